@@ -1,0 +1,52 @@
+// Everything that can happen to a worker. A daemon applies its own changes, and those that cross a link, with the same code.
+import * as z from 'zod';
+import { count, durationMs, id, label, labels, pid, text } from './fields.ts';
+import { actor, report } from './objects.ts';
+
+/** Decided by the run's home. These travel to the worker's host. */
+export const order = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('dispatched'),
+    dispatch: id,
+    task: text,
+    firstAttempt: id,
+    attempt: count,
+    startTimeoutMs: durationMs,
+    silentAfterMs: durationMs,
+  }),
+  z.object({ type: z.literal('answered'), dispatch: id, question: id, answer: text }),
+  z.object({ type: z.literal('told'), message: id, text }),
+  z.object({ type: z.literal('stop_asked'), dispatch: id, graceMs: durationMs }),
+  z.object({ type: z.literal('ended'), dispatch: id, reason: text.nullable(), report: report.nullable() }),
+  z.object({ type: z.literal('released') }),
+]);
+
+/** Seen by the worker's host. These travel to the run's home. */
+export const observation = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('pinned'), pid, pane: label.nullable(), launched: z.boolean(), logFile: label.nullable() }),
+  z.object({ type: z.literal('placement_failed'), error: z.object({ code: label, message: text, next: text }) }),
+  z.object({ type: z.literal('exited') }),
+  z.object({ type: z.literal('called'), dispatch: id }),
+  z.object({ type: z.literal('start_timed_out'), dispatch: id }),
+  z.object({ type: z.literal('stop_unproven'), dispatch: id }),
+  z.object({ type: z.literal('fell_silent'), dispatch: id }),
+  z.object({ type: z.literal('reported'), dispatch: id, report, taskDigest: label }),
+  z.object({ type: z.literal('asked'), dispatch: id, question: id, text, options: labels }),
+  z.object({ type: z.literal('escalated'), dispatch: id, text }),
+  z.object({ type: z.literal('mail_read'), messages: z.array(id) }),
+  z.object({
+    type: z.literal('refused'),
+    dispatch: id,
+    refusal: id,
+    code: label,
+    method: label,
+    report: report.nullable(),
+    caller: actor,
+    callerKey: label,
+  }),
+]);
+
+export type Order = z.infer<typeof order>;
+export type Observation = z.infer<typeof observation>;
+export type Change = Order | Observation;
+export type ChangeOf<T extends Change['type']> = Extract<Change, { type: T }>;

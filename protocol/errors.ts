@@ -1,0 +1,91 @@
+/** Each code, with its JSON-RPC number and the exit status of a command that ends in it. */
+export const ERRORS = {
+  consumer_fenced: { rpc: 1001, exit: 3 },
+  worker_identity_changed: { rpc: 1002, exit: 3 },
+  caller_unverified: { rpc: 1003, exit: 3 },
+  dispatch_mismatch: { rpc: 1004, exit: 3 },
+  dispatch_inactive: { rpc: 1005, exit: 3 },
+  conflict: { rpc: 1006, exit: 3 },
+
+  not_found: { rpc: 1101, exit: 1 },
+  limit_exceeded: { rpc: 1102, exit: 1 },
+  launch_failed: { rpc: 1103, exit: 1 },
+  storage_failed: { rpc: 1104, exit: 1 },
+  link_down: { rpc: 1105, exit: 1 },
+  denied: { rpc: 1106, exit: 1 },
+  daemon_unavailable: { rpc: 1107, exit: 1 },
+  home_unusable: { rpc: 1108, exit: 1 },
+  unsupported_system: { rpc: 1109, exit: 1 },
+  version_mismatch: { rpc: 1110, exit: 1 },
+  usage: { rpc: 1111, exit: 2 },
+
+  parse_error: { rpc: -32700, exit: 1 },
+  invalid_request: { rpc: -32600, exit: 1 },
+  method_not_found: { rpc: -32601, exit: 1 },
+  invalid_params: { rpc: -32602, exit: 1 },
+  internal: { rpc: -32603, exit: 1 },
+  cancelled: { rpc: -32800, exit: 1 },
+} as const;
+
+export type ErrorCode = keyof typeof ERRORS;
+
+export interface ErrorData {
+  code: ErrorCode;
+  message: string;
+  /** What to do or run next. */
+  next: string;
+}
+
+const BRAND = Symbol.for('saidso.error');
+
+export class SaidsoError extends Error {
+  override readonly name = 'SaidsoError';
+  readonly code: ErrorCode;
+  readonly next: string;
+
+  constructor(code: ErrorCode, message: string, next: string) {
+    super(message);
+    this.code = code;
+    this.next = next;
+    Object.defineProperty(this, BRAND, { value: true });
+  }
+
+  /** Each bundle holds its own copy of this class, and errors cross between them. */
+  static override [Symbol.hasInstance](value: unknown): value is SaidsoError {
+    return typeof value === 'object' && value !== null && BRAND in value;
+  }
+
+  /** A code from a newer release keeps its name. */
+  static from({ code, message, next }: { code: string; message: string; next: string }): SaidsoError {
+    return new SaidsoError(code as ErrorCode, message, next);
+  }
+
+  get exitStatus(): number {
+    return ERRORS[this.code]?.exit ?? 1;
+  }
+
+  get isRefusal(): boolean {
+    return this.exitStatus === 3;
+  }
+
+  toJSON(): ErrorData {
+    return { code: this.code, message: this.message, next: this.next };
+  }
+
+  toRpc(): { code: number; message: string; data: Omit<ErrorData, 'message'> } {
+    return {
+      code: (ERRORS[this.code] ?? ERRORS.internal).rpc,
+      message: this.message,
+      data: { code: this.code, next: this.next },
+    };
+  }
+}
+
+/** The code of a system or SQLite error, such as ENOENT. */
+export function systemCode(error: unknown): string {
+  return String((error as { code?: unknown } | null)?.code ?? '');
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

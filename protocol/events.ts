@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import { count, time } from './fields.ts';
+import { actor, question, refusal, report } from './objects.ts';
+
+const ofWorker = { seq: count, at: time, dispatch: z.string(), worker: z.string() };
+const ofLink = { seq: count, at: time, dispatch: z.null(), worker: z.null(), link: z.string() };
+
+export const event = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('worker_done'), ...ofWorker, report, taskDigest: z.string(), unread: count }),
+  z.object({ type: z.literal('report_amended'), ...ofWorker, report, taskDigest: z.string() }),
+  z.object({ type: z.literal('report_refused'), ...ofWorker, refusal }),
+  z.object({ type: z.literal('question'), ...ofWorker, question }),
+  z.object({ type: z.literal('escalation'), ...ofWorker, text: z.string() }),
+  z.object({ type: z.literal('worker_exited'), ...ofWorker, state: z.string(), reason: z.string().nullable() }),
+  z.object({ type: z.literal('start_unknown'), ...ofWorker }),
+  z.object({ type: z.literal('silent'), ...ofWorker }),
+  z.object({ type: z.literal('rebound'), ...ofWorker, dispatch: z.string().nullable(), pid: count }),
+  z.object({ type: z.literal('link_down'), ...ofLink, reason: z.string() }),
+  z.object({ type: z.literal('link_up'), ...ofLink }),
+]);
+
+/** One line of the audit trail. Every event is one too. */
+export const logEntry = z.object({
+  seq: count,
+  at: time,
+  run: z.string().nullable(),
+  action: z.string(),
+  dispatch: z.string().nullable(),
+  worker: z.string().nullable(),
+  actor: actor.nullable().describe('Null when the daemon itself noticed something'),
+  detail: z.record(z.string(), z.unknown()),
+});
+
+export type Event = z.infer<typeof event>;
+export type EventType = Event['type'];
+export type EventDetail<T extends EventType> = Omit<Extract<Event, { type: T }>, 'type' | keyof typeof ofWorker>;
+export type LogEntry = z.infer<typeof logEntry>;

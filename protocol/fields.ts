@@ -1,0 +1,45 @@
+import * as z from 'zod';
+import { LIMITS, LONGEST_TIMER_MS } from './limits.ts';
+
+function stringOf(maxBytes: number): z.ZodString {
+  return z
+    .string()
+    .refine((value) => Buffer.byteLength(value) <= maxBytes, `is longer than ${maxBytes} bytes`)
+    .refine((value) => value.isWellFormed(), 'holds half of a surrogate pair, so it is not Unicode text');
+}
+
+export const text = stringOf(LIMITS.textBytes);
+export const filledText = text.refine((value) => /\S/.test(value), 'is empty');
+export const label = stringOf(LIMITS.labelBytes);
+export const labels = z.array(label).max(LIMITS.listItems);
+
+/** What the kernel takes as an argument, a variable or a path. */
+export const word = text.refine((value) => !value.includes('\0'), 'holds a NUL character');
+export const command = z.array(word).min(1);
+export const environment = z.record(word, word);
+
+export const name = label
+  .trim()
+  .min(1, 'is empty')
+  .max(LIMITS.nameCharacters, `is longer than ${LIMITS.nameCharacters} characters`)
+  .refine((value) => !value.startsWith('-'), 'starts with a dash')
+  .refine((value) => !/[\s\p{Cc}/]/u.test(value), 'holds a space, a slash or a control character');
+
+/** An id, a prefix or a name, as someone typed it. */
+export const reference = label.trim();
+export const id = z.string().regex(/^[0-9A-Z]{26}$/);
+export const pid = z
+  .int()
+  .min(1)
+  .max(2 ** 31 - 1);
+export const count = z.int().min(0);
+export const durationMs = z.int().min(0).max(LONGEST_TIMER_MS, 'is longer than 24 days');
+export const time = z.string().describe('ISO 8601, by the clock of the daemon that answers');
+
+export const requestId = z
+  .string()
+  .min(1)
+  .max(200)
+  .optional()
+  .describe('The same id and content replays the first result, to the same party only');
+export const runReference = reference.optional().describe("A run's id or name; the default is the caller's newest");

@@ -1,0 +1,47 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+export const LIMITS = {
+  textBytes: MIB,
+  nameCharacters: 64,
+  labelBytes: 4 * KIB,
+  listItems: 1000,
+
+  /** Room for the longest text with every byte escaped as \u00XX. */
+  frameBytes: 8 * MIB,
+  headerBytes: 8 * KIB,
+  nestingDepth: 64,
+  valuesPerFrame: 100_000,
+  batchRequests: 1024,
+  connections: 4096,
+  requestsInFlight: 1024,
+  requestBytesInFlight: 2 * MIB,
+  queuedOutputBytes: MIB,
+  unfinishedFrameMs: 30_000,
+  unfinishedFramesBytes: 128 * MIB,
+  replyBytes: 256 * MIB,
+
+  pageItems: 1000,
+  pageBytes: MIB,
+  finishedInStatus: 100,
+  refusalsPerCaller: 100,
+  amendmentsPerDispatch: 100,
+  receipts: 100_000,
+  logBytes: 8 * MIB,
+  ancestryDepth: 1024,
+
+  linkQueueItems: 10_000,
+  linkQueueBytes: 64 * MIB,
+} as const;
+
+export const DEFAULTS = {
+  /** Inside the tool-call limit of most agents. */
+  waitTimeoutMs: 100_000,
+  startTimeoutMs: 120_000,
+  silentAfterMs: 600_000,
+  stopGraceMs: 10_000,
+  failedAttempts: 3,
+} as const;
+
+/** The longest delay that a Node timer holds, about 24 days. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;

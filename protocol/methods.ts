@@ -1,0 +1,17 @@
+import type * as z from 'zod';
+import { coordinatorMethods } from './methods/coordinator.ts';
+import { daemonMethods } from './methods/daemon.ts';
+import { readingMethods } from './methods/reading.ts';
+import { workerMethods } from './methods/worker.ts';
+
+/** The one table. Handlers, the client's types and the OpenRPC document derive from it. */
+export const METHODS = {
+  ...workerMethods,
+  ...coordinatorMethods,
+  ...readingMethods,
+  ...daemonMethods,
+} satisfies Record<string, { summary: string; params: z.ZodObject; result: z.ZodType }>;
+
+export type Method = keyof typeof METHODS;
+export type Params<M extends Method> = z.output<(typeof METHODS)[M]['params']>;
+export type Result<M extends Method> = z.output<(typeof METHODS)[M]['result']>;

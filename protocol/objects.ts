@@ -1,0 +1,113 @@
+import * as z from 'zod';
+import { count, label, labels, text, time } from './fields.ts';
+import { OUTCOMES, STATES } from './states.ts';
+
+export const role = z.enum(['worker', 'coordinator', 'intruder', 'stranger']);
+export const liveness = z.enum(['alive', 'exited', 'unverifiable']);
+
+/** Who the kernel says made a call. */
+export const actor = z.object({
+  role,
+  worker: label.nullable().describe('The worker that it is, or intrudes on'),
+  pid: count.describe('The process that connected'),
+  program: label,
+  under: count.nullable().describe('The pid of the ancestor that decided the role'),
+  host: label.nullable(),
+});
+
+export const run = z.object({
+  id: z.string(),
+  name: z.string(),
+  owner: z.object({ pid: count, program: z.string(), alive: z.boolean() }).nullable().describe('Null for a run of another host'),
+  parentWorker: z.string().nullable().describe('The id of the worker that coordinates this run'),
+  createdAt: time,
+});
+
+export const worker = z.object({
+  id: z.string(),
+  run: z.string(),
+  name: z.string(),
+  host: z.string().nullable().describe('The link that it is behind; null on this host'),
+  pid: count.nullable(),
+  pane: z.string().nullable().describe('%N in tmux, the device in another terminal'),
+  liveness,
+  launched: z.boolean().describe('Started by saidso, and so signalled by stop'),
+  logFile: z.string().nullable(),
+  unread: count,
+});
+
+export const report = z.object({ outcome: z.enum(OUTCOMES), summary: text, files: labels });
+
+export const question = z.object({
+  id: z.string(),
+  dispatch: z.string(),
+  worker: z.string(),
+  text: z.string(),
+  options: z.array(z.string()),
+  answer: z.string().nullable(),
+  open: z.boolean(),
+  askedAt: time,
+});
+
+export const message = z.object({ id: z.string(), worker: z.string(), text: z.string(), sentAt: time });
+
+export const refusal = z.object({
+  id: z.string(),
+  dispatch: z.string().nullable(),
+  code: z.string(),
+  method: z.string(),
+  text: z.string().nullable().describe('The summary of a refused report'),
+  outcome: z.enum(OUTCOMES).nullable(),
+  files: z.array(z.string()),
+  caller: actor,
+  accepted: z.boolean(),
+  at: time,
+});
+
+export const dispatch = z.object({
+  id: z.string(),
+  run: z.string(),
+  worker: z.string(),
+  workerId: z.string(),
+  state: z.enum(STATES),
+  task: z.string(),
+  taskDigest: z.string().describe('SHA-256 of the task, in hex'),
+  attempt: count,
+  phase: z.string().nullable(),
+  lastHeartbeatAt: time.nullable(),
+  lastCallAt: time.nullable(),
+  silent: z.boolean(),
+  report: report.nullable(),
+  amendments: z.array(report).describe('Later reports with the same outcome and other words'),
+  unreadAtReport: count.describe('Mail that the worker had not read when it reported'),
+  settledBy: z.enum(['worker', 'coordinator']).nullable(),
+  reason: z.string().nullable(),
+  questions: z.array(question),
+  refusals: z.array(refusal),
+  createdAt: time,
+  changedAt: time,
+});
+
+export const dispatchState = dispatch.pick({ id: true, state: true });
+
+export const link = z.object({
+  name: z.string(),
+  state: z.enum(['up', 'down']),
+  command: z.array(z.string()),
+  lastError: z.object({ message: z.string(), next: z.string() }).nullable(),
+  queued: count.describe('Changes that the far host has not acknowledged'),
+  queuedBytes: count,
+  workers: count,
+});
+
+export type Role = z.infer<typeof role>;
+export type Liveness = z.infer<typeof liveness>;
+export type Actor = z.infer<typeof actor>;
+export type Run = z.infer<typeof run>;
+export type Worker = z.infer<typeof worker>;
+export type Report = z.infer<typeof report>;
+export type Question = z.infer<typeof question>;
+export type Message = z.infer<typeof message>;
+export type Refusal = z.infer<typeof refusal>;
+export type Dispatch = z.infer<typeof dispatch>;
+export type Link = z.infer<typeof link>;
