@@ -1,0 +1,45 @@
+import { readFileSync, readlinkSync } from 'node:fs';
+import { SaidsoError } from '../../protocol/errors.ts';
+import { quote } from '../text/quote.ts';
+import type { Home } from './paths.ts';
+
+/** Where the home was last served. Its pins mean nothing anywhere else. */
+export interface HostRecord {
+  machine: string;
+  boot: string;
+  pidNamespace: string;
+  identity: string;
+}
+
+export function readHostRecord(home: Home): HostRecord | undefined {
+  try {
+    return JSON.parse(readFileSync(home.hostRecord, 'utf8'));
+  } catch {
+    return undefined;
+  }
+}
+
+export function claimAdvice(home: Home): string {
+  return `If its workers are gone for good, take it over with: saidso serve --claim --home ${quote(home.directory)}`;
+}
+
+export function otherNamespace(home: Home): SaidsoError {
+  return new SaidsoError(
+    'home_unusable',
+    `The home ${home.directory} is served from another PID namespace, and a daemon in this one would take every worker for dead.`,
+    `Run any saidso command outside this sandbox or container. ${claimAdvice(home)}`,
+  );
+}
+
+/** Lets a sandboxed command refuse without starting anything. */
+export function isInOtherNamespace(home: Home): boolean {
+  const record = readHostRecord(home);
+  if (!record || process.platform !== 'linux') return false;
+  try {
+    const isSameBoot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim() === record.boot;
+    return isSameBoot && readlinkSync('/proc/self/ns/pid') !== record.pidNamespace;
+  } catch {
+    // No /proc of its own: this is not where the daemon was.
+    return true;
+  }
+}

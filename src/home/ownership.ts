@@ -1,0 +1,42 @@
+import { type Stats, statSync } from 'node:fs';
+import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { quote } from '../text/quote.ts';
+import type { Home } from './paths.ts';
+
+const CHOOSE_ANOTHER = 'Choose another folder with --home or SAIDSO_HOME.';
+
+export function homeFailure(home: Home, error: unknown): SaidsoError {
+  const message = `The home ${home.directory} cannot be used: ${messageOf(error)}.`;
+  if (['EACCES', 'EPERM'].includes(systemCode(error)))
+    return new SaidsoError('denied', message, `Mend its permissions. ${CHOOSE_ANOTHER}`);
+  if (['ENOSPC', 'EDQUOT', 'EROFS'].includes(systemCode(error))) {
+    return new SaidsoError('storage_failed', message, 'Free some space or make it writable, then run the command again.');
+  }
+  return new SaidsoError('home_unusable', message, CHOOSE_ANOTHER);
+}
+
+/** Whoever can write to the home can put a socket there, and be sent tasks and environments. A missing home passes. */
+export function checkOwnership(home: Home): void {
+  let stats: Stats | undefined;
+  try {
+    stats = statSync(home.directory, { throwIfNoEntry: false });
+  } catch (error) {
+    throw homeFailure(home, error);
+  }
+  if (!stats) return;
+  if (!stats.isDirectory()) throw new SaidsoError('home_unusable', `The home ${home.directory} is not a folder.`, CHOOSE_ANOTHER);
+  if (stats.uid !== process.geteuid?.()) {
+    throw new SaidsoError(
+      'denied',
+      `Access denied: the home ${home.directory} belongs to another user (uid ${stats.uid}).`,
+      CHOOSE_ANOTHER,
+    );
+  }
+  if (stats.mode & 0o022) {
+    throw new SaidsoError(
+      'home_unusable',
+      `Other users can write to the home ${home.directory}.`,
+      `chmod 700 ${quote(home.directory)}`,
+    );
+  }
+}

@@ -1,0 +1,26 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { delimiter, dirname, join, resolve } from 'node:path';
+
+const SOURCES = { saidso: '../cli/main.ts', gate: '../panes/gate.ts', 'stand-in': '../cli/demo/stand-in.ts' };
+
+/** The command line that runs one of our own programs, from the bundles or, in development, from the sources. */
+export function ownProgram(name: keyof typeof SOURCES): [string, ...string[]] {
+  const here = dirname(import.meta.filename);
+  if (!import.meta.filename.endsWith('.ts')) return [process.execPath, join(here, `${name}.cjs`)];
+  return [process.execPath, '--import', join(here, '../../node_modules/tsx/dist/loader.mjs'), join(here, SOURCES[name])];
+}
+
+function isExecutableFile(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** Looks a program up as a shell would. */
+export function findProgram(program: string, path: string | undefined, cwd: string): string | undefined {
+  const folders = program.includes('/') ? [''] : (path ?? '/usr/local/bin:/usr/bin:/bin').split(delimiter);
+  return folders.map((folder) => resolve(cwd, folder, program)).find(isExecutableFile);
+}

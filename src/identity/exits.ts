@@ -1,0 +1,62 @@
+import type { Life } from './kernel.ts';
+import type { Processes } from './processes.ts';
+
+// The sweep backs up an undocumented notification, and stands in for it where there is none.
+const SWEEP_BEHIND_NOTICE_MS = 5000;
+const SWEEP_ALONE_MS = 200;
+
+interface Watch {
+  life: Life;
+  stopListening: (() => void) | null;
+}
+
+/** Reports each watched process's exit once, and only on proof. */
+export class ExitWatcher {
+  readonly #processes: Processes;
+  readonly #onExit: (incarnation: string) => void;
+  readonly #watches = new Map<string, Watch>();
+  #sweep: NodeJS.Timeout | undefined;
+
+  constructor(processes: Processes, onExit: (incarnation: string) => void) {
+    this.#processes = processes;
+    this.#onExit = onExit;
+  }
+
+  watch(pid: number, incarnation: string): void {
+    if (this.#watches.has(incarnation)) return;
+    const life = this.#processes.holdExactly(pid, incarnation);
+    if (!life) {
+      this.#onExit(incarnation);
+      return;
+    }
+    const stopListening = life.onExit(() => this.#check(life));
+    this.#watches.set(incarnation, { life, stopListening });
+    this.#sweep ??= setInterval(
+      () => {
+        for (const watch of this.#watches.values()) this.#check(watch.life);
+      },
+      stopListening ? SWEEP_BEHIND_NOTICE_MS : SWEEP_ALONE_MS,
+    );
+  }
+
+  unwatch(incarnation: string): void {
+    const watch = this.#watches.get(incarnation);
+    if (!watch) return;
+    this.#watches.delete(incarnation);
+    watch.stopListening?.();
+    this.#processes.release(watch.life);
+    if (this.#watches.size > 0) return;
+    clearInterval(this.#sweep);
+    this.#sweep = undefined;
+  }
+
+  close(): void {
+    for (const incarnation of this.#watches.keys()) this.unwatch(incarnation);
+  }
+
+  #check(life: Life): void {
+    if (!this.#watches.has(life.incarnation) || !life.hasExited()) return;
+    this.unwatch(life.incarnation);
+    this.#onExit(life.incarnation);
+  }
+}

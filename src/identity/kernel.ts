@@ -1,0 +1,49 @@
+import type { ProcessState } from '../rules/process.ts';
+
+/** A hold on one incarnation. It goes on meaning that process after the pid is reused. */
+export interface Life {
+  readonly pid: number;
+  readonly incarnation: string;
+  hasExited(): boolean;
+  /** Asks to be told of the exit at once. Returns how to stop listening, or null where the kernel cannot tell. */
+  onExit(listener: () => void): (() => void) | null;
+  close(): void;
+}
+
+export interface Peer {
+  pid: number;
+  uid: number;
+  /** Null when the process that connected is gone, or outside our PID namespace. */
+  life: Life | null;
+}
+
+/** Facts that only a few verbs need. A field is null where the kernel will not say. */
+export interface ProcessDetails {
+  uid: number | null;
+  executable: string | null;
+  cwd: string | null;
+}
+
+/** Where pids and incarnations mean what they meant when they were stored. */
+export interface HostFacts {
+  machine: string;
+  boot: string;
+  pidNamespace: string;
+  /** What an incarnation is made of. */
+  identity: string;
+}
+
+/** Facts from one operating system. It decides nothing. */
+export interface Kernel {
+  readonly host: HostFacts;
+  peer(socketDescriptor: number): Peer;
+  /** Null when there is no such process, or it has exited. */
+  open(pid: number): Life | null;
+  state(pid: number): ProcessState | null;
+  parentOf(pid: number): number | null;
+  /** A check, cheap enough for every request, of whether any of these has exited. */
+  exitProbe(lives: readonly Life[]): () => boolean;
+  details(pid: number): ProcessDetails;
+  listeningSockets(pid: number): string[];
+  terminalName(device: number): string;
+}

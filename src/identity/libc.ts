@@ -1,0 +1,20 @@
+import { closeSync, openSync } from 'node:fs';
+import koffi from 'koffi';
+
+/** The C library that Node itself is linked to: glibc, musl or libSystem. */
+export const libc = koffi.load(null);
+
+export const getsockopt = libc.func('int getsockopt(int fd, int level, int name, void *value, void *length)');
+
+const flock = libc.func('int flock(int fd, int operation)');
+const LOCK_EXCLUSIVE_NOW = 2 | 4;
+
+/** Returns the descriptor that holds the lock, or null when another process has it. The kernel releases it even after SIGKILL. */
+export function lockFile(path: string): number | null {
+  const descriptor = openSync(path, 'a', 0o600);
+  if (flock(descriptor, LOCK_EXCLUSIVE_NOW) === 0) return descriptor;
+  const errno = koffi.errno();
+  closeSync(descriptor);
+  if (errno === koffi.os.errno.EAGAIN) return null;
+  throw new Error(`its file system cannot lock files (errno ${errno})`);
+}

@@ -1,0 +1,138 @@
+import { closeSync, fstatSync, readlinkSync, statfsSync } from 'node:fs';
+import { hostname } from 'node:os';
+import koffi from 'koffi';
+import type { Kernel, Life, Peer } from './kernel.ts';
+import { getsockopt, libc } from './libc.ts';
+import { readArgv, readDetails, readLine, readListeningSockets, readStat } from './procfs.ts';
+
+const SOL_SOCKET = 1;
+const SO_PEERCRED = 17;
+const SO_PEERPIDFD = 77;
+const SYS_PIDFD_OPEN = 434;
+const PIDFS_MAGIC = 0x50494446;
+const POLLIN = 1;
+const { EINTR, EINVAL, ENOENT, ENOPROTOOPT, ENODATA, ESRCH } = koffi.os.errno;
+
+const syscall = libc.func('long syscall(long number, long first, long second)');
+const poll = libc.func('int poll(void *descriptors, unsigned long count, int timeoutMs)');
+
+/** How much of the pidfd interface to use: all (Linux 6.5), only pidfd_open (5.3), or none. */
+export type PidfdUse = 'all' | 'open' | 'none';
+
+interface LinuxLife extends Life {
+  readonly pidfd: number | null;
+}
+
+/** A pidfd is readable once its process has exited, zombie or not. */
+function pollProbe(pidfds: readonly number[]): () => boolean {
+  const request = new Int32Array(pidfds.flatMap((pidfd) => [pidfd, POLLIN]));
+  return () => {
+    for (;;) {
+      const ready: number = poll(request, pidfds.length, 0);
+      if (ready >= 0) return ready > 0;
+      if (koffi.errno() !== EINTR) throw new Error(`poll failed with errno ${koffi.errno()}`);
+    }
+  };
+}
+
+/** Null when the last call failed because the process is gone. */
+function goneOrThrow(call: string): null {
+  const errno = koffi.errno();
+  if ([ESRCH, EINVAL, ENOENT, ENODATA].includes(errno)) return null;
+  throw new Error(`${call} failed with errno ${errno}`);
+}
+
+function supportOf(use: PidfdUse): { pidfds: boolean; inodes: boolean } {
+  const own = use === 'none' ? -1 : Number(syscall(SYS_PIDFD_OPEN, process.pid, 0));
+  if (own < 0) return { pidfds: false, inodes: false };
+  const inodes = use === 'all' && statfsSync(`/proc/self/fd/${own}`).type === PIDFS_MAGIC;
+  closeSync(own);
+  return { pidfds: true, inodes };
+}
+
+export function linuxKernel(use: PidfdUse): Kernel {
+  const support = supportOf(use);
+  const boot = readLine('/proc/sys/kernel/random/boot_id') ?? 'unknown';
+
+  function lifeByTicks(pid: number): LinuxLife | null {
+    const stat = readStat(pid);
+    if (!stat || stat.isZombie) return null;
+    const hasExited = (): boolean => {
+      const now = readStat(pid);
+      return !now || now.isZombie || now.startTicks !== stat.startTicks;
+    };
+    return { pid, pidfd: null, incarnation: `${boot}:${pid}:${stat.startTicks}`, hasExited, onExit: () => null, close() {} };
+  }
+
+  function lifeByPidfd(pid: number, pidfd: number): LinuxLife | null {
+    const hasExited = pollProbe([pidfd]);
+    const stat = readStat(pid);
+    // Alive after the read, so the pid still meant this process during it.
+    if (!stat || hasExited()) {
+      closeSync(pidfd);
+      return null;
+    }
+    const inode = support.inodes ? `:${fstatSync(pidfd, { bigint: true }).ino}` : '';
+    const onExit = (listener: () => void): (() => void) => {
+      const watch = koffi.node.poll(pidfd, { readable: true }, listener);
+      return () => watch.close();
+    };
+    return {
+      pid,
+      pidfd,
+      incarnation: `${boot}:${pid}:${stat.startTicks}${inode}`,
+      hasExited,
+      onExit,
+      close: () => closeSync(pidfd),
+    };
+  }
+
+  function open(pid: number): LinuxLife | null {
+    if (!support.pidfds) return lifeByTicks(pid);
+    const pidfd = Number(syscall(SYS_PIDFD_OPEN, pid, 0));
+    return pidfd < 0 ? goneOrThrow('pidfd_open') : lifeByPidfd(pid, pidfd);
+  }
+
+  /** SO_PEERPIDFD names the process that connected even if its pid was reused before accept; pidfd_open cannot. */
+  function peerLife(socket: number, pid: number): Life | null {
+    if (use !== 'all' || !support.pidfds) return open(pid);
+    const pidfd = new Int32Array(1);
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERPIDFD, pidfd, Uint32Array.of(4)) === 0) return lifeByPidfd(pid, pidfd[0] as number);
+    return koffi.errno() === ENOPROTOOPT ? open(pid) : goneOrThrow('SO_PEERPIDFD');
+  }
+
+  function peer(socket: number): Peer {
+    const credentials = new Uint32Array(3);
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, credentials, Uint32Array.of(12)) !== 0) {
+      throw new Error(`SO_PEERCRED failed with errno ${koffi.errno()}`);
+    }
+    const [pid = 0, uid = 0] = credentials;
+    return { pid, uid, life: pid === 0 ? null : peerLife(socket, pid) };
+  }
+
+  return {
+    host: {
+      machine: readLine('/etc/machine-id') ?? hostname(),
+      boot,
+      pidNamespace: readlinkSync('/proc/self/ns/pid'),
+      identity: support.inodes ? 'pid, start ticks and pidfs inode' : 'pid and start ticks',
+    },
+    peer,
+    open,
+    state(pid) {
+      const stat = readStat(pid);
+      return stat && { ...stat, argv: readArgv(pid) };
+    },
+    parentOf: (pid) => readStat(pid)?.parent ?? null,
+    exitProbe(lives) {
+      if (!support.pidfds) return () => lives.some((life) => life.hasExited());
+      return pollProbe(lives.map((life) => (life as LinuxLife).pidfd as number));
+    },
+    details: readDetails,
+    listeningSockets: readListeningSockets,
+    terminalName(device) {
+      const [major, minor] = [(device >> 8) & 0xfff, (device & 0xff) | ((device >> 12) & 0xfff00)];
+      return major >= 136 && major <= 143 ? `pts/${(major - 136) * 256 + minor}` : `tty${minor}`;
+    },
+  };
+}

@@ -1,0 +1,97 @@
+import type { Outcome, State } from '../../protocol/states.ts';
+import { type Caller, isParty, nearestWorker, ownRuns, type WorkerRef } from './caller.ts';
+import { admitsCalls } from './states.ts';
+
+export interface DispatchFacts {
+  id: string;
+  workerId: string;
+  state: State;
+  taskDigest: string;
+  settledBy: 'worker' | 'coordinator' | null;
+}
+
+/** What a message says about itself. It can narrow or be refused; it never grants. */
+export interface Claim {
+  from?: string | undefined;
+  dispatch?: string | undefined;
+  taskDigest?: string | undefined;
+  /** Set only by `worker_done`. */
+  outcome?: Outcome | undefined;
+}
+
+export interface Directory<D extends DispatchFacts> {
+  dispatchById(idOrPrefix: string): D | undefined;
+  newestDispatch(workerId: string): D | undefined;
+  hasSeveralDispatches(workerId: string): boolean;
+  workerNamed(name: string, runId: string): WorkerRef | undefined;
+  isWorkerInAnyRun(name: string): boolean;
+}
+
+export type Ground =
+  | 'unknown_dispatch'
+  | 'another_worker'
+  | 'coordinator'
+  | 'intruder'
+  | 'unverified'
+  | 'no_dispatch'
+  | 'other_task'
+  | 'which_dispatch'
+  | 'inactive';
+
+export type Refused<D> = { verdict: 'refused'; ground: Ground; target: D | undefined };
+export type Admitted<D> = { verdict: 'accepted' | 'duplicate'; target: D; unknownFrom: boolean };
+type Verified<D> = { verdict: 'verified'; target: D | undefined };
+
+function workerMeantBy<D extends DispatchFacts>(caller: Caller, from: string, directory: Directory<D>): WorkerRef | undefined {
+  const own = caller.worker ? [caller.worker] : caller.intrudes;
+  let worker = own.find(({ name }) => name === from);
+  for (const runId of worker ? [] : ownRuns(caller)) worker ??= directory.workerNamed(from, runId);
+  return worker;
+}
+
+/** Rows 1 to 4 of the admission table: is the caller the worker that it speaks for? */
+export function verify<D extends DispatchFacts>(caller: Caller, claim: Claim, directory: Directory<D>): Verified<D> | Refused<D> {
+  const { from } = claim;
+  const named = claim.dispatch ? directory.dispatchById(claim.dispatch) : undefined;
+  const workerId = named?.workerId ?? ((from && workerMeantBy(caller, from, directory)) || nearestWorker(caller))?.id;
+  const target = named ?? (workerId === undefined ? undefined : directory.newestDispatch(workerId));
+  const refuse = (ground: Ground): Refused<D> => ({ verdict: 'refused', ground, target });
+
+  if (claim.dispatch && !named) return refuse('unknown_dispatch');
+  if (isParty(caller)) {
+    if (from && from !== caller.worker?.name && directory.isWorkerInAnyRun(from)) return refuse('another_worker');
+    if (named && named.workerId !== caller.worker?.id) return refuse('another_worker');
+    if (!caller.worker) return refuse('coordinator');
+  }
+  if (caller.intrudes.some(({ id }) => id === workerId)) return refuse('intruder');
+  if (!isParty(caller)) return refuse('unverified');
+  return { verdict: 'verified', target };
+}
+
+/** The one rule for all five lifecycle messages. The first row that matches wins. */
+export function admit<D extends DispatchFacts>(caller: Caller, claim: Claim, directory: Directory<D>): Admitted<D> | Refused<D> {
+  const verified = verify(caller, claim, directory);
+  if (verified.verdict === 'refused') return verified;
+  const { target } = verified;
+  const refuse = (ground: Ground): Refused<D> => ({ verdict: 'refused', ground, target });
+  const unknownFrom = Boolean(claim.from) && claim.from !== caller.worker?.name;
+
+  if (!target) return refuse('no_dispatch');
+  if (claim.taskDigest && claim.taskDigest.toLowerCase() !== target.taskDigest) return refuse('other_task');
+  if (claim.outcome && !claim.dispatch && directory.hasSeveralDispatches(target.workerId)) return refuse('which_dispatch');
+  if (claim.outcome === target.state && target.settledBy === 'worker') return { verdict: 'duplicate', target, unknownFrom };
+  if (!admitsCalls(target.state)) return refuse('inactive');
+  return { verdict: 'accepted', target, unknownFrom };
+}
+
+export const CODE_OF_GROUND = {
+  unknown_dispatch: 'not_found',
+  another_worker: 'consumer_fenced',
+  coordinator: 'consumer_fenced',
+  intruder: 'worker_identity_changed',
+  unverified: 'caller_unverified',
+  no_dispatch: 'not_found',
+  other_task: 'dispatch_mismatch',
+  which_dispatch: 'dispatch_mismatch',
+  inactive: 'dispatch_inactive',
+} as const satisfies Record<Ground, string>;

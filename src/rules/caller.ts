@@ -1,0 +1,91 @@
+import type { Actor, Role } from '../../protocol/objects.ts';
+import { type Ancestor, type Chain, paneRoot, programName } from './process.ts';
+
+export interface WorkerRef {
+  id: string;
+  name: string;
+  runId: string;
+}
+
+/** What one incarnation is pinned as. */
+export interface Pins {
+  worker: WorkerRef | null;
+  /** The ids of the runs that it owns, newest first. */
+  runs: string[];
+  /** Workers whose pane it is the root of, or that were pinned to it before; newest first. */
+  intrudes: WorkerRef[];
+}
+
+export interface Caller extends Pins {
+  role: Role;
+  /** Empty when the process that connected is gone, or cannot be seen. */
+  chain: Chain;
+  /** Where the walk stopped. */
+  decidedBy: Ancestor | undefined;
+}
+
+const NOBODY: Pins = { worker: null, runs: [], intrudes: [] };
+
+/** Walks up from the peer. The first party, intruder's mark or shared host decides. */
+export function identify(chain: Chain, pinsOf: (process: Ancestor) => Pins): Caller {
+  for (const process of chain) {
+    // Before the pins: a pinned process that execs into a shared host starts to run other people's commands.
+    if (process.sharedHost) break;
+    // Every orphan is handed to pid 1, so being its child proves nothing.
+    if (process.pid === 1 && process.session !== chain[0]?.session) break;
+    const { worker, runs, intrudes } = pinsOf(process);
+    const found = { chain, decidedBy: process };
+    if (worker || runs.length > 0) return { role: worker ? 'worker' : 'coordinator', worker, runs, intrudes: [], ...found };
+    if (intrudes.length > 0) return { role: 'intruder', ...NOBODY, intrudes, ...found };
+  }
+  return { role: 'stranger', ...NOBODY, chain, decidedBy: chain.at(-1) };
+}
+
+export function isParty(caller: Caller): boolean {
+  return caller.role === 'worker' || caller.role === 'coordinator';
+}
+
+/** The worker that the caller is, or intrudes on. */
+export function nearestWorker(caller: Caller): WorkerRef | undefined {
+  return caller.worker ?? caller.intrudes[0];
+}
+
+/** The runs in which a name means something to this caller: those it owns, then the one it works in. */
+export function ownRuns(caller: Caller): string[] {
+  const workers = caller.worker ? [caller.worker] : caller.intrudes;
+  return [...new Set([...caller.runs, ...workers.map((worker) => worker.runId)])];
+}
+
+/** What stays the same from one of a caller's commands to the next. */
+export function lastingProcess(caller: Caller): Ancestor | undefined {
+  if (caller.role !== 'stranger') return caller.decidedBy;
+  const { chain } = caller;
+  const sharesSession = (process: Ancestor): boolean => process.session === chain[0]?.session;
+  return paneRoot(chain) ?? chain.findLast((process) => !process.sharedHost && process.pid !== 1 && sharesSession(process));
+}
+
+export function actorOf(caller: Caller, peerPid: number): Actor {
+  const peer = caller.chain[0];
+  return {
+    role: caller.role,
+    worker: nearestWorker(caller)?.name ?? null,
+    pid: peerPid,
+    program: peer ? programName(peer) : 'unknown',
+    under: (lastingProcess(caller) ?? caller.decidedBy)?.pid ?? null,
+    host: null,
+  };
+}
+
+/** Completes "You are …". */
+export function describeCaller(caller: Caller): string {
+  const { role, decidedBy } = caller;
+  if (!decidedBy) return 'a stranger: the process that connected has exited, or is outside the PID namespace of the daemon';
+  const where = `${programName(decidedBy)}, pid ${decidedBy.pid}`;
+  if (role === 'worker') return `worker ${caller.worker?.name} (${where})`;
+  if (role === 'coordinator') return `a coordinator (${where})`;
+  if (role === 'intruder')
+    return `an intruder on worker ${caller.intrudes[0]?.name}: under ${where}, but not under its pinned process`;
+  if (decidedBy.sharedHost)
+    return `a stranger: no party is above you before the shared host ${decidedBy.sharedHost.name} (pid ${decidedBy.pid})`;
+  return 'a stranger: no worker or coordinator is among your ancestors';
+}

@@ -1,0 +1,71 @@
+/** What the kernel says about a process at one moment. */
+export interface ProcessState {
+  pid: number;
+  parent: number;
+  group: number;
+  session: number;
+  /** The controlling terminal's device number; 0 for none. */
+  terminal: number;
+  foregroundGroup: number;
+  /** The kernel's short name for it. */
+  name: string;
+  argv: string[];
+}
+
+export interface SharedHost {
+  /** As the list spells it: a program, and perhaps the subcommand that makes it a host. */
+  name: string;
+  /** How to run without it. */
+  cure: string | null;
+}
+
+export interface Ancestor extends ProcessState {
+  incarnation: string;
+  sharedHost: SharedHost | null;
+}
+
+/** A process, then its parents, up to and including the first shared host. */
+export type Chain = readonly Ancestor[];
+
+const INTERPRETER = /^(node|nodejs|bun|deno|python[\d.]*)$/;
+const SHELL = /^(sh|ash|dash|bash|zsh|fish|ksh|mksh|csh|tcsh|nu|xonsh|elvish|pwsh)$/;
+const SHELL_OPTION_WITH_VALUE = /^(--rcfile|--init-file|[-+][oO])$/;
+
+function programOf(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1).replace(/^-|:$|\.([cm]?js|ts|exe)$/g, '');
+}
+
+/** The program's name and its arguments, seen past an interpreter or a rewritten process title. */
+export function commandWords({ argv, name }: Pick<ProcessState, 'argv' | 'name'>): [string, ...string[]] {
+  const isTitle = argv.length === 1 && !argv[0]?.startsWith('/');
+  const words = isTitle ? (argv[0] as string).split(' ') : argv;
+  const script = INTERPRETER.test(programOf(words[0] ?? '')) ? words.findIndex((word, at) => at > 0 && !word.startsWith('-')) : 0;
+  const isInline = words.slice(1, Math.max(script, 0)).some((word) => /^(-[cep]|--eval|--print)$/.test(word));
+  const start = isInline ? 0 : Math.max(script, 0);
+  return [programOf(words[start] || name), ...words.slice(start + 1)];
+}
+
+/** A name for messages. Arguments can hold secrets, so they are never shown. */
+export function programName(process: ProcessState): string {
+  return commandWords(process)[0].slice(0, 40).toWellFormed();
+}
+
+/** A shell that takes its commands from a person, not from a script or `-c`. */
+export function isInteractiveShell(process: ProcessState): boolean {
+  const [program, ...args] = commandWords(process);
+  if (!SHELL.test(program) || process.terminal === 0) return false;
+  return args.every(
+    (arg, at) => SHELL_OPTION_WITH_VALUE.test(args[at - 1] ?? '') || (/^[-+]/.test(arg) && !/^-[a-z]*c/.test(arg)),
+  );
+}
+
+/** The outermost process, below any shared host, that leads a session with a terminal. */
+export function paneRoot(chain: Chain): Ancestor | undefined {
+  return chain.findLast((process) => !process.sharedHost && process.session === process.pid && process.terminal !== 0);
+}
+
+/** The tmux server, when the chain runs through one of its panes. */
+export function tmuxServer(chain: Chain): Ancestor | undefined {
+  const top = chain.at(-1);
+  return top?.sharedHost?.name === 'tmux' && chain.length > 1 && paneRoot(chain) === chain.at(-2) ? top : undefined;
+}
