@@ -1,0 +1,67 @@
+import type { Logger } from 'pino';
+import type { Home } from '../home/paths.ts';
+import { ExitWatcher } from '../identity/exits.ts';
+import type { Kernel } from '../identity/kernel.ts';
+import { Processes } from '../identity/processes.ts';
+import { sharedHostList } from '../identity/shared-host-file.ts';
+import { Tickets } from '../panes/tickets.ts';
+import type { SharedHost } from '../rules/process.ts';
+import type { Store } from '../store/store.ts';
+import { insist } from './background.ts';
+import { Deadlines } from './deadlines.ts';
+import { record } from './ledger/record.ts';
+import { settleTicket } from './placing.ts';
+import { SignsOfLife } from './signs.ts';
+import { Waiters } from './waiters.ts';
+
+/** The parts that every request and timer shares. */
+export class Daemon {
+  readonly home: Home;
+  readonly store: Store;
+  readonly log: Logger;
+  readonly processes: Processes;
+  readonly sharedHosts: () => readonly SharedHost[];
+  readonly exits: ExitWatcher;
+  readonly tickets: Tickets;
+  readonly waiters = new Waiters();
+  readonly signs = new SignsOfLife(this);
+  readonly deadlines = new Deadlines(this);
+  connections = 0;
+  /** Set by whoever runs the daemon. */
+  requestShutdown: () => void = () => {};
+
+  constructor(home: Home, store: Store, kernel: Kernel, log: Logger) {
+    this.home = home;
+    this.store = store;
+    this.log = log;
+    this.processes = new Processes(kernel);
+    this.sharedHosts = sharedHostList(home.sharedHosts);
+    this.exits = new ExitWatcher(this.processes, (incarnation) => this.#noteExit(incarnation));
+    this.tickets = new Tickets(home.tickets);
+    store.db.onCommit = () => this.waiters.wake('any');
+  }
+
+  /** Checks all that was stored against the world as it is now. */
+  recover(): void {
+    const { workers, dispatches } = this.store;
+    for (const { pid, incarnation } of workers.present()) if (pid && incarnation) this.exits.watch(pid, incarnation);
+    for (const { id } of dispatches.active()) this.giveUpOnStop(id);
+    for (const workerId of this.tickets.outstanding()) settleTicket(this, workerId);
+    this.deadlines.arm(Date.now());
+  }
+
+  /** No proof will come of a stop in flight, if this dispatch has one. */
+  giveUpOnStop(id: string): void {
+    insist(this, () => {
+      const dispatch = this.store.dispatches.find(id);
+      if (dispatch?.state === 'stopping') record(this, dispatch.workerId, { type: 'stop_unproven', dispatch: id }, null);
+    });
+  }
+
+  #noteExit(incarnation: string): void {
+    insist(this, () => {
+      const worker = this.store.workers.pinnedTo(incarnation);
+      if (worker?.presence === 'present') record(this, worker.id, { type: 'exited' }, null);
+    });
+  }
+}

@@ -1,0 +1,58 @@
+import { hash } from 'node:crypto';
+import { signalToStop } from '../stopping.ts';
+import type { Appliers } from './entry.ts';
+
+type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended';
+
+export const dispatchAppliers: Appliers<Handled> = {
+  dispatched(entry, { dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs }) {
+    const { store, worker, daemon } = entry;
+    const taskDigest = hash('sha256', task);
+    const row = {
+      id,
+      runId: worker.runId,
+      workerId: worker.id,
+      taskDigest,
+      firstAttempt,
+      attempt,
+      startTimeoutMs,
+      silentAfterMs,
+    };
+    const dispatch = store.dispatches.add(row, task);
+    entry.note('dispatched', id, { taskDigest, attempt });
+    store.db.afterCommit(() => daemon.deadlines.watch(dispatch));
+    // It crossed the news of the exit on a link.
+    if (worker.presence !== 'present') entry.move(id, 'exited');
+  },
+
+  called(entry, { dispatch }) {
+    if (entry.move(dispatch, 'called')) entry.note('ready', dispatch);
+  },
+
+  start_timed_out(entry, { dispatch }) {
+    if (entry.move(dispatch, 'start_timed_out')) entry.raise('start_unknown', dispatch, {});
+  },
+
+  fell_silent(entry, { dispatch }) {
+    if (entry.store.dispatches.get(dispatch).state !== 'ready') return;
+    entry.store.dispatches.update(dispatch, { silentSince: Date.now() });
+    entry.raise('silent', dispatch, {});
+  },
+
+  stop_asked(entry, { dispatch, graceMs }) {
+    const { worker, store, daemon } = entry;
+    if (!entry.move(dispatch, worker.launched ? 'stop_signalled' : 'stop_unsignalled')) return;
+    entry.note('stop_asked', dispatch, { graceMs, signalled: worker.launched === 1 });
+    if (worker.launched && worker.host === null) store.db.afterCommit(() => signalToStop(daemon, worker, dispatch, graceMs));
+  },
+
+  stop_unproven(entry, { dispatch }) {
+    if (entry.move(dispatch, 'stop_unproven')) entry.note('stop_unknown', dispatch);
+  },
+
+  ended(entry, { dispatch, reason, report }) {
+    if (!entry.move(dispatch, report ? `accepted_${report.outcome}` : 'abandoned', { settledBy: 'coordinator', reason })) return;
+    if (report) entry.store.dispatches.addReport(dispatch, report);
+    entry.note(report ? 'accepted' : 'abandoned', dispatch, { reason });
+  },
+};

@@ -1,0 +1,21 @@
+import { refusalView } from '../views.ts';
+import type { Appliers } from './entry.ts';
+
+export const reportAppliers: Appliers<'reported' | 'refused'> = {
+  reported(entry, { dispatch, report, taskDigest }) {
+    const { dispatches, messages } = entry.store;
+    const unread = messages.unreadCount(entry.worker.id);
+    dispatches.addReport(dispatch, report);
+    if (entry.move(dispatch, `reported_${report.outcome}`, { settledBy: 'worker', unreadAtReport: unread })) {
+      entry.raise('worker_done', dispatch, { report, taskDigest, unread });
+    } else entry.raise('report_amended', dispatch, { report, taskDigest });
+  },
+
+  refused(entry, { dispatch, refusal: id, code, method, report, caller, callerKey }) {
+    const { refusals } = entry.store;
+    const isNews = report !== null && code !== 'consumer_fenced' && !refusals.wasAnnounced(dispatch, report.summary);
+    const row = refusals.add({ id, dispatchId: dispatch, callerKey, code, method, caller }, report);
+    if (isNews) entry.raise('report_refused', dispatch, { refusal: refusalView(row) });
+    else entry.note('refused', dispatch, { refusal: id, code, method });
+  },
+};

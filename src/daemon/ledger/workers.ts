@@ -1,0 +1,46 @@
+import type { Appliers, Entry } from './entry.ts';
+
+function markExited(entry: Entry, reason: string | null): void {
+  const { store, worker, daemon } = entry;
+  const dispatch = store.dispatches.activeOf(worker.id);
+  store.workers.update(worker.id, { presence: 'exited' });
+  store.db.afterCommit(() => daemon.tickets.revoke(worker.id));
+  const wasAskedToStop = dispatch?.state === 'stopping' || dispatch?.state === 'stop_unknown';
+  const hasMoved = dispatch && entry.move(dispatch.id, 'exited', wasAskedToStop ? { settledBy: 'coordinator' } : {});
+  // A stop in flight is answered by its own reply.
+  if (hasMoved && dispatch.state !== 'stopping') {
+    entry.raise('worker_exited', dispatch.id, { state: store.dispatches.get(dispatch.id).state, reason });
+  } else entry.note(hasMoved ? 'stopped' : 'exited', dispatch?.id ?? null);
+}
+
+export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' | 'released'> = {
+  pinned(entry, { pid, pane, launched, logFile }) {
+    const { store, worker } = entry;
+    const patch = { pid, pane, logFile, launched: Number(launched), placing: 0, placementError: null };
+    store.workers.update(worker.id, { ...patch, presence: 'present' });
+    if (worker.pid === null) {
+      entry.note(launched ? 'started' : 'adopted', null, { pid, pane });
+      return;
+    }
+    const dispatch = store.dispatches.activeOf(worker.id)?.id ?? null;
+    if (dispatch) entry.move(dispatch, 'rebound');
+    entry.raise('rebound', dispatch, { pid });
+  },
+
+  placement_failed(entry, { error }) {
+    entry.store.workers.update(entry.worker.id, { placing: 0, placementError: JSON.stringify(error) });
+    if (entry.worker.pid === null) markExited(entry, error.message);
+    else entry.note('rebind_failed', null, { code: error.code });
+  },
+
+  exited(entry) {
+    markExited(entry, null);
+  },
+
+  released(entry) {
+    const { store, worker, daemon } = entry;
+    store.workers.unpin(worker.id);
+    entry.note('released', null);
+    store.db.afterCommit(() => worker.incarnation && daemon.exits.unwatch(worker.incarnation));
+  },
+};

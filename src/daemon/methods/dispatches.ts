@@ -1,0 +1,94 @@
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { DEFAULTS } from '../../../protocol/limits.ts';
+import type { Params } from '../../../protocol/methods.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { newId } from '../../store/ids.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { quote } from '../../text/quote.ts';
+import type { Call, Handlers } from '../call.ts';
+import { checkInjectable, inject } from '../injecting.ts';
+import { record } from '../ledger/record.ts';
+import { ownedDispatch, ownedRun, requirePresent, workerIn } from '../scope.ts';
+import { dispatchView } from '../views.ts';
+
+type Terms = Pick<Params<'dispatch'>, 'startTimeoutMs' | 'silentAfterMs'> &
+  Partial<Pick<DispatchRow, 'firstAttempt' | 'attempt'>>;
+
+export function requireIdle({ store }: Call, worker: WorkerRow): WorkerRow {
+  const active = store.dispatches.activeOf(worker.id);
+  if (!active) return worker;
+  const next = `Wait for its report, or: saidso abandon ${quote(worker.name)}`;
+  throw new SaidsoError('conflict', `Worker ${worker.name} still has dispatch ${active.id}, which is ${active.state}.`, next);
+}
+
+/** Returns the id of the new dispatch. */
+export function giveTask(call: Call, worker: WorkerRow, task: string, terms: Terms): string {
+  const id = newId();
+  const {
+    startTimeoutMs = DEFAULTS.startTimeoutMs,
+    silentAfterMs = DEFAULTS.silentAfterMs,
+    firstAttempt = id,
+    attempt = 1,
+  } = terms;
+  requirePresent(requireIdle(call, worker));
+  record(
+    call.daemon,
+    worker.id,
+    { type: 'dispatched', dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs },
+    call.actor,
+  );
+  return id;
+}
+
+function checkRetry(old: DispatchRow, attempts: DispatchRow[], force: boolean): void {
+  const isLive = ({ state, endedAt }: DispatchRow): boolean => endedAt === null && state !== 'exited';
+  if (isLive(old))
+    throw new SaidsoError('conflict', `Dispatch ${old.id} is ${old.state}, and may yet report.`, `saidso abandon ${old.id}`);
+  if (force) return;
+  const next = `To go ahead anyway: saidso retry ${old.id} --force`;
+  const standing = attempts.find((attempt) => isLive(attempt) || attempt.state === 'succeeded');
+  if (standing)
+    throw new SaidsoError('conflict', `Attempt ${standing.attempt} at this task (${standing.id}) is ${standing.state}.`, next);
+  if (attempts.length >= DEFAULTS.failedAttempts)
+    throw new SaidsoError('conflict', `This task has failed ${attempts.length} times.`, next);
+}
+
+export const dispatchHandlers: Handlers<'dispatch' | 'retry'> = {
+  dispatch(call, params) {
+    const findWorker = (): WorkerRow =>
+      requirePresent(requireIdle(call, workerIn(call, ownedRun(call, params.run), params.name)));
+    const change = () =>
+      call.change(() => ({
+        dispatch: dispatchView(call.daemon, giveTask(call, findWorker(), params.task, params)),
+        injected: false,
+      }));
+    if (!params.inject) return change();
+    return call.preparedChange(findWorker, async () => {
+      await checkInjectable(call.daemon, await call.step(findWorker));
+      const { dispatch } = await change();
+      if (!call.wasReplayed) await inject(call.daemon, call.store.workers.get(dispatch.workerId), dispatch.id);
+      return { dispatch, injected: !call.wasReplayed };
+    });
+  },
+
+  retry(call, params) {
+    const { store, daemon } = call;
+    return call.change(() => {
+      const old = ownedDispatch(call, params.dispatch, params.run);
+      const attempts = store.dispatches.attemptsAt(old.firstAttempt);
+      checkRetry(old, attempts, params.force ?? false);
+      const worker = workerIn(call, store.runs.get(old.runId), params.worker ?? store.workers.get(old.workerId).name);
+      if (worker.presence !== 'present') {
+        throw new SaidsoError(
+          'conflict',
+          `Worker ${worker.name} is gone, and a retry needs a live one.`,
+          `saidso retry ${old.id} --worker NAME`,
+        );
+      }
+      if (old.state === 'exited')
+        record(daemon, old.workerId, { type: 'ended', dispatch: old.id, reason: 'retried', report: null }, call.actor);
+      const id = giveTask(call, worker, store.dispatches.task(old.id), { ...old, attempt: attempts.length + 1 });
+      return { dispatch: dispatchView(daemon, id) };
+    });
+  },
+};

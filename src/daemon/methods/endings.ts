@@ -1,0 +1,84 @@
+// The ways in which a coordinator ends a dispatch.
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { DEFAULTS } from '../../../protocol/limits.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { quote } from '../../text/quote.ts';
+import type { Call, Handlers } from '../call.ts';
+import { record } from '../ledger/record.ts';
+import { onlyMatch, ownedDispatch, ownedRun, requireOwner } from '../scope.ts';
+import { dispatchView, refusalView } from '../views.ts';
+import { sendMail } from './mail.ts';
+
+function inactive({ id, state }: DispatchRow, next = `saidso show ${id}`): SaidsoError {
+  return new SaidsoError('dispatch_inactive', `Dispatch ${id} is already ${state}.`, next);
+}
+
+function askToStop(call: Call, dispatch: DispatchRow, graceMs: number): void {
+  const { id, workerId, state } = dispatch;
+  if (state === 'stopping' || state === 'stopped') return;
+  if (state === 'exited') throw inactive(dispatch, `saidso abandon ${id}`);
+  if (!admitsCalls(state))
+    throw inactive(dispatch, `To let its worker go: saidso release ${quote(call.store.workers.get(workerId).name)}`);
+  if (state !== 'stop_unknown') sendMail(call, workerId, `The coordinator asks you to stop work on dispatch ${id}.`);
+  record(call.daemon, workerId, { type: 'stop_asked', dispatch: id, graceMs }, call.actor);
+}
+
+export const endingHandlers: Handlers<'stop' | 'abandon' | 'accept'> = {
+  async stop(call, params) {
+    const { id, workerId } = await call.change(() => {
+      const dispatch = ownedDispatch(call, params.dispatch, params.run);
+      askToStop(call, dispatch, params.graceMs ?? DEFAULTS.stopGraceMs);
+      return dispatch;
+    });
+    return call.until([workerId], undefined, () =>
+      call.store.dispatches.get(id).state === 'stopping' ? undefined : { dispatch: dispatchView(call.daemon, id) },
+    );
+  },
+
+  abandon(call, params) {
+    return call.change(() => {
+      const dispatch = ownedDispatch(call, params.dispatch, params.run);
+      if (dispatch.endedAt === null) {
+        record(
+          call.daemon,
+          dispatch.workerId,
+          { type: 'ended', dispatch: dispatch.id, reason: params.reason ?? null, report: null },
+          call.actor,
+        );
+      } else if (dispatch.state !== 'abandoned') throw inactive(dispatch);
+      return { dispatch: dispatchView(call.daemon, dispatch.id) };
+    });
+  },
+
+  accept(call, params) {
+    const { store, daemon } = call;
+    return call.change(() => {
+      const refusal = refusalView(
+        onlyMatch(store.refusals.startingWith(params.refusal), 'refusal', params.refusal, 'saidso status --all'),
+      );
+      // Another run's refusal is not the caller's to take, whichever dispatch it would settle.
+      if (refusal.dispatch) requireOwner(call, store.dispatches.get(refusal.dispatch).runId);
+      else ownedRun(call, params.run);
+      const { id, outcome, text, files } = refusal;
+      if (outcome === null)
+        throw new SaidsoError('invalid_params', `Refusal ${id} is of a ${refusal.method}, not of a report.`, 'saidso status');
+      const target = params.dispatch ?? refusal.dispatch;
+      if (target === null)
+        throw new SaidsoError('invalid_params', `Refusal ${id} named no dispatch.`, `saidso accept ${id} --dispatch ID`);
+      const dispatch = ownedDispatch(call, target, params.run);
+      if (dispatch.endedAt !== null) throw inactive(dispatch);
+      if (refusal.accepted)
+        throw new SaidsoError('conflict', `Refusal ${id} has settled a dispatch already.`, `saidso show ${refusal.dispatch}`);
+      store.refusals.markAccepted(id, refusal.dispatch ?? dispatch.id);
+      const report = { outcome, summary: text ?? '', files };
+      record(
+        daemon,
+        dispatch.workerId,
+        { type: 'ended', dispatch: dispatch.id, reason: `accepted refusal ${id}`, report },
+        call.actor,
+      );
+      return { dispatch: dispatchView(daemon, dispatch.id) };
+    });
+  },
+};

@@ -1,0 +1,27 @@
+import type { Method } from '../../../protocol/methods.ts';
+import type { Handlers } from '../call.ts';
+import { briefHandlers } from './brief.ts';
+import { daemonHandlers } from './daemon.ts';
+import { dispatchHandlers } from './dispatches.ts';
+import { endingHandlers } from './endings.ts';
+import { eventHandlers } from './events.ts';
+import { mailHandlers } from './mail.ts';
+import { questionHandlers } from './questions.ts';
+import { reportHandlers } from './reports.ts';
+import { runHandlers } from './runs.ts';
+import { statusHandlers } from './status.ts';
+import { workerHandlers } from './workers.ts';
+
+export const HANDLERS: Handlers<Method> = {
+  ...briefHandlers,
+  ...daemonHandlers,
+  ...dispatchHandlers,
+  ...endingHandlers,
+  ...eventHandlers,
+  ...mailHandlers,
+  ...questionHandlers,
+  ...reportHandlers,
+  ...runHandlers,
+  ...statusHandlers,
+  ...workerHandlers,
+};

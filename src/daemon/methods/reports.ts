@@ -1,0 +1,58 @@
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Report } from '../../../protocol/objects.ts';
+import { admitted } from '../admitting.ts';
+import type { Call, Handlers } from '../call.ts';
+import { record } from '../ledger/record.ts';
+import { dispatchView } from '../views.ts';
+
+function addsSomething({ store }: Call, dispatchId: string, { summary, files }: Report): boolean {
+  const earlier = store.dispatches.reports(dispatchId);
+  const hasNewWords = summary !== '' && !earlier.some((report) => report.summary === summary);
+  const hasNewFiles = files.some((file) => !earlier.some((report) => report.files.includes(file)));
+  if (!hasNewWords && !hasNewFiles) return false;
+  if (earlier.length <= LIMITS.amendmentsPerDispatch) return true;
+  const message = `This report has been amended ${LIMITS.amendmentsPerDispatch} times, and this text was not kept.`;
+  throw new SaidsoError('limit_exceeded', message, 'The dispatch is settled. For the next task: saidso brief --wait');
+}
+
+export const reportHandlers: Handlers<'worker_done' | 'heartbeat' | 'escalation'> = {
+  worker_done(call, params) {
+    const { daemon } = call;
+    const report = { outcome: params.outcome, summary: params.summary ?? '', files: params.files ?? [] };
+    return call.change(() =>
+      admitted(
+        call,
+        params,
+        ({ id, workerId, taskDigest }, duplicate) => {
+          if (!duplicate || addsSomething(call, id, report)) {
+            record(daemon, workerId, { type: 'reported', dispatch: id, report, taskDigest }, call.actor);
+          }
+          return { dispatch: dispatchView(daemon, id), duplicate, delivered: true };
+        },
+        report,
+      ),
+    );
+  },
+
+  heartbeat(call, params) {
+    return call.change(() =>
+      admitted(call, params, (dispatch) => {
+        call.daemon.signs.noteHeartbeat(dispatch, params.phase);
+        return {
+          dispatch: { id: dispatch.id, state: dispatch.state },
+          unread: call.store.messages.unreadCount(dispatch.workerId),
+        };
+      }),
+    );
+  },
+
+  escalation(call, params) {
+    return call.change(() =>
+      admitted(call, params, ({ id, state, workerId }) => {
+        record(call.daemon, workerId, { type: 'escalated', dispatch: id, text: params.text }, call.actor);
+        return { dispatch: { id, state } };
+      }),
+    );
+  },
+};

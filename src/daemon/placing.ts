@@ -1,0 +1,182 @@
+// Finds or starts the process of a worker on this host, and pins it.
+import { join } from 'node:path';
+import { SaidsoError } from '../../protocol/errors.ts';
+import type { ExistingProcess, Launch, Placement } from '../../protocol/placement.ts';
+import { chainOf } from '../identity/ancestry.ts';
+import { launchGate, ticketFor, type Venue } from '../panes/launch.ts';
+import type { Ticket } from '../panes/tickets.ts';
+import { listPanes, type TmuxServer } from '../panes/tmux.ts';
+import { identify } from '../rules/caller.ts';
+import { refuseWorkerPin } from '../rules/pinning.ts';
+import { type Ancestor, type Chain, paneRoot, tmuxServer } from '../rules/process.ts';
+import { matchSharedHost } from '../rules/shared-hosts.ts';
+import type { WorkerPin, WorkerRow } from '../store/workers.ts';
+import type { Call } from './call.ts';
+import type { Daemon } from './daemon.ts';
+import { record } from './ledger/record.ts';
+import { handOver } from './ownership.ts';
+import { tmuxPanesOf } from './terminals.ts';
+
+/** A process that is ready to be pinned. */
+export interface Found {
+  chain: Chain;
+  pane: string | null;
+  launched: boolean;
+  logFile: string | null;
+}
+
+const NO_TMUX_ADVICE = 'Add --background for a process with a log file, or --tmux-session NAME for a window in that session.';
+
+async function chosenServer(call: Call, socket: string | undefined): Promise<TmuxServer> {
+  const own = socket === undefined ? await tmuxPanesOf(call.daemon, call.caller.chain) : undefined;
+  return own?.server ?? { program: 'tmux', socket };
+}
+
+async function venueFor(call: Call, launch: Launch, workerId: string): Promise<Venue> {
+  const { tmuxSession, background } = launch;
+  if (background && tmuxSession)
+    throw new SaidsoError('invalid_params', 'A background worker has no tmux session.', 'Give one or the other.');
+  if (background) return { logFile: join(call.daemon.home.workerLogs, `${workerId}.log`) };
+  if (tmuxSession) {
+    if (/[#:.\\$\p{Cc}]/u.test(tmuxSession)) {
+      throw new SaidsoError(
+        'invalid_params',
+        `tmux would change the session name ${tmuxSession}.`,
+        'Choose a name without # : . \\ or $.',
+      );
+    }
+    const server = await chosenServer(call, launch.tmuxSocket);
+    const id = (await listPanes(server).catch(() => [])).find((pane) => pane.sessionName === tmuxSession)?.sessionId;
+    return { server, session: id ? { id } : { newName: tmuxSession } };
+  }
+  const place = await tmuxPanesOf(call.daemon, call.caller.chain);
+  const pane = place?.panes[0];
+  if (!place || !pane) {
+    const why = tmuxServer(call.caller.chain) ? 'The tmux server above you does not answer' : 'You are not in a tmux pane';
+    throw new SaidsoError('launch_failed', `${why}, so there is no session to open a window in.`, NO_TMUX_ADVICE);
+  }
+  if (new Set(place.panes.map(({ sessionGroup, sessionId }) => sessionGroup || sessionId)).size > 1) {
+    throw new SaidsoError(
+      'launch_failed',
+      'Your window is linked to several tmux sessions, so yours cannot be told.',
+      NO_TMUX_ADVICE,
+    );
+  }
+  return { server: place.server, session: { id: pane.sessionId } };
+}
+
+/** Refuses a launch that cannot work, before anything is created. */
+export async function planLaunch(call: Call, launch: Launch, workerId: string): Promise<{ ticket: Ticket; venue: Venue }> {
+  const { daemon, session } = call;
+  const host = matchSharedHost({ argv: launch.command, name: '' }, daemon.sharedHosts());
+  if (host) {
+    throw new SaidsoError(
+      'conflict',
+      `${host.name} is a shared host, so it cannot be a worker.`,
+      host.cure ?? 'Start the agent itself.',
+    );
+  }
+  const cwd = launch.cwd ?? daemon.processes.kernel.details(session.peerPid).cwd ?? '/';
+  const ticket = ticketFor(daemon.home, { ...launch, cwd, env: launch.env ?? (process.env as Record<string, string>) });
+  return { ticket, venue: await venueFor(call, launch, workerId) };
+}
+
+async function launchProcess(call: Call, launch: Launch, { id, name }: Pick<WorkerRow, 'id' | 'name'>): Promise<Found> {
+  const { processes, tickets, sharedHosts } = call.daemon;
+  const { ticket, venue } = await planLaunch(call, launch, id);
+  const { pid, parentPid, pane } = await launchGate(venue, name, tickets.issue(id, ticket));
+  const chain = chainOf(processes, pid, sharedHosts());
+  if (chain[0]?.parent !== parentPid)
+    throw new SaidsoError('launch_failed', 'The new process ended before it was pinned.', 'Try again.');
+  return { chain, pane, launched: true, logFile: 'logFile' in venue ? venue.logFile : null };
+}
+
+async function foregroundOf(call: Call, paneId: string, socket: string | undefined): Promise<number> {
+  const { kernel } = call.daemon.processes;
+  const pane = (await listPanes(await chosenServer(call, socket))).find(({ id }) => id === paneId);
+  if (!pane) throw new SaidsoError('not_found', `There is no pane ${paneId} in this tmux server.`, 'tmux list-panes -a');
+  const root = pane.isDead ? null : kernel.state(pane.rootPid);
+  if (root?.parent !== pane.serverPid)
+    throw new SaidsoError('not_found', `Pane ${paneId} is dead.`, 'Start the agent in it first.');
+  // In `true | agent` the leader is gone.
+  if (kernel.state(root.foregroundGroup)?.session !== root.session) {
+    throw new SaidsoError(
+      'not_found',
+      `The job in the foreground of pane ${paneId} has lost its first process.`,
+      "Give the agent's --pid.",
+    );
+  }
+  return root.foregroundGroup;
+}
+
+export async function findProcess(call: Call, existing: ExistingProcess): Promise<Found> {
+  const { processes, sharedHosts } = call.daemon;
+  if ((existing.pane === undefined) === (existing.pid === undefined)) {
+    throw new SaidsoError(
+      'invalid_params',
+      'Name the process by its pane or by its pid, and not by both.',
+      'Give --pane %N or --pid N.',
+    );
+  }
+  const pid = existing.pid ?? (await foregroundOf(call, existing.pane as string, existing.tmuxSocket));
+  const chain = chainOf(processes, pid, sharedHosts());
+  if (chain.length === 0)
+    throw new SaidsoError('not_found', `No process has pid ${pid}.`, 'Check that the agent is still running.');
+  const root = paneRoot(chain);
+  const inTmux = existing.pane ?? (await tmuxPanesOf(call.daemon, chain))?.panes[0]?.id;
+  return { chain, pane: inTmux ?? (root ? processes.kernel.terminalName(root.terminal) : null), launched: false, logFile: null };
+}
+
+/** After a launch, `settleTicket` must follow whatever happens. */
+export function obtainProcess(call: Call, placement: Placement, worker: Pick<WorkerRow, 'id' | 'name'>): Promise<Found> {
+  return 'launch' in placement ? launchProcess(call, placement.launch, worker) : findProcess(call, placement.existing);
+}
+
+/** Lets a launched process run if it was pinned, and makes it exit if not. */
+export function settleTicket({ store, tickets }: Daemon, workerId: string): void {
+  const worker = store.workers.find(workerId);
+  if (worker?.incarnation && worker.presence === 'present') tickets.open(workerId);
+  else tickets.revoke(workerId);
+}
+
+export function checkPinnable({ daemon, store, caller, session }: Call, { chain }: Found): void {
+  const lineage = new Set(chainOf(daemon.processes, session.peerPid, []).map(({ incarnation }) => incarnation));
+  const refusal = refuseWorkerPin(
+    caller,
+    lineage,
+    identify(chain, ({ incarnation }) => store.pins.of(incarnation)),
+  );
+  if (refusal) throw refusal;
+  const { pid } = chain[0] as Ancestor;
+  if (daemon.processes.kernel.details(pid).uid !== process.geteuid?.()) {
+    throw new SaidsoError(
+      'conflict',
+      `Pid ${pid} belongs to another user, who cannot call this daemon.`,
+      'Name a process of your own.',
+    );
+  }
+}
+
+/** Pins a worker to a process, in place of any other. */
+export function pinWorker(call: Call, worker: WorkerRow, found: Found): void {
+  const { daemon, store } = call;
+  const { chain, pane, launched, logFile } = found;
+  if (!launched) checkPinnable(call, found);
+  const { pid, incarnation } = chain[0] as Ancestor;
+  const pin: WorkerPin = {
+    incarnation,
+    paneRoot: paneRoot(chain)?.incarnation ?? null,
+    tmuxServer: tmuxServer(chain)?.incarnation ?? null,
+  };
+  // tmux names a new pane's process before that has taken its terminal.
+  if (launched && pane) Object.assign(pin, { paneRoot: incarnation, tmuxServer: chain[1]?.incarnation ?? null });
+  store.workers.pin(worker, pin);
+  record(daemon, worker.id, { type: 'pinned', pid, pane, launched, logFile: logFile ?? worker.logFile }, call.actor);
+  for (const run of store.runs.coordinatedBy(worker.id)) {
+    if (run.owner === worker.incarnation) handOver(daemon, run.id, chain[0] as Ancestor, worker.id);
+  }
+  store.db.afterCommit(() => {
+    if (worker.incarnation) daemon.exits.unwatch(worker.incarnation);
+    daemon.exits.watch(pid, incarnation);
+  });
+}

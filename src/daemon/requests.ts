@@ -1,0 +1,57 @@
+import type * as z from 'zod';
+import { SaidsoError } from '../../protocol/errors.ts';
+import { METHODS, type Method } from '../../protocol/methods.ts';
+import { didYouMean } from '../text/suggest.ts';
+import { Call, type Origin } from './call.ts';
+import type { Daemon } from './daemon.ts';
+import { HANDLERS } from './methods/index.ts';
+import { keepRefusal } from './refusing.ts';
+
+function describeIssue({ path, message }: z.core.$ZodIssue): string {
+  const where = path.map(String).join('.').slice(0, 100) || 'params';
+  return /^[A-Z]/.test(message) ? `${where}: ${message}` : `${where} ${message}`;
+}
+
+function parse(method: string, params: unknown): object {
+  if (!Object.hasOwn(METHODS, method)) {
+    const typed = method.slice(0, 100);
+    throw new SaidsoError(
+      'method_not_found',
+      `There is no method ${typed}.${didYouMean(typed, Object.keys(METHODS))}`,
+      'rpc.discover lists the methods.',
+    );
+  }
+  const next = `Nothing was changed. See the verb's --help, or ${method} in rpc.discover.`;
+  if (Array.isArray(params) && params.length > 0)
+    throw new SaidsoError('invalid_params', 'Params go by name, not by position.', next);
+  const parsed = METHODS[method as Method].params.safeParse(Array.isArray(params) ? {} : params);
+  if (parsed.success) return parsed.data;
+  throw new SaidsoError('invalid_params', `Invalid ${parsed.error.issues.slice(0, 3).map(describeIssue).join('; ')}.`, next);
+}
+
+/** An unexpected error is logged, and its text stays here. */
+export function toCallerError(daemon: Daemon, method: string, err: unknown): SaidsoError {
+  if (err instanceof SaidsoError) return err;
+  daemon.log.error({ err, method }, 'internal error');
+  return new SaidsoError('internal', 'The daemon met an internal error.', `See ${daemon.home.log}, and please report it.`);
+}
+
+/** The one path of a request: parse, identify, handle. */
+export async function answer(origin: Origin, method: string, rawParams: unknown): Promise<string | SaidsoError> {
+  let call: Call | undefined;
+  try {
+    const params = parse(method, rawParams);
+    call = new Call(origin, method as Method, params);
+    const lookup = origin.session.lookUpPane(call.caller);
+    if (lookup) await lookup;
+    const handler = HANDLERS[call.method] as (call: Call, params: object) => Promise<unknown>;
+    return call.encode(await handler(call, params));
+  } catch (thrown) {
+    const error = toCallerError(origin.daemon, method, thrown);
+    const refused = call;
+    // The caller hears of the refusal even when the audit trail cannot be written.
+    if (refused && error.isRefusal && !refused.hasKeptRefusal)
+      await refused.step(() => keepRefusal(refused, error.code)).catch(() => {});
+    return error;
+  }
+}

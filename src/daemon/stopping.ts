@@ -1,0 +1,23 @@
+import type { WorkerRow } from '../store/workers.ts';
+import type { Daemon } from './daemon.ts';
+
+const PROOF_AFTER_KILL_MS = 3000;
+
+/** A launched worker leads its own process group, and while it lives no other group can have that number. */
+function signalGroup(daemon: Daemon, { pid, incarnation }: WorkerRow, signal: NodeJS.Signals): boolean {
+  if (!pid || !incarnation || !daemon.processes.isAlive(pid, incarnation)) return false;
+  try {
+    process.kill(-pid, signal);
+  } catch (err) {
+    daemon.log.warn({ err, worker: pid, signal }, 'a worker could not be signalled');
+  }
+  return true;
+}
+
+/** The exit watcher supplies the proof, if there is to be one. */
+export function signalToStop(daemon: Daemon, worker: WorkerRow, dispatch: string, graceMs: number): void {
+  if (!signalGroup(daemon, worker, 'SIGTERM')) return;
+  setTimeout(() => {
+    if (signalGroup(daemon, worker, 'SIGKILL')) setTimeout(() => daemon.giveUpOnStop(dispatch), PROOF_AFTER_KILL_MS);
+  }, graceMs);
+}

@@ -1,0 +1,54 @@
+// The first life of a launched worker. It waits until the daemon has pinned this process, then becomes the command
+// by exec, which keeps the incarnation.
+import { existsSync, readFileSync, rmSync, writeSync } from 'node:fs';
+import { constants } from 'node:os';
+import { getSystemErrorName } from 'node:util';
+import koffi from 'koffi';
+import { HELD, OPEN, type Ticket } from './tickets.ts';
+
+const PATIENCE_MS = 120_000;
+const F_SETFD = 2;
+const SIG_DFL = 0;
+/** These describe the terminal that the worker has, not the one that its launcher had. */
+const TERMINAL_VARIABLES = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'];
+
+function fail(why: string, status: number): never {
+  writeSync(2, `saidso: ${why}\n`);
+  process.exit(status);
+}
+
+function awaitTicket(stem: string): Ticket {
+  const pause = new Int32Array(new SharedArrayBuffer(4));
+  for (const start = performance.now(); existsSync(stem + HELD); Atomics.wait(pause, 0, 0, 5)) {
+    if (performance.now() - start > PATIENCE_MS) rmSync(stem + HELD, { force: true });
+  }
+  if (!existsSync(stem + OPEN)) fail('this worker was not pinned, so its command will not run', 1);
+  const ticket = JSON.parse(readFileSync(stem + OPEN, 'utf8'));
+  rmSync(stem + OPEN, { force: true });
+  return ticket;
+}
+
+function become({ executable, argv, cwd, env }: Ticket): never {
+  const libc = koffi.load(null);
+  const execve = libc.func('int execve(const char *path, const char **argv, const char **env)');
+  const fcntl = libc.func('int fcntl(int fd, int command, ...)');
+  const signal = libc.func('intptr_t signal(int number, intptr_t handler)');
+
+  for (const name of process.env.TMUX ? TERMINAL_VARIABLES : []) {
+    const value = process.env[name];
+    if (value === undefined) delete env[name];
+    else env[name] = value;
+  }
+  process.chdir(cwd);
+  // Undo what Node did to this process: it closes the standard streams on exec, and ignores two signals.
+  for (const descriptor of [0, 1, 2]) fcntl(descriptor, F_SETFD, 'int', 0);
+  for (const number of [constants.signals.SIGPIPE, constants.signals.SIGXFSZ]) signal(number, SIG_DFL);
+
+  const variables = [...Object.entries(env).map(([name, value]) => `${name}=${value}`), null];
+  execve(executable, [...argv, null], variables);
+  // As execvp does for a script with no #! line.
+  if (koffi.errno() === constants.errno.ENOEXEC) execve('/bin/sh', ['sh', executable, ...argv.slice(1), null], variables);
+  fail(`cannot run ${executable}: ${getSystemErrorName(-koffi.errno())}`, 127);
+}
+
+become(awaitTicket(process.argv[2] as string));

@@ -1,0 +1,51 @@
+// A launched process starts as the gate, which waits for its ticket to be opened and then becomes the command.
+// The ticket is a file, so that a daemon that crashes between the pin and the launch can still finish it.
+import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { systemCode } from '../../protocol/errors.ts';
+
+export interface Ticket {
+  executable: string;
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+export const HELD = '.held';
+export const OPEN = '.open';
+
+export class Tickets {
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  /** Returns what the gate is to be given. */
+  issue(workerId: string, ticket: Ticket): string {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    const stem = join(this.#folder, workerId);
+    writeFileSync(stem + HELD, JSON.stringify(ticket), { mode: 0o600 });
+    return stem;
+  }
+
+  open(workerId: string): void {
+    const stem = join(this.#folder, workerId);
+    try {
+      renameSync(stem + HELD, stem + OPEN);
+    } catch (error) {
+      // The gate gave up, and its exit will be noticed.
+      if (systemCode(error) !== 'ENOENT') throw error;
+    }
+  }
+
+  /** A gate whose ticket is gone exits. */
+  revoke(workerId: string): void {
+    for (const ending of [HELD, OPEN]) rmSync(join(this.#folder, workerId + ending), { force: true });
+  }
+
+  outstanding(): string[] {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    return readdirSync(this.#folder).map((file) => file.slice(0, file.lastIndexOf('.')));
+  }
+}

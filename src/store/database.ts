@@ -1,0 +1,186 @@
+import type Sqlite from 'better-sqlite3';
+import { storageFailure } from './open.ts';
+
+type Value = string | number | null;
+type Effect = () => void;
+
+/** The changes that will share one commit. */
+interface Batch {
+  size: number;
+  effects: Effect[];
+  committed: Promise<void>;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+const MAX_BATCH = 512;
+const MAX_DEFERRALS = 8;
+
+/** Statements, and one commit for all the changes that arrive together. */
+export class Database {
+  /** Counts commits, for readers that wait for any change. */
+  commits = 0;
+  onCommit: Effect = () => {};
+  readonly #sqlite: Sqlite.Database;
+  readonly #statements = new Map<string, Sqlite.Statement<Value[]>>();
+  readonly #caches: Effect[] = [];
+  #batch: Batch | undefined;
+  /** Set while `change` runs. */
+  #effects: Effect[] | undefined;
+  #hasWritten = false;
+
+  constructor(sqlite: Sqlite.Database) {
+    this.#sqlite = sqlite;
+  }
+
+  get<Row>(sql: string, ...values: Value[]): Row | undefined {
+    return this.#statement(sql).get(...values) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#statement(sql).all(...values) as Row[];
+  }
+
+  /** Rows until their weight reaches `maxWeight`; at least one, if there is one. */
+  page<Row>(maxWeight: number, weigh: (row: Row) => number, sql: string, ...values: Value[]): Row[] {
+    const rows: Row[] = [];
+    let weight = 0;
+    for (const row of this.#statement(sql).iterate(...values) as Iterable<Row>) {
+      rows.push(row);
+      weight += weigh(row);
+      if (weight >= maxWeight) break;
+    }
+    return rows;
+  }
+
+  /** For a query that selects one column named n. */
+  count(sql: string, ...values: Value[]): number {
+    return this.get<{ n: number | null }>(sql, ...values)?.n ?? 0;
+  }
+
+  run(sql: string, ...values: Value[]): Sqlite.RunResult {
+    if (!this.#effects) throw new Error('a write outside a change');
+    if (!this.#hasWritten) this.#beginWriting();
+    return this.#statement(sql).run(...values);
+  }
+
+  insert(table: string, row: Record<string, Value>): void {
+    const columns = Object.keys(row);
+    this.run(`INSERT INTO ${table} (${columns.join()}) VALUES (${columns.map(() => '?').join()})`, ...Object.values(row));
+  }
+
+  update(table: string, id: string, patch: Record<string, Value>): void {
+    const columns = Object.keys(patch).map((column) => `${column} = ?`);
+    this.run(`UPDATE ${table} SET ${columns.join()} WHERE id = ?`, ...Object.values(patch), id);
+  }
+
+  /** Runs `body` whole or not at all. Nothing that it saw or did may be told to anyone before `committed`. */
+  change<T>(body: () => T): T {
+    if (this.#effects) throw new Error('a change inside a change');
+    const effects: Effect[] = [];
+    this.#effects = effects;
+    let result: T;
+    try {
+      result = body();
+      if (this.#hasWritten) this.#statement('RELEASE change').run();
+    } catch (error) {
+      throw this.#undo(error);
+    } finally {
+      this.#effects = undefined;
+      this.#hasWritten = false;
+    }
+    if (this.#batch) this.#batch.effects.push(...effects);
+    else for (const effect of effects) effect();
+    return result;
+  }
+
+  /** Undefined when all that can be read is already on disk. */
+  get committed(): Promise<void> | undefined {
+    return this.#batch?.committed;
+  }
+
+  /** For whatever reaches outside the database: signals, wake-ups, timers. */
+  afterCommit(effect: Effect): void {
+    if (!this.#effects) throw new Error('an effect outside a change');
+    this.#effects.push(effect);
+  }
+
+  /** Registers a cache, to be emptied when rows change behind its back: by a rollback, or a cascading delete. */
+  addCache(forget: Effect): void {
+    this.#caches.push(forget);
+  }
+
+  forgetCached(): void {
+    for (const forget of this.#caches) forget();
+  }
+
+  close(): void {
+    if (this.#batch) this.#commit(this.#batch);
+    this.#sqlite.close();
+  }
+
+  #statement(sql: string): Sqlite.Statement<Value[]> {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#sqlite.prepare<Value[]>(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #beginWriting(): void {
+    if (!this.#batch) {
+      this.#statement('BEGIN IMMEDIATE').run();
+      const batch = { size: 0, effects: [] as Effect[] } as Batch;
+      batch.committed = new Promise((resolve, reject) => Object.assign(batch, { resolve, reject }));
+      batch.committed.catch(() => {});
+      this.#batch = batch;
+      this.#commitWhenQuiet(batch, 1, MAX_DEFERRALS);
+    }
+    this.#batch.size++;
+    this.#statement('SAVEPOINT change').run();
+    this.#hasWritten = true;
+  }
+
+  /** An fsync costs the same for one change as for a hundred, so the commit waits while the batch keeps growing. */
+  #commitWhenQuiet(batch: Batch, lastSize: number, deferrals: number): void {
+    setImmediate(() => {
+      if (batch !== this.#batch) return;
+      if (batch.size > lastSize && batch.size < MAX_BATCH && deferrals > 0)
+        this.#commitWhenQuiet(batch, batch.size, deferrals - 1);
+      else this.#commit(batch);
+    });
+  }
+
+  #commit(batch: Batch): void {
+    try {
+      this.#statement('COMMIT').run();
+    } catch (error) {
+      this.#abort(batch, error);
+      return;
+    }
+    this.#batch = undefined;
+    this.commits++;
+    batch.resolve();
+    for (const effect of batch.effects) effect();
+    this.onCommit();
+  }
+
+  #undo(error: unknown): unknown {
+    const failure = storageFailure(this.#sqlite.name, error);
+    // After a full disk or an I/O error SQLite may have dropped the whole transaction, and the other changes with it.
+    if (failure && this.#batch) this.#abort(this.#batch, error);
+    else if (this.#hasWritten) {
+      this.#sqlite.exec('ROLLBACK TO change; RELEASE change');
+      this.forgetCached();
+    }
+    return failure ?? error;
+  }
+
+  #abort(batch: Batch, error: unknown): void {
+    this.#batch = undefined;
+    if (this.#sqlite.inTransaction) this.#sqlite.exec('ROLLBACK');
+    this.forgetCached();
+    batch.reject(storageFailure(this.#sqlite.name, error) ?? error);
+  }
+}

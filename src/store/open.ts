@@ -1,0 +1,69 @@
+import { closeSync, openSync, statSync } from 'node:fs';
+import Sqlite from 'better-sqlite3';
+import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { first } from './migrations/001-first.ts';
+
+/** Append only: a released migration never changes. The format's number is the count that has been applied. */
+const MIGRATIONS = [first];
+const APPLICATION_ID = 0x73616964;
+
+function unusable(path: string, why: string): SaidsoError {
+  const next = 'It was left untouched. Restore it from a backup, or move it and its -wal file aside to start afresh.';
+  return new SaidsoError('home_unusable', `The database ${path} ${why}.`, next);
+}
+
+/** What a caller is told when SQLite cannot do its work. Undefined for any other error. */
+export function storageFailure(path: string, error: unknown): SaidsoError | undefined {
+  const code = systemCode(error);
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) return unusable(path, `is damaged (${messageOf(error)})`);
+  if (!/^SQLITE_(FULL|IOERR|READONLY|CANTOPEN|PERM|BUSY)/.test(code)) return undefined;
+  const message = `Nothing was stored: ${path} cannot be written (${messageOf(error)}). The disk may be full or read-only.`;
+  return new SaidsoError('storage_failed', message, 'Free some space or make it writable, then run the command again.');
+}
+
+/** Looks through a read-only connection, because closing a writable one would checkpoint the file. */
+function inspect(path: string): void {
+  const sqlite = new Sqlite(path, { readonly: true });
+  try {
+    const format = sqlite.pragma('user_version', { simple: true }) as number;
+    const isEmpty = sqlite.prepare('SELECT 1 FROM sqlite_schema').get() === undefined;
+    if (format > MIGRATIONS.length) {
+      const message = `The database ${path} is from a newer release of saidso: its format is ${format}, and this one reads up to ${MIGRATIONS.length}.`;
+      throw new SaidsoError('version_mismatch', message, 'Upgrade saidso. The database was left untouched.');
+    }
+    if (!isEmpty && sqlite.pragma('application_id', { simple: true }) !== APPLICATION_ID) throw unusable(path, "is not saidso's");
+    if (sqlite.pragma('quick_check(1)', { simple: true }) !== 'ok')
+      throw unusable(path, 'is damaged (it fails the integrity check)');
+  } finally {
+    sqlite.close();
+  }
+}
+
+function migrate(sqlite: Sqlite.Database): void {
+  for (let format = sqlite.pragma('user_version', { simple: true }) as number; format < MIGRATIONS.length; format++) {
+    sqlite.transaction(() => {
+      sqlite.exec(MIGRATIONS[format] as string);
+      sqlite.pragma(`application_id = ${APPLICATION_ID}`);
+      sqlite.pragma(`user_version = ${format + 1}`);
+    })();
+  }
+}
+
+export function openDatabase(path: string): Sqlite.Database {
+  // SQLite gives its other files the mode of this one.
+  closeSync(openSync(path, 'a', 0o600));
+  try {
+    if (statSync(path).size > 0) inspect(path);
+    const sqlite = new Sqlite(path, { timeout: 1000 });
+    sqlite.pragma('journal_mode = WAL');
+    // better-sqlite3 reopens a WAL database with NORMAL, which can lose a commit when the power fails.
+    sqlite.pragma('synchronous = FULL');
+    sqlite.pragma('fullfsync = ON');
+    sqlite.pragma('foreign_keys = ON');
+    sqlite.pragma('temp_store = MEMORY');
+    migrate(sqlite);
+    return sqlite;
+  } catch (error) {
+    throw storageFailure(path, error) ?? error;
+  }
+}

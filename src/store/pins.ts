@@ -1,0 +1,42 @@
+import type { Pins, WorkerRef } from '../rules/caller.ts';
+import type { Database } from './database.ts';
+
+/** Answers "what is this process pinned as?" */
+export class PinIndex {
+  /** Changes whenever an answer might, so that a connection knows how long its caller's role holds. */
+  version = 0;
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+    db.addCache(() => this.invalidate());
+  }
+
+  invalidate(): void {
+    this.version++;
+  }
+
+  /** `tmuxPane` is for a pane's root: a respawned pane has a new root, and is still the worker's pane. */
+  of(incarnation: string, tmuxPane?: { server: string; id: string }): Pins {
+    const db = this.#db;
+    return {
+      worker: db.get<WorkerRef>('SELECT id, name, runId FROM workers WHERE incarnation = ?', incarnation) ?? null,
+      runs: db
+        .all<{ id: string }>('SELECT id FROM runs WHERE owner = ? ORDER BY ownedSince DESC', incarnation)
+        .map(({ id }) => id),
+      intrudes: db.all<WorkerRef>(
+        `SELECT id, name, runId FROM workers
+         WHERE paneRoot = ? OR (tmuxServer = ? AND pane = ?) OR id IN (SELECT workerId FROM formerPins WHERE incarnation = ?)
+         ORDER BY rowid DESC`,
+        incarnation,
+        tmuxPane?.server ?? null,
+        tmuxPane?.id ?? null,
+        incarnation,
+      ),
+    };
+  }
+
+  hasWorkersIn(tmuxServer: string): boolean {
+    return this.#db.get('SELECT 1 FROM workers WHERE tmuxServer = ?', tmuxServer) !== undefined;
+  }
+}

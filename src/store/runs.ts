@@ -1,0 +1,78 @@
+import type { Database } from './database.ts';
+import { prefixRange } from './ids.ts';
+import type { PinIndex } from './pins.ts';
+
+export interface RunRow {
+  id: string;
+  name: string;
+  owner: string | null;
+  ownerPid: number | null;
+  ownerProgram: string | null;
+  parentWorkerId: string | null;
+  peerId: string | null;
+  homeRunId: string | null;
+  cursor: number;
+  createdAt: number;
+}
+
+export type RunOwner = Pick<RunRow, 'owner' | 'ownerPid' | 'ownerProgram' | 'parentWorkerId'>;
+
+export class Runs {
+  readonly #db: Database;
+  readonly #pins: PinIndex;
+
+  constructor(db: Database, pins: PinIndex) {
+    this.#db = db;
+    this.#pins = pins;
+  }
+
+  get(id: string): RunRow {
+    return this.#db.get<RunRow>('SELECT * FROM runs WHERE id = ?', id) as RunRow;
+  }
+
+  /** By name, or else by a prefix of the id. */
+  matching(typed: string): RunRow[] {
+    const named = this.#db.all<RunRow>('SELECT * FROM runs WHERE name = ? ORDER BY rowid DESC', typed);
+    return named.length > 0 ? named : this.#db.all('SELECT * FROM runs WHERE id >= ? AND id < ? LIMIT 10', ...prefixRange(typed));
+  }
+
+  /** Newest first. */
+  list(): RunRow[] {
+    return this.#db.all('SELECT * FROM runs ORDER BY rowid DESC');
+  }
+
+  coordinatedBy(workerId: string): RunRow[] {
+    return this.#db.all('SELECT * FROM runs WHERE parentWorkerId = ? ORDER BY rowid', workerId);
+  }
+
+  ofHome(peerId: string, homeRunId: string): RunRow | undefined {
+    return this.#db.get('SELECT * FROM runs WHERE peerId = ? AND homeRunId = ?', peerId, homeRunId);
+  }
+
+  nextDefaultName(): string {
+    return `run-${this.#db.count('SELECT max(rowid) AS n FROM runs') + 1}`;
+  }
+
+  add(run: Pick<RunRow, 'id' | 'name'> & Partial<Pick<RunRow, 'peerId' | 'homeRunId'>>): void {
+    this.#db.insert('runs', { ...run, ownedSince: 0, createdAt: Date.now() });
+  }
+
+  /** The run becomes its owner's newest. */
+  setOwner(id: string, owner: RunOwner): void {
+    const ownedSince = this.#db.count('SELECT max(ownedSince) AS n FROM runs WHERE owner = ?', owner.owner) + 1;
+    this.#db.update('runs', id, { ...owner, ownedSince });
+    this.#pins.invalidate();
+  }
+
+  advanceCursor(id: string, cursor: number): void {
+    this.#db.run('UPDATE runs SET cursor = ? WHERE id = ? AND cursor < ?', cursor, id, cursor);
+  }
+
+  /** Takes the run's workers and dispatches with it. */
+  remove(id: string): void {
+    this.#db.run('UPDATE runs SET parentWorkerId = NULL WHERE parentWorkerId IN (SELECT id FROM workers WHERE runId = ?)', id);
+    this.#db.run('DELETE FROM runs WHERE id = ?', id);
+    this.#db.run('DELETE FROM journal WHERE runId = ?', id);
+    this.#db.forgetCached();
+  }
+}

@@ -1,0 +1,123 @@
+import { Cache } from './cache.ts';
+import type { Database } from './database.ts';
+import type { PinIndex } from './pins.ts';
+
+export interface WorkerPin {
+  incarnation: string;
+  paneRoot: string | null;
+  tmuxServer: string | null;
+}
+
+export interface WorkerRow {
+  id: string;
+  runId: string;
+  name: string;
+  peerId: string | null;
+  host: string | null;
+  incarnation: string | null;
+  pid: number | null;
+  pane: string | null;
+  paneRoot: string | null;
+  tmuxServer: string | null;
+  launched: number;
+  logFile: string | null;
+  presence: 'present' | 'exited' | 'released';
+  /** Set while a far host has yet to say how a start, adopt or rebind went. */
+  placing: number;
+  placementError: string | null;
+}
+
+export class Workers {
+  readonly #db: Database;
+  readonly #pins: PinIndex;
+  readonly #byId: Cache<WorkerRow | undefined>;
+
+  constructor(db: Database, pins: PinIndex) {
+    this.#db = db;
+    this.#pins = pins;
+    this.#byId = new Cache(db, (id) => db.get<WorkerRow>('SELECT * FROM workers WHERE id = ?', id));
+  }
+
+  find(id: string): WorkerRow | undefined {
+    return this.#byId.get(id);
+  }
+
+  get(id: string): WorkerRow {
+    return this.find(id) as WorkerRow;
+  }
+
+  /** The newest to have had the name. */
+  named(name: string, runId: string): WorkerRow | undefined {
+    return this.#db.get('SELECT * FROM workers WHERE name = ? AND runId = ? ORDER BY rowid DESC', name, runId);
+  }
+
+  isNameKnown(name: string): boolean {
+    return (
+      this.#db.get('SELECT 1 FROM workers WHERE name = ? UNION ALL SELECT 1 FROM distantNames WHERE name = ?', name, name) !==
+      undefined
+    );
+  }
+
+  names(runId: string): string[] {
+    const rows = this.#db.all<{ name: string }>(
+      'SELECT name FROM workers WHERE runId = ? GROUP BY name ORDER BY max(rowid) DESC LIMIT 1000',
+      runId,
+    );
+    return rows.map(({ name }) => name);
+  }
+
+  pinnedTo(incarnation: string): WorkerRow | undefined {
+    return this.#db.get('SELECT * FROM workers WHERE incarnation = ?', incarnation);
+  }
+
+  /** Those not known to have exited, in one run or in all. */
+  present(runId?: string): WorkerRow[] {
+    if (runId === undefined)
+      return this.#db.all("SELECT * FROM workers INDEXED BY workers_present WHERE presence = 'present' ORDER BY rowid");
+    return this.#db.all("SELECT * FROM workers WHERE runId = ? AND presence = 'present' ORDER BY rowid", runId);
+  }
+
+  latestExited(runId: string, limit: number): string[] {
+    const sql = "SELECT id FROM workers WHERE runId = ? AND presence = 'exited' ORDER BY rowid DESC LIMIT ?";
+    return this.#db.all<{ id: string }>(sql, runId, limit).map(({ id }) => id);
+  }
+
+  presentAt(peerId: string): WorkerRow[] {
+    return this.#db.all("SELECT * FROM workers WHERE peerId = ? AND presence = 'present'", peerId);
+  }
+
+  logFiles(runId: string): string[] {
+    const rows = this.#db.all<{ logFile: string }>(
+      'SELECT logFile FROM workers WHERE runId = ? AND host IS NULL AND logFile IS NOT NULL',
+      runId,
+    );
+    return rows.map(({ logFile }) => logFile);
+  }
+
+  add(worker: Pick<WorkerRow, 'id' | 'runId' | 'name' | 'peerId' | 'host'>): WorkerRow {
+    this.#db.insert('workers', worker);
+    return this.get(worker.id);
+  }
+
+  addDistantName(name: string, runId: string): void {
+    this.#db.run('INSERT OR IGNORE INTO distantNames VALUES (?, ?)', name, runId);
+  }
+
+  update(id: string, patch: Partial<WorkerRow>): void {
+    this.#db.update('workers', id, patch);
+    this.#byId.forget(id);
+  }
+
+  /** The process that it was pinned to before is an intruder from now on. */
+  pin(worker: WorkerRow, pin: WorkerPin): void {
+    if (worker.incarnation) this.#db.run('INSERT OR IGNORE INTO formerPins VALUES (?, ?)', worker.incarnation, worker.id);
+    this.update(worker.id, pin);
+    this.#pins.invalidate();
+  }
+
+  unpin(id: string): void {
+    this.#db.run('DELETE FROM formerPins WHERE workerId = ?', id);
+    this.update(id, { incarnation: null, paneRoot: null, tmuxServer: null, presence: 'released' });
+    this.#pins.invalidate();
+  }
+}

@@ -1,0 +1,62 @@
+import {
+  createMessageConnection,
+  type Disposable,
+  type Message,
+  type MessageConnection,
+  type MessageReader,
+  type MessageWriter,
+  RAL,
+} from 'vscode-jsonrpc';
+
+const NOTHING: Disposable = { dispose() {} };
+const DONE = Promise.resolve();
+const never = (): Disposable => NOTHING;
+
+// The connection needs only these parts of a runtime. Its stock one takes one message per turn of the event loop; with
+// microtasks, all the requests of one read run before the commit that they share.
+RAL.install({
+  console,
+  timer: {
+    setImmediate(callback: () => void): Disposable {
+      DONE.then(callback);
+      return NOTHING;
+    },
+    setTimeout(callback: () => void, delayMs: number): Disposable {
+      const timer = setTimeout(callback, delayMs);
+      return { dispose: () => clearTimeout(timer) };
+    },
+  },
+} as unknown as RAL);
+
+export interface Connection {
+  rpc: MessageConnection;
+  deliver(message: object): void;
+}
+
+/** A vscode-jsonrpc connection with our own reader and writer in place of its unbounded ones. */
+export function createConnection(send: (message: Message) => void): Connection {
+  let deliver: (message: Message) => void = () => {};
+  const reader: MessageReader = {
+    onError: never,
+    onClose: never,
+    onPartialMessage: never,
+    listen(callback) {
+      deliver = callback;
+      return NOTHING;
+    },
+    dispose() {},
+  };
+  const writer: MessageWriter = {
+    onError: never,
+    onClose: never,
+    write(message) {
+      send(message);
+      return DONE;
+    },
+    end() {},
+    dispose() {},
+  };
+  const rpc = createMessageConnection(reader, writer);
+  rpc.listen();
+  return { rpc, deliver: deliver as (message: object) => void };
+}

@@ -1,0 +1,48 @@
+import type { Socket } from 'node:net';
+import { LIMITS } from '../../protocol/limits.ts';
+
+const SMALL_REPLY_BYTES = 2048;
+
+/** Counts the replies that a client has not read, so that one that never reads holds up only itself. */
+export class Outflow {
+  readonly #socket: Socket;
+  readonly #onRoom: () => void;
+  #reservedBytes = 0;
+  #waiting: (() => void)[] = [];
+
+  constructor(socket: Socket, onRoom: () => void) {
+    this.#socket = socket;
+    this.#onRoom = onRoom;
+    socket.on('drain', () => this.#wake()).on('close', () => this.#wake());
+  }
+
+  get isFull(): boolean {
+    return this.#reservedBytes + this.#socket.writableLength > LIMITS.queuedOutputBytes && !this.#socket.destroyed;
+  }
+
+  room(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  /** For a result that exists, and waits for its commit. */
+  reserve(bytes: number): void {
+    this.#reservedBytes += bytes;
+  }
+
+  release(bytes: number): void {
+    if (!this.isFull && bytes < SMALL_REPLY_BYTES) {
+      this.#reservedBytes -= bytes;
+      return;
+    }
+    // The reply is not in the socket yet. By the next turn it is, and counts there.
+    setImmediate(() => {
+      this.#reservedBytes -= bytes;
+      this.#wake();
+    });
+  }
+
+  #wake(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
+    this.#onRoom();
+  }
+}

@@ -1,0 +1,72 @@
+import { isUtf8 } from 'node:buffer';
+import { SaidsoError } from '../../protocol/errors.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+
+export type RequestId = string | number | null;
+
+export interface Request {
+  /** Undefined in a notification. */
+  id?: RequestId;
+  method: string;
+  params?: unknown;
+}
+
+const EXAMPLE = 'Send {"jsonrpc": "2.0", "id": 1, "method": "whoami", "params": {}}';
+
+/** JSON.parse would spend hundreds of megabytes on a frame full of brackets, so the shape is measured first. */
+function checkShape(body: Buffer): void {
+  let depth = 0;
+  let values = 0;
+  for (let at = 0; at < body.length; at++) {
+    const byte = body[at];
+    if (byte === 0x22) {
+      for (at++; at < body.length && body[at] !== 0x22; at++) if (body[at] === 0x5c) at++;
+    } else if (byte === 0x5d || byte === 0x7d) depth--;
+    else if (byte === 0x2c || byte === 0x5b || byte === 0x7b) {
+      if (byte !== 0x2c && ++depth > LIMITS.nestingDepth) {
+        throw new SaidsoError(
+          'limit_exceeded',
+          `JSON is nested deeper than ${LIMITS.nestingDepth} levels.`,
+          'Send flatter params.',
+        );
+      }
+      if (++values > LIMITS.valuesPerFrame) {
+        throw new SaidsoError('limit_exceeded', `A frame holds more than ${LIMITS.valuesPerFrame} values.`, 'Split it up.');
+      }
+    }
+  }
+}
+
+export function parseBody(body: Buffer): unknown {
+  if (!isUtf8(body)) throw new SaidsoError('parse_error', 'A frame is not valid UTF-8.', EXAMPLE);
+  checkShape(body);
+  try {
+    return JSON.parse(body.toString());
+  } catch {
+    throw new SaidsoError('parse_error', 'A frame is not valid JSON.', EXAMPLE);
+  }
+}
+
+export function invalidRequest(why: string): SaidsoError {
+  return new SaidsoError('invalid_request', `Not a JSON-RPC 2.0 request: ${why}.`, EXAMPLE);
+}
+
+function isId(id: unknown): id is RequestId {
+  return id === null || typeof id === 'string' || typeof id === 'number';
+}
+
+/** The id to answer an invalid request with. */
+export function idOf(value: unknown): RequestId {
+  const id = (value as Request | null)?.id;
+  return isId(id) ? id : null;
+}
+
+export function toRequest(value: unknown): Request | SaidsoError {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return invalidRequest('it is not an object');
+  const { jsonrpc, id, method, params } = value as Record<string, unknown>;
+  if (jsonrpc !== '2.0') return invalidRequest('"jsonrpc" is not "2.0"');
+  if (typeof method !== 'string') return invalidRequest('"method" is not a string');
+  if (id !== undefined && !isId(id)) return invalidRequest('"id" is not a string, a number or null');
+  if (params !== undefined && typeof params !== 'object') return invalidRequest('"params" is not an object');
+  return value as Request;
+}
