@@ -1,0 +1,55 @@
+import { SaidsoError } from '../../protocol/errors.ts';
+import { VERSION } from '../../protocol/version.ts';
+import { didYouMean } from '../text/suggest.ts';
+import { beforeDashes, findVerb, leadingWords } from './arguments.ts';
+import { demoVerb } from './demo/demo.ts';
+import { execute, printPlain, wantsHelp } from './execute.ts';
+import { overview } from './help.ts';
+import type { Verb } from './verb.ts';
+import { daemonVerbs } from './verbs/daemon.ts';
+import { dispatchVerbs } from './verbs/dispatches.ts';
+import { readingVerbs } from './verbs/reading.ts';
+import { runVerbs } from './verbs/runs.ts';
+import { serveVerb } from './verbs/serve.ts';
+import { staffingVerbs } from './verbs/staffing.ts';
+import { workerVerbs } from './verbs/worker.ts';
+
+const GROUPS: Record<string, Verb[]> = {
+  'For workers': workerVerbs,
+  'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...runVerbs],
+  Plumbing: [demoVerb, serveVerb, ...daemonVerbs],
+};
+
+export const ALL_VERBS: Verb[] = Object.values(GROUPS).flat();
+
+export async function runAnyVerb(argv: string[]): Promise<number> {
+  const found = findVerb(ALL_VERBS, argv);
+  if (found) return execute(found.verb, found.rest);
+  const places = leadingWords(argv);
+  const [first, second] = places.map((at) => argv[at]);
+  if (first === 'help') return runAnyVerb(['--help', ...argv.filter((_, at) => at !== places[0])]);
+  if (first === undefined) {
+    if (beforeDashes(argv).includes('--version')) return printPlain(argv, 'version', VERSION);
+    if (wantsHelp(argv)) return printPlain(argv, 'help', overview(GROUPS));
+    throw new SaidsoError(
+      'usage',
+      `Give a verb: ${[...new Set(ALL_VERBS.map(({ name }) => name.split(' ')[0]))].join(', ')}.`,
+      'saidso --help',
+    );
+  }
+  const family = ALL_VERBS.filter(({ name }) => name.startsWith(`${first} `));
+  if (family.length === 0) {
+    const suggestion = didYouMean(
+      first,
+      ALL_VERBS.map(({ name }) => name.split(' ')[0] as string),
+    );
+    throw new SaidsoError('usage', `There is no verb ${first}.${suggestion}`, 'saidso --help');
+  }
+  if (wantsHelp(argv)) return printPlain(argv, 'help', overview({ Verbs: family }));
+  const names = family.map(({ name }) => name);
+  throw new SaidsoError(
+    'usage',
+    `Give one of: ${names.join(', ')}.${second ? didYouMean(`${first} ${second}`, names) : ''}`,
+    `saidso ${first} --help`,
+  );
+}

@@ -1,0 +1,80 @@
+// util.parseArgs takes "- fixed it" for a row of short options, and summaries often start that way.
+import { SaidsoError } from '../../protocol/errors.ts';
+import { didYouMean } from '../text/suggest.ts';
+import { GLOBAL_OPTIONS, type Option, type Verb } from './verb.ts';
+
+export interface Arguments {
+  operands: string[];
+  /** A switch has one empty value. */
+  options: Map<string, string[]>;
+  command: string[];
+}
+
+const OPTION = /^--?([a-zA-Z][\w-]*)(?:=(.*))?$/s;
+
+export function usageError(verb: Verb, message: string): SaidsoError {
+  return new SaidsoError('usage', message, `saidso ${verb.name} --help`);
+}
+
+export function beforeDashes(argv: string[]): string[] {
+  return argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
+}
+
+/** The places of the words that could name a verb. Global options may come before and between them. */
+export function leadingWords(argv: string[]): number[] {
+  return beforeDashes(argv).flatMap((word, at) => (word.startsWith('-') || argv[at - 1] === '--home' ? [] : [at]));
+}
+
+export function findVerb(verbs: Verb[], argv: string[]): { verb: Verb; rest: string[] } | undefined {
+  const places = leadingWords(argv);
+  for (const verb of verbs) {
+    const words = verb.name.split(' ');
+    const own = places.slice(0, words.length);
+    if (words.every((word, at) => argv[own[at] ?? -1] === word)) return { verb, rest: argv.filter((_, at) => !own.includes(at)) };
+  }
+  return undefined;
+}
+
+function checkOperands(verb: Verb, operands: string[]): void {
+  const missing = verb.operands.filter((name) => !name.startsWith('['))[operands.length];
+  if (missing) throw usageError(verb, `${verb.name} needs ${missing}.`);
+  if (operands.length <= verb.operands.length) return;
+  const hint = verb.takesCommand ? 'A command goes after --.' : verb.operands.length > 0 ? 'Put text with spaces in quotes.' : '';
+  throw usageError(verb, `${verb.name} did not expect "${operands[verb.operands.length]?.slice(0, 60)}". ${hint}`.trim());
+}
+
+export function parseArguments(verb: Verb, argv: string[]): Arguments {
+  const known = new Map<string, Option>(Object.entries({ ...verb.options, ...GLOBAL_OPTIONS }));
+  const words = beforeDashes(argv);
+  const after = argv.slice(words.length + 1);
+  const parsed: Arguments = { operands: [], options: new Map(), command: verb.takesCommand ? after : [] };
+  for (let at = 0; at < words.length; at++) {
+    const word = words[at] as string;
+    const [, name, attached] = OPTION.exec(word) ?? [];
+    if (name === undefined) {
+      parsed.operands.push(word);
+      continue;
+    }
+    const option = known.get(name);
+    if (!option) {
+      const suggestion = didYouMean(
+        `--${name}`,
+        [...known.keys()].map((each) => `--${each}`),
+      );
+      const asText = verb.operands.length > 0 && !verb.takesCommand ? ' If that is text, put -- before it.' : '';
+      throw usageError(verb, `${verb.name} has no option ${word.split('=')[0]}.${suggestion || asText}`);
+    }
+    if (!option.value && attached !== undefined) throw usageError(verb, `--${name} takes no value.`);
+    const value = option.value ? (attached ?? words[++at]) : '';
+    if (value === undefined || (attached === undefined && value.startsWith('--') && known.has(value.slice(2)))) {
+      throw usageError(verb, `--${name} needs a value: ${option.value}.`);
+    }
+    const earlier = parsed.options.get(name) ?? [];
+    if (!option.repeats && earlier.some((each) => each !== value))
+      throw usageError(verb, `--${name} was given twice, with different values.`);
+    parsed.options.set(name, [...earlier, value]);
+  }
+  if (!verb.takesCommand) parsed.operands.push(...after);
+  checkOperands(verb, parsed.operands);
+  return parsed;
+}

@@ -1,0 +1,107 @@
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { quote } from '../../text/quote.ts';
+import { paint } from '../render/style.ts';
+import { write } from '../streams.ts';
+import type { Verb } from '../verb.ts';
+import type { Finished } from './run-command.ts';
+import { type Player, Stage } from './stage.ts';
+
+type Expected = [status: number, output: RegExp];
+
+const FENCED: Expected = [3, /^consumer_fenced/];
+
+/** Prints each command with its real output, and stops at the first that goes otherwise than the story says. */
+class Narrator {
+  readonly steps: (Finished & { who: string; command: string })[] = [];
+  readonly #say: (text: string) => void;
+
+  constructor(isQuiet: boolean) {
+    this.#say = (text) => isQuiet || write(1, `${text}\n`);
+  }
+
+  scene(title: string): void {
+    this.#say(paint('bold', `${this.steps.length > 0 ? '\n' : ''}# ${title}`));
+  }
+
+  prompt(player: Player, argv: string[]): void {
+    this.#say(
+      `${paint('cyan', `${player.name}$`)} ${argv.map((word) => (/^\w+=\S*$/.test(word) ? word : quote(word))).join(' ')}`,
+    );
+  }
+
+  outcome(player: Player, argv: string[], finished: Finished, [status, output]: Expected): string {
+    this.steps.push({ who: player.name, command: argv.join(' '), ...finished });
+    this.#say(`${finished.output}${finished.status === 0 ? '' : paint('dim', `(exit status ${finished.status})`)}`.trimEnd());
+    if (finished.status === status && output.test(finished.output)) return finished.output;
+    throw new SaidsoError(
+      'internal',
+      `The demo expected exit status ${status} and ${output} from: ${argv.join(' ')}`,
+      'Please report it.',
+    );
+  }
+
+  async step(player: Player, argv: string[], expected: Expected): Promise<string> {
+    this.prompt(player, argv);
+    return this.outcome(player, argv, await player.run(argv), expected);
+  }
+}
+
+async function play(stage: Stage, narrator: Narrator): Promise<void> {
+  const { coordinator } = stage;
+  const saidso = (player: Player, args: string[], expected: Expected): Promise<string> =>
+    narrator.step(player, ['saidso', ...args], expected);
+  const start = (name: string, task: string): Promise<Player> =>
+    stage.enter(name, () => saidso(coordinator, ['start', name, '--background', '--task', task, '--', 'agent'], [0, /starting/]));
+
+  narrator.scene('A coordinator starts two workers. Each is pinned before it runs.');
+  await saidso(coordinator, ['run', 'create', 'demo', '--pin', String(process.pid)], [0, /run demo/]);
+  const api = await start('api', 'Add a /health endpoint');
+  const docs = await start('docs', 'Document it');
+
+  narrator.scene('The coordinator tries to report as a worker, with and without its environment.');
+  await saidso(coordinator, ['done', 'All good', '--from', 'api'], FENCED);
+  const bare = ['env', '-i', `${stage.directory}/bin/saidso`, '--home', stage.home];
+  await narrator.step(coordinator, [...bare, 'done', 'All good', '--from', 'api'], FENCED);
+
+  narrator.scene('A sibling tries.');
+  await saidso(docs, ['done', 'All good', '--from', 'api'], FENCED);
+
+  narrator.scene('The real worker asks, is answered, and reports. It needs no id and no token.');
+  const ask = ['saidso', 'ask', 'Which port?', '--options', '80,8080'];
+  narrator.prompt(api, ask);
+  const asking = api.run(ask);
+  const question = /reply (\w+)/.exec(await saidso(coordinator, ['wait'], [0, /api asks/]))?.[1] as string;
+  await saidso(coordinator, ['reply', question, '8080'], [0, /answered api/]);
+  narrator.scene('That ends the wait of `saidso ask`, which prints:');
+  narrator.outcome(api, ask, await asking, [0, /^8080\n$/]);
+  await saidso(api, ['done', 'Added /health on port 8080'], [0, /^succeeded/]);
+  await saidso(coordinator, ['wait'], [0, /api succeeded/]);
+
+  narrator.scene('The other worker dies, and is noticed.');
+  narrator.prompt(coordinator, ['kill', '-9', String(docs.pid)]);
+  process.kill(docs.pid, 'SIGKILL');
+  await saidso(coordinator, ['wait'], [0, /docs exited/]);
+  await saidso(coordinator, ['status'], [0, /docs +exited[\s\S]*api +succeeded/]);
+}
+
+export const demoVerb: Verb = {
+  name: 'demo',
+  summary: 'Watch the fence work, with real processes in a scratch home',
+  operands: [],
+  options: {},
+  example: 'saidso demo',
+  async run(typed) {
+    const stage = new Stage();
+    const narrator = new Narrator(typed.has('json'));
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stage.strike().finally(() => process.exit(1)));
+    try {
+      await play(stage, narrator);
+    } finally {
+      await stage.strike();
+    }
+    typed.print(
+      { steps: narrator.steps },
+      () => '\nEvery step went as it should. The daemon, the workers and their home are gone.',
+    );
+  },
+};

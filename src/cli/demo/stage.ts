@@ -1,0 +1,63 @@
+// A scratch home with a real daemon, and processes to play the parts.
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { stopDaemon } from '../../client/control.ts';
+import { resolveHome } from '../../home/paths.ts';
+import { ownProgram } from '../../home/programs.ts';
+import { quote } from '../../text/quote.ts';
+import { type Finished, runCommand } from './run-command.ts';
+
+export interface Player {
+  name: string;
+  pid: number;
+  env: NodeJS.ProcessEnv;
+  run(argv: string[]): Promise<Finished>;
+}
+
+const ARRIVAL_MS = 30_000;
+
+export class Stage {
+  readonly directory = mkdtempSync(join(tmpdir(), 'saidso-'));
+  readonly home = join(this.directory, 'home');
+  readonly coordinator: Player;
+  readonly #server = createServer().listen(join(this.directory, 'stage'));
+  readonly #sockets: Socket[] = [];
+
+  constructor() {
+    const bin = join(this.directory, 'bin');
+    const script = (name: string, argv: string[]): void =>
+      writeFileSync(join(bin, name), `#!/bin/sh\nexec ${argv.map(quote).join(' ')} "$@"\n`, { mode: 0o700 });
+    mkdirSync(bin);
+    script('saidso', ownProgram('saidso'));
+    script('agent', [...ownProgram('stand-in'), join(this.directory, 'stage')]);
+    const env = { PATH: [bin, '/usr/bin', '/bin'].join(delimiter), SAIDSO_HOME: this.home };
+    this.coordinator = { name: 'coordinator', pid: process.pid, env, run: (argv) => runCommand(argv, env) };
+  }
+
+  /** The agent that `start` causes to appear. */
+  async enter(name: string, start: () => Promise<unknown>): Promise<Player> {
+    const [[socket]] = await Promise.all([
+      once(this.#server, 'connection', { signal: AbortSignal.timeout(ARRIVAL_MS) }),
+      start(),
+    ]);
+    this.#sockets.push(socket.on('error', () => {}));
+    const replies = createInterface({ input: socket })[Symbol.asyncIterator]();
+    const next = async <T>(): Promise<T> => JSON.parse((await replies.next()).value);
+    const run = (argv: string[]): Promise<Finished> => {
+      socket.write(`${JSON.stringify(argv)}\n`);
+      return next();
+    };
+    return { name, run, ...(await next<Pick<Player, 'pid' | 'env'>>()) };
+  }
+
+  async strike(): Promise<void> {
+    await Promise.all(this.#sockets.map((socket) => socket.destroyed || once(socket.end().resume(), 'close')));
+    this.#server.close();
+    await stopDaemon(resolveHome(this.home));
+    rmSync(this.directory, { recursive: true, force: true });
+  }
+}

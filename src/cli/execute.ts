@@ -1,0 +1,42 @@
+import { messageOf, SaidsoError } from '../../protocol/errors.ts';
+import { escapeLine, safeJson } from '../text/escape.ts';
+import { beforeDashes, parseArguments } from './arguments.ts';
+import { verbHelp } from './help.ts';
+import { Invocation } from './invocation.ts';
+import { OutputLost, write } from './streams.ts';
+import type { Verb } from './verb.ts';
+
+export function wantsHelp(argv: string[]): boolean {
+  return beforeDashes(argv).some((word) => word === '--help' || word === '-h');
+}
+
+/** Text that is no verb's result, such as help. */
+export function printPlain(argv: string[], key: string, text: string): number {
+  write(1, beforeDashes(argv).includes('--json') ? `${safeJson({ [key]: text })}\n` : `${text}\n`);
+  return 0;
+}
+
+export async function execute(verb: Verb, argv: string[]): Promise<number> {
+  if (wantsHelp(argv)) return printPlain(argv, 'help', verbHelp(verb));
+  return (await verb.run(new Invocation(verb, parseArguments(verb, argv)))) ?? 0;
+}
+
+/** Says what went wrong and what to do, never with a stack trace. Returns the exit status. */
+export function reportFailure(thrown: unknown, argv: string[]): number {
+  if (thrown instanceof OutputLost) {
+    if (thrown.message) write(2, `saidso: the output could not be written: ${thrown.message}\n`);
+    // A reader that has had enough, such as `head`, is no failure of the command.
+    return thrown.message ? 1 : 0;
+  }
+  const error =
+    thrown instanceof SaidsoError
+      ? thrown
+      : new SaidsoError('internal', `${messageOf(thrown)}.`, 'If that names no cause, please report it.');
+  try {
+    if (beforeDashes(argv).includes('--json')) write(1, `${safeJson({ error })}\n`);
+    else write(2, `${escapeLine(`${error.code}: ${error.message}`)}\nnext: ${escapeLine(error.next)}\n`);
+  } catch {
+    // The exit status still says it.
+  }
+  return error.exitStatus;
+}

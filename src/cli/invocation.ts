@@ -1,0 +1,126 @@
+import type { SaidsoError } from '../../protocol/errors.ts';
+import type { Method, Params, Result } from '../../protocol/methods.ts';
+import { type Client, connect } from '../client/client.ts';
+import { type Home, resolveHome } from '../home/paths.ts';
+import { escapeBlock, safeJson } from '../text/escape.ts';
+import { didYouMean } from '../text/suggest.ts';
+import { type Arguments, usageError } from './arguments.ts';
+import { readInputText, write } from './streams.ts';
+import type { Verb } from './verb.ts';
+
+const UNIT_MS: Record<string, number> = { ms: 1, '': 1000, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Renderers get only this copy, so no one's control characters can reach the terminal. */
+export function harmless<T>(value: T): T {
+  if (typeof value === 'string') return escapeBlock(value) as T;
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(harmless) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, harmless(each)])) as T;
+}
+
+/** One run of one verb: what was typed, the way to the daemon, and the way to the screen. */
+export class Invocation {
+  readonly verb: Verb;
+  readonly operands: string[];
+  readonly command: string[];
+  readonly #options: Map<string, string[]>;
+  #client: Promise<Client> | undefined;
+
+  constructor(verb: Verb, { operands, options, command }: Arguments) {
+    this.verb = verb;
+    this.operands = operands;
+    this.command = command;
+    this.#options = options;
+  }
+
+  get home(): Home {
+    // An unset variable must not send the command to the default home.
+    if (this.value('home') === '') throw this.misuse('--home is empty.');
+    return resolveHome(this.value('home'));
+  }
+
+  misuse(message: string): SaidsoError {
+    return usageError(this.verb, message);
+  }
+
+  has(name: string): boolean {
+    return this.#options.has(name);
+  }
+
+  value(name: string): string | undefined {
+    return this.#options.get(name)?.[0];
+  }
+
+  values(name: string): string[] | undefined {
+    return this.#options.get(name);
+  }
+
+  /** An operand that the verb requires. */
+  operand(at: number): string {
+    return this.operands[at] as string;
+  }
+
+  /** TEXT is the argument itself, or standard input for `-`. */
+  text<Given extends string | undefined>(given: Given): Given | string {
+    return given === '-' ? readInputText() : given;
+  }
+
+  list(name: string): string[] | undefined {
+    return this.values(name)?.flatMap((value) =>
+      value
+        .split(',')
+        .map((item) => item.trim())
+        .filter(Boolean),
+    );
+  }
+
+  choice<Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {
+    const typed = this.value(name);
+    const choice = choices.find((each) => each === typed?.trim().toLowerCase().replaceAll('-', '_'));
+    if (typed === undefined || choice) return choice;
+    throw this.misuse(`--${name} is one of ${choices.join(', ')}, and not "${typed}".${didYouMean(typed, choices)}`);
+  }
+
+  integer(name: string): number | undefined {
+    const typed = this.value(name);
+    if (typed !== undefined && !/^\s*\d{1,15}\s*$/.test(typed))
+      throw this.misuse(`--${name} takes a whole number, and not "${typed}".`);
+    return typed === undefined ? undefined : Number(typed);
+  }
+
+  durationMs(name: string): number | undefined {
+    const typed = this.value(name);
+    if (typed === undefined) return undefined;
+    const [, amount, unit = ''] = /^(\d*\.?\d+) ?(ms|s|m|h|d)?$/.exec(typed.trim().toLowerCase()) ?? [];
+    if (amount === undefined)
+      throw this.misuse(`--${name} takes a duration such as 500ms, 30s, 10m, 2h or 7d, and not "${typed}".`);
+    return Math.round(Number(amount) * (UNIT_MS[unit] as number));
+  }
+
+  client(): Promise<Client> {
+    this.#client ??= connect({ home: this.home.directory });
+    return this.#client;
+  }
+
+  async call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+    const client = await this.client();
+    return (client.call as (method: M, params: Params<M>) => Promise<Result<M>>)(method, params);
+  }
+
+  /** Returns only once the output is written. */
+  print<T extends object>(result: T, render: (result: T) => string): undefined {
+    if (this.has('json')) {
+      write(1, `${safeJson(result)}\n`);
+      return;
+    }
+    const shown = harmless(result);
+    const text = render(shown).trimEnd();
+    if (text !== '') write(1, `${text}\n`);
+    if ('warning' in shown && shown.warning) write(2, `warning: ${shown.warning}\n`);
+  }
+
+  /** For a verb whose output goes on without end. */
+  refuseJsonWith(name: string): void {
+    if (this.has('json') && this.has(name)) throw this.misuse(`--json prints one object, so it cannot go with --${name}.`);
+  }
+}

@@ -1,0 +1,66 @@
+// What in a run needs its coordinator, and the commands that deal with it.
+import type { Dispatch, Refusal, Run, Worker } from '../../../protocol/objects.ts';
+import { isFinal } from '../../../protocol/states.ts';
+import { quote } from '../../text/quote.ts';
+import { describeActor, optionsOf } from './dispatch.ts';
+import { age, oneLine } from './style.ts';
+
+export interface Concern {
+  what: string;
+  commands: string[];
+}
+
+function lookAt({ pane, logFile, host }: Worker): string[] {
+  if (host) return [];
+  return pane?.startsWith('%') ? [`tmux capture-pane -p -t ${pane}`] : logFile ? [`tail ${quote(logFile)}`] : [];
+}
+
+/** `scope` is the --run flag that a name needs, if it needs one. */
+export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope: string): Concern[] {
+  if (!dispatch || isFinal(dispatch.state)) return [];
+  const on = (verb: string, rest = ''): string => `saidso ${verb} ${quote(worker.name)}${rest}${scope}`;
+  const since = age(dispatch.changedAt);
+  const refused = dispatch.refusals.findLast(({ outcome, code }) => outcome !== null && code !== 'consumer_fenced');
+  const rebind = on('rebind', worker.pane?.startsWith('%') && !worker.launched ? ` --pane ${worker.pane}` : ' --pid PID');
+  const candidates: (Concern | false | undefined)[] = [
+    ...dispatch.questions.map(
+      (question) =>
+        question.open && {
+          what: `asks (${age(question.askedAt)}): ${oneLine(question.text)}${optionsOf(question)}`,
+          commands: [`saidso reply ${question.id} TEXT`],
+        },
+    ),
+    refused && {
+      what: `has a refused report from ${describeActor(refused.caller)}: ${oneLine(refused.text ?? '')}`,
+      commands: [`saidso accept ${refused.id}`],
+    },
+    dispatch.state === 'exited' && {
+      what: `exited ${since} ago without a report`,
+      commands: [rebind, on('retry', ' --worker NAME'), on('abandon')],
+    },
+    dispatch.state === 'start_unknown' && {
+      what: `has not called in since it got its task ${age(dispatch.createdAt)} ago`,
+      commands: [...lookAt(worker), on('abandon')],
+    },
+    dispatch.state === 'stop_unknown' && {
+      what: `was asked to stop ${since} ago, and may still be running`,
+      commands: [on('abandon')],
+    },
+    dispatch.silent && { what: `has been silent for ${age(dispatch.lastCallAt)}`, commands: [...lookAt(worker), on('stop')] },
+    worker.liveness === 'unverifiable' && { what: `cannot be seen on ${worker.host}`, commands: ['saidso link list'] },
+  ];
+  return candidates.filter((concern): concern is Concern => Boolean(concern));
+}
+
+export function runConcern({ id, owner }: Run, hasActiveWork: boolean): Concern | undefined {
+  return owner?.alive === false && hasActiveWork
+    ? { what: 'has lost its coordinator', commands: [`saidso run takeover ${id}`] }
+    : undefined;
+}
+
+export function unattributedConcern({ id, caller, text }: Refusal): Concern {
+  return {
+    what: `report from ${describeActor(caller)}: ${oneLine(text ?? '')}`,
+    commands: [`saidso accept ${id} --dispatch ID`],
+  };
+}

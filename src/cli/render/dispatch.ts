@@ -1,0 +1,77 @@
+import type { Actor, Dispatch, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
+import type { State } from '../../../protocol/states.ts';
+import { plural } from '../../text/quote.ts';
+import { age, type Colour, indent, lines, oneLine, paint } from './style.ts';
+
+export const STATE_COLOURS: Partial<Record<State, Colour>> = {
+  ready: 'cyan',
+  succeeded: 'green',
+  failed: 'red',
+  exited: 'red',
+  start_unknown: 'yellow',
+  stop_unknown: 'yellow',
+  stopping: 'yellow',
+};
+
+export function describeActor({ role, worker, pid, host }: Actor): string {
+  const who = role === 'intruder' ? `intruder on ${worker}` : role === 'worker' ? `worker ${worker}` : role;
+  return `${who} (pid ${pid}${host ? ` on ${host}` : ''})`;
+}
+
+export function describePlace({ pid, pane, host, logFile }: Worker): string {
+  return [pid ? `pid ${pid}` : 'not yet started', pane && `pane ${pane}`, host && `on ${host}`, logFile && `log ${logFile}`]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function reportBody({ summary, files }: Pick<Report, 'summary' | 'files'>): string {
+  return lines(indent(summary), ...files.map((file) => `  file: ${oneLine(file)}`));
+}
+
+export function optionsOf({ options }: Question): string {
+  return options.length > 0 ? ` [${oneLine(options.join(', '))}]` : '';
+}
+
+export function dispatchLine({ worker, state, id, settledBy, report }: Dispatch): string {
+  const decided = settledBy === 'coordinator' && report ? " (the coordinator's decision)" : '';
+  return `${worker} ${paint(STATE_COLOURS[state], state)} ${id}${decided}`;
+}
+
+function renderQuestion(question: Question): string {
+  const { id, text, answer, open, askedAt } = question;
+  return lines(
+    `question ${id}, ${age(askedAt)} ago${optionsOf(question)}${open ? ', open' : ''}:`,
+    indent(text),
+    answer !== null && `answer:\n${indent(answer)}`,
+  );
+}
+
+function renderRefusal({ id, method, code, caller, at, text, files, accepted }: Refusal): string {
+  const heading = `refused ${id}, ${age(at)} ago: ${method} by ${describeActor(caller)}, ${code}${accepted ? ', since accepted' : ''}`;
+  return lines(heading, reportBody({ summary: text ?? '', files }));
+}
+
+export function renderDispatch({ dispatch }: { dispatch: Dispatch }): string {
+  const { report, settledBy, phase, attempt, lastCallAt, unreadAtReport } = dispatch;
+  const facts = [
+    `dispatched ${age(dispatch.createdAt)} ago`,
+    lastCallAt ? `last seen ${age(lastCallAt)} ago` : 'never seen',
+    phase && `phase ${oneLine(phase)}`,
+    attempt > 1 && `attempt ${attempt}`,
+  ];
+  const heading = settledBy === 'worker' ? 'report' : 'refused report, accepted by the coordinator';
+  return lines(
+    dispatchLine(dispatch),
+    paint('dim', facts.filter(Boolean).join(', ')),
+    `task:\n${indent(dispatch.task)}`,
+    report &&
+      lines(
+        `${heading}${unreadAtReport > 0 ? `, made with ${plural(unreadAtReport, 'message')} unread` : ''}:`,
+        reportBody(report) || '  (no summary)',
+      ),
+    ...dispatch.amendments.map((amendment) => `amended:\n${reportBody(amendment)}`),
+    dispatch.reason && `reason:\n${indent(dispatch.reason)}`,
+    ...dispatch.questions.map(renderQuestion),
+    ...dispatch.refusals.map(renderRefusal),
+  );
+}

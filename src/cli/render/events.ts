@@ -1,0 +1,102 @@
+import type { Event, LogEntry } from '../../../protocol/events.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import { plural, quote } from '../../text/quote.ts';
+import { describeActor, optionsOf, reportBody, STATE_COLOURS } from './dispatch.ts';
+import { age, indent, lines, oneLine, paint } from './style.ts';
+import { clip } from './table.ts';
+
+/** What happened, its text, and the command that deals with it. */
+function describe(event: Event): [string, string?, string?] {
+  switch (event.type) {
+    case 'worker_done': {
+      const { outcome } = event.report;
+      const unread = event.unread > 0 ? `, with ${plural(event.unread, 'message')} unread` : '';
+      return [`${paint(STATE_COLOURS[outcome], outcome)}${unread}`, reportBody(event.report)];
+    }
+    case 'report_amended':
+      return ['amended its report', reportBody(event.report)];
+    case 'report_refused': {
+      const { caller, code, text, files, id } = event.refusal;
+      return [
+        `had a report refused (${code}), from ${describeActor(caller)}`,
+        reportBody({ summary: text ?? '', files }),
+        `saidso accept ${id}`,
+      ];
+    }
+    case 'question':
+      return [
+        `${paint('yellow', 'asks')}${optionsOf(event.question)}`,
+        indent(event.question.text),
+        `saidso reply ${event.question.id} TEXT`,
+      ];
+    case 'escalation':
+      return [paint('yellow', 'escalates'), indent(event.text)];
+    case 'worker_exited':
+      if (event.state === 'stopped') return ['has stopped'];
+      return [
+        `${paint('red', 'exited')} without a report`,
+        indent(event.reason ?? ''),
+        `saidso rebind, retry or abandon ${quote(event.worker)}`,
+      ];
+    case 'start_unknown':
+      return ['has not called in since it was given its task; it may still be working'];
+    case 'silent':
+      return ['has gone silent; it may still be working'];
+    case 'rebound':
+      return [`is now pid ${event.pid}`];
+    case 'link_down':
+      return [`link ${event.link} is ${paint('red', 'down')}`, indent(event.reason)];
+    case 'link_up':
+      return [`link ${event.link} is up`];
+    default:
+      // From a newer daemon.
+      return [(event as { type: string }).type];
+  }
+}
+
+function renderEvent(event: Event): string {
+  const [what, body, next] = describe(event);
+  const heading = [
+    paint('dim', `#${event.seq}`),
+    event.worker && paint('bold', event.worker),
+    what,
+    paint('dim', `(${age(event.at)} ago)`),
+  ];
+  return lines(heading.filter(Boolean).join(' '), body, next && `next: ${next}`);
+}
+
+export function renderWait({ events, openQuestions }: Result<'wait'>): string {
+  const fresh = new Set(events.map((event) => event.type === 'question' && event.question.id));
+  const reminders = openQuestions
+    .filter(({ id }) => !fresh.has(id))
+    .map(
+      ({ id, worker, text, askedAt }) =>
+        `still open: ${worker} asked ${age(askedAt)} ago: ${clip(oneLine(text), 60)}\nnext: saidso reply ${id} TEXT`,
+    );
+  return lines(...(events.length > 0 ? events.map(renderEvent) : ['No events yet.']), ...reminders);
+}
+
+function gist(detail: LogEntry['detail']): string {
+  const {
+    taskDigest: _digest,
+    report,
+    question,
+    refusal,
+    ...rest
+  } = detail as Record<string, Record<string, unknown> | string | undefined>;
+  const nested = [report, question, refusal].map((each) =>
+    typeof each === 'object' ? [each.outcome, each.code, each.summary ?? each.text] : [],
+  );
+  const plain = Object.entries(rest).flatMap(([key, value]) => (value === null ? [] : `${key}=${value}`));
+  return clip(oneLine([...nested.flat().filter(Boolean), ...plain].join(' ')), 70);
+}
+
+export function renderLog({ entries }: Result<'log'>): string {
+  const rows = entries.map(({ at, action, worker, actor, detail }) => {
+    const by = actor ? `by ${describeActor(actor)}` : 'noticed';
+    return [paint('dim', `${at.slice(0, 19)}Z`), action.padEnd(14), (worker ?? '-').padEnd(8), by, paint('dim', gist(detail))]
+      .join(' ')
+      .trimEnd();
+  });
+  return lines(...rows);
+}

@@ -1,0 +1,31 @@
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+
+export type Colour = keyof typeof CODES;
+
+let isColoured: boolean | undefined;
+
+export function paint(colour: Colour | undefined, text: string): string {
+  isColoured ??= !process.env.NO_COLOR && process.env.TERM !== 'dumb' && process.getBuiltinModule('node:tty').isatty(1);
+  return isColoured && colour && text !== '' ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text;
+}
+
+/** Sets someone's text apart, so that none of its lines can pass for one of ours. */
+export function indent(text: string): string {
+  return text.trimEnd().replace(/^(?=.)/gm, '  ');
+}
+
+export function oneLine(text: string): string {
+  return text.trim().replace(/\s*[\n\t]\s*/g, ' ');
+}
+
+export function lines(...parts: (string | false | null | undefined)[]): string {
+  return parts.filter(Boolean).join('\n');
+}
+
+export function age(time: string | null, now: number = Date.now()): string {
+  if (time === null) return '-';
+  const seconds = Math.max(0, Math.floor((now - Date.parse(time)) / 1000));
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
+  return seconds < 48 * 3600 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
+}

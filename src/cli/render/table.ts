@@ -1,0 +1,50 @@
+import stringWidth from 'string-width';
+import { type Colour, paint } from './style.ts';
+
+export type Cell = string | { text: string; colour: Colour | undefined };
+
+const GAP = 2;
+const NARROWEST = 6;
+let segmenter: Intl.Segmenter | undefined;
+
+/** Cuts between whole characters, by the columns that they take on a terminal. */
+export function clip(text: string, width: number): string {
+  // No character is narrower than a sixteenth of its length, so the rest of a long text cannot matter.
+  const start = text.slice(0, width * 16);
+  if (start === text && stringWidth(text) <= width) return text;
+  segmenter ??= new Intl.Segmenter();
+  let [kept, used] = ['', 1];
+  for (const { segment } of segmenter.segment(start)) {
+    used += stringWidth(segment);
+    if (used > width) break;
+    kept += segment;
+  }
+  return `${kept}…`;
+}
+
+function textOf(cell: Cell | undefined): string {
+  return typeof cell === 'object' ? cell.text : (cell ?? '');
+}
+
+/** Aligned rows under a dim heading. Past `maxWidth`, the widest columns give way first; empty ones are left out. */
+export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSITIVE_INFINITY): string[] {
+  const shown = heading.map((_, at) => at).filter((at) => rows.some((row) => textOf(row[at]) !== ''));
+  const all = [heading.map((text): Cell => ({ text, colour: 'dim' })), ...rows];
+  const widths = shown.map((at) => all.reduce((widest, row) => Math.max(widest, stringWidth(clip(textOf(row[at]), 200))), 0));
+  while (widths.reduce((sum, width) => sum + width + GAP, -GAP) > maxWidth) {
+    const widest = Math.max(...widths);
+    if (widest > NARROWEST) widths[widths.lastIndexOf(widest)] = widest - 1;
+    else if (widths.length > 1) widths.pop();
+    else break;
+  }
+  const renderCell = (cell: Cell | undefined, width: number): string => {
+    const text = clip(textOf(cell), width);
+    return paint(typeof cell === 'object' ? cell.colour : undefined, text) + ' '.repeat(width - stringWidth(text) + GAP);
+  };
+  return all.map((row) =>
+    widths
+      .map((width, at) => renderCell(row[shown[at] as number], width))
+      .join('')
+      .trimEnd(),
+  );
+}

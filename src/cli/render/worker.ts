@@ -1,0 +1,40 @@
+// What a worker's commands print.
+import type { Result } from '../../../protocol/methods.ts';
+import { plural } from '../../text/quote.ts';
+import { age, indent, lines, paint } from './style.ts';
+
+function mailNotice(unread: number): string | false {
+  return unread > 0 && `${plural(unread, 'unread message')}: saidso inbox`;
+}
+
+export function renderDone({ dispatch, duplicate, delivered }: Result<'worker_done'>): string {
+  return lines(
+    `${paint(dispatch.state === 'succeeded' ? 'green' : 'red', dispatch.state)} ${dispatch.id}${duplicate ? ' (already reported)' : ''}`,
+    delivered === false && "Stored here. The coordinator's host does not have it yet, and will when the link is back.",
+    !duplicate && mailNotice(dispatch.unreadAtReport),
+  );
+}
+
+export function renderHeartbeat({ dispatch, unread }: Result<'heartbeat'>): string {
+  return lines(dispatch.state === 'ready' ? 'ok' : 'ok, but you were asked to stop', mailNotice(unread));
+}
+
+export function renderQuestion({ question }: Result<'ask'>): string {
+  return question.answer ?? `No answer yet. To keep waiting: saidso ask --resume ${question.id}`;
+}
+
+export function renderInbox({ messages }: Result<'inbox'>): string {
+  return (
+    lines(...messages.map(({ text, sentAt }) => `${paint('dim', `${age(sentAt)} ago:`)}\n${indent(text)}`)) || 'No messages.'
+  );
+}
+
+export function renderWhoami({ reason, run, coordinates, chain, role }: Result<'whoami'>): string {
+  const width = Math.max(...chain.map(({ pid }) => String(pid).length));
+  const links = chain.map(({ pid, program, decided, sharedHost }) => {
+    const marks = [sharedHost && paint('dim', '(shared host)'), decided && paint('cyan', `<- decided: ${role}`)];
+    return [`  ${String(pid).padStart(width)}`, program.replace(/\s/g, ' '), ...marks].filter(Boolean).join('  ');
+  });
+  const owned = coordinates.length > 0 && `You coordinate ${coordinates.join(', ')}.`;
+  return lines(`${reason}${run && role !== 'coordinator' ? ` Run: ${run}.` : ''}`, owned, ...links);
+}

@@ -1,0 +1,34 @@
+import type { Invocation } from './invocation.ts';
+
+export interface Option {
+  /** The placeholder of its value; a switch has none. */
+  value?: string;
+  help: string;
+  repeats?: boolean;
+}
+
+export interface Verb {
+  /** One word, or two as in `run create`. */
+  name: string;
+  summary: string;
+  /** Placeholders in order; brackets mark the optional ones. */
+  operands: string[];
+  options: Record<string, Option>;
+  /** Whether the words after `--` are a command to run. Otherwise they are operands. */
+  takesCommand?: boolean;
+  example: string;
+  /** Resolves to the exit status; nothing means 0. */
+  run(invocation: Invocation): Promise<number | undefined>;
+}
+
+export const TIMED_OUT = 4;
+
+export const GLOBAL_OPTIONS: Record<string, Option> = {
+  json: { help: 'Print one JSON object' },
+  home: { value: 'DIR', help: 'Where state lives (default: SAIDSO_HOME, else ~/.saidso)' },
+  help: { help: 'Show this help' },
+};
+
+export const RUN_OPTION: Record<string, Option> = {
+  run: { value: 'RUN', help: 'The run, by name or id (default: your newest)' },
+};

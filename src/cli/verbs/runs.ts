@@ -1,0 +1,71 @@
+import type { Result } from '../../../protocol/methods.ts';
+import type { Run } from '../../../protocol/objects.ts';
+import { plural } from '../../text/quote.ts';
+import { age, lines } from '../render/style.ts';
+import { table } from '../render/table.ts';
+import type { Option, Verb } from '../verb.ts';
+
+const PIN: Option = { value: 'PID', help: 'The ancestor of this command that is to own the run' };
+
+function ownerOf({ owner }: Run): string {
+  return owner === null ? 'another host' : owner.alive ? `${owner.program} (pid ${owner.pid})` : 'none';
+}
+
+function renderRun({ run }: { run: Run }): string {
+  return `run ${run.name} ${run.id}, coordinated by ${ownerOf(run)}`;
+}
+
+function renderRuns({ runs }: Result<'run_list'>): string {
+  const rows = runs.map((run) => [run.name, run.id, run.mine ? 'you' : ownerOf(run), String(run.active), age(run.createdAt)]);
+  return rows.length > 0 ? lines(...table(['RUN', 'ID', 'COORDINATOR', 'ACTIVE', 'AGE'], rows)) : 'No runs.';
+}
+
+export const runVerbs: Verb[] = [
+  {
+    name: 'run create',
+    summary: 'Begin a run; `start` and `adopt` do so when you have none',
+    operands: ['NAME'],
+    options: { pin: PIN },
+    example: 'saidso run create nightly --pin $$',
+    async run(typed) {
+      typed.print(
+        await typed.call('run_create', { name: typed.operand(0), pin: typed.integer('pin'), transient: true }),
+        renderRun,
+      );
+    },
+  },
+  {
+    name: 'run list',
+    summary: 'List the runs in this home',
+    operands: [],
+    options: {},
+    example: 'saidso run list',
+    run: async (typed) => typed.print(await typed.call('run_list', {}), renderRuns),
+  },
+  {
+    name: 'run takeover',
+    summary: 'Become the coordinator of a run that has lost its own',
+    operands: ['RUN'],
+    options: { force: { help: 'Even while its coordinator lives' }, pin: PIN },
+    example: 'saidso run takeover nightly',
+    async run(typed) {
+      const params = { run: typed.operand(0), force: typed.has('force'), pin: typed.integer('pin'), transient: true };
+      typed.print(await typed.call('run_takeover', params), renderRun);
+    },
+  },
+  {
+    name: 'prune',
+    summary: 'Remove finished runs and their logs',
+    operands: [],
+    options: { 'older-than': { value: 'D', help: 'Only runs in which nothing has happened for this long' } },
+    example: 'saidso prune --older-than 7d',
+    async run(typed) {
+      const olderThanMs = typed.durationMs('older-than');
+      if (olderThanMs === undefined) throw typed.misuse('prune needs --older-than D.');
+      const kept = 'A run stays while it has an active dispatch, a live worker, or a live coordinator with unread events.';
+      typed.print(await typed.call('prune', { olderThanMs }), ({ runs }) =>
+        lines(`removed ${plural(runs.length, 'run')}`, runs.length === 0 && kept),
+      );
+    },
+  },
+];

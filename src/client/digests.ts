@@ -1,0 +1,52 @@
+import { SaidsoError } from '../../protocol/errors.ts';
+import type { Method, Params, Result } from '../../protocol/methods.ts';
+import type { Dispatch } from '../../protocol/objects.ts';
+
+const REMEMBERED = 10_000;
+
+function digestOf(task: string): string {
+  // Loaded on first use: a worker's command never needs it.
+  return process.getBuiltinModule('node:crypto').hash('sha256', task);
+}
+
+/** Makes sure that a result is about the task that was dispatched. */
+export class DigestCheck {
+  readonly #byDispatch = new Map<string, string>();
+  readonly #show: (id: string) => Promise<unknown>;
+
+  /** `show` fetches a dispatch that this client has not seen, and passes it through `check`. */
+  constructor(show: (id: string) => Promise<unknown>) {
+    this.#show = show;
+  }
+
+  async check(method: Method, params: object, result: unknown): Promise<void> {
+    if (method === 'wait') {
+      for (const event of (result as Result<'wait'>).events) {
+        if (event.type !== 'worker_done' && event.type !== 'report_amended') continue;
+        if (!this.#byDispatch.has(event.dispatch)) await this.#show(event.dispatch);
+        this.#compare(event.dispatch, event.taskDigest, this.#byDispatch.get(event.dispatch));
+      }
+    } else if (method === 'status') {
+      for (const dispatch of (result as Result<'status'>).dispatches) if (dispatch.report) this.#learn(dispatch);
+    } else if (['start', 'dispatch', 'retry', 'dispatch_show', 'accept', 'stop'].includes(method)) {
+      const { dispatch } = result as Result<'start'>;
+      if (dispatch) this.#learn(dispatch, (params as Params<'start'>).task);
+    }
+  }
+
+  #learn({ id, task, taskDigest }: Dispatch, sentTask = task): void {
+    const expected = this.#byDispatch.get(id) ?? digestOf(sentTask);
+    this.#compare(id, taskDigest, expected);
+    if (this.#byDispatch.size >= REMEMBERED) this.#byDispatch.delete(this.#byDispatch.keys().next().value as string);
+    this.#byDispatch.set(id, expected);
+  }
+
+  #compare(id: string, digest: string, expected: string | undefined): void {
+    if (digest === expected) return;
+    throw new SaidsoError(
+      'dispatch_mismatch',
+      `What came back for dispatch ${id} is about another task than was dispatched.`,
+      'saidso log',
+    );
+  }
+}
