@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { coordinatorMethods } from './methods/coordinator.ts';
 import { daemonMethods } from './methods/daemon.ts';
+import { linkMethods, relayMethods } from './methods/links.ts';
 import { readingMethods } from './methods/reading.ts';
 import { workerMethods } from './methods/worker.ts';
 
@@ -9,6 +10,8 @@ export const METHODS = {
   ...workerMethods,
   ...coordinatorMethods,
   ...readingMethods,
+  ...linkMethods,
+  ...relayMethods,
   ...daemonMethods,
 } satisfies Record<string, { summary: string; params: z.ZodObject; result: z.ZodType }>;
 

@@ -3,6 +3,7 @@ import { count, durationMs, filledText, name, pid, reference, requestId, runRefe
 import { dispatch, message, question, run, worker } from '../objects.ts';
 import { existingProcess, launch } from '../placement.ts';
 
+const warning = z.string().optional();
 const change = { run: runReference, requestId };
 const transient = z.boolean().optional().describe('The caller is a short-lived command, so its own process cannot own a run');
 const host = reference.optional().describe('The link to the host that the process is on');
@@ -16,17 +17,17 @@ export const coordinatorMethods = {
   start: {
     summary: 'Start a worker, pinned before it runs',
     params: z.object({ name, task: filledText.optional(), ...launch.shape, ...timing, host, transient, ...change }),
-    result: z.object({ worker, dispatch: dispatch.nullable() }),
+    result: z.object({ worker, dispatch: dispatch.nullable(), warning }),
   },
   adopt: {
     summary: 'Pin a running process as a worker',
     params: z.object({ name, ...existingProcess.shape, host, transient, ...change }),
-    result: z.object({ worker }),
+    result: z.object({ worker, warning }),
   },
   rebind: {
     summary: 'Hand a worker over to a new process',
     params: z.object({ name: reference, ...existingProcess.shape, ...change }),
-    result: z.object({ worker }),
+    result: z.object({ worker, warning }),
   },
   release: {
     summary: 'Unpin an idle worker and free its name; the process lives on',
@@ -72,7 +73,7 @@ export const coordinatorMethods = {
   tell: {
     summary: "Put a message in a worker's inbox, or with `all` in every live worker's",
     params: z.object({ name: reference.optional(), all: z.boolean().optional(), text: filledText, ...change }),
-    result: z.object({ message, messages: z.array(message), warning: z.string().optional() }),
+    result: z.object({ message, messages: z.array(message), warning }),
   },
   run_create: {
     summary: 'Create a run that the caller coordinates',

@@ -8,6 +8,7 @@ import { overview } from './help.ts';
 import type { Verb } from './verb.ts';
 import { daemonVerbs } from './verbs/daemon.ts';
 import { dispatchVerbs } from './verbs/dispatches.ts';
+import { linkVerbs, relayVerb } from './verbs/links.ts';
 import { readingVerbs } from './verbs/reading.ts';
 import { runVerbs } from './verbs/runs.ts';
 import { serveVerb } from './verbs/serve.ts';
@@ -16,8 +17,8 @@ import { workerVerbs } from './verbs/worker.ts';
 
 const GROUPS: Record<string, Verb[]> = {
   'For workers': workerVerbs,
-  'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...runVerbs],
-  Plumbing: [demoVerb, serveVerb, ...daemonVerbs],
+  'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...runVerbs, ...linkVerbs],
+  Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb],
 };
 
 export const ALL_VERBS: Verb[] = Object.values(GROUPS).flat();

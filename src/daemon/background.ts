@@ -3,6 +3,13 @@ import type { Daemon } from './daemon.ts';
 
 const RETRY_MS = 1000;
 
+/** Makes a change, and resolves once all that it saw and did is on disk. */
+export async function durably<T>({ store }: Daemon, body: () => T): Promise<T> {
+  const result = store.db.change(body);
+  await store.db.committed;
+  return result;
+}
+
 /** Makes a change that no caller waits for. A full disk only delays it, so `body` must be safe to run again later. */
 export function insist(daemon: Daemon, body: () => void): void {
   const retry = (error: unknown): void => {

@@ -10,6 +10,8 @@ import type { Store } from '../store/store.ts';
 import { insist } from './background.ts';
 import { Deadlines } from './deadlines.ts';
 import { record } from './ledger/record.ts';
+import { Homes } from './links/homes.ts';
+import { Links } from './links/links.ts';
 import { settleTicket } from './placing.ts';
 import { SignsOfLife } from './signs.ts';
 import { Waiters } from './waiters.ts';
@@ -26,6 +28,8 @@ export class Daemon {
   readonly waiters = new Waiters();
   readonly signs = new SignsOfLife(this);
   readonly deadlines = new Deadlines(this);
+  readonly links = new Links(this);
+  readonly homes = new Homes(this);
   connections = 0;
   /** Set by whoever runs the daemon. */
   requestShutdown: () => void = () => {};
@@ -48,6 +52,7 @@ export class Daemon {
     for (const { id } of dispatches.active()) this.giveUpOnStop(id);
     for (const workerId of this.tickets.outstanding()) settleTicket(this, workerId);
     this.deadlines.arm(Date.now());
+    for (const link of this.store.peers.links()) this.links.open(link);
   }
 
   /** No proof will come of a stop in flight, if this dispatch has one. */

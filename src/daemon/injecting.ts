@@ -67,13 +67,14 @@ function explained(worker: WorkerRow, next: string): (error: unknown) => never {
   };
 }
 
-export async function checkInjectable(daemon: Daemon, worker: WorkerRow): Promise<void> {
-  await readyTarget(daemon, worker).catch(
-    explained(worker, 'No dispatch was made. Look at the pane and try again, or leave out --inject.'),
-  );
-}
-
-export async function inject(daemon: Daemon, worker: WorkerRow, dispatchId: string): Promise<void> {
+/** With no dispatch, only checks that typing would be safe. */
+export async function inject(daemon: Daemon, worker: WorkerRow, dispatchId?: string): Promise<void> {
+  if (dispatchId === undefined) {
+    await readyTarget(daemon, worker).catch(
+      explained(worker, 'No dispatch was made. Look at the pane and try again, or leave out --inject.'),
+    );
+    return;
+  }
   const key = worker.paneRoot ?? worker.id;
   const typing = (turns.get(key) ?? Promise.resolve()).then(() => type(daemon, worker, dispatchId));
   const turn: Promise<unknown> = typing.catch(() => {}).then(() => turns.get(key) === turn && turns.delete(key));

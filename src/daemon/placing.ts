@@ -135,7 +135,7 @@ export function obtainProcess(call: Call, placement: Placement, worker: Pick<Wor
 /** Lets a launched process run if it was pinned, and makes it exit if not. */
 export function settleTicket({ store, tickets }: Daemon, workerId: string): void {
   const worker = store.workers.find(workerId);
-  if (worker?.incarnation && worker.presence === 'present') tickets.open(workerId);
+  if (worker?.incarnation && worker.presence === 'present') tickets.open(workerId, worker.pid as number);
   else tickets.revoke(workerId);
 }
 

@@ -17,6 +17,7 @@ const HOME_CHECK_MS = 5000;
 
 async function shutDown(daemon: Daemon, server: Server): Promise<never> {
   server.close();
+  daemon.links.closeAll();
   daemon.signs.flush();
   await daemon.store.db.committed?.catch(() => {});
   // Lets the replies to that last commit go out.

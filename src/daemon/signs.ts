@@ -28,6 +28,7 @@ export class SignsOfLife {
 
   set(dispatch: DispatchRow, sign: Sign): void {
     this.#unsaved.set(dispatch.id, sign);
+    this.#daemon.homes.touch(dispatch);
     this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
   }
 

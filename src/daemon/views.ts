@@ -1,10 +1,12 @@
 // Rows as callers see them.
+
 import type { Dispatch, Message, Question, Refusal, Run, Worker } from '../../protocol/objects.ts';
 import type { DispatchRow } from '../store/dispatches.ts';
 import type { MessageRow } from '../store/messages.ts';
 import type { QuestionRow } from '../store/questions.ts';
 import type { RefusalRow } from '../store/refusals.ts';
 import type { RunRow } from '../store/runs.ts';
+import type { Store } from '../store/store.ts';
 import type { WorkerRow } from '../store/workers.ts';
 import type { Daemon } from './daemon.ts';
 
@@ -29,7 +31,8 @@ export function runView(daemon: Daemon, run: RunRow): Run {
 
 export function workerView(daemon: Daemon, worker: WorkerRow): Worker {
   const { id, runId, name, host, pid, pane, presence, logFile } = worker;
-  const liveness = presence === 'exited' ? 'exited' : presence === 'present' ? 'alive' : 'unverifiable';
+  const isInSight = presence === 'present' && (host === null || (pid !== null && daemon.links.isUp(worker.peerId)));
+  const liveness = presence === 'exited' ? 'exited' : isInSight ? 'alive' : 'unverifiable';
   return {
     id,
     run: runId,
@@ -78,6 +81,11 @@ export function refusalView({ id, dispatchId, code, method, text, outcome, files
   };
 }
 
+/** A dispatch names the same run on both ends of a link. */
+function homeRunId({ workers, runs }: Store, { runId, workerId }: DispatchRow): string {
+  return workers.get(workerId).peerId === null ? runId : (runs.get(runId).homeRunId ?? runId);
+}
+
 export function dispatchView(daemon: Daemon, id: string): Dispatch {
   const { store, signs } = daemon;
   const dispatch: DispatchRow = store.dispatches.get(id);
@@ -85,7 +93,7 @@ export function dispatchView(daemon: Daemon, id: string): Dispatch {
   const [report = null, ...amendments] = store.dispatches.reports(id);
   return {
     id,
-    run: dispatch.runId,
+    run: homeRunId(store, dispatch),
     worker: store.workers.get(dispatch.workerId).name,
     workerId: dispatch.workerId,
     state: dispatch.state,

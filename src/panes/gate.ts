@@ -4,7 +4,7 @@ import { existsSync, readFileSync, rmSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
-import { HELD, OPEN, type Ticket } from './tickets.ts';
+import { HELD, openFor, type Ticket } from './tickets.ts';
 
 const PATIENCE_MS = 120_000;
 const F_SETFD = 2;
@@ -22,9 +22,10 @@ function awaitTicket(stem: string): Ticket {
   for (const start = performance.now(); existsSync(stem + HELD); Atomics.wait(pause, 0, 0, 5)) {
     if (performance.now() - start > PATIENCE_MS) rmSync(stem + HELD, { force: true });
   }
-  if (!existsSync(stem + OPEN)) fail('this worker was not pinned, so its command will not run', 1);
-  const ticket = JSON.parse(readFileSync(stem + OPEN, 'utf8'));
-  rmSync(stem + OPEN, { force: true });
+  const own = stem + openFor(process.pid);
+  if (!existsSync(own)) fail('this worker was not pinned, so its command will not run', 1);
+  const ticket = JSON.parse(readFileSync(own, 'utf8'));
+  rmSync(own, { force: true });
   return ticket;
 }
 

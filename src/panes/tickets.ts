@@ -1,6 +1,6 @@
 // A launched process starts as the gate, which waits for its ticket to be opened and then becomes the command.
 // The ticket is a file, so that a daemon that crashes between the pin and the launch can still finish it.
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../../protocol/errors.ts';
 
@@ -12,7 +12,11 @@ export interface Ticket {
 }
 
 export const HELD = '.held';
-export const OPEN = '.open';
+
+/** A ticket opens for one pid, so the gate of an interrupted launch cannot take the ticket of the next try. */
+export function openFor(pid: number): string {
+  return `.${pid}`;
+}
 
 export class Tickets {
   readonly #folder: string;
@@ -29,10 +33,10 @@ export class Tickets {
     return stem;
   }
 
-  open(workerId: string): void {
+  open(workerId: string, pid: number): void {
     const stem = join(this.#folder, workerId);
     try {
-      renameSync(stem + HELD, stem + OPEN);
+      renameSync(stem + HELD, stem + openFor(pid));
     } catch (error) {
       // The gate gave up, and its exit will be noticed.
       if (systemCode(error) !== 'ENOENT') throw error;
@@ -41,11 +45,14 @@ export class Tickets {
 
   /** A gate whose ticket is gone exits. */
   revoke(workerId: string): void {
-    for (const ending of [HELD, OPEN]) rmSync(join(this.#folder, workerId + ending), { force: true });
+    for (const file of this.#files()) if (file.startsWith(workerId)) rmSync(join(this.#folder, file), { force: true });
   }
 
   outstanding(): string[] {
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    return readdirSync(this.#folder).map((file) => file.slice(0, file.lastIndexOf('.')));
+    return this.#files().map((file) => file.slice(0, file.lastIndexOf('.')));
+  }
+
+  #files(): string[] {
+    return existsSync(this.#folder) ? readdirSync(this.#folder) : [];
   }
 }

@@ -3,6 +3,7 @@ import { Dispatches } from './dispatches.ts';
 import { Journal } from './journal.ts';
 import { Messages } from './messages.ts';
 import { openDatabase } from './open.ts';
+import { Peers } from './peers.ts';
 import { PinIndex } from './pins.ts';
 import { Questions } from './questions.ts';
 import { Receipts } from './receipts.ts';
@@ -21,6 +22,7 @@ export interface Store {
   refusals: Refusals;
   journal: Journal;
   receipts: Receipts;
+  peers: Peers;
 }
 
 export function openStore(path: string): Store {
@@ -37,5 +39,6 @@ export function openStore(path: string): Store {
     refusals: new Refusals(db),
     journal: new Journal(db),
     receipts: new Receipts(db),
+    peers: new Peers(db),
   };
 }

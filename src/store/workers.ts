@@ -86,6 +86,13 @@ export class Workers {
     return this.#db.all("SELECT * FROM workers WHERE peerId = ? AND presence = 'present'", peerId);
   }
 
+  /** The links that have a live worker of this run behind them. */
+  linksOf(runId: string): string[] {
+    const sql =
+      "SELECT DISTINCT peerId FROM workers INDEXED BY workers_present WHERE presence = 'present' AND peerId > '' AND runId = ?";
+    return this.#db.all<{ peerId: string }>(sql, runId).map(({ peerId }) => peerId);
+  }
+
   logFiles(runId: string): string[] {
     const rows = this.#db.all<{ logFile: string }>(
       'SELECT logFile FROM workers WHERE runId = ? AND host IS NULL AND logFile IS NOT NULL',

@@ -41,9 +41,10 @@ export const dispatchAppliers: Appliers<Handled> = {
 
   stop_asked(entry, { dispatch, graceMs }) {
     const { worker, store, daemon } = entry;
-    if (!entry.move(dispatch, worker.launched ? 'stop_signalled' : 'stop_unsignalled')) return;
-    entry.note('stop_asked', dispatch, { graceMs, signalled: worker.launched === 1 });
-    if (worker.launched && worker.host === null) store.db.afterCommit(() => signalToStop(daemon, worker, dispatch, graceMs));
+    const signalled = worker.launched === 1 && (worker.host === null || daemon.links.isUp(worker.peerId));
+    if (!entry.move(dispatch, signalled ? 'stop_signalled' : 'stop_unsignalled')) return;
+    entry.note('stop_asked', dispatch, { graceMs, signalled });
+    if (signalled) store.db.afterCommit(() => signalToStop(daemon, worker, dispatch, graceMs));
   },
 
   stop_unproven(entry, { dispatch }) {

@@ -1,6 +1,7 @@
 import type { Change } from '../../../protocol/changes.ts';
 import type { Actor } from '../../../protocol/objects.ts';
 import type { Daemon } from '../daemon.ts';
+import { forward } from '../links/outbox.ts';
 import { dispatchAppliers } from './dispatches.ts';
 import { type Appliers, Entry } from './entry.ts';
 import { reportAppliers } from './reports.ts';
@@ -13,5 +14,6 @@ const APPLIERS: Appliers<Change['type']> = { ...dispatchAppliers, ...reportAppli
 export function record(daemon: Daemon, workerId: string, change: Change, actor: Actor | null): void {
   const entry = new Entry(daemon, daemon.store.workers.get(workerId), actor);
   (APPLIERS[change.type] as (entry: Entry, change: Change) => void)(entry, change);
+  forward(daemon, entry.worker, change, actor);
   daemon.store.db.afterCommit(() => daemon.waiters.wake(workerId));
 }

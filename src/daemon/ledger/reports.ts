@@ -6,7 +6,9 @@ export const reportAppliers: Appliers<'reported' | 'refused'> = {
     const { dispatches, messages } = entry.store;
     const unread = messages.unreadCount(entry.worker.id);
     dispatches.addReport(dispatch, report);
-    if (entry.move(dispatch, `reported_${report.outcome}`, { settledBy: 'worker', unreadAtReport: unread })) {
+    // A far host admitted it before it knew of any stop that is in flight here.
+    const input = `${entry.worker.host === null ? 'reported' : 'accepted'}_${report.outcome}` as const;
+    if (entry.move(dispatch, input, { settledBy: 'worker', unreadAtReport: unread })) {
       entry.raise('worker_done', dispatch, { report, taskDigest, unread });
     } else entry.raise('report_amended', dispatch, { report, taskDigest });
   },

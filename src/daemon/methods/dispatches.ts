@@ -6,13 +6,16 @@ import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
 import type { Call, Handlers } from '../call.ts';
-import { checkInjectable, inject } from '../injecting.ts';
+import { inject } from '../injecting.ts';
 import { record } from '../ledger/record.ts';
+import { uplinkTo, whenDelivered } from '../links/remote-workers.ts';
 import { ownedDispatch, ownedRun, requirePresent, workerIn } from '../scope.ts';
 import { dispatchView } from '../views.ts';
 
 type Terms = Pick<Params<'dispatch'>, 'startTimeoutMs' | 'silentAfterMs'> &
   Partial<Pick<DispatchRow, 'firstAttempt' | 'attempt'>>;
+
+const DELIVERY_MS = 20_000;
 
 export function requireIdle({ store }: Call, worker: WorkerRow): WorkerRow {
   const active = store.dispatches.activeOf(worker.id);
@@ -53,6 +56,15 @@ function checkRetry(old: DispatchRow, attempts: DispatchRow[], force: boolean): 
     throw new SaidsoError('conflict', `This task has failed ${attempts.length} times.`, next);
 }
 
+/** With no dispatch, only checks that typing would be safe. */
+async function injectOnItsHost(call: Call, worker: WorkerRow, dispatch?: string): Promise<void> {
+  if (worker.peerId === null) return inject(call.daemon, worker, dispatch);
+  const link = await uplinkTo(call, worker.peerId);
+  // The line points to a dispatch, which must be there first.
+  if (dispatch) await whenDelivered(call, worker.peerId, DELIVERY_MS);
+  await link.request('relay_inject', { worker: worker.id, dispatch });
+}
+
 export const dispatchHandlers: Handlers<'dispatch' | 'retry'> = {
   dispatch(call, params) {
     const findWorker = (): WorkerRow =>
@@ -64,9 +76,9 @@ export const dispatchHandlers: Handlers<'dispatch' | 'retry'> = {
       }));
     if (!params.inject) return change();
     return call.preparedChange(findWorker, async () => {
-      await checkInjectable(call.daemon, await call.step(findWorker));
+      await injectOnItsHost(call, await call.step(findWorker));
       const { dispatch } = await change();
-      if (!call.wasReplayed) await inject(call.daemon, call.store.workers.get(dispatch.workerId), dispatch.id);
+      if (!call.wasReplayed) await injectOnItsHost(call, call.store.workers.get(dispatch.workerId), dispatch.id);
       return { dispatch, injected: !call.wasReplayed };
     });
   },

@@ -5,8 +5,10 @@ import { daemonHandlers } from './daemon.ts';
 import { dispatchHandlers } from './dispatches.ts';
 import { endingHandlers } from './endings.ts';
 import { eventHandlers } from './events.ts';
+import { linkHandlers } from './links.ts';
 import { mailHandlers } from './mail.ts';
 import { questionHandlers } from './questions.ts';
+import { relayHandlers } from './relay.ts';
 import { reportHandlers } from './reports.ts';
 import { runHandlers } from './runs.ts';
 import { statusHandlers } from './status.ts';
@@ -18,8 +20,10 @@ export const HANDLERS: Handlers<Method> = {
   ...dispatchHandlers,
   ...endingHandlers,
   ...eventHandlers,
+  ...linkHandlers,
   ...mailHandlers,
   ...questionHandlers,
+  ...relayHandlers,
   ...reportHandlers,
   ...runHandlers,
   ...statusHandlers,

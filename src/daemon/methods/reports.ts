@@ -4,7 +4,10 @@ import type { Report } from '../../../protocol/objects.ts';
 import { admitted } from '../admitting.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
+import { whenDelivered } from '../links/remote-workers.ts';
 import { dispatchView } from '../views.ts';
+
+const DELIVERY_MS = 2000;
 
 function addsSomething({ store }: Call, dispatchId: string, { summary, files }: Report): boolean {
   const earlier = store.dispatches.reports(dispatchId);
@@ -17,10 +20,10 @@ function addsSomething({ store }: Call, dispatchId: string, { summary, files }: 
 }
 
 export const reportHandlers: Handlers<'worker_done' | 'heartbeat' | 'escalation'> = {
-  worker_done(call, params) {
+  async worker_done(call, params) {
     const { daemon } = call;
     const report = { outcome: params.outcome, summary: params.summary ?? '', files: params.files ?? [] };
-    return call.change(() =>
+    const result = await call.change(() =>
       admitted(
         call,
         params,
@@ -33,6 +36,9 @@ export const reportHandlers: Handlers<'worker_done' | 'heartbeat' | 'escalation'
         report,
       ),
     );
+    const peerId = call.store.workers.find(result.dispatch.workerId)?.peerId;
+    if (!peerId) return result;
+    return { ...result, delivered: await whenDelivered(call, peerId, daemon.homes.isAttached(peerId) ? DELIVERY_MS : 0) };
   },
 
   heartbeat(call, params) {

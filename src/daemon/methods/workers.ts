@@ -1,5 +1,6 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params } from '../../../protocol/methods.ts';
+import type { Worker } from '../../../protocol/objects.ts';
 import type { Placement } from '../../../protocol/placement.ts';
 import { newId } from '../../store/ids.ts';
 import type { RunRow } from '../../store/runs.ts';
@@ -7,6 +8,7 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
+import { afterPlacement, announceName, orderPlacement, uplinkTo } from '../links/remote-workers.ts';
 import { createRun, futureOwner } from '../ownership.ts';
 import { obtainProcess, pinWorker, settleTicket } from '../placing.ts';
 import { ownedRun, requirePresent, workerIn } from '../scope.ts';
@@ -42,25 +44,48 @@ function checkHire(call: Call, hire: Hire): RunRow | undefined {
   return run;
 }
 
+/** Does the slow part of a placement, here or behind a link. Returns what completes it, inside a change. */
+async function prepare(
+  call: Call,
+  worker: Pick<WorkerRow, 'id' | 'name' | 'peerId'>,
+  placement: Placement,
+): Promise<(row: WorkerRow) => void> {
+  if (worker.peerId === null) {
+    const found = await obtainProcess(call, placement, worker);
+    return (row) => pinWorker(call, row, found);
+  }
+  const withoutEnvironment = 'launch' in placement ? { launch: { ...placement.launch, env: undefined } } : placement;
+  await (await uplinkTo(call, worker.peerId)).request('relay_check', { placement: withoutEnvironment });
+  return (row) => orderPlacement(call, row, withoutEnvironment);
+}
+
 /** Finds or starts a process, then pins it and runs `finish` in one change. */
-function hireWorker<T>(call: Call, hire: Hire, placement: Placement, finish: (worker: WorkerRow) => T): Promise<T> {
+async function hireWorker<T extends { worker: Worker }>(
+  call: Call,
+  hire: Hire,
+  placement: Placement,
+  finish: (worker: WorkerRow) => T,
+): Promise<T> {
   const { store, daemon } = call;
+  const { name, host = null } = hire;
   const id = newId();
-  return call.preparedChange(
+  const prepareAndHire = async (): Promise<T> => {
+    const peerId = host === null ? null : daemon.links.named(host).id;
+    const place = await prepare(call, { id, name, peerId }, placement);
+    return call.change(() => {
+      const run = checkHire(call, hire) ?? createRun(call, store.runs.nextDefaultName(), { transient: hire.transient });
+      if (host !== null) daemon.links.named(host);
+      const worker = store.workers.add({ id, runId: run.id, name, peerId, host });
+      announceName(call, worker);
+      place(worker);
+      return finish(store.workers.get(id));
+    });
+  };
+  const hired = await call.preparedChange(
     () => checkHire(call, hire),
-    async () => {
-      try {
-        const found = await obtainProcess(call, placement, { id, name: hire.name });
-        return await call.change(() => {
-          const run = checkHire(call, hire) ?? createRun(call, store.runs.nextDefaultName(), { transient: hire.transient });
-          pinWorker(call, store.workers.add({ id, runId: run.id, name: hire.name, peerId: null, host: null }), found);
-          return finish(store.workers.get(id));
-        });
-      } finally {
-        settleTicket(daemon, id);
-      }
-    },
+    () => prepareAndHire().finally(() => settleTicket(daemon, id)),
   );
+  return afterPlacement(call, hired);
 }
 
 function checkRebind(call: Call, params: Params<'rebind'>): WorkerRow {
@@ -90,22 +115,21 @@ export const workerHandlers: Handlers<'start' | 'adopt' | 'rebind' | 'release'> 
     }));
   },
 
-  rebind(call, params) {
+  async rebind(call, params) {
     const { pane, pid, tmuxSocket } = params;
-    let worker: WorkerRow;
-    return call.preparedChange(
-      () => {
-        worker = checkRebind(call, params);
-      },
-      async () => {
-        const found = await obtainProcess(call, { existing: { pane, pid, tmuxSocket } }, worker);
-        return call.change(() => {
-          worker = checkRebind(call, params);
-          pinWorker(call, worker, found);
-          return { worker: workerView(call.daemon, call.store.workers.get(worker.id)) };
-        });
-      },
-    );
+    const check = (): WorkerRow => checkRebind(call, params);
+    const rebound = await call.preparedChange(check, async () => {
+      const expected = await call.step(check);
+      const place = await prepare(call, expected, { existing: { pane, pid, tmuxSocket } });
+      return call.change(() => {
+        const worker = check();
+        if (worker.id !== expected.id)
+          throw new SaidsoError('conflict', `The name ${worker.name} has just passed to a new worker.`, 'saidso status');
+        place(worker);
+        return { worker: workerView(call.daemon, call.store.workers.get(worker.id)) };
+      });
+    });
+    return afterPlacement(call, rebound);
   },
 
   release(call, { name, run }) {

@@ -1,0 +1,32 @@
+// What crosses a link. Each direction is a numbered queue, acknowledged cumulatively.
+import * as z from 'zod';
+import { observation, order } from './changes.ts';
+import { count, id, label, name } from './fields.ts';
+import { actor } from './objects.ts';
+import { placement } from './placement.ts';
+
+const run = z.object({ id, name });
+
+/** Start, adopt or rebind a worker. */
+const place = z.object({ type: z.literal('place'), run, name, placement, siblings: z.array(name) });
+
+/** The run has a new worker on another host, whose name nobody here may claim. */
+const named = z.object({ type: z.literal('named'), run, name });
+
+const envelope = { seq: count, id, worker: id, actor: actor.nullable() };
+
+export const downItem = z.object({ ...envelope, change: z.union([order, place, named]) });
+export const upItem = z.object({ ...envelope, change: observation });
+
+/** The newest sign of life of a dispatch. Ages stand in for times, because two hosts' clocks need not agree. */
+export const sign = z.object({
+  dispatch: id,
+  phase: label.nullable(),
+  callAgeMs: count.max(2 ** 45).nullable(),
+  heartbeatAgeMs: count.max(2 ** 45).nullable(),
+  silent: z.boolean(),
+});
+
+export type DownItem = z.infer<typeof downItem>;
+export type UpItem = z.infer<typeof upItem>;
+export type RelayedSign = z.infer<typeof sign>;

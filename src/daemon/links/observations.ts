@@ -1,0 +1,97 @@
+// The home's side of the trust: a host speaks only for the workers placed on it, and what the home has decided stands.
+import type { Observation } from '../../../protocol/changes.ts';
+import type { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Actor } from '../../../protocol/objects.ts';
+import type { RelayedSign, UpItem } from '../../../protocol/relay.ts';
+import { newId } from '../../store/ids.ts';
+import type { PeerRow } from '../../store/peers.ts';
+import type { Store } from '../../store/store.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Daemon } from '../daemon.ts';
+import { record } from '../ledger/record.ts';
+
+function isWithinItsRights(store: Store, worker: WorkerRow, change: Observation): boolean {
+  if ('dispatch' in change && change.dispatch !== null && store.dispatches.find(change.dispatch)?.workerId !== worker.id)
+    return false;
+  if (change.type === 'asked') return !store.questions.find(change.question);
+  if (change.type === 'refused') return store.refusals.startingWith(change.refusal).length === 0;
+  if (change.type === 'reported') return store.dispatches.reports(change.dispatch).length <= LIMITS.amendmentsPerDispatch;
+  return true;
+}
+
+/** A report that the home cannot take is kept as a refusal. */
+function asTakenHere(store: Store, change: Observation, caller: Actor): Observation {
+  if (change.type === 'refused')
+    return { ...change, caller: { ...change.caller, host: caller.host }, callerKey: `${caller.host} ${change.callerKey}` };
+  if (change.type !== 'reported') return change;
+  const { dispatch, report } = change;
+  const { taskDigest, endedAt, settledBy, state } = store.dispatches.get(dispatch);
+  const isOpenToIt = endedAt === null || (settledBy === 'worker' && state === report.outcome);
+  if (isOpenToIt && change.taskDigest === taskDigest) return change;
+  const code = change.taskDigest === taskDigest ? 'dispatch_inactive' : 'dispatch_mismatch';
+  return {
+    type: 'refused',
+    dispatch,
+    refusal: newId(),
+    code,
+    method: 'worker_done',
+    report,
+    caller,
+    callerKey: `${caller.host}`,
+  };
+}
+
+export function takeObservation(daemon: Daemon, link: PeerRow, { worker: workerId, change, actor }: UpItem): void {
+  const { store } = daemon;
+  const worker = store.workers.find(workerId);
+  if (worker?.peerId !== link.id || !isWithinItsRights(store, worker, change)) {
+    store.journal.add(
+      { runId: null, action: 'link_overreach', actor: null, detail: { link: link.name, change: change.type } },
+      false,
+    );
+    return;
+  }
+  if (
+    worker.presence === 'released' &&
+    (change.type === 'pinned' || change.type === 'exited' || change.type === 'placement_failed')
+  )
+    return;
+  const caller: Actor = {
+    role: 'worker',
+    worker: worker.name,
+    pid: 0,
+    program: 'unknown',
+    under: null,
+    ...actor,
+    host: link.name,
+  };
+  record(daemon, worker.id, asTakenHere(store, change, caller), actor && caller);
+}
+
+export function takeSign({ store, signs }: Daemon, link: PeerRow, sign: RelayedSign): void {
+  const dispatch = store.dispatches.find(sign.dispatch);
+  if (!dispatch || store.workers.get(dispatch.workerId).peerId !== link.id) return;
+  const ago = (ageMs: number | null): number | null => (ageMs === null ? null : Date.now() - ageMs);
+  signs.set(dispatch, { phase: sign.phase, lastCallAt: ago(sign.callAgeMs), lastHeartbeatAt: ago(sign.heartbeatAgeMs) });
+  // The silence began and ended while the link was down.
+  if (!sign.silent && dispatch.silentSince !== null) store.dispatches.update(dispatch.id, { silentSince: null });
+}
+
+/** Tells each run with a worker behind the link, once for each change of state. `failure` is absent when the link is up. */
+export function announceLink(daemon: Daemon, linkId: string, failure: SaidsoError | undefined): void {
+  const { store, waiters } = daemon;
+  const link = store.peers.find(linkId);
+  if (!link || Boolean(link.announcedDown) === Boolean(failure)) return;
+  store.peers.update(linkId, { announcedDown: Number(Boolean(failure)) });
+  const workers = store.workers.presentAt(linkId);
+  for (const runId of new Set(workers.map((worker) => worker.runId))) {
+    const detail = { link: link.name, reason: failure?.message };
+    store.journal.add({ runId, action: failure ? 'link_down' : 'link_up', actor: null, detail }, true);
+    store.db.afterCommit(() => waiters.wake(runId));
+  }
+  for (const { id } of failure ? workers : []) {
+    const dispatch = store.dispatches.activeOf(id);
+    if (dispatch?.state === 'stopping') record(daemon, id, { type: 'stop_unproven', dispatch: dispatch.id }, null);
+  }
+}
