@@ -49,11 +49,13 @@ export function handOver({ store, waiters }: Daemon, runId: string, owner: Ances
 }
 
 export function createRun(call: Call, name: string, wish: OwnerWish): RunRow {
-  const { store, daemon, caller, actor } = call;
+  const { store, daemon, caller } = call;
   const owner = futureOwner(call, wish);
   const id = newId();
   store.runs.add({ id, name });
   handOver(daemon, id, owner, caller.worker?.id ?? null);
-  store.journal.add({ runId: id, action: 'run_created', actor, detail: { name, owner: owner.pid } }, false);
+  // The rest of this change is a coordinator's doing.
+  Object.assign(call, call.session.identify());
+  store.journal.add({ runId: id, action: 'run_created', actor: call.actor, detail: { name, owner: owner.pid } }, false);
   return store.runs.get(id);
 }

@@ -18,7 +18,7 @@ import { handOver } from './ownership.ts';
 import { tmuxPanesOf } from './terminals.ts';
 
 /** A process that is ready to be pinned. */
-export interface Found {
+export interface Found extends Omit<WorkerPin, 'incarnation'> {
   chain: Chain;
   pane: string | null;
   launched: boolean;
@@ -82,13 +82,16 @@ export async function planLaunch(call: Call, launch: Launch, workerId: string): 
 }
 
 async function launchProcess(call: Call, launch: Launch, { id, name }: Pick<WorkerRow, 'id' | 'name'>): Promise<Found> {
-  const { processes, tickets, sharedHosts } = call.daemon;
+  const { processes, tickets } = call.daemon;
   const { ticket, venue } = await planLaunch(call, launch, id);
   const { pid, parentPid, pane } = await launchGate(venue, name, tickets.issue(id, ticket));
-  const chain = chainOf(processes, pid, sharedHosts());
-  if (chain[0]?.parent !== parentPid)
+  // No shared hosts here, and no look for a terminal: tmux names a new pane's process while that is still a copy of tmux.
+  const chain = chainOf(processes, pid, []);
+  const [process, parent] = chain;
+  if (!process || parent?.pid !== parentPid)
     throw new SaidsoError('launch_failed', 'The new process ended before it was pinned.', 'Try again.');
-  return { chain, pane, launched: true, logFile: 'logFile' in venue ? venue.logFile : null };
+  const terminal = { paneRoot: pane && process.incarnation, tmuxServer: pane && parent.incarnation };
+  return { chain, pane, ...terminal, launched: true, logFile: 'logFile' in venue ? venue.logFile : null };
 }
 
 async function foregroundOf(call: Call, paneId: string, socket: string | undefined): Promise<number> {
@@ -124,7 +127,15 @@ export async function findProcess(call: Call, existing: ExistingProcess): Promis
     throw new SaidsoError('not_found', `No process has pid ${pid}.`, 'Check that the agent is still running.');
   const root = paneRoot(chain);
   const inTmux = existing.pane ?? (await tmuxPanesOf(call.daemon, chain))?.panes[0]?.id;
-  return { chain, pane: inTmux ?? (root ? processes.kernel.terminalName(root.terminal) : null), launched: false, logFile: null };
+  const pane = inTmux ?? (root ? processes.kernel.terminalName(root.terminal) : null);
+  return {
+    chain,
+    pane,
+    paneRoot: root?.incarnation ?? null,
+    tmuxServer: tmuxServer(chain)?.incarnation ?? null,
+    launched: false,
+    logFile: null,
+  };
 }
 
 /** After a launch, `settleTicket` must follow whatever happens. */
@@ -163,14 +174,7 @@ export function pinWorker(call: Call, worker: WorkerRow, found: Found): void {
   const { chain, pane, launched, logFile } = found;
   if (!launched) checkPinnable(call, found);
   const { pid, incarnation } = chain[0] as Ancestor;
-  const pin: WorkerPin = {
-    incarnation,
-    paneRoot: paneRoot(chain)?.incarnation ?? null,
-    tmuxServer: tmuxServer(chain)?.incarnation ?? null,
-  };
-  // tmux names a new pane's process before that has taken its terminal.
-  if (launched && pane) Object.assign(pin, { paneRoot: incarnation, tmuxServer: chain[1]?.incarnation ?? null });
-  store.workers.pin(worker, pin);
+  store.workers.pin(worker, { incarnation, paneRoot: found.paneRoot, tmuxServer: found.tmuxServer });
   record(daemon, worker.id, { type: 'pinned', pid, pane, launched, logFile: logFile ?? worker.logFile }, call.actor);
   for (const run of store.runs.coordinatedBy(worker.id)) {
     if (run.owner === worker.incarnation) handOver(daemon, run.id, chain[0] as Ancestor, worker.id);

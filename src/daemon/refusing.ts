@@ -4,7 +4,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 import type { Report } from '../../protocol/objects.ts';
 import { type Claim, CODE_OF_GROUND, type Refused } from '../rules/admission.ts';
 import { describeCaller, lastingProcess, ownRuns } from '../rules/caller.ts';
-import { isInteractiveShell, paneRoot, tmuxServer } from '../rules/process.ts';
+import { type Ancestor, isInteractiveShell, paneRoot, tmuxServer } from '../rules/process.ts';
 import type { DispatchRow } from '../store/dispatches.ts';
 import { newId } from '../store/ids.ts';
 import type { WorkerRow } from '../store/workers.ts';
@@ -42,7 +42,9 @@ export function keepRefusal(call: Call, code: ErrorCode, target?: DispatchRow, r
 function rebindCommand({ caller, store }: Call, worker: WorkerRow): string | undefined {
   const { chain } = caller;
   const top = lastingProcess(caller);
-  const agent = chain.slice(1, top ? chain.indexOf(top) + 1 : 0).findLast((process) => !isInteractiveShell(process));
+  // A root that held the former agent is a shell or a wrapper, and no agent.
+  const isAgent = (process: Ancestor): boolean => !isInteractiveShell(process) && process.incarnation !== worker.paneRoot;
+  const agent = chain.slice(1, top ? chain.indexOf(top) + 1 : 0).findLast(isAgent);
   const isOwnPane = caller.role === 'intruder' && top === paneRoot(chain) && worker.tmuxServer === tmuxServer(chain)?.incarnation;
   const process = isOwnPane ? `--pane ${worker.pane}` : agent && `--pid ${agent.pid}`;
   const run = store.runs.get(worker.runId);

@@ -1,6 +1,6 @@
 // The first life of a launched worker. It waits until the daemon has pinned this process, then becomes the command
 // by exec, which keeps the incarnation.
-import { existsSync, readFileSync, rmSync, writeSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
@@ -8,6 +8,7 @@ import { HELD, openFor, type Ticket } from './tickets.ts';
 
 const PATIENCE_MS = 120_000;
 const F_SETFD = 2;
+const FD_CLOEXEC = 1;
 const SIG_DFL = 0;
 /** These describe the terminal that the worker has, not the one that its launcher had. */
 const TERMINAL_VARIABLES = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'];
@@ -42,7 +43,8 @@ function become({ executable, argv, cwd, env }: Ticket): never {
   }
   process.chdir(cwd);
   // Undo what Node did to this process: it closes the standard streams on exec, and ignores two signals.
-  for (const descriptor of [0, 1, 2]) fcntl(descriptor, F_SETFD, 'int', 0);
+  // Any other descriptor came down from whoever started the daemon.
+  for (const descriptor of readdirSync('/dev/fd').map(Number)) fcntl(descriptor, F_SETFD, 'int', descriptor > 2 ? FD_CLOEXEC : 0);
   for (const number of [constants.signals.SIGPIPE, constants.signals.SIGXFSZ]) signal(number, SIG_DFL);
 
   const variables = [...Object.entries(env).map(([name, value]) => `${name}=${value}`), null];

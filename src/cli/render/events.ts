@@ -83,11 +83,11 @@ function gist(detail: LogEntry['detail']): string {
     question,
     refusal,
     ...rest
-  } = detail as Record<string, Record<string, unknown> | string | undefined>;
+  } = detail as Record<string, Record<string, unknown> | string | number | undefined>;
   const nested = [report, question, refusal].map((each) =>
     typeof each === 'object' ? [each.outcome, each.code, each.summary ?? each.text] : [],
   );
-  const plain = Object.entries(rest).flatMap(([key, value]) => (value === null ? [] : `${key}=${value}`));
+  const plain = Object.entries(rest).flatMap(([key, value]) => (value === null || value === 0 ? [] : `${key}=${value}`));
   return clip(oneLine([...nested.flat().filter(Boolean), ...plain].join(' ')), 70);
 }
 
