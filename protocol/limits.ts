@@ -8,14 +8,16 @@ export const LIMITS = {
   listItems: 1000,
 
   /** Room for the longest text with every byte escaped as \u00XX. */
-  frameBytes: 8 * MIB,
+  frameBytes: 7 * MIB,
   headerBytes: 8 * KIB,
   nestingDepth: 64,
   valuesPerFrame: 100_000,
   batchRequests: 1024,
+  batchBytes: 6 * MIB,
   connections: 4096,
   requestsInFlight: 1024,
-  requestBytesInFlight: 2 * MIB,
+  /** With the queued output and our own bookkeeping, under 10 MiB for one connection. */
+  requestBytesInFlight: 7 * MIB + 256 * KIB,
   queuedOutputBytes: MIB,
   unfinishedFrameMs: 30_000,
   unfinishedFramesBytes: 128 * MIB,

@@ -1,11 +1,10 @@
 import type { Socket } from 'node:net';
-import { resolve } from 'node:path';
 import { ulid } from 'ulid';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Event } from '../../protocol/events.ts';
 import { DEFAULTS } from '../../protocol/limits.ts';
 import type { Method, Params, Result } from '../../protocol/methods.ts';
-import { type Home, resolveHome } from '../home/paths.ts';
+import { absolutePath, type Home, resolveHome } from '../home/paths.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
 import { DigestCheck } from './digests.ts';
 import { pause, reachDaemon } from './reach.ts';
@@ -42,14 +41,21 @@ function complete(method: Method, params: Record<string, unknown>): Record<strin
   if (method === 'wait' || method === 'ask') completed.timeoutMs ??= DEFAULTS.waitTimeoutMs;
   if (params.host) return completed;
   if (method === 'start')
-    Object.assign(completed, { cwd: resolve((params.cwd as string | undefined) ?? '.'), env: params.env ?? process.env });
+    Object.assign(completed, { cwd: absolutePath((params.cwd as string | undefined) ?? '.'), env: params.env ?? process.env });
   return completed;
+}
+
+export function olderDaemon(fault: string): SaidsoError {
+  return new SaidsoError(
+    'version_mismatch',
+    `The running daemon ${fault}.`,
+    'Restart it, which loses nothing: saidso daemon stop',
+  );
 }
 
 function withOlderDaemon(error: unknown, method: string): unknown {
   if (!(error instanceof SaidsoError) || error.code !== 'method_not_found') return error;
-  const message = `The running daemon does not know ${method}; it may be from an older release.`;
-  return new SaidsoError('version_mismatch', message, 'Restart it, which loses nothing: saidso daemon stop');
+  return olderDaemon(`does not know ${method}; it may be from an older release`);
 }
 
 /** A connection to a home's daemon. The daemon takes every call for a call of this process. */

@@ -1,8 +1,9 @@
 import type { Socket } from 'node:net';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
-import { Exchange, turnAway } from '../transport/exchange.ts';
-import type { FrameBudget } from '../transport/intake.ts';
+import { Exchange } from '../transport/exchange.ts';
+import { FrameBudget } from '../transport/intake.ts';
+import { turnAway } from '../transport/replies.ts';
 import { descriptorOf } from '../transport/socket.ts';
 import type { Daemon } from './daemon.ts';
 import { answer, toCallerError } from './requests.ts';
@@ -16,20 +17,23 @@ function openSession(daemon: Daemon, socket: Socket): Session {
       'Close some, and try again.',
     );
   }
-  const sharedHosts = daemon.sharedHosts();
   const peer = daemon.processes.kernel.peer(descriptorOf(socket));
-  if (peer.uid === process.geteuid?.()) return new Session(daemon, peer, sharedHosts);
-  peer.life?.close();
-  daemon.log.warn({ uid: peer.uid, peer: peer.pid }, 'refused another user');
-  throw new SaidsoError(
-    'denied',
-    `Access denied: this daemon serves another user than uid ${peer.uid}.`,
-    'Use a home of your own.',
-  );
+  try {
+    if (peer.uid === process.geteuid?.()) return new Session(daemon, peer, daemon.sharedHosts());
+    daemon.log.warn({ uid: peer.uid, peer: peer.pid }, 'refused another user');
+    throw new SaidsoError(
+      'denied',
+      `Access denied: this daemon serves another user than uid ${peer.uid}.`,
+      'Use a home of your own.',
+    );
+  } catch (error) {
+    peer.life?.close();
+    throw error;
+  }
 }
 
 export function acceptor(daemon: Daemon): (socket: Socket) => void {
-  const budget: FrameBudget = { heldBytes: 0 };
+  const budget = new FrameBudget();
   return (socket) => {
     try {
       const session = openSession(daemon, socket);

@@ -4,7 +4,9 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { claimAdvice, type HostRecord, otherNamespace, readHostRecord } from '../home/host-record.ts';
 import { checkOwnership } from '../home/ownership.ts';
 import type { Home } from '../home/paths.ts';
+import type { Kernel } from '../identity/kernel.ts';
 import { lockFile } from '../identity/libc.ts';
+import { testKernel } from './self-test.ts';
 
 function checkHost(home: Home, recorded: HostRecord, host: HostRecord): void {
   const refuse = (why: string): SaidsoError =>
@@ -18,13 +20,15 @@ function checkHost(home: Home, recorded: HostRecord, host: HostRecord): void {
 }
 
 /** Makes this process the home's one daemon. Returns the descriptor that holds the lock. */
-export function claimHome(home: Home, host: HostRecord, force: boolean): number {
+export async function claimHome(home: Home, kernel: Kernel, force: boolean): Promise<number> {
+  const { host } = kernel;
   mkdirSync(home.directory, { recursive: true, mode: 0o700 });
   checkOwnership(home);
   const lock = lockFile(home.lock);
   if (lock === null) throw new SaidsoError('conflict', `A daemon already serves ${home.directory}.`, 'saidso daemon status');
   const recorded = readHostRecord(home);
   if (recorded && !force) checkHost(home, recorded, host);
+  await testKernel(kernel, home.testSocket);
   if (!isDeepStrictEqual(recorded, host)) {
     writeFileSync(`${home.hostRecord}.new`, JSON.stringify(host), { mode: 0o600, flush: true });
     renameSync(`${home.hostRecord}.new`, home.hostRecord);

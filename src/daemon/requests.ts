@@ -1,6 +1,7 @@
 import type * as z from 'zod';
-import { SaidsoError } from '../../protocol/errors.ts';
+import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { METHODS, type Method } from '../../protocol/methods.ts';
+import { homeFailure, isHomeFailure } from '../home/ownership.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { Call, type Origin } from './call.ts';
 import type { Daemon } from './daemon.ts';
@@ -32,7 +33,12 @@ function parse(method: string, params: unknown): object {
 /** An unexpected error is logged, and its text stays here. */
 export function toCallerError(daemon: Daemon, method: string, err: unknown): SaidsoError {
   if (err instanceof SaidsoError) return err;
-  daemon.log.error({ err, method }, 'internal error');
+  daemon.log.error({ err, method }, 'a request failed');
+  if (isHomeFailure(daemon.home, err)) return homeFailure(daemon.home, err);
+  if (['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'].includes(systemCode(err))) {
+    const message = `The system has no more descriptors, processes or memory for the daemon (${systemCode(err)}).`;
+    return new SaidsoError('limit_exceeded', message, 'Close some connections and try again, or raise the limit: ulimit -a');
+  }
   return new SaidsoError('internal', 'The daemon met an internal error.', `See ${daemon.home.log}, and please report it.`);
 }
 

@@ -1,7 +1,8 @@
 import { fstatSync, rmSync, statSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { SaidsoError } from '../../protocol/errors.ts';
+import { SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { LONGEST_TIMER_MS } from '../../protocol/limits.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { homeFailure } from '../home/ownership.ts';
 import type { Home } from '../home/paths.ts';
@@ -14,6 +15,20 @@ import { Daemon } from './daemon.ts';
 import { openLog } from './log.ts';
 
 const HOME_CHECK_MS = 5000;
+const EFFECT_RETRY_MS = 1000;
+
+/** A read-only home or a want of descriptors only delays an effect. Any other failure is a fault of ours, and is logged. */
+function retryEffect(daemon: Daemon, err: unknown, effect: () => void, delayMs = EFFECT_RETRY_MS): void {
+  daemon.log.error({ err }, 'a change was stored, and what follows from it failed');
+  if (!/^E[A-Z]+$/.test(systemCode(err)) || delayMs > LONGEST_TIMER_MS) return;
+  setTimeout(() => {
+    try {
+      effect();
+    } catch (again) {
+      retryEffect(daemon, again, effect, 2 * delayMs);
+    }
+  }, delayMs);
+}
 
 async function shutDown(daemon: Daemon, server: Server): Promise<never> {
   server.close();
@@ -43,12 +58,13 @@ export async function serve(home: Home, options: { claim: boolean }): Promise<vo
   // Other daemons know this one for a shared host by its title.
   process.title = `saidso serve --home ${home.directory}`;
   try {
-    const lock = claimHome(home, kernel.host, options.claim);
+    const lock = await claimHome(home, kernel, options.claim);
     const daemon = new Daemon(home, openStore(home.database), kernel, openLog(home.log));
     process.on('uncaughtException', (err) => {
       daemon.log.fatal({ err }, 'an invariant is broken');
       process.exit(1);
     });
+    daemon.store.db.onEffectFailure = (err, effect) => retryEffect(daemon, err, effect);
     process.chdir('/');
     daemon.recover();
     // We hold the lock, so no live daemon owns this socket.

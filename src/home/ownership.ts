@@ -1,15 +1,23 @@
-import { type Stats, statSync } from 'node:fs';
+import { lstatSync, type Stats, statSync } from 'node:fs';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { quote } from '../text/quote.ts';
 import type { Home } from './paths.ts';
 
 const CHOOSE_ANOTHER = 'Choose another folder with --home or SAIDSO_HOME.';
 
+const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS'];
+
+/** Whether a system call failed for want of a usable home. A failed write names no path. */
+export function isHomeFailure(home: Home, error: unknown): boolean {
+  const path = (error as NodeJS.ErrnoException | null)?.path;
+  return NO_ROOM.includes(systemCode(error)) || (path?.startsWith(`${home.directory}/`) ?? false);
+}
+
 export function homeFailure(home: Home, error: unknown): SaidsoError {
   const message = `The home ${home.directory} cannot be used: ${messageOf(error)}.`;
   if (['EACCES', 'EPERM'].includes(systemCode(error)))
     return new SaidsoError('denied', message, `Mend its permissions. ${CHOOSE_ANOTHER}`);
-  if (['ENOSPC', 'EDQUOT', 'EROFS'].includes(systemCode(error))) {
+  if (NO_ROOM.includes(systemCode(error))) {
     return new SaidsoError('storage_failed', message, 'Free some space or make it writable, then run the command again.');
   }
   return new SaidsoError('home_unusable', message, CHOOSE_ANOTHER);
@@ -22,6 +30,10 @@ export function checkOwnership(home: Home): void {
     stats = statSync(home.directory, { throwIfNoEntry: false });
   } catch (error) {
     throw homeFailure(home, error);
+  }
+  if (!stats && lstatSync(home.directory, { throwIfNoEntry: false })?.isSymbolicLink()) {
+    const message = `The home ${home.directory} is a symlink to a folder that does not exist.`;
+    throw new SaidsoError('home_unusable', message, `Create that folder. ${CHOOSE_ANOTHER}`);
   }
   if (!stats) return;
   if (!stats.isDirectory()) throw new SaidsoError('home_unusable', `The home ${home.directory} is not a folder.`, CHOOSE_ANOTHER);

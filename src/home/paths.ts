@@ -1,9 +1,11 @@
 import { join, resolve } from 'node:path';
-import { SaidsoError } from '../../protocol/errors.ts';
+import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 
 export interface Home {
   directory: string;
   socket: string;
+  /** Its path is no longer than that of the socket. */
+  testSocket: string;
   lock: string;
   database: string;
   log: string;
@@ -25,6 +27,21 @@ export function defaultHomeDirectory(): string {
   return join(userDirectory(), '.saidso');
 }
 
+export function absolutePath(path: string): string {
+  try {
+    return resolve(path);
+  } catch (error) {
+    throw lostDirectory(error) ?? error;
+  }
+}
+
+/** What to say if an error comes of a working directory that was deleted. */
+export function lostDirectory(error: unknown): SaidsoError | undefined {
+  if ((error as NodeJS.ErrnoException | null)?.syscall !== 'uv_cwd') return undefined;
+  const message = `The working directory no longer exists (${systemCode(error)}), so a relative path means nothing.`;
+  return new SaidsoError('invalid_params', message, 'Change to a folder that exists, or give absolute paths.');
+}
+
 export function resolveHome(given?: string): Home {
   if (process.platform === 'win32') {
     throw new SaidsoError(
@@ -33,9 +50,14 @@ export function resolveHome(given?: string): Home {
       'Run it, and your agents, inside WSL: wsl --install',
     );
   }
-  const chosen = given || process.env.SAIDSO_HOME || defaultHomeDirectory();
+  const chosen = given ?? (process.env.SAIDSO_HOME || defaultHomeDirectory());
+  // Each would quietly become a second home, whose daemon knows none of the workers.
+  if (chosen.trim() === '' || /[\r\n\0\ufffd]/.test(chosen)) {
+    const message = `The home ${JSON.stringify(chosen)} is blank, or holds a line end or bytes that are not UTF-8.`;
+    throw new SaidsoError('home_unusable', message, 'Check --home and SAIDSO_HOME; a file with CRLF line ends may have set it.');
+  }
   // A tilde in a config file, or after `--home=`, meets no shell that would expand it.
-  const directory = resolve(chosen.replace(/^~(?=\/|$)/, userDirectory));
+  const directory = absolutePath(chosen.replace(/^~(?=\/|$)/, userDirectory));
   const file = (name: string): string => join(directory, name);
   const socket = file('saidso.sock');
   if (Buffer.byteLength(socket) > SOCKET_PATH_BYTES) {
@@ -48,6 +70,7 @@ export function resolveHome(given?: string): Home {
   return {
     directory,
     socket,
+    testSocket: file('test.sock'),
     lock: file('saidso.lock'),
     database: file('saidso.db'),
     log: file('saidso.log'),

@@ -55,7 +55,12 @@ export class ExitWatcher {
   }
 
   #check(life: Life): void {
-    if (!this.#watches.has(life.incarnation) || !life.hasExited()) return;
+    try {
+      if (!this.#watches.has(life.incarnation) || !life.hasExited()) return;
+    } catch {
+      // With no descriptor to spare there is no proof either way. The next sweep asks again.
+      return;
+    }
     this.unwatch(life.incarnation);
     this.#onExit(life.incarnation);
   }

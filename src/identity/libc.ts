@@ -1,10 +1,17 @@
 import { closeSync, openSync } from 'node:fs';
+import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
 
 /** The C library that Node itself is linked to: glibc, musl or libSystem. */
 export const libc = koffi.load(null);
 
 export const getsockopt = libc.func('int getsockopt(int fd, int level, int name, void *value, void *length)');
+
+/** For the call that has just failed. The code lets callers tell a want of descriptors from a fault. */
+export function callFailure(call: string, errno: number = koffi.errno()): Error {
+  const code = getSystemErrorName(-errno);
+  return Object.assign(new Error(`${call} failed with ${code}`), { code, syscall: call });
+}
 
 const flock = libc.func('int flock(int fd, int operation)');
 const LOCK_EXCLUSIVE_NOW = 2 | 4;

@@ -2,8 +2,8 @@ import { closeSync, fstatSync, readlinkSync, statfsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import koffi from 'koffi';
 import type { Kernel, Life, Peer } from './kernel.ts';
-import { getsockopt, libc } from './libc.ts';
-import { readArgv, readDetails, readLine, readListeningSockets, readStat } from './procfs.ts';
+import { callFailure, getsockopt, libc } from './libc.ts';
+import { readArgv, readDetails, readLine, readListeningSockets, readStat, type Stat } from './procfs.ts';
 
 const SOL_SOCKET = 1;
 const SO_PEERCRED = 17;
@@ -30,7 +30,7 @@ function pollProbe(pidfds: readonly number[]): () => boolean {
     for (;;) {
       const ready: number = poll(request, pidfds.length, 0);
       if (ready >= 0) return ready > 0;
-      if (koffi.errno() !== EINTR) throw new Error(`poll failed with errno ${koffi.errno()}`);
+      if (koffi.errno() !== EINTR) throw callFailure('poll');
     }
   };
 }
@@ -39,7 +39,7 @@ function pollProbe(pidfds: readonly number[]): () => boolean {
 function goneOrThrow(call: string): null {
   const errno = koffi.errno();
   if ([ESRCH, EINVAL, ENOENT, ENODATA].includes(errno)) return null;
-  throw new Error(`${call} failed with errno ${errno}`);
+  throw callFailure(call, errno);
 }
 
 function supportOf(use: PidfdUse): { pidfds: boolean; inodes: boolean } {
@@ -66,12 +66,15 @@ export function linuxKernel(use: PidfdUse): Kernel {
 
   function lifeByPidfd(pid: number, pidfd: number): LinuxLife | null {
     const hasExited = pollProbe([pidfd]);
-    const stat = readStat(pid);
-    // Alive after the read, so the pid still meant this process during it.
-    if (!stat || hasExited()) {
-      closeSync(pidfd);
-      return null;
+    let stat: Stat | null = null;
+    try {
+      const read = readStat(pid);
+      // Alive after the read, so the pid still meant this process during it.
+      if (!hasExited()) stat = read;
+    } finally {
+      if (!stat) closeSync(pidfd);
     }
+    if (!stat) return null;
     const inode = support.inodes ? `:${fstatSync(pidfd, { bigint: true }).ino}` : '';
     const onExit = (listener: () => void): (() => void) => {
       const watch = koffi.node.poll(pidfd, { readable: true }, listener);
@@ -104,7 +107,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
   function peer(socket: number): Peer {
     const credentials = new Uint32Array(3);
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, credentials, Uint32Array.of(12)) !== 0) {
-      throw new Error(`SO_PEERCRED failed with errno ${koffi.errno()}`);
+      throw callFailure('SO_PEERCRED');
     }
     const [pid = 0, uid = 0] = credentials;
     return { pid, uid, life: pid === 0 ? null : peerLife(socket, pid) };

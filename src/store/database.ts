@@ -21,6 +21,10 @@ export class Database {
   /** Counts commits, for readers that wait for any change. */
   commits = 0;
   onCommit: Effect = () => {};
+  /** The change is on disk by then, so its reply and the other effects must still follow. */
+  onEffectFailure: (error: unknown, effect: Effect) => void = (error) => {
+    throw error;
+  };
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement<Value[]>>();
   readonly #caches: Effect[] = [];
@@ -90,7 +94,7 @@ export class Database {
       this.#hasWritten = false;
     }
     if (this.#batch) this.#batch.effects.push(...effects);
-    else for (const effect of effects) effect();
+    else this.#apply(effects);
     return result;
   }
 
@@ -162,14 +166,24 @@ export class Database {
     this.#batch = undefined;
     this.commits++;
     batch.resolve();
-    for (const effect of batch.effects) effect();
+    this.#apply(batch.effects);
     this.onCommit();
+  }
+
+  #apply(effects: Effect[]): void {
+    for (const effect of effects) {
+      try {
+        effect();
+      } catch (error) {
+        this.onEffectFailure(error, effect);
+      }
+    }
   }
 
   #undo(error: unknown): unknown {
     const failure = storageFailure(this.#sqlite.name, error);
     // After a full disk or an I/O error SQLite may have dropped the whole transaction, and the other changes with it.
-    if (failure && this.#batch) this.#abort(this.#batch, error);
+    if (this.#batch && (failure || !this.#sqlite.inTransaction)) this.#abort(this.#batch, error);
     else if (this.#hasWritten) {
       this.#sqlite.exec('ROLLBACK TO change; RELEASE change');
       this.forgetCached();

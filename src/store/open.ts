@@ -31,6 +31,7 @@ function inspect(path: string): void {
       const message = `The database ${path} is from a newer release of saidso: its format is ${format}, and this one reads up to ${MIGRATIONS.length}.`;
       throw new SaidsoError('version_mismatch', message, 'Upgrade saidso. The database was left untouched.');
     }
+    if (format < 0 || (format === 0) !== isEmpty) throw unusable(path, "is damaged, or is not saidso's");
     if (!isEmpty && sqlite.pragma('application_id', { simple: true }) !== APPLICATION_ID) throw unusable(path, "is not saidso's");
     if (sqlite.pragma('quick_check(1)', { simple: true }) !== 'ok')
       throw unusable(path, 'is damaged (it fails the integrity check)');
@@ -49,12 +50,21 @@ function migrate(sqlite: Sqlite.Database): void {
   }
 }
 
+function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
+
 export function openDatabase(path: string): Sqlite.Database {
+  const isNew = sizeOf(path) === 0;
+  // SQLite would delete the log, and with it all that is left.
+  if (isNew && sizeOf(`${path}-wal`) > 0) throw unusable(path, 'is damaged (it is empty or missing, and its -wal file is not)');
   // SQLite gives its other files the mode of this one.
   closeSync(openSync(path, 'a', 0o600));
   try {
-    if (statSync(path).size > 0) inspect(path);
+    if (!isNew) inspect(path);
     const sqlite = new Sqlite(path, { timeout: 1000 });
+    // A crash while changing to WAL would leave a rollback journal, which the read-only inspection could never get past.
+    if (isNew) sqlite.pragma('journal_mode = MEMORY');
     sqlite.pragma('journal_mode = WAL');
     // better-sqlite3 reopens a WAL database with NORMAL, which can lose a commit when the power fails.
     sqlite.pragma('synchronous = FULL');

@@ -68,7 +68,10 @@ export class Channel {
     signal?.addEventListener('abort', cancel);
     try {
       const { rpc } = this.#connection;
-      return await (source ? rpc.sendRequest(method, params, source.token) : rpc.sendRequest(method, params));
+      const reply = source ? rpc.sendRequest(method, params, source.token) : rpc.sendRequest(method, params);
+      // An abort that came while the caller was connecting fires no event.
+      if (signal?.aborted) cancel();
+      return await reply;
     } catch (error) {
       if (error instanceof ResponseError && error.data) throw toError(error);
       throw this.#failure ?? (error instanceof ResponseError ? toError(error) : error);

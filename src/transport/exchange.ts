@@ -2,10 +2,12 @@ import type { Socket } from 'node:net';
 import type { CancellationToken, ResponseMessage } from 'vscode-jsonrpc';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
+import { Backlog } from './backlog.ts';
 import { type Connection, createConnection } from './connection.ts';
 import { frame } from './frames.ts';
 import { type FrameBudget, Intake } from './intake.ts';
 import { Outflow } from './outflow.ts';
+import { encodeReply, LINGER_MS } from './replies.ts';
 import { idOf, invalidRequest, parseBody, type RequestId, toRequest } from './requests.ts';
 
 /** Resolves to the result as JSON text, or to the error. It never rejects, so no exception's text can reach a caller. */
@@ -14,19 +16,25 @@ export type RequestHandler = (method: string, params: unknown, token: Cancellati
 /** The requests of one frame, which are answered together. */
 interface Group {
   isBatch: boolean;
-  requestBytes: number;
+  /** Its frame, and the replies that wait for the others. */
+  bytes: number;
   unanswered: number;
   replies: string[];
-  replyBytes: number;
 }
 
 const CANCEL = '$/cancelRequest';
 const HANG_UP_PROBE_MS = 500;
-const LINGER_MS = 1000;
+// Reading pauses while the longest frame might not fit.
+const PAUSE_BYTES = LIMITS.requestBytesInFlight - LIMITS.frameBytes;
+const SHORT_REPLY_BYTES = 512;
 
-function encodeReply(id: RequestId, outcome: string | SaidsoError): string {
-  const member = typeof outcome === 'string' ? `"result":${outcome}` : `"error":${JSON.stringify(outcome.toRpc())}`;
-  return `{"jsonrpc":"2.0","id":${JSON.stringify(id)},${member}}`;
+function tooMuchInFlight(what: string): SaidsoError {
+  return new SaidsoError('limit_exceeded', `A connection may have ${what} in flight.`, 'Wait for replies before sending more.');
+}
+
+function batchOverflow(): SaidsoError {
+  const message = `The request ran, but with its reply the batches in flight would hold more than ${LIMITS.batchBytes} bytes.`;
+  return new SaidsoError('limit_exceeded', message, 'Send it again alone, with the same requestId.');
 }
 
 /** The answering end of JSON-RPC 2.0 on one socket: batches, notifications, odd ids, cancellation and half-close. */
@@ -34,20 +42,29 @@ export class Exchange {
   readonly outflow: Outflow;
   readonly #socket: Socket;
   readonly #intake: Intake;
+  readonly #backlog: Backlog;
   readonly #connection: Connection;
   /** By private id: clients may repeat an id or use null, and the library would lose such requests. */
   readonly #pending = new Map<number, { id: RequestId | undefined; group: Group }>();
   #nextPrivateId = 0;
-  #requestBytes = 0;
+  #heldBytes = 0;
+  /** How many requests the frame at the front of the backlog is known to hold. */
+  #roomWanted = 1;
+  #fault: SaidsoError | undefined;
   #hasInputEnded = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(socket: Socket, budget: FrameBudget, handle: RequestHandler) {
     this.#socket = socket;
-    this.outflow = new Outflow(socket, () => this.#pace());
+    this.outflow = new Outflow(socket, () => this.#moveOn());
+    this.#backlog = new Backlog(socket, { take: (body) => this.#take(body), isBusy: () => this.#isBusy() });
     this.#connection = createConnection((message) => this.#settle(message as ResponseMessage));
     this.#connection.rpc.onRequest(handle);
-    this.#intake = new Intake(socket, budget, { onBody: (body) => this.#receive(body), onEnd: (fault) => this.#endInput(fault) });
+    this.#intake = new Intake(socket, budget, {
+      onBody: (body) => this.#backlog.add(body),
+      onEnd: (fault) => this.#endInput(fault),
+      parkedBytes: () => (this.#backlog.isStalled ? this.#heldBytes : 0),
+    });
     socket.on('error', () => {});
     socket.on('close', () => {
       clearTimeout(this.#timer);
@@ -56,31 +73,39 @@ export class Exchange {
     });
   }
 
-  #receive(body: Buffer): void {
-    const group: Group = { isBatch: false, requestBytes: body.length, unanswered: 1, replies: [], replyBytes: 0 };
-    this.#requestBytes += body.length;
-    try {
-      const value = parseBody(body);
-      if (Array.isArray(value)) this.#receiveBatch(value, group);
-      else this.#submit(value, group);
-      this.#answer(group, undefined, '');
-    } catch (error) {
-      if (!(error instanceof SaidsoError)) throw error;
-      this.#answer(group, null, error);
-    }
-    this.#pace();
+  #isBusy(): boolean {
+    return this.outflow.isFull || (this.#heldBytes > PAUSE_BYTES && !this.#backlog.isStalled);
   }
 
-  #receiveBatch(values: unknown[], group: Group): void {
-    if (values.length === 0) throw invalidRequest('the batch is empty');
+  #mustWaitForRoom(): boolean {
+    return this.#pending.size + this.#roomWanted > LIMITS.requestsInFlight && !this.#backlog.isStalled;
+  }
+
+  #take(body: Buffer): boolean {
+    if (this.#isBusy() || this.#mustWaitForRoom()) return false;
+    const value = parseBody(body);
+    this.#roomWanted = Array.isArray(value) ? Math.min(value.length, LIMITS.requestsInFlight) : 1;
+    if (this.#mustWaitForRoom()) return false;
+    this.#roomWanted = 1;
+    const group: Group = { isBatch: false, bytes: body.length, unanswered: 1, replies: [] };
+    this.#heldBytes += body.length;
+    const fault =
+      value instanceof SaidsoError ? value : Array.isArray(value) ? this.#submitBatch(value, group) : this.#submit(value, group);
+    this.#answer(group, fault && null, fault ?? '');
+    return true;
+  }
+
+  #submitBatch(values: unknown[], group: Group): SaidsoError | undefined {
+    if (values.length === 0) return invalidRequest('the batch is empty');
     if (values.length > LIMITS.batchRequests) {
-      throw new SaidsoError('limit_exceeded', `A batch holds more than ${LIMITS.batchRequests} requests.`, 'Split it up.');
+      return new SaidsoError('limit_exceeded', `A batch holds more than ${LIMITS.batchRequests} requests.`, 'Split it up.');
     }
     group.isBatch = true;
     for (const value of values) this.#submit(value, group);
+    return undefined;
   }
 
-  #submit(value: unknown, group: Group): void {
+  #submit(value: unknown, group: Group): undefined {
     const request = toRequest(value);
     group.unanswered++;
     if (request instanceof SaidsoError) this.#answer(group, idOf(value), request);
@@ -89,10 +114,12 @@ export class Exchange {
       this.#cancel((id) => id !== undefined && id === wanted);
       this.#answer(group, request.id, 'null');
     } else if (this.#pending.size >= LIMITS.requestsInFlight) {
-      const message = `This connection has ${LIMITS.requestsInFlight} requests in flight.`;
-      this.#answer(group, request.id, new SaidsoError('limit_exceeded', message, 'Wait for replies before sending more.'));
+      this.#answer(group, request.id, tooMuchInFlight(`${LIMITS.requestsInFlight} requests`));
+    } else if (this.#heldBytes > LIMITS.requestBytesInFlight) {
+      this.#answer(group, request.id, tooMuchInFlight(`${LIMITS.requestBytesInFlight} bytes of requests`));
     } else {
       const id = this.#nextPrivateId++;
+      this.#backlog.noteProgress();
       this.#pending.set(id, { id: request.id, group });
       this.#connection.deliver({ jsonrpc: '2.0', id, method: request.method, params: request.params ?? {} });
     }
@@ -111,19 +138,25 @@ export class Exchange {
     const outcome =
       (result as string | SaidsoError | undefined) ?? new SaidsoError('internal', 'The daemon failed.', 'See its log.');
     this.#answer(pending.group, pending.id, outcome);
-    this.#pace();
-    if (this.#hasInputEnded && this.#pending.size === 0) this.#hangUp();
+    this.#moveOn();
+  }
+
+  #moveOn(): void {
+    this.#backlog.noteProgress();
+    this.#advance();
   }
 
   #answer(group: Group, id: RequestId | undefined, outcome: string | SaidsoError): void {
     if (id !== undefined) {
-      const overflows = typeof outcome === 'string' && group.replyBytes > LIMITS.frameBytes;
+      const bytes = group.isBatch && typeof outcome === 'string' ? outcome.length : 0;
+      const overflows = bytes > SHORT_REPLY_BYTES && this.#heldBytes + bytes > LIMITS.batchBytes;
       const reply = encodeReply(id, overflows ? batchOverflow() : outcome);
       group.replies.push(reply);
-      group.replyBytes += reply.length;
+      group.bytes += reply.length;
+      this.#heldBytes += reply.length;
     }
     if (--group.unanswered > 0) return;
-    this.#requestBytes -= group.requestBytes;
+    this.#heldBytes -= group.bytes;
     if (group.replies.length > 0) this.#write(group.isBatch ? `[${group.replies.join(',')}]` : (group.replies[0] as string));
   }
 
@@ -131,23 +164,25 @@ export class Exchange {
     if (this.#socket.writable) this.#socket.write(frame(json, this.#intake.framing));
   }
 
-  #pace(): void {
-    const isBusy = this.outflow.isFull || this.#requestBytes > LIMITS.requestBytesInFlight;
-    if (isBusy) this.#socket.pause();
-    else if (this.#socket.isPaused()) this.#socket.resume();
+  #advance(): void {
+    this.#backlog.advance();
+    if (!this.#hasInputEnded || !this.#backlog.isEmpty || !this.#socket.writable) return;
+    if (this.#fault) this.#write(encodeReply(null, this.#fault));
+    this.#fault = undefined;
+    if (this.#pending.size === 0) this.#hangUp();
   }
 
   #endInput(fault: SaidsoError | undefined): void {
     this.#hasInputEnded = true;
-    if (this.#socket.destroyed) return;
-    if (fault) this.#write(encodeReply(null, fault));
-    if (this.#pending.size === 0) this.#hangUp();
-    else this.#probe();
+    this.#fault = fault;
+    if (!this.#socket.destroyed) this.#probe();
   }
 
   /** A client that half-closed and one that died look alike, until an empty write fails. */
   #probe(): void {
-    this.#socket.write('');
+    this.#advance();
+    if (!this.#socket.writable) return;
+    if (this.#backlog.isEmpty && this.#socket.writableLength === 0) this.#socket.write('');
     this.#timer = setTimeout(() => this.#probe(), HANG_UP_PROBE_MS);
   }
 
@@ -158,18 +193,4 @@ export class Exchange {
       if (!this.#socket.readableEnded) this.#timer = setTimeout(() => this.#socket.destroy(), LINGER_MS);
     });
   }
-}
-
-function batchOverflow(): SaidsoError {
-  const message = `The request ran, but the replies to its batch are already longer than ${LIMITS.frameBytes} bytes.`;
-  return new SaidsoError('limit_exceeded', message, 'Send it again alone, with the same requestId.');
-}
-
-/** Tells a client why it gets no service, in its own framing, and hangs up. */
-export function turnAway(socket: Socket, error: SaidsoError): void {
-  const timer = setTimeout(() => socket.destroy(), LINGER_MS);
-  socket.on('error', () => {}).on('close', () => clearTimeout(timer));
-  socket.once('data', (chunk: Buffer) =>
-    socket.end(frame(encodeReply(null, error), /^[[{]/.test(chunk.toString('latin1', 0, 1)) ? 'lines' : 'headers')),
-  );
 }

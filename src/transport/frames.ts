@@ -11,6 +11,10 @@ export function frame(json: string, framing: Framing): string {
   return framing === 'lines' ? `${json}\n` : `Content-Length: ${Buffer.byteLength(json)}\r\n\r\n${json}`;
 }
 
+export function framingOf(firstByte: number | undefined): Framing {
+  return firstByte === 0x7b || firstByte === 0x5b ? 'lines' : 'headers';
+}
+
 export function frameTooLarge(maxBytes: number): SaidsoError {
   return new SaidsoError(
     'limit_exceeded',
@@ -47,7 +51,7 @@ export class FrameReader {
 
   push(chunk: Buffer): void {
     if (chunk.length === 0) return;
-    this.framing ??= chunk[0] === 0x7b || chunk[0] === 0x5b ? 'lines' : 'headers';
+    this.framing ??= framingOf(chunk[0]);
     for (let at = 0; at < chunk.length; ) at = this.#isInBody ? this.#readBody(chunk, at) : this.#readLine(chunk, at);
   }
 

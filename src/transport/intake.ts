@@ -3,15 +3,39 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { FrameReader, type Framing } from './frames.ts';
 
+function overLimit(message: string, next: string): SaidsoError {
+  return new SaidsoError('limit_exceeded', message, next);
+}
+
 /** Bytes held in unfinished frames, over all of a server's connections. */
-export interface FrameBudget {
-  heldBytes: number;
+export class FrameBudget {
+  /** In the order in which the frames began. */
+  readonly #holders = new Map<Intake, number>();
+  #heldBytes = 0;
+
+  charge(intake: Intake, bytes: number): void {
+    this.#heldBytes += bytes - (this.#holders.get(intake) ?? 0);
+    if (bytes === 0) this.#holders.delete(intake);
+    else this.#holders.set(intake, bytes);
+  }
+
+  /** The oldest frames go, so that clients that are stuck cannot crowd out one that is sending. Small ones are not the cause. */
+  enforce(): void {
+    for (const [intake, bytes] of this.#holders) {
+      if (this.#heldBytes <= LIMITS.unfinishedFramesBytes) return;
+      if (bytes <= LIMITS.headerBytes) continue;
+      const message = `Unfinished frames hold more than ${LIMITS.unfinishedFramesBytes} bytes in all, and this was the oldest.`;
+      intake.end(overLimit(message, 'Send it again.'));
+    }
+  }
 }
 
 interface Listener {
   onBody(body: Buffer): void;
   /** No more bodies will come. */
   onEnd(fault?: SaidsoError): void;
+  /** What this connection's requests hold, and will not soon let go. */
+  parkedBytes(): number;
 }
 
 /** Reads one client's frames, and gives up on a frame that takes too long or too much. */
@@ -20,7 +44,6 @@ export class Intake {
   readonly #budget: FrameBudget;
   readonly #listener: Listener;
   readonly #frames: FrameReader;
-  #chargedBytes = 0;
   #deadline: NodeJS.Timeout | undefined;
   #hasEnded = false;
 
@@ -28,10 +51,13 @@ export class Intake {
     this.#socket = socket;
     this.#budget = budget;
     this.#listener = listener;
-    this.#frames = new FrameReader(LIMITS.frameBytes, (body) => listener.onBody(body));
+    this.#frames = new FrameReader(LIMITS.frameBytes, (body) => {
+      this.#release();
+      listener.onBody(body);
+    });
     socket.on('data', (chunk: Buffer) => this.#read(chunk));
     socket.on('end', () => this.#read(null));
-    socket.on('close', () => this.#end());
+    socket.on('close', () => this.end());
   }
 
   get framing(): Framing {
@@ -44,49 +70,47 @@ export class Intake {
       if (chunk) this.#frames.push(chunk);
       else this.#frames.end();
       this.#charge();
-      if (!chunk) this.#end();
+      if (!chunk) this.end();
     } catch (error) {
       if (!(error instanceof SaidsoError)) throw error;
-      this.#end(error);
+      this.end(error);
     }
+  }
+
+  #release(): void {
+    if (!this.#deadline) return;
+    clearTimeout(this.#deadline);
+    this.#deadline = undefined;
+    this.#budget.charge(this, 0);
   }
 
   #charge(): void {
     const bytes = this.#frames.unfinishedBytes;
-    if (bytes === 0 && this.#chargedBytes === 0) return;
-    this.#budget.heldBytes += bytes - this.#chargedBytes;
-    this.#chargedBytes = bytes;
-    clearTimeout(this.#deadline);
-    if (bytes === 0) return;
-    // A small frame that arrives in two pieces is not the cause, and still passes.
-    if (this.#budget.heldBytes > LIMITS.unfinishedFramesBytes && bytes > LIMITS.headerBytes) {
-      throw new SaidsoError(
-        'limit_exceeded',
-        `Unfinished frames hold more than ${LIMITS.unfinishedFramesBytes} bytes in all.`,
-        'Try again.',
-      );
+    if (bytes === 0) {
+      this.#release();
+      return;
     }
-    this.#deadline = setTimeout(() => this.#expire(), LIMITS.unfinishedFrameMs);
+    // A cancellation that arrives in two pieces must still pass.
+    if (bytes > LIMITS.headerBytes && bytes + this.#listener.parkedBytes() > LIMITS.requestBytesInFlight) {
+      const message = `A connection may have ${LIMITS.requestBytesInFlight} bytes of requests in flight.`;
+      throw overLimit(message, 'Wait for replies before sending more.');
+    }
+    this.#deadline = this.#deadline?.refresh() ?? setTimeout(() => this.#expire(), LIMITS.unfinishedFrameMs);
+    this.#budget.charge(this, bytes);
+    this.#budget.enforce();
   }
 
   #expire(): void {
     // It is we who are not reading.
     if (this.#socket.isPaused()) this.#deadline?.refresh();
-    else
-      this.#end(
-        new SaidsoError(
-          'limit_exceeded',
-          `A frame stood unfinished for ${LIMITS.unfinishedFrameMs / 1000} s.`,
-          'Send each frame whole.',
-        ),
-      );
+    else this.end(overLimit(`A frame stood unfinished for ${LIMITS.unfinishedFrameMs / 1000} s.`, 'Send each frame whole.'));
   }
 
-  #end(fault?: SaidsoError): void {
+  end(fault?: SaidsoError): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     this.#frames.clear();
-    this.#charge();
+    this.#release();
     this.#listener.onEnd(fault);
   }
 }

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 
-export type RequestId = string | number | null;
+export type RequestId = string | number | bigint | null;
 
 export interface Request {
   /** Undefined in a notification. */
@@ -14,7 +14,7 @@ export interface Request {
 const EXAMPLE = 'Send {"jsonrpc": "2.0", "id": 1, "method": "whoami", "params": {}}';
 
 /** JSON.parse would spend hundreds of megabytes on a frame full of brackets, so the shape is measured first. */
-function checkShape(body: Buffer): void {
+function checkShape(body: Buffer): SaidsoError | undefined {
   let depth = 0;
   let values = 0;
   for (let at = 0; at < body.length; at++) {
@@ -24,26 +24,35 @@ function checkShape(body: Buffer): void {
     } else if (byte === 0x5d || byte === 0x7d) depth--;
     else if (byte === 0x2c || byte === 0x5b || byte === 0x7b) {
       if (byte !== 0x2c && ++depth > LIMITS.nestingDepth) {
-        throw new SaidsoError(
+        return new SaidsoError(
           'limit_exceeded',
           `JSON is nested deeper than ${LIMITS.nestingDepth} levels.`,
           'Send flatter params.',
         );
       }
       if (++values > LIMITS.valuesPerFrame) {
-        throw new SaidsoError('limit_exceeded', `A frame holds more than ${LIMITS.valuesPerFrame} values.`, 'Split it up.');
+        return new SaidsoError('limit_exceeded', `A frame holds more than ${LIMITS.valuesPerFrame} values.`, 'Split it up.');
       }
     }
   }
+  return undefined;
 }
 
+/** Clients with 64-bit ids would not know their replies, if the ids came back rounded to doubles. */
+function parseKeepingLongIds(json: string): unknown {
+  if (!/"id"\s*:\s*-?\d{16}/.test(json)) return JSON.parse(json);
+  return JSON.parse(json.replace(/("id"\s*:\s*)(-?[1-9]\d{15,39})(?=\s*[,}])/g, '$1{"digits":"$2"}'), (key, value) =>
+    key === 'id' && typeof value?.digits === 'string' ? BigInt(value.digits) : value,
+  );
+}
+
+/** The value, or the SaidsoError to answer with. */
 export function parseBody(body: Buffer): unknown {
-  if (!isUtf8(body)) throw new SaidsoError('parse_error', 'A frame is not valid UTF-8.', EXAMPLE);
-  checkShape(body);
+  if (!isUtf8(body)) return new SaidsoError('parse_error', 'A frame is not valid UTF-8.', EXAMPLE);
   try {
-    return JSON.parse(body.toString());
+    return checkShape(body) ?? parseKeepingLongIds(body.toString());
   } catch {
-    throw new SaidsoError('parse_error', 'A frame is not valid JSON.', EXAMPLE);
+    return new SaidsoError('parse_error', 'A frame is not valid JSON.', EXAMPLE);
   }
 }
 
@@ -52,7 +61,7 @@ export function invalidRequest(why: string): SaidsoError {
 }
 
 function isId(id: unknown): id is RequestId {
-  return id === null || typeof id === 'string' || typeof id === 'number';
+  return id === null || typeof id === 'string' || typeof id === 'bigint' || Number.isFinite(id);
 }
 
 /** The id to answer an invalid request with. */
