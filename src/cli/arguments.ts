@@ -1,4 +1,6 @@
 // util.parseArgs takes "- fixed it" for a row of short options, and summaries often start that way.
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { GLOBAL_OPTIONS, type Option, type Verb } from './verb.ts';
@@ -16,6 +18,18 @@ export function usageError(verb: Verb, message: string): SaidsoError {
   return new SaidsoError('usage', message, `saidso ${verb.name} --help`);
 }
 
+/** Node has already put U+FFFD for bytes that are not UTF-8. Only Linux can say whether that is what was typed. */
+export function checkEncoding(argv: string[]): void {
+  if (process.platform !== 'linux' || !argv.some((word) => word.includes('\ufffd'))) return;
+  const typed = readFileSync('/proc/self/cmdline', 'latin1')
+    .split('\0')
+    .slice(-argv.length - 1, -1);
+  const at = typed.findIndex((word) => !isUtf8(Buffer.from(word, 'latin1')));
+  if (at < 0) return;
+  const message = `Argument ${at + 1} is not valid UTF-8; it may be Windows-1252, or cut inside a character. Nothing was sent.`;
+  throw new SaidsoError('invalid_params', message, 'Convert it: iconv -f ENCODING -t UTF-8');
+}
+
 export function beforeDashes(argv: string[]): string[] {
   return argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
 }
@@ -25,11 +39,20 @@ export function leadingWords(argv: string[]): number[] {
   return beforeDashes(argv).flatMap((word, at) => (word.startsWith('-') || argv[at - 1] === '--home' ? [] : [at]));
 }
 
+function takesValue(verb: Verb, word: string | undefined): boolean {
+  return word?.startsWith('--') === true && (verb.options[word.slice(2)] ?? GLOBAL_OPTIONS[word.slice(2)])?.value !== undefined;
+}
+
+/** The words before `--`, with null for each that is the value of one of this verb's options. */
+export function withoutValues(verb: Verb, argv: string[]): (string | null)[] {
+  return beforeDashes(argv).map((word, at) => (takesValue(verb, argv[at - 1]) ? null : word));
+}
+
 export function findVerb(verbs: Verb[], argv: string[]): { verb: Verb; rest: string[] } | undefined {
   const places = leadingWords(argv);
   for (const verb of verbs) {
     const words = verb.name.split(' ');
-    const own = places.slice(0, words.length);
+    const own = places.filter((at) => !takesValue(verb, argv[at - 1])).slice(0, words.length);
     if (words.every((word, at) => argv[own[at] ?? -1] === word)) return { verb, rest: argv.filter((_, at) => !own.includes(at)) };
   }
   return undefined;
@@ -51,6 +74,9 @@ export function parseArguments(verb: Verb, argv: string[]): Arguments {
   for (let at = 0; at < words.length; at++) {
     const word = words[at] as string;
     const [, name, attached] = OPTION.exec(word) ?? [];
+    // An editor's dash would turn "--outcome=failed" into the summary of a success.
+    const smartDashed = /^[–—]-?([\w-]+)(=|$)/.exec(word)?.[1] ?? '';
+    if (known.has(smartDashed)) throw usageError(verb, `--${smartDashed} starts with two hyphens, and not with a long dash.`);
     if (name === undefined) {
       parsed.operands.push(word);
       continue;
@@ -62,7 +88,7 @@ export function parseArguments(verb: Verb, argv: string[]): Arguments {
         [...known.keys()].map((each) => `--${each}`),
       );
       const asText = verb.operands.length > 0 && !verb.takesCommand ? ' If that is text, put -- before it.' : '';
-      throw usageError(verb, `${verb.name} has no option ${word.split('=')[0]}.${suggestion || asText}`);
+      throw usageError(verb, `${verb.name} has no option ${word.split('=')[0]}.${suggestion}${asText}`);
     }
     if (!option.value && attached !== undefined) throw usageError(verb, `--${name} takes no value.`);
     const value = option.value ? (attached ?? words[++at]) : '';

@@ -1,13 +1,17 @@
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
+import { VERSION } from '../../protocol/version.ts';
+import { olderDaemon } from '../client/client.ts';
+import { describeDaemon } from '../client/control.ts';
+import { lostDirectory } from '../home/paths.ts';
 import { escapeLine, safeJson } from '../text/escape.ts';
-import { beforeDashes, parseArguments } from './arguments.ts';
+import { beforeDashes, checkEncoding, parseArguments, withoutValues } from './arguments.ts';
 import { verbHelp } from './help.ts';
 import { Invocation } from './invocation.ts';
 import { OutputLost, write } from './streams.ts';
 import type { Verb } from './verb.ts';
 
-export function wantsHelp(argv: string[]): boolean {
-  return beforeDashes(argv).some((word) => word === '--help' || word === '-h');
+export function wantsHelp(argv: string[], verb?: Verb): boolean {
+  return (verb ? withoutValues(verb, argv) : beforeDashes(argv)).some((word) => word === '--help' || word === '-h');
 }
 
 /** Text that is no verb's result, such as help. */
@@ -17,8 +21,18 @@ export function printPlain(argv: string[], key: string, text: string): number {
 }
 
 export async function execute(verb: Verb, argv: string[]): Promise<number> {
-  if (wantsHelp(argv)) return printPlain(argv, 'help', verbHelp(verb));
-  return (await verb.run(new Invocation(verb, parseArguments(verb, argv)))) ?? 0;
+  if (wantsHelp(argv, verb)) return printPlain(argv, 'help', verbHelp(verb));
+  const invocation = new Invocation(verb, parseArguments(verb, argv));
+  checkEncoding(process.argv.slice(2));
+  try {
+    return (await verb.run(invocation)) ?? 0;
+  } catch (error) {
+    // The result of an older daemon may lack a member that this release reads.
+    const daemon = error instanceof TypeError ? await describeDaemon(invocation.home).catch(() => null) : null;
+    if (daemon && daemon.version !== VERSION)
+      throw olderDaemon(`is ${daemon.version}, and this command (${VERSION}) cannot read its answer`);
+    throw lostDirectory(error) ?? error;
+  }
 }
 
 /** Says what went wrong and what to do, never with a stack trace. Returns the exit status. */

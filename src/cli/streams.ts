@@ -1,5 +1,5 @@
 // Blocking reads and writes: nothing is still in a buffer at exit, and a failed write is known before the next step.
-import { readSync, writeSync } from 'node:fs';
+import { fstatSync, readSync, writeSync } from 'node:fs';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { decodeText } from '../text/decode.ts';
@@ -53,6 +53,9 @@ export function readInputText(): string {
   const maxBytes = 2 * LIMITS.textBytes + 2;
   let bytes: Buffer;
   try {
+    if (fstatSync(0).isCharacterDevice() && process.getBuiltinModule('node:tty').isatty(0)) {
+      write(2, 'Type the text, then Ctrl-D on a line of its own.\n');
+    }
     bytes = readInput(maxBytes);
   } catch (error) {
     throw new SaidsoError(

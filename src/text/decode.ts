@@ -8,6 +8,8 @@ function unreadable(source: string, cause: string): SaidsoError {
 /** ASCII in UTF-16 is also valid UTF-8, with a NUL for every other byte. */
 function looksLikeBareUtf16(bytes: Buffer): boolean {
   if (bytes.length < 4 || bytes.length % 2 !== 0 || !bytes.includes(0)) return false;
+  // In other scripts only the line end gives it away.
+  if (/^(0a00|000a)$/.test(bytes.toString('hex', bytes.length - 2)) && (!isUtf8(bytes) || bytes.includes('\r\0\n'))) return true;
   const zeros = (parity: number): number => bytes.reduce((sum, byte, at) => sum + Number(byte === 0 && at % 2 === parity), 0);
   const [even, odd] = [zeros(0), zeros(1)];
   return Math.max(even, odd) >= bytes.length * 0.4 && Math.min(even, odd) === 0;
