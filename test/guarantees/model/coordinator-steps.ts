@@ -1,0 +1,206 @@
+import assert from 'node:assert/strict';
+import { hash } from 'node:crypto';
+import { admits, isActive, lineOf } from './model.ts';
+import { NAMES } from './scene.ts';
+
+const isIdle = (worker) => !isActive(worker.dispatches.at(-1));
+const isFree = (worker) => Boolean(worker.process?.isAlive) && isIdle(worker);
+
+function addDispatch(worker, { id }, task) {
+  worker.dispatches.push({ id, worker, task, digest: hash('sha256', task), state: 'starting' });
+}
+
+/** Runs a step on one of these things, if there is one, as a caller near the coordinator of its run. */
+function on(choices, runOf, step) {
+  return (scene) => {
+    const chosen = scene.pick(choices(scene));
+    if (!chosen) return undefined;
+    const caller = scene.near(runOf(chosen, scene).owner);
+    const call = (method, params, isPossible, sender = caller) =>
+      scene.coordinate(sender, runOf(chosen, scene), method, params, isPossible);
+    return step({ scene, caller, call }, chosen);
+  };
+}
+
+const onRun = (step) =>
+  on(
+    ({ model }) => model.runs,
+    (run) => run,
+    step,
+  );
+const onDispatch = (step) =>
+  on(
+    ({ model }) => model.dispatches,
+    ({ worker }) => worker.run,
+    step,
+  );
+const onWorker = (step) =>
+  on(
+    ({ model }) => model.workers.filter((each) => model.named(each.name, each.run) === each),
+    ({ run }) => run,
+    step,
+  );
+
+/** For rows that belong to a dispatch, and that the model does not keep. */
+function onRow(sql, step) {
+  const rows = (scene) =>
+    scene.bench.rows(sql).map((row) => ({ ...row, dispatch: scene.model.dispatches.find(({ id }) => id === row.dispatchId) }));
+  return on(rows, ({ dispatch }) => dispatch.worker.run, step);
+}
+
+/** Chooses a process, and gives it back if the verb pinned it. */
+async function tryToPin({ scene, caller, call }, method, name, usual) {
+  const process = scene.oneIn(4) ? scene.pick(scene.kernel.living) : usual();
+  const { party, worker } = scene.model.who(process);
+  const isAllowed =
+    process.kind !== 'host' &&
+    party !== process &&
+    !lineOf(caller).includes(process) &&
+    (!worker || worker === scene.model.who(caller).worker);
+  const { result } = await call(method, { name, pid: process.pid }, isAllowed ? undefined : false);
+  return result && { process, id: result.worker.id };
+}
+
+function hire({ model }, run, name, { id, process }) {
+  const worker = { id, name, run, former: [], dispatches: [], mail: [] };
+  model.workers.push(worker);
+  model.pin(worker, process);
+  return worker;
+}
+
+async function becomeOwner(scene, method, params) {
+  const { model, kernel } = scene;
+  const caller = model.runs.length === 0 || scene.oneIn(2) ? scene.newAgent() : scene.pick(kernel.living);
+  const owner = scene.pick(lineOf(caller)) ?? caller;
+  const { worker, intrudes } = model.who(caller);
+  const { result } = await scene.bench.call(caller, method, { ...params, pin: owner.pid });
+  if (!result) return undefined;
+  scene.count(method);
+  assert.ok(intrudes.every(isIdle), 'an intruder on a busy worker becomes no coordinator');
+  return { id: result.run.id, owner, parent: worker };
+}
+
+export const COORDINATOR_STEPS = {
+  async run_create(scene) {
+    const run = await becomeOwner(scene, 'run_create', { name: scene.unique('run') });
+    if (run) scene.model.runs.push(run);
+  },
+
+  run_takeover: onRun(async ({ scene }, run) => {
+    const taken = await becomeOwner(scene, 'run_takeover', { run: run.id, force: scene.oneIn(2) });
+    if (taken && taken.parent?.process !== run.owner)
+      assert.notEqual(taken.parent?.run, run, "a run's worker never takes it over");
+    Object.assign(run, taken);
+  }),
+
+  adopt: onRun(async (step, run) => {
+    const name = step.scene.pick(NAMES);
+    const pinned = await tryToPin(step, 'adopt', name, () => step.scene.newAgent());
+    if (pinned) hire(step.scene, run, name, pinned);
+  }),
+
+  start: onRun(async ({ scene, call }, run) => {
+    const [name, task] = [scene.pick(NAMES), scene.unique('task')];
+    const holder = scene.model.named(name, run);
+    const isNameFree = !holder || (!holder.process?.isAlive && isIdle(holder));
+    const { result } = await call('start', { name, task, command: ['agent'], env: {}, background: true }, isNameFree);
+    if (!result) return;
+    const worker = hire(scene, run, name, { id: result.worker.id, process: scene.bench.launched });
+    addDispatch(Object.assign(worker, { launched: true }), result.dispatch, task);
+  }),
+
+  rebind: onWorker(async (step, worker) => {
+    const { scene } = step;
+    const successor = () => (worker.root?.isAlive ? scene.kernel.spawn(worker.root, 'agent') : scene.newAgent());
+    const pinned = await tryToPin(step, 'rebind', worker.name, successor);
+    if (pinned) scene.model.pin(worker, pinned.process);
+  }),
+
+  release: onWorker(async ({ call }, worker) => {
+    const { isDone } = await call('release', { name: worker.name }, isIdle(worker));
+    if (isDone) Object.assign(worker, { process: undefined, root: undefined, former: [] });
+  }),
+
+  dispatch: onWorker(({ scene, caller, call }, worker) => {
+    const params = { name: worker.name, task: scene.unique('task'), run: worker.run.id, requestId: scene.unique('request') };
+    return scene.once(caller, 'dispatch', params, async (sender) => {
+      const holder = scene.model.named(worker.name, worker.run);
+      const { result } = await call('dispatch', params, isFree(holder), sender);
+      if (result) addDispatch(holder, result.dispatch, params.task);
+      return { result };
+    });
+  }),
+
+  retry: onDispatch(async ({ scene, call }, old) => {
+    const name = scene.pick(NAMES);
+    const worker = scene.model.named(name, old.worker.run);
+    const isPossible = (!isActive(old) || old.state === 'exited') && worker !== undefined && isFree(worker);
+    const { result } = await call('retry', { dispatch: old.id, worker: name, force: true }, isPossible);
+    if (!result) return;
+    scene.model.move([old], { exited: 'abandoned' });
+    addDispatch(worker, result.dispatch, old.task);
+  }),
+
+  stop: onDispatch(async ({ scene, call }, dispatch) => {
+    const { worker, state } = dispatch;
+    const { isDone } = await call(
+      'stop',
+      { dispatch: dispatch.id },
+      admits(dispatch) || state === 'stopping' || state === 'stopped',
+    );
+    const isNew = isDone && admits(dispatch);
+    assert.deepEqual(scene.bench.signalled.splice(0), isNew && worker.launched ? [worker.process.pid] : []);
+    if (isNew) dispatch.state = worker.launched ? 'stopping' : 'stop_unknown';
+  }),
+
+  abandon: onDispatch(async ({ call }, dispatch) => {
+    const { isDone } = await call('abandon', { dispatch: dispatch.id }, isActive(dispatch) || dispatch.state === 'abandoned');
+    if (isDone) dispatch.state = 'abandoned';
+  }),
+
+  accept: onRow(
+    'SELECT id, dispatchId, outcome FROM refusals WHERE outcome NOTNULL AND dispatchId NOTNULL',
+    async ({ call }, row) => {
+      if ((await call('accept', { refusal: row.id }, isActive(row.dispatch))).isDone) row.dispatch.state = row.outcome;
+    },
+  ),
+
+  reply: onRow('SELECT id, dispatchId, answer FROM questions', ({ call }, { id, answer, dispatch }) =>
+    call('reply', { question: id, answer: 'yes' }, isActive(dispatch) || answer !== null),
+  ),
+
+  tell: onWorker(async ({ scene, call }, worker) => {
+    const text = scene.unique('mail');
+    if ((await call('tell', { name: worker.name, text }, Boolean(worker.process?.isAlive))).isDone) worker.mail.push(text);
+  }),
+
+  wait: onRun(async ({ scene, call }, run) => {
+    const { result } = await call('wait', { timeoutMs: 0 }, true);
+    if (!result) return;
+    const own = scene.model.dispatches.filter(({ worker }) => worker.run === run).map(({ id }) => id);
+    for (const { dispatch, seq } of result.events)
+      assert.ok([null, ...own].includes(dispatch) && seq > (run.cursor ?? 0), 'a new event of this run');
+    run.cursor = (await call('wait_ack', { cursor: result.cursor }, true)).result.cursor;
+  }),
+
+  status: onRun(async ({ scene, caller }, run) => {
+    const { result } = await scene.bench.call(caller, 'status', { run: run.id });
+    const own = scene.model.dispatches.filter(({ worker }) => worker.run === run);
+    assert.deepEqual(
+      result.dispatches.map(({ id }) => id),
+      own.map(({ id }) => id).sort(),
+    );
+  }),
+
+  async prune(scene) {
+    const { model } = scene;
+    const { result } = await scene.bench.call(scene.pick(scene.kernel.living), 'prune', { olderThanMs: 0 });
+    for (const { id } of result?.runs ?? []) {
+      assert.ok(model.workers.every((worker) => worker.run.id !== id || (isIdle(worker) && !worker.process?.isAlive)));
+      model.runs = model.runs.filter((run) => run.id !== id);
+      model.workers = model.workers.filter(({ run }) => run.id !== id);
+      scene.history = [];
+      scene.count('prune');
+    }
+  },
+};

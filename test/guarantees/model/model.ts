@@ -1,0 +1,81 @@
+// The contract, written again from its tables. It imports nothing from the product.
+const ADMITTING = ['starting', 'start_unknown', 'ready', 'stop_unknown'];
+const FINAL = ['succeeded', 'failed', 'stopped', 'abandoned'];
+
+export const admits = (dispatch) => ADMITTING.includes(dispatch.state);
+export const isActive = (dispatch) => dispatch !== undefined && !FINAL.includes(dispatch.state);
+
+/** A process and its ancestors, below any shared host. */
+export function lineOf(process) {
+  return process?.isAlive && process.kind !== 'host' ? [process, ...lineOf(process.parent)] : [];
+}
+
+export class Model {
+  runs = [];
+  /** Oldest first. */
+  workers = [];
+
+  get dispatches() {
+    return this.workers.flatMap(({ dispatches }) => dispatches);
+  }
+
+  who(caller) {
+    for (const process of lineOf(caller)) {
+      const worker = this.workers.find((each) => each.process === process);
+      const runs = this.runs.filter(({ owner }) => owner === process);
+      if (worker || runs.length > 0) return { party: process, worker, runs, intrudes: [] };
+      const intrudes = this.workers.filter(({ root, former }) => root === process || former.includes(process)).reverse();
+      if (intrudes.length > 0) return { runs: [], intrudes };
+    }
+    return { runs: [], intrudes: [] };
+  }
+
+  named(name, run) {
+    return this.workers.findLast((worker) => worker.name === name && worker.run === run);
+  }
+
+  /** The row of the admission table that answers a message, with its code if it refuses. */
+  admit(caller, { from, dispatch: id, taskDigest, outcome }) {
+    const { party, worker: me, intrudes } = this.who(caller);
+    const named = this.dispatches.find((dispatch) => dispatch.id === id);
+    if (id && !named) return { row: 1, code: 'not_found' };
+    if (party) {
+      const namesAnother = from !== me?.name && this.workers.some(({ name }) => name === from);
+      if (!me || namesAnother || (named && named.worker !== me)) return { row: 2, code: 'consumer_fenced' };
+    } else {
+      const meant = intrudes.find(({ name }) => name === from) ?? intrudes.map(({ run }) => this.named(from, run)).find(Boolean);
+      if (intrudes.includes(named?.worker ?? meant ?? intrudes[0])) return { row: 3, code: 'worker_identity_changed' };
+      return { row: 4, code: 'caller_unverified' };
+    }
+    const target = named ?? me.dispatches.at(-1);
+    if (!target) return { row: 5, code: 'not_found' };
+    const isAmbiguous = outcome && !named && me.dispatches.length > 1;
+    if (isAmbiguous || (taskDigest && taskDigest !== target.digest)) return { row: 6, code: 'dispatch_mismatch' };
+    if (target.settledBy === 'worker' && target.state === outcome) return { row: 7, target };
+    return admits(target) ? { row: 9, target } : { row: 8, code: 'dispatch_inactive' };
+  }
+
+  /** Moves those of these dispatches whose state the table lists. */
+  move(dispatches, table) {
+    for (const dispatch of dispatches) dispatch.state = table[dispatch.state] ?? dispatch.state;
+  }
+
+  called(dispatch) {
+    this.move([dispatch], { starting: 'ready', start_unknown: 'ready' });
+  }
+
+  exited(process) {
+    const dispatches = this.workers.find((worker) => worker.process === process)?.dispatches ?? [];
+    const gone = { starting: 'exited', start_unknown: 'exited', ready: 'exited' };
+    this.move(dispatches, { ...gone, stopping: 'stopped', stop_unknown: 'stopped' });
+  }
+
+  pin(worker, process) {
+    const old = worker.process;
+    if (old) worker.former.push(old);
+    // The runs that it coordinates go with it.
+    for (const run of this.runs) if (run.parent === worker && run.owner === old) run.owner = process;
+    Object.assign(worker, { process, root: lineOf(process).findLast(({ leadsPane }) => leadsPane), launched: false });
+    this.move(worker.dispatches, { exited: 'ready' });
+  }
+}

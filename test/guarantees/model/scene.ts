@@ -1,0 +1,114 @@
+import assert from 'node:assert/strict';
+import { lineOf, Model } from './model.ts';
+
+export const NAMES = ['api', 'docs', 'ui'];
+
+/** One sequence: the daemon and the model side by side, and the dice that fill in each step. */
+export class Scene {
+  model = new Model();
+  /** Earlier calls, to be sent again. */
+  history = [];
+  /** First results, by request id and party. */
+  receipts = new Map();
+  #dice = 0;
+  #serial = 0;
+
+  constructor(bench, tally) {
+    this.bench = bench;
+    this.kernel = bench.kernel;
+    this.tally = tally;
+  }
+
+  seed(dice) {
+    this.#dice = dice;
+  }
+
+  pick(choices) {
+    this.#dice = (Math.imul(this.#dice, 1_664_525) + 1_013_904_223) >>> 0;
+    return choices[Math.floor((this.#dice / 2 ** 32) * choices.length)];
+  }
+
+  oneIn(count) {
+    return this.pick(Array.from({ length: count }, (_, at) => at === 0));
+  }
+
+  unique(prefix) {
+    return `${prefix}-${this.#serial++}`;
+  }
+
+  count(what) {
+    this.tally[what] = (this.tally[what] ?? 0) + 1;
+  }
+
+  /** Usually this process or a descendant; now and then anyone at all, living or dead. */
+  near(process) {
+    const below = this.kernel.living.filter((each) => lineOf(each).includes(process));
+    return this.pick(below.length === 0 || this.oneIn(5) ? this.kernel.processes : below);
+  }
+
+  /** A new agent: the root of a pane, or a job of that pane's shell. */
+  newAgent() {
+    const host = this.kernel.processes[0];
+    return this.oneIn(3)
+      ? this.kernel.spawn(host, 'agent', true)
+      : this.kernel.spawn(this.kernel.spawn(host, 'shell', true), 'agent');
+  }
+
+  /** The same request id gives the same party its first result, and anyone else a fresh decision. */
+  async once(caller, method, params, decide) {
+    const { party } = this.model.who(caller);
+    const key = `${params.requestId} ${party?.serial}`;
+    this.history.push({ caller, again: (other) => this.once(other, method, params, decide) });
+    if (this.receipts.has(key)) {
+      this.count('replayed');
+      return assert.deepEqual(
+        await this.bench.call(caller, method, params),
+        this.receipts.get(key),
+        'a replay gives the first result',
+      );
+    }
+    const reply = await decide(caller);
+    if (party && reply.result) this.receipts.set(key, reply);
+  }
+
+  /** A verb of a run: it must be fenced for all but the run's coordinator, and for that one never. */
+  async coordinate(caller, run, method, params, isPossible) {
+    const isOwner = this.model.who(caller).runs.includes(run);
+    const reply = await this.bench.call(caller, method, { run: run.id, ...params });
+    const isDone = reply.result !== undefined || (method === 'stop' && reply.code === 'cancelled');
+    if (!isOwner) assert.equal(reply.code, 'consumer_fenced', `${method} by another than the coordinator`);
+    else if (isPossible !== undefined) assert.equal(isDone, isPossible, `${method} gave ${reply.code ?? 'a result'}`);
+    if (isDone) this.count(method);
+    return { ...reply, isDone };
+  }
+
+  checkDispatches() {
+    const stored = this.bench.rows(
+      "SELECT id || ' ' || state || ' ' || (settledBy IS 'worker') AS line FROM dispatches ORDER BY id",
+    );
+    const expected = this.model.dispatches.map(({ id, state, settledBy }) => `${id} ${state} ${Number(settledBy === 'worker')}`);
+    assert.deepEqual(
+      stored.map(({ line }) => line),
+      expected.sort(),
+    );
+  }
+
+  checkEvents() {
+    const { dispatches } = this.model;
+    const events = this.bench.rows('SELECT runId, action, dispatchId FROM journal WHERE isEvent AND dispatchId IS NOT NULL');
+    for (const { runId, dispatchId } of events) {
+      assert.equal(runId, dispatches.find(({ id }) => id === dispatchId).worker.run.id, "an event is in its dispatch's run");
+    }
+    assert.deepEqual(
+      events
+        .filter(({ action }) => action === 'worker_done')
+        .map(({ dispatchId }) => dispatchId)
+        .sort(),
+      dispatches
+        .filter(({ settledBy }) => settledBy === 'worker')
+        .map(({ id }) => id)
+        .sort(),
+      'one worker_done for each dispatch that its worker settled',
+    );
+  }
+}

@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { Bench } from './bench.ts';
+import { COORDINATOR_STEPS } from './coordinator-steps.ts';
+import { Scene } from './scene.ts';
+import { WORKER_STEPS } from './worker-steps.ts';
+
+function exit(scene) {
+  const pinned = scene.model.workers.map(({ process }) => process).filter((process) => process?.isAlive);
+  const process = scene.pick(scene.oneIn(2) ? pinned : scene.kernel.living.slice(1));
+  if (!process) return;
+  scene.kernel.exit(process);
+  scene.model.exited(process);
+}
+
+const WORLD_STEPS = {
+  spawn(scene) {
+    const parent = scene.oneIn(10) ? null : scene.pick(scene.kernel.living);
+    scene.kernel.spawn(parent, scene.pick(['agent', 'agent', 'agent', 'shell', 'host']), scene.oneIn(4));
+  },
+
+  exit,
+
+  async restart(scene) {
+    await scene.bench.restart(() => scene.oneIn(2) && exit(scene));
+    scene.model.move(scene.model.dispatches, { stopping: 'stop_unknown' });
+  },
+
+  /** Past the start timeout and the grace of a stop. Simulated processes survive every signal. */
+  async elapse(scene) {
+    await scene.bench.elapse(125_000);
+    for (const pid of scene.bench.signalled.splice(0)) {
+      assert.ok(scene.kernel.living.find((process) => process.pid === pid)?.wasLaunched, 'only a launched process is signalled');
+    }
+    scene.model.move(scene.model.dispatches, { starting: 'start_unknown', stopping: 'stop_unknown' });
+  },
+
+  replay(scene) {
+    const earlier = scene.pick(scene.history);
+    return earlier?.again(scene.near(earlier.caller));
+  },
+};
+
+const STEPS = { ...WORLD_STEPS, ...WORKER_STEPS, ...COORDINATOR_STEPS };
+const WEIGHTS = {
+  worker_done: 16,
+  spawn: 5,
+  dispatch: 5,
+  replay: 5,
+  exit: 4,
+  adopt: 3,
+  rebind: 3,
+  restart: 1,
+  elapse: 1,
+  prune: 1,
+};
+
+const dice = fc.noBias(fc.nat());
+const stepOf = (...names) => fc.tuple(fc.constantFrom(...names), dice);
+const anyStep = fc.noBias(stepOf(...Object.keys(STEPS).flatMap((name) => Array(WEIGHTS[name] ?? 2).fill(name))));
+const opening = fc.tuple(stepOf('run_create'), stepOf('adopt'), stepOf('start', 'dispatch'));
+const sequence = fc.tuple(opening, fc.array(anyStep, { minLength: 1, maxLength: 40, size: 'max' })).map((parts) => parts.flat());
+
+/** Throws at the first difference between the daemon and the model. Returns how often each row and verb was met. */
+export async function checkSequences(options) {
+  const bench = new Bench();
+  const tally = {};
+  const property = fc.asyncProperty(sequence, async (steps) => {
+    await bench.reset();
+    const scene = new Scene(bench, tally);
+    for (const [name, seed] of steps) {
+      scene.seed(seed);
+      await STEPS[name](scene);
+      await bench.settle();
+      scene.checkDispatches();
+      scene.count('steps');
+    }
+    scene.checkEvents();
+    scene.count('sequences');
+  });
+  try {
+    await fc.assert(property, options);
+    return tally;
+  } finally {
+    bench.close();
+  }
+}

@@ -1,0 +1,78 @@
+// Above any kernel's pid_max, so that no simulated pid can name a real process.
+const FIRST_PID = 2 ** 22 + 1000;
+const ARGV = { host: ['sshd'], shell: ['bash'], agent: ['agent'] };
+
+/** A process table behind the Kernel interface. A socket's descriptor is the serial number of the process that connected. */
+export class SimulatedKernel {
+  host = { machine: 'model', boot: 'model', pidNamespace: 'model', identity: 'serial numbers' };
+  processes = [];
+  #byPid = new Map();
+
+  get living() {
+    return this.processes.filter(({ isAlive }) => isAlive);
+  }
+
+  /** The lowest free pid is taken, so pids are reused at once. */
+  spawn(parent, kind, leadsPane = false) {
+    let pid = FIRST_PID;
+    while (this.#byPid.has(pid)) pid++;
+    const serial = this.processes.length;
+    const terminal = leadsPane ? serial + 1 : (parent?.terminal ?? 0);
+    const process = { serial, pid, parent, kind, leadsPane, terminal, isAlive: true, listeners: new Set() };
+    this.processes.push(process);
+    this.#byPid.set(pid, process);
+    return process;
+  }
+
+  exit(process) {
+    process.isAlive = false;
+    this.#byPid.delete(process.pid);
+    for (const child of this.processes) if (child.parent === process) child.parent = null;
+    for (const listener of [...process.listeners]) listener();
+  }
+
+  #lifeOf(process) {
+    if (!process?.isAlive) return null;
+    const onExit = (listener) => {
+      process.listeners.add(listener);
+      return () => process.listeners.delete(listener);
+    };
+    return { pid: process.pid, incarnation: `life ${process.serial}`, hasExited: () => !process.isAlive, onExit, close() {} };
+  }
+
+  peer(serial) {
+    return { pid: this.processes[serial].pid, uid: process.geteuid(), life: this.#lifeOf(this.processes[serial]) };
+  }
+
+  open(pid) {
+    return this.#lifeOf(this.#byPid.get(pid));
+  }
+
+  state(pid) {
+    const found = this.#byPid.get(pid);
+    if (!found) return null;
+    const { kind, leadsPane, terminal } = found;
+    const place = { group: pid, foregroundGroup: pid, session: leadsPane ? pid : 0, terminal };
+    return { pid, parent: this.parentOf(pid), name: kind, argv: ARGV[kind], ...place };
+  }
+
+  parentOf(pid) {
+    return this.#byPid.get(pid)?.parent?.pid ?? 0;
+  }
+
+  exitProbe(lives) {
+    return () => lives.some((life) => life.hasExited());
+  }
+
+  details() {
+    return { uid: process.geteuid(), executable: null, cwd: '/' };
+  }
+
+  listeningSockets() {
+    return [];
+  }
+
+  terminalName(device) {
+    return `pts/${device}`;
+  }
+}
