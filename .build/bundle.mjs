@@ -7,6 +7,7 @@ const PROGRAMS = {
   saidso: 'src/cli/main.ts',
   verbs: 'src/cli/all-verbs.ts',
   daemon: 'src/daemon/serve.ts',
+  mcp: 'src/agents/mcp/server.ts',
   gate: 'src/panes/gate.ts',
   'stand-in': 'src/cli/demo/stand-in.ts',
 };
@@ -29,7 +30,11 @@ const shared = {
   target: 'node20.19',
   external: ['better-sqlite3', 'koffi'],
   // ulid's Node build loads node:crypto, which costs a worker's command several milliseconds.
-  alias: { ulid: './node_modules/ulid/dist/browser/index.js' },
+  alias: {
+    ulid: './node_modules/ulid/dist/browser/index.js',
+    // Its default build loads its parts at run time, where no bundler sees them.
+    'jsonc-parser': './node_modules/jsonc-parser/lib/esm/main.js',
+  },
   logLevel: 'warning',
 };
 

@@ -1,5 +1,7 @@
 // Everything that can happen to a worker. A daemon applies its own changes, and those that cross a link, with the same code.
+
 import * as z from 'zod';
+import { ACTIVITIES } from './agents.ts';
 import { count, durationMs, id, label, labels, pid, text } from './fields.ts';
 import { actor, report } from './objects.ts';
 
@@ -33,6 +35,8 @@ export const observation = z.discriminatedUnion('type', [
   z.object({ type: z.literal('reported'), dispatch: id, report, taskDigest: label }),
   z.object({ type: z.literal('asked'), dispatch: id, question: id, text, options: labels }),
   z.object({ type: z.literal('escalated'), dispatch: id, text }),
+  z.object({ type: z.literal('agent_seen'), agent: label, session: label.nullable(), verified: z.boolean() }),
+  z.object({ type: z.literal('agent_activity'), activity: z.enum(ACTIVITIES), dispatch: id.nullable() }),
   z.object({ type: z.literal('mail_read'), messages: z.array(id) }),
   z.object({
     type: z.literal('refused'),

@@ -14,6 +14,8 @@ export const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('worker_exited'), ...ofWorker, state: z.string(), reason: z.string().nullable() }),
   z.object({ type: z.literal('start_unknown'), ...ofWorker }),
   z.object({ type: z.literal('silent'), ...ofWorker }),
+  z.object({ type: z.literal('worker_idle'), ...ofWorker }),
+  z.object({ type: z.literal('permission_needed'), ...ofWorker }),
   z.object({ type: z.literal('rebound'), ...ofWorker, dispatch: z.string().nullable(), pid: count }),
   z.object({ type: z.literal('link_down'), ...ofLink, reason: z.string() }),
   z.object({ type: z.literal('link_up'), ...ofLink }),

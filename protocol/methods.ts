@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { agentMethods } from './methods/agents.ts';
 import { coordinatorMethods } from './methods/coordinator.ts';
 import { daemonMethods } from './methods/daemon.ts';
 import { linkMethods, relayMethods } from './methods/links.ts';
@@ -10,6 +11,7 @@ export const METHODS = {
   ...workerMethods,
   ...coordinatorMethods,
   ...readingMethods,
+  ...agentMethods,
   ...linkMethods,
   ...relayMethods,
   ...daemonMethods,

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { ACTIVITIES } from './agents.ts';
 import { count, label, labels, text, time } from './fields.ts';
 import { OUTCOMES, STATES } from './states.ts';
 
@@ -23,6 +24,14 @@ export const run = z.object({
   createdAt: time,
 });
 
+export const agent = z.object({
+  name: z.string(),
+  session: z.string().nullable(),
+  sessionVerified: z.boolean().describe("The agent's own hook has shown that id"),
+  activity: z.enum(ACTIVITIES),
+  since: time,
+});
+
 export const worker = z.object({
   id: z.string(),
   run: z.string(),
@@ -34,6 +43,7 @@ export const worker = z.object({
   launched: z.boolean().describe('Started by saidso, and so signalled by stop'),
   logFile: z.string().nullable(),
   unread: count,
+  agent: agent.nullable().describe('Null unless it was started with `agent`, or a hook has spoken for it'),
 });
 
 export const report = z.object({ outcome: z.enum(OUTCOMES), summary: text, files: labels });

@@ -1,11 +1,17 @@
 import * as z from 'zod';
-import { command, environment, label, pid, word } from './fields.ts';
+import { AGENTS } from './agents.ts';
+import { environment, id, label, pid, word } from './fields.ts';
 
 const tmuxSocket = word.optional().describe("The tmux server's socket, for a caller that is not in that server");
 
 /** A process to start. */
 export const launch = z.object({
-  command: command.describe('The program and its arguments; no shell reads them'),
+  command: z
+    .array(word)
+    .optional()
+    .describe('The program and its arguments; no shell reads them. With `agent`, further arguments'),
+  agent: z.enum(AGENTS).optional().describe('Start this coding agent, wired to saidso'),
+  coordinator: z.boolean().optional().describe("Offer that agent the coordinator's tools too"),
   cwd: word.optional(),
   env: environment.optional().describe('Never sent to another host'),
   background: z.boolean().optional().describe('A process with a log file, in place of a tmux window'),
@@ -24,8 +30,10 @@ export const existingProcess = z.object({
   tmuxSocket,
 });
 
-export const placement = z.union([z.object({ launch }), z.object({ existing: existingProcess })]);
+const launchForTask = launch.extend({ dispatch: id.optional().describe("The first dispatch, for an agent's prompt") });
 
-export type Launch = z.infer<typeof launch>;
+export const placement = z.union([z.object({ launch: launchForTask }), z.object({ existing: existingProcess })]);
+
+export type Launch = z.infer<typeof launchForTask>;
 export type ExistingProcess = z.infer<typeof existingProcess>;
 export type Placement = z.infer<typeof placement>;

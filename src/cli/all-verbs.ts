@@ -6,9 +6,12 @@ import { demoVerb } from './demo/demo.ts';
 import { execute, printPlain, wantsHelp } from './execute.ts';
 import { overview } from './help.ts';
 import type { Verb } from './verb.ts';
+import { agentVerbs } from './verbs/agents.ts';
 import { daemonVerbs } from './verbs/daemon.ts';
 import { dispatchVerbs } from './verbs/dispatches.ts';
+import { hookVerb, wakeVerb } from './verbs/hook.ts';
 import { linkVerbs, relayVerb } from './verbs/links.ts';
+import { mcpVerb } from './verbs/mcp.ts';
 import { readingVerbs } from './verbs/reading.ts';
 import { runVerbs } from './verbs/runs.ts';
 import { serveVerb } from './verbs/serve.ts';
@@ -18,6 +21,7 @@ import { workerVerbs } from './verbs/worker.ts';
 const GROUPS: Record<string, Verb[]> = {
   'For workers': workerVerbs,
   'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...runVerbs, ...linkVerbs],
+  'For agents': [...agentVerbs, mcpVerb, hookVerb, wakeVerb],
   Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb],
 };
 

@@ -1,16 +1,21 @@
 #!/usr/bin/env node
-// A worker runs a command after every tool use, so this file loads only the worker's verbs.
-import { findVerb } from './arguments.ts';
+import { findVerb, leadingWords } from './arguments.ts';
 import { execute, reportFailure } from './execute.ts';
+// A worker runs a command after every tool use, so this file loads only the worker's verbs.
+import { hookVerb, wakeVerb } from './verbs/hook.ts';
 import { serveVerb } from './verbs/serve.ts';
 import { workerVerbs } from './verbs/worker.ts';
 
 async function run(argv: string[]): Promise<number> {
-  const found = findVerb([...workerVerbs, serveVerb], argv);
+  const found = findVerb([...workerVerbs, hookVerb, wakeVerb, serveVerb], argv);
   return found ? execute(found.verb, found.rest) : (await import('./all-verbs.ts')).runAnyVerb(argv);
 }
 
 const argv = process.argv.slice(2);
 run(argv)
-  .catch((error) => reportFailure(error, argv))
+  .catch((error) => {
+    const status = reportFailure(error, argv);
+    // Agents take any other status of a hook, that of a misspelt one too, for a denial.
+    return ['hook', 'wake'].includes(argv[leadingWords(argv)[0] ?? -1] ?? '') ? 0 : status;
+  })
   .then((status) => process.exit(status));

@@ -5,6 +5,7 @@ import { nextState } from '../rules/states.ts';
 import type { DispatchRow } from '../store/dispatches.ts';
 import type { Store } from '../store/store.ts';
 import type { Call } from './call.ts';
+import { noteActivity } from './hooks/activity.ts';
 import { record } from './ledger/record.ts';
 import { refuse } from './refusing.ts';
 
@@ -41,7 +42,9 @@ export class StoreDirectory implements Directory<DispatchRow> {
 }
 
 /** The worker has been heard from. Returns its dispatch as it is now. */
-export function noteCall({ daemon, store, actor }: Call, dispatch: DispatchRow): DispatchRow {
+export function noteCall(call: Call, dispatch: DispatchRow): DispatchRow {
+  const { daemon, store, actor } = call;
+  noteActivity(call, dispatch.workerId, 'working');
   daemon.signs.noteCall(dispatch);
   if (!nextState(dispatch.state, 'called')) return dispatch;
   record(daemon, dispatch.workerId, { type: 'called', dispatch: dispatch.id }, actor);

@@ -9,6 +9,7 @@ import type { SharedHost } from '../rules/process.ts';
 import type { Store } from '../store/store.ts';
 import { insist } from './background.ts';
 import { Deadlines } from './deadlines.ts';
+import { Sleepers } from './hooks/sleepers.ts';
 import { record } from './ledger/record.ts';
 import { Homes } from './links/homes.ts';
 import { Links } from './links/links.ts';
@@ -26,6 +27,7 @@ export class Daemon {
   readonly exits: ExitWatcher;
   readonly tickets: Tickets;
   readonly waiters = new Waiters();
+  readonly sleepers = new Sleepers();
   readonly signs = new SignsOfLife(this);
   readonly deadlines = new Deadlines(this);
   readonly links = new Links(this);

@@ -19,13 +19,14 @@ function object(why: string | undefined | false): void {
 }
 
 /** If the agent has left the foreground, the shell would run what we type. */
-function chainInForeground({ processes, sharedHosts }: Daemon, worker: WorkerRow): Chain {
+function chainInForeground({ processes, sharedHosts, store }: Daemon, worker: WorkerRow): Chain {
   const chain = chainOf(processes, worker.pid as number, sharedHosts());
   object(chain[0]?.incarnation !== worker.incarnation && 'its process has exited');
   object(!worker.tmuxServer && 'it is not in a tmux pane');
   const process = chain[0] as Ancestor;
   object(process.foregroundGroup !== process.group && 'its process is not in the foreground of its pane');
   object(isInteractiveShell(process) && 'its process is a shell');
+  object(store.agents.of(worker.id)?.activity === 'awaiting_permission' && 'it is waiting for a person to give permission');
   return chain;
 }
 

@@ -1,4 +1,5 @@
 // Finds or starts the process of a worker on this host, and pins it.
+
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { ExistingProcess, Launch, Placement } from '../../protocol/placement.ts';
@@ -11,6 +12,7 @@ import { refuseWorkerPin } from '../rules/pinning.ts';
 import { type Ancestor, type Chain, paneRoot, tmuxServer } from '../rules/process.ts';
 import { matchSharedHost } from '../rules/shared-hosts.ts';
 import type { WorkerPin, WorkerRow } from '../store/workers.ts';
+import { commandOf, type LaunchedAgent } from './agent-command.ts';
 import type { Call } from './call.ts';
 import type { Daemon } from './daemon.ts';
 import { record } from './ledger/record.ts';
@@ -23,6 +25,7 @@ export interface Found extends Omit<WorkerPin, 'incarnation'> {
   pane: string | null;
   launched: boolean;
   logFile: string | null;
+  agent?: LaunchedAgent | undefined;
 }
 
 const NO_TMUX_ADVICE = 'Add --background for a process with a log file, or --tmux-session NAME for a window in that session.';
@@ -66,9 +69,20 @@ async function venueFor(call: Call, launch: Launch, workerId: string): Promise<V
 }
 
 /** Refuses a launch that cannot work, before anything is created. */
-export async function planLaunch(call: Call, launch: Launch, workerId: string): Promise<{ ticket: Ticket; venue: Venue }> {
+export async function planLaunch(
+  call: Call,
+  launch: Launch,
+  workerId: string,
+): Promise<{ ticket: Ticket; venue: Venue; agent: LaunchedAgent | undefined }> {
   const { daemon, session } = call;
-  const host = matchSharedHost({ argv: launch.command, name: '' }, daemon.sharedHosts());
+  const cwd = launch.cwd ?? daemon.processes.kernel.details(session.peerPid).cwd ?? '/';
+  const { command, env, agent } = await commandOf(
+    daemon.home,
+    launch,
+    cwd,
+    launch.env ?? (process.env as Record<string, string>),
+  );
+  const host = matchSharedHost({ argv: command, name: '' }, daemon.sharedHosts());
   if (host) {
     throw new SaidsoError(
       'conflict',
@@ -76,14 +90,12 @@ export async function planLaunch(call: Call, launch: Launch, workerId: string): 
       host.cure ?? 'Start the agent itself.',
     );
   }
-  const cwd = launch.cwd ?? daemon.processes.kernel.details(session.peerPid).cwd ?? '/';
-  const ticket = ticketFor(daemon.home, { ...launch, cwd, env: launch.env ?? (process.env as Record<string, string>) });
-  return { ticket, venue: await venueFor(call, launch, workerId) };
+  return { ticket: ticketFor(daemon.home, { command, cwd, env }), venue: await venueFor(call, launch, workerId), agent };
 }
 
 async function launchProcess(call: Call, launch: Launch, { id, name }: Pick<WorkerRow, 'id' | 'name'>): Promise<Found> {
   const { processes, tickets } = call.daemon;
-  const { ticket, venue } = await planLaunch(call, launch, id);
+  const { ticket, venue, agent } = await planLaunch(call, launch, id);
   const { pid, parentPid, pane } = await launchGate(venue, name, tickets.issue(id, ticket));
   // No shared hosts here, and no look for a terminal: tmux names a new pane's process while that is still a copy of tmux.
   const chain = chainOf(processes, pid, []);
@@ -91,7 +103,7 @@ async function launchProcess(call: Call, launch: Launch, { id, name }: Pick<Work
   if (!process || parent?.pid !== parentPid)
     throw new SaidsoError('launch_failed', 'The new process ended before it was pinned.', 'Try again.');
   const terminal = { paneRoot: pane && process.incarnation, tmuxServer: pane && parent.incarnation };
-  return { chain, pane, ...terminal, launched: true, logFile: 'logFile' in venue ? venue.logFile : null };
+  return { chain, pane, ...terminal, launched: true, logFile: 'logFile' in venue ? venue.logFile : null, agent };
 }
 
 async function foregroundOf(call: Call, paneId: string, socket: string | undefined): Promise<number> {
@@ -170,12 +182,19 @@ export function checkPinnable({ daemon, store, caller, session }: Call, { chain 
 
 /** Pins a worker to a process, in place of any other. */
 export function pinWorker(call: Call, worker: WorkerRow, found: Found): void {
+  if (!found.launched) checkPinnable(call, found);
+  writePin(call, worker, found);
+}
+
+/** For a process that is known to be fit. */
+export function writePin(call: Call, worker: WorkerRow, found: Found): void {
+  const { chain, pane, launched, logFile, agent } = found;
   const { daemon, store } = call;
-  const { chain, pane, launched, logFile } = found;
-  if (!launched) checkPinnable(call, found);
   const { pid, incarnation } = chain[0] as Ancestor;
   store.workers.pin(worker, { incarnation, paneRoot: found.paneRoot, tmuxServer: found.tmuxServer });
   record(daemon, worker.id, { type: 'pinned', pid, pane, launched, logFile: logFile ?? worker.logFile }, call.actor);
+  if (agent)
+    record(daemon, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: false }, call.actor);
   for (const run of store.runs.coordinatedBy(worker.id)) {
     if (run.owner === worker.incarnation) handOver(daemon, run.id, chain[0] as Ancestor, worker.id);
   }

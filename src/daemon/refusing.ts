@@ -39,7 +39,7 @@ export function keepRefusal(call: Call, code: ErrorCode, target?: DispatchRow, r
 }
 
 /** The command that would make the caller this worker, where that could work. */
-function rebindCommand({ caller, store }: Call, worker: WorkerRow): string | undefined {
+export function rebindCommand({ caller, store }: Call, worker: WorkerRow): string | undefined {
   const { chain } = caller;
   const top = lastingProcess(caller);
   // A root that held the former agent is a shell or a wrapper, and no agent.

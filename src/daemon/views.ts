@@ -29,6 +29,13 @@ export function runView(daemon: Daemon, run: RunRow): Run {
   };
 }
 
+function agentView({ agents }: Store, workerId: string): Worker['agent'] {
+  const agent = agents.of(workerId);
+  if (!agent?.name) return null;
+  const { name, session, activity } = agent;
+  return { name, session, sessionVerified: agent.sessionVerified === 1, activity, since: iso(agent.activitySince) };
+}
+
 export function workerView(daemon: Daemon, worker: WorkerRow): Worker {
   const { id, runId, name, host, pid, pane, presence, logFile } = worker;
   const isInSight = presence === 'present' && (host === null || (pid !== null && daemon.links.isUp(worker.peerId)));
@@ -44,6 +51,7 @@ export function workerView(daemon: Daemon, worker: WorkerRow): Worker {
     launched: worker.launched === 1,
     logFile,
     unread: daemon.store.messages.unreadCount(id),
+    agent: agentView(daemon.store, id),
   };
 }
 

@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { closeSync, mkdirSync, openSync, realpathSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
-import type { Launch } from '../../protocol/placement.ts';
 import type { Home } from '../home/paths.ts';
 import { findProgram, ownProgram } from '../home/programs.ts';
 import type { Ticket } from './tickets.ts';
@@ -42,7 +41,10 @@ function pathWithSaidso(home: Home, path: string | undefined, cwd: string): stri
 }
 
 /** Checks all that can be checked before a process exists. */
-export function ticketFor(home: Home, { command, cwd, env }: Launch & { cwd: string; env: Record<string, string> }): Ticket {
+export function ticketFor(
+  home: Home,
+  { command, cwd, env }: { command: string[]; cwd: string; env: Record<string, string> },
+): Ticket {
   const directory = realDirectory(cwd);
   const executable = findProgram(command[0] as string, env.PATH, directory);
   if (!executable) {

@@ -38,7 +38,9 @@ function programOf(path: string): string {
 /** The program's name and its arguments, seen past an interpreter or a rewritten process title. */
 export function commandWords({ argv, name }: Pick<ProcessState, 'argv' | 'name'>): [string, ...string[]] {
   const isTitle = argv.length === 1 && !argv[0]?.startsWith('/');
-  const words = isTitle ? (argv[0] as string).split(' ') : argv;
+  // A program can also be given a title, such as "claude bg-spare", in place of its path alone.
+  const hasTitle = isTitle || /^[\w.-]+ [\w-]+$/.test(argv[0] ?? '');
+  const words = hasTitle ? [...(argv[0] as string).split(' '), ...argv.slice(1)] : argv;
   const script = INTERPRETER.test(programOf(words[0] ?? '')) ? words.findIndex((word, at) => at > 0 && !word.startsWith('-')) : 0;
   const isInline = words.slice(1, Math.max(script, 0)).some((word) => /^(-[cep]|--eval|--print)$/.test(word));
   const start = isInline ? 0 : Math.max(script, 0);
@@ -48,6 +50,10 @@ export function commandWords({ argv, name }: Pick<ProcessState, 'argv' | 'name'>
 /** A name for messages. Arguments can hold secrets, so they are never shown. */
 export function programName(process: ProcessState): string {
   return commandWords(process)[0].slice(0, 40).toWellFormed();
+}
+
+export function isShell(process: ProcessState): boolean {
+  return SHELL.test(commandWords(process)[0]);
 }
 
 /** A shell that takes its commands from a person, not from a script or `-c`. */

@@ -1,3 +1,4 @@
+import { Agents } from './agents.ts';
 import { Database } from './database.ts';
 import { Dispatches } from './dispatches.ts';
 import { Journal } from './journal.ts';
@@ -16,6 +17,7 @@ export interface Store {
   pins: PinIndex;
   runs: Runs;
   workers: Workers;
+  agents: Agents;
   dispatches: Dispatches;
   questions: Questions;
   messages: Messages;
@@ -33,6 +35,7 @@ export function openStore(path: string): Store {
     pins,
     runs: new Runs(db, pins),
     workers: new Workers(db, pins),
+    agents: new Agents(db),
     dispatches: new Dispatches(db),
     questions: new Questions(db),
     messages: new Messages(db),

@@ -70,6 +70,10 @@ export class Workers {
     return this.#db.get('SELECT * FROM workers WHERE incarnation = ?', incarnation);
   }
 
+  wasPinnedTo(id: string, incarnation: string): boolean {
+    return this.#db.get('SELECT 1 FROM formerPins WHERE incarnation = ? AND workerId = ?', incarnation, id) !== undefined;
+  }
+
   /** Those not known to have exited, in one run or in all. */
   present(runId?: string): WorkerRow[] {
     if (runId === undefined)

@@ -19,6 +19,7 @@ function lookAt({ pane, logFile, host }: Worker): string[] {
 export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope: string): Concern[] {
   if (!dispatch || isFinal(dispatch.state)) return [];
   const on = (verb: string, rest = ''): string => `saidso ${verb} ${quote(worker.name)}${rest}${scope}`;
+  const agent = worker.liveness === 'alive' ? worker.agent : null;
   const since = age(dispatch.changedAt);
   const refused = dispatch.refusals.findLast(({ outcome, code }) => outcome !== null && code !== 'consumer_fenced');
   const rebind = on('rebind', worker.pane?.startsWith('%') && !worker.launched ? ` --pane ${worker.pane}` : ' --pid PID');
@@ -45,6 +46,14 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
     dispatch.state === 'stop_unknown' && {
       what: `was asked to stop ${since} ago, and may still be running`,
       commands: [on('abandon')],
+    },
+    agent?.activity === 'idle' && {
+      what: `has been idle for ${age(agent.since)}, with no report`,
+      commands: [...lookAt(worker), on('tell', ' TEXT'), on('abandon')],
+    },
+    agent?.activity === 'awaiting_permission' && {
+      what: `has been waiting for permission for ${age(agent.since)}`,
+      commands: lookAt(worker),
     },
     dispatch.silent && { what: `has been silent for ${age(dispatch.lastCallAt)}`, commands: [...lookAt(worker), on('stop')] },
     worker.liveness === 'unverifiable' && { what: `cannot be seen on ${worker.host}`, commands: ['saidso link list'] },

@@ -42,6 +42,10 @@ function describe(event: Event): [string, string?, string?] {
       return ['has not called in since it was given its task; it may still be working'];
     case 'silent':
       return ['has gone silent; it may still be working'];
+    case 'worker_idle':
+      return [`is ${paint('yellow', 'idle')}: it ended its turn without a report`, '', `saidso tell ${quote(event.worker)} TEXT`];
+    case 'permission_needed':
+      return [`is ${paint('yellow', 'waiting for permission')}: a person must answer in its pane`];
     case 'rebound':
       return [`is now pid ${event.pid}`];
     case 'link_down':

@@ -22,6 +22,7 @@ export interface Layout {
   isDefaultRun: boolean;
 }
 
+const ACTIVITY_NOTES = { working: '', idle: 'idle', awaiting_permission: 'needs permission' };
 const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'PANE', 'HOST', 'NOTES'];
 
 function urgency({ concerns, dispatch, worker }: Row): number {
@@ -33,6 +34,7 @@ function notesOn({ worker, dispatch }: Row): string {
   const isSettled = dispatch !== undefined && isFinal(dispatch.state);
   const notes = [
     dispatch?.questions.some(({ open }) => open) && 'asks',
+    worker.liveness === 'alive' && worker.agent && ACTIVITY_NOTES[worker.agent.activity],
     dispatch?.silent && 'silent',
     dispatch?.report && dispatch.settledBy === 'coordinator' && 'by coordinator',
     worker.unread > 0 && `${worker.unread} unread`,

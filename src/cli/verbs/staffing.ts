@@ -1,5 +1,7 @@
 // The verbs that bring workers into a run, and take them out.
+
 import { resolve } from 'node:path';
+import { AGENTS } from '../../../protocol/agents.ts';
 import type { ExistingProcess } from '../../../protocol/placement.ts';
 import type { Invocation } from '../invocation.ts';
 import { describePlace, dispatchLine } from '../render/dispatch.ts';
@@ -35,6 +37,8 @@ export const staffingVerbs: Verb[] = [
     takesCommand: true,
     options: {
       task: { value: 'TEXT', help: 'Its first task' },
+      agent: { value: 'AGENT', help: `One of ${AGENTS.join(', ')}, wired to saidso. Words after -- are passed to it` },
+      coordinator: { help: "Offer that agent the coordinator's MCP tools too" },
       background: { help: 'A process with a log file, in place of a window' },
       cwd: { value: 'DIR', help: 'Its working directory (default: yours)' },
       'tmux-session': { value: 'NAME', help: 'Open the window in this session, created if need be' },
@@ -43,12 +47,16 @@ export const staffingVerbs: Verb[] = [
       ...TIMING_OPTIONS,
       ...RUN_OPTION,
     },
-    example: "saidso start api --task 'Add a /health endpoint' -- ./worker.sh",
+    example: "saidso start api --task 'Add a /health endpoint' --agent claude",
     async run(typed) {
-      if (typed.command.length === 0) throw typed.misuse('start needs a command after --.');
+      const agent = typed.choice('agent', AGENTS);
+      if (!agent && typed.command.length === 0) throw typed.misuse('start needs --agent AGENT, or a command after --.');
+      if (!agent && typed.has('coordinator')) throw typed.misuse('--coordinator goes with --agent.');
       const result = await typed.call('start', {
         name: typed.operand(0),
         command: typed.command,
+        agent,
+        coordinator: typed.has('coordinator'),
         background: typed.has('background'),
         cwd: typed.value('cwd'),
         tmuxSession: typed.value('tmux-session'),

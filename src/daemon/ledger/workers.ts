@@ -22,6 +22,9 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
       entry.note(launched ? 'started' : 'adopted', null, { pid, pane });
       return;
     }
+    // The new process has a session of its own, and may not know the task.
+    store.agents.forget(worker.id);
+    store.agents.set(worker.id, { needsBrief: 1 });
     const dispatch = store.dispatches.activeOf(worker.id)?.id ?? null;
     if (dispatch) entry.move(dispatch, 'rebound');
     entry.raise('rebound', dispatch, { pid });

@@ -21,6 +21,8 @@ export function enqueue(daemon: Daemon, peerId: string, worker: string, change: 
   if (peer.sent - peer.acknowledged >= LIMITS.linkQueueItems || peer.queuedBytes >= LIMITS.linkQueueBytes) {
     // It stays in this host's own audit trail.
     if (change.type === 'refused' && change.report === null) return;
+    // A hook cannot try again later, and the report or the exit that follows says more.
+    if (change.type === 'agent_activity' || change.type === 'agent_seen') return;
     if (OPEN_ENDED.has(change.type)) {
       throw new SaidsoError(
         'limit_exceeded',

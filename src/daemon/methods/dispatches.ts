@@ -25,8 +25,7 @@ export function requireIdle({ store }: Call, worker: WorkerRow): WorkerRow {
 }
 
 /** Returns the id of the new dispatch. */
-export function giveTask(call: Call, worker: WorkerRow, task: string, terms: Terms): string {
-  const id = newId();
+export function giveTask(call: Call, worker: WorkerRow, task: string, terms: Terms, id: string = newId()): string {
   const {
     startTimeoutMs = DEFAULTS.startTimeoutMs,
     silentAfterMs = DEFAULTS.silentAfterMs,

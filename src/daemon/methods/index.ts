@@ -1,5 +1,6 @@
 import type { Method } from '../../../protocol/methods.ts';
 import type { Handlers } from '../call.ts';
+import { agentHandlers } from './agents.ts';
 import { briefHandlers } from './brief.ts';
 import { daemonHandlers } from './daemon.ts';
 import { dispatchHandlers } from './dispatches.ts';
@@ -15,6 +16,7 @@ import { statusHandlers } from './status.ts';
 import { workerHandlers } from './workers.ts';
 
 export const HANDLERS: Handlers<Method> = {
+  ...agentHandlers,
   ...briefHandlers,
   ...daemonHandlers,
   ...dispatchHandlers,

@@ -101,10 +101,12 @@ function checkRebind(call: Call, params: Params<'rebind'>): WorkerRow {
 
 export const workerHandlers: Handlers<'start' | 'adopt' | 'rebind' | 'release'> = {
   start(call, params) {
-    const { command, cwd, env, background, tmuxSession, tmuxSocket, task } = params;
-    return hireWorker(call, params, { launch: { command, cwd, env, background, tmuxSession, tmuxSocket } }, (worker) => ({
+    const { command, agent, coordinator, cwd, env, background, tmuxSession, tmuxSocket, task } = params;
+    const dispatch = task === undefined ? undefined : newId();
+    const launch = { command, agent, coordinator, dispatch, cwd, env, background, tmuxSession, tmuxSocket };
+    return hireWorker(call, params, { launch }, (worker) => ({
       worker: workerView(call.daemon, worker),
-      dispatch: task === undefined ? null : dispatchView(call.daemon, giveTask(call, worker, task, params)),
+      dispatch: task === undefined ? null : dispatchView(call.daemon, giveTask(call, worker, task, params, dispatch)),
     }));
   },
 

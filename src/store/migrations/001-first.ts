@@ -84,6 +84,29 @@ CREATE TABLE formerPins (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX former_pins_by_worker ON formerPins (workerId);
 
+CREATE TABLE agents (
+  id TEXT PRIMARY KEY REFERENCES workers ON DELETE CASCADE,
+  name TEXT,
+  session TEXT,
+  sessionVerified INTEGER NOT NULL DEFAULT 0,
+  activity TEXT NOT NULL DEFAULT 'working',
+  activitySince INTEGER NOT NULL,
+  startedAt INTEGER NOT NULL,
+  pid INTEGER,
+  incarnation TEXT,
+  isAtPrompt INTEGER NOT NULL DEFAULT 0,
+  needsBrief INTEGER NOT NULL DEFAULT 0,
+  contextTokens INTEGER
+) STRICT;
+CREATE INDEX agents_by_session ON agents (session);
+
+-- What hooks say only once.
+CREATE TABLE agentNotices (
+  workerId TEXT NOT NULL REFERENCES workers ON DELETE CASCADE,
+  notice TEXT NOT NULL,
+  PRIMARY KEY (workerId, notice)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE dispatches (
   id TEXT PRIMARY KEY,
   runId TEXT NOT NULL,

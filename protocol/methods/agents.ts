@@ -1,0 +1,32 @@
+import * as z from 'zod';
+import { HOOKED_AGENTS, MOMENTS } from '../agents.ts';
+import { count, durationMs, label } from '../fields.ts';
+
+const told = {
+  text: z.string().nullable().describe('What to tell the model, if anything'),
+  messages: z.array(z.string()).describe('The mail that `text` holds. It stays unread until inbox_ack'),
+};
+
+export const agentMethods = {
+  agent_hook: {
+    summary: "Pass on one event of the caller's agent. It is never refused: a caller that is no party is told nothing",
+    params: z.object({
+      agent: z.enum(HOOKED_AGENTS),
+      moment: z.enum(MOMENTS),
+      session: label.min(1).optional().describe("The agent's own session id"),
+      subagent: z.boolean().optional().describe('The agent marks the event as coming from a subagent'),
+      continued: z.boolean().optional().describe('A hook has already kept this turn from ending'),
+      paused: z.boolean().optional().describe('The turn ends while background tasks run, which will resume it'),
+      contextTokens: count.optional().describe("The size of the model's context. A fall means that it was compacted"),
+    }),
+    result: z.object(told),
+  },
+  agent_wake: {
+    summary: "Return what the caller's idle agent should be woken for: a task, mail or an answer, or a run's events",
+    params: z.object({
+      wait: z.boolean().optional().describe('Block until there is something, or the agent is at work again'),
+      timeoutMs: durationMs.optional(),
+    }),
+    result: z.object(told),
+  },
+};

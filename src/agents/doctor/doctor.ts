@@ -1,0 +1,84 @@
+import { AGENTS } from '../../../protocol/agents.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import type { Link } from '../../../protocol/objects.ts';
+import { VERSION } from '../../../protocol/version.ts';
+import { type Client, connect } from '../../client/client.ts';
+import { pause } from '../../client/reach.ts';
+import type { Home } from '../../home/paths.ts';
+import type { Environment } from '../../profiles/profile.ts';
+import { attempt, type Check, failed, passed, warned } from './check.ts';
+import { checkSetup } from './setups.ts';
+import { checkPermissions, checkSandbox, checkTmux } from './surroundings.ts';
+
+const ANSWER_MS = 15_000;
+const LINK_OPENING_MS = 5000;
+
+function checkDaemon({ pid, version, identity }: Result<'daemon_status'>): Check[] {
+  const running = `Pid ${pid}, version ${version}.`;
+  const kernel = `A process is known by its ${identity}.`;
+  return [
+    version === VERSION
+      ? passed('daemon', running)
+      : warned('daemon', `${running} This command is ${VERSION}.`, 'saidso daemon stop'),
+    identity.includes('pidfs')
+      ? passed('kernel', kernel)
+      : warned('kernel', kernel, 'That works. Linux 6.9 or later adds an id that is never reused.'),
+  ];
+}
+
+/** A terminal or a multiplexer above the caller is normal. Only a host with a cure stands between an agent and its commands. */
+function checkCaller({ role, reason, chain }: Result<'whoami'>): Check {
+  const host = chain.at(-1)?.sharedHost;
+  if (role === 'stranger' && host?.cure) return failed('caller', reason, host.cure);
+  if (role === 'intruder')
+    return warned('caller', reason, '`saidso brief` prints the command that hands the worker over to you.');
+  return passed(
+    'caller',
+    chain.length === 0 || role !== 'stranger' ? reason : 'You are no party yet, and no shared agent daemon is above you.',
+  );
+}
+
+function checkLink({ name, state, lastError, queued }: Link): Check {
+  if (state === 'up') return passed(`link ${name}`, `Up, with ${queued} queued.`);
+  return failed(
+    `link ${name}`,
+    `Down. ${lastError?.message ?? 'It has not answered yet.'}`,
+    lastError?.next ?? 'saidso link list',
+  );
+}
+
+/** A daemon that has only just started is still opening its links. */
+async function checkLinks(client: Client): Promise<Check[]> {
+  for (const start = performance.now(); ; await pause(100)) {
+    const { links } = await client.call('link_list', {});
+    const isOpening = links.some(({ state, lastError }) => state === 'down' && !lastError);
+    if (!isOpening || performance.now() - start > LINK_OPENING_MS) return links.map(checkLink);
+  }
+}
+
+async function askDaemon(home: Home): Promise<Check[]> {
+  const client = await connect({ home: home.directory });
+  const silence = pause(ANSWER_MS).then(() => {
+    const next = `If it is suspended, resume it with kill -CONT. Otherwise see ${home.log}`;
+    throw new SaidsoError('daemon_unavailable', 'The daemon takes connections, and does not answer.', next);
+  });
+  return [
+    ...checkDaemon(await Promise.race([client.call('daemon_status', {}), silence])),
+    ...(await attempt('caller', async () => [checkCaller(await client.call('whoami', {}))])),
+    ...(await attempt('links', () => checkLinks(client))),
+  ];
+}
+
+export async function diagnose(home: Home, env: Environment): Promise<Check[]> {
+  let failure: SaidsoError | undefined;
+  const daemon = await attempt('daemon', () =>
+    askDaemon(home).catch((error) => {
+      if (error instanceof SaidsoError) failure = error;
+      throw error;
+    }),
+  );
+  const permissions = await attempt('home', () => checkPermissions(home));
+  const setups = await Promise.all(AGENTS.map((agent) => attempt(agent, () => checkSetup(agent, home, env))));
+  return [...daemon, ...permissions, checkSandbox(home, env, failure), checkTmux(env), ...setups.flat()];
+}

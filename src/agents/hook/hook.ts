@@ -1,0 +1,48 @@
+import type { HookedAgent } from '../../../protocol/agents.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import { type Client, connect } from '../../client/client.ts';
+import { pause } from '../../client/reach.ts';
+import type { Home } from '../../home/paths.ts';
+import { answerOf, type HookEvent, paramsOf } from './events.ts';
+
+/** Returns only once the text is written. */
+export type Say = (text: string) => void;
+
+const REDIAL_MS = 1000;
+const REDIALS = 3600;
+
+/** Mail counts as read only once the agent has it. */
+async function deliver(client: Client, { text, messages }: Result<'agent_hook'>, say: Say): Promise<void> {
+  if (text === null) return;
+  say(text);
+  if (messages.length > 0) await client.call('inbox_ack', { messages });
+}
+
+export async function answerHook(agent: HookedAgent, event: HookEvent, home: Home, print: Say): Promise<void> {
+  const params = paramsOf(agent, event);
+  if (!params) return;
+  const client = await connect({ home: home.directory, start: false });
+  await deliver(client, await client.call('agent_hook', params), (text) => print(JSON.stringify(answerOf(params, event, text))));
+}
+
+/** For an agent that cannot be woken later: keeps a coordinator's turn from ending while events wait. */
+export async function announceEvents(event: HookEvent, home: Home, print: Say): Promise<void> {
+  if (event.agent_id) return;
+  const client = await connect({ home: home.directory, start: false });
+  await deliver(client, await client.call('agent_wake', {}), (reason) => print(JSON.stringify({ decision: 'block', reason })));
+}
+
+/** Claude Code runs this in the background. It outlasts a restart of the daemon, but does not wait for a first one. */
+export async function awaitNews(home: Home, say: Say): Promise<void> {
+  const client = await connect({ home: home.directory, start: false });
+  const parent = process.ppid;
+  for (let redials = 0; redials < REDIALS && process.ppid === parent; redials++) {
+    try {
+      return await deliver(client, await client.call('agent_wake', { wait: true }), say);
+    } catch (error) {
+      if (!(error instanceof SaidsoError) || error.code !== 'daemon_unavailable') throw error;
+      await pause(REDIAL_MS);
+    }
+  }
+}

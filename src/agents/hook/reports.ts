@@ -1,0 +1,33 @@
+// Tells whether a tool call would report. It catches a mistake, and is no match for a subagent that hides one.
+const HEREDOC = /(<<-?\s*(['"]?)(\w+)\2[^\n]*)\n[\s\S]*?(\n\s*\3(?=\n|$)|$)/g;
+const TOKEN = /(?:'[^']*'|"(?:\\.|[^"\\])*"|\\[\s\S]|[^\s;&|()`'"\\])+|[;&|()`\n]/g;
+const SEPARATOR = /^[;&|()`\n]$/;
+const PREFIX =
+  /^(\w+=.*|-.*|\d+[smh]?|[{!]|if|then|else|do|while|until|env|exec|command|time|timeout|nohup|nice|node|npm|npx|pnpm|yarn|bunx)$/s;
+
+function simpleCommands(script: string): string[][] {
+  const commands: string[][] = [[]];
+  for (const [token] of script.replace(HEREDOC, '$1').replaceAll('\\\n', '').matchAll(TOKEN)) {
+    if (SEPARATOR.test(token)) commands.push([]);
+    else commands.at(-1)?.push(token.replace(/'([^']*)'|"((?:\\.|[^"\\])*)"/g, '$1$2'));
+  }
+  return commands;
+}
+
+function reports(words: string[]): boolean {
+  const at = words.findIndex((word) => !PREFIX.test(word.replace(/^\/\S*\//, '')));
+  const [path = '', ...args] = at === -1 ? [] : words.slice(at);
+  const program = path.slice(path.lastIndexOf('/') + 1);
+  if (/^(ba|da|z)?sh$/.test(program)) return simpleCommands(args.find((arg) => !arg.startsWith('-')) ?? '').some(reports);
+  if (!/^saidso(\.cjs|@.*)?$/.test(program) || args.includes('--help')) return false;
+  const verb = args.find((arg, place) => !arg.startsWith('-') && args[place - 1] !== '--home');
+  return verb === 'done' || (verb === 'send' && args.some((arg) => /^(--type=)?worker[_-]done$/i.test(arg)));
+}
+
+export function isReport(tool: unknown, input: unknown): boolean {
+  if (typeof tool === 'string' && /saidso.*worker_done$/.test(tool)) return true;
+  const { command, cmd } = (input ?? {}) as { command?: unknown; cmd?: unknown };
+  const given = command ?? cmd;
+  if (Array.isArray(given)) return reports(given.map(String));
+  return typeof given === 'string' && given.includes('saidso') && simpleCommands(given).some(reports);
+}

@@ -1,0 +1,64 @@
+// A tool call is its method's call, but for two things: it ends before the agent gives up on it, and it consumes nothing itself.
+import type { Method, Result } from '../../../protocol/methods.ts';
+import type { Client } from '../../client/client.ts';
+
+type Arguments = Record<string, unknown>;
+
+export interface Outcome {
+  result: object;
+  /** Marks what the result holds as seen. To be run only once the agent has it. */
+  acknowledge?: (() => Promise<unknown>) | undefined;
+}
+
+function stillWaiting(result: object, tool: Method, resume: Arguments): Outcome {
+  return { result: { ...result, stillWaiting: true, next: `Still waiting. Call ${tool} again with ${JSON.stringify(resume)}.` } };
+}
+
+function blocks(method: Method, args: Arguments): boolean {
+  return ['ask', 'wait', 'brief', 'status'].includes(method) || (method === 'log' && args.timeoutMs !== undefined);
+}
+
+/** A stop goes on without us, and its grace may be longer than an agent waits. */
+async function stop(client: Client, args: Arguments, signal: AbortSignal, maxWaitMs: number): Promise<Outcome> {
+  const target = { dispatch: args.dispatch as string, run: args.run as string | undefined };
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<undefined>((resolve) => {
+    timer = setTimeout(resolve, maxWaitMs, undefined);
+  });
+  const result = await Promise.race([client.call('stop', { ...args, ...target }, { signal }), late]).finally(() =>
+    clearTimeout(timer),
+  );
+  return result ? { result } : stillWaiting(await client.call('dispatch_show', target), 'dispatch_show', target);
+}
+
+export async function callTool(
+  client: Client,
+  method: Method,
+  args: Arguments,
+  signal: AbortSignal,
+  maxWaitMs: number,
+): Promise<Outcome> {
+  if (method === 'stop') return stop(client, args, signal, maxWaitMs);
+  const { timeoutMs: asked = maxWaitMs, ...rest } = args;
+  // A timeout that is no number goes on to the daemon, which says what is wrong with it.
+  const timeout = blocks(method, args) && { timeoutMs: typeof asked === 'number' ? Math.min(asked, maxWaitMs) : asked };
+  const params = { ...args, ...timeout, ...(method === 'inbox' && { keep: true }) };
+  const result = await (client.call as (method: Method, params: object, options: object) => Promise<object>)(method, params, {
+    signal,
+  });
+
+  if (method === 'ask') {
+    const { id, answer } = (result as Result<'ask'>).question;
+    if (answer === null) return stillWaiting(result, method, { resume: id });
+  } else if (method === 'brief') {
+    if ((result as Result<'brief'>).dispatch === null) return stillWaiting(result, method, rest);
+  } else if (method === 'wait') {
+    const { run, cursor, events } = result as Result<'wait'>;
+    if (events.length === 0) return stillWaiting(result, method, rest);
+    if (args.after === undefined) return { result, acknowledge: () => client.call('wait_ack', { run, cursor }) };
+  } else if (method === 'inbox') {
+    const messages = (result as Result<'inbox'>).messages.map(({ id }) => id);
+    if (messages.length > 0) return { result, acknowledge: () => client.call('inbox_ack', { messages }) };
+  }
+  return { result };
+}

@@ -1,0 +1,118 @@
+// Works out every edit before any is made, so that one bad file changes nothing.
+import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { readConfig, targetOf } from '../../profiles/config-file.ts';
+import { type JsonTrace, mergeJson, unmergeJson } from '../../profiles/json-merge.ts';
+import type { ConfigFile, Setup } from '../../profiles/profile.ts';
+import { addToml, removeToml } from '../../profiles/toml-edit.ts';
+import { SKILLS } from './skills.ts';
+import { readTrace, type Trace, tracePath } from './trace.ts';
+
+export interface Edit {
+  path: string;
+  mark: string;
+  /** Undefined where there is no file. */
+  before: string | undefined;
+  after: string | undefined;
+}
+
+export interface Plan {
+  edits: Edit[];
+  trace: Trace;
+  notes: string[];
+}
+
+function editOf(path: string, change: (before: string | undefined) => string | undefined): Edit {
+  const config = readConfig(path);
+  return { path, mark: config?.mark ?? '', before: config?.text, after: change(config?.text) };
+}
+
+/** Without a trace, as in settings copied from another machine, only what names saidso is known to be ours. */
+function withoutOurs(text: string, file: ConfigFile, earlier: Trace | undefined): string {
+  if ('toml' in file) return removeToml(text, file.toml);
+  const guess: JsonTrace = { added: file.json.filter((addition) => JSON.stringify(addition).includes('saidso')), containers: [] };
+  return unmergeJson(text, earlier?.json[file.path] ?? guess, file.path);
+}
+
+function withOurs(original: string, file: ConfigFile, { trace, notes }: Plan): string {
+  const leftAlone = (name: string): number => notes.push(`${file.path} has its own ${name}, which was left as it is.`);
+  if ('json' in file) {
+    const merged = mergeJson(original, file.json, file.path);
+    trace.json[file.path] = merged.trace;
+    for (const { path } of merged.skipped) leftAlone(path.join('.'));
+    return merged.text;
+  }
+  return file.toml.reduce((text, addition) => {
+    const added = addToml(text, addition);
+    if (added === undefined) leftAlone(addition.isOurs ? addition.table : `${addition.table}.${Object.keys(addition.entries)}`);
+    return added ?? text;
+  }, original);
+}
+
+function skillEdits(setup: Setup, earlier: Trace | undefined, plan: Plan, isUndo: boolean): Edit[] {
+  return Object.entries(SKILLS).map(([name, skill]) => {
+    const path = join(setup.skills, name, 'SKILL.md');
+    return editOf(path, (before) => {
+      if (before !== undefined && before !== skill && hash('sha256', before) !== earlier?.skills[path]) {
+        plan.notes.push(`${path} has been edited, and was left as it is.`);
+        return before;
+      }
+      plan.trace.skills[path] = hash('sha256', skill);
+      return isUndo ? undefined : skill;
+    });
+  });
+}
+
+function missingParts(path: string): string[] {
+  return existsSync(path) ? [] : [...missingParts(dirname(path)), path];
+}
+
+export function planSetup(setup: Setup, coordinator: boolean): Plan {
+  const earlier = readTrace(setup);
+  const plan: Plan = { edits: [], trace: { coordinator, created: [], json: {}, skills: {} }, notes: [] };
+  for (const file of setup.files) {
+    plan.edits.push(
+      editOf(file.path, (before = '') => {
+        const known = earlier?.json[file.path];
+        // A file that already has just what we want is not reordered.
+        if (known && 'json' in file && isCurrent(before, file, known)) {
+          plan.trace.json[file.path] = known;
+          return before;
+        }
+        return withOurs(withoutOurs(before, file, earlier), file, plan);
+      }),
+    );
+  }
+  plan.edits.push(...skillEdits(setup, earlier, plan, false));
+  const paths = [tracePath(setup), ...plan.edits.map(({ path }) => targetOf(path))];
+  plan.trace.created = [...new Set([...(earlier?.created ?? []), ...paths.flatMap(missingParts)])];
+  plan.notes.push(...setup.notes);
+  return plan;
+}
+
+function isCurrent(text: string, { json, path }: Extract<ConfigFile, { json: unknown }>, known: JsonTrace): boolean {
+  const wanted = new Set(json.map((addition) => JSON.stringify(addition)));
+  return known.added.every((addition) => wanted.has(JSON.stringify(addition))) && mergeJson(text, json, path).text === text;
+}
+
+export function planUndo(setup: Setup): Plan {
+  const earlier = readTrace(setup);
+  const plan: Plan = {
+    edits: [],
+    trace: { coordinator: false, created: earlier?.created ?? [], json: {}, skills: {} },
+    notes: [],
+  };
+  // The agent may have moved on to another file since.
+  const former = Object.keys(earlier?.json ?? {}).filter((path) => !setup.files.some((file) => file.path === path));
+  for (const file of [...setup.files, ...former.map((path) => ({ path, json: [] }))]) {
+    plan.edits.push(
+      editOf(file.path, (before) => {
+        const after = before && withoutOurs(before, file, earlier);
+        return after === '' && plan.trace.created.includes(targetOf(file.path)) ? undefined : after;
+      }),
+    );
+  }
+  plan.edits.push(...skillEdits(setup, earlier, plan, true));
+  return plan;
+}

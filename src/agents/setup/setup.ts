@@ -1,0 +1,72 @@
+import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { AgentName } from '../../../protocol/agents.ts';
+import { fileFailure, readConfig, targetOf, writeConfig } from '../../profiles/config-file.ts';
+import { PROFILES } from '../../profiles/index.ts';
+import type { Wiring } from '../../profiles/profile.ts';
+import { type Edit, planSetup, planUndo } from './plan.ts';
+import { SKILLS } from './skills.ts';
+import { tracePath } from './trace.ts';
+
+export interface SetupResult {
+  agent: AgentName;
+  dryRun: boolean;
+  changes: { path: string; action: 'create' | 'edit' | 'remove'; added: string[]; removed: string[] }[];
+  notes: string[];
+}
+
+/** Only lines that differ are shown: the rest of the file may hold keys. */
+function linesOnlyIn(text: string | undefined, other: string | undefined): string[] {
+  const bare = (line: string): string => line.trim().replace(/^[\]},\s]+|[\]},\s]+$/g, '');
+  const known = new Set(other?.split(/\r\n|\r|\n/).map(bare));
+  return (text?.split(/\r\n|\r|\n/) ?? []).filter((line) => /saidso|DISABLE_AGENT_VIEW/.test(line) && !known.has(bare(line)));
+}
+
+function put(path: string, text: string | undefined, mark: string): void {
+  try {
+    if (text === undefined) rmSync(targetOf(path), { force: true });
+    else mkdirSync(dirname(targetOf(path)), { recursive: true });
+  } catch (error) {
+    throw fileFailure(path, 'written', error);
+  }
+  if (text !== undefined) writeConfig(path, { text, mark });
+}
+
+function removeEmptyFolders(paths: string[]): void {
+  for (const path of paths.toSorted((a, b) => b.length - a.length)) {
+    if (existsSync(path) && statSync(path).isDirectory() && readdirSync(path).length === 0) rmdirSync(path);
+  }
+}
+
+/** All of the edits, or none. */
+function apply(edits: Edit[], created: string[]): void {
+  const made: Edit[] = [];
+  try {
+    for (const edit of edits) {
+      put(edit.path, edit.after, edit.mark);
+      made.unshift(edit);
+    }
+  } catch (error) {
+    for (const { path, before, mark } of made) put(path, before, mark);
+    throw error;
+  } finally {
+    removeEmptyFolders(created);
+  }
+}
+
+export function setUp(agent: AgentName, wiring: Wiring, { undo, dryRun }: { undo: boolean; dryRun: boolean }): SetupResult {
+  const setup = PROFILES[agent].setup(wiring);
+  const plan = undo ? planUndo(setup) : planSetup(setup, wiring.coordinator);
+  const edits = plan.edits.filter(({ before, after }) => before !== after);
+  const path = tracePath(setup);
+  const trace = { path, mark: '', before: readConfig(path)?.text, after: undo ? undefined : `${JSON.stringify(plan.trace)}\n` };
+  // The trace comes first and goes last, so that a set-up that is cut short can still be undone.
+  const all = (undo ? [...edits, trace] : [trace, ...edits]).filter(({ before, after }) => before !== after);
+  if (!dryRun) apply(all, [...plan.trace.created, ...Object.keys(SKILLS).map((name) => join(setup.skills, name))]);
+  const changes = edits.map(({ path, before, after }): SetupResult['changes'][number] => {
+    const action = before === undefined ? 'create' : after === undefined ? 'remove' : 'edit';
+    const isSkill = path.endsWith('SKILL.md');
+    return { path, action, added: isSkill ? [] : linesOnlyIn(after, before), removed: isSkill ? [] : linesOnlyIn(before, after) };
+  });
+  return { agent, dryRun, changes, notes: plan.notes };
+}

@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { readConfig } from '../../profiles/config-file.ts';
+import type { JsonTrace } from '../../profiles/json-merge.ts';
+import type { Setup } from '../../profiles/profile.ts';
+
+/** What a set-up did, kept beside the agent's own files until it is undone. It holds none of the user's settings. */
+export interface Trace {
+  coordinator: boolean;
+  /** Files and folders that did not exist. */
+  created: string[];
+  json: Record<string, JsonTrace>;
+  /** The digest of each skill as we wrote it. */
+  skills: Record<string, string>;
+}
+
+export function tracePath({ directory }: Setup): string {
+  return join(directory, 'saidso-setup.json');
+}
+
+export function readTrace(setup: Setup): Trace | undefined {
+  const path = tracePath(setup);
+  const text = readConfig(path)?.text;
+  if (text === undefined) return undefined;
+  try {
+    const trace: Trace = JSON.parse(text);
+    if (Array.isArray(trace.created) && trace.json && trace.skills) return trace;
+  } catch {}
+  throw new SaidsoError('invalid_params', `${path} is damaged. Nothing was changed.`, 'Remove it, then run the command again.');
+}

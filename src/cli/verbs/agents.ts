@@ -1,0 +1,45 @@
+import { AGENTS, type AgentName } from '../../../protocol/agents.ts';
+import { diagnose } from '../../agents/doctor/doctor.ts';
+import { setUp } from '../../agents/setup/setup.ts';
+import { didYouMean } from '../../text/suggest.ts';
+import type { Invocation } from '../invocation.ts';
+import { renderChecks, renderSetup } from '../render/agents.ts';
+import type { Verb } from '../verb.ts';
+
+function agentOf(typed: Invocation): AgentName {
+  const given = typed.operand(0);
+  const agent = AGENTS.find((name) => name === given.trim().toLowerCase());
+  if (!agent) throw typed.misuse(`AGENT is one of ${AGENTS.join(', ')}, and not "${given}".${didYouMean(given, AGENTS)}`);
+  return agent;
+}
+
+export const agentVerbs: Verb[] = [
+  {
+    name: 'setup',
+    summary: "Add saidso's hooks, MCP server and skills to an agent that you start by hand",
+    operands: ['AGENT'],
+    options: {
+      coordinator: { help: "Offer the coordinator's tools too. They start processes outside the agent's sandbox" },
+      'dry-run': { help: 'Say what would change, and change nothing' },
+      undo: { help: 'Take it all out again' },
+    },
+    example: 'saidso setup claude --dry-run',
+    async run(typed) {
+      const wiring = { home: typed.home, env: process.env, coordinator: typed.has('coordinator') };
+      typed.print(setUp(agentOf(typed), wiring, { undo: typed.has('undo'), dryRun: typed.has('dry-run') }), renderSetup);
+    },
+  },
+  {
+    name: 'doctor',
+    summary: 'Check the daemon, this system, the agents and the links, and name the cure for each fault',
+    operands: [],
+    options: {},
+    example: 'saidso doctor',
+    async run(typed) {
+      const checks = await diagnose(typed.home, process.env);
+      const ok = checks.every(({ status }) => status !== 'failed');
+      typed.print({ ok, checks }, renderChecks);
+      return ok ? 0 : 1;
+    },
+  },
+];

@@ -1,0 +1,68 @@
+// An agent runs these, and takes a failure or a delay for a verdict on its work. So they fail in silence, and soon.
+import { HOOKED_AGENTS, type HookedAgent } from '../../../protocol/agents.ts';
+import { announceEvents, answerHook, awaitNews } from '../../agents/hook/hook.ts';
+import { readEvent } from '../../agents/hook/input.ts';
+import type { Invocation } from '../invocation.ts';
+import { write } from '../streams.ts';
+import type { Verb } from '../verb.ts';
+
+const PATIENCE_MS = 3000;
+/** The exit status with which a background hook wakes Claude Code. */
+const REWAKE = 2;
+
+function agentOf(typed: Invocation): HookedAgent {
+  const agent = HOOKED_AGENTS.find((name) => name === typed.operand(0));
+  if (!agent) throw typed.misuse(`AGENT is one of ${HOOKED_AGENTS.join(', ')}, and not "${typed.operand(0)}".`);
+  return agent;
+}
+
+function print(line: string): void {
+  write(1, `${line}\n`);
+}
+
+function quietly(work: () => Promise<void>): Promise<undefined> {
+  return new Promise((resolve) => {
+    const end = (): void => resolve(undefined);
+    setTimeout(end, PATIENCE_MS);
+    work().then(end, end);
+  });
+}
+
+async function wakeClaude(typed: Invocation): Promise<number> {
+  // Without a terminal, Claude Code runs this hook in the foreground, and would wait for it.
+  if (process.env.CLAUDE_CODE_ENTRYPOINT?.startsWith('sdk')) return 0;
+  let status = 0;
+  await quietly(async () => void (await readEvent()));
+  await awaitNews(typed.home, (text) => {
+    write(2, `${text}\n`);
+    status = REWAKE;
+  }).catch(() => {});
+  return status;
+}
+
+export const hookVerb: Verb = {
+  name: 'hook',
+  summary: 'Answer one hook event of claude, codex or gemini, from standard input',
+  operands: ['AGENT'],
+  options: {},
+  example: 'saidso hook claude < event.json',
+  run(typed) {
+    const agent = agentOf(typed);
+    return quietly(async () => {
+      const event = await readEvent();
+      if (event) await answerHook(agent, event, typed.home, print);
+    });
+  },
+};
+
+export const wakeVerb: Verb = {
+  name: 'wake',
+  summary: "As a hook at the end of a turn, rouse an agent for its next task or its run's events",
+  operands: ['AGENT'],
+  options: {},
+  example: 'saidso wake claude < event.json',
+  run(typed) {
+    if (agentOf(typed) === 'claude') return wakeClaude(typed);
+    return quietly(async () => announceEvents((await readEvent()) ?? {}, typed.home, print));
+  },
+};

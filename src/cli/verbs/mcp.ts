@@ -1,0 +1,23 @@
+import type { Verb } from '../verb.ts';
+
+/** The strictest agents give a tool call a minute. */
+const MAX_WAIT_MS = 50_000;
+
+export const mcpVerb: Verb = {
+  name: 'mcp',
+  summary: "Serve the worker's verbs as MCP tools, on standard input and output",
+  operands: [],
+  options: {
+    coordinator: { help: "Offer the coordinator's tools too. They start processes outside the agent's sandbox" },
+    'max-wait': { value: 'D', help: 'How long a tool blocks before it returns "still waiting" (default: 50s)' },
+  },
+  example: 'saidso mcp --home ~/.saidso',
+  async run(typed) {
+    const options = {
+      home: typed.home.directory,
+      coordinator: typed.has('coordinator'),
+      maxWaitMs: typed.durationMs('max-wait') ?? MAX_WAIT_MS,
+    };
+    await (await import('../../agents/mcp/server.ts')).serveMcp(options);
+  },
+};

@@ -1,0 +1,84 @@
+// What a worker's agent has not been told yet.
+import { HOOK_TEXT_CHARACTERS } from '../../../protocol/agents.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { plural } from '../../text/quote.ts';
+import { noteCall } from '../admitting.ts';
+import { briefText, homeFlag } from '../briefing.ts';
+import type { Call } from '../call.ts';
+import { dispatchView } from '../views.ts';
+
+export type Told = Result<'agent_hook'>;
+
+export const NOTHING: Told = { text: null, messages: [] };
+
+/** Leaves room for the rest of a brief, and for a notice of mail. */
+const TASK_CHARACTERS = HOOK_TEXT_CHARACTERS - 2500;
+const ANSWER_CHARACTERS = 2000;
+const NOTICE_CHARACTERS = 300;
+
+function cut(text: string, length: number, rest: string): string {
+  return text.length <= length ? text : `${text.slice(0, length).toWellFormed()}\n[Cut short here. ${rest}]`;
+}
+
+/** The dispatch that the worker may still report on. */
+export function openDispatch({ store }: Call, workerId: string): DispatchRow | undefined {
+  const dispatch = store.dispatches.activeOf(workerId);
+  return dispatch && admitsCalls(dispatch.state) ? dispatch : undefined;
+}
+
+export function isUnbriefed({ store }: Call, dispatch: DispatchRow): boolean {
+  return (
+    dispatch.state === 'starting' || dispatch.state === 'start_unknown' || store.agents.of(dispatch.workerId)?.needsBrief === 1
+  );
+}
+
+export function giveBrief(call: Call, dispatch: DispatchRow): string {
+  const { daemon, store } = call;
+  noteCall(call, dispatch);
+  store.agents.set(dispatch.workerId, { needsBrief: 0 });
+  const view = dispatchView(daemon, dispatch.id);
+  const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(daemon.home)}`;
+  const text = briefText(daemon.home, { ...view, task: cut(view.task, TASK_CHARACTERS, whole) }, 0);
+  return `${text}\nIf you have saidso's MCP tools (worker_done, ask, escalation), use them in place of these commands, with dispatch ${view.id}. Heartbeats and mail are automatic.`;
+}
+
+export function reminder({ daemon }: Call, { id }: DispatchRow): string {
+  const flags = `--dispatch ${id}${homeFlag(daemon.home)}`;
+  return [
+    `You are ending your turn, and have not reported on dispatch ${id}.`,
+    `If the task is finished or cannot be done, call the worker_done tool with that dispatch, or run: saidso done "SUMMARY" --outcome succeeded|failed ${flags}`,
+    `If you need the coordinator, use ask. To read the task again: saidso brief ${flags}`,
+  ].join('\n');
+}
+
+/** Answers that no `ask` has returned. */
+export function giveAnswers({ store, daemon }: Call, dispatch: DispatchRow): string[] {
+  const unheard = store.questions.of(dispatch.id).filter(({ stage }) => stage === 'answered');
+  return unheard.slice(0, 3).map(({ id, answer }) => {
+    store.questions.update(id, { stage: 'heard' });
+    const whole = `Read all of it with the ask tool, or: saidso ask --resume ${id}${homeFlag(daemon.home)}`;
+    return `The coordinator has answered your question ${id}:\n${cut(answer ?? '', ANSWER_CHARACTERS, whole)}`;
+  });
+}
+
+/** Adds the unread messages that fit whole, in order, and a notice of the rest. */
+export function withMail({ store, daemon }: Call, workerId: string, sections: string[]): Told {
+  const parts = [...sections];
+  const messages: string[] = [];
+  const unread = store.messages.unreadCount(workerId);
+  let room = HOOK_TEXT_CHARACTERS - NOTICE_CHARACTERS - parts.join('\n\n').length;
+  for (const { id, text } of unread > 0 ? store.messages.unread(workerId) : []) {
+    const part = `Message from the coordinator:\n${text}`;
+    room -= part.length + 2;
+    if (room < 0) break;
+    parts.push(part);
+    messages.push(id);
+  }
+  const left = unread - messages.length;
+  if (left > 0)
+    parts.push(`You have ${plural(left, 'unread message')}. Use the inbox tool, or: saidso inbox${homeFlag(daemon.home)}`);
+  if (parts.length === 0) return NOTHING;
+  return { text: cut(parts.join('\n\n'), HOOK_TEXT_CHARACTERS, 'For the rest: saidso brief'), messages };
+}

@@ -1,0 +1,17 @@
+/** Agents that wait to be woken. An agent starts a new wait after every turn, and only the newest may wake it. */
+export class Sleepers {
+  /** The last event of each run that its coordinator has been woken for. */
+  readonly announced = new Map<string, number>();
+  readonly #dismiss = new Map<string, () => void>();
+
+  /** Returns how to withdraw. */
+  enter(incarnation: string, onDismissed: () => void): () => void {
+    this.dismiss(incarnation);
+    this.#dismiss.set(incarnation, onDismissed);
+    return () => this.#dismiss.get(incarnation) === onDismissed && this.#dismiss.delete(incarnation);
+  }
+
+  dismiss(incarnation: string): void {
+    this.#dismiss.get(incarnation)?.();
+  }
+}

@@ -1,0 +1,114 @@
+import { hash } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { WORKER_TOOLS } from '../../protocol/agents.ts';
+import { SaidsoError } from '../../protocol/errors.ts';
+import { readConfig, writeConfig } from './config-file.ts';
+import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
+import type { Addition } from './json-edit.ts';
+import { mergeJson } from './json-merge.ts';
+import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, userHome, type Wiring } from './profile.ts';
+
+const NO_DAEMON = { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' };
+/** A coordinator that is Claude Code passes these on, and its worker is no child session. */
+const NOT_NESTED = {
+  CLAUDECODE: undefined,
+  CLAUDE_CODE_ENTRYPOINT: undefined,
+  CLAUDE_CODE_SESSION_ID: undefined,
+  CLAUDE_CODE_CHILD_SESSION: undefined,
+};
+const WAKE_TIMEOUT_S = 7 * 24 * 3600;
+const OWN_SESSION = ['--session-id', '--resume', '-r', '--continue', '-c', '--from-pr', '--teleport'];
+
+function directory({ env }: Wiring): string {
+  return env.CLAUDE_CONFIG_DIR || join(userHome(env), '.claude');
+}
+
+function hooks(wiring: Wiring): Hooks {
+  const command = shellCommand(wiring, 'hook', 'claude');
+  const on = (matcher?: string): Hooks[string] => [hookGroup(command, HOOK_TIMEOUT_S, matcher)];
+  const wake = {
+    type: 'command',
+    command: shellCommand(wiring, 'wake', 'claude'),
+    timeout: WAKE_TIMEOUT_S,
+    asyncRewake: true,
+  } as const;
+  return {
+    SessionStart: on(),
+    UserPromptSubmit: on(),
+    PreToolUse: on('Bash|mcp__saidso__worker_done'),
+    PostToolUse: on(),
+    PostToolUseFailure: on(),
+    PermissionRequest: on(),
+    Notification: on('permission_prompt|idle_prompt'),
+    Stop: [...on(), { hooks: [wake] }],
+  };
+}
+
+/** The coordinator's tools start processes, so Claude Code goes on asking before it uses those. */
+const ALLOWED: Addition[] = WORKER_TOOLS.map((tool) => ({
+  path: ['permissions', 'allow'],
+  value: `mcp__saidso__${tool}`,
+  isItem: true,
+}));
+
+/** Claude Code reads only the last --settings, so ours are merged into the user's. */
+function withSettings(launch: AgentLaunch, additions: Addition[]): string[] {
+  const args = launch.args.flatMap((arg) => (arg.startsWith('--settings=') ? ['--settings', arg.slice(11)] : [arg]));
+  const at = args.lastIndexOf('--settings');
+  if (at === -1) return ['--settings', JSON.stringify(JSON.parse(mergeJson('', additions, 'settings').text)), ...args];
+  const given = args[at + 1] ?? '';
+  const text = given.trimStart().startsWith('{') ? given : given && readConfig(resolve(launch.cwd, given))?.text;
+  if (!text)
+    throw new SaidsoError('not_found', `There are no settings in "${given}".`, 'Give --settings a file or a JSON object.');
+  // In a file, because the user's settings may hold keys and arguments are public.
+  const merged = mergeJson(text, additions, 'The value of --settings').text;
+  const folder = join(launch.home.directory, 'agents');
+  const path = join(folder, `claude-${hash('sha256', merged).slice(0, 16)}.json`);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeConfig(path, { text: merged, mark: '' });
+  return args.with(at + 1, path);
+}
+
+export const claude: Profile = {
+  title: 'Claude Code',
+  canBeWoken: true,
+  hasMcp: true,
+
+  async launch(launch) {
+    const { args, prompt, headless } = launch;
+    const session = hasOption(args, ...OWN_SESSION) ? undefined : launch.session;
+    const isSetUp =
+      !hasOption(args, '--setting-sources', '--restricted') &&
+      lastingHooks(join(directory(launch), 'settings.json'), launch).length > 0;
+    return {
+      // The prompt comes first: several options take every word that follows them.
+      args: [
+        ...(headless && !hasOption(args, '-p', '--print') ? ['-p'] : []),
+        prompt,
+        ...['--mcp-config', JSON.stringify({ mcpServers: { saidso: mcpServer(launch) } })],
+        ...(session ? ['--session-id', session] : []),
+        ...withSettings(launch, [...ALLOWED, ...(isSetUp ? [] : hookAdditions(hooks(launch)))]),
+      ],
+      env: { ...NO_DAEMON, ...NOT_NESTED },
+      session,
+    };
+  },
+
+  setup(wiring) {
+    const folder = directory(wiring);
+    const noDaemon = Object.entries(NO_DAEMON).map(([name, value]) => ({ path: ['env', name], value }));
+    return {
+      directory: folder,
+      skills: join(folder, 'skills'),
+      files: [
+        { path: join(folder, 'settings.json'), json: [...hookAdditions(hooks(wiring)), ...ALLOWED, ...noDaemon] },
+        {
+          path: join(wiring.env.CLAUDE_CONFIG_DIR || userHome(wiring.env), '.claude.json'),
+          json: [{ path: ['mcpServers', 'saidso'], value: { type: 'stdio', ...mcpServer(wiring) } }],
+        },
+      ],
+      notes: [],
+    };
+  },
+};

@@ -1,0 +1,99 @@
+import { hash } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { WORKER_TOOLS } from '../../protocol/agents.ts';
+import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
+import { mcpServer, type Profile, shellCommand, userHome, type Wiring } from './profile.ts';
+import { tomlValue } from './toml-edit.ts';
+
+/** What Codex calls the settings of its command line. */
+const FLAGS_SOURCE = '/<session-flags>/config.toml';
+const INTERRUPT_TIMEOUT_S = 3;
+
+function directory({ env }: Wiring): string {
+  return env.CODEX_HOME || join(userHome(env), '.codex');
+}
+
+function hooks(wiring: Wiring): Hooks {
+  const command = shellCommand(wiring, 'hook', 'codex');
+  const on = (matcher?: string): HookGroup[] => [hookGroup(command, HOOK_TIMEOUT_S, matcher)];
+  return {
+    SessionStart: on(),
+    UserPromptSubmit: on(),
+    PreToolUse: on('Bash|mcp__saidso__worker_done'),
+    PostToolUse: on(),
+    PermissionRequest: on(),
+    Interrupt: [hookGroup(command, INTERRUPT_TIMEOUT_S)],
+    Stop: [...on(), hookGroup(shellCommand(wiring, 'wake', 'codex'), HOOK_TIMEOUT_S)],
+  };
+}
+
+/** The coordinator's tools start processes, so Codex goes on asking before it uses those. */
+function server(wiring: Wiring): Record<string, unknown> {
+  const tools = Object.fromEntries(WORKER_TOOLS.map((tool) => [tool, { approval_mode: 'approve' }]));
+  return { ...mcpServer(wiring), ...(wiring.coordinator ? { tools } : { default_tools_approval_mode: 'approve' }) };
+}
+
+function snakeCase(event: string): string {
+  return event.replace(/\B[A-Z]/g, '_$&').toLowerCase();
+}
+
+/** Codex runs a hook only while it matches a trusted hash: of this JSON, whose keys are in order. */
+function trustedHash(event: string, { matcher, hooks: own }: HookGroup): string {
+  const handlers = own.map(({ command, timeout, type }) => ({ async: false, command, timeout, type }));
+  return `sha256:${hash('sha256', JSON.stringify({ event_name: snakeCase(event), hooks: handlers, matcher }))}`;
+}
+
+/** Trusts this launch's own hooks and no others, and turns off the copies that `setup` installed. */
+function hookState(wiring: Wiring, own: Hooks): Record<string, object> {
+  const trusted = Object.entries(own).flatMap(([event, groups]) =>
+    groups.map((group, at) => [`${FLAGS_SOURCE}:${snakeCase(event)}:${at}:0`, { trusted_hash: trustedHash(event, group) }]),
+  );
+  const copies = lastingHooks(join(directory(wiring), 'hooks.json'), wiring).flatMap(({ event, group, at }) =>
+    [directory(wiring), realpathSync(directory(wiring))].map((folder) => [
+      `${join(folder, 'hooks.json')}:${snakeCase(event)}:${group}:${at}`,
+      { enabled: false },
+    ]),
+  );
+  return Object.fromEntries([...trusted, ...copies]);
+}
+
+export const codex: Profile = {
+  title: 'Codex CLI',
+  canBeWoken: false,
+  hasMcp: true,
+
+  async launch(launch) {
+    const own = hooks(launch);
+    const settings = [
+      ...Object.entries(server(launch)).map(([key, value]) => `mcp_servers.saidso.${key}=${tomlValue(value)}`),
+      ...Object.entries({ ...own, state: hookState(launch, own) }).map(([key, value]) => `hooks.${key}=${tomlValue(value)}`),
+    ];
+    const given = launch.args.filter((arg) => arg !== '--no-daemon');
+    const args = launch.headless && !['exec', 'e'].includes(given[0] ?? '') ? ['exec', ...given] : given;
+    // After the user's arguments: a -c that follows a subcommand drops every -c before it.
+    return { args: ['--no-daemon', ...args, ...settings.flatMap((setting) => ['-c', setting]), launch.prompt] };
+  },
+
+  setup(wiring) {
+    const folder = directory(wiring);
+    return {
+      directory: folder,
+      skills: join(userHome(wiring.env), '.agents/skills'),
+      files: [
+        { path: join(folder, 'hooks.json'), json: hookAdditions(hooks(wiring)) },
+        {
+          path: join(folder, 'config.toml'),
+          toml: [
+            { table: 'features', entries: { daemon_auto_start: false }, isOurs: false },
+            { table: 'mcp_servers.saidso', entries: server(wiring), isOurs: true },
+          ],
+        },
+      ],
+      notes: [
+        'Codex runs new hooks only once you trust them: review them at its next start, or with /hooks.',
+        'Codex still joins a daemon that is already running. End that with `codex app-server daemon stop`, or pass --no-daemon.',
+      ],
+    };
+  },
+};

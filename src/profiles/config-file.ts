@@ -1,0 +1,71 @@
+// Someone else's file: it keeps its encoding, its mode, and any symlink to it.
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  lstatSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { decodeText } from '../text/decode.ts';
+
+export interface ConfigText {
+  text: string;
+  /** The byte-order mark, in hex. */
+  mark: string;
+}
+
+export function fileFailure(path: string, doing: string, error: unknown): SaidsoError {
+  const code = ['EACCES', 'EPERM'].includes(systemCode(error)) ? 'denied' : 'storage_failed';
+  return new SaidsoError(code, `${path} cannot be ${doing}: ${messageOf(error)}.`, 'Mend that, then run the command again.');
+}
+
+export function readConfig(path: string): ConfigText | undefined {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(path);
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return undefined;
+    throw fileFailure(path, 'read', error);
+  }
+  return { text: decodeText(bytes, path), mark: /^(efbbbf|fffe|feff)?/.exec(bytes.toString('hex', 0, 3))?.[0] ?? '' };
+}
+
+/** Where a write to `path` lands, also through a link whose target does not exist yet. */
+export function targetOf(path: string): string {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
+  return targetOf(resolve(realpathSync(dirname(path)), readlinkSync(path)));
+}
+
+function encode({ text, mark }: ConfigText): Buffer {
+  const body = Buffer.from(text, mark.length === 4 ? 'utf16le' : 'utf8');
+  return Buffer.concat([Buffer.from(mark, 'hex'), mark === 'feff' ? body.swap16() : body]);
+}
+
+/** A running agent sees the old text or the new, never half of it. */
+export function writeConfig(path: string, config: ConfigText): void {
+  const target = targetOf(path);
+  const draft = `${target}.saidso-${process.pid}`;
+  try {
+    const stats = statSync(target, { throwIfNoEntry: false });
+    if (stats) accessSync(target, constants.W_OK);
+    // A rename would part the file from its other names, or from its owner.
+    if (stats && (stats.nlink > 1 || stats.uid !== process.geteuid?.())) {
+      writeFileSync(target, encode(config));
+      return;
+    }
+    writeFileSync(draft, encode(config), { mode: 0o600, flush: true });
+    if (stats) chmodSync(draft, stats.mode);
+    renameSync(draft, target);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw fileFailure(path, 'written', error);
+  }
+}

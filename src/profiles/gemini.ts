@@ -1,0 +1,49 @@
+import { join } from 'node:path';
+import { WORKER_TOOLS } from '../../protocol/agents.ts';
+import { geminiUserHome, overlayHome } from './gemini-overlay.ts';
+import { HOOK_TIMEOUT_S, hookAdditions, hookGroup } from './hooks.ts';
+import type { Addition } from './json-edit.ts';
+import { hasOption, mcpServer, type Profile, shellCommand, type Wiring } from './profile.ts';
+
+const EVENTS = ['SessionStart', 'BeforeAgent', 'AfterTool', 'Notification', 'PreCompress', 'AfterAgent'];
+const OWN_SESSION = ['--session-id', '--resume', '-r', '--session-file'];
+
+function settings(wiring: Wiring): Addition[] {
+  // Gemini takes the exit status of a missing program for a denial.
+  const group = (verb: string): ReturnType<typeof hookGroup> =>
+    hookGroup(`${shellCommand(wiring, verb, 'gemini')} || true`, HOOK_TIMEOUT_S * 1000);
+  const hooks = Object.fromEntries(EVENTS.map((event) => [event, [group('hook')]]));
+  // The coordinator's tools start processes, so Gemini goes on asking before it uses those.
+  const allowed = WORKER_TOOLS.map((tool) => ({ path: ['tools', 'allowed'], value: `mcp_saidso_${tool}`, isItem: true }));
+  return [
+    ...hookAdditions(hooks),
+    ...hookAdditions({ AfterAgent: [group('wake')] }),
+    { path: ['mcpServers', 'saidso'], value: { ...mcpServer(wiring), trust: !wiring.coordinator } },
+    ...(wiring.coordinator ? allowed : []),
+  ];
+}
+
+export const gemini: Profile = {
+  title: 'Gemini CLI',
+  canBeWoken: false,
+  hasMcp: true,
+
+  async launch(launch) {
+    const session = hasOption(launch.args, ...OWN_SESSION) ? undefined : launch.session;
+    return {
+      args: [launch.headless ? '-p' : '-i', launch.prompt, ...(session ? ['--session-id', session] : []), ...launch.args],
+      env: { GEMINI_CLI_HOME: overlayHome(launch, settings(launch)) },
+      session,
+    };
+  },
+
+  setup(wiring) {
+    const directory = join(geminiUserHome(wiring.env), '.gemini');
+    return {
+      directory,
+      skills: join(directory, 'skills'),
+      files: [{ path: join(directory, 'settings.json'), json: settings(wiring) }],
+      notes: [],
+    };
+  },
+};

@@ -1,0 +1,18 @@
+import { join } from 'node:path';
+import { type Profile, userHome } from './profile.ts';
+
+/** pi has no sandbox, no daemon and no MCP: it runs the commands of its brief. */
+export const pi: Profile = {
+  title: 'pi',
+  canBeWoken: false,
+  hasMcp: false,
+
+  async launch({ args, prompt, headless }) {
+    return { args: [...(headless ? ['-p'] : []), prompt, ...args] };
+  },
+
+  setup({ env }) {
+    const directory = env.PI_CODING_AGENT_DIR || join(userHome(env), '.pi/agent');
+    return { directory, skills: join(directory, 'skills'), files: [], notes: [] };
+  },
+};

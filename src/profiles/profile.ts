@@ -1,0 +1,82 @@
+import { realpathSync } from 'node:fs';
+import { defaultHomeDirectory, type Home } from '../home/paths.ts';
+import { findProgram, ownProgram } from '../home/programs.ts';
+import { quote } from '../text/quote.ts';
+import type { Addition } from './json-edit.ts';
+
+export type Environment = Record<string, string | undefined>;
+
+/** How an agent reaches saidso on this host. */
+export interface Wiring {
+  home: Home;
+  env: Environment;
+  /** Whether the coordinator's tools are offered too. */
+  coordinator: boolean;
+}
+
+export interface AgentLaunch extends Wiring {
+  cwd: string;
+  prompt: string;
+  headless: boolean;
+  /** The user's own, passed through. */
+  args: string[];
+  /** A fresh id, for an agent that takes one. */
+  session: string;
+}
+
+/** Settings for one TOML table. */
+export interface TomlAddition {
+  table: string;
+  entries: Record<string, unknown>;
+  /** The table is ours alone, and goes whole. */
+  isOurs: boolean;
+}
+
+export type ConfigFile = { path: string } & ({ json: Addition[] } | { toml: TomlAddition[] });
+
+export interface Setup {
+  /** The agent's own folder. */
+  directory: string;
+  skills: string;
+  files: ConfigFile[];
+  notes: string[];
+}
+
+export interface Profile {
+  title: string;
+  /** Whether a hook can wake it once its turn has ended. */
+  canBeWoken: boolean;
+  hasMcp: boolean;
+  launch(launch: AgentLaunch): Promise<{ args: string[]; env?: Environment; session?: string | undefined }>;
+  setup(wiring: Wiring): Setup;
+}
+
+export function userHome(env: Environment): string {
+  return env.HOME || process.getBuiltinModule('node:os').homedir();
+}
+
+/** Agents trim the environment of what they run, so neither PATH nor SAIDSO_HOME is relied on. */
+export function saidsoCommand({ home, env }: Wiring, ...words: string[]): [string, ...string[]] {
+  const [node, ...rest] = ownProgram('saidso');
+  const script = rest.pop() as string;
+  // The link on the PATH outlasts an upgrade that moves the package.
+  const link = findProgram('saidso', env.PATH, '/');
+  const stable = link && realpathSync(link) === realpathSync(script) ? link : script;
+  return [node, ...rest, stable, ...words, ...(home.directory === defaultHomeDirectory() ? [] : ['--home', home.directory])];
+}
+
+export function shellCommand(wiring: Wiring, ...words: string[]): string {
+  return saidsoCommand(wiring, ...words)
+    .map(quote)
+    .join(' ');
+}
+
+export function mcpServer(wiring: Wiring): { command: string; args: string[] } {
+  const [command, ...args] = saidsoCommand(wiring, 'mcp', ...(wiring.coordinator ? ['--coordinator'] : []));
+  // An agent that passes HOME on to its servers may not pass the one that saidso had.
+  return { command, args: args.includes('--home') ? args : [...args, '--home', wiring.home.directory] };
+}
+
+export function hasOption(args: string[], ...names: string[]): boolean {
+  return args.some((arg) => names.includes(arg.split('=')[0] as string));
+}

@@ -1,0 +1,81 @@
+// Adds lines to a TOML file and takes them out again. Every other line stays as it is.
+import { lineEnd } from './json-edit.ts';
+import type { TomlAddition } from './profile.ts';
+
+const MARK = '# saidso';
+
+interface Line {
+  text: string;
+  /** The table that it is in, or opens. */
+  table: string;
+  isHeader: boolean;
+  /** The full dotted name that it assigns to. */
+  key: string | undefined;
+}
+
+export function tomlValue(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(tomlValue).join(', ')}]`;
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  const entries = Object.entries(value).map(
+    ([key, each]) => `${/^[\w-]+$/.test(key) ? key : JSON.stringify(key)}=${tomlValue(each)}`,
+  );
+  return `{${entries.join(',')}}`;
+}
+
+/** Blanks strings and comments that could hide a bracket or span lines, so that what is left is structure. */
+function skeleton(text: string): string {
+  const opaque = /"""(?:\\[\s\S]|[^\\])*?"{3,5}|'''[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*/g;
+  return text.replace(opaque, (found) =>
+    found.startsWith('#') ? '' : found.replace(/[^\w\r\n-]/g, (c) => (/["']/.test(c) ? '' : '_')),
+  );
+}
+
+function linesOf(text: string): Line[] {
+  const bare = skeleton(text).split('\n');
+  let [table, depth] = ['', 0];
+  return text.split(/(?<=\n)/).map((line, at) => {
+    const words = (bare[at] ?? '').replace(/\s/g, '');
+    const isHeader = depth === 0 && words.startsWith('[');
+    if (isHeader) table = words.replace(/[[\]]/g, '');
+    const name = depth === 0 ? /^([\w.-]+)=/.exec(words)?.[1] : undefined;
+    depth += words.replace(/[^[{]/g, '').length - words.replace(/[^\]}]/g, '').length;
+    return { text: line, table, isHeader, key: name && (table ? `${table}.${name}` : name) };
+  });
+}
+
+function isWithin(name: string | undefined, table: string): boolean {
+  return name !== undefined && `${name}.`.startsWith(`${table}.`);
+}
+
+/** Undefined when the file has that setting already, or spells its table in a way that cannot be added to. */
+export function addToml(text: string, { table, entries, isOurs }: TomlAddition): string | undefined {
+  const lines = linesOf(text);
+  const names = isOurs ? [table] : Object.keys(entries).map((key) => `${table}.${key}`);
+  const isTaken = (line: Line): boolean =>
+    names.some((name) => isWithin(line.key ?? line.table, name)) ||
+    (line.key !== undefined && (isWithin(table, line.key) || (isWithin(line.key, table) && !isWithin(line.table, table))));
+  if (lines.some(isTaken)) return undefined;
+  const eol = lineEnd(text);
+  const added = Object.entries(entries).map(([key, value]) => `${key} = ${tomlValue(value)} ${MARK}`);
+  const header = lines.find((line) => line.isHeader && line.table === table);
+  const extend = (before: string, rows: string[]): string =>
+    before === '' || before.endsWith('\n') ? before + rows.join(eol) + eol : before + eol + rows.join(eol);
+  if (!header) return extend(text, [`[${table}] ${MARK}`, ...added]);
+  return lines.map((line) => (line === header ? extend(line.text, added) : line.text)).join('');
+}
+
+/** Takes out the marked lines. A marked header stays if someone has put a setting of their own under it. */
+export function removeToml(text: string, additions: TomlAddition[]): string {
+  const lines = linesOf(text);
+  const isMarked = (line: Line): boolean => line.text.trimEnd().endsWith(` ${MARK}`) && (line.isHeader || line.key !== undefined);
+  const ours = additions.filter(({ table, isOurs }) => isOurs && lines.some((line) => line.table === table && isMarked(line)));
+  // Half a server would be an error to its agent, so our own table goes with whatever was added to it.
+  const isInOurs = (line: Line): boolean => ours.some(({ table }) => isWithin(line.table, table)) && !/^\s*(#|$)/.test(line.text);
+  const isShared = ({ table }: Line): boolean => lines.some((line) => line.table === table && line.key && !isMarked(line));
+  const kept = lines.flatMap((line) => {
+    if (isInOurs(line)) return [];
+    if (!isMarked(line) || !additions.some(({ table }) => table === line.table)) return [line.text];
+    return line.isHeader && isShared(line) ? [line.text.replace(` ${MARK}`, '')] : [];
+  });
+  return text.endsWith('\n') ? kept.join('') : kept.join('').replace(/\r?\n$/, '');
+}

@@ -1,0 +1,29 @@
+// A hook speaks for the agent that ran it. That may be the worker's own agent, or one that the worker ran as a command.
+import { AGENTS } from '../../protocol/agents.ts';
+import { type Ancestor, type Chain, commandWords, isShell } from './process.ts';
+
+const LAUNCHER = /^(env|timeout|nice|nohup|time|script|npm|npx|pnpm|yarn|bunx|volta|mise|direnv)$/;
+// The kernel's copy of a long command line is cut, at a place that depends on the program's path.
+const COMPARED_CHARACTERS = 1000;
+
+function isLauncher(process: Ancestor): boolean {
+  return isShell(process) || LAUNCHER.test(commandWords(process)[0]);
+}
+
+/** A shim or a wrapper keeps the agent in its own process group. An agent that is a shim passes its arguments on unchanged. */
+function handsOn(parent: Ancestor, child: Ancestor): boolean {
+  if (isLauncher(parent)) return true;
+  if (parent.group !== child.group) return false;
+  const [program, ...args] = commandWords(parent);
+  const gist = (words: string[]): string => words.join('\0').slice(0, COMPARED_CHARACTERS);
+  return !(AGENTS as readonly string[]).includes(program) || gist(args) === gist(commandWords(child).slice(1));
+}
+
+/** The agent that ran the hook at the foot of `chain`, if it is `top` or what `top` launched. Undefined for a nested agent. */
+export function ownAgent(chain: Chain, top: Ancestor): Ancestor | undefined {
+  const line = chain.slice(1, chain.indexOf(top) + 1);
+  const at = line.findIndex((process) => !isLauncher(process));
+  if (at === -1) return top;
+  const descent = line.slice(at);
+  return descent.slice(1).every((parent, below) => handsOn(parent, descent[below] as Ancestor)) ? line[at] : undefined;
+}
