@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import { connect } from '../../src/client/index.ts';
-import { FarHost, startSshd } from '../support/hosts.ts';
+import { FarHost } from '../support/hosts.ts';
 import { isRunning, kill, until } from '../support/processes.ts';
+import { startSshd } from '../support/sshd.ts';
 import { test } from '../support/world.ts';
 
 const SEED = Number(process.env.SAIDSO_SEED ?? 20_240_601);

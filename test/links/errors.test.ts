@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { FarHost, startSshd } from '../support/hosts.ts';
+import { FarHost } from '../support/hosts.ts';
+import { startSshd } from '../support/sshd.ts';
 import { test } from '../support/world.ts';
 
 test('each way in which a link fails names its cure, and adds no link', async ({ world }) => {
@@ -11,7 +12,7 @@ test('each way in which a link fails names its cure, and adds no link', async ({
     [[...ssh, 'box', 'PATH=/nowhere saidso relay'], /not on the PATH/, /whole paths/],
     [[...ssh, 'unknown-box', far.relay], /host key is unknown/, /known_hosts/],
     [[...ssh, 'password-box', far.relay], /never answers a password prompt/, /ssh-copy-id/],
-    [[...ssh, '-tt', 'box', far.relay], /terminal/, /by hand|ssh -T/],
+    [[...ssh, '-tt', 'box', far.relay], /terminal/, /ssh -T/],
     [['sh', '-c', 'printf "\\nsaidso-relay 99\\n"; exec cat'], /version 99/, /same release/],
     [
       ['sh', '-c', 'printf "\\nsaidso-relay 1\\nYou have mail.\\n"; exec cat >/dev/null'],

@@ -1,8 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { FarHost, linkedOverSsh, startSshd } from '../support/hosts.ts';
+import { FarHost, linkedOverSsh } from '../support/hosts.ts';
 import { until } from '../support/processes.ts';
+import { startSshd } from '../support/sshd.ts';
 import { test } from '../support/world.ts';
 
 const ID = '01JFZ8Q7R5M3X9V2B4N6K8T0CD';

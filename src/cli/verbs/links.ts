@@ -1,7 +1,9 @@
 import type { Result } from '../../../protocol/methods.ts';
+import { RELAY_MARKER } from '../../../protocol/version.ts';
 import { relay } from '../../client/relay.ts';
 import { lines, oneLine } from '../render/style.ts';
 import { type Cell, table } from '../render/table.ts';
+import { write } from '../streams.ts';
 import type { Verb } from '../verb.ts';
 
 function renderLinks({ links }: Result<'link_list'>): string {
@@ -61,8 +63,11 @@ export const relayVerb: Verb = {
   options: {},
   example: 'saidso link add build -- ssh -T build saidso relay --home /srv/saidso',
   async run(typed) {
-    if (process.stdin.isTTY)
+    if (process.stdin.isTTY) {
+      // A home learns of the terminal from what it does to the marker's line ends.
+      write(1, RELAY_MARKER);
       throw typed.misuse('relay is run by a link, and cannot work through a terminal. Use ssh -T, or exec without -t.');
+    }
     await relay(typed.home);
   },
 };

@@ -15,7 +15,7 @@ type History = Omit<Params<'relay_attach'>, 'homeId' | 'link'>;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 10_000;
 const LONGEST_RETRY_FOR_A_PERSON_MS = 300_000;
-/** A link that stood this long starts its back-off afresh. */
+/** A link that stood this long, or carried something, starts its back-off afresh. */
 const STEADY_MS = 1000;
 
 /** Opens a link, and has the far host check that it is the one we left. */
@@ -45,6 +45,7 @@ export class Uplink {
   readonly #route: Route;
   #stream: LinkStream | undefined;
   #wakePusher: () => void = () => {};
+  #hasCarried = false;
   #isClosed = false;
 
   constructor(daemon: Daemon, peer: PeerRow, attached: LinkStream | undefined) {
@@ -85,7 +86,8 @@ export class Uplink {
       this.#stream?.close();
       this.#stream = undefined;
       this.#wakePusher();
-      failures = performance.now() - openedAt > STEADY_MS ? 0 : failures + 1;
+      failures = this.#hasCarried || performance.now() - openedAt > STEADY_MS ? 0 : failures + 1;
+      this.#hasCarried = false;
       const needsPerson = this.lastFailure !== undefined && NEEDS_A_PERSON.has(this.lastFailure);
       const delayMs = Math.min(FIRST_RETRY_MS * 2 ** failures, needsPerson ? LONGEST_RETRY_FOR_A_PERSON_MS : LONGEST_RETRY_MS);
       await sleep(delayMs * (0.5 + Math.random() / 2));
@@ -109,6 +111,7 @@ export class Uplink {
 
   async #pullAll(stream: LinkStream): Promise<void> {
     for (let after = await this.#withPeer((peer) => peer.received); this.#stream === stream; ) {
+      const before = after;
       const { items, signs, more } = await stream.request('relay_pull', { after, timeoutMs: this.isUp ? PULL_MS : 0 });
       after = await this.#withPeer((peer) => {
         let { received, lastReceivedId } = peer;
@@ -122,6 +125,7 @@ export class Uplink {
         for (const sign of signs) takeSign(this.#daemon, peer, sign);
         return received;
       });
+      this.#hasCarried ||= after > before;
       // Up only once we have caught up, or a worker that died meanwhile would show as alive.
       if (!this.isUp && !more && this.#stream === stream) this.#setUp(true);
     }
