@@ -1,0 +1,30 @@
+// npm run bench [-- NAME…]: measures saidso beside its peers, and prints a table of medians.
+import { cpus, release } from 'node:os';
+import { Bench } from './bench.ts';
+import { commands } from './commands.ts';
+import { history, links, scale } from './scale.ts';
+import { completions, durable, heartbeats, latency, slowDisk } from './throughput.ts';
+
+const BENCHMARKS = { commands, heartbeats, durable, slowDisk, latency, completions, scale, history, links };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const figure = (value) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
+
+console.log(`${cpus().length} × ${cpus()[0].model}, Linux ${release()}, Node ${process.version}\n`);
+console.log('| Measure | saidso | Peer | Its figure | Ratio |\n| --- | --- | --- | --- | --- |');
+for (const name of chosen) {
+  const bench = new Bench();
+  try {
+    if (!BENCHMARKS[name]) throw new Error(`choose from ${Object.keys(BENCHMARKS).join(', ')}`);
+    for (const [measure, ours, peer, theirs] of await BENCHMARKS[name](bench)) {
+      console.log(
+        `| ${measure} | ${figure(ours)} | ${peer ? `${peer} | ${figure(theirs)} | ${figure(ours / theirs)}` : '| |'} |`,
+      );
+    }
+  } catch (error) {
+    console.error(`${name} was not measured: ${error.message}`);
+    process.exitCode = 1;
+  } finally {
+    await bench.close();
+  }
+}
+process.exit();
