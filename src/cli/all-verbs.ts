@@ -2,6 +2,7 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { beforeDashes, findVerb, leadingWords } from './arguments.ts';
+import { completionVerb } from './completions.ts';
 import { demoVerb } from './demo/demo.ts';
 import { execute, printPlain, wantsHelp } from './execute.ts';
 import { overview } from './help.ts';
@@ -22,7 +23,7 @@ const GROUPS: Record<string, Verb[]> = {
   'For workers': workerVerbs,
   'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...runVerbs, ...linkVerbs],
   'For agents': [...agentVerbs, mcpVerb, hookVerb, wakeVerb],
-  Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb],
+  Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb, completionVerb(() => ALL_VERBS)],
 };
 
 export const ALL_VERBS: Verb[] = Object.values(GROUPS).flat();
