@@ -5,7 +5,6 @@ import { claimAdvice, type HostRecord, otherNamespace, readHostRecord } from '..
 import { checkOwnership } from '../home/ownership.ts';
 import type { Home } from '../home/paths.ts';
 import type { Kernel } from '../identity/kernel.ts';
-import { lockFile } from '../identity/libc.ts';
 import { testKernel } from './self-test.ts';
 
 function checkHost(home: Home, recorded: HostRecord, host: HostRecord): void {
@@ -24,6 +23,8 @@ export async function claimHome(home: Home, kernel: Kernel, force: boolean): Pro
   const { host } = kernel;
   mkdirSync(home.directory, { recursive: true, mode: 0o700 });
   checkOwnership(home);
+  // Loaded this late so that a system with no native library is told why by selectKernel, and not by the loader.
+  const { lockFile } = await import('../identity/libc.ts');
   const lock = lockFile(home.lock);
   if (lock === null) throw new SaidsoError('conflict', `A daemon already serves ${home.directory}.`, 'saidso daemon status');
   const recorded = readHostRecord(home);

@@ -1,0 +1,96 @@
+// No Mac runs these: they check the back end against constructed buffers.
+import { constants } from 'node:os';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { chainOf } from '../../src/identity/ancestry.ts';
+import { darwinKernel } from '../../src/identity/darwin.ts';
+import { decodeArguments } from '../../src/identity/darwin-structs.ts';
+import { Processes } from '../../src/identity/processes.ts';
+import { paneRoot } from '../../src/rules/process.ts';
+import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
+import { libSystem } from './support/xnu.ts';
+
+const TTYS003 = (16 << 24) | 3;
+
+/** A Terminal window, whose first process belongs to root. */
+function mac() {
+  const window = { tdev: TTYS003, tpgid: 903, session: 901, uid: 501, status: 2, seconds: 2 ** 32 + 7 };
+  const processes = new Map([
+    [900, { ...window, ppid: 0, pgid: 900, tdev: -1, session: 1, comm: 'Terminal', argv: ['Terminal'], microseconds: 1 }],
+    [901, { ...window, ppid: 900, pgid: 801, uid: 0, comm: 'login', microseconds: 999_999 }],
+    [902, { ...window, ppid: 901, pgid: 802, comm: 'zsh', argv: ['-zsh'], microseconds: 3 }],
+    [903, { ...window, ppid: 902, pgid: 803, comm: 'node', argv: ['node', '', 'my agent.js'], cwd: '/Users/é', microseconds: 4 }],
+  ]);
+  const peer = { pid: 903, uid: 501 };
+  return { processes, peer, kernel: darwinKernel(libSystem(processes, peer)) };
+}
+
+test("macos-is-decoded: the peer, and its chain through another user's process", () => {
+  const { kernel } = mac();
+  expect(kernel.host).toMatchObject({ boot: 'BOOT', machine: 'ab'.repeat(16) });
+  expect(kernel.peer(7)).toMatchObject({ pid: 903, uid: 501, life: { incarnation: 'BOOT:903:4294967303.4' } });
+  const chain = chainOf(new Processes(kernel), 903, SHARED_HOSTS);
+  const inWindow = { session: 901, terminal: TTYS003, foregroundGroup: 903 };
+  expect(chain).toMatchObject([
+    { pid: 903, parent: 902, group: 803, name: 'node', argv: ['node', '', 'my agent.js'], ...inWindow },
+    { pid: 902, argv: ['-zsh'] },
+    {
+      pid: 901,
+      parent: 900,
+      group: 801,
+      name: 'login',
+      argv: [],
+      uid: 0,
+      incarnation: 'BOOT:901:4294967303.999999',
+      ...inWindow,
+    },
+    { pid: 900, terminal: 0 },
+  ]);
+  expect([paneRoot(chain).pid, kernel.terminalName(TTYS003)]).toEqual([901, 'ttys003']);
+});
+
+test.for([903, 901])('macos-is-decoded: an exit, a zombie and a reused pid all end the life of %i', (pid) => {
+  for (const change of [null, { status: 5 }, { microseconds: 77 }]) {
+    const { kernel, processes } = mac();
+    const hasEnded = kernel.exitProbe([kernel.open(902), kernel.open(pid)]);
+    expect(hasEnded()).toBe(false);
+    if (change) Object.assign(processes.get(pid), change);
+    else processes.delete(pid);
+    expect(hasEnded()).toBe(true);
+  }
+});
+
+test('macos-is-decoded: a failed call is no exit, and a peer that has left has no life', () => {
+  const { kernel, processes, peer } = mac();
+  const life = kernel.open(903);
+  processes.get(903).errno = constants.errno.ENOMEM;
+  expect(life.hasExited).toThrow('ENOMEM');
+  peer.pid = 0;
+  expect(kernel.peer(7)).toEqual({ pid: 0, uid: 501, life: null });
+  peer.version = 1;
+  expect(() => kernel.peer(7)).toThrow('unknown layout');
+});
+
+test('macos-is-decoded: the details and listening sockets by which a tmux server is found', () => {
+  const { kernel, processes } = mac();
+  const listening = { kind: 3, options: 2 };
+  processes.get(903).sockets = [
+    null,
+    { ...listening, path: '/tmp/tmux-501/default' },
+    { kind: 3, path: '/accepted' },
+    { ...listening, kind: 2, path: 'tcp' },
+    { ...listening, path: 'near' },
+  ];
+  expect(kernel.details(903)).toEqual({ uid: 501, executable: '/bin/node', cwd: '/Users/é' });
+  expect(kernel.listeningSockets(903)).toEqual(['/tmp/tmux-501/default', '/Users/é/near']);
+});
+
+test('macos-is-decoded: a rewritten title, and arguments that are cut anywhere', () => {
+  const whole = Buffer.from('\x03\0\0\0/bin/node\0\0saidso serve\0\0\0\0\0KEY=secret\0');
+  expect(decodeArguments(whole)).toEqual(['saidso serve']);
+  for (let at = 0; at < whole.length; at++) expect('saidso serve').toContain(decodeArguments(whole.subarray(0, at)).join());
+  fc.assert(
+    fc.property(fc.uint8Array(), (bytes) => Array.isArray(decodeArguments(Buffer.from(bytes)))),
+    { seed: 6 },
+  );
+});
