@@ -13,7 +13,7 @@ export const LIMITS = {
   nestingDepth: 64,
   valuesPerFrame: 100_000,
   batchRequests: 1024,
-  batchBytes: 6 * MIB,
+  batchBytes: 5 * MIB,
   connections: 4096,
   requestsInFlight: 1024,
   /** With the queued output and our own bookkeeping, under 10 MiB for one connection. */

@@ -47,6 +47,8 @@ export async function answer(origin: Origin, method: string, rawParams: unknown)
   let call: Call | undefined;
   try {
     const params = parse(method, rawParams);
+    // A parked request would otherwise hold on to all that we ignore in it.
+    rawParams = undefined;
     call = new Call(origin, method as Method, params);
     const lookup = origin.session.lookUpPane(call.caller);
     if (lookup) await lookup;

@@ -8,6 +8,7 @@ interface Taker {
   /** False leaves the body at the front of the line. */
   take(body: Buffer): boolean;
   isBusy(): boolean;
+  onStall(): void;
 }
 
 /**
@@ -17,7 +18,8 @@ interface Taker {
 export class Backlog {
   readonly #socket: Socket;
   readonly #taker: Taker;
-  readonly #bodies: Buffer[] = [];
+  /** Those before the front have been taken, and let go. */
+  readonly #bodies: (Buffer | null)[] = [];
   #front = 0;
   #idleTicks = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -47,7 +49,9 @@ export class Backlog {
 
   advance(): void {
     if (this.#socket.destroyed) return;
-    while (this.#front < this.#bodies.length && this.#taker.take(this.#bodies[this.#front] as Buffer)) this.#front++;
+    while (this.#front < this.#bodies.length && this.#taker.take(this.#bodies[this.#front] as Buffer)) {
+      this.#bodies[this.#front++] = null;
+    }
     if (this.#front === this.#bodies.length) this.#front = this.#bodies.length = 0;
     if (this.isEmpty && !this.#taker.isBusy()) {
       if (this.#socket.isPaused()) this.#socket.resume();
@@ -60,6 +64,7 @@ export class Backlog {
   #tick(): void {
     this.#timer = undefined;
     this.#idleTicks++;
+    if (this.isStalled) this.#taker.onStall();
     this.advance();
   }
 }

@@ -48,6 +48,8 @@ export class Exchange {
   readonly #pending = new Map<number, { id: RequestId | undefined; group: Group }>();
   #nextPrivateId = 0;
   #heldBytes = 0;
+  /** The part of that which has outlasted a stall. Pausing for it again would gain nothing. */
+  #parkedBytes = 0;
   /** How many requests the frame at the front of the backlog is known to hold. */
   #roomWanted = 1;
   #fault: SaidsoError | undefined;
@@ -57,13 +59,20 @@ export class Exchange {
   constructor(socket: Socket, budget: FrameBudget, handle: RequestHandler) {
     this.#socket = socket;
     this.outflow = new Outflow(socket, () => this.#moveOn());
-    this.#backlog = new Backlog(socket, { take: (body) => this.#take(body), isBusy: () => this.#isBusy() });
+    this.#backlog = new Backlog(socket, {
+      take: (body) => this.#take(body),
+      isBusy: () => this.#isBusy(),
+      onStall: () => {
+        this.#parkedBytes = this.#heldBytes;
+      },
+    });
     this.#connection = createConnection((message) => this.#settle(message as ResponseMessage));
-    this.#connection.rpc.onRequest(handle);
+    // The library keeps a request until it is answered, and parsed JSON can be twenty times its text. So params come in a box.
+    this.#connection.rpc.onRequest((method, box, token) => handle(method, (box as unknown[]).pop(), token));
     this.#intake = new Intake(socket, budget, {
       onBody: (body) => this.#backlog.add(body),
       onEnd: (fault) => this.#endInput(fault),
-      parkedBytes: () => (this.#backlog.isStalled ? this.#heldBytes : 0),
+      parkedBytes: () => this.#parkedBytes,
     });
     socket.on('error', () => {});
     socket.on('close', () => {
@@ -74,7 +83,7 @@ export class Exchange {
   }
 
   #isBusy(): boolean {
-    return this.outflow.isFull || (this.#heldBytes > PAUSE_BYTES && !this.#backlog.isStalled);
+    return this.outflow.isFull || this.#heldBytes - this.#parkedBytes > PAUSE_BYTES;
   }
 
   #mustWaitForRoom(): boolean {
@@ -117,11 +126,13 @@ export class Exchange {
       this.#answer(group, request.id, tooMuchInFlight(`${LIMITS.requestsInFlight} requests`));
     } else if (this.#heldBytes > LIMITS.requestBytesInFlight) {
       this.#answer(group, request.id, tooMuchInFlight(`${LIMITS.requestBytesInFlight} bytes of requests`));
+    } else if (group.isBatch && this.#heldBytes - group.bytes > LIMITS.batchBytes) {
+      this.#answer(group, request.id, tooMuchInFlight(`${LIMITS.batchBytes} bytes of batches`));
     } else {
       const id = this.#nextPrivateId++;
       this.#backlog.noteProgress();
       this.#pending.set(id, { id: request.id, group });
-      this.#connection.deliver({ jsonrpc: '2.0', id, method: request.method, params: request.params ?? {} });
+      this.#connection.deliver({ jsonrpc: '2.0', id, method: request.method, params: [request.params ?? {}] });
     }
   }
 
@@ -157,6 +168,7 @@ export class Exchange {
     }
     if (--group.unanswered > 0) return;
     this.#heldBytes -= group.bytes;
+    this.#parkedBytes = Math.min(this.#parkedBytes, this.#heldBytes);
     if (group.replies.length > 0) this.#write(group.isBatch ? `[${group.replies.join(',')}]` : (group.replies[0] as string));
   }
 

@@ -51,6 +51,8 @@ const BROKEN = {
   'parks batches with long replies': () =>
     `[${request(1, 'wait', { timeoutMs: 3_600_000 })},${times(100, () => request(2, 'rpc.discover'))}]\n`.repeat(500),
   'parks long requests': () => `${padded(MIB, 1, 'wait', { timeoutMs: 3_600_000 })}\n`.repeat(40),
+  'parks requests that swell when parsed': () =>
+    `${request(1, 'wait', { timeoutMs: 3_600_000, junk: Array(45_000).fill({}) })}\n`.repeat(12),
   'never ends its frame': () => padded(LIMITS.frameBytes, 1),
 };
 
