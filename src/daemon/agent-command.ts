@@ -1,4 +1,5 @@
 // Turns `--agent` into a command line, on the host where it will run.
+
 import { randomUUID } from 'node:crypto';
 import type { AgentName } from '../../protocol/agents.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
@@ -6,6 +7,7 @@ import type { Launch } from '../../protocol/placement.ts';
 import type { Home } from '../home/paths.ts';
 import { findProgram } from '../home/programs.ts';
 import { PROFILES } from '../profiles/index.ts';
+import { wiringFor } from '../profiles/profile.ts';
 import { homeFlag } from './briefing.ts';
 
 export interface LaunchedAgent {
@@ -46,10 +48,8 @@ export async function commandOf(home: Home, launch: Launch, cwd: string, env: Re
     );
   const prompt = promptFor(home, name, launch);
   const plan = await profile.launch({
-    home,
-    env,
+    ...wiringFor(home, env, coordinator),
     cwd,
-    coordinator,
     prompt,
     headless: background,
     args: command,

@@ -45,6 +45,11 @@ function hooks(wiring: Wiring): Hooks {
   };
 }
 
+/** Without `alwaysLoad`, the first turn does not wait for the server, and its tools stay hidden until the model searches. */
+function server(wiring: Wiring): object {
+  return { type: 'stdio', ...mcpServer(wiring), alwaysLoad: true };
+}
+
 /** The coordinator's tools start processes, so Claude Code goes on asking before it uses those. */
 const ALLOWED: Addition[] = WORKER_TOOLS.map((tool) => ({
   path: ['permissions', 'allow'],
@@ -86,7 +91,7 @@ export const claude: Profile = {
       args: [
         ...(headless && !hasOption(args, '-p', '--print') ? ['-p'] : []),
         prompt,
-        ...['--mcp-config', JSON.stringify({ mcpServers: { saidso: mcpServer(launch) } })],
+        ...['--mcp-config', JSON.stringify({ mcpServers: { saidso: server(launch) } })],
         ...(session ? ['--session-id', session] : []),
         ...withSettings(launch, [...ALLOWED, ...(isSetUp ? [] : hookAdditions(hooks(launch)))]),
       ],
@@ -105,7 +110,7 @@ export const claude: Profile = {
         { path: join(folder, 'settings.json'), json: [...hookAdditions(hooks(wiring)), ...ALLOWED, ...noDaemon] },
         {
           path: join(wiring.env.CLAUDE_CONFIG_DIR || userHome(wiring.env), '.claude.json'),
-          json: [{ path: ['mcpServers', 'saidso'], value: { type: 'stdio', ...mcpServer(wiring) } }],
+          json: [{ path: ['mcpServers', 'saidso'], value: server(wiring) }],
         },
       ],
       notes: [],

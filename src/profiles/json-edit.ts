@@ -136,7 +136,11 @@ export function remove(text: string, value: Node): string {
   const before = text.slice(0, member.offset).trimEnd();
   // The line end after a // comment must stay, unless another one follows.
   const gap = text.slice(previous ? endOf(previous) : member.parent?.offset, before.length);
-  const start = /\/\/.*$/.test(gap) && !/^,?[ \t]*[\r\n]/.test(text.slice(endOf(member))) ? member.offset : before.length;
+  const followsComment = gap
+    .match(/\/\/.*|\/\*[\s\S]*?\*\/|\S/g)
+    ?.at(-1)
+    ?.startsWith('//');
+  const start = followsComment && !/^,?[ \t]*[\r\n]/.test(text.slice(endOf(member))) ? member.offset : before.length;
   if (following !== undefined) return splice(splice(text, following, following + 1), start, endOf(member));
   const without = splice(text, start, endOf(member));
   return comma === undefined ? without : splice(without, comma, comma + 1);

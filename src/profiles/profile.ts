@@ -10,6 +10,8 @@ export type Environment = Record<string, string | undefined>;
 export interface Wiring {
   home: Home;
   env: Environment;
+  /** The command that runs saidso, by full paths: agents trim the environment of what they run. */
+  saidso: string[];
   /** Whether the coordinator's tools are offered too. */
   coordinator: boolean;
 }
@@ -55,14 +57,16 @@ export function userHome(env: Environment): string {
   return env.HOME || process.getBuiltinModule('node:os').homedir();
 }
 
-/** Agents trim the environment of what they run, so neither PATH nor SAIDSO_HOME is relied on. */
-export function saidsoCommand({ home, env }: Wiring, ...words: string[]): [string, ...string[]] {
-  const [node, ...rest] = ownProgram('saidso');
-  const script = rest.pop() as string;
+export function wiringFor(home: Home, env: Environment, coordinator: boolean): Wiring {
+  const program = ownProgram('saidso');
+  const script = program.pop() as string;
   // The link on the PATH outlasts an upgrade that moves the package.
   const link = findProgram('saidso', env.PATH, '/');
-  const stable = link && realpathSync(link) === realpathSync(script) ? link : script;
-  return [node, ...rest, stable, ...words, ...(home.directory === defaultHomeDirectory() ? [] : ['--home', home.directory])];
+  return { home, env, coordinator, saidso: [...program, link && realpathSync(link) === realpathSync(script) ? link : script] };
+}
+
+function saidsoCommand({ home, saidso }: Wiring, ...words: string[]): string[] {
+  return [...saidso, ...words, ...(home.directory === defaultHomeDirectory() ? [] : ['--home', home.directory])];
 }
 
 export function shellCommand(wiring: Wiring, ...words: string[]): string {
@@ -72,7 +76,7 @@ export function shellCommand(wiring: Wiring, ...words: string[]): string {
 }
 
 export function mcpServer(wiring: Wiring): { command: string; args: string[] } {
-  const [command, ...args] = saidsoCommand(wiring, 'mcp', ...(wiring.coordinator ? ['--coordinator'] : []));
+  const [command = '', ...args] = saidsoCommand(wiring, 'mcp', ...(wiring.coordinator ? ['--coordinator'] : []));
   // An agent that passes HOME on to its servers may not pass the one that saidso had.
   return { command, args: args.includes('--home') ? args : [...args, '--home', wiring.home.directory] };
 }

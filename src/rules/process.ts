@@ -32,6 +32,8 @@ const SHELL = /^(sh|ash|dash|bash|zsh|fish|ksh|mksh|csh|tcsh|nu|xonsh|elvish|pws
 const SHELL_OPTION_WITH_VALUE = /^(--rcfile|--init-file|[-+][oO])$/;
 
 function programOf(path: string): string {
+  // Claude Code's own installer names each binary after its version.
+  if (/\/claude\/versions\/[^/]+$/.test(path)) return 'claude';
   return path.slice(path.lastIndexOf('/') + 1).replace(/^-|:$|\.([cm]?js|ts|exe)$/g, '');
 }
 

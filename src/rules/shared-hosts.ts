@@ -2,6 +2,8 @@ import { commandWords, type ProcessState, type SharedHost } from './process.ts';
 
 const OVER_SSH = 'A forwarded socket proves nothing: link the host with `saidso link add`, and start workers there with --host.';
 
+const NO_AGENT_VIEW = 'Start Claude Code with CLAUDE_CODE_DISABLE_AGENT_VIEW=1.';
+
 function hosts(cure: string | null, ...names: string[]): SharedHost[] {
   return names.map((name) => ({ name, cure }));
 }
@@ -12,15 +14,39 @@ export const SHARED_HOSTS: readonly SharedHost[] = [
   ...hosts(null, 'wezterm-mux-server', 'wezterm-gui', 'gnome-terminal-server', 'konsole', 'kitty', 'ghostty', 'alacritty'),
   ...hosts(null, 'sshd', 'sshd-session', 'dropbear', 'mosh-server', 'systemd --user', 'saidso serve', 'saidso relay'),
   ...hosts(OVER_SSH, 'ssh'),
-  ...hosts('Start Claude Code with CLAUDE_CODE_DISABLE_AGENT_VIEW=1.', 'claude daemon', 'claude bg-pty-host', 'claude bg-spare'),
-  ...hosts('Start Codex with --no-daemon.', 'codex app-server'),
-  ...hosts('Start OpenCode with --standalone.', 'opencode serve'),
+  ...hosts(NO_AGENT_VIEW, 'claude daemon', 'claude bg-pty-host', 'claude bg-spare'),
+  ...hosts(NO_AGENT_VIEW, 'claude --bg-pty-host', 'claude --bg-spare'),
+  ...hosts('Start Codex with --no-daemon.', 'codex app-server', 'codex exec-server', 'codex remote-control'),
+  ...hosts('Start OpenCode with --standalone.', 'opencode serve', 'opencode web'),
 ];
 
-/** Only the program and its first argument count, so that a prompt cannot make an agent a shared host. */
+/** Options that these agents take before a subcommand. Any other ends the search, because what follows it may be a prompt. */
+const LEADING_OPTIONS = new Map<string, { withValue: RegExp; alone: RegExp }>([
+  ['claude', { withValue: /^--(settings|setting-sources|debug-file)$/, alone: /^--(allow-)?dangerously-skip-permissions$/ }],
+  [
+    'codex',
+    {
+      withValue: /^(-[cmpsaC]|--(config|enable|disable|model|profile|sandbox|ask-for-approval|cd))$/,
+      alone: /^--(strict-config|search|oss)$/,
+    },
+  ],
+  ['opencode', { withValue: /^--(log-level|port|hostname)$/, alone: /^--(print-logs|pure)$/ }],
+]);
+
+function subcommandOf(program: string, args: string[]): string | undefined {
+  const options = LEADING_OPTIONS.get(program);
+  for (let at = 0; ; at++) {
+    const word = args[at];
+    if (!options || word === undefined) return word;
+    if (options.withValue.test(word)) at++;
+    else if (!options.alone.test(word) && !options.withValue.test(word.split('=')[0] as string)) return word;
+  }
+}
+
+/** Only the program and its subcommand count, so that a prompt cannot make an agent a shared host. */
 export function matchSharedHost(process: Pick<ProcessState, 'argv' | 'name'>, list: readonly SharedHost[]): SharedHost | null {
-  const [program, first] = commandWords(process);
-  const withSubcommand = `${program} ${first}`;
+  const [program, ...args] = commandWords(process);
+  const withSubcommand = `${program} ${subcommandOf(program, args)}`;
   return list.find(({ name }) => name === program || name === withSubcommand) ?? null;
 }
 

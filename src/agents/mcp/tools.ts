@@ -24,8 +24,6 @@ export function toolOf(name: Method): Tool {
     name,
     description: `${DESCRIPTIONS[name] ?? summary}.`,
     inputSchema: { ...schema, type: 'object', properties: Object.fromEntries(shown) } as Tool['inputSchema'],
-    // Claude Code would otherwise hide a tool until the model searches for it.
-    ...((WORKER_TOOLS as readonly Method[]).includes(name) && { _meta: { 'anthropic/alwaysLoad': true } }),
     ...(READ_ONLY.includes(name) && { annotations: { readOnlyHint: true } }),
   };
 }

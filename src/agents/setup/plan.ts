@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readConfig, targetOf } from '../../profiles/config-file.ts';
 import { type JsonTrace, mergeJson, unmergeJson } from '../../profiles/json-merge.ts';
-import type { ConfigFile, Setup } from '../../profiles/profile.ts';
+import type { ConfigFile, Setup, Wiring } from '../../profiles/profile.ts';
 import { addToml, removeToml } from '../../profiles/toml-edit.ts';
 import { SKILLS } from './skills.ts';
 import { readTrace, type Trace, tracePath } from './trace.ts';
@@ -64,13 +64,17 @@ function skillEdits(setup: Setup, earlier: Trace | undefined, plan: Plan, isUndo
   });
 }
 
+function emptyPlan({ coordinator, home, saidso }: Wiring, created: string[]): Plan {
+  return { edits: [], trace: { coordinator, home: home.directory, saidso, created, json: {}, skills: {} }, notes: [] };
+}
+
 function missingParts(path: string): string[] {
   return existsSync(path) ? [] : [...missingParts(dirname(path)), path];
 }
 
-export function planSetup(setup: Setup, coordinator: boolean): Plan {
+export function planSetup(setup: Setup, wiring: Wiring): Plan {
   const earlier = readTrace(setup);
-  const plan: Plan = { edits: [], trace: { coordinator, created: [], json: {}, skills: {} }, notes: [] };
+  const plan: Plan = emptyPlan(wiring, []);
   for (const file of setup.files) {
     plan.edits.push(
       editOf(file.path, (before = '') => {
@@ -96,13 +100,9 @@ function isCurrent(text: string, { json, path }: Extract<ConfigFile, { json: unk
   return known.added.every((addition) => wanted.has(JSON.stringify(addition))) && mergeJson(text, json, path).text === text;
 }
 
-export function planUndo(setup: Setup): Plan {
+export function planUndo(setup: Setup, wiring: Wiring): Plan {
   const earlier = readTrace(setup);
-  const plan: Plan = {
-    edits: [],
-    trace: { coordinator: false, created: earlier?.created ?? [], json: {}, skills: {} },
-    notes: [],
-  };
+  const plan: Plan = emptyPlan(wiring, earlier?.created ?? []);
   // The agent may have moved on to another file since.
   const former = Object.keys(earlier?.json ?? {}).filter((path) => !setup.files.some((file) => file.path === path));
   for (const file of [...setup.files, ...former.map((path) => ({ path, json: [] }))]) {

@@ -56,7 +56,7 @@ function apply(edits: Edit[], created: string[]): void {
 
 export function setUp(agent: AgentName, wiring: Wiring, { undo, dryRun }: { undo: boolean; dryRun: boolean }): SetupResult {
   const setup = PROFILES[agent].setup(wiring);
-  const plan = undo ? planUndo(setup) : planSetup(setup, wiring.coordinator);
+  const plan = undo ? planUndo(setup, wiring) : planSetup(setup, wiring);
   const edits = plan.edits.filter(({ before, after }) => before !== after);
   const path = tracePath(setup);
   const trace = { path, mark: '', before: readConfig(path)?.text, after: undo ? undefined : `${JSON.stringify(plan.trace)}\n` };

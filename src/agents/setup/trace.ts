@@ -6,7 +6,10 @@ import type { Setup } from '../../profiles/profile.ts';
 
 /** What a set-up did, kept beside the agent's own files until it is undone. It holds none of the user's settings. */
 export interface Trace {
+  /** What it was made with, so that `doctor` can tell whether it is still whole. */
   coordinator: boolean;
+  home: string;
+  saidso: string[];
   /** Files and folders that did not exist. */
   created: string[];
   json: Record<string, JsonTrace>;
@@ -24,7 +27,7 @@ export function readTrace(setup: Setup): Trace | undefined {
   if (text === undefined) return undefined;
   try {
     const trace: Trace = JSON.parse(text);
-    if (Array.isArray(trace.created) && trace.json && trace.skills) return trace;
+    if (Array.isArray(trace.created) && Array.isArray(trace.saidso) && trace.json && trace.skills) return trace;
   } catch {}
   throw new SaidsoError('invalid_params', `${path} is damaged. Nothing was changed.`, 'Remove it, then run the command again.');
 }

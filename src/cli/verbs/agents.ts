@@ -1,6 +1,7 @@
 import { AGENTS, type AgentName } from '../../../protocol/agents.ts';
 import { diagnose } from '../../agents/doctor/doctor.ts';
 import { setUp } from '../../agents/setup/setup.ts';
+import { wiringFor } from '../../profiles/profile.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderChecks, renderSetup } from '../render/agents.ts';
@@ -25,7 +26,7 @@ export const agentVerbs: Verb[] = [
     },
     example: 'saidso setup claude --dry-run',
     async run(typed) {
-      const wiring = { home: typed.home, env: process.env, coordinator: typed.has('coordinator') };
+      const wiring = wiringFor(typed.home, process.env, typed.has('coordinator'));
       typed.print(setUp(agentOf(typed), wiring, { undo: typed.has('undo'), dryRun: typed.has('dry-run') }), renderSetup);
     },
   },

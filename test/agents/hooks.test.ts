@@ -1,0 +1,172 @@
+import { once } from 'node:events';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { describe, expect } from 'vitest';
+import { isReport } from '../../src/agents/hook/reports.ts';
+import { test } from '../support/world.ts';
+import { agentOf, child, context, eventText, goIdle, hook } from './support.ts';
+
+describe.for([
+  ['claude', 'PostToolUse', 'Stop'],
+  ['codex', 'PostToolUse', 'Stop'],
+  ['gemini', 'AfterTool', 'AfterAgent'],
+])('%s', ([agent, afterTool, turnEnd]) => {
+  test('is briefed, beats, gets mail once, is reminded once and then shows as idle', async ({ world }) => {
+    const [coordinator, api] = await world.team('api');
+    expect(await hook(api, 'SessionStart', { source: 'startup' }, agent)).toEqual({
+      hookSpecificOutput: { hookEventName: 'SessionStart', additionalContext: expect.stringContaining('task of api') },
+    });
+    await coordinator.saidso('tell', 'api', 'Mind the roses');
+    expect(await context(api, afterTool, {}, agent)).toContain('Mind the roses');
+    expect(await hook(api, afterTool, {}, agent)).toBeUndefined();
+    expect(await coordinator.dispatchOf(api)).toMatchObject({ state: 'ready', lastHeartbeatAt: expect.any(String) });
+
+    expect(await hook(api, turnEnd, {}, agent)).toEqual({ decision: 'block', reason: expect.stringContaining(api.dispatch) });
+    expect(await coordinator.events()).toEqual([]);
+    expect(await hook(api, turnEnd, { stop_hook_active: true }, agent)).toBeUndefined();
+    await world.killDaemon();
+    expect((await coordinator.plain('status')).stdout).toMatch(/api has been idle for \d+s/);
+    expect(await hook(api, turnEnd, {}, agent)).toBeUndefined();
+    expect(await coordinator.events()).toMatchObject([{ type: 'worker_idle', dispatch: api.dispatch }]);
+
+    await hook(api, afterTool, {}, agent);
+    expect((await coordinator.plain('status')).stdout).not.toContain('idle');
+    await api.saidso('done');
+    expect(await hook(api, turnEnd, {}, agent)).toBeUndefined();
+    expect(await coordinator.events('worker_idle')).toHaveLength(1);
+  });
+});
+
+test('a permission prompt is shown, raised once, and keeps --inject from typing', async ({ world }) => {
+  const [coordinator, api] = await world.tmuxTeam('api');
+  await hook(api, 'SessionStart');
+  expect(await hook(api, 'PermissionRequest', { tool_name: 'Bash' })).toBeUndefined();
+  await hook(api, 'Notification', { notification_type: 'permission_prompt' });
+  expect(await coordinator.events()).toMatchObject([{ type: 'permission_needed', worker: 'api' }]);
+  expect((await coordinator.plain('status')).stdout).toContain('waiting for permission');
+  await coordinator.saidso('abandon', 'api');
+  expect((await coordinator.refused('conflict', 'dispatch', 'api', 'More', '--inject')).message).toContain('permission');
+  expect(await api.typed()).toBe('');
+  await hook(api, 'PostToolUse');
+  expect(await agentOf(coordinator, 'api')).toMatchObject({ activity: 'working' });
+});
+
+test('a turn that ends with background tasks running is only a pause', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await hook(api, 'SessionStart');
+  expect(await hook(api, 'Stop', { background_tasks: [{ id: 'build' }] })).toBeUndefined();
+  expect(await coordinator.events()).toEqual([]);
+  expect((await hook(api, 'Stop', { background_tasks: [] })).decision).toBe('block');
+});
+
+test('Gemini is briefed again after a compaction, and not after every announcement of one', async ({ world }) => {
+  const [, api] = await world.team('api');
+  const gemini = (name, fields) => context(api, name, fields, 'gemini');
+  await gemini('SessionStart');
+  await gemini('PreCompress', { trigger: 'manual' });
+  expect(await gemini('AfterTool')).toContain('task of api');
+  const withTokens = (input) => {
+    writeFileSync(world.path('transcript'), `${JSON.stringify({ type: 'gemini', tokens: { input } })}\n`);
+    return { transcript_path: world.path('transcript'), trigger: 'auto' };
+  };
+  await gemini('PreCompress', withTokens(9000));
+  expect(await gemini('AfterTool', withTokens(9500))).toBeUndefined();
+  expect(await gemini('AfterTool', withTokens(2000))).toContain('task of api');
+});
+
+test('what does not fit a hook is pointed to, and stays unread', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await api.saidso('done');
+  const { dispatch } = await coordinator.call('dispatch', { name: 'api', task: '😀'.repeat(50_000) });
+  await coordinator.call('tell', { name: 'api', text: 'x'.repeat(20_000) });
+  const text = await context(api, 'SessionStart');
+  expect(text.length).toBeLessThan(10_000);
+  expect(text.isWellFormed()).toBe(true);
+  for (const part of [`brief --dispatch ${dispatch.id}`, 'saidso done', '1 unread message']) expect(text).toContain(part);
+  await goIdle(api);
+  expect((await api.saidso('inbox')).messages[0].text).toHaveLength(20_000);
+});
+
+test('a subagent beats for its worker, but gets no mail and may not report', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  const report = { tool_name: 'mcp__saidso__worker_done', tool_input: {} };
+  await coordinator.saidso('tell', 'api', 'Mind the roses');
+  expect(await hook(api, 'PostToolUse', { agent_id: 'sub' })).toBeUndefined();
+  expect((await coordinator.dispatchOf(api)).lastHeartbeatAt).not.toBeNull();
+  expect((await hook(api, 'PreToolUse', { ...report, agent_id: 'sub' })).hookSpecificOutput.permissionDecision).toBe('deny');
+  expect(await hook(api, 'PreToolUse', report)).toBeUndefined();
+  expect(await hook(coordinator, 'PreToolUse', { ...report, agent_id: 'sub' })).toBeUndefined();
+  expect((await api.saidso('inbox')).messages).toHaveLength(1);
+});
+
+test.for([
+  ['saidso done ok', true],
+  ['cd x && A=1 /usr/bin/saidso --home "/a b" --json done - <<\'END\'\ntext\nEND', true],
+  ['npx -y saidso send --type=worker_done', true],
+  ["bash -lc 'make; saidso done'", true],
+  ['echo "$(date)" | timeout 5 saidso \\\n done -', true],
+  ['saidso ask "are we done"', false],
+  ['grep -r "saidso done" docs; echo saidso done', false],
+  ["cat > notes <<'END'\nsaidso done\nEND", false],
+  ['for x in 1; do saidso heartbeat; done', false],
+  ['saidso done --help', false],
+])('%j is a report: %s', ([command, expected]) => {
+  expect(isReport('Bash', { command })).toBe(expected);
+});
+
+test('an agent nested under a worker is told nothing, and one behind a shim is the worker', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await coordinator.saidso('tell', 'api', 'Mind the roses');
+  const nested = await child(world, api, 'nested');
+  for (const name of ['SessionStart', 'PostToolUse', 'Stop', 'Stop']) expect(await hook(nested, name)).toBeUndefined();
+  expect(await agentOf(coordinator, 'api')).toBeNull();
+
+  const program = await child(world, api, 'program', { ownSession: false });
+  expect(await context(program, 'SessionStart')).toMatch(/task of api.*Mind the roses/s);
+  const second = await child(world, api, 'second', { ownSession: false });
+  expect(await hook(second, 'SessionStart', { session_id: 'session-2' })).toBeUndefined();
+  expect(await agentOf(coordinator, 'api')).toMatchObject({ session: 'session-1' });
+});
+
+test('a hook exits 0 and says nothing to those who are no worker, whatever it is given', async ({ world }) => {
+  const bystander = await world.script('bystander');
+  const inputs = [
+    '',
+    'not json',
+    'null',
+    '[]',
+    '{"hook_event_name":7}',
+    eventText('Stop'),
+    eventText('Stop', { session_id: {} }),
+  ];
+  const triesAll = async (player) => {
+    for (const input of inputs)
+      expect(await player.plain('hook', 'claude', { input })).toEqual({ status: 0, stdout: '', stderr: '' });
+  };
+  await triesAll(bystander);
+  for (const words of [[], ['clod'], ['claude', '--nope'], ['claude', '--home', '/dev/null/x']])
+    expect(await bystander.plain('hook', ...words, { input: eventText('Stop') })).toMatchObject({ status: 0, stdout: '' });
+  expect(existsSync(world.home)).toBe(false);
+
+  const [coordinator, api] = await world.team('api');
+  await api.saidso('escalate', 'Rain');
+  await Promise.all([triesAll(bystander), triesAll(coordinator)]);
+  expect((await coordinator.saidso('log', '--all')).entries.map(({ action }) => action)).not.toContain('refused');
+});
+
+test('a hook ends by itself when the daemon does not answer, or its input stays open', async ({ world }) => {
+  const player = await world.script('agent');
+  mkdirSync(world.path('mute'), { mode: 0o700 });
+  const mute = createServer((socket) => socket.resume()).listen(world.path('mute/saidso.sock'));
+  await once(mute, 'listening');
+  world.defer(() => mute.close());
+  const endless = () =>
+    new Promise((resolve) =>
+      process.getBuiltinModule('node:child_process').spawn('saidso', ['hook', 'claude']).on('exit', resolve),
+    );
+  const [unanswered, status] = await Promise.all([
+    player.plain('hook', 'claude', '--home', world.path('mute'), { input: eventText('Stop') }),
+    player.evaluate(endless),
+  ]);
+  expect([unanswered.status, unanswered.stdout, status]).toEqual([0, '', 0]);
+});

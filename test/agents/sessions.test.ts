@@ -1,0 +1,101 @@
+import { expect } from 'vitest';
+import { quote } from '../../src/text/quote.ts';
+import { kill, until } from '../support/processes.ts';
+import { test } from '../support/world.ts';
+import { agentOf, child, context, hook } from './support.ts';
+
+const RESUME = { source: 'resume' };
+
+async function adoptedWithSession(world) {
+  const coordinator = await world.inPane('coordinator');
+  const api = await world.adopt(coordinator, 'api');
+  await hook(api, 'SessionStart', { source: 'startup' });
+  return [coordinator, api];
+}
+
+async function suspend(world, player) {
+  world.tmux('send-keys', '-t', player.pane, 'C-z');
+  await until('the shell to be back', () => world.screen(player.pane).includes('Stopped'));
+}
+
+test('the same session, resumed in the same pane, is rebound and briefed', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  await kill(api.pid);
+  await coordinator.sees(api, 'exited');
+  const resumed = await world.atPrompt('resumed', api.pane);
+  await hook(resumed, 'PostToolUse');
+  await resumed.refused('worker_identity_changed', 'heartbeat');
+  expect(await context(resumed, 'SessionStart', RESUME)).toContain('task of api');
+  expect(await coordinator.events('rebound')).toMatchObject([{ pid: resumed.pid, dispatch: api.dispatch }]);
+  expect(await agentOf(coordinator, 'api')).toMatchObject({ session: 'session-1', sessionVerified: true });
+  expect((await resumed.saidso('done')).dispatch.state).toBe('succeeded');
+});
+
+test('a resume in a respawned pane is rebound too', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  world.tmux('respawn-pane', '-k', '-t', api.pane, ...world.standIn('resumed'));
+  const resumed = await world.player('resumed');
+  await hook(resumed, 'SessionStart', RESUME);
+  expect(await coordinator.events('rebound')).toMatchObject([{ pid: resumed.pid }]);
+});
+
+test('a fork never takes over, and is told once who holds the dispatch and how to get it', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  await suspend(world, api);
+  const fork = await world.atPrompt('fork', api.pane);
+  const forked = { source: 'fork', session_id: 'session-2' };
+  const text = await context(fork, 'SessionStart', forked);
+  process.kill(api.pid, 'SIGCONT');
+  expect(text).toMatch(new RegExp(`pid ${api.pid}, session session-1, started \\d{4}-.*, pane ${api.pane}\\.`));
+  expect(text).not.toContain('task of api');
+  for (const name of ['SessionStart', 'PostToolUse', 'Stop']) expect(await hook(fork, name, forked)).toBeUndefined();
+  await fork.refused('worker_identity_changed', 'heartbeat');
+
+  expect((await coordinator.run(['sh', '-c', /saidso rebind.*/.exec(text)[0]])).status).toBe(0);
+  expect(await context(fork, 'PostToolUse', forked)).toContain('task of api');
+  expect(await agentOf(coordinator, 'api')).toMatchObject({ session: 'session-2' });
+  await kill(api.pid);
+});
+
+test('the id grants nothing in another pane, in the background, to a nested agent or on a command line', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  await kill(api.pid);
+  expect(await hook(await world.atPrompt('elsewhere'), 'SessionStart', RESUME)).toBeUndefined();
+  world.type(api.pane, `${world.standIn('behind').map(quote).join(' ')} < /dev/null &`);
+  await hook(await world.player('behind'), 'SessionStart', RESUME);
+  world.type(api.pane, world.standIn('other', '--resume', 'session-1').map(quote).join(' '));
+  const other = await world.player('other');
+  await hook(other, 'SessionStart', { ...RESUME, session_id: 'session-2' });
+  await hook(await child(world, other, 'nested'), 'SessionStart', RESUME);
+  expect(await coordinator.events('rebound')).toEqual([]);
+});
+
+test('no two live workers hold one session, and a cleared session is followed', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  const docs = await world.adopt(coordinator, 'docs');
+  expect(await context(docs, 'SessionStart', RESUME)).toContain('task of docs');
+  expect(await agentOf(coordinator, 'docs')).toMatchObject({ session: null });
+
+  await kill(api.pid);
+  await coordinator.sees(api, 'exited');
+  await hook(docs, 'PostToolUse');
+  await hook(await world.atPrompt('resumed', api.pane), 'SessionStart', RESUME);
+  expect(await coordinator.events('rebound')).toEqual([]);
+
+  expect(await context(docs, 'SessionStart', { source: 'clear', session_id: 'session-3' })).toContain('task of docs');
+  expect(await agentOf(coordinator, 'docs')).toMatchObject({ session: 'session-3' });
+});
+
+test('where two workers of a pane could match, neither is rebound', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  await kill(api.pid);
+  await coordinator.sees(api, 'exited');
+  const docs = await world.atPrompt('docs', api.pane);
+  await coordinator.saidso('adopt', 'docs', '--pid', docs.pid);
+  await coordinator.saidso('dispatch', 'docs', 'task of docs');
+  await hook(docs, 'SessionStart', RESUME);
+  await kill(docs.pid);
+  await coordinator.event('worker_exited', 2);
+  await hook(await world.atPrompt('resumed', api.pane), 'SessionStart', RESUME);
+  expect(await coordinator.events('rebound')).toEqual([]);
+});

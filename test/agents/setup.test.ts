@@ -1,0 +1,164 @@
+import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import fc from 'fast-check';
+import { expect } from 'vitest';
+import { AGENTS } from '../../protocol/agents.ts';
+import { parseJson } from '../../src/profiles/json-edit.ts';
+import { mergeJson, unmergeJson } from '../../src/profiles/json-merge.ts';
+import { addToml, removeToml } from '../../src/profiles/toml-edit.ts';
+import { test } from '../support/world.ts';
+
+const SETTINGS = '.claude/settings.json';
+
+function save(world, name, content) {
+  mkdirSync(dirname(world.path(name)), { recursive: true });
+  writeFileSync(world.path(name), content);
+}
+
+function snapshot(world) {
+  const entries = readdirSync(world.directory, { recursive: true }).map((name) => {
+    const stats = lstatSync(world.path(name));
+    const content = stats.isFile()
+      ? readFileSync(world.path(name), 'latin1')
+      : stats.isSymbolicLink() && readlinkSync(world.path(name));
+    return [name, [stats.mode, content]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function setup(world, ...args) {
+  const { status, stdout } = world.saidso(['setup', '--json', ...args]);
+  return { status, ...JSON.parse(stdout) };
+}
+
+test.for(AGENTS)('%s: a dry run changes nothing, a second run changes nothing, and undo leaves no trace', (agent, { world }) => {
+  const before = snapshot(world);
+  const planned = setup(world, agent, '--dry-run');
+  expect(snapshot(world)).toEqual(before);
+  expect(setup(world, agent).changes).toEqual(planned.changes);
+  const installed = snapshot(world);
+  expect(Object.keys(installed).filter((name) => name.endsWith('SKILL.md'))).toHaveLength(2);
+  expect(setup(world, agent).changes).toEqual([]);
+  expect(setup(world, agent, '--undo', '--dry-run').changes).toHaveLength(planned.changes.length);
+  expect(snapshot(world)).toEqual(installed);
+  expect(setup(world, agent, '--coordinator').status).toBe(0);
+  expect(setup(world, agent, '--undo').status).toBe(0);
+  expect(snapshot(world)).toEqual(before);
+  expect(setup(world, agent, '--undo')).toMatchObject({ status: 0, changes: [] });
+});
+
+const MINE = '// mine\n{\n\t"model": "big", // why\n\t"hooks": { "Stop": [{ "hooks": [{ "command": "beep é" }] }] } /* end */\n}';
+
+test.for([
+  ['comments and tabs', Buffer.from(MINE)],
+  ['CRLF and a byte-order mark', Buffer.from(`\ufeff${MINE.replaceAll('\n', '\r\n')}`)],
+  ['UTF-16', Buffer.from(`\ufeff${MINE}`, 'utf16le')],
+])('a linked file with %s keeps all that it had', ([form, bytes], { world }) => {
+  save(world, 'dotfiles/claude.json', bytes);
+  chmodSync(world.path('dotfiles/claude.json'), 0o640);
+  mkdirSync(world.path('.claude'));
+  symlinkSync('../dotfiles/claude.json', world.path(SETTINGS));
+  const before = snapshot(world);
+  expect(setup(world, 'claude').status).toBe(0);
+  const text = readFileSync(world.path('dotfiles/claude.json'), form === 'UTF-16' ? 'utf16le' : 'utf8');
+  expect(text).toMatch(/\/\/ mine.*"big", \/\/ why.*beep é.*hook claude.*\/\* end \*\//s);
+  if (form.startsWith('CRLF')) expect(text).toMatch(/^\ufeff(.*\r\n)*.*$/);
+  expect(parseJson(text.replace('\ufeff', ''), 'it').hooks.Stop).toHaveLength(3);
+  setup(world, 'claude', '--undo');
+  expect(snapshot(world)).toEqual(before);
+});
+
+test('undo keeps what was added or edited since', ({ world }) => {
+  setup(world, 'claude');
+  const settings = JSON.parse(readFileSync(world.path(SETTINGS), 'utf8'));
+  settings.hooks.Stop.push({ hooks: [{ command: 'beep' }] });
+  save(world, SETTINGS, JSON.stringify({ ...settings, model: 'big' }));
+  save(world, '.claude/skills/saidso-worker/SKILL.md', 'My own words');
+  expect(setup(world, 'claude', '--undo').notes).toEqual([expect.stringContaining('has been edited')]);
+  expect(readFileSync(world.path(SETTINGS), 'utf8')).toBe('{"hooks":{"Stop":[{"hooks":[{"command":"beep"}]}]},"model":"big"}');
+  expect(readdirSync(world.path('.claude/skills'))).toEqual(['saidso-worker']);
+});
+
+test.for([
+  ['{\n"model": \n}', /line 3/],
+  ['[]', /JSON object/],
+  ['{"mcpServers": []}', /mcpServers, which is not an object/],
+  ['{"mcpServers": {}, "mcpServers": {}}', /twice/],
+  [Buffer.from('{"name": "caf\xe9"}', 'latin1'), /UTF-8/],
+])('one bad file, %s, is named and nothing is changed', ([content, why], { world }) => {
+  save(world, '.claude.json', content);
+  const before = snapshot(world);
+  const { status, error } = setup(world, 'claude');
+  expect([status, error.message]).toEqual([1, expect.stringMatching(why)]);
+  expect(error.message).toContain('.claude.json');
+  expect(snapshot(world)).toEqual(before);
+});
+
+test("Codex's config keeps its comments and its own settings", ({ world }) => {
+  const own = '# mine\nnotes = """\n[features]\n"""\nlist = [\n  ["features"],\n]\n\n[features] # flags\nhooks = true';
+  save(world, '.codex/config.toml', own);
+  setup(world, 'codex');
+  const text = readFileSync(world.path('.codex/config.toml'), 'utf8');
+  expect(text).toMatch(/# flags\ndaemon_auto_start = false.*\nhooks = true\n\[mcp_servers.saidso\]/);
+  save(world, '.codex/config.toml', `${text}\n[tui]\nanimations = false`);
+  setup(world, 'codex', '--undo');
+  expect(readFileSync(world.path('.codex/config.toml'), 'utf8')).toBe(`${own}\n[tui]\nanimations = false`);
+});
+
+test.for(['[mcp_servers."saidso"]\ncommand = "x"\n', 'mcp_servers = {}\n', '[mcp_servers]\nsaidso.command = "x"\n'])(
+  'a table that TOML would not let us add is left alone: %j',
+  (text) => {
+    const addition = { table: 'mcp_servers.saidso', entries: { command: 'saidso' }, isOurs: true };
+    expect(addToml(text, addition)).toBeUndefined();
+    expect(removeToml(text, [addition])).toBe(text);
+  },
+);
+
+test('for any layout of a JSON file, merging adds only our values and unmerging restores every byte', () => {
+  const gap = fc
+    .array(fc.constantFrom(' ', '\n', '\r\n', '\t', '// a, b\n', '/* c, */'), { maxLength: 3 })
+    .map((parts) => parts.join(''));
+  const container = (open, close, members) =>
+    fc
+      .tuple(members, fc.array(gap, { minLength: 9, maxLength: 9 }), fc.boolean())
+      .map(
+        ([all, gaps, comma]) =>
+          `${open}${all.map((each, at) => gaps[2 * at] + each + gaps[2 * at + 1]).join(',')}${comma && all.length ? ',' : ''}${gaps[8]}${close}`,
+      );
+  const object = (entries) =>
+    container(
+      '{',
+      '}',
+      fc
+        .subarray(Object.keys(entries))
+        .chain((keys) => fc.tuple(...keys.map((key) => entries[key].map((value) => `"${key}":${value}`)))),
+    );
+  const url = fc.constant('"http://x"');
+  const root = object({
+    url,
+    hooks: object({ Stop: container('[', ']', fc.array(url, { maxLength: 2 })), url }),
+    env: object({ url }),
+  });
+  const additions = [
+    { path: ['hooks', 'Stop'], value: { ours: 1 }, isItem: true },
+    { path: ['hooks', 'Start'], value: 'ours', isItem: true },
+    { path: ['env', 'OURS'], value: '1' },
+  ];
+  fc.assert(
+    fc.property(
+      fc.oneof(
+        gap,
+        root,
+        fc.tuple(gap, root, gap).map((parts) => parts.join('')),
+      ),
+      (original) => {
+        const { text, trace } = mergeJson(original, additions, 'it');
+        const was = parseJson(original, 'it');
+        const hooks = { ...was.hooks, Stop: [...(was.hooks?.Stop ?? []), { ours: 1 }], Start: ['ours'] };
+        expect(parseJson(text, 'it')).toEqual({ ...was, hooks, env: { ...was.env, OURS: '1' } });
+        expect(unmergeJson(text, trace, 'it')).toBe(original);
+      },
+    ),
+    { numRuns: 1000 },
+  );
+});
