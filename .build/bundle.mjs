@@ -1,10 +1,13 @@
 // Builds dist/. Each program is one file, so that a worker's command loads only what it runs.
-import { chmodSync } from 'node:fs';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'esbuild';
+import { noticesFor } from './notices.mjs';
 
 const PROGRAMS = {
-  saidso: 'src/cli/main.ts',
+  saidso: 'src/cli/boot.ts',
   verbs: 'src/cli/all-verbs.ts',
   daemon: 'src/daemon/serve.ts',
   mcp: 'src/agents/mcp/server.ts',
@@ -35,20 +38,41 @@ const shared = {
     // Its default build loads its parts at run time, where no bundler sees them.
     'jsonc-parser': './node_modules/jsonc-parser/lib/esm/main.js',
   },
+  outdir: 'dist',
+  metafile: true,
   logLevel: 'warning',
 };
 
-await Promise.all([
+const program = {
+  ...shared,
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
+  define: { 'import.meta.filename': '__filename' },
+  supported: { 'dynamic-import': false },
+  minifyWhitespace: true,
+  lineLimit: 500,
+  plugins: [separatePrograms],
+};
+
+function bytecodeOf(path) {
+  // Every function is compiled now. The flag goes back first, because bytecode is taken only under the flags that it records.
+  setFlagsFromString('--no-lazy');
+  const script = new Script(readFileSync(path, 'utf8'));
+  setFlagsFromString('--lazy');
+  return script.createCachedData();
+}
+
+const builds = await Promise.all([
+  build({ ...program, entryPoints: PROGRAMS }),
+  // A function, for src/cli/boot.ts to call.
   build({
-    ...shared,
-    entryPoints: PROGRAMS,
-    outdir: 'dist',
-    format: 'cjs',
-    outExtension: { '.js': '.cjs' },
-    define: { 'import.meta.filename': '__filename' },
-    supported: { 'dynamic-import': false },
-    plugins: [separatePrograms],
+    ...program,
+    entryPoints: { main: 'src/cli/main.ts' },
+    banner: { js: '(function (require, __filename) {' },
+    footer: { js: '})' },
   }),
-  build({ ...shared, entryPoints: { client: 'src/client/index.ts' }, outdir: 'dist', format: 'esm' }),
+  build({ ...shared, entryPoints: { client: 'src/client/index.ts' }, format: 'esm' }),
 ]);
+writeFileSync('dist/main.bytecode', bytecodeOf('dist/main.cjs'));
+writeFileSync('dist/NOTICES.txt', noticesFor(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 chmodSync('dist/saidso.cjs', 0o755);

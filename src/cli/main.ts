@@ -1,11 +1,10 @@
-#!/usr/bin/env node
 import { findVerb, leadingWords } from './arguments.ts';
 import { execute, reportFailure } from './execute.ts';
-// A worker runs a command after every tool use, so this file loads only the worker's verbs.
 import { hookVerb, wakeVerb } from './verbs/hook.ts';
 import { serveVerb } from './verbs/serve.ts';
 import { workerVerbs } from './verbs/worker.ts';
 
+// A worker runs a command after every tool use, so this file loads only the worker's verbs.
 async function run(argv: string[]): Promise<number> {
   const found = findVerb([...workerVerbs, hookVerb, wakeVerb, serveVerb], argv);
   return found ? execute(found.verb, found.rest) : (await import('./all-verbs.ts')).runAnyVerb(argv);

@@ -1,11 +1,18 @@
+import { fstatSync } from 'node:fs';
+
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 
 export type Colour = keyof typeof CODES;
 
 let isColoured: boolean | undefined;
 
+/** Agents read through a pipe, which can be told without loading node:tty. */
+function isTerminal(): boolean {
+  return fstatSync(1).isCharacterDevice() && process.getBuiltinModule('node:tty').isatty(1);
+}
+
 export function paint(colour: Colour | undefined, text: string): string {
-  isColoured ??= !process.env.NO_COLOR && process.env.TERM !== 'dumb' && process.getBuiltinModule('node:tty').isatty(1);
+  isColoured ??= !process.env.NO_COLOR && process.env.TERM !== 'dumb' && isTerminal();
   return isColoured && colour && text !== '' ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text;
 }
 
