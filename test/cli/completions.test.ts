@@ -4,9 +4,9 @@ import { until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 
 const SHELLS = {
-  bash: { flags: ['--norc', '-i'], load: 'source script' },
-  zsh: { flags: ['-f'], load: 'autoload -U compinit; compinit -u; source script' },
-  fish: { flags: ['--no-config', '--private'], load: 'set fish_autosuggestion_enabled 0; source script' },
+  bash: { flags: ['--norc', '-i'], load: 'source ./script' },
+  zsh: { flags: ['-f'], load: 'autoload -U compinit; compinit -u; source ./script' },
+  fish: { flags: ['--no-config', '--private'], load: 'set fish_autosuggestion_enabled 0; source ./script' },
 };
 
 test.for(Object.keys(SHELLS))('Tab completes verbs, options and choices in %s', async (shell, { world }) => {

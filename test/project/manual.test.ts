@@ -1,0 +1,32 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ERRORS } from '../../protocol/errors.ts';
+import { event } from '../../protocol/events.ts';
+import { METHODS } from '../../protocol/methods.ts';
+import { ALL_VERBS } from '../../src/cli/all-verbs.ts';
+import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
+import { ROOT } from '../support/world.ts';
+
+const read = (page) => readFileSync(join(ROOT, page), 'utf8');
+const PAGES = ['README.md', 'SECURITY.md', ...readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : []))];
+
+test.for([
+  ['errors', 'error code', Object.entries(ERRORS).map(([code, { rpc }]) => `| \`${code}\` | ${rpc} |`)],
+  ['command-line', 'verb', ALL_VERBS.map(({ name }) => `\`${name}`)],
+  ['protocol', 'method', Object.keys(METHODS).map((name) => `\`${name.replace(/^relay_.*/, 'relay_')}\``)],
+  ['concepts', 'event', event.options.map(({ shape }) => `\`${shape.type.value}\``)],
+  ['concepts', 'shared host', SHARED_HOSTS.map(({ name }) => `\`${name}\``)],
+])('docs/%s.md lists every %s', ([page, , entries]) => {
+  expect(entries.filter((entry) => !read(`docs/${page}.md`).includes(entry))).toEqual([]);
+});
+
+test.for(PAGES)('every link in %s leads somewhere', (page) => {
+  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].filter(([, path, anchor]) => {
+    const target = path ? join(dirname(page), path) : page;
+    if (!existsSync(join(ROOT, target))) return true;
+    const anchors = () => read(target).match(/^#+ .*/gm).map((heading) => heading.replace(/^#+ |[^\w\s-]/g, '').replaceAll(' ', '-').toLowerCase());
+    return anchor !== '' && !anchors().includes(anchor);
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
