@@ -36,7 +36,7 @@ function describe(event: Event): [string, string?, string?] {
       return [
         `${paint('red', 'exited')} without a report`,
         indent(event.reason ?? ''),
-        `saidso rebind, retry or abandon ${quote(event.worker)}`,
+        `saidso abandon ${quote(event.worker)} (or rebind, or retry)`,
       ];
     case 'start_unknown':
       return ['has not called in since it was given its task; it may still be working'];

@@ -66,7 +66,9 @@ export function takeObservation(daemon: Daemon, link: PeerRow, { worker: workerI
     ...actor,
     host: link.name,
   };
-  record(daemon, worker.id, asTakenHere(store, change, caller), actor && caller);
+  // The caller of a placement that we ordered is only the relay.
+  const isOwnOrder = change.type === 'pinned' && worker.placing === 1;
+  record(daemon, worker.id, asTakenHere(store, change, caller), actor && !isOwnOrder ? caller : null);
 }
 
 export function takeSign({ store, signs }: Daemon, link: PeerRow, sign: RelayedSign): void {
