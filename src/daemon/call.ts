@@ -40,6 +40,8 @@ export class Call {
   refusedRunId: string | undefined;
   readonly #origin: Origin;
   readonly #params: { requestId?: string | undefined; timeoutMs?: unknown };
+  /** True until the handler's first `await`: the kernel has just been asked who is calling. */
+  #isFresh = false;
   #lastValue: unknown;
   #lastJson = '';
 
@@ -50,7 +52,16 @@ export class Call {
     this.method = method;
     this.#origin = origin;
     this.#params = params;
+  }
+
+  async run(handler: (call: Call, params: object) => Promise<unknown>): Promise<string> {
     this.#identify();
+    const lookup = this.session.lookUpPane(this.caller);
+    if (lookup) await lookup.then(() => this.#identify());
+    this.#isFresh = !lookup;
+    const result = handler(this, this.#params);
+    this.#isFresh = false;
+    return this.encode(await result);
   }
 
   async step<T>(body: Body<T>): Promise<T> {
@@ -58,7 +69,8 @@ export class Call {
     const { db } = this.store;
     while (outflow.isFull) await outflow.room();
     if (this.session.isClosed) throw cancelled();
-    this.#identify();
+    if (!this.#isFresh) this.#identify();
+    this.#isFresh = false;
     const value = db.change(body);
     const { committed } = db;
     const bytes = this.encode(value).length;

@@ -50,10 +50,7 @@ export async function answer(origin: Origin, method: string, rawParams: unknown)
     // A parked request would otherwise hold on to all that we ignore in it.
     rawParams = undefined;
     call = new Call(origin, method as Method, params);
-    const lookup = origin.session.lookUpPane(call.caller);
-    if (lookup) await lookup;
-    const handler = HANDLERS[call.method] as (call: Call, params: object) => Promise<unknown>;
-    return call.encode(await handler(call, params));
+    return await call.run(HANDLERS[call.method] as (call: Call, params: object) => Promise<unknown>);
   } catch (thrown) {
     const error = toCallerError(origin.daemon, method, thrown);
     const refused = call;
