@@ -1,6 +1,7 @@
 import { fstatSync, rmSync, statSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { LONGEST_TIMER_MS } from '../../protocol/limits.ts';
 import { VERSION } from '../../protocol/version.ts';
@@ -54,6 +55,8 @@ function leaveWithHome(daemon: Daemon, lock: number): void {
 
 /** Resolves once the socket takes calls. From then on this process is the daemon, and ends when it does. */
 export async function serve(home: Home, options: { claim: boolean }): Promise<void> {
+  // V8 would let the heap grow to several times what is live, and never give it back.
+  setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=30');
   const kernel = await selectKernel();
   // Other daemons know this one for a shared host by its title.
   process.title = `saidso serve --home ${home.directory}`;

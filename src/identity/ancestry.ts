@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Ancestor, Chain, SharedHost } from '../rules/process.ts';
 import { matchSharedHost } from '../rules/shared-hosts.ts';
@@ -5,6 +6,16 @@ import type { Life } from './kernel.ts';
 import type { Processes } from './processes.ts';
 
 const ATTEMPTS = 8;
+
+const lastSeen = new WeakMap<Life, Ancestor>();
+
+/** A thousand callers under one shell keep one copy of it, and of its command line. */
+function shared(life: Life, fresh: Ancestor): Ancestor {
+  const known = lastSeen.get(life);
+  if (known && isDeepStrictEqual(known, fresh)) return known;
+  lastSeen.set(life, fresh);
+  return fresh;
+}
 
 /** The chain above one process, walked once and walked again only when a member has exited. */
 export class Ancestry {
@@ -69,7 +80,7 @@ export class Ancestry {
       const state = kernel.state(life.pid);
       if (!state) return null;
       const sharedHost = matchSharedHost(state, this.#sharedHosts);
-      chain.push({ ...state, incarnation: life.incarnation, sharedHost });
+      chain.push(shared(life, { ...state, incarnation: life.incarnation, sharedHost }));
       if (sharedHost || state.parent === 0) break;
       life = this.#processes.hold(state.parent);
       if (life) this.#parents.push(life);

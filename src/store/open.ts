@@ -71,6 +71,8 @@ export function openDatabase(path: string): Sqlite.Database {
     sqlite.pragma('fullfsync = ON');
     sqlite.pragma('foreign_keys = ON');
     sqlite.pragma('temp_store = MEMORY');
+    // In KiB. Writes touch the newest pages, and the system caches the rest.
+    sqlite.pragma('cache_size = -2000');
     migrate(sqlite);
     return sqlite;
   } catch (error) {

@@ -9,7 +9,11 @@ import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { ROOT } from '../support/world.ts';
 
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
-const PAGES = ['README.md', 'SECURITY.md', ...readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : []))];
+const PAGES = [
+  'README.md',
+  'SECURITY.md',
+  ...readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : [])),
+];
 
 test.for([
   ['errors', 'error code', Object.entries(ERRORS).map(([code, { rpc }]) => `| \`${code}\` | ${rpc} |`)],
@@ -25,7 +29,15 @@ test.for(PAGES)('every link in %s leads somewhere', (page) => {
   const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].filter(([, path, anchor]) => {
     const target = path ? join(dirname(page), path) : page;
     if (!existsSync(join(ROOT, target))) return true;
-    const anchors = () => read(target).match(/^#+ .*/gm).map((heading) => heading.replace(/^#+ |[^\w\s-]/g, '').replaceAll(' ', '-').toLowerCase());
+    const anchors = () =>
+      read(target)
+        .match(/^#+ .*/gm)
+        .map((heading) =>
+          heading
+            .replace(/^#+ |[^\w\s-]/g, '')
+            .replaceAll(' ', '-')
+            .toLowerCase(),
+        );
     return anchor !== '' && !anchors().includes(anchor);
   });
   expect(broken.map(([link]) => link)).toEqual([]);
