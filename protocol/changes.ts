@@ -5,17 +5,19 @@ import { ACTIVITIES } from './agents.ts';
 import { count, durationMs, id, label, labels, pid, text } from './fields.ts';
 import { actor, report } from './objects.ts';
 
+export const dispatched = z.object({
+  type: z.literal('dispatched'),
+  dispatch: id,
+  task: text,
+  firstAttempt: id,
+  attempt: count,
+  startTimeoutMs: durationMs,
+  silentAfterMs: durationMs,
+});
+
 /** Decided by the run's home. These travel to the worker's host. */
 export const order = z.discriminatedUnion('type', [
-  z.object({
-    type: z.literal('dispatched'),
-    dispatch: id,
-    task: text,
-    firstAttempt: id,
-    attempt: count,
-    startTimeoutMs: durationMs,
-    silentAfterMs: durationMs,
-  }),
+  dispatched,
   z.object({ type: z.literal('answered'), dispatch: id, question: id, answer: text }),
   z.object({ type: z.literal('told'), message: id, text }),
   z.object({ type: z.literal('stop_asked'), dispatch: id, graceMs: durationMs }),
@@ -40,7 +42,7 @@ export const observation = z.discriminatedUnion('type', [
   z.object({ type: z.literal('mail_read'), messages: z.array(id) }),
   z.object({
     type: z.literal('refused'),
-    dispatch: id,
+    dispatch: id.nullable(),
     refusal: id,
     code: label,
     method: label,

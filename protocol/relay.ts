@@ -1,14 +1,21 @@
 // What crosses a link. Each direction is a numbered queue, acknowledged cumulatively.
 import * as z from 'zod';
-import { observation, order } from './changes.ts';
+import { dispatched, observation, order } from './changes.ts';
 import { count, id, label, name } from './fields.ts';
 import { actor } from './objects.ts';
 import { placement } from './placement.ts';
 
 const run = z.object({ id, name });
 
-/** Start, adopt or rebind a worker. */
-const place = z.object({ type: z.literal('place'), run, name, placement, siblings: z.array(name) });
+/** Start, adopt or rebind a worker. Its first task comes along, because it may report as its very first act. */
+const place = z.object({
+  type: z.literal('place'),
+  run,
+  name,
+  placement,
+  siblings: z.array(name),
+  firstTask: dispatched.optional(),
+});
 
 /** The run has a new worker on another host, whose name nobody here may claim. */
 const named = z.object({ type: z.literal('named'), run, name });

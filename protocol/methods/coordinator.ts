@@ -32,7 +32,7 @@ export const coordinatorMethods = {
   release: {
     summary: 'Unpin an idle worker and free its name; the process lives on',
     params: z.object({ name: reference, ...change }),
-    result: z.object({ worker }),
+    result: z.object({ worker, warning }),
   },
   dispatch: {
     summary: 'Give a task to an idle worker',
@@ -43,32 +43,32 @@ export const coordinatorMethods = {
       ...timing,
       ...change,
     }),
-    result: z.object({ dispatch, injected: z.boolean() }),
+    result: z.object({ dispatch, injected: z.boolean(), warning }),
   },
   retry: {
     summary: 'Dispatch the same task again',
     params: z.object({ dispatch: target, worker: reference.optional(), force: z.boolean().optional(), ...change }),
-    result: z.object({ dispatch }),
+    result: z.object({ dispatch, warning }),
   },
   stop: {
     summary: 'Stop a dispatch, and wait until that is proven or known to be unproven',
     params: z.object({ dispatch: target, graceMs: durationMs.optional(), ...change }),
-    result: z.object({ dispatch }),
+    result: z.object({ dispatch, warning }),
   },
   abandon: {
     summary: 'End a dispatch without a report',
     params: z.object({ dispatch: target, reason: text.optional(), ...change }),
-    result: z.object({ dispatch }),
+    result: z.object({ dispatch, warning }),
   },
   accept: {
     summary: "Settle a dispatch with a refused report, as the coordinator's decision",
     params: z.object({ refusal: reference, dispatch: target.optional(), ...change }),
-    result: z.object({ dispatch }),
+    result: z.object({ dispatch, warning }),
   },
   reply: {
     summary: "Answer a worker's question",
     params: z.object({ question: reference, answer: filledText, ...change }),
-    result: z.object({ question }),
+    result: z.object({ question, warning }),
   },
   tell: {
     summary: "Put a message in a worker's inbox, or with `all` in every live worker's",
@@ -77,7 +77,12 @@ export const coordinatorMethods = {
   },
   run_create: {
     summary: 'Create a run that the caller coordinates',
-    params: z.object({ name, pin: pid.optional().describe('The caller or an ancestor, to own the run'), transient, requestId }),
+    params: z.object({
+      name: name.optional(),
+      pin: pid.optional().describe('The caller or an ancestor, to own the run'),
+      transient,
+      requestId,
+    }),
     result: z.object({ run }),
   },
   run_takeover: {

@@ -42,6 +42,7 @@ export const relayMethods = {
     params: z.object({
       link: id,
       homeId: id,
+      otherLinks: z.array(id).describe("The home's other links. What it placed here through any link that is gone is released"),
       farHomeId: id.nullable().describe('Null for a new link'),
       sent: count,
       acknowledged: count,
@@ -62,7 +63,7 @@ export const relayMethods = {
   },
   relay_check: {
     summary: 'Refuse a start, adopt or rebind that cannot work, before the home records it',
-    params: z.object({ placement }),
+    params: z.object({ worker: id, placement }),
     result: z.object({}),
   },
   relay_inject: {

@@ -6,7 +6,7 @@ import { completionVerb } from './completions.ts';
 import { demoVerb } from './demo/demo.ts';
 import { execute, printPlain, wantsHelp } from './execute.ts';
 import { overview } from './help.ts';
-import type { Verb } from './verb.ts';
+import { ignoringRun, type Verb } from './verb.ts';
 import { agentVerbs } from './verbs/agents.ts';
 import { daemonVerbs } from './verbs/daemon.ts';
 import { dispatchVerbs } from './verbs/dispatches.ts';
@@ -21,7 +21,7 @@ import { workerVerbs } from './verbs/worker.ts';
 
 const GROUPS: Record<string, Verb[]> = {
   'For workers': workerVerbs,
-  'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...runVerbs, ...linkVerbs],
+  'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...[...runVerbs, ...linkVerbs].map(ignoringRun)],
   'For agents': [...agentVerbs, mcpVerb, hookVerb, wakeVerb],
   Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb, completionVerb(() => ALL_VERBS)],
 };

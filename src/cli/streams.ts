@@ -1,5 +1,5 @@
 // Blocking reads and writes: nothing is still in a buffer at exit, and a failed write is known before the next step.
-import { fstatSync, readSync, writeSync } from 'node:fs';
+import { fstatSync, readSync, statSync, writeSync } from 'node:fs';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { decodeText } from '../text/decode.ts';
@@ -23,6 +23,16 @@ function patiently(transfer: () => number): number {
       if (systemCode(error) !== 'EAGAIN') throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
     }
+  }
+}
+
+/** Node puts /dev/null, open for reading too, in place of a closed standard output. A shell's >/dev/null only writes. */
+export function isOutputClosed(): boolean {
+  try {
+    const output = fstatSync(1);
+    return output.isCharacterDevice() && output.rdev === statSync('/dev/null').rdev && readSync(1, Buffer.alloc(1)) === 0;
+  } catch {
+    return false;
   }
 }
 

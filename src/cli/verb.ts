@@ -29,6 +29,11 @@ export const GLOBAL_OPTIONS: Record<string, Option> = {
   help: { help: 'Show this help' },
 };
 
+/** So that a script can pass one --run to every coordinator's verb. */
+export function ignoringRun(verb: Verb): Verb {
+  return { ...verb, options: { ...verb.options, run: { value: 'RUN', help: 'Ignored: this verb is about the whole home' } } };
+}
+
 export const RUN_OPTION: Record<string, Option> = {
   run: { value: 'RUN', help: 'The run, by name or id (default: your newest)' },
 };

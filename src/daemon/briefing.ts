@@ -20,6 +20,9 @@ export function briefText(home: Home, dispatch: Dispatch, unread: number): strin
   const notices = [
     dispatch.state === 'stop_unknown' && 'The coordinator has asked you to stop.',
     unread > 0 && `You have ${plural(unread, 'unread message')}: saidso inbox${homeFlag(home)}`,
+    ...dispatch.questions.flatMap(({ text, answer }) =>
+      answer === null ? [] : `You asked: ${text.trimEnd()}\nThe answer: ${answer.trimEnd()}`,
+    ),
     ...dispatch.questions
       .filter(({ open }) => open)
       .map(({ id }) => `Your question is still open: saidso ask --resume ${id} ${flags}`),

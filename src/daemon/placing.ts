@@ -1,5 +1,4 @@
-// Finds or starts the process of a worker on this host, and pins it.
-
+// Finds or starts the process of a worker on this host.
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { ExistingProcess, Launch, Placement } from '../../protocol/placement.ts';
@@ -7,20 +6,16 @@ import { chainOf } from '../identity/ancestry.ts';
 import { launchGate, ticketFor, type Venue } from '../panes/launch.ts';
 import type { Ticket } from '../panes/tickets.ts';
 import { listPanes, type TmuxServer } from '../panes/tmux.ts';
-import { identify } from '../rules/caller.ts';
-import { refuseWorkerPin } from '../rules/pinning.ts';
-import { type Ancestor, type Chain, paneRoot, tmuxServer } from '../rules/process.ts';
+import { type Chain, paneRoot, tmuxServer } from '../rules/process.ts';
 import { matchSharedHost } from '../rules/shared-hosts.ts';
 import type { WorkerPin, WorkerRow } from '../store/workers.ts';
 import { commandOf, type LaunchedAgent } from './agent-command.ts';
 import type { Call } from './call.ts';
 import type { Daemon } from './daemon.ts';
-import { record } from './ledger/record.ts';
-import { handOver } from './ownership.ts';
-import { tmuxPanesOf } from './terminals.ts';
+import { reachTmux, tmuxPanesOf } from './terminals.ts';
 
 /** A process that is ready to be pinned. */
-export interface Found extends Omit<WorkerPin, 'incarnation'> {
+export interface Found extends Pick<WorkerPin, 'paneRoot' | 'tmuxServer'> {
   chain: Chain;
   pane: string | null;
   launched: boolean;
@@ -106,9 +101,21 @@ async function launchProcess(call: Call, launch: Launch, { id, name }: Pick<Work
   return { chain, pane, ...terminal, launched: true, logFile: 'logFile' in venue ? venue.logFile : null, agent };
 }
 
-async function foregroundOf(call: Call, paneId: string, socket: string | undefined): Promise<number> {
+/** Every server has a %1. A worker's own pane means the one in its own server, which need not be the caller's. */
+async function serverOfPane(
+  call: Call,
+  { pane, tmuxSocket }: ExistingProcess,
+  worker: WorkerRow | undefined,
+): Promise<TmuxServer> {
+  const { tmuxServer: incarnation, tmuxServerPid: pid } = worker ?? {};
+  const isOwnPane = tmuxSocket === undefined && pane === worker?.pane && pid && incarnation;
+  const own = isOwnPane && call.daemon.processes.isAlive(pid, incarnation) ? await reachTmux(call.daemon, pid) : undefined;
+  return own?.server ?? chosenServer(call, tmuxSocket);
+}
+
+async function foregroundOf(call: Call, paneId: string, server: TmuxServer): Promise<number> {
   const { kernel } = call.daemon.processes;
-  const pane = (await listPanes(await chosenServer(call, socket))).find(({ id }) => id === paneId);
+  const pane = (await listPanes(server)).find(({ id }) => id === paneId);
   if (!pane) throw new SaidsoError('not_found', `There is no pane ${paneId} in this tmux server.`, 'tmux list-panes -a');
   const root = pane.isDead ? null : kernel.state(pane.rootPid);
   if (root?.parent !== pane.serverPid)
@@ -124,8 +131,8 @@ async function foregroundOf(call: Call, paneId: string, socket: string | undefin
   return root.foregroundGroup;
 }
 
-export async function findProcess(call: Call, existing: ExistingProcess): Promise<Found> {
-  const { processes, sharedHosts } = call.daemon;
+export async function findProcess(call: Call, existing: ExistingProcess, workerId: string): Promise<Found> {
+  const { processes, sharedHosts, store } = call.daemon;
   if ((existing.pane === undefined) === (existing.pid === undefined)) {
     throw new SaidsoError(
       'invalid_params',
@@ -133,7 +140,9 @@ export async function findProcess(call: Call, existing: ExistingProcess): Promis
       'Give --pane %N or --pid N.',
     );
   }
-  const pid = existing.pid ?? (await foregroundOf(call, existing.pane as string, existing.tmuxSocket));
+  const pid =
+    existing.pid ??
+    (await foregroundOf(call, existing.pane as string, await serverOfPane(call, existing, store.workers.find(workerId))));
   const chain = chainOf(processes, pid, sharedHosts());
   if (chain.length === 0)
     throw new SaidsoError('not_found', `No process has pid ${pid}.`, 'Check that the agent is still running.');
@@ -152,7 +161,7 @@ export async function findProcess(call: Call, existing: ExistingProcess): Promis
 
 /** After a launch, `settleTicket` must follow whatever happens. */
 export function obtainProcess(call: Call, placement: Placement, worker: Pick<WorkerRow, 'id' | 'name'>): Promise<Found> {
-  return 'launch' in placement ? launchProcess(call, placement.launch, worker) : findProcess(call, placement.existing);
+  return 'launch' in placement ? launchProcess(call, placement.launch, worker) : findProcess(call, placement.existing, worker.id);
 }
 
 /** Lets a launched process run if it was pinned, and makes it exit if not. */
@@ -160,46 +169,4 @@ export function settleTicket({ store, tickets }: Daemon, workerId: string): void
   const worker = store.workers.find(workerId);
   if (worker?.incarnation && worker.presence === 'present') tickets.open(workerId, worker.pid as number);
   else tickets.revoke(workerId);
-}
-
-export function checkPinnable({ daemon, store, caller, session }: Call, { chain }: Found): void {
-  const lineage = new Set(chainOf(daemon.processes, session.peerPid, []).map(({ incarnation }) => incarnation));
-  const refusal = refuseWorkerPin(
-    caller,
-    lineage,
-    identify(chain, ({ incarnation }) => store.pins.of(incarnation)),
-  );
-  if (refusal) throw refusal;
-  const { pid } = chain[0] as Ancestor;
-  if (daemon.processes.kernel.details(pid).uid !== process.geteuid?.()) {
-    throw new SaidsoError(
-      'conflict',
-      `Pid ${pid} belongs to another user, who cannot call this daemon.`,
-      'Name a process of your own.',
-    );
-  }
-}
-
-/** Pins a worker to a process, in place of any other. */
-export function pinWorker(call: Call, worker: WorkerRow, found: Found): void {
-  if (!found.launched) checkPinnable(call, found);
-  writePin(call, worker, found);
-}
-
-/** For a process that is known to be fit. */
-export function writePin(call: Call, worker: WorkerRow, found: Found): void {
-  const { chain, pane, launched, logFile, agent } = found;
-  const { daemon, store } = call;
-  const { pid, incarnation } = chain[0] as Ancestor;
-  store.workers.pin(worker, { incarnation, paneRoot: found.paneRoot, tmuxServer: found.tmuxServer });
-  record(daemon, worker.id, { type: 'pinned', pid, pane, launched, logFile: logFile ?? worker.logFile }, call.actor);
-  if (agent)
-    record(daemon, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: false }, call.actor);
-  for (const run of store.runs.coordinatedBy(worker.id)) {
-    if (run.owner === worker.incarnation) handOver(daemon, run.id, chain[0] as Ancestor, worker.id);
-  }
-  store.db.afterCommit(() => {
-    if (worker.incarnation) daemon.exits.unwatch(worker.incarnation);
-    daemon.exits.watch(pid, incarnation);
-  });
 }

@@ -3,7 +3,7 @@ import { type ErrorCode, SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Report } from '../../protocol/objects.ts';
 import { type Claim, CODE_OF_GROUND, type Refused } from '../rules/admission.ts';
-import { describeCaller, lastingProcess, ownRuns } from '../rules/caller.ts';
+import { describeCaller, lastingProcess, nearestWorker, ownRuns } from '../rules/caller.ts';
 import { type Ancestor, isInteractiveShell, paneRoot, tmuxServer } from '../rules/process.ts';
 import type { DispatchRow } from '../store/dispatches.ts';
 import { newId } from '../store/ids.ts';
@@ -23,11 +23,12 @@ export function keepRefusal(call: Call, code: ErrorCode, target?: DispatchRow, r
   if (store.refusals.countBy(callerKey, target?.id ?? null, report !== null, since) >= LIMITS.refusalsPerCaller) return null;
   const id = newId();
   daemon.log.info({ code, method, peer: actor.pid, role: actor.role, dispatch: target?.id }, 'refused');
-  if (target) {
+  const workerId = target?.workerId ?? (report && nearestWorker(caller)?.id);
+  if (workerId) {
     record(
       daemon,
-      target.workerId,
-      { type: 'refused', dispatch: target.id, refusal: id, code, method, report, caller: actor, callerKey },
+      workerId,
+      { type: 'refused', dispatch: target?.id ?? null, refusal: id, code, method, report, caller: actor, callerKey },
       actor,
     );
   } else {

@@ -48,11 +48,12 @@ export function requireOwner(call: Call, runId: string): RunRow {
   if (!run) throw withoutRun(call);
   const isOwned = run.peerId !== null || isOwnerAlive(call.daemon, run);
   const owner = run.peerId === null ? `${run.ownerProgram}, pid ${run.ownerPid}` : 'on another host';
+  const ifHomeIsGone = ` If its link is gone for good: saidso run takeover ${run.id} --force`;
   call.refusedRunId = runId;
   throw new SaidsoError(
     'consumer_fenced',
     `Only the coordinator of run ${run.name} (${owner}${isOwned ? '' : ', now gone'}) can do that. You are ${describeCaller(call.caller)}.`,
-    isOwned ? "Run this in the coordinator's pane." : `saidso run takeover ${run.id}`,
+    isOwned ? `Run this in the coordinator's pane.${run.peerId === null ? '' : ifHomeIsGone}` : `saidso run takeover ${run.id}`,
   );
 }
 

@@ -23,6 +23,8 @@ export function signalToStop(daemon: Daemon, worker: WorkerRow, dispatch: string
     setTimeout(() => daemon.giveUpOnStop(dispatch), Math.min(graceMs + PROOF_FROM_AFAR_MS, LONGEST_TIMER_MS));
   if (!signalGroup(daemon, worker, 'SIGTERM')) return;
   setTimeout(() => {
+    // If the dispatch was ended another way, the worker may be at its next task.
+    if (daemon.store.dispatches.find(dispatch)?.state !== 'stopping') return;
     if (signalGroup(daemon, worker, 'SIGKILL')) setTimeout(() => daemon.giveUpOnStop(dispatch), PROOF_AFTER_KILL_MS);
   }, graceMs);
 }

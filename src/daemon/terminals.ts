@@ -5,23 +5,28 @@ import type { Daemon } from './daemon.ts';
 
 export interface TmuxPlace {
   server: TmuxServer;
-  /** One entry for each session that shows the pane. */
+  /** A pane has one entry for each session that shows it. */
   panes: TmuxPane[];
 }
 
-/** Finds the tmux pane that a chain runs in, from the kernel's word on which socket that server listens to. */
-export async function tmuxPanesOf(daemon: Daemon, chain: Chain): Promise<TmuxPlace | undefined> {
-  const process = tmuxServer(chain);
-  if (!process) return undefined;
+/** Reaches a tmux server by the kernel's word on which socket it listens to. */
+export async function reachTmux(daemon: Daemon, serverPid: number): Promise<TmuxPlace | undefined> {
   const { kernel } = daemon.processes;
   // The server's own binary is sure to speak its protocol.
-  const { executable } = kernel.details(process.pid);
+  const { executable } = kernel.details(serverPid);
   const program = executable && basename(executable).startsWith('tmux') ? executable : 'tmux';
-  for (const socket of kernel.listeningSockets(process.pid)) {
+  for (const socket of kernel.listeningSockets(serverPid)) {
     const server = { program, socket };
-    const all = await listPanes(server).catch(() => []);
-    const panes = all.filter((pane) => pane.serverPid === process.pid && pane.rootPid === chain.at(-2)?.pid && !pane.isDead);
-    if (panes.length > 0) return { server, panes };
+    const panes = await listPanes(server).catch(() => []);
+    if (panes[0]?.serverPid === serverPid) return { server, panes };
   }
   return undefined;
+}
+
+/** The tmux pane that a chain runs in. */
+export async function tmuxPanesOf(daemon: Daemon, chain: Chain): Promise<TmuxPlace | undefined> {
+  const process = tmuxServer(chain);
+  const place = process && (await reachTmux(daemon, process.pid));
+  const panes = place?.panes.filter((pane) => pane.rootPid === chain.at(-2)?.pid && !pane.isDead) ?? [];
+  return place && panes.length > 0 ? { ...place, panes } : undefined;
 }

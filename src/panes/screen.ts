@@ -4,15 +4,36 @@ import { homedir } from 'node:os';
 
 export interface Screen {
   lines: string[];
+  /** The same lines with all that is dim or coloured blanked out. What a person types is plain; placeholders are not. */
+  plainLines: string[];
   cursorColumn: number;
   cursorRow: number;
 }
 
 const FRAME = /^[\s│┃|╭╰─]+|[\s│┃|╮╯─]+$/g;
-const LABELLED_PATH = /\b(?:cwd|workdir|workspace|directory|folder|project|repo(?:sitory)?)\s*[:=]\s*([~/].*)/i;
-const PROMPT_OR_BARE_PATH = /^(?:\S+@\S+:)?([~/]\S*?)(?:[$#%]?(?:\s.*)?)$/;
-const ENDS_IN_PROMPT = /(^|[>❯›»▌$#%*:│┃|])$/;
+const LABELLED_PATH = /\b(?:(?:cwd|workdir|workspace|directory|folder|project|repo(?:sitory)?)\s*[:=]|working in:?)\s*([~/].*)/i;
+/** Alone on its line, in a shell prompt, or leading a status bar. */
+const BARE_PATH = /^(?:\S+@\S+:)?([~/]\S*?)(?:[$#%](?:\s.*)?|\s+[(·].*|\s{2}.*)?$/;
+const PROMPT = /^(\S*[>❯›»▌→➜λ$#%*!])?$/;
+const INPUT_LINE = /^[>❯›»▌](\s|$)/;
 const CONFIRMATION = /[[(]y(es)?\/no?[\])]|^[>❯›●]\s*\d\.\s/i;
+
+/** From `capture-pane -e`. */
+export function readScreen(captured: string, cursorColumn: number, cursorRow: number): Screen {
+  let [text, plain, isDim, isColoured] = ['', '', false, false];
+  for (const [at, part] of captured.split(/\p{Cc}\[([\d;:]*)m/u).entries()) {
+    if (at % 2 === 0) {
+      text += part;
+      plain += isDim || isColoured ? part.replace(/./gu, ' ') : part;
+      continue;
+    }
+    for (const [code] of (part || '0').matchAll(/[345]8;5;\d+|[345]8;2;\d+;\d+;\d+|[\d:]+/g)) {
+      if (['0', '2', '22'].includes(code)) isDim = code === '2';
+      if (/^(0|[39]\d\b.*)$/.test(code)) isColoured = code !== '0' && code !== '39';
+    }
+  }
+  return { lines: text.split('\n'), plainLines: plain.split('\n'), cursorColumn, cursorRow };
+}
 
 function realDirectory(shown: string): string | undefined {
   try {
@@ -23,23 +44,36 @@ function realDirectory(shown: string): string | undefined {
   }
 }
 
-function directoryOn(line: string): string | undefined {
-  const bare = line.replace(FRAME, '');
-  const shown = LABELLED_PATH.exec(bare)?.[1] ?? PROMPT_OR_BARE_PATH.exec(bare)?.[1];
-  if (shown === undefined || shown === '/') return undefined;
-  return realDirectory(shown) ?? realDirectory(shown.split(/\s/)[0] as string);
+function unframed(line: string): string {
+  return line.replace(FRAME, '');
+}
+
+function lastDirectory(lines: string[], pattern: RegExp): string | undefined {
+  const shown = lines.flatMap((line) => pattern.exec(unframed(line))?.[1] ?? []).filter((path) => path !== '/');
+  return shown.map((path) => realDirectory(path) ?? realDirectory(path.split(/\s/)[0] as string)).findLast(Boolean);
 }
 
 /** The last workspace that the screen names, if that is neither in nor round the worker's own. */
-export function otherWorkspace(screen: Screen, cwd: string): string | undefined {
-  const shown = screen.lines.map(directoryOn).findLast(Boolean);
+export function otherWorkspace({ lines }: Screen, cwd: string): string | undefined {
+  const shown = lastDirectory(lines, LABELLED_PATH) ?? lastDirectory(lines, BARE_PATH);
   const contains = (outer: string, inner: string): boolean => `${inner}/`.startsWith(outer === '/' ? outer : `${outer}/`);
   return shown === undefined || contains(shown, cwd) || contains(cwd, shown) ? undefined : shown;
 }
 
 /** Enter would submit a person's draft, or answer a question that was put to them. */
-export function awaitsPerson({ lines, cursorRow, cursorColumn }: Screen): boolean {
-  const beforeCursor = [...(lines[cursorRow] ?? '')].slice(0, cursorColumn).join('').trim();
+export function awaitsPerson({ lines, plainLines, cursorRow, cursorColumn }: Screen): boolean {
+  const isAtPrompt = PROMPT.test(unframed([...(lines[cursorRow] ?? '')].slice(0, cursorColumn).join('')));
+  // The cursor's own cell is left out: some agents draw it in reverse, over a placeholder.
+  const afterCursor = unframed([...(plainLines[cursorRow] ?? '')].slice(cursorColumn + 1).join(''));
+  // Others park the real cursor below their input box, whose lower edge gives it away.
+  const boxRow = lines.findLastIndex((line) => INPUT_LINE.test(unframed(line)));
+  const isBoxed = boxRow !== cursorRow && lines.slice(boxRow + 1).some((line) => line.includes('───'));
+  const inBox = isBoxed
+    ? unframed(plainLines[boxRow] ?? '')
+        .replace(INPUT_LINE, '')
+        .trim()
+        .slice(1)
+    : '';
   const lastLines = lines.filter((line) => line.trim() !== '').slice(-8);
-  return !ENDS_IN_PROMPT.test(beforeCursor) || lastLines.some((line) => CONFIRMATION.test(line.replace(FRAME, '')));
+  return !isAtPrompt || afterCursor !== '' || inBox !== '' || lastLines.some((line) => CONFIRMATION.test(unframed(line)));
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Screen } from './screen.ts';
+import { readScreen, type Screen } from './screen.ts';
 import { type TmuxServer, tmux } from './tmux.ts';
 
 export interface TypingTarget {
@@ -79,13 +79,13 @@ export async function stillScreen({ server, pane }: TypingTarget): Promise<Scree
     const now = await tmux(
       server,
       ['display-message', '-p', '-t', pane, '#{cursor_x} #{cursor_y}'],
-      ['capture-pane', '-p', '-t', pane],
+      ['capture-pane', '-ep', '-t', pane],
     );
     if (now !== seen) [seen, seenSince] = [now, performance.now()];
     else if (performance.now() - seenSince >= STILL_FOR_MS) {
       const [cursor = '', ...lines] = now.split('\n');
       const [cursorColumn = 0, cursorRow = 0] = cursor.split(' ').map(Number);
-      return { lines, cursorColumn, cursorRow };
+      return readScreen(lines.join('\n'), cursorColumn, cursorRow);
     }
   }
   return undefined;

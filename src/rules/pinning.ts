@@ -32,8 +32,8 @@ export function coordinatorPin(
   const parent = caller.chain[1];
   return new SaidsoError(
     'invalid_params',
-    'This command has no terminal and no ancestor in its session, so nothing would be left to own the run once it ends.',
-    `Name an ancestor that lasts: saidso run create NAME --pin ${parent && !parent.sharedHost && parent.pid !== 1 ? parent.pid : 'PID'}`,
+    'This command has no terminal and no ancestor in its session, so nothing would be left to own the run once it ends. Choose an owner with `run create --pin PID`.',
+    `Name an ancestor that lasts: saidso run create --pin ${parent && !parent.sharedHost && parent.pid !== 1 ? parent.pid : 'PID'}`,
   );
 }
 

@@ -47,7 +47,11 @@ function subcommandOf(program: string, args: string[]): string | undefined {
 export function matchSharedHost(process: Pick<ProcessState, 'argv' | 'name'>, list: readonly SharedHost[]): SharedHost | null {
   const [program, ...args] = commandWords(process);
   const withSubcommand = `${program} ${subcommandOf(program, args)}`;
-  return list.find(({ name }) => name === program || name === withSubcommand) ?? null;
+  const host = list.find(({ name }) => name === program || name === withSubcommand) ?? null;
+  // Our one-word hosts are all compiled programs, so `node screen.mjs` is somebody's own script.
+  const isNamesake =
+    host?.name === program && SHARED_HOSTS.includes(host) && /\.[cm]?[jt]s$/.test(process.argv.at(-args.length - 1) ?? '');
+  return isNamesake ? null : host;
 }
 
 /** The user's additions: one `PROGRAM` or `PROGRAM SUBCOMMAND` a line, with # for comments. */

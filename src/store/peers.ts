@@ -8,14 +8,15 @@ export interface PeerRow {
   name: string | null;
   /** How to open a link, as JSON. */
   route: string | null;
-  farHomeId: string | null;
+  otherHomeId: string | null;
   /** The last seq that we queued, the last of ours that the peer has stored, and the last of the peer's that we have. */
   sent: number;
   acknowledged: number;
   received: number;
   lastReceivedId: string | null;
   queuedBytes: number;
-  announcedDown: number;
+  /** While a link is down: the ids of the runs that were told so, as JSON. */
+  runsToldDown: string | null;
 }
 
 /** The other ends of links, and what is queued for each. */
@@ -45,6 +46,11 @@ export class Peers {
 
   links(): PeerRow[] {
     return this.#db.all("SELECT * FROM peers WHERE role = 'link' ORDER BY name");
+  }
+
+  /** The links that one home has opened to this host. */
+  openedBy(homeId: string): PeerRow[] {
+    return this.#db.all("SELECT * FROM peers WHERE role = 'home' AND otherHomeId = ?", homeId);
   }
 
   add(peer: Pick<PeerRow, 'id' | 'role'> & Partial<PeerRow>): void {
@@ -78,6 +84,11 @@ export class Peers {
       after,
     );
     return rows.map(({ item }) => JSON.parse(item));
+  }
+
+  hasQueued(peerId: string, workerId: string, type: string): boolean {
+    const sql = "SELECT 1 FROM outbox WHERE peerId = ? AND item ->> '$.change.type' = ? AND item ->> '$.worker' = ?";
+    return this.#db.get(sql, peerId, type, workerId) !== undefined;
   }
 
   acknowledge(peer: PeerRow, seq: number): void {

@@ -64,6 +64,13 @@ export class Runs {
     this.#pins.invalidate();
   }
 
+  /** Makes another home's run, and its workers, this home's own. */
+  detachFromHome(id: string): void {
+    this.#db.update('runs', id, { peerId: null, homeRunId: null });
+    this.#db.run('UPDATE workers SET peerId = NULL WHERE runId = ?', id);
+    this.#db.forgetCached();
+  }
+
   advanceCursor(id: string, cursor: number): void {
     this.#db.run('UPDATE runs SET cursor = ? WHERE id = ? AND cursor < ?', cursor, id, cursor);
   }

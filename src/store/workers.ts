@@ -6,6 +6,7 @@ export interface WorkerPin {
   incarnation: string;
   paneRoot: string | null;
   tmuxServer: string | null;
+  tmuxServerPid: number | null;
 }
 
 export interface WorkerRow {
@@ -19,6 +20,7 @@ export interface WorkerRow {
   pane: string | null;
   paneRoot: string | null;
   tmuxServer: string | null;
+  tmuxServerPid: number | null;
   launched: number;
   logFile: string | null;
   presence: 'present' | 'exited' | 'released';

@@ -127,6 +127,39 @@ describe.for(['local', 'over ssh'])('%s', (where) => {
     expect((await stopping).dispatch).toMatchObject({ state: 'stopped', report: null, refusals: [{ text: 'too late' }] });
   });
 
+  test('a stop that is abandoned does not kill the worker at its next task', async ({
+    fleet: { coordinator, start, arrives },
+  }) => {
+    const [api, clock] = [await start('api'), await start('clock')];
+    for (const worker of [api, clock]) await worker.evaluate(ignoreSigterm);
+    const stopping = coordinator.call('stop', { dispatch: 'api', graceMs: 3000 });
+    await arrives(api, /stopping/);
+    await coordinator.call('abandon', { dispatch: 'api' });
+    const { dispatch } = await coordinator.call('dispatch', { name: 'api', task: 'next' });
+    expect((await stopping).dispatch.state).toBe('abandoned');
+    // A later stop with the same grace shows that the first one's has run out.
+    await coordinator.call('stop', { dispatch: 'clock', graceMs: 3000 });
+    await api.saidso('done', '--dispatch', dispatch.id);
+  });
+
+  test('a report from a worker with no task is kept for the coordinator', async ({ fleet: { coordinator, host } }) => {
+    await coordinator.saidso('start', 'idle', '--background', ...host, '--', 'saidso', 'done', 'unasked');
+    await expect
+      .poll(async () => (await coordinator.call('status', { all: true })).unattributed)
+      .toMatchObject([{ text: 'unasked' }]);
+  });
+
+  test("rebind --pane means the worker's own pane, in whichever server", async ({
+    world,
+    fleet: { coordinator, adopt, workerHome },
+  }) => {
+    const api = await adopt('api');
+    await kill(api.pid);
+    const heir = await world.atPrompt('heir', api.pane);
+    expect((await coordinator.saidso('rebind', 'api', '--pane', api.pane)).worker.pid).toBe(heir.pid);
+    await heir.saidso('done', '--home', workerHome);
+  });
+
   test('a restart turns a stop in flight into stop_unknown, and a report then settles', async ({ world, fleet }) => {
     const api = await fleet.start('api');
     await api.evaluate(ignoreSigterm);

@@ -44,6 +44,7 @@ test('a wait that is killed, orphaned or cannot write swallows nothing', async (
   await until('the orphan to be refused', () => readFileSync(world.path('orphan.out'), 'utf8').includes('consumer_fenced'));
 
   expect((await coordinator.run(['sh', '-c', 'saidso wait > /dev/full'])).status).toBe(1);
+  expect((await coordinator.run(['sh', '-c', 'saidso wait >&-'])).status).toBe(1);
   const closedPipe = await coordinator.run(['sh', '-c', 'mkfifo pipe; exec 4<>pipe 5>pipe 4<&-; saidso wait >&5']);
   expect(closedPipe).toMatchObject({ status: 1, stderr: expect.stringContaining('still unread') });
   expect(texts(await coordinator.saidso('wait'))).toEqual(['precious']);

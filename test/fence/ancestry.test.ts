@@ -162,3 +162,9 @@ test('after a restart every pin is checked again', async ({ world }) => {
   await kill(api.pid);
   await coordinator.sees(api, 'exited');
 });
+
+test("a worker's own script is no shared host for having the name of one", async ({ world }) => {
+  const [, api] = await world.team('api');
+  writeFileSync(world.path('screen.cjs'), "process.exit(require('child_process').spawnSync('saidso', ['done']).status)");
+  expect((await api.run(['node', 'screen.cjs'])).status).toBe(0);
+});

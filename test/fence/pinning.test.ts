@@ -39,7 +39,7 @@ test("a coordinator is pinned to its pane's root, so it outlives the agent that 
 
 test('a command with nothing lasting in its session is told how to pin', async ({ world }) => {
   const agent = Object.assign(await world.script('agent'), { ownSession: true });
-  expect((await agent.refused('invalid_params', 'run', 'create', 'r')).next).toContain(`run create NAME --pin ${agent.pid}`);
+  expect((await agent.refused('invalid_params', 'run', 'create', 'r')).next).toContain(`run create --pin ${agent.pid}`);
   await agent.refused('conflict', 'run', 'create', 'r', '--pin', world.daemon().pid);
   await agent.saidso('run', 'create', 'r', '--pin', agent.pid);
   expect((await agent.saidso('whoami')).role).toBe('coordinator');

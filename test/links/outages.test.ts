@@ -134,3 +134,65 @@ test.for(
   await far.mend();
   await coordinator.sees(api, 'succeeded');
 });
+
+test('a first task crosses with its worker, however the queue is paged', async ({ world }) => {
+  const { coordinator, far } = await linked(world);
+  const padding = ['x'.repeat(100_000), 'x'.repeat(100_000)];
+  await coordinator.saidso('start', 'api', '--host', far.name, '--task', 't', '--', 'sh', '-c', 'saidso done', ...padding);
+  await coordinator.event('worker_done');
+  const { entries } = JSON.parse(world.saidso(['log', '--all', '--json', '--home', far.home]).stdout);
+  expect(entries.slice(0, 2)).toMatchObject([{ action: 'started' }, { action: 'dispatched', actor: null }]);
+});
+
+test('orders during a cut say that they are queued, and a queued stop keeps new tasks away', async ({ world }) => {
+  const { coordinator, far } = await linked(world);
+  await far.start('api');
+  expect((await coordinator.saidso('tell', 'api', 'x')).warning).toBeUndefined();
+  await far.cut();
+  for (const verb of ['stop', 'abandon']) expect((await coordinator.saidso(verb, 'api')).warning).toContain('queued for far');
+  await coordinator.refused('conflict', 'dispatch', 'api', 'next');
+  await far.mend();
+  await expect.poll(async () => (await coordinator.call('status')).workers[0].liveness).toBe('exited');
+  expect((await coordinator.events()).map(({ type }) => type)).toEqual(['link_down', 'link_up']);
+});
+
+test('a stop just after a restart waits for the link, and is proven', async ({ world }) => {
+  const { coordinator, far } = await linkedOverSsh(world);
+  await far.start('api');
+  await world.killDaemon();
+  expect((await coordinator.saidso('stop', 'api')).dispatch.state).toBe('stopped');
+});
+
+test('a start that fails on the far host leaves its name free', async ({ world }) => {
+  const { coordinator, far } = await linked(world);
+  world.need('tmux');
+  const nowhere = ['--tmux-session', 'x', '--tmux-socket', world.path('missing/socket')];
+  await coordinator.refused('launch_failed', 'start', 'api', '--host', far.name, '--task', 't', ...nowhere, '--', 'true');
+  await (await far.start('api')).saidso('done');
+});
+
+test('workers of a link that was removed while down can be adopted again, or taken over on their host', async ({ world }) => {
+  const { coordinator, far } = await linked(world);
+  const [api, docs] = [await far.start('api'), await far.start('docs')];
+  const removeWhileDown = async () => {
+    await far.cut();
+    for (const { id, state } of (await coordinator.call('status')).dispatches)
+      if (state === 'starting') await coordinator.saidso('abandon', id);
+    await (await world.script(`stranger-${far.linkPid}`)).refused('consumer_fenced', 'link', 'remove', 'far');
+    await coordinator.saidso('link', 'remove', 'far');
+    far.allow();
+  };
+  await removeWhileDown();
+  await far.link();
+  await coordinator.saidso('adopt', 'api', '--host', 'far', '--pid', api.pid);
+  await coordinator.saidso('dispatch', 'api', 'again');
+  expect((await docs.saidso('whoami')).role).toBe('stranger');
+
+  await removeWhileDown();
+  await api.saidso('done', 'stranded');
+  const operator = await world.script('operator', ['env', `SAIDSO_HOME=${far.home}`]);
+  const { id } = (await operator.saidso('run', 'list')).runs[0];
+  await operator.refused('consumer_fenced', 'run', 'takeover', id);
+  await operator.saidso('run', 'takeover', id, '--force');
+  expect((await operator.saidso('wait')).events).toMatchObject([{ report: { summary: 'stranded' } }]);
+});

@@ -32,7 +32,16 @@ test('a worker cannot claim the name of a sibling on another host', async ({ wor
 test('link methods are refused to workers, on both ends', async ({ world }) => {
   const [coordinator, local] = await world.team('local');
   const remote = await (await new FarHost(world, coordinator, 'far').link()).start('remote');
-  const attach = { link: ID, homeId: ID, farHomeId: null, sent: 0, acknowledged: 0, received: 0, lastReceivedId: null };
+  const attach = {
+    link: ID,
+    homeId: ID,
+    otherLinks: [],
+    farHomeId: null,
+    sent: 0,
+    acknowledged: 0,
+    received: 0,
+    lastReceivedId: null,
+  };
   for (const worker of [local, remote]) {
     for (const verb of [['list'], ['remove', 'far'], ['add', 'x', '--', 'true']])
       await worker.refused('consumer_fenced', 'link', ...verb);
@@ -52,6 +61,7 @@ test("nothing on the home's socket hands in a report, or orders about a worker o
   await stranger.call('relay_attach', {
     link: ID,
     homeId: ID,
+    otherLinks: [],
     farHomeId: null,
     sent: 0,
     acknowledged: 0,

@@ -5,7 +5,7 @@ import { harmless, type Invocation } from '../invocation.ts';
 import { renderDispatch } from '../render/dispatch.ts';
 import { renderLog, renderWait } from '../render/events.ts';
 import { statusLines } from '../render/status.ts';
-import { OutputLost } from '../streams.ts';
+import { isOutputClosed, OutputLost } from '../streams.ts';
 import { type Option, RUN_OPTION, TIMED_OUT, type Verb } from '../verb.ts';
 import { type Page, watch } from '../watch.ts';
 
@@ -32,6 +32,7 @@ async function wait(typed: Invocation): Promise<number> {
   const after = typed.integer('after');
   const result = await typed.call('wait', { run: typed.value('run'), after, timeoutMs: typed.durationMs('timeout') });
   try {
+    if (result.events.length > 0 && isOutputClosed()) throw new OutputLost('standard output is closed');
     typed.print(result, renderWait);
   } catch (error) {
     throw error instanceof OutputLost

@@ -24,12 +24,12 @@ export const runVerbs: Verb[] = [
   {
     name: 'run create',
     summary: 'Begin a run; `start` and `adopt` do so when you have none',
-    operands: ['NAME'],
+    operands: ['[NAME]'],
     options: { pin: PIN },
     example: 'saidso run create nightly --pin $$',
     async run(typed) {
       typed.print(
-        await typed.call('run_create', { name: typed.operand(0), pin: typed.integer('pin'), transient: true }),
+        await typed.call('run_create', { name: typed.operands[0], pin: typed.integer('pin'), transient: true }),
         renderRun,
       );
     },

@@ -6,7 +6,7 @@ import { ownAgent } from '../../rules/speaker.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Call } from '../call.ts';
 import { record } from '../ledger/record.ts';
-import { writePin } from '../placing.ts';
+import { writePin } from '../pinning.ts';
 import { rebindCommand } from '../refusing.ts';
 import { NOTHING, type Told } from './news.ts';
 

@@ -15,7 +15,8 @@ export const reportAppliers: Appliers<'reported' | 'refused'> = {
 
   refused(entry, { dispatch, refusal: id, code, method, report, caller, callerKey }) {
     const { refusals } = entry.store;
-    const isNews = report !== null && code !== 'consumer_fenced' && !refusals.wasAnnounced(dispatch, report.summary);
+    const isNews =
+      dispatch !== null && report !== null && code !== 'consumer_fenced' && !refusals.wasAnnounced(dispatch, report.summary);
     const row = refusals.add({ id, dispatchId: dispatch, callerKey, code, method, caller }, report);
     if (isNews) entry.raise('report_refused', dispatch, { refusal: refusalView(row) });
     else entry.note('refused', dispatch, { refusal: id, code, method });

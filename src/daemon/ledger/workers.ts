@@ -32,8 +32,14 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
 
   placement_failed(entry, { error }) {
     entry.store.workers.update(entry.worker.id, { placing: 0, placementError: JSON.stringify(error) });
-    if (entry.worker.pid === null) markExited(entry, error.message);
-    else entry.note('rebind_failed', null, { code: error.code });
+    if (entry.worker.pid !== null) {
+      entry.note('rebind_failed', null, { code: error.code });
+      return;
+    }
+    markExited(entry, error.message);
+    // It never ran, so there is nothing to rebind, and its name is free again.
+    const dispatch = entry.store.dispatches.activeOf(entry.worker.id);
+    if (dispatch) entry.move(dispatch.id, 'abandoned', { reason: error.message });
   },
 
   exited(entry) {

@@ -84,10 +84,12 @@ export function takeSign({ store, signs }: Daemon, link: PeerRow, sign: RelayedS
 export function announceLink(daemon: Daemon, linkId: string, failure: SaidsoError | undefined): void {
   const { store, waiters } = daemon;
   const link = store.peers.find(linkId);
-  if (!link || Boolean(link.announcedDown) === Boolean(failure)) return;
-  store.peers.update(linkId, { announcedDown: Number(Boolean(failure)) });
+  if (!link || (link.runsToldDown !== null) === Boolean(failure)) return;
   const workers = store.workers.presentAt(linkId);
-  for (const runId of new Set(workers.map((worker) => worker.runId))) {
+  // Whoever heard of the cut hears of its end, even if their workers have exited meanwhile.
+  const runIds: string[] = failure ? [...new Set(workers.map(({ runId }) => runId))] : JSON.parse(link.runsToldDown as string);
+  store.peers.update(linkId, { runsToldDown: failure ? JSON.stringify(runIds) : null });
+  for (const runId of runIds.filter((id) => store.runs.get(id))) {
     const detail = { link: link.name, reason: failure?.message };
     store.journal.add({ runId, action: failure ? 'link_down' : 'link_up', actor: null, detail }, true);
     store.db.afterCommit(() => waiters.wake(runId));

@@ -1,4 +1,5 @@
 // The far host's side: a home commands only the workers that it placed here.
+
 import { resolve } from 'node:path';
 import type { Order } from '../../../protocol/changes.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
@@ -10,7 +11,8 @@ import type { Store } from '../../store/store.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Call } from '../call.ts';
 import { record } from '../ledger/record.ts';
-import { obtainProcess, pinWorker, settleTicket } from '../placing.ts';
+import { pinWorker } from '../pinning.ts';
+import { obtainProcess, settleTicket } from '../placing.ts';
 import { enqueue } from './outbox.ts';
 
 type Place = Extract<DownItem['change'], { type: 'place' }>;
@@ -42,7 +44,7 @@ function isWithinItsRights({ dispatches, questions, messages }: Store, worker: W
   return !('dispatch' in change) || dispatches.find(change.dispatch)?.workerId === worker.id;
 }
 
-function obey({ daemon, store }: Call, peerId: string, workerId: string, change: Order, actor: Actor | null): void {
+export function obey({ daemon, store }: Call, peerId: string, workerId: string, change: Order, actor: Actor | null): void {
   const worker = store.workers.find(workerId);
   if (worker?.peerId !== peerId || !isWithinItsRights(store, worker, change)) return;
   const active = store.dispatches.activeOf(workerId);
@@ -71,6 +73,7 @@ async function place(
       const runId = mirrorOf(store, peerId, change.run);
       for (const name of change.siblings) store.workers.addDistantName(name, runId);
       pinWorker(call, store.workers.find(id) ?? store.workers.add({ id, runId, name: change.name, peerId, host: null }), found);
+      if (change.firstTask) obey(call, peerId, id, change.firstTask, null);
     });
   } catch (error) {
     if (!(error instanceof SaidsoError) || PASSING.includes(error.code)) throw error;

@@ -1,4 +1,5 @@
 // What a coordinator's verbs do differently for a worker behind a link.
+import type { ChangeOf } from '../../../protocol/changes.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Worker } from '../../../protocol/objects.ts';
 import type { Placement } from '../../../protocol/placement.ts';
@@ -8,6 +9,8 @@ import { workerView } from '../views.ts';
 import { enqueue } from './outbox.ts';
 import type { Uplink } from './uplink.ts';
 
+/** How long a verb waits for the other end of a link that is up. */
+export const DELIVERY_MS = 2000;
 const PLACEMENT_MS = 30_000;
 const OPENING_MS = 10_000;
 
@@ -39,7 +42,12 @@ export function announceName({ daemon, store, actor }: Call, worker: WorkerRow):
 }
 
 /** The order is queued like any other, so that a cut cannot leave a process there that the home does not know. */
-export function orderPlacement({ daemon, store, actor }: Call, worker: WorkerRow, placement: Placement): void {
+export function orderPlacement(
+  { daemon, store, actor }: Call,
+  worker: WorkerRow,
+  placement: Placement,
+  firstTask?: ChangeOf<'dispatched'>,
+): void {
   const { id, name } = store.runs.get(worker.runId);
   const isFirstThere = !store.workers
     .presentAt(worker.peerId as string)
@@ -50,7 +58,7 @@ export function orderPlacement({ daemon, store, actor }: Call, worker: WorkerRow
     daemon,
     worker.peerId as string,
     worker.id,
-    { type: 'place', run: { id, name }, name: worker.name, placement, siblings },
+    { type: 'place', run: { id, name }, name: worker.name, placement, siblings, firstTask },
     actor,
   );
 }

@@ -10,7 +10,7 @@ import { durably, insist } from '../background.ts';
 import type { Daemon } from '../daemon.ts';
 import { announceLink, takeObservation, takeSign } from './observations.ts';
 
-type History = Omit<Params<'relay_attach'>, 'homeId' | 'link'>;
+type History = Omit<Params<'relay_attach'>, 'homeId' | 'link' | 'otherLinks'>;
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 10_000;
@@ -25,10 +25,11 @@ export async function attach(
   route: Route,
   history: History,
 ): Promise<{ stream: LinkStream; farHomeId: string }> {
-  const homeId = await durably(daemon, () => daemon.store.peers.ownHomeId());
   const stream = await LinkStream.open({ ...route, cwd: existsSync(route.cwd) ? route.cwd : '/' });
   try {
-    return { stream, ...(await stream.request('relay_attach', { link, homeId, ...history })) };
+    const { peers } = daemon.store;
+    const home = await durably(daemon, () => ({ homeId: peers.ownHomeId(), otherLinks: peers.links().map(({ id }) => id) }));
+    return { stream, ...(await stream.request('relay_attach', { link, ...home, ...history })) };
   } catch (error) {
     stream.close();
     throw error;
@@ -95,7 +96,7 @@ export class Uplink {
   }
 
   async #reattach(): Promise<LinkStream> {
-    const { farHomeId, sent, acknowledged, received, lastReceivedId } = await this.#withPeer((peer) => peer);
+    const { otherHomeId: farHomeId, sent, acknowledged, received, lastReceivedId } = await this.#withPeer((peer) => peer);
     return (await attach(this.#daemon, this.#id, this.#route, { farHomeId, sent, acknowledged, received, lastReceivedId }))
       .stream;
   }

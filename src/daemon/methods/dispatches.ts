@@ -1,6 +1,8 @@
+import type { ChangeOf } from '../../../protocol/changes.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Params } from '../../../protocol/methods.ts';
+import type { Dispatch } from '../../../protocol/objects.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -15,7 +17,7 @@ import { dispatchView } from '../views.ts';
 type Terms = Pick<Params<'dispatch'>, 'startTimeoutMs' | 'silentAfterMs'> &
   Partial<Pick<DispatchRow, 'firstAttempt' | 'attempt'>>;
 
-const DELIVERY_MS = 20_000;
+const INJECTION_PATIENCE_MS = 20_000;
 
 export function requireIdle({ store }: Call, worker: WorkerRow): WorkerRow {
   const active = store.dispatches.activeOf(worker.id);
@@ -24,22 +26,25 @@ export function requireIdle({ store }: Call, worker: WorkerRow): WorkerRow {
   throw new SaidsoError('conflict', `Worker ${worker.name} still has dispatch ${active.id}, which is ${active.state}.`, next);
 }
 
-/** Returns the id of the new dispatch. */
-export function giveTask(call: Call, worker: WorkerRow, task: string, terms: Terms, id: string = newId()): string {
+export function taskOrder(task: string, terms: Terms): ChangeOf<'dispatched'> {
+  const id = newId();
   const {
     startTimeoutMs = DEFAULTS.startTimeoutMs,
     silentAfterMs = DEFAULTS.silentAfterMs,
     firstAttempt = id,
     attempt = 1,
   } = terms;
+  return { type: 'dispatched', dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs };
+}
+
+export function giveTask(call: Call, worker: WorkerRow, order: ChangeOf<'dispatched'>): Dispatch {
   requirePresent(requireIdle(call, worker));
-  record(
-    call.daemon,
-    worker.id,
-    { type: 'dispatched', dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs },
-    call.actor,
-  );
-  return id;
+  if (worker.peerId !== null && worker.launched && call.store.peers.hasQueued(worker.peerId, worker.id, 'stop_asked')) {
+    const message = `A stop of ${worker.name} is still on its way to ${worker.host}, and would end this task too.`;
+    throw new SaidsoError('conflict', message, 'Give the task to another worker.');
+  }
+  record(call.daemon, worker.id, order, call.actor);
+  return dispatchView(call.daemon, order.dispatch);
 }
 
 function checkRetry(old: DispatchRow, attempts: DispatchRow[], force: boolean): void {
@@ -60,7 +65,7 @@ async function injectOnItsHost(call: Call, worker: WorkerRow, dispatch?: string)
   if (worker.peerId === null) return inject(call.daemon, worker, dispatch);
   const link = await uplinkTo(call, worker.peerId);
   // The line points to a dispatch, which must be there first.
-  if (dispatch) await whenDelivered(call, worker.peerId, DELIVERY_MS);
+  if (dispatch) await whenDelivered(call, worker.peerId, INJECTION_PATIENCE_MS);
   await link.request('relay_inject', { worker: worker.id, dispatch });
 }
 
@@ -70,7 +75,7 @@ export const dispatchHandlers: Handlers<'dispatch' | 'retry'> = {
       requirePresent(requireIdle(call, workerIn(call, ownedRun(call, params.run), params.name)));
     const change = () =>
       call.change(() => ({
-        dispatch: dispatchView(call.daemon, giveTask(call, findWorker(), params.task, params)),
+        dispatch: giveTask(call, findWorker(), taskOrder(params.task, params)),
         injected: false,
       }));
     if (!params.inject) return change();
@@ -98,8 +103,9 @@ export const dispatchHandlers: Handlers<'dispatch' | 'retry'> = {
       }
       if (old.state === 'exited')
         record(daemon, old.workerId, { type: 'ended', dispatch: old.id, reason: 'retried', report: null }, call.actor);
-      const id = giveTask(call, worker, store.dispatches.task(old.id), { ...old, attempt: attempts.length + 1 });
-      return { dispatch: dispatchView(daemon, id) };
+      return {
+        dispatch: giveTask(call, worker, taskOrder(store.dispatches.task(old.id), { ...old, attempt: attempts.length + 1 })),
+      };
     });
   },
 };

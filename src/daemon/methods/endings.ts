@@ -1,4 +1,5 @@
 // The ways in which a coordinator ends a dispatch.
+
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import { admitsCalls } from '../../rules/states.ts';
@@ -6,6 +7,7 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import { quote } from '../../text/quote.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
+import { uplinkTo } from '../links/remote-workers.ts';
 import { onlyMatch, ownedDispatch, ownedRun, requireOwner } from '../scope.ts';
 import { dispatchView, refusalView } from '../views.ts';
 import { sendMail } from './mail.ts';
@@ -26,8 +28,11 @@ function askToStop(call: Call, dispatch: DispatchRow, graceMs: number): void {
 
 export const endingHandlers: Handlers<'stop' | 'abandon' | 'accept'> = {
   async stop(call, params) {
+    const find = (): DispatchRow => ownedDispatch(call, params.dispatch, params.run);
+    const link = await call.step(() => call.store.workers.get(find().workerId).peerId);
+    if (link && call.daemon.links.find(link)) await uplinkTo(call, link);
     const { id, workerId } = await call.change(() => {
-      const dispatch = ownedDispatch(call, params.dispatch, params.run);
+      const dispatch = find();
       askToStop(call, dispatch, params.graceMs ?? DEFAULTS.stopGraceMs);
       return dispatch;
     });

@@ -1,5 +1,6 @@
 import type { Method } from '../../../protocol/methods.ts';
 import type { Handlers } from '../call.ts';
+import { awaitingDelivery } from '../links/delivering.ts';
 import { agentHandlers } from './agents.ts';
 import { briefHandlers } from './brief.ts';
 import { daemonHandlers } from './daemon.ts';
@@ -15,7 +16,7 @@ import { runHandlers } from './runs.ts';
 import { statusHandlers } from './status.ts';
 import { workerHandlers } from './workers.ts';
 
-export const HANDLERS: Handlers<Method> = {
+export const HANDLERS: Handlers<Method> = awaitingDelivery({
   ...agentHandlers,
   ...briefHandlers,
   ...daemonHandlers,
@@ -30,4 +31,4 @@ export const HANDLERS: Handlers<Method> = {
   ...runHandlers,
   ...statusHandlers,
   ...workerHandlers,
-};
+});

@@ -9,6 +9,8 @@ import { record } from '../ledger/record.ts';
 import { uplinkTo, whenDelivered } from '../links/remote-workers.ts';
 import { attach } from '../links/uplink.ts';
 import { refuseWorkers } from '../ownership.ts';
+import { requireOwner } from '../scope.ts';
+import { isOwnerAlive } from '../views.ts';
 
 /** They say where programs, agents and configuration are, and hold no secret. */
 const KEPT_VARIABLES = ['PATH', 'SSH_AUTH_SOCK', 'KUBECONFIG', 'DOCKER_HOST', 'DOCKER_CONTEXT'];
@@ -33,7 +35,7 @@ async function addLink(call: Call, params: Params<'link_add'>): Promise<Result<'
   try {
     return await call.change(() => {
       checkNew(call, params.name);
-      store.peers.add({ id, role: 'link', name: params.name, route: JSON.stringify(route), farHomeId });
+      store.peers.add({ id, role: 'link', name: params.name, route: JSON.stringify(route), otherHomeId: farHomeId });
       store.journal.add({ runId: null, action: 'link_added', actor, detail: { link: params.name } }, false);
       const peer = store.peers.get(id);
       store.db.afterCommit(() => daemon.links.open(peer, stream));
@@ -57,7 +59,10 @@ function vacate(call: Call, name: string): PeerRow {
       `End each first: saidso abandon ${active[0]?.id}`,
     );
   }
-  for (const { id } of store.workers.presentAt(link.id)) record(daemon, id, { type: 'released' }, call.actor);
+  for (const { id, runId } of store.workers.presentAt(link.id)) {
+    if (isOwnerAlive(daemon, store.runs.get(runId))) requireOwner(call, runId);
+    record(daemon, id, { type: 'released' }, call.actor);
+  }
   return link;
 }
 

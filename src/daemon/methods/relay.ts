@@ -1,15 +1,16 @@
 // What a far host does for the homes that link to it.
+
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { UpItem } from '../../../protocol/relay.ts';
 import { linkFailure } from '../../relay/diagnose.ts';
-import { newId } from '../../store/ids.ts';
 import type { Call, Handlers } from '../call.ts';
 import { inject } from '../injecting.ts';
 import type { Attachment } from '../links/homes.ts';
-import { onThisHost, takeOrder } from '../links/orders.ts';
+import { obey, onThisHost, takeOrder } from '../links/orders.ts';
 import { refuseWorkers } from '../ownership.ts';
-import { checkPinnable, findProcess, planLaunch } from '../placing.ts';
+import { checkPinnable } from '../pinning.ts';
+import { findProcess, planLaunch } from '../placing.ts';
 
 const START_AFRESH = 'Nothing was replayed into it. Abandon its dispatches, then remove the link and add it again.';
 
@@ -49,8 +50,14 @@ export const relayHandlers: Handlers<
       const farHomeId = store.peers.ownHomeId();
       if (home.homeId === farHomeId)
         throw linkFailure('The link leads back to this same home.', 'Workers on this host need no link.');
-      if (home.farHomeId === null && !store.peers.find(home.link)) store.peers.add({ id: home.link, role: 'home' });
+      if (home.farHomeId === null && !store.peers.find(home.link))
+        store.peers.add({ id: home.link, role: 'home', otherHomeId: home.homeId });
       else checkHistory(call, home);
+      // A link that was removed while it was down could not release its workers.
+      for (const { id } of store.peers.openedBy(home.homeId)) {
+        if (id === home.link || home.otherLinks.includes(id)) continue;
+        for (const worker of store.workers.presentAt(id)) obey(call, id, worker.id, { type: 'released' }, null);
+      }
       store.db.afterCommit(() => daemon.homes.attach(home.link, call.session));
       return { farHomeId };
     });
@@ -97,8 +104,8 @@ export const relayHandlers: Handlers<
   async relay_check(call, params) {
     attachmentOf(call);
     const placement = onThisHost(call, params.placement);
-    if ('launch' in placement) await planLaunch(call, placement.launch, newId());
-    else checkPinnable(call, await findProcess(call, placement.existing));
+    if ('launch' in placement) await planLaunch(call, placement.launch, params.worker);
+    else checkPinnable(call, await findProcess(call, placement.existing, params.worker));
     return {};
   },
 

@@ -4,10 +4,8 @@ import type { Report } from '../../../protocol/objects.ts';
 import { admitted } from '../admitting.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
-import { whenDelivered } from '../links/remote-workers.ts';
+import { DELIVERY_MS, whenDelivered } from '../links/remote-workers.ts';
 import { dispatchView } from '../views.ts';
-
-const DELIVERY_MS = 2000;
 
 function addsSomething({ store }: Call, dispatchId: string, { summary, files }: Report): boolean {
   const earlier = store.dispatches.reports(dispatchId);

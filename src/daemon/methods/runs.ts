@@ -18,7 +18,7 @@ function worksIn({ caller, store }: Call, run: RunRow): boolean {
 
 function checkTakeover(call: Call, run: RunRow, force: boolean): void {
   call.refusedRunId = run.id;
-  if (run.peerId !== null) requireOwner(call, run.id);
+  if (run.peerId !== null && (!force || call.daemon.homes.isAttached(run.peerId))) requireOwner(call, run.id);
   if (call.caller.runs.includes(run.id)) return;
   if (worksIn(call, run)) {
     const message = `A run cannot be taken over from one of its workers' panes. You are ${describeCaller(call.caller)}.`;
@@ -47,7 +47,7 @@ export const runHandlers: Handlers<'run_create' | 'run_list' | 'run_takeover' | 
           'Choose another name, or name that one with --run.',
         );
       }
-      return { run: runView(call.daemon, createRun(call, params.name, params)) };
+      return { run: runView(call.daemon, createRun(call, params.name ?? call.store.runs.nextDefaultName(), params)) };
     });
   },
 
@@ -73,6 +73,7 @@ export const runHandlers: Handlers<'run_create' | 'run_list' | 'run_takeover' | 
         owner: owner.pid,
         forced: run.owner !== owner.incarnation && isOwnerAlive(daemon, run),
       };
+      if (run.peerId !== null) store.runs.detachFromHome(run.id);
       handOver(daemon, run.id, owner, call.caller.worker?.id ?? null);
       store.journal.add({ runId: run.id, action: 'run_taken_over', actor: call.actor, detail }, false);
       return { run: runView(daemon, store.runs.get(run.id)) };

@@ -1,3 +1,4 @@
+import type { ChangeOf } from '../../../protocol/changes.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Worker } from '../../../protocol/objects.ts';
@@ -10,12 +11,13 @@ import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { afterPlacement, announceName, orderPlacement, uplinkTo } from '../links/remote-workers.ts';
 import { createRun, futureOwner } from '../ownership.ts';
-import { obtainProcess, pinWorker, settleTicket } from '../placing.ts';
+import { pinWorker } from '../pinning.ts';
+import { obtainProcess, settleTicket } from '../placing.ts';
 import { ownedRun, requirePresent, workerIn } from '../scope.ts';
-import { dispatchView, workerView } from '../views.ts';
-import { giveTask, requireIdle } from './dispatches.ts';
+import { workerView } from '../views.ts';
+import { giveTask, requireIdle, taskOrder } from './dispatches.ts';
 
-type Hire = Pick<Params<'adopt'>, 'name' | 'run' | 'host' | 'transient'>;
+type Hire = Pick<Params<'adopt'>, 'name' | 'run' | 'host' | 'transient'> & { firstTask?: ChangeOf<'dispatched'> | undefined };
 
 /** The run that a new worker joins; undefined if the caller has none yet, and can have one. */
 function checkHire(call: Call, hire: Hire): RunRow | undefined {
@@ -49,14 +51,15 @@ async function prepare(
   call: Call,
   worker: Pick<WorkerRow, 'id' | 'name' | 'peerId'>,
   placement: Placement,
+  firstTask?: Hire['firstTask'],
 ): Promise<(row: WorkerRow) => void> {
   if (worker.peerId === null) {
     const found = await obtainProcess(call, placement, worker);
     return (row) => pinWorker(call, row, found);
   }
   const withoutEnvironment = 'launch' in placement ? { launch: { ...placement.launch, env: undefined } } : placement;
-  await (await uplinkTo(call, worker.peerId)).request('relay_check', { placement: withoutEnvironment });
-  return (row) => orderPlacement(call, row, withoutEnvironment);
+  await (await uplinkTo(call, worker.peerId)).request('relay_check', { worker: worker.id, placement: withoutEnvironment });
+  return (row) => orderPlacement(call, row, withoutEnvironment, firstTask);
 }
 
 /** Finds or starts a process, then pins it and runs `finish` in one change. */
@@ -71,7 +74,7 @@ async function hireWorker<T extends { worker: Worker }>(
   const id = newId();
   const prepareAndHire = async (): Promise<T> => {
     const peerId = host === null ? null : daemon.links.named(host).id;
-    const place = await prepare(call, { id, name, peerId }, placement);
+    const place = await prepare(call, { id, name, peerId }, placement, hire.firstTask);
     return call.change(() => {
       const run = checkHire(call, hire) ?? createRun(call, store.runs.nextDefaultName(), { transient: hire.transient });
       if (host !== null) daemon.links.named(host);
@@ -102,11 +105,11 @@ function checkRebind(call: Call, params: Params<'rebind'>): WorkerRow {
 export const workerHandlers: Handlers<'start' | 'adopt' | 'rebind' | 'release'> = {
   start(call, params) {
     const { command, agent, coordinator, cwd, env, background, tmuxSession, tmuxSocket, task } = params;
-    const dispatch = task === undefined ? undefined : newId();
-    const launch = { command, agent, coordinator, dispatch, cwd, env, background, tmuxSession, tmuxSocket };
-    return hireWorker(call, params, { launch }, (worker) => ({
+    const firstTask = task === undefined ? undefined : taskOrder(task, params);
+    const launch = { command, agent, coordinator, dispatch: firstTask?.dispatch, cwd, env, background, tmuxSession, tmuxSocket };
+    return hireWorker(call, { ...params, firstTask }, { launch }, (worker) => ({
       worker: workerView(call.daemon, worker),
-      dispatch: task === undefined ? null : dispatchView(call.daemon, giveTask(call, worker, task, params, dispatch)),
+      dispatch: firstTask ? giveTask(call, worker, firstTask) : null,
     }));
   },
 

@@ -8,13 +8,13 @@ CREATE TABLE peers (
   role TEXT NOT NULL CHECK (role IN ('link', 'home')),
   name TEXT,
   route TEXT,
-  farHomeId TEXT,
+  otherHomeId TEXT,
   sent INTEGER NOT NULL DEFAULT 0,
   acknowledged INTEGER NOT NULL DEFAULT 0,
   received INTEGER NOT NULL DEFAULT 0,
   lastReceivedId TEXT,
   queuedBytes INTEGER NOT NULL DEFAULT 0,
-  announcedDown INTEGER NOT NULL DEFAULT 0
+  runsToldDown TEXT
 ) STRICT;
 CREATE UNIQUE INDEX peers_by_name ON peers (name);
 
@@ -64,6 +64,7 @@ CREATE TABLE workers (
   pane TEXT,
   paneRoot TEXT,
   tmuxServer TEXT,
+  tmuxServerPid INTEGER,
   launched INTEGER NOT NULL DEFAULT 0,
   logFile TEXT,
   presence TEXT NOT NULL DEFAULT 'present' CHECK (presence IN ('present', 'exited', 'released')),
