@@ -69,7 +69,6 @@ export function tellIntruder(call: Call, { moment, session, subagent }: Hook): T
   const { caller, store } = call;
   const held = caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)).find(Boolean);
   if (!held || subagent || !['start', 'prompt', 'after_tool'].includes(moment)) return NOTHING;
-  if (!ownAgent(caller.chain, caller.decidedBy as Ancestor)) return NOTHING;
   if (!store.agents.isFirstNotice(held.workerId, `intruder ${session ?? ''}`)) return NOTHING;
   const worker = store.workers.get(held.workerId);
   const agent = store.agents.of(worker.id);

@@ -1,0 +1,98 @@
+// How each agent is pointed at the scripted model, with a dummy key, as a user who has been through its first-run questions.
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+
+export const PORT = 8471;
+const URL = `http://127.0.0.1:${PORT}`;
+const KEY = 'dummy-key-for-no-account';
+
+function save(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`);
+}
+
+/** These run no hooks. */
+export const HOOKLESS = {
+  opencode: {
+    configure(world) {
+      Object.assign(world.env, {
+        OPENCODE_DISABLE_MODELS_FETCH: '1',
+        OPENCODE_DISABLE_AUTOUPDATE: '1',
+        npm_config_offline: 'true',
+      });
+      const anthropic = { options: { baseURL: `${URL}/v1`, apiKey: KEY }, models: { scripted: {} } };
+      save(world.path('.config/opencode/opencode.json'), { model: 'anthropic/scripted', provider: { anthropic } });
+    },
+  },
+  pi: {
+    configure(world) {
+      world.env.PI_OFFLINE = '1';
+      const scripted = { baseUrl: URL, apiKey: KEY, api: 'anthropic-messages', models: [{ id: 'scripted' }] };
+      save(world.path('.pi/agent/models.json'), { providers: { scripted } });
+      save(world.path('.pi/agent/settings.json'), { defaultProvider: 'scripted', defaultModel: 'scripted' });
+    },
+  },
+};
+
+export const AGENTS = {
+  claude: {
+    takesSessionId: true,
+    shell: (command) => [/ Bash$/, { command }],
+    resume: (session) => `claude --resume ${session} 'Carry on'`,
+    hasSaved: (world, session) =>
+      readdirSync(world.path('.claude'), { recursive: true }).some((path) => path.endsWith(`${session}.jsonl`)),
+    configure(world, project) {
+      Object.assign(world.env, {
+        ANTHROPIC_BASE_URL: URL,
+        ANTHROPIC_API_KEY: KEY,
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+        CLAUDE_CODE_TMPDIR: world.path('tmp'),
+      });
+      save(world.path('.claude.json'), {
+        hasCompletedOnboarding: true,
+        customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
+        projects: { [project]: { hasTrustDialogAccepted: true } },
+      });
+      save(world.path('.claude/settings.json'), { permissions: { defaultMode: 'default' }, promptSuggestionEnabled: false });
+    },
+  },
+  codex: {
+    takesSessionId: false,
+    shell: (cmd) => [/ exec_command$/, { cmd, yield_time_ms: 30_000 }],
+    resume: (session) => `codex resume ${session} 'Carry on'`,
+    configure(world, project) {
+      world.env.SCRIPTED_KEY = KEY;
+      save(
+        world.path('.codex/config.toml'),
+        `model = "scripted"
+model_provider = "scripted"
+sandbox_mode = "workspace-write"
+check_for_update_on_startup = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "${URL}/v1"
+env_key = "SCRIPTED_KEY"
+
+[projects.${JSON.stringify(project)}]
+trust_level = "trusted"
+`,
+      );
+    },
+  },
+  gemini: {
+    takesSessionId: true,
+    shell: (command) => [/ run_shell_command$/, { command }],
+    resume: (session) => `gemini --resume ${session} -i 'Carry on'`,
+    configure(world, project) {
+      Object.assign(world.env, { GOOGLE_GEMINI_BASE_URL: URL, GEMINI_API_KEY: KEY });
+      save(world.path('.gemini/settings.json'), {
+        security: { auth: { selectedType: 'gemini-api-key' } },
+        model: { name: 'gemini-2.5-pro' },
+        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+        privacy: { usageStatisticsEnabled: false },
+      });
+      save(world.path('.gemini/trustedFolders.json'), { [project]: 'TRUST_FOLDER' });
+    },
+  },
+};

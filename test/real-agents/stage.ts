@@ -1,0 +1,162 @@
+// A coordinator in a network namespace that has only loopback. Its daemon, its tmux server and every agent descend from it.
+import { execFileSync } from 'node:child_process';
+import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { expect, inject, onTestFailed } from 'vitest';
+import { isRunning, kill } from '../support/processes.ts';
+import { AGENTS, HOOKLESS, PORT } from './agents.ts';
+import { Model } from './model.ts';
+
+function bridge({ port, socket }) {
+  const net = process.getBuiltinModule('node:net');
+  const server = net.createServer((near) => {
+    const far = net.connect(socket).on('error', () => near.destroy());
+    near
+      .on('error', () => far.destroy())
+      .pipe(far)
+      .pipe(near);
+  });
+  return new Promise((resolve) => server.listen(port, '127.0.0.1', resolve));
+}
+
+/** A process that this test started, and all below it. */
+function familyOf(pid) {
+  try {
+    const children = execFileSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' });
+    return [pid, ...children.trim().split('\n').map(Number).flatMap(familyOf)];
+  } catch {
+    return [pid];
+  }
+}
+
+export function killFamily(pid) {
+  return Promise.all(
+    familyOf(pid)
+      .map(async (each) => isRunning(each) && kill(each))
+      .map((ending) => ending.catch(() => {})),
+  );
+}
+
+function processesIn(namespace) {
+  return readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => {
+      try {
+        return readlinkSync(`/proc/${pid}/ns/net`) === namespace;
+      } catch {
+        return false;
+      }
+    });
+}
+
+export async function openStage(world, agent) {
+  const project = world.path('project');
+  for (const folder of [project, world.path('tmp')]) mkdirSync(folder);
+  execFileSync(world.need('git', 'sudo apt-get install git'), ['init', '-q', project], { env: world.env });
+  // Codex will not keep its sandbox's helpers under the temporary folder, which is where the scratch HOME is.
+  Object.assign(world.env, { PATH: `${inject('agentsBin')}:${world.env.PATH}`, TMPDIR: world.path('tmp'), SHELL: '/bin/bash' });
+  (AGENTS[agent] ?? HOOKLESS[agent]).configure(world, project);
+
+  const model = new Model(world.path('model'));
+  const asRoot = process.getuid() === 0 ? [] : ['--user', '--map-root-user'];
+  const loopback = `${world.need('ip', 'sudo apt-get install iproute2')} link set lo up && exec "$@"`;
+  const coordinator = await world.script('coordinator', [world.need('unshare'), ...asRoot, '--net', 'sh', '-c', loopback, 'sh']);
+  await coordinator.evaluate(bridge, { port: PORT, socket: world.path('model') });
+  const tmux = [
+    'tmux',
+    '-f',
+    '/dev/null',
+    '-S',
+    world.tmuxSocket(),
+    'new-session',
+    '-d',
+    '-s',
+    'agents',
+    '-x',
+    '160',
+    '-y',
+    '50',
+  ];
+  await coordinator.run([...tmux, 'sleep', 'infinity']);
+  await coordinator.saidso('run', 'create', 'real');
+  const tmuxPid = Number(world.tmux('display', '-p', '#{pid}'));
+  const daemonPid = world.daemon().pid;
+  const namespace = readlinkSync(`/proc/${coordinator.pid}/ns/net`);
+  expect(namespace).not.toBe(readlinkSync('/proc/self/ns/net'));
+  for (const pid of [tmuxPid, daemonPid]) {
+    expect(readlinkSync(`/proc/${pid}/ns/net`)).toBe(namespace);
+    expect(readFileSync(`/proc/${pid}/net/route`, 'utf8').trim().split('\n').slice(1)).toEqual([]);
+  }
+
+  // While we hold the namespace, no other can get its number.
+  const held = openSync(`/proc/${coordinator.pid}/ns/net`, 'r');
+  const inhabitants = () => processesIn(namespace);
+  const views = [];
+  let seen = '';
+  onTestFailed(() => console.log(seen));
+  return {
+    coordinator,
+    model,
+    project,
+    inhabitants,
+
+    async start(name, ...flags) {
+      const where = flags.includes('--background') ? [] : ['--tmux-session', 'agents', '--tmux-socket', world.tmuxSocket()];
+      const { worker, dispatch } = await coordinator.saidso(
+        'start',
+        name,
+        '--agent',
+        agent,
+        '--cwd',
+        project,
+        ...where,
+        ...flags,
+      );
+      views.push(() => (worker.logFile ? readFileSync(worker.logFile, 'utf8') : world.screen(worker.pane)));
+      return { ...worker, dispatch: dispatch?.id };
+    },
+
+    /** A pane with a shell prompt, in which a person starts the agent. */
+    openShell() {
+      const pane = world.shell('-c', project, '-y', 50);
+      views.push(() => world.screen(pane));
+      return pane;
+    },
+
+    async agentOf(name) {
+      return (await coordinator.call('status')).workers.find((worker) => worker.name === name).agent;
+    },
+
+    /** Has the model make one move, and returns the agent's next request. */
+    async use(first, tool, input = {}) {
+      const pattern = new RegExp(`saidso.*[_ ]${tool}$`);
+      let turn = first;
+      // Claude Code does not hold its first request back for the servers of the user's own settings.
+      if (agent === 'claude' && !turn.tools.some(({ name }) => pattern.test(name))) {
+        turn.call(/ ToolSearch$/, { query: `select:mcp__saidso__${tool}` });
+        turn = await model.next();
+      }
+      turn.call(pattern, input);
+      return model.next();
+    },
+
+    async close() {
+      for (const view of views) seen += await Promise.resolve().then(view).catch(String);
+      // An agent's daemon leaves its parent, but not the namespace, which holds nothing that this test did not start.
+      for (const pid of inhabitants()) if (![coordinator.pid, daemonPid, tmuxPid].includes(pid)) await killFamily(pid);
+      closeSync(held);
+      model.close();
+    },
+  };
+}
+
+/** Runs a test's body on a stage of its own. */
+export function staged(agent, body) {
+  return async ({ world }) => {
+    const stage = await openStage(world, agent);
+    try {
+      await body(stage, world);
+    } finally {
+      await stage.close();
+    }
+  };
+}
