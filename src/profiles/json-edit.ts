@@ -13,7 +13,7 @@ export interface Addition {
 const NEXT_TRIVIA = /^(?:\s+|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)/;
 const REST_OF_LINE = /^(?:[ \t]*(?:\/\/[^\r\n]*|\/\*[\s\S]*?\*\/))*/;
 
-function unusable(source: string, why: string): SaidsoError {
+export function unusable(source: string, why: string): SaidsoError {
   return new SaidsoError(
     'invalid_params',
     `${source} ${why}. Nothing was changed.`,

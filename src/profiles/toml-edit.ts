@@ -1,5 +1,5 @@
 // Adds lines to a TOML file and takes them out again. Every other line stays as it is.
-import { lineEnd } from './json-edit.ts';
+import { lineEnd, unusable } from './json-edit.ts';
 import type { TomlAddition } from './profile.ts';
 
 const MARK = '# saidso';
@@ -25,22 +25,29 @@ export function tomlValue(value: unknown): string {
 /** Blanks strings and comments that could hide a bracket or span lines, so that what is left is structure. */
 function skeleton(text: string): string {
   const opaque = /"""(?:\\[\s\S]|[^\\])*?"{3,5}|'''[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*/g;
-  return text.replace(opaque, (found) =>
-    found.startsWith('#') ? '' : found.replace(/[^\w\r\n-]/g, (c) => (/["']/.test(c) ? '' : '_')),
-  );
+  return text.replace(opaque, (found) => {
+    if (found.startsWith('#')) return '';
+    const words = found.replace(/["']/g, '').replace(/[^\w\r\n-]/g, '_');
+    return found.includes('\n') ? `[${words}]` : words;
+  });
 }
 
-function linesOf(text: string): Line[] {
+/** Fails on what is plainly no TOML, where we could not tell one table from the next. */
+function linesOf(text: string, source: string): Line[] {
   const bare = skeleton(text).split('\n');
   let [table, depth] = ['', 0];
-  return text.split(/(?<=\n)/).map((line, at) => {
+  const lines = text.split(/(?<=\n)/).map((line, at) => {
     const words = (bare[at] ?? '').replace(/\s/g, '');
+    if (/\r(?!\n)/.test(line) || (depth === 0 && !/^($|\[\[?[\w.-]*\]\]?$|[\w.-]*=)/.test(words)))
+      throw unusable(source, `is not valid TOML on line ${at + 1}`);
     const isHeader = depth === 0 && words.startsWith('[');
     if (isHeader) table = words.replace(/[[\]]/g, '');
     const name = depth === 0 ? /^([\w.-]+)=/.exec(words)?.[1] : undefined;
     depth += words.replace(/[^[{]/g, '').length - words.replace(/[^\]}]/g, '').length;
     return { text: line, table, isHeader, key: name && (table ? `${table}.${name}` : name) };
   });
+  if (depth !== 0) throw unusable(source, 'is not valid TOML: its brackets do not match');
+  return lines;
 }
 
 function isWithin(name: string | undefined, table: string): boolean {
@@ -48,8 +55,8 @@ function isWithin(name: string | undefined, table: string): boolean {
 }
 
 /** Undefined when the file has that setting already, or spells its table in a way that cannot be added to. */
-export function addToml(text: string, { table, entries, isOurs }: TomlAddition): string | undefined {
-  const lines = linesOf(text);
+export function addToml(text: string, { table, entries, isOurs }: TomlAddition, source: string): string | undefined {
+  const lines = linesOf(text, source);
   const names = isOurs ? [table] : Object.keys(entries).map((key) => `${table}.${key}`);
   const isTaken = (line: Line): boolean =>
     names.some((name) => isWithin(line.key ?? line.table, name)) ||
@@ -65,8 +72,8 @@ export function addToml(text: string, { table, entries, isOurs }: TomlAddition):
 }
 
 /** Takes out the marked lines. A marked header stays if someone has put a setting of their own under it. */
-export function removeToml(text: string, additions: TomlAddition[]): string {
-  const lines = linesOf(text);
+export function removeToml(text: string, additions: TomlAddition[], source: string): string {
+  const lines = linesOf(text, source);
   const isMarked = (line: Line): boolean => line.text.trimEnd().endsWith(` ${MARK}`) && (line.isHeader || line.key !== undefined);
   const ours = additions.filter(({ table, isOurs }) => isOurs && lines.some((line) => line.table === table && isMarked(line)));
   // Half a server would be an error to its agent, so our own table goes with whatever was added to it.

@@ -109,8 +109,18 @@ test.for(['[mcp_servers."saidso"]\ncommand = "x"\n', 'mcp_servers = {}\n', '[mcp
   'a table that TOML would not let us add is left alone: %j',
   (text) => {
     const addition = { table: 'mcp_servers.saidso', entries: { command: 'saidso' }, isOurs: true };
-    expect(addToml(text, addition)).toBeUndefined();
-    expect(removeToml(text, [addition])).toBe(text);
+    expect(addToml(text, addition, 'it')).toBeUndefined();
+    expect(removeToml(text, [addition], 'it')).toBe(text);
+  },
+);
+
+test.for(['a = 1\rb = 2\r', 'a = 1\nno setting\n', 'a = [\n', '[features\n'])(
+  'a config that is no TOML is refused: %j',
+  (text, { world }) => {
+    save(world, '.codex/config.toml', text);
+    const before = snapshot(world);
+    expect(setup(world, 'codex').error.message).toMatch(/config.toml is not valid TOML/);
+    expect(snapshot(world)).toEqual(before);
   },
 );
 

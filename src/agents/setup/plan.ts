@@ -30,7 +30,7 @@ function editOf(path: string, change: (before: string | undefined) => string | u
 
 /** Without a trace, as in settings copied from another machine, only what names saidso is known to be ours. */
 function withoutOurs(text: string, file: ConfigFile, earlier: Trace | undefined): string {
-  if ('toml' in file) return removeToml(text, file.toml);
+  if ('toml' in file) return removeToml(text, file.toml, file.path);
   const guess: JsonTrace = { added: file.json.filter((addition) => JSON.stringify(addition).includes('saidso')), containers: [] };
   return unmergeJson(text, earlier?.json[file.path] ?? guess, file.path);
 }
@@ -44,7 +44,7 @@ function withOurs(original: string, file: ConfigFile, { trace, notes }: Plan): s
     return merged.text;
   }
   return file.toml.reduce((text, addition) => {
-    const added = addToml(text, addition);
+    const added = addToml(text, addition, file.path);
     if (added === undefined) leftAlone(addition.isOurs ? addition.table : `${addition.table}.${Object.keys(addition.entries)}`);
     return added ?? text;
   }, original);

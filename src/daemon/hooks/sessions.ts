@@ -26,9 +26,9 @@ export function noteSession({ daemon, store, actor }: Call, workerId: string, ag
   const known = store.agents.of(workerId);
   const shown = hook.subagent ? undefined : hook.session;
   const isNew = shown !== undefined && !(known?.session === shown && known.sessionVerified);
-  const isTaken = isNew && store.agents.holdersOf(shown).every((id) => id === workerId);
-  if (isTaken || known?.name !== hook.agent) {
-    const [session, verified] = isTaken ? [shown, true] : [known?.session ?? null, known?.sessionVerified === 1];
+  const isAccepted = isNew && store.agents.holdersOf(shown).every((id) => id === workerId);
+  if (isAccepted || known?.name !== hook.agent) {
+    const [session, verified] = isAccepted ? [shown, true] : [known?.session ?? null, known?.sessionVerified === 1];
     record(daemon, workerId, { type: 'agent_seen', agent: hook.agent, session, verified }, actor);
   }
   store.agents.set(workerId, { pid: agent.pid, incarnation: agent.incarnation });
