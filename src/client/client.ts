@@ -27,7 +27,8 @@ export interface EventOptions extends CallOptions {
   after?: number | undefined;
 }
 
-type Arguments<M extends Method> = object extends Params<M> ? [Params<M>?, CallOptions?] : [Params<M>, CallOptions?];
+type Arguments<M extends Method> =
+  Record<string, never> extends Params<M> ? [Params<M>?, CallOptions?] : [Params<M>, CallOptions?];
 
 const QUICK_LOSSES = 6;
 const QUICK_MS = 2000;
