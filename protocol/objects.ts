@@ -111,7 +111,6 @@ export const link = z.object({
 });
 
 export type Role = z.infer<typeof role>;
-export type Liveness = z.infer<typeof liveness>;
 export type Actor = z.infer<typeof actor>;
 export type Run = z.infer<typeof run>;
 export type Worker = z.infer<typeof worker>;

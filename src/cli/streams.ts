@@ -46,7 +46,7 @@ export function write(descriptor: 1 | 2, text: string): void {
 }
 
 /** Stops reading once it has more than `maxBytes`. */
-export function readInput(maxBytes: number): Buffer {
+function readInput(maxBytes: number): Buffer {
   const chunks: Buffer[] = [];
   for (let total = 0; total <= maxBytes; ) {
     const chunk = Buffer.allocUnsafe(65_536);

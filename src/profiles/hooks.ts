@@ -36,7 +36,7 @@ function listOf(value: unknown): Record<string, unknown>[] {
   return Array.isArray(value) ? value.map((item) => item ?? {}) : [];
 }
 
-export function installedHooks(path: string): InstalledHook[] {
+function installedHooks(path: string): InstalledHook[] {
   const { hooks } = parseJson(readConfig(path)?.text ?? '', path);
   return Object.entries(hooks ?? {}).flatMap(([event, groups]) =>
     listOf(groups).flatMap((each, group) =>

@@ -7,6 +7,16 @@ import { startSshd } from '../support/sshd.ts';
 import { test } from '../support/world.ts';
 
 const ID = '01JFZ8Q7R5M3X9V2B4N6K8T0CD';
+const NEW_LINK = {
+  link: ID,
+  homeId: ID,
+  otherLinks: [],
+  farHomeId: null,
+  sent: 0,
+  acknowledged: 0,
+  received: 0,
+  lastReceivedId: null,
+};
 
 test("the coordinator's environment stays at home", async ({ world }) => {
   const { coordinator, far } = await linkedOverSsh(world);
@@ -32,20 +42,10 @@ test('a worker cannot claim the name of a sibling on another host', async ({ wor
 test('link methods are refused to workers, on both ends', async ({ world }) => {
   const [coordinator, local] = await world.team('local');
   const remote = await (await new FarHost(world, coordinator, 'far').link()).start('remote');
-  const attach = {
-    link: ID,
-    homeId: ID,
-    otherLinks: [],
-    farHomeId: null,
-    sent: 0,
-    acknowledged: 0,
-    received: 0,
-    lastReceivedId: null,
-  };
   for (const worker of [local, remote]) {
     for (const verb of [['list'], ['remove', 'far'], ['add', 'x', '--', 'true']])
       await worker.refused('consumer_fenced', 'link', ...verb);
-    await expect(worker.call('relay_attach', attach)).rejects.toMatchObject({ code: 'consumer_fenced' });
+    await expect(worker.call('relay_attach', NEW_LINK)).rejects.toMatchObject({ code: 'consumer_fenced' });
   }
 });
 
@@ -58,16 +58,7 @@ test("nothing on the home's socket hands in a report, or orders about a worker o
     stranger.call('relay_push', {
       items: [{ seq: 1, id: ID, worker: workerId, actor: null, change: { dispatch: api.dispatch, ...change } }],
     });
-  await stranger.call('relay_attach', {
-    link: ID,
-    homeId: ID,
-    otherLinks: [],
-    farHomeId: null,
-    sent: 0,
-    acknowledged: 0,
-    received: 0,
-    lastReceivedId: null,
-  });
+  await stranger.call('relay_attach', NEW_LINK);
   await expect(push({ type: 'reported', report, taskDigest })).rejects.toMatchObject({ code: 'invalid_params' });
   await push({ type: 'ended', report, reason: null });
   expect(await coordinator.dispatchOf(api)).toMatchObject({ state: 'starting', report: null });
