@@ -16,7 +16,7 @@ export class Session {
   readonly peerPid: number;
   readonly #daemon: Daemon;
   readonly #ancestry: Ancestry;
-  #known: (Identity & { pinsVersion: number }) | undefined;
+  #known: (Identity & { pinsVersion: number; isBroken(): boolean }) | undefined;
   #tmuxPane: { root: string; server: string; id: string } | undefined;
   #paneLookup: Promise<void> | 'done' | undefined;
   #isClosed = false;
@@ -31,15 +31,15 @@ export class Session {
     return this.#isClosed;
   }
 
-  /** Asks the kernel whether the chain still stands, and matches it against the pins of this moment. */
+  /** Asks the kernel whether the chain still stands up to the process that decided. What is above that changes no role. */
   identify(): Identity {
     const { pins } = this.#daemon.store;
-    const chain = this.#ancestry.chain;
-    if (this.#known?.caller.chain !== chain || this.#known.pinsVersion !== pins.version) {
-      const pane = this.#tmuxPane;
-      const caller = identify(chain, ({ incarnation }) => pins.of(incarnation, pane?.root === incarnation ? pane : undefined));
-      this.#known = { caller, actor: actorOf(caller, this.peerPid), pinsVersion: pins.version };
-    }
+    if (this.#known?.pinsVersion === pins.version && !this.#known.isBroken()) return this.#known;
+    this.#known = undefined;
+    const pane = this.#tmuxPane;
+    const caller = identify(this.#ancestry.chain, ({ incarnation }) => pins.of(incarnation, pane?.root === incarnation ? pane : undefined));
+    const isBroken = this.#ancestry.exitProbe(caller.decidedBy);
+    this.#known = { caller, actor: actorOf(caller, this.peerPid), pinsVersion: pins.version, isBroken };
     return this.#known;
   }
 
@@ -54,6 +54,7 @@ export class Session {
 
   close(): void {
     this.#isClosed = true;
+    this.#known = undefined;
     this.#ancestry.close();
   }
 

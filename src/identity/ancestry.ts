@@ -40,6 +40,12 @@ export class Ancestry {
     return this.#chain;
   }
 
+  /** Whether a member of the present chain, up to and including `top`, has exited. It holds until `chain` is read again. */
+  exitProbe(top: Ancestor | undefined): () => boolean {
+    if (!top) return () => false;
+    return this.#processes.kernel.exitProbe([this.#start as Life, ...this.#parents.slice(0, this.#chain.indexOf(top))]);
+  }
+
   close(): void {
     this.#forget();
     if (this.#start) this.#processes.release(this.#start);

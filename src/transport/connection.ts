@@ -12,13 +12,21 @@ const NOTHING: Disposable = { dispose() {} };
 const DONE = Promise.resolve();
 const never = (): Disposable => NOTHING;
 
-// The connection needs only these parts of a runtime. Its stock one takes one message per turn of the event loop; with
-// microtasks, all the requests of one read run before the commit that they share.
+const due: (() => void)[] = [];
+
+/** Also runs what is added meanwhile. */
+function runDue(): void {
+  for (const callback of due) callback();
+  due.length = 0;
+}
+
+// The connection needs only these parts of a runtime. Its stock one takes one message for each turn of the event loop. Here
+// all that has been read runs together: it shares a commit, and its replies leave in one burst, which wakes a client once.
 RAL.install({
   console,
   timer: {
     setImmediate(callback: () => void): Disposable {
-      DONE.then(callback);
+      if (due.push(callback) === 1) setImmediate(runDue);
       return NOTHING;
     },
     setTimeout(callback: () => void, delayMs: number): Disposable {

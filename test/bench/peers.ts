@@ -62,6 +62,8 @@ export async function temporalServer(bench) {
   const taskQueue = { name: 'bench' };
   await until('its namespace', () => service.describeNamespace(common).catch(() => null));
 
+  const poll = (call) => connection.withDeadline(Date.now() + 60_000, call);
+
   // A new queue each round, so that the workflow tasks that completions cause are not handed to us.
   async function startActivity(workflows) {
     const workflowId = newId();
@@ -72,14 +74,14 @@ export async function temporalServer(bench) {
       workflowType: { name: 'w' },
       taskQueue: workflows,
     });
-    const { taskToken } = await service.pollWorkflowTaskQueue({ ...common, taskQueue: workflows });
+    const { taskToken } = await poll(() => service.pollWorkflowTaskQueue({ ...common, taskQueue: workflows }));
     const activity = { activityId: '1', activityType: { name: 'a' }, taskQueue, startToCloseTimeout: { seconds: 3600 } };
     await service.respondWorkflowTaskCompleted({
       ...common,
       taskToken,
       commands: [{ commandType: 1, scheduleActivityTaskCommandAttributes: activity }],
     });
-    return (await service.pollActivityTaskQueue({ ...common, taskQueue })).taskToken;
+    return (await poll(() => service.pollActivityTaskQueue({ ...common, taskQueue }))).taskToken;
   }
 
   return async (count, concurrency) => {
