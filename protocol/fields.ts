@@ -4,7 +4,7 @@ import { LIMITS, LONGEST_TIMER_MS } from './limits.ts';
 function stringOf(maxBytes: number): z.ZodString {
   return z
     .string()
-    .refine((value) => Buffer.byteLength(value) <= maxBytes, `is longer than ${maxBytes} bytes`)
+    .refine((value) => value.length * 3 <= maxBytes || Buffer.byteLength(value) <= maxBytes, `is longer than ${maxBytes} bytes`)
     .refine((value) => value.isWellFormed(), 'holds half of a surrogate pair, so it is not Unicode text');
 }
 

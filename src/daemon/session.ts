@@ -37,7 +37,9 @@ export class Session {
     if (this.#known?.pinsVersion === pins.version && !this.#known.isBroken()) return this.#known;
     this.#known = undefined;
     const pane = this.#tmuxPane;
-    const caller = identify(this.#ancestry.chain, ({ incarnation }) => pins.of(incarnation, pane?.root === incarnation ? pane : undefined));
+    const caller = identify(this.#ancestry.chain, ({ incarnation }) =>
+      pins.of(incarnation, pane?.root === incarnation ? pane : undefined),
+    );
     const isBroken = this.#ancestry.exitProbe(caller.decidedBy);
     this.#known = { caller, actor: actorOf(caller, this.peerPid), pinsVersion: pins.version, isBroken };
     return this.#known;
