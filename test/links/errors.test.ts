@@ -12,7 +12,8 @@ test('each way in which a link fails names its cure, and adds no link', async ({
     [[...ssh, 'box', 'PATH=/nowhere saidso relay'], /not on the PATH/, /whole paths/],
     [[...ssh, 'unknown-box', far.relay], /host key is unknown/, /known_hosts/],
     [[...ssh, 'password-box', far.relay], /never answers a password prompt/, /ssh-copy-id/],
-    [[...ssh, '-tt', 'box', far.relay], /terminal/, /ssh -T/],
+    // An sshd that is not root's cannot give a terminal, so this one comes from script(1).
+    [[world.need('script', 'sudo apt-get install bsdutils'), '-qec', far.relay, '/dev/null'], /terminal/, /ssh -T/],
     [['sh', '-c', 'printf "\\nsaidso-relay 99\\n"; exec cat'], /version 99/, /same release/],
     [
       ['sh', '-c', 'printf "\\nsaidso-relay 1\\nYou have mail.\\n"; exec cat >/dev/null'],
