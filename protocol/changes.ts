@@ -49,6 +49,7 @@ export const observation = z.discriminatedUnion('type', [
     report: report.nullable(),
     caller: actor,
     callerKey: label,
+    reason: label.optional(),
   }),
 ]);
 

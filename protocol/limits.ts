@@ -42,6 +42,8 @@ export const DEFAULTS = {
   startTimeoutMs: 120_000,
   silentAfterMs: 600_000,
   stopGraceMs: 10_000,
+  /** How long a report waits for a daemon, or for room on the disk. */
+  deliveryMs: 30_000,
   failedAttempts: 3,
 } as const;
 

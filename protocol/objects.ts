@@ -70,6 +70,7 @@ export const refusal = z.object({
   outcome: z.enum(OUTCOMES).nullable(),
   files: z.array(z.string()),
   caller: actor,
+  reason: z.string().optional().describe('What happened to a report that was damaged, or could not be delivered'),
   accepted: z.boolean(),
   at: time,
 });

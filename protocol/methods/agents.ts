@@ -5,7 +5,9 @@ import { count, durationMs, label } from '../fields.ts';
 const told = {
   text: z.string().nullable().describe('What to tell the model, if anything'),
   messages: z.array(z.string()).describe('The mail that `text` holds. It stays unread until inbox_ack'),
+  answers: z.array(z.string()).optional().describe('The questions whose answers `text` holds'),
 };
+const keep = z.boolean().optional().describe('Leave answers unheard until inbox_ack');
 
 export const agentMethods = {
   agent_hook: {
@@ -18,6 +20,7 @@ export const agentMethods = {
       continued: z.boolean().optional().describe('A hook has already kept this turn from ending'),
       paused: z.boolean().optional().describe('The turn ends while background tasks run, which will resume it'),
       contextTokens: count.optional().describe("The size of the model's context. A fall means that it was compacted"),
+      keep,
     }),
     result: z.object(told),
   },
@@ -26,6 +29,7 @@ export const agentMethods = {
     params: z.object({
       wait: z.boolean().optional().describe('Block until there is something, or the agent is at work again'),
       timeoutMs: durationMs.optional(),
+      keep,
     }),
     result: z.object(told),
   },

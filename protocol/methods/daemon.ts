@@ -4,7 +4,7 @@ import { count } from '../fields.ts';
 export const daemonMethods = {
   daemon_status: {
     summary: 'Describe the daemon',
-    params: z.object({}),
+    params: z.object({ urgent: z.boolean().optional().describe('The daemon has just failed this caller') }),
     result: z.object({
       pid: count,
       version: z.string(),
@@ -12,6 +12,8 @@ export const daemonMethods = {
       identity: z.string().describe('How it tells one life of a process from another'),
       connections: count,
       parked: count.describe('Requests that are blocked, waiting for something to happen'),
+      flaws: z.array(z.string()).describe('Why it would launch nothing for this caller'),
+      wantsSuccessor: z.boolean().describe('A daemon that this caller started would be better, so it should replace this one'),
     }),
   },
   daemon_stop: {

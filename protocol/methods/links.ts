@@ -13,7 +13,7 @@ export const linkMethods = {
         .optional()
         .describe('Gives a byte stream to `saidso relay` there. The default is: ssh -T NAME saidso relay'),
       cwd: word.optional(),
-      env: environment.optional().describe('Only the few variables that locate programs and agents are kept'),
+      env: environment.optional().describe("Variables for the command, on top of the caller's"),
       requestId,
     }),
     result: z.object({ link }),

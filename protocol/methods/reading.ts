@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { event, logEntry } from '../events.ts';
 import { count, durationMs, reference, runReference } from '../fields.ts';
-import { dispatch, question, refusal, run, worker } from '../objects.ts';
+import { dispatch, dispatchState, question, refusal, run, worker } from '../objects.ts';
 
 const all = z.boolean().optional().describe('Every run in this home');
 const members = { workers: z.array(worker), dispatches: z.array(dispatch) };
@@ -24,6 +24,7 @@ export const readingMethods = {
       unattributed: z.array(refusal).describe('With `all`: refused reports that named no dispatch'),
       moreFinished: z.boolean(),
       revision: z.string(),
+      warning: z.string().optional(),
     }),
   },
   dispatch_show: {
@@ -34,7 +35,13 @@ export const readingMethods = {
   wait: {
     summary: "Block until there is an event past the run's cursor. The cursor moves only on wait_ack",
     params: z.object({ run: runReference, after: count.optional(), timeoutMs: durationMs.optional() }),
-    result: z.object({ run: z.string(), events: z.array(event), cursor: count, openQuestions: z.array(question) }),
+    result: z.object({
+      run: z.string(),
+      events: z.array(event),
+      cursor: count,
+      openQuestions: z.array(question),
+      dispatches: z.array(dispatchState).describe('The dispatches that the events are about, as they are now'),
+    }),
   },
   wait_ack: {
     summary: "Move the run's cursor past events that the caller has dealt with",

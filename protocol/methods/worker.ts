@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { count, durationMs, filledText, label, labels, reference, requestId, text } from '../fields.ts';
 import { dispatch, dispatchState, message, question, role } from '../objects.ts';
 import { OUTCOMES } from '../states.ts';
+import { hint } from '../undelivered.ts';
 
 const dispatchId = reference.optional().describe("The dispatch's id. It can narrow the call, and never grants");
 const claim = {
@@ -11,16 +12,17 @@ const claim = {
 };
 const warning = z.string().optional();
 const options = labels.optional().describe('Suggested answers');
+const keep = z.boolean().optional().describe('Leave an answer unheard until inbox_ack');
+const report = { outcome: z.enum(OUTCOMES), summary: text.optional(), files: labels.optional() };
 
 export const workerMethods = {
   worker_done: {
     summary: "Report the outcome of the caller's task",
     params: z.object({
-      outcome: z.enum(OUTCOMES),
-      summary: text.optional(),
-      files: labels.optional(),
+      ...report,
       taskDigest: reference.optional().describe('SHA-256 of the task that this reports on, in hex'),
       ...claim,
+      hint: hint.optional().catch(undefined),
     }),
     result: z.object({
       dispatch,
@@ -28,6 +30,12 @@ export const workerMethods = {
       delivered: z.boolean().describe("False while a report on a linked host waits to reach the run's home"),
       warning,
     }),
+  },
+  report_damaged: {
+    summary:
+      "Keep what is left of a report whose text could not be read whole. It becomes a refusal, for the coordinator's accept",
+    params: z.object({ ...report, reason: label, ...claim, hint: hint.optional().catch(undefined) }),
+    result: z.object({ refusal: z.string().nullable().describe('Null when the caller is past its limit of refusals') }),
   },
   heartbeat: {
     summary: 'Say that the caller is still at work',
@@ -40,6 +48,7 @@ export const workerMethods = {
       question: filledText.optional(),
       resume: reference.optional().describe('The id of a question asked before'),
       options,
+      keep,
       timeoutMs: durationMs.optional(),
       ...claim,
     }),
@@ -52,7 +61,7 @@ export const workerMethods = {
   },
   decision_gate: {
     summary: 'Open a question without waiting for the answer',
-    params: z.object({ question: filledText, options, ...claim }),
+    params: z.object({ question: filledText, options, keep, ...claim }),
     result: z.object({ question, warning }),
   },
   brief: {
@@ -70,8 +79,8 @@ export const workerMethods = {
     result: z.object({ messages: z.array(message) }),
   },
   inbox_ack: {
-    summary: 'Mark messages as read',
-    params: z.object({ messages: labels }),
+    summary: 'Mark messages as read, and answers as heard',
+    params: z.object({ messages: labels, answers: labels.optional().describe('The ids of their questions') }),
     result: z.object({ unread: count }),
   },
   whoami: {

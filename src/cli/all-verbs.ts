@@ -13,6 +13,7 @@ import { dispatchVerbs } from './verbs/dispatches.ts';
 import { hookVerb, wakeVerb } from './verbs/hook.ts';
 import { linkVerbs, relayVerb } from './verbs/links.ts';
 import { mcpVerb } from './verbs/mcp.ts';
+import { orcaVerbs } from './verbs/orca.ts';
 import { readingVerbs } from './verbs/reading.ts';
 import { runVerbs } from './verbs/runs.ts';
 import { serveVerb } from './verbs/serve.ts';
@@ -20,7 +21,7 @@ import { staffingVerbs } from './verbs/staffing.ts';
 import { workerVerbs } from './verbs/worker.ts';
 
 const GROUPS: Record<string, Verb[]> = {
-  'For workers': workerVerbs,
+  'For workers': [...workerVerbs, ...orcaVerbs],
   'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...[...runVerbs, ...linkVerbs].map(ignoringRun)],
   'For agents': [...agentVerbs, mcpVerb, hookVerb, wakeVerb],
   Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb, completionVerb(() => ALL_VERBS)],

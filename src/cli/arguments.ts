@@ -19,15 +19,21 @@ export function usageError(verb: Verb, message: string): SaidsoError {
 }
 
 /** Node has already put U+FFFD for bytes that are not UTF-8. Only Linux can say whether that is what was typed. */
-export function checkEncoding(argv: string[]): void {
-  if (process.platform !== 'linux' || !argv.some((word) => word.includes('\ufffd'))) return;
+export function encodingFault(argv: string[]): SaidsoError | undefined {
+  if (process.platform !== 'linux' || !argv.some((word) => word.includes('\ufffd'))) return undefined;
   const typed = readFileSync('/proc/self/cmdline', 'latin1')
     .split('\0')
     .slice(-argv.length - 1, -1);
   const at = typed.findIndex((word) => !isUtf8(Buffer.from(word, 'latin1')));
-  if (at < 0) return;
-  const message = `Argument ${at + 1} is not valid UTF-8; it may be Windows-1252, or cut inside a character. Nothing was sent.`;
-  throw new SaidsoError('invalid_params', message, 'Convert it: iconv -f ENCODING -t UTF-8');
+  if (at < 0) return undefined;
+  const message = `Argument ${at + 1} is not valid UTF-8; it may be Windows-1252, or cut inside a character.`;
+  return new SaidsoError('invalid_params', message, 'Convert it: iconv -f ENCODING -t UTF-8');
+}
+
+/** Orca's commands start with this word. */
+export function withoutOrcaPrefix(argv: string[]): string[] {
+  const [at = -1] = leadingWords(argv);
+  return argv[at] === 'orchestration' ? argv.toSpliced(at, 1) : argv;
 }
 
 export function beforeDashes(argv: string[]): string[] {

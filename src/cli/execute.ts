@@ -4,9 +4,10 @@ import { olderDaemon } from '../client/client.ts';
 import { describeDaemon } from '../client/control.ts';
 import { lostDirectory } from '../home/paths.ts';
 import { escapeLine, safeJson } from '../text/escape.ts';
-import { beforeDashes, checkEncoding, parseArguments, withoutValues } from './arguments.ts';
+import { beforeDashes, encodingFault, parseArguments, withoutValues } from './arguments.ts';
 import { verbHelp } from './help.ts';
 import { Invocation } from './invocation.ts';
+import { forThisHome } from './render/commands.ts';
 import { OutputLost, write } from './streams.ts';
 import type { Verb } from './verb.ts';
 
@@ -23,7 +24,9 @@ export function printPlain(argv: string[], key: string, text: string): number {
 export async function execute(verb: Verb, argv: string[]): Promise<number> {
   if (wantsHelp(argv, verb)) return printPlain(argv, 'help', verbHelp(verb));
   const invocation = new Invocation(verb, parseArguments(verb, argv));
-  checkEncoding(process.argv.slice(2));
+  const fault = encodingFault(process.argv.slice(2));
+  if (fault && !verb.isReport?.(invocation)) throw fault;
+  invocation.damage = fault;
   try {
     return (await verb.run(invocation)) ?? 0;
   } catch (error) {
@@ -44,7 +47,7 @@ export function reportFailure(thrown: unknown, argv: string[]): number {
   }
   const error =
     thrown instanceof SaidsoError
-      ? thrown
+      ? new SaidsoError(thrown.code, thrown.message, forThisHome(thrown.next))
       : new SaidsoError('internal', `${messageOf(thrown)}.`, 'If that names no cause, please report it.');
   try {
     if (beforeDashes(argv).includes('--json')) write(1, `${safeJson({ error })}\n`);

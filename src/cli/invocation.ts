@@ -1,11 +1,13 @@
 import type { SaidsoError } from '../../protocol/errors.ts';
 import type { Method, Params, Result } from '../../protocol/methods.ts';
-import { type Client, connect } from '../client/client.ts';
+import { type CallOptions, Client } from '../client/client.ts';
 import { type Home, resolveHome } from '../home/paths.ts';
 import { escapeBlock, safeJson } from '../text/escape.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Arguments, usageError } from './arguments.ts';
-import { readInputText, write } from './streams.ts';
+import { readText, STANDARD_INPUT } from './input.ts';
+import { forThisHome } from './render/commands.ts';
+import { write } from './streams.ts';
 import type { Verb } from './verb.ts';
 
 const UNIT_MS: Record<string, number> = { ms: 1, '': 1000, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -23,8 +25,10 @@ export class Invocation {
   readonly verb: Verb;
   readonly operands: string[];
   readonly command: string[];
+  /** Why the text of a report is not as it was written. */
+  damage: SaidsoError | undefined;
   readonly #options: Map<string, string[]>;
-  #client: Promise<Client> | undefined;
+  #client: Client | undefined;
 
   constructor(verb: Verb, { operands, options, command }: Arguments) {
     this.verb = verb;
@@ -62,7 +66,14 @@ export class Invocation {
 
   /** TEXT is the argument itself, or standard input for `-`. */
   text<Given extends string | undefined>(given: Given): Given | string {
-    return given === '-' ? readInputText() : given;
+    return given === '-' ? this.read(STANDARD_INPUT) : given;
+  }
+
+  read(source: string | typeof STANDARD_INPUT): string {
+    const { text, damage } = readText(source);
+    if (damage && !this.verb.isReport?.(this)) throw damage;
+    this.damage ??= damage;
+    return text;
   }
 
   list(name: string): string[] | undefined {
@@ -97,14 +108,13 @@ export class Invocation {
     return Math.round(Number(amount) * (UNIT_MS[unit] as number));
   }
 
-  client(): Promise<Client> {
-    this.#client ??= connect({ home: this.home.directory });
-    return this.#client;
-  }
-
-  async call<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    const client = await this.client();
-    return (client.call as (method: M, params: Params<M>) => Promise<Result<M>>)(method, params);
+  call<M extends Method>(method: M, params: Params<M>, options?: CallOptions): Promise<Result<M>> {
+    this.#client ??= new Client({ home: this.home.directory });
+    return (this.#client.call as (method: M, params: Params<M>, options?: CallOptions) => Promise<Result<M>>)(
+      method,
+      params,
+      options,
+    );
   }
 
   /** Returns only once the output is written. */
@@ -116,7 +126,7 @@ export class Invocation {
     const shown = harmless(result);
     const text = render(shown).trimEnd();
     if (text !== '') write(1, `${text}\n`);
-    if ('warning' in shown && shown.warning) write(2, `warning: ${shown.warning}\n`);
+    if ('warning' in shown && shown.warning) write(2, `warning: ${forThisHome(String(shown.warning))}\n`);
   }
 
   /** For a verb whose output goes on without end. */

@@ -1,16 +1,17 @@
-import { findVerb, leadingWords } from './arguments.ts';
+import { findVerb, leadingWords, withoutOrcaPrefix } from './arguments.ts';
 import { execute, reportFailure } from './execute.ts';
 import { hookVerb, wakeVerb } from './verbs/hook.ts';
+import { orcaVerbs } from './verbs/orca.ts';
 import { serveVerb } from './verbs/serve.ts';
 import { workerVerbs } from './verbs/worker.ts';
 
 // A worker runs a command after every tool use, so this file loads only the worker's verbs.
 async function run(argv: string[]): Promise<number> {
-  const found = findVerb([...workerVerbs, hookVerb, wakeVerb, serveVerb], argv);
+  const found = findVerb([...workerVerbs, ...orcaVerbs, hookVerb, wakeVerb, serveVerb], argv);
   return found ? execute(found.verb, found.rest) : (await import('./all-verbs.ts')).runAnyVerb(argv);
 }
 
-const argv = process.argv.slice(2);
+const argv = withoutOrcaPrefix(process.argv.slice(2));
 run(argv)
   .catch((error) => {
     const status = reportFailure(error, argv);

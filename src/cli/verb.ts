@@ -17,6 +17,8 @@ export interface Verb {
   /** Whether the words after `--` are a command to run. Otherwise they are operands. */
   takesCommand?: boolean;
   example: string;
+  /** A report goes on with damaged text, so that what is left of it can be kept. */
+  isReport?(invocation: Invocation): boolean;
   /** Resolves to the exit status; nothing means 0. */
   run(invocation: Invocation): Promise<number | undefined>;
 }

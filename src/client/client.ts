@@ -1,13 +1,16 @@
-import type { Socket } from 'node:net';
 import { ulid } from 'ulid';
-import { SaidsoError } from '../../protocol/errors.ts';
+import { type ErrorCode, SaidsoError } from '../../protocol/errors.ts';
 import type { Event } from '../../protocol/events.ts';
-import { DEFAULTS } from '../../protocol/limits.ts';
+import { DEFAULTS, LIMITS } from '../../protocol/limits.ts';
 import type { Method, Params, Result } from '../../protocol/methods.ts';
+import { ownHint } from '../home/hints.ts';
 import { absolutePath, type Home, resolveHome } from '../home/paths.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
+import { relieveDaemon } from './control.ts';
+import { deliverReport } from './delivery.ts';
 import { DigestCheck } from './digests.ts';
-import { pause, reachDaemon } from './reach.ts';
+import { HANDOVER_MS, pause, type Reach, reachDaemon } from './reach.ts';
+import { whileAlive } from './watchdog.ts';
 
 export interface ConnectOptions {
   /** The default is SAIDSO_HOME, else ~/.saidso. */
@@ -19,9 +22,11 @@ export interface ConnectOptions {
 export interface CallOptions {
   /** Cancels a call that is waiting; it then fails with the code `cancelled`. */
   signal?: AbortSignal | undefined;
+  /** How long a report waits for a daemon, or for room on the disk. The default is 30 s. */
+  patienceMs?: number | undefined;
 }
 
-export interface EventOptions extends CallOptions {
+export interface EventOptions extends Pick<CallOptions, 'signal'> {
   run?: string | undefined;
   /** Read from this place, and leave the run's cursor where it is. */
   after?: number | undefined;
@@ -32,14 +37,40 @@ type Arguments<M extends Method> =
 
 const QUICK_LOSSES = 6;
 const QUICK_MS = 2000;
+const REPORTS: Method[] = ['worker_done', 'report_damaged'];
+const NEED_A_TASK: Method[] = [...REPORTS, 'heartbeat', 'ask', 'escalation', 'decision_gate', 'brief', 'inbox'];
+/** These go out at once, and ask after the daemon's surroundings only if it fails them. */
+const UNREVIEWED: Method[] = [...REPORTS, 'heartbeat', 'daemon_status', 'daemon_stop'];
+/** A daemon in better surroundings might not give these. */
+const CURABLE: ErrorCode[] = ['storage_failed', 'limit_exceeded', 'launch_failed'];
+
+interface Line {
+  channel: Channel;
+  /** Settles once a daemon that wants a successor has one. */
+  review?: Promise<unknown> | undefined;
+}
+
+interface Request {
+  method: Method;
+  params: Record<string, unknown>;
+  signal: AbortSignal | undefined;
+  /** How long to wait for a daemon that this process may not start, if not the usual time. */
+  waitMs?: number;
+}
 
 /** Fills in what only the calling process knows. */
-function complete(method: Method, params: Record<string, unknown>): Record<string, unknown> {
+function complete(home: Home, method: Method, params: Record<string, unknown>): Record<string, unknown> {
   // A heartbeat is harmless twice, and a receipt would cost it a commit. Methods that change nothing ignore the id.
   if (method === 'heartbeat') return params;
   // The id needs to be unique to its party, not secret.
   const completed: Record<string, unknown> = { ...params, requestId: params.requestId ?? ulid(undefined, Math.random) };
   if (method === 'wait' || method === 'ask') completed.timeoutMs ??= DEFAULTS.waitTimeoutMs;
+  if (REPORTS.includes(method)) {
+    completed.hint = ownHint(home);
+    // The daemon keeps the start of a text that is too long, if the request fits a frame.
+    if (typeof params.summary === 'string') completed.summary = params.summary.slice(0, LIMITS.textBytes + 1);
+  }
+  if (method === 'link_add') completed.env ??= process.env;
   if (params.host) return completed;
   if (method === 'start')
     Object.assign(completed, { cwd: absolutePath((params.cwd as string | undefined) ?? '.'), env: params.env ?? process.env });
@@ -50,7 +81,7 @@ export function olderDaemon(fault: string): SaidsoError {
   return new SaidsoError(
     'version_mismatch',
     `The running daemon ${fault}.`,
-    'Restart it, which loses nothing: saidso daemon stop',
+    'Restart it, which loses nothing: saidso daemon restart',
   );
 }
 
@@ -64,27 +95,33 @@ export class Client {
   readonly #home: Home;
   readonly #mayStart: boolean;
   readonly #digests = new DigestCheck((dispatch) => this.call('dispatch_show', { dispatch }));
-  #line: { socket: Socket; channel: Channel } | undefined;
+  #line: Line | undefined;
   #opening: Promise<void> | undefined;
-  #inFlight = 0;
   #isClosed = false;
+  /** The next daemon is of this process's own making. */
+  #hasRelieved = false;
 
-  private constructor(options: ConnectOptions) {
+  /** It connects with its first call. */
+  constructor(options: ConnectOptions) {
     this.#home = resolveHome(options.home);
     this.#mayStart = options.start ?? true;
   }
 
   static async open(options: ConnectOptions): Promise<Client> {
     const client = new Client(options);
-    await client.#reconnect();
+    await client.#reconnect({ waitMs: client.#mayStart ? HANDOVER_MS : 0 });
     return client;
   }
 
   /** If the daemon restarts meanwhile, the call is sent again with the same request id, and takes effect once. */
   async call<M extends Method>(method: M, ...[params, options]: Arguments<M>): Promise<Result<M>> {
-    const completed = complete(method, params ?? {});
-    const result = await this.#send(method, completed, options?.signal);
-    await this.#digests.check(method, completed, result);
+    const request = { method, params: complete(this.#home, method, params ?? {}), signal: options?.signal };
+    const result = REPORTS.includes(method)
+      ? await deliverReport(this.#home, request.params, options?.patienceMs ?? DEFAULTS.deliveryMs, (waitMs) =>
+          this.#sendToFitDaemon({ ...request, waitMs }),
+        )
+      : await this.#sendToFitDaemon(request);
+    await this.#digests.check(method, request.params, result);
     return result as Result<M>;
   }
 
@@ -106,10 +143,13 @@ export class Client {
     this.#line?.channel.close();
   }
 
-  #reconnect(): Promise<void> {
-    this.#opening ??= reachDaemon(this.#home, this.#mayStart)
+  #reconnect(reach: Omit<Reach, 'mayStart'>): Promise<void> {
+    this.#opening ??= reachDaemon(this.#home, { ...reach, mayStart: this.#mayStart })
       .then((socket) => {
-        this.#line = { socket: socket.unref(), channel: new Channel(socket, socket) };
+        const review = this.#hasRelieved ? Promise.resolve() : undefined;
+        // An idle client does not keep its process alive. While a call is in flight, the watchdog's timer does.
+        this.#line = { channel: new Channel(socket.unref(), socket), review };
+        this.#hasRelieved = false;
         if (this.#isClosed) this.close();
       })
       .finally(() => {
@@ -118,25 +158,58 @@ export class Client {
     return this.#opening;
   }
 
-  async #send(method: Method, params: Record<string, unknown>, signal: AbortSignal | undefined): Promise<unknown> {
+  /** Asks the daemon whether this process would start a better one, and does so. Resolves to whether it tried. */
+  async #review({ channel }: Line, urgent: boolean, timeoutMs?: number): Promise<boolean> {
+    const asking = channel.request('daemon_status', { urgent }).catch(() => null) as Promise<Result<'daemon_status'> | null>;
+    const status = await whileAlive(channel, asking, timeoutMs);
+    const hasTried = status !== null && (await relieveDaemon(this.#home, status));
+    this.#hasRelieved ||= hasTried;
+    return hasTried;
+  }
+
+  async #sendToFitDaemon(request: Request): Promise<unknown> {
+    try {
+      return await this.#send(request);
+    } catch (error) {
+      const line = this.#line;
+      const isCurable = error instanceof SaidsoError && CURABLE.includes(error.code) && this.#mayStart && line !== undefined;
+      if (!isCurable || !(await this.#review(line, true))) throw error;
+      return this.#send(request);
+    }
+  }
+
+  async #exchange(line: Line, { method, params, signal }: Request, timeoutMs: number | undefined): Promise<unknown> {
+    if (this.#mayStart && !UNREVIEWED.includes(method)) {
+      line.review ??= this.#review(line, false, timeoutMs).catch((error) => {
+        line.review = undefined;
+        throw error;
+      });
+      await line.review;
+    }
+    return whileAlive(line.channel, line.channel.request(method, params, signal), timeoutMs);
+  }
+
+  async #send(request: Request): Promise<unknown> {
+    const { method, params, signal } = request;
     for (let losses = 0; ; ) {
       if (this.#isClosed || signal?.aborted)
         throw new SaidsoError('cancelled', 'The call was cancelled, or its client closed.', 'Call again if you still want it.');
-      if (!this.#line?.channel.isOpen) await this.#reconnect();
-      const { socket, channel } = this.#line as { socket: Socket; channel: Channel };
+      const timeoutMs = typeof params.timeoutMs === 'number' ? params.timeoutMs : undefined;
+      if (!this.#line?.channel.isOpen) {
+        // A call that lost its daemon outwaits a restart, within its own timeout.
+        const outageMs = losses > 0 && this.#mayStart ? Math.min(timeoutMs ?? DEFAULTS.deliveryMs, DEFAULTS.deliveryMs) : 0;
+        const waitMs = Math.max(request.waitMs ?? outageMs, this.#mayStart || losses > 0 ? HANDOVER_MS : 0);
+        await this.#reconnect({ waitMs, needsTask: NEED_A_TASK.includes(method) });
+      }
+      const line = this.#line as Line;
       const sentAt = Date.now();
-      // An idle client does not keep its process alive.
-      this.#inFlight++;
-      socket.ref();
       try {
-        return await channel.request(method, params, signal);
+        return await this.#exchange(line, request, timeoutMs);
       } catch (error) {
         if (!(error instanceof ChannelLost)) throw withOlderDaemon(error, method);
-      } finally {
-        if (--this.#inFlight === 0) socket.unref();
       }
       const spentMs = Math.max(0, Date.now() - sentAt);
-      if (typeof params.timeoutMs === 'number') params.timeoutMs = Math.max(0, params.timeoutMs - spentMs);
+      if (timeoutMs !== undefined) params.timeoutMs = Math.max(0, timeoutMs - spentMs);
       losses = spentMs < QUICK_MS ? losses + 1 : 1;
       if (losses > QUICK_LOSSES) {
         throw new SaidsoError(

@@ -1,16 +1,21 @@
-// Calls that are about the daemon itself, and so never start one.
+// Calls that are about the daemon itself.
+import { SaidsoError } from '../../protocol/errors.ts';
 import type { Result } from '../../protocol/methods.ts';
+import { VERSION } from '../../protocol/version.ts';
+import { isInOtherNamespace } from '../home/host-record.ts';
 import type { Home } from '../home/paths.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
-import { dialDaemon } from './reach.ts';
+import { barToStarting, dialDaemon } from './reach.ts';
+import { startDaemon } from './starting.ts';
+import { whileAlive } from './watchdog.ts';
 
-/** Null when no daemon runs, or it goes away before it answers. */
-async function withDaemon<T>(home: Home, use: (channel: Channel) => Promise<T>): Promise<T | null> {
+/** Null when no daemon runs, or it goes away before it answers. It starts none. */
+async function withDaemon<T>(home: Home, use: (channel: Channel) => Promise<T>, timeoutMs?: number): Promise<T | null> {
   const socket = await dialDaemon(home);
   if (!socket) return null;
   const channel = new Channel(socket, socket);
   try {
-    return await use(channel);
+    return await whileAlive(channel, use(channel), timeoutMs);
   } catch (error) {
     if (error instanceof ChannelLost) return null;
     throw error;
@@ -20,7 +25,7 @@ async function withDaemon<T>(home: Home, use: (channel: Channel) => Promise<T>):
 }
 
 export function describeDaemon(home: Home): Promise<Result<'daemon_status'> | null> {
-  return withDaemon(home, (channel) => channel.request('daemon_status', {}) as Promise<Result<'daemon_status'>>);
+  return withDaemon(home, (channel) => channel.request('daemon_status', {}) as Promise<Result<'daemon_status'>>, 1000);
 }
 
 /** Resolves to the daemon's pid once it has gone: only its exit closes the connection. */
@@ -30,4 +35,21 @@ export function stopDaemon(home: Home): Promise<number | null> {
     await channel.closed;
     return pid;
   });
+}
+
+/** Puts a daemon of this release, in this process's surroundings, in the place of any that runs. */
+export async function restartDaemon(home: Home): Promise<void> {
+  const bar = barToStarting(home);
+  if (bar) throw bar;
+  if (await startDaemon(home, 'any')) return;
+  throw new SaidsoError('daemon_unavailable', `The process that holds ${home.lock} did not make way.`, `See ${home.log}`);
+}
+
+/** Replaces a daemon that says that this process would start a better one. Resolves to whether it tried. */
+export async function relieveDaemon(home: Home, { pid, version, wantsSuccessor }: Result<'daemon_status'>): Promise<boolean> {
+  // An older release could not open the database of a newer one.
+  if (!wantsSuccessor || version.localeCompare(VERSION, 'en', { numeric: true }) > 0 || isInOtherNamespace(home)) return false;
+  // If this fails, the daemon goes on taking reports, and says why it launches nothing.
+  await startDaemon(home, pid).catch(() => {});
+  return true;
 }

@@ -1,18 +1,42 @@
 // Gets a socket to the home's daemon, starting one if that is safe.
+import { readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { type ErrorData, messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { hiddenHome, isHidden } from '../home/hidden.ts';
 import { isInOtherNamespace, otherNamespace } from '../home/host-record.ts';
 import { checkOwnership } from '../home/ownership.ts';
 import type { Home } from '../home/paths.ts';
-import { ownProgram } from '../home/programs.ts';
 import { dial } from '../transport/socket.ts';
+import { startDaemon } from './starting.ts';
 
+export interface Reach {
+  mayStart: boolean;
+  /** How long to wait for a daemon that this process may not start. */
+  waitMs: number;
+  /** The call would mean nothing to a daemon in a new home. */
+  needsTask?: boolean;
+}
+
+/** Enough for one daemon to replace another. */
+export const HANDOVER_MS = 2000;
 const PATIENCE_MS = 30_000;
+const BACKLOG_PATIENCE_MS = 10_000;
 const REDIAL_MS = 25;
 const REDIALS_PER_START = 40;
 
 export function pause(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+/** macOS gives the same error for a full backlog as for a socket that a dead daemon left. The lock file says which it is. */
+export function isBacklogFull(home: Home, code: string, platform: string = process.platform): boolean {
+  if (code !== 'ECONNREFUSED' || platform !== 'darwin') return code === 'EAGAIN';
+  try {
+    const pid = Number(readFileSync(home.lock, 'utf8'));
+    return pid > 0 && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
 }
 
 /** Null only when nothing listens. A sandbox's denial must not pass for that, or we would start a second daemon inside it. */
@@ -23,75 +47,38 @@ export async function dialDaemon(home: Home): Promise<Socket | null> {
       return await dial(home.socket);
     } catch (error) {
       const code = systemCode(error);
-      if (code === 'ENOENT' || code === 'ECONNREFUSED' || code === 'ECONNRESET') return null;
-      if (code === 'EPERM' || code === 'EACCES') {
+      if (isBacklogFull(home, code) && attempt * REDIAL_MS < BACKLOG_PATIENCE_MS) await pause(REDIAL_MS);
+      else if (code === 'ENOENT' || code === 'ECONNREFUSED' || code === 'ECONNRESET') return null;
+      else if (code === 'EPERM' || code === 'EACCES') {
         const message = `Access to ${home.socket} was denied (${code}). A sandbox may be blocking Unix sockets.`;
         throw new SaidsoError('denied', message, "In a sandbox, use saidso's MCP tools, which run outside it.");
-      }
-      // EAGAIN is a full backlog.
-      if (code !== 'EAGAIN' || attempt * REDIAL_MS > PATIENCE_MS) {
-        throw new SaidsoError('daemon_unavailable', `Cannot reach the daemon: ${messageOf(error)}.`, 'saidso daemon status');
-      }
-      await pause(REDIAL_MS);
+      } else
+        throw new SaidsoError('daemon_unavailable', `Cannot reach the daemon: ${messageOf(error)}.`, 'saidso daemon restart');
     }
   }
 }
 
-/** Resolves when the new daemon serves, or has found that another one holds the home. */
-function startDaemon(home: Home): Promise<void> {
-  const { spawn } = process.getBuiltinModule('node:child_process');
-  const [program, ...args] = ownProgram('saidso');
-  // The daemon outlives this command, so it takes neither its terminal nor its Node flags.
-  const { NODE_OPTIONS: _options, TMUX: _tmux, TMUX_PANE: _pane, ...env } = process.env;
-  const child = spawn(program, [...args, 'serve', '--json', '--home', home.directory], {
-    detached: true,
-    cwd: '/',
-    env,
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
-  const printed = { stdout: '', stderr: '' };
-  return new Promise<void>((resolve, reject) => {
-    const fail = (why: string): void =>
-      reject(
-        new SaidsoError(
-          'daemon_unavailable',
-          `The daemon did not start: ${why}`,
-          'Run `saidso serve` to see it start in the foreground.',
-        ),
-      );
-    child.stderr.on('data', (chunk) => (printed.stderr += chunk));
-    child.stdout.on('data', (chunk) => {
-      printed.stdout += chunk;
-      if (!printed.stdout.endsWith('\n')) return;
-      const { error } = JSON.parse(printed.stdout) as { error?: ErrorData };
-      if (error && error.code !== 'conflict') reject(SaidsoError.from(error));
-      else resolve();
-    });
-    child.on('error', (error) => fail(error.message));
-    child.on('close', (status, signal) =>
-      signal ? resolve() : fail(/^\w*Error.*/m.exec(printed.stderr)?.[0] ?? `exit status ${status}`),
-    );
-  }).finally(() => {
-    child.stdout.destroy();
-    child.stderr.destroy();
-    child.unref();
-  });
+/** Why this process must leave the start of a daemon to another. */
+export function barToStarting(home: Home, needsTask = false): SaidsoError | undefined {
+  if (isHidden(home, needsTask)) throw hiddenHome(home);
+  return isInOtherNamespace(home) ? otherNamespace(home) : undefined;
 }
 
-export async function reachDaemon(home: Home, mayStart: boolean): Promise<Socket> {
-  for (let attempt = 0; attempt * REDIAL_MS <= PATIENCE_MS; attempt++) {
+export async function reachDaemon(home: Home, { mayStart, waitMs, needsTask }: Reach): Promise<Socket> {
+  let tries = 0;
+  for (const start = Date.now(); ; ) {
     const socket = await dialDaemon(home);
     if (socket) return socket;
-    if (!mayStart)
-      throw new SaidsoError('daemon_unavailable', `No daemon serves ${home.directory}.`, 'Any verb starts one: saidso status');
+    const bar = mayStart
+      ? barToStarting(home, needsTask)
+      : new SaidsoError('daemon_unavailable', `No daemon serves ${home.directory}.`, 'Any verb starts one: saidso status');
+    if (bar && Date.now() - start >= waitMs) throw bar;
+    if (!bar && tries > 1 && Date.now() - start > PATIENCE_MS) {
+      const message = `Nothing answers on the socket: a process holds ${home.lock}, or each new daemon is killed.`;
+      throw new SaidsoError('daemon_unavailable', message, `See ${home.log}`);
+    }
     // The holder of the lock may be on its way up or on its way down, so we try again from time to time.
-    if (attempt % REDIALS_PER_START !== 0) await pause(REDIAL_MS);
-    else if (isInOtherNamespace(home)) throw otherNamespace(home);
-    else await startDaemon(home);
+    if (!bar && tries++ % REDIALS_PER_START === 0) await startDaemon(home);
+    else await pause(REDIAL_MS);
   }
-  throw new SaidsoError(
-    'daemon_unavailable',
-    `A process holds ${home.lock}, but nothing answers on the socket.`,
-    `See ${home.log}`,
-  );
 }

@@ -36,7 +36,9 @@ export function acceptor(daemon: Daemon): (socket: Socket) => void {
   const budget = new FrameBudget();
   return (socket) => {
     try {
+      daemon.store.db.requireInPlace();
       const session = openSession(daemon, socket);
+      daemon.links.meetCaller(session);
       const exchange: Exchange = new Exchange(socket, budget, (method, params, token) =>
         answer({ daemon, session, outflow: exchange.outflow, token }, method, params),
       );
@@ -44,6 +46,7 @@ export function acceptor(daemon: Daemon): (socket: Socket) => void {
       socket.on('close', () => {
         daemon.connections--;
         session.close();
+        daemon.undelivered.release(session);
       });
     } catch (error) {
       turnAway(socket, toCallerError(daemon, 'accept', error));

@@ -1,13 +1,13 @@
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Report } from '../../protocol/objects.ts';
-import { admit, type Claim, type Directory } from '../rules/admission.ts';
+import { admit, type Directory } from '../rules/admission.ts';
 import { nextState } from '../rules/states.ts';
 import type { DispatchRow } from '../store/dispatches.ts';
 import type { Store } from '../store/store.ts';
 import type { Call } from './call.ts';
 import { noteActivity } from './hooks/activity.ts';
 import { record } from './ledger/record.ts';
-import { refuse } from './refusing.ts';
+import { type HintedClaim, refuse } from './refusing.ts';
 
 export class StoreDirectory implements Directory<DispatchRow> {
   readonly #store: Store;
@@ -28,8 +28,9 @@ export class StoreDirectory implements Directory<DispatchRow> {
     return this.#store.dispatches.newestOf(workerId);
   }
 
-  hasSeveralDispatches(workerId: string): boolean {
-    return this.#store.dispatches.hasSeveral(workerId);
+  hasHadAnother({ id, workerId }: DispatchRow): boolean {
+    const { incarnation } = this.#store.workers.get(workerId);
+    return incarnation !== null && this.#store.assignments.hasHadAnother(incarnation, id);
   }
 
   workerNamed(name: string, runId: string): ReturnType<Directory<DispatchRow>['workerNamed']> {
@@ -54,7 +55,7 @@ export function noteCall(call: Call, dispatch: DispatchRow): DispatchRow {
 /** Puts a lifecycle message through admission, and runs `accept` if it passes. */
 export function admitted<T extends object>(
   call: Call,
-  claim: Claim,
+  claim: HintedClaim,
   accept: (dispatch: DispatchRow, isDuplicate: boolean) => T | SaidsoError,
   report: Report | null = null,
 ): (T & { warning?: string }) | SaidsoError {

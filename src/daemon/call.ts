@@ -168,9 +168,11 @@ export class Call {
     return isParty(this.caller) ? this.caller.decidedBy?.incarnation : undefined;
   }
 
-  /** A retry waits only for the time that is left, so the timeout is no part of the content. */
+  /** A retry waits only for the time that is left, and may come from another process. Neither is part of the content. */
   #digest(): string {
-    return hash('sha256', this.method + JSON.stringify({ ...this.#params, timeoutMs: undefined }), 'base64');
+    // An older daemon ignored `keep` in a question, and a question that it parked is sent again after the upgrade.
+    const ignored = { timeoutMs: undefined, hint: undefined, ...(this.method !== 'inbox' && { keep: undefined }) };
+    return hash('sha256', this.method + JSON.stringify({ ...this.#params, ...ignored }), 'base64');
   }
 
   #earlierResult<T>(requestId: string, digest: string): T | undefined {

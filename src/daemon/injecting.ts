@@ -3,11 +3,11 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { chainOf } from '../identity/ancestry.ts';
 import { awaitsPerson, otherWorkspace } from '../panes/screen.ts';
 import { objectionTo, paste, pressEnter, stillScreen, type TypingTarget } from '../panes/typing.ts';
-import { type Ancestor, type Chain, isInteractiveShell } from '../rules/process.ts';
+import { type Ancestor, type Chain, isInteractiveShell, tmuxServer } from '../rules/process.ts';
 import type { WorkerRow } from '../store/workers.ts';
 import { homeFlag } from './briefing.ts';
 import type { Daemon } from './daemon.ts';
-import { tmuxPanesOf } from './terminals.ts';
+import { reachTmux, tmuxPanesOf, unreachableTmux } from './terminals.ts';
 
 class Objection extends Error {}
 
@@ -34,6 +34,8 @@ async function readyTarget(daemon: Daemon, worker: WorkerRow): Promise<TypingTar
   const chain = chainInForeground(daemon, worker);
   const place = await tmuxPanesOf(daemon, chain);
   const pane = place?.panes[0];
+  const server = place ? undefined : tmuxServer(chain);
+  if (server && !(await reachTmux(daemon, server.pid))) throw unreachableTmux(daemon, server.pid);
   if (!place || !pane || chain[0]?.terminal !== chain.at(-2)?.terminal) throw new Objection('its pane cannot be found');
   const target = { server: place.server, pane: pane.id, rootPid: pane.rootPid };
   object(await objectionTo(target));

@@ -5,7 +5,6 @@ import { coordinatorPin } from '../rules/pinning.ts';
 import { type Ancestor, programName } from '../rules/process.ts';
 import { newId } from '../store/ids.ts';
 import type { RunRow } from '../store/runs.ts';
-import { quote } from '../text/quote.ts';
 import type { Call } from './call.ts';
 import type { Daemon } from './daemon.ts';
 
@@ -14,27 +13,27 @@ export interface OwnerWish {
   transient?: boolean | undefined;
 }
 
-/** The worker whose task is still open in the caller's pane, if the caller intrudes on one. */
-function busyWorkerIntrudedOn({ caller, store }: Call): string | undefined {
-  return caller.intrudes.find(({ id }) => store.dispatches.activeOf(id))?.name;
+/** The id of the dispatch that is still open in the caller's pane, if the caller intrudes on a worker. */
+function dispatchIntrudedOn({ caller, store }: Call): string | undefined {
+  return caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)?.id).find(Boolean);
 }
 
 /** For what concerns the whole home, which is the operator's and no worker's. */
 export function refuseWorkers(call: Call, what: string): void {
   const isUnderWorker = call.caller.chain.some(({ incarnation }) => call.store.workers.pinnedTo(incarnation));
-  if (!isUnderWorker && !busyWorkerIntrudedOn(call)) return;
+  if (!isUnderWorker && !dispatchIntrudedOn(call)) return;
   const message = `Workers cannot ${what}. You are ${describeCaller(call.caller)}.`;
   throw new SaidsoError('consumer_fenced', message, "Run this in a pane that is no worker's.");
 }
 
 /** The process that would own a run for this caller. */
 export function futureOwner(call: Call, wish: OwnerWish): Ancestor {
-  const busy = busyWorkerIntrudedOn(call);
+  const busy = dispatchIntrudedOn(call);
   if (busy) {
     throw new SaidsoError(
       'consumer_fenced',
       `You are ${describeCaller(call.caller)}. While its dispatch is active you cannot become a coordinator.`,
-      `Use another pane, or have the coordinator run: saidso abandon ${quote(busy)}`,
+      `Use another pane, or have the coordinator run: saidso abandon ${busy}`,
     );
   }
   const owner = coordinatorPin(call.caller, wish);

@@ -1,16 +1,33 @@
 import { SaidsoError } from '../../protocol/errors.ts';
-import { chainOf } from '../identity/ancestry.ts';
 import { identify } from '../rules/caller.ts';
 import { refuseWorkerPin } from '../rules/pinning.ts';
 import type { Ancestor } from '../rules/process.ts';
 import type { WorkerRow } from '../store/workers.ts';
 import type { Call } from './call.ts';
 import { record } from './ledger/record.ts';
+import { lineageOf, workersAmong } from './lineage.ts';
 import { handOver } from './ownership.ts';
 import type { Found } from './placing.ts';
 
-export function checkPinnable({ daemon, store, caller, session }: Call, { chain }: Found): void {
-  const lineage = new Set(chainOf(daemon.processes, session.peerPid, []).map(({ incarnation }) => incarnation));
+/** A subreaper inherits orphans from its whole tree, past any shared host. So one worker may be in another's only as its own helper. */
+function checkApart({ daemon, store, caller }: Call, { pid, incarnation }: Ancestor): void {
+  const conflict = (where: string): SaidsoError =>
+    new SaidsoError(
+      'conflict',
+      `Pid ${pid} runs ${where}, so the orphans of one could report for the other.`,
+      'saidso status --all',
+    );
+  const [above] = workersAmong(daemon, lineageOf(daemon, pid).slice(1));
+  if (above && above.id !== caller.worker?.id) throw conflict(`under worker ${above.name}`);
+  const isBelow = (worker: WorkerRow): boolean =>
+    lineageOf(daemon, worker.pid as number).some((each) => each.incarnation === incarnation);
+  const below = store.workers.present().find((worker) => worker.launched && worker.incarnation && isBelow(worker));
+  if (below) throw conflict(`above worker ${below.name}`);
+}
+
+export function checkPinnable(call: Call, { chain }: Found): void {
+  const { daemon, store, caller, session } = call;
+  const lineage = new Set(lineageOf(daemon, session.peerPid).map(({ incarnation }) => incarnation));
   const refusal = refuseWorkerPin(
     caller,
     lineage,
@@ -18,6 +35,7 @@ export function checkPinnable({ daemon, store, caller, session }: Call, { chain 
   );
   if (refusal) throw refusal;
   const { pid } = chain[0] as Ancestor;
+  checkApart(call, chain[0] as Ancestor);
   if (daemon.processes.kernel.details(pid).uid !== process.geteuid?.()) {
     throw new SaidsoError(
       'conflict',

@@ -1,18 +1,24 @@
 // Finds or starts the process of a worker on this host.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { ExistingProcess, Launch, Placement } from '../../protocol/placement.ts';
+import { writeLauncher } from '../home/launcher.ts';
+import type { Environment } from '../home/paths.ts';
 import { chainOf } from '../identity/ancestry.ts';
 import { launchGate, ticketFor, type Venue } from '../panes/launch.ts';
 import type { Ticket } from '../panes/tickets.ts';
 import { listPanes, type TmuxServer } from '../panes/tmux.ts';
+import { findSession } from '../panes/windows.ts';
 import { type Chain, paneRoot, tmuxServer } from '../rules/process.ts';
 import { matchSharedHost } from '../rules/shared-hosts.ts';
 import type { WorkerPin, WorkerRow } from '../store/workers.ts';
 import { commandOf, type LaunchedAgent } from './agent-command.ts';
+import { type Asker, askerOf } from './asker.ts';
 import type { Call } from './call.ts';
 import type { Daemon } from './daemon.ts';
-import { reachTmux, tmuxPanesOf } from './terminals.ts';
+import { lineageOf, workersAmong } from './lineage.ts';
+import { reachTmux, tmuxPanesOf, unreachableTmux } from './terminals.ts';
 
 /** A process that is ready to be pinned. */
 export interface Found extends Pick<WorkerPin, 'paneRoot' | 'tmuxServer'> {
@@ -25,33 +31,38 @@ export interface Found extends Pick<WorkerPin, 'paneRoot' | 'tmuxServer'> {
 
 const NO_TMUX_ADVICE = 'Add --background for a process with a log file, or --tmux-session NAME for a window in that session.';
 
-async function chosenServer(call: Call, socket: string | undefined): Promise<TmuxServer> {
-  const own = socket === undefined ? await tmuxPanesOf(call.daemon, call.caller.chain) : undefined;
-  return own?.server ?? { program: 'tmux', socket };
+/** No other server stands in for one that does not answer: the same pane id would name another pane there. */
+async function serverWithPid({ daemon }: Call, pid: number): Promise<TmuxServer> {
+  const place = await reachTmux(daemon, pid);
+  if (!place) throw unreachableTmux(daemon, pid);
+  return place.server;
 }
 
-async function venueFor(call: Call, launch: Launch, workerId: string): Promise<Venue> {
+async function chosenServer(call: Call, socket: string | undefined, env: Environment): Promise<TmuxServer> {
+  const own = socket === undefined ? tmuxServer(call.caller.chain) : undefined;
+  return own ? serverWithPid(call, own.pid) : { program: 'tmux', socket, env };
+}
+
+async function venueFor(call: Call, launch: Launch, workerId: string, { env, settings }: Asker): Promise<Venue> {
   const { tmuxSession, background } = launch;
   if (background && tmuxSession)
     throw new SaidsoError('invalid_params', 'A background worker has no tmux session.', 'Give one or the other.');
   if (background) return { logFile: join(call.daemon.home.workerLogs, `${workerId}.log`) };
   if (tmuxSession) {
-    if (/[#:.\\$\p{Cc}]/u.test(tmuxSession)) {
-      throw new SaidsoError(
-        'invalid_params',
-        `tmux would change the session name ${tmuxSession}.`,
-        'Choose a name without # : . \\ or $.',
-      );
-    }
-    const server = await chosenServer(call, launch.tmuxSocket);
-    const id = (await listPanes(server).catch(() => [])).find((pane) => pane.sessionName === tmuxSession)?.sessionId;
-    return { server, session: id ? { id } : { newName: tmuxSession } };
+    const server = await chosenServer(call, launch.tmuxSocket, env);
+    await findSession(server, tmuxSession);
+    return { server, session: { name: tmuxSession, settings } };
   }
   const place = await tmuxPanesOf(call.daemon, call.caller.chain);
   const pane = place?.panes[0];
   if (!place || !pane) {
-    const why = tmuxServer(call.caller.chain) ? 'The tmux server above you does not answer' : 'You are not in a tmux pane';
-    throw new SaidsoError('launch_failed', `${why}, so there is no session to open a window in.`, NO_TMUX_ADVICE);
+    const above = tmuxServer(call.caller.chain);
+    if (above) throw unreachableTmux(call.daemon, above.pid);
+    throw new SaidsoError(
+      'launch_failed',
+      'You are not in a tmux pane, so there is no session to open a window in.',
+      NO_TMUX_ADVICE,
+    );
   }
   if (new Set(place.panes.map(({ sessionGroup, sessionId }) => sessionGroup || sessionId)).size > 1) {
     throw new SaidsoError(
@@ -70,13 +81,10 @@ export async function planLaunch(
   workerId: string,
 ): Promise<{ ticket: Ticket; venue: Venue; agent: LaunchedAgent | undefined }> {
   const { daemon, session } = call;
-  const cwd = launch.cwd ?? daemon.processes.kernel.details(session.peerPid).cwd ?? '/';
-  const { command, env, agent } = await commandOf(
-    daemon.home,
-    launch,
-    cwd,
-    launch.env ?? (process.env as Record<string, string>),
-  );
+  daemon.fitness.requireFitToLaunch(session.peerPid);
+  const asker = askerOf(call, launch);
+  if (!existsSync(daemon.home.launcher)) writeLauncher(daemon.home, asker.env);
+  const { command, env, agent } = await commandOf(daemon.home, launch, asker.cwd, asker.env);
   const host = matchSharedHost({ argv: command, name: '' }, daemon.sharedHosts());
   if (host) {
     throw new SaidsoError(
@@ -85,18 +93,27 @@ export async function planLaunch(
       host.cure ?? 'Start the agent itself.',
     );
   }
-  return { ticket: ticketFor(daemon.home, { command, cwd, env }), venue: await venueFor(call, launch, workerId), agent };
+  return {
+    ticket: ticketFor(daemon.home, workerId, { ...asker, command, env }),
+    venue: await venueFor(call, launch, workerId, asker),
+    agent,
+  };
 }
 
 async function launchProcess(call: Call, launch: Launch, { id, name }: Pick<WorkerRow, 'id' | 'name'>): Promise<Found> {
-  const { processes, tickets } = call.daemon;
+  const { tickets } = call.daemon;
   const { ticket, venue, agent } = await planLaunch(call, launch, id);
   const { pid, parentPid, pane } = await launchGate(venue, name, tickets.issue(id, ticket));
   // No shared hosts here, and no look for a terminal: tmux names a new pane's process while that is still a copy of tmux.
-  const chain = chainOf(processes, pid, []);
+  const chain = lineageOf(call.daemon, pid);
   const [process, parent] = chain;
   if (!process || parent?.pid !== parentPid)
     throw new SaidsoError('launch_failed', 'The new process ended before it was pinned.', 'Try again.');
+  const [above] = workersAmong(call.daemon, chain);
+  if (above) {
+    const message = `That tmux server runs under worker ${above.name}, which could inherit the new worker's orphans and be settled by them.`;
+    throw new SaidsoError('conflict', message, 'Use another server, with --tmux-socket, or use --background.');
+  }
   const terminal = { paneRoot: pane && process.incarnation, tmuxServer: pane && parent.incarnation };
   return { chain, pane, ...terminal, launched: true, logFile: 'logFile' in venue ? venue.logFile : null, agent };
 }
@@ -109,8 +126,8 @@ async function serverOfPane(
 ): Promise<TmuxServer> {
   const { tmuxServer: incarnation, tmuxServerPid: pid } = worker ?? {};
   const isOwnPane = tmuxSocket === undefined && pane === worker?.pane && pid && incarnation;
-  const own = isOwnPane && call.daemon.processes.isAlive(pid, incarnation) ? await reachTmux(call.daemon, pid) : undefined;
-  return own?.server ?? chosenServer(call, tmuxSocket);
+  if (isOwnPane && call.daemon.processes.isAlive(pid, incarnation)) return serverWithPid(call, pid);
+  return chosenServer(call, tmuxSocket, askerOf(call).env);
 }
 
 async function foregroundOf(call: Call, paneId: string, server: TmuxServer): Promise<number> {

@@ -6,7 +6,8 @@ import { didYouMean } from '../text/suggest.ts';
 import { Call, type Origin } from './call.ts';
 import type { Daemon } from './daemon.ts';
 import { HANDLERS } from './methods/index.ts';
-import { keepRefusal } from './refusing.ts';
+import { fateOf, rejectionOf, storeRefusal } from './refusing.ts';
+import { mishap, type Remains, remainsOf } from './salvage.ts';
 
 function describeIssue({ path, message }: z.core.$ZodIssue): string {
   const where = path.map(String).join('.').slice(0, 100) || 'params';
@@ -42,8 +43,26 @@ export function toCallerError(daemon: Daemon, method: string, err: unknown): Sai
   return new SaidsoError('internal', 'The daemon met an internal error.', `See ${daemon.home.log}, and please report it.`);
 }
 
+/** A report that is too long, or is not Unicode, is kept as far as it can be. */
+async function keepInvalidReport(origin: Origin, remains: Remains, error: SaidsoError): Promise<SaidsoError> {
+  const call = new Call(origin, 'worker_done', {});
+  const id = await call.step(() => storeRefusal(origin.daemon, mishap(call, remains, error.code, error.message)));
+  return new SaidsoError(error.code, `${error.message} It settled nothing. What could be read ${fateOf(id)}.`, error.next);
+}
+
+/** Sees to it that a failed call leaves its trace. Returns what its caller is told. */
+async function afterFailure(origin: Origin, call: Call | undefined, report: unknown, error: SaidsoError): Promise<SaidsoError> {
+  const remains = remainsOf(report);
+  if (!call) return remains ? keepInvalidReport(origin, remains, error) : error;
+  if (call.hasKeptRefusal) return error;
+  if (remains) origin.daemon.undelivered.hold(origin.session, mishap(call, remains, error.code, error.message));
+  else if (error.isRefusal) await call.step(() => storeRefusal(origin.daemon, rejectionOf(call, error.code, undefined, null)));
+  return error;
+}
+
 /** The one path of a request: parse, identify, handle. */
 export async function answer(origin: Origin, method: string, rawParams: unknown): Promise<string | SaidsoError> {
+  const report = method === 'worker_done' || method === 'report_damaged' ? rawParams : undefined;
   let call: Call | undefined;
   try {
     const params = parse(method, rawParams);
@@ -53,10 +72,7 @@ export async function answer(origin: Origin, method: string, rawParams: unknown)
     return await call.run(HANDLERS[call.method] as (call: Call, params: object) => Promise<unknown>);
   } catch (thrown) {
     const error = toCallerError(origin.daemon, method, thrown);
-    const refused = call;
-    // The caller hears of the refusal even when the audit trail cannot be written.
-    if (refused && error.isRefusal && !refused.hasKeptRefusal)
-      await refused.step(() => keepRefusal(refused, error.code)).catch(() => {});
-    return error;
+    // The caller hears of the failure even when its trace cannot be written.
+    return afterFailure(origin, call, report, error).catch(() => error);
   }
 }

@@ -1,11 +1,11 @@
 // Turns what a coordinator typed into rows, and fences off what is not its own.
 import { SaidsoError } from '../../protocol/errors.ts';
-import { describeCaller, ownRuns } from '../rules/caller.ts';
+import { describeCaller, nearestWorker, ownRuns } from '../rules/caller.ts';
 import type { DispatchRow } from '../store/dispatches.ts';
 import type { RunRow } from '../store/runs.ts';
 import type { WorkerRow } from '../store/workers.ts';
-import { quote } from '../text/quote.ts';
 import { didYouMean } from '../text/suggest.ts';
+import { commandOn, ownTaskAdvice, runFlag, takeoverAdvice } from './advice.ts';
 import type { Call } from './call.ts';
 import { isOwnerAlive } from './views.ts';
 
@@ -35,10 +35,12 @@ function withoutRun(call: Call): SaidsoError {
     if (ownerless.length < 5 && run.peerId === null && !isOwnerAlive(call.daemon, run)) ownerless.push(run);
   }
   const list = ownerless.map(({ id, name }) => `${name} (${id})`).join(', ');
+  const [newest] = ownerless;
+  const elsewhere = "Run this in the coordinator's pane, or begin a run with `saidso start`.";
   return new SaidsoError(
     'consumer_fenced',
     `You coordinate no run. You are ${describeCaller(call.caller)}.${list && ` Runs with no owner: ${list}.`}`,
-    list ? `saidso run takeover ${ownerless[0]?.id}` : "Run this in the coordinator's pane, or begin a run with `saidso start`.",
+    newest ? takeoverAdvice(call, newest) : nearestWorker(call.caller) ? ownTaskAdvice(call) : elsewhere,
   );
 }
 
@@ -48,12 +50,13 @@ export function requireOwner(call: Call, runId: string): RunRow {
   if (!run) throw withoutRun(call);
   const isOwned = run.peerId !== null || isOwnerAlive(call.daemon, run);
   const owner = run.peerId === null ? `${run.ownerProgram}, pid ${run.ownerPid}` : 'on another host';
-  const ifHomeIsGone = ` If its link is gone for good: saidso run takeover ${run.id} --force`;
+  const mayHaveLostHome = run.peerId !== null && !call.daemon.homes.isAttached(run.peerId) && !nearestWorker(call.caller);
+  const ifHomeIsGone = mayHaveLostHome ? ` If its link is gone for good: ${takeoverAdvice(call, run, ' --force')}` : '';
   call.refusedRunId = runId;
   throw new SaidsoError(
     'consumer_fenced',
     `Only the coordinator of run ${run.name} (${owner}${isOwned ? '' : ', now gone'}) can do that. You are ${describeCaller(call.caller)}.`,
-    isOwned ? `Run this in the coordinator's pane.${run.peerId === null ? '' : ifHomeIsGone}` : `saidso run takeover ${run.id}`,
+    isOwned ? `Run this in the coordinator's pane.${ifHomeIsGone}` : takeoverAdvice(call, run),
   );
 }
 
@@ -71,10 +74,13 @@ export function readableRun(call: Call, typed: string | undefined): RunRow | und
   return id === undefined ? undefined : call.store.runs.get(id);
 }
 
-function unknownName({ store, caller }: Call, run: RunRow | undefined, kind: string, name: string): SaidsoError {
+function unknownName(call: Call, run: RunRow | undefined, kind: string, name: string): SaidsoError {
+  const { store, caller } = call;
   const elsewhere = caller.runs.find((id) => id !== run?.id && store.workers.named(name, id));
   const where = run ? ` in run ${run.name}.${didYouMean(name, store.workers.names(run.id))}` : ', and you are in no run.';
-  const next = elsewhere ? `Another run of yours has one: add --run ${elsewhere}` : `saidso status${run ? '' : ' --all'}`;
+  const next = elsewhere
+    ? `Another run of yours has one: add --run ${elsewhere}`
+    : `saidso status${run ? runFlag(call, run.id) : ' --all'}`;
   return new SaidsoError('not_found', `There is no ${kind} ${name}${where}`, next);
 }
 
@@ -84,10 +90,12 @@ export function workerIn(call: Call, run: RunRow, name: string): WorkerRow {
   return worker;
 }
 
-export function requirePresent(worker: WorkerRow): WorkerRow {
+export function requirePresent(call: Call, worker: WorkerRow): WorkerRow {
   if (worker.presence === 'present') return worker;
   const next =
-    worker.presence === 'exited' ? `Start it again, or: saidso rebind ${quote(worker.name)} --pid PID` : 'Adopt it again.';
+    worker.presence === 'exited'
+      ? `Hand it to a new process: ${commandOn(call, 'rebind', worker, ' --pid PID')}`
+      : 'Adopt it again.';
   throw new SaidsoError(
     'conflict',
     `Worker ${worker.name} has ${worker.presence === 'exited' ? 'exited' : 'been released'}.`,

@@ -74,7 +74,8 @@ export function messageView({ store }: Daemon, { id, workerId, text, sentAt }: M
   return { id, worker: store.workers.get(workerId).name, text, sentAt: iso(sentAt) };
 }
 
-export function refusalView({ id, dispatchId, code, method, text, outcome, files, caller, accepted, at }: RefusalRow): Refusal {
+export function refusalView(refusal: RefusalRow): Refusal {
+  const { id, dispatchId, code, method, text, outcome, files, caller, reason, accepted, at } = refusal;
   return {
     id,
     dispatch: dispatchId,
@@ -84,6 +85,7 @@ export function refusalView({ id, dispatchId, code, method, text, outcome, files
     outcome,
     files: JSON.parse(files),
     caller: JSON.parse(caller),
+    reason: reason ?? undefined,
     accepted: accepted === 1,
     at: iso(at),
   };

@@ -1,5 +1,5 @@
-import { readFileSync, readlinkSync } from 'node:fs';
-import { SaidsoError } from '../../protocol/errors.ts';
+import { closeSync, constants, openSync, readFileSync, readlinkSync } from 'node:fs';
+import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { quote } from '../text/quote.ts';
 import type { Home } from './paths.ts';
 
@@ -31,13 +31,28 @@ export function otherNamespace(home: Home): SaidsoError {
   );
 }
 
+/** The machine's own PID namespace has this number on every Linux, and lasts as long as the boot. */
+export const FIRST_PID_NAMESPACE = 'pid:[4026531836]';
+
+/** No namespace can see its parent or a sibling. So a daemon in a container leaves a process there that holds the witness open. */
+export function isRecordedNamespaceAlive(home: Home, { pidNamespace }: HostRecord): boolean {
+  if (pidNamespace === FIRST_PID_NAMESPACE) return true;
+  try {
+    closeSync(openSync(home.witness, constants.O_WRONLY | constants.O_NONBLOCK));
+    return true;
+  } catch (error) {
+    // Only a pipe with no reader is proof.
+    return systemCode(error) !== 'ENXIO';
+  }
+}
+
 /** Lets a sandboxed command refuse without starting anything. */
 export function isInOtherNamespace(home: Home): boolean {
   const record = readHostRecord(home);
   if (!record || process.platform !== 'linux') return false;
   try {
     const isSameBoot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim() === record.boot;
-    return isSameBoot && readlinkSync('/proc/self/ns/pid') !== record.pidNamespace;
+    return isSameBoot && readlinkSync('/proc/self/ns/pid') !== record.pidNamespace && isRecordedNamespaceAlive(home, record);
   } catch {
     // No /proc of its own: this is not where the daemon was.
     return true;

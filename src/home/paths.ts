@@ -13,18 +13,30 @@ export interface Home {
   sharedHosts: string;
   workerLogs: string;
   tickets: string;
-  bin: string;
+  /** Runs saidso, wherever Node and the package are today. */
+  launcher: string;
+  linkEnvironments: string;
+  undelivered: string;
+  /** A named pipe that stays open while the PID namespace in `hostRecord` lives. */
+  witness: string;
 }
 
 // Node cuts a longer path without a word, and would then listen somewhere else.
 const SOCKET_PATH_BYTES = process.platform === 'darwin' ? 103 : 107;
 
-function userDirectory(): string {
-  return process.env.HOME || process.getBuiltinModule('node:os').homedir();
+export type Environment = Record<string, string | undefined>;
+
+export function userHome(env: Environment = process.env): string {
+  return env.HOME || process.getBuiltinModule('node:os').homedir();
 }
 
-export function defaultHomeDirectory(): string {
-  return join(userDirectory(), '.saidso');
+/** A tilde in a config file, on a screen or after `--home=` meets no shell that would expand it. */
+export function expandTilde(path: string, env?: Environment): string {
+  return path.replace(/^~(?=\/|$)/, () => userHome(env));
+}
+
+export function defaultHomeDirectory(env?: Environment): string {
+  return join(userHome(env), '.saidso');
 }
 
 export function absolutePath(path: string): string {
@@ -56,8 +68,7 @@ export function resolveHome(given?: string): Home {
     const message = `The home ${JSON.stringify(chosen)} is blank, or holds a line end or bytes that are not UTF-8.`;
     throw new SaidsoError('home_unusable', message, 'Check --home and SAIDSO_HOME; a file with CRLF line ends may have set it.');
   }
-  // A tilde in a config file, or after `--home=`, meets no shell that would expand it.
-  const directory = absolutePath(chosen.replace(/^~(?=\/|$)/, userDirectory));
+  const directory = absolutePath(expandTilde(chosen));
   const file = (name: string): string => join(directory, name);
   const socket = file('saidso.sock');
   if (Buffer.byteLength(socket) > SOCKET_PATH_BYTES) {
@@ -78,6 +89,9 @@ export function resolveHome(given?: string): Home {
     sharedHosts: file('shared-hosts'),
     workerLogs: file('logs'),
     tickets: file('launching'),
-    bin: file('bin'),
+    launcher: file('bin/saidso'),
+    linkEnvironments: file('links'),
+    undelivered: file('undelivered'),
+    witness: file('namespace'),
   };
 }

@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
 const SOURCES = { saidso: '../cli/main.ts', gate: '../panes/gate.ts', 'stand-in': '../cli/demo/stand-in.ts' };
@@ -19,8 +19,18 @@ function isExecutableFile(path: string): boolean {
   }
 }
 
+/** Every match on a PATH, in order. */
+export function findPrograms(program: string, path: string | undefined, cwd: string): string[] {
+  const folders = program.includes('/') ? [''] : (path ?? '/usr/local/bin:/usr/bin:/bin').split(delimiter);
+  return folders.map((folder) => resolve(cwd, folder, program)).filter(isExecutableFile);
+}
+
 /** Looks a program up as a shell would. */
 export function findProgram(program: string, path: string | undefined, cwd: string): string | undefined {
-  const folders = program.includes('/') ? [''] : (path ?? '/usr/local/bin:/usr/bin:/bin').split(delimiter);
-  return folders.map((folder) => resolve(cwd, folder, program)).find(isExecutableFile);
+  return findPrograms(program, path, cwd)[0];
+}
+
+/** The first file of this installation, or of the Node that runs it, that has been removed since this process began. */
+export function removedPart(): string | undefined {
+  return [...ownProgram('saidso'), ...ownProgram('gate')].find((word) => word.startsWith('/') && !existsSync(word));
 }

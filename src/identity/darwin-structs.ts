@@ -1,5 +1,6 @@
 // The layouts of xnu's bsd/sys/proc_info.h, sysctl.h and ucred.h, which are the same on x86-64 and arm64.
 import type { ProcessState } from '../rules/process.ts';
+import { parseEnvironment } from './environment.ts';
 
 export interface ProcessRecord extends Omit<ProcessState, 'argv' | 'session'> {
   uid: number;
@@ -62,10 +63,22 @@ export function decodeCredentials(bytes: Buffer): number {
 }
 
 /** KERN_PROCARGS2 gives a count, the executable's path, padding, the arguments, and then the environment. */
-export function decodeArguments(bytes: Buffer): string[] {
-  if (bytes.length < 4) return [];
+function startOfArguments(bytes: Buffer): number {
   let at = bytes.indexOf(0, 4);
   while (at >= 0 && bytes[at] === 0) at++;
+  return at;
+}
+
+export function decodeEnvironment(bytes: Buffer): Record<string, string> {
+  const at = startOfArguments(bytes);
+  if (at < 0) return {};
+  const rest = bytes.toString('utf8', at).split('\0').slice(bytes.readUInt32LE(0));
+  // After an empty string come the kernel's own notes to the loader.
+  return parseEnvironment(rest.slice(0, rest.includes('') ? rest.indexOf('') : undefined));
+}
+
+export function decodeArguments(bytes: Buffer): string[] {
+  const at = startOfArguments(bytes);
   const words = at < 0 ? [] : bytes.toString('utf8', at, at + BYTES.path).split('\0', bytes.readUInt32LE(0));
   // A rewritten title is padded with NULs.
   while (words.at(-1) === '') words.pop();

@@ -8,6 +8,7 @@ import {
   decodeBsdInfo,
   decodeCredentials,
   decodeDirectory,
+  decodeEnvironment,
   decodeKinfoProc,
   decodeListeningPath,
   decodeSocketDescriptors,
@@ -77,6 +78,10 @@ export function darwinKernel(system: LibSystem): Kernel {
       : null;
   }
 
+  function commandLine(pid: number): Buffer {
+    return sysctl([...KERN_PROCARGS2, pid], ARGUMENTS_BYTES) ?? Buffer.alloc(0);
+  }
+
   /** Null for a process that is gone. No other failure may pass for an exit. */
   function read(pid: number): ProcessRecord | null {
     const info = pidInfo(pid, PROC_PIDTBSDINFO, BYTES.bsdInfo);
@@ -130,12 +135,14 @@ export function darwinKernel(system: LibSystem): Kernel {
     state(pid) {
       const record = read(pid);
       if (!record) return null;
-      const argv = decodeArguments(sysctl([...KERN_PROCARGS2, pid], ARGUMENTS_BYTES) ?? Buffer.alloc(0));
+      const argv = decodeArguments(commandLine(pid));
       return { ...record, session: system.getsid(pid), argv };
     },
     parentOf: (pid) => read(pid)?.parent ?? null,
     exitProbe: (lives) => () => lives.some((life) => life.hasExited()),
     details,
+    environment: (pid) => decodeEnvironment(commandLine(pid)),
+    surroundings: () => null,
     listeningSockets(pid) {
       return decodeSocketDescriptors(pidInfo(pid, PROC_PIDLISTFDS, scratch.length) ?? Buffer.alloc(0)).flatMap((descriptor) => {
         const info = filled((...into) => system.proc_pidfdinfo(pid, descriptor, PROC_PIDFDSOCKETINFO, ...into), BYTES.socketInfo);

@@ -1,4 +1,5 @@
 import type { ProcessState } from '../rules/process.ts';
+import type { Surroundings } from '../rules/surroundings.ts';
 
 /** A hold on one incarnation. It goes on meaning that process after the pid is reused. */
 export interface Life {
@@ -44,6 +45,10 @@ export interface Kernel {
   /** A check, cheap enough for every request, of whether any of these has exited. */
   exitProbe(lives: readonly Life[]): () => boolean;
   details(pid: number): ProcessDetails;
+  /** The variables that it was started with. Empty where the kernel will not say. */
+  environment(pid: number): Record<string, string>;
+  /** Null where the kernel will not say, as on macOS. */
+  surroundings(pid: number): Surroundings | null;
   listeningSockets(pid: number): string[];
   terminalName(device: number): string;
 }

@@ -25,3 +25,8 @@ export function lockFile(path: string): number | null {
   if (errno === koffi.os.errno.EAGAIN) return null;
   throw new Error(`its file system cannot lock files (errno ${errno})`);
 }
+
+/** Node has no call for this. */
+export function makePipe(path: string): void {
+  if (libc.func('int mkfifo(const char *path, unsigned int mode)')(path, 0o600) !== 0) throw callFailure('mkfifo');
+}

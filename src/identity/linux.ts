@@ -3,7 +3,16 @@ import { hostname } from 'node:os';
 import koffi from 'koffi';
 import type { Kernel, Life, Peer } from './kernel.ts';
 import { callFailure, getsockopt, libc } from './libc.ts';
-import { readArgv, readDetails, readLine, readListeningSockets, readStat, type Stat } from './procfs.ts';
+import {
+  readArgv,
+  readDetails,
+  readEnvironment,
+  readLine,
+  readListeningSockets,
+  readStat,
+  readSurroundings,
+  type Stat,
+} from './procfs.ts';
 
 const SOL_SOCKET = 1;
 const SO_PEERCRED = 17;
@@ -132,6 +141,8 @@ export function linuxKernel(use: PidfdUse): Kernel {
       return pollProbe(lives.map((life) => (life as LinuxLife).pidfd as number));
     },
     details: readDetails,
+    environment: readEnvironment,
+    surroundings: readSurroundings,
     listeningSockets: readListeningSockets,
     terminalName(device) {
       const [major, minor] = [(device >> 8) & 0xfff, (device & 0xff) | ((device >> 12) & 0xfff00)];

@@ -2,12 +2,16 @@ import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync 
 import { resolve } from 'node:path';
 import { systemCode } from '../../protocol/errors.ts';
 import type { ProcessState } from '../rules/process.ts';
+import { RESOURCES, type Surroundings } from '../rules/surroundings.ts';
+import { parseEnvironment } from './environment.ts';
 import type { ProcessDetails } from './kernel.ts';
 
 export interface Stat extends Omit<ProcessState, 'argv'> {
   isZombie: boolean;
   startTicks: string;
 }
+
+const NAMESPACES = ['mnt', 'net', 'user', 'ipc', 'uts'];
 
 // Longer than any stat line, and enough of a command line to name its program.
 const scratch = Buffer.alloc(4096);
@@ -83,10 +87,38 @@ export function readDetails(pid: number): ProcessDetails {
   };
 }
 
+function readWhole(pid: number, file: string): string | null {
+  return orGone(() => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
+}
+
+export function readEnvironment(pid: number): Record<string, string> {
+  return parseEnvironment(readWhole(pid, 'environ')?.split('\0') ?? []);
+}
+
+export function readSurroundings(pid: number): Surroundings | null {
+  const [stat, status, table, oomScore] = ['stat', 'status', 'limits', 'oom_score_adj'].map((file) => readWhole(pid, file));
+  const field = (name: string): string | undefined => new RegExp(`^${name}:\\s+(\\S+)$`, 'm').exec(status ?? '')?.[1];
+  const umask = field('Umask');
+  if (!stat || !table || umask === undefined) return null;
+  const amount = (text: string | undefined): number | null => (Number.isSafeInteger(Number(text)) ? Number(text) : null);
+  const rows = [...table.matchAll(/^Max .+? {2,}(\w+) +(\w+)/gm)].slice(0, RESOURCES.length);
+  const namespaces = NAMESPACES.map((kind) => [kind, orGone(() => readlinkSync(`/proc/${pid}/ns/${kind}`))]);
+  return {
+    umask: Number.parseInt(umask, 8),
+    niceness: Number(stat.slice(stat.lastIndexOf(') ') + 2).split(' ')[16]),
+    limits: rows.map(([, soft, hard]) => ({ soft: amount(soft), hard: amount(hard) })),
+    processors: field('Cpus_allowed')?.replaceAll(',', '') ?? '0',
+    oomScoreAdjustment: Number(oomScore),
+    namespaces: Object.fromEntries(namespaces.filter(([, id]) => id !== null)),
+    isRestricted: field('NoNewPrivs') === '1',
+    capabilities: field('CapEff') ?? '0',
+  };
+}
+
 export function readListeningSockets(pid: number): string[] {
   const descriptors = orGone(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
   const held = new Set(descriptors.map((descriptor) => orGone(() => readlinkSync(`/proc/${pid}/fd/${descriptor}`))));
-  const table = orGone(() => readFileSync(`/proc/${pid}/net/unix`, 'utf8')) ?? '';
+  const table = readWhole(pid, 'net/unix') ?? '';
   return [...table.matchAll(/^\S+ \S+ \S+ 00010000 \S+ \S+ +(\d+) ([^@].*)$/gm)]
     .filter(([, inode]) => held.has(`socket:[${inode}]`))
     .map(([, , path]) => resolve(readDetails(pid).cwd ?? '/', path as string));

@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:f
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
+import { adoptSettings } from './settings.ts';
 import { HELD, openFor, type Ticket } from './tickets.ts';
 
 const PATIENCE_MS = 120_000;
@@ -12,6 +13,17 @@ const FD_CLOEXEC = 1;
 const SIG_DFL = 0;
 /** These describe the terminal that the worker has, not the one that its launcher had. */
 const TERMINAL_VARIABLES = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'];
+/** With these, a worker would act on its launcher's pane. */
+const PANE_VARIABLES = [
+  'TMUX',
+  'TMUX_PANE',
+  'STY',
+  'ZELLIJ',
+  'ZELLIJ_PANE_ID',
+  'HERDR_PANE_ID',
+  'WEZTERM_PANE',
+  'KITTY_WINDOW_ID',
+];
 
 function fail(why: string, status: number): never {
   writeSync(2, `saidso: ${why}\n`);
@@ -30,12 +42,13 @@ function awaitTicket(stem: string): Ticket {
   return ticket;
 }
 
-function become({ executable, argv, cwd, env }: Ticket): never {
+function become({ executable, argv, cwd, env, settings }: Ticket): never {
   const libc = koffi.load(null);
   const execve = libc.func('int execve(const char *path, const char **argv, const char **env)');
   const fcntl = libc.func('int fcntl(int fd, int command, ...)');
   const signal = libc.func('intptr_t signal(int number, intptr_t handler)');
 
+  for (const name of PANE_VARIABLES) delete env[name];
   for (const name of process.env.TMUX ? TERMINAL_VARIABLES : []) {
     const value = process.env[name];
     if (value === undefined) delete env[name];
@@ -48,6 +61,7 @@ function become({ executable, argv, cwd, env }: Ticket): never {
   for (const number of [constants.signals.SIGPIPE, constants.signals.SIGXFSZ]) signal(number, SIG_DFL);
 
   const variables = [...Object.entries(env).map(([name, value]) => `${name}=${value}`), null];
+  if (settings) adoptSettings(settings);
   execve(executable, [...argv, null], variables);
   // As execvp does for a script with no #! line.
   if (koffi.errno() === constants.errno.ENOEXEC) execve('/bin/sh', ['sh', executable, ...argv.slice(1), null], variables);

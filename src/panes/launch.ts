@@ -1,15 +1,17 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, mkdirSync, openSync, realpathSync, rmSync, statSync, symlinkSync } from 'node:fs';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { closeSync, mkdirSync, openSync, realpathSync, statSync } from 'node:fs';
+import { delimiter, dirname, isAbsolute } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
+import { workerMark } from '../home/hints.ts';
 import type { Home } from '../home/paths.ts';
 import { findProgram, ownProgram } from '../home/programs.ts';
 import type { Ticket } from './tickets.ts';
-import { openWindow, type TmuxServer } from './tmux.ts';
+import type { TmuxServer } from './tmux.ts';
+import { openWindow, type SessionChoice } from './windows.ts';
 
 /** Where a worker's process is to run. */
-export type Venue = { logFile: string } | { server: TmuxServer; session: { id: string } | { newName: string } };
+export type Venue = { logFile: string } | { server: TmuxServer; session: SessionChoice };
 
 export interface Launched {
   pid: number;
@@ -31,22 +33,21 @@ function realDirectory(path: string): string {
   );
 }
 
-/** The brief tells the worker to run `saidso`, which a project's own copy does not put on the PATH. */
-function pathWithSaidso(home: Home, path: string | undefined, cwd: string): string | undefined {
-  if (path === undefined || findProgram('saidso', path, cwd)) return path;
-  mkdirSync(home.bin, { recursive: true, mode: 0o700 });
-  rmSync(join(home.bin, 'saidso'), { force: true });
-  symlinkSync(ownProgram('saidso').at(-1) as string, join(home.bin, 'saidso'));
-  return path + delimiter + home.bin;
+/** The brief tells the worker to run `saidso`. Any other on its PATH may need a Node that its project does not use. */
+function pathWithSaidso(home: Home, path: string | undefined): string | undefined {
+  const bin = dirname(home.launcher);
+  return path && [bin, ...path.split(delimiter).filter((folder) => folder !== bin)].join(delimiter);
 }
 
 /** Checks all that can be checked before a process exists. */
 export function ticketFor(
   home: Home,
-  { command, cwd, env }: { command: string[]; cwd: string; env: Record<string, string> },
+  workerId: string,
+  { command, cwd, env, settings }: { command: string[] } & Pick<Ticket, 'cwd' | 'env' | 'settings'>,
 ): Ticket {
   const directory = realDirectory(cwd);
-  const executable = findProgram(command[0] as string, env.PATH, directory);
+  const PATH = pathWithSaidso(home, env.PATH);
+  const executable = findProgram(command[0] as string, PATH, directory);
   if (!executable) {
     const hint = /\s/.test(command[0] as string)
       ? 'Give the program and its arguments as separate words.'
@@ -60,12 +61,18 @@ export function ticketFor(
       'Put long text in --task.',
     );
   }
-  const PATH = pathWithSaidso(home, env.PATH, directory);
   return {
     executable,
     argv: command,
     cwd: directory,
-    env: { ...env, ...(PATH && { PATH }), PWD: directory, SAIDSO_HOME: home.directory },
+    env: {
+      ...env,
+      ...(PATH && { PATH }),
+      PWD: directory,
+      SAIDSO_HOME: home.directory,
+      SAIDSO_WORKER: workerMark(home, workerId),
+    },
+    settings,
   };
 }
 

@@ -1,6 +1,6 @@
 // Reads a pane's screen for reasons not to type into it. These are guesses, so each can only refuse.
 import { realpathSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { expandTilde } from '../home/paths.ts';
 
 export interface Screen {
   lines: string[];
@@ -37,7 +37,7 @@ export function readScreen(captured: string, cursorColumn: number, cursorRow: nu
 
 function realDirectory(shown: string): string | undefined {
   try {
-    const path = realpathSync(shown.replace(/^~(?=\/|$)/, homedir));
+    const path = realpathSync(expandTilde(shown));
     return statSync(path).isDirectory() ? path : undefined;
   } catch {
     return undefined;

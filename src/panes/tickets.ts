@@ -3,12 +3,15 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../../protocol/errors.ts';
+import type { Settings } from '../rules/surroundings.ts';
 
 export interface Ticket {
   executable: string;
   argv: string[];
   cwd: string;
   env: Record<string, string>;
+  /** Those of whoever asked for the launch. Absent where the kernel will not say. */
+  settings?: Settings | undefined;
 }
 
 export const HELD = '.held';

@@ -3,11 +3,12 @@ import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { WORKER_TOOLS } from '../../protocol/agents.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
+import { userHome } from '../home/paths.ts';
 import { readConfig, writeConfig } from './config-file.ts';
 import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
 import type { Addition } from './json-edit.ts';
 import { mergeJson } from './json-merge.ts';
-import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, userHome, type Wiring } from './profile.ts';
+import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, type Wiring } from './profile.ts';
 
 const NO_DAEMON = { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' };
 /** A coordinator that is Claude Code passes these on, and its worker is no child session. */

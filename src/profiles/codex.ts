@@ -2,8 +2,9 @@ import { hash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { WORKER_TOOLS } from '../../protocol/agents.ts';
+import { userHome } from '../home/paths.ts';
 import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
-import { mcpServer, type Profile, shellCommand, userHome, type Wiring } from './profile.ts';
+import { mcpServer, type Profile, shellCommand, type Wiring } from './profile.ts';
 import { tomlValue } from './toml-edit.ts';
 
 /** What Codex calls the settings of its command line. */

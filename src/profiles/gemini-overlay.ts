@@ -3,11 +3,12 @@
 import { hash } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { type Environment, userHome } from '../home/paths.ts';
 import { readConfig, writeConfig } from './config-file.ts';
 import { lastingHooks } from './hooks.ts';
 import { type Addition, nodeAt, remove } from './json-edit.ts';
 import { mergeJson } from './json-merge.ts';
-import { type Environment, userHome, type Wiring } from './profile.ts';
+import type { Wiring } from './profile.ts';
 
 const ORIGIN = 'saidso-origin';
 

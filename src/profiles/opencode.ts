@@ -2,10 +2,11 @@ import { execFile } from 'node:child_process';
 import { closeSync, existsSync, openSync, readSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { userHome } from '../home/paths.ts';
 import { findProgram } from '../home/programs.ts';
 import type { Addition } from './json-edit.ts';
 import { mergeJson } from './json-merge.ts';
-import { type AgentLaunch, hasOption, mcpServer, type Profile, userHome, type Wiring } from './profile.ts';
+import { type AgentLaunch, hasOption, mcpServer, type Profile, type Wiring } from './profile.ts';
 
 const VERSION_TIMEOUT_MS = 10_000;
 

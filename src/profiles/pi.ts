@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { type Profile, userHome } from './profile.ts';
+import { userHome } from '../home/paths.ts';
+import type { Profile } from './profile.ts';
 
 /** pi has no sandbox, no daemon and no MCP: it runs the commands of its brief. */
 export const pi: Profile = {

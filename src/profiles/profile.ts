@@ -1,10 +1,6 @@
-import { realpathSync } from 'node:fs';
-import { defaultHomeDirectory, type Home } from '../home/paths.ts';
-import { findProgram, ownProgram } from '../home/programs.ts';
+import { defaultHomeDirectory, type Environment, type Home } from '../home/paths.ts';
 import { quote } from '../text/quote.ts';
 import type { Addition } from './json-edit.ts';
-
-export type Environment = Record<string, string | undefined>;
 
 /** How an agent reaches saidso on this host. */
 export interface Wiring {
@@ -53,20 +49,12 @@ export interface Profile {
   setup(wiring: Wiring): Setup;
 }
 
-export function userHome(env: Environment): string {
-  return env.HOME || process.getBuiltinModule('node:os').homedir();
-}
-
 export function wiringFor(home: Home, env: Environment, coordinator: boolean): Wiring {
-  const program = ownProgram('saidso');
-  const script = program.pop() as string;
-  // The link on the PATH outlasts an upgrade that moves the package.
-  const link = findProgram('saidso', env.PATH, '/');
-  return { home, env, coordinator, saidso: [...program, link && realpathSync(link) === realpathSync(script) ? link : script] };
+  return { home, env, coordinator, saidso: [home.launcher] };
 }
 
-function saidsoCommand({ home, saidso }: Wiring, ...words: string[]): string[] {
-  return [...saidso, ...words, ...(home.directory === defaultHomeDirectory() ? [] : ['--home', home.directory])];
+function saidsoCommand({ home, saidso, env }: Wiring, ...words: string[]): string[] {
+  return [...saidso, ...words, ...(home.directory === defaultHomeDirectory(env) ? [] : ['--home', home.directory])];
 }
 
 export function shellCommand(wiring: Wiring, ...words: string[]): string {

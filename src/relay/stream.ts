@@ -5,8 +5,10 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { METHODS, type Method, type Params, type Result } from '../../protocol/methods.ts';
 import { ANY_RELAY_MARKER, RELAY_VERSION } from '../../protocol/version.ts';
+import { sendSignal } from '../identity/signals.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
 import { diagnose, lastingFailure, linkFailure } from './diagnose.ts';
+import { forLink, isSsh } from './ssh.ts';
 
 export interface Route {
   command: string[];
@@ -31,10 +33,10 @@ export class LinkStream {
   #failure: SaidsoError | undefined;
 
   private constructor(route: Route) {
-    const [program, ...args] = route.command;
-    const { SAIDSO_HOME: _home, ...inherited } = process.env;
+    const [program, ...args] = forLink(route.command);
+    const { SAIDSO_HOME: _home, ...given } = route.env;
     // With no terminal and no askpass, ssh fails where it would have prompted.
-    const env = { ...inherited, ...route.env, SSH_ASKPASS_REQUIRE: 'never' };
+    const env = { ...given, SSH_ASKPASS_REQUIRE: 'never' };
     this.#route = route;
     this.#child = spawn(program as string, args, { cwd: route.cwd, env, detached: true });
     this.#child.on('error', ({ message }) =>
@@ -76,7 +78,9 @@ export class LinkStream {
   /** Returns the first reason that was given. */
   close(reason: SaidsoError = linkFailure('The link was closed.', 'saidso link list')): SaidsoError {
     const { pid, exitCode, signalCode, stdin, stdout, stderr } = this.#child;
-    if (!this.#failure && pid && exitCode === null && signalCode === null) process.kill(-pid, 'SIGKILL');
+    // What ssh starts ends with its pipes, unless it is the master of a jump host that a person's sessions use too.
+    if (!this.#failure && pid && exitCode === null && signalCode === null)
+      sendSignal(isSsh(this.#route.command) ? pid : -pid, 'SIGKILL');
     this.#failure ??= reason;
     clearTimeout(this.#silence);
     for (const stream of [stdin, stdout, stderr]) stream.destroy();
@@ -127,13 +131,13 @@ export class LinkStream {
 
   async #cause(): Promise<SaidsoError> {
     if (!this.#failure) await Promise.race([this.#ended, sleep(LAST_WORDS_MS)]);
-    return this.close(diagnose(this.#route.command, this.#child.exitCode, this.#stderr));
+    return this.close(diagnose(forLink(this.#route.command), this.#child.exitCode, this.#stderr));
   }
 }
 
 function mismatch(what: string): SaidsoError {
   return lastingFailure(
     `The saidso on that host ${what}.`,
-    'Install the same release on both hosts, then run `saidso daemon stop` on each.',
+    'Install the same release on both hosts, then run `saidso daemon restart` on each.',
   );
 }

@@ -22,7 +22,8 @@ export interface Claim {
 export interface Directory<D extends DispatchFacts> {
   dispatchById(idOrPrefix: string): D | undefined;
   newestDispatch(workerId: string): D | undefined;
-  hasSeveralDispatches(workerId: string): boolean;
+  /** Whether the worker's pinned process has had a dispatch other than this one, under any name or run. */
+  hasHadAnother(dispatch: D): boolean;
   workerNamed(name: string, runId: string): WorkerRef | undefined;
   isWorkerInAnyRun(name: string): boolean;
 }
@@ -78,7 +79,7 @@ export function admit<D extends DispatchFacts>(caller: Caller, claim: Claim, dir
 
   if (!target) return refuse('no_dispatch');
   if (claim.taskDigest && claim.taskDigest.toLowerCase() !== target.taskDigest) return refuse('other_task');
-  if (claim.outcome && !claim.dispatch && directory.hasSeveralDispatches(target.workerId)) return refuse('which_dispatch');
+  if (claim.outcome && !claim.dispatch && directory.hasHadAnother(target)) return refuse('which_dispatch');
   if (claim.outcome === target.state && target.settledBy === 'worker') return { verdict: 'duplicate', target, unknownFrom };
   if (!admitsCalls(target.state)) return refuse('inactive');
   return { verdict: 'accepted', target, unknownFrom };

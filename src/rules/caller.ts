@@ -1,5 +1,5 @@
 import type { Actor, Role } from '../../protocol/objects.ts';
-import { type Ancestor, type Chain, paneRoot, programName } from './process.ts';
+import { type Ancestor, type Chain, isAgent, isEditor, paneRoot, programName } from './process.ts';
 
 export interface WorkerRef {
   id: string;
@@ -56,12 +56,20 @@ export function ownRuns(caller: Caller): string[] {
   return [...new Set([...caller.runs, ...workers.map((worker) => worker.runId)])];
 }
 
+/** The topmost ancestor in the caller's session. An editor shares that session, and would bring all its terminals along. */
+function topOfSession(chain: Chain): Ancestor | undefined {
+  let top: Ancestor | undefined;
+  for (const process of chain) {
+    if (isEditor(process)) break;
+    if (!process.sharedHost && process.pid !== 1 && process.session === chain[0]?.session) top = process;
+    if (isAgent(process)) break;
+  }
+  return top;
+}
+
 /** What stays the same from one of a caller's commands to the next. */
 export function lastingProcess(caller: Caller): Ancestor | undefined {
-  if (caller.role !== 'stranger') return caller.decidedBy;
-  const { chain } = caller;
-  const sharesSession = (process: Ancestor): boolean => process.session === chain[0]?.session;
-  return paneRoot(chain) ?? chain.findLast((process) => !process.sharedHost && process.pid !== 1 && sharesSession(process));
+  return caller.role === 'stranger' ? (paneRoot(caller.chain) ?? topOfSession(caller.chain)) : caller.decidedBy;
 }
 
 export function actorOf(caller: Caller, peerPid: number): Actor {

@@ -1,3 +1,5 @@
+import { AGENTS } from '../../protocol/agents.ts';
+
 /** What the kernel says about a process at one moment. */
 export interface ProcessState {
   pid: number;
@@ -29,6 +31,10 @@ export type Chain = readonly Ancestor[];
 
 const INTERPRETER = /^(node|nodejs|bun|deno|python[\d.]*)$/;
 const SHELL = /^(sh|ash|dash|bash|zsh|fish|ksh|mksh|csh|tcsh|nu|xonsh|elvish|pwsh)$/;
+const EDITOR =
+  /^(code|code-insiders|code-server|codium|cursor|windsurf|zed|zed-editor|idea|pycharm|webstorm|sublime_text|emacs|nvim|electron)$|^(code|cursor) helper/i;
+/** The scripts that npm installs the agents as, for when one is run by its path. */
+const AGENT_SCRIPT = /\/(claude-code|gemini-cli|pi-coding-agent)\/(\w+\/)?(cli|index|gemini)\.js$/;
 const SHELL_OPTION_WITH_VALUE = /^(--rcfile|--init-file|[-+][oO])$/;
 
 function programOf(path: string): string {
@@ -56,6 +62,16 @@ export function programName(process: ProcessState): string {
 
 export function isShell(process: ProcessState): boolean {
   return SHELL.test(commandWords(process)[0]);
+}
+
+export function isAgent(process: ProcessState): boolean {
+  // Codex names its binary after the platform, and OpenCode 2 also installs as opencode2.
+  const program = commandWords(process)[0].replace(/2$|-(x86_64|aarch64)-.*/, '');
+  return (AGENTS as readonly string[]).includes(program) || process.argv.slice(0, 4).some((word) => AGENT_SCRIPT.test(word));
+}
+
+export function isEditor(process: ProcessState): boolean {
+  return EDITOR.test(commandWords(process)[0]);
 }
 
 /** A shell that takes its commands from a person, not from a script or `-c`. */

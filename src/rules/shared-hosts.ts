@@ -43,9 +43,15 @@ function subcommandOf(program: string, args: string[]): string | undefined {
   }
 }
 
+/** Binaries are often kept under names such as tmux-3.3a. A tmux server also gives itself away by its short name. */
+function plainName(program: string, shortName: string): string {
+  return shortName === 'tmux: server' ? 'tmux' : program.replace(/[-_]?v?\d+(\.\d+)+[a-z]?$/, '');
+}
+
 /** Only the program and its subcommand count, so that a prompt cannot make an agent a shared host. */
 export function matchSharedHost(process: Pick<ProcessState, 'argv' | 'name'>, list: readonly SharedHost[]): SharedHost | null {
-  const [program, ...args] = commandWords(process);
+  const [given, ...args] = commandWords(process);
+  const program = list.some(({ name }) => name.split(' ')[0] === given) ? given : plainName(given, process.name);
   const withSubcommand = `${program} ${subcommandOf(program, args)}`;
   const host = list.find(({ name }) => name === program || name === withSubcommand) ?? null;
   // Our one-word hosts are all compiled programs, so `node screen.mjs` is somebody's own script.

@@ -2,7 +2,9 @@
 import { AGENTS } from '../../protocol/agents.ts';
 import { type Ancestor, type Chain, commandWords, isShell } from './process.ts';
 
-const LAUNCHER = /^(env|timeout|nice|nohup|time|script|npm|npx|pnpm|yarn|bunx|volta|mise|direnv)$/;
+// On a Mac, login stays above the shell of each terminal.
+const LAUNCHER =
+  /^(login|su|sudo|doas|runuser|caffeinate|env|timeout|nice|nohup|time|script|npm|npx|pnpm|yarn|bunx|volta|mise|direnv)$/;
 // The kernel's copy of a long command line is cut, at a place that depends on the program's path.
 const COMPARED_CHARACTERS = 1000;
 

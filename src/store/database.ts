@@ -1,3 +1,4 @@
+import { closeSync, fsyncSync, openSync } from 'node:fs';
 import type Sqlite from 'better-sqlite3';
 import { storageFailure } from './open.ts';
 
@@ -21,6 +22,8 @@ export class Database {
   /** Counts commits, for readers that wait for any change. */
   commits = 0;
   onCommit: Effect = () => {};
+  /** Runs on each side of a commit, and returns only if the files at the database's paths are the ones that are open. */
+  requireInPlace: Effect = () => {};
   /** The change is on disk by then, so its reply and the other effects must still follow. */
   onEffectFailure: (error: unknown, effect: Effect) => void = (error) => {
     throw error;
@@ -118,6 +121,33 @@ export class Database {
     for (const forget of this.#caches) forget();
   }
 
+  /** Writes all that is committed to a new file. */
+  copyTo(path: string): void {
+    const copy = openSync(path, 'w', 0o600);
+    try {
+      this.#outsideBatch(() => this.#sqlite.prepare('VACUUM INTO ?').run(path));
+      fsyncSync(copy);
+    } finally {
+      closeSync(copy);
+    }
+  }
+
+  /** Moves all that is committed from the -wal file into the database itself. */
+  checkpoint(): void {
+    this.#outsideBatch(() => this.#sqlite.pragma('wal_checkpoint(FULL)'));
+  }
+
+  /** Drops the changes that wait for a commit. Nobody has been told of them. */
+  #outsideBatch(work: Effect): void {
+    if (this.#sqlite.inTransaction) this.#sqlite.exec('ROLLBACK');
+    try {
+      work();
+    } catch (error) {
+      if (this.#batch) this.#abort(this.#batch, error);
+      throw storageFailure(this.#sqlite.name, error) ?? error;
+    }
+  }
+
   close(): void {
     if (this.#batch) this.#commit(this.#batch);
     this.#sqlite.close();
@@ -158,7 +188,9 @@ export class Database {
 
   #commit(batch: Batch): void {
     try {
+      this.requireInPlace();
       this.#statement('COMMIT').run();
+      this.requireInPlace();
     } catch (error) {
       this.#abort(batch, error);
       return;

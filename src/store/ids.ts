@@ -2,8 +2,11 @@ import { monotonicFactory } from 'ulid';
 
 export const newId: () => string = monotonicFactory();
 
+/** Every id starts with the same few characters, so a mistyped name such as 0 would otherwise fit one. */
+const SHORTEST_PREFIX = 4;
+
 /** The bounds of the ids that start with what someone typed, in either case. */
 export function prefixRange(typed: string): [string, string] {
   const prefix = typed.toUpperCase();
-  return [prefix, prefix === '' ? '' : `${prefix}~`];
+  return [prefix, prefix.length < SHORTEST_PREFIX ? '' : `${prefix}~`];
 }

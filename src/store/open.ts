@@ -2,9 +2,10 @@ import { closeSync, openSync, statSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { first } from './migrations/001-first.ts';
+import { second } from './migrations/002-second.ts';
 
 /** Append only: a released migration never changes. The format's number is the count that has been applied. */
-const MIGRATIONS = [first];
+const MIGRATIONS = [first, second];
 const APPLICATION_ID = 0x73616964;
 
 function unusable(path: string, why: string): SaidsoError {

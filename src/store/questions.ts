@@ -61,6 +61,10 @@ export class Questions {
     this.#db.update('questions', id, patch);
   }
 
+  markHeard(id: string): void {
+    this.#db.run("UPDATE questions SET stage = 'heard' WHERE id = ? AND stage = 'answered'", id);
+  }
+
   closeAll(dispatchId: string): void {
     this.#db.run("UPDATE questions SET stage = 'closed' WHERE dispatchId = ? AND stage = 'open'", dispatchId);
   }

@@ -17,6 +17,7 @@ export interface RefusalRow {
   outcome: Outcome | null;
   files: string;
   text: string | null;
+  reason: string | null;
 }
 
 export class Refusals {
@@ -55,8 +56,14 @@ export class Refusals {
     );
   }
 
+  /** The id of a refused report in these very words. */
+  withReport(dispatchId: string | null, { outcome, summary }: Report): string | undefined {
+    const sql = 'SELECT id FROM refusals WHERE dispatchId IS ? AND outcome = ? AND text = ?';
+    return this.#db.get<{ id: string }>(sql, dispatchId, outcome, summary)?.id;
+  }
+
   add(
-    refusal: Pick<RefusalRow, 'id' | 'dispatchId' | 'callerKey' | 'code' | 'method'> & { caller: Actor },
+    refusal: Pick<RefusalRow, 'id' | 'dispatchId' | 'callerKey' | 'code' | 'method' | 'reason'> & { caller: Actor },
     report: Report | null,
   ): RefusalRow {
     const { outcome = null, summary = null, files = [] } = report ?? {};

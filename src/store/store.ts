@@ -1,4 +1,5 @@
 import { Agents } from './agents.ts';
+import { Assignments } from './assignments.ts';
 import { Database } from './database.ts';
 import { Dispatches } from './dispatches.ts';
 import { Journal } from './journal.ts';
@@ -19,6 +20,7 @@ export interface Store {
   workers: Workers;
   agents: Agents;
   dispatches: Dispatches;
+  assignments: Assignments;
   questions: Questions;
   messages: Messages;
   refusals: Refusals;
@@ -37,6 +39,7 @@ export function openStore(path: string): Store {
     workers: new Workers(db, pins),
     agents: new Agents(db),
     dispatches: new Dispatches(db),
+    assignments: new Assignments(db),
     questions: new Questions(db),
     messages: new Messages(db),
     refusals: new Refusals(db),

@@ -72,6 +72,19 @@ export class Workers {
     return this.#db.get('SELECT * FROM workers WHERE incarnation = ?', incarnation);
   }
 
+  /** Those on this host with an active dispatch and one of these pids, or this pane; newest first. Either may have been reused. */
+  lastSeenAt(pids: number[], pane: { id: string; serverPid: number | null } | undefined): WorkerRow[] {
+    return this.#db.all(
+      `SELECT workers.* FROM dispatches INDEXED BY dispatches_by_end CROSS JOIN workers ON workers.id = workerId
+       WHERE endedAt IS NULL AND host IS NULL
+         AND (pid IN (SELECT value FROM json_each(?)) OR (pane = ? AND tmuxServerPid IS ?))
+       ORDER BY workers.rowid DESC`,
+      JSON.stringify(pids),
+      pane?.id ?? null,
+      pane?.serverPid ?? null,
+    );
+  }
+
   wasPinnedTo(id: string, incarnation: string): boolean {
     return this.#db.get('SELECT 1 FROM formerPins WHERE incarnation = ? AND workerId = ?', incarnation, id) !== undefined;
   }

@@ -36,3 +36,8 @@ export function decodeText(bytes: Buffer, source: string): string {
   }
   return bytes.toString('utf8', mark.startsWith('efbbbf') ? 3 : 0);
 }
+
+/** With U+FFFD for whatever cannot be read. */
+export function decodeLoosely(bytes: Buffer): string {
+  return new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)]).decode(bytes);
+}

@@ -15,6 +15,7 @@ function toError({ message, data }: { message: string; data?: unknown }): Saidso
 
 /** The calling end of JSON-RPC over any pair of streams: a socket, or the standard streams of ssh. */
 export class Channel {
+  bytesHeard = 0;
   readonly closed: Promise<void>;
   readonly #connection: Connection;
   readonly #destroy: () => void;
@@ -39,6 +40,7 @@ export class Channel {
     };
     const frames = new FrameReader(maxReplyBytes, (body) => this.#receive(JSON.parse(body.toString())));
     input.on('data', (chunk: Buffer) => {
+      this.bytesHeard += chunk.length;
       try {
         frames.push(chunk);
       } catch (error) {

@@ -1,26 +1,24 @@
 import { AGENTS } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
+import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import type { Link } from '../../../protocol/objects.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { type Client, connect } from '../../client/client.ts';
 import { pause } from '../../client/reach.ts';
-import type { Home } from '../../home/paths.ts';
-import type { Environment } from '../../profiles/profile.ts';
+import type { Environment, Home } from '../../home/paths.ts';
 import { attempt, type Check, failed, passed, warned } from './check.ts';
 import { checkSetup } from './setups.ts';
 import { checkPermissions, checkSandbox, checkTmux } from './surroundings.ts';
 
-const ANSWER_MS = 15_000;
 const LINK_OPENING_MS = 5000;
 
-function checkDaemon({ pid, version, identity }: Result<'daemon_status'>): Check[] {
+function checkDaemon({ pid, version, identity, flaws = [] }: Result<'daemon_status'>): Check[] {
   const running = `Pid ${pid}, version ${version}.`;
+  const faults = [version !== VERSION && `This command is ${VERSION}.`, describeFlaws(flaws)].filter(Boolean);
   const kernel = `A process is known by its ${identity}.`;
   return [
-    version === VERSION
-      ? passed('daemon', running)
-      : warned('daemon', `${running} This command is ${VERSION}.`, 'saidso daemon stop'),
+    faults.length === 0 ? passed('daemon', running) : warned('daemon', [running, ...faults].join(' '), RESTART_ADVICE),
     identity.includes('pidfs')
       ? passed('kernel', kernel)
       : warned('kernel', kernel, 'That works. Linux 6.9 or later adds an id that is never reused.'),
@@ -59,13 +57,11 @@ async function checkLinks(client: Client): Promise<Check[]> {
 
 async function askDaemon(home: Home): Promise<Check[]> {
   const client = await connect({ home: home.directory });
-  const silence = pause(ANSWER_MS).then(() => {
-    const next = `If it is suspended, resume it with kill -CONT. Otherwise see ${home.log}`;
-    throw new SaidsoError('daemon_unavailable', 'The daemon takes connections, and does not answer.', next);
-  });
+  // This call is the one to replace a daemon that is unfit.
+  const caller = await client.call('whoami', {});
   return [
-    ...checkDaemon(await Promise.race([client.call('daemon_status', {}), silence])),
-    ...(await attempt('caller', async () => [checkCaller(await client.call('whoami', {}))])),
+    ...checkDaemon(await client.call('daemon_status', {})),
+    checkCaller(caller),
     ...(await attempt('links', () => checkLinks(client))),
   ];
 }

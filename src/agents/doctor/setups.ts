@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import type { AgentName } from '../../../protocol/agents.ts';
-import { type Home, resolveHome } from '../../home/paths.ts';
+import { type Environment, type Home, resolveHome } from '../../home/paths.ts';
 import { findProgram } from '../../home/programs.ts';
 import { PROFILES } from '../../profiles/index.ts';
-import { type Environment, wiringFor } from '../../profiles/profile.ts';
+import { wiringFor } from '../../profiles/profile.ts';
 import { quote } from '../../text/quote.ts';
 import { planSetup } from '../setup/plan.ts';
 import { readTrace } from '../setup/trace.ts';
@@ -29,5 +29,7 @@ export function checkSetup(agent: AgentName, home: Home, env: Environment): Chec
     ];
   if (trace.home !== home.directory)
     return [warned(agent, `${title} is set up for the home ${trace.home}.`, `${cure} --home ${quote(home.directory)}`)];
+  if (trace.saidso[0] !== home.launcher)
+    return [warned(agent, `The set-up of ${title} will not outlast an upgrade of Node.`, cure)];
   return [passed(agent, `${title} is set up.`)];
 }

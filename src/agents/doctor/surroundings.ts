@@ -4,9 +4,8 @@ import { statSync } from 'node:fs';
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { isInOtherNamespace } from '../../home/host-record.ts';
 import { checkOwnership } from '../../home/ownership.ts';
-import type { Home } from '../../home/paths.ts';
+import type { Environment, Home } from '../../home/paths.ts';
 import { findProgram } from '../../home/programs.ts';
-import type { Environment } from '../../profiles/profile.ts';
 import { quote } from '../../text/quote.ts';
 import { type Check, failed, passed, warned } from './check.ts';
 

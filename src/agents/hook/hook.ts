@@ -12,18 +12,20 @@ export type Say = (text: string) => void;
 const REDIAL_MS = 1000;
 const REDIALS = 3600;
 
-/** Mail counts as read only once the agent has it. */
-async function deliver(client: Client, { text, messages }: Result<'agent_hook'>, say: Say): Promise<void> {
+/** Mail and answers count as read only once the agent has them. */
+async function deliver(client: Client, { text, messages, answers = [] }: Result<'agent_hook'>, say: Say): Promise<void> {
   if (text === null) return;
   say(text);
-  if (messages.length > 0) await client.call('inbox_ack', { messages });
+  if (messages.length + answers.length > 0) await client.call('inbox_ack', { messages, answers });
 }
 
 export async function answerHook(agent: HookedAgent, event: HookEvent, home: Home, print: Say): Promise<void> {
   const params = paramsOf(agent, event);
   if (!params) return;
   const client = await connect({ home: home.directory, start: false });
-  await deliver(client, await client.call('agent_hook', params), (text) => print(JSON.stringify(answerOf(params, event, text))));
+  await deliver(client, await client.call('agent_hook', { ...params, keep: true }), (text) =>
+    print(JSON.stringify(answerOf(params, event, text))),
+  );
 }
 
 /** For an agent that cannot be woken later: keeps a coordinator's turn from ending while events wait. */
@@ -39,7 +41,7 @@ export async function awaitNews(home: Home, say: Say): Promise<void> {
   const parent = process.ppid;
   for (let redials = 0; redials < REDIALS && process.ppid === parent; redials++) {
     try {
-      return await deliver(client, await client.call('agent_wake', { wait: true }), say);
+      return await deliver(client, await client.call('agent_wake', { wait: true, keep: true }), say);
     } catch (error) {
       if (!(error instanceof SaidsoError) || error.code !== 'daemon_unavailable') throw error;
       await pause(REDIAL_MS);

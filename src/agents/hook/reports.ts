@@ -20,7 +20,7 @@ function reports(words: string[]): boolean {
   const program = path.slice(path.lastIndexOf('/') + 1);
   if (/^(ba|da|z)?sh$/.test(program)) return simpleCommands(args.find((arg) => !arg.startsWith('-')) ?? '').some(reports);
   if (!/^saidso(\.cjs|@.*)?$/.test(program) || args.includes('--help')) return false;
-  const verb = args.find((arg, place) => !arg.startsWith('-') && args[place - 1] !== '--home');
+  const verb = args.find((arg, place) => !arg.startsWith('-') && arg !== 'orchestration' && args[place - 1] !== '--home');
   return verb === 'done' || (verb === 'send' && args.some((arg) => /^(--type=)?worker[_-]done$/i.test(arg)));
 }
 

@@ -42,14 +42,15 @@ export async function callTool(
   const { timeoutMs: asked = maxWaitMs, ...rest } = args;
   // A timeout that is no number goes on to the daemon, which says what is wrong with it.
   const timeout = blocks(method, args) && { timeoutMs: typeof asked === 'number' ? Math.min(asked, maxWaitMs) : asked };
-  const params = { ...args, ...timeout, ...(method === 'inbox' && { keep: true }) };
+  const params = { ...args, ...timeout, ...(['inbox', 'ask', 'decision_gate'].includes(method) && { keep: true }) };
   const result = await (client.call as (method: Method, params: object, options: object) => Promise<object>)(method, params, {
     signal,
   });
 
-  if (method === 'ask') {
+  if (method === 'ask' || method === 'decision_gate') {
     const { id, answer } = (result as Result<'ask'>).question;
-    if (answer === null) return stillWaiting(result, method, { resume: id });
+    if (answer !== null) return { result, acknowledge: () => client.call('inbox_ack', { messages: [], answers: [id] }) };
+    if (method === 'ask') return stillWaiting(result, method, { resume: id });
   } else if (method === 'brief') {
     if ((result as Result<'brief'>).dispatch === null) return stillWaiting(result, method, rest);
   } else if (method === 'wait') {

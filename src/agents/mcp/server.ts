@@ -3,7 +3,7 @@ import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } fr
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import type { Method } from '../../../protocol/methods.ts';
 import { VERSION } from '../../../protocol/version.ts';
-import { type Client, connect } from '../../client/client.ts';
+import { Client } from '../../client/client.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import { callTool } from './calls.ts';
 import { toolNames, toolOf } from './tools.ts';
@@ -40,7 +40,7 @@ export async function serveMcp({ home, coordinator, maxWaitMs }: McpOptions): Pr
   const server = new Server({ name: 'saidso', version: VERSION }, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
   const calls = new Set<Promise<unknown>>();
   let isParting = false;
-  let client: Client | undefined;
+  const client = new Client({ home });
 
   async function answer(
     name: string,
@@ -50,7 +50,6 @@ export async function serveMcp({ home, coordinator, maxWaitMs }: McpOptions): Pr
   ): Promise<CallToolResult> {
     try {
       if (!offered.includes(name as Method)) throw unknownTool(name, offered);
-      client ??= await connect({ home });
       await transport.acknowledged;
       const { result, acknowledge } = await callTool(client, name as Method, args, signal, maxWaitMs);
       if (acknowledge && !isParting) transport.afterReply(id, signal, acknowledge);

@@ -4,9 +4,9 @@ import { WORKER_TOOLS } from '../../../protocol/agents.ts';
 import { METHODS, type Method } from '../../../protocol/methods.ts';
 
 /** The server makes these calls itself, or they are not for a model. */
-const PLUMBING = /^(inbox_ack|wait_ack|agent_.*|daemon_.*|relay_.*|rpc\..*)$/;
+const PLUMBING = /^(inbox_ack|report_damaged|wait_ack|agent_.*|daemon_.*|relay_.*|rpc\..*)$/;
 const READ_ONLY: readonly Method[] = ['whoami', 'status', 'dispatch_show', 'log', 'run_list'];
-const HIDDEN_PARAMS = ['transient', 'keep'];
+const HIDDEN_PARAMS = ['transient', 'keep', 'hint'];
 
 const DESCRIPTIONS: Partial<Record<Method, string>> = {
   wait: 'Block until something happens in your run, and return those events. Each is returned once, unless you give `after`',

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
+import { writeLauncher } from '../../home/launcher.ts';
 import { fileFailure, readConfig, targetOf, writeConfig } from '../../profiles/config-file.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import type { Wiring } from '../../profiles/profile.ts';
@@ -62,6 +63,7 @@ export function setUp(agent: AgentName, wiring: Wiring, { undo, dryRun }: { undo
   const trace = { path, mark: '', before: readConfig(path)?.text, after: undo ? undefined : `${JSON.stringify(plan.trace)}\n` };
   // The trace comes first and goes last, so that a set-up that is cut short can still be undone.
   const all = (undo ? [...edits, trace] : [trace, ...edits]).filter(({ before, after }) => before !== after);
+  if (!dryRun && !undo) writeLauncher(wiring.home, wiring.env);
   if (!dryRun) apply(all, [...plan.trace.created, ...Object.keys(SKILLS).map((name) => join(setup.skills, name))]);
   const changes = edits.map(({ path, before, after }): SetupResult['changes'][number] => {
     const action = before === undefined ? 'create' : after === undefined ? 'remove' : 'edit';

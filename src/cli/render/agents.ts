@@ -1,5 +1,6 @@
 import type { Check } from '../../agents/doctor/check.ts';
 import type { SetupResult } from '../../agents/setup/setup.ts';
+import { forThisHome } from './commands.ts';
 import { lines, oneLine, paint } from './style.ts';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
@@ -10,7 +11,7 @@ export function renderChecks({ checks }: { checks: Check[] }): string {
   return lines(
     ...checks.flatMap(({ name, status, detail, cure }) => [
       `${paint(COLOURS[status], status.padEnd(7))}  ${name.padEnd(width)}  ${oneLine(detail)}`,
-      cure && `${' '.repeat(width + 11)}cure: ${oneLine(cure)}`,
+      cure && `${' '.repeat(width + 11)}cure: ${forThisHome(oneLine(cure))}`,
     ]),
   );
 }

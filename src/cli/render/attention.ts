@@ -1,7 +1,9 @@
 // What in a run needs its coordinator, and the commands that deal with it.
+import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Dispatch, Refusal, Run, Worker } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
 import { quote } from '../../text/quote.ts';
+import { command } from './commands.ts';
 import { describeActor, optionsOf } from './dispatch.ts';
 import { age, oneLine } from './style.ts';
 
@@ -18,26 +20,28 @@ function lookAt({ pane, logFile, host }: Worker): string[] {
 /** `scope` is the --run flag that a name needs, if it needs one. */
 export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope: string): Concern[] {
   if (!dispatch || isFinal(dispatch.state)) return [];
-  const on = (verb: string, rest = ''): string => `saidso ${verb} ${quote(worker.name)}${rest}${scope}`;
+  const on = (verb: string, rest = ''): string => command(`${verb} ${quote(worker.name)}${rest}${scope}`);
   const agent = worker.liveness === 'alive' ? worker.agent : null;
   const since = age(dispatch.changedAt);
-  const refused = dispatch.refusals.findLast(({ outcome, code }) => outcome !== null && code !== 'consumer_fenced');
-  const rebind = on('rebind', worker.pane?.startsWith('%') && !worker.launched ? ` --pane ${worker.pane}` : ' --pid PID');
+  const refused = dispatch.refusals.findLast(
+    ({ outcome, code, accepted }) => outcome !== null && !accepted && code !== 'consumer_fenced',
+  );
+  const retry = on('retry', ` --worker NAME${dispatch.attempt >= DEFAULTS.failedAttempts ? ' --force' : ''}`);
   const candidates: (Concern | false | undefined)[] = [
     ...dispatch.questions.map(
       (question) =>
         question.open && {
           what: `asks (${age(question.askedAt)}): ${oneLine(question.text)}${optionsOf(question)}`,
-          commands: [`saidso reply ${question.id} TEXT`],
+          commands: [command(`reply ${question.id} TEXT`)],
         },
     ),
     refused && {
       what: `has a refused report from ${describeActor(refused.caller)}: ${oneLine(refused.text ?? '')}`,
-      commands: [`saidso accept ${refused.id}`],
+      commands: [command(`accept ${refused.id}`)],
     },
     dispatch.state === 'exited' && {
       what: `exited ${since} ago without a report`,
-      commands: [rebind, on('retry', ' --worker NAME'), on('abandon')],
+      commands: [on('rebind', ' --pid PID'), retry, on('abandon')],
     },
     dispatch.state === 'start_unknown' && {
       what: `has not called in since it got its task ${age(dispatch.createdAt)} ago`,
@@ -56,20 +60,20 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
       commands: lookAt(worker),
     },
     dispatch.silent && { what: `has been silent for ${age(dispatch.lastCallAt)}`, commands: [...lookAt(worker), on('stop')] },
-    worker.liveness === 'unverifiable' && { what: `cannot be seen on ${worker.host}`, commands: ['saidso link list'] },
+    worker.liveness === 'unverifiable' && { what: `cannot be seen on ${worker.host}`, commands: [command('link list')] },
   ];
   return candidates.filter((concern): concern is Concern => Boolean(concern));
 }
 
 export function runConcern({ id, owner }: Run, hasActiveWork: boolean): Concern | undefined {
   return owner?.alive === false && hasActiveWork
-    ? { what: 'has lost its coordinator', commands: [`saidso run takeover ${id}`] }
+    ? { what: 'has lost its coordinator', commands: [command(`run takeover ${id}`)] }
     : undefined;
 }
 
 export function unattributedConcern({ id, caller, text }: Refusal): Concern {
   return {
     what: `report from ${describeActor(caller)}: ${oneLine(text ?? '')}`,
-    commands: [`saidso accept ${id} --dispatch ID`],
+    commands: [command(`accept ${id} --dispatch ID`)],
   };
 }

@@ -28,6 +28,10 @@ export function reportBody({ summary, files }: Pick<Report, 'summary' | 'files'>
   return lines(indent(summary), ...files.map((file) => `  file: ${oneLine(file)}`));
 }
 
+export function refusalBody({ text, files, reason }: Refusal): string {
+  return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files }));
+}
+
 export function optionsOf({ options }: Question): string {
   return options.length > 0 ? ` [${oneLine(options.join(', '))}]` : '';
 }
@@ -46,9 +50,10 @@ function renderQuestion(question: Question): string {
   );
 }
 
-function renderRefusal({ id, method, code, caller, at, text, files, accepted }: Refusal): string {
+function renderRefusal(refusal: Refusal): string {
+  const { id, method, code, caller, at, accepted } = refusal;
   const heading = `refused ${id}, ${age(at)} ago: ${method} by ${describeActor(caller)}, ${code}${accepted ? ', since accepted' : ''}`;
-  return lines(heading, reportBody({ summary: text ?? '', files }));
+  return lines(heading, refusalBody(refusal));
 }
 
 export function renderDispatch({ dispatch }: { dispatch: Dispatch }): string {

@@ -1,12 +1,14 @@
 import type { Event, LogEntry } from '../../../protocol/events.ts';
 import type { Result } from '../../../protocol/methods.ts';
+import { isFinal } from '../../../protocol/states.ts';
 import { plural, quote } from '../../text/quote.ts';
-import { describeActor, optionsOf, reportBody, STATE_COLOURS } from './dispatch.ts';
+import { command } from './commands.ts';
+import { describeActor, optionsOf, refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
 import { age, indent, lines, oneLine, paint } from './style.ts';
 import { clip } from './table.ts';
 
-/** What happened, its text, and the command that deals with it. */
-function describe(event: Event): [string, string?, string?] {
+/** What happened, and its text. */
+function describe(event: Event): [string, string?] {
   switch (event.type) {
     case 'worker_done': {
       const { outcome } = event.report;
@@ -16,34 +18,22 @@ function describe(event: Event): [string, string?, string?] {
     case 'report_amended':
       return ['amended its report', reportBody(event.report)];
     case 'report_refused': {
-      const { caller, code, text, files, id } = event.refusal;
-      return [
-        `had a report refused (${code}), from ${describeActor(caller)}`,
-        reportBody({ summary: text ?? '', files }),
-        `saidso accept ${id}`,
-      ];
+      const { caller, code } = event.refusal;
+      return [`had a report refused (${code}), from ${describeActor(caller)}`, refusalBody(event.refusal)];
     }
     case 'question':
-      return [
-        `${paint('yellow', 'asks')}${optionsOf(event.question)}`,
-        indent(event.question.text),
-        `saidso reply ${event.question.id} TEXT`,
-      ];
+      return [`${paint('yellow', 'asks')}${optionsOf(event.question)}`, indent(event.question.text)];
     case 'escalation':
       return [paint('yellow', 'escalates'), indent(event.text)];
     case 'worker_exited':
       if (event.state === 'stopped') return ['has stopped'];
-      return [
-        `${paint('red', 'exited')} without a report`,
-        indent(event.reason ?? ''),
-        `saidso abandon ${quote(event.worker)} (or rebind, or retry)`,
-      ];
+      return [`${paint('red', 'exited')} without a report`, indent(event.reason ?? '')];
     case 'start_unknown':
       return ['has not called in since it was given its task; it may still be working'];
     case 'silent':
       return ['has gone silent; it may still be working'];
     case 'worker_idle':
-      return [`is ${paint('yellow', 'idle')}: it ended its turn without a report`, '', `saidso tell ${quote(event.worker)} TEXT`];
+      return [`is ${paint('yellow', 'idle')}: it ended its turn without a report`];
     case 'permission_needed':
       return [`is ${paint('yellow', 'waiting for permission')}: a person must answer in its pane`];
     case 'rebound':
@@ -58,26 +48,43 @@ function describe(event: Event): [string, string?, string?] {
   }
 }
 
-function renderEvent(event: Event): string {
-  const [what, body, next] = describe(event);
+/** The command that deals with an event, if it still needs one. Events are history, so this goes by how things are now. */
+function nextStep(event: Event, { events, openQuestions, dispatches = [] }: Result<'wait'>, scope: string): string | false {
+  if (event.type === 'question')
+    return openQuestions.some(({ id }) => id === event.question.id) && `reply ${event.question.id} TEXT`;
+  const state = dispatches.find(({ id }) => id === event.dispatch)?.state;
+  if (state === undefined || isFinal(state)) return false;
+  const refused = events.findLast(({ type, dispatch }) => type === 'report_refused' && dispatch === event.dispatch);
+  if (event.type === 'report_refused') return event === refused && `accept ${event.refusal.id}`;
+  if (event.type === 'worker_exited') return state === 'exited' && !refused && `abandon ${quote(event.worker)}${scope}`;
+  return event.type === 'worker_idle' && state !== 'exited' && `tell ${quote(event.worker)} TEXT${scope}`;
+}
+
+function renderEvent(event: Event, next: string | false): string {
+  const [what, body] = describe(event);
   const heading = [
     paint('dim', `#${event.seq}`),
     event.worker && paint('bold', event.worker),
     what,
     paint('dim', `(${age(event.at)} ago)`),
   ];
-  return lines(heading.filter(Boolean).join(' '), body, next && `next: ${next}`);
+  return lines(heading.filter(Boolean).join(' '), body, next && `next: ${command(next)}`);
 }
 
-export function renderWait({ events, openQuestions }: Result<'wait'>): string {
+/** `scope` is the --run flag that a name needs, if it needs one. */
+export function renderWait(result: Result<'wait'>, scope: string): string {
+  const { events, openQuestions } = result;
   const fresh = new Set(events.map((event) => event.type === 'question' && event.question.id));
   const reminders = openQuestions
     .filter(({ id }) => !fresh.has(id))
     .map(
       ({ id, worker, text, askedAt }) =>
-        `still open: ${worker} asked ${age(askedAt)} ago: ${clip(oneLine(text), 60)}\nnext: saidso reply ${id} TEXT`,
+        `still open: ${worker} asked ${age(askedAt)} ago: ${clip(oneLine(text), 60)}\nnext: ${command(`reply ${id} TEXT`)}`,
     );
-  return lines(...(events.length > 0 ? events.map(renderEvent) : ['No events yet.']), ...reminders);
+  return lines(
+    ...(events.length > 0 ? events.map((event) => renderEvent(event, nextStep(event, result, scope))) : ['No events yet.']),
+    ...reminders,
+  );
 }
 
 function gist(detail: LogEntry['detail']): string {

@@ -1,10 +1,11 @@
 // What a worker's commands print.
 import type { Result } from '../../../protocol/methods.ts';
 import { plural } from '../../text/quote.ts';
+import { command } from './commands.ts';
 import { age, indent, lines, paint } from './style.ts';
 
 function mailNotice(unread: number): string | false {
-  return unread > 0 && `${plural(unread, 'unread message')}: saidso inbox`;
+  return unread > 0 && `${plural(unread, 'unread message')}: ${command('inbox')}`;
 }
 
 export function renderDone({ dispatch, duplicate, delivered }: Result<'worker_done'>): string {
@@ -20,7 +21,7 @@ export function renderHeartbeat({ dispatch, unread }: Result<'heartbeat'>): stri
 }
 
 export function renderQuestion({ question }: Result<'ask'>): string {
-  return question.answer ?? `No answer yet. To keep waiting: saidso ask --resume ${question.id}`;
+  return question.answer ?? `No answer yet. To keep waiting: ${command(`ask --resume ${question.id}`)}`;
 }
 
 export function renderInbox({ messages }: Result<'inbox'>): string {

@@ -1,6 +1,18 @@
+import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import { VERSION } from '../../../protocol/version.ts';
-import { describeDaemon, stopDaemon } from '../../client/control.ts';
+import { describeDaemon, restartDaemon, stopDaemon } from '../../client/control.ts';
+import type { Invocation } from '../invocation.ts';
 import type { Verb } from '../verb.ts';
+
+async function status(typed: Invocation): Promise<undefined> {
+  const daemon = await describeDaemon(typed.home);
+  if (!daemon) return typed.print({ running: false, pid: null }, () => 'Not running.');
+  const fault = daemon.version === VERSION ? describeFlaws(daemon.flaws ?? []) : `This command is ${VERSION}.`;
+  return typed.print(
+    { running: true, ...daemon, warning: fault && `${fault} ${RESTART_ADVICE}` },
+    ({ pid, version, home }) => `Running: pid ${pid}, version ${version}, home ${home}`,
+  );
+}
 
 export const daemonVerbs: Verb[] = [
   {
@@ -9,15 +21,17 @@ export const daemonVerbs: Verb[] = [
     operands: [],
     options: {},
     example: 'saidso daemon status',
+    run: status,
+  },
+  {
+    name: 'daemon restart',
+    summary: 'Replace the daemon with one of this release, started from here. Workers and waits carry on',
+    operands: [],
+    options: {},
+    example: 'saidso daemon restart',
     async run(typed) {
-      const daemon = await describeDaemon(typed.home);
-      if (!daemon) return typed.print({ running: false, pid: null }, () => 'Not running.');
-      const warning =
-        daemon.version === VERSION ? undefined : `This command is ${VERSION}. To restart the daemon: saidso daemon stop`;
-      return typed.print(
-        { running: true, ...daemon, warning },
-        ({ pid, version, home }) => `Running: pid ${pid}, version ${version}, home ${home}`,
-      );
+      await restartDaemon(typed.home);
+      return status(typed);
     },
   },
   {

@@ -16,7 +16,8 @@ async function* statusPages(typed: Invocation, params: Params<'status'>): AsyncG
   for (let changedSince: string | undefined; ; await pause(REDRAW_MS)) {
     const status = harmless(await typed.call('status', { ...params, changedSince }));
     changedSince = status.revision;
-    yield (width) => statusLines(status, { width, isDefaultRun: !typed.has('run') });
+    const warning = status.warning ? [`warning: ${status.warning}`] : [];
+    yield (width) => [...warning, ...statusLines(status, { width, isDefaultRun: !typed.has('run') })];
   }
 }
 
@@ -33,7 +34,7 @@ async function wait(typed: Invocation): Promise<number> {
   const result = await typed.call('wait', { run: typed.value('run'), after, timeoutMs: typed.durationMs('timeout') });
   try {
     if (result.events.length > 0 && isOutputClosed()) throw new OutputLost('standard output is closed');
-    typed.print(result, renderWait);
+    typed.print(result, (shown) => renderWait(shown, typed.has('run') ? ` --run ${result.run}` : ''));
   } catch (error) {
     throw error instanceof OutputLost
       ? new OutputLost(`${error.message || 'its reader has gone'}. The events are still unread.`)

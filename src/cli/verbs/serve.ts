@@ -4,13 +4,18 @@ export const serveVerb: Verb = {
   name: 'serve',
   summary: 'Run the daemon in the foreground',
   operands: [],
-  options: { claim: { help: 'Take over a home that was last served on another machine or in another PID namespace' } },
+  options: {
+    claim: { help: 'Take over a home that was last served on another machine or in another PID namespace' },
+    replace: { value: 'PID', help: 'Take the place of this running daemon, or of `any`' },
+    'started-by': { value: 'PID', help: 'For commands that start a daemon: a better-placed caller may then replace it' },
+  },
   example: 'saidso serve --home ~/.saidso',
   async run(typed) {
     const { home } = typed;
+    const replace = typed.value('replace') === 'any' ? 'any' : typed.integer('replace');
     // biome-ignore lint/style/noRestrictedImports: here the command line hands its process over to the daemon
     const { serve } = await import('../../daemon/serve.ts');
-    await serve(home, { claim: typed.has('claim') });
+    await serve(home, { claim: typed.has('claim'), replace, startedBy: typed.integer('started-by') });
     try {
       typed.print({ running: true, pid: process.pid }, () => `Serving on ${home.socket} (pid ${process.pid}).`);
     } catch {

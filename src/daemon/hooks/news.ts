@@ -53,19 +53,25 @@ export function reminder({ daemon }: Call, { id }: DispatchRow): string {
   ].join('\n');
 }
 
-/** Answers that no `ask` has returned. */
-export function giveAnswers({ store, daemon }: Call, dispatch: DispatchRow): string[] {
+/** A part of what an agent is told, and the question that it answers, if any. */
+export type Section = string | { text: string; question: string };
+
+/** Answers that the worker has not been seen to get. */
+export function giveAnswers({ store, daemon }: Call, dispatch: DispatchRow): Section[] {
   const unheard = store.questions.of(dispatch.id).filter(({ stage }) => stage === 'answered');
   return unheard.slice(0, 3).map(({ id, answer }) => {
-    store.questions.update(id, { stage: 'heard' });
     const whole = `Read all of it with the ask tool, or: saidso ask --resume ${id}${homeFlag(daemon.home)}`;
-    return `The coordinator has answered your question ${id}:\n${cut(answer ?? '', ANSWER_CHARACTERS, whole)}`;
+    return {
+      text: `The coordinator has answered your question ${id}:\n${cut(answer ?? '', ANSWER_CHARACTERS, whole)}`,
+      question: id,
+    };
   });
 }
 
 /** Adds the unread messages that fit whole, in order, and a notice of the rest. */
-export function withMail({ store, daemon }: Call, workerId: string, sections: string[]): Told {
-  const parts = [...sections];
+export function withMail({ store, daemon }: Call, workerId: string, sections: Section[]): Told {
+  const parts = sections.map((section) => (typeof section === 'string' ? section : section.text));
+  const answers = sections.flatMap((section) => (typeof section === 'string' ? [] : section.question));
   const messages: string[] = [];
   const unread = store.messages.unreadCount(workerId);
   let room = HOOK_TEXT_CHARACTERS - NOTICE_CHARACTERS - parts.join('\n\n').length;
@@ -80,5 +86,5 @@ export function withMail({ store, daemon }: Call, workerId: string, sections: st
   if (left > 0)
     parts.push(`You have ${plural(left, 'unread message')}. Use the inbox tool, or: saidso inbox${homeFlag(daemon.home)}`);
   if (parts.length === 0) return NOTHING;
-  return { text: cut(parts.join('\n\n'), HOOK_TEXT_CHARACTERS, 'For the rest: saidso brief'), messages };
+  return { text: cut(parts.join('\n\n'), HOOK_TEXT_CHARACTERS, 'For the rest: saidso brief'), messages, answers };
 }

@@ -4,6 +4,7 @@ import type { Params } from '../../../protocol/methods.ts';
 import { type Ancestor, isInteractiveShell, paneRoot } from '../../rules/process.ts';
 import { ownAgent } from '../../rules/speaker.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { holdsItsName } from '../advice.ts';
 import type { Call } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { writePin } from '../pinning.ts';
@@ -35,7 +36,8 @@ export function noteSession({ daemon, store, actor }: Call, workerId: string, ag
 }
 
 /** The one worker whose session this is, if the caller is in that worker's pane. */
-function resumedWorker({ caller, store }: Call, session: string): WorkerRow | undefined {
+function resumedWorker(call: Call, session: string): WorkerRow | undefined {
+  const { caller, store } = call;
   // An intruder that is not marked by its pane's root is under a former pin, which is refused for good.
   if (caller.decidedBy !== paneRoot(caller.chain)) return undefined;
   const matches = caller.intrudes.filter(({ id }) => store.agents.of(id)?.session === session);
@@ -43,8 +45,7 @@ function resumedWorker({ caller, store }: Call, session: string): WorkerRow | un
   const [match, other] = active.length > 0 ? active : matches;
   if (!match || other || store.agents.holdersOf(session).some((id) => id !== match.id)) return undefined;
   const worker = store.workers.get(match.id);
-  const keepsItsName = store.workers.named(worker.name, worker.runId)?.id === worker.id;
-  return keepsItsName && store.dispatches.activeOf(worker.id)?.state !== 'stopping' ? worker : undefined;
+  return holdsItsName(call, worker) && store.dispatches.activeOf(worker.id)?.state !== 'stopping' ? worker : undefined;
 }
 
 /** Pins the pane's foreground process if it has resumed a worker's session. Returns that worker's id and its new agent. */

@@ -4,7 +4,17 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import { noteCall } from '../admitting.ts';
 import type { Call } from '../call.ts';
 import { noteActivity } from './activity.ts';
-import { giveAnswers, giveBrief, isUnbriefed, NOTHING, openDispatch, reminder, type Told, withMail } from './news.ts';
+import {
+  giveAnswers,
+  giveBrief,
+  isUnbriefed,
+  NOTHING,
+  openDispatch,
+  reminder,
+  type Section,
+  type Told,
+  withMail,
+} from './news.ts';
 
 type Hook = Params<'agent_hook'>;
 
@@ -62,7 +72,7 @@ function atTurnEnd(call: Call, workerId: string, hook: Hook): Told {
   if (hook.paused) return NOTHING;
   const { agents, dispatches } = call.store;
   const dispatch = openDispatch(call, workerId);
-  const sections: string[] = [];
+  const sections: Section[] = [];
   if (dispatch) {
     const remind = (): boolean => agents.isFirstNotice(workerId, `reminder ${dispatch.id}`);
     const isNextTask = dispatch.state !== 'ready' && dispatches.hasSeveral(workerId);

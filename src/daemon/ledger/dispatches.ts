@@ -19,6 +19,7 @@ export const dispatchAppliers: Appliers<Handled> = {
       silentAfterMs,
     };
     const dispatch = store.dispatches.add(row, task);
+    entry.assign(id);
     entry.note('dispatched', id, { taskDigest, attempt });
     store.db.afterCommit(() => daemon.deadlines.watch(dispatch));
     // It crossed the news of the exit on a link.

@@ -37,6 +37,12 @@ export class Entry {
     return true;
   }
 
+  /** Notes that the worker's present process has this dispatch. Only the worker's own host knows that process. */
+  assign(dispatchId: string): void {
+    const { incarnation, pid } = this.store.workers.get(this.worker.id);
+    if (incarnation !== null && pid !== null) this.store.assignments.add(incarnation, pid, dispatchId);
+  }
+
   /** For the audit trail only. */
   note(action: string, dispatchId: string | null, detail: object = {}): void {
     this.#write(action, dispatchId, detail, false);

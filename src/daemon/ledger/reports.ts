@@ -13,11 +13,11 @@ export const reportAppliers: Appliers<'reported' | 'refused'> = {
     } else entry.raise('report_amended', dispatch, { report, taskDigest });
   },
 
-  refused(entry, { dispatch, refusal: id, code, method, report, caller, callerKey }) {
+  refused(entry, { dispatch, refusal: id, code, method, report, caller, callerKey, reason = null }) {
     const { refusals } = entry.store;
     const isNews =
       dispatch !== null && report !== null && code !== 'consumer_fenced' && !refusals.wasAnnounced(dispatch, report.summary);
-    const row = refusals.add({ id, dispatchId: dispatch, callerKey, code, method, caller }, report);
+    const row = refusals.add({ id, dispatchId: dispatch, callerKey, code, method, caller, reason }, report);
     if (isNews) entry.raise('report_refused', dispatch, { refusal: refusalView(row) });
     else entry.note('refused', dispatch, { refusal: id, code, method });
   },

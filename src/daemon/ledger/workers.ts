@@ -26,7 +26,10 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
     store.agents.forget(worker.id);
     store.agents.set(worker.id, { needsBrief: 1 });
     const dispatch = store.dispatches.activeOf(worker.id)?.id ?? null;
-    if (dispatch) entry.move(dispatch, 'rebound');
+    if (dispatch) {
+      entry.assign(dispatch);
+      entry.move(dispatch, 'rebound');
+    }
     entry.raise('rebound', dispatch, { pid });
   },
 

@@ -1,18 +1,35 @@
+import { existsSync } from 'node:fs';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Link } from '../../../protocol/objects.ts';
+import type { Home } from '../../home/paths.ts';
 import type { LinkStream, Route } from '../../relay/stream.ts';
 import type { PeerRow } from '../../store/peers.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Daemon } from '../daemon.ts';
+import { lineageOf, workersAmong } from '../lineage.ts';
+import type { Session } from '../session.ts';
+import { LinkEnvironments } from './environments.ts';
 import { Uplink } from './uplink.ts';
 
 /** The links that this home keeps open to far hosts. */
 export class Links {
+  readonly environments: LinkEnvironments;
   readonly #daemon: Daemon;
   readonly #byId = new Map<string, Uplink>();
 
-  constructor(daemon: Daemon) {
+  constructor(daemon: Daemon, home: Home) {
     this.#daemon = daemon;
+    this.environments = new LinkEnvironments(home);
+  }
+
+  /** A caller from a new login brings a new ssh-agent, which may be all that a link is waiting for. */
+  meetCaller({ peerPid }: Session): void {
+    if (this.#byId.size === 0) return;
+    const agent = this.#daemon.processes.kernel.environment(peerPid).SSH_AUTH_SOCK;
+    if (!agent || agent === this.environments.latestAgent || !existsSync(agent)) return;
+    if (workersAmong(this.#daemon, lineageOf(this.#daemon, peerPid)).length > 0) return;
+    this.environments.latestAgent = agent;
+    for (const link of this.#byId.values()) link.retryNow();
   }
 
   open(peer: PeerRow, attached?: LinkStream): void {

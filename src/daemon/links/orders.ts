@@ -6,9 +6,11 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Actor } from '../../../protocol/objects.ts';
 import type { Placement } from '../../../protocol/placement.ts';
 import type { DownItem } from '../../../protocol/relay.ts';
+import { expandTilde } from '../../home/paths.ts';
 import { newId } from '../../store/ids.ts';
 import type { Store } from '../../store/store.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { askerOf } from '../asker.ts';
 import type { Call } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { pinWorker } from '../pinning.ts';
@@ -21,11 +23,11 @@ type Place = Extract<DownItem['change'], { type: 'place' }>;
 const PASSING = ['cancelled', 'storage_failed', 'link_down'];
 
 /** A worker here starts in the surroundings of the relay, and in the background unless it is given a session. */
-export function onThisHost({ daemon, session }: Call, placement: Placement): Placement {
+export function onThisHost(call: Call, placement: Placement): Placement {
   if (!('launch' in placement)) return placement;
-  const { env = process.env as Record<string, string>, cwd = '/' } = daemon.homes.surroundings.get(session) ?? {};
+  const { env, cwd } = askerOf(call, call.daemon.homes.surroundings.get(call.session));
   const { launch } = placement;
-  const wanted = (launch.cwd ?? '.').replace(/^~(?=\/|$)/, () => env.HOME ?? '~');
+  const wanted = expandTilde(launch.cwd ?? '.', env);
   return { launch: { ...launch, env, cwd: resolve(cwd, wanted), background: launch.background || !launch.tmuxSession } };
 }
 

@@ -46,6 +46,8 @@ export class Uplink {
   readonly #route: Route;
   #stream: LinkStream | undefined;
   #wakePusher: () => void = () => {};
+  /** Ends the pause before the next try. */
+  #hurry = new AbortController();
   #hasCarried = false;
   #isClosed = false;
 
@@ -59,6 +61,10 @@ export class Uplink {
 
   push(): void {
     this.#wakePusher();
+  }
+
+  retryNow(): void {
+    this.#hurry.abort();
   }
 
   /** For what needs the far host now, and cannot be queued. */
@@ -77,6 +83,7 @@ export class Uplink {
   async #keepOpen(attached: LinkStream | undefined): Promise<void> {
     for (let [stream, failures] = [attached, 0]; !this.#isClosed; stream = undefined) {
       let openedAt = Number.POSITIVE_INFINITY;
+      this.#hurry = new AbortController();
       try {
         this.#stream = stream ?? (await this.#reattach());
         openedAt = performance.now();
@@ -91,14 +98,14 @@ export class Uplink {
       this.#hasCarried = false;
       const needsPerson = this.lastFailure !== undefined && NEEDS_A_PERSON.has(this.lastFailure);
       const delayMs = Math.min(FIRST_RETRY_MS * 2 ** failures, needsPerson ? LONGEST_RETRY_FOR_A_PERSON_MS : LONGEST_RETRY_MS);
-      await sleep(delayMs * (0.5 + Math.random() / 2));
+      await sleep(delayMs * (0.5 + Math.random() / 2), undefined, { signal: this.#hurry.signal }).catch(() => {});
     }
   }
 
   async #reattach(): Promise<LinkStream> {
     const { otherHomeId: farHomeId, sent, acknowledged, received, lastReceivedId } = await this.#withPeer((peer) => peer);
-    return (await attach(this.#daemon, this.#id, this.#route, { farHomeId, sent, acknowledged, received, lastReceivedId }))
-      .stream;
+    const route = { ...this.#route, env: await this.#daemon.links.environments.current(this.#id, this.#route) };
+    return (await attach(this.#daemon, this.#id, route, { farHomeId, sent, acknowledged, received, lastReceivedId })).stream;
   }
 
   /** Resolves once what `body` saw and did is on disk. Only then may the far host hear of it. */

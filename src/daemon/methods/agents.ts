@@ -32,12 +32,18 @@ function hear(call: Call, hook: Params<'agent_hook'>): Told {
   return hearWorker(call, workerId, hook, isFirstHook);
 }
 
+/** A caller that will not acknowledge the answers has heard them now. */
+function handOut({ store }: Call, told: Told, keep = false): Told {
+  if (!keep) for (const id of told.answers ?? []) store.questions.markHeard(id);
+  return told;
+}
+
 export const agentHandlers: Handlers<'agent_hook' | 'agent_wake'> = {
   agent_hook(call, params) {
-    return call.step(() => hear(call, params));
+    return call.step(() => handOut(call, hear(call, params), params.keep));
   },
 
-  async agent_wake(call, { wait, timeoutMs }) {
+  async agent_wake(call, { wait, timeoutMs, keep }) {
     const { daemon, store } = call;
     const agent = await call.step(() => partysAgent(call));
     if (!agent) return NOTHING;
@@ -55,7 +61,8 @@ export const agentHandlers: Handlers<'agent_hook' | 'agent_wake'> = {
       if (isDismissed || partysAgent(call)?.incarnation !== agent.incarnation) return NOTHING;
       const news = (worker ? newsForWorker(call, worker.id) : undefined) ?? newsForCoordinator(call);
       const mayCome = worker !== null || runs.some((id) => store.workers.present(id).length > 0);
-      return news ?? (isLast || !mayCome ? NOTHING : undefined);
+      if (news) return handOut(call, news, keep);
+      return isLast || !mayCome ? NOTHING : undefined;
     };
     return call.until(topics, timeoutMs, look).finally(withdraw);
   },

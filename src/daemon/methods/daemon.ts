@@ -5,8 +5,9 @@ import type { Handlers } from '../call.ts';
 let document: ReturnType<typeof openRpcDocument> | undefined;
 
 export const daemonHandlers: Handlers<'daemon_status' | 'daemon_stop' | 'rpc.discover'> = {
-  async daemon_status({ daemon }) {
-    const { home, processes, connections, waiters } = daemon;
+  async daemon_status({ daemon, session }, { urgent = false }) {
+    const { home, processes, connections, waiters, fitness } = daemon;
+    const flaws = fitness.flawsFor(session.peerPid);
     return {
       pid: process.pid,
       version: VERSION,
@@ -14,6 +15,8 @@ export const daemonHandlers: Handlers<'daemon_status' | 'daemon_stop' | 'rpc.dis
       identity: processes.kernel.host.identity,
       connections,
       parked: waiters.parked,
+      flaws,
+      wantsSuccessor: fitness.wantsSuccessor(session.peerPid, flaws, urgent),
     };
   },
 

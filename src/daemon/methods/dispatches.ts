@@ -22,7 +22,7 @@ const INJECTION_PATIENCE_MS = 20_000;
 export function requireIdle({ store }: Call, worker: WorkerRow): WorkerRow {
   const active = store.dispatches.activeOf(worker.id);
   if (!active) return worker;
-  const next = `Wait for its report, or: saidso abandon ${quote(worker.name)}`;
+  const next = `Wait for its report, or: saidso abandon ${active.id}`;
   throw new SaidsoError('conflict', `Worker ${worker.name} still has dispatch ${active.id}, which is ${active.state}.`, next);
 }
 
@@ -38,7 +38,7 @@ export function taskOrder(task: string, terms: Terms): ChangeOf<'dispatched'> {
 }
 
 export function giveTask(call: Call, worker: WorkerRow, order: ChangeOf<'dispatched'>): Dispatch {
-  requirePresent(requireIdle(call, worker));
+  requirePresent(call, requireIdle(call, worker));
   if (worker.peerId !== null && worker.launched && call.store.peers.hasQueued(worker.peerId, worker.id, 'stop_asked')) {
     const message = `A stop of ${worker.name} is still on its way to ${worker.host}, and would end this task too.`;
     throw new SaidsoError('conflict', message, 'Give the task to another worker.');
@@ -47,17 +47,31 @@ export function giveTask(call: Call, worker: WorkerRow, order: ChangeOf<'dispatc
   return dispatchView(call.daemon, order.dispatch);
 }
 
-function checkRetry(old: DispatchRow, attempts: DispatchRow[], force: boolean): void {
-  const isLive = ({ state, endedAt }: DispatchRow): boolean => endedAt === null && state !== 'exited';
+function isLive({ state, endedAt }: DispatchRow): boolean {
+  return endedAt === null && state !== 'exited';
+}
+
+/** Why only --force may retry this task, if that is so. */
+function objectionToRetry(attempts: DispatchRow[]): string | undefined {
+  const standing = attempts.find((attempt) => isLive(attempt) || attempt.state === 'succeeded');
+  if (standing) return `Attempt ${standing.attempt} at this task (${standing.id}) is ${standing.state}.`;
+  return attempts.length >= DEFAULTS.failedAttempts ? `This task has failed ${attempts.length} times.` : undefined;
+}
+
+/** The worker that is to try again. */
+function checkRetry(call: Call, old: DispatchRow, attempts: DispatchRow[], params: Params<'retry'>): WorkerRow {
+  const { runs, workers } = call.store;
   if (isLive(old))
     throw new SaidsoError('conflict', `Dispatch ${old.id} is ${old.state}, and may yet report.`, `saidso abandon ${old.id}`);
-  if (force) return;
-  const next = `To go ahead anyway: saidso retry ${old.id} --force`;
-  const standing = attempts.find((attempt) => isLive(attempt) || attempt.state === 'succeeded');
-  if (standing)
-    throw new SaidsoError('conflict', `Attempt ${standing.attempt} at this task (${standing.id}) is ${standing.state}.`, next);
-  if (attempts.length >= DEFAULTS.failedAttempts)
-    throw new SaidsoError('conflict', `This task has failed ${attempts.length} times.`, next);
+  const worker = workerIn(call, runs.get(old.runId), params.worker ?? workers.get(old.workerId).name);
+  const objection = objectionToRetry(attempts);
+  const again = (name: string): string => `saidso retry ${old.id} --worker ${name}${objection ? ' --force' : ''}`;
+  if (worker.presence !== 'present')
+    throw new SaidsoError('conflict', `Worker ${worker.name} is gone, and a retry needs a live one.`, again('NAME'));
+  requireIdle(call, worker);
+  if (objection && !params.force)
+    throw new SaidsoError('conflict', objection, `To go ahead anyway: ${again(quote(worker.name))}`);
+  return worker;
 }
 
 /** With no dispatch, only checks that typing would be safe. */
@@ -72,7 +86,7 @@ async function injectOnItsHost(call: Call, worker: WorkerRow, dispatch?: string)
 export const dispatchHandlers: Handlers<'dispatch' | 'retry'> = {
   dispatch(call, params) {
     const findWorker = (): WorkerRow =>
-      requirePresent(requireIdle(call, workerIn(call, ownedRun(call, params.run), params.name)));
+      requirePresent(call, requireIdle(call, workerIn(call, ownedRun(call, params.run), params.name)));
     const change = () =>
       call.change(() => ({
         dispatch: giveTask(call, findWorker(), taskOrder(params.task, params)),
@@ -92,15 +106,7 @@ export const dispatchHandlers: Handlers<'dispatch' | 'retry'> = {
     return call.change(() => {
       const old = ownedDispatch(call, params.dispatch, params.run);
       const attempts = store.dispatches.attemptsAt(old.firstAttempt);
-      checkRetry(old, attempts, params.force ?? false);
-      const worker = workerIn(call, store.runs.get(old.runId), params.worker ?? store.workers.get(old.workerId).name);
-      if (worker.presence !== 'present') {
-        throw new SaidsoError(
-          'conflict',
-          `Worker ${worker.name} is gone, and a retry needs a live one.`,
-          `saidso retry ${old.id} --worker NAME`,
-        );
-      }
+      const worker = checkRetry(call, old, attempts, params);
       if (old.state === 'exited')
         record(daemon, old.workerId, { type: 'ended', dispatch: old.id, reason: 'retried', report: null }, call.actor);
       return {

@@ -4,11 +4,12 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
-import { quote } from '../../text/quote.ts';
+import { commandOn } from '../advice.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { uplinkTo } from '../links/remote-workers.ts';
 import { onlyMatch, ownedDispatch, ownedRun, requireOwner } from '../scope.ts';
+import { stopUnrecorded } from '../stopping.ts';
 import { dispatchView, refusalView } from '../views.ts';
 import { sendMail } from './mail.ts';
 
@@ -20,10 +21,31 @@ function askToStop(call: Call, dispatch: DispatchRow, graceMs: number): void {
   const { id, workerId, state } = dispatch;
   if (state === 'stopping' || state === 'stopped') return;
   if (state === 'exited') throw inactive(dispatch, `saidso abandon ${id}`);
-  if (!admitsCalls(state))
-    throw inactive(dispatch, `To let its worker go: saidso release ${quote(call.store.workers.get(workerId).name)}`);
+  if (!admitsCalls(state)) {
+    const worker = call.store.workers.get(workerId);
+    const isIdle = worker.presence === 'present' && !call.store.dispatches.activeOf(workerId);
+    throw inactive(dispatch, isIdle ? `To let its worker go: ${commandOn(call, 'release', worker)}` : undefined);
+  }
   if (state !== 'stop_unknown') sendMail(call, workerId, `The coordinator asks you to stop work on dispatch ${id}.`);
   record(call.daemon, workerId, { type: 'stop_asked', dispatch: id, graceMs }, call.actor);
+}
+
+/** A full disk does not prevent the signals. The stop still fails, because nothing of it is on disk yet. */
+async function stopDespite(call: Call, error: unknown, find: () => DispatchRow, graceMs: number): Promise<never> {
+  if (!(error instanceof SaidsoError) || error.code !== 'storage_failed') throw error;
+  const { daemon, store, actor } = call;
+  const { id, workerId, state } = find();
+  const worker = store.workers.get(workerId);
+  if (!admitsCalls(state) || !worker.launched || worker.host !== null) throw error;
+  const hasGone = await stopUnrecorded(daemon, worker, id, graceMs, () =>
+    record(daemon, workerId, { type: 'stop_asked', dispatch: id, graceMs }, actor),
+  );
+  const fate = `Worker ${worker.name} was signalled all the same, and ${hasGone ? 'has exited' : 'is still running'}.`;
+  throw new SaidsoError(
+    error.code,
+    `${error.message} ${fate}`,
+    'Free some space or make it writable. The stop is recorded then.',
+  );
 }
 
 export const endingHandlers: Handlers<'stop' | 'abandon' | 'accept'> = {
@@ -31,11 +53,14 @@ export const endingHandlers: Handlers<'stop' | 'abandon' | 'accept'> = {
     const find = (): DispatchRow => ownedDispatch(call, params.dispatch, params.run);
     const link = await call.step(() => call.store.workers.get(find().workerId).peerId);
     if (link && call.daemon.links.find(link)) await uplinkTo(call, link);
-    const { id, workerId } = await call.change(() => {
-      const dispatch = find();
-      askToStop(call, dispatch, params.graceMs ?? DEFAULTS.stopGraceMs);
-      return dispatch;
-    });
+    const { graceMs = DEFAULTS.stopGraceMs } = params;
+    const { id, workerId } = await call
+      .change(() => {
+        const dispatch = find();
+        askToStop(call, dispatch, graceMs);
+        return dispatch;
+      })
+      .catch((error) => stopDespite(call, error, find, graceMs));
     return call.until([workerId], undefined, () =>
       call.store.dispatches.get(id).state === 'stopping' ? undefined : { dispatch: dispatchView(call.daemon, id) },
     );

@@ -17,7 +17,9 @@ export const eventHandlers: Handlers<'wait' | 'wait_ack' | 'log'> = {
       const events = store.journal.events(runId, after);
       if (events.length === 0 && !isLast) return undefined;
       const openQuestions = store.questions.openIn(runId, REMINDERS).map((question) => questionView(daemon, question));
-      return { run: runId, events, cursor: events.at(-1)?.seq ?? after, openQuestions };
+      const ids = new Set(events.flatMap(({ dispatch }) => dispatch ?? []));
+      const dispatches = [...ids].map((id) => ({ id, state: store.dispatches.get(id).state }));
+      return { run: runId, events, cursor: events.at(-1)?.seq ?? after, openQuestions, dispatches };
     });
   },
 

@@ -3,7 +3,8 @@ import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Route } from '../../relay/stream.ts';
 import { newId } from '../../store/ids.ts';
 import type { PeerRow } from '../../store/peers.ts';
-import { plural, quote } from '../../text/quote.ts';
+import { plural } from '../../text/quote.ts';
+import { askerOf } from '../asker.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { uplinkTo, whenDelivered } from '../links/remote-workers.ts';
@@ -12,37 +13,47 @@ import { refuseWorkers } from '../ownership.ts';
 import { requireOwner } from '../scope.ts';
 import { isOwnerAlive } from '../views.ts';
 
-/** They say where programs, agents and configuration are, and hold no secret. */
-const KEPT_VARIABLES = ['PATH', 'SSH_AUTH_SOCK', 'KUBECONFIG', 'DOCKER_HOST', 'DOCKER_CONTEXT'];
 const NO_HISTORY = { farHomeId: null, sent: 0, acknowledged: 0, received: 0, lastReceivedId: null };
 const FAREWELL_MS = 2000;
 
-function routeOf({ name, command = ['ssh', '-T', name, 'saidso', 'relay'], cwd = '/', env = {} }: Params<'link_add'>): Route {
-  return { command, cwd, env: Object.fromEntries(Object.entries(env).filter(([variable]) => KEPT_VARIABLES.includes(variable))) };
+function routeOf(call: Call, params: Params<'link_add'>): Route {
+  const { cwd, env } = askerOf(call);
+  const { name, command = ['ssh', '-T', name, 'saidso', 'relay'] } = params;
+  return { command, cwd: params.cwd ?? cwd, env: { ...env, ...params.env } };
 }
 
 function checkNew(call: Call, name: string): void {
   refuseWorkers(call, 'use links');
   if (call.store.peers.links().some((link) => link.name === name)) {
-    throw new SaidsoError('conflict', `There is a link ${name} already.`, `saidso link remove ${quote(name)}`);
+    throw new SaidsoError('conflict', `There is a link ${name} already.`, 'Choose another name, or see: saidso link list');
   }
 }
 
 async function addLink(call: Call, params: Params<'link_add'>): Promise<Result<'link_add'>> {
   const { daemon, store, actor } = call;
-  const [id, route] = [newId(), routeOf(params)];
+  const [id, route] = [newId(), routeOf(call, params)];
   const { stream, farHomeId } = await attach(daemon, id, route, NO_HISTORY);
   try {
+    daemon.links.environments.save(id, route.env);
     return await call.change(() => {
       checkNew(call, params.name);
-      store.peers.add({ id, role: 'link', name: params.name, route: JSON.stringify(route), otherHomeId: farHomeId });
+      store.peers.add({
+        id,
+        role: 'link',
+        name: params.name,
+        route: JSON.stringify({ ...route, env: {} }),
+        otherHomeId: farHomeId,
+      });
       store.journal.add({ runId: null, action: 'link_added', actor, detail: { link: params.name } }, false);
       const peer = store.peers.get(id);
       store.db.afterCommit(() => daemon.links.open(peer, stream));
       return { link: daemon.links.view(peer) };
     });
   } finally {
-    if (!daemon.links.find(id)) stream.close();
+    if (!daemon.links.find(id)) {
+      stream.close();
+      daemon.links.environments.remove(id);
+    }
   }
 }
 
@@ -53,10 +64,11 @@ function vacate(call: Call, name: string): PeerRow {
   const link = daemon.links.named(name);
   const active = store.dispatches.active().filter(({ workerId }) => store.workers.get(workerId).peerId === link.id);
   if (active.length > 0) {
+    const own = active.find(({ runId }) => call.caller.runs.includes(runId));
     throw new SaidsoError(
       'conflict',
       `The link ${name} has ${plural(active.length, 'active task')}.`,
-      `End each first: saidso abandon ${active[0]?.id}`,
+      own ? `End each first: saidso abandon ${own.id}` : 'Their coordinators must end them first: saidso status --all',
     );
   }
   for (const { id, runId } of store.workers.presentAt(link.id)) {
@@ -96,7 +108,10 @@ export const linkHandlers: Handlers<'link_add' | 'link_list' | 'link_remove'> = 
           const link = { ...daemon.links.view(peer), state: 'down' as const };
           store.peers.remove(peer.id);
           store.journal.add({ runId: null, action: 'link_removed', actor: call.actor, detail: { link: name } }, false);
-          store.db.afterCommit(() => daemon.links.close(peer.id));
+          store.db.afterCommit(() => {
+            daemon.links.close(peer.id);
+            daemon.links.environments.remove(peer.id);
+          });
           return { link };
         });
       },

@@ -5,6 +5,7 @@ import { newId } from '../../store/ids.ts';
 import type { MessageRow } from '../../store/messages.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { StoreDirectory } from '../admitting.ts';
+import { runFlag } from '../advice.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { refuse } from '../refusing.ts';
@@ -40,10 +41,11 @@ export const mailHandlers: Handlers<'tell' | 'inbox' | 'inbox_ack'> = {
       if ((name === undefined) === !all)
         throw new SaidsoError('invalid_params', 'Name one worker, or all, and not both.', 'saidso tell --help');
       const run = ownedRun(call, typedRun);
-      const workers = name === undefined ? call.store.workers.present(run.id) : [requirePresent(workerIn(call, run, name))];
+      const workers = name === undefined ? call.store.workers.present(run.id) : [requirePresent(call, workerIn(call, run, name))];
       const messages = workers.map((worker) => sendMail(call, worker.id, text));
       const [message] = messages;
-      if (!message) throw new SaidsoError('not_found', `Run ${run.name} has no live worker.`, 'saidso status');
+      if (!message)
+        throw new SaidsoError('not_found', `Run ${run.name} has no live worker.`, `saidso status${runFlag(call, run.id)}`);
       const warning = workers.flatMap((worker) => blockedNotices(call, worker)).join('\n');
       return { message, messages, ...(warning && { warning }) };
     });
@@ -64,11 +66,15 @@ export const mailHandlers: Handlers<'tell' | 'inbox' | 'inbox_ack'> = {
     );
   },
 
-  inbox_ack(call, { messages }) {
+  inbox_ack(call, { messages, answers = [] }) {
+    const { questions, dispatches } = call.store;
     return call.step(() =>
       asWorker(call, (workerId) => {
         const own = messages.filter((id) => call.store.messages.find(id)?.workerId === workerId);
         markRead(call, workerId, own);
+        for (const question of answers.flatMap((id) => questions.find(id) ?? [])) {
+          if (dispatches.get(question.dispatchId).workerId === workerId) questions.markHeard(question.id);
+        }
         return { unread: call.store.messages.unreadCount(workerId) };
       }),
     );

@@ -6,8 +6,8 @@ import { admit } from '../../rules/admission.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
 import type { QuestionRow } from '../../store/questions.ts';
-import { quote } from '../../text/quote.ts';
 import { admitted, StoreDirectory } from '../admitting.ts';
+import { commandOn } from '../advice.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { refusalError } from '../refusing.ts';
@@ -23,8 +23,8 @@ function openQuestion(call: Call, dispatch: DispatchRow, text: string, options: 
   return call.store.questions.find(id) as QuestionRow;
 }
 
-function hear(call: Call, question: QuestionRow): Question {
-  if (question.stage === 'answered') call.store.questions.update(question.id, { stage: 'heard' });
+function hear(call: Call, question: QuestionRow, keep = false): Question {
+  if (question.stage === 'answered' && !keep) call.store.questions.markHeard(question.id);
   return questionView(call.daemon, question);
 }
 
@@ -58,14 +58,14 @@ export const questionHandlers: Handlers<'ask' | 'decision_gate' | 'reply'> = {
       const question = store.questions.find(opened.question.id) as QuestionRow;
       if (question.answer === null && !isLast) return undefined;
       daemon.signs.noteCall(admission.target);
-      return { ...opened, question: hear(call, question) };
+      return { ...opened, question: hear(call, question, params.keep) };
     });
   },
 
   decision_gate(call, params) {
     return call.change(() =>
       admitted(call, params, (dispatch) => ({
-        question: hear(call, openQuestion(call, dispatch, params.question, params.options)),
+        question: hear(call, openQuestion(call, dispatch, params.question, params.options), params.keep),
       })),
     );
   },
@@ -86,11 +86,13 @@ export const questionHandlers: Handlers<'ask' | 'decision_gate' | 'reply'> = {
       if (question.answer === null) {
         record(daemon, dispatch.workerId, { type: 'answered', dispatch: dispatch.id, question: question.id, answer }, call.actor);
       } else if (question.answer !== answer) {
-        const worker = quote(store.workers.get(dispatch.workerId).name);
+        const worker = store.workers.get(dispatch.workerId);
         throw new SaidsoError(
           'conflict',
           'That question already has another answer.',
-          `To correct it: saidso tell ${worker} TEXT`,
+          worker.presence === 'present'
+            ? `To correct it: ${commandOn(call, 'tell', worker, ' TEXT')}`
+            : `saidso show ${dispatch.id}`,
         );
       }
       return { question: questionView(daemon, store.questions.find(question.id) as QuestionRow) };

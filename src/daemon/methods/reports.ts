@@ -5,6 +5,8 @@ import { admitted } from '../admitting.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { DELIVERY_MS, whenDelivered } from '../links/remote-workers.ts';
+import { storeRefusal } from '../refusing.ts';
+import { mishap } from '../salvage.ts';
 import { dispatchView } from '../views.ts';
 
 function addsSomething({ store }: Call, dispatchId: string, { summary, files }: Report): boolean {
@@ -17,7 +19,7 @@ function addsSomething({ store }: Call, dispatchId: string, { summary, files }: 
   throw new SaidsoError('limit_exceeded', message, 'The dispatch is settled. For the next task: saidso brief --wait');
 }
 
-export const reportHandlers: Handlers<'worker_done' | 'heartbeat' | 'escalation'> = {
+export const reportHandlers: Handlers<'worker_done' | 'report_damaged' | 'heartbeat' | 'escalation'> = {
   async worker_done(call, params) {
     const { daemon } = call;
     const report = { outcome: params.outcome, summary: params.summary ?? '', files: params.files ?? [] };
@@ -37,6 +39,11 @@ export const reportHandlers: Handlers<'worker_done' | 'heartbeat' | 'escalation'
     const peerId = call.store.workers.find(result.dispatch.workerId)?.peerId;
     if (!peerId) return result;
     return { ...result, delivered: await whenDelivered(call, peerId, daemon.homes.isAttached(peerId) ? DELIVERY_MS : 0) };
+  },
+
+  report_damaged(call, { outcome, summary = '', files = [], reason, ...claim }) {
+    const remains = { report: { outcome, summary, files }, claim };
+    return call.change(() => ({ refusal: storeRefusal(call.daemon, mishap(call, remains, 'invalid_params', reason)) }));
   },
 
   heartbeat(call, params) {

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Params } from '../../../protocol/methods.ts';
 import { describeCaller } from '../../rules/caller.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { Call, Handlers } from '../call.ts';
@@ -16,7 +17,7 @@ function worksIn({ caller, store }: Call, run: RunRow): boolean {
   );
 }
 
-function checkTakeover(call: Call, run: RunRow, force: boolean): void {
+function checkTakeover(call: Call, run: RunRow, { force = false, ...wish }: Params<'run_takeover'>): void {
   call.refusedRunId = run.id;
   if (run.peerId !== null && (!force || call.daemon.homes.isAttached(run.peerId))) requireOwner(call, run.id);
   if (call.caller.runs.includes(run.id)) return;
@@ -25,8 +26,11 @@ function checkTakeover(call: Call, run: RunRow, force: boolean): void {
     throw new SaidsoError('consumer_fenced', message, 'Run this in another pane.');
   }
   if (force || !isOwnerAlive(call.daemon, run)) return;
+  // Force would not help a caller that cannot own a run.
+  futureOwner(call, wish);
+  const pin = wish.pin === undefined ? '' : ` --pin ${wish.pin}`;
   const message = `Run ${run.name} has a live coordinator: ${run.ownerProgram}, pid ${run.ownerPid}.`;
-  throw new SaidsoError('conflict', message, `To take it all the same: saidso run takeover ${run.id} --force`);
+  throw new SaidsoError('conflict', message, `To take it all the same: saidso run takeover ${run.id} --force${pin}`);
 }
 
 function isPrunable(call: Call, run: RunRow, before: number): boolean {
@@ -66,7 +70,7 @@ export const runHandlers: Handlers<'run_create' | 'run_list' | 'run_takeover' | 
     const { store, daemon } = call;
     return call.change(() => {
       const run = findRun(call, params.run);
-      checkTakeover(call, run, params.force ?? false);
+      checkTakeover(call, run, params);
       const owner = futureOwner(call, params);
       const detail = {
         from: run.ownerPid,
@@ -97,6 +101,9 @@ export const runHandlers: Handlers<'run_create' | 'run_list' | 'run_takeover' | 
           daemon.waiters.wake(id);
           for (const file of logFiles) rmSync(file, { force: true });
         });
+      }
+      for (const { pid, incarnation } of store.assignments.unpinned()) {
+        if (!daemon.processes.isAlive(pid, incarnation)) store.assignments.remove(incarnation);
       }
       store.refusals.removeStray(before);
       store.journal.removeStray(before);

@@ -1,3 +1,4 @@
+import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import { DEFAULTS, LIMITS } from '../../../protocol/limits.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Call, Handlers } from '../call.ts';
@@ -52,6 +53,7 @@ function statusOf(
   const run = readableRun(call, typedRun);
   const members =
     run || all ? membersOf(daemon, all ? undefined : run?.id, finished) : { workers: [], dispatches: [], moreFinished: false };
+  const flaws = describeFlaws(daemon.fitness.flawsFor(call.session.peerPid));
   const runIds = new Set([...(run ? [run.id] : []), ...members.workers.map((worker) => worker.run)]);
   return {
     run: run ? runView(daemon, run) : null,
@@ -60,6 +62,7 @@ function statusOf(
     subruns: all ? [] : subrunsBelow(daemon, members, runIds, finished),
     unattributed: all ? store.refusals.unattributed(finished).map(refusalView) : [],
     revision,
+    warning: flaws && `${flaws} ${RESTART_ADVICE}`,
   };
 }
 

@@ -6,7 +6,7 @@ import type { Placement } from '../../../protocol/placement.ts';
 import { newId } from '../../store/ids.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { quote } from '../../text/quote.ts';
+import { commandOn } from '../advice.ts';
 import type { Call, Handlers } from '../call.ts';
 import { record } from '../ledger/record.ts';
 import { afterPlacement, announceName, orderPlacement, uplinkTo } from '../links/remote-workers.ts';
@@ -28,19 +28,19 @@ function checkHire(call: Call, hire: Hire): RunRow | undefined {
   }
   const run = ownedRun(call, hire.run);
   const holder = store.workers.named(hire.name, run.id);
-  const name = quote(hire.name);
+  const active = holder && store.dispatches.activeOf(holder.id);
   if (holder?.presence === 'present') {
     throw new SaidsoError(
       'conflict',
       `Worker ${hire.name} is still running.`,
-      `Choose another name, or give it a task: saidso dispatch ${name} TEXT`,
+      active ? 'Choose another name.' : `Choose another name, or give it a task: ${commandOn(call, 'dispatch', holder, ' TEXT')}`,
     );
   }
-  if (holder && store.dispatches.activeOf(holder.id)) {
+  if (active) {
     throw new SaidsoError(
       'conflict',
       `Worker ${hire.name} has exited, and its dispatch is still active.`,
-      `saidso abandon ${name}`,
+      `saidso abandon ${active.id}`,
     );
   }
   return run;
@@ -93,12 +93,12 @@ async function hireWorker<T extends { worker: Worker }>(
 
 function checkRebind(call: Call, params: Params<'rebind'>): WorkerRow {
   const worker = workerIn(call, ownedRun(call, params.run), params.name);
-  if (worker.presence === 'released') requirePresent(worker);
+  if (worker.presence === 'released') requirePresent(call, worker);
   if (call.store.dispatches.activeOf(worker.id)?.state !== 'stopping') return worker;
   throw new SaidsoError(
     'conflict',
     `Worker ${worker.name} is being stopped.`,
-    'Wait for the stop to end, then use `saidso retry`.',
+    'Wait for the stop to end, then retry its dispatch on another worker.',
   );
 }
 

@@ -68,6 +68,14 @@ export class SimulatedKernel {
     return { uid: process.geteuid(), executable: null, cwd: '/' };
   }
 
+  environment() {
+    return {};
+  }
+
+  surroundings() {
+    return null;
+  }
+
   listeningSockets() {
     return [];
   }

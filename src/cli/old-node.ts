@@ -1,0 +1,21 @@
+// In a project that pins an older Node, a version manager's shim runs saidso with that one. This file must load there.
+import { existsSync } from 'node:fs';
+
+export function isNodeTooOld(): boolean {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  return major < 20 || major === 21 || (major === 20 && minor < 19);
+}
+
+/** The home's launcher knows the Node that the daemon was started with. Returns the exit status. */
+export function runWithLauncher(argv: string[]): number {
+  const { SAIDSO_HOME, HOME, SAIDSO_RELAUNCHED } = process.env;
+  const home = argv.includes('--home') ? argv[argv.indexOf('--home') + 1] : SAIDSO_HOME || `${HOME}/.saidso`;
+  const launcher = `${home}/bin/saidso`;
+  if (existsSync(launcher) && SAIDSO_RELAUNCHED !== String(process.ppid)) {
+    const env = { ...process.env, SAIDSO_RELAUNCHED: String(process.pid) };
+    return require('node:child_process').spawnSync(launcher, argv, { env, stdio: 'inherit' }).status ?? 1;
+  }
+  console.error(`unsupported_system: saidso needs Node 20.19, or 22 or later, and this is ${process.version}.`);
+  console.error('next: Run any saidso command with a newer Node. After that it works under this one too.');
+  return argv[0] === 'hook' || argv[0] === 'wake' ? 0 : 1;
+}

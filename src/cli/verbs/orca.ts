@@ -1,0 +1,127 @@
+// The worker's messages, as prompts written for Orca spell them.
+import { OUTCOMES, type Outcome } from '../../../protocol/states.ts';
+import { STANDARD_INPUT } from '../input.ts';
+import type { Invocation } from '../invocation.ts';
+import type { Verb } from '../verb.ts';
+import {
+  CLAIM,
+  claimOf,
+  escalate,
+  heartbeat,
+  OPTIONS,
+  ORCA_ADDRESS,
+  ORCA_CLAIM,
+  PHASE,
+  printAnswer,
+  readInbox,
+  report,
+} from './messages.ts';
+
+const TYPES = ['worker_done', 'heartbeat', 'escalation', 'decision_gate'] as const;
+
+interface Payload {
+  dispatch: string | undefined;
+  phase: string | undefined;
+  outcome: string | undefined;
+  files: string[];
+  /** The members that saidso has no place for, as JSON. They are added to the text. */
+  rest: string | undefined;
+}
+
+function payloadOf(typed: Invocation): Payload {
+  const malformed = (why: string): Error => typed.misuse(`--payload ${why}. For example: {"filesModified": ["src/api.ts"]}`);
+  let value: unknown;
+  try {
+    value = JSON.parse(typed.value('payload') || '{}');
+  } catch {
+    throw malformed('is not valid JSON');
+  }
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) throw malformed('is not a JSON object');
+  const { taskId: _task, dispatchId, phase, outcome, filesModified, reportPath, ...rest } = value as Record<string, unknown>;
+  const text = (member: unknown): string | undefined => {
+    if (typeof member === 'string' || member === undefined || member === null) return member || undefined;
+    throw malformed(`has ${JSON.stringify(member).slice(0, 60)} where text belongs`);
+  };
+  return {
+    dispatch: text(dispatchId),
+    phase: text(phase),
+    outcome: text(outcome),
+    files: [filesModified, reportPath].flat().flatMap((file) => text(file) ?? []),
+    rest: Object.keys(rest).length > 0 ? JSON.stringify(rest) : undefined,
+  };
+}
+
+function bodyOf(typed: Invocation): string | undefined {
+  const file = typed.value('body-file');
+  if (file === undefined) return typed.text(typed.value('body'));
+  if (typed.has('body')) throw typed.misuse('Give --body or --body-file, and not both.');
+  return typed.read(file === '-' ? STANDARD_INPUT : file);
+}
+
+function outcomeOf(typed: Invocation, payload: Payload): Outcome {
+  const flag = typed.choice('outcome', OUTCOMES);
+  const member = OUTCOMES.find((outcome) => outcome === payload.outcome?.trim().toLowerCase());
+  if (payload.outcome !== undefined && (!member || (flag && flag !== member))) {
+    throw typed.misuse(`The outcome in --payload is "${payload.outcome}", where ${flag ?? OUTCOMES.join(' or ')} belongs.`);
+  }
+  // Orca's older prompts have no outcome, and tell a worker that could not finish to begin its subject so.
+  return flag ?? member ?? (/^\W*failed/i.test(typed.value('subject') ?? '') ? 'failed' : 'succeeded');
+}
+
+async function send(typed: Invocation): Promise<undefined> {
+  const type = typed.choice('type', TYPES);
+  if (!type) throw typed.misuse(`send needs --type: ${TYPES.join(', ')}.`);
+  const payload = payloadOf(typed);
+  const claim = claimOf(typed, payload.dispatch);
+  if (type === 'heartbeat') return heartbeat(typed, { phase: typed.value('phase') ?? payload.phase, ...claim });
+  const text = [typed.value('subject'), bodyOf(typed), payload.rest].filter(Boolean).join('\n\n');
+  if (type === 'worker_done') {
+    const files = [...(typed.list('files-modified') ?? []), ...(typed.values('report-path') ?? []), ...payload.files];
+    return report(typed, {
+      outcome: outcomeOf(typed, payload),
+      summary: text,
+      files: [...new Set(files.filter(Boolean))],
+      ...claim,
+    });
+  }
+  if (!['subject', 'body', 'body-file'].some((name) => typed.has(name)))
+    throw typed.misuse(`send --type ${type} needs --subject or --body.`);
+  if (type === 'escalation') return escalate(typed, { text, ...claim });
+  return printAnswer(
+    typed,
+    await typed.call('decision_gate', { question: text, options: typed.list('options'), keep: true, ...claim }),
+  );
+}
+
+export const orcaVerbs: Verb[] = [
+  {
+    name: 'send',
+    summary: 'The same messages, as prompts written for Orca send them',
+    operands: [],
+    options: {
+      type: { value: 'TYPE', help: TYPES.join(', ') },
+      subject: { value: 'S', help: 'The first line of the text' },
+      body: { value: 'TEXT', help: 'The rest of the text' },
+      'body-file': { value: 'PATH', help: 'A file that holds the rest of the text' },
+      outcome: { value: 'succeeded|failed', help: 'How it went (default: failed if the subject starts with "Failed")' },
+      'files-modified': { value: 'A,B', help: 'The files that you changed', repeats: true },
+      'report-path': { value: 'PATH', help: 'A longer report; it is listed with those files' },
+      payload: { value: 'JSON', help: 'An object with dispatchId, outcome, filesModified, reportPath or phase' },
+      phase: PHASE,
+      options: OPTIONS,
+      ...CLAIM,
+      ...ORCA_CLAIM,
+    },
+    example: "saidso send --type worker_done --subject 'Done' --body 'All tests pass'",
+    isReport: (typed) => typed.choice('type', TYPES) === 'worker_done',
+    run: send,
+  },
+  {
+    name: 'check',
+    summary: 'The same as inbox, for prompts written for Orca',
+    operands: [],
+    options: { unread: { help: 'Only unread mail, as always' }, ...ORCA_ADDRESS },
+    example: 'saidso check',
+    run: readInbox,
+  },
+];

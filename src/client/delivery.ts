@@ -1,0 +1,68 @@
+// A report is tried until it is answered. If it never is, a note in the home lets the daemon show it to the coordinator.
+import { existsSync, mkdirSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { type ErrorCode, SaidsoError } from '../../protocol/errors.ts';
+import type { Note } from '../../protocol/undelivered.ts';
+import type { Home } from '../home/paths.ts';
+import { pause } from './reach.ts';
+
+const RETRY_MS = 500;
+/** A last try can take this long to fail. */
+const OVERRUN_MS = 20_000;
+const PASSING: ErrorCode[] = ['storage_failed', 'daemon_unavailable'];
+
+/** The daemon has judged the report, and kept its text. */
+function isAnswer({ code, isRefusal }: SaidsoError): boolean {
+  return (isRefusal && code !== 'conflict') || code === 'not_found' || code === 'invalid_params';
+}
+
+/** False if the home is hidden, full or read-only. */
+function leaveNote(home: Home, path: string, note: Note): boolean {
+  try {
+    if (!existsSync(home.hostRecord)) return false;
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileSync(path, JSON.stringify(note), { mode: 0o600, flush: note.reason !== undefined });
+    return true;
+  } catch {
+    if (existsSync(path)) rmSync(path, { force: true });
+    return false;
+  }
+}
+
+function withdrawNote(path: string): void {
+  try {
+    unlinkSync(path);
+  } catch {
+    // The daemon has collected it, or will see that it was answered.
+  }
+}
+
+/** `send` is given the time that is left. */
+export async function deliverReport<T>(
+  home: Home,
+  params: Note['params'],
+  patienceMs: number,
+  send: (leftMs: number) => Promise<T>,
+): Promise<T> {
+  const path = join(home.undelivered, `${Date.now()}-${Math.random().toString(36).slice(2)}.json`);
+  const deadline = Date.now() + patienceMs;
+  const note = { params, until: deadline + OVERRUN_MS };
+  // Before the first try, because an agent's tool may kill this process while it waits.
+  const isNoted = leaveNote(home, path, note);
+  for (; ; await pause(RETRY_MS)) {
+    try {
+      const result = await send(Math.max(0, deadline - Date.now()));
+      if (isNoted) withdrawNote(path);
+      return result;
+    } catch (error) {
+      if (!(error instanceof SaidsoError)) throw error;
+      if (PASSING.includes(error.code) && Date.now() < deadline) continue;
+      if (isAnswer(error)) withdrawNote(path);
+      else if (leaveNote(home, path, { ...note, reason: error.message })) {
+        const kept = 'Your report settled nothing. It is kept in the home, and will be shown to the coordinator.';
+        throw new SaidsoError(error.code, `${error.message} ${kept}`, error.next);
+      }
+      throw error;
+    }
+  }
+}

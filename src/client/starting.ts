@@ -1,0 +1,55 @@
+// Starts a daemon that owes as little as it can to the command that needed it.
+import { type ErrorData, SaidsoError } from '../../protocol/errors.ts';
+import type { Home } from '../home/paths.ts';
+import { ownProgram, removedPart } from '../home/programs.ts';
+
+// Longer than it takes to replace a stuck daemon, and to check a large database.
+const PATIENCE_MS = 60_000;
+
+function notStarted(why: string): SaidsoError {
+  return new SaidsoError('daemon_unavailable', `The daemon did not start: ${why}`, 'To see why in the foreground: saidso serve');
+}
+
+/**
+ * Resolves to whether the new daemon serves. It does not if another holds the home, or it was killed.
+ * `predecessor` is the daemon that it is to replace.
+ */
+export function startDaemon(home: Home, predecessor?: number | 'any'): Promise<boolean> {
+  const { spawn } = process.getBuiltinModule('node:child_process');
+  // A client such as the MCP server can outlive its own installation.
+  const saidso = removedPart() ? [home.launcher] : ownProgram('saidso');
+  const flags = ['--started-by', String(process.pid), ...(predecessor ? ['--replace', String(predecessor)] : [])];
+  // The daemon outlives this command, so it takes neither its terminal nor its Node flags.
+  const { NODE_OPTIONS: _options, TMUX: _tmux, TMUX_PANE: _pane, SAIDSO_WORKER: _worker, ...env } = process.env;
+  // The shell leaves at once, which takes the daemon out of this command's tree unless a subreaper catches it.
+  const child = spawn('/bin/sh', ['-c', '"$@" &', 'sh', ...saidso, 'serve', '--json', '--home', home.directory, ...flags], {
+    detached: true,
+    cwd: '/',
+    env,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const printed = { stdout: '', stderr: '' };
+  let timer: NodeJS.Timeout | undefined;
+  return new Promise<boolean>((resolve, reject) => {
+    timer = setTimeout(() => reject(notStarted(`it said nothing for ${PATIENCE_MS / 1000} s.`)), PATIENCE_MS);
+    child.stderr.on('data', (chunk) => (printed.stderr += chunk));
+    child.stdout.on('data', (chunk) => {
+      printed.stdout += chunk;
+      if (!printed.stdout.endsWith('\n')) return;
+      const { error } = JSON.parse(printed.stdout) as { error?: ErrorData };
+      if (error && error.code !== 'conflict') reject(SaidsoError.from(error));
+      else resolve(!error);
+    });
+    child.on('error', (error) => reject(notStarted(error.message)));
+    child.on('close', () => {
+      const lastWords = /^\w*Error.*/m.exec(printed.stderr)?.[0] ?? printed.stderr.trim().slice(0, 300);
+      if (lastWords) reject(notStarted(lastWords));
+      else resolve(false);
+    });
+  }).finally(() => {
+    clearTimeout(timer);
+    child.stdout.destroy();
+    child.stderr.destroy();
+    child.unref();
+  });
+}

@@ -1,0 +1,34 @@
+// Tells a home that a sandbox hides from one that has not been made yet.
+import { existsSync, readFileSync } from 'node:fs';
+import { SaidsoError } from '../../protocol/errors.ts';
+import { quote } from '../text/quote.ts';
+import { markedWorker } from './hints.ts';
+import type { Home } from './paths.ts';
+
+function fromProc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+function isSandboxed(): boolean {
+  const outside = fromProc('1/mountinfo');
+  return /^NoNewPrivs:\s+1/m.test(fromProc('self/status')) || (outside !== '' && outside !== fromProc('self/mountinfo'));
+}
+
+/** `needsTask` is for a call that only makes sense in a home where the caller has a task. */
+export function isHidden(home: Home, needsTask: boolean): boolean {
+  if (existsSync(home.hostRecord) || existsSync(home.database)) return false;
+  if (markedWorker(home, process.env) !== undefined) return true;
+  return isSandboxed() && (needsTask || fromProc('net/unix').includes(` ${home.socket}\n`));
+}
+
+export function hiddenHome({ directory }: Home): SaidsoError {
+  return new SaidsoError(
+    'home_unusable',
+    `The home ${directory} cannot be seen from here: a sandbox hides it, or it was removed. A new daemon would know no worker.`,
+    `Mount ${directory} in the sandbox at that same path (for bubblewrap: --bind ${quote(directory)} ${quote(directory)}), or use saidso's MCP tools, which run outside it.`,
+  );
+}

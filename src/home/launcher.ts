@@ -1,0 +1,52 @@
+// Hooks and workers run saidso through a script in the home. Node's own path goes with its next upgrade, and the `node` on a
+// worker's PATH may be a project's shim for another version.
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { quote } from '../text/quote.ts';
+import { replaceFile } from './files.ts';
+import type { Environment, Home } from './paths.ts';
+import { findPrograms, ownProgram } from './programs.ts';
+
+const MARK = '# Written by saidso, which keeps it up to date.';
+
+/** The links on the PATH that lead to a file. They outlast an upgrade that moves it. */
+function linksTo(file: string, name: string, env: Environment): string[] {
+  return findPrograms(name, env.PATH, '/').filter((link) => realpathSync(link) === realpathSync(file));
+}
+
+function words(list: string[]): string {
+  return [...new Set(list)].map(quote).join(' ');
+}
+
+function launcherText(env: Environment): string {
+  const [node, ...flags] = ownProgram('saidso');
+  const script = flags.pop() as string;
+  return `#!/bin/sh
+${MARK}
+run_with() {
+  node=$1
+  shift
+  for script in ${words([...linksTo(script, 'saidso', env), script])}; do
+    [ -x "$node" ] && [ -f "$script" ] && exec ${['"$node"', ...flags.map(quote)].join(' ')} "$script" "$@"
+  done
+}
+for each in ${words([node, ...linksTo(node, 'node', env)])}; do run_with "$each" "$@"; done
+run_with "$(command -v node)" "$@"
+
+# This installation is gone. Take another, but no other home's copy of this script.
+IFS=:
+for folder in $PATH; do
+  [ -f "$folder/saidso" ] && [ -x "$folder/saidso" ] || continue
+  { read -r line; read -r line; } < "$folder/saidso"
+  [ "$line" = ${quote(MARK)} ] || exec "$folder/saidso" "$@"
+done
+echo 'saidso, or Node, is no longer installed. Install it, then run: saidso daemon restart' >&2
+# An agent takes a hook's failure for a denial.
+case $1 in hook | wake) exit 0 ;; *) exit 127 ;; esac
+`;
+}
+
+/** Points the home's launcher at this installation. */
+export function writeLauncher(home: Home, env: Environment): void {
+  const text = launcherText(env);
+  if (!existsSync(home.launcher) || readFileSync(home.launcher, 'utf8') !== text) replaceFile(home.launcher, text, 0o700);
+}
