@@ -13,7 +13,7 @@ const PASSING: ErrorCode[] = ['storage_failed', 'daemon_unavailable'];
 
 /** The daemon has judged the report, and kept its text. */
 function isAnswer({ code, isRefusal }: SaidsoError): boolean {
-  return (isRefusal && code !== 'conflict') || code === 'not_found' || code === 'invalid_params';
+  return isRefusal || code === 'not_found' || code === 'invalid_params';
 }
 
 /** False if the home is hidden, full or read-only. */

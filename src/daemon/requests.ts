@@ -55,8 +55,10 @@ async function afterFailure(origin: Origin, call: Call | undefined, report: unkn
   const remains = remainsOf(report);
   if (!call) return remains ? keepInvalidReport(origin, remains, error) : error;
   if (call.hasKeptRefusal) return error;
-  if (remains) origin.daemon.undelivered.hold(origin.session, mishap(call, remains, error.code, error.message));
-  else if (error.isRefusal) await call.step(() => storeRefusal(origin.daemon, rejectionOf(call, error.code, undefined, null)));
+  const { daemon, session } = origin;
+  const lost = remains && mishap(call, remains, error.code, error.message);
+  if (error.isRefusal) await call.step(() => storeRefusal(daemon, lost ?? rejectionOf(call, error.code, undefined, null)));
+  else if (lost) daemon.undelivered.hold(session, lost);
   return error;
 }
 

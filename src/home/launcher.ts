@@ -1,4 +1,4 @@
-// Hooks and workers run saidso through a script in the home. Node's own path goes with its next upgrade, and the `node` on a
+// Hooks and workers run saidso through a script. Node's own path goes with its next upgrade, and the `node` on a
 // worker's PATH may be a project's shim for another version.
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { quote } from '../text/quote.ts';
@@ -17,12 +17,13 @@ function words(list: string[]): string {
   return [...new Set(list)].map(quote).join(' ');
 }
 
-function launcherText(env: Environment): string {
+/** `preferred` is another launcher, which is used for as long as it exists. */
+export function launcherText(env: Environment, preferred?: string): string {
   const [node, ...flags] = ownProgram('saidso');
   const script = flags.pop() as string;
   return `#!/bin/sh
 ${MARK}
-run_with() {
+${preferred ? `[ ! -f ${quote(preferred)} ] || . ${quote(preferred)}\n` : ''}run_with() {
   node=$1
   shift
   for script in ${words([...linksTo(script, 'saidso', env), script])}; do

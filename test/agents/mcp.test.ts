@@ -11,7 +11,7 @@ test("only the worker's tools are offered unless more are asked for, and listing
   expect(tools.map(({ name }) => name)).toEqual([...WORKER_TOOLS]);
   const { inputSchema } = tools.find(({ name }) => name === 'worker_done');
   expect(inputSchema.required).toEqual(['outcome']);
-  expect(Object.keys(inputSchema.properties)).toEqual(Object.keys(METHODS.worker_done.params.shape));
+  expect(Object.keys(inputSchema.properties)).toEqual(Object.keys(METHODS.worker_done.params.omit({ hint: true }).shape));
   const { error } = await mcp.call('start', { name: 'escape', command: ['true'], background: true });
   expect(error).toMatchObject({ code: 'method_not_found', next: expect.stringContaining('--coordinator') });
 
@@ -71,6 +71,6 @@ test("the start tool gives a worker the server's directory and environment", asy
   const coordinator = await world.script('coordinator');
   const mcp = await openMcp(coordinator, '--coordinator');
   await mcp.call('start', { name: 'api', task: 'Paint', background: true, command: world.standIn('api') });
-  expect(await world.player('api')).toMatchObject({ cwd: world.directory, env: { PATH: world.env.PATH } });
+  expect(await world.player('api')).toMatchObject({ cwd: world.directory, env: { PATH: `${world.home}/bin:${world.env.PATH}` } });
   expect((await mcp.call('stop', { dispatch: 'api' })).dispatch.state).toBe('stopped');
 });

@@ -49,7 +49,7 @@ test('workspaces are compared by their real paths, and two injections at once ty
 
 test('the guards run inside the server, so a pane that has just died or been respawned is left alone', async ({ world }) => {
   const api = await world.inPane('api');
-  const target = { server: { program: 'tmux', socket: world.tmuxSocket() }, pane: api.pane, rootPid: api.pid };
+  const target = { server: { program: 'tmux', socket: world.tmuxSocket(), env: world.env }, pane: api.pane, rootPid: api.pid };
   world.tmux('set', '-w', '-t', api.pane, 'remain-on-exit', 'on');
   await kill(api.pid);
   await until('the pane to be dead', () => world.tmux('display', '-p', '-t', api.pane, '#{pane_dead}') === '1');

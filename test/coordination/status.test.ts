@@ -24,7 +24,7 @@ test('dead, silent and asking look different, come first, and carry their comman
   tmux capture-pane -p -t ${quiet.pane}
   saidso stop quiet
 ! dead exited Ns ago without a report
-  saidso rebind dead --pane ${dead.pane}
+  saidso rebind dead --pid PID
   saidso retry dead --worker NAME
   saidso abandon dead
 

@@ -58,7 +58,7 @@ test('a request id replays across a restart, to the same party only', async ({ w
   expect(await api.call('worker_done', report)).toEqual({ ...first, duplicate: false });
   await expect(api.call('worker_done', { ...report, summary: 'other' })).rejects.toMatchObject({ code: 'conflict' });
   await expect(docs.call('worker_done', report)).rejects.toMatchObject({ code: 'consumer_fenced' });
-  expect(await coordinator.events()).toHaveLength(1);
+  expect(await coordinator.events()).toMatchObject([{ type: 'worker_done' }, { refusal: { code: 'conflict', text: 'other' } }]);
 });
 
 test('a replayed start launches once, even when it made the coordinator', async ({ world }) => {

@@ -79,9 +79,9 @@ test('acknowledged-means-stored: a change whose sync fails is not acknowledged, 
   const [coordinator, api] = await world.team('api');
   await world.killDaemon();
   await serve(world, { env: crashing(world, 'failed-sync', 1) });
-  await api.refused('storage_failed', 'done');
-  await api.saidso('done');
-  expect(await coordinator.events()).toMatchObject([{ type: 'worker_done' }]);
+  await api.refused('storage_failed', 'escalate', 'stuck');
+  await api.saidso('escalate', 'stuck');
+  expect(await coordinator.events()).toMatchObject([{ type: 'escalation' }]);
 });
 
 test('recovers-from-any-crash: one at each sync of the very first start', async ({ world }) => {

@@ -1,21 +1,17 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { kill, until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
-import { descriptorsOf } from './support/usage.ts';
+import { descriptorsOf, limit } from './support/usage.ts';
 import { coordinate, gist, times } from './support/wire.ts';
-
-function limit(world, pid, setting) {
-  execFileSync(world.need('prlimit', 'sudo apt-get install util-linux'), ['--pid', String(pid), setting]);
-}
 
 test('storage-faults-are-told: while no file can grow nothing is acknowledged, and then work resumes', async ({ world }) => {
   const [coordinator, api, docs] = await world.team('api', 'docs');
   const { pid } = world.daemon();
   limit(world, pid, '--fsize=1:');
-  expect((await api.refused('storage_failed', 'done', 'first try')).message).toMatch(/full/);
+  expect((await api.refused('storage_failed', 'done', 'first try', '--timeout', '0')).message).toMatch(/full/);
   await coordinator.refused('storage_failed', 'start', 'late', '--background', '--', ...world.standIn('late'));
   await kill(docs.pid);
   expect(await coordinator.dispatchOf(api)).toMatchObject({ state: 'starting', report: null });
@@ -24,7 +20,8 @@ test('storage-faults-are-told: while no file can grow nothing is acknowledged, a
   limit(world, pid, '--fsize=unlimited:');
   expect(await api.saidso('done', 'second try')).toMatchObject({ duplicate: false });
   await coordinator.sees(docs, 'exited');
-  expect((await coordinator.events()).map(({ type }) => type).sort()).toEqual(['worker_done', 'worker_exited']);
+  expect((await coordinator.event('report_refused')).refusal.text).toBe('first try');
+  expect((await coordinator.events()).map(({ type }) => type).sort()).toEqual(['report_refused', 'worker_done', 'worker_exited']);
   expect([world.daemon().pid, world.hasPlayer('late')]).toEqual([pid, false]);
 });
 
@@ -47,11 +44,11 @@ test('storage-faults-are-told: a disk that is really full, under a running daemo
   try {
     const api = await world.start(coordinator, 'api');
     await shell('cat /dev/zero > "$SAIDSO_HOME/filler"');
-    await api.refused('storage_failed', 'done', '-', { input: 'x'.repeat(200_000) });
+    await api.refused('storage_failed', 'done', '-', '--timeout', '0', { input: 'x'.repeat(200_000) });
     await coordinator.refused('storage_failed', 'start', 'late', '--background', '--', 'true');
     await stop();
     await shell('cat /dev/zero >> "$SAIDSO_HOME/filler"');
-    await api.refused('storage_failed', 'done', '-', { input: 'x'.repeat(200_000) });
+    await api.refused('storage_failed', 'done', '-', '--timeout', '0', { input: 'x'.repeat(200_000) });
     await shell('rm "$SAIDSO_HOME/filler"');
     expect(await api.saidso('done')).toMatchObject({ duplicate: false });
   } finally {

@@ -164,8 +164,8 @@ test('older-daemons-are-named: a missing method or member says how to restart it
   try {
     await script.saidso('escalate', 'stuck');
     for (const verb of ['brief', 'status'])
-      expect((await script.plain(verb)).stderr).toMatch(/^version_mismatch: .*\nnext: .*saidso daemon stop/);
-    expect((await script.saidso('daemon', 'status')).warning).toContain('saidso daemon stop');
+      expect((await script.plain(verb)).stderr).toMatch(/^version_mismatch: .*\nnext: .*saidso daemon restart/);
+    expect((await script.saidso('daemon', 'status')).warning).toContain('saidso daemon restart');
   } finally {
     server.close();
   }

@@ -40,7 +40,7 @@ test('text-is-never-garbled: an argument that is not UTF-8 is refused, and a rea
   const { status, stderr } = await api.run(['sh', '-c', `saidso done "$(printf 'caf\\351')"`]);
   expect([status, stderr]).toEqual([1, expect.stringContaining('Argument 2 is not valid UTF-8')]);
   await api.saidso('done', 'caf\ufffd');
-  expect((await coordinator.events()).map(({ report }) => report.summary)).toEqual(['caf\ufffd']);
+  expect((await coordinator.events('worker_done')).map(({ report }) => report.summary)).toEqual(['caf\ufffd']);
 });
 
 test('input-is-understood: case, hyphens, spaces and dashes', async ({ world }) => {

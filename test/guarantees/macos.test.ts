@@ -1,11 +1,17 @@
 // No Mac runs these: they check the back end against constructed buffers.
-import { constants } from 'node:os';
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { isBacklogFull } from '../../src/client/reach.ts';
+import { resolveHome } from '../../src/home/paths.ts';
 import { chainOf } from '../../src/identity/ancestry.ts';
 import { darwinKernel } from '../../src/identity/darwin.ts';
-import { decodeArguments } from '../../src/identity/darwin-structs.ts';
+import { decodeArguments, decodeEnvironment } from '../../src/identity/darwin-structs.ts';
 import { Processes } from '../../src/identity/processes.ts';
+import { sendSignal } from '../../src/identity/signals.ts';
 import { paneRoot } from '../../src/rules/process.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { libSystem } from './support/xnu.ts';
@@ -93,4 +99,35 @@ test('macos-is-decoded: a rewritten title, and arguments that are cut anywhere',
     fc.property(fc.uint8Array(), (bytes) => Array.isArray(decodeArguments(Buffer.from(bytes)))),
     { seed: 6 },
   );
+});
+
+test("macos-is-decoded: a process's variables, without the kernel's notes that follow them", () => {
+  const bytes = Buffer.concat([
+    Buffer.of(2, 0, 0, 0),
+    Buffer.from('/bin/sh\0\0\0sh\0A=argument\0HOME=/Users/é\0B=x=y\0\0ptr_munge=1\0'),
+  ]);
+  expect(decodeEnvironment(bytes)).toEqual({ HOME: '/Users/é', B: 'x=y' });
+});
+
+test('macos-is-decoded: a refused connection is a full backlog while the daemon lives', ({ onTestFinished }) => {
+  const home = resolveHome(mkdtempSync(join(tmpdir(), 'saidso-')));
+  onTestFinished(() => rmSync(home.directory, { recursive: true }));
+  const isFullWith = (pid, platform) => {
+    writeFileSync(home.lock, String(pid));
+    return isBacklogFull(home, 'ECONNREFUSED', platform);
+  };
+  const dead = spawnSync('true').pid;
+  expect([isFullWith(process.pid, 'darwin'), isFullWith(dead, 'darwin'), isFullWith(process.pid, 'linux')]).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
+
+test('macos-is-decoded: a group of zombies, which gives EPERM, is no fault', ({ onTestFinished }) => {
+  const kill = vi.spyOn(process, 'kill').mockImplementation(() => {
+    throw Object.assign(new Error('kill EPERM'), { code: 'EPERM' });
+  });
+  onTestFinished(() => kill.mockRestore());
+  expect(sendSignal(-903, 'SIGKILL')).toBe(false);
 });

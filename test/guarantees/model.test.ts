@@ -15,6 +15,6 @@ test.for(SEEDS)(
     const tally = await checkSequences({ seed, numRuns: SEQUENCES });
     if (IS_LONG) console.log(JSON.stringify(tally));
     // Agreement proves little about what the sequences never reached.
-    expect([...ROWS, ...VERBS, 'replayed'].filter((what) => !tally[what])).toEqual([]);
+    expect([...ROWS, ...VERBS, 'replayed', 'readopted', 'daemon under a worker'].filter((what) => !tally[what])).toEqual([]);
   },
 );

@@ -21,7 +21,7 @@ test('limits-refuse: textBytes, of the kind that JSON makes longest', async ({ w
   );
   await expect(api.call('escalation', { text: `${text}x` })).rejects.toMatchObject(refusal('invalid_params', LIMITS.textBytes));
   await api.saidso('done', '-', { input: text });
-  expect((await coordinator.saidso('wait')).events.map(({ report }) => report.summary === text)).toEqual([true]);
+  expect((await coordinator.events('worker_done')).map(({ report }) => report.summary === text)).toEqual([true]);
 });
 
 test('limits-refuse: nameCharacters, labelBytes and listItems', async ({ world }) => {

@@ -47,6 +47,6 @@ test("the default command is the user's own ssh, and a name can never be an opti
   await expect(coordinator.call('link_add', { name: '-oProxyCommand=x' })).rejects.toMatchObject({ code: 'invalid_params' });
   await coordinator.saidso('link', 'add', 'me@build');
   await coordinator.refused('conflict', 'link', 'add', 'me@build');
-  expect(readFileSync(world.path('ssh-calls'), 'utf8')).toBe('-T me@build saidso relay\n');
+  expect(readFileSync(world.path('ssh-calls'), 'utf8')).toMatch(/^(-o \w+=\w+ )+-T me@build saidso relay\n$/);
   expect((await coordinator.refused('not_found', 'link', 'remove', 'me@built')).message).toContain('Did you mean me@build?');
 });

@@ -185,11 +185,11 @@ test('workers of a link that was removed while down can be adopted again, or tak
   await removeWhileDown();
   await far.link();
   await coordinator.saidso('adopt', 'api', '--host', 'far', '--pid', api.pid);
-  await coordinator.saidso('dispatch', 'api', 'again');
+  const { dispatch } = await coordinator.saidso('dispatch', 'api', 'again');
   expect((await docs.saidso('whoami')).role).toBe('stranger');
 
   await removeWhileDown();
-  await api.saidso('done', 'stranded');
+  await api.saidso('done', 'stranded', '--dispatch', dispatch.id);
   const operator = await world.script('operator', ['env', `SAIDSO_HOME=${far.home}`]);
   const { id } = (await operator.saidso('run', 'list')).runs[0];
   await operator.refused('consumer_fenced', 'run', 'takeover', id);

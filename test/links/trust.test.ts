@@ -128,5 +128,5 @@ test('a caller that arrives through ssh -R is a stranger, though the ssh runs un
   api.run([...ssh, '-N', '-R', `${forwarded}/saidso.sock:${world.socket}`, 'box']);
   await until('the forwarded socket', () => existsSync(`${forwarded}/saidso.sock`));
   const { message, next } = await (await world.script('remote')).refused('caller_unverified', 'done', '--home', forwarded);
-  expect([message, next]).toEqual([expect.stringContaining('shared host ssh'), expect.stringContaining('saidso link add')]);
+  expect([message, next]).toEqual([expect.stringContaining('shared host ssh'), expect.stringContaining('link add')]);
 });

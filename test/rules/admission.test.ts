@@ -25,7 +25,7 @@ function decide(caller, claim, ...own) {
   const admission = admit(caller, claim, {
     dispatchById: (id) => dispatches.find((each) => each.id === id),
     newestDispatch: (workerId) => of(workerId).at(-1),
-    hasSeveralDispatches: (workerId) => of(workerId).length > 1,
+    hasHadAnother: ({ workerId }) => of(workerId).length > 1,
     workerNamed: (name, runId) => WORKERS.find((each) => each.name === name && each.runId === runId),
     isWorkerInAnyRun: (name) => WORKERS.some((each) => each.name === name),
   });

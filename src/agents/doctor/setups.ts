@@ -6,7 +6,7 @@ import { PROFILES } from '../../profiles/index.ts';
 import { wiringFor } from '../../profiles/profile.ts';
 import { quote } from '../../text/quote.ts';
 import { planSetup } from '../setup/plan.ts';
-import { readTrace } from '../setup/trace.ts';
+import { launcherPath, readTrace } from '../setup/trace.ts';
 import { type Check, failed, passed, warned } from './check.ts';
 
 /** Nothing for an agent that is neither installed nor set up. */
@@ -29,7 +29,7 @@ export function checkSetup(agent: AgentName, home: Home, env: Environment): Chec
     ];
   if (trace.home !== home.directory)
     return [warned(agent, `${title} is set up for the home ${trace.home}.`, `${cure} --home ${quote(home.directory)}`)];
-  if (trace.saidso[0] !== home.launcher)
+  if (!trace.saidso.includes(launcherPath(setup(wiring))))
     return [warned(agent, `The set-up of ${title} will not outlast an upgrade of Node.`, cure)];
   return [passed(agent, `${title} is set up.`)];
 }

@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
-import { writeLauncher } from '../../home/launcher.ts';
+import { launcherText } from '../../home/launcher.ts';
 import { fileFailure, readConfig, targetOf, writeConfig } from '../../profiles/config-file.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import type { Wiring } from '../../profiles/profile.ts';
 import { type Edit, planSetup, planUndo } from './plan.ts';
 import { SKILLS } from './skills.ts';
-import { tracePath } from './trace.ts';
+import { lastingWiring, launcherPath, tracePath } from './trace.ts';
 
 export interface SetupResult {
   agent: AgentName;
@@ -55,15 +55,23 @@ function apply(edits: Edit[], created: string[]): void {
   }
 }
 
-export function setUp(agent: AgentName, wiring: Wiring, { undo, dryRun }: { undo: boolean; dryRun: boolean }): SetupResult {
+export function setUp(agent: AgentName, given: Wiring, { undo, dryRun }: { undo: boolean; dryRun: boolean }): SetupResult {
+  const wiring = lastingWiring(agent, given);
   const setup = PROFILES[agent].setup(wiring);
   const plan = undo ? planUndo(setup, wiring) : planSetup(setup, wiring);
   const edits = plan.edits.filter(({ before, after }) => before !== after);
-  const path = tracePath(setup);
-  const trace = { path, mark: '', before: readConfig(path)?.text, after: undo ? undefined : `${JSON.stringify(plan.trace)}\n` };
+  const ownFile = (path: string, text: string): Edit => ({
+    path,
+    mark: '',
+    before: readConfig(path)?.text,
+    after: undo ? undefined : text,
+  });
+  const own = [
+    ownFile(tracePath(setup), `${JSON.stringify(plan.trace)}\n`),
+    ownFile(launcherPath(setup), launcherText(wiring.env, wiring.home.launcher)),
+  ];
   // The trace comes first and goes last, so that a set-up that is cut short can still be undone.
-  const all = (undo ? [...edits, trace] : [trace, ...edits]).filter(({ before, after }) => before !== after);
-  if (!dryRun && !undo) writeLauncher(wiring.home, wiring.env);
+  const all = (undo ? [...edits, ...own.toReversed()] : [...own, ...edits]).filter(({ before, after }) => before !== after);
   if (!dryRun) apply(all, [...plan.trace.created, ...Object.keys(SKILLS).map((name) => join(setup.skills, name))]);
   const changes = edits.map(({ path, before, after }): SetupResult['changes'][number] => {
     const action = before === undefined ? 'create' : after === undefined ? 'remove' : 'edit';

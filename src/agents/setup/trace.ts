@@ -1,8 +1,10 @@
 import { join } from 'node:path';
+import type { AgentName } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { readConfig } from '../../profiles/config-file.ts';
+import { PROFILES } from '../../profiles/index.ts';
 import type { JsonTrace } from '../../profiles/json-merge.ts';
-import type { Setup } from '../../profiles/profile.ts';
+import type { Setup, Wiring } from '../../profiles/profile.ts';
 
 /** What a set-up did, kept beside the agent's own files until it is undone. It holds none of the user's settings. */
 export interface Trace {
@@ -19,6 +21,15 @@ export interface Trace {
 
 export function tracePath({ directory }: Setup): string {
   return join(directory, 'saidso-setup.json');
+}
+
+/** Beside the agent's own files, so that its hooks do not fail when saidso's home is removed. */
+export function launcherPath({ directory }: Setup): string {
+  return join(directory, 'saidso');
+}
+
+export function lastingWiring(agent: AgentName, wiring: Wiring): Wiring {
+  return { ...wiring, saidso: ['/bin/sh', launcherPath(PROFILES[agent].setup(wiring))] };
 }
 
 export function readTrace(setup: Setup): Trace | undefined {

@@ -15,7 +15,7 @@ function addsSomething({ store }: Call, dispatchId: string, { summary, files }: 
   const hasNewFiles = files.some((file) => !earlier.some((report) => report.files.includes(file)));
   if (!hasNewWords && !hasNewFiles) return false;
   if (earlier.length <= LIMITS.amendmentsPerDispatch) return true;
-  const message = `This report has been amended ${LIMITS.amendmentsPerDispatch} times, and this text was not kept.`;
+  const message = `This report has been amended ${LIMITS.amendmentsPerDispatch} times, and takes no more.`;
   throw new SaidsoError('limit_exceeded', message, 'The dispatch is settled. For the next task: saidso brief --wait');
 }
 

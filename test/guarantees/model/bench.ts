@@ -36,7 +36,10 @@ export class Bench {
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'] });
     vi.spyOn(process, 'kill').mockImplementation((pid) => this.signalled.push(-pid));
     launcher.launch = () => {
-      this.launched = Object.assign(this.kernel.spawn(this.kernel.processes[0], 'agent'), { wasLaunched: true });
+      this.launched = Object.assign(this.kernel.spawn(this.kernel.processes[0], 'agent'), {
+        wasLaunched: true,
+        isSubreaper: this.kernel.processes.length % 2 === 0,
+      });
       return { pid: this.launched.pid, parentPid: this.kernel.parentOf(this.launched.pid), pane: null };
     };
   }

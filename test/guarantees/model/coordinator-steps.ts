@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { hash } from 'node:crypto';
-import { admits, isActive, lineOf } from './model.ts';
+import { above, admits, isActive, lineOf } from './model.ts';
 import { NAMES } from './scene.ts';
 
 const isIdle = (worker) => !isActive(worker.dispatches.at(-1));
@@ -8,6 +8,7 @@ const isFree = (worker) => Boolean(worker.process?.isAlive) && isIdle(worker);
 
 function addDispatch(worker, { id }, task) {
   worker.dispatches.push({ id, worker, task, digest: hash('sha256', task), state: 'starting' });
+  worker.process.had.push(worker.dispatches.at(-1));
 }
 
 /** Runs a step on one of these things, if there is one, as a caller near the coordinator of its run. */
@@ -95,15 +96,22 @@ export const COORDINATOR_STEPS = {
 
   adopt: onRun(async (step, run) => {
     const name = step.scene.pick(NAMES);
-    const pinned = await tryToPin(step, 'adopt', name, () => step.scene.newAgent());
-    if (pinned) hire(step.scene, run, name, pinned);
+    const { scene } = step;
+    const released = scene.kernel.living.filter((each) => each.had.length > 0 && !scene.model.who(each).party);
+    const pinned = await tryToPin(step, 'adopt', name, () => scene.pick(released) ?? scene.newAgent());
+    if (!pinned) return;
+    if (pinned.process.had.length > 0) scene.count('readopted');
+    hire(scene, run, name, pinned);
   }),
 
   start: onRun(async ({ scene, call }, run) => {
     const [name, task] = [scene.pick(NAMES), scene.unique('task')];
     const holder = scene.model.named(name, run);
     const isNameFree = !holder || (!holder.process?.isAlive && isIdle(holder));
-    const { result } = await call('start', { name, task, command: ['agent'], env: {}, background: true }, isNameFree);
+    const isUnderWorker = scene.model.workers.some(({ process }) => above(scene.kernel.processes[0]).includes(process));
+    const params = { name, task, command: ['agent'], env: {}, background: true };
+    const { result, code } = await call('start', params, isNameFree && !isUnderWorker);
+    if (code === 'launch_failed') scene.count('daemon under a worker');
     if (!result) return;
     const worker = hire(scene, run, name, { id: result.worker.id, process: scene.bench.launched });
     addDispatch(Object.assign(worker, { launched: true }), result.dispatch, task);

@@ -10,6 +10,11 @@ export function lineOf(process) {
   return process?.isAlive && process.kind !== 'host' ? [process, ...lineOf(process.parent)] : [];
 }
 
+/** A process's ancestors, past any shared host. */
+export function above(process) {
+  return process.parent ? [process.parent, ...above(process.parent)] : [];
+}
+
 export class Model {
   runs = [];
   /** Oldest first. */
@@ -49,7 +54,7 @@ export class Model {
     }
     const target = named ?? me.dispatches.at(-1);
     if (!target) return { row: 5, code: 'not_found' };
-    const isAmbiguous = outcome && !named && me.dispatches.length > 1;
+    const isAmbiguous = outcome && !named && me.process.had.some((dispatch) => dispatch !== target);
     if (isAmbiguous || (taskDigest && taskDigest !== target.digest)) return { row: 6, code: 'dispatch_mismatch' };
     if (target.settledBy === 'worker' && target.state === outcome) return { row: 7, target };
     return admits(target) ? { row: 9, target } : { row: 8, code: 'dispatch_inactive' };
@@ -76,6 +81,7 @@ export class Model {
     // The runs that it coordinates go with it.
     for (const run of this.runs) if (run.parent === worker && run.owner === old) run.owner = process;
     Object.assign(worker, { process, root: lineOf(process).findLast(({ leadsPane }) => leadsPane), launched: false });
+    process.had.push(...worker.dispatches.filter(isActive));
     this.move(worker.dispatches, { exited: 'ready' });
   }
 }

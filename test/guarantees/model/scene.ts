@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { lineOf, Model } from './model.ts';
+import { above, lineOf, Model } from './model.ts';
 
 export const NAMES = ['api', 'docs', 'ui'];
 
@@ -91,6 +91,14 @@ export class Scene {
       stored.map(({ line }) => line),
       expected.sort(),
     );
+  }
+
+  /** The orphans of a launched worker could otherwise be inherited by another worker, and settle that one's task. */
+  checkTrees() {
+    const pinned = this.model.workers.filter(({ process }) => process?.isAlive);
+    for (const { process } of pinned.filter(({ launched }) => launched)) {
+      assert.ok(!pinned.some((other) => above(process).includes(other.process)), "no launched worker is in another's tree");
+    }
   }
 
   checkEvents() {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { Bench } from './bench.ts';
 import { COORDINATOR_STEPS } from './coordinator-steps.ts';
+import { above } from './model.ts';
 import { Scene } from './scene.ts';
 import { WORKER_STEPS } from './worker-steps.ts';
 
@@ -23,6 +24,11 @@ const WORLD_STEPS = {
 
   async restart(scene) {
     await scene.bench.restart(() => scene.oneIn(2) && exit(scene));
+    // Whoever starts the next daemon keeps it, if that is a subreaper. What the last one launched stays where it was.
+    const [daemon] = scene.kernel.processes;
+    const starter = scene.pick(scene.model.workers)?.process;
+    for (const child of scene.kernel.living) if (child.parent === daemon && child.wasLaunched) child.parent = daemon.parent;
+    daemon.parent = starter?.isSubreaper && starter.isAlive && !above(starter).includes(daemon) ? starter : null;
     scene.model.move(scene.model.dispatches, { stopping: 'stop_unknown' });
   },
 
@@ -50,7 +56,8 @@ const WEIGHTS = {
   exit: 4,
   adopt: 3,
   rebind: 3,
-  restart: 1,
+  restart: 2,
+  release: 4,
   elapse: 1,
   prune: 1,
 };
@@ -73,6 +80,7 @@ export async function checkSequences(options) {
       await STEPS[name](scene);
       await bench.settle();
       scene.checkDispatches();
+      scene.checkTrees();
       scene.count('steps');
     }
     scene.checkEvents();

@@ -18,7 +18,7 @@ export class SimulatedKernel {
     while (this.#byPid.has(pid)) pid++;
     const serial = this.processes.length;
     const terminal = leadsPane ? serial + 1 : (parent?.terminal ?? 0);
-    const process = { serial, pid, parent, kind, leadsPane, terminal, isAlive: true, listeners: new Set() };
+    const process = { serial, pid, parent, kind, leadsPane, terminal, isAlive: true, listeners: new Set(), had: [] };
     this.processes.push(process);
     this.#byPid.set(pid, process);
     return process;
@@ -27,8 +27,15 @@ export class SimulatedKernel {
   exit(process) {
     process.isAlive = false;
     this.#byPid.delete(process.pid);
-    for (const child of this.processes) if (child.parent === process) child.parent = null;
+    let heir = process.parent;
+    while (heir && !heir.isSubreaper) heir = heir.parent;
+    for (const child of this.processes) if (child.parent === process) child.parent = heir;
     for (const listener of [...process.listeners]) listener();
+  }
+
+  /** The daemon under test asks after itself by its real pid. */
+  #find(pid) {
+    return pid === process.pid ? this.processes[0] : this.#byPid.get(pid);
   }
 
   #lifeOf(process) {
@@ -45,11 +52,11 @@ export class SimulatedKernel {
   }
 
   open(pid) {
-    return this.#lifeOf(this.#byPid.get(pid));
+    return this.#lifeOf(this.#find(pid));
   }
 
   state(pid) {
-    const found = this.#byPid.get(pid);
+    const found = this.#find(pid);
     if (!found) return null;
     const { kind, leadsPane, terminal } = found;
     const place = { group: pid, foregroundGroup: pid, session: leadsPane ? pid : 0, terminal };
@@ -57,7 +64,7 @@ export class SimulatedKernel {
   }
 
   parentOf(pid) {
-    return this.#byPid.get(pid)?.parent?.pid ?? 0;
+    return this.#find(pid)?.parent?.pid ?? 0;
   }
 
   exitProbe(lives) {
