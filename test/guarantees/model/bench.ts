@@ -48,7 +48,7 @@ export class Bench {
   async reset() {
     const { db } = this.#store;
     db.change(() => {
-      for (const table of ['runs', 'journal', 'receipts', 'refusals']) db.run(`DELETE FROM ${table}`);
+      for (const table of ['runs', 'journal', 'receipts', 'refusals', 'assignments']) db.run(`DELETE FROM ${table}`);
     });
     db.forgetCached();
     this.kernel = new SimulatedKernel();
