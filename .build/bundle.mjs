@@ -31,7 +31,7 @@ const shared = {
   bundle: true,
   platform: 'node',
   target: 'node20.19',
-  external: ['better-sqlite3', 'koffi'],
+  external: ['koffi'],
   // ulid's Node build loads node:crypto, which costs a worker's command several milliseconds.
   alias: {
     ulid: './node_modules/ulid/dist/browser/index.js',

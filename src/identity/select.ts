@@ -1,13 +1,31 @@
+import { createRequire } from 'node:module';
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
+import { quote } from '../text/quote.ts';
 import type { Kernel } from './kernel.ts';
+
+/** Loaded ahead of a back end, so that a broken installation is not taken for a fault of the system. */
+async function loadKoffi(): Promise<void> {
+  try {
+    await import('koffi');
+  } catch (error) {
+    const reason = messageOf(error).replace(/[.?]?(\n.*)?$/s, '');
+    throw new SaidsoError(
+      'unsupported_system',
+      `saidso's native part koffi cannot be loaded on Node ${process.versions.node}: ${reason}.`,
+      `${quote(process.execPath)} ${quote(createRequire(import.meta.filename).resolve('#repair'))}`,
+    );
+  }
+}
 
 async function loadKernel(platform: string): Promise<Kernel> {
   if (platform === 'linux') {
+    await loadKoffi();
     const { linuxKernel } = await import('./linux.ts');
     const use = process.env.SAIDSO_PIDFD;
     return linuxKernel(use === 'open' || use === 'none' ? use : 'all');
   }
   if (platform === 'darwin') {
+    await loadKoffi();
     const { darwinKernel, loadLibSystem } = await import('./darwin.ts');
     return darwinKernel(loadLibSystem());
   }
@@ -17,6 +35,7 @@ async function loadKernel(platform: string): Promise<Kernel> {
 /** Without facts from the kernel there is no fence, so an unknown system gets no daemon. */
 export function selectKernel(platform: string = process.platform): Promise<Kernel> {
   return loadKernel(platform).catch((error) => {
+    if (error instanceof SaidsoError) throw error;
     throw new SaidsoError(
       'unsupported_system',
       `saidso cannot ask the kernel of ${platform} who is calling, so it will not serve: ${messageOf(error)}.`,

@@ -1,7 +1,7 @@
 import { closeSync, openSync, statSync } from 'node:fs';
-import Sqlite from 'better-sqlite3';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { first } from './migrations/001-first.ts';
+import { openSqlite, type Sqlite } from './sqlite.ts';
 
 /** Append only: a released migration never changes. The format's number is the count that has been applied. */
 const MIGRATIONS = [first];
@@ -23,7 +23,7 @@ export function storageFailure(path: string, error: unknown): SaidsoError | unde
 
 /** Looks through a read-only connection, because closing a writable one would checkpoint the file. */
 function inspect(path: string): void {
-  const sqlite = new Sqlite(path, { readonly: true });
+  const sqlite = openSqlite(path, { readonly: true });
   try {
     const format = sqlite.pragma('user_version', { simple: true }) as number;
     const isEmpty = sqlite.prepare('SELECT 1 FROM sqlite_schema').get() === undefined;
@@ -62,7 +62,7 @@ export function openDatabase(path: string): Sqlite.Database {
   closeSync(openSync(path, 'a', 0o600));
   try {
     if (!isNew) inspect(path);
-    const sqlite = new Sqlite(path, { timeout: 1000 });
+    const sqlite = openSqlite(path, { timeout: 1000 });
     // A crash while changing to WAL would leave a rollback journal, which the read-only inspection could never get past.
     if (isNew) sqlite.pragma('journal_mode = MEMORY');
     sqlite.pragma('journal_mode = WAL');

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
+import { openSqlite } from '../../../src/store/sqlite.ts';
 import { BIN } from '../../support/world.ts';
 
 /** Runs `saidso serve`, and resolves once it serves or has died. */
@@ -27,7 +27,7 @@ export function crashing(world, moment, count) {
 }
 
 export function withDatabase(world, use, options = { readonly: true }) {
-  const sqlite = new Sqlite(join(world.home, 'saidso.db'), options);
+  const sqlite = openSqlite(join(world.home, 'saidso.db'), options);
   try {
     return use(sqlite);
   } finally {
