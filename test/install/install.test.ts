@@ -1,59 +1,67 @@
-import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
+import {
+  brokenToolchain,
+  expectDemo,
+  IS_NODE_20,
+  installGlobally,
+  makeRepository,
+  pack,
+  ROOT,
+  repository,
+  run,
+  scratch,
+} from './support.ts';
 
-const ROOT = join(import.meta.dirname, '../..');
-const scratch = mkdtempSync(join(tmpdir(), 'saidso-install-'));
-const repository = join(scratch, 'repository');
 const GIT_URL = `git+file://${repository}`;
-// What `npm run` adds about this package must not steer the installs. The user's own npm settings stay.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_(local_prefix|allow_scripts))/.test(name)),
-);
+let tarball: string;
 
-async function run(cwd, program, ...args) {
-  return (await promisify(execFile)(program, args, { cwd, env: { ...env, SAIDSO_HOME: join(scratch, 'home') } })).stdout;
-}
-
-async function expectDemo(bin) {
-  expect(await run(scratch, bin, 'demo')).toContain('Every step went as it should');
-}
-
-// A repository of the working tree as it is, committed or not.
 beforeAll(async () => {
-  const files = (await run(ROOT, 'git', 'ls-files', '--cached', '--others', '--exclude-standard')).trim().split('\n');
-  for (const file of files) if (existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(repository, file));
-  await run(repository, 'git', 'init');
-  await run(repository, 'git', 'add', '.');
-  await run(repository, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-m', 'test');
-  symlinkSync(join(ROOT, 'node_modules'), join(repository, 'node_modules'));
+  await makeRepository();
+  tarball = await pack();
 });
 
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
-
 test('the tarball holds only what users need, passes publint, and runs when installed globally', async () => {
-  const [{ filename, files }] = JSON.parse(await run(repository, 'npm', 'pack', '--json'));
-  const paths = files.map(({ path }) => path);
+  const paths = (await run(scratch, 'tar', '-tf', tarball)).trim().replaceAll('package/', '').split('\n');
   expect(paths.filter((path) => !path.startsWith('dist/')).sort()).toEqual([
+    '.build/repair.mjs',
+    '.build/sqlite-binding.mjs',
     'LICENSE',
     'README.md',
     'package.json',
     'protocol/openrpc.json',
   ]);
-  expect(await run(repository, join(ROOT, 'node_modules/.bin/publint'), 'run', '--strict', filename)).toContain('All good');
+  expect(await run(repository, join(ROOT, 'node_modules/.bin/publint'), 'run', '--strict', tarball)).toContain('All good');
+  await expectDemo(await installGlobally('tarball', tarball));
+});
 
-  await run(scratch, 'npm', 'install', '--global', '--prefix', join(scratch, 'tarball'), join(repository, filename));
-  await expectDemo(join(scratch, 'tarball/bin/saidso'));
+test.skipIf(IS_NODE_20)('the tarball runs when installed with --ignore-scripts', async () => {
+  await expectDemo(await installGlobally('no-scripts', '--ignore-scripts', tarball));
+});
+
+test.skipIf(IS_NODE_20)('the tarball calls no build tool, even where install scripts may run', async () => {
+  const { setting, uses } = brokenToolchain('toolchain');
+  const prefix = join(scratch, 'no-compiler');
+  await run(
+    scratch,
+    'env',
+    setting,
+    'npm',
+    'install',
+    '--global',
+    '--prefix',
+    prefix,
+    '--dangerously-allow-all-scripts',
+    tarball,
+  );
+  expect(readFileSync(uses, 'utf8')).toBe('');
+  await expectDemo(join(prefix, 'bin/saidso'));
 });
 
 test('a global install from git names the flag that it needs, and works with it', async () => {
-  const install = ['npm', 'install', '--global', '--prefix', join(scratch, 'git'), GIT_URL];
-  await expect(run(scratch, ...install)).rejects.toThrow('add --install-links');
-  await run(scratch, ...install, '--install-links');
-  await expectDemo(join(scratch, 'git/bin/saidso'));
+  await expect(installGlobally('git', '--allow-git=root', GIT_URL)).rejects.toThrow('add --install-links');
+  await expectDemo(await installGlobally('git', '--allow-git=root', '--install-links', GIT_URL));
 });
 
 test('a project that installs it from git can import the client, with its types', async () => {
@@ -71,7 +79,7 @@ console.log((await saidso.call('whoami')).role, dispatches.length, typeof wrong)
 await saidso.call('daemon_stop');
 `,
   );
-  await run(project, 'npm', 'install', GIT_URL);
+  await run(project, 'npm', 'install', '--allow-git=root', GIT_URL);
   await run(project, join(ROOT, 'node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', '--target', 'es2023', 'main.ts');
   expect(await run(project, process.execPath, 'main.js')).toBe('stranger 0 function\n');
   await expectDemo(join(project, 'node_modules/.bin/saidso'));
