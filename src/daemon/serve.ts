@@ -9,6 +9,7 @@ import { writeLauncher } from '../home/launcher.ts';
 import { homeFailure } from '../home/ownership.ts';
 import type { Home } from '../home/paths.ts';
 import { selectKernel } from '../identity/select.ts';
+import { loadSqlite } from '../store/sqlite.ts';
 import { openStore } from '../store/store.ts';
 import { listen } from '../transport/socket.ts';
 import { acceptor } from './accept.ts';
@@ -63,6 +64,8 @@ export async function serve(home: Home, options: ServeOptions): Promise<void> {
   // V8 would let the heap grow to several times what is live, and never give it back.
   setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=30');
   const kernel = await selectKernel();
+  // Before the home is touched, so that a broken installation replaces no daemon.
+  loadSqlite();
   // Other daemons know this one for a shared host by its title.
   process.title = `saidso serve --home ${home.directory}`;
   // Whatever its starter's umask, the daemon can use its own files.

@@ -3,7 +3,6 @@
 import { createRequire } from 'node:module';
 import type Sqlite from 'better-sqlite3';
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
-// biome-ignore lint/style/noRestrictedImports: the cure is a shell command, and its paths may hold spaces
 import { quote } from '../text/quote.ts';
 
 export type { Sqlite };
