@@ -57,9 +57,12 @@ const program = {
 function bytecodeOf(path) {
   // Every function is compiled now. The flag goes back first, because bytecode is taken only under the flags that it records.
   setFlagsFromString('--no-lazy');
-  const script = new Script(readFileSync(path, 'utf8'));
+  const source = readFileSync(path);
+  const script = new Script(source.toString());
   setFlagsFromString('--lazy');
-  return script.createCachedData();
+  // src/cli/bytecode.ts reads this.
+  const origin = `${process.version} ${process.arch} ${source.length}\n`;
+  return Buffer.concat([Buffer.from(origin), source, script.createCachedData()]);
 }
 
 const builds = await Promise.all([

@@ -19,17 +19,5 @@ export type HookedAgent = (typeof HOOKED_AGENTS)[number];
 export type Activity = (typeof ACTIVITIES)[number];
 export type Moment = (typeof MOMENTS)[number];
 
-/** The methods that every agent gets as MCP tools. None of them starts a process. */
-export const WORKER_TOOLS = [
-  'brief',
-  'worker_done',
-  'ask',
-  'escalation',
-  'decision_gate',
-  'heartbeat',
-  'inbox',
-  'whoami',
-] as const;
-
 /** Claude Code cuts a hook's output at 10,000 characters. */
 export const HOOK_TEXT_CHARACTERS = 9000;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { count, time } from './fields.ts';
-import { actor, question, refusal, report } from './objects.ts';
+import { actor, question, refusal, report, role } from './objects.ts';
 
 const ofWorker = { seq: count, at: time, dispatch: z.string(), worker: z.string() };
 const ofLink = { seq: count, at: time, dispatch: z.null(), worker: z.null(), link: z.string() };
@@ -29,7 +29,8 @@ export const logEntry = z.object({
   action: z.string(),
   dispatch: z.string().nullable(),
   worker: z.string().nullable(),
-  actor: actor.nullable().describe('Null when the daemon itself noticed something'),
+  by: z.enum([...role.options, 'daemon']).describe('Who did it'),
+  actor: actor.nullable().describe('The process that did it. Null when that is the daemon'),
   detail: z.record(z.string(), z.unknown()),
 });
 

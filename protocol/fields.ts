@@ -43,3 +43,22 @@ export const requestId = z
   .optional()
   .describe('The same id and content replays the first result, to the same party only');
 export const runReference = reference.optional().describe("A run's id or name; the default is the caller's newest");
+export const short = z.boolean().optional().describe('Give only the start of each long text, and leave out long lists');
+export const warning = z.string().optional();
+
+/** What every coordinator's change takes. */
+export const changeInRun = { run: runReference, requestId };
+/** What every message of a worker takes. */
+export const claim = {
+  from: reference.optional().describe("The worker's name. It can narrow the call, and never grants"),
+  dispatch: reference.optional().describe("The dispatch's id. It can narrow the call, and never grants"),
+  requestId,
+};
+export const transient = z
+  .boolean()
+  .optional()
+  .describe('The caller is a short-lived command, so its own process cannot own a run');
+export const timing = {
+  startTimeoutMs: durationMs.optional(),
+  silentAfterMs: durationMs.optional().describe('How long a worker may go without a call before a silent event'),
+};

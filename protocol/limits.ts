@@ -22,6 +22,9 @@ export const LIMITS = {
   unfinishedFrameMs: 30_000,
   unfinishedFramesBytes: 128 * MIB,
   replyBytes: 256 * MIB,
+  /** Leaves room in a reply for all that is not a long text. */
+  wholeTextBytes: 240 * MIB,
+  shortTextCharacters: 400,
 
   pageItems: 1000,
   pageBytes: MIB,

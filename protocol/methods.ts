@@ -1,21 +1,34 @@
 import type * as z from 'zod';
 import { agentMethods } from './methods/agents.ts';
-import { coordinatorMethods } from './methods/coordinator.ts';
+import { briefMethods } from './methods/briefs.ts';
 import { daemonMethods } from './methods/daemon.ts';
-import { linkMethods, relayMethods } from './methods/links.ts';
-import { readingMethods } from './methods/reading.ts';
-import { workerMethods } from './methods/worker.ts';
+import { dispatchMethods } from './methods/dispatches.ts';
+import { eventMethods } from './methods/events.ts';
+import { linkMethods } from './methods/links.ts';
+import { mailMethods } from './methods/mail.ts';
+import { questionMethods } from './methods/questions.ts';
+import { relayMethods } from './methods/relay.ts';
+import { reportMethods } from './methods/reports.ts';
+import { runMethods } from './methods/runs.ts';
+import { statusMethods } from './methods/status.ts';
+import { workerMethods } from './methods/workers.ts';
 
-/** The one table. Handlers, the client's types and the OpenRPC document derive from it. */
+/** The one table. Handlers, MCP tools, the client's types, traits.json and the OpenRPC document derive from it. */
 export const METHODS = {
+  ...briefMethods,
+  ...reportMethods,
+  ...questionMethods,
+  ...mailMethods,
   ...workerMethods,
-  ...coordinatorMethods,
-  ...readingMethods,
+  ...dispatchMethods,
+  ...runMethods,
+  ...statusMethods,
+  ...eventMethods,
   ...agentMethods,
   ...linkMethods,
   ...relayMethods,
   ...daemonMethods,
-} satisfies Record<string, { summary: string; params: z.ZodObject; result: z.ZodType }>;
+};
 
 export type Method = keyof typeof METHODS;
 export type Params<M extends Method> = z.output<(typeof METHODS)[M]['params']>;

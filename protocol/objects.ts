@@ -97,6 +97,10 @@ export const dispatch = z.object({
   refusals: z.array(refusal),
   createdAt: time,
   changedAt: time,
+  abridged: z
+    .literal(true)
+    .optional()
+    .describe('Its long texts are cut short: `short` was asked for, or they are too long for one reply'),
 });
 
 export const dispatchState = dispatch.pick({ id: true, state: true });

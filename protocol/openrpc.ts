@@ -3,6 +3,7 @@ import { ERRORS } from './errors.ts';
 import { event } from './events.ts';
 import { METHODS } from './methods.ts';
 import * as objects from './objects.ts';
+import type { Traits } from './traits.ts';
 import { VERSION } from './version.ts';
 
 type Schema = Record<string, unknown>;
@@ -24,8 +25,12 @@ function jsonSchema(schema: z.ZodType): Schema {
   return rest;
 }
 
+export function traitsDocument(): Record<string, Traits> {
+  return Object.fromEntries(Object.entries(METHODS).map(([name, { traits }]) => [name, traits]));
+}
+
 export function openRpcDocument(): { openrpc: string } & Schema {
-  const methods = Object.entries(METHODS).map(([name, { summary, params, result }]) => {
+  const methods = Object.entries(METHODS).map(([name, { summary, traits, params, result }]) => {
     const { properties = {}, required = [] } = jsonSchema(params) as { properties?: Schema; required?: string[] };
     const described = Object.entries(properties).map(([key, schema]) => ({
       name: key,
@@ -35,6 +40,7 @@ export function openRpcDocument(): { openrpc: string } & Schema {
     return {
       name,
       summary,
+      'x-traits': traits,
       paramStructure: 'by-name',
       // OpenRPC wants the required params first.
       params: described.sort((a, b) => Number(b.required) - Number(a.required)),

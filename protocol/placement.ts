@@ -37,3 +37,20 @@ export const placement = z.union([z.object({ launch: launchForTask }), z.object(
 export type Launch = z.infer<typeof launchForTask>;
 export type ExistingProcess = z.infer<typeof existingProcess>;
 export type Placement = z.infer<typeof placement>;
+
+/** The server and the session that a request names, in the words that every terminal shares. */
+export function placeOf(request: Pick<Launch, 'tmuxSocket' | 'tmuxSession'>): {
+  socket: string | undefined;
+  session: string | undefined;
+} {
+  return { socket: request.tmuxSocket, session: request.tmuxSession };
+}
+
+/** The members of a request that say what to start, or what to pin. */
+export function launchIn(request: Launch): Launch {
+  return launchForTask.parse(request);
+}
+
+export function existingIn(request: ExistingProcess): ExistingProcess {
+  return existingProcess.parse(request);
+}

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { HOOKED_AGENTS, MOMENTS } from '../agents.ts';
 import { count, durationMs, label } from '../fields.ts';
+import type { Topic } from './declare.ts';
 
 const told = {
   text: z.string().nullable().describe('What to tell the model, if anything'),
@@ -12,6 +13,7 @@ const keep = z.boolean().optional().describe('Leave answers unheard until inbox_
 export const agentMethods = {
   agent_hook: {
     summary: "Pass on one event of the caller's agent. It is never refused: a caller that is no party is told nothing",
+    traits: { effect: 'refreshes' },
     params: z.object({
       agent: z.enum(HOOKED_AGENTS),
       moment: z.enum(MOMENTS),
@@ -26,6 +28,7 @@ export const agentMethods = {
   },
   agent_wake: {
     summary: "Return what the caller's idle agent should be woken for: a task, mail or an answer, or a run's events",
+    traits: { effect: 'refreshes', blocks: { when: 'wait' } },
     params: z.object({
       wait: z.boolean().optional().describe('Block until there is something, or the agent is at work again'),
       timeoutMs: durationMs.optional(),
@@ -33,4 +36,4 @@ export const agentMethods = {
     }),
     result: z.object(told),
   },
-};
+} satisfies Topic;

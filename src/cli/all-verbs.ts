@@ -8,21 +8,34 @@ import { execute, printPlain, wantsHelp } from './execute.ts';
 import { overview } from './help.ts';
 import { ignoringRun, type Verb } from './verb.ts';
 import { agentVerbs } from './verbs/agents.ts';
+import { briefVerbs } from './verbs/briefs.ts';
 import { daemonVerbs } from './verbs/daemon.ts';
 import { dispatchVerbs } from './verbs/dispatches.ts';
+import { eventVerbs } from './verbs/events.ts';
 import { hookVerb, wakeVerb } from './verbs/hook.ts';
-import { linkVerbs, relayVerb } from './verbs/links.ts';
+import { linkVerbs } from './verbs/links.ts';
+import { inboxVerb, tellVerb } from './verbs/mail.ts';
 import { mcpVerb } from './verbs/mcp.ts';
 import { orcaVerbs } from './verbs/orca.ts';
-import { readingVerbs } from './verbs/reading.ts';
+import { askVerb, replyVerb } from './verbs/questions.ts';
+import { relayVerb } from './verbs/relay.ts';
+import { reportVerbs } from './verbs/reports.ts';
 import { runVerbs } from './verbs/runs.ts';
 import { serveVerb } from './verbs/serve.ts';
-import { staffingVerbs } from './verbs/staffing.ts';
-import { workerVerbs } from './verbs/worker.ts';
+import { statusVerbs } from './verbs/status.ts';
+import { workerVerbs } from './verbs/workers.ts';
 
 const GROUPS: Record<string, Verb[]> = {
-  'For workers': [...workerVerbs, ...orcaVerbs],
-  'For coordinators': [...staffingVerbs, ...dispatchVerbs, ...readingVerbs, ...[...runVerbs, ...linkVerbs].map(ignoringRun)],
+  'For workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
+  'For coordinators': [
+    ...workerVerbs,
+    ...dispatchVerbs,
+    replyVerb,
+    tellVerb,
+    ...statusVerbs,
+    ...eventVerbs,
+    ...[...runVerbs, ...linkVerbs].map(ignoringRun),
+  ],
   'For agents': [...agentVerbs, mcpVerb, hookVerb, wakeVerb],
   Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb, completionVerb(() => ALL_VERBS)],
 };

@@ -1,9 +1,11 @@
 // util.parseArgs takes "- fixed it" for a row of short options, and summaries often start that way.
+
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { didYouMean } from '../text/suggest.ts';
-import { GLOBAL_OPTIONS, type Option, type Verb } from './verb.ts';
+import type { Option, Syntax } from './syntax.ts';
+import { GLOBAL_OPTIONS } from './syntax.ts';
 
 export interface Arguments {
   operands: string[];
@@ -14,17 +16,17 @@ export interface Arguments {
 
 const OPTION = /^--?([a-zA-Z][\w-]*)(?:=(.*))?$/s;
 
-export function usageError(verb: Verb, message: string): SaidsoError {
+export function usageError(verb: Syntax, message: string): SaidsoError {
   return new SaidsoError('usage', message, `saidso ${verb.name} --help`);
 }
 
 /** Node has already put U+FFFD for bytes that are not UTF-8. Only Linux can say whether that is what was typed. */
 export function encodingFault(argv: string[]): SaidsoError | undefined {
   if (process.platform !== 'linux' || !argv.some((word) => word.includes('\ufffd'))) return undefined;
-  const typed = readFileSync('/proc/self/cmdline', 'latin1')
+  const given = readFileSync('/proc/self/cmdline', 'latin1')
     .split('\0')
     .slice(-argv.length - 1, -1);
-  const at = typed.findIndex((word) => !isUtf8(Buffer.from(word, 'latin1')));
+  const at = given.findIndex((word) => !isUtf8(Buffer.from(word, 'latin1')));
   if (at < 0) return undefined;
   const message = `Argument ${at + 1} is not valid UTF-8; it may be Windows-1252, or cut inside a character.`;
   return new SaidsoError('invalid_params', message, 'Convert it: iconv -f ENCODING -t UTF-8');
@@ -45,16 +47,16 @@ export function leadingWords(argv: string[]): number[] {
   return beforeDashes(argv).flatMap((word, at) => (word.startsWith('-') || argv[at - 1] === '--home' ? [] : [at]));
 }
 
-function takesValue(verb: Verb, word: string | undefined): boolean {
+function takesValue(verb: Syntax, word: string | undefined): boolean {
   return word?.startsWith('--') === true && (verb.options[word.slice(2)] ?? GLOBAL_OPTIONS[word.slice(2)])?.value !== undefined;
 }
 
 /** The words before `--`, with null for each that is the value of one of this verb's options. */
-export function withoutValues(verb: Verb, argv: string[]): (string | null)[] {
+export function withoutValues(verb: Syntax, argv: string[]): (string | null)[] {
   return beforeDashes(argv).map((word, at) => (takesValue(verb, argv[at - 1]) ? null : word));
 }
 
-export function findVerb(verbs: Verb[], argv: string[]): { verb: Verb; rest: string[] } | undefined {
+export function findVerb<V extends Syntax>(verbs: V[], argv: string[]): { verb: V; rest: string[] } | undefined {
   const places = leadingWords(argv);
   for (const verb of verbs) {
     const words = verb.name.split(' ');
@@ -64,7 +66,7 @@ export function findVerb(verbs: Verb[], argv: string[]): { verb: Verb; rest: str
   return undefined;
 }
 
-function checkOperands(verb: Verb, operands: string[]): void {
+function checkOperands(verb: Syntax, operands: string[]): void {
   const missing = verb.operands.filter((name) => !name.startsWith('['))[operands.length];
   if (missing) throw usageError(verb, `${verb.name} needs ${missing}.`);
   if (operands.length <= verb.operands.length) return;
@@ -72,7 +74,7 @@ function checkOperands(verb: Verb, operands: string[]): void {
   throw usageError(verb, `${verb.name} did not expect "${operands[verb.operands.length]?.slice(0, 60)}". ${hint}`.trim());
 }
 
-export function parseArguments(verb: Verb, argv: string[]): Arguments {
+export function parseArguments(verb: Syntax, argv: string[]): Arguments {
   const known = new Map<string, Option>(Object.entries({ ...verb.options, ...GLOBAL_OPTIONS }));
   const words = beforeDashes(argv);
   const after = argv.slice(words.length + 1);

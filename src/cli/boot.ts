@@ -1,15 +1,12 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { Script } from 'node:vm';
+import { savedBytecode } from './bytecode.ts';
 import { isNodeTooOld, runWithLauncher } from './old-node.ts';
 
 if (isNodeTooOld()) process.exit(runWithLauncher(process.argv.slice(2)));
 
-// Compiling main.ts would be a third of what a worker's command adds to Node's own start, so the build saves its
-// bytecode. A Node of another version rejects that, and compiles as usual.
 const main = `${import.meta.filename.slice(0, -'saidso.cjs'.length)}main`;
-const script = new Script(readFileSync(`${main}.cjs`, 'utf8'), {
-  filename: `${main}.cjs`,
-  cachedData: readFileSync(`${main}.bytecode`),
-});
+const source = readFileSync(`${main}.cjs`);
+const script = new Script(source.toString(), { filename: `${main}.cjs`, cachedData: savedBytecode(`${main}.bytecode`, source) });
 script.runInThisContext()(require, import.meta.filename);

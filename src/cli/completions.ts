@@ -1,5 +1,8 @@
 // Shell completions, generated from the verbs so that they cannot fall behind.
-import { GLOBAL_OPTIONS, type Option, type Verb } from './verb.ts';
+
+import type { Option } from './syntax.ts';
+import { GLOBAL_OPTIONS } from './syntax.ts';
+import type { Verb } from './verb.ts';
 
 const SHELLS = { bash, zsh, fish };
 
@@ -92,11 +95,11 @@ export function completionVerb(verbs: () => Verb[]): Verb {
     operands: ['bash|zsh|fish'],
     options: {},
     example: 'saidso completion fish > ~/.config/fish/completions/saidso.fish',
-    async run(typed) {
-      const shell = typed.operand(0).toLowerCase();
+    async run(args) {
+      const shell = args.operand(0).toLowerCase();
       if (!Object.hasOwn(SHELLS, shell))
-        throw typed.misuse(`There are completions for bash, zsh and fish, and none for ${shell}.`);
-      typed.print({ script: SHELLS[shell as keyof typeof SHELLS](verbs()) }, ({ script }) => script);
+        throw args.misuse(`There are completions for bash, zsh and fish, and none for ${shell}.`);
+      args.print({ script: SHELLS[shell as keyof typeof SHELLS](verbs()) }, ({ script }) => script);
     },
   };
 }

@@ -1,4 +1,5 @@
-import { GLOBAL_OPTIONS, type Verb } from './verb.ts';
+import { GLOBAL_OPTIONS } from './syntax.ts';
+import type { Verb } from './verb.ts';
 
 function columns(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([left]) => left.length));

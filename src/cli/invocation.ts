@@ -8,7 +8,7 @@ import { type Arguments, usageError } from './arguments.ts';
 import { readText, STANDARD_INPUT } from './input.ts';
 import { forThisHome } from './render/commands.ts';
 import { write } from './streams.ts';
-import type { Verb } from './verb.ts';
+import type { Syntax } from './syntax.ts';
 
 const UNIT_MS: Record<string, number> = { ms: 1, '': 1000, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
@@ -20,9 +20,14 @@ export function harmless<T>(value: T): T {
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, harmless(each)])) as T;
 }
 
+export interface Invoked extends Syntax {
+  /** A report goes on with damaged text, so that what is left of it can be kept. */
+  isReport?(args: Invocation): boolean;
+}
+
 /** One run of one verb: what was typed, the way to the daemon, and the way to the screen. */
 export class Invocation {
-  readonly verb: Verb;
+  readonly verb: Invoked;
   readonly operands: string[];
   readonly command: string[];
   /** Why the text of a report is not as it was written. */
@@ -30,7 +35,7 @@ export class Invocation {
   readonly #options: Map<string, string[]>;
   #client: Client | undefined;
 
-  constructor(verb: Verb, { operands, options, command }: Arguments) {
+  constructor(verb: Invoked, { operands, options, command }: Arguments) {
     this.verb = verb;
     this.operands = operands;
     this.command = command;
@@ -41,6 +46,11 @@ export class Invocation {
     // An unset variable must not send the command to the default home.
     if (this.value('home') === '') throw this.misuse('--home is empty.');
     return resolveHome(this.value('home'));
+  }
+
+  /** The `short` param, for a verb that prints only a little of each text. With --json a program gets them whole. */
+  get short(): true | undefined {
+    return this.has('json') ? undefined : true;
   }
 
   misuse(message: string): SaidsoError {
@@ -86,25 +96,25 @@ export class Invocation {
   }
 
   choice<Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {
-    const typed = this.value(name);
-    const choice = choices.find((each) => each === typed?.trim().toLowerCase().replaceAll('-', '_'));
-    if (typed === undefined || choice) return choice;
-    throw this.misuse(`--${name} is one of ${choices.join(', ')}, and not "${typed}".${didYouMean(typed, choices)}`);
+    const given = this.value(name);
+    const choice = choices.find((each) => each === given?.trim().toLowerCase().replaceAll('-', '_'));
+    if (given === undefined || choice) return choice;
+    throw this.misuse(`--${name} is one of ${choices.join(', ')}, and not "${given}".${didYouMean(given, choices)}`);
   }
 
   integer(name: string): number | undefined {
-    const typed = this.value(name);
-    if (typed !== undefined && !/^\s*\d{1,15}\s*$/.test(typed))
-      throw this.misuse(`--${name} takes a whole number, and not "${typed}".`);
-    return typed === undefined ? undefined : Number(typed);
+    const given = this.value(name);
+    if (given !== undefined && !/^\s*\d{1,15}\s*$/.test(given))
+      throw this.misuse(`--${name} takes a whole number, and not "${given}".`);
+    return given === undefined ? undefined : Number(given);
   }
 
   durationMs(name: string): number | undefined {
-    const typed = this.value(name);
-    if (typed === undefined) return undefined;
-    const [, amount, unit = ''] = /^(\d*\.?\d+) ?(ms|s|m|h|d)?$/.exec(typed.trim().toLowerCase()) ?? [];
+    const given = this.value(name);
+    if (given === undefined) return undefined;
+    const [, amount, unit = ''] = /^(\d+|\d*\.\d+) ?(ms|s|m|h|d)?$/.exec(given.trim().toLowerCase()) ?? [];
     if (amount === undefined)
-      throw this.misuse(`--${name} takes a duration such as 500ms, 30s, 10m, 2h or 7d, and not "${typed}".`);
+      throw this.misuse(`--${name} takes a duration such as 500ms, 30s, 10m, 2h or 7d, and not "${given}".`);
     return Math.round(Number(amount) * (UNIT_MS[unit] as number));
   }
 

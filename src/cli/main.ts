@@ -1,13 +1,16 @@
 import { findVerb, leadingWords, withoutOrcaPrefix } from './arguments.ts';
 import { execute, reportFailure } from './execute.ts';
+import { briefVerbs } from './verbs/briefs.ts';
 import { hookVerb, wakeVerb } from './verbs/hook.ts';
+import { inboxVerb } from './verbs/mail.ts';
 import { orcaVerbs } from './verbs/orca.ts';
+import { askVerb } from './verbs/questions.ts';
+import { reportVerbs } from './verbs/reports.ts';
 import { serveVerb } from './verbs/serve.ts';
-import { workerVerbs } from './verbs/worker.ts';
 
 // A worker runs a command after every tool use, so this file loads only the worker's verbs.
 async function run(argv: string[]): Promise<number> {
-  const found = findVerb([...workerVerbs, ...orcaVerbs, hookVerb, wakeVerb, serveVerb], argv);
+  const found = findVerb([...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs, hookVerb, wakeVerb, serveVerb], argv);
   return found ? execute(found.verb, found.rest) : (await import('./all-verbs.ts')).runAnyVerb(argv);
 }
 

@@ -20,7 +20,7 @@ const SCROLL_KEYS: Record<string, number> = {
 
 export type Page = (width: number) => string[];
 
-function fit(line: string, width: number): string {
+function fitted(line: string, width: number): string {
   const plain = stripVTControlCharacters(line);
   const clipped = clip(plain, width);
   return clipped === plain ? line : clipped;
@@ -37,7 +37,7 @@ async function watchOnTerminal(pages: AsyncIterable<Page>): Promise<void> {
     const footer =
       all.length > height ? [paint('dim', `lines ${top + 1}-${top + room} of ${all.length}; j and k scroll, q quits`)] : [];
     // Each line is cleared before it is written: clearing after a full line would take its last character.
-    const rows = [...all.slice(top, top + room), ...footer].map((line) => fit(line, width));
+    const rows = [...all.slice(top, top + room), ...footer].map((line) => fitted(line, width));
     const frame = Array.from({ length: height }, (_, at) => `\x1b[${at + 1}H\x1b[2K${rows[at] ?? ''}`).join('');
     if (`${width}${frame}` !== drawn) write(1, frame);
     drawn = `${width}${frame}`;

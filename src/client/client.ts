@@ -2,7 +2,10 @@ import { ulid } from 'ulid';
 import { type ErrorCode, SaidsoError } from '../../protocol/errors.ts';
 import type { Event } from '../../protocol/events.ts';
 import { DEFAULTS, LIMITS } from '../../protocol/limits.ts';
+import { traitsOf } from '../../protocol/method-traits.ts';
 import type { Method, Params, Result } from '../../protocol/methods.ts';
+import type { Feature } from '../../protocol/traits.ts';
+import { featuresNeeded, isBlocking, missingFeature } from '../../protocol/traits.ts';
 import { ownHint } from '../home/hints.ts';
 import { absolutePath, type Home, resolveHome } from '../home/paths.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
@@ -37,10 +40,6 @@ type Arguments<M extends Method> =
 
 const QUICK_LOSSES = 6;
 const QUICK_MS = 2000;
-const REPORTS: Method[] = ['worker_done', 'report_damaged'];
-const NEED_A_TASK: Method[] = [...REPORTS, 'heartbeat', 'ask', 'escalation', 'decision_gate', 'brief', 'inbox'];
-/** These go out at once, and ask after the daemon's surroundings only if it fails them. */
-const UNREVIEWED: Method[] = [...REPORTS, 'heartbeat', 'daemon_status', 'daemon_stop'];
 /** A daemon in better surroundings might not give these. */
 const CURABLE: ErrorCode[] = ['storage_failed', 'limit_exceeded', 'launch_failed'];
 
@@ -48,6 +47,8 @@ interface Line {
   channel: Channel;
   /** Settles once a daemon that wants a successor has one. */
   review?: Promise<unknown> | undefined;
+  /** What this daemon has said that it can do. */
+  features?: readonly string[] | undefined;
 }
 
 interface Request {
@@ -60,12 +61,12 @@ interface Request {
 
 /** Fills in what only the calling process knows. */
 function complete(home: Home, method: Method, params: Record<string, unknown>): Record<string, unknown> {
-  // A heartbeat is harmless twice, and a receipt would cost it a commit. Methods that change nothing ignore the id.
-  if (method === 'heartbeat') return params;
+  const traits = traitsOf(method);
+  const completed = { ...params };
   // The id needs to be unique to its party, not secret.
-  const completed: Record<string, unknown> = { ...params, requestId: params.requestId ?? ulid(undefined, Math.random) };
-  if (method === 'wait' || method === 'ask') completed.timeoutMs ??= DEFAULTS.waitTimeoutMs;
-  if (REPORTS.includes(method)) {
+  if (traits.effect === 'changes') completed.requestId ??= ulid(undefined, Math.random);
+  if (isBlocking(traits, params)) completed.timeoutMs ??= traits.blocks?.defaultMs;
+  if (traits.isReport) {
     completed.hint = ownHint(home);
     // The daemon keeps the start of a text that is too long, if the request fits a frame.
     if (typeof params.summary === 'string') completed.summary = params.summary.slice(0, LIMITS.textBytes + 1);
@@ -88,6 +89,17 @@ export function olderDaemon(fault: string): SaidsoError {
 function withOlderDaemon(error: unknown, method: string): unknown {
   if (!(error instanceof SaidsoError) || error.code !== 'method_not_found') return error;
   return olderDaemon(`does not know ${method}; it may be from an older release`);
+}
+
+/** An older daemon ignores the params that it does not know, so it is asked first. */
+async function requireFeatures(line: Line, needed: Feature[], timeoutMs: number | undefined): Promise<void> {
+  if (needed.length === 0) return;
+  const { channel } = line;
+  line.features ??= (
+    (await whileAlive(channel, channel.request('daemon_status', {}), timeoutMs)) as Result<'daemon_status'>
+  ).features;
+  const missing = missingFeature(needed, line.features);
+  if (missing) throw olderDaemon(`lacks the feature ${missing}, so nothing was changed`);
 }
 
 /** A connection to a home's daemon. The daemon takes every call for a call of this process. */
@@ -116,7 +128,7 @@ export class Client {
   /** If the daemon restarts meanwhile, the call is sent again with the same request id, and takes effect once. */
   async call<M extends Method>(method: M, ...[params, options]: Arguments<M>): Promise<Result<M>> {
     const request = { method, params: complete(this.#home, method, params ?? {}), signal: options?.signal };
-    const result = REPORTS.includes(method)
+    const result = traitsOf(method).isReport
       ? await deliverReport(this.#home, request.params, options?.patienceMs ?? DEFAULTS.deliveryMs, (waitMs) =>
           this.#sendToFitDaemon({ ...request, waitMs }),
         )
@@ -179,13 +191,14 @@ export class Client {
   }
 
   async #exchange(line: Line, { method, params, signal }: Request, timeoutMs: number | undefined): Promise<unknown> {
-    if (this.#mayStart && !UNREVIEWED.includes(method)) {
+    if (this.#mayStart && !traitsOf(method).skipsReview) {
       line.review ??= this.#review(line, false, timeoutMs).catch((error) => {
         line.review = undefined;
         throw error;
       });
       await line.review;
     }
+    await requireFeatures(line, featuresNeeded(traitsOf(method), params), timeoutMs);
     return whileAlive(line.channel, line.channel.request(method, params, signal), timeoutMs);
   }
 
@@ -199,7 +212,7 @@ export class Client {
         // A call that lost its daemon outwaits a restart, within its own timeout.
         const outageMs = losses > 0 && this.#mayStart ? Math.min(timeoutMs ?? DEFAULTS.deliveryMs, DEFAULTS.deliveryMs) : 0;
         const waitMs = Math.max(request.waitMs ?? outageMs, this.#mayStart || losses > 0 ? HANDOVER_MS : 0);
-        await this.#reconnect({ waitMs, needsTask: NEED_A_TASK.includes(method) });
+        await this.#reconnect({ waitMs, needsTask: traitsOf(method).needsTask ?? false });
       }
       const line = this.#line as Line;
       const sentAt = Date.now();

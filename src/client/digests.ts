@@ -1,5 +1,6 @@
 import { SaidsoError } from '../../protocol/errors.ts';
-import type { Method, Params, Result } from '../../protocol/methods.ts';
+import { traitsOf } from '../../protocol/method-traits.ts';
+import type { Method, Result } from '../../protocol/methods.ts';
 import type { Dispatch } from '../../protocol/objects.ts';
 
 const REMEMBERED = 10_000;
@@ -28,14 +29,15 @@ export class DigestCheck {
       }
     } else if (method === 'status') {
       for (const dispatch of (result as Result<'status'>).dispatches) if (dispatch.report) this.#learn(dispatch);
-    } else if (['start', 'dispatch', 'retry', 'dispatch_show', 'accept', 'stop'].includes(method)) {
-      const { dispatch } = result as Result<'start'>;
-      if (dispatch) this.#learn(dispatch, (params as Params<'start'>).task);
+    } else if (traitsOf(method).mcp === 'coordinators') {
+      const { dispatch } = result as { dispatch?: Dispatch | null };
+      if (dispatch) this.#learn(dispatch, (params as { task?: string }).task);
     }
   }
 
-  #learn({ id, task, taskDigest }: Dispatch, sentTask = task): void {
-    const expected = this.#byDispatch.get(id) ?? digestOf(sentTask);
+  #learn({ id, task, taskDigest, abridged }: Dispatch, sentTask = abridged ? undefined : task): void {
+    const expected = this.#byDispatch.get(id) ?? (sentTask === undefined ? undefined : digestOf(sentTask));
+    if (expected === undefined) return;
     this.#compare(id, taskDigest, expected);
     if (this.#byDispatch.size >= REMEMBERED) this.#byDispatch.delete(this.#byDispatch.keys().next().value as string);
     this.#byDispatch.set(id, expected);

@@ -1,62 +1,126 @@
+// Wires the daemon's parts together. No other file knows them all.
+
+import { EventEmitter } from 'node:events';
 import { existsSync, rmSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
-import { SaidsoError, systemCode } from '../../protocol/errors.ts';
-import { LONGEST_TIMER_MS } from '../../protocol/limits.ts';
+import { SaidsoError } from '../../protocol/errors.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { writeLauncher } from '../home/launcher.ts';
 import { homeFailure } from '../home/ownership.ts';
 import type { Home } from '../home/paths.ts';
+import { Processes } from '../identity/processes.ts';
 import { selectKernel } from '../identity/select.ts';
+import { sharedHostList } from '../identity/shared-host-file.ts';
+import { background } from '../panes/background.ts';
+import { tmuxTerminal } from '../panes/tmux/terminal.ts';
 import { loadSqlite } from '../store/sqlite.ts';
 import { openStore } from '../store/store.ts';
 import { listen } from '../transport/socket.ts';
-import { acceptor } from './accept.ts';
-import { type ClaimOptions, claimHome } from './claim.ts';
-import { Daemon } from './daemon.ts';
-import { openLog } from './log.ts';
+import { Undelivered } from './access/undelivered.ts';
+import { Sleepers } from './agents/sleepers.ts';
+import type { Context } from './context.ts';
+import { Deadlines } from './dispatches/deadlines.ts';
+import { BufferedHeartbeats } from './dispatches/heartbeats.ts';
+import { ParkedWaiters } from './ledger/waiters.ts';
+import { InboundLinks } from './links/far/inbound.ts';
+import { OutboundLinks } from './links/home/links.ts';
+import type { Services } from './rpc/services.ts';
+import { acceptor } from './server/accept.ts';
+import { attempt, retryEffect } from './server/effects.ts';
+import { type ClaimOptions, claimHome } from './server/home-lock.ts';
+import { openLog } from './server/log.ts';
+import { recover } from './server/recovery.ts';
+import { Exits } from './workers/exits.ts';
+import { Fitness } from './workers/fitness.ts';
+import { Stops } from './workers/stopping.ts';
 
 const HOME_CHECK_MS = 2000;
-const EFFECT_RETRY_MS = 1000;
-
-/** A read-only home or a want of descriptors only delays an effect. Any other failure is a fault of ours, and is logged. */
-function retryEffect(daemon: Daemon, err: unknown, effect: () => void, delayMs = EFFECT_RETRY_MS): void {
-  daemon.log.error({ err }, 'a change was stored, and what follows from it failed');
-  if (!/^E[A-Z]+$/.test(systemCode(err)) || delayMs > LONGEST_TIMER_MS) return;
-  setTimeout(() => {
-    try {
-      effect();
-    } catch (again) {
-      retryEffect(daemon, again, effect, 2 * delayMs);
-    }
-  }, delayMs);
-}
-
-async function shutDown(daemon: Daemon, server: Server): Promise<never> {
-  server.close();
-  daemon.links.closeAll();
-  daemon.signs.flush();
-  await daemon.store.db.committed?.catch(() => {});
-  // Lets the replies to that last commit go out.
-  await nextTurn();
-  daemon.store.db.close();
-  daemon.log.info('stopped');
-  process.exit(0);
-}
-
-/** For what the daemon can do without, and may try again. */
-function attempt(daemon: Daemon, what: string, work: () => void): void {
-  try {
-    work();
-  } catch (err) {
-    daemon.log.error({ err }, `${what} failed`);
-  }
-}
 
 export interface ServeOptions extends ClaimOptions {
   /** The command that needed a daemon. Absent when `serve` is run by hand. */
   startedBy?: number | undefined;
+}
+
+export interface Daemon {
+  ctx: Context;
+  services: Services;
+  /** Catches up with what was stored. From then on the daemon acts by itself. */
+  begin(): void;
+  /** Closes the links, and saves what is only in memory. */
+  end(): void;
+}
+
+/** A whole daemon, but for its socket. */
+export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'processes' | 'terminals'>, startedBy?: number): Daemon {
+  const waiters = new ParkedWaiters();
+  const ctx: Context = {
+    ...parts,
+    waiters,
+    notices: new EventEmitter(),
+    sharedHosts: sharedHostList(parts.home.sharedHosts),
+    isLinked: (id) => services.links.isUp(id) || services.inbound.isAttached(id),
+    get heartbeats() {
+      return heartbeats;
+    },
+  };
+  const heartbeats = new BufferedHeartbeats(ctx);
+  const services: Services = {
+    links: new OutboundLinks(ctx),
+    inbound: new InboundLinks(ctx),
+    sleepers: new Sleepers(),
+    stops: new Stops(ctx),
+    fitness: new Fitness(ctx, startedBy),
+    undelivered: new Undelivered(ctx),
+    server: { connections: 0, parked: () => waiters.parked, stop() {} },
+  };
+  const followers = { exits: new Exits(ctx, services.stops, services.undelivered), deadlines: new Deadlines(ctx) };
+  ctx.notices.on('news', (topic) => waiters.wake(topic));
+  ctx.store.db.onCommit = () => waiters.wake('any');
+  return {
+    ctx,
+    services,
+    begin: () => recover(ctx, services, followers),
+    end() {
+      services.links.closeAll();
+      heartbeats.flush();
+    },
+  };
+}
+
+async function shutDown({ ctx, end }: Daemon, server: Server): Promise<never> {
+  server.close();
+  end();
+  await ctx.store.db.committed?.catch(() => {});
+  // Lets the replies to that last commit go out.
+  await nextTurn();
+  ctx.store.db.close();
+  ctx.log.info('stopped');
+  process.exit(0);
+}
+
+async function listenAndWatch(daemon: Daemon): Promise<void> {
+  const { ctx, services } = daemon;
+  const { home, store, log } = ctx;
+  // We hold the lock, so no live daemon owns this socket.
+  rmSync(home.socket, { force: true });
+  const server = await listen(home.socket, acceptor(ctx, services));
+  server.on('error', (err) => log.error({ err }, 'a connection could not be accepted'));
+  services.server.stop = () => {
+    // Closing removes the socket and the -wal file by their paths, so those must be ours.
+    attempt(ctx, 'saving the database', store.db.requireInPlace);
+    if (server.listening) shutDown(daemon, server);
+  };
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, services.server.stop);
+  setInterval(() => {
+    attempt(ctx, 'looking over the home', () => {
+      store.db.requireInPlace();
+      // A daemon that nobody can reach must make way for one that they can.
+      if (existsSync(home.socket)) services.undelivered.collectNotes();
+      else services.server.stop();
+    });
+  }, HOME_CHECK_MS);
 }
 
 /** Resolves once the socket takes calls. From then on this process is the daemon, and ends when it does. */
@@ -72,39 +136,24 @@ export async function serve(home: Home, options: ServeOptions): Promise<void> {
   process.umask(process.umask(0o077) & 0o077);
   try {
     const lock = await claimHome(home, kernel, options);
-    const daemon = new Daemon(home, openStore(home.database), kernel, openLog(home.log), options.startedBy);
+    const [store, log] = [openStore(home.database), openLog(home.log)];
+    const terminals = { windows: tmuxTerminal(kernel), background };
+    const daemon = assemble({ home, store, log, terminals, processes: new Processes(kernel) }, options.startedBy);
+    const { ctx, services } = daemon;
     // Loaded this late because it needs the native library.
-    const files = new (await import('./home-files.ts')).HomeFiles(daemon, lock);
+    const files = new (await import('./server/home-files.ts')).HomeFiles(ctx, lock);
     process.on('uncaughtException', (err) => {
-      daemon.log.fatal({ err }, 'an invariant is broken');
+      log.fatal({ err }, 'an invariant is broken');
       process.exit(1);
     });
-    daemon.store.db.onEffectFailure = (err, effect) => retryEffect(daemon, err, effect);
-    daemon.store.db.requireInPlace = () => files.requireInPlace();
+    store.db.onEffectFailure = (err, effect) => retryEffect(ctx, err, effect);
+    store.db.requireInPlace = () => files.requireInPlace();
     process.chdir('/');
     // A worker's Node may be its project's, and must not become everybody's.
-    if (!daemon.fitness.wasStartedByWorker) attempt(daemon, 'writing the launcher', () => writeLauncher(home, process.env));
-    daemon.recover();
-    // We hold the lock, so no live daemon owns this socket.
-    rmSync(home.socket, { force: true });
-    const server = await listen(home.socket, acceptor(daemon));
-    server.on('error', (err) => daemon.log.error({ err }, 'a connection could not be accepted'));
-
-    daemon.requestShutdown = () => {
-      // Closing removes the socket and the -wal file by their paths, so those must be ours.
-      attempt(daemon, 'saving the database', () => files.requireInPlace());
-      if (server.listening) shutDown(daemon, server);
-    };
-    for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, daemon.requestShutdown);
-    setInterval(() => {
-      attempt(daemon, 'looking over the home', () => {
-        files.requireInPlace();
-        // A daemon that nobody can reach must make way for one that they can.
-        if (!existsSync(home.socket)) daemon.requestShutdown();
-        else daemon.undelivered.collectNotes();
-      });
-    }, HOME_CHECK_MS);
-    daemon.log.info({ version: VERSION, identity: kernel.host.identity }, 'serving');
+    if (!services.fitness.wasStartedByWorker) attempt(ctx, 'writing the launcher', () => writeLauncher(home, process.env));
+    daemon.begin();
+    await listenAndWatch(daemon);
+    log.info({ version: VERSION, identity: kernel.host.identity }, 'serving');
   } catch (error) {
     throw error instanceof SaidsoError ? error : homeFailure(home, error);
   }

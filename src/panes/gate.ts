@@ -1,5 +1,6 @@
 // The first life of a launched worker. It waits until the daemon has pinned this process, then becomes the command
 // by exec, which keeps the incarnation.
+
 import { existsSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';

@@ -1,4 +1,5 @@
 // Reads a pane's screen for reasons not to type into it. These are guesses, so each can only refuse.
+
 import { realpathSync, statSync } from 'node:fs';
 import { expandTilde } from '../home/paths.ts';
 
@@ -10,7 +11,7 @@ export interface Screen {
   cursorRow: number;
 }
 
-const FRAME = /^[\s│┃|╭╰─]+|[\s│┃|╮╯─]+$/g;
+const FRAME = /^[\s│┃|╭╰─]+|(?<![\s│┃|╮╯─])[\s│┃|╮╯─]+$/g;
 const LABELLED_PATH = /\b(?:(?:cwd|workdir|workspace|directory|folder|project|repo(?:sitory)?)\s*[:=]|working in:?)\s*([~/].*)/i;
 /** Alone on its line, in a shell prompt, or leading a status bar. */
 const BARE_PATH = /^(?:\S+@\S+:)?([~/]\S*?)(?:[$#%](?:\s.*)?|\s+[(·].*|\s{2}.*)?$/;

@@ -1,4 +1,5 @@
 // Gives this process another's settings, on Linux. What the kernel does not allow stays as it is.
+
 import { writeFileSync } from 'node:fs';
 import koffi from 'koffi';
 import type { Limit, Settings } from '../rules/surroundings.ts';

@@ -1,5 +1,6 @@
 // A launched process starts as the gate, which waits for its ticket to be opened and then becomes the command.
 // The ticket is a file, so that a daemon that crashes between the pin and the launch can still finish it.
+
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../../protocol/errors.ts';

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { WORKER_TOOLS } from '../../protocol/agents.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
+import { toolsFor } from '../../protocol/method-traits.ts';
 import { userHome } from '../home/paths.ts';
 import { readConfig, writeConfig } from './config-file.ts';
 import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
@@ -52,7 +52,7 @@ function server(wiring: Wiring): object {
 }
 
 /** The coordinator's tools start processes, so Claude Code goes on asking before it uses those. */
-const ALLOWED: Addition[] = WORKER_TOOLS.map((tool) => ({
+const ALLOWED: Addition[] = toolsFor('workers').map((tool) => ({
   path: ['permissions', 'allow'],
   value: `mcp__saidso__${tool}`,
   isItem: true,

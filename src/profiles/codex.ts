@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { WORKER_TOOLS } from '../../protocol/agents.ts';
+import { toolsFor } from '../../protocol/method-traits.ts';
 import { userHome } from '../home/paths.ts';
 import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
 import { mcpServer, type Profile, shellCommand, type Wiring } from './profile.ts';
@@ -31,7 +31,7 @@ function hooks(wiring: Wiring): Hooks {
 
 /** The coordinator's tools start processes, so Codex goes on asking before it uses those. */
 function server(wiring: Wiring): Record<string, unknown> {
-  const tools = Object.fromEntries(WORKER_TOOLS.map((tool) => [tool, { approval_mode: 'approve' }]));
+  const tools = Object.fromEntries(toolsFor('workers').map((tool) => [tool, { approval_mode: 'approve' }]));
   return { ...mcpServer(wiring), ...(wiring.coordinator ? { tools } : { default_tools_approval_mode: 'approve' }) };
 }
 

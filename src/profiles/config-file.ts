@@ -1,19 +1,9 @@
 // Someone else's file: it keeps its encoding, its mode, and any symlink to it.
-import {
-  accessSync,
-  chmodSync,
-  constants,
-  lstatSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+
+import { accessSync, constants, lstatSync, readFileSync, readlinkSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { replaceFile } from '../home/files.ts';
 import { decodeText } from '../text/decode.ts';
 
 export interface ConfigText {
@@ -52,20 +42,13 @@ function encode({ text, mark }: ConfigText): Buffer {
 /** A running agent sees the old text or the new, never half of it. */
 export function writeConfig(path: string, config: ConfigText): void {
   const target = targetOf(path);
-  const draft = `${target}.saidso-${process.pid}`;
   try {
     const stats = statSync(target, { throwIfNoEntry: false });
     if (stats) accessSync(target, constants.W_OK);
     // A rename would part the file from its other names, or from its owner.
-    if (stats && (stats.nlink > 1 || stats.uid !== process.geteuid?.())) {
-      writeFileSync(target, encode(config));
-      return;
-    }
-    writeFileSync(draft, encode(config), { mode: 0o600, flush: true });
-    if (stats) chmodSync(draft, stats.mode);
-    renameSync(draft, target);
+    if (stats && (stats.nlink > 1 || stats.uid !== process.geteuid?.())) writeFileSync(target, encode(config));
+    else replaceFile(target, encode(config), stats?.mode);
   } catch (error) {
-    rmSync(draft, { force: true });
     throw fileFailure(path, 'written', error);
   }
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { WORKER_TOOLS } from '../../protocol/agents.ts';
+import { toolsFor } from '../../protocol/method-traits.ts';
 import { geminiUserHome, overlayHome } from './gemini-overlay.ts';
 import { HOOK_TIMEOUT_S, hookAdditions, hookGroup } from './hooks.ts';
 import type { Addition } from './json-edit.ts';
@@ -14,7 +14,7 @@ function settings(wiring: Wiring): Addition[] {
     hookGroup(`${shellCommand(wiring, verb, 'gemini')} || true`, HOOK_TIMEOUT_S * 1000);
   const hooks = Object.fromEntries(EVENTS.map((event) => [event, [group('hook')]]));
   // The coordinator's tools start processes, so Gemini goes on asking before it uses those.
-  const allowed = WORKER_TOOLS.map((tool) => ({ path: ['tools', 'allowed'], value: `mcp_saidso_${tool}`, isItem: true }));
+  const allowed = toolsFor('workers').map((tool) => ({ path: ['tools', 'allowed'], value: `mcp_saidso_${tool}`, isItem: true }));
   return [
     ...hookAdditions(hooks),
     ...hookAdditions({ AfterAgent: [group('wake')] }),

@@ -1,4 +1,5 @@
 // Adds lines to a TOML file and takes them out again. Every other line stays as it is.
+import { parse, TomlError } from 'smol-toml';
 import { lineEnd, unusable } from './json-edit.ts';
 import type { TomlAddition } from './profile.ts';
 
@@ -32,22 +33,26 @@ function skeleton(text: string): string {
   });
 }
 
-/** Fails on what is plainly no TOML, where we could not tell one table from the next. */
+function requireToml(text: string, source: string): void {
+  try {
+    parse(text, { integersAsBigInt: true });
+  } catch (error) {
+    throw error instanceof TomlError ? unusable(source, `is not valid TOML on line ${error.line}`) : error;
+  }
+}
+
 function linesOf(text: string, source: string): Line[] {
+  requireToml(text, source);
   const bare = skeleton(text).split('\n');
   let [table, depth] = ['', 0];
-  const lines = text.split(/(?<=\n)/).map((line, at) => {
+  return text.split(/(?<=\n)/).map((line, at) => {
     const words = (bare[at] ?? '').replace(/\s/g, '');
-    if (/\r(?!\n)/.test(line) || (depth === 0 && !/^($|\[\[?[\w.-]*\]\]?$|[\w.-]*=)/.test(words)))
-      throw unusable(source, `is not valid TOML on line ${at + 1}`);
     const isHeader = depth === 0 && words.startsWith('[');
     if (isHeader) table = words.replace(/[[\]]/g, '');
     const name = depth === 0 ? /^([\w.-]+)=/.exec(words)?.[1] : undefined;
     depth += words.replace(/[^[{]/g, '').length - words.replace(/[^\]}]/g, '').length;
     return { text: line, table, isHeader, key: name && (table ? `${table}.${name}` : name) };
   });
-  if (depth !== 0) throw unusable(source, 'is not valid TOML: its brackets do not match');
-  return lines;
 }
 
 function isWithin(name: string | undefined, table: string): boolean {

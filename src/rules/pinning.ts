@@ -20,6 +20,11 @@ function chosenOwner(caller: Caller, pin: number): Ancestor | SaidsoError {
   return process;
 }
 
+/** What to suggest for --pin. */
+export function lastingParent({ chain: [, parent] }: Caller): number | 'PID' {
+  return parent && !parent.sharedHost && parent.pid !== 1 ? parent.pid : 'PID';
+}
+
 /** The process that a new coordinator is pinned to. */
 export function coordinatorPin(
   caller: Caller,
@@ -29,11 +34,10 @@ export function coordinatorPin(
   const process = lastingProcess(caller);
   const isOnlyTheCommand = wish.transient && caller.role === 'stranger' && process === caller.chain[0];
   if (process && !isOnlyTheCommand) return process;
-  const parent = caller.chain[1];
   return new SaidsoError(
     'invalid_params',
     'This command has no terminal and no ancestor in its session, so nothing would be left to own the run once it ends. Choose an owner with `run create --pin PID`.',
-    `Name an ancestor that lasts: saidso run create --pin ${parent && !parent.sharedHost && parent.pid !== 1 ? parent.pid : 'PID'}`,
+    `Name an ancestor that lasts: saidso run create --pin ${lastingParent(caller)}`,
   );
 }
 

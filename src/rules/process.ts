@@ -88,8 +88,13 @@ export function paneRoot(chain: Chain): Ancestor | undefined {
   return chain.findLast((process) => !process.sharedHost && process.session === process.pid && process.terminal !== 0);
 }
 
-/** The tmux server, when the chain runs through one of its panes. */
-export function tmuxServer(chain: Chain): Ancestor | undefined {
+/** The shared hosts whose panes have ids that saidso can ask for. */
+const PANE_SERVERS = ['tmux'];
+
+/** The server, when the chain runs through one of its panes. */
+export function paneServer(chain: Chain): Ancestor | undefined {
   const top = chain.at(-1);
-  return top?.sharedHost?.name === 'tmux' && chain.length > 1 && paneRoot(chain) === chain.at(-2) ? top : undefined;
+  return PANE_SERVERS.includes(top?.sharedHost?.name ?? '') && chain.length > 1 && paneRoot(chain) === chain.at(-2)
+    ? top
+    : undefined;
 }

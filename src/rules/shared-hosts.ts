@@ -45,7 +45,7 @@ function subcommandOf(program: string, args: string[]): string | undefined {
 
 /** Binaries are often kept under names such as tmux-3.3a. A tmux server also gives itself away by its short name. */
 function plainName(program: string, shortName: string): string {
-  return shortName === 'tmux: server' ? 'tmux' : program.replace(/[-_]?v?\d+(\.\d+)+[a-z]?$/, '');
+  return shortName === 'tmux: server' ? 'tmux' : program.replace(/[-_]?v?\d{1,9}(\.\d{1,9}){1,4}[a-z]?$/, '');
 }
 
 /** Only the program and its subcommand count, so that a prompt cannot make an agent a shared host. */

@@ -1,6 +1,6 @@
 import { closeSync, fsyncSync, openSync } from 'node:fs';
 import type Sqlite from 'better-sqlite3';
-import { storageFailure } from './open.ts';
+import { storageFailure } from './failures.ts';
 
 type Value = string | number | null;
 type Effect = () => void;
@@ -16,6 +16,12 @@ interface Batch {
 
 const MAX_BATCH = 512;
 const MAX_DEFERRALS = 8;
+
+/** For a row that another row refers to. Its absence is a broken invariant. */
+export function existing<Row>(row: Row | undefined): Row {
+  if (row === undefined) throw new Error('a row that must exist is missing');
+  return row;
+}
 
 /** Statements, and one commit for all the changes that arrive together. */
 export class Database {
@@ -66,8 +72,7 @@ export class Database {
   }
 
   run(sql: string, ...values: Value[]): Sqlite.RunResult {
-    if (!this.#effects) throw new Error('a write outside a change');
-    if (!this.#hasWritten) this.#beginWriting();
+    this.#beginWriting();
     return this.#statement(sql).run(...values);
   }
 
@@ -121,6 +126,16 @@ export class Database {
     for (const forget of this.#caches) forget();
   }
 
+  freePages(): number {
+    return this.count('SELECT freelist_count AS n FROM pragma_freelist_count');
+  }
+
+  /** A write, like `run`. This pragma frees one page for each row that is read from it. */
+  releasePages(count: number): void {
+    this.#beginWriting();
+    this.#sqlite.exec(`PRAGMA incremental_vacuum(${count})`);
+  }
+
   /** Writes all that is committed to a new file. */
   copyTo(path: string): void {
     const copy = openSync(path, 'w', 0o600);
@@ -135,6 +150,13 @@ export class Database {
   /** Moves all that is committed from the -wal file into the database itself. */
   checkpoint(): void {
     this.#outsideBatch(() => this.#sqlite.pragma('wal_checkpoint(FULL)'));
+  }
+
+  /** Lets both files shrink: now, or after the commit that is being gathered. */
+  truncateSoon(): void {
+    const truncate = (): unknown => this.#sqlite.pragma('wal_checkpoint(TRUNCATE)');
+    if (this.#batch) this.#batch.effects.push(() => this.truncateSoon());
+    else this.#outsideBatch(truncate);
   }
 
   /** Drops the changes that wait for a commit. Nobody has been told of them. */
@@ -163,6 +185,8 @@ export class Database {
   }
 
   #beginWriting(): void {
+    if (!this.#effects) throw new Error('a write outside a change');
+    if (this.#hasWritten) return;
     if (!this.#batch) {
       this.#statement('BEGIN IMMEDIATE').run();
       const batch = { size: 0, effects: [] as Effect[] } as Batch;

@@ -2,8 +2,10 @@ import type { Report } from '../../protocol/objects.ts';
 import type { Outcome } from '../../protocol/states.ts';
 import type { DispatchFacts } from '../rules/admission.ts';
 import { Cache } from './cache.ts';
-import type { Database } from './database.ts';
+import { type Database, existing } from './database.ts';
 import { prefixRange } from './ids.ts';
+import { UNPRUNED } from './pruning.ts';
+import { type Stored, storedAs, type Texts } from './texts.ts';
 
 export interface DispatchRow extends DispatchFacts {
   runId: string;
@@ -16,12 +18,20 @@ export interface DispatchRow extends DispatchFacts {
   lastCallAt: number | null;
   /** When `silent` was last raised. It holds until a later call. */
   silentSince: number | null;
-  reason: string | null;
+  reason: Stored | null;
   unreadAtReport: number;
   createdAt: number;
   changedAt: number;
   endedAt: number | null;
 }
+
+export interface ReportRow {
+  outcome: Outcome;
+  summary: Stored;
+  files: Stored;
+}
+
+export type DispatchPatch = Partial<Omit<DispatchRow, 'reason'>> & { reason?: string | null };
 
 type NewDispatch = Pick<
   DispatchRow,
@@ -30,12 +40,14 @@ type NewDispatch = Pick<
 
 export class Dispatches {
   readonly #db: Database;
+  readonly #texts: Texts;
   readonly #byId: Cache<DispatchRow | undefined>;
   /** The ids of a worker's two newest. */
   readonly #latest: Cache<string[]>;
 
-  constructor(db: Database) {
+  constructor(db: Database, texts: Texts) {
     this.#db = db;
+    this.#texts = texts;
     this.#byId = new Cache(db, (id) => db.get<DispatchRow>('SELECT * FROM dispatches WHERE id = ?', id));
     this.#latest = new Cache(db, (workerId) =>
       db
@@ -49,7 +61,7 @@ export class Dispatches {
   }
 
   get(id: string): DispatchRow {
-    return this.find(id) as DispatchRow;
+    return existing(this.find(id));
   }
 
   /** Up to two, which is enough to tell whether a prefix is unique. */
@@ -80,7 +92,10 @@ export class Dispatches {
   /** The last to end come first. */
   finished(limit: number, runId?: string): DispatchRow[] {
     if (runId === undefined)
-      return this.#db.all('SELECT * FROM dispatches WHERE endedAt IS NOT NULL ORDER BY endedAt DESC LIMIT ?', limit);
+      return this.#db.all(
+        `SELECT * FROM dispatches WHERE endedAt IS NOT NULL AND ${UNPRUNED} ORDER BY endedAt DESC LIMIT ?`,
+        limit,
+      );
     return this.#db.all(
       'SELECT * FROM dispatches WHERE runId = ? AND endedAt IS NOT NULL ORDER BY endedAt DESC LIMIT ?',
       runId,
@@ -92,30 +107,38 @@ export class Dispatches {
     return this.#db.all('SELECT * FROM dispatches WHERE firstAttempt = ?', firstAttempt);
   }
 
-  task(id: string): string {
-    return (this.#db.get('SELECT text FROM tasks WHERE dispatchId = ?', id) as { text: string }).text;
+  task(id: string): Stored {
+    return existing(this.#db.get<{ text: Stored }>('SELECT text FROM tasks WHERE dispatchId = ?', id)).text;
   }
 
-  reports(id: string): Report[] {
-    const sql = 'SELECT outcome, summary, files FROM reports WHERE dispatchId = ? ORDER BY rowid';
-    const rows = this.#db.all<{ outcome: Outcome; summary: string; files: string }>(sql, id);
-    return rows.map((row) => ({ ...row, files: JSON.parse(row.files) }));
+  /** The first settled the dispatch. The rest are amendments. */
+  reports(id: string): ReportRow[] {
+    return this.#db.all('SELECT outcome, summary, files FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
   }
 
-  add(dispatch: NewDispatch, task: string): DispatchRow {
+  hasReport(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {
+    const sql = 'SELECT 1 FROM reports WHERE dispatchId = ? AND outcome = ? AND summary = ?';
+    return this.#db.get(sql, id, outcome, storedAs(summary)) !== undefined;
+  }
+
+  add(dispatch: NewDispatch, task: string): void {
     const now = Date.now();
     this.#db.insert('dispatches', { ...dispatch, state: 'starting', createdAt: now, changedAt: now });
-    this.#db.run('INSERT INTO tasks VALUES (?, ?)', dispatch.id, task);
+    this.#db.run('INSERT INTO tasks VALUES (?, ?)', dispatch.id, this.#texts.put(dispatch.runId, task));
     this.#latest.forget(dispatch.workerId);
-    return this.get(dispatch.id);
   }
 
   addReport(id: string, { outcome, summary, files }: Report): void {
-    this.#db.run('INSERT INTO reports VALUES (?, ?, ?, ?)', id, outcome, summary, JSON.stringify(files));
+    const put = (text: string): string => this.#texts.put(this.get(id).runId, text);
+    this.#db.run('INSERT INTO reports VALUES (?, ?, ?, ?)', id, outcome, put(summary), put(JSON.stringify(files)));
   }
 
-  update(id: string, patch: Partial<DispatchRow>): void {
-    this.#db.update('dispatches', id, patch);
+  update(id: string, patch: DispatchPatch): void {
+    this.#db.update(
+      'dispatches',
+      id,
+      patch.reason ? { ...patch, reason: this.#texts.put(this.get(id).runId, patch.reason) } : patch,
+    );
     this.#byId.forget(id);
   }
 }

@@ -6,7 +6,7 @@ export const newId: () => string = monotonicFactory();
 const SHORTEST_PREFIX = 4;
 
 /** The bounds of the ids that start with what someone typed, in either case. */
-export function prefixRange(typed: string): [string, string] {
-  const prefix = typed.toUpperCase();
+export function prefixRange(given: string): [string, string] {
+  const prefix = given.toUpperCase();
   return [prefix, prefix.length < SHORTEST_PREFIX ? '' : `${prefix}~`];
 }

@@ -2,6 +2,7 @@ import type { Event, LogEntry } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Actor } from '../../protocol/objects.ts';
 import type { Database } from './database.ts';
+import { type Form, sizeOfJson, type Texts } from './texts.ts';
 
 export interface NewEntry {
   runId: string | null;
@@ -24,13 +25,18 @@ interface Row {
 }
 
 export class Journal {
+  /** The run of the latest entry. A receipt belongs to the run that its change was written in. */
+  latestRunId: string | null = null;
   readonly #db: Database;
+  readonly #texts: Texts;
 
-  constructor(db: Database) {
+  constructor(db: Database, texts: Texts) {
     this.#db = db;
+    this.#texts = texts;
   }
 
   add({ runId, action, dispatchId, worker, actor, detail }: NewEntry, isEvent: boolean): void {
+    this.latestRunId = runId;
     this.#db.run(
       'INSERT INTO journal (runId, isEvent, at, action, dispatchId, worker, actor, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
       runId,
@@ -40,12 +46,13 @@ export class Journal {
       dispatchId ?? null,
       worker ?? null,
       actor && JSON.stringify(actor),
-      JSON.stringify(detail ?? {}),
+      this.#texts.putJson(runId, detail ?? {}),
     );
   }
 
-  events(runId: string, after: number): Event[] {
+  events(runId: string, after: number, form: Form = 'whole'): Event[] {
     const rows = this.#page(
+      form,
       'SELECT * FROM journal WHERE runId = ? AND isEvent = 1 AND seq > ? ORDER BY seq LIMIT ?',
       runId,
       after,
@@ -56,27 +63,31 @@ export class Journal {
       at: new Date(at).toISOString(),
       dispatch: dispatchId,
       worker,
-      ...JSON.parse(detail),
-    }));
+      ...this.#texts.readJson<object>(detail, form),
+    })) as Event[];
   }
 
   /** Of one run, or of all. */
-  entries(runId: string | undefined, after: number): LogEntry[] {
+  entries(runId: string | undefined, after: number, form: Form): LogEntry[] {
     const half = 'SELECT * FROM journal WHERE runId = ? AND seq > ? AND isEvent =';
     const rows =
       runId === undefined
-        ? this.#page('SELECT * FROM journal WHERE seq > ? ORDER BY seq LIMIT ?', after)
-        : this.#page(`${half} 0 UNION ALL ${half} 1 ORDER BY seq LIMIT ?`, runId, after, runId, after);
-    return rows.map((row) => ({
-      seq: row.seq,
-      at: new Date(row.at).toISOString(),
-      run: row.runId,
-      action: row.action,
-      dispatch: row.dispatchId,
-      worker: row.worker,
-      actor: JSON.parse(row.actor ?? 'null'),
-      detail: JSON.parse(row.detail),
-    }));
+        ? this.#page(form, 'SELECT * FROM journal WHERE seq > ? ORDER BY seq LIMIT ?', after)
+        : this.#page(form, `${half} 0 UNION ALL ${half} 1 ORDER BY seq LIMIT ?`, runId, after, runId, after);
+    return rows.map((row) => {
+      const actor: Actor | null = JSON.parse(row.actor ?? 'null');
+      return {
+        seq: row.seq,
+        at: new Date(row.at).toISOString(),
+        run: row.runId,
+        action: row.action,
+        dispatch: row.dispatchId,
+        worker: row.worker,
+        by: actor?.role ?? 'daemon',
+        actor,
+        detail: this.#texts.readJson(row.detail, form),
+      };
+    });
   }
 
   lastEventSeq(runId: string): number {
@@ -88,12 +99,13 @@ export class Journal {
     return this.#db.count(`SELECT max(at) AS n FROM journal WHERE seq IN ((${last} 0), (${last} 1))`, runId, runId);
   }
 
-  /** Entries of no run. The newest always stays, so that no seq is used twice. */
-  removeStray(before: number): void {
-    this.#db.run('DELETE FROM journal WHERE runId IS NULL AND at <= ? AND seq < (SELECT max(seq) FROM journal)', before);
-  }
-
-  #page(sql: string, ...values: (string | number)[]): Row[] {
-    return this.#db.page<Row>(LIMITS.pageBytes, (row) => row.detail.length, sql, ...values, LIMITS.pageItems);
+  #page(form: Form, sql: string, ...values: (string | number)[]): Row[] {
+    return this.#db.page<Row>(
+      LIMITS.pageBytes,
+      ({ detail }) => (form === 'whole' ? sizeOfJson(detail) : detail.length),
+      sql,
+      ...values,
+      LIMITS.pageItems,
+    );
   }
 }

@@ -1,20 +1,23 @@
 import { LIMITS } from '../../protocol/limits.ts';
 import { Cache } from './cache.ts';
-import type { Database } from './database.ts';
+import { type Database, existing } from './database.ts';
+import { type Stored, sizeOf, type Texts } from './texts.ts';
 
 export interface MessageRow {
   id: string;
   workerId: string;
   sentAt: number;
-  text: string;
+  text: Stored;
 }
 
 export class Messages {
   readonly #db: Database;
+  readonly #texts: Texts;
   readonly #unread: Cache<number>;
 
-  constructor(db: Database) {
+  constructor(db: Database, texts: Texts) {
     this.#db = db;
+    this.#texts = texts;
     this.#unread = new Cache(db, (workerId) =>
       db.count('SELECT count(*) AS n FROM messages WHERE workerId = ? AND isRead = 0', workerId),
     );
@@ -24,6 +27,10 @@ export class Messages {
     return this.#db.get('SELECT * FROM messages WHERE id = ?', id);
   }
 
+  get(id: string): MessageRow {
+    return existing(this.find(id));
+  }
+
   unreadCount(workerId: string): number {
     return this.#unread.get(workerId);
   }
@@ -31,11 +38,11 @@ export class Messages {
   /** The oldest page of them. */
   unread(workerId: string): MessageRow[] {
     const sql = 'SELECT * FROM messages WHERE workerId = ? AND isRead = 0 ORDER BY rowid LIMIT ?';
-    return this.#db.page<MessageRow>(LIMITS.frameBytes, (row) => row.text.length, sql, workerId, LIMITS.pageItems);
+    return this.#db.page<MessageRow>(LIMITS.frameBytes, (row) => sizeOf(row.text), sql, workerId, LIMITS.pageItems);
   }
 
-  add(id: string, workerId: string, text: string): void {
-    this.#db.insert('messages', { id, workerId, text, sentAt: Date.now() });
+  add(runId: string, id: string, workerId: string, text: string): void {
+    this.#db.insert('messages', { id, workerId, text: this.#texts.put(runId, text), sentAt: Date.now() });
     this.#unread.forget(workerId);
   }
 

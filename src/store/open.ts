@@ -1,26 +1,16 @@
 import { closeSync, openSync, statSync } from 'node:fs';
-import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { SaidsoError } from '../../protocol/errors.ts';
+import { storageFailure, unusable } from './failures.ts';
 import { first } from './migrations/001-first.ts';
 import { second } from './migrations/002-second.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
+import { digestIn, storedAs } from './texts.ts';
 
 /** Append only: a released migration never changes. The format's number is the count that has been applied. */
 const MIGRATIONS = [first, second];
 const APPLICATION_ID = 0x73616964;
-
-function unusable(path: string, why: string): SaidsoError {
-  const next = 'It was left untouched. Restore it from a backup, or move it and its -wal file aside to start afresh.';
-  return new SaidsoError('home_unusable', `The database ${path} ${why}.`, next);
-}
-
-/** What a caller is told when SQLite cannot do its work. Undefined for any other error. */
-export function storageFailure(path: string, error: unknown): SaidsoError | undefined {
-  const code = systemCode(error);
-  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) return unusable(path, `is damaged (${messageOf(error)})`);
-  if (!/^SQLITE_(FULL|IOERR|READONLY|CANTOPEN|PERM|BUSY)/.test(code)) return undefined;
-  const message = `Nothing was stored: ${path} cannot be written (${messageOf(error)}). The disk may be full or read-only.`;
-  return new SaidsoError('storage_failed', message, 'Free some space or make it writable, then run the command again.');
-}
+/** The -wal file is cut back to this after a large change. */
+const WAL_BYTES = 8 * 1024 * 1024;
 
 /** Looks through a read-only connection, because closing a writable one would checkpoint the file. */
 function inspect(path: string): void {
@@ -42,12 +32,24 @@ function inspect(path: string): void {
 }
 
 function migrate(sqlite: Sqlite.Database): void {
+  sqlite.function('stored_as', (text: string | null) => text && storedAs(text));
+  sqlite.function('digest_in', digestIn);
   for (let format = sqlite.pragma('user_version', { simple: true }) as number; format < MIGRATIONS.length; format++) {
     sqlite.transaction(() => {
       sqlite.exec(MIGRATIONS[format] as string);
       sqlite.pragma(`application_id = ${APPLICATION_ID}`);
       sqlite.pragma(`user_version = ${format + 1}`);
     })();
+  }
+}
+
+/** Lets `prune` give space back. A file of format 1 must be rewritten once for that, which a full disk only puts off. */
+function allowShrinking(sqlite: Sqlite.Database): void {
+  if (sqlite.pragma('auto_vacuum', { simple: true }) !== 0) return;
+  try {
+    sqlite.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
+  } catch (error) {
+    if (storageFailure(sqlite.name, error)?.code !== 'storage_failed') throw error;
   }
 }
 
@@ -65,16 +67,19 @@ export function openDatabase(path: string): Sqlite.Database {
     if (!isNew) inspect(path);
     const sqlite = openSqlite(path, { timeout: 1000 });
     // A crash while changing to WAL would leave a rollback journal, which the read-only inspection could never get past.
-    if (isNew) sqlite.pragma('journal_mode = MEMORY');
+    if (isNew) sqlite.exec('PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL');
     sqlite.pragma('journal_mode = WAL');
     // better-sqlite3 reopens a WAL database with NORMAL, which can lose a commit when the power fails.
     sqlite.pragma('synchronous = FULL');
     sqlite.pragma('fullfsync = ON');
     sqlite.pragma('foreign_keys = ON');
-    sqlite.pragma('temp_store = MEMORY');
+    sqlite.pragma(`journal_size_limit = ${WAL_BYTES}`);
     // In KiB. Writes touch the newest pages, and the system caches the rest.
     sqlite.pragma('cache_size = -2000');
     migrate(sqlite);
+    allowShrinking(sqlite);
+    // Only now, because those two may set aside as much as the whole file.
+    sqlite.pragma('temp_store = MEMORY');
     return sqlite;
   } catch (error) {
     throw storageFailure(path, error) ?? error;

@@ -1,5 +1,6 @@
 import type { Pins, WorkerRef } from '../rules/caller.ts';
 import type { Database } from './database.ts';
+import { UNPRUNED } from './pruning.ts';
 
 /** Answers "what is this process pinned as?" */
 export class PinIndex {
@@ -16,8 +17,8 @@ export class PinIndex {
     this.version++;
   }
 
-  /** `tmuxPane` is for a pane's root: a respawned pane has a new root, and is still the worker's pane. */
-  of(incarnation: string, tmuxPane?: { server: string; id: string }): Pins {
+  /** `pane` is for a pane's root: a respawned pane has a new root, and is still the worker's pane. */
+  of(incarnation: string, pane?: { server: string; id: string }): Pins {
     const db = this.#db;
     return {
       worker: db.get<WorkerRef>('SELECT id, name, runId FROM workers WHERE incarnation = ?', incarnation) ?? null,
@@ -26,17 +27,18 @@ export class PinIndex {
         .map(({ id }) => id),
       intrudes: db.all<WorkerRef>(
         `SELECT id, name, runId FROM workers
-         WHERE paneRoot = ? OR (tmuxServer = ? AND pane = ?) OR id IN (SELECT workerId FROM formerPins WHERE incarnation = ?)
+         WHERE (paneRoot = ? OR (paneServer = ? AND pane = ?) OR id IN (SELECT workerId FROM formerPins WHERE incarnation = ?))
+           AND ${UNPRUNED}
          ORDER BY rowid DESC`,
         incarnation,
-        tmuxPane?.server ?? null,
-        tmuxPane?.id ?? null,
+        pane?.server ?? null,
+        pane?.id ?? null,
         incarnation,
       ),
     };
   }
 
-  hasWorkersIn(tmuxServer: string): boolean {
-    return this.#db.get('SELECT 1 FROM workers WHERE tmuxServer = ?', tmuxServer) !== undefined;
+  hasWorkersIn(paneServer: string): boolean {
+    return this.#db.get('SELECT 1 FROM workers WHERE paneServer = ?', paneServer) !== undefined;
   }
 }

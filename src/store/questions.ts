@@ -1,26 +1,33 @@
-import type { Database } from './database.ts';
+import { type Database, existing } from './database.ts';
 import { prefixRange } from './ids.ts';
+import { type Stored, storedAs, type Texts } from './texts.ts';
 
 export interface QuestionRow {
   id: string;
   dispatchId: string;
-  /** `answered` becomes `heard` once the answer has been handed to the worker. */
+  /** `answered` becomes `heard` once the answer has been written out for the worker. */
   stage: 'open' | 'answered' | 'heard' | 'closed';
   askedAt: number;
-  options: string;
-  text: string;
-  answer: string | null;
+  options: Stored;
+  text: Stored;
+  answer: Stored | null;
 }
 
 export class Questions {
   readonly #db: Database;
+  readonly #texts: Texts;
 
-  constructor(db: Database) {
+  constructor(db: Database, texts: Texts) {
     this.#db = db;
+    this.#texts = texts;
   }
 
   find(id: string): QuestionRow | undefined {
     return this.#db.get('SELECT * FROM questions WHERE id = ?', id);
+  }
+
+  get(id: string): QuestionRow {
+    return existing(this.find(id));
   }
 
   startingWith(prefix: string): QuestionRow[] {
@@ -31,8 +38,8 @@ export class Questions {
     return this.#db.all('SELECT * FROM questions WHERE dispatchId = ? ORDER BY rowid', dispatchId);
   }
 
-  openOf(dispatchId: string): QuestionRow[] {
-    return this.#db.all("SELECT * FROM questions WHERE dispatchId = ? AND stage = 'open'", dispatchId);
+  at(stage: QuestionRow['stage'], dispatchId: string): QuestionRow[] {
+    return this.#db.all('SELECT * FROM questions WHERE dispatchId = ? AND stage = ? ORDER BY rowid', dispatchId, stage);
   }
 
   openIn(runId: string, limit: number): QuestionRow[] {
@@ -46,19 +53,20 @@ export class Questions {
 
   /** A question in these words whose answer the worker has not had. */
   unheard(dispatchId: string, text: string): QuestionRow | undefined {
-    return this.#db.get(
-      "SELECT * FROM questions WHERE dispatchId = ? AND stage IN ('open', 'answered') AND text = ?",
-      dispatchId,
-      text,
-    );
+    const sql = "SELECT * FROM questions WHERE dispatchId = ? AND stage IN ('open', 'answered') AND text = ?";
+    return this.#db.get(sql, dispatchId, storedAs(text));
   }
 
-  add(id: string, dispatchId: string, text: string, options: string[]): void {
-    this.#db.insert('questions', { id, dispatchId, text, options: JSON.stringify(options), askedAt: Date.now() });
+  add(
+    runId: string,
+    { id, dispatchId, text, options }: { id: string; dispatchId: string; text: string; options: string[] },
+  ): void {
+    const texts = { text: this.#texts.put(runId, text), options: this.#texts.put(runId, JSON.stringify(options)) };
+    this.#db.insert('questions', { id, dispatchId, ...texts, askedAt: Date.now() });
   }
 
-  update(id: string, patch: Partial<QuestionRow>): void {
-    this.#db.update('questions', id, patch);
+  answer(runId: string, id: string, answer: string): void {
+    this.#db.update('questions', id, { answer: this.#texts.put(runId, answer), stage: 'answered' });
   }
 
   markHeard(id: string): void {

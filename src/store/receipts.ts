@@ -1,9 +1,13 @@
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Database } from './database.ts';
+import type { Texts } from './texts.ts';
 
 export interface Receipt {
+  requestId: string;
+  party: string;
+  /** Of the request's content. */
   digest: string;
-  result: string;
+  runId: string | null;
 }
 
 // The oldest go in handfuls, which spares most commits a visit to the far end of the table.
@@ -12,24 +16,24 @@ const TRIM_EVERY = 1000;
 /** The first result of each change that carried a request id. */
 export class Receipts {
   readonly #db: Database;
+  readonly #texts: Texts;
 
-  constructor(db: Database) {
+  constructor(db: Database, texts: Texts) {
     this.#db = db;
+    this.#texts = texts;
   }
 
-  find(requestId: string, party: string): Receipt | undefined {
-    return this.#db.get('SELECT digest, result FROM receipts WHERE requestId = ? AND party = ?', requestId, party);
+  find(requestId: string, party: string): { digest: string; result: unknown } | undefined {
+    const sql = 'SELECT digest, result FROM receipts WHERE requestId = ? AND party = ?';
+    const row = this.#db.get<{ digest: string; result: string }>(sql, requestId, party);
+    return row && { digest: row.digest, result: this.#texts.readJson(row.result) };
   }
 
-  add(requestId: string, party: string, { digest, result }: Receipt): void {
-    const rowid = Number(
-      this.#db.run('INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?)', requestId, party, digest, result).lastInsertRowid,
-    );
+  /** `json` is that of `result`. */
+  add({ requestId, party, digest, runId }: Receipt, result: unknown, json: string): void {
+    const stored = this.#texts.putJson(runId, result, json);
+    const sql = 'INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?, ?)';
+    const rowid = Number(this.#db.run(sql, requestId, party, digest, stored, runId).lastInsertRowid);
     if (rowid % TRIM_EVERY === 0) this.#db.run('DELETE FROM receipts WHERE rowid <= ?', rowid - LIMITS.receipts);
-  }
-
-  /** Results quote tasks and reports, so a pruned run's receipts go with it. */
-  removeMentioning(runId: string): void {
-    this.#db.run('DELETE FROM receipts WHERE instr(result, ?) > 0', runId);
   }
 }

@@ -1,7 +1,8 @@
 import type { Actor, Report } from '../../protocol/objects.ts';
 import type { Outcome } from '../../protocol/states.ts';
-import type { Database } from './database.ts';
+import { type Database, existing } from './database.ts';
 import { prefixRange } from './ids.ts';
+import { NO_RUN, type Stored, storedAs, type Texts } from './texts.ts';
 
 export interface RefusalRow {
   id: string;
@@ -15,16 +16,22 @@ export interface RefusalRow {
   caller: string;
   /** Set, with `text`, for a refused report. */
   outcome: Outcome | null;
-  files: string;
-  text: string | null;
+  files: Stored;
+  text: Stored | null;
   reason: string | null;
 }
 
 export class Refusals {
   readonly #db: Database;
+  readonly #texts: Texts;
 
-  constructor(db: Database) {
+  constructor(db: Database, texts: Texts) {
     this.#db = db;
+    this.#texts = texts;
+  }
+
+  get(id: string): RefusalRow {
+    return existing(this.#db.get<RefusalRow>('SELECT * FROM refusals WHERE id = ?', id));
   }
 
   startingWith(prefix: string): RefusalRow[] {
@@ -51,41 +58,38 @@ export class Refusals {
   /** Whether this text has raised an event on this dispatch. */
   wasAnnounced(dispatchId: string, text: string): boolean {
     return (
-      this.#db.get("SELECT 1 FROM refusals WHERE dispatchId = ? AND code != 'consumer_fenced' AND text = ?", dispatchId, text) !==
-      undefined
+      this.#db.get(
+        "SELECT 1 FROM refusals WHERE dispatchId = ? AND code != 'consumer_fenced' AND text = ?",
+        dispatchId,
+        storedAs(text),
+      ) !== undefined
     );
   }
 
   /** The id of a refused report in these very words. */
   withReport(dispatchId: string | null, { outcome, summary }: Report): string | undefined {
     const sql = 'SELECT id FROM refusals WHERE dispatchId IS ? AND outcome = ? AND text = ?';
-    return this.#db.get<{ id: string }>(sql, dispatchId, outcome, summary)?.id;
+    return this.#db.get<{ id: string }>(sql, dispatchId, outcome, storedAs(summary))?.id;
   }
 
+  /** `runId` is that of its dispatch. With no dispatch it outlives every run. */
   add(
+    runId: string | null,
     refusal: Pick<RefusalRow, 'id' | 'dispatchId' | 'callerKey' | 'code' | 'method' | 'reason'> & { caller: Actor },
     report: Report | null,
-  ): RefusalRow {
-    const { outcome = null, summary = null, files = [] } = report ?? {};
-    const row = {
+  ): void {
+    const put = (text: string): string => this.#texts.put((refusal.dispatchId && runId) ?? NO_RUN, text);
+    this.#db.insert('refusals', {
       ...refusal,
       caller: JSON.stringify(refusal.caller),
-      outcome,
-      text: summary,
-      files: JSON.stringify(files),
-      accepted: 0,
+      outcome: report?.outcome ?? null,
+      text: report && put(report.summary),
+      files: put(JSON.stringify(report?.files ?? [])),
       at: Date.now(),
-    };
-    this.#db.insert('refusals', row);
-    return row;
+    });
   }
 
   markAccepted(id: string, dispatchId: string): void {
     this.#db.update('refusals', id, { accepted: 1, dispatchId });
-  }
-
-  /** Of those that belong to no dispatch, keeps only the reports. */
-  removeStray(before: number): void {
-    this.#db.run('DELETE FROM refusals WHERE dispatchId IS NULL AND outcome IS NULL AND at <= ?', before);
   }
 }

@@ -1,4 +1,4 @@
-import type { Database } from './database.ts';
+import { type Database, existing } from './database.ts';
 import { prefixRange } from './ids.ts';
 import type { PinIndex } from './pins.ts';
 
@@ -9,7 +9,7 @@ export interface RunRow {
   ownerPid: number | null;
   ownerProgram: string | null;
   parentWorkerId: string | null;
-  peerId: string | null;
+  remoteId: string | null;
   homeRunId: string | null;
   cursor: number;
   createdAt: number;
@@ -26,34 +26,41 @@ export class Runs {
     this.#pins = pins;
   }
 
+  /** Undefined once it has been pruned. */
+  find(id: string): RunRow | undefined {
+    return this.#db.get('SELECT * FROM runs WHERE id = ? AND NOT isPruned', id);
+  }
+
   get(id: string): RunRow {
-    return this.#db.get<RunRow>('SELECT * FROM runs WHERE id = ?', id) as RunRow;
+    return existing(this.#db.get<RunRow>('SELECT * FROM runs WHERE id = ?', id));
   }
 
   /** By name, or else by a prefix of the id. */
-  matching(typed: string): RunRow[] {
-    const named = this.#db.all<RunRow>('SELECT * FROM runs WHERE name = ? ORDER BY rowid DESC', typed);
-    return named.length > 0 ? named : this.#db.all('SELECT * FROM runs WHERE id >= ? AND id < ? LIMIT 10', ...prefixRange(typed));
+  matching(given: string): RunRow[] {
+    const named = this.#db.all<RunRow>('SELECT * FROM runs WHERE name = ? AND NOT isPruned ORDER BY rowid DESC', given);
+    return named.length > 0
+      ? named
+      : this.#db.all('SELECT * FROM runs WHERE id >= ? AND id < ? AND NOT isPruned LIMIT 10', ...prefixRange(given));
   }
 
   /** Newest first. */
   list(): RunRow[] {
-    return this.#db.all('SELECT * FROM runs ORDER BY rowid DESC');
+    return this.#db.all('SELECT * FROM runs WHERE NOT isPruned ORDER BY rowid DESC');
   }
 
   coordinatedBy(workerId: string): RunRow[] {
     return this.#db.all('SELECT * FROM runs WHERE parentWorkerId = ? ORDER BY rowid', workerId);
   }
 
-  ofHome(peerId: string, homeRunId: string): RunRow | undefined {
-    return this.#db.get('SELECT * FROM runs WHERE peerId = ? AND homeRunId = ?', peerId, homeRunId);
+  ofHome(remoteId: string, homeRunId: string): RunRow | undefined {
+    return this.#db.get('SELECT * FROM runs WHERE remoteId = ? AND homeRunId = ?', remoteId, homeRunId);
   }
 
   nextDefaultName(): string {
     return `run-${this.#db.count('SELECT max(rowid) AS n FROM runs') + 1}`;
   }
 
-  add(run: Pick<RunRow, 'id' | 'name'> & Partial<Pick<RunRow, 'peerId' | 'homeRunId'>>): void {
+  add(run: Pick<RunRow, 'id' | 'name'> & Partial<Pick<RunRow, 'remoteId' | 'homeRunId'>>): void {
     this.#db.insert('runs', { ...run, ownedSince: 0, createdAt: Date.now() });
   }
 
@@ -66,20 +73,12 @@ export class Runs {
 
   /** Makes another home's run, and its workers, this home's own. */
   detachFromHome(id: string): void {
-    this.#db.update('runs', id, { peerId: null, homeRunId: null });
-    this.#db.run('UPDATE workers SET peerId = NULL WHERE runId = ?', id);
+    this.#db.update('runs', id, { remoteId: null, homeRunId: null });
+    this.#db.run('UPDATE workers SET remoteId = NULL WHERE runId = ?', id);
     this.#db.forgetCached();
   }
 
   advanceCursor(id: string, cursor: number): void {
     this.#db.run('UPDATE runs SET cursor = ? WHERE id = ? AND cursor < ?', cursor, id, cursor);
-  }
-
-  /** Takes the run's workers and dispatches with it. */
-  remove(id: string): void {
-    this.#db.run('UPDATE runs SET parentWorkerId = NULL WHERE parentWorkerId IN (SELECT id FROM workers WHERE runId = ?)', id);
-    this.#db.run('DELETE FROM runs WHERE id = ?', id);
-    this.#db.run('DELETE FROM journal WHERE runId = ?', id);
-    this.#db.forgetCached();
   }
 }

@@ -5,16 +5,19 @@ import { Dispatches } from './dispatches.ts';
 import { Journal } from './journal.ts';
 import { Messages } from './messages.ts';
 import { openDatabase } from './open.ts';
-import { Peers } from './peers.ts';
 import { PinIndex } from './pins.ts';
+import { Pruning } from './pruning.ts';
 import { Questions } from './questions.ts';
 import { Receipts } from './receipts.ts';
 import { Refusals } from './refusals.ts';
+import { Remotes } from './remotes.ts';
 import { Runs } from './runs.ts';
+import { Texts } from './texts.ts';
 import { Workers } from './workers.ts';
 
 export interface Store {
   db: Database;
+  texts: Texts;
   pins: PinIndex;
   runs: Runs;
   workers: Workers;
@@ -26,25 +29,29 @@ export interface Store {
   refusals: Refusals;
   journal: Journal;
   receipts: Receipts;
-  peers: Peers;
+  remotes: Remotes;
+  pruning: Pruning;
 }
 
 export function openStore(path: string): Store {
   const db = new Database(openDatabase(path));
   const pins = new PinIndex(db);
+  const texts = new Texts(db);
   return {
     db,
+    texts,
     pins,
     runs: new Runs(db, pins),
     workers: new Workers(db, pins),
     agents: new Agents(db),
-    dispatches: new Dispatches(db),
+    dispatches: new Dispatches(db, texts),
     assignments: new Assignments(db),
-    questions: new Questions(db),
-    messages: new Messages(db),
-    refusals: new Refusals(db),
-    journal: new Journal(db),
-    receipts: new Receipts(db),
-    peers: new Peers(db),
+    questions: new Questions(db, texts),
+    messages: new Messages(db, texts),
+    refusals: new Refusals(db, texts),
+    journal: new Journal(db, texts),
+    receipts: new Receipts(db, texts),
+    remotes: new Remotes(db),
+    pruning: new Pruning(db),
   };
 }

@@ -1,32 +1,41 @@
 import { Cache } from './cache.ts';
-import type { Database } from './database.ts';
+import { type Database, existing } from './database.ts';
 import type { PinIndex } from './pins.ts';
+import { UNPRUNED } from './pruning.ts';
 
 export interface WorkerPin {
   incarnation: string;
   paneRoot: string | null;
-  tmuxServer: string | null;
-  tmuxServerPid: number | null;
+  paneServer: string | null;
+  paneServerPid: number | null;
 }
 
 export interface WorkerRow {
   id: string;
   runId: string;
   name: string;
-  peerId: string | null;
+  remoteId: string | null;
   host: string | null;
   incarnation: string | null;
   pid: number | null;
   pane: string | null;
   paneRoot: string | null;
-  tmuxServer: string | null;
-  tmuxServerPid: number | null;
+  paneServer: string | null;
+  paneServerPid: number | null;
   launched: number;
   logFile: string | null;
   presence: 'present' | 'exited' | 'released';
   /** Set while a far host has yet to say how a start, adopt or rebind went. */
   placing: number;
   placementError: string | null;
+}
+
+/** A worker that runs here may belong to another host's run, and one of our own runs may be behind a link. */
+export type Whereabouts = { is: 'local' } | { is: 'far'; linkId: string } | { is: 'guest'; homeId: string };
+
+export function whereIs({ remoteId, host }: Pick<WorkerRow, 'remoteId' | 'host'>): Whereabouts {
+  if (remoteId === null) return { is: 'local' };
+  return host === null ? { is: 'guest', homeId: remoteId } : { is: 'far', linkId: remoteId };
 }
 
 export class Workers {
@@ -45,7 +54,7 @@ export class Workers {
   }
 
   get(id: string): WorkerRow {
-    return this.find(id) as WorkerRow;
+    return existing(this.find(id));
   }
 
   /** The newest to have had the name. */
@@ -55,8 +64,11 @@ export class Workers {
 
   isNameKnown(name: string): boolean {
     return (
-      this.#db.get('SELECT 1 FROM workers WHERE name = ? UNION ALL SELECT 1 FROM distantNames WHERE name = ?', name, name) !==
-      undefined
+      this.#db.get(
+        `SELECT 1 FROM workers WHERE name = ? AND ${UNPRUNED} UNION ALL SELECT 1 FROM distantNames WHERE name = ? AND ${UNPRUNED}`,
+        name,
+        name,
+      ) !== undefined
     );
   }
 
@@ -77,7 +89,7 @@ export class Workers {
     return this.#db.all(
       `SELECT workers.* FROM dispatches INDEXED BY dispatches_by_end CROSS JOIN workers ON workers.id = workerId
        WHERE endedAt IS NULL AND host IS NULL
-         AND (pid IN (SELECT value FROM json_each(?)) OR (pane = ? AND tmuxServerPid IS ?))
+         AND (pid IN (SELECT value FROM json_each(?)) OR (pane = ? AND paneServerPid IS ?))
        ORDER BY workers.rowid DESC`,
       JSON.stringify(pids),
       pane?.id ?? null,
@@ -96,20 +108,26 @@ export class Workers {
     return this.#db.all("SELECT * FROM workers WHERE runId = ? AND presence = 'present' ORDER BY rowid", runId);
   }
 
+  launchedHere(): WorkerRow[] {
+    return this.#db.all(
+      "SELECT * FROM workers INDEXED BY workers_present WHERE presence = 'present' AND launched AND host IS NULL",
+    );
+  }
+
   latestExited(runId: string, limit: number): string[] {
     const sql = "SELECT id FROM workers WHERE runId = ? AND presence = 'exited' ORDER BY rowid DESC LIMIT ?";
     return this.#db.all<{ id: string }>(sql, runId, limit).map(({ id }) => id);
   }
 
-  presentAt(peerId: string): WorkerRow[] {
-    return this.#db.all("SELECT * FROM workers WHERE peerId = ? AND presence = 'present'", peerId);
+  presentAt(remoteId: string): WorkerRow[] {
+    return this.#db.all("SELECT * FROM workers WHERE remoteId = ? AND presence = 'present'", remoteId);
   }
 
   /** The links that have a live worker of this run behind them. */
   linksOf(runId: string): string[] {
     const sql =
-      "SELECT DISTINCT peerId FROM workers INDEXED BY workers_present WHERE presence = 'present' AND peerId > '' AND runId = ?";
-    return this.#db.all<{ peerId: string }>(sql, runId).map(({ peerId }) => peerId);
+      "SELECT DISTINCT remoteId FROM workers INDEXED BY workers_present WHERE presence = 'present' AND remoteId > '' AND runId = ?";
+    return this.#db.all<{ remoteId: string }>(sql, runId).map(({ remoteId }) => remoteId);
   }
 
   logFiles(runId: string): string[] {
@@ -120,7 +138,7 @@ export class Workers {
     return rows.map(({ logFile }) => logFile);
   }
 
-  add(worker: Pick<WorkerRow, 'id' | 'runId' | 'name' | 'peerId' | 'host'>): WorkerRow {
+  add(worker: Pick<WorkerRow, 'id' | 'runId' | 'name' | 'remoteId' | 'host'>): WorkerRow {
     this.#db.insert('workers', worker);
     return this.get(worker.id);
   }
@@ -143,7 +161,7 @@ export class Workers {
 
   unpin(id: string): void {
     this.#db.run('DELETE FROM formerPins WHERE workerId = ?', id);
-    this.update(id, { incarnation: null, paneRoot: null, tmuxServer: null, presence: 'released' });
+    this.update(id, { incarnation: null, paneRoot: null, paneServer: null, presence: 'released' });
     this.#pins.invalidate();
   }
 }

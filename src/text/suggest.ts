@@ -1,11 +1,11 @@
 import { distance } from 'fastest-levenshtein';
 
 /** " Did you mean X?" for the nearest candidate, or nothing when none is near. */
-export function didYouMean(typed: string, candidates: Iterable<string>): string {
+export function didYouMean(given: string, candidates: Iterable<string>): string {
   let best: string | undefined;
-  let bestDistance = Math.max(2, Math.floor(typed.length / 3)) + 1;
+  let bestDistance = Math.max(2, Math.floor(given.length / 3)) + 1;
   for (const candidate of candidates) {
-    const apart = distance(typed.toLowerCase(), candidate.toLowerCase());
+    const apart = distance(given.toLowerCase(), candidate.toLowerCase());
     if (apart < bestDistance) [best, bestDistance] = [candidate, apart];
   }
   return best === undefined ? '' : ` Did you mean ${best}?`;

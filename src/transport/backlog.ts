@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import Queue from 'yocto-queue';
 
 const TICK_MS = 25;
 // Counted in turns of the event loop, and more of them than a commit is ever put off: a busy daemon is not a stalled one.
@@ -18,9 +19,7 @@ interface Taker {
 export class Backlog {
   readonly #socket: Socket;
   readonly #taker: Taker;
-  /** Those before the front have been taken, and let go. */
-  readonly #bodies: (Buffer | null)[] = [];
-  #front = 0;
+  readonly #bodies = new Queue<Buffer>();
   #idleTicks = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -31,7 +30,7 @@ export class Backlog {
   }
 
   get isEmpty(): boolean {
-    return this.#bodies.length === 0;
+    return this.#bodies.size === 0;
   }
 
   get isStalled(): boolean {
@@ -39,7 +38,7 @@ export class Backlog {
   }
 
   add(body: Buffer): void {
-    this.#bodies.push(body);
+    this.#bodies.enqueue(body);
     this.advance();
   }
 
@@ -49,10 +48,7 @@ export class Backlog {
 
   advance(): void {
     if (this.#socket.destroyed) return;
-    while (this.#front < this.#bodies.length && this.#taker.take(this.#bodies[this.#front] as Buffer)) {
-      this.#bodies[this.#front++] = null;
-    }
-    if (this.#front === this.#bodies.length) this.#front = this.#bodies.length = 0;
+    while (!this.isEmpty && this.#taker.take(this.#bodies.peek() as Buffer)) this.#bodies.dequeue();
     if (this.isEmpty && !this.#taker.isBusy()) {
       if (this.#socket.isPaused()) this.#socket.resume();
       return;

@@ -1,5 +1,4 @@
 import { expect } from 'vitest';
-import { WORKER_TOOLS } from '../../protocol/agents.ts';
 import { METHODS } from '../../protocol/methods.ts';
 import { test } from '../support/world.ts';
 import { openMcp } from './support.ts';
@@ -8,7 +7,16 @@ test("only the worker's tools are offered unless more are asked for, and listing
   const player = await world.script('agent');
   const mcp = await openMcp(player);
   const tools = await mcp.tools();
-  expect(tools.map(({ name }) => name)).toEqual([...WORKER_TOOLS]);
+  expect(tools.map(({ name }) => name)).toEqual([
+    'brief',
+    'whoami',
+    'worker_done',
+    'heartbeat',
+    'escalation',
+    'ask',
+    'decision_gate',
+    'inbox',
+  ]);
   const { inputSchema } = tools.find(({ name }) => name === 'worker_done');
   expect(inputSchema.required).toEqual(['outcome']);
   expect(Object.keys(inputSchema.properties)).toEqual(Object.keys(METHODS.worker_done.params.omit({ hint: true }).shape));

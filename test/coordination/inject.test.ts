@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
-import { paste } from '../../src/panes/typing.ts';
+import { paste } from '../../src/panes/tmux/typing.ts';
 import { kill, until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 

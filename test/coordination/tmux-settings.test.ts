@@ -1,6 +1,6 @@
 import { copyFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { parsePane } from '../../src/panes/tmux.ts';
+import { parsePane } from '../../src/panes/tmux/commands.ts';
 import { test } from '../support/world.ts';
 
 test('starts at once into one new session all get a window there, also where unattached sessions are destroyed', async ({

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { testKernel } from '../../src/daemon/self-test.ts';
+import { testKernel } from '../../src/daemon/server/self-test.ts';
 import { darwinKernel } from '../../src/identity/darwin.ts';
 import { linuxKernel } from '../../src/identity/linux.ts';
 import { needPidNamespace } from '../support/programs.ts';

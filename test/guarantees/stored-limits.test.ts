@@ -2,7 +2,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { LIMITS } from '../../protocol/limits.ts';
-import { openLog } from '../../src/daemon/log.ts';
+import { openLog } from '../../src/daemon/server/log.ts';
 import { chainOf } from '../../src/identity/ancestry.ts';
 import { Processes } from '../../src/identity/processes.ts';
 import { openStore } from '../../src/store/store.ts';

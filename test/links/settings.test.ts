@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { forLink } from '../../src/relay/ssh.ts';
+import { forLink } from '../../src/daemon/links/home/ssh.ts';
 import { FarHost } from '../support/hosts.ts';
 import { kill } from '../support/processes.ts';
 import { appears } from '../support/scenes.ts';

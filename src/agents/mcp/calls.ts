@@ -1,5 +1,9 @@
 // A tool call is its method's call, but for two things: it ends before the agent gives up on it, and it consumes nothing itself.
+
+import { TRAITS } from '../../../protocol/method-traits.ts';
 import type { Method, Result } from '../../../protocol/methods.ts';
+import { METHODS } from '../../../protocol/methods.ts';
+import { isBlocking } from '../../../protocol/traits.ts';
 import type { Client } from '../../client/client.ts';
 
 type Arguments = Record<string, unknown>;
@@ -12,10 +16,6 @@ export interface Outcome {
 
 function stillWaiting(result: object, tool: Method, resume: Arguments): Outcome {
   return { result: { ...result, stillWaiting: true, next: `Still waiting. Call ${tool} again with ${JSON.stringify(resume)}.` } };
-}
-
-function blocks(method: Method, args: Arguments): boolean {
-  return ['ask', 'wait', 'brief', 'status'].includes(method) || (method === 'log' && args.timeoutMs !== undefined);
 }
 
 /** A stop goes on without us, and its grace may be longer than an agent waits. */
@@ -41,8 +41,10 @@ export async function callTool(
   if (method === 'stop') return stop(client, args, signal, maxWaitMs);
   const { timeoutMs: asked = maxWaitMs, ...rest } = args;
   // A timeout that is no number goes on to the daemon, which says what is wrong with it.
-  const timeout = blocks(method, args) && { timeoutMs: typeof asked === 'number' ? Math.min(asked, maxWaitMs) : asked };
-  const params = { ...args, ...timeout, ...(['inbox', 'ask', 'decision_gate'].includes(method) && { keep: true }) };
+  const timeout = isBlocking(TRAITS[method], args) && {
+    timeoutMs: typeof asked === 'number' ? Math.min(asked, maxWaitMs) : asked,
+  };
+  const params = { ...args, ...timeout, ...('keep' in METHODS[method].params.shape && { keep: true }) };
   const result = await (client.call as (method: Method, params: object, options: object) => Promise<object>)(method, params, {
     signal,
   });

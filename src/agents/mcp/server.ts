@@ -1,12 +1,13 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
+import { toolsFor } from '../../../protocol/method-traits.ts';
 import type { Method } from '../../../protocol/methods.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { Client } from '../../client/client.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import { callTool } from './calls.ts';
-import { toolNames, toolOf } from './tools.ts';
+import { toolOf } from './tools.ts';
 import { AcknowledgingTransport } from './transport.ts';
 
 export interface McpOptions {
@@ -28,14 +29,14 @@ function toolResult(value: object, isError: boolean): CallToolResult {
 
 function unknownTool(name: string, offered: Method[]): SaidsoError {
   const message = `There is no tool ${name.slice(0, 100)} here.`;
-  return toolNames(true).includes(name as Method)
+  return toolsFor('coordinators').includes(name as Method)
     ? new SaidsoError('method_not_found', message, "The coordinator's tools are offered only by: saidso mcp --coordinator")
     : new SaidsoError('method_not_found', message + didYouMean(name.slice(0, 100), offered), 'List the tools.');
 }
 
 /** Serves on the standard streams until the agent closes them. No daemon is started before the first call. */
 export async function serveMcp({ home, coordinator, maxWaitMs }: McpOptions): Promise<void> {
-  const offered = toolNames(coordinator);
+  const offered = toolsFor(coordinator ? 'coordinators' : 'workers');
   const transport = new AcknowledgingTransport();
   const server = new Server({ name: 'saidso', version: VERSION }, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
   const calls = new Set<Promise<unknown>>();

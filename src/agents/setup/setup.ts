@@ -18,7 +18,7 @@ export interface SetupResult {
 
 /** Only lines that differ are shown: the rest of the file may hold keys. */
 function linesOnlyIn(text: string | undefined, other: string | undefined): string[] {
-  const bare = (line: string): string => line.trim().replace(/^[\]},\s]+|[\]},\s]+$/g, '');
+  const bare = (line: string): string => line.trim().replace(/^[\]},\s]+|(?<![\]},\s])[\]},\s]+$/g, '');
   const known = new Set(other?.split(/\r\n|\r|\n/).map(bare));
   return (text?.split(/\r\n|\r|\n/) ?? []).filter((line) => /saidso|DISABLE_AGENT_VIEW/.test(line) && !known.has(bare(line)));
 }

@@ -90,16 +90,16 @@ export const demoVerb: Verb = {
   operands: [],
   options: {},
   example: 'saidso demo',
-  async run(typed) {
+  async run(args) {
     const stage = new Stage();
-    const narrator = new Narrator(typed.has('json'));
+    const narrator = new Narrator(args.has('json'));
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stage.strike().finally(() => process.exit(1)));
     try {
       await play(stage, narrator);
     } finally {
       await stage.strike();
     }
-    typed.print(
+    args.print(
       { steps: narrator.steps },
       () => '\nEvery step went as it should. The daemon, the workers and their home are gone.',
     );

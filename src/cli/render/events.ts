@@ -104,7 +104,7 @@ function gist(detail: LogEntry['detail']): string {
 
 export function renderLog({ entries }: Result<'log'>): string {
   const rows = entries.map(({ at, action, worker, actor, detail }) => {
-    const by = actor ? `by ${describeActor(actor)}` : 'noticed';
+    const by = `by ${actor ? describeActor(actor) : 'the daemon'}`;
     return [paint('dim', `${at.slice(0, 19)}Z`), action.padEnd(14), (worker ?? '-').padEnd(8), by, paint('dim', gist(detail))]
       .join(' ')
       .trimEnd();

@@ -22,7 +22,7 @@ export function indent(text: string): string {
 }
 
 export function oneLine(text: string): string {
-  return text.trim().replace(/\s*[\n\t]\s*/g, ' ');
+  return text.trim().replace(/\s+/g, (space) => (/[\n\t]/.test(space) ? ' ' : space));
 }
 
 export function lines(...parts: (string | false | null | undefined)[]): string {

@@ -1,3 +1,4 @@
+import cliTruncate from 'cli-truncate';
 import stringWidth from 'string-width';
 import { type Colour, paint } from './style.ts';
 
@@ -5,21 +6,10 @@ export type Cell = string | { text: string; colour: Colour | undefined };
 
 const GAP = 2;
 const NARROWEST = 6;
-let segmenter: Intl.Segmenter | undefined;
-
 /** Cuts between whole characters, by the columns that they take on a terminal. */
 export function clip(text: string, width: number): string {
   // No character is narrower than a sixteenth of its length, so the rest of a long text cannot matter.
-  const start = text.slice(0, width * 16);
-  if (start === text && stringWidth(text) <= width) return text;
-  segmenter ??= new Intl.Segmenter();
-  let [kept, used] = ['', 1];
-  for (const { segment } of segmenter.segment(start)) {
-    used += stringWidth(segment);
-    if (used > width) break;
-    kept += segment;
-  }
-  return `${kept}…`;
+  return cliTruncate(text.length > width * 16 ? `${text.slice(0, width * 16).toWellFormed()}…` : text, width);
 }
 
 function textOf(cell: Cell | undefined): string {

@@ -7,10 +7,10 @@ import type { Invocation } from '../invocation.ts';
 import { renderChecks, renderSetup } from '../render/agents.ts';
 import type { Verb } from '../verb.ts';
 
-function agentOf(typed: Invocation): AgentName {
-  const given = typed.operand(0);
+function agentOf(args: Invocation): AgentName {
+  const given = args.operand(0);
   const agent = AGENTS.find((name) => name === given.trim().toLowerCase());
-  if (!agent) throw typed.misuse(`AGENT is one of ${AGENTS.join(', ')}, and not "${given}".${didYouMean(given, AGENTS)}`);
+  if (!agent) throw args.misuse(`AGENT is one of ${AGENTS.join(', ')}, and not "${given}".${didYouMean(given, AGENTS)}`);
   return agent;
 }
 
@@ -25,9 +25,9 @@ export const agentVerbs: Verb[] = [
       undo: { help: 'Take it all out again' },
     },
     example: 'saidso setup claude --dry-run',
-    async run(typed) {
-      const wiring = wiringFor(typed.home, process.env, typed.has('coordinator'));
-      typed.print(setUp(agentOf(typed), wiring, { undo: typed.has('undo'), dryRun: typed.has('dry-run') }), renderSetup);
+    async run(args) {
+      const wiring = wiringFor(args.home, process.env, args.has('coordinator'));
+      args.print(setUp(agentOf(args), wiring, { undo: args.has('undo'), dryRun: args.has('dry-run') }), renderSetup);
     },
   },
   {
@@ -36,10 +36,10 @@ export const agentVerbs: Verb[] = [
     operands: [],
     options: {},
     example: 'saidso doctor',
-    async run(typed) {
-      const checks = await diagnose(typed.home, process.env);
+    async run(args) {
+      const checks = await diagnose(args.home, process.env);
       const ok = checks.every(({ status }) => status !== 'failed');
-      typed.print({ ok, checks }, renderChecks);
+      args.print({ ok, checks }, renderChecks);
       return ok ? 0 : 1;
     },
   },

@@ -4,11 +4,11 @@ import { describeDaemon, restartDaemon, stopDaemon } from '../../client/control.
 import type { Invocation } from '../invocation.ts';
 import type { Verb } from '../verb.ts';
 
-async function status(typed: Invocation): Promise<undefined> {
-  const daemon = await describeDaemon(typed.home);
-  if (!daemon) return typed.print({ running: false, pid: null }, () => 'Not running.');
+async function status(args: Invocation): Promise<undefined> {
+  const daemon = await describeDaemon(args.home);
+  if (!daemon) return args.print({ running: false, pid: null }, () => 'Not running.');
   const fault = daemon.version === VERSION ? describeFlaws(daemon.flaws ?? []) : `This command is ${VERSION}.`;
-  return typed.print(
+  return args.print(
     { running: true, ...daemon, warning: fault && `${fault} ${RESTART_ADVICE}` },
     ({ pid, version, home }) => `Running: pid ${pid}, version ${version}, home ${home}`,
   );
@@ -29,9 +29,9 @@ export const daemonVerbs: Verb[] = [
     operands: [],
     options: {},
     example: 'saidso daemon restart',
-    async run(typed) {
-      await restartDaemon(typed.home);
-      return status(typed);
+    async run(args) {
+      await restartDaemon(args.home);
+      return status(args);
     },
   },
   {
@@ -40,9 +40,9 @@ export const daemonVerbs: Verb[] = [
     operands: [],
     options: {},
     example: 'saidso daemon stop',
-    async run(typed) {
-      const pid = await stopDaemon(typed.home);
-      typed.print({ running: false, pid }, () => (pid === null ? 'Not running.' : `Stopped pid ${pid}.`));
+    async run(args) {
+      const pid = await stopDaemon(args.home);
+      args.print({ running: false, pid }, () => (pid === null ? 'Not running.' : `Stopped pid ${pid}.`));
     },
   },
 ];

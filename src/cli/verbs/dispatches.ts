@@ -1,22 +1,22 @@
-// The verbs that hand out tasks, talk to workers, and end dispatches.
 import type { Params } from '../../../protocol/methods.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
 import type { Invocation } from '../invocation.ts';
 import { dispatchLine } from '../render/dispatch.ts';
 import { lines } from '../render/style.ts';
-import { type Option, RUN_OPTION, type Verb } from '../verb.ts';
+import type { Option } from '../syntax.ts';
+import { RUN_OPTION, type Verb } from '../verb.ts';
 
 export const TIMING_OPTIONS: Record<string, Option> = {
   'start-timeout': { value: 'D', help: 'Raise start_unknown if it has not called by then (default: 2m)' },
   'silent-after': { value: 'D', help: 'Raise silent after this long without a call (default: 10m)' },
 };
 
-export function timingOf(typed: Invocation): Pick<Params<'dispatch'>, 'startTimeoutMs' | 'silentAfterMs'> {
-  return { startTimeoutMs: typed.durationMs('start-timeout'), silentAfterMs: typed.durationMs('silent-after') };
+export function timingOf(args: Invocation): Pick<Params<'dispatch'>, 'startTimeoutMs' | 'silentAfterMs'> {
+  return { startTimeoutMs: args.durationMs('start-timeout'), silentAfterMs: args.durationMs('silent-after') };
 }
 
-function targetOf(typed: Invocation): Pick<Params<'stop'>, 'dispatch' | 'run'> {
-  return { dispatch: typed.operand(0), run: typed.value('run') };
+function targetOf(args: Invocation): Pick<Params<'stop'>, 'dispatch' | 'run' | 'short'> {
+  return { dispatch: args.operand(0), run: args.value('run'), short: args.short };
 }
 
 function renderChanged({ dispatch }: { dispatch: Dispatch }): string {
@@ -31,38 +31,15 @@ export const dispatchVerbs: Verb[] = [
     operands: ['NAME', 'TEXT'],
     options: { inject: { help: 'Type a pointer to the brief at its prompt, if that is safe' }, ...TIMING_OPTIONS, ...RUN_OPTION },
     example: "saidso dispatch api 'Now add tests for it'",
-    async run(typed) {
-      const params = { name: typed.operand(0), inject: typed.has('inject'), run: typed.value('run'), ...timingOf(typed) };
-      typed.print(await typed.call('dispatch', { ...params, task: typed.text(typed.operand(1)) }), renderChanged);
-    },
-  },
-  {
-    name: 'reply',
-    summary: "Answer a worker's question",
-    operands: ['QUESTION', 'TEXT'],
-    options: RUN_OPTION,
-    example: 'saidso reply 01JFZ8Q7R5M3X9V2B4N6K8T0CD 8080',
-    async run(typed) {
-      const params = { question: typed.operand(0), answer: typed.text(typed.operand(1)), run: typed.value('run') };
-      typed.print(await typed.call('reply', params), ({ question }) => `answered ${question.worker}`);
-    },
-  },
-  {
-    name: 'tell',
-    summary: "Put a message in a worker's inbox",
-    operands: ['[NAME]', 'TEXT'],
-    options: { all: { help: 'Every live worker of the run, in place of NAME' }, ...RUN_OPTION },
-    example: "saidso tell api 'Use port 8080'",
-    async run(typed) {
-      const all = typed.has('all');
-      if (typed.operands.length !== (all ? 1 : 2)) throw typed.misuse('tell needs NAME and TEXT, or --all and TEXT.');
+    async run(args) {
       const params = {
-        all,
-        name: all ? undefined : typed.operand(0),
-        text: typed.text(typed.operand(all ? 0 : 1)),
-        run: typed.value('run'),
+        name: args.operand(0),
+        inject: args.has('inject'),
+        run: args.value('run'),
+        short: args.short,
+        ...timingOf(args),
       };
-      typed.print(await typed.call('tell', params), ({ messages }) => `told ${messages.map(({ worker }) => worker).join(', ')}`);
+      args.print(await args.call('dispatch', { ...params, task: args.text(args.operand(1)) }), renderChanged);
     },
   },
   {
@@ -71,8 +48,8 @@ export const dispatchVerbs: Verb[] = [
     operands: ['DISPATCH'],
     options: { grace: { value: 'D', help: 'The time between SIGTERM and SIGKILL (default: 10s)' }, ...RUN_OPTION },
     example: 'saidso stop api --grace 30s',
-    run: async (typed) =>
-      typed.print(await typed.call('stop', { ...targetOf(typed), graceMs: typed.durationMs('grace') }), renderChanged),
+    run: async (args) =>
+      args.print(await args.call('stop', { ...targetOf(args), graceMs: args.durationMs('grace') }), renderChanged),
   },
   {
     name: 'abandon',
@@ -80,8 +57,8 @@ export const dispatchVerbs: Verb[] = [
     operands: ['DISPATCH'],
     options: { reason: { value: 'TEXT', help: 'Why, for the record' }, ...RUN_OPTION },
     example: "saidso abandon api --reason 'No longer needed'",
-    run: async (typed) =>
-      typed.print(await typed.call('abandon', { ...targetOf(typed), reason: typed.text(typed.value('reason')) }), renderChanged),
+    run: async (args) =>
+      args.print(await args.call('abandon', { ...targetOf(args), reason: args.text(args.value('reason')) }), renderChanged),
   },
   {
     name: 'retry',
@@ -93,9 +70,9 @@ export const dispatchVerbs: Verb[] = [
       ...RUN_OPTION,
     },
     example: 'saidso retry api --worker api2',
-    async run(typed) {
-      typed.print(
-        await typed.call('retry', { ...targetOf(typed), worker: typed.value('worker'), force: typed.has('force') }),
+    async run(args) {
+      args.print(
+        await args.call('retry', { ...targetOf(args), worker: args.value('worker'), force: args.has('force') }),
         renderChanged,
       );
     },
@@ -106,9 +83,9 @@ export const dispatchVerbs: Verb[] = [
     operands: ['REFUSAL'],
     options: { dispatch: { value: 'ID', help: 'The dispatch, if the report named none' }, ...RUN_OPTION },
     example: 'saidso accept 01JFZ8Q7R5M3X9V2B4N6K8T0CD',
-    async run(typed) {
-      const params = { refusal: typed.operand(0), dispatch: typed.value('dispatch'), run: typed.value('run') };
-      typed.print(await typed.call('accept', params), renderChanged);
+    async run(args) {
+      const params = { refusal: args.operand(0), dispatch: args.value('dispatch'), run: args.value('run'), short: args.short };
+      args.print(await args.call('accept', params), renderChanged);
     },
   },
 ];

@@ -10,9 +10,9 @@ const PATIENCE_MS = 3000;
 /** The exit status with which a background hook wakes Claude Code. */
 const REWAKE = 2;
 
-function agentOf(typed: Invocation): HookedAgent {
-  const agent = HOOKED_AGENTS.find((name) => name === typed.operand(0));
-  if (!agent) throw typed.misuse(`AGENT is one of ${HOOKED_AGENTS.join(', ')}, and not "${typed.operand(0)}".`);
+function agentOf(args: Invocation): HookedAgent {
+  const agent = HOOKED_AGENTS.find((name) => name === args.operand(0));
+  if (!agent) throw args.misuse(`AGENT is one of ${HOOKED_AGENTS.join(', ')}, and not "${args.operand(0)}".`);
   return agent;
 }
 
@@ -28,12 +28,12 @@ function quietly(work: () => Promise<void>): Promise<undefined> {
   });
 }
 
-async function wakeClaude(typed: Invocation): Promise<number> {
+async function wakeClaude(args: Invocation): Promise<number> {
   // Without a terminal, Claude Code runs this hook in the foreground, and would wait for it.
   if (process.env.CLAUDE_CODE_ENTRYPOINT?.startsWith('sdk')) return 0;
   let status = 0;
   await quietly(async () => void (await readEvent()));
-  await awaitNews(typed.home, (text) => {
+  await awaitNews(args.home, (text) => {
     write(2, `${text}\n`);
     status = REWAKE;
   }).catch(() => {});
@@ -46,11 +46,11 @@ export const hookVerb: Verb = {
   operands: ['AGENT'],
   options: {},
   example: 'saidso hook claude < event.json',
-  run(typed) {
-    const agent = agentOf(typed);
+  run(args) {
+    const agent = agentOf(args);
     return quietly(async () => {
       const event = await readEvent();
-      if (event) await answerHook(agent, event, typed.home, print);
+      if (event) await answerHook(agent, event, args.home, print);
     });
   },
 };
@@ -61,8 +61,8 @@ export const wakeVerb: Verb = {
   operands: ['AGENT'],
   options: {},
   example: 'saidso wake claude < event.json',
-  run(typed) {
-    if (agentOf(typed) === 'claude') return wakeClaude(typed);
-    return quietly(async () => announceEvents((await readEvent()) ?? {}, typed.home, print));
+  run(args) {
+    if (agentOf(args) === 'claude') return wakeClaude(args);
+    return quietly(async () => announceEvents((await readEvent()) ?? {}, args.home, print));
   },
 };

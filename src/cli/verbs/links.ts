@@ -1,9 +1,6 @@
 import type { Result } from '../../../protocol/methods.ts';
-import { RELAY_MARKER } from '../../../protocol/version.ts';
-import { relay } from '../../client/relay.ts';
 import { lines, oneLine } from '../render/style.ts';
 import { type Cell, table } from '../render/table.ts';
-import { write } from '../streams.ts';
 import type { Verb } from '../verb.ts';
 
 function renderLinks({ links }: Result<'link_list'>): string {
@@ -31,10 +28,10 @@ export const linkVerbs: Verb[] = [
     takesCommand: true,
     options: {},
     example: 'saidso link add build -- docker exec -i build saidso relay',
-    async run(typed) {
-      const command = typed.command.length > 0 ? typed.command : undefined;
-      const params = { name: typed.operand(0), command, cwd: process.cwd(), env: process.env as Record<string, string> };
-      typed.print(await typed.call('link_add', params), ({ link }) => `link ${link.name} is ${link.state}`);
+    async run(args) {
+      const command = args.command.length > 0 ? args.command : undefined;
+      const params = { name: args.operand(0), command, cwd: process.cwd(), env: process.env as Record<string, string> };
+      args.print(await args.call('link_add', params), ({ link }) => `link ${link.name} is ${link.state}`);
     },
   },
   {
@@ -43,7 +40,7 @@ export const linkVerbs: Verb[] = [
     operands: [],
     options: {},
     example: 'saidso link list',
-    run: async (typed) => typed.print(await typed.call('link_list', {}), renderLinks),
+    run: async (args) => args.print(await args.call('link_list', {}), renderLinks),
   },
   {
     name: 'link remove',
@@ -51,23 +48,7 @@ export const linkVerbs: Verb[] = [
     operands: ['NAME'],
     options: {},
     example: 'saidso link remove build',
-    run: async (typed) =>
-      typed.print(await typed.call('link_remove', { name: typed.operand(0) }), ({ link }) => `removed link ${link.name}`),
+    run: async (args) =>
+      args.print(await args.call('link_remove', { name: args.operand(0) }), ({ link }) => `removed link ${link.name}`),
   },
 ];
-
-export const relayVerb: Verb = {
-  name: 'relay',
-  summary: 'Be the far end of a link, on standard input and output',
-  operands: [],
-  options: {},
-  example: 'saidso link add build -- ssh -T build saidso relay --home /srv/saidso',
-  async run(typed) {
-    if (process.stdin.isTTY) {
-      // A home learns of the terminal from what it does to the marker's line ends.
-      write(1, RELAY_MARKER);
-      throw typed.misuse('relay is run by a link, and cannot work through a terminal. Use ssh -T, or exec without -t.');
-    }
-    await relay(typed.home);
-  },
-};

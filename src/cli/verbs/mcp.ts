@@ -12,11 +12,11 @@ export const mcpVerb: Verb = {
     'max-wait': { value: 'D', help: 'How long a tool blocks before it returns "still waiting" (default: 50s)' },
   },
   example: 'saidso mcp --home ~/.saidso',
-  async run(typed) {
+  async run(args) {
     const options = {
-      home: typed.home.directory,
-      coordinator: typed.has('coordinator'),
-      maxWaitMs: typed.durationMs('max-wait') ?? MAX_WAIT_MS,
+      home: args.home.directory,
+      coordinator: args.has('coordinator'),
+      maxWaitMs: args.durationMs('max-wait') ?? MAX_WAIT_MS,
     };
     await (await import('../../agents/mcp/server.ts')).serveMcp(options);
   },

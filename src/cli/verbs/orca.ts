@@ -1,21 +1,13 @@
 // The worker's messages, as prompts written for Orca spell them.
+
 import { OUTCOMES, type Outcome } from '../../../protocol/states.ts';
+import { CLAIM, claimOf, ORCA_ADDRESS, ORCA_CLAIM } from '../claim.ts';
 import { STANDARD_INPUT } from '../input.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Verb } from '../verb.ts';
-import {
-  CLAIM,
-  claimOf,
-  escalate,
-  heartbeat,
-  OPTIONS,
-  ORCA_ADDRESS,
-  ORCA_CLAIM,
-  PHASE,
-  printAnswer,
-  readInbox,
-  report,
-} from './messages.ts';
+import { readInbox } from './mail.ts';
+import { OPTIONS, printAnswer } from './questions.ts';
+import { escalate, heartbeat, PHASE, report } from './reports.ts';
 
 const TYPES = ['worker_done', 'heartbeat', 'escalation', 'decision_gate'] as const;
 
@@ -28,11 +20,11 @@ interface Payload {
   rest: string | undefined;
 }
 
-function payloadOf(typed: Invocation): Payload {
-  const malformed = (why: string): Error => typed.misuse(`--payload ${why}. For example: {"filesModified": ["src/api.ts"]}`);
+function payloadOf(args: Invocation): Payload {
+  const malformed = (why: string): Error => args.misuse(`--payload ${why}. For example: {"filesModified": ["src/api.ts"]}`);
   let value: unknown;
   try {
-    value = JSON.parse(typed.value('payload') || '{}');
+    value = JSON.parse(args.value('payload') || '{}');
   } catch {
     throw malformed('is not valid JSON');
   }
@@ -51,45 +43,45 @@ function payloadOf(typed: Invocation): Payload {
   };
 }
 
-function bodyOf(typed: Invocation): string | undefined {
-  const file = typed.value('body-file');
-  if (file === undefined) return typed.text(typed.value('body'));
-  if (typed.has('body')) throw typed.misuse('Give --body or --body-file, and not both.');
-  return typed.read(file === '-' ? STANDARD_INPUT : file);
+function bodyOf(args: Invocation): string | undefined {
+  const file = args.value('body-file');
+  if (file === undefined) return args.text(args.value('body'));
+  if (args.has('body')) throw args.misuse('Give --body or --body-file, and not both.');
+  return args.read(file === '-' ? STANDARD_INPUT : file);
 }
 
-function outcomeOf(typed: Invocation, payload: Payload): Outcome {
-  const flag = typed.choice('outcome', OUTCOMES);
+function outcomeOf(args: Invocation, payload: Payload): Outcome {
+  const flag = args.choice('outcome', OUTCOMES);
   const member = OUTCOMES.find((outcome) => outcome === payload.outcome?.trim().toLowerCase());
   if (payload.outcome !== undefined && (!member || (flag && flag !== member))) {
-    throw typed.misuse(`The outcome in --payload is "${payload.outcome}", where ${flag ?? OUTCOMES.join(' or ')} belongs.`);
+    throw args.misuse(`The outcome in --payload is "${payload.outcome}", where ${flag ?? OUTCOMES.join(' or ')} belongs.`);
   }
   // Orca's older prompts have no outcome, and tell a worker that could not finish to begin its subject so.
-  return flag ?? member ?? (/^\W*failed/i.test(typed.value('subject') ?? '') ? 'failed' : 'succeeded');
+  return flag ?? member ?? (/^\W*failed/i.test(args.value('subject') ?? '') ? 'failed' : 'succeeded');
 }
 
-async function send(typed: Invocation): Promise<undefined> {
-  const type = typed.choice('type', TYPES);
-  if (!type) throw typed.misuse(`send needs --type: ${TYPES.join(', ')}.`);
-  const payload = payloadOf(typed);
-  const claim = claimOf(typed, payload.dispatch);
-  if (type === 'heartbeat') return heartbeat(typed, { phase: typed.value('phase') ?? payload.phase, ...claim });
-  const text = [typed.value('subject'), bodyOf(typed), payload.rest].filter(Boolean).join('\n\n');
+async function send(args: Invocation): Promise<undefined> {
+  const type = args.choice('type', TYPES);
+  if (!type) throw args.misuse(`send needs --type: ${TYPES.join(', ')}.`);
+  const payload = payloadOf(args);
+  const claim = claimOf(args, payload.dispatch);
+  if (type === 'heartbeat') return heartbeat(args, { phase: args.value('phase') ?? payload.phase, ...claim });
+  const text = [args.value('subject'), bodyOf(args), payload.rest].filter(Boolean).join('\n\n');
   if (type === 'worker_done') {
-    const files = [...(typed.list('files-modified') ?? []), ...(typed.values('report-path') ?? []), ...payload.files];
-    return report(typed, {
-      outcome: outcomeOf(typed, payload),
+    const files = [...(args.list('files-modified') ?? []), ...(args.values('report-path') ?? []), ...payload.files];
+    return report(args, {
+      outcome: outcomeOf(args, payload),
       summary: text,
       files: [...new Set(files.filter(Boolean))],
       ...claim,
     });
   }
-  if (!['subject', 'body', 'body-file'].some((name) => typed.has(name)))
-    throw typed.misuse(`send --type ${type} needs --subject or --body.`);
-  if (type === 'escalation') return escalate(typed, { text, ...claim });
+  if (!['subject', 'body', 'body-file'].some((name) => args.has(name)))
+    throw args.misuse(`send --type ${type} needs --subject or --body.`);
+  if (type === 'escalation') return escalate(args, { text, ...claim });
   return printAnswer(
-    typed,
-    await typed.call('decision_gate', { question: text, options: typed.list('options'), keep: true, ...claim }),
+    args,
+    await args.call('decision_gate', { question: text, options: args.list('options'), keep: true, ...claim }),
   );
 }
 
@@ -113,7 +105,7 @@ export const orcaVerbs: Verb[] = [
       ...ORCA_CLAIM,
     },
     example: "saidso send --type worker_done --subject 'Done' --body 'All tests pass'",
-    isReport: (typed) => typed.choice('type', TYPES) === 'worker_done',
+    isReport: (args) => args.choice('type', TYPES) === 'worker_done',
     run: send,
   },
   {

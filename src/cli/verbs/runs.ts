@@ -3,7 +3,8 @@ import type { Run } from '../../../protocol/objects.ts';
 import { plural } from '../../text/quote.ts';
 import { age, lines } from '../render/style.ts';
 import { table } from '../render/table.ts';
-import type { Option, Verb } from '../verb.ts';
+import type { Option } from '../syntax.ts';
+import type { Verb } from '../verb.ts';
 
 const PIN: Option = { value: 'PID', help: 'The ancestor of this command that is to own the run' };
 
@@ -27,11 +28,8 @@ export const runVerbs: Verb[] = [
     operands: ['[NAME]'],
     options: { pin: PIN },
     example: 'saidso run create nightly --pin $$',
-    async run(typed) {
-      typed.print(
-        await typed.call('run_create', { name: typed.operands[0], pin: typed.integer('pin'), transient: true }),
-        renderRun,
-      );
+    async run(args) {
+      args.print(await args.call('run_create', { name: args.operands[0], pin: args.integer('pin'), transient: true }), renderRun);
     },
   },
   {
@@ -40,7 +38,7 @@ export const runVerbs: Verb[] = [
     operands: [],
     options: {},
     example: 'saidso run list',
-    run: async (typed) => typed.print(await typed.call('run_list', {}), renderRuns),
+    run: async (args) => args.print(await args.call('run_list', {}), renderRuns),
   },
   {
     name: 'run takeover',
@@ -48,9 +46,9 @@ export const runVerbs: Verb[] = [
     operands: ['RUN'],
     options: { force: { help: 'Even while its coordinator lives' }, pin: PIN },
     example: 'saidso run takeover nightly',
-    async run(typed) {
-      const params = { run: typed.operand(0), force: typed.has('force'), pin: typed.integer('pin'), transient: true };
-      typed.print(await typed.call('run_takeover', params), renderRun);
+    async run(args) {
+      const params = { run: args.operand(0), force: args.has('force'), pin: args.integer('pin'), transient: true };
+      args.print(await args.call('run_takeover', params), renderRun);
     },
   },
   {
@@ -59,11 +57,11 @@ export const runVerbs: Verb[] = [
     operands: [],
     options: { 'older-than': { value: 'D', help: 'Only runs in which nothing has happened for this long' } },
     example: 'saidso prune --older-than 7d',
-    async run(typed) {
-      const olderThanMs = typed.durationMs('older-than');
-      if (olderThanMs === undefined) throw typed.misuse('prune needs --older-than D.');
+    async run(args) {
+      const olderThanMs = args.durationMs('older-than');
+      if (olderThanMs === undefined) throw args.misuse('prune needs --older-than D.');
       const kept = 'A run stays while it has an active dispatch, a live worker, or a live coordinator with unread events.';
-      typed.print(await typed.call('prune', { olderThanMs }), ({ runs }) =>
+      args.print(await args.call('prune', { olderThanMs }), ({ runs }) =>
         lines(`removed ${plural(runs.length, 'run')}`, runs.length === 0 && kept),
       );
     },

@@ -10,14 +10,13 @@ export const serveVerb: Verb = {
     'started-by': { value: 'PID', help: 'For commands that start a daemon: a better-placed caller may then replace it' },
   },
   example: 'saidso serve --home ~/.saidso',
-  async run(typed) {
-    const { home } = typed;
-    const replace = typed.value('replace') === 'any' ? 'any' : typed.integer('replace');
-    // biome-ignore lint/style/noRestrictedImports: here the command line hands its process over to the daemon
+  async run(args) {
+    const { home } = args;
+    const replace = args.value('replace') === 'any' ? 'any' : args.integer('replace');
     const { serve } = await import('../../daemon/serve.ts');
-    await serve(home, { claim: typed.has('claim'), replace, startedBy: typed.integer('started-by') });
+    await serve(home, { claim: args.has('claim'), replace, startedBy: args.integer('started-by') });
     try {
-      typed.print({ running: true, pid: process.pid }, () => `Serving on ${home.socket} (pid ${process.pid}).`);
+      args.print({ running: true, pid: process.pid }, () => `Serving on ${home.socket} (pid ${process.pid}).`);
     } catch {
       // The command that started us has gone, and others may be connected already.
     }

@@ -1,12 +1,13 @@
 import { hash } from 'node:crypto';
-import { signalToStop } from '../stopping.ts';
 import type { Appliers } from './entry.ts';
+import { publish } from './subscribers.ts';
+import { isInReach } from './views.ts';
 
 type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended';
 
 export const dispatchAppliers: Appliers<Handled> = {
   dispatched(entry, { dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs }) {
-    const { store, worker, daemon } = entry;
+    const { store, worker } = entry;
     const taskDigest = hash('sha256', task);
     const row = {
       id,
@@ -18,11 +19,11 @@ export const dispatchAppliers: Appliers<Handled> = {
       startTimeoutMs,
       silentAfterMs,
     };
-    const dispatch = store.dispatches.add(row, task);
+    store.dispatches.add(row, task);
     entry.assign(id);
     entry.note('dispatched', id, { taskDigest, attempt });
-    store.db.afterCommit(() => daemon.deadlines.watch(dispatch));
-    // It crossed the news of the exit on a link.
+    publish(entry.ctx, 'moved', id);
+    // The home gave this task before it heard that the worker had exited.
     if (worker.presence !== 'present') entry.move(id, 'exited');
   },
 
@@ -41,11 +42,11 @@ export const dispatchAppliers: Appliers<Handled> = {
   },
 
   stop_asked(entry, { dispatch, graceMs }) {
-    const { worker, store, daemon } = entry;
-    const signalled = worker.launched === 1 && (worker.host === null || daemon.links.isUp(worker.peerId));
+    const { worker, ctx } = entry;
+    const signalled = worker.launched === 1 && isInReach(ctx, worker);
     if (!entry.move(dispatch, signalled ? 'stop_signalled' : 'stop_unsignalled')) return;
     entry.note('stop_asked', dispatch, { graceMs, signalled });
-    if (signalled) store.db.afterCommit(() => signalToStop(daemon, worker, dispatch, graceMs));
+    if (signalled) publish(ctx, 'stopping', worker, dispatch, graceMs);
   },
 
   stop_unproven(entry, { dispatch }) {

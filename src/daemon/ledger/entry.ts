@@ -1,39 +1,39 @@
 import type { Change, ChangeOf } from '../../../protocol/changes.ts';
 import type { EventDetail, EventType } from '../../../protocol/events.ts';
-import type { Actor } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
 import { type Input, nextState } from '../../rules/states.ts';
-import type { DispatchRow } from '../../store/dispatches.ts';
+import type { DispatchPatch } from '../../store/dispatches.ts';
 import type { Store } from '../../store/store.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import type { Daemon } from '../daemon.ts';
+import type { Actor, Context } from '../context.ts';
+import { publish } from './subscribers.ts';
 
 export type Appliers<T extends Change['type']> = { [Type in T]: (entry: Entry, change: ChangeOf<Type>) => void };
 
 /** One change to one worker, as it is being written. */
 export class Entry {
-  readonly daemon: Daemon;
+  readonly ctx: Context;
   readonly store: Store;
   /** As it was before the change. */
   readonly worker: WorkerRow;
-  readonly actor: Actor | null;
+  readonly #actor: Actor;
 
-  constructor(daemon: Daemon, worker: WorkerRow, actor: Actor | null) {
-    this.daemon = daemon;
-    this.store = daemon.store;
+  constructor(ctx: Context, actor: Actor, worker: WorkerRow) {
+    this.ctx = ctx;
+    this.store = ctx.store;
     this.worker = worker;
-    this.actor = actor;
+    this.#actor = actor;
   }
 
   /** Puts an input through the state table. Returns whether the dispatch moved. */
-  move(id: string, input: Input, patch: Partial<DispatchRow> = {}): boolean {
-    const { dispatches, questions, db } = this.store;
+  move(id: string, input: Input, patch: DispatchPatch = {}): boolean {
+    const { dispatches, questions } = this.store;
     const state = nextState(dispatches.get(id).state, input);
     if (!state) return false;
     const now = Date.now();
     dispatches.update(id, { ...patch, state, changedAt: now, endedAt: isFinal(state) ? now : null });
     if (isFinal(state)) questions.closeAll(id);
-    else db.afterCommit(() => this.daemon.deadlines.watch(dispatches.get(id)));
+    else publish(this.ctx, 'moved', id);
     return true;
   }
 
@@ -51,11 +51,11 @@ export class Entry {
   /** For the coordinator. */
   raise<T extends EventType>(type: T, dispatchId: string | null, detail: EventDetail<T>): void {
     this.#write(type, dispatchId, detail, true);
-    this.store.db.afterCommit(() => this.daemon.waiters.wake(this.worker.runId));
+    publish(this.ctx, 'news', this.worker.runId);
   }
 
   #write(action: string, dispatchId: string | null, detail: object, isEvent: boolean): void {
     const { runId, name } = this.worker;
-    this.store.journal.add({ runId, action, dispatchId, worker: name, actor: this.actor, detail }, isEvent);
+    this.store.journal.add({ runId, action, dispatchId, worker: name, actor: this.#actor.signature, detail }, isEvent);
   }
 }

@@ -1,11 +1,11 @@
 import type { Change } from '../../../protocol/changes.ts';
-import type { Actor } from '../../../protocol/objects.ts';
-import type { Daemon } from '../daemon.ts';
-import { forward } from '../links/outbox.ts';
+import type { Actor, Context, Notices } from '../context.ts';
 import { agentAppliers } from './agents.ts';
 import { dispatchAppliers } from './dispatches.ts';
 import { type Appliers, Entry } from './entry.ts';
+import { forward } from './outbox.ts';
 import { reportAppliers } from './reports.ts';
+import { publish } from './subscribers.ts';
 import { talkAppliers } from './talk.ts';
 import { workerAppliers } from './workers.ts';
 
@@ -18,9 +18,10 @@ const APPLIERS: Appliers<Change['type']> = {
 };
 
 /** Writes a change that has been decided, with its events and audit trail. Every change to a worker passes here. */
-export function record(daemon: Daemon, workerId: string, change: Change, actor: Actor | null): void {
-  const entry = new Entry(daemon, daemon.store.workers.get(workerId), actor);
-  (APPLIERS[change.type] as (entry: Entry, change: Change) => void)(entry, change);
-  forward(daemon, entry.worker, change, actor);
-  daemon.store.db.afterCommit(() => daemon.waiters.wake(workerId));
+export function record(ctx: Context, actor: Actor, workerId: string, change: Change): void {
+  const worker = ctx.store.workers.get(workerId);
+  (APPLIERS[change.type] as (entry: Entry, change: Change) => void)(new Entry(ctx, actor, worker), change);
+  forward(ctx, actor, worker, change);
+  publish(ctx, change.type, ...([worker, change] as Notices[Change['type']]));
+  publish(ctx, 'news', workerId);
 }

@@ -1,23 +1,18 @@
-import type { QuestionRow } from '../../store/questions.ts';
-import { questionView } from '../views.ts';
 import type { Appliers } from './entry.ts';
-
-// Time for a parked `ask` to take its answer, which counts as a call, before silence is looked at again.
-const HEARING_MS = 1000;
+import { questionView } from './views.ts';
 
 export const talkAppliers: Appliers<'asked' | 'answered' | 'escalated' | 'told' | 'mail_read'> = {
   asked(entry, { dispatch, question: id, text, options }) {
     const { questions, dispatches } = entry.store;
-    questions.add(id, dispatch, text, options);
-    // It crossed the end of its dispatch on a link.
+    questions.add(entry.worker.runId, { id, dispatchId: dispatch, text, options });
+    // A far host took this question before it heard that the home had ended the dispatch.
     if (dispatches.get(dispatch).endedAt !== null) questions.closeAll(dispatch);
-    else entry.raise('question', dispatch, { question: questionView(entry.daemon, questions.find(id) as QuestionRow) });
+    else entry.raise('question', dispatch, { question: questionView(entry.ctx, questions.get(id)) });
   },
 
   answered(entry, { dispatch, question, answer }) {
-    entry.store.questions.update(question, { answer, stage: 'answered' });
+    entry.store.questions.answer(entry.worker.runId, question, answer);
     entry.note('answered', dispatch, { question });
-    entry.store.db.afterCommit(() => entry.daemon.deadlines.arm(Date.now() + HEARING_MS));
   },
 
   escalated(entry, { dispatch, text }) {
@@ -25,7 +20,7 @@ export const talkAppliers: Appliers<'asked' | 'answered' | 'escalated' | 'told' 
   },
 
   told(entry, { message, text }) {
-    entry.store.messages.add(message, entry.worker.id, text);
+    entry.store.messages.add(entry.worker.runId, message, entry.worker.id, text);
     entry.note('told', null, { message });
   },
 

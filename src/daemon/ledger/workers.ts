@@ -1,10 +1,9 @@
 import type { Appliers, Entry } from './entry.ts';
 
 function markExited(entry: Entry, reason: string | null): void {
-  const { store, worker, daemon } = entry;
+  const { store, worker } = entry;
   const dispatch = store.dispatches.activeOf(worker.id);
   store.workers.update(worker.id, { presence: 'exited' });
-  store.db.afterCommit(() => daemon.tickets.revoke(worker.id));
   const wasAskedToStop = dispatch?.state === 'stopping' || dispatch?.state === 'stop_unknown';
   const hasMoved = dispatch && entry.move(dispatch.id, 'exited', wasAskedToStop ? { settledBy: 'coordinator' } : {});
   // A stop in flight is answered by its own reply.
@@ -50,9 +49,7 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
   },
 
   released(entry) {
-    const { store, worker, daemon } = entry;
-    store.workers.unpin(worker.id);
+    entry.store.workers.unpin(entry.worker.id);
     entry.note('released', null);
-    store.db.afterCommit(() => worker.incarnation && daemon.exits.unwatch(worker.incarnation));
   },
 };

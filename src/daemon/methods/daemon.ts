@@ -1,28 +1,30 @@
+import type { daemonMethods } from '../../../protocol/methods/daemon.ts';
 import { openRpcDocument } from '../../../protocol/openrpc.ts';
+import { FEATURES } from '../../../protocol/traits.ts';
 import { VERSION } from '../../../protocol/version.ts';
-import type { Handlers } from '../call.ts';
+import type { Handlers } from '../rpc/call.ts';
 
 let document: ReturnType<typeof openRpcDocument> | undefined;
 
-export const daemonHandlers: Handlers<'daemon_status' | 'daemon_stop' | 'rpc.discover'> = {
-  async daemon_status({ daemon, session }, { urgent = false }) {
-    const { home, processes, connections, waiters, fitness } = daemon;
-    const flaws = fitness.flawsFor(session.peerPid);
+export const daemonHandlers: Handlers<keyof typeof daemonMethods> = {
+  async daemon_status({ ctx, services: { server, fitness }, actor }, { urgent = false }) {
+    const flaws = fitness.flawsFor(actor.pid);
     return {
       pid: process.pid,
       version: VERSION,
-      home: home.directory,
-      identity: processes.kernel.host.identity,
-      connections,
-      parked: waiters.parked,
+      features: [...FEATURES],
+      home: ctx.home.directory,
+      identity: ctx.processes.kernel.host.identity,
+      connections: server.connections,
+      parked: server.parked(),
       flaws,
-      wantsSuccessor: fitness.wantsSuccessor(session.peerPid, flaws, urgent),
+      wantsSuccessor: fitness.wantsSuccessor(actor.pid, flaws, urgent),
     };
   },
 
-  async daemon_stop({ daemon, actor }) {
-    daemon.log.info({ peer: actor.pid }, 'asked to stop');
-    setImmediate(daemon.requestShutdown);
+  async daemon_stop({ ctx, services, actor }) {
+    ctx.log.info({ peer: actor.pid }, 'asked to stop');
+    setImmediate(services.server.stop);
     return { pid: process.pid };
   },
 

@@ -1,117 +1,123 @@
-import type { ChangeOf } from '../../../protocol/changes.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
-import type { Params } from '../../../protocol/methods.ts';
+import type { dispatchMethods } from '../../../protocol/methods/dispatches.ts';
+import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
-import type { DispatchRow } from '../../store/dispatches.ts';
-import { newId } from '../../store/ids.ts';
-import type { WorkerRow } from '../../store/workers.ts';
-import { quote } from '../../text/quote.ts';
-import type { Call, Handlers } from '../call.ts';
-import { inject } from '../injecting.ts';
-import { record } from '../ledger/record.ts';
-import { uplinkTo, whenDelivered } from '../links/remote-workers.ts';
-import { ownedDispatch, ownedRun, requirePresent, workerIn } from '../scope.ts';
-import { dispatchView } from '../views.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
+import { onlyMatch, ownedDispatch, ownedRun, ownedWorker, requireOwner, workerIn } from '../access/lookup.ts';
+import type { Requester } from '../context.ts';
+import { dispatchView } from '../ledger/dispatch-views.ts';
+import { awaitOrders, injectOnItsHost, requireFarFeatures } from '../links/home/orders.ts';
+import { type Call, type Handlers, withWarning } from '../rpc/call.ts';
+import { giveTask, requireFree, retryTask, taskOrder } from '../workers/assigning.ts';
+import { abandon, acceptRefusal, askToStop } from '../workers/ending.ts';
 
-type Terms = Pick<Params<'dispatch'>, 'startTimeoutMs' | 'silentAfterMs'> &
-  Partial<Pick<DispatchRow, 'firstAttempt' | 'attempt'>>;
-
-const INJECTION_PATIENCE_MS = 20_000;
-
-export function requireIdle({ store }: Call, worker: WorkerRow): WorkerRow {
-  const active = store.dispatches.activeOf(worker.id);
-  if (!active) return worker;
-  const next = `Wait for its report, or: saidso abandon ${active.id}`;
-  throw new SaidsoError('conflict', `Worker ${worker.name} still has dispatch ${active.id}, which is ${active.state}.`, next);
+async function delivered<T extends { dispatch: Dispatch }>({ ctx, services }: Call, result: T): Promise<T> {
+  return withWarning(result, await awaitOrders(ctx, services.links, [result.dispatch.workerId]));
 }
 
-export function taskOrder(task: string, terms: Terms): ChangeOf<'dispatched'> {
-  const id = newId();
-  const {
-    startTimeoutMs = DEFAULTS.startTimeoutMs,
-    silentAfterMs = DEFAULTS.silentAfterMs,
-    firstAttempt = id,
-    attempt = 1,
-  } = terms;
-  return { type: 'dispatched', dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs };
+/** `body` returns the id of the dispatch that the caller is shown. */
+async function changeDispatch(call: Call, body: (actor: Requester) => string): Promise<{ dispatch: Dispatch }> {
+  return delivered(call, await call.change((actor) => ({ dispatch: dispatchView(call.ctx, body(actor), call.form) })));
 }
 
-export function giveTask(call: Call, worker: WorkerRow, order: ChangeOf<'dispatched'>): Dispatch {
-  requirePresent(call, requireIdle(call, worker));
-  if (worker.peerId !== null && worker.launched && call.store.peers.hasQueued(worker.peerId, worker.id, 'stop_asked')) {
-    const message = `A stop of ${worker.name} is still on its way to ${worker.host}, and would end this task too.`;
-    throw new SaidsoError('conflict', message, 'Give the task to another worker.');
-  }
-  record(call.daemon, worker.id, order, call.actor);
-  return dispatchView(call.daemon, order.dispatch);
+/** A full disk does not prevent the signals. The stop still fails, because nothing of it is on disk yet. */
+async function stopDespite(
+  { ctx, services, actor }: Call,
+  error: unknown,
+  params: Params<'stop'>,
+  graceMs: number,
+): Promise<never> {
+  if (!(error instanceof SaidsoError) || error.code !== 'storage_failed') throw error;
+  const { id, workerId, state } = ownedDispatch(ctx, actor, params);
+  const worker = ctx.store.workers.get(workerId);
+  if (!admitsCalls(state) || !worker.launched || whereIs(worker).is === 'far') throw error;
+  const hasGone = await services.stops.stopUnrecorded(actor, worker, id, graceMs);
+  const fate = `Worker ${worker.name} was signalled all the same, and ${hasGone ? 'has exited' : 'is still running'}.`;
+  throw new SaidsoError(
+    error.code,
+    `${error.message} ${fate}`,
+    'Free some space or make it writable. The stop is recorded then.',
+  );
 }
 
-function isLive({ state, endedAt }: DispatchRow): boolean {
-  return endedAt === null && state !== 'exited';
-}
-
-/** Why only --force may retry this task, if that is so. */
-function objectionToRetry(attempts: DispatchRow[]): string | undefined {
-  const standing = attempts.find((attempt) => isLive(attempt) || attempt.state === 'succeeded');
-  if (standing) return `Attempt ${standing.attempt} at this task (${standing.id}) is ${standing.state}.`;
-  return attempts.length >= DEFAULTS.failedAttempts ? `This task has failed ${attempts.length} times.` : undefined;
-}
-
-/** The worker that is to try again. */
-function checkRetry(call: Call, old: DispatchRow, attempts: DispatchRow[], params: Params<'retry'>): WorkerRow {
-  const { runs, workers } = call.store;
-  if (isLive(old))
-    throw new SaidsoError('conflict', `Dispatch ${old.id} is ${old.state}, and may yet report.`, `saidso abandon ${old.id}`);
-  const worker = workerIn(call, runs.get(old.runId), params.worker ?? workers.get(old.workerId).name);
-  const objection = objectionToRetry(attempts);
-  const again = (name: string): string => `saidso retry ${old.id} --worker ${name}${objection ? ' --force' : ''}`;
-  if (worker.presence !== 'present')
-    throw new SaidsoError('conflict', `Worker ${worker.name} is gone, and a retry needs a live one.`, again('NAME'));
-  requireIdle(call, worker);
-  if (objection && !params.force)
-    throw new SaidsoError('conflict', objection, `To go ahead anyway: ${again(quote(worker.name))}`);
-  return worker;
-}
-
-/** With no dispatch, only checks that typing would be safe. */
-async function injectOnItsHost(call: Call, worker: WorkerRow, dispatch?: string): Promise<void> {
-  if (worker.peerId === null) return inject(call.daemon, worker, dispatch);
-  const link = await uplinkTo(call, worker.peerId);
-  // The line points to a dispatch, which must be there first.
-  if (dispatch) await whenDelivered(call, worker.peerId, INJECTION_PATIENCE_MS);
-  await link.request('relay_inject', { worker: worker.id, dispatch });
-}
-
-export const dispatchHandlers: Handlers<'dispatch' | 'retry'> = {
-  dispatch(call, params) {
-    const findWorker = (): WorkerRow =>
-      requirePresent(call, requireIdle(call, workerIn(call, ownedRun(call, params.run), params.name)));
-    const change = () =>
-      call.change(() => ({
-        dispatch: giveTask(call, findWorker(), taskOrder(params.task, params)),
-        injected: false,
-      }));
-    if (!params.inject) return change();
-    return call.preparedChange(findWorker, async () => {
-      await injectOnItsHost(call, await call.step(findWorker));
+export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
+  async dispatch(call, params) {
+    const { ctx, services } = call;
+    const find = (actor: Requester): WorkerRow => {
+      const worker = requireFree(ctx, actor, ownedWorker(ctx, actor, params));
+      requireFarFeatures(ctx, worker.remoteId, call.needs);
+      return worker;
+    };
+    const change = (): Promise<Result<'dispatch'>> =>
+      call.change((actor) => {
+        const id = giveTask(ctx, actor, find(actor), taskOrder(params.task, params));
+        return { dispatch: dispatchView(ctx, id, call.form), injected: false };
+      });
+    const changeAndType = async (): Promise<Result<'dispatch'>> => {
+      await injectOnItsHost(ctx, services.links, await call.step(find));
       const { dispatch } = await change();
-      if (!call.wasReplayed) await injectOnItsHost(call, call.store.workers.get(dispatch.workerId), dispatch.id);
+      if (!call.wasReplayed) await injectOnItsHost(ctx, services.links, ctx.store.workers.get(dispatch.workerId), dispatch.id);
       return { dispatch, injected: !call.wasReplayed };
-    });
+    };
+    return delivered(call, await (params.inject ? call.preparedChange(find, changeAndType) : change()));
   },
 
   retry(call, params) {
-    const { store, daemon } = call;
-    return call.change(() => {
-      const old = ownedDispatch(call, params.dispatch, params.run);
-      const attempts = store.dispatches.attemptsAt(old.firstAttempt);
-      const worker = checkRetry(call, old, attempts, params);
-      if (old.state === 'exited')
-        record(daemon, old.workerId, { type: 'ended', dispatch: old.id, reason: 'retried', report: null }, call.actor);
-      return {
-        dispatch: giveTask(call, worker, taskOrder(store.dispatches.task(old.id), { ...old, attempt: attempts.length + 1 })),
-      };
+    const { ctx } = call;
+    const { runs, workers } = ctx.store;
+    return changeDispatch(call, (actor) => {
+      const old = ownedDispatch(ctx, actor, params);
+      const worker = workerIn(ctx, actor, runs.get(old.runId), params.worker ?? workers.get(old.workerId).name);
+      requireFarFeatures(ctx, worker.remoteId, call.needs);
+      return retryTask(ctx, actor, old, worker, params.force ?? false);
+    });
+  },
+
+  async stop(call, params) {
+    const { ctx, services } = call;
+    const { graceMs = DEFAULTS.stopGraceMs } = params;
+    const { remoteId } = await call.step((actor) => ctx.store.workers.get(ownedDispatch(ctx, actor, params).workerId));
+    if (remoteId && services.links.find(remoteId)) await services.links.opened(remoteId);
+    const { id, workerId } = await call
+      .change((actor) => {
+        const dispatch = ownedDispatch(ctx, actor, params);
+        askToStop(ctx, actor, dispatch, graceMs);
+        return { id: dispatch.id, workerId: dispatch.workerId };
+      })
+      .catch((error) => stopDespite(call, error, params, graceMs));
+    const look = (): Result<'stop'> | undefined =>
+      ctx.store.dispatches.get(id).state === 'stopping' ? undefined : { dispatch: dispatchView(ctx, id, call.form) };
+    return delivered(call, await call.until([workerId], undefined, look));
+  },
+
+  abandon(call, params) {
+    return changeDispatch(call, (actor) => {
+      const dispatch = ownedDispatch(call.ctx, actor, params);
+      abandon(call.ctx, actor, dispatch, params.reason ?? null);
+      return dispatch.id;
+    });
+  },
+
+  accept(call, { refusal: given, dispatch: target, run }) {
+    const { ctx } = call;
+    const { refusals, dispatches } = ctx.store;
+    return changeDispatch(call, (actor) => {
+      const refusal = onlyMatch(refusals.startingWith(given), 'refusal', given, 'saidso status --all');
+      // Another run's refusal is not the caller's to take, whichever dispatch it would settle.
+      if (refusal.dispatchId) requireOwner(ctx, actor, dispatches.get(refusal.dispatchId).runId);
+      else ownedRun(ctx, actor, run);
+      const named = target ?? refusal.dispatchId;
+      if (named === null) {
+        const next = refusal.outcome
+          ? `saidso accept ${refusal.id} --dispatch ID`
+          : 'It is of no report. See: saidso status --all';
+        throw new SaidsoError('invalid_params', `Refusal ${refusal.id} named no dispatch.`, next);
+      }
+      const dispatch = ownedDispatch(ctx, actor, { dispatch: named, run });
+      acceptRefusal(ctx, actor, refusal, dispatch);
+      return dispatch.id;
     });
   },
 };

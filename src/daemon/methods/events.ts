@@ -1,52 +1,67 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
-import type { Handlers } from '../call.ts';
-import { ownedRun, readableRun, requireOwner } from '../scope.ts';
-import { questionView } from '../views.ts';
+import type { eventMethods } from '../../../protocol/methods/events.ts';
+import { formThatFits } from '../../store/texts.ts';
+import { ownedRun, readableRun, requireOwner } from '../access/lookup.ts';
+import { questionView } from '../ledger/views.ts';
+import type { Handlers } from '../rpc/call.ts';
 
 const REMINDERS = 100;
 
-export const eventHandlers: Handlers<'wait' | 'wait_ack' | 'log'> = {
+export const eventHandlers: Handlers<keyof typeof eventMethods> = {
   async wait(call, params) {
-    const { store, daemon } = call;
-    const runId = await call.step(() => ownedRun(call, params.run).id);
-    return call.until([runId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (isLast) => {
+    const { ctx } = call;
+    const { journal, questions, dispatches } = ctx.store;
+    const runId = await call.step((actor) => ownedRun(ctx, actor, params.run).id);
+    return call.until([runId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (actor, isLast) => {
       // Checked at every look: a takeover ends the former owner's wait, and an orphan hears nothing.
-      const { cursor } = requireOwner(call, runId);
+      const { cursor } = requireOwner(ctx, actor, runId);
       const after = params.after ?? cursor;
-      const events = store.journal.events(runId, after);
+      const events = journal.events(runId, after);
       if (events.length === 0 && !isLast) return undefined;
-      const openQuestions = store.questions.openIn(runId, REMINDERS).map((question) => questionView(daemon, question));
-      const ids = new Set(events.flatMap(({ dispatch }) => dispatch ?? []));
-      const dispatches = [...ids].map((id) => ({ id, state: store.dispatches.get(id).state }));
-      return { run: runId, events, cursor: events.at(-1)?.seq ?? after, openQuestions, dispatches };
+      const open = questions.openIn(runId, REMINDERS);
+      const form = formThatFits(
+        open.flatMap(({ text, options }) => [text, options]),
+        call.form,
+      );
+      return {
+        run: runId,
+        events,
+        cursor: events.at(-1)?.seq ?? after,
+        openQuestions: open.map((question) => questionView(ctx, question, form)),
+        dispatches: [...new Set(events.flatMap(({ dispatch }) => dispatch ?? []))].map((id) => ({
+          id,
+          state: dispatches.get(id).state,
+        })),
+      };
     });
   },
 
-  wait_ack(call, params) {
-    const { runs, journal } = call.store;
-    return call.step(() => {
-      const { id } = ownedRun(call, params.run);
-      if (params.cursor > journal.lastEventSeq(id)) {
+  wait_ack(call, { run, cursor }) {
+    const { runs, journal } = call.ctx.store;
+    return call.step((actor) => {
+      const { id } = ownedRun(call.ctx, actor, run);
+      if (cursor > journal.lastEventSeq(id)) {
         throw new SaidsoError(
           'invalid_params',
-          `This run has no event as late as ${params.cursor}.`,
+          `This run has no event as late as ${cursor}.`,
           'Pass the cursor that wait returned.',
         );
       }
-      runs.advanceCursor(id, params.cursor);
+      runs.advanceCursor(id, cursor);
       return { cursor: runs.get(id).cursor };
     });
   },
 
-  async log(call, { run: typedRun, all, after = 0, timeoutMs = 0 }) {
-    const runId = await call.step(() => {
-      const run = all ? undefined : readableRun(call, typedRun);
+  async log(call, { run: givenRun, all, after = 0, timeoutMs = 0 }) {
+    const { ctx } = call;
+    const runId = await call.step((actor) => {
+      const run = all ? undefined : readableRun(ctx, actor, givenRun);
       if (!all && !run) throw new SaidsoError('not_found', 'You are in no run.', 'saidso log --all');
       return run?.id;
     });
-    return call.until(['any'], timeoutMs, (isLast) => {
-      const entries = call.store.journal.entries(runId, after);
+    return call.until(['any'], timeoutMs, (_actor, isLast) => {
+      const entries = ctx.store.journal.entries(runId, after, call.form);
       return entries.length > 0 || isLast ? { entries, cursor: entries.at(-1)?.seq ?? after } : undefined;
     });
   },

@@ -1,11 +1,9 @@
 import type { Method } from '../../../protocol/methods.ts';
-import type { Handlers } from '../call.ts';
-import { awaitingDelivery } from '../links/delivering.ts';
+import type { Handlers } from '../rpc/call.ts';
 import { agentHandlers } from './agents.ts';
-import { briefHandlers } from './brief.ts';
+import { briefHandlers } from './briefs.ts';
 import { daemonHandlers } from './daemon.ts';
 import { dispatchHandlers } from './dispatches.ts';
-import { endingHandlers } from './endings.ts';
 import { eventHandlers } from './events.ts';
 import { linkHandlers } from './links.ts';
 import { mailHandlers } from './mail.ts';
@@ -16,12 +14,11 @@ import { runHandlers } from './runs.ts';
 import { statusHandlers } from './status.ts';
 import { workerHandlers } from './workers.ts';
 
-export const HANDLERS: Handlers<Method> = awaitingDelivery({
+export const HANDLERS: Handlers<Method> = {
   ...agentHandlers,
   ...briefHandlers,
   ...daemonHandlers,
   ...dispatchHandlers,
-  ...endingHandlers,
   ...eventHandlers,
   ...linkHandlers,
   ...mailHandlers,
@@ -31,4 +28,4 @@ export const HANDLERS: Handlers<Method> = awaitingDelivery({
   ...runHandlers,
   ...statusHandlers,
   ...workerHandlers,
-});
+};

@@ -1,63 +1,47 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
-import type { Message } from '../../../protocol/objects.ts';
-import { verify } from '../../rules/admission.ts';
-import { newId } from '../../store/ids.ts';
-import type { MessageRow } from '../../store/messages.ts';
-import type { WorkerRow } from '../../store/workers.ts';
-import { StoreDirectory } from '../admitting.ts';
-import { runFlag } from '../advice.ts';
-import type { Call, Handlers } from '../call.ts';
-import { record } from '../ledger/record.ts';
-import { refuse } from '../refusing.ts';
-import { ownedRun, requirePresent, workerIn } from '../scope.ts';
-import { messageView } from '../views.ts';
+import type { mailMethods } from '../../../protocol/methods/mail.ts';
+import { startOf } from '../../store/texts.ts';
+import { asWorker } from '../access/admission.ts';
+import { runFlag } from '../access/advice.ts';
+import { ownedRun, requirePresent, workerIn } from '../access/lookup.ts';
+import { blockedNotices, markRead, sendMail } from '../dispatches/mail.ts';
+import { markHeard } from '../dispatches/questions.ts';
+import { messageView } from '../ledger/views.ts';
+import { awaitOrders } from '../links/home/orders.ts';
+import { type Handlers, withWarning } from '../rpc/call.ts';
 
-function asWorker<T>(call: Call, body: (workerId: string) => T): T | SaidsoError {
-  const verified = verify(call.caller, {}, new StoreDirectory(call.store));
-  return verified.verdict === 'refused' ? refuse(call, verified, {}) : body(call.caller.worker?.id as string);
-}
-
-function markRead(call: Call, workerId: string, messages: string[]): void {
-  if (messages.length > 0) record(call.daemon, workerId, { type: 'mail_read', messages }, call.actor);
-}
-
-export function sendMail({ daemon, store, actor }: Call, workerId: string, text: string): Message {
-  const id = newId();
-  record(daemon, workerId, { type: 'told', message: id, text }, actor);
-  return messageView(daemon, store.messages.find(id) as MessageRow);
-}
-
-function blockedNotices({ store }: Call, worker: WorkerRow): string[] {
-  const dispatch = store.dispatches.activeOf(worker.id);
-  const open = dispatch ? store.questions.openOf(dispatch.id) : [];
-  return open.map(
-    ({ id }) => `${worker.name} is blocked on question ${id}, and mail does not answer it: saidso reply ${id} TEXT`,
-  );
-}
-
-export const mailHandlers: Handlers<'tell' | 'inbox' | 'inbox_ack'> = {
-  tell(call, { name, all, text, run: typedRun }) {
-    return call.change(() => {
-      if ((name === undefined) === !all)
-        throw new SaidsoError('invalid_params', 'Name one worker, or all, and not both.', 'saidso tell --help');
-      const run = ownedRun(call, typedRun);
-      const workers = name === undefined ? call.store.workers.present(run.id) : [requirePresent(call, workerIn(call, run, name))];
-      const messages = workers.map((worker) => sendMail(call, worker.id, text));
-      const [message] = messages;
+export const mailHandlers: Handlers<keyof typeof mailMethods> = {
+  async tell(call, { name, all, text, run: givenRun }) {
+    const { ctx, services } = call;
+    const { workers, messages } = ctx.store;
+    if ((name === undefined) === !all)
+      throw new SaidsoError('invalid_params', 'Name one worker, or all, and not both.', 'saidso tell --help');
+    const shown = call.form === 'short' ? startOf(text) : text;
+    const result = await call.change((actor) => {
+      const run = ownedRun(ctx, actor, givenRun);
+      const readers = name === undefined ? workers.present(run.id) : [requirePresent(actor, workerIn(ctx, actor, run, name))];
+      const sent = readers.map(({ id }) => messageView(ctx, sendMail(ctx, actor, id, text), shown));
+      const [message] = sent;
       if (!message)
-        throw new SaidsoError('not_found', `Run ${run.name} has no live worker.`, `saidso status${runFlag(call, run.id)}`);
-      const warning = workers.flatMap((worker) => blockedNotices(call, worker)).join('\n');
-      return { message, messages, ...(warning && { warning }) };
+        throw new SaidsoError('not_found', `Run ${run.name} has no live worker.`, `saidso status${runFlag(actor, run.id)}`);
+      return withWarning(
+        { message, messages: sent },
+        readers.flatMap((worker) => blockedNotices(ctx, worker)).join('\n') || undefined,
+      );
     });
+    const workerIds = result.messages.flatMap(({ id }) => messages.find(id)?.workerId ?? []);
+    return withWarning(result, await awaitOrders(ctx, services.links, workerIds));
   },
 
   inbox(call, { keep }) {
-    return call.change(() =>
-      asWorker(call, (workerId) => {
-        const messages = call.store.messages.unread(workerId).map((message) => messageView(call.daemon, message));
+    const { ctx, method } = call;
+    return call.change((actor) =>
+      asWorker(ctx, actor, { method, claim: {} }, (workerId) => {
+        const messages = ctx.store.messages.unread(workerId).map((message) => messageView(ctx, message));
         if (!keep)
           markRead(
-            call,
+            ctx,
+            actor,
             workerId,
             messages.map(({ id }) => id),
           );
@@ -67,15 +51,12 @@ export const mailHandlers: Handlers<'tell' | 'inbox' | 'inbox_ack'> = {
   },
 
   inbox_ack(call, { messages, answers = [] }) {
-    const { questions, dispatches } = call.store;
-    return call.step(() =>
-      asWorker(call, (workerId) => {
-        const own = messages.filter((id) => call.store.messages.find(id)?.workerId === workerId);
-        markRead(call, workerId, own);
-        for (const question of answers.flatMap((id) => questions.find(id) ?? [])) {
-          if (dispatches.get(question.dispatchId).workerId === workerId) questions.markHeard(question.id);
-        }
-        return { unread: call.store.messages.unreadCount(workerId) };
+    const { ctx, method } = call;
+    return call.step((actor) =>
+      asWorker(ctx, actor, { method, claim: {} }, (workerId) => {
+        markRead(ctx, actor, workerId, messages);
+        markHeard(ctx, workerId, answers);
+        return { unread: ctx.store.messages.unreadCount(workerId) };
       }),
     );
   },

@@ -1,101 +1,81 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
+import type { questionMethods } from '../../../protocol/methods/questions.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
-import type { Question } from '../../../protocol/objects.ts';
-import { admit } from '../../rules/admission.ts';
-import type { DispatchRow } from '../../store/dispatches.ts';
-import { newId } from '../../store/ids.ts';
-import type { QuestionRow } from '../../store/questions.ts';
-import { admitted, StoreDirectory } from '../admitting.ts';
-import { commandOn } from '../advice.ts';
-import type { Call, Handlers } from '../call.ts';
-import { record } from '../ledger/record.ts';
-import { refusalError } from '../refusing.ts';
-import { onlyMatch, requireOwner } from '../scope.ts';
-import { questionView } from '../views.ts';
+import { admitted, requireStillAdmitted } from '../access/admission.ts';
+import { commandOn } from '../access/advice.ts';
+import { onlyMatch, requireOwner } from '../access/lookup.ts';
+import type { Context, Requester } from '../context.ts';
+import { noteSignOfLife } from '../dispatches/calls.ts';
+import { answerQuestion, markHeard, openQuestion } from '../dispatches/questions.ts';
+import { questionView } from '../ledger/views.ts';
+import { awaitOrders } from '../links/home/orders.ts';
+import { type Handlers, withWarning } from '../rpc/call.ts';
 
-/** The same words resume a question until its answer has been heard, so one given between two tries is not lost. */
-function openQuestion(call: Call, dispatch: DispatchRow, text: string, options: string[] = []): QuestionRow {
-  const earlier = call.store.questions.unheard(dispatch.id, text);
-  if (earlier) return earlier;
-  const id = newId();
-  record(call.daemon, dispatch.workerId, { type: 'asked', dispatch: dispatch.id, question: id, text, options }, call.actor);
-  return call.store.questions.find(id) as QuestionRow;
-}
-
-function hear(call: Call, question: QuestionRow, keep = false): Question {
-  if (question.stage === 'answered' && !keep) call.store.questions.markHeard(question.id);
-  return questionView(call.daemon, question);
-}
-
-function openOrResume(call: Call, params: Params<'ask'>): Result<'ask'> | SaidsoError {
+function openOrResume(ctx: Context, actor: Requester, params: Params<'ask'>): Result<'ask'> | SaidsoError {
   const { question: text, resume } = params;
   if ((text === undefined) === (resume === undefined)) {
     throw new SaidsoError('invalid_params', 'Give a question, or the id of one to resume, and not both.', 'saidso ask --help');
   }
-  const matches = resume === undefined ? [] : call.store.questions.startingWith(resume);
+  const matches = resume === undefined ? [] : ctx.store.questions.startingWith(resume);
   // A question belongs to its dispatch, so resuming one is a claim on that dispatch.
   const claim = { from: params.from, dispatch: params.dispatch || (matches.length === 1 ? matches[0]?.dispatchId : undefined) };
-  return admitted(call, claim, (dispatch) => {
+  return admitted(ctx, actor, { method: 'ask', claim }, (dispatch) => {
     const own = matches.filter(({ dispatchId }) => dispatchId === dispatch.id);
     const question = text
-      ? openQuestion(call, dispatch, text, params.options)
+      ? openQuestion(ctx, actor, dispatch, text, params.options)
       : onlyMatch(own, 'question', resume ?? '', 'Ask it again in words.');
-    return { question: questionView(call.daemon, question) };
+    // Only its id is needed later, so the receipt need not quote it.
+    return { question: questionView(ctx, question, 'short') };
   });
 }
 
-export const questionHandlers: Handlers<'ask' | 'decision_gate' | 'reply'> = {
+export const questionHandlers: Handlers<keyof typeof questionMethods> = {
   async ask(call, params) {
-    const { store, daemon } = call;
-    const opened = await call.change(() => openOrResume(call, params));
-    const claim = { dispatch: opened.question.dispatch };
-    const { workerId } = store.dispatches.get(claim.dispatch);
-    return call.until([workerId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (isLast) => {
-      // The dispatch may have ended, or been handed to another process, during the wait.
-      const admission = admit(call.caller, claim, new StoreDirectory(store));
-      if (admission.verdict === 'refused') throw refusalError(call, admission, claim);
-      const question = store.questions.find(opened.question.id) as QuestionRow;
+    const { ctx } = call;
+    const opened = await call.change((actor) => openOrResume(ctx, actor, params));
+    const { id, dispatch } = opened.question;
+    const { workerId } = ctx.store.dispatches.get(dispatch);
+    return call.until([workerId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (actor, isLast) => {
+      const target = requireStillAdmitted(ctx, actor, dispatch);
+      const question = ctx.store.questions.get(id);
       if (question.answer === null && !isLast) return undefined;
-      daemon.signs.noteCall(admission.target);
-      return { ...opened, question: hear(call, question, params.keep) };
+      noteSignOfLife(ctx, target);
+      if (!params.keep) markHeard(ctx, workerId, [id]);
+      return { ...opened, question: questionView(ctx, question) };
     });
   },
 
   decision_gate(call, params) {
-    return call.change(() =>
-      admitted(call, params, (dispatch) => ({
-        question: hear(call, openQuestion(call, dispatch, params.question, params.options), params.keep),
-      })),
+    const { ctx, method } = call;
+    return call.change((actor) =>
+      admitted(ctx, actor, { method, claim: params }, (dispatch) => {
+        const question = openQuestion(ctx, actor, dispatch, params.question, params.options);
+        if (!params.keep) markHeard(ctx, dispatch.workerId, [question.id]);
+        return { question: questionView(ctx, question) };
+      }),
     );
   },
 
-  reply(call, { question: typed, answer }) {
-    const { store, daemon } = call;
-    return call.change(() => {
-      const question = onlyMatch(store.questions.startingWith(typed), 'question', typed, '`saidso status` lists the open ones.');
-      const dispatch = store.dispatches.get(question.dispatchId);
-      requireOwner(call, dispatch.runId);
-      if (question.stage === 'closed') {
-        throw new SaidsoError(
-          'dispatch_inactive',
-          `The question closed when its dispatch became ${dispatch.state}.`,
-          `saidso show ${dispatch.id}`,
-        );
-      }
-      if (question.answer === null) {
-        record(daemon, dispatch.workerId, { type: 'answered', dispatch: dispatch.id, question: question.id, answer }, call.actor);
-      } else if (question.answer !== answer) {
-        const worker = store.workers.get(dispatch.workerId);
-        throw new SaidsoError(
-          'conflict',
-          'That question already has another answer.',
-          worker.presence === 'present'
-            ? `To correct it: ${commandOn(call, 'tell', worker, ' TEXT')}`
-            : `saidso show ${dispatch.id}`,
-        );
-      }
-      return { question: questionView(daemon, store.questions.find(question.id) as QuestionRow) };
+  async reply(call, params) {
+    const { ctx, services } = call;
+    const { questions, dispatches, workers } = ctx.store;
+    const result = await call.change((actor) => {
+      const question = onlyMatch(
+        questions.startingWith(params.question),
+        'question',
+        params.question,
+        '`saidso status` lists the open ones.',
+      );
+      const { id, runId, workerId } = dispatches.get(question.dispatchId);
+      requireOwner(ctx, actor, runId);
+      if (answerQuestion(ctx, actor, question, params.answer)) return { question: questionView(ctx, questions.get(question.id)) };
+      const worker = workers.get(workerId);
+      const next =
+        worker.presence === 'present' ? `To correct it: ${commandOn(actor, 'tell', worker, ' TEXT')}` : `saidso show ${id}`;
+      throw new SaidsoError('conflict', 'That question already has another answer.', next);
     });
+    const workerId = dispatches.find(result.question.dispatch)?.workerId;
+    return withWarning(result, await awaitOrders(ctx, services.links, workerId ? [workerId] : []));
   },
 };

@@ -1,147 +1,97 @@
-import type { ChangeOf } from '../../../protocol/changes.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
+import type { workerMethods } from '../../../protocol/methods/workers.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Worker } from '../../../protocol/objects.ts';
-import type { Placement } from '../../../protocol/placement.ts';
-import { newId } from '../../store/ids.ts';
-import type { RunRow } from '../../store/runs.ts';
+import { existingIn, launchIn } from '../../../protocol/placement.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { commandOn } from '../advice.ts';
-import type { Call, Handlers } from '../call.ts';
-import { record } from '../ledger/record.ts';
-import { afterPlacement, announceName, orderPlacement, uplinkTo } from '../links/remote-workers.ts';
-import { createRun, futureOwner } from '../ownership.ts';
-import { pinWorker } from '../pinning.ts';
-import { obtainProcess, settleTicket } from '../placing.ts';
-import { ownedRun, requirePresent, workerIn } from '../scope.ts';
-import { workerView } from '../views.ts';
-import { giveTask, requireIdle, taskOrder } from './dispatches.ts';
+import { ownedRun, ownedWorker } from '../access/lookup.ts';
+import { createRun, futureOwner } from '../access/ownership.ts';
+import type { Actor, Requester } from '../context.ts';
+import { dispatchView } from '../ledger/dispatch-views.ts';
+import { workerView } from '../ledger/views.ts';
+import { awaitOrders } from '../links/home/orders.ts';
+import { afterPlacement, type FarPlacement, farPlacer } from '../links/home/placing.ts';
+import { askerFor } from '../rpc/asker.ts';
+import { type Call, type Handlers, withWarning } from '../rpc/call.ts';
+import { giveTask, taskOrder } from '../workers/assigning.ts';
+import { hire, localPlacer, type Placer, releaseWorker, requireFreeName, requireRebindable } from '../workers/hiring.ts';
 
-type Hire = Pick<Params<'adopt'>, 'name' | 'run' | 'host' | 'transient'> & { firstTask?: ChangeOf<'dispatched'> | undefined };
+type Wanted = Omit<FarPlacement, 'needs'>;
 
-/** The run that a new worker joins; undefined if the caller has none yet, and can have one. */
-function checkHire(call: Call, hire: Hire): RunRow | undefined {
-  const { store, caller } = call;
-  if (hire.run === undefined && caller.runs.length === 0) {
-    futureOwner(call, hire);
-    return undefined;
-  }
-  const run = ownedRun(call, hire.run);
-  const holder = store.workers.named(hire.name, run.id);
-  const active = holder && store.dispatches.activeOf(holder.id);
-  if (holder?.presence === 'present') {
-    throw new SaidsoError(
-      'conflict',
-      `Worker ${hire.name} is still running.`,
-      active ? 'Choose another name.' : `Choose another name, or give it a task: ${commandOn(call, 'dispatch', holder, ' TEXT')}`,
-    );
-  }
-  if (active) {
-    throw new SaidsoError(
-      'conflict',
-      `Worker ${hire.name} has exited, and its dispatch is still active.`,
-      `saidso abandon ${active.id}`,
-    );
-  }
-  return run;
+function placerFor(call: Call, link: Placer['link'], wanted: Wanted): Placer {
+  const { ctx, services, needs } = call;
+  const { placement } = wanted;
+  if (link) return farPlacer(ctx, services.links, link, { ...wanted, needs });
+  return localPlacer(ctx, askerFor(call, placement, 'launch' in placement ? placement.launch : {}), placement);
 }
 
-/** Does the slow part of a placement, here or behind a link. Returns what completes it, inside a change. */
-async function prepare(
+/** A caller that has no run yet gets one with its first worker. */
+async function hireFor<T extends { worker: Worker }>(
   call: Call,
-  worker: Pick<WorkerRow, 'id' | 'name' | 'peerId'>,
-  placement: Placement,
-  firstTask?: Hire['firstTask'],
-): Promise<(row: WorkerRow) => void> {
-  if (worker.peerId === null) {
-    const found = await obtainProcess(call, placement, worker);
-    return (row) => pinWorker(call, row, found);
-  }
-  const withoutEnvironment = 'launch' in placement ? { launch: { ...placement.launch, env: undefined } } : placement;
-  await (await uplinkTo(call, worker.peerId)).request('relay_check', { worker: worker.id, placement: withoutEnvironment });
-  return (row) => orderPlacement(call, row, withoutEnvironment, firstTask);
-}
-
-/** Finds or starts a process, then pins it and runs `finish` in one change. */
-async function hireWorker<T extends { worker: Worker }>(
-  call: Call,
-  hire: Hire,
-  placement: Placement,
-  finish: (worker: WorkerRow) => T,
+  { name, run, host, transient }: Pick<Params<'adopt'>, 'name' | 'run' | 'host' | 'transient'>,
+  wanted: Wanted,
+  resultOf: (actor: Actor, worker: WorkerRow) => T,
 ): Promise<T> {
-  const { store, daemon } = call;
-  const { name, host = null } = hire;
-  const id = newId();
-  const prepareAndHire = async (): Promise<T> => {
-    const peerId = host === null ? null : daemon.links.named(host).id;
-    const place = await prepare(call, { id, name, peerId }, placement, hire.firstTask);
-    return call.change(() => {
-      const run = checkHire(call, hire) ?? createRun(call, store.runs.nextDefaultName(), { transient: hire.transient });
-      if (host !== null) daemon.links.named(host);
-      const worker = store.workers.add({ id, runId: run.id, name, peerId, host });
-      announceName(call, worker);
-      place(worker);
-      return finish(store.workers.get(id));
-    });
-  };
+  const { ctx, services } = call;
+  const needsRun = ({ caller }: Requester): boolean => run === undefined && caller.runs.length === 0;
   const hired = await call.preparedChange(
-    () => checkHire(call, hire),
-    () => prepareAndHire().finally(() => settleTicket(daemon, id)),
+    (actor) =>
+      needsRun(actor) ? futureOwner(ctx, actor, { transient }) : requireFreeName(ctx, actor, ownedRun(ctx, actor, run).id, name),
+    () =>
+      hire(ctx, name, placerFor(call, host === undefined ? null : services.links.named(host), wanted), (enlist) =>
+        call.change((caller) => {
+          const owner = needsRun(caller)
+            ? createRun(ctx, caller, { transient })
+            : { actor: caller, run: ownedRun(ctx, caller, run) };
+          return resultOf(owner.actor, enlist(owner.actor, owner.run.id));
+        }),
+      ),
   );
-  return afterPlacement(call, hired);
+  return afterPlacement(ctx, services.links, hired);
 }
 
-function checkRebind(call: Call, params: Params<'rebind'>): WorkerRow {
-  const worker = workerIn(call, ownedRun(call, params.run), params.name);
-  if (worker.presence === 'released') requirePresent(call, worker);
-  if (call.store.dispatches.activeOf(worker.id)?.state !== 'stopping') return worker;
-  throw new SaidsoError(
-    'conflict',
-    `Worker ${worker.name} is being stopped.`,
-    'Wait for the stop to end, then retry its dispatch on another worker.',
-  );
-}
-
-export const workerHandlers: Handlers<'start' | 'adopt' | 'rebind' | 'release'> = {
+export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   start(call, params) {
-    const { command, agent, coordinator, cwd, env, background, tmuxSession, tmuxSocket, task } = params;
-    const firstTask = task === undefined ? undefined : taskOrder(task, params);
-    const launch = { command, agent, coordinator, dispatch: firstTask?.dispatch, cwd, env, background, tmuxSession, tmuxSocket };
-    return hireWorker(call, { ...params, firstTask }, { launch }, (worker) => ({
-      worker: workerView(call.daemon, worker),
-      dispatch: firstTask ? giveTask(call, worker, firstTask) : null,
+    const { ctx } = call;
+    const firstTask = params.task === undefined ? undefined : taskOrder(params.task, params);
+    const placement = { launch: launchIn({ ...params, dispatch: firstTask?.dispatch }) };
+    return hireFor(call, params, { placement, firstTask }, (actor, worker) => ({
+      worker: workerView(ctx, worker),
+      dispatch: firstTask ? dispatchView(ctx, giveTask(ctx, actor, worker, firstTask), call.form) : null,
     }));
   },
 
   adopt(call, params) {
-    const { pane, pid, tmuxSocket } = params;
-    return hireWorker(call, params, { existing: { pane, pid, tmuxSocket } }, (worker) => ({
-      worker: workerView(call.daemon, worker),
+    return hireFor(call, params, { placement: { existing: existingIn(params) } }, (_actor, worker) => ({
+      worker: workerView(call.ctx, worker),
     }));
   },
 
   async rebind(call, params) {
-    const { pane, pid, tmuxSocket } = params;
-    const check = (): WorkerRow => checkRebind(call, params);
-    const rebound = await call.preparedChange(check, async () => {
-      const expected = await call.step(check);
-      const place = await prepare(call, expected, { existing: { pane, pid, tmuxSocket } });
-      return call.change(() => {
-        const worker = check();
+    const { ctx, services } = call;
+    const find = (actor: Requester): WorkerRow => requireRebindable(ctx, actor, ownedWorker(ctx, actor, params));
+    const rebound = await call.preparedChange(find, async () => {
+      const expected = await call.step(find);
+      const link = expected.remoteId === null ? null : { id: expected.remoteId, name: expected.host };
+      const place = await placerFor(call, link, { placement: { existing: existingIn(params) } }).prepare(expected);
+      return call.change((actor) => {
+        const worker = find(actor);
         if (worker.id !== expected.id)
           throw new SaidsoError('conflict', `The name ${worker.name} has just passed to a new worker.`, 'saidso status');
-        place(worker);
-        return { worker: workerView(call.daemon, call.store.workers.get(worker.id)) };
+        place(actor, worker);
+        return { worker: workerView(ctx, ctx.store.workers.get(worker.id)) };
       });
     });
-    return afterPlacement(call, rebound);
+    return afterPlacement(ctx, services.links, rebound);
   },
 
-  release(call, { name, run }) {
-    return call.change(() => {
-      const { id } = requireIdle(call, workerIn(call, ownedRun(call, run), name));
-      record(call.daemon, id, { type: 'released' }, call.actor);
-      return { worker: workerView(call.daemon, call.store.workers.get(id)) };
+  async release(call, params) {
+    const { ctx, services } = call;
+    const result = await call.change((actor) => {
+      const worker = ownedWorker(ctx, actor, params);
+      releaseWorker(ctx, actor, worker);
+      return { worker: workerView(ctx, ctx.store.workers.get(worker.id)) };
     });
+    return withWarning(result, await awaitOrders(ctx, services.links, [result.worker.id]));
   },
 };

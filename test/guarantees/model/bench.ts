@@ -1,21 +1,20 @@
-// The real daemon, sessions, handlers and SQLite store, over a simulated kernel and a fake clock.
+// The real daemon, connections, handlers and SQLite store, over a simulated kernel and a fake clock.
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { vi } from 'vitest';
 import { CancellationToken } from 'vscode-jsonrpc';
-import { Daemon } from '../../../src/daemon/daemon.ts';
-import { answer } from '../../../src/daemon/requests.ts';
-import { Session } from '../../../src/daemon/session.ts';
+import { Connection } from '../../../src/daemon/rpc/connection.ts';
+import { assemble } from '../../../src/daemon/serve.ts';
+import { answer } from '../../../src/daemon/server/route.ts';
 import { resolveHome } from '../../../src/home/paths.ts';
+import { Processes } from '../../../src/identity/processes.ts';
 import { openStore } from '../../../src/store/store.ts';
 import { SimulatedKernel } from './simulated-kernel.ts';
 
-const launcher = vi.hoisted(() => ({ launch: null }));
-
-// With these two replaced, and process.kill below, nothing here can start or signal a real process.
-vi.mock('../../../src/panes/launch.ts', () => ({ ticketFor: () => ({}), launchGate: async () => launcher.launch() }));
+// With these two and the terminals replaced, and process.kill below, nothing here can start or signal a real process.
+vi.mock('../../../src/panes/ticket-for.ts', () => ({ ticketFor: () => ({}) }));
 vi.mock('node:child_process', async (original) => {
   const forbidden = () => {
     throw new Error('The model started a real process');
@@ -29,26 +28,30 @@ export class Bench {
   #home = resolveHome(mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : tmpdir(), 'saidso-model-')));
   #store = openStore(this.#home.database);
   #daemon;
-  #sessions;
+  #connections;
   #logged = [];
 
   constructor() {
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'] });
     vi.spyOn(process, 'kill').mockImplementation((pid) => this.signalled.push(-pid));
-    launcher.launch = () => {
+  }
+
+  #terminal = {
+    locate: async () => undefined,
+    open: async () => {
       this.launched = Object.assign(this.kernel.spawn(this.kernel.processes[0], 'agent'), {
         wasLaunched: true,
         isSubreaper: this.kernel.processes.length % 2 === 0,
       });
-      return { pid: this.launched.pid, parentPid: this.kernel.parentOf(this.launched.pid), pane: null };
-    };
-  }
+      return { id: null, rootPid: this.launched.pid, serverPid: this.kernel.parentOf(this.launched.pid), logFile: null };
+    },
+  };
 
   /** An empty home. Process 0 stands for the daemon, and is a shared host. */
   async reset() {
     const { db } = this.#store;
     db.change(() => {
-      for (const table of ['runs', 'journal', 'receipts', 'refusals', 'assignments']) db.run(`DELETE FROM ${table}`);
+      for (const table of ['runs', 'journal', 'receipts', 'refusals', 'assignments', 'texts']) db.run(`DELETE FROM ${table}`);
     });
     db.forgetCached();
     this.kernel = new SimulatedKernel();
@@ -63,9 +66,10 @@ export class Bench {
     vi.clearAllTimers();
     vi.setSystemTime(now);
     const log = { info() {}, warn() {}, error: ({ err }) => this.#logged.push(err) };
-    this.#daemon = new Daemon(this.#home, this.#store, this.kernel, log);
-    this.#sessions = new Map();
-    this.#daemon.recover();
+    const terminals = { windows: this.#terminal, background: this.#terminal };
+    this.#daemon = assemble({ home: this.#home, store: this.#store, log, terminals, processes: new Processes(this.kernel) });
+    this.#connections = new Map();
+    this.#daemon.begin();
     await this.settle();
   }
 
@@ -90,11 +94,11 @@ export class Bench {
 
   /** A process keeps its connection, which even outlives it. A call that would block gives `cancelled`. */
   async call(caller, method, params) {
-    const daemon = this.#daemon;
-    if (!this.#sessions.has(caller))
-      this.#sessions.set(caller, new Session(daemon, this.kernel.peer(caller.serial), daemon.sharedHosts()));
-    const origin = { daemon, session: this.#sessions.get(caller), outflow: ROOMY, token: CancellationToken.Cancelled };
-    const reply = await answer(origin, method, params);
+    const { ctx, services } = this.#daemon;
+    if (!this.#connections.has(caller))
+      this.#connections.set(caller, new Connection(ctx, this.kernel.peer(caller.serial), ctx.sharedHosts()));
+    const origin = { ctx, services, connection: this.#connections.get(caller), outflow: ROOMY };
+    const reply = await answer(origin, method, params, CancellationToken.Cancelled);
     await this.settle();
     return typeof reply === 'string' ? { result: JSON.parse(reply) } : { code: reply.code };
   }

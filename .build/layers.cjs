@@ -1,0 +1,70 @@
+// The folders that each folder may import, type imports included. docs/architecture.md draws this.
+const USES = {
+  text: [],
+  rules: [],
+  transport: [],
+  home: ['text'],
+  profiles: ['text', 'home'],
+  identity: ['text', 'rules'],
+  store: ['text', 'rules'],
+  panes: ['text', 'rules', 'home', 'identity'],
+  client: ['text', 'home', 'transport'],
+  agents: ['text', 'home', 'profiles', 'client'],
+  cli: ['text', 'home', 'profiles', 'client', 'agents'],
+  daemon: ['text', 'rules', 'transport', 'home', 'profiles', 'identity', 'store', 'panes'],
+};
+
+/** Each imports only those after it. */
+const DAEMON = [
+  'serve.ts',
+  'server/',
+  'methods/',
+  'rpc/',
+  'links/',
+  'agents/',
+  'workers/',
+  'access/',
+  'dispatches/',
+  'ledger/',
+  'context.ts',
+];
+
+const either = (paths) => `(${paths.join('|')})`;
+const rule = (name, from, to) => ({ name, severity: 'error', from, to });
+
+module.exports = {
+  forbidden: [
+    rule('no-cycle', {}, { circular: true }),
+    rule('protocol-stands-alone', { path: '^protocol/' }, { path: '^src/' }),
+    ...Object.entries(USES).map(([folder, uses]) =>
+      rule(
+        `${folder}-imports`,
+        // There the command line hands its process over to the daemon.
+        { path: `^src/${folder}/`, pathNot: '^src/cli/verbs/serve.ts' },
+        { path: '^src/', pathNot: `^src/${either([folder, ...uses])}/` },
+      ),
+    ),
+    ...DAEMON.map((layer, at) =>
+      rule(
+        'daemon-layers',
+        { path: `^src/daemon/${layer}` },
+        { path: '^src/daemon/', pathNot: `^src/daemon/${either(DAEMON.slice(at))}` },
+      ),
+    ),
+    rule('every-folder-is-listed', { path: '^src/', pathNot: `^src/${either(Object.keys(USES))}/` }, {}),
+    rule('every-daemon-layer-is-listed', { path: '^src/daemon/', pathNot: `^src/daemon/${either(DAEMON)}` }, {}),
+    rule(
+      'link-ends-stand-apart',
+      { path: '^src/daemon/links/(home|far)/' },
+      { path: '^src/daemon/links/(home|far)/', pathNot: '^src/daemon/links/$1/' },
+    ),
+    rule('tmux-is-behind-terminal', { pathNot: '^src/(panes/tmux/|daemon/serve.ts)' }, { path: '^src/panes/tmux/' }),
+    rule('rules-are-pure', { path: '^src/rules/' }, { pathNot: '^(src|protocol)/' }),
+    rule(
+      'native-code-stays-in-the-daemon',
+      { pathNot: '^src/(identity|store|panes|daemon)/' },
+      { path: 'node_modules/(better-sqlite3|koffi|pino)/' },
+    ),
+  ],
+  options: { parser: 'swc', doNotFollow: { path: 'node_modules' } },
+};

@@ -1,0 +1,16 @@
+// The traits of the method table, for programs that must not load zod. `npm run openrpc` writes traits.json.
+import type { Method } from './methods.ts';
+import table from './traits.json' with { type: 'json' };
+import type { Traits } from './traits.ts';
+
+export const TRAITS = table as Record<Method, Traits>;
+
+/** A program may call a method of a newer daemon by name. */
+export function traitsOf(method: string): Traits {
+  return Object.hasOwn(TRAITS, method) ? TRAITS[method as Method] : { effect: 'changes' };
+}
+
+/** The methods that an agent gets as MCP tools. A coordinator gets the workers' too. */
+export function toolsFor(audience: 'workers' | 'coordinators'): Method[] {
+  return (Object.keys(TRAITS) as Method[]).filter((name) => TRAITS[name].mcp === 'workers' || TRAITS[name].mcp === audience);
+}

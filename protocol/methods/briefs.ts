@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import { claim, count, durationMs, warning } from '../fields.ts';
+import { dispatch, role } from '../objects.ts';
+import type { Topic } from './declare.ts';
+
+export const briefMethods = {
+  brief: {
+    summary: "Read the caller's task, and how to report on it",
+    traits: { effect: 'refreshes', blocks: { when: 'wait' }, mcp: 'workers', needsTask: true },
+    params: z.object({
+      dispatch: claim.dispatch,
+      wait: z.boolean().optional().describe('Block until there is an active dispatch'),
+      timeoutMs: durationMs.optional(),
+    }),
+    result: z.object({ dispatch: dispatch.nullable().describe('Null when the wait timed out'), text: z.string(), warning }),
+  },
+  whoami: {
+    summary: 'Say who the daemon takes the caller for, and why',
+    traits: { effect: 'reads', mcp: 'workers' },
+    params: z.object({}),
+    result: z.object({
+      role,
+      worker: z.string().nullable(),
+      run: z.string().nullable(),
+      coordinates: z.array(z.string()).describe('The names of the runs that the caller owns, newest first'),
+      reason: z.string(),
+      chain: z.array(
+        z.object({
+          pid: count,
+          program: z.string(),
+          decided: z.boolean(),
+          sharedHost: z.object({ name: z.string(), cure: z.string().nullable() }).nullable(),
+        }),
+      ),
+    }),
+  },
+} satisfies Topic;

@@ -1,0 +1,25 @@
+import * as z from 'zod';
+import { changeInRun, count, filledText, labels, reference, requestId, short, warning } from '../fields.ts';
+import { message } from '../objects.ts';
+import type { Topic } from './declare.ts';
+
+export const mailMethods = {
+  tell: {
+    summary: "Put a message in a worker's inbox, or with `all` in every live worker's",
+    traits: { effect: 'changes', mcp: 'coordinators' },
+    params: z.object({ name: reference.optional(), all: z.boolean().optional(), text: filledText, ...changeInRun, short }),
+    result: z.object({ message, messages: z.array(message), warning }),
+  },
+  inbox: {
+    summary: 'Read what the coordinator told the caller',
+    traits: { effect: 'changes', mcp: 'workers', needsTask: true },
+    params: z.object({ keep: z.boolean().optional().describe('Leave the messages unread until inbox_ack'), requestId }),
+    result: z.object({ messages: z.array(message), warning }),
+  },
+  inbox_ack: {
+    summary: 'Mark messages as read, and answers as heard',
+    traits: { effect: 'refreshes' },
+    params: z.object({ messages: labels, answers: labels.optional().describe('The ids of their questions') }),
+    result: z.object({ unread: count, warning }),
+  },
+} satisfies Topic;

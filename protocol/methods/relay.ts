@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { count, durationMs, environment, id, label, word } from '../fields.ts';
+import { placement } from '../placement.ts';
+import { downItem, sign, upItem } from '../relay.ts';
+import type { Topic } from './declare.ts';
+
+/** Called by a run's home on a far host. None of them hands a report to the daemon that answers it. */
+export const relayMethods = {
+  relay_open: {
+    summary: 'Give the environment and directory in which workers start on this host',
+    traits: { effect: 'refreshes' },
+    params: z.object({ env: environment, cwd: word }),
+    result: z.object({}),
+  },
+  relay_attach: {
+    summary: "Make this connection a link's current one, if both ends agree on their history",
+    traits: { effect: 'refreshes' },
+    params: z.object({
+      link: id,
+      homeId: id,
+      otherLinks: z.array(id).describe("The home's other links. What it placed here through any link that is gone is released"),
+      farHomeId: id.nullable().describe('Null for a new link'),
+      sent: count,
+      acknowledged: count,
+      received: count,
+      lastReceivedId: id.nullable(),
+    }),
+    result: z.object({ farHomeId: id, features: z.array(label).optional().describe('Absent from the first release') }),
+  },
+  relay_push: {
+    summary: "Apply the home's orders, each once and in order",
+    traits: { effect: 'refreshes' },
+    params: z.object({ items: z.array(downItem) }),
+    result: z.object({ received: count }),
+  },
+  relay_pull: {
+    summary: 'Acknowledge what this host has sent, and wait for more',
+    traits: { effect: 'refreshes', blocks: {} },
+    params: z.object({ after: count, timeoutMs: durationMs }),
+    result: z.object({ items: z.array(upItem), signs: z.array(sign), more: z.boolean() }),
+  },
+  relay_check: {
+    summary: 'Refuse a start, adopt or rebind that cannot work, before the home records it',
+    traits: { effect: 'reads' },
+    params: z.object({ worker: id, placement }),
+    result: z.object({}),
+  },
+  relay_inject: {
+    summary: "Type a pointer to a dispatch into a worker's pane; with no dispatch, only check that it would be safe",
+    traits: { effect: 'changes' },
+    params: z.object({ worker: id, dispatch: id.optional() }),
+    result: z.object({}),
+  },
+} satisfies Topic;

@@ -1,0 +1,48 @@
+import * as z from 'zod';
+import { claim, count, filledText, label, labels, reference, short, text, warning } from '../fields.ts';
+import { dispatch, dispatchState } from '../objects.ts';
+import { OUTCOMES } from '../states.ts';
+import { hint } from '../undelivered.ts';
+import type { Topic } from './declare.ts';
+
+const report = { outcome: z.enum(OUTCOMES), summary: text.optional(), files: labels.optional() };
+const origin = { hint: hint.optional().catch(undefined) };
+
+export const reportMethods = {
+  worker_done: {
+    summary: "Report the outcome of the caller's task",
+    traits: { effect: 'changes', mcp: 'workers', needsTask: true, isReport: true, skipsReview: true },
+    params: z.object({
+      ...report,
+      taskDigest: reference.optional().describe('SHA-256 of the task that this reports on, in hex'),
+      ...claim,
+      ...origin,
+      short,
+    }),
+    result: z.object({
+      dispatch,
+      duplicate: z.boolean(),
+      delivered: z.boolean().describe("False while a report on a linked host waits to reach the run's home"),
+      warning,
+    }),
+  },
+  report_damaged: {
+    summary:
+      "Keep what is left of a report whose text could not be read whole. It becomes a refusal, for the coordinator's accept",
+    traits: { effect: 'changes', needsTask: true, isReport: true, skipsReview: true, feature: 'damaged_reports' },
+    params: z.object({ ...report, reason: label, ...claim, ...origin }),
+    result: z.object({ refusal: z.string().nullable().describe('Null when the caller is past its limit of refusals'), warning }),
+  },
+  heartbeat: {
+    summary: 'Say that the caller is still at work',
+    traits: { effect: 'refreshes', mcp: 'workers', needsTask: true, skipsReview: true },
+    params: z.object({ phase: label.optional(), ...claim }),
+    result: z.object({ dispatch: dispatchState, unread: count, warning }),
+  },
+  escalation: {
+    summary: 'Tell the coordinator of a problem, and carry on',
+    traits: { effect: 'changes', mcp: 'workers', needsTask: true },
+    params: z.object({ text: filledText, ...claim }),
+    result: z.object({ dispatch: dispatchState, warning }),
+  },
+} satisfies Topic;

@@ -1,0 +1,36 @@
+import * as z from 'zod';
+import { count, name, pid, reference, requestId, transient, warning } from '../fields.ts';
+import { run } from '../objects.ts';
+import type { Topic } from './declare.ts';
+
+export const runMethods = {
+  run_create: {
+    summary: 'Create a run that the caller coordinates',
+    traits: { effect: 'changes', mcp: 'coordinators' },
+    params: z.object({
+      name: name.optional(),
+      pin: pid.optional().describe('The caller or an ancestor, to own the run'),
+      transient,
+      requestId,
+    }),
+    result: z.object({ run, warning }),
+  },
+  run_list: {
+    summary: 'List the runs in this home, newest first',
+    traits: { effect: 'reads', mcp: 'coordinators' },
+    params: z.object({}),
+    result: z.object({ runs: z.array(run.extend({ mine: z.boolean(), active: count })) }),
+  },
+  run_takeover: {
+    summary: 'Become the coordinator of a run',
+    traits: { effect: 'changes', mcp: 'coordinators' },
+    params: z.object({ run: reference, force: z.boolean().optional(), pin: pid.optional(), transient, requestId }),
+    result: z.object({ run, warning }),
+  },
+  prune: {
+    summary: 'Remove finished runs and their logs',
+    traits: { effect: 'changes', mcp: 'coordinators' },
+    params: z.object({ olderThanMs: count, requestId }),
+    result: z.object({ runs: z.array(run), warning }),
+  },
+} satisfies Topic;

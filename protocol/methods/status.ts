@@ -1,0 +1,38 @@
+import * as z from 'zod';
+import { count, durationMs, reference, runReference, short, warning } from '../fields.ts';
+import { DEFAULTS } from '../limits.ts';
+import { dispatch, refusal, run, worker } from '../objects.ts';
+import type { Topic } from './declare.ts';
+
+const members = { workers: z.array(worker), dispatches: z.array(dispatch) };
+
+export const statusMethods = {
+  status: {
+    summary: 'List live workers, active dispatches and the latest finished ones',
+    traits: { effect: 'reads', blocks: { when: 'changedSince', defaultMs: DEFAULTS.waitTimeoutMs }, mcp: 'coordinators' },
+    params: z.object({
+      run: runReference,
+      all: z.boolean().optional().describe('Every run in this home'),
+      finished: count.optional().describe('How many finished dispatches to list'),
+      changedSince: z.string().optional().describe('Block until `revision` differs from this one'),
+      timeoutMs: durationMs.optional(),
+      short,
+    }),
+    result: z.object({
+      run: run.nullable(),
+      runs: z.array(run).describe('The runs that `workers` and `dispatches` belong to'),
+      ...members,
+      subruns: z.array(z.object({ run, ...members })).describe("Runs that this run's workers coordinate, and so on down"),
+      unattributed: z.array(refusal).describe('With `all`: refused reports that named no dispatch'),
+      moreFinished: z.boolean(),
+      revision: z.string(),
+      warning,
+    }),
+  },
+  dispatch_show: {
+    summary: 'Read one dispatch',
+    traits: { effect: 'reads', mcp: 'coordinators' },
+    params: z.object({ dispatch: reference, run: runReference, short }),
+    result: z.object({ dispatch }),
+  },
+} satisfies Topic;

@@ -1,0 +1,25 @@
+export interface Option {
+  /** The placeholder of its value; a switch has none. */
+  value?: string;
+  help: string;
+  repeats?: boolean;
+}
+
+/** How a verb is typed. */
+export interface Syntax {
+  /** One word, or two as in `run create`. */
+  name: string;
+  summary: string;
+  /** Placeholders in order; brackets mark the optional ones. */
+  operands: string[];
+  options: Record<string, Option>;
+  /** Whether the words after `--` are a command to run. Otherwise they are operands. */
+  takesCommand?: boolean;
+  example: string;
+}
+
+export const GLOBAL_OPTIONS: Record<string, Option> = {
+  json: { help: 'Print one JSON object' },
+  home: { value: 'DIR', help: 'Where state lives (default: SAIDSO_HOME, else ~/.saidso)' },
+  help: { help: 'Show this help' },
+};

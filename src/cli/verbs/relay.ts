@@ -1,0 +1,20 @@
+import { RELAY_MARKER } from '../../../protocol/version.ts';
+import { relay } from '../../client/relay.ts';
+import { write } from '../streams.ts';
+import type { Verb } from '../verb.ts';
+
+export const relayVerb: Verb = {
+  name: 'relay',
+  summary: 'Be the far end of a link, on standard input and output',
+  operands: [],
+  options: {},
+  example: 'saidso link add build -- ssh -T build saidso relay --home /srv/saidso',
+  async run(args) {
+    if (process.stdin.isTTY) {
+      // A home learns of the terminal from what it does to the marker's line ends.
+      write(1, RELAY_MARKER);
+      throw args.misuse('relay is run by a link, and cannot work through a terminal. Use ssh -T, or exec without -t.');
+    }
+    await relay(args.home);
+  },
+};

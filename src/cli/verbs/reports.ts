@@ -1,0 +1,80 @@
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Params } from '../../../protocol/methods.ts';
+import { OUTCOMES } from '../../../protocol/states.ts';
+import { salvageText } from '../../text/salvage.ts';
+import { CLAIM, claimOf } from '../claim.ts';
+import type { Invocation } from '../invocation.ts';
+import { renderDone, renderHeartbeat } from '../render/worker.ts';
+import type { Option } from '../syntax.ts';
+import type { Verb } from '../verb.ts';
+
+export const OUTCOME: Option = { value: 'succeeded|failed', help: 'How it went (default: succeeded)' };
+
+export const PHASE: Option = { value: 'P', help: 'What you are doing now, in a word or two' };
+
+/** A report whose text is damaged settles nothing. What is left of it goes to the coordinator. */
+export async function report(args: Invocation, params: Params<'worker_done'>): Promise<undefined> {
+  const options = { patienceMs: args.durationMs('timeout') };
+  const { damage } = args;
+  if (!damage) return args.print(await args.call('worker_done', { ...params, short: args.short }, options), renderDone);
+  const { taskDigest: _digest, requestId: _id, summary = '', ...rest } = params;
+  const remains = { ...rest, summary: salvageText(summary), reason: damage.message };
+  const fate = await args.call('report_damaged', remains, options).then(
+    ({ refusal }) =>
+      refusal ? `What could be read is kept as refusal ${refusal}.` : 'You are past the limit of refused reports.',
+    ({ message }) => message,
+  );
+  throw new SaidsoError(damage.code, `${damage.message} It settled nothing. ${fate}`, damage.next);
+}
+
+export async function heartbeat(args: Invocation, params: Params<'heartbeat'>): Promise<undefined> {
+  args.print(await args.call('heartbeat', params), renderHeartbeat);
+}
+
+export async function escalate(args: Invocation, params: Params<'escalation'>): Promise<undefined> {
+  args.print(await args.call('escalation', params), () => 'The coordinator has been told.');
+}
+
+function done(args: Invocation): Promise<undefined> {
+  return report(args, {
+    outcome: args.choice('outcome', OUTCOMES) ?? 'succeeded',
+    files: args.values('file'),
+    taskDigest: args.value('task-digest'),
+    ...claimOf(args),
+    summary: args.text(args.operands[0]),
+  });
+}
+
+export const reportVerbs: Verb[] = [
+  {
+    name: 'done',
+    summary: 'Report that your task is finished',
+    operands: ['[TEXT]'],
+    options: {
+      outcome: OUTCOME,
+      file: { value: 'PATH', help: 'A file that you changed; may be repeated', repeats: true },
+      'task-digest': { value: 'HEX', help: 'Refuse unless the task has this SHA-256' },
+      timeout: { value: 'D', help: 'How long to wait for a daemon, or for room on the disk (default: 30s)' },
+      ...CLAIM,
+    },
+    example: "saidso done 'Added the endpoint; 14 tests pass' --file src/api.ts",
+    isReport: () => true,
+    run: done,
+  },
+  {
+    name: 'heartbeat',
+    summary: 'Say that you are still at work',
+    operands: [],
+    options: { phase: PHASE, ...CLAIM },
+    example: 'saidso heartbeat --phase testing',
+    run: (args) => heartbeat(args, { phase: args.value('phase'), ...claimOf(args) }),
+  },
+  {
+    name: 'escalate',
+    summary: 'Tell the coordinator of a problem, and carry on',
+    operands: ['TEXT'],
+    options: CLAIM,
+    example: "saidso escalate 'The staging database is down'",
+    run: (args) => escalate(args, { ...claimOf(args), text: args.text(args.operand(0)) }),
+  },
+];

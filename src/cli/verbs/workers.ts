@@ -1,0 +1,118 @@
+// The verbs that bring workers into a run, and take them out.
+
+import { resolve } from 'node:path';
+import { AGENTS } from '../../../protocol/agents.ts';
+import type { ExistingProcess } from '../../../protocol/placement.ts';
+import type { Invocation } from '../invocation.ts';
+import { describePlace, dispatchLine } from '../render/dispatch.ts';
+import { lines } from '../render/style.ts';
+import type { Option } from '../syntax.ts';
+import { RUN_OPTION, type Verb } from '../verb.ts';
+import { TIMING_OPTIONS, timingOf } from './dispatches.ts';
+
+const HOST: Record<string, Option> = { host: { value: 'LINK', help: 'On the host behind this link' } };
+const TMUX_SOCKET: Record<string, Option> = {
+  'tmux-socket': { value: 'PATH', help: 'The tmux server (default: your own, else the default one)' },
+};
+const EXISTING: Record<string, Option> = {
+  pane: { value: '%N', help: 'The foreground process of this tmux pane' },
+  pid: { value: 'N', help: 'This process, in any terminal or none' },
+  ...TMUX_SOCKET,
+};
+
+function tmuxSocketOf(args: Invocation): string | undefined {
+  const path = args.value('tmux-socket');
+  return path === undefined || args.has('host') ? path : resolve(path);
+}
+
+function existingOf(args: Invocation): ExistingProcess {
+  if (args.has('pane') === args.has('pid')) throw args.misuse(`${args.verb.name} needs --pane %N or --pid N, and not both.`);
+  return { pane: args.value('pane'), pid: args.integer('pid'), tmuxSocket: tmuxSocketOf(args) };
+}
+
+export const workerVerbs: Verb[] = [
+  {
+    name: 'start',
+    summary: 'Start a worker in a new tmux window, or in the background',
+    operands: ['NAME'],
+    takesCommand: true,
+    options: {
+      task: { value: 'TEXT', help: 'Its first task' },
+      agent: { value: 'AGENT', help: `One of ${AGENTS.join(', ')}, wired to saidso. Words after -- are passed to it` },
+      coordinator: { help: "Offer that agent the coordinator's MCP tools too" },
+      background: { help: 'A process with a log file, in place of a window' },
+      cwd: { value: 'DIR', help: 'Its working directory (default: yours)' },
+      'tmux-session': { value: 'NAME', help: 'Open the window in this session, created if need be' },
+      ...TMUX_SOCKET,
+      ...HOST,
+      ...TIMING_OPTIONS,
+      ...RUN_OPTION,
+    },
+    example: "saidso start api --task 'Add a /health endpoint' --agent claude",
+    async run(args) {
+      const agent = args.choice('agent', AGENTS);
+      if (!agent && args.command.length === 0) throw args.misuse('start needs --agent AGENT, or a command after --.');
+      if (!agent && args.has('coordinator')) throw args.misuse('--coordinator goes with --agent.');
+      const result = await args.call('start', {
+        name: args.operand(0),
+        command: args.command,
+        agent,
+        coordinator: args.has('coordinator'),
+        background: args.has('background'),
+        cwd: args.value('cwd'),
+        tmuxSession: args.value('tmux-session'),
+        tmuxSocket: tmuxSocketOf(args),
+        host: args.value('host'),
+        run: args.value('run'),
+        transient: true,
+        short: args.short,
+        ...timingOf(args),
+        task: args.text(args.value('task')),
+      });
+      args.print(result, ({ worker, dispatch }) =>
+        lines(`started ${worker.name}: ${describePlace(worker)}`, dispatch && dispatchLine(dispatch)),
+      );
+    },
+  },
+  {
+    name: 'adopt',
+    summary: 'Make a worker of an agent that already runs',
+    operands: ['NAME'],
+    options: { ...EXISTING, ...HOST, ...RUN_OPTION },
+    example: 'saidso adopt api --pane %3',
+    async run(args) {
+      const params = {
+        name: args.operand(0),
+        ...existingOf(args),
+        host: args.value('host'),
+        run: args.value('run'),
+        transient: true,
+      };
+      args.print(await args.call('adopt', params), ({ worker }) => `adopted ${worker.name}: ${describePlace(worker)}`);
+    },
+  },
+  {
+    name: 'rebind',
+    summary: 'Hand a worker, and its dispatch, to a new process',
+    operands: ['NAME'],
+    options: { ...EXISTING, ...RUN_OPTION },
+    example: 'saidso rebind api --pane %3',
+    async run(args) {
+      const params = { name: args.operand(0), ...existingOf(args), run: args.value('run') };
+      args.print(await args.call('rebind', params), ({ worker }) => `rebound ${worker.name}: ${describePlace(worker)}`);
+    },
+  },
+  {
+    name: 'release',
+    summary: 'Unpin an idle worker and free its name; its process lives on',
+    operands: ['NAME'],
+    options: RUN_OPTION,
+    example: 'saidso release api',
+    async run(args) {
+      args.print(
+        await args.call('release', { name: args.operand(0), run: args.value('run') }),
+        ({ worker }) => `released ${worker.name}`,
+      );
+    },
+  },
+];

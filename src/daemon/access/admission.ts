@@ -1,0 +1,79 @@
+import type { SaidsoError } from '../../../protocol/errors.ts';
+import { admit, type Directory, verify } from '../../rules/admission.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { Store } from '../../store/store.ts';
+import type { Context, Requester } from '../context.ts';
+import { type Beat, noteCall } from '../dispatches/calls.ts';
+import { refusalError } from './explanations.ts';
+import { type Attempt, refuse } from './refusals.ts';
+
+export class StoreDirectory implements Directory<DispatchRow> {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  dispatchById(idOrPrefix: string): DispatchRow | undefined {
+    const { dispatches } = this.#store;
+    const whole = dispatches.find(idOrPrefix);
+    if (whole) return whole;
+    const [match, other] = dispatches.startingWith(idOrPrefix);
+    return other ? undefined : match;
+  }
+
+  newestDispatch(workerId: string): DispatchRow | undefined {
+    return this.#store.dispatches.newestOf(workerId);
+  }
+
+  hasHadAnother({ id, workerId }: DispatchRow): boolean {
+    const { incarnation } = this.#store.workers.get(workerId);
+    return incarnation !== null && this.#store.assignments.hasHadAnother(incarnation, id);
+  }
+
+  workerNamed(name: string, runId: string): ReturnType<Directory<DispatchRow>['workerNamed']> {
+    return this.#store.workers.named(name, runId);
+  }
+
+  isWorkerInAnyRun(name: string): boolean {
+    return this.#store.workers.isNameKnown(name);
+  }
+}
+
+/** Puts a lifecycle message through admission, and runs `accept` if it passes. A refusal is returned, so that its trace is kept. */
+export function admitted<T extends object>(
+  ctx: Context,
+  actor: Requester,
+  attempt: Attempt & { beat?: Beat },
+  accept: (dispatch: DispatchRow, isDuplicate: boolean) => T,
+): (T & { warning?: string }) | SaidsoError {
+  const { claim, beat } = attempt;
+  const admission = admit(actor.caller, claim, new StoreDirectory(ctx.store));
+  if (admission.verdict === 'refused') return refuse(ctx, actor, attempt, admission);
+  const result = accept(noteCall(ctx, actor, admission.target, beat), admission.verdict === 'duplicate');
+  if (!admission.unknownFrom) return result;
+  return {
+    ...result,
+    warning: `No worker is named ${claim.from}. This was taken from ${actor.caller.worker?.name}, which is who you are.`,
+  };
+}
+
+/** For a wait that was admitted once: the dispatch may have ended, or been handed to another process, meanwhile. */
+export function requireStillAdmitted(ctx: Context, actor: Requester, dispatch: string): DispatchRow {
+  const admission = admit(actor.caller, { dispatch }, new StoreDirectory(ctx.store));
+  if (admission.verdict === 'refused') throw refusalError(ctx, actor, admission, { dispatch });
+  return admission.target;
+}
+
+/** Runs `body` for a worker, whatever the state of its dispatch, and whether or not it has one. */
+export function asWorker<T>(
+  ctx: Context,
+  actor: Requester,
+  attempt: Attempt,
+  body: (workerId: string, dispatch: DispatchRow | undefined) => T,
+): T | SaidsoError {
+  const verified = verify(actor.caller, attempt.claim, new StoreDirectory(ctx.store));
+  return verified.verdict === 'refused'
+    ? refuse(ctx, actor, attempt, verified)
+    : body(actor.caller.worker?.id as string, verified.target);
+}

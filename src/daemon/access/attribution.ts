@@ -1,0 +1,29 @@
+// Guesses whose report a stranger has brought. The guess grants nothing: it only chooses where the refusal is listed.
+
+import type { Hint } from '../../../protocol/undelivered.ts';
+import { hintFromEnvironment } from '../../home/hints.ts';
+import type { Chain } from '../../rules/process.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
+import type { Context } from '../context.ts';
+
+/** What the kernel still knows of an orphan: its session, its terminal and its variables. */
+export function hintFromKernel({ processes: { kernel }, home }: Context, chain: Chain): Hint {
+  const [peer] = chain;
+  if (!peer) return {};
+  return {
+    ...(peer.terminal !== 0 && { pane: kernel.terminalName(peer.terminal) }),
+    ...hintFromEnvironment(home, kernel.environment(peer.pid)),
+    pids: chain.map(({ session }) => session),
+    pidNamespace: kernel.host.pidNamespace,
+  };
+}
+
+export function hintedWorker({ store, processes }: Context, hint: Hint): WorkerRow | undefined {
+  const pids = hint.pidNamespace === processes.kernel.host.pidNamespace ? (hint.pids ?? []) : [];
+  const pane = hint.pane === undefined ? undefined : { id: hint.pane, serverPid: hint.serverPid ?? null };
+  const near = store.workers.lastSeenAt(pids, pane);
+  const marked = hint.worker === undefined ? undefined : store.workers.find(hint.worker);
+  // A variable comes last, because a pane inherits it from whichever worker started its tmux server.
+  const nearest = pids.map((pid) => near.find((worker) => worker.pid === pid)).find(Boolean);
+  return nearest ?? near[0] ?? (marked && whereIs(marked).is !== 'far' ? marked : undefined);
+}

@@ -1,0 +1,121 @@
+// Who owns a run, and how a caller comes to own one.
+
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { actorOf, type Caller, describeCaller, identify } from '../../rules/caller.ts';
+import { coordinatorPin } from '../../rules/pinning.ts';
+import type { Ancestor } from '../../rules/process.ts';
+import { newId } from '../../store/ids.ts';
+import type { RunRow } from '../../store/runs.ts';
+import type { Context, Requester } from '../context.ts';
+import { audit, handOver } from '../ledger/runs.ts';
+import { isOwnerAlive } from '../ledger/views.ts';
+import { workersAmong } from './lineage.ts';
+import { requireOwner } from './lookup.ts';
+import { inRun } from './refusals.ts';
+
+export interface OwnerWish {
+  pin?: number | undefined;
+  transient?: boolean | undefined;
+}
+
+/** The id of the dispatch that is still open in the caller's pane, if the caller intrudes on a worker. */
+function dispatchIntrudedOn({ store }: Context, { caller }: Requester): string | undefined {
+  return caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)?.id).find(Boolean);
+}
+
+/** For what concerns the whole home, which is a person's and no worker's. */
+export function refuseWorkers(ctx: Context, actor: Requester, what: string): void {
+  if (workersAmong(ctx, actor.caller.chain).length === 0 && !dispatchIntrudedOn(ctx, actor)) return;
+  const message = `Workers cannot ${what}. You are ${describeCaller(actor.caller)}.`;
+  throw new SaidsoError('consumer_fenced', message, "Run this in a pane that is no worker's.");
+}
+
+/** The process that would own a run for this caller. */
+export function futureOwner(ctx: Context, actor: Requester, wish: OwnerWish): Ancestor {
+  const busy = dispatchIntrudedOn(ctx, actor);
+  if (busy) {
+    throw new SaidsoError(
+      'consumer_fenced',
+      `You are ${describeCaller(actor.caller)}. While its dispatch is active you cannot become a coordinator.`,
+      `Use another pane, or have the coordinator run: saidso abandon ${busy}`,
+    );
+  }
+  const owner = coordinatorPin(actor.caller, wish);
+  if (owner instanceof SaidsoError) throw owner;
+  return owner;
+}
+
+export function requesterOf(caller: Caller, pid: number): Requester {
+  return { caller, pid, signature: actorOf(caller, pid) };
+}
+
+/** Also returns the actor as it is from now on: a coordinator. */
+export function createRun(
+  ctx: Context,
+  actor: Requester,
+  wish: OwnerWish & { name?: string | undefined },
+): { run: RunRow; actor: Requester } {
+  const { runs, pins } = ctx.store;
+  if (actor.caller.runs.some((id) => runs.get(id).name === wish.name)) {
+    throw new SaidsoError(
+      'conflict',
+      `You already have a run named ${wish.name}.`,
+      'Choose another name, or name that one with --run.',
+    );
+  }
+  const owner = futureOwner(ctx, actor, wish);
+  const [id, name] = [newId(), wish.name ?? runs.nextDefaultName()];
+  runs.add({ id, name });
+  handOver(ctx, id, owner, actor.caller.worker?.id ?? null);
+  const coordinator = requesterOf(
+    identify(actor.caller.chain, ({ incarnation }) => pins.of(incarnation)),
+    actor.pid,
+  );
+  audit(ctx, coordinator, id, 'run_created', { name, owner: owner.pid });
+  return { run: runs.get(id), actor: coordinator };
+}
+
+/** Whether the caller, or any process above it, works in the run or intrudes on one that does. */
+function worksIn({ store }: Context, { caller }: Requester, run: RunRow): boolean {
+  const marks = [caller, ...caller.chain.map(({ incarnation }) => store.pins.of(incarnation))];
+  return marks.some(
+    ({ worker, runs, intrudes }) =>
+      worker?.runId === run.id || (runs.length === 0 && intrudes.some(({ runId }) => runId === run.id)),
+  );
+}
+
+/** Returns the new owner. */
+function checkTakeover(ctx: Context, actor: Requester, run: RunRow, force: boolean, wish: OwnerWish): Ancestor {
+  if (run.remoteId !== null && (!force || ctx.isLinked(run.remoteId))) requireOwner(ctx, actor, run.id);
+  const isOwn = actor.caller.runs.includes(run.id);
+  if (!isOwn && worksIn(ctx, actor, run)) {
+    const message = `A run cannot be taken over from one of its workers' panes. You are ${describeCaller(actor.caller)}.`;
+    throw new SaidsoError('consumer_fenced', message, 'Run this in another pane.');
+  }
+  // First, because force would not help a caller that cannot own a run.
+  const owner = futureOwner(ctx, actor, wish);
+  if (isOwn || force || !isOwnerAlive(ctx, run)) return owner;
+  const pin = wish.pin === undefined ? '' : ` --pin ${wish.pin}`;
+  const message = `Run ${run.name} has a live coordinator: ${run.ownerProgram}, pid ${run.ownerPid}.`;
+  throw new SaidsoError('conflict', message, `To take it all the same: saidso run takeover ${run.id} --force${pin}`);
+}
+
+export function takeOver(
+  ctx: Context,
+  actor: Requester,
+  run: RunRow,
+  { force = false, ...wish }: OwnerWish & { force?: boolean | undefined },
+): RunRow {
+  const { runs } = ctx.store;
+  let owner: Ancestor;
+  try {
+    owner = checkTakeover(ctx, actor, run, force, wish);
+  } catch (error) {
+    throw error instanceof SaidsoError ? inRun(run.id, error) : error;
+  }
+  const forced = run.owner !== owner.incarnation && isOwnerAlive(ctx, run);
+  if (run.remoteId !== null) runs.detachFromHome(run.id);
+  handOver(ctx, run.id, owner, actor.caller.worker?.id ?? null);
+  audit(ctx, actor, run.id, 'run_taken_over', { from: run.ownerPid, owner: owner.pid, forced });
+  return runs.get(run.id);
+}

@@ -1,0 +1,121 @@
+// What is kept of a call that was refused.
+
+import type { ErrorCode, SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Report } from '../../../protocol/objects.ts';
+import type { Hint } from '../../../protocol/undelivered.ts';
+import { type Claim, CODE_OF_GROUND, type Refused } from '../../rules/admission.ts';
+import { lastingProcess, nearestWorker, ownRuns } from '../../rules/caller.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { newId } from '../../store/ids.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Context, Requester, Signature } from '../context.ts';
+import { record } from '../ledger/record.ts';
+import { audit } from '../ledger/runs.ts';
+import { hintedWorker, hintFromKernel } from './attribution.ts';
+import { refusalError } from './explanations.ts';
+
+// Refusals with no dispatch go on for as long as their caller does, so their limit is by the hour.
+const STRAY_WINDOW_MS = 3_600_000;
+
+/** A call, as far as a refusal of it needs to know. */
+export interface Attempt {
+  method: string;
+  claim: Claim & { hint?: Hint | undefined };
+  report?: Report | undefined;
+}
+
+/** A refusal, and all that is needed to store it once its caller has gone. */
+export interface Rejection {
+  code: ErrorCode;
+  method: string;
+  caller: Signature;
+  /** Groups the refusals of one caller, for the limit. */
+  callerKey: string;
+  report: Report | null;
+  reason?: string | undefined;
+  dispatchId: string | null;
+  /** For one with no dispatch: the worker, or else the run, whose audit trail it belongs in. */
+  workerId: string | undefined;
+  runId: string | null;
+}
+
+/** A refusal that belongs in the audit trail of another run than the caller's own. */
+export type RunRefusal = SaidsoError & { runId?: string };
+
+export function inRun(runId: string, error: SaidsoError): RunRefusal {
+  return Object.assign(error, { runId });
+}
+
+/** Writes a refusal to the audit trail, and to its dispatch if it has one. Returns its id, unless the caller is past its limit. */
+export function storeRefusal(ctx: Context, rejection: Rejection): string | null {
+  const { code, method, caller, callerKey, report, reason, dispatchId, workerId, runId } = rejection;
+  const { refusals } = ctx.store;
+  const since = dispatchId ? 0 : Date.now() - STRAY_WINDOW_MS;
+  if (refusals.countBy(callerKey, dispatchId, report !== null, since) >= LIMITS.refusalsPerCaller) return null;
+  const [id, actor] = [newId(), { signature: caller }];
+  ctx.log.info({ code, method, peer: caller.pid, role: caller.role, dispatch: dispatchId }, 'refused');
+  if (workerId) {
+    record(ctx, actor, workerId, {
+      type: 'refused',
+      dispatch: dispatchId,
+      refusal: id,
+      code,
+      method,
+      report,
+      caller,
+      callerKey,
+      reason,
+    });
+  } else {
+    refusals.add(null, { id, dispatchId: null, callerKey, code, method, caller, reason: reason ?? null }, report);
+    audit(ctx, actor, runId, 'refused', { refusal: id, code, method });
+  }
+  return id;
+}
+
+/** A report whose sender has gone can reach us more than once: as a request, sent again, and as a note. */
+export function storeOnce(ctx: Context, rejection: Rejection): string | null {
+  const { dispatches, refusals } = ctx.store;
+  const { dispatchId, report } = rejection;
+  if (report && dispatchId && (!dispatches.find(dispatchId) || dispatches.hasReport(dispatchId, report))) return null;
+  return (report && refusals.withReport(dispatchId, report)) ?? storeRefusal(ctx, rejection);
+}
+
+/** A report from no worker's pane is listed on the dispatch that its hints point to. */
+export function rejectionOf(
+  ctx: Context,
+  { caller, signature }: Requester,
+  { method, claim, report }: Attempt,
+  code: ErrorCode,
+  named?: DispatchRow,
+): Rejection {
+  const guess = (): WorkerRow | undefined =>
+    hintedWorker(ctx, hintFromKernel(ctx, caller.chain)) ?? hintedWorker(ctx, claim.hint ?? {});
+  const workerId = named?.workerId ?? (report ? (nearestWorker(caller) ?? guess())?.id : undefined);
+  const target = named ?? (workerId && !nearestWorker(caller) ? ctx.store.dispatches.newestOf(workerId) : undefined);
+  return {
+    code,
+    method,
+    caller: signature,
+    callerKey: lastingProcess(caller)?.incarnation ?? 'unknown',
+    report: report ?? null,
+    dispatchId: target?.id ?? null,
+    workerId,
+    runId: ownRuns(caller)[0] ?? null,
+  };
+}
+
+/** What became of a refused report. */
+export function fateOf(refusalId: string | null): string {
+  return refusalId
+    ? `is kept as refusal ${refusalId}`
+    : `was not kept: you are past the limit of ${LIMITS.refusalsPerCaller} refused reports`;
+}
+
+/** Keeps the refusal, with the text of a report, and says so. */
+export function refuse(ctx: Context, actor: Requester, attempt: Attempt, refused: Refused<DispatchRow>): SaidsoError {
+  const rejection = rejectionOf(ctx, actor, attempt, CODE_OF_GROUND[refused.ground], refused.target);
+  const id = actor.caller.chain.length === 0 ? storeOnce(ctx, rejection) : storeRefusal(ctx, rejection);
+  return refusalError(ctx, actor, refused, attempt.claim, attempt.report ? ` Your report ${fateOf(id)}.` : '');
+}

@@ -1,0 +1,114 @@
+// Reports that got no answer: those that we could not store, and those whose sender left a note in the home.
+
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { LIMITS } from '../../../protocol/limits.ts';
+import { type Hint, type Note, note } from '../../../protocol/undelivered.ts';
+import { salvageText } from '../../text/salvage.ts';
+import type { Context } from '../context.ts';
+import { commitWithRetry } from '../ledger/transactions.ts';
+import { StoreDirectory } from './admission.ts';
+import { hintedWorker } from './attribution.ts';
+import { type Rejection, storeOnce } from './refusals.ts';
+import { remainsOf } from './salvage.ts';
+
+/** The connection that a report came on. */
+interface Sender {
+  readonly isClosed: boolean;
+}
+
+/** A sender that stays connected has stopped trying by then. */
+const HOLD_MS = 40_000;
+/** A note that cannot be read by then is not being written any more. */
+const WRITING_MS = 60_000;
+
+function readNote(path: string): Note | undefined {
+  try {
+    return note.parse(JSON.parse(readFileSync(path, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+export class Undelivered {
+  readonly #ctx: Context;
+  readonly #held = new Map<Sender, { rejection: Rejection; timer: NodeJS.Timeout }>();
+  /** The notes whose refusals wait for a commit. */
+  readonly #collecting = new Set<string>();
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+  }
+
+  /** Keeps a report in memory while its sender may yet try again. If that never succeeds, it becomes a refusal. */
+  hold(sender: Sender, rejection: Rejection): void {
+    const earlier = this.#held.get(sender);
+    if (earlier && earlier.rejection.report?.summary === rejection.report?.summary) clearTimeout(earlier.timer);
+    else this.release(sender);
+    this.#held.set(sender, { rejection, timer: setTimeout(() => this.release(sender), HOLD_MS) });
+    if (sender.isClosed) this.release(sender);
+  }
+
+  release(sender: Sender): void {
+    const held = this.#held.get(sender);
+    if (!held) return;
+    clearTimeout(held.timer);
+    this.#held.delete(sender);
+    commitWithRetry(this.#ctx, () => storeOnce(this.#ctx, held.rejection));
+  }
+
+  /** Turns each note whose sender has given up, or gone, into a refusal. */
+  collectNotes(): void {
+    const folder = this.#ctx.home.undelivered;
+    try {
+      for (const file of existsSync(folder) ? readdirSync(folder) : []) this.#collect(join(folder, file));
+    } catch (err) {
+      this.#ctx.log.error({ err }, 'the notes of undelivered reports could not be read');
+    }
+  }
+
+  #collect(path: string): void {
+    if (this.#collecting.has(path)) return;
+    const ctx = this.#ctx;
+    const found = readNote(path);
+    const remains = found && remainsOf(found.params);
+    if (!found || !remains) {
+      if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - WRITING_MS) rmSync(path, { force: true });
+      return;
+    }
+    const { dispatch, hint = {} } = remains.claim;
+    if (found.reason === undefined && found.until > Date.now() && !this.#hasSenderGone(hint)) return;
+    const reasons = [found.params.reason, found.reason ?? 'Its sender ended before the daemon answered.'];
+    this.#collecting.add(path);
+    commitWithRetry(ctx, () => {
+      const named = dispatch ? new StoreDirectory(ctx.store).dispatchById(dispatch) : undefined;
+      const workerId = named?.workerId ?? hintedWorker(ctx, hint)?.id;
+      storeOnce(ctx, {
+        // A note proves nothing about who wrote it.
+        code: 'caller_unverified',
+        method: 'worker_done',
+        caller: { role: 'stranger', worker: null, pid: hint.pids?.[0] ?? 0, program: 'saidso', under: null, host: null },
+        callerKey: 'note',
+        report: remains.report,
+        reason: salvageText(`It was left as a note in the home. ${reasons.filter(Boolean).join(' ')}`, LIMITS.labelBytes),
+        dispatchId: named?.id ?? (workerId && ctx.store.dispatches.newestOf(workerId)?.id) ?? null,
+        workerId,
+        runId: null,
+      });
+      ctx.store.db.afterCommit(() => {
+        rmSync(path, { force: true });
+        this.#collecting.delete(path);
+      });
+    });
+  }
+
+  #hasSenderGone(hint: Hint): boolean {
+    const { kernel } = this.#ctx.processes;
+    const [pid] = hint.pids ?? [];
+    // A sandbox's pids mean nothing here. But once its worker has exited, the report cannot be admitted anyway.
+    if (!pid || hint.pidNamespace !== kernel.host.pidNamespace) return hintedWorker(this.#ctx, hint)?.presence === 'exited';
+    const life = kernel.open(pid);
+    life?.close();
+    return life === null;
+  }
+}

@@ -1,0 +1,58 @@
+// What a hook of an agent means: who it speaks for, and what that agent is told.
+
+import type { Params } from '../../../protocol/methods.ts';
+import { isParty } from '../../rules/caller.ts';
+import type { Ancestor } from '../../rules/process.ts';
+import { ownAgent } from '../../rules/speaker.ts';
+import type { Context, Requester } from '../context.ts';
+import { markHeard } from '../dispatches/questions.ts';
+import { type HookReply, NOTHING } from './news.ts';
+import { noteSession, rebindResumed, tellIntruder, workersOwnAgent } from './sessions.ts';
+import type { Sleepers } from './sleepers.ts';
+import { hearWorker } from './turns.ts';
+import { newsForCoordinator, newsForWorker } from './waking.ts';
+
+type Hook = Params<'agent_hook'>;
+
+const SUBAGENT_DENIAL = 'Only the main agent reports on a saidso task. Return your result to it, and it will report.';
+
+/** The agent of the party that the caller is; undefined for one that is nested, or no party. */
+export function partysAgent(ctx: Context, actor: Requester): Ancestor | undefined {
+  const { caller } = actor;
+  if (caller.worker) return workersOwnAgent(ctx, actor, caller.worker.id);
+  return isParty(caller) ? ownAgent(caller.chain, caller.decidedBy as Ancestor) : undefined;
+}
+
+/** A caller that will not acknowledge the answers has heard them now. */
+function handOut(ctx: Context, workerId: string, reply: HookReply, keep = false): HookReply {
+  if (!keep) markHeard(ctx, workerId, reply.answers ?? []);
+  return reply;
+}
+
+export function hearHook(ctx: Context, actor: Requester, sleepers: Sleepers, hook: Hook): HookReply {
+  const { caller } = actor;
+  if (hook.moment === 'before_report') return caller.worker && hook.subagent ? { text: SUBAGENT_DENIAL, messages: [] } : NOTHING;
+  const resumed = caller.role === 'intruder' ? rebindResumed(ctx, actor, hook) : undefined;
+  if (caller.role === 'intruder' && !resumed) return tellIntruder(ctx, actor, hook);
+  const agent = resumed?.agent ?? partysAgent(ctx, actor);
+  const workerId = resumed?.workerId ?? caller.worker?.id;
+  if (agent && !hook.subagent && (hook.moment === 'prompt' || hook.moment === 'after_tool')) sleepers.dismiss(agent.incarnation);
+  if (!agent || workerId === undefined) return NOTHING;
+  const isFirstHook = ctx.store.agents.of(workerId) === null;
+  noteSession(ctx, actor, workerId, agent, hook);
+  return handOut(ctx, workerId, hearWorker(ctx, actor, workerId, hook, isFirstHook), hook.keep);
+}
+
+/** What an idle agent should be woken for. Undefined while there is nothing yet, and something may still come. */
+export function newsForSleeper(
+  ctx: Context,
+  actor: Requester,
+  sleepers: Sleepers,
+  keep: boolean | undefined,
+): HookReply | undefined {
+  const { worker, runs } = actor.caller;
+  const ownNews = worker && newsForWorker(ctx, actor, worker.id);
+  if (worker && ownNews) return handOut(ctx, worker.id, ownNews, keep);
+  const mayCome = worker !== null || runs.some((id) => ctx.store.workers.present(id).length > 0);
+  return newsForCoordinator(ctx, actor, sleepers) ?? (mayCome ? undefined : NOTHING);
+}

@@ -1,0 +1,92 @@
+// What a worker's agent has not been told yet.
+
+import { HOOK_TEXT_CHARACTERS } from '../../../protocol/agents.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { plural } from '../../text/quote.ts';
+import type { Context, Requester } from '../context.ts';
+import { briefText, homeFlag } from '../dispatches/brief.ts';
+import { noteCall } from '../dispatches/calls.ts';
+import { dispatchView } from '../ledger/dispatch-views.ts';
+
+export type HookReply = Result<'agent_hook'>;
+
+export const NOTHING: HookReply = { text: null, messages: [] };
+
+/** Leaves room for the rest of a brief, and for a notice of mail. */
+const TASK_CHARACTERS = HOOK_TEXT_CHARACTERS - 2500;
+const ANSWER_CHARACTERS = 2000;
+const NOTICE_CHARACTERS = 300;
+
+function cut(text: string, length: number, rest: string): string {
+  return text.length <= length ? text : `${text.slice(0, length).toWellFormed()}\n[Cut short here. ${rest}]`;
+}
+
+/** The dispatch that the worker may still report on. */
+export function openDispatch({ store }: Context, workerId: string): DispatchRow | undefined {
+  const dispatch = store.dispatches.activeOf(workerId);
+  return dispatch && admitsCalls(dispatch.state) ? dispatch : undefined;
+}
+
+export function isUnbriefed({ store }: Context, dispatch: DispatchRow): boolean {
+  return (
+    dispatch.state === 'starting' || dispatch.state === 'start_unknown' || store.agents.of(dispatch.workerId)?.needsBrief === 1
+  );
+}
+
+export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow): string {
+  const { store } = ctx;
+  noteCall(ctx, actor, dispatch);
+  store.agents.set(dispatch.workerId, { needsBrief: 0 });
+  const view = dispatchView(ctx, dispatch.id);
+  const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(ctx.home)}`;
+  const text = briefText(ctx.home, { ...view, task: cut(view.task, TASK_CHARACTERS, whole) }, 0);
+  return `${text}\nIf you have saidso's MCP tools (worker_done, ask, escalation), use them in place of these commands, with dispatch ${view.id}. Heartbeats and mail are automatic.`;
+}
+
+export function reminder(ctx: Context, { id }: DispatchRow): string {
+  const flags = `--dispatch ${id}${homeFlag(ctx.home)}`;
+  return [
+    `You are ending your turn, and have not reported on dispatch ${id}.`,
+    `If the task is finished or cannot be done, call the worker_done tool with that dispatch, or run: saidso done "SUMMARY" --outcome succeeded|failed ${flags}`,
+    `If you need the coordinator, use ask. To read the task again: saidso brief ${flags}`,
+  ].join('\n');
+}
+
+/** A part of what an agent is told, and the question that it answers, if any. */
+export type Section = string | { text: string; question: string };
+
+/** Answers that the worker has not been seen to get. */
+export function giveAnswers(ctx: Context, dispatch: DispatchRow): Section[] {
+  const unheard = ctx.store.questions.at('answered', dispatch.id);
+  return unheard.slice(0, 3).map(({ id, answer }) => {
+    const whole = `Read all of it with the ask tool, or: saidso ask --resume ${id}${homeFlag(ctx.home)}`;
+    return {
+      text: `The coordinator has answered your question ${id}:\n${cut(ctx.store.texts.read(answer) ?? '', ANSWER_CHARACTERS, whole)}`,
+      question: id,
+    };
+  });
+}
+
+/** Adds the unread messages that fit whole, in order, and a notice of the rest. */
+export function withMail(ctx: Context, workerId: string, sections: Section[]): HookReply {
+  const { store } = ctx;
+  const parts = sections.map((section) => (typeof section === 'string' ? section : section.text));
+  const answers = sections.flatMap((section) => (typeof section === 'string' ? [] : section.question));
+  const messages: string[] = [];
+  const unread = store.messages.unreadCount(workerId);
+  let room = HOOK_TEXT_CHARACTERS - NOTICE_CHARACTERS - parts.join('\n\n').length;
+  for (const { id, text } of unread > 0 ? store.messages.unread(workerId) : []) {
+    const part = `Message from the coordinator:\n${store.texts.read(text)}`;
+    room -= part.length + 2;
+    if (room < 0) break;
+    parts.push(part);
+    messages.push(id);
+  }
+  const left = unread - messages.length;
+  if (left > 0)
+    parts.push(`You have ${plural(left, 'unread message')}. Use the inbox tool, or: saidso inbox${homeFlag(ctx.home)}`);
+  if (parts.length === 0) return NOTHING;
+  return { text: cut(parts.join('\n\n'), HOOK_TEXT_CHARACTERS, 'For the rest: saidso brief'), messages, answers };
+}

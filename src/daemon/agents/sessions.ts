@@ -1,0 +1,95 @@
+// Which agent session a worker is, and what becomes of another that turns up in its pane.
+
+import { decodeTime } from 'ulid';
+import type { Params } from '../../../protocol/methods.ts';
+import { type Ancestor, isInteractiveShell, paneRoot } from '../../rules/process.ts';
+import { ownAgent } from '../../rules/speaker.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { holdsItsName, rebindCommand } from '../access/advice.ts';
+import type { Actor, Context, Requester } from '../context.ts';
+import { record } from '../ledger/record.ts';
+import { writePin } from '../workers/pinning.ts';
+import { type HookReply, NOTHING } from './news.ts';
+
+type Hook = Params<'agent_hook'>;
+
+/** The caller's agent, unless it is nested. Of two that the pinned process has started, the first keeps the place while it lives. */
+export function workersOwnAgent({ store, processes }: Context, { caller }: Requester, workerId: string): Ancestor | undefined {
+  const agent = ownAgent(caller.chain, caller.decidedBy as Ancestor);
+  const known = store.agents.of(workerId);
+  if (!agent || agent === caller.decidedBy || !known?.pid || !known.incarnation || known.incarnation === agent.incarnation)
+    return agent;
+  return processes.isAlive(known.pid, known.incarnation) ? undefined : agent;
+}
+
+/** An id that another live worker holds is not taken: it would let a resume in this pane pass for that worker's. */
+export function noteSession(ctx: Context, actor: Actor, workerId: string, agent: Ancestor, hook: Hook): void {
+  const { store } = ctx;
+  const known = store.agents.of(workerId);
+  const shown = hook.subagent ? undefined : hook.session;
+  const isNew = shown !== undefined && !(known?.session === shown && known.sessionVerified);
+  const isAccepted = isNew && store.agents.holdersOf(shown).every((id) => id === workerId);
+  if (isAccepted || known?.name !== hook.agent) {
+    const [session, verified] = isAccepted ? [shown, true] : [known?.session ?? null, known?.sessionVerified === 1];
+    record(ctx, actor, workerId, { type: 'agent_seen', agent: hook.agent, session, verified });
+  }
+  store.agents.set(workerId, { pid: agent.pid, incarnation: agent.incarnation });
+}
+
+/** The one worker whose session this is, if the caller is in that worker's pane. */
+function resumedWorker(ctx: Context, actor: Requester, session: string): WorkerRow | undefined {
+  const { store } = ctx;
+  const { caller } = actor;
+  // An intruder that is not marked by its pane's root is under a former pin, which is refused for good.
+  if (caller.decidedBy !== paneRoot(caller.chain)) return undefined;
+  const matches = caller.intrudes.filter(({ id }) => store.agents.of(id)?.session === session);
+  const active = matches.filter(({ id }) => store.workers.get(id).presence === 'present' || store.dispatches.activeOf(id));
+  const [match, other] = active.length > 0 ? active : matches;
+  if (!match || other || store.agents.holdersOf(session).some((id) => id !== match.id)) return undefined;
+  const worker = store.workers.get(match.id);
+  return holdsItsName(ctx, worker) && store.dispatches.activeOf(worker.id)?.state !== 'stopping' ? worker : undefined;
+}
+
+/** Pins the pane's foreground process if it has resumed a worker's session. Returns that worker's id and its new agent. */
+export function rebindResumed(
+  ctx: Context,
+  actor: Requester,
+  { moment, session, subagent }: Hook,
+): { workerId: string; agent: Ancestor } | undefined {
+  const { chain, decidedBy: root } = actor.caller;
+  const worker = moment === 'start' && session && !subagent ? resumedWorker(ctx, actor, session) : undefined;
+  const at = chain.findIndex(({ pid }) => pid === root?.foregroundGroup);
+  const foreground = chain[at];
+  if (!worker || !foreground || at === 0 || isInteractiveShell(foreground)) return undefined;
+  const agent = ownAgent(chain, foreground);
+  if (!agent || ctx.store.workers.wasPinnedTo(worker.id, foreground.incarnation)) return undefined;
+  const terminal = { pane: worker.pane, paneRoot: root?.incarnation ?? null, paneServer: worker.paneServer };
+  writePin(ctx, actor, worker, { chain: chain.slice(at), ...terminal, launched: false, logFile: null });
+  return { workerId: worker.id, agent };
+}
+
+/** Says once to each session who holds the dispatch, and how to take it over. */
+export function tellIntruder(ctx: Context, actor: Requester, { moment, session, subagent }: Hook): HookReply {
+  const { store } = ctx;
+  const { caller } = actor;
+  const held = caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)).find(Boolean);
+  if (!held || subagent || !['start', 'prompt', 'after_tool'].includes(moment)) return NOTHING;
+  if (!store.agents.isFirstNotice(held.workerId, `intruder ${session ?? ''}`)) return NOTHING;
+  const worker = store.workers.get(held.workerId);
+  const agent = store.agents.of(worker.id);
+  const facts = [
+    `pid ${worker.pid}${worker.presence === 'exited' ? ' (exited)' : ''}`,
+    `session ${agent?.session ?? 'unknown'}`,
+    `started ${new Date(agent?.startedAt ?? decodeTime(worker.id)).toISOString()}`,
+    `pane ${worker.pane ?? 'none'}`,
+  ];
+  const command = rebindCommand(ctx, actor, worker);
+  return {
+    text: [
+      `You are not saidso worker ${worker.name}, and cannot report on its dispatch ${held.id}.`,
+      `That is held by ${facts.join(', ')}.`,
+      command ? `To hand it over to you, the coordinator runs: ${command}` : '',
+    ].join(' '),
+    messages: [],
+  };
+}

@@ -1,0 +1,104 @@
+// What each moment of its agent's turn does to a worker, and what the agent is told.
+
+import type { Params } from '../../../protocol/methods.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { Context, Requester } from '../context.ts';
+import { noteActivity, noteCall, noteSignOfLife } from '../dispatches/calls.ts';
+import {
+  giveAnswers,
+  giveBrief,
+  type HookReply,
+  isUnbriefed,
+  NOTHING,
+  openDispatch,
+  reminder,
+  type Section,
+  withMail,
+} from './news.ts';
+
+type Hook = Params<'agent_hook'>;
+
+export function resumeWork(ctx: Context, actor: Requester, workerId: string): void {
+  ctx.store.agents.set(workerId, { isAtPrompt: 0 });
+  noteActivity(ctx, actor, workerId, 'working');
+}
+
+function rest(ctx: Context, actor: Requester, workerId: string): HookReply {
+  ctx.store.agents.set(workerId, { isAtPrompt: 1 });
+  noteActivity(ctx, actor, workerId, 'idle');
+  return NOTHING;
+}
+
+function noteContextSize({ store }: Context, workerId: string, contextTokens: number | undefined): void {
+  if (contextTokens === undefined) return;
+  const hasShrunk = contextTokens < (store.agents.of(workerId)?.contextTokens ?? 0);
+  store.agents.set(workerId, { contextTokens, ...(hasShrunk && { needsBrief: 1 }) });
+}
+
+function stopNotice({ store }: Context, dispatch: DispatchRow): string[] {
+  const isNews = dispatch.state === 'stop_unknown' && store.agents.isFirstNotice(dispatch.workerId, `stop ${dispatch.id}`);
+  return isNews ? [`The coordinator has asked you to stop work on dispatch ${dispatch.id}.`] : [];
+}
+
+function afterTool(ctx: Context, actor: Requester, workerId: string, hook: Hook, isFirstHook: boolean): HookReply {
+  const { store } = ctx;
+  const dispatch = openDispatch(ctx, workerId);
+  if (hook.subagent) {
+    // A subagent's work is the worker's, but the task and the mail are for the main agent.
+    if (dispatch) noteSignOfLife(ctx, dispatch, {});
+    if (store.agents.of(workerId)?.activity === 'awaiting_permission') noteActivity(ctx, actor, workerId, 'working');
+    return NOTHING;
+  }
+  resumeWork(ctx, actor, workerId);
+  if (!dispatch) return withMail(ctx, workerId, []);
+  // An agent that is at work before it has run any start hook got its first task from whoever launched it.
+  const cameWithTask = isFirstHook && store.workers.get(workerId).launched === 1 && !store.dispatches.hasSeveral(workerId);
+  const sections = isUnbriefed(ctx, dispatch) && !cameWithTask ? [giveBrief(ctx, actor, dispatch)] : stopNotice(ctx, dispatch);
+  noteCall(ctx, actor, store.dispatches.get(dispatch.id), {});
+  return withMail(ctx, workerId, sections);
+}
+
+function beforeTurn(ctx: Context, actor: Requester, workerId: string, hook: Hook): HookReply {
+  const dispatch = openDispatch(ctx, workerId);
+  resumeWork(ctx, actor, workerId);
+  if (!dispatch) return withMail(ctx, workerId, []);
+  const brief = hook.moment === 'start' || isUnbriefed(ctx, dispatch) ? [giveBrief(ctx, actor, dispatch)] : [];
+  noteSignOfLife(ctx, dispatch);
+  return withMail(ctx, workerId, brief.length > 0 ? brief : giveAnswers(ctx, dispatch));
+}
+
+/** Each thing that can keep a turn from ending does so once, so no agent is held in a loop. */
+function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook): HookReply {
+  if (hook.paused) return NOTHING;
+  const { agents, dispatches } = ctx.store;
+  const dispatch = openDispatch(ctx, workerId);
+  const sections: Section[] = [];
+  if (dispatch) {
+    const remind = (): boolean => agents.isFirstNotice(workerId, `reminder ${dispatch.id}`);
+    const isNextTask = dispatch.state !== 'ready' && dispatches.hasSeveral(workerId);
+    if (isUnbriefed(ctx, dispatch) && (!hook.continued || isNextTask)) {
+      if (!isNextTask) remind();
+      sections.push(giveBrief(ctx, actor, dispatch));
+    } else {
+      sections.push(...giveAnswers(ctx, dispatch));
+      if (sections.length === 0 && !hook.continued && remind()) sections.push(reminder(ctx, dispatch));
+      noteSignOfLife(ctx, dispatch);
+    }
+  }
+  const reply = withMail(ctx, workerId, sections);
+  if (sections.length === 0 && reply.messages.length === 0) return rest(ctx, actor, workerId);
+  resumeWork(ctx, actor, workerId);
+  return reply;
+}
+
+export function hearWorker(ctx: Context, actor: Requester, workerId: string, hook: Hook, isFirstHook: boolean): HookReply {
+  noteContextSize(ctx, workerId, hook.contextTokens);
+  if (hook.moment === 'after_tool') return afterTool(ctx, actor, workerId, hook, isFirstHook);
+  if (hook.moment === 'permission') noteActivity(ctx, actor, workerId, 'awaiting_permission');
+  if (hook.subagent) return NOTHING;
+  if (hook.moment === 'start' || hook.moment === 'prompt') return beforeTurn(ctx, actor, workerId, hook);
+  if (hook.moment === 'turn_end') return atTurnEnd(ctx, actor, workerId, hook);
+  if (hook.moment === 'at_prompt') return rest(ctx, actor, workerId);
+  if (hook.moment === 'compacting') ctx.store.agents.set(workerId, { needsBrief: 1 });
+  return NOTHING;
+}

@@ -1,0 +1,78 @@
+// What every operation is given: the daemon's parts, and whom it acts for. No operation knows whether anybody is connected.
+
+import type { EventEmitter } from 'node:events';
+import type { Logger } from 'pino';
+import type { Change, ChangeOf } from '../../protocol/changes.ts';
+import type { Actor as Signature } from '../../protocol/objects.ts';
+import type { Home } from '../home/paths.ts';
+import type { Processes } from '../identity/processes.ts';
+import type { Terminals } from '../panes/terminal.ts';
+import type { Caller } from '../rules/caller.ts';
+import type { SharedHost } from '../rules/process.ts';
+import type { DispatchRow } from '../store/dispatches.ts';
+import type { Store } from '../store/store.ts';
+import type { WorkerRow } from '../store/workers.ts';
+
+export type { Signature };
+
+export interface Actor {
+  /** How the audit trail names it. Null is the daemon itself. */
+  signature: Signature | null;
+}
+
+export const DAEMON: Actor = { signature: null };
+
+/** A process of this host that has asked for something, and who the kernel says it is. */
+export interface Requester extends Actor {
+  signature: Signature;
+  caller: Caller;
+  pid: number;
+}
+
+export function isRequester(actor: Actor): actor is Requester {
+  return 'caller' in actor;
+}
+
+/** The id of a run, a worker or a link, an agent's incarnation, or `any` for every commit. */
+export type Topic = string;
+
+/** What the ledger publishes, once it is on disk. A change comes with its worker as that was before. */
+export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: ChangeOf<Type>] } & {
+  /** An active dispatch has a new state or sign of life, and so perhaps a new deadline. */
+  moved: [dispatchId: string];
+  stopping: [worker: WorkerRow, dispatchId: string, graceMs: number];
+  /** Something waits to cross a link. */
+  queued: [remoteId: string];
+  /** Those who wait on this topic should look again. */
+  news: [topic: Topic];
+  /** The one notice that does not wait for the disk. */
+  heartbeat: [dispatch: DispatchRow];
+};
+
+export type SignOfLife = Pick<DispatchRow, 'lastCallAt' | 'lastHeartbeatAt' | 'phase'>;
+
+export interface Heartbeats {
+  of(dispatch: DispatchRow): SignOfLife;
+  isSilent(dispatch: DispatchRow): boolean;
+  set(dispatch: DispatchRow, sign: SignOfLife): void;
+}
+
+export interface Waiters {
+  /** Returns how to stop listening. */
+  listen(topics: readonly Topic[], listener: () => void): () => void;
+  wake(topic: Topic): void;
+}
+
+export interface Context {
+  readonly home: Home;
+  readonly store: Store;
+  readonly log: Logger;
+  readonly processes: Processes;
+  readonly terminals: Terminals;
+  readonly notices: EventEmitter<Notices>;
+  readonly waiters: Waiters;
+  readonly heartbeats: Heartbeats;
+  sharedHosts(): readonly SharedHost[];
+  /** Whether the other end of a link can be reached now: a far host of ours, or a home that has linked to us. */
+  isLinked(remoteId: string): boolean;
+}

@@ -1,0 +1,56 @@
+import { LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { whereIs } from '../../store/workers.ts';
+import { type Context, DAEMON } from '../context.ts';
+import { record } from '../ledger/record.ts';
+import { commitWithRetry } from '../ledger/transactions.ts';
+
+// Time for a parked `ask` to take its answer, which counts as a call, before silence is looked at again.
+const HEARING_MS = 1000;
+
+/** One timer for all start timeouts and silences. They only raise events: no timer ends a dispatch. */
+export class Deadlines {
+  readonly #ctx: Context;
+  #timer: NodeJS.Timeout | undefined;
+  #armedFor = Number.POSITIVE_INFINITY;
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+    ctx.notices.on('answered', () => this.arm(Date.now() + HEARING_MS));
+    ctx.notices.on('moved', (id) => {
+      const dispatch = ctx.store.dispatches.find(id);
+      if (dispatch) this.arm(this.#dueAt(dispatch));
+    });
+  }
+
+  arm(at: number): void {
+    if (at >= this.#armedFor) return;
+    clearTimeout(this.#timer);
+    this.#armedFor = at;
+    this.#timer = setTimeout(() => this.#sweep(), Math.min(Math.max(at - Date.now(), 1), LONGEST_TIMER_MS));
+  }
+
+  #dueAt(dispatch: DispatchRow): number {
+    const { store, heartbeats } = this.#ctx;
+    // Only the worker's own host knows whether it has called.
+    if (whereIs(store.workers.get(dispatch.workerId)).is === 'far') return Number.POSITIVE_INFINITY;
+    if (dispatch.state === 'starting') return dispatch.createdAt + dispatch.startTimeoutMs;
+    if (dispatch.state !== 'ready' || heartbeats.isSilent(dispatch)) return Number.POSITIVE_INFINITY;
+    return Math.max(heartbeats.of(dispatch).lastCallAt ?? 0, dispatch.changedAt) + dispatch.silentAfterMs;
+  }
+
+  #sweep(): void {
+    const { dispatches, questions } = this.#ctx.store;
+    this.#armedFor = Number.POSITIVE_INFINITY;
+    commitWithRetry(this.#ctx, () => {
+      for (const dispatch of dispatches.active()) {
+        const dueAt = this.#dueAt(dispatch);
+        if (dueAt > Date.now()) this.arm(dueAt);
+        else if (questions.at('open', dispatch.id).length === 0) {
+          const type = dispatch.state === 'starting' ? 'start_timed_out' : 'fell_silent';
+          record(this.#ctx, DAEMON, dispatch.workerId, { type, dispatch: dispatch.id });
+        }
+      }
+    });
+  }
+}

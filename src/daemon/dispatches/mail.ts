@@ -1,0 +1,26 @@
+import { newId } from '../../store/ids.ts';
+import type { MessageRow } from '../../store/messages.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Actor, Context } from '../context.ts';
+import { record } from '../ledger/record.ts';
+
+export function sendMail(ctx: Context, actor: Actor, workerId: string, text: string): MessageRow {
+  const id = newId();
+  record(ctx, actor, workerId, { type: 'told', message: id, text });
+  return ctx.store.messages.get(id);
+}
+
+/** Those that are another worker's are passed over. */
+export function markRead(ctx: Context, actor: Actor, workerId: string, messageIds: string[]): void {
+  const messages = messageIds.filter((id) => ctx.store.messages.find(id)?.workerId === workerId);
+  if (messages.length > 0) record(ctx, actor, workerId, { type: 'mail_read', messages });
+}
+
+/** For a coordinator that answers with mail. */
+export function blockedNotices({ store }: Context, worker: WorkerRow): string[] {
+  const dispatch = store.dispatches.activeOf(worker.id);
+  const open = dispatch ? store.questions.at('open', dispatch.id) : [];
+  return open.map(
+    ({ id }) => `${worker.name} is blocked on question ${id}, and mail does not answer it: saidso reply ${id} TEXT`,
+  );
+}

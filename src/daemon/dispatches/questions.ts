@@ -1,0 +1,40 @@
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { newId } from '../../store/ids.ts';
+import type { QuestionRow } from '../../store/questions.ts';
+import type { Actor, Context } from '../context.ts';
+import { record } from '../ledger/record.ts';
+
+/** The same words resume a question until its answer has been heard, so one given between two tries is not lost. */
+export function openQuestion(
+  ctx: Context,
+  actor: Actor,
+  dispatch: DispatchRow,
+  text: string,
+  options: string[] = [],
+): QuestionRow {
+  const { questions } = ctx.store;
+  const earlier = questions.unheard(dispatch.id, text);
+  if (earlier) return earlier;
+  const id = newId();
+  record(ctx, actor, dispatch.workerId, { type: 'asked', dispatch: dispatch.id, question: id, text, options });
+  return questions.get(id);
+}
+
+/** Returns false if the question already has another answer, which stands. */
+export function answerQuestion(ctx: Context, actor: Actor, question: QuestionRow, answer: string): boolean {
+  const { id, workerId, state } = ctx.store.dispatches.get(question.dispatchId);
+  if (question.stage === 'closed') {
+    throw new SaidsoError('dispatch_inactive', `The question closed when its dispatch became ${state}.`, `saidso show ${id}`);
+  }
+  if (question.answer !== null) return ctx.store.texts.read(question.answer) === answer;
+  record(ctx, actor, workerId, { type: 'answered', dispatch: id, question: question.id, answer });
+  return true;
+}
+
+/** Those that are another worker's, or have no answer, are passed over. */
+export function markHeard({ store }: Context, workerId: string, questionIds: string[]): void {
+  for (const { id, dispatchId, stage } of questionIds.flatMap((each) => store.questions.find(each) ?? [])) {
+    if (stage === 'answered' && store.dispatches.get(dispatchId).workerId === workerId) store.questions.markHeard(id);
+  }
+}

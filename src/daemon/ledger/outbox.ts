@@ -1,0 +1,43 @@
+import { type Change, order } from '../../../protocol/changes.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { DownItem } from '../../../protocol/relay.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
+import type { Actor, Context } from '../context.ts';
+import { publish } from './subscribers.ts';
+
+type Queued = Change | DownItem['change'];
+
+const ORDERS = new Set<string>(order.options.map(({ shape }) => shape.type.value));
+
+/** These can go on without end. All else, reports above all, is bounded by what exists already, and always finds room. */
+const OPEN_ENDED = new Set<Queued['type']>(['place', 'dispatched', 'told', 'asked', 'escalated']);
+
+/** Queues a change for the other end of a link, in the same transaction as the change itself. */
+export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: string, change: Queued): void {
+  const { remotes } = ctx.store;
+  const remote = remotes.find(remoteId);
+  if (!remote) return;
+  if (remote.sent - remote.acknowledged >= LIMITS.linkQueueItems || remote.queuedBytes >= LIMITS.linkQueueBytes) {
+    // It stays in this host's own audit trail.
+    if (change.type === 'refused' && change.report === null) return;
+    // A hook cannot try again later, and the report or the exit that follows says more.
+    if (change.type === 'agent_activity' || change.type === 'agent_seen') return;
+    if (OPEN_ENDED.has(change.type)) {
+      throw new SaidsoError(
+        'limit_exceeded',
+        'The queue of the link is full, so this was not stored.',
+        'Try again when the link is back. A report is still taken.',
+      );
+    }
+  }
+  remotes.enqueue(remote, { worker, actor: actor.signature, change });
+  publish(ctx, 'queued', remoteId);
+}
+
+/** Orders go to the worker's host and observations to the run's home, so no change is ever sent back. */
+export function forward(ctx: Context, actor: Actor, worker: WorkerRow, change: Change): void {
+  const where = whereIs(worker);
+  if (where.is === 'far' && ORDERS.has(change.type)) enqueue(ctx, actor, where.linkId, worker.id, change);
+  if (where.is === 'guest' && !ORDERS.has(change.type)) enqueue(ctx, actor, where.homeId, worker.id, change);
+}

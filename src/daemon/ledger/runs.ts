@@ -1,0 +1,26 @@
+// What is written of runs and of the home, apart from any worker.
+
+import { type Ancestor, programName } from '../../rules/process.ts';
+import { type Actor, type Context, DAEMON } from '../context.ts';
+import { publish } from './subscribers.ts';
+
+/** For the audit trail only. `runId` is null for what concerns the whole home. */
+export function audit({ store }: Context, actor: Actor, runId: string | null, action: string, detail: object): void {
+  store.journal.add({ runId, action, actor: actor.signature, detail }, false);
+}
+
+export function raiseInRun(ctx: Context, runId: string, type: 'link_down' | 'link_up', detail: object): void {
+  ctx.store.journal.add({ runId, action: type, actor: DAEMON.signature, detail }, true);
+  publish(ctx, 'news', runId);
+}
+
+/** Waits of the former owner end at once. */
+export function handOver(ctx: Context, runId: string, owner: Ancestor, parentWorkerId: string | null): void {
+  ctx.store.runs.setOwner(runId, {
+    owner: owner.incarnation,
+    ownerPid: owner.pid,
+    ownerProgram: programName(owner),
+    parentWorkerId,
+  });
+  publish(ctx, 'news', runId);
+}

@@ -1,0 +1,88 @@
+import pLimit from 'p-limit';
+import type { Params } from '../../../../protocol/methods.ts';
+import type { RelayedSign } from '../../../../protocol/relay.ts';
+import type { DispatchRow } from '../../../store/dispatches.ts';
+import { whereIs } from '../../../store/workers.ts';
+import type { Context } from '../../context.ts';
+import { linkFailure } from '../failure.ts';
+
+/** The connection of a relay. */
+interface Line {
+  readonly isClosed: boolean;
+}
+
+export interface Attachment {
+  homeId: string;
+  line: Line;
+  /** Dispatches with a sign of life that the home has not had. However many heartbeats come, each is here once. */
+  touched: Set<string>;
+}
+
+/** The homes that have opened a link to this host. Each is known by the id of its link. */
+export class InboundLinks {
+  /** What each relay has said of its own surroundings. */
+  readonly surroundings = new WeakMap<Line, Params<'relay_open'>>();
+  readonly #ctx: Context;
+  readonly #byHome = new Map<string, Attachment>();
+  readonly #byLine = new WeakMap<Line, Attachment>();
+  readonly #turns = new Map<string, ReturnType<typeof pLimit>>();
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+    ctx.notices.on('heartbeat', (dispatch) => this.#touch(dispatch));
+    ctx.notices.on('queued', (id) => this.#byHome.has(id) && ctx.waiters.wake(id));
+  }
+
+  /** The link's former connection may be half open, and is served no more. */
+  attach(homeId: string, line: Line): void {
+    const { store, waiters } = this.#ctx;
+    const touched = new Set(store.workers.presentAt(homeId).flatMap(({ id }) => store.dispatches.newestOf(id)?.id ?? []));
+    const attachment = { homeId, line, touched };
+    this.#byHome.set(homeId, attachment);
+    this.#byLine.set(line, attachment);
+    waiters.wake(homeId);
+  }
+
+  of(line: Line): Attachment {
+    const attachment = this.#byLine.get(line);
+    if (attachment && this.#byHome.get(attachment.homeId) === attachment) return attachment;
+    throw linkFailure('This connection is not the current one of any link.', 'Call relay_attach first.');
+  }
+
+  isAttached(homeId: string): boolean {
+    return this.#byHome.get(homeId)?.line.isClosed === false;
+  }
+
+  /** Orders are applied one at a time, also when a new connection overlaps an old one. */
+  inTurn<T>(homeId: string, work: () => Promise<T>): Promise<T> {
+    const turn = this.#turns.get(homeId) ?? pLimit(1);
+    this.#turns.set(homeId, turn);
+    return turn(work);
+  }
+
+  takeSigns({ touched }: Attachment): RelayedSign[] {
+    const { store, heartbeats } = this.#ctx;
+    const ageOf = (at: number | null): number | null => (at === null ? null : Math.max(0, Date.now() - at));
+    const dispatches = [...touched].flatMap((id) => store.dispatches.find(id) ?? []);
+    touched.clear();
+    return dispatches.map((dispatch) => {
+      const { phase, lastCallAt, lastHeartbeatAt } = heartbeats.of(dispatch);
+      return {
+        dispatch: dispatch.id,
+        phase,
+        callAgeMs: ageOf(lastCallAt),
+        heartbeatAgeMs: ageOf(lastHeartbeatAt),
+        silent: heartbeats.isSilent(dispatch),
+      };
+    });
+  }
+
+  #touch(dispatch: DispatchRow): void {
+    if (this.#byHome.size === 0) return;
+    const where = whereIs(this.#ctx.store.workers.get(dispatch.workerId));
+    const attachment = where.is === 'guest' && this.#byHome.get(where.homeId);
+    if (!attachment) return;
+    attachment.touched.add(dispatch.id);
+    this.#ctx.waiters.wake(attachment.homeId);
+  }
+}

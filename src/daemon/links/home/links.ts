@@ -1,0 +1,94 @@
+import { existsSync } from 'node:fs';
+import { SaidsoError } from '../../../../protocol/errors.ts';
+import type { Link } from '../../../../protocol/objects.ts';
+import type { RemoteRow } from '../../../store/remotes.ts';
+import { didYouMean } from '../../../text/suggest.ts';
+import { lineageOf, workersAmong } from '../../access/lineage.ts';
+import type { Context } from '../../context.ts';
+import { waitUntil } from '../../ledger/waiters.ts';
+import { LinkEnvironments } from './environments.ts';
+import type { LinkStream, Route } from './stream.ts';
+import { Uplink } from './uplink.ts';
+
+const OPENING_MS = 10_000;
+
+/** The links that this home keeps open to far hosts. */
+export class OutboundLinks {
+  readonly environments: LinkEnvironments;
+  readonly #ctx: Context;
+  readonly #byId = new Map<string, Uplink>();
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+    this.environments = new LinkEnvironments(ctx.home);
+    ctx.notices.on('queued', (id) => this.find(id)?.push());
+  }
+
+  /** A caller from a new login brings a new ssh-agent, which may be all that a link is waiting for. */
+  meetCaller(pid: number): void {
+    if (this.#byId.size === 0) return;
+    const agent = this.#ctx.processes.kernel.environment(pid).SSH_AUTH_SOCK;
+    if (!agent || agent === this.environments.latestAgent || !existsSync(agent)) return;
+    if (workersAmong(this.#ctx, lineageOf(this.#ctx, pid)).length > 0) return;
+    this.environments.latestAgent = agent;
+    for (const link of this.#byId.values()) link.retryNow();
+  }
+
+  open(remote: RemoteRow, attached?: LinkStream): void {
+    this.#byId.set(remote.id, new Uplink(this.#ctx, this.environments, remote, attached));
+  }
+
+  close(id: string): void {
+    this.#byId.get(id)?.close();
+    this.#byId.delete(id);
+  }
+
+  closeAll(): void {
+    for (const id of this.#byId.keys()) this.close(id);
+  }
+
+  find(id: string | null): Uplink | undefined {
+    return id === null ? undefined : this.#byId.get(id);
+  }
+
+  /** A link that has not failed yet, as after a restart, is given time to open. */
+  async opened(id: string): Promise<Uplink> {
+    const link = this.find(id);
+    if (!link) throw new SaidsoError('not_found', "That worker's link has been removed.", 'saidso link list');
+    return waitUntil(this.#ctx, { topics: [id], timeoutMs: OPENING_MS }, (isLast) =>
+      link.isUp || link.lastFailure || isLast ? link : undefined,
+    );
+  }
+
+  isUp(id: string | null): boolean {
+    return this.find(id)?.isUp ?? false;
+  }
+
+  named(name: string): RemoteRow {
+    const links = this.#ctx.store.remotes.links();
+    const link = links.find((each) => each.name === name);
+    if (link) return link;
+    const suggestion = didYouMean(
+      name,
+      links.map((each) => each.name as string),
+    );
+    throw new SaidsoError(
+      'not_found',
+      `There is no link ${name}.${suggestion}`,
+      'See `saidso link list`, or add it with `saidso link add`.',
+    );
+  }
+
+  view(remote: RemoteRow): Link {
+    const failure = this.find(remote.id)?.lastFailure;
+    return {
+      name: remote.name as string,
+      state: this.isUp(remote.id) ? 'up' : 'down',
+      command: (JSON.parse(remote.route as string) as Route).command,
+      lastError: failure ? { message: failure.message, next: failure.next } : null,
+      queued: remote.sent - remote.acknowledged,
+      queuedBytes: remote.queuedBytes,
+      workers: this.#ctx.store.workers.presentAt(remote.id).length,
+    };
+  }
+}

@@ -1,0 +1,98 @@
+// The home's side of the trust: a host speaks only for the workers placed on it, and what the home has decided stands.
+
+import type { Observation } from '../../../../protocol/changes.ts';
+import type { SaidsoError } from '../../../../protocol/errors.ts';
+import { LIMITS } from '../../../../protocol/limits.ts';
+import type { RelayedSign, UpItem } from '../../../../protocol/relay.ts';
+import { newId } from '../../../store/ids.ts';
+import type { RemoteRow } from '../../../store/remotes.ts';
+import type { Store } from '../../../store/store.ts';
+import type { WorkerRow } from '../../../store/workers.ts';
+import type { Signature } from '../../context.ts';
+import { type Context, DAEMON } from '../../context.ts';
+import { record } from '../../ledger/record.ts';
+import { audit, raiseInRun } from '../../ledger/runs.ts';
+
+function isWithinItsRights(store: Store, worker: WorkerRow, change: Observation): boolean {
+  if ('dispatch' in change && change.dispatch !== null && store.dispatches.find(change.dispatch)?.workerId !== worker.id)
+    return false;
+  if (change.type === 'asked') return !store.questions.find(change.question);
+  if (change.type === 'refused') return store.refusals.startingWith(change.refusal).length === 0;
+  if (change.type === 'reported') return store.dispatches.reports(change.dispatch).length <= LIMITS.amendmentsPerDispatch;
+  return true;
+}
+
+/** A report that the home cannot take is kept as a refusal. */
+function asTakenHere(store: Store, change: Observation, caller: Signature): Observation {
+  if (change.type === 'refused')
+    return { ...change, caller: { ...change.caller, host: caller.host }, callerKey: `${caller.host} ${change.callerKey}` };
+  if (change.type !== 'reported') return change;
+  const { dispatch, report } = change;
+  const { taskDigest, endedAt, settledBy, state } = store.dispatches.get(dispatch);
+  const isOpenToIt = endedAt === null || (settledBy === 'worker' && state === report.outcome);
+  if (isOpenToIt && change.taskDigest === taskDigest) return change;
+  const code = change.taskDigest === taskDigest ? 'dispatch_inactive' : 'dispatch_mismatch';
+  return {
+    type: 'refused',
+    dispatch,
+    refusal: newId(),
+    code,
+    method: 'worker_done',
+    report,
+    caller,
+    callerKey: `${caller.host}`,
+  };
+}
+
+export function takeObservation(ctx: Context, link: RemoteRow, { worker: workerId, change, actor }: UpItem): void {
+  const { store } = ctx;
+  const worker = store.workers.find(workerId);
+  if (worker?.remoteId !== link.id || !isWithinItsRights(store, worker, change)) {
+    audit(ctx, DAEMON, null, 'link_overreach', { link: link.name, change: change.type });
+    return;
+  }
+  if (
+    worker.presence === 'released' &&
+    (change.type === 'pinned' || change.type === 'exited' || change.type === 'placement_failed')
+  )
+    return;
+  const caller: Signature = {
+    role: 'worker',
+    worker: worker.name,
+    pid: 0,
+    program: 'unknown',
+    under: null,
+    ...actor,
+    host: link.name,
+  };
+  // The caller of a placement that we ordered is only the relay.
+  const isOwnOrder = change.type === 'pinned' && worker.placing === 1;
+  record(ctx, actor && !isOwnOrder ? { signature: caller } : DAEMON, worker.id, asTakenHere(store, change, caller));
+}
+
+export function takeSign({ store, heartbeats }: Context, link: RemoteRow, sign: RelayedSign): void {
+  const dispatch = store.dispatches.find(sign.dispatch);
+  if (!dispatch || store.workers.get(dispatch.workerId).remoteId !== link.id) return;
+  const ago = (ageMs: number | null): number | null => (ageMs === null ? null : Date.now() - ageMs);
+  heartbeats.set(dispatch, { phase: sign.phase, lastCallAt: ago(sign.callAgeMs), lastHeartbeatAt: ago(sign.heartbeatAgeMs) });
+  // The silence began and ended while the link was down.
+  if (!sign.silent && dispatch.silentSince !== null) store.dispatches.update(dispatch.id, { silentSince: null });
+}
+
+/** Tells each run with a worker behind the link, once for each change of state. `failure` is absent when the link is up. */
+export function announceLink(ctx: Context, linkId: string, failure: SaidsoError | undefined): void {
+  const { store } = ctx;
+  const link = store.remotes.find(linkId);
+  if (!link || (link.runsToldDown !== null) === Boolean(failure)) return;
+  const workers = store.workers.presentAt(linkId);
+  // Whoever heard of the cut hears of its end, even if their workers have exited meanwhile.
+  const runIds: string[] = failure ? [...new Set(workers.map(({ runId }) => runId))] : JSON.parse(link.runsToldDown as string);
+  store.remotes.update(linkId, { runsToldDown: failure ? JSON.stringify(runIds) : null });
+  for (const runId of runIds.filter((id) => store.runs.find(id))) {
+    raiseInRun(ctx, runId, failure ? 'link_down' : 'link_up', { link: link.name, reason: failure?.message });
+  }
+  for (const { id } of failure ? workers : []) {
+    const dispatch = store.dispatches.activeOf(id);
+    if (dispatch?.state === 'stopping') record(ctx, DAEMON, id, { type: 'stop_unproven', dispatch: dispatch.id });
+  }
+}

@@ -1,0 +1,46 @@
+// An order to a worker behind a link returns once that host has it, as an order to a worker here does.
+
+import { SaidsoError } from '../../../../protocol/errors.ts';
+import { type Feature, missingFeature } from '../../../../protocol/traits.ts';
+import { type WorkerRow, whereIs } from '../../../store/workers.ts';
+import type { Context } from '../../context.ts';
+import { inject } from '../../workers/injecting.ts';
+import { whenDelivered } from '../delivery.ts';
+import type { OutboundLinks } from './links.ts';
+
+const INJECTION_PATIENCE_MS = 20_000;
+
+/** Resolves to a warning that names the hosts that do not have their orders yet. */
+export async function awaitOrders(ctx: Context, links: OutboundLinks, workerIds: string[]): Promise<string | undefined> {
+  const workers = workerIds.flatMap((id) => ctx.store.workers.find(id) ?? []);
+  const late: (string | null)[] = [];
+  for (const [linkId, host] of new Map(workers.map(({ remoteId, host }) => [remoteId, host]))) {
+    if (linkId === null || !links.find(linkId)) continue;
+    await links.opened(linkId);
+    if (!(await whenDelivered(ctx, linkId))) late.push(host);
+  }
+  return late.length > 0 ? `This is queued for ${late.join(', ')}, and arrives when the link is back.` : undefined;
+}
+
+/** With no dispatch, only checks that typing would be safe. */
+export async function injectOnItsHost(ctx: Context, links: OutboundLinks, worker: WorkerRow, dispatch?: string): Promise<void> {
+  const where = whereIs(worker);
+  if (where.is !== 'far') return inject(ctx, worker, dispatch);
+  const link = await links.opened(where.linkId);
+  // The line points to a dispatch, which must be there first.
+  if (dispatch) await whenDelivered(ctx, where.linkId, INJECTION_PATIENCE_MS);
+  await link.request('relay_inject', { worker: worker.id, dispatch });
+}
+
+/** A far host ignores what it does not know, so a request that needs a feature is refused here, before anything is created. */
+export function requireFarFeatures({ store }: Context, linkId: string | null, needed: readonly Feature[]): void {
+  const link = linkId !== null && needed.length > 0 ? store.remotes.find(linkId) : undefined;
+  const missing = link && missingFeature(needed, JSON.parse(link.features));
+  if (!missing) return;
+  const next = `Install this release on ${link.name}, and run there: saidso daemon restart`;
+  throw new SaidsoError(
+    'version_mismatch',
+    `The saidso on ${link.name} lacks the feature ${missing}. Nothing was changed.`,
+    next,
+  );
+}

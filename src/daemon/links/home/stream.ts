@@ -1,0 +1,145 @@
+// One life of a link: the user's own command, with JSON-RPC over its standard streams.
+
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SaidsoError } from '../../../../protocol/errors.ts';
+import { LIMITS } from '../../../../protocol/limits.ts';
+import { METHODS, type Method, type Params, type Result } from '../../../../protocol/methods.ts';
+import { ANY_RELAY_MARKER, RELAY_VERSION } from '../../../../protocol/version.ts';
+import { sendSignal } from '../../../identity/signals.ts';
+import { Channel, ChannelLost } from '../../../transport/channel.ts';
+import { linkFailure } from '../failure.ts';
+import { diagnose, lastingFailure } from './diagnose.ts';
+import { forLink, isSsh } from './ssh.ts';
+
+export interface Route {
+  command: string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+/** The far end answers a pull within this time even when it has nothing, so longer silence means a dead link. */
+export const PULL_MS = 8000;
+const SILENCE_MS = 20_000;
+const LAST_WORDS_MS = 500;
+const KEPT_CHARACTERS = 4096;
+const QUIET_SHELL = "Make the host's shell start-up files neither print nor read when the shell is not interactive.";
+
+export class LinkStream {
+  readonly #route: Route;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #ended: Promise<unknown>;
+  readonly #silence = setTimeout(() => this.#fallSilent(), SILENCE_MS);
+  #channel: Channel | undefined;
+  #stderr = '';
+  #failure: SaidsoError | undefined;
+
+  private constructor(route: Route) {
+    const [program, ...args] = forLink(route.command);
+    const { SAIDSO_HOME: _home, ...given } = route.env;
+    // With no terminal and no askpass, ssh fails where it would have prompted.
+    const env = { ...given, SSH_ASKPASS_REQUIRE: 'never' };
+    this.#route = route;
+    this.#child = spawn(program as string, args, { cwd: route.cwd, env, detached: true });
+    this.#child.on('error', ({ message }) =>
+      this.close(linkFailure(`The link's command could not be run: ${message}.`, `Check that ${program} is installed.`)),
+    );
+    this.#child.stdin.on('error', () => {});
+    this.#child.stderr.on('data', (chunk) => {
+      this.#stderr = (this.#stderr + chunk).slice(-KEPT_CHARACTERS);
+    });
+    this.#ended = new Promise((resolve) => this.#child.once('close', resolve));
+  }
+
+  static async open(route: Route): Promise<LinkStream> {
+    const stream = new LinkStream(route);
+    const { stdout, stdin } = stream.#child;
+    if (!(await stream.#skipNoise())) throw await stream.#cause();
+    stream.#channel = new Channel(stdout, stdin, 2 * LIMITS.frameBytes);
+    stdout.on('data', () => stream.#silence.refresh()).resume();
+    return stream;
+  }
+
+  /** The far host is not trusted to keep to the protocol, so its results are checked. Its refusals pass as they are. */
+  async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
+    let result: unknown;
+    try {
+      result = await this.#channel?.request(method, params);
+    } catch (error) {
+      if (error instanceof SaidsoError && error.code === 'parse_error')
+        this.close(linkFailure('Something else wrote into the link.', QUIET_SHELL));
+      else if (error instanceof SaidsoError && error.code === 'method_not_found')
+        this.close(mismatch('does not know this version of the link protocol'));
+      throw error instanceof ChannelLost || this.#failure ? await this.#cause() : error;
+    }
+    const checked = METHODS[method].result.safeParse(result);
+    if (checked.success) return checked.data as Result<M>;
+    throw this.close(mismatch(`answered ${method} with something that this release cannot read`));
+  }
+
+  /** Returns the first reason that was given. */
+  close(reason: SaidsoError = linkFailure('The link was closed.', 'saidso link list')): SaidsoError {
+    const { pid, exitCode, signalCode, stdin, stdout, stderr } = this.#child;
+    // What ssh starts ends with its pipes, unless it is the master of a jump host that a person's sessions use too.
+    if (!this.#failure && pid && exitCode === null && signalCode === null)
+      sendSignal(isSsh(this.#route.command) ? pid : -pid, 'SIGKILL');
+    this.#failure ??= reason;
+    clearTimeout(this.#silence);
+    for (const stream of [stdin, stdout, stderr]) stream.destroy();
+    return this.#failure;
+  }
+
+  /** Nothing is sent before the marker, because a start-up file might read it. Resolves to whether it came. */
+  #skipNoise(): Promise<boolean> {
+    const { stdout } = this.#child;
+    let seen = '';
+    return new Promise((resolve) => {
+      const read = (chunk: Buffer): void => {
+        seen = seen.slice(-100) + chunk.toString('latin1');
+        const found = ANY_RELAY_MARKER.exec(seen);
+        if (!found) return;
+        if (Number(found[1]) !== RELAY_VERSION)
+          this.close(mismatch(`speaks version ${found[1]} of the link protocol, and this one ${RELAY_VERSION}`));
+        else if (found[2])
+          this.close(
+            lastingFailure(
+              'The link runs through a terminal, which changes bytes.',
+              'Use ssh -T, and docker or kubectl exec without -t.',
+            ),
+          );
+        else
+          stdout
+            .off('data', read)
+            .pause()
+            .unshift(Buffer.from(seen.slice(found.index + found[0].length), 'latin1'));
+        resolve(!this.#failure);
+      };
+      stdout.on('data', read).once('close', () => resolve(false));
+    });
+  }
+
+  #fallSilent(): void {
+    const seconds = SILENCE_MS / 1000;
+    if (this.#channel)
+      this.close(linkFailure(`The host has said nothing for ${seconds} s.`, 'The link comes back by itself when the host does.'));
+    else
+      this.close(
+        linkFailure(
+          `No relay answered within ${seconds} s. The host may be down, or a prompt may be waiting.`,
+          `Try the command by hand. ${QUIET_SHELL}`,
+        ),
+      );
+  }
+
+  async #cause(): Promise<SaidsoError> {
+    if (!this.#failure) await Promise.race([this.#ended, sleep(LAST_WORDS_MS)]);
+    return this.close(diagnose(forLink(this.#route.command), this.#child.exitCode, this.#stderr));
+  }
+}
+
+function mismatch(what: string): SaidsoError {
+  return lastingFailure(
+    `The saidso on that host ${what}.`,
+    'Install the same release on both hosts, then run `saidso daemon restart` on each.',
+  );
+}

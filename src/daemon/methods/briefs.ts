@@ -1,0 +1,49 @@
+import type { SaidsoError } from '../../../protocol/errors.ts';
+import type { briefMethods } from '../../../protocol/methods/briefs.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import { describeCaller, nearestWorker } from '../../rules/caller.ts';
+import { programName } from '../../rules/process.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import { asWorker } from '../access/admission.ts';
+import { refuse } from '../access/refusals.ts';
+import { briefText } from '../dispatches/brief.ts';
+import { noteCall } from '../dispatches/calls.ts';
+import { dispatchView } from '../ledger/dispatch-views.ts';
+import type { Handlers } from '../rpc/call.ts';
+
+export const briefHandlers: Handlers<keyof typeof briefMethods> = {
+  brief(call, claim) {
+    const { ctx, method } = call;
+    return call.until([call.actor.caller.worker?.id ?? 'any'], claim.timeoutMs, (actor, isLast) =>
+      asWorker(ctx, actor, { method, claim }, (workerId, target): Result<'brief'> | SaidsoError | undefined => {
+        // A dispatch that was named and has ended will never be active again.
+        if (claim.wait && !claim.dispatch && target?.endedAt !== null) return isLast ? { dispatch: null, text: '' } : undefined;
+        if (!target) return refuse(ctx, actor, { method, claim }, { verdict: 'refused', ground: 'no_dispatch', target });
+        if (admitsCalls(target.state)) noteCall(ctx, actor, target);
+        const dispatch = dispatchView(ctx, target.id);
+        return { dispatch, text: briefText(ctx.home, dispatch, ctx.store.messages.unreadCount(workerId)) };
+      }),
+    );
+  },
+
+  whoami(call) {
+    const { runs } = call.ctx.store;
+    return call.step(({ caller }) => {
+      const worker = nearestWorker(caller);
+      const runId = worker?.runId ?? caller.runs[0];
+      return {
+        role: caller.role,
+        worker: worker?.name ?? null,
+        run: runId === undefined ? null : runs.get(runId).name,
+        coordinates: caller.runs.map((id) => runs.get(id).name),
+        reason: `You are ${describeCaller(caller)}.`,
+        chain: caller.chain.map((process) => ({
+          pid: process.pid,
+          program: programName(process),
+          decided: process === caller.decidedBy,
+          sharedHost: process.sharedHost,
+        })),
+      };
+    });
+  },
+};

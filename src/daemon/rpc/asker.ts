@@ -1,0 +1,29 @@
+// Turns what depends on the calling process into plain data, for an operation that may outlast it.
+
+import { basename } from 'node:path';
+import type { Placement } from '../../../protocol/placement.ts';
+import { settingsOf } from '../../rules/surroundings.ts';
+import type { Asker } from '../workers/launching.ts';
+import type { Call } from './call.ts';
+
+type Given = { cwd?: string | undefined; env?: Asker['env'] | undefined };
+
+/** What the request does not give is read from the calling process. */
+export function askerOf({ ctx, actor: { pid, caller } }: Call, given: Given = {}): Asker {
+  const { kernel } = ctx.processes;
+  const { cwd, executable } = kernel.details(pid);
+  const own = kernel.surroundings(pid);
+  const parent = /^node/.test(basename(executable ?? '')) ? kernel.parentOf(pid) : null;
+  return {
+    cwd: given.cwd ?? cwd ?? '/',
+    env: given.env ?? kernel.environment(pid),
+    settings: own ? settingsOf(own, (parent && kernel.surroundings(parent)) || undefined) : undefined,
+    chain: caller.chain,
+  };
+}
+
+/** For a launch, the daemon must also be fit to give that caller's worker what the caller has. */
+export function askerFor(call: Call, placement: Placement, given?: Given): Asker {
+  if ('launch' in placement) call.services.fitness.requireFitToLaunch(call.actor.pid);
+  return askerOf(call, given);
+}

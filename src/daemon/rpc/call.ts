@@ -1,0 +1,174 @@
+import type { CancellationToken } from 'vscode-jsonrpc';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { METHODS, type Method, type Params, type Result } from '../../../protocol/methods.ts';
+import { type Feature, featuresNeeded } from '../../../protocol/traits.ts';
+import type { Form } from '../../store/texts.ts';
+import type { Outflow } from '../../transport/outflow.ts';
+import type { Context, Requester, Topic } from '../context.ts';
+import { type Interruption, waitUntil } from '../ledger/waiters.ts';
+import type { Connection } from './connection.ts';
+import { digestOf, earlierResult, partyOf } from './replay.ts';
+import type { Services } from './services.ts';
+
+/** Where a request came from. */
+export interface Origin {
+  ctx: Context;
+  services: Services;
+  connection: Connection;
+  outflow: Outflow;
+}
+
+export type Handlers<M extends Method> = { [Name in M]: (call: Call, params: Params<Name>) => Promise<Result<Name>> };
+
+/** A body throws an error to undo what it wrote, and returns one to keep it: a refusal with its audit trail. */
+type Body<T> = (actor: Requester) => T | SaidsoError;
+
+function cancelled(): SaidsoError {
+  return new SaidsoError('cancelled', 'The request was cancelled.', 'Send it again if you still want it.');
+}
+
+/** One request. Each step identifies the caller anew, decides and writes with no `await` in between, and ends after its commit. */
+export class Call {
+  readonly ctx: Context;
+  readonly services: Services;
+  readonly connection: Connection;
+  readonly method: Method;
+  /** As of the latest step. */
+  actor: Requester;
+  wasReplayed = false;
+  hasKeptRefusal = false;
+  readonly #outflow: Outflow;
+  readonly #token: CancellationToken;
+  readonly #params: { requestId?: string | undefined; short?: boolean | undefined };
+  /** True until the handler's first `await`: the kernel has just been asked who is calling. */
+  #isFresh = false;
+  #lastValue: unknown;
+  #lastJson = '';
+
+  constructor({ ctx, services, connection, outflow }: Origin, token: CancellationToken, method: Method, params: object) {
+    this.ctx = ctx;
+    this.services = services;
+    this.connection = connection;
+    this.method = method;
+    this.actor = connection.identify();
+    this.#outflow = outflow;
+    this.#token = token;
+    this.#params = params;
+  }
+
+  /** How much of each long text the caller wants. */
+  get form(): Form {
+    return this.#params.short ? 'short' : 'whole';
+  }
+
+  /** What a far host must have, if this request is to reach one. */
+  get needs(): Feature[] {
+    return featuresNeeded(METHODS[this.method].traits, this.#params);
+  }
+
+  /** To be called at once after the constructor. */
+  run<T>(handler: (call: Call, params: object) => Promise<T>): Promise<T> {
+    const lookup = this.connection.lookUpPane(this.actor.caller);
+    if (lookup) {
+      return lookup.then(() => {
+        this.actor = this.connection.identify();
+        return handler(this, this.#params);
+      });
+    }
+    this.#isFresh = true;
+    try {
+      return handler(this, this.#params);
+    } finally {
+      this.#isFresh = false;
+    }
+  }
+
+  async step<T>(body: Body<T>): Promise<T> {
+    const outflow = this.#outflow;
+    const { db } = this.ctx.store;
+    while (outflow.isFull) await outflow.room();
+    if (this.connection.isClosed) throw cancelled();
+    if (!this.#isFresh) this.actor = this.connection.identify();
+    this.#isFresh = false;
+    const value = db.change(() => body(this.actor));
+    const { committed } = db;
+    const bytes = this.encode(value).length;
+    outflow.reserve(bytes);
+    try {
+      await committed;
+    } finally {
+      outflow.release(bytes);
+    }
+    if (!(value instanceof SaidsoError)) return value;
+    this.hasKeptRefusal = true;
+    throw value;
+  }
+
+  /** A step that happens once for each request id. */
+  change<T>(body: Body<T>): Promise<T> {
+    const { requestId } = this.#params;
+    if (requestId === undefined) return this.step(body);
+    const { pins, journal, receipts } = this.ctx.store;
+    return this.step((actor) => {
+      const digest = digestOf(this.method, this.#params);
+      const earlier = earlierResult<T>(this.ctx, actor, requestId, digest);
+      this.wasReplayed = earlier !== undefined;
+      if (earlier !== undefined) return earlier;
+      const pinsVersion = pins.version;
+      journal.latestRunId = actor.caller.worker?.runId ?? actor.caller.runs[0] ?? null;
+      const value = body(actor);
+      // The change itself may have made a coordinator of the caller.
+      const party = partyOf(pins.version === pinsVersion ? actor : this.connection.identify());
+      if (party && !(value instanceof SaidsoError))
+        receipts.add({ requestId, party, digest, runId: journal.latestRunId }, value, this.encode(value));
+      return value;
+    });
+  }
+
+  /** For a change that needs slow preparation, which a replay must not repeat. */
+  async preparedChange<T>(check: (actor: Requester) => void, prepareAndChange: () => Promise<T>): Promise<T> {
+    const { requestId } = this.#params;
+    const earlier = await this.step((actor) => {
+      const result =
+        requestId === undefined ? undefined : earlierResult<T>(this.ctx, actor, requestId, digestOf(this.method, this.#params));
+      if (result === undefined) check(actor);
+      return result;
+    });
+    return earlier ?? prepareAndChange();
+  }
+
+  /** Repeats a step each time a topic is woken, until it gives a value. It must give one when `isLast`. */
+  until<T>(
+    topics: Topic[],
+    timeoutMs: number | undefined,
+    look: (actor: Requester, isLast: boolean) => T | SaidsoError | undefined,
+  ): Promise<T> {
+    const token = this.#token;
+    const interruption: Interruption = {
+      check() {
+        if (token.isCancellationRequested) throw cancelled();
+      },
+      listen(listener) {
+        const subscription = token.onCancellationRequested(listener);
+        return () => subscription.dispose();
+      },
+    };
+    const wait = { topics, timeoutMs, interruption, transact: <Value>(body: () => Value) => this.step(body) };
+    return waitUntil(this.ctx, wait, (isLast) => look(this.actor, isLast) as T | undefined);
+  }
+
+  /** The receipt, the output limit and the reply all need the same JSON. */
+  encode(value: unknown): string {
+    if (value !== this.#lastValue) {
+      this.#lastValue = value;
+      this.#lastJson = JSON.stringify(value) ?? '';
+    }
+    return this.#lastJson;
+  }
+}
+
+/** Adds to any warning that a result has. */
+export function withWarning<T extends object>(result: T, warning: string | undefined): T {
+  if (warning === undefined) return result;
+  return { ...result, warning: [(result as { warning?: string }).warning, warning].filter(Boolean).join('\n') };
+}

@@ -1,0 +1,63 @@
+import { Ancestry } from '../../identity/ancestry.ts';
+import type { Peer } from '../../identity/kernel.ts';
+import { type Caller, identify } from '../../rules/caller.ts';
+import { type Chain, paneServer, type SharedHost } from '../../rules/process.ts';
+import { requesterOf } from '../access/ownership.ts';
+import type { Context, Requester } from '../context.ts';
+
+/** Who is at the other end of one connection. */
+export class Connection {
+  readonly pid: number;
+  readonly #ctx: Context;
+  readonly #ancestry: Ancestry;
+  #known: { actor: Requester; pinsVersion: number; isBroken(): boolean } | undefined;
+  #pane: { root: string; server: string; id: string } | undefined;
+  #paneLookup: Promise<void> | 'done' | undefined;
+  #isClosed = false;
+
+  constructor(ctx: Context, peer: Peer, sharedHosts: readonly SharedHost[]) {
+    this.#ctx = ctx;
+    this.pid = peer.pid;
+    this.#ancestry = new Ancestry(ctx.processes, peer.life && ctx.processes.share(peer.life), sharedHosts);
+  }
+
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
+  /** Asks the kernel whether the chain still stands up to the process that decided. What is above that changes no role. */
+  identify(): Requester {
+    const { pins } = this.#ctx.store;
+    if (this.#known?.pinsVersion === pins.version && !this.#known.isBroken()) return this.#known.actor;
+    this.#known = undefined;
+    const pane = this.#pane;
+    const caller = identify(this.#ancestry.chain, ({ incarnation }) =>
+      pins.of(incarnation, pane?.root === incarnation ? pane : undefined),
+    );
+    const isBroken = this.#ancestry.exitProbe(caller.decidedBy);
+    this.#known = { actor: requesterOf(caller, this.pid), pinsVersion: pins.version, isBroken };
+    return this.#known.actor;
+  }
+
+  /** Only the terminal knows that a new root sits in a worker's respawned pane. Asking is slow, so it is done once, and only for a stranger. */
+  lookUpPane({ role, chain }: Caller): Promise<void> | undefined {
+    if (this.#paneLookup) return this.#paneLookup === 'done' ? undefined : this.#paneLookup;
+    const server = role === 'stranger' && paneServer(chain);
+    if (!server || !this.#ctx.store.pins.hasWorkersIn(server.incarnation)) return undefined;
+    this.#paneLookup = this.#askTerminal(chain, server.incarnation);
+    return this.#paneLookup;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#known = undefined;
+    this.#ancestry.close();
+  }
+
+  async #askTerminal(chain: Chain, server: string): Promise<void> {
+    const id = (await this.#ctx.terminals.windows.locate(chain).catch(() => undefined))?.id;
+    this.#pane = id ? { root: chain.at(-2)?.incarnation as string, server, id } : undefined;
+    this.#known = undefined;
+    this.#paneLookup = 'done';
+  }
+}

@@ -1,0 +1,17 @@
+import type { Undelivered } from '../access/undelivered.ts';
+import type { Sleepers } from '../agents/sleepers.ts';
+import type { InboundLinks } from '../links/far/inbound.ts';
+import type { OutboundLinks } from '../links/home/links.ts';
+import type { Fitness } from '../workers/fitness.ts';
+import type { Stops } from '../workers/stopping.ts';
+
+/** The parts that only handlers reach, and hand to an operation that needs one. */
+export interface Services {
+  readonly links: OutboundLinks;
+  readonly inbound: InboundLinks;
+  readonly sleepers: Sleepers;
+  readonly stops: Stops;
+  readonly fitness: Fitness;
+  readonly undelivered: Undelivered;
+  readonly server: { connections: number; parked(): number; stop(): void };
+}

@@ -1,0 +1,57 @@
+import type { Socket } from 'node:net';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import { Exchange } from '../../transport/exchange.ts';
+import { FrameBudget } from '../../transport/intake.ts';
+import { turnAway } from '../../transport/replies.ts';
+import { descriptorOf } from '../../transport/socket.ts';
+import type { Context } from '../context.ts';
+import type { Origin } from '../rpc/call.ts';
+import { Connection } from '../rpc/connection.ts';
+import type { Services } from '../rpc/services.ts';
+import { toCallerError } from './failures.ts';
+import { answer } from './route.ts';
+
+function openConnection(ctx: Context, { server }: Services, socket: Socket): Connection {
+  if (server.connections >= LIMITS.connections) {
+    throw new SaidsoError(
+      'limit_exceeded',
+      `The daemon has ${LIMITS.connections} connections open.`,
+      'Close some, and try again.',
+    );
+  }
+  const peer = ctx.processes.kernel.peer(descriptorOf(socket));
+  try {
+    if (peer.uid === process.geteuid?.()) return new Connection(ctx, peer, ctx.sharedHosts());
+    ctx.log.warn({ uid: peer.uid, peer: peer.pid }, 'refused another user');
+    throw new SaidsoError(
+      'denied',
+      `Access denied: this daemon serves another user than uid ${peer.uid}.`,
+      'Use a home of your own.',
+    );
+  } catch (error) {
+    peer.life?.close();
+    throw error;
+  }
+}
+
+export function acceptor(ctx: Context, services: Services): (socket: Socket) => void {
+  const budget = new FrameBudget();
+  return (socket) => {
+    try {
+      ctx.store.db.requireInPlace();
+      const connection = openConnection(ctx, services, socket);
+      const exchange = new Exchange(socket, budget, (method, params, token) => answer(origin, method, params, token));
+      const origin: Origin = { ctx, services, connection, outflow: exchange.outflow };
+      services.server.connections++;
+      socket.on('close', () => {
+        services.server.connections--;
+        connection.close();
+        services.undelivered.release(connection);
+      });
+      services.links.meetCaller(connection.pid);
+    } catch (error) {
+      turnAway(socket, toCallerError(ctx, 'accept', error));
+    }
+  };
+}

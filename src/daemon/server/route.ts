@@ -1,0 +1,75 @@
+// The one path of a request: parse, identify, handle, encode.
+
+import type { CancellationToken } from 'vscode-jsonrpc';
+import type * as z from 'zod';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { TRAITS } from '../../../protocol/method-traits.ts';
+import { METHODS, type Method } from '../../../protocol/methods.ts';
+import { VERSION } from '../../../protocol/version.ts';
+import { didYouMean } from '../../text/suggest.ts';
+import { HANDLERS } from '../methods/index.ts';
+import { Call, type Origin, withWarning } from '../rpc/call.ts';
+import { keepFailure, keepInvalidReport, toCallerError } from './failures.ts';
+
+const NAMED_PARAMS = 10;
+
+function describeIssue({ path, message }: z.core.$ZodIssue): string {
+  const where = path.map(String).join('.').slice(0, 100) || 'params';
+  return /^[A-Z]/.test(message) ? `${where}: ${message}` : `${where} ${message}`;
+}
+
+function unknownMethod(name: string): SaidsoError {
+  const shown = name.slice(0, 100);
+  return new SaidsoError(
+    'method_not_found',
+    `There is no method ${shown}.${didYouMean(shown, Object.keys(METHODS))}`,
+    'rpc.discover lists the methods.',
+  );
+}
+
+function parse(method: Method, given: unknown): object | SaidsoError {
+  const invalid = (why: string): SaidsoError =>
+    new SaidsoError('invalid_params', why, `Nothing was changed. See the verb's --help, or ${method} in rpc.discover.`);
+  if (Array.isArray(given) && given.length > 0) return invalid('Params go by name, not by position.');
+  const { data, error } = METHODS[method].params.safeParse(Array.isArray(given) ? {} : given);
+  return data ?? invalid(`Invalid ${error?.issues.slice(0, 3).map(describeIssue).join('; ')}.`);
+}
+
+/** A caller of a newer release may count on a param that this one ignores. Every client sends `requestId`, whatever the method. */
+function unknownParamsWarning(method: Method, given: object, params: object): string | undefined {
+  if (TRAITS[method].effect === 'reads') return undefined;
+  const unknown = Object.keys(given).filter((name) => !Object.hasOwn(params, name) && name !== 'requestId');
+  if (unknown.length === 0) return undefined;
+  const names = unknown.slice(0, NAMED_PARAMS).map((name) => name.slice(0, 100).toWellFormed());
+  return `This daemon (${VERSION}) does not know ${names.join(', ')}${unknown.length > NAMED_PARAMS ? ' and more' : ''}, and ignored that.`;
+}
+
+async function handle(call: Call, params: object, warning: string | undefined): Promise<string | SaidsoError> {
+  try {
+    return call.encode(
+      withWarning(await call.run(HANDLERS[call.method] as (call: Call, params: object) => Promise<object>), warning),
+    );
+  } catch (thrown) {
+    const error = toCallerError(call.ctx, call.method, thrown);
+    // The caller hears of the failure even when its trace cannot be written.
+    await keepFailure(call, params, error).catch(() => {});
+    return error;
+  }
+}
+
+/** It does not wait here, or a parked request would hold on to all that we ignore in it. */
+export function answer(origin: Origin, name: string, given: unknown, token: CancellationToken): Promise<string | SaidsoError> {
+  if (!Object.hasOwn(METHODS, name)) return Promise.resolve(unknownMethod(name));
+  const method = name as Method;
+  try {
+    const params = parse(method, given);
+    if (!(params instanceof SaidsoError)) {
+      return handle(new Call(origin, token, method, params), params, unknownParamsWarning(method, given as object, params));
+    }
+    return TRAITS[method].isReport
+      ? keepInvalidReport(new Call(origin, token, method, {}), given, params).catch(() => params)
+      : Promise.resolve(params);
+  } catch (thrown) {
+    return Promise.resolve(toCallerError(origin.ctx, method, thrown));
+  }
+}

@@ -1,0 +1,47 @@
+// The ways in which a dispatch is ended for its worker.
+
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { RefusalRow } from '../../store/refusals.ts';
+import { commandOn } from '../access/advice.ts';
+import type { Actor, Context } from '../context.ts';
+import { sendMail } from '../dispatches/mail.ts';
+import { record } from '../ledger/record.ts';
+import { refusalView } from '../ledger/views.ts';
+
+function inactive({ id, state }: DispatchRow, next = `saidso show ${id}`): SaidsoError {
+  return new SaidsoError('dispatch_inactive', `Dispatch ${id} is already ${state}.`, next);
+}
+
+/** The signals follow the commit. */
+export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, graceMs: number): void {
+  const { id, workerId, state } = dispatch;
+  if (state === 'stopping' || state === 'stopped') return;
+  if (state === 'exited') throw inactive(dispatch, `saidso abandon ${id}`);
+  if (!admitsCalls(state)) {
+    const worker = ctx.store.workers.get(workerId);
+    const isIdle = worker.presence === 'present' && !ctx.store.dispatches.activeOf(workerId);
+    throw inactive(dispatch, isIdle ? `To let its worker go: ${commandOn(actor, 'release', worker)}` : undefined);
+  }
+  if (state !== 'stop_unknown') sendMail(ctx, actor, workerId, `The coordinator asks you to stop work on dispatch ${id}.`);
+  record(ctx, actor, workerId, { type: 'stop_asked', dispatch: id, graceMs });
+}
+
+export function abandon(ctx: Context, actor: Actor, dispatch: DispatchRow, reason: string | null): void {
+  if (dispatch.endedAt === null)
+    record(ctx, actor, dispatch.workerId, { type: 'ended', dispatch: dispatch.id, reason, report: null });
+  else if (dispatch.state !== 'abandoned') throw inactive(dispatch);
+}
+
+export function acceptRefusal(ctx: Context, actor: Actor, refusal: RefusalRow, dispatch: DispatchRow): void {
+  const { id, outcome, text, files, method, accepted } = refusalView(ctx, refusal);
+  if (outcome === null)
+    throw new SaidsoError('invalid_params', `Refusal ${id} is of a ${method}, not of a report.`, 'saidso status');
+  if (dispatch.endedAt !== null) throw inactive(dispatch);
+  if (accepted)
+    throw new SaidsoError('conflict', `Refusal ${id} has settled a dispatch already.`, `saidso show ${refusal.dispatchId}`);
+  ctx.store.refusals.markAccepted(id, refusal.dispatchId ?? dispatch.id);
+  const report = { outcome, summary: text ?? '', files };
+  record(ctx, actor, dispatch.workerId, { type: 'ended', dispatch: dispatch.id, reason: `accepted refusal ${id}`, report });
+}

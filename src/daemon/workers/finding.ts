@@ -1,0 +1,58 @@
+// Finds a process of this host that already runs, to make a worker of it.
+
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { type ExistingProcess, placeOf } from '../../../protocol/placement.ts';
+import { chainOf } from '../../identity/ancestry.ts';
+import { paneRoot, paneServer } from '../../rules/process.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Context } from '../context.ts';
+import type { Asker } from './launching.ts';
+import type { Candidate } from './pinning.ts';
+
+async function foregroundOf(
+  ctx: Context,
+  asker: Asker,
+  id: string,
+  existing: ExistingProcess,
+  worker: WorkerRow | undefined,
+): Promise<number> {
+  const { processes, terminals } = ctx;
+  const { socket } = placeOf(existing);
+  // Every server has a %1. A worker's own pane means the one in its own server, which need not be the asker's.
+  const { paneServer: server, paneServerPid: serverPid } =
+    socket === undefined && id === worker?.pane ? worker : ({} as Partial<WorkerRow>);
+  const ownServer = server && serverPid && processes.isAlive(serverPid, server) ? serverPid : undefined;
+  const root = processes.kernel.state((await terminals.windows.find(id, { ...asker, socket }, ownServer)).rootPid);
+  // In `true | agent` the leader is gone.
+  if (root && processes.kernel.state(root.foregroundGroup)?.session === root.session) return root.foregroundGroup;
+  throw new SaidsoError(
+    'not_found',
+    `The job in the foreground of pane ${id} has lost its first process.`,
+    "Give the agent's --pid.",
+  );
+}
+
+export async function findProcess(ctx: Context, asker: Asker, existing: ExistingProcess, workerId: string): Promise<Candidate> {
+  const { processes, terminals, store } = ctx;
+  if ((existing.pane === undefined) === (existing.pid === undefined)) {
+    throw new SaidsoError(
+      'invalid_params',
+      'Name the process by its pane or by its pid, and not by both.',
+      'Give --pane %N or --pid N.',
+    );
+  }
+  const pid = existing.pid ?? (await foregroundOf(ctx, asker, existing.pane as string, existing, store.workers.find(workerId)));
+  const chain = chainOf(processes, pid, ctx.sharedHosts());
+  if (chain.length === 0)
+    throw new SaidsoError('not_found', `No process has pid ${pid}.`, 'Check that the agent is still running.');
+  const root = paneRoot(chain);
+  const id = existing.pane ?? (await terminals.windows.locate(chain).catch(() => undefined))?.id;
+  return {
+    chain,
+    pane: id ?? (root ? processes.kernel.terminalName(root.terminal) : null),
+    paneRoot: root?.incarnation ?? null,
+    paneServer: paneServer(chain)?.incarnation ?? null,
+    launched: false,
+    logFile: null,
+  };
+}

@@ -1,0 +1,98 @@
+// Makes a worker of a new name, or gives an old one a new process. The slow part comes first, and then one change.
+
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Placement } from '../../../protocol/placement.ts';
+import { newId } from '../../store/ids.ts';
+import type { RemoteRow } from '../../store/remotes.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { commandOn } from '../access/advice.ts';
+import { requireIdle, requirePresent } from '../access/lookup.ts';
+import type { Actor, Context } from '../context.ts';
+import { enqueue } from '../ledger/outbox.ts';
+import { record } from '../ledger/record.ts';
+import { findProcess } from './finding.ts';
+import { type Asker, launchProcess, settleTicket } from './launching.ts';
+import { pinWorker } from './pinning.ts';
+
+/** How a worker gets its process: on this host, or on one behind a link. */
+export interface Placer {
+  link: Pick<RemoteRow, 'id' | 'name'> | null;
+  /** Finds or starts the process. Resolves to what completes the placement, inside a change. */
+  prepare(worker: Pick<WorkerRow, 'id' | 'name'>): Promise<(actor: Actor, worker: WorkerRow) => void>;
+}
+
+export function localPlacer(ctx: Context, asker: Asker, placement: Placement): Placer {
+  return {
+    link: null,
+    async prepare(worker) {
+      const candidate = await ('launch' in placement
+        ? launchProcess(ctx, asker, placement.launch, worker)
+        : findProcess(ctx, asker, placement.existing, worker.id));
+      return (actor, row) => pinWorker(ctx, actor, row, candidate);
+    },
+  };
+}
+
+export function requireFreeName({ store }: Context, actor: Actor, runId: string, name: string): void {
+  const holder = store.workers.named(name, runId);
+  const active = holder && store.dispatches.activeOf(holder.id);
+  if (holder?.presence === 'present') {
+    const next = active
+      ? 'Choose another name.'
+      : `Choose another name, or give it a task: ${commandOn(actor, 'dispatch', holder, ' TEXT')}`;
+    throw new SaidsoError('conflict', `Worker ${name} is still running.`, next);
+  }
+  if (active)
+    throw new SaidsoError(
+      'conflict',
+      `Worker ${name} has exited, and its dispatch is still active.`,
+      `saidso abandon ${active.id}`,
+    );
+}
+
+/** Lets each host of the run refuse a claim to a new worker's name. */
+function announceName(ctx: Context, actor: Actor, worker: WorkerRow): void {
+  const { id, name } = ctx.store.runs.get(worker.runId);
+  for (const linkId of ctx.store.workers.linksOf(id)) {
+    if (linkId !== worker.remoteId)
+      enqueue(ctx, actor, linkId, worker.id, { type: 'named', run: { id, name }, name: worker.name });
+  }
+}
+
+/** Adds the worker to a run. It must be called inside a change. */
+export type Enlist = (actor: Actor, runId: string) => WorkerRow;
+
+/**
+ * Finds or starts a process, then hands `finish` the means to make a worker of it. `finish` makes the change, because only it
+ * knows who is asking by then, and for which run. A launched process runs if it was enlisted, and exits if not.
+ */
+export async function hire<T>(ctx: Context, name: string, placer: Placer, finish: (enlist: Enlist) => Promise<T>): Promise<T> {
+  const { workers, remotes } = ctx.store;
+  const { link } = placer;
+  const id = newId();
+  try {
+    const place = await placer.prepare({ id, name });
+    return await finish((actor, runId) => {
+      requireFreeName(ctx, actor, runId, name);
+      if (link && !remotes.find(link.id))
+        throw new SaidsoError('not_found', `The link ${link.name} has been removed.`, 'saidso link list');
+      const worker = workers.add({ id, runId, name, remoteId: link?.id ?? null, host: link?.name ?? null });
+      announceName(ctx, actor, worker);
+      place(actor, worker);
+      return workers.get(id);
+    });
+  } finally {
+    settleTicket(ctx, id);
+  }
+}
+
+export function requireRebindable({ store }: Context, actor: Actor, worker: WorkerRow): WorkerRow {
+  if (worker.presence === 'released') requirePresent(actor, worker);
+  if (store.dispatches.activeOf(worker.id)?.state !== 'stopping') return worker;
+  const next = 'Wait for the stop to end, then retry its dispatch on another worker.';
+  throw new SaidsoError('conflict', `Worker ${worker.name} is being stopped.`, next);
+}
+
+export function releaseWorker(ctx: Context, actor: Actor, worker: WorkerRow): void {
+  record(ctx, actor, requireIdle(ctx, worker).id, { type: 'released' });
+}

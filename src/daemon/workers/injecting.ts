@@ -1,0 +1,66 @@
+// Types a pointer to the brief into a pane. When unsure, it types nothing.
+
+import pLimit from 'p-limit';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { chainOf } from '../../identity/ancestry.ts';
+import { Objection } from '../../panes/terminal.ts';
+import { type Ancestor, type Chain, isInteractiveShell } from '../../rules/process.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Context } from '../context.ts';
+import { homeFlag } from '../dispatches/brief.ts';
+
+/** One line at a time for each pane, by its root. */
+const turns = new Map<string, ReturnType<typeof pLimit>>();
+
+function object(why: string | false): void {
+  if (why) throw new Objection(why);
+}
+
+/** If the agent has left the foreground, the shell would run what we type. */
+function chainInForeground(ctx: Context, worker: WorkerRow): Chain {
+  const chain = chainOf(ctx.processes, worker.pid as number, ctx.sharedHosts());
+  object(chain[0]?.incarnation !== worker.incarnation && 'its process has exited');
+  object(!worker.paneServer && 'it is not in a pane that saidso can type into');
+  const process = chain[0] as Ancestor;
+  object(process.foregroundGroup !== process.group && 'its process is not in the foreground of its pane');
+  object(isInteractiveShell(process) && 'its process is a shell');
+  object(ctx.store.agents.of(worker.id)?.activity === 'awaiting_permission' && 'it is waiting for a person to give permission');
+  return chain;
+}
+
+async function type(ctx: Context, worker: WorkerRow, line: string | undefined, next: string): Promise<void> {
+  const { windows } = ctx.terminals;
+  try {
+    const chain = chainInForeground(ctx, worker);
+    const pane = await windows.locate(chain);
+    if (!pane || chain[0]?.terminal !== chain.at(-2)?.terminal) throw new Objection('its pane cannot be found');
+    const { cwd } = ctx.processes.kernel.details(worker.pid as number);
+    await windows.type(pane, line, { cwd, check: () => chainInForeground(ctx, worker) });
+  } catch (error) {
+    throw error instanceof Objection
+      ? new SaidsoError('conflict', `Nothing was submitted to ${worker.name}: ${error.message}.`, next)
+      : error;
+  }
+}
+
+/** With no dispatch, only checks that typing would be safe. */
+export async function inject(ctx: Context, worker: WorkerRow, dispatchId?: string): Promise<void> {
+  if (dispatchId === undefined)
+    return type(ctx, worker, undefined, 'No dispatch was made. Look at the pane and try again, or leave out --inject.');
+  const brief = `saidso brief --dispatch ${dispatchId}`;
+  const key = worker.paneRoot ?? worker.id;
+  const turn = turns.get(key) ?? pLimit(1);
+  turns.set(key, turn);
+  await turn(async () => {
+    try {
+      await type(
+        ctx,
+        worker,
+        `You have a new task. Read it with: ${brief}${homeFlag(ctx.home)}`,
+        `The dispatch was made. Have the worker run: ${brief}`,
+      );
+    } finally {
+      if (turn.pendingCount === 0) turns.delete(key);
+    }
+  });
+}

@@ -1,0 +1,91 @@
+// Starts the process of a worker on this host. It waits at a gate until it has been pinned.
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { type Launch, placeOf } from '../../../protocol/placement.ts';
+import { writeLauncher } from '../../home/launcher.ts';
+import { ownProgram } from '../../home/programs.ts';
+import type { Destination, Terminal } from '../../panes/terminal.ts';
+import { ticketFor } from '../../panes/ticket-for.ts';
+import { type Ticket, Tickets } from '../../panes/tickets.ts';
+import type { Chain } from '../../rules/process.ts';
+import { matchSharedHost } from '../../rules/shared-hosts.ts';
+import type { Settings } from '../../rules/surroundings.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { lineageOf, workersAmong } from '../access/lineage.ts';
+import type { Context } from '../context.ts';
+import { commandOf, type LaunchedAgent } from './agent-command.ts';
+import type { Candidate } from './pinning.ts';
+
+/** Whoever asked for a process, as plain data. What the process gets comes from here, and never from the daemon. */
+export interface Asker {
+  cwd: string;
+  env: Record<string, string>;
+  settings: Settings | undefined;
+  /** Says which terminal is its own. */
+  chain: Chain;
+}
+
+interface Plan {
+  terminal: Terminal;
+  destination: Destination;
+  ticket: Ticket;
+  agent: LaunchedAgent | undefined;
+}
+
+async function planLaunch(ctx: Context, asker: Asker, launch: Launch, workerId: string): Promise<Plan> {
+  const { home, terminals } = ctx;
+  if (!existsSync(home.launcher)) writeLauncher(home, asker.env);
+  const { command, env, agent } = await commandOf(home, launch, asker.cwd, asker.env);
+  const host = matchSharedHost({ argv: command, name: '' }, ctx.sharedHosts());
+  if (host)
+    throw new SaidsoError(
+      'conflict',
+      `${host.name} is a shared host, so it cannot be a worker.`,
+      host.cure ?? 'Start the agent itself.',
+    );
+  return {
+    terminal: launch.background ? terminals.background : terminals.windows,
+    destination: { ...asker, ...placeOf(launch), logFile: join(home.workerLogs, `${workerId}.log`) },
+    ticket: ticketFor(home, workerId, { ...asker, command, env }),
+    agent,
+  };
+}
+
+/** Refuses a launch that cannot work, and creates nothing. */
+export async function checkLaunch(ctx: Context, asker: Asker, launch: Launch, workerId: string): Promise<void> {
+  const { terminal, destination } = await planLaunch(ctx, asker, launch, workerId);
+  await terminal.check(destination);
+}
+
+/** `settleTicket` must follow, whatever happens. */
+export async function launchProcess(
+  ctx: Context,
+  asker: Asker,
+  launch: Launch,
+  { id, name }: Pick<WorkerRow, 'id' | 'name'>,
+): Promise<Candidate> {
+  const { terminal, destination, ticket, agent } = await planLaunch(ctx, asker, launch, id);
+  const pane = await terminal.open(destination, name, [...ownProgram('gate'), new Tickets(ctx.home.tickets).issue(id, ticket)]);
+  // Not the usual walk: a new pane's process may still be a copy of its server, and would pass for a shared host.
+  const chain = lineageOf(ctx, pane.rootPid);
+  const [root, server] = chain;
+  if (!root || server?.pid !== pane.serverPid)
+    throw new SaidsoError('launch_failed', 'The new process ended before it was pinned.', 'Try again.');
+  const [above] = workersAmong(ctx, chain);
+  if (above) {
+    const message = `That terminal server runs under worker ${above.name}, which could inherit the new worker's orphans and be settled by them.`;
+    throw new SaidsoError('conflict', message, 'Name another server, or use --background.');
+  }
+  const marks = { paneRoot: pane.id && root.incarnation, paneServer: pane.id && server.incarnation };
+  return { chain, pane: pane.id, ...marks, launched: true, logFile: pane.logFile, agent };
+}
+
+/** Lets a launched process run if it was pinned, and makes it exit if not. */
+export function settleTicket({ store, home }: Context, workerId: string): void {
+  const worker = store.workers.find(workerId);
+  const tickets = new Tickets(home.tickets);
+  if (worker?.incarnation && worker.presence === 'present') tickets.open(workerId, worker.pid as number);
+  else tickets.revoke(workerId);
+}

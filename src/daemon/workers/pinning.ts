@@ -1,0 +1,75 @@
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { type Caller, identify } from '../../rules/caller.ts';
+import { refuseWorkerPin } from '../../rules/pinning.ts';
+import type { Ancestor, Chain } from '../../rules/process.ts';
+import type { WorkerPin, WorkerRow } from '../../store/workers.ts';
+import { lineageOf, workersAmong } from '../access/lineage.ts';
+import { type Actor, type Context, isRequester } from '../context.ts';
+import { record } from '../ledger/record.ts';
+import { handOver } from '../ledger/runs.ts';
+import type { LaunchedAgent } from './agent-command.ts';
+
+/** A process that is ready to be pinned. */
+export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
+  chain: Chain;
+  pane: string | null;
+  launched: boolean;
+  logFile: string | null;
+  agent?: LaunchedAgent | undefined;
+}
+
+const NOBODY = identify([], () => ({ worker: null, runs: [], intrudes: [] }));
+
+/** A subreaper inherits orphans from its whole tree, past any shared host. So one worker may be in another's only as its own helper. */
+function checkApart(ctx: Context, caller: Caller, { pid, incarnation }: Ancestor): void {
+  const conflict = (where: string): SaidsoError =>
+    new SaidsoError(
+      'conflict',
+      `Pid ${pid} runs ${where}, so the orphans of one could report for the other.`,
+      'saidso status --all',
+    );
+  const [above] = workersAmong(ctx, lineageOf(ctx, pid).slice(1));
+  if (above && above.id !== caller.worker?.id) throw conflict(`under worker ${above.name}`);
+  const isBelow = (worker: WorkerRow): boolean =>
+    lineageOf(ctx, worker.pid as number).some((each) => each.incarnation === incarnation);
+  const below = ctx.store.workers.launchedHere().find(isBelow);
+  if (below) throw conflict(`above worker ${below.name}`);
+}
+
+export function checkPinnable(ctx: Context, actor: Actor, { chain }: Candidate): void {
+  const { caller, pid } = isRequester(actor) ? actor : { caller: NOBODY, pid: process.pid };
+  const candidate = chain[0] as Ancestor;
+  const lineage = new Set(lineageOf(ctx, pid).map(({ incarnation }) => incarnation));
+  const refusal = refuseWorkerPin(
+    caller,
+    lineage,
+    identify(chain, ({ incarnation }) => ctx.store.pins.of(incarnation)),
+  );
+  if (refusal) throw refusal;
+  checkApart(ctx, caller, candidate);
+  if (ctx.processes.kernel.details(candidate.pid).uid !== process.geteuid?.()) {
+    throw new SaidsoError(
+      'conflict',
+      `Pid ${candidate.pid} belongs to another user, who cannot call this daemon.`,
+      'Name a process of your own.',
+    );
+  }
+}
+
+/** Pins a worker to a process, in place of any other. */
+export function pinWorker(ctx: Context, actor: Actor, worker: WorkerRow, candidate: Candidate): void {
+  if (!candidate.launched) checkPinnable(ctx, actor, candidate);
+  writePin(ctx, actor, worker, candidate);
+}
+
+/** For a process that is known to be fit. */
+export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidate: Candidate): void {
+  const { chain, pane, paneRoot, paneServer, launched, logFile, agent } = candidate;
+  const { workers, runs } = ctx.store;
+  const pinned = chain[0] as Ancestor;
+  const paneServerPid = chain.find(({ incarnation }) => incarnation === paneServer)?.pid ?? null;
+  workers.pin(worker, { incarnation: pinned.incarnation, paneRoot, paneServer, paneServerPid });
+  record(ctx, actor, worker.id, { type: 'pinned', pid: pinned.pid, pane, launched, logFile: logFile ?? worker.logFile });
+  if (agent) record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: false });
+  for (const run of runs.coordinatedBy(worker.id)) if (run.owner === worker.incarnation) handOver(ctx, run.id, pinned, worker.id);
+}

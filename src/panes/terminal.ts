@@ -1,0 +1,67 @@
+// Where a worker's process runs and prints. The daemon knows terminals only through this.
+
+import type { Environment } from '../home/paths.ts';
+import type { Chain } from '../rules/process.ts';
+import type { Settings } from '../rules/surroundings.ts';
+
+/** Plain data, which a worker's row can hold. */
+export interface Pane {
+  /** The terminal's own name for it. Null where there is only a log. */
+  id: string | null;
+  /** Its first process. */
+  rootPid: number;
+  /** The parent of that. */
+  serverPid: number;
+  logFile: string | null;
+}
+
+/** Which terminal server and session are meant. What is not named is the asker's own. */
+export interface Place {
+  /** The asker and its ancestors. Empty when the daemon acts alone. */
+  chain: Chain;
+  env: Environment;
+  socket?: string | undefined;
+}
+
+export interface Destination extends Place {
+  session?: string | undefined;
+  settings: Settings | undefined;
+  logFile: string;
+}
+
+/** What the one who types knows about the process in the pane. */
+export interface Typist {
+  /** Where it runs, to compare with what its screen shows. */
+  cwd: string | null;
+  /** Throws an Objection if it has left the foreground, or must not be typed to. It is asked before each key. */
+  check(): void;
+}
+
+/** A reason not to type. */
+export class Objection extends Error {}
+
+export interface Terminal {
+  /** The pane that a process runs in. Undefined if it is in none of this kind. */
+  locate(chain: Chain): Promise<Pane | undefined>;
+  /** The live pane with this id: in that server if one is given, else in the one that `place` means. */
+  find(id: string, place: Place, serverPid?: number): Promise<Pane>;
+  /** Refuses what `open` would refuse, and creates nothing. */
+  check(destination: Destination): Promise<void>;
+  /** Runs a command as the root of a new pane. It does not take the focus. */
+  open(destination: Destination, title: string, command: string[]): Promise<Pane>;
+  /** Its last lines, as plain text. */
+  read(pane: Pane, lines: number): Promise<string>;
+  /** Submits a line, or throws an Objection. With no line it only checks that typing would be safe. */
+  type(pane: Pane, line: string | undefined, typist: Typist): Promise<void>;
+  /** Brings the pane before the person. */
+  focus(pane: Pane): Promise<void>;
+  /** A pane that is gone, or that another process has taken over, is left as it is. */
+  close(pane: Pane): Promise<void>;
+}
+
+export interface Terminals {
+  /** A pane that a person can see. */
+  windows: Terminal;
+  /** A process with a log file. */
+  background: Terminal;
+}

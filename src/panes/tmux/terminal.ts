@@ -1,0 +1,111 @@
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Kernel } from '../../identity/kernel.ts';
+import { type Chain, paneServer } from '../../rules/process.ts';
+import type { Destination, Pane, Place, Terminal } from '../terminal.ts';
+import { listPanes, type TmuxPane, type TmuxServer, tmux } from './commands.ts';
+import { type ReachedServer, reachServer } from './servers.ts';
+import { typeLine } from './typing.ts';
+import { findSession, openWindow, type SessionChoice } from './windows.ts';
+
+function noSession(why: string): SaidsoError {
+  const next = 'Add --background for a process with a log file, or --tmux-session NAME for a window in that session.';
+  return new SaidsoError('launch_failed', why, next);
+}
+
+function paneOf({ id, rootPid, serverPid }: TmuxPane): Pane {
+  return { id, rootPid, serverPid, logFile: null };
+}
+
+export function tmuxTerminal(kernel: Kernel): Terminal {
+  /** With only the entries of the pane that the chain runs in. */
+  async function reachOwnPane(chain: Chain): Promise<ReachedServer | undefined> {
+    const process = paneServer(chain);
+    if (!process) return undefined;
+    const { server, panes } = await reachServer(kernel, process.pid);
+    return { server, panes: panes.filter(({ rootPid, isDead }) => rootPid === chain.at(-2)?.pid && !isDead) };
+  }
+
+  async function serverAt({ chain, env, socket }: Place): Promise<TmuxServer> {
+    const own = socket === undefined ? paneServer(chain) : undefined;
+    return own ? (await reachServer(kernel, own.pid)).server : { program: 'tmux', socket, env };
+  }
+
+  async function sessionAt(destination: Destination): Promise<{ server: TmuxServer; session: SessionChoice }> {
+    const { session: name, settings, chain } = destination;
+    if (name) return { server: await serverAt(destination), session: { name, settings } };
+    const own = await reachOwnPane(chain);
+    const pane = own?.panes[0];
+    if (!own || !pane) throw noSession('You are not in a tmux pane, so there is no session to open a window in.');
+    if (new Set(own.panes.map(({ sessionGroup, sessionId }) => sessionGroup || sessionId)).size > 1) {
+      throw noSession('Your window is linked to several tmux sessions, so yours cannot be told.');
+    }
+    return { server: own.server, session: { id: pane.sessionId } };
+  }
+
+  /** The pane must still have the same root, because its id outlives a respawn. */
+  async function reachPane({ id, rootPid, serverPid }: Pane): Promise<{ server: TmuxServer; target: string }> {
+    const reached = kernel.listeningSockets(serverPid).length > 0 ? await reachServer(kernel, serverPid) : undefined;
+    const pane = reached?.panes.find((each) => each.id === id && each.rootPid === rootPid);
+    if (!reached || !pane) throw new SaidsoError('not_found', `Pane ${id} is gone, or has been respawned.`, 'saidso status');
+    return { server: reached.server, target: pane.id };
+  }
+
+  return {
+    async locate(chain) {
+      const pane = (await reachOwnPane(chain))?.panes[0];
+      return pane && paneOf(pane);
+    },
+
+    async find(id, place, serverPid) {
+      const panes = serverPid ? (await reachServer(kernel, serverPid)).panes : await listPanes(await serverAt(place));
+      const pane = panes.find((each) => each.id === id);
+      if (!pane) throw new SaidsoError('not_found', `There is no pane ${id} in this tmux server.`, 'tmux list-panes -a');
+      // A dead pane still shows the pid that its root had.
+      if (pane.isDead || kernel.parentOf(pane.rootPid) !== pane.serverPid) {
+        throw new SaidsoError('not_found', `Pane ${id} is dead.`, 'Start the agent in it first.');
+      }
+      return paneOf(pane);
+    },
+
+    async check(destination) {
+      const { server, session } = await sessionAt(destination);
+      if ('name' in session) await findSession(server, session.name);
+    },
+
+    async open(destination, title, command) {
+      const { server, session } = await sessionAt(destination);
+      return paneOf(await openWindow(server, session, title, command));
+    },
+
+    async read(pane, lines) {
+      const { server, target } = await reachPane(pane);
+      const captured = await tmux(server, ['capture-pane', '-p', '-J', '-S', `-${lines}`, '-t', target]);
+      return captured
+        .trimEnd()
+        .split('\n')
+        .slice(-lines)
+        .map((line) => line.trimEnd())
+        .join('\n');
+    },
+
+    async type({ id, rootPid, serverPid }, line, typist) {
+      const { server } = await reachServer(kernel, serverPid);
+      await typeLine({ server, pane: id as string, rootPid }, line, typist);
+    },
+
+    async focus(pane) {
+      const { server, target } = await reachPane(pane);
+      await tmux(server, ['select-window', '-t', target], ['select-pane', '-t', target]);
+    },
+
+    async close(pane) {
+      try {
+        const { server, target } = await reachPane(pane);
+        // Checked again inside the server, where no respawn can come in between.
+        await tmux(server, ['if-shell', '-F', '-t', target, `#{==:#{pane_pid},${pane.rootPid}}`, `kill-pane -t ${target}`]);
+      } catch (error) {
+        if (!(error instanceof SaidsoError) || error.code !== 'not_found') throw error;
+      }
+    },
+  };
+}
