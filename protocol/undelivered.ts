@@ -19,6 +19,7 @@ export const note = z.object({
   params: z.record(z.string(), z.unknown()),
   /** Why its sender gave up. Absent while it is still trying. */
   reason: z.string().optional(),
+  sentAt: z.number(),
   /** By this time its sender has given up, or been killed. */
   until: z.number(),
 });

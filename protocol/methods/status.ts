@@ -24,6 +24,7 @@ export const statusMethods = {
       ...members,
       subruns: z.array(z.object({ run, ...members })).describe("Runs that this run's workers coordinate, and so on down"),
       unattributed: z.array(refusal).describe('With `all`: refused reports that named no dispatch'),
+      yours: z.array(z.string()).describe('The ids of the runs that the caller may change'),
       moreFinished: z.boolean(),
       revision: z.string(),
       warning,

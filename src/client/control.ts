@@ -1,9 +1,11 @@
 // Calls that are about the daemon itself.
+
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Result } from '../../protocol/methods.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { isInOtherNamespace } from '../home/host-record.ts';
 import type { Home } from '../home/paths.ts';
+import { quote } from '../text/quote.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
 import { barToStarting, dialDaemon } from './reach.ts';
 import { startDaemon } from './starting.ts';
@@ -42,7 +44,11 @@ export async function restartDaemon(home: Home): Promise<void> {
   const bar = barToStarting(home);
   if (bar) throw bar;
   if (await startDaemon(home, 'any')) return;
-  throw new SaidsoError('daemon_unavailable', `The process that holds ${home.lock} did not make way.`, `See ${home.log}`);
+  throw new SaidsoError(
+    'daemon_unavailable',
+    `The process that holds ${home.lock} did not make way.`,
+    `If it is stalled and has lost its socket, end it. To find it: fuser -v ${quote(home.lock)}`,
+  );
 }
 
 /** Replaces a daemon that says that this process would start a better one. Resolves to whether it tried. */

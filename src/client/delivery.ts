@@ -46,7 +46,7 @@ export async function deliverReport<T>(
 ): Promise<T> {
   const path = join(home.undelivered, `${Date.now()}-${Math.random().toString(36).slice(2)}.json`);
   const deadline = Date.now() + patienceMs;
-  const note = { params, until: deadline + OVERRUN_MS };
+  const note = { params, sentAt: Date.now(), until: deadline + OVERRUN_MS };
   // Before the first try, because an agent's tool may kill this process while it waits.
   const isNoted = leaveNote(home, path, note);
   for (; ; await pause(RETRY_MS)) {

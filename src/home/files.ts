@@ -2,6 +2,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 
+// The library listens for signals while it writes. Node ignores this one only until its last listener goes, and then dies of it.
+process.on('SIGXFSZ', () => {});
+
 /** A reader sees the old file or the new, never half of it. */
 export function replaceFile(path: string, content: string | Buffer, mode = 0o600): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

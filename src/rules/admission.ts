@@ -22,8 +22,8 @@ export interface Claim {
 export interface Directory<D extends DispatchFacts> {
   dispatchById(idOrPrefix: string): D | undefined;
   newestDispatch(workerId: string): D | undefined;
-  /** Whether the worker's pinned process has had a dispatch other than this one, under any name or run. */
-  hasHadAnother(dispatch: D): boolean;
+  /** Whether a process has had a dispatch other than this one, under any name or run. One that is another worker now does not count. */
+  hasHadAnother(incarnation: string, dispatch: D): boolean;
   workerNamed(name: string, runId: string): WorkerRef | undefined;
   isWorkerInAnyRun(name: string): boolean;
 }
@@ -79,7 +79,9 @@ export function admit<D extends DispatchFacts>(caller: Caller, claim: Claim, dir
 
   if (!target) return refuse('no_dispatch');
   if (claim.taskDigest && claim.taskDigest.toLowerCase() !== target.taskDigest) return refuse('other_task');
-  if (claim.outcome && !claim.dispatch && directory.hasHadAnother(target)) return refuse('which_dispatch');
+  // Not only the pinned process: an agent and its wrapper may have been pinned in turn.
+  const isAmbiguous = (): boolean => caller.chain.some(({ incarnation }) => directory.hasHadAnother(incarnation, target));
+  if (claim.outcome && !claim.dispatch && isAmbiguous()) return refuse('which_dispatch');
   if (claim.outcome === target.state && target.settledBy === 'worker') return { verdict: 'duplicate', target, unknownFrom };
   if (!admitsCalls(target.state)) return refuse('inactive');
   return { verdict: 'accepted', target, unknownFrom };

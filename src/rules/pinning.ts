@@ -21,8 +21,8 @@ function chosenOwner(caller: Caller, pin: number): Ancestor | SaidsoError {
 }
 
 /** What to suggest for --pin. */
-export function lastingParent({ chain: [, parent] }: Caller): number | 'PID' {
-  return parent && !parent.sharedHost && parent.pid !== 1 ? parent.pid : 'PID';
+export function lastingParent({ chain: [command, parent] }: Caller): number | 'PID' {
+  return parent && !parent.sharedHost && (parent.pid !== 1 || parent.session === command?.session) ? parent.pid : 'PID';
 }
 
 /** The process that a new coordinator is pinned to. */

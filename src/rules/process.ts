@@ -31,8 +31,10 @@ export type Chain = readonly Ancestor[];
 
 const INTERPRETER = /^(node|nodejs|bun|deno|python[\d.]*)$/;
 const SHELL = /^(sh|ash|dash|bash|zsh|fish|ksh|mksh|csh|tcsh|nu|xonsh|elvish|pwsh)$/;
-const EDITOR =
-  /^(code|code-insiders|code-server|codium|cursor|windsurf|zed|zed-editor|idea|pycharm|webstorm|sublime_text|emacs|nvim|electron)$|^(code|cursor) helper/i;
+const EDITORS = new Set(
+  `code code-insiders code-server codium cursor windsurf server-main bootstrap-fork electron zed zed-editor lapce sublime_text kate
+   idea pycharm webstorm goland clion rider rubymine phpstorm rustrover emacs vim gvim nvim hx`.split(/\s+/),
+);
 /** The scripts that npm installs the agents as, for when one is run by its path. */
 const AGENT_SCRIPT = /\/(claude-code|gemini-cli|pi-coding-agent)\/(\w+\/)?(cli|index|gemini)\.js$/;
 const SHELL_OPTION_WITH_VALUE = /^(--rcfile|--init-file|[-+][oO])$/;
@@ -71,7 +73,8 @@ export function isAgent(process: ProcessState): boolean {
 }
 
 export function isEditor(process: ProcessState): boolean {
-  return EDITOR.test(commandWords(process)[0]);
+  const program = commandWords(process)[0].toLowerCase();
+  return EDITORS.has(program) || /^(code|cursor) helper/.test(program);
 }
 
 /** A shell that takes its commands from a person, not from a script or `-c`. */

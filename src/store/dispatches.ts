@@ -75,6 +75,11 @@ export class Dispatches {
     return id === undefined ? undefined : this.find(id);
   }
 
+  /** The newest that the worker had by then. */
+  currentAt(workerId: string, time: number): DispatchRow | undefined {
+    return this.#db.get('SELECT * FROM dispatches WHERE workerId = ? AND createdAt <= ? ORDER BY rowid DESC', workerId, time);
+  }
+
   activeOf(workerId: string): DispatchRow | undefined {
     const newest = this.newestOf(workerId);
     return newest?.endedAt === null ? newest : undefined;

@@ -77,3 +77,10 @@ test('status lists all that is active, and only the latest of what is finished',
   });
   expect(await coordinator.saidso('status')).toMatchObject({ dispatches: { length: 4 }, moreFinished: false });
 });
+
+test('a reader who may not change a run is told who can run its commands', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await api.call('decision_gate', { question: 'Which?' });
+  expect((await coordinator.plain('status')).stdout).not.toContain('Only its coordinator');
+  expect((await api.plain('status')).stdout).toMatch(new RegExp(`Only its coordinator .* pid ${coordinator.pid}`));
+});

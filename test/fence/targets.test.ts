@@ -68,3 +68,21 @@ test("under macOS's login, which leads the session in a group of its own, an age
   ];
   expect(ownAgent(chain, chain[3])).toBe(chain[1]);
 });
+
+test.for(['wrapper', 'agent'])(
+  'a late report does not settle a task given to the same agent by way of its %s',
+  async (second, { world }) => {
+    const coordinator = await world.script('coordinator');
+    const agent = await world.script('agent', ['sh', '-c', '"$@"; true', 'sh']);
+    const pids = [agent.pid, await agent.evaluate(() => process.ppid)];
+    const [firstPid, secondPid] = second === 'wrapper' ? pids : pids.reverse();
+    await coordinator.call('adopt', { name: 'old', pid: firstPid });
+    await coordinator.call('dispatch', { name: 'old', task: 'one' });
+    await coordinator.call('abandon', { dispatch: 'old' });
+    await coordinator.call('release', { name: 'old' });
+    await coordinator.call('adopt', { name: 'new', pid: secondPid });
+    const { dispatch } = await coordinator.call('dispatch', { name: 'new', task: 'two' });
+    await agent.refused('dispatch_mismatch', 'done', 'one is done');
+    await agent.saidso('done', 'two is done', '--dispatch', dispatch.id);
+  },
+);

@@ -12,27 +12,25 @@ test('text-is-never-garbled: standard input as editors and PowerShell write it',
   const saved = [Buffer.from(TEXT), Buffer.from(`\ufeff${TEXT}`), utf16(`\ufeff${TEXT}`), utf16(`\ufeff${TEXT}`).swap16()];
   for (const buffer of saved) await api.saidso('escalate', '-', bytes(buffer));
   expect((await api.refused('invalid_params', 'escalate', '-', bytes(Buffer.from('ok\ncafé', 'latin1')))).message).toContain(
-    'line 2',
+    'not valid UTF-8',
   );
   expect((await api.refused('invalid_params', 'escalate', '-', { input: '\r\n' })).message).toContain('empty');
   expect((await coordinator.events()).map(({ text }) => text)).toEqual(saved.map(() => TEXT));
 });
 
 test.for([
-  ['UTF-16 without', utf16('all done\r\n')],
-  ['UTF-16 without', utf16('all done').swap16()],
-  ['UTF-16 without', utf16('Всё готово\r\n')],
-  ['UTF-16 without', utf16('完成了\n').swap16()],
-  ['UTF-32', Buffer.from('fffe000061000000', 'hex')],
-  ['half a character', utf16('\ufeffdone').subarray(0, -1)],
-  ['damaged UTF-16', utf16('\ufeff\ud83c')],
+  ['not valid UTF-8', utf16('完成了\n').swap16()],
+  ['not valid UTF-8', Buffer.from('fffe000061000000', 'hex')],
+  ['not valid UTF-16', utf16('\ufeffdone').subarray(0, -1)],
+  ['not valid UTF-16', utf16('\ufeff\ud83c')],
   ['not valid UTF-8', Buffer.from('🎉').subarray(0, 3)],
 ])('text-is-never-garbled: it names the cause, %s (%#)', ([cause, buffer]) => {
   expect(() => decodeText(buffer, 'It')).toThrow(cause);
 });
 
 test('text-is-never-garbled: a NUL in UTF-8 is kept', () => {
-  for (const text of ['a\0bc', 'one\0two\0', 'a.txt\0b.txt\0']) expect(decodeText(Buffer.from(text), 'It')).toBe(text);
+  for (const text of ['a\0bc', 'a\0b\0c\0', 'one\0two\0', 'a.txt\0b.txt\0'])
+    expect(decodeText(Buffer.from(text), 'It')).toBe(text);
 });
 
 test('text-is-never-garbled: an argument that is not UTF-8 is refused, and a real U+FFFD is kept', async ({ world }) => {

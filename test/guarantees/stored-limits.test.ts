@@ -65,7 +65,8 @@ test('limits-refuse: pageItems and pageBytes end a page, and the next has the re
   const nextPage = async () => (await coordinator.saidso('wait', '--timeout', 0)).events.length;
   expect([await nextPage(), await nextPage()]).toEqual([LIMITS.pageItems, 1]);
   const filling = (bytes) => 'x'.repeat(bytes - '{"text":""}'.length);
-  for (const text of [filling(LIMITS.pageBytes), filling(LIMITS.pageBytes - 1), 'last']) await api.call('escalation', { text });
+  for (const text of [filling(LIMITS.pageBytes), filling(LIMITS.pageBytes - 1000), 'last'])
+    await api.call('escalation', { text });
   expect([await nextPage(), await nextPage()]).toEqual([1, 2]);
 });
 
@@ -85,7 +86,9 @@ test('limits-refuse: finishedInStatus, which says that there are more', async ({
 test('limits-refuse: receipts, of which the oldest go', ({ world }) => {
   const { db, receipts } = openStore(world.path('own.db'));
   const add = (from, count) =>
-    db.change(() => times(count, (at) => receipts.add(`id ${from + at}`, 'party', { digest: '', result: '1' })));
+    db.change(() =>
+      times(count, (at) => receipts.add({ requestId: `id ${from + at}`, party: 'party', digest: '', runId: null }, 1, '1')),
+    );
   const isKept = (at) => receipts.find(`id ${at}`, 'party') !== undefined;
   add(0, LIMITS.receipts);
   expect(isKept(0)).toBe(true);

@@ -1,10 +1,10 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { LIMITS } from '../../protocol/limits.ts';
 import { gone, kill, until } from '../support/processes.ts';
 import { awaiting, refusalsOn, sandbox, startScript, touch, whileStalled } from '../support/scenes.ts';
-import { test } from '../support/world.ts';
+import { ROOT, test } from '../support/world.ts';
 import { limit } from './support/usage.ts';
 
 const OWN_PIDS = ['--unshare-pid', '--proc', '/proc'];
@@ -60,6 +60,29 @@ test('lost-reports-are-shown: one that no room was found for, with no note eithe
   limit(world, pid, '--fsize=unlimited:');
   await coordinator.sees(api, 'exited');
   expect((await expectKept(coordinator, api, 'real work')).code).toBe('storage_failed');
+});
+
+test('lost-reports-are-shown: on the task that it was sent for, and not on the next', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  const note = {
+    params: { outcome: 'succeeded', summary: 'late', hint: { worker: (await coordinator.dispatchOf(api)).workerId } },
+  };
+  Object.assign(note, { sentAt: Date.now(), until: 0 });
+  await coordinator.saidso('abandon', 'api');
+  const { dispatch } = await coordinator.saidso('dispatch', 'api', 'the next task');
+  mkdirSync(join(world.home, 'undelivered'), { recursive: true });
+  writeFileSync(join(world.home, 'undelivered/note.json'), JSON.stringify(note));
+  expect(await refusalsOn(coordinator, api)).toMatchObject([{ text: 'late' }]);
+  expect((await coordinator.dispatchOf({ dispatch: dispatch.id })).refusals).toEqual([]);
+});
+
+test("lost-reports-are-shown: but one that a sibling left is marked as a sibling's, and wakes nobody", async ({ world }) => {
+  const [coordinator, api, docs] = await world.team('api', 'docs');
+  world.saidso(['daemon', 'stop']);
+  const noDaemon = sandbox(world, '--ro-bind', '/dev/null', join(ROOT, 'dist/daemon.cjs'));
+  await docs.run([...noDaemon, 'saidso', 'done', 'not mine', '--dispatch', api.dispatch, '--timeout', '0']);
+  expect(await refusalsOn(coordinator, api)).toMatchObject([{ code: 'consumer_fenced', caller: { worker: 'docs' } }]);
+  expect(await coordinator.events()).toEqual([]);
 });
 
 test('lost-reports-are-shown: one that never met a daemon', async ({ world }) => {

@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { forLink } from '../../src/daemon/links/home/ssh.ts';
 import { FarHost } from '../support/hosts.ts';
@@ -37,6 +37,17 @@ test("a link overrides what is meant for a person's sessions, and is never their
   await link();
   await (await far.start('api')).saidso('done');
   expect(['master', 'local-command'].filter((file) => existsSync(world.path(file)))).toEqual([]);
+});
+
+test("a link is not the master of a person's sessions with its jump host either", async ({ world }) => {
+  const coordinator = await world.script('coordinator');
+  const ssh = await startSshd(world);
+  const box = readFileSync(ssh[2], 'utf8');
+  const own = `ControlMaster auto\nControlPath ${world.path('master-%n')}\nHost inner\nProxyJump box\n`;
+  writeFileSync(ssh[2], own + box);
+  const far = new FarHost(world, coordinator, 'far');
+  await coordinator.saidso('link', 'add', 'far', '--', ...ssh, 'inner', far.relay);
+  expect(readdirSync(world.directory).filter((file) => file.startsWith('master'))).toEqual([]);
 });
 
 test("what the link's own command asks for stands", () => {

@@ -9,7 +9,7 @@ const far = { id: 'w-far', name: 'far', runId: 'other' };
 const WORKERS = [api, docs, idle, otherApi, far];
 
 const nobody = { worker: null, runs: [], intrudes: [], chain: [] };
-const worker = (ref, runs = []) => ({ ...nobody, role: 'worker', worker: ref, runs });
+const worker = (ref, runs = []) => ({ ...nobody, role: 'worker', worker: ref, runs, chain: [{ incarnation: ref.id }] });
 const intruder = (...refs) => ({ ...nobody, role: 'intruder', intrudes: refs });
 const coordinator = { ...nobody, role: 'coordinator', runs: ['run'] };
 const stranger = { ...nobody, role: 'stranger' };
@@ -25,7 +25,7 @@ function decide(caller, claim, ...own) {
   const admission = admit(caller, claim, {
     dispatchById: (id) => dispatches.find((each) => each.id === id),
     newestDispatch: (workerId) => of(workerId).at(-1),
-    hasHadAnother: ({ workerId }) => of(workerId).length > 1,
+    hasHadAnother: (_incarnation, { workerId }) => of(workerId).length > 1,
     workerNamed: (name, runId) => WORKERS.find((each) => each.name === name && each.runId === runId),
     isWorkerInAnyRun: (name) => WORKERS.some((each) => each.name === name),
   });

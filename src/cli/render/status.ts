@@ -94,7 +94,11 @@ function concernLines(who: string, { what, commands }: Concern, width: number): 
   return [paint('yellow', clip(`! ${who} ${what}`, width)), ...commands.map((command) => `    ${command}`)];
 }
 
-function runSection(run: Run, rows: Row[], width: number): string[] {
+function whoMayAct({ owner }: Run): string {
+  return `Only its coordinator can run these commands: ${owner ? `${owner.program}, pid ${owner.pid}` : 'on another host'}.`;
+}
+
+function runSection(run: Run, rows: Row[], isYours: boolean, width: number): string[] {
   const active = rows.filter(({ dispatch }) => dispatch && !isFinal(dispatch.state)).length;
   const lost = runConcern(run, active > 0);
   const concerns = [
@@ -103,7 +107,7 @@ function runSection(run: Run, rows: Row[], width: number): string[] {
   ];
   return [
     paint('bold', clip(`${run.name}: ${plural(rows.length, 'worker')}, ${active} active`, width)),
-    ...(concerns.length > 0 ? [...concerns, ''] : []),
+    ...(concerns.length > 0 ? [...(isYours || lost ? [] : [paint('dim', clip(whoMayAct(run), width))]), ...concerns, ''] : []),
     ...(rows.length > 0 ? table(HEADING, rows.map(cellsOf), width) : []),
   ];
 }
@@ -112,9 +116,12 @@ export function statusLines(status: Status, layout: Layout): string[] {
   const stray = status.unattributed.flatMap((refusal) =>
     concernLines('unattributed', unattributedConcern(refusal), layout.width),
   );
-  const sections = [stray, ...treesOf(status, layout).map(({ run, rows }) => runSection(run, rows, layout.width))].filter(
-    ({ length }) => length > 0,
-  );
+  const sections = [
+    stray,
+    ...treesOf(status, layout).map(({ run, rows }) =>
+      runSection(run, rows, status.yours?.includes(run.id) ?? true, layout.width),
+    ),
+  ].filter(({ length }) => length > 0);
   if (sections.length === 0) return ['No run here is yours. Begin one with `saidso start`, or see `status --all`.'];
   const more = status.moreFinished ? [paint('dim', 'Older finished dispatches are left out: see `saidso log`.')] : [];
   return [...sections.flatMap((section, at) => (at > 0 ? ['', ...section] : section)), ...more];

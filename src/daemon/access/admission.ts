@@ -26,9 +26,9 @@ export class StoreDirectory implements Directory<DispatchRow> {
     return this.#store.dispatches.newestOf(workerId);
   }
 
-  hasHadAnother({ id, workerId }: DispatchRow): boolean {
-    const { incarnation } = this.#store.workers.get(workerId);
-    return incarnation !== null && this.#store.assignments.hasHadAnother(incarnation, id);
+  hasHadAnother(incarnation: string, { id, workerId }: DispatchRow): boolean {
+    const { assignments, workers } = this.#store;
+    return assignments.hasHadAnother(incarnation, id) && (workers.pinnedTo(incarnation)?.id ?? workerId) === workerId;
   }
 
   workerNamed(name: string, runId: string): ReturnType<Directory<DispatchRow>['workerNamed']> {

@@ -83,15 +83,25 @@ export class Undelivered {
     commitWithRetry(ctx, () => {
       const named = dispatch ? new StoreDirectory(ctx.store).dispatchById(dispatch) : undefined;
       const workerId = named?.workerId ?? hintedWorker(ctx, hint)?.id;
+      // Its own pids can show that it speaks for another worker. A variable cannot, because panes inherit those.
+      const sender = hintedWorker(ctx, { pids: hint.pids, pidNamespace: hint.pidNamespace });
+      const impostor = sender && sender.id !== workerId && named ? sender.name : null;
       storeOnce(ctx, {
         // A note proves nothing about who wrote it.
-        code: 'caller_unverified',
+        code: impostor ? 'consumer_fenced' : 'caller_unverified',
         method: 'worker_done',
-        caller: { role: 'stranger', worker: null, pid: hint.pids?.[0] ?? 0, program: 'saidso', under: null, host: null },
+        caller: {
+          role: impostor ? 'worker' : 'stranger',
+          worker: impostor,
+          pid: hint.pids?.[0] ?? 0,
+          program: 'saidso',
+          under: null,
+          host: null,
+        },
         callerKey: 'note',
         report: remains.report,
         reason: salvageText(`It was left as a note in the home. ${reasons.filter(Boolean).join(' ')}`, LIMITS.labelBytes),
-        dispatchId: named?.id ?? (workerId && ctx.store.dispatches.newestOf(workerId)?.id) ?? null,
+        dispatchId: named?.id ?? (workerId && ctx.store.dispatches.currentAt(workerId, found.sentAt)?.id) ?? null,
         workerId,
         runId: null,
       });

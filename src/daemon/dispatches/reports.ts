@@ -13,7 +13,7 @@ function addsSomething({ store }: Context, dispatchId: string, report: Report): 
   const hasNewWords = report.summary !== '' && !store.dispatches.hasReport(dispatchId, report);
   if (!hasNewWords && report.files.every((file) => known.has(file))) return false;
   if (earlier.length <= LIMITS.amendmentsPerDispatch) return true;
-  const message = `This report has been amended ${LIMITS.amendmentsPerDispatch} times, and takes no more.`;
+  const message = `This report has been amended ${LIMITS.amendmentsPerDispatch} times, and takes no more. This one was not kept.`;
   throw new SaidsoError('limit_exceeded', message, 'The dispatch is settled. For the next task: saidso brief --wait');
 }
 

@@ -56,7 +56,7 @@ function subrunsBelow(ctx: Context, top: Members, seen: Set<string>, finishedLim
   });
 }
 
-export function statusView(ctx: Context, { run, all, finished, form: wanted }: StatusScope): Omit<Status, 'revision'> {
+export function statusView(ctx: Context, { run, all, finished, form: wanted }: StatusScope): Omit<Status, 'revision' | 'yours'> {
   const { runs, refusals } = ctx.store;
   const members = run || all ? membersOf(ctx, all ? undefined : run?.id, finished) : NO_MEMBERS;
   const runIds = new Set([...(run ? [run.id] : []), ...members.workers.map((worker) => worker.run)]);

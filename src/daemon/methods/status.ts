@@ -14,7 +14,7 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
       if (revision === changedSince && !isLast) return undefined;
       const flaws = describeFlaws(services.fitness.flawsFor(actor.pid));
       const status = statusView(ctx, { run: readableRun(ctx, actor, run), all, finished, form });
-      return withWarning({ ...status, revision }, flaws && `${flaws} ${RESTART_ADVICE}`);
+      return withWarning({ ...status, yours: actor.caller.runs, revision }, flaws && `${flaws} ${RESTART_ADVICE}`);
     });
   },
 

@@ -54,7 +54,8 @@ export class Model {
     }
     const target = named ?? me.dispatches.at(-1);
     if (!target) return { row: 5, code: 'not_found' };
-    const isAmbiguous = outcome && !named && me.process.had.some((dispatch) => dispatch !== target);
+    const own = lineOf(caller).filter((process) => !this.workers.some((other) => other !== me && other.process === process));
+    const isAmbiguous = outcome && !named && own.some(({ had }) => had.some((dispatch) => dispatch !== target));
     if (isAmbiguous || (taskDigest && taskDigest !== target.digest)) return { row: 6, code: 'dispatch_mismatch' };
     if (target.settledBy === 'worker' && target.state === outcome) return { row: 7, target };
     return admits(target) ? { row: 9, target } : { row: 8, code: 'dispatch_inactive' };

@@ -16,6 +16,11 @@ export function isSsh([program = '']: string[]): boolean {
   return basename(program) === 'ssh';
 }
 
+/** For a ProxyJump, ssh runs its own name through a shell, with none of its options. So this one goes into the name. */
+export function nameForLink(command: string[]): string | undefined {
+  return isSsh(command) && !command.includes('-M') ? 'ssh -o ControlMaster=no' : undefined;
+}
+
 /** ssh keeps the first value that it gets for a setting, so ours go first. */
 export function forLink(command: string[]): string[] {
   if (!isSsh(command)) return command;

@@ -10,7 +10,7 @@ import { sendSignal } from '../../../identity/signals.ts';
 import { Channel, ChannelLost } from '../../../transport/channel.ts';
 import { linkFailure } from '../failure.ts';
 import { diagnose, lastingFailure } from './diagnose.ts';
-import { forLink, isSsh } from './ssh.ts';
+import { forLink, isSsh, nameForLink } from './ssh.ts';
 
 export interface Route {
   command: string[];
@@ -40,7 +40,7 @@ export class LinkStream {
     // With no terminal and no askpass, ssh fails where it would have prompted.
     const env = { ...given, SSH_ASKPASS_REQUIRE: 'never' };
     this.#route = route;
-    this.#child = spawn(program as string, args, { cwd: route.cwd, env, detached: true });
+    this.#child = spawn(program as string, args, { argv0: nameForLink(route.command), cwd: route.cwd, env, detached: true });
     this.#child.on('error', ({ message }) =>
       this.close(linkFailure(`The link's command could not be run: ${message}.`, `Check that ${program} is installed.`)),
     );
