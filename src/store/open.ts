@@ -11,6 +11,7 @@ const MIGRATIONS = [first, second];
 const APPLICATION_ID = 0x73616964;
 /** The -wal file is cut back to this after a large change. */
 const WAL_BYTES = 8 * 1024 * 1024;
+const CHECKPOINT_PAGES = 1900;
 
 /** Looks through a read-only connection, because closing a writable one would checkpoint the file. */
 function inspect(path: string): void {
@@ -74,6 +75,8 @@ export function openDatabase(path: string): Sqlite.Database {
     sqlite.pragma('fullfsync = ON');
     sqlite.pragma('foreign_keys = ON');
     sqlite.pragma(`journal_size_limit = ${WAL_BYTES}`);
+    // A checkpoint costs two more fsyncs, so it waits until the log is nearly that long.
+    sqlite.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
     // In KiB. Writes touch the newest pages, and the system caches the rest.
     sqlite.pragma('cache_size = -2000');
     migrate(sqlite);

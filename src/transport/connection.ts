@@ -64,7 +64,10 @@ export function createConnection(send: (message: Message) => void): Connection {
     end() {},
     dispose() {},
   };
-  const rpc = createMessageConnection(reader, writer);
+  // A strategy that returns no promise spares each message the library's count of those in flight.
+  const rpc = createMessageConnection(reader, writer, undefined, {
+    messageStrategy: { handleMessage: (message, next) => void next(message) },
+  });
   rpc.listen();
   return { rpc, deliver: deliver as (message: object) => void };
 }

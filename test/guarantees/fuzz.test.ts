@@ -6,7 +6,7 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { parseStat, readStat } from '../../src/identity/procfs.ts';
 import { FrameReader } from '../../src/transport/frames.ts';
-import { parseBody } from '../../src/transport/requests.ts';
+import { parseBody } from '../../src/transport/server/requests.ts';
 import { IS_LONG, LONG_TIMEOUT } from './support/scale.ts';
 import { FRAMINGS } from './support/wire.ts';
 

@@ -3,7 +3,7 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { METHODS, type Method, type Params, type Result } from '../../../protocol/methods.ts';
 import { type Feature, featuresNeeded } from '../../../protocol/traits.ts';
 import type { Form } from '../../store/texts.ts';
-import type { Outflow } from '../../transport/outflow.ts';
+import type { Outflow } from '../../transport/server/outflow.ts';
 import type { Context, Requester, Topic } from '../context.ts';
 import { type Interruption, waitUntil } from '../ledger/waiters.ts';
 import type { Connection } from './connection.ts';
@@ -95,7 +95,7 @@ export class Call {
     const bytes = this.encode(value).length;
     outflow.reserve(bytes);
     try {
-      await committed;
+      if (committed) await committed;
     } finally {
       outflow.release(bytes);
     }

@@ -6,12 +6,11 @@ import type { Method } from '../../../protocol/methods.ts';
 import { isParty } from '../../rules/caller.ts';
 import type { Context, Requester } from '../context.ts';
 
-/** A retry waits only for the time that is left, and may come from another process. None of these is part of the content. */
-const INCIDENTAL = { timeoutMs: undefined, hint: undefined, short: undefined };
-
-export function digestOf(method: Method, params: object): string {
+export function digestOf(method: Method, params: Record<string, unknown>): string {
+  // A retry waits only for the time that is left, and may come from another process. None of that is part of the content.
+  const { timeoutMs: _timeout, hint: _hint, short: _short, ...content } = params;
   // The first release ignored `keep` in a question, and a question that it parked is sent again after an upgrade.
-  const content = { ...params, ...INCIDENTAL, ...(method !== 'inbox' && { keep: undefined }) };
+  if (method !== 'inbox') delete content.keep;
   return hash('sha256', method + JSON.stringify(content), 'base64');
 }
 

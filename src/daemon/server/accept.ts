@@ -1,9 +1,9 @@
 import type { Socket } from 'node:net';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
-import { Exchange } from '../../transport/exchange.ts';
-import { FrameBudget } from '../../transport/intake.ts';
-import { turnAway } from '../../transport/replies.ts';
+import { Exchange } from '../../transport/server/exchange.ts';
+import { FrameBudget } from '../../transport/server/intake.ts';
+import { turnAway } from '../../transport/server/replies.ts';
 import { descriptorOf } from '../../transport/socket.ts';
 import type { Context } from '../context.ts';
 import type { Origin } from '../rpc/call.ts';

@@ -1,10 +1,10 @@
 import type { Socket } from 'node:net';
 import type { CancellationToken, ResponseMessage } from 'vscode-jsonrpc';
-import { SaidsoError } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import { type Connection, createConnection } from '../connection.ts';
+import { frame } from '../frames.ts';
 import { Backlog } from './backlog.ts';
-import { type Connection, createConnection } from './connection.ts';
-import { frame } from './frames.ts';
 import { type FrameBudget, Intake } from './intake.ts';
 import { Outflow } from './outflow.ts';
 import { encodeReply, LINGER_MS } from './replies.ts';
@@ -20,6 +20,13 @@ interface Group {
   bytes: number;
   unanswered: number;
   replies: string[];
+}
+
+interface Pending {
+  /** Clients may repeat an id or use null, and the library would lose such requests. */
+  privateId: number;
+  id: RequestId | undefined;
+  group: Group;
 }
 
 const CANCEL = '$/cancelRequest';
@@ -44,8 +51,8 @@ export class Exchange {
   readonly #intake: Intake;
   readonly #backlog: Backlog;
   readonly #connection: Connection;
-  /** By private id: clients may repeat an id or use null, and the library would lose such requests. */
-  readonly #pending = new Map<number, { id: RequestId | undefined; group: Group }>();
+  /** Oldest first. A Map that keeps emptying would be rebuilt each time, in the part of the heap that is dearest to collect. */
+  readonly #pending: Pending[] = [];
   #nextPrivateId = 0;
   #heldBytes = 0;
   /** The part of that which has outlasted a stall. Pausing for it again would gain nothing. */
@@ -87,7 +94,7 @@ export class Exchange {
   }
 
   #mustWaitForRoom(): boolean {
-    return this.#pending.size + this.#roomWanted > LIMITS.requestsInFlight && !this.#backlog.isStalled;
+    return this.#pending.length + this.#roomWanted > LIMITS.requestsInFlight && !this.#backlog.isStalled;
   }
 
   #take(body: Buffer): boolean {
@@ -122,7 +129,7 @@ export class Exchange {
       const wanted = (request.params as { id?: unknown } | undefined)?.id;
       this.#cancel((id) => id !== undefined && id === wanted);
       this.#answer(group, request.id, 'null');
-    } else if (this.#pending.size >= LIMITS.requestsInFlight) {
+    } else if (this.#pending.length >= LIMITS.requestsInFlight) {
       this.#answer(group, request.id, tooMuchInFlight(`${LIMITS.requestsInFlight} requests`));
     } else if (this.#heldBytes > LIMITS.requestBytesInFlight) {
       this.#answer(group, request.id, tooMuchInFlight(`${LIMITS.requestBytesInFlight} bytes of requests`));
@@ -131,21 +138,21 @@ export class Exchange {
     } else {
       const id = this.#nextPrivateId++;
       this.#backlog.noteProgress();
-      this.#pending.set(id, { id: request.id, group });
+      this.#pending.push({ privateId: id, id: request.id, group });
       this.#connection.deliver({ jsonrpc: '2.0', id, method: request.method, params: [request.params ?? {}] });
     }
   }
 
   #cancel(matches: (id: RequestId | undefined) => boolean): void {
-    for (const [id, pending] of this.#pending) {
-      if (matches(pending.id)) this.#connection.deliver({ jsonrpc: '2.0', method: CANCEL, params: { id } });
+    for (const { id, privateId } of this.#pending) {
+      if (matches(id)) this.#connection.deliver({ jsonrpc: '2.0', method: CANCEL, params: { id: privateId } });
     }
   }
 
   #settle({ id: privateId, result }: ResponseMessage): void {
-    const pending = this.#pending.get(privateId as number);
+    const pending = this.#pending.find((each) => each.privateId === privateId);
     if (!pending) return;
-    this.#pending.delete(privateId as number);
+    this.#pending.splice(this.#pending.indexOf(pending), 1);
     const outcome =
       (result as string | SaidsoError | undefined) ?? new SaidsoError('internal', 'The daemon failed.', 'See its log.');
     this.#answer(pending.group, pending.id, outcome);
@@ -181,7 +188,7 @@ export class Exchange {
     if (!this.#hasInputEnded || !this.#backlog.isEmpty || !this.#socket.writable) return;
     if (this.#fault) this.#write(encodeReply(null, this.#fault));
     this.#fault = undefined;
-    if (this.#pending.size === 0) this.#hangUp();
+    if (this.#pending.length === 0) this.#hangUp();
   }
 
   #endInput(fault: SaidsoError | undefined): void {

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
-import type { SaidsoError } from '../../protocol/errors.ts';
-import { frame, framingOf } from './frames.ts';
+import type { SaidsoError } from '../../../protocol/errors.ts';
+import { frame, framingOf } from '../frames.ts';
 import type { RequestId } from './requests.ts';
 
 /** How long a client has to read our last words, if it goes on writing. */

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
-import { SaidsoError } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { FrameReader, type Framing } from './frames.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import { FrameReader, type Framing } from '../frames.ts';
 
 function overLimit(message: string, next: string): SaidsoError {
   return new SaidsoError('limit_exceeded', message, next);

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { LIMITS } from '../../protocol/limits.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
 
 const SMALL_REPLY_BYTES = 2048;
 

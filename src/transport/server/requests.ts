@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { SaidsoError } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
 
 export type RequestId = string | number | bigint | null;
 
