@@ -114,7 +114,7 @@ test.for(['[mcp_servers."saidso"]\ncommand = "x"\n', 'mcp_servers = {}\n', '[mcp
   },
 );
 
-test.for(['a = 1\rb = 2\r', 'a = 1\nno setting\n', 'a = [\n', '[features\n'])(
+test.for(['a = 1\rb = 2\r', 'a = 1\nno setting\n', 'a = [\n', '[features\n', 'a = 1\na = 2\n', 'a = nope\n', '[a]\n[a]\n'])(
   'a config that is no TOML is refused: %j',
   (text, { world }) => {
     save(world, '.codex/config.toml', text);

@@ -42,7 +42,7 @@ export class Fleet {
       const argv = [this.bench.need('perl'), '-e', CONNECT_AND_SLEEP, `${far?.home ?? this.home}/saidso.sock`];
       const child = this.bench.spawn(argv, { stdio: [fd, 'pipe', 'ignore'] });
       await once(child.stdout.resume(), 'close');
-      const worker = { name: `w${this.workers.length}`, line: new Line(new Socket({ fd })) };
+      const worker = { name: `w${this.workers.length}`, pid: child.pid, line: new Line(new Socket({ fd })) };
       this.bench.defer(() => worker.line.close());
       await this.client.call('adopt', { name: worker.name, pid: child.pid, host: far?.name });
       this.workers.push(worker);

@@ -2,7 +2,7 @@ import { connect } from '../../dist/client.js';
 import { quote } from '../../src/text/quote.ts';
 import { gone } from '../support/processes.ts';
 import { startSshd } from '../support/sshd.ts';
-import { BIN, drain, elapsedMs, idleCpuPercent, interleave, median, ROUNDS, residentMib } from './bench.ts';
+import { BIN, cpuPercent, drain, elapsedMs, interleave, median, ROUNDS, residentMib } from './bench.ts';
 import { Fleet } from './fleet.ts';
 import { rate, rpc } from './line.ts';
 import { escalation } from './throughput.ts';
@@ -33,7 +33,7 @@ export async function scale(bench) {
     ['`done` to `wait` with 1,000 workers and 1,000,000 events, ms', ms.large, '10 workers and no history', ms.small],
     memory,
     loaded,
-    ['Idle CPU with 1,000 workers, % of a core', await idleCpuPercent(large.pid)],
+    ['Idle CPU with 1,000 workers, % of a core', await cpuPercent(large.pid)],
   ];
 }
 
@@ -80,6 +80,6 @@ export async function links(bench) {
   return [
     ["Remote `done` until the coordinator's `wait` returns, ms", median(samples)],
     ["Memory of the home's daemon with 50 links and 500 workers, MiB", residentMib(fleet.pid)],
-    ['Its idle CPU, % of a core', await idleCpuPercent(fleet.pid)],
+    ['Its idle CPU, % of a core', await cpuPercent(fleet.pid)],
   ];
 }

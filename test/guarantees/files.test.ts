@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { copyFileSync, readlinkSync, renameSync, rmSync } from 'node:fs';
+import { copyFileSync, readlinkSync, renameSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { gone, kill, until } from '../support/processes.ts';
@@ -31,6 +31,16 @@ test.for([
     expect((await coordinator.events()).map(({ report }) => report.summary)).toEqual(['before', 'after']);
   },
 );
+
+test('acknowledged-means-in-place: a report that follows the emptying of the -wal file is kept', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  world.saidso(['daemon', 'restart']);
+  await api.call('escalation', { text: 'this goes with the file' });
+  truncateSync(join(world.home, 'saidso.db-wal'));
+  await api.call('worker_done', { outcome: 'succeeded', summary: 'after' });
+  await world.killDaemon();
+  expect((await coordinator.dispatchOf(api)).report.summary).toBe('after');
+});
 
 test('acknowledged-means-in-place: a daemon that lost its lock while stalled leaves its successor alone', async ({ world }) => {
   const [coordinator, api] = await world.team('api');

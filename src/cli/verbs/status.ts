@@ -9,11 +9,13 @@ import { type Page, watch } from '../watch.ts';
 const REDRAW_MS = 100;
 
 async function* statusPages(args: Invocation, params: Params<'status'>): AsyncGenerator<Page> {
-  for (let changedSince: string | undefined; ; await pause(REDRAW_MS)) {
+  for (let changedSince: string | undefined; ; ) {
     const status = harmless(await args.call('status', { ...params, changedSince }));
     changedSince = status.revision;
     const warning = status.warning ? [`warning: ${status.warning}`] : [];
     yield (width) => [...warning, ...statusLines(status, { width, isDefaultRun: !args.has('run') })];
+    // Each look costs the daemon a little for every worker, so a large fleet is looked at less often.
+    await pause(REDRAW_MS + status.workers.length / 2);
   }
 }
 

@@ -1,7 +1,7 @@
 // The daemon works through open descriptors, which go on working when their files are removed or replaced. Then it would be
 // answering from a database that nobody will open again, or beside a second daemon.
 
-import { existsSync, fstatSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, fstatSync, openSync, readSync, renameSync, rmSync, statSync } from 'node:fs';
 import type { Home } from '../../home/paths.ts';
 import { lockFile } from '../../identity/libc.ts';
 import type { Context } from '../context.ts';
@@ -17,24 +17,37 @@ export class HomeFiles {
   readonly #inodes = new Map<string, number | undefined>();
   /** The lock that was taken in place of one that was removed. */
   #secondLock: number | null = null;
+  readonly #log: number;
+  /** A hole that an earlier daemon left does no harm: SQLite begins such a file afresh. */
+  #hasSeenLogWhole = false;
 
   constructor(ctx: Context, lock: number) {
     const { home } = ctx;
     this.#ctx = ctx;
     this.#home = home;
     this.#sideFiles = [`${home.database}-wal`, `${home.database}-shm`];
+    this.#log = openSync(`${home.database}-wal`, 'r');
     this.#inodes.set(home.lock, fstatSync(lock).ino);
     for (const path of [home.database, ...this.#sideFiles]) this.#inodes.set(path, inodeAt(path));
   }
 
   /** Returns only if the files at the home's paths are the ones that we hold. Otherwise callers start a new daemon, and ask that. */
   requireInPlace(): void {
-    if ([...this.#inodes.keys()].every((path) => this.#isOurs(path))) return;
+    const isLogWhole = this.#isLogWhole();
+    if (isLogWhole && [...this.#inodes.keys()].every((path) => this.#isOurs(path))) return;
     // If this throws, as on a full disk, we hold the only copy of something. So we stay, and store nothing more.
-    if (this.#isStillOurHome()) this.#rescue();
-    this.#ctx.log.error('a file of the home was removed or replaced, so this daemon makes way');
+    if (isLogWhole && this.#isStillOurHome()) this.#rescue();
+    this.#ctx.log.error('a file of the home was removed, emptied or replaced, so this daemon makes way');
     // No tidying up: the socket and the database at these paths may be another daemon's by now.
     process.exit(1);
+  }
+
+  /** If somebody has emptied the -wal file, SQLite writes on past a hole where its header was, and nobody could read that. */
+  #isLogWhole(): boolean {
+    const start = new Uint32Array(1);
+    const isWhole = readSync(this.#log, start, { position: 0 }) === 0 || start[0] !== 0;
+    this.#hasSeenLogWhole ||= isWhole;
+    return isWhole || !this.#hasSeenLogWhole;
   }
 
   #isOurs(path: string): boolean {
