@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { ACTIVITIES } from './agents.ts';
 import { count, durationMs, id, label, labels, pid, text } from './fields.ts';
-import { actor, report } from './objects.ts';
+import { actor, exit, report, restart } from './objects.ts';
 
 export const dispatched = z.object({
   type: z.literal('dispatched'),
@@ -23,13 +23,25 @@ export const order = z.discriminatedUnion('type', [
   z.object({ type: z.literal('stop_asked'), dispatch: id, graceMs: durationMs }),
   z.object({ type: z.literal('ended'), dispatch: id, reason: text.nullable(), report: report.nullable() }),
   z.object({ type: z.literal('released') }),
+  z.object({ type: z.literal('close_asked'), graceMs: durationMs }),
 ]);
+
+/** Names what is left of a tree that was ended. */
+const survivors = label.optional();
 
 /** Seen by the worker's host. These travel to the run's home. */
 export const observation = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('pinned'), pid, pane: label.nullable(), launched: z.boolean(), logFile: label.nullable() }),
+  z.object({
+    type: z.literal('pinned'),
+    pid,
+    pane: label.nullable(),
+    launched: z.boolean(),
+    logFile: label.nullable(),
+    restart: restart.optional(),
+  }),
   z.object({ type: z.literal('placement_failed'), error: z.object({ code: label, message: text, next: text }) }),
-  z.object({ type: z.literal('exited') }),
+  z.object({ type: z.literal('exited'), exit: exit.nullable().optional(), tail: text.optional(), survivors }),
+  z.object({ type: z.literal('closed'), survivors }),
   z.object({ type: z.literal('called'), dispatch: id }),
   z.object({ type: z.literal('start_timed_out'), dispatch: id }),
   z.object({ type: z.literal('stop_unproven'), dispatch: id }),

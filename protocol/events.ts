@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { count, time } from './fields.ts';
-import { actor, question, refusal, report, role } from './objects.ts';
+import { actor, exit, question, refusal, report, restart, role } from './objects.ts';
 
 const ofWorker = { seq: count, at: time, dispatch: z.string(), worker: z.string() };
 const ofLink = { seq: count, at: time, dispatch: z.null(), worker: z.null(), link: z.string() };
@@ -11,12 +11,19 @@ export const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('report_refused'), ...ofWorker, refusal }),
   z.object({ type: z.literal('question'), ...ofWorker, question }),
   z.object({ type: z.literal('escalation'), ...ofWorker, text: z.string() }),
-  z.object({ type: z.literal('worker_exited'), ...ofWorker, state: z.string(), reason: z.string().nullable() }),
+  z.object({
+    type: z.literal('worker_exited'),
+    ...ofWorker,
+    state: z.string(),
+    reason: z.string().nullable(),
+    exit: exit.nullable().optional().describe('Null where it cannot be known'),
+    tail: z.string().optional().describe('Its last lines'),
+  }),
   z.object({ type: z.literal('start_unknown'), ...ofWorker }),
   z.object({ type: z.literal('silent'), ...ofWorker }),
   z.object({ type: z.literal('worker_idle'), ...ofWorker }),
   z.object({ type: z.literal('permission_needed'), ...ofWorker }),
-  z.object({ type: z.literal('rebound'), ...ofWorker, dispatch: z.string().nullable(), pid: count }),
+  z.object({ type: z.literal('rebound'), ...ofWorker, dispatch: z.string().nullable(), pid: count, restart: restart.optional() }),
   z.object({ type: z.literal('link_down'), ...ofLink, reason: z.string() }),
   z.object({ type: z.literal('link_up'), ...ofLink }),
 ]);

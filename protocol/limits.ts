@@ -29,6 +29,10 @@ export const LIMITS = {
   pageItems: 1000,
   pageBytes: MIB,
   finishedInStatus: 100,
+  listedEscalations: 100,
+  outputLines: 10_000,
+  outputBytes: MIB,
+  workerLogBytes: 64 * MIB,
   refusalsPerCaller: 100,
   amendmentsPerDispatch: 100,
   receipts: 100_000,
@@ -48,6 +52,9 @@ export const DEFAULTS = {
   /** How long a report waits for a daemon, or for room on the disk. */
   deliveryMs: 30_000,
   failedAttempts: 3,
+  outputLines: 200,
+  /** How long a worker that closes on done has to end by itself. */
+  lingerMs: 5000,
 } as const;
 
 /** The longest delay that a Node timer holds, about 24 days. */

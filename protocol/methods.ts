@@ -1,14 +1,17 @@
 import type * as z from 'zod';
 import { agentMethods } from './methods/agents.ts';
 import { briefMethods } from './methods/briefs.ts';
+import { closeMethods } from './methods/close.ts';
 import { daemonMethods } from './methods/daemon.ts';
 import { dispatchMethods } from './methods/dispatches.ts';
 import { eventMethods } from './methods/events.ts';
 import { linkMethods } from './methods/links.ts';
 import { mailMethods } from './methods/mail.ts';
+import { outputMethods } from './methods/output.ts';
 import { questionMethods } from './methods/questions.ts';
 import { relayMethods } from './methods/relay.ts';
 import { reportMethods } from './methods/reports.ts';
+import { restartMethods } from './methods/restart.ts';
 import { runMethods } from './methods/runs.ts';
 import { statusMethods } from './methods/status.ts';
 import { workerMethods } from './methods/workers.ts';
@@ -20,6 +23,9 @@ export const METHODS = {
   ...questionMethods,
   ...mailMethods,
   ...workerMethods,
+  ...outputMethods,
+  ...restartMethods,
+  ...closeMethods,
   ...dispatchMethods,
   ...runMethods,
   ...statusMethods,

@@ -3,7 +3,7 @@ import { ACTIVITIES } from './agents.ts';
 import { count, label, labels, text, time } from './fields.ts';
 import { OUTCOMES, STATES } from './states.ts';
 
-export const role = z.enum(['worker', 'coordinator', 'intruder', 'stranger']);
+export const role = z.enum(['worker', 'coordinator', 'operator', 'intruder', 'stranger']);
 export const liveness = z.enum(['alive', 'exited', 'unverifiable']);
 
 /** Who the kernel says made a call. */
@@ -16,10 +16,24 @@ export const actor = z.object({
   host: label.nullable(),
 });
 
+export const exit = z.object({
+  code: z.int().nullable().describe('Null when a signal ended it'),
+  signal: label.nullable().describe('Such as SIGKILL'),
+});
+
+export const restart = z.object({
+  resumed: z.boolean().describe('Its agent was given its earlier session'),
+  reason: label.nullable().describe('Why an agent was not'),
+});
+
 export const run = z.object({
   id: z.string(),
   name: z.string(),
   owner: z.object({ pid: count, program: z.string(), alive: z.boolean() }).nullable().describe('Null for a run of another host'),
+  operators: z
+    .array(z.object({ pid: count, program: z.string() }))
+    .optional()
+    .describe('Those that are alive'),
   parentWorker: z.string().nullable().describe('The id of the worker that coordinates this run'),
   createdAt: time,
 });
@@ -40,6 +54,9 @@ export const worker = z.object({
   pid: count.nullable(),
   pane: z.string().nullable().describe('%N in tmux, the device in another terminal'),
   liveness,
+  presence: z.enum(['present', 'exited', 'released', 'closed']).optional(),
+  exit: exit.nullable().optional().describe('Null while it runs, and where it cannot be known'),
+  restart: restart.optional().describe('Set if its present process came of a restart'),
   launched: z.boolean().describe('Started by saidso, and so signalled by stop'),
   logFile: z.string().nullable(),
   unread: count,
@@ -94,6 +111,10 @@ export const dispatch = z.object({
   settledBy: z.enum(['worker', 'coordinator']).nullable(),
   reason: z.string().nullable(),
   questions: z.array(question),
+  escalations: z
+    .array(z.object({ text: z.string(), at: time }))
+    .optional()
+    .describe('The latest, oldest first'),
   refusals: z.array(refusal),
   createdAt: time,
   changedAt: time,
@@ -104,6 +125,17 @@ export const dispatch = z.object({
 });
 
 export const dispatchState = dispatch.pick({ id: true, state: true });
+
+/** An escalation, or a report of failure, that the coordinator has neither read nor dealt with. */
+export const alarm = z.object({
+  seq: count,
+  type: z.enum(['escalation', 'failure']),
+  run: z.string(),
+  dispatch: z.string(),
+  worker: z.string(),
+  text: z.string().describe('Its start'),
+  at: time,
+});
 
 export const link = z.object({
   name: z.string(),
@@ -117,6 +149,9 @@ export const link = z.object({
 
 export type Role = z.infer<typeof role>;
 export type Actor = z.infer<typeof actor>;
+export type Exit = z.infer<typeof exit>;
+export type Restart = z.infer<typeof restart>;
+export type Alarm = z.infer<typeof alarm>;
 export type Run = z.infer<typeof run>;
 export type Worker = z.infer<typeof worker>;
 export type Report = z.infer<typeof report>;

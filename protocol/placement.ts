@@ -17,6 +17,8 @@ export const launch = z.object({
   background: z.boolean().optional().describe('A process with a log file, in place of a tmux window'),
   tmuxSession: label.trim().min(1).optional().describe("Open the window in this session, not in the caller's own"),
   tmuxSocket,
+  split: z.boolean().optional().describe("Open a pane beside the caller's, in place of a window"),
+  closeOnDone: z.boolean().optional().describe('Close the worker 5 s after its dispatch is final'),
 });
 
 /** A process that already runs. */
@@ -32,10 +34,18 @@ export const existingProcess = z.object({
 
 const launchForTask = launch.extend({ dispatch: id.optional().describe("The first dispatch, for an agent's prompt") });
 
-export const placement = z.union([z.object({ launch: launchForTask }), z.object({ existing: existingProcess })]);
+/** The launch that the worker's host has stored, once more. */
+const relaunch = z.object({ fresh: z.boolean(), dispatch: id.optional() });
+
+export const placement = z.union([
+  z.object({ launch: launchForTask }),
+  z.object({ existing: existingProcess }),
+  z.object({ relaunch }),
+]);
 
 export type Launch = z.infer<typeof launchForTask>;
 export type ExistingProcess = z.infer<typeof existingProcess>;
+export type Relaunch = z.infer<typeof relaunch>;
 export type Placement = z.infer<typeof placement>;
 
 /** The server and the session that a request names, in the words that every terminal shares. */

@@ -20,9 +20,12 @@ const place = z.object({
 /** The run has a new worker on another host, whose name nobody here may claim. */
 const named = z.object({ type: z.literal('named'), run, name });
 
+/** The home has pruned the run, so this host may too. */
+const pruned = z.object({ type: z.literal('pruned'), run });
+
 const envelope = { seq: count, id, worker: id, actor: actor.nullable() };
 
-export const downItem = z.object({ ...envelope, change: z.union([order, place, named]) });
+export const downItem = z.object({ ...envelope, change: z.union([order, place, named, pruned]) });
 export const upItem = z.object({ ...envelope, change: observation });
 
 /** The newest sign of life of a dispatch. Ages stand in for times, because two hosts' clocks need not agree. */

@@ -2,7 +2,7 @@
 // This file loads no zod, so that a worker's command can use it.
 
 /** What a daemon can do that the first release could not. An older daemon ignores unknown params, so callers check first. */
-export const FEATURES = ['damaged_reports'] as const;
+export const FEATURES = ['damaged_reports', 'output', 'close', 'restart', 'split', 'operators', 'far_pruning'] as const;
 
 export type Feature = (typeof FEATURES)[number];
 
@@ -32,7 +32,7 @@ export function isBlocking({ blocks }: Traits, params: Given): boolean {
 }
 
 export function featuresNeeded({ feature, paramFeatures = {} }: Traits, params: Given): Feature[] {
-  const forParams = Object.entries(paramFeatures).filter(([param]) => params[param] !== undefined);
+  const forParams = Object.entries(paramFeatures).filter(([param]) => (params[param] ?? false) !== false);
   return [...(feature ? [feature] : []), ...forParams.map(([, needed]) => needed)];
 }
 

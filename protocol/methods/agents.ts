@@ -18,6 +18,8 @@ export const agentMethods = {
       agent: z.enum(HOOKED_AGENTS),
       moment: z.enum(MOMENTS),
       session: label.min(1).optional().describe("The agent's own session id"),
+      cwd: label.optional().catch(undefined).describe("That session's directory"),
+      transcript: label.optional().catch(undefined).describe('The file that the agent keeps it in'),
       subagent: z.boolean().optional().describe('The agent marks the event as coming from a subagent'),
       continued: z.boolean().optional().describe('A hook has already kept this turn from ending'),
       paused: z.boolean().optional().describe('The turn ends while background tasks run, which will resume it'),

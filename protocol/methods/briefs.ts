@@ -23,6 +23,7 @@ export const briefMethods = {
       worker: z.string().nullable(),
       run: z.string().nullable(),
       coordinates: z.array(z.string()).describe('The names of the runs that the caller owns, newest first'),
+      operates: z.array(z.string()).optional().describe('The names of the runs that it has joined'),
       reason: z.string(),
       chain: z.array(
         z.object({

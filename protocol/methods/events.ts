@@ -20,6 +20,7 @@ export const eventMethods = {
       events: z.array(event),
       cursor: count,
       openQuestions: z.array(question),
+      remaining: count.optional().describe('How many dispatches can still end. An `exited` one cannot'),
       dispatches: z.array(dispatchState).describe('The dispatches that the events are about, as they are now'),
       warning,
     }),

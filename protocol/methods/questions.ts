@@ -31,7 +31,11 @@ export const questionMethods = {
   reply: {
     summary: "Answer a worker's question",
     traits: { effect: 'changes', mcp: 'coordinators' },
-    params: z.object({ question: reference, answer: filledText, ...changeInRun }),
+    params: z.object({
+      question: reference.describe("Its id, or a worker's name for its only open question"),
+      answer: filledText,
+      ...changeInRun,
+    }),
     result,
   },
 } satisfies Topic;

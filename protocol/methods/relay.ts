@@ -3,6 +3,7 @@ import { count, durationMs, environment, id, label, word } from '../fields.ts';
 import { placement } from '../placement.ts';
 import { downItem, sign, upItem } from '../relay.ts';
 import type { Topic } from './declare.ts';
+import { focus, output, outputRange } from './output.ts';
 
 /** Called by a run's home on a far host. None of them hands a report to the daemon that answers it. */
 export const relayMethods = {
@@ -44,6 +45,18 @@ export const relayMethods = {
     traits: { effect: 'reads' },
     params: z.object({ worker: id, placement }),
     result: z.object({}),
+  },
+  relay_output: {
+    summary: "Read a worker's output",
+    traits: { effect: 'reads', feature: 'output' },
+    params: z.object({ worker: id, ...outputRange }),
+    result: output,
+  },
+  relay_focus: {
+    summary: "Make a worker's pane the current one of its session",
+    traits: { effect: 'refreshes', feature: 'output' },
+    params: z.object({ worker: id }),
+    result: focus,
   },
   relay_inject: {
     summary: "Type a pointer to a dispatch into a worker's pane; with no dispatch, only check that it would be safe",

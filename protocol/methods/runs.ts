@@ -19,12 +19,32 @@ export const runMethods = {
     summary: 'List the runs in this home, newest first',
     traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({}),
-    result: z.object({ runs: z.array(run.extend({ mine: z.boolean(), active: count })) }),
+    result: z.object({
+      runs: z.array(
+        run.extend({
+          mine: z.boolean().describe('The caller may change it'),
+          joined: z.boolean().optional().describe('As an operator'),
+          active: count,
+        }),
+      ),
+    }),
   },
   run_takeover: {
     summary: 'Become the coordinator of a run',
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({ run: reference, force: z.boolean().optional(), pin: pid.optional(), transient, requestId }),
+    result: z.object({ run, warning }),
+  },
+  run_join: {
+    summary: 'Become an operator of a run, who may do all that its coordinator may, and has a cursor of its own',
+    traits: { effect: 'changes', mcp: 'coordinators', feature: 'operators' },
+    params: z.object({ run: reference, pin: pid.optional(), transient, requestId }),
+    result: z.object({ run, warning }),
+  },
+  run_leave: {
+    summary: 'Stop being an operator of a run',
+    traits: { effect: 'changes', mcp: 'coordinators', feature: 'operators' },
+    params: z.object({ run: reference.optional().describe('The default is the one that the caller joined last'), requestId }),
     result: z.object({ run, warning }),
   },
   prune: {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { count, durationMs, reference, runReference, short, warning } from '../fields.ts';
 import { DEFAULTS } from '../limits.ts';
-import { dispatch, refusal, run, worker } from '../objects.ts';
+import { alarm, dispatch, refusal, run, worker } from '../objects.ts';
 import type { Topic } from './declare.ts';
 
 const members = { workers: z.array(worker), dispatches: z.array(dispatch) };
@@ -25,6 +25,8 @@ export const statusMethods = {
       subruns: z.array(z.object({ run, ...members })).describe("Runs that this run's workers coordinate, and so on down"),
       unattributed: z.array(refusal).describe('With `all`: refused reports that named no dispatch'),
       yours: z.array(z.string()).describe('The ids of the runs that the caller may change'),
+      joins: z.array(z.object({ run: z.string(), command: z.string() })).describe('How the caller could join each of the others'),
+      alarms: z.array(alarm),
       moreFinished: z.boolean(),
       revision: z.string(),
       warning,

@@ -10,7 +10,7 @@ const result = z.object({ worker, warning });
 export const workerMethods = {
   start: {
     summary: 'Start a worker, pinned before it runs',
-    traits: { effect: 'changes', mcp: 'coordinators' },
+    traits: { effect: 'changes', mcp: 'coordinators', paramFeatures: { split: 'split', closeOnDone: 'close' } },
     params: z.object({ name, task: filledText.optional(), ...launch.shape, ...timing, host, transient, ...changeInRun, short }),
     result: z.object({ worker, dispatch: dispatch.nullable(), warning }),
   },

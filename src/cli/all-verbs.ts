@@ -9,6 +9,7 @@ import { overview } from './help.ts';
 import { ignoringRun, type Verb } from './verb.ts';
 import { agentVerbs } from './verbs/agents.ts';
 import { briefVerbs } from './verbs/briefs.ts';
+import { closeVerb } from './verbs/close.ts';
 import { daemonVerbs } from './verbs/daemon.ts';
 import { dispatchVerbs } from './verbs/dispatches.ts';
 import { eventVerbs } from './verbs/events.ts';
@@ -17,9 +18,11 @@ import { linkVerbs } from './verbs/links.ts';
 import { inboxVerb, tellVerb } from './verbs/mail.ts';
 import { mcpVerb } from './verbs/mcp.ts';
 import { orcaVerbs } from './verbs/orca.ts';
+import { outputVerbs } from './verbs/output.ts';
 import { askVerb, replyVerb } from './verbs/questions.ts';
 import { relayVerb } from './verbs/relay.ts';
 import { reportVerbs } from './verbs/reports.ts';
+import { restartVerb } from './verbs/restart.ts';
 import { runVerbs } from './verbs/runs.ts';
 import { serveVerb } from './verbs/serve.ts';
 import { statusVerbs } from './verbs/status.ts';
@@ -29,16 +32,29 @@ const GROUPS: Record<string, Verb[]> = {
   'For workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
   'For coordinators': [
     ...workerVerbs,
+    restartVerb,
+    closeVerb,
+    ...outputVerbs,
     ...dispatchVerbs,
     replyVerb,
     tellVerb,
     ...statusVerbs,
     ...eventVerbs,
-    ...[...runVerbs, ...linkVerbs].map(ignoringRun),
+    ...[...runVerbs, ...linkVerbs].map((verb) => ('run' in verb.options ? verb : ignoringRun(verb))),
   ],
   'For agents': [...agentVerbs, mcpVerb, hookVerb, wakeVerb],
   Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb, completionVerb(() => ALL_VERBS)],
 };
+
+/** What other tools call these verbs. */
+const NAMESAKES = new Map([
+  ['ls', 'status'],
+  ['ps', 'status'],
+  ['kill', 'stop'],
+  ['logs', 'output'],
+  ['tail', 'output'],
+  ['rm', 'close'],
+]);
 
 export const ALL_VERBS: Verb[] = Object.values(GROUPS).flat();
 
@@ -59,6 +75,8 @@ export async function runAnyVerb(argv: string[]): Promise<number> {
   }
   const family = ALL_VERBS.filter(({ name }) => name.startsWith(`${first} `));
   if (family.length === 0) {
+    const meant = NAMESAKES.get(first);
+    if (meant) throw new SaidsoError('usage', `There is no verb ${first}. Did you mean ${meant}?`, `saidso ${meant} --help`);
     const suggestion = didYouMean(
       first,
       ALL_VERBS.map(({ name }) => name.split(' ')[0] as string),

@@ -69,7 +69,7 @@ export function findVerb<V extends Syntax>(verbs: V[], argv: string[]): { verb: 
 function checkOperands(verb: Syntax, operands: string[]): void {
   const missing = verb.operands.filter((name) => !name.startsWith('['))[operands.length];
   if (missing) throw usageError(verb, `${verb.name} needs ${missing}.`);
-  if (operands.length <= verb.operands.length) return;
+  if (operands.length <= verb.operands.length || verb.operands.at(-1)?.includes('…')) return;
   const hint = verb.takesCommand ? 'A command goes after --.' : verb.operands.length > 0 ? 'Put text with spaces in quotes.' : '';
   throw usageError(verb, `${verb.name} did not expect "${operands[verb.operands.length]?.slice(0, 60)}". ${hint}`.trim());
 }

@@ -10,7 +10,7 @@ export interface Syntax {
   /** One word, or two as in `run create`. */
   name: string;
   summary: string;
-  /** Placeholders in order; brackets mark the optional ones. */
+  /** Placeholders in order; brackets mark the optional ones, and … a last one that may be repeated. */
   operands: string[];
   options: Record<string, Option>;
   /** Whether the words after `--` are a command to run. Otherwise they are operands. */

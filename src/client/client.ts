@@ -71,7 +71,7 @@ function complete(home: Home, method: Method, params: Record<string, unknown>): 
     // The daemon keeps the start of a text that is too long, if the request fits a frame.
     if (typeof params.summary === 'string') completed.summary = params.summary.slice(0, LIMITS.textBytes + 1);
   }
-  if (method === 'link_add') completed.env ??= process.env;
+  if (method === 'link_add' || method === 'restart') completed.env ??= process.env;
   if (params.host) return completed;
   if (method === 'start')
     Object.assign(completed, { cwd: absolutePath((params.cwd as string | undefined) ?? '.'), env: params.env ?? process.env });

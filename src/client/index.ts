@@ -1,6 +1,18 @@
 export { type ErrorCode, SaidsoError } from '../../protocol/errors.ts';
 export type { Event, LogEntry } from '../../protocol/events.ts';
 export type { Method, Params, Result } from '../../protocol/methods.ts';
-export type { Actor, Dispatch, Link, Message, Question, Refusal, Report, Run, Worker } from '../../protocol/objects.ts';
+export type {
+  Actor,
+  Alarm,
+  Dispatch,
+  Exit,
+  Link,
+  Message,
+  Question,
+  Refusal,
+  Report,
+  Run,
+  Worker,
+} from '../../protocol/objects.ts';
 export type { Outcome, State } from '../../protocol/states.ts';
 export { type CallOptions, type Client, type ConnectOptions, connect, type EventOptions } from './client.ts';

@@ -32,9 +32,14 @@ import { attempt, retryEffect } from './server/effects.ts';
 import { type ClaimOptions, claimHome } from './server/home-lock.ts';
 import { openLog } from './server/log.ts';
 import { recover } from './server/recovery.ts';
+import { Closer } from './workers/closing.ts';
+import { tidyDeadPanes } from './workers/dead-panes.ts';
 import { Exits } from './workers/exits.ts';
 import { Fitness } from './workers/fitness.ts';
+import { Owners } from './workers/owners.ts';
+import { purgeAlone } from './workers/pruning.ts';
 import { Stops } from './workers/stopping.ts';
+import { Trees } from './workers/trees.ts';
 
 const HOME_CHECK_MS = 2000;
 
@@ -47,7 +52,7 @@ export interface Daemon {
   ctx: Context;
   services: Services;
   /** Catches up with what was stored. From then on the daemon acts by itself. */
-  begin(): void;
+  begin(): Promise<void>;
   /** Closes the links, and saves what is only in memory. */
   end(): void;
 }
@@ -66,16 +71,24 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     },
   };
   const heartbeats = new BufferedHeartbeats(ctx);
+  const trees = new Trees(ctx);
   const services: Services = {
     links: new OutboundLinks(ctx),
     inbound: new InboundLinks(ctx),
     sleepers: new Sleepers(),
-    stops: new Stops(ctx),
+    stops: new Stops(ctx, trees),
+    owners: new Owners(ctx),
     fitness: new Fitness(ctx, startedBy),
     undelivered: new Undelivered(ctx),
     server: { connections: 0, parked: () => waiters.parked, stop() {} },
   };
-  const followers = { exits: new Exits(ctx, services.stops, services.undelivered), deadlines: new Deadlines(ctx) };
+  const followers = {
+    exits: new Exits(ctx, trees, services.stops, services.undelivered),
+    deadlines: new Deadlines(ctx),
+    closer: new Closer(ctx, trees),
+  };
+  tidyDeadPanes(ctx);
+  ctx.notices.on('pruned', () => purgeAlone(ctx));
   ctx.notices.on('news', (topic) => waiters.wake(topic));
   ctx.store.db.onCommit = () => waiters.wake('any');
   return {
@@ -151,7 +164,7 @@ export async function serve(home: Home, options: ServeOptions): Promise<void> {
     process.chdir('/');
     // A worker's Node may be its project's, and must not become everybody's.
     if (!services.fitness.wasStartedByWorker) attempt(ctx, 'writing the launcher', () => writeLauncher(home, process.env));
-    daemon.begin();
+    await daemon.begin();
     await listenAndWatch(daemon);
     log.info({ version: VERSION, identity: kernel.host.identity }, 'serving');
   } catch (error) {

@@ -1,3 +1,4 @@
+import { realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 
@@ -94,4 +95,13 @@ export function resolveHome(given?: string): Home {
     undelivered: file('undelivered'),
     witness: file('namespace'),
   };
+}
+
+/** Null for a path that is not absolute, or leads nowhere. */
+export function realPathOf(path: string | null): string | null {
+  try {
+    return path?.startsWith('/') ? realpathSync(path) : null;
+  } catch {
+    return null;
+  }
 }

@@ -16,6 +16,7 @@ import {
 } from './darwin-structs.ts';
 import type { HostFacts, Kernel, Life, Peer, ProcessDetails } from './kernel.ts';
 import { callFailure, getsockopt, libc } from './libc.ts';
+import { sendSignal } from './signals.ts';
 
 const SOL_LOCAL = 0;
 const LOCAL_PEERCRED = 1;
@@ -27,6 +28,7 @@ const PROC_PIDFDSOCKETINFO = 3;
 const KERN_PROC_PID = [1, 14, 1];
 const KERN_PROCARGS2 = [1, 49];
 const PTY_MAJOR = 16;
+const MOST_PROCESSES = 100_000;
 // kern.argmax. Given less room than the arguments need, the kernel returns the end of the environment in their place.
 const ARGUMENTS_BYTES = 1024 * 1024;
 const { EPERM, ESRCH } = constants.errno;
@@ -38,6 +40,7 @@ const PROTOTYPES = {
   sysctlbyname: 'int sysctlbyname(const char *name, void *value, void *length, void *update, size_t updateLength)',
   proc_pidinfo: 'int proc_pidinfo(int pid, int flavor, uint64_t argument, void *buffer, int size)',
   proc_pidfdinfo: 'int proc_pidfdinfo(int pid, int fd, int flavor, void *buffer, int size)',
+  proc_listallpids: 'int proc_listallpids(void *buffer, int size)',
   proc_pidpath: 'int proc_pidpath(int pid, void *buffer, uint32_t size)',
 };
 
@@ -108,6 +111,8 @@ export function darwinKernel(system: LibSystem): Kernel {
       incarnation: `${host.boot}:${pid}:${started}`,
       hasExited: () => startOf(pid) !== started,
       onExit: () => null,
+      exit: () => null,
+      signal: (signal) => startOf(pid) === started && sendSignal(pid, signal),
       close() {},
     };
   }
@@ -139,6 +144,14 @@ export function darwinKernel(system: LibSystem): Kernel {
       return { ...record, session: system.getsid(pid), argv };
     },
     parentOf: (pid) => read(pid)?.parent ?? null,
+    processes() {
+      const pids = new Int32Array(MOST_PROCESSES);
+      const count = system.proc_listallpids(pids, pids.byteLength);
+      return [...pids.subarray(0, Math.max(count, 0))].flatMap((pid) => {
+        const record = pid > 0 && read(pid);
+        return record ? { pid, parent: record.parent, session: system.getsid(pid) } : [];
+      });
+    },
     exitProbe: (lives) => () => lives.some((life) => life.hasExited()),
     details,
     environment: (pid) => decodeEnvironment(commandLine(pid)),

@@ -1,3 +1,4 @@
+import type { Exit } from '../../protocol/objects.ts';
 import type { Life } from './kernel.ts';
 import type { Processes } from './processes.ts';
 
@@ -13,11 +14,11 @@ interface Watch {
 /** Reports each watched process's exit once, and only on proof. */
 export class ExitWatcher {
   readonly #processes: Processes;
-  readonly #onExit: (incarnation: string) => void;
+  readonly #onExit: (incarnation: string, exit: Exit | null) => void;
   readonly #watches = new Map<string, Watch>();
   #sweep: NodeJS.Timeout | undefined;
 
-  constructor(processes: Processes, onExit: (incarnation: string) => void) {
+  constructor(processes: Processes, onExit: (incarnation: string, exit: Exit | null) => void) {
     this.#processes = processes;
     this.#onExit = onExit;
   }
@@ -26,7 +27,7 @@ export class ExitWatcher {
     if (this.#watches.has(incarnation)) return;
     const life = this.#processes.holdExactly(pid, incarnation);
     if (!life) {
-      this.#onExit(incarnation);
+      this.#onExit(incarnation, null);
       return;
     }
     const stopListening = life.onExit(() => this.#check(life));
@@ -55,13 +56,15 @@ export class ExitWatcher {
   }
 
   #check(life: Life): void {
+    let exit: Exit | null;
     try {
       if (!this.#watches.has(life.incarnation) || !life.hasExited()) return;
+      exit = life.exit();
     } catch {
       // With no descriptor to spare there is no proof either way. The next sweep asks again.
       return;
     }
     this.unwatch(life.incarnation);
-    this.#onExit(life.incarnation);
+    this.#onExit(life.incarnation, exit);
   }
 }

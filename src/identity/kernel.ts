@@ -1,3 +1,4 @@
+import type { Exit } from '../../protocol/objects.ts';
 import type { ProcessState } from '../rules/process.ts';
 import type { Surroundings } from '../rules/surroundings.ts';
 
@@ -8,8 +9,19 @@ export interface Life {
   hasExited(): boolean;
   /** Asks to be told of the exit at once. Returns how to stop listening, or null where the kernel cannot tell. */
   onExit(listener: () => void): (() => void) | null;
+  /** How it ended. Null while it runs, and where the kernel no longer knows. */
+  exit(): Exit | null;
+  /** Reaches this incarnation, or nobody. */
+  signal(signal: NodeJS.Signals): void;
   close(): void;
 }
+
+/** Every incarnation is a boot id, a pid and more, between colons. */
+export function pidIn(incarnation: string): number {
+  return Number(incarnation.split(':')[1]);
+}
+
+export type Relations = Pick<ProcessState, 'pid' | 'parent' | 'session'>;
 
 export interface Peer {
   pid: number;
@@ -42,6 +54,8 @@ export interface Kernel {
   open(pid: number): Life | null;
   state(pid: number): ProcessState | null;
   parentOf(pid: number): number | null;
+  /** Every process that can be seen. */
+  processes(): Relations[];
   /** A check, cheap enough for every request, of whether any of these has exited. */
   exitProbe(lives: readonly Life[]): () => boolean;
   details(pid: number): ProcessDetails;

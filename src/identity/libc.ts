@@ -26,6 +26,19 @@ export function lockFile(path: string): number | null {
   throw new Error(`its file system cannot lock files (errno ${errno})`);
 }
 
+const F_SETFD = 2;
+const FD_CLOEXEC = 1;
+const fcntl = libc.func('int fcntl(int fd, int command, ...)');
+const pipe = libc.func('int pipe(void *descriptors)');
+
+/** Node's own pipes are sockets, which a script cannot open as /dev/stderr. */
+export function openPipe(): [reading: number, writing: number] {
+  const ends = new Int32Array(2);
+  if (pipe(ends) !== 0) throw callFailure('pipe');
+  for (const end of ends) fcntl(end, F_SETFD, 'int', FD_CLOEXEC);
+  return [...ends] as [number, number];
+}
+
 /** Node has no call for this. */
 export function makePipe(path: string): void {
   if (libc.func('int mkfifo(const char *path, unsigned int mode)')(path, 0o600) !== 0) throw callFailure('mkfifo');

@@ -1,9 +1,11 @@
 import { closeSync, fstatSync, readlinkSync, statfsSync } from 'node:fs';
-import { hostname } from 'node:os';
+import { constants, hostname } from 'node:os';
 import koffi from 'koffi';
+import type { Exit } from '../../protocol/objects.ts';
 import type { Kernel, Life, Peer } from './kernel.ts';
 import { callFailure, getsockopt, libc } from './libc.ts';
 import {
+  readAllStats,
   readArgv,
   readDetails,
   readEnvironment,
@@ -11,18 +13,24 @@ import {
   readListeningSockets,
   readStat,
   readSurroundings,
+  readZombieStatus,
   type Stat,
 } from './procfs.ts';
+import { decodeExit, sendSignal } from './signals.ts';
 
 const SOL_SOCKET = 1;
 const SO_PEERCRED = 17;
 const SO_PEERPIDFD = 77;
 const SYS_PIDFD_OPEN = 434;
+const SYS_PIDFD_SEND_SIGNAL = 424;
+const PIDFD_GET_INFO = 0xc040ff0b;
+const PIDFD_INFO_EXIT = 8;
 const PIDFS_MAGIC = 0x50494446;
 const POLLIN = 1;
 const { EINTR, EINVAL, ENOENT, ENOPROTOOPT, ENODATA, ESRCH } = koffi.os.errno;
 
-const syscall = libc.func('long syscall(long number, long first, long second)');
+const syscall = libc.func('long syscall(long number, long first, long second, long third, long fourth)');
+const ioctl = libc.func('int ioctl(int fd, unsigned long request, void *argument)');
 const poll = libc.func('int poll(void *descriptors, unsigned long count, int timeoutMs)');
 
 /** How much of the pidfd interface to use: all (Linux 6.5), only pidfd_open (5.3), or none. */
@@ -51,8 +59,20 @@ function goneOrThrow(call: string): null {
   throw callFailure(call, errno);
 }
 
+/** From Linux 6.15, a pidfd keeps the status of a process that has been reaped. */
+function reapedStatus(pidfd: number): number | null {
+  const info = new Int32Array(16);
+  info[0] = PIDFD_INFO_EXIT;
+  return ioctl(pidfd, PIDFD_GET_INFO, info) === 0 && info[0] & PIDFD_INFO_EXIT ? (info[15] as number) : null;
+}
+
+function exitOf({ pid, startTicks }: Stat, pidfd: number | null): Exit | null {
+  const status = readZombieStatus(pid, startTicks) ?? (pidfd === null ? null : reapedStatus(pidfd));
+  return status === null ? null : decodeExit(status);
+}
+
 function supportOf(use: PidfdUse): { pidfds: boolean; inodes: boolean } {
-  const own = use === 'none' ? -1 : Number(syscall(SYS_PIDFD_OPEN, process.pid, 0));
+  const own = use === 'none' ? -1 : Number(syscall(SYS_PIDFD_OPEN, process.pid, 0, 0, 0));
   if (own < 0) return { pidfds: false, inodes: false };
   const inodes = use === 'all' && statfsSync(`/proc/self/fd/${own}`).type === PIDFS_MAGIC;
   closeSync(own);
@@ -70,7 +90,16 @@ export function linuxKernel(use: PidfdUse): Kernel {
       const now = readStat(pid);
       return !now || now.isZombie || now.startTicks !== stat.startTicks;
     };
-    return { pid, pidfd: null, incarnation: `${boot}:${pid}:${stat.startTicks}`, hasExited, onExit: () => null, close() {} };
+    return {
+      pid,
+      pidfd: null,
+      incarnation: `${boot}:${pid}:${stat.startTicks}`,
+      hasExited,
+      onExit: () => null,
+      exit: () => exitOf(stat, null),
+      signal: (signal) => hasExited() || sendSignal(pid, signal),
+      close() {},
+    };
   }
 
   function lifeByPidfd(pid: number, pidfd: number): LinuxLife | null {
@@ -85,6 +114,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
     }
     if (!stat) return null;
     const inode = support.inodes ? `:${fstatSync(pidfd, { bigint: true }).ino}` : '';
+    const exit = (): Exit | null => exitOf(stat, pidfd);
     const onExit = (listener: () => void): (() => void) => {
       const watch = koffi.node.poll(pidfd, { readable: true }, listener);
       return () => watch.close();
@@ -94,6 +124,8 @@ export function linuxKernel(use: PidfdUse): Kernel {
       pidfd,
       incarnation: `${boot}:${pid}:${stat.startTicks}${inode}`,
       hasExited,
+      exit,
+      signal: (signal) => syscall(SYS_PIDFD_SEND_SIGNAL, pidfd, constants.signals[signal], 0, 0),
       onExit,
       close: () => closeSync(pidfd),
     };
@@ -101,7 +133,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
 
   function open(pid: number): LinuxLife | null {
     if (!support.pidfds) return lifeByTicks(pid);
-    const pidfd = Number(syscall(SYS_PIDFD_OPEN, pid, 0));
+    const pidfd = Number(syscall(SYS_PIDFD_OPEN, pid, 0, 0, 0));
     return pidfd < 0 ? goneOrThrow('pidfd_open') : lifeByPidfd(pid, pidfd);
   }
 
@@ -140,6 +172,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
       if (!support.pidfds) return () => lives.some((life) => life.hasExited());
       return pollProbe(lives.map((life) => (life as LinuxLife).pidfd as number));
     },
+    processes: readAllStats,
     details: readDetails,
     environment: readEnvironment,
     surroundings: readSurroundings,

@@ -71,6 +71,19 @@ export function readStat(pid: number): Stat | null {
   return line === null ? null : parseStat(line);
 }
 
+export function readAllStats(): Stat[] {
+  return readdirSync('/proc').flatMap((name) => (/^\d/.test(name) && readStat(Number(name))) || []);
+}
+
+/** The status of a process that has exited and not been reaped. The kernel shows 0 for another user's. */
+export function readZombieStatus(pid: number, startTicks: string): number | null {
+  const isOurs = readDetails(pid).uid === process.geteuid?.();
+  const line = readStart(`/proc/${pid}/stat`) ?? '';
+  const stat = parseStat(line);
+  const status = line.slice(line.lastIndexOf(') ') + 2).split(' ')[49];
+  return isOurs && stat?.isZombie && stat.startTicks === startTicks && status !== undefined ? Number(status) : null;
+}
+
 export function readArgv(pid: number): string[] {
   const words = (readStart(`/proc/${pid}/cmdline`) ?? '').split('\0');
   // A rewritten title is padded with NULs.

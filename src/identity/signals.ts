@@ -1,4 +1,6 @@
+import { constants } from 'node:os';
 import { systemCode } from '../../protocol/errors.ts';
+import type { Exit } from '../../protocol/objects.ts';
 
 /** A negative pid is a group. Returns false if nobody was left to signal: for a group of zombies, macOS says EPERM. */
 export function sendSignal(pid: number, signal: NodeJS.Signals): boolean {
@@ -8,4 +10,14 @@ export function sendSignal(pid: number, signal: NodeJS.Signals): boolean {
     if (['ESRCH', 'EPERM'].includes(systemCode(error))) return false;
     throw error;
   }
+}
+
+export function signalName(number: number): string {
+  return Object.entries(constants.signals).find(([, each]) => each === number)?.[0] ?? `SIG${number}`;
+}
+
+/** From a status as `wait` gives it. */
+export function decodeExit(status: number): Exit {
+  const signal = status & 0x7f;
+  return signal === 0 ? { code: (status >> 8) & 0xff, signal: null } : { code: null, signal: signalName(signal) };
 }

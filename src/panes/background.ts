@@ -1,18 +1,28 @@
 // A terminal that is only a log file.
-
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, createReadStream, mkdirSync, openSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { stripVTControlCharacters } from 'node:util';
+import { closeSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SaidsoError } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
-import { quote } from '../text/quote.ts';
+import type { Exit } from '../../protocol/objects.ts';
+import { readLogEnd, startScribe } from './log-file.ts';
 import { type Destination, Objection, type Terminal } from './terminal.ts';
 
-async function check({ session }: Destination): Promise<void> {
-  if (session) throw new SaidsoError('invalid_params', 'A background worker has no session.', 'Give one or the other.');
+/** A log that has not grown for this long holds the worker's last words, though a child may keep its pipe open. */
+const QUIET_MS = 60;
+const QUIET_TRIES = 10;
+
+/** By log file: the processes that this daemon has started. Only their parent is sure to hear how they ended. */
+const children = new Map<string, { exited: Promise<Exit>; written: Promise<unknown> }>();
+
+function exitOf(child: ChildProcess): Promise<Exit> {
+  child.unref();
+  return new Promise((resolve) => child.once('exit', (code, signal) => resolve({ code, signal })));
+}
+
+async function check({ session, split }: Destination): Promise<void> {
+  if (session || split)
+    throw new SaidsoError('invalid_params', 'A background worker has no session or pane.', 'Give one or the other.');
 }
 
 export const background: Terminal = {
@@ -27,33 +37,46 @@ export const background: Terminal = {
   async open(destination, _title, [program, ...args]) {
     const { logFile } = destination;
     await check(destination);
-    mkdirSync(dirname(logFile), { recursive: true, mode: 0o700 });
-    const log = openSync(logFile, 'a', 0o600);
+    // Loaded this late because it needs the native library.
+    const [reading, writing] = (await import('../identity/libc.ts')).openPipe();
     try {
-      const child = spawn(program as string, args, { detached: true, stdio: ['ignore', log, log], env: {} });
-      child.unref();
+      const scribe = startScribe(logFile, reading);
+      const written = exitOf(scribe);
+      await once(scribe, 'spawn');
+      const child = spawn(program as string, args, { detached: true, stdio: ['ignore', writing, writing], env: {} });
+      const exited = exitOf(child);
       await once(child, 'spawn');
+      children.set(logFile, { exited, written });
       return { id: null, rootPid: child.pid as number, serverPid: process.pid, logFile };
     } finally {
-      closeSync(log);
+      closeSync(reading);
+      closeSync(writing);
     }
   },
 
-  async read({ logFile }, lines) {
-    const path = logFile as string;
-    const { size } = statSync(path);
-    const end = await text(createReadStream(path, { start: Math.max(0, size - LIMITS.textBytes), end: size }));
-    return stripVTControlCharacters(end).trimEnd().split(/\r?\n/).slice(-lines).join('\n');
+  read: async ({ logFile }, lines) => readLogEnd(logFile as string, lines).text,
+
+  async exitOf({ logFile }) {
+    const child = children.get(logFile as string);
+    const sizeNow = (): number | undefined => statSync(logFile as string, { throwIfNoEntry: false })?.size;
+    children.delete(logFile as string);
+    for (let tries = 0; tries < QUIET_TRIES; tries++) {
+      const before = sizeNow();
+      const isWritten = await Promise.race([sleep(QUIET_MS), ...(child ? [child.written] : [])]);
+      if (isWritten || sizeNow() === before) break;
+    }
+    return child?.exited ?? null;
   },
 
   async type() {
     throw new Objection('it runs in the background');
   },
 
-  async focus({ logFile }) {
-    throw new SaidsoError('conflict', 'A background worker has no pane to bring forward.', `tail -f ${quote(logFile as string)}`);
+  async focus() {
+    throw new SaidsoError('not_found', 'A background worker has no pane to bring forward.', 'Follow its output.');
   },
 
   // The log stays until its run is pruned.
+  async letGo() {},
   async close() {},
 };

@@ -37,7 +37,12 @@ function awaitTicket(stem: string): Ticket {
     if (performance.now() - start > PATIENCE_MS) rmSync(stem + HELD, { force: true });
   }
   const own = stem + openFor(process.pid);
-  if (!existsSync(own)) fail('this worker was not pinned, so its command will not run', 1);
+  if (!existsSync(own)) {
+    // No worker has this pane, so nobody else would close it.
+    if (process.env.TMUX_PANE)
+      process.getBuiltinModule('node:child_process').spawnSync('tmux', ['kill-pane', '-t', process.env.TMUX_PANE]);
+    fail('this worker was not pinned, so its command will not run', 1);
+  }
   const ticket = JSON.parse(readFileSync(own, 'utf8'));
   rmSync(own, { force: true });
   return ticket;

@@ -1,5 +1,6 @@
 // Where a worker's process runs and prints. The daemon knows terminals only through this.
 
+import type { Exit } from '../../protocol/objects.ts';
 import type { Environment } from '../home/paths.ts';
 import type { Chain } from '../rules/process.ts';
 import type { Settings } from '../rules/surroundings.ts';
@@ -15,6 +16,11 @@ export interface Pane {
   logFile: string | null;
 }
 
+export interface OpenedPane extends Pane {
+  /** How to name its session from outside. */
+  place?: { socket: string | undefined; session: string };
+}
+
 /** Which terminal server and session are meant. What is not named is the asker's own. */
 export interface Place {
   /** The asker and its ancestors. Empty when the daemon acts alone. */
@@ -25,6 +31,8 @@ export interface Place {
 
 export interface Destination extends Place {
   session?: string | undefined;
+  /** Beside the asker's pane, in place of a window. */
+  split?: boolean | undefined;
   settings: Settings | undefined;
   logFile: string;
 }
@@ -47,14 +55,18 @@ export interface Terminal {
   find(id: string, place: Place, serverPid?: number): Promise<Pane>;
   /** Refuses what `open` would refuse, and creates nothing. */
   check(destination: Destination): Promise<void>;
-  /** Runs a command as the root of a new pane. It does not take the focus. */
-  open(destination: Destination, title: string, command: string[]): Promise<Pane>;
+  /** Runs a command as the root of a new pane. It does not take the focus, and the pane outlasts its root. */
+  open(destination: Destination, title: string, command: string[]): Promise<OpenedPane>;
   /** Its last lines, as plain text. */
   read(pane: Pane, lines: number): Promise<string>;
+  /** For a pane that `open` made, whose root has exited. Resolves once its last words can be read, to null if it cannot say how. */
+  exitOf(pane: Pane): Promise<Exit | null>;
   /** Submits a line, or throws an Objection. With no line it only checks that typing would be safe. */
   type(pane: Pane, line: string | undefined, typist: Typist): Promise<void>;
-  /** Brings the pane before the person. */
-  focus(pane: Pane): Promise<void>;
+  /** Brings the pane before the person. If their chain is in no pane of that server, resolves to a command that shows it. */
+  focus(pane: Pane, person: Chain): Promise<string[] | null>;
+  /** From now on the pane ends with its root, unless the person's own settings keep it. */
+  letGo(pane: Pane): Promise<void>;
   /** A pane that is gone, or that another process has taken over, is left as it is. */
   close(pane: Pane): Promise<void>;
 }

@@ -8,7 +8,7 @@ import { readConfig, writeConfig } from './config-file.ts';
 import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
 import type { Addition } from './json-edit.ts';
 import { mergeJson } from './json-merge.ts';
-import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, type Wiring } from './profile.ts';
+import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
 
 const NO_DAEMON = { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' };
 /** A coordinator that is Claude Code passes these on, and its worker is no child session. */
@@ -19,7 +19,8 @@ const NOT_NESTED = {
   CLAUDE_CODE_CHILD_SESSION: undefined,
 };
 const WAKE_TIMEOUT_S = 7 * 24 * 3600;
-const OWN_SESSION = ['--session-id', '--resume', '-r', '--continue', '-c', '--from-pr', '--teleport'];
+const SESSION_OPTIONS = ['--session-id', '--resume', '-r', '--from-pr', '--teleport'];
+const SESSION_SWITCHES = ['--continue', '-c'];
 
 function directory({ env }: Wiring): string {
   return env.CLAUDE_CONFIG_DIR || join(userHome(env), '.claude');
@@ -82,8 +83,8 @@ export const claude: Profile = {
   hasMcp: true,
 
   async launch(launch) {
-    const { args, prompt, headless } = launch;
-    const session = hasOption(args, ...OWN_SESSION) ? undefined : launch.session;
+    const { args, prompt, headless, resume } = launch;
+    const session = hasOption(args, ...SESSION_OPTIONS, ...SESSION_SWITCHES) ? undefined : (resume ?? launch.session);
     const isSetUp =
       !hasOption(args, '--setting-sources', '--restricted') &&
       lastingHooks(join(directory(launch), 'settings.json'), launch).length > 0;
@@ -93,13 +94,15 @@ export const claude: Profile = {
         ...(headless && !hasOption(args, '-p', '--print') ? ['-p'] : []),
         prompt,
         ...['--mcp-config', JSON.stringify({ mcpServers: { saidso: server(launch) } })],
-        ...(session ? ['--session-id', session] : []),
+        ...(session ? [resume ? '--resume' : '--session-id', session] : []),
         ...withSettings(launch, [...ALLOWED, ...(isSetUp ? [] : hookAdditions(hooks(launch)))]),
       ],
       env: { ...NO_DAEMON, ...NOT_NESTED },
       session,
     };
   },
+
+  withoutSession: (args) => withoutOptions(args, SESSION_OPTIONS, [...SESSION_SWITCHES, '--fork-session']),
 
   setup(wiring) {
     const folder = directory(wiring);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { toolsFor } from '../../protocol/method-traits.ts';
 import { userHome } from '../home/paths.ts';
 import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
-import { mcpServer, type Profile, shellCommand, type Wiring } from './profile.ts';
+import { mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
 import { tomlValue } from './toml-edit.ts';
 
 /** What Codex calls the settings of its command line. */
@@ -71,10 +71,17 @@ export const codex: Profile = {
       ...Object.entries({ ...own, state: hookState(launch, own) }).map(([key, value]) => `hooks.${key}=${tomlValue(value)}`),
     ];
     const given = launch.args.filter((arg) => arg !== '--no-daemon');
-    const args = launch.headless && !['exec', 'e'].includes(given[0] ?? '') ? ['exec', ...given] : given;
+    const isExec = ['exec', 'e'].includes(given[0] ?? '');
+    const args = launch.headless && !isExec ? ['exec', ...given] : given;
+    const { resume } = launch;
+    // `exec resume` takes fewer options than `exec`, so there the subcommand comes last.
+    const [before, after] = !resume ? [[], []] : launch.headless || isExec ? [[], ['resume', resume]] : [['resume'], [resume]];
     // After the user's arguments: a -c that follows a subcommand drops every -c before it.
-    return { args: ['--no-daemon', ...args, ...settings.flatMap((setting) => ['-c', setting]), launch.prompt] };
+    const words = [...before, ...args, ...settings.flatMap((setting) => ['-c', setting]), ...after];
+    return { args: ['--no-daemon', ...words, launch.prompt], session: resume };
   },
+
+  withoutSession: (args) => withoutOptions(args, ['resume', 'fork'], ['--last', '--all']),
 
   setup(wiring) {
     const folder = directory(wiring);

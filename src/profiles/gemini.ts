@@ -3,7 +3,7 @@ import { toolsFor } from '../../protocol/method-traits.ts';
 import { geminiUserHome, overlayHome } from './gemini-overlay.ts';
 import { HOOK_TIMEOUT_S, hookAdditions, hookGroup } from './hooks.ts';
 import type { Addition } from './json-edit.ts';
-import { hasOption, mcpServer, type Profile, shellCommand, type Wiring } from './profile.ts';
+import { hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
 
 const EVENTS = ['SessionStart', 'BeforeAgent', 'AfterTool', 'Notification', 'PreCompress', 'AfterAgent'];
 const OWN_SESSION = ['--session-id', '--resume', '-r', '--session-file'];
@@ -29,13 +29,20 @@ export const gemini: Profile = {
   hasMcp: true,
 
   async launch(launch) {
-    const session = hasOption(launch.args, ...OWN_SESSION) ? undefined : launch.session;
+    const session = hasOption(launch.args, ...OWN_SESSION) ? undefined : (launch.resume ?? launch.session);
     return {
-      args: [launch.headless ? '-p' : '-i', launch.prompt, ...(session ? ['--session-id', session] : []), ...launch.args],
+      args: [
+        launch.headless ? '-p' : '-i',
+        launch.prompt,
+        ...(session ? [launch.resume ? '--resume' : '--session-id', session] : []),
+        ...launch.args,
+      ],
       env: { GEMINI_CLI_HOME: overlayHome(launch, settings(launch)) },
       session,
     };
   },
+
+  withoutSession: (args) => withoutOptions(args, OWN_SESSION),
 
   setup(wiring) {
     const directory = join(geminiUserHome(wiring.env), '.gemini');

@@ -6,7 +6,7 @@ import { userHome } from '../home/paths.ts';
 import { findProgram } from '../home/programs.ts';
 import type { Addition } from './json-edit.ts';
 import { mergeJson } from './json-merge.ts';
-import { type AgentLaunch, hasOption, mcpServer, type Profile, type Wiring } from './profile.ts';
+import { type AgentLaunch, hasOption, mcpServer, type Profile, type Wiring, withoutOptions } from './profile.ts';
 
 const VERSION_TIMEOUT_MS = 10_000;
 
@@ -49,6 +49,8 @@ export const opencode: Profile = {
       env: { OPENCODE_CONFIG_CONTENT: config },
     };
   },
+
+  withoutSession: (args) => withoutOptions(args, ['--session', '-s'], ['--continue', '-c', '--fork']),
 
   setup(wiring) {
     const directory = join(wiring.env.XDG_CONFIG_HOME || join(userHome(wiring.env), '.config'), 'opencode');

@@ -20,6 +20,8 @@ export interface AgentLaunch extends Wiring {
   args: string[];
   /** A fresh id, for an agent that takes one. */
   session: string;
+  /** An earlier session to go on with, in place of that. */
+  resume?: string | undefined;
 }
 
 /** Settings for one TOML table. */
@@ -46,6 +48,8 @@ export interface Profile {
   canBeWoken: boolean;
   hasMcp: boolean;
   launch(launch: AgentLaunch): Promise<{ args: string[]; env?: Environment; session?: string | undefined }>;
+  /** The user's arguments without those that choose a session: at a restart, that is saidso's choice. */
+  withoutSession(args: string[]): string[];
   setup(wiring: Wiring): Setup;
 }
 
@@ -72,4 +76,10 @@ export function mcpServer(wiring: Wiring): { command: string; args: string[] } {
 
 export function hasOption(args: string[], ...names: string[]): boolean {
   return args.some((arg) => names.includes(arg.split('=')[0] as string));
+}
+
+/** An option in `withValue` goes with the word after it, unless that is another option. */
+export function withoutOptions(args: string[], withValue: string[], switches: string[] = []): string[] {
+  const isValue = (arg: string, at: number): boolean => withValue.includes(args[at - 1] ?? '') && !arg.startsWith('-');
+  return args.filter((arg, at) => !hasOption([arg], ...withValue, ...switches) && !isValue(arg, at));
 }

@@ -62,6 +62,7 @@ export function verify<D extends DispatchFacts>(caller: Caller, claim: Claim, di
   if (isParty(caller)) {
     if (from && from !== caller.worker?.name && directory.isWorkerInAnyRun(from)) return refuse('another_worker');
     if (named && named.workerId !== caller.worker?.id) return refuse('another_worker');
+    // A coordinator or an operator.
     if (!caller.worker) return refuse('coordinator');
   }
   if (caller.intrudes.some(({ id }) => id === workerId)) return refuse('intruder');

@@ -10,8 +10,10 @@ export interface WorkerRef {
 /** What one incarnation is pinned as. */
 export interface Pins {
   worker: WorkerRef | null;
-  /** The ids of the runs that it owns, newest first. */
+  /** The ids of the runs that it may change, newest first. */
   runs: string[];
+  /** Those of them that it has joined as an operator. It owns the others. */
+  operates: string[];
   /** Workers whose pane it is the root of, or that were pinned to it before; newest first. */
   intrudes: WorkerRef[];
 }
@@ -24,7 +26,7 @@ export interface Caller extends Pins {
   decidedBy: Ancestor | undefined;
 }
 
-const NOBODY: Pins = { worker: null, runs: [], intrudes: [] };
+export const UNPINNED: Pins = { worker: null, runs: [], operates: [], intrudes: [] };
 
 /** Walks up from the peer. The first party, intruder's mark or shared host decides. */
 export function identify(chain: Chain, pinsOf: (process: Ancestor) => Pins): Caller {
@@ -33,16 +35,21 @@ export function identify(chain: Chain, pinsOf: (process: Ancestor) => Pins): Cal
     if (process.sharedHost) break;
     // Every orphan is handed to pid 1, so being its child proves nothing.
     if (process.pid === 1 && process.session !== chain[0]?.session) break;
-    const { worker, runs, intrudes } = pinsOf(process);
+    const { worker, runs, operates, intrudes } = pinsOf(process);
     const found = { chain, decidedBy: process };
-    if (worker || runs.length > 0) return { role: worker ? 'worker' : 'coordinator', worker, runs, intrudes: [], ...found };
-    if (intrudes.length > 0) return { role: 'intruder', ...NOBODY, intrudes, ...found };
+    const role = worker ? 'worker' : runs.length > operates.length ? 'coordinator' : 'operator';
+    if (worker || runs.length > 0) return { role, worker, runs, operates, intrudes: [], ...found };
+    if (intrudes.length > 0) return { role: 'intruder', ...UNPINNED, intrudes, ...found };
   }
-  return { role: 'stranger', ...NOBODY, chain, decidedBy: chain.at(-1) };
+  return { role: 'stranger', ...UNPINNED, chain, decidedBy: chain.at(-1) };
 }
 
 export function isParty(caller: Caller): boolean {
-  return caller.role === 'worker' || caller.role === 'coordinator';
+  return caller.role === 'worker' || caller.role === 'coordinator' || caller.role === 'operator';
+}
+
+export function owns({ runs, operates }: Pins, runId: string): boolean {
+  return runs.includes(runId) && !operates.includes(runId);
 }
 
 /** The worker that the caller is, or intrudes on. */
@@ -91,6 +98,7 @@ export function describeCaller(caller: Caller): string {
   const where = `${programName(decidedBy)}, pid ${decidedBy.pid}`;
   if (role === 'worker') return `worker ${caller.worker?.name} (${where})`;
   if (role === 'coordinator') return `a coordinator (${where})`;
+  if (role === 'operator') return `an operator (${where})`;
   if (role === 'intruder')
     return `an intruder on worker ${caller.intrudes[0]?.name}: under ${where}, but not under its pinned process`;
   if (decidedBy.sharedHost)

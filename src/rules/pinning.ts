@@ -29,6 +29,7 @@ export function lastingParent({ chain: [command, parent] }: Caller): number | 'P
 export function coordinatorPin(
   caller: Caller,
   wish: { pin?: number | undefined; transient?: boolean | undefined },
+  verb = 'run create',
 ): Ancestor | SaidsoError {
   if (wish.pin !== undefined) return chosenOwner(caller, wish.pin);
   const process = lastingProcess(caller);
@@ -36,8 +37,8 @@ export function coordinatorPin(
   if (process && !isOnlyTheCommand) return process;
   return new SaidsoError(
     'invalid_params',
-    'This command has no terminal and no ancestor in its session, so nothing would be left to own the run once it ends. Choose an owner with `run create --pin PID`.',
-    `Name an ancestor that lasts: saidso run create --pin ${lastingParent(caller)}`,
+    `This command has no terminal and no ancestor in its session, so nothing would be left to hold the run once it ends. Choose a process with \`${verb} --pin PID\`.`,
+    `Name an ancestor that lasts: saidso ${verb} --pin ${lastingParent(caller)}`,
   );
 }
 
@@ -69,7 +70,7 @@ export function refuseWorkerPin(caller: Caller, lineage: ReadonlySet<string>, ca
   const isPinnedItself = candidate.decidedBy === process && (candidate.worker !== null || candidate.runs.length > 0);
   if (isPinnedItself) {
     return conflict(
-      `is already ${candidate.worker ? `worker ${candidate.worker.name}` : 'a coordinator'}`,
+      `is already ${candidate.worker ? `worker ${candidate.worker.name}` : candidate.role === 'operator' ? 'an operator' : 'a coordinator'}`,
       'saidso status --all',
     );
   }

@@ -14,6 +14,9 @@ export interface AgentRow {
   /** The process that runs the hooks, at or under the pinned one. This and what follows are known only on the worker's host. */
   pid: number | null;
   incarnation: string | null;
+  /** The real path of the directory that its session belongs to, and the file that holds that session. */
+  sessionDirectory: string | null;
+  transcript: string | null;
   /** Its turn has ended, and no new one has begun. */
   isAtPrompt: number;
   needsBrief: number;

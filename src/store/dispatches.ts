@@ -94,6 +94,14 @@ export class Dispatches {
     return this.#db.all('SELECT * FROM dispatches WHERE runId = ? AND endedAt IS NULL', runId);
   }
 
+  /** How many can still end by themselves. */
+  countAtWork(runId: string): number {
+    return this.#db.count(
+      "SELECT count(*) AS n FROM dispatches WHERE runId = ? AND endedAt IS NULL AND state != 'exited'",
+      runId,
+    );
+  }
+
   /** The last to end come first. */
   finished(limit: number, runId?: string): DispatchRow[] {
     if (runId === undefined)

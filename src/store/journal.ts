@@ -1,6 +1,7 @@
 import type { Event, LogEntry } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Actor } from '../../protocol/objects.ts';
+import type { Alarms } from './alarms.ts';
 import type { Database } from './database.ts';
 import { type Form, sizeOfJson, type Texts } from './texts.ts';
 
@@ -29,15 +30,17 @@ export class Journal {
   latestRunId: string | null = null;
   readonly #db: Database;
   readonly #texts: Texts;
+  readonly #alarms: Alarms;
 
-  constructor(db: Database, texts: Texts) {
+  constructor(db: Database, texts: Texts, alarms: Alarms) {
+    this.#alarms = alarms;
     this.#db = db;
     this.#texts = texts;
   }
 
   add({ runId, action, dispatchId, worker, actor, detail }: NewEntry, isEvent: boolean): void {
     this.latestRunId = runId;
-    this.#db.run(
+    const { lastInsertRowid } = this.#db.run(
       'INSERT INTO journal (runId, isEvent, at, action, dispatchId, worker, actor, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
       runId,
       Number(isEvent),
@@ -48,6 +51,7 @@ export class Journal {
       actor && JSON.stringify(actor),
       this.#texts.putJson(runId, detail ?? {}),
     );
+    this.#alarms.noteEntry(Number(lastInsertRowid), action);
   }
 
   events(runId: string, after: number, form: Form = 'whole'): Event[] {

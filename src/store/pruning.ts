@@ -20,6 +20,7 @@ export class Pruning {
   /** Takes a run out of sight, and out of its owner's hands. */
   mark(runId: string): void {
     this.#db.run('UPDATE runs SET parentWorkerId = NULL WHERE parentWorkerId IN (SELECT id FROM workers WHERE runId = ?)', runId);
+    this.#db.run('DELETE FROM operators WHERE runId = ?', runId);
     this.#db.update('runs', runId, { isPruned: 1, owner: null, parentWorkerId: null, homeRunId: null });
     this.#db.forgetCached();
   }

@@ -1,4 +1,5 @@
 import { LIMITS } from '../../protocol/limits.ts';
+import type { Feature } from '../../protocol/traits.ts';
 import { type Database, existing } from './database.ts';
 import { newId } from './ids.ts';
 
@@ -19,6 +20,10 @@ export interface RemoteRow {
   runsToldDown: string | null;
   /** What a far host listed when its link last opened, as JSON. */
   features: string;
+}
+
+export function hasFeature({ features }: RemoteRow, feature: Feature): boolean {
+  return JSON.parse(features).includes(feature);
 }
 
 /** The other ends of links, and what is queued for each. */

@@ -66,8 +66,7 @@ export class Runs {
 
   /** The run becomes its owner's newest. */
   setOwner(id: string, owner: RunOwner): void {
-    const ownedSince = this.#db.count('SELECT max(ownedSince) AS n FROM runs WHERE owner = ?', owner.owner) + 1;
-    this.#db.update('runs', id, { ...owner, ownedSince });
+    this.#db.update('runs', id, { ...owner, ownedSince: this.#pins.nextRank(owner.owner ?? '') });
     this.#pins.invalidate();
   }
 

@@ -1,10 +1,13 @@
 import { Agents } from './agents.ts';
+import { Alarms } from './alarms.ts';
 import { Assignments } from './assignments.ts';
 import { Database } from './database.ts';
 import { Dispatches } from './dispatches.ts';
 import { Journal } from './journal.ts';
+import { Launches } from './launches.ts';
 import { Messages } from './messages.ts';
 import { openDatabase } from './open.ts';
+import { Operators } from './operators.ts';
 import { PinIndex } from './pins.ts';
 import { Pruning } from './pruning.ts';
 import { Questions } from './questions.ts';
@@ -21,6 +24,9 @@ export interface Store {
   pins: PinIndex;
   runs: Runs;
   workers: Workers;
+  launches: Launches;
+  operators: Operators;
+  alarms: Alarms;
   agents: Agents;
   dispatches: Dispatches;
   assignments: Assignments;
@@ -37,8 +43,12 @@ export function openStore(path: string): Store {
   const db = new Database(openDatabase(path));
   const pins = new PinIndex(db);
   const texts = new Texts(db);
+  const alarms = new Alarms(db);
   return {
     db,
+    alarms,
+    launches: new Launches(db),
+    operators: new Operators(db, pins),
     texts,
     pins,
     runs: new Runs(db, pins),
@@ -49,7 +59,7 @@ export function openStore(path: string): Store {
     questions: new Questions(db, texts),
     messages: new Messages(db, texts),
     refusals: new Refusals(db, texts),
-    journal: new Journal(db, texts),
+    journal: new Journal(db, texts, alarms),
     receipts: new Receipts(db, texts),
     remotes: new Remotes(db),
     pruning: new Pruning(db),

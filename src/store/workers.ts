@@ -28,6 +28,14 @@ export interface WorkerRow {
   /** Set while a far host has yet to say how a start, adopt or rebind went. */
   placing: number;
   placementError: string | null;
+  /** Both as JSON. */
+  exit: string | null;
+  restart: string | null;
+  closure: 'closing' | 'closed' | null;
+  /** Names what was left of its tree when that was last ended. */
+  survivors: string | null;
+  /** The run's last event when mail was last sent to this worker alone. */
+  toldAtSeq: number;
 }
 
 /** A worker that runs here may belong to another host's run, and one of our own runs may be behind a link. */
@@ -130,12 +138,16 @@ export class Workers {
     return this.#db.all<{ remoteId: string }>(sql, runId).map(({ remoteId }) => remoteId);
   }
 
-  logFiles(runId: string): string[] {
-    const rows = this.#db.all<{ logFile: string }>(
-      'SELECT logFile FROM workers WHERE runId = ? AND host IS NULL AND logFile IS NOT NULL',
-      runId,
+  inRun(runId: string): WorkerRow[] {
+    return this.#db.all('SELECT * FROM workers WHERE runId = ? ORDER BY rowid', runId);
+  }
+
+  /** Those on this host that are being closed, or will be once their dispatch is final. */
+  dueToClose(): WorkerRow[] {
+    return this.#db.all(
+      `SELECT workers.* FROM workers LEFT JOIN launches ON workerId = id
+       WHERE host IS NULL AND (closure = 'closing' OR (closure IS NULL AND launch ->> '$.closeOnDone')) AND ${UNPRUNED}`,
     );
-    return rows.map(({ logFile }) => logFile);
   }
 
   add(worker: Pick<WorkerRow, 'id' | 'runId' | 'name' | 'remoteId' | 'host'>): WorkerRow {
@@ -156,6 +168,12 @@ export class Workers {
   pin(worker: WorkerRow, pin: WorkerPin): void {
     if (worker.incarnation) this.#db.run('INSERT OR IGNORE INTO formerPins VALUES (?, ?)', worker.incarnation, worker.id);
     this.update(worker.id, pin);
+    this.#pins.invalidate();
+  }
+
+  /** Whoever is in its pane from now on is no intruder. */
+  leavePane(id: string): void {
+    this.update(id, { paneRoot: null, paneServer: null });
     this.#pins.invalidate();
   }
 

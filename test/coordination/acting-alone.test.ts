@@ -25,7 +25,7 @@ test('the daemon launches, tasks, mails and stops a worker by itself, and the au
   const log = { info() {}, warn() {}, error: ({ err }) => expect.unreachable(err) };
   const processes = new Processes(await selectKernel());
   const { ctx, begin } = assemble({ home, store, log, processes, terminals: { windows: background, background } });
-  begin();
+  await begin();
   const runId = newId();
   await commit(ctx, () => store.runs.add({ id: runId, name: 'alone' }));
 

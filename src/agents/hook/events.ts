@@ -40,6 +40,8 @@ export function paramsOf(agent: HookedAgent, event: HookEvent): Params<'agent_ho
     agent,
     moment,
     session: typeof session === 'string' && session !== '' ? session : undefined,
+    cwd: typeof event.cwd === 'string' ? event.cwd : undefined,
+    transcript: typeof event.transcript_path === 'string' ? event.transcript_path : undefined,
     subagent,
     continued: event.stop_hook_active === true,
     paused: Array.isArray(tasks) && tasks.length > 0,

@@ -1,10 +1,11 @@
 // What in a run needs its coordinator, and the commands that deal with it.
+
 import { DEFAULTS } from '../../../protocol/limits.ts';
-import type { Dispatch, Refusal, Run, Worker } from '../../../protocol/objects.ts';
+import type { Alarm, Dispatch, Refusal, Run, Worker } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
 import { quote } from '../../text/quote.ts';
 import { command } from './commands.ts';
-import { describeActor, optionsOf } from './dispatch.ts';
+import { describeActor, describeExit, optionsOf } from './dispatch.ts';
 import { age, oneLine } from './style.ts';
 
 export interface Concern {
@@ -12,15 +13,11 @@ export interface Concern {
   commands: string[];
 }
 
-function lookAt({ pane, logFile, host }: Worker): string[] {
-  if (host) return [];
-  return pane?.startsWith('%') ? [`tmux capture-pane -p -t ${pane}`] : logFile ? [`tail ${quote(logFile)}`] : [];
-}
-
 /** `scope` is the --run flag that a name needs, if it needs one. */
 export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope: string): Concern[] {
   if (!dispatch || isFinal(dispatch.state)) return [];
   const on = (verb: string, rest = ''): string => command(`${verb} ${quote(worker.name)}${rest}${scope}`);
+  const look = worker.logFile || worker.pane?.startsWith('%') ? [on('output')] : [];
   const agent = worker.liveness === 'alive' ? worker.agent : null;
   const since = age(dispatch.changedAt);
   const refused = dispatch.refusals.findLast(
@@ -40,12 +37,12 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
       commands: [command(`accept ${refused.id}`)],
     },
     dispatch.state === 'exited' && {
-      what: `exited ${since} ago without a report`,
-      commands: [on('rebind', ' --pid PID'), retry, on('abandon')],
+      what: `exited${describeExit(worker.exit)} ${since} ago, without a report`,
+      commands: [...look, worker.launched ? on('restart') : on('rebind', ' --pid PID'), retry, on('abandon')],
     },
     dispatch.state === 'start_unknown' && {
       what: `has not called in since it got its task ${age(dispatch.createdAt)} ago`,
-      commands: [...lookAt(worker), on('abandon')],
+      commands: [...look, on('abandon')],
     },
     dispatch.state === 'stop_unknown' && {
       what: `was asked to stop ${since} ago, and may still be running`,
@@ -53,13 +50,13 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
     },
     agent?.activity === 'idle' && {
       what: `has been idle for ${age(agent.since)}, with no report`,
-      commands: [...lookAt(worker), on('tell', ' TEXT'), on('abandon')],
+      commands: [...look, on('tell', ' TEXT'), on('abandon')],
     },
     agent?.activity === 'awaiting_permission' && {
       what: `has been waiting for permission for ${age(agent.since)}`,
-      commands: lookAt(worker),
+      commands: look,
     },
-    dispatch.silent && { what: `has been silent for ${age(dispatch.lastCallAt)}`, commands: [...lookAt(worker), on('stop')] },
+    dispatch.silent && { what: `has been silent for ${age(dispatch.lastCallAt)}`, commands: [...look, on('stop')] },
     worker.liveness === 'unverifiable' && { what: `cannot be seen on ${worker.host}`, commands: [command('link list')] },
   ];
   return candidates.filter((concern): concern is Concern => Boolean(concern));
@@ -75,5 +72,22 @@ export function unattributedConcern({ id, caller, text }: Refusal): Concern {
   return {
     what: `report from ${describeActor(caller)}: ${oneLine(text ?? '')}`,
     commands: [command(`accept ${id} --dispatch ID`)],
+  };
+}
+
+/** `worker` is undefined if it is not on the page. */
+export function alarmConcern(
+  { type, text, at, dispatch }: Alarm,
+  worker: Worker | undefined,
+  isIdle: boolean,
+  scope: string,
+): Concern {
+  const firstLine = oneLine(text.trimStart().split('\n', 1)[0] ?? '');
+  const isThere = worker?.presence === 'present';
+  const remedy =
+    type === 'failure' ? isThere && isIdle && `retry ${dispatch}${scope}` : isThere && `tell ${quote(worker.name)} TEXT${scope}`;
+  return {
+    what: `${type === 'failure' ? 'failed' : 'escalated'} (${age(at)})${firstLine && `: ${firstLine}`}`,
+    commands: [`show ${dispatch}`, ...(remedy ? [remedy] : [])].map(command),
   };
 }

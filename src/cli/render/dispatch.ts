@@ -1,4 +1,4 @@
-import type { Actor, Dispatch, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
+import type { Actor, Dispatch, Exit, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
 import type { State } from '../../../protocol/states.ts';
 import { plural } from '../../text/quote.ts';
 import { age, type Colour, indent, lines, oneLine, paint } from './style.ts';
@@ -22,6 +22,11 @@ export function describePlace({ pid, pane, host, logFile }: Worker): string {
   return [pid ? `pid ${pid}` : 'not yet started', pane && `pane ${pane}`, host && `on ${host}`, logFile && `log ${logFile}`]
     .filter(Boolean)
     .join(', ');
+}
+
+/** Completes "exited …". Empty where it is not known. */
+export function describeExit(exit: Exit | null | undefined): string {
+  return !exit ? '' : exit.signal ? ` on ${oneLine(exit.signal)}` : ` with status ${exit.code}`;
 }
 
 export function reportBody({ summary, files }: Pick<Report, 'summary' | 'files'>): string {
@@ -77,6 +82,7 @@ export function renderDispatch({ dispatch }: { dispatch: Dispatch }): string {
     ...dispatch.amendments.map((amendment) => `amended:\n${reportBody(amendment)}`),
     dispatch.reason && `reason:\n${indent(dispatch.reason)}`,
     ...dispatch.questions.map(renderQuestion),
+    ...(dispatch.escalations ?? []).map(({ text, at }) => `escalated ${age(at)} ago:\n${indent(text)}`),
     ...dispatch.refusals.map(renderRefusal),
   );
 }

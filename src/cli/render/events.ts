@@ -3,7 +3,7 @@ import type { Result } from '../../../protocol/methods.ts';
 import { isFinal } from '../../../protocol/states.ts';
 import { plural, quote } from '../../text/quote.ts';
 import { command } from './commands.ts';
-import { describeActor, optionsOf, refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
+import { describeActor, describeExit, optionsOf, refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
 import { age, indent, lines, oneLine, paint } from './style.ts';
 import { clip } from './table.ts';
 
@@ -27,7 +27,10 @@ function describe(event: Event): [string, string?] {
       return [paint('yellow', 'escalates'), indent(event.text)];
     case 'worker_exited':
       if (event.state === 'stopped') return ['has stopped'];
-      return [`${paint('red', 'exited')} without a report`, indent(event.reason ?? '')];
+      return [
+        `${paint('red', 'exited')}${describeExit(event.exit)}${event.exit ? ',' : ''} without a report`,
+        indent(lines(event.reason, event.tail)),
+      ];
     case 'start_unknown':
       return ['has not called in since it was given its task; it may still be working'];
     case 'silent':
@@ -37,7 +40,7 @@ function describe(event: Event): [string, string?] {
     case 'permission_needed':
       return [`is ${paint('yellow', 'waiting for permission')}: a person must answer in its pane`];
     case 'rebound':
-      return [`is now pid ${event.pid}`];
+      return [event.restart ? `was restarted, as pid ${event.pid}` : `is now pid ${event.pid}`];
     case 'link_down':
       return [`link ${event.link} is ${paint('red', 'down')}`, indent(event.reason)];
     case 'link_up':
@@ -56,7 +59,8 @@ function nextStep(event: Event, { events, openQuestions, dispatches = [] }: Resu
   if (state === undefined || isFinal(state)) return false;
   const refused = events.findLast(({ type, dispatch }) => type === 'report_refused' && dispatch === event.dispatch);
   if (event.type === 'report_refused') return event === refused && `accept ${event.refusal.id}`;
-  if (event.type === 'worker_exited') return state === 'exited' && !refused && `abandon ${quote(event.worker)}${scope}`;
+  if (event.type === 'worker_exited')
+    return state === 'exited' && !refused && `${event.exit ? 'restart' : 'abandon'} ${quote(event.worker)}${scope}`;
   return event.type === 'worker_idle' && state !== 'exited' && `tell ${quote(event.worker)} TEXT${scope}`;
 }
 
@@ -84,6 +88,7 @@ export function renderWait(result: Result<'wait'>, scope: string): string {
   return lines(
     ...(events.length > 0 ? events.map((event) => renderEvent(event, nextStep(event, result, scope))) : ['No events yet.']),
     ...reminders,
+    result.remaining === 0 && 'Nothing is at work.',
   );
 }
 

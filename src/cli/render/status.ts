@@ -1,8 +1,10 @@
+import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Result } from '../../../protocol/methods.ts';
-import type { Dispatch, Run, Worker } from '../../../protocol/objects.ts';
+import type { Alarm, Dispatch, Run, Worker } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
 import { plural } from '../../text/quote.ts';
-import { type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
+import { alarmConcern, type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
+import { forThisHome } from './commands.ts';
 import { STATE_COLOURS } from './dispatch.ts';
 import { age, oneLine, paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
@@ -14,23 +16,31 @@ interface Row {
   dispatch: Dispatch | undefined;
   concerns: Concern[];
   depth: number;
+  /** The row is of an earlier dispatch of a worker that has a newer one. */
+  isEarlier?: boolean;
 }
 
 export interface Layout {
   width: number;
   /** Whether a bare name in a command would mean a worker of `status.run`. */
   isDefaultRun: boolean;
+  /** Whether each finished dispatch gets a row, and not only each worker's newest. */
+  listsFinished: boolean;
 }
 
 const ACTIVITY_NOTES = { working: '', idle: 'idle', awaiting_permission: 'needs permission' };
-const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'PANE', 'HOST', 'NOTES'];
+const TASK_COLUMNS = 40;
+const ALARMS_PER_DISPATCH = 3;
+const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'PANE', 'HOST', 'NOTES', 'TASK'];
 
 function urgency({ concerns, dispatch, worker }: Row): number {
   if (concerns.length > 0) return 0;
-  return dispatch && !isFinal(dispatch.state) ? 1 : worker.liveness === 'exited' ? 3 : 2;
+  return dispatch && !isFinal(dispatch.state) ? 1 : worker.liveness === 'exited' || worker.presence === 'released' ? 3 : 2;
 }
 
-function notesOn({ worker, dispatch }: Row): string {
+function notesOn({ worker, dispatch, isEarlier }: Row): string {
+  if (isEarlier) return 'earlier';
+  const hasLeft = worker.presence === 'released' || worker.presence === 'closed';
   const isSettled = dispatch !== undefined && isFinal(dispatch.state);
   const notes = [
     dispatch?.questions.some(({ open }) => open) && 'asks',
@@ -40,8 +50,10 @@ function notesOn({ worker, dispatch }: Row): string {
     worker.unread > 0 && `${worker.unread} unread`,
     dispatch?.refusals.length && `${dispatch.refusals.length} refused`,
     dispatch?.amendments.length && 'amended',
-    worker.liveness === 'unverifiable' && 'unverifiable',
-    worker.liveness === 'exited' && isSettled && 'gone',
+    hasLeft && worker.presence,
+    !hasLeft && worker.liveness === 'unverifiable' && 'unverifiable',
+    !hasLeft && worker.liveness === 'exited' && isSettled && 'gone',
+    !hasLeft && worker.exit && worker.exit.code !== 0 && (worker.exit.signal ?? `status ${worker.exit.code}`),
   ];
   return notes.filter(Boolean).join(', ');
 }
@@ -54,23 +66,31 @@ function cellsOf(row: Row): Cell[] {
     { text: state, colour: dispatch && STATE_COLOURS[dispatch.state] },
     dispatch && !isFinal(dispatch.state) ? oneLine(dispatch.phase ?? '') : '',
     age(dispatch?.lastCallAt ?? null),
-    worker.pane ?? '-',
+    worker.presence === 'closed' ? '-' : (worker.pane ?? '-'),
     worker.host ?? '',
     { text: notesOn(row), colour: row.concerns.length > 0 ? 'yellow' : undefined },
+    clip(oneLine(dispatch?.task ?? ''), TASK_COLUMNS),
   ];
+}
+
+/** The --run flag that a name needs. Joining another run on the page would change what a bare name means. */
+function scopeOf({ run: own, joins = [] }: Status, { isDefaultRun }: Layout, run: Run): string {
+  return isDefaultRun && run.id === own?.id && joins.length === 0 ? '' : ` --run ${run.id}`;
 }
 
 /** Each run's rows, with the runs that a worker coordinates beneath that worker. */
 function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[] }[] {
   const runs = [...status.runs, ...status.subruns.map(({ run }) => run)];
   const workers = [status, ...status.subruns].flatMap((members) => members.workers);
-  const newest = new Map(
-    [status, ...status.subruns].flatMap(({ dispatches }) => dispatches).map((dispatch) => [dispatch.workerId, dispatch]),
-  );
+  const dispatches = [status, ...status.subruns].flatMap((members) => members.dispatches);
+  const newest = new Map(dispatches.map((dispatch) => [dispatch.workerId, dispatch]));
+  const earlier = layout.listsFinished
+    ? dispatches.filter((dispatch) => newest.get(dispatch.workerId) !== dispatch).reverse()
+    : [];
   const unplaced = new Set(runs);
   const rowsOf = (run: Run, depth: number): Row[] => {
     if (!unplaced.delete(run)) return [];
-    const scope = layout.isDefaultRun && run.id === status.run?.id ? '' : ` --run ${run.id}`;
+    const scope = scopeOf(status, layout, run);
     return workers
       .filter((worker) => worker.run === run.id)
       .map((worker) => ({
@@ -82,6 +102,9 @@ function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[] }[] {
       .sort((a, b) => urgency(a) - urgency(b))
       .flatMap((row) => [
         row,
+        ...earlier
+          .filter(({ workerId }) => workerId === row.worker.id)
+          .map((dispatch) => ({ ...row, dispatch, concerns: [], isEarlier: true })),
         ...runs.filter(({ parentWorker }) => parentWorker === row.worker.id).flatMap((sub) => rowsOf(sub, depth + 1)),
       ]);
   };
@@ -94,35 +117,77 @@ function concernLines(who: string, { what, commands }: Concern, width: number): 
   return [paint('yellow', clip(`! ${who} ${what}`, width)), ...commands.map((command) => `    ${command}`)];
 }
 
-function whoMayAct({ owner }: Run): string {
-  return `Only its coordinator can run these commands: ${owner ? `${owner.program}, pid ${owner.pid}` : 'on another host'}.`;
+/** The last few of each dispatch, so that one loud worker does not push the others off the page. */
+function alarmsIn(status: Status, run: Run, rows: Row[], scope: string): [string, Concern][] {
+  const alarms = (status.alarms ?? []).filter((alarm) => alarm.run === run.id);
+  const isRecent = (alarm: Alarm): boolean =>
+    alarms
+      .filter(({ dispatch }) => dispatch === alarm.dispatch)
+      .slice(-ALARMS_PER_DISPATCH)
+      .includes(alarm);
+  return alarms.filter(isRecent).map((alarm) => {
+    const row = rows.findLast(({ worker, isEarlier }) => worker.name === alarm.worker && worker.run === run.id && !isEarlier);
+    const dispatch = row?.dispatch;
+    const isIdle = dispatch !== undefined && isFinal(dispatch.state) && dispatch.attempt < DEFAULTS.failedAttempts;
+    return [alarm.worker, alarmConcern(alarm, row?.worker, isIdle, scope)];
+  });
 }
 
-function runSection(run: Run, rows: Row[], isYours: boolean, width: number): string[] {
-  const active = rows.filter(({ dispatch }) => dispatch && !isFinal(dispatch.state)).length;
+/** A command is printed only if it works in this pane, or after the `run join` that makes it work. */
+function concernsSection(status: Status, concerns: [who: string, run: string, Concern][], width: number): string[] {
+  const joined = new Set<string>();
+  return concerns.flatMap(([who, run, concern]) => {
+    const join = status.joins?.find((each) => each.run === run)?.command;
+    const isYours = status.yours?.includes(run) ?? true;
+    const first = join && !joined.has(run) ? [forThisHome(join)] : [];
+    joined.add(run);
+    return concernLines(who, { ...concern, commands: isYours || join ? [...first, ...concern.commands] : [] }, width);
+  });
+}
+
+function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): string[] {
+  const { width } = layout;
+  const current = rows.filter(({ isEarlier }) => !isEarlier);
+  const active = current.filter(({ dispatch }) => dispatch && !isFinal(dispatch.state)).length;
   const lost = runConcern(run, active > 0);
-  const concerns = [
-    ...(lost ? concernLines('this run', lost, width) : []),
-    ...rows.flatMap(({ worker, concerns }) => concerns.flatMap((concern) => concernLines(worker.name, concern, width))),
+  const runsShown = [
+    run,
+    ...[...status.runs, ...status.subruns.map((sub) => sub.run)].filter(
+      (each) => each !== run && current.some(({ worker }) => worker.run === each.id),
+    ),
   ];
+  const concerns: [string, string, Concern][] = [
+    ...runsShown.flatMap((each) =>
+      alarmsIn(status, each, rows, scopeOf(status, layout, each)).map(([who, concern]): [string, string, Concern] => [
+        who,
+        each.id,
+        concern,
+      ]),
+    ),
+    ...current.flatMap(({ worker, concerns }) =>
+      concerns.map((concern): [string, string, Concern] => [worker.name, worker.run, concern]),
+    ),
+  ];
+  const lines = concernsSection(status, lost ? [['this run', run.id, lost], ...concerns] : concerns, width);
   return [
-    paint('bold', clip(`${run.name}: ${plural(rows.length, 'worker')}, ${active} active`, width)),
-    ...(concerns.length > 0 ? [...(isYours || lost ? [] : [paint('dim', clip(whoMayAct(run), width))]), ...concerns, ''] : []),
+    paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, width)),
+    ...(lines.length > 0 ? [...lines, ''] : []),
     ...(rows.length > 0 ? table(HEADING, rows.map(cellsOf), width) : []),
   ];
 }
 
 export function statusLines(status: Status, layout: Layout): string[] {
-  const stray = status.unattributed.flatMap((refusal) =>
-    concernLines('unattributed', unattributedConcern(refusal), layout.width),
+  // Whoever is in any run may accept these.
+  const anyRun = status.yours?.[0] ?? status.joins?.[0]?.run ?? '';
+  const stray = concernsSection(
+    status,
+    status.unattributed.map((refusal) => ['unattributed', anyRun, unattributedConcern(refusal)]),
+    layout.width,
   );
-  const sections = [
-    stray,
-    ...treesOf(status, layout).map(({ run, rows }) =>
-      runSection(run, rows, status.yours?.includes(run.id) ?? true, layout.width),
-    ),
-  ].filter(({ length }) => length > 0);
+  const sections = [stray, ...treesOf(status, layout).map(({ run, rows }) => runSection(status, layout, run, rows))].filter(
+    ({ length }) => length > 0,
+  );
   if (sections.length === 0) return ['No run here is yours. Begin one with `saidso start`, or see `status --all`.'];
-  const more = status.moreFinished ? [paint('dim', 'Older finished dispatches are left out: see `saidso log`.')] : [];
+  const more = status.moreFinished ? [paint('dim', 'Older finished dispatches are left out. --finished N lists more.')] : [];
   return [...sections.flatMap((section, at) => (at > 0 ? ['', ...section] : section)), ...more];
 }

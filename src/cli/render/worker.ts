@@ -30,12 +30,17 @@ export function renderInbox({ messages }: Result<'inbox'>): string {
   );
 }
 
-export function renderWhoami({ reason, run, coordinates, chain, role }: Result<'whoami'>): string {
+export function renderWhoami({ reason, run, coordinates, operates = [], chain, role }: Result<'whoami'>): string {
   const width = Math.max(...chain.map(({ pid }) => String(pid).length));
   const links = chain.map(({ pid, program, decided, sharedHost }) => {
     const marks = [sharedHost && paint('dim', '(shared host)'), decided && paint('cyan', `<- decided: ${role}`)];
     return [`  ${String(pid).padStart(width)}`, program.replace(/\s/g, ' '), ...marks].filter(Boolean).join('  ');
   });
   const owned = coordinates.length > 0 && `You coordinate ${coordinates.join(', ')}.`;
-  return lines(`${reason}${run && role !== 'coordinator' ? ` Run: ${run}.` : ''}`, owned, ...links);
+  return lines(
+    `${reason}${run && role !== 'coordinator' && role !== 'operator' ? ` Run: ${run}.` : ''}`,
+    owned,
+    operates.length > 0 && `You have joined ${operates.join(', ')}.`,
+    ...links,
+  );
 }

@@ -11,6 +11,10 @@ export const TIMING_OPTIONS: Record<string, Option> = {
   'silent-after': { value: 'D', help: 'Raise silent after this long without a call (default: 10m)' },
 };
 
+export const GRACE_OPTION: Record<string, Option> = {
+  grace: { value: 'D', help: 'The time between SIGTERM and SIGKILL (default: 10s)' },
+};
+
 export function timingOf(args: Invocation): Pick<Params<'dispatch'>, 'startTimeoutMs' | 'silentAfterMs'> {
   return { startTimeoutMs: args.durationMs('start-timeout'), silentAfterMs: args.durationMs('silent-after') };
 }
@@ -44,9 +48,9 @@ export const dispatchVerbs: Verb[] = [
   },
   {
     name: 'stop',
-    summary: 'Stop a dispatch: signal a launched worker, ask an adopted one',
+    summary: "Stop a dispatch: end a launched worker's processes, ask an adopted one",
     operands: ['DISPATCH'],
-    options: { grace: { value: 'D', help: 'The time between SIGTERM and SIGKILL (default: 10s)' }, ...RUN_OPTION },
+    options: { ...GRACE_OPTION, ...RUN_OPTION },
     example: 'saidso stop api --grace 30s',
     run: async (args) =>
       args.print(await args.call('stop', { ...targetOf(args), graceMs: args.durationMs('grace') }), renderChanged),

@@ -50,10 +50,10 @@ export const askVerb: Verb = {
 
 export const replyVerb: Verb = {
   name: 'reply',
-  summary: "Answer a worker's question",
+  summary: 'Answer a question, by its id or by the name of the worker that asks',
   operands: ['QUESTION', 'TEXT'],
   options: RUN_OPTION,
-  example: 'saidso reply 01JFZ8Q7R5M3X9V2B4N6K8T0CD 8080',
+  example: 'saidso reply api 8080',
   async run(args) {
     const params = { question: args.operand(0), answer: args.text(args.operand(1)), run: args.value('run') };
     args.print(await args.call('reply', params), ({ question }) => `answered ${question.worker}`);

@@ -17,7 +17,13 @@ function renderRun({ run }: { run: Run }): string {
 }
 
 function renderRuns({ runs }: Result<'run_list'>): string {
-  const rows = runs.map((run) => [run.name, run.id, run.mine ? 'you' : ownerOf(run), String(run.active), age(run.createdAt)]);
+  const rows = runs.map((run) => [
+    run.name,
+    run.id,
+    run.mine && !run.joined ? 'you' : `${ownerOf(run)}${run.joined ? ', and you have joined' : ''}`,
+    String(run.active),
+    age(run.createdAt),
+  ]);
   return rows.length > 0 ? lines(...table(['RUN', 'ID', 'COORDINATOR', 'ACTIVE', 'AGE'], rows)) : 'No runs.';
 }
 
@@ -49,6 +55,30 @@ export const runVerbs: Verb[] = [
     async run(args) {
       const params = { run: args.operand(0), force: args.has('force'), pin: args.integer('pin'), transient: true };
       args.print(await args.call('run_takeover', params), renderRun);
+    },
+  },
+  {
+    name: 'run join',
+    summary: 'Act on a run from another pane, beside its coordinator',
+    operands: ['RUN'],
+    options: { pin: { ...PIN, help: 'The ancestor of this command that is to be the operator' } },
+    example: 'saidso run join nightly',
+    async run(args) {
+      const params = { run: args.operand(0), pin: args.integer('pin'), transient: true };
+      args.print(await args.call('run_join', params), (result) => `joined ${renderRun(result)}`);
+    },
+  },
+  {
+    name: 'run leave',
+    summary: 'Leave a run that you have joined',
+    operands: ['[RUN]'],
+    options: { run: { value: 'RUN', help: 'The same as RUN (default: the one that you joined last)' } },
+    example: 'saidso run leave',
+    async run(args) {
+      args.print(
+        await args.call('run_leave', { run: args.operands[0] ?? args.value('run') }),
+        ({ run }) => `left run ${run.name}`,
+      );
     },
   },
   {

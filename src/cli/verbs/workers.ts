@@ -41,6 +41,8 @@ export const workerVerbs: Verb[] = [
       agent: { value: 'AGENT', help: `One of ${AGENTS.join(', ')}, wired to saidso. Words after -- are passed to it` },
       coordinator: { help: "Offer that agent the coordinator's MCP tools too" },
       background: { help: 'A process with a log file, in place of a window' },
+      split: { help: 'A pane beside yours, in place of a window' },
+      'close-on-done': { help: 'Close it 5s after its dispatch is final' },
       cwd: { value: 'DIR', help: 'Its working directory (default: yours)' },
       'tmux-session': { value: 'NAME', help: 'Open the window in this session, created if need be' },
       ...TMUX_SOCKET,
@@ -53,12 +55,17 @@ export const workerVerbs: Verb[] = [
       const agent = args.choice('agent', AGENTS);
       if (!agent && args.command.length === 0) throw args.misuse('start needs --agent AGENT, or a command after --.');
       if (!agent && args.has('coordinator')) throw args.misuse('--coordinator goes with --agent.');
+      const elsewhere = ['background', 'host', 'tmux-session'].find((option) => args.has(option));
+      if (elsewhere && args.has('split'))
+        throw args.misuse(`--split opens beside your own pane, so it cannot go with --${elsewhere}.`);
       const result = await args.call('start', {
         name: args.operand(0),
         command: args.command,
         agent,
         coordinator: args.has('coordinator'),
         background: args.has('background'),
+        split: args.has('split') || undefined,
+        closeOnDone: args.has('close-on-done') || undefined,
         cwd: args.value('cwd'),
         tmuxSession: args.value('tmux-session'),
         tmuxSocket: tmuxSocketOf(args),

@@ -29,11 +29,26 @@ export function ownTaskAdvice({ store }: Context, { caller }: Requester): string
   return caller.worker && store.dispatches.newestOf(caller.worker.id) ? 'For your own task, see: saidso brief' : 'saidso whoami';
 }
 
+function pinFlag({ caller }: Requester): string {
+  return coordinatorPin(caller, { transient: true }) instanceof SaidsoError ? ` --pin ${lastingParent(caller)}` : '';
+}
+
 export function takeoverAdvice(ctx: Context, actor: Requester, run: RunRow, flags = ''): string {
   const { caller } = actor;
   if (nearestWorker(caller) || workersAmong(ctx, caller.chain).length > 0) return ownTaskAdvice(ctx, actor);
-  const needsPin = coordinatorPin(caller, { transient: true }) instanceof SaidsoError;
-  return `saidso run takeover ${run.id}${flags}${needsPin ? ` --pin ${lastingParent(caller)}` : ''}`;
+  return `saidso run takeover ${run.id}${flags}${pinFlag(actor)}`;
+}
+
+/** No worker can become an operator, nor anyone in its pane. Owning some other run does not lift that. */
+export function mayJoin({ store }: Context, { caller }: Requester, run: RunRow): boolean {
+  const marks = caller.chain.map(({ incarnation }) => store.pins.of(incarnation));
+  const isBarred = marks.some(({ worker, intrudes }) => worker !== null || intrudes.some(({ runId }) => runId === run.id));
+  return run.remoteId === null && caller.role !== 'intruder' && !isBarred;
+}
+
+/** Undefined for a caller that cannot join. */
+export function joinCommand(ctx: Context, actor: Requester, run: RunRow): string | undefined {
+  return mayJoin(ctx, actor, run) ? `saidso run join ${run.id}${pinFlag(actor)}` : undefined;
 }
 
 /** The command that would make the caller this worker, where that could work. */

@@ -3,12 +3,13 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { describeCaller, nearestWorker, ownRuns } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
+import type { QuestionRow } from '../../store/questions.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { isOwnerAlive } from '../ledger/views.ts';
-import { commandOn, ownTaskAdvice, runFlag, takeoverAdvice } from './advice.ts';
+import { commandOn, joinCommand, ownTaskAdvice, runFlag, takeoverAdvice } from './advice.ts';
 import { inRun } from './refusals.ts';
 
 const ID_LENGTH = 26;
@@ -31,14 +32,23 @@ export function findRun({ store }: Context, { caller }: Requester, given: string
   return own[0] ?? onlyMatch(matches, 'run', given, 'saidso run list');
 }
 
+function joinAdvice(ctx: Context, actor: Requester, run: RunRow | undefined): string | undefined {
+  const command = run && joinCommand(ctx, actor, run);
+  return command && `To act beside its coordinator: ${command}`;
+}
+
 function withoutRun(ctx: Context, actor: Requester): SaidsoError {
   const ownerless: RunRow[] = [];
-  for (const run of ctx.store.runs.list()) {
+  const runs = ctx.store.runs.list();
+  for (const run of runs) {
     if (ownerless.length < 5 && run.remoteId === null && !isOwnerAlive(ctx, run)) ownerless.push(run);
   }
   const list = ownerless.map(({ id, name }) => `${name} (${id})`).join(', ');
   const [newest] = ownerless;
-  const elsewhere = "Run this in the coordinator's pane, or begin a run with `saidso start`.";
+  const elsewhere =
+    runs.length > 1
+      ? 'Find the run with `saidso run list`, then join it with `saidso run join RUN`.'
+      : (joinAdvice(ctx, actor, runs[0]) ?? "Run this in the coordinator's pane, or begin a run with `saidso start`.");
   return new SaidsoError(
     'consumer_fenced',
     `You coordinate no run. You are ${describeCaller(actor.caller)}.${list && ` Runs with no owner: ${list}.`}`,
@@ -57,7 +67,9 @@ export function requireOwner(ctx: Context, actor: Requester, runId: string): Run
   const error = new SaidsoError(
     'consumer_fenced',
     `Only the coordinator of run ${run.name} (${owner}${isOwned ? '' : ', now gone'}) can do that. You are ${describeCaller(actor.caller)}.`,
-    isOwned ? `Run this in the coordinator's pane.${ifHomeIsGone}` : takeoverAdvice(ctx, actor, run),
+    isOwned
+      ? (joinAdvice(ctx, actor, run) ?? `Run this in the coordinator's pane.${ifHomeIsGone}`)
+      : takeoverAdvice(ctx, actor, run),
   );
   throw inRun(runId, error);
 }
@@ -93,17 +105,39 @@ export function workerIn(ctx: Context, actor: Requester, run: RunRow, name: stri
   return worker;
 }
 
+export function requireOpen(actor: Actor, worker: WorkerRow): WorkerRow {
+  if (worker.closure !== 'closing') return worker;
+  throw new SaidsoError(
+    'conflict',
+    `Worker ${worker.name} is being closed.`,
+    `To wait for that: ${commandOn(actor, 'close', worker)}`,
+  );
+}
+
 export function requirePresent(actor: Actor, worker: WorkerRow): WorkerRow {
-  if (worker.presence === 'present') return worker;
+  if (requireOpen(actor, worker).presence === 'present') return worker;
   const next =
     worker.presence === 'exited'
-      ? `Hand it to a new process: ${commandOn(actor, 'rebind', worker, ' --pid PID')}`
+      ? worker.launched
+        ? `To launch it again: ${commandOn(actor, 'restart', worker)}`
+        : `Hand it to a new process: ${commandOn(actor, 'rebind', worker, ' --pid PID')}`
       : 'Adopt it again.';
   throw new SaidsoError(
     'conflict',
     `Worker ${worker.name} has ${worker.presence === 'exited' ? 'exited' : 'been released'}.`,
     next,
   );
+}
+
+/** Anyone may read a worker of a run that it names, or is in. */
+export function readableWorker(
+  ctx: Context,
+  actor: Requester,
+  { name, run }: { name: string; run?: string | undefined },
+): WorkerRow {
+  const scope = readableRun(ctx, actor, run);
+  if (!scope) throw unknownName(ctx, actor, scope, 'worker', name);
+  return workerIn(ctx, actor, scope, name);
 }
 
 export function requireIdle({ store }: Context, worker: WorkerRow): WorkerRow {
@@ -150,4 +184,25 @@ export function ownedDispatch(
     throw new SaidsoError('not_found', `Dispatch ${dispatch.id} is not in run ${givenRun}.`, 'Leave out --run.');
   }
   return dispatch;
+}
+
+/** By its id, or by the name of a worker that has one open. A name goes before a prefix of an id. */
+export function findQuestion(ctx: Context, actor: Requester, given: string, givenRun: string | undefined): QuestionRow {
+  const { questions, workers, dispatches } = ctx.store;
+  const matches = questions.startingWith(given);
+  const run = readableRun(ctx, actor, givenRun);
+  const worker = run && matches[0]?.id.length !== given.length ? workers.named(given, run.id) : undefined;
+  if (!worker) {
+    if (!run && matches.length === 0 && given.length < ID_LENGTH) throw withoutRun(ctx, actor);
+    const suggestion = run ? didYouMean(given, workers.names(run.id)) : '';
+    return onlyMatch(matches, 'question or worker', given, `${suggestion} \`saidso status\` lists the open ones.`.trimStart());
+  }
+  requireOwner(ctx, actor, worker.runId);
+  const dispatch = dispatches.activeOf(worker.id);
+  const [question, ...others] = dispatch ? questions.at('open', dispatch.id) : [];
+  if (!question)
+    throw new SaidsoError('not_found', `Worker ${given} has no open question.`, `saidso status${runFlag(actor, worker.runId)}`);
+  if (others.length === 0) return question;
+  const message = `Worker ${given} has ${others.length + 1} open questions, so its name does not say which.`;
+  throw new SaidsoError('conflict', message, `To answer the oldest: saidso reply ${question.id} TEXT`);
 }

@@ -1,7 +1,7 @@
 // Who owns a run, and how a caller comes to own one.
 
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { actorOf, type Caller, describeCaller, identify } from '../../rules/caller.ts';
+import { actorOf, type Caller, describeCaller, identify, owns } from '../../rules/caller.ts';
 import { coordinatorPin } from '../../rules/pinning.ts';
 import type { Ancestor } from '../../rules/process.ts';
 import { newId } from '../../store/ids.ts';
@@ -87,7 +87,7 @@ function worksIn({ store }: Context, { caller }: Requester, run: RunRow): boolea
 /** Returns the new owner. */
 function checkTakeover(ctx: Context, actor: Requester, run: RunRow, force: boolean, wish: OwnerWish): Ancestor {
   if (run.remoteId !== null && (!force || ctx.isLinked(run.remoteId))) requireOwner(ctx, actor, run.id);
-  const isOwn = actor.caller.runs.includes(run.id);
+  const isOwn = owns(actor.caller, run.id);
   if (!isOwn && worksIn(ctx, actor, run)) {
     const message = `A run cannot be taken over from one of its workers' panes. You are ${describeCaller(actor.caller)}.`;
     throw new SaidsoError('consumer_fenced', message, 'Run this in another pane.');

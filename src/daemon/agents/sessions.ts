@@ -2,6 +2,7 @@
 
 import { decodeTime } from 'ulid';
 import type { Params } from '../../../protocol/methods.ts';
+import { realPathOf } from '../../home/paths.ts';
 import { type Ancestor, isInteractiveShell, paneRoot } from '../../rules/process.ts';
 import { ownAgent } from '../../rules/speaker.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -32,6 +33,10 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
   if (isAccepted || known?.name !== hook.agent) {
     const [session, verified] = isAccepted ? [shown, true] : [known?.session ?? null, known?.sessionVerified === 1];
     record(ctx, actor, workerId, { type: 'agent_seen', agent: hook.agent, session, verified });
+  }
+  if (isAccepted) {
+    const directory = hook.cwd ?? ctx.processes.kernel.details(agent.pid).cwd;
+    store.agents.set(workerId, { sessionDirectory: realPathOf(directory), transcript: hook.transcript || null });
   }
   store.agents.set(workerId, { pid: agent.pid, incarnation: agent.incarnation });
 }

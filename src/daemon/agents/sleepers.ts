@@ -1,6 +1,6 @@
 /** Agents that wait to be woken. An agent starts a new wait after every turn, and only the newest may wake it. */
 export class Sleepers {
-  /** The last event of each run that its coordinator has been woken for. */
+  /** The last event of each run that each of its readers has been woken for. */
   readonly announced = new Map<string, number>();
   readonly #dismiss = new Map<string, () => void>();
 

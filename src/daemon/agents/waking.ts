@@ -1,6 +1,7 @@
 // Finds what an idle agent should be woken for.
 
 import { plural } from '../../text/quote.ts';
+import { cursorOf } from '../access/operators.ts';
 import type { Context, Requester } from '../context.ts';
 import { homeFlag } from '../dispatches/brief.ts';
 import { giveAnswers, giveBrief, type HookReply, isUnbriefed, openDispatch, withMail } from './news.ts';
@@ -22,13 +23,15 @@ export function newsForWorker(ctx: Context, actor: Requester, workerId: string):
 }
 
 /** Only points to the events: the cursor moves when `wait` has returned them. */
-export function newsForCoordinator(ctx: Context, { caller }: Requester, { announced }: Sleepers): HookReply | undefined {
+export function newsForCoordinator(ctx: Context, actor: Requester, { announced }: Sleepers): HookReply | undefined {
   const { store } = ctx;
+  const { caller } = actor;
   const lines = caller.runs.flatMap((id) => {
-    const { cursor, name } = store.runs.get(id);
+    const [{ name }, cursor] = [store.runs.get(id), cursorOf(ctx, actor, id)];
+    const reader = `${id} ${caller.decidedBy?.incarnation}`;
     const last = store.journal.lastEventSeq(id);
-    if (last <= Math.max(cursor, announced.get(id) ?? 0)) return [];
-    announced.set(id, last);
+    if (last <= Math.max(cursor, announced.get(reader) ?? 0)) return [];
+    announced.set(reader, last);
     const events = store.journal.events(id, cursor, 'short');
     const gist = events.slice(0, 10).map(({ type, worker }) => (worker ? `${type} from ${worker}` : type));
     return `Your saidso run ${name} has ${plural(events.length, 'event')}: ${gist.join(', ')}. Use the wait tool, or: saidso wait --run ${id}${homeFlag(ctx.home)}`;

@@ -1,6 +1,8 @@
 // A dispatch as callers see it: with its task, reports, questions and refusals, whole or cut short.
 
+import { LIMITS } from '../../../protocol/limits.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
+import type { AlarmRow } from '../../store/alarms.ts';
 import type { DispatchRow, ReportRow } from '../../store/dispatches.ts';
 import type { QuestionRow } from '../../store/questions.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
@@ -16,26 +18,31 @@ export interface DispatchRows {
   task: Stored;
   reports: ReportRow[];
   questions: QuestionRow[];
+  escalations: AlarmRow[];
   refusals: RefusalRow[];
 }
 
-export function rowsOf({ store }: Context, id: string): DispatchRows {
+const SHORT_ESCALATIONS = 3;
+
+export function rowsOf({ store }: Context, id: string, form: Form): DispatchRows {
   const { dispatches, questions, refusals } = store;
   return {
     dispatch: dispatches.get(id),
     task: dispatches.task(id),
     reports: dispatches.reports(id),
     questions: questions.of(id),
+    escalations: store.alarms.escalationsOf(id, form === 'short' ? SHORT_ESCALATIONS : LIMITS.listedEscalations),
     refusals: refusals.of(id),
   };
 }
 
-function textsIn({ dispatch, task, reports, questions, refusals }: DispatchRows): (Stored | null)[] {
+function textsIn({ dispatch, task, reports, questions, escalations, refusals }: DispatchRows): (Stored | null)[] {
   return [
     task,
     dispatch.reason,
     ...reports.flatMap(({ summary, files }) => [summary, files]),
     ...questions.flatMap(({ text, options, answer }) => [text, options, answer]),
+    ...escalations.map(({ text }) => text),
     ...refusals.flatMap(({ text, files }) => [text, files]),
   ];
 }
@@ -74,6 +81,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     settledBy: dispatch.settledBy,
     reason: store.texts.read(dispatch.reason, form),
     questions: rows.questions.map((question) => questionView(ctx, question, form)),
+    escalations: rows.escalations.map(({ text, at }) => ({ text: store.texts.read(text, form), at: iso(at) })),
     refusals: rows.refusals.map((refusal) => refusalView(ctx, refusal, form)),
     createdAt: iso(dispatch.createdAt),
     changedAt: iso(dispatch.changedAt),
@@ -82,6 +90,6 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
 }
 
 export function dispatchView(ctx: Context, id: string, wanted: Form = 'whole'): Dispatch {
-  const rows = rowsOf(ctx, id);
+  const rows = rowsOf(ctx, id, wanted);
   return viewOf(ctx, rows, fittingForm([rows], wanted), wanted);
 }

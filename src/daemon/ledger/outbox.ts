@@ -3,7 +3,7 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { DownItem } from '../../../protocol/relay.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
-import type { Actor, Context } from '../context.ts';
+import type { Actor, Context, Signature } from '../context.ts';
 import { publish } from './subscribers.ts';
 
 type Queued = Change | DownItem['change'];
@@ -12,6 +12,11 @@ const ORDERS = new Set<string>(order.options.map(({ shape }) => shape.type.value
 
 /** These can go on without end. All else, reports above all, is bounded by what exists already, and always finds room. */
 const OPEN_ENDED = new Set<Queued['type']>(['place', 'dispatched', 'told', 'asked', 'escalated']);
+
+/** Version 1 of the link protocol has no operators, and a host that met one would take nothing more. */
+function forLink(signature: Signature): Signature {
+  return signature.role === 'operator' ? { ...signature, role: 'coordinator' } : signature;
+}
 
 /** Queues a change for the other end of a link, in the same transaction as the change itself. */
 export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: string, change: Queued): void {
@@ -31,7 +36,8 @@ export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: st
       );
     }
   }
-  remotes.enqueue(remote, { worker, actor: actor.signature, change });
+  const sent = change.type === 'refused' ? { ...change, caller: forLink(change.caller) } : change;
+  remotes.enqueue(remote, { worker, actor: actor.signature && forLink(actor.signature), change: sent });
   publish(ctx, 'queued', remoteId);
 }
 

@@ -16,6 +16,7 @@ export function raiseInRun(ctx: Context, runId: string, type: 'link_down' | 'lin
 
 /** Waits of the former owner end at once. */
 export function handOver(ctx: Context, runId: string, owner: Ancestor, parentWorkerId: string | null): void {
+  ctx.store.operators.remove(owner.incarnation, runId);
   ctx.store.runs.setOwner(runId, {
     owner: owner.incarnation,
     ownerPid: owner.pid,

@@ -27,7 +27,7 @@ export interface StatusScope {
 
 const NO_MEMBERS: Members = { workers: [], dispatches: [], moreFinished: false };
 
-function membersOf(ctx: Context, runId: string | undefined, finishedLimit: number): Members {
+function membersOf(ctx: Context, runId: string | undefined, { finished: finishedLimit, form }: StatusScope): Members {
   const { workers, dispatches } = ctx.store;
   const present = workers.present(runId);
   const finished = dispatches.finished(finishedLimit + 1, runId);
@@ -40,27 +40,28 @@ function membersOf(ctx: Context, runId: string | undefined, finishedLimit: numbe
   if (runId !== undefined) for (const id of workers.latestExited(runId, finishedLimit)) workerIds.add(id);
   return {
     workers: [...workerIds].sort().map((id) => workerView(ctx, workers.get(id))),
-    dispatches: [...new Set(listed.map(({ id }) => id))].sort().map((id) => rowsOf(ctx, id)),
+    dispatches: [...new Set(listed.map(({ id }) => id))].sort().map((id) => rowsOf(ctx, id, form)),
     moreFinished: finished.length > finishedLimit,
   };
 }
 
-function subrunsBelow(ctx: Context, top: Members, seen: Set<string>, finishedLimit: number): (Members & { run: RunRow })[] {
+function subrunsBelow(ctx: Context, top: Members, seen: Set<string>, scope: StatusScope): (Members & { run: RunRow })[] {
   const runs = top.workers.flatMap(({ id }) => ctx.store.runs.coordinatedBy(id));
   return runs.flatMap((run) => {
     // Takeovers can close a circle of runs.
     if (seen.has(run.id)) return [];
     seen.add(run.id);
-    const members = membersOf(ctx, run.id, finishedLimit);
-    return [{ run, ...members }, ...subrunsBelow(ctx, members, seen, finishedLimit)];
+    const members = membersOf(ctx, run.id, scope);
+    return [{ run, ...members }, ...subrunsBelow(ctx, members, seen, scope)];
   });
 }
 
-export function statusView(ctx: Context, { run, all, finished, form: wanted }: StatusScope): Omit<Status, 'revision' | 'yours'> {
+export function statusView(ctx: Context, scope: StatusScope): Omit<Status, 'revision' | 'yours' | 'joins' | 'alarms'> {
+  const { run, all, finished, form: wanted } = scope;
   const { runs, refusals } = ctx.store;
-  const members = run || all ? membersOf(ctx, all ? undefined : run?.id, finished) : NO_MEMBERS;
+  const members = run || all ? membersOf(ctx, all ? undefined : run?.id, scope) : NO_MEMBERS;
   const runIds = new Set([...(run ? [run.id] : []), ...members.workers.map((worker) => worker.run)]);
-  const subruns = all ? [] : subrunsBelow(ctx, members, new Set(runIds), finished);
+  const subruns = all ? [] : subrunsBelow(ctx, members, new Set(runIds), scope);
   const form = fittingForm(
     [members, ...subruns].flatMap(({ dispatches }) => dispatches),
     wanted,

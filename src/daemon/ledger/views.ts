@@ -3,6 +3,7 @@
 import type { Message, Question, Refusal, Report, Run, Worker } from '../../../protocol/objects.ts';
 import type { ReportRow } from '../../store/dispatches.ts';
 import type { MessageRow } from '../../store/messages.ts';
+import type { OperatorRow } from '../../store/operators.ts';
 import type { QuestionRow } from '../../store/questions.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
 import type { RunRow } from '../../store/runs.ts';
@@ -19,11 +20,16 @@ export function isOwnerAlive(ctx: Context, { owner, ownerPid }: RunRow): boolean
   return owner !== null && ownerPid !== null && ctx.processes.isAlive(ownerPid, owner);
 }
 
+export function liveOperators({ store, processes }: Context, runId: string): OperatorRow[] {
+  return store.operators.of(runId).filter(({ pid, incarnation }) => processes.isAlive(pid, incarnation));
+}
+
 export function runView(ctx: Context, run: RunRow): Run {
   return {
     id: run.id,
     name: run.name,
     owner: run.ownerPid === null ? null : { pid: run.ownerPid, program: run.ownerProgram ?? '', alive: isOwnerAlive(ctx, run) },
+    operators: liveOperators(ctx, run.id).map(({ pid, program }) => ({ pid, program })),
     parentWorker: run.parentWorkerId,
     createdAt: iso(run.createdAt),
   };
@@ -54,6 +60,9 @@ export function workerView(ctx: Context, worker: WorkerRow): Worker {
     pid,
     pane,
     liveness,
+    presence: presence === 'exited' && worker.closure === 'closed' ? 'closed' : presence,
+    exit: JSON.parse(worker.exit ?? 'null'),
+    restart: worker.restart === null ? undefined : JSON.parse(worker.restart),
     launched: worker.launched === 1,
     logFile,
     unread: ctx.store.messages.unreadCount(id),

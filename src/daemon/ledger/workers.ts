@@ -1,22 +1,25 @@
+import type { ChangeOf } from '../../../protocol/changes.ts';
 import type { Appliers, Entry } from './entry.ts';
 
-function markExited(entry: Entry, reason: string | null): void {
+const NEW_LIFE = { presence: 'present', exit: null, closure: null, survivors: null } as const;
+
+function markExited(entry: Entry, reason: string | null, { exit = null, tail = '', survivors }: ChangeOf<'exited'>): void {
   const { store, worker } = entry;
   const dispatch = store.dispatches.activeOf(worker.id);
-  store.workers.update(worker.id, { presence: 'exited' });
+  store.workers.update(worker.id, { presence: 'exited', exit: exit && JSON.stringify(exit), survivors: survivors ?? null });
   const wasAskedToStop = dispatch?.state === 'stopping' || dispatch?.state === 'stop_unknown';
   const hasMoved = dispatch && entry.move(dispatch.id, 'exited', wasAskedToStop ? { settledBy: 'coordinator' } : {});
   // A stop in flight is answered by its own reply.
   if (hasMoved && dispatch.state !== 'stopping') {
-    entry.raise('worker_exited', dispatch.id, { state: store.dispatches.get(dispatch.id).state, reason });
-  } else entry.note(hasMoved ? 'stopped' : 'exited', dispatch?.id ?? null);
+    entry.raise('worker_exited', dispatch.id, { state: store.dispatches.get(dispatch.id).state, reason, exit, tail });
+  } else entry.note(hasMoved ? 'stopped' : 'exited', dispatch?.id ?? null, exit ?? {});
 }
 
-export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' | 'released'> = {
-  pinned(entry, { pid, pane, launched, logFile }) {
+export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' | 'released' | 'close_asked' | 'closed'> = {
+  pinned(entry, { pid, pane, launched, logFile, restart }) {
     const { store, worker } = entry;
     const patch = { pid, pane, logFile, launched: Number(launched), placing: 0, placementError: null };
-    store.workers.update(worker.id, { ...patch, presence: 'present' });
+    store.workers.update(worker.id, { ...patch, ...NEW_LIFE, restart: restart ? JSON.stringify(restart) : null });
     if (worker.pid === null) {
       entry.note(launched ? 'started' : 'adopted', null, { pid, pane });
       return;
@@ -29,7 +32,7 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
       entry.assign(dispatch);
       entry.move(dispatch, 'rebound');
     }
-    entry.raise('rebound', dispatch, { pid });
+    entry.raise('rebound', dispatch, { pid, restart });
   },
 
   placement_failed(entry, { error }) {
@@ -38,18 +41,33 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
       entry.note('rebind_failed', null, { code: error.code });
       return;
     }
-    markExited(entry, error.message);
+    markExited(entry, error.message, { type: 'exited' });
     // It never ran, so there is nothing to rebind, and its name is free again.
     const dispatch = entry.store.dispatches.activeOf(entry.worker.id);
     if (dispatch) entry.move(dispatch.id, 'abandoned', { reason: error.message });
   },
 
-  exited(entry) {
-    markExited(entry, null);
+  exited(entry, change) {
+    markExited(entry, null, change);
   },
 
   released(entry) {
     entry.store.workers.unpin(entry.worker.id);
     entry.note('released', null);
+  },
+
+  close_asked(entry) {
+    entry.store.workers.update(entry.worker.id, { closure: 'closing' });
+    entry.note('close_asked', null);
+  },
+
+  closed(entry, { survivors }) {
+    const { store, worker } = entry;
+    // A process that could not be ended is still the worker, and can be closed again.
+    const hasSurvived = worker.launched === 1 && worker.presence === 'present';
+    store.workers.update(worker.id, { closure: hasSurvived ? null : 'closed', survivors: survivors ?? null });
+    if (!worker.launched) store.workers.unpin(worker.id);
+    else if (!hasSurvived) store.workers.leavePane(worker.id);
+    entry.note(hasSurvived ? 'close_failed' : worker.launched ? 'closed' : 'released', null, { survivors });
   },
 };

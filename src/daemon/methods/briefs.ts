@@ -1,7 +1,7 @@
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import type { briefMethods } from '../../../protocol/methods/briefs.ts';
 import type { Result } from '../../../protocol/methods.ts';
-import { describeCaller, nearestWorker } from '../../rules/caller.ts';
+import { describeCaller, nearestWorker, owns } from '../../rules/caller.ts';
 import { programName } from '../../rules/process.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import { asWorker } from '../access/admission.ts';
@@ -35,7 +35,8 @@ export const briefHandlers: Handlers<keyof typeof briefMethods> = {
         role: caller.role,
         worker: worker?.name ?? null,
         run: runId === undefined ? null : runs.get(runId).name,
-        coordinates: caller.runs.map((id) => runs.get(id).name),
+        coordinates: caller.runs.filter((id) => owns(caller, id)).map((id) => runs.get(id).name),
+        operates: caller.operates.map((id) => runs.get(id).name),
         reason: `You are ${describeCaller(caller)}.`,
         chain: caller.chain.map((process) => ({
           pid: process.pid,

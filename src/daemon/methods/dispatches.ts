@@ -87,8 +87,10 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
         return { id: dispatch.id, workerId: dispatch.workerId };
       })
       .catch((error) => stopDespite(call, error, params, graceMs));
-    const look = (): Result<'stop'> | undefined =>
-      ctx.store.dispatches.get(id).state === 'stopping' ? undefined : { dispatch: dispatchView(ctx, id, call.form) };
+    const look = (): Result<'stop'> | undefined => {
+      if (ctx.store.dispatches.get(id).state === 'stopping') return undefined;
+      return { dispatch: dispatchView(ctx, id, call.form), warning: ctx.store.workers.get(workerId).survivors ?? undefined };
+    };
     return delivered(call, await call.until([workerId], undefined, look));
   },
 

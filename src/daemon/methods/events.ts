@@ -3,6 +3,7 @@ import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { eventMethods } from '../../../protocol/methods/events.ts';
 import { formThatFits } from '../../store/texts.ts';
 import { ownedRun, readableRun, requireOwner } from '../access/lookup.ts';
+import { advanceCursor, cursorOf } from '../access/operators.ts';
 import { questionView } from '../ledger/views.ts';
 import type { Handlers } from '../rpc/call.ts';
 
@@ -15,8 +16,8 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
     const runId = await call.step((actor) => ownedRun(ctx, actor, params.run).id);
     return call.until([runId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (actor, isLast) => {
       // Checked at every look: a takeover ends the former owner's wait, and an orphan hears nothing.
-      const { cursor } = requireOwner(ctx, actor, runId);
-      const after = params.after ?? cursor;
+      requireOwner(ctx, actor, runId);
+      const after = params.after ?? cursorOf(ctx, actor, runId);
       const events = journal.events(runId, after);
       if (events.length === 0 && !isLast) return undefined;
       const open = questions.openIn(runId, REMINDERS);
@@ -29,6 +30,7 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
         events,
         cursor: events.at(-1)?.seq ?? after,
         openQuestions: open.map((question) => questionView(ctx, question, form)),
+        remaining: dispatches.countAtWork(runId),
         dispatches: [...new Set(events.flatMap(({ dispatch }) => dispatch ?? []))].map((id) => ({
           id,
           state: dispatches.get(id).state,
@@ -38,7 +40,7 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
   },
 
   wait_ack(call, { run, cursor }) {
-    const { runs, journal } = call.ctx.store;
+    const { journal } = call.ctx.store;
     return call.step((actor) => {
       const { id } = ownedRun(call.ctx, actor, run);
       if (cursor > journal.lastEventSeq(id)) {
@@ -48,8 +50,8 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
           'Pass the cursor that wait returned.',
         );
       }
-      runs.advanceCursor(id, cursor);
-      return { cursor: runs.get(id).cursor };
+      advanceCursor(call.ctx, actor, id, cursor);
+      return { cursor: cursorOf(call.ctx, actor, id) };
     });
   },
 

@@ -2,14 +2,17 @@ import type { Method } from '../../../protocol/methods.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { agentHandlers } from './agents.ts';
 import { briefHandlers } from './briefs.ts';
+import { closeHandlers } from './close.ts';
 import { daemonHandlers } from './daemon.ts';
 import { dispatchHandlers } from './dispatches.ts';
 import { eventHandlers } from './events.ts';
 import { linkHandlers } from './links.ts';
 import { mailHandlers } from './mail.ts';
+import { outputHandlers } from './output.ts';
 import { questionHandlers } from './questions.ts';
 import { relayHandlers } from './relay.ts';
 import { reportHandlers } from './reports.ts';
+import { restartHandlers } from './restart.ts';
 import { runHandlers } from './runs.ts';
 import { statusHandlers } from './status.ts';
 import { workerHandlers } from './workers.ts';
@@ -17,14 +20,17 @@ import { workerHandlers } from './workers.ts';
 export const HANDLERS: Handlers<Method> = {
   ...agentHandlers,
   ...briefHandlers,
+  ...closeHandlers,
   ...daemonHandlers,
   ...dispatchHandlers,
   ...eventHandlers,
   ...linkHandlers,
   ...mailHandlers,
+  ...outputHandlers,
   ...questionHandlers,
   ...relayHandlers,
   ...reportHandlers,
+  ...restartHandlers,
   ...runHandlers,
   ...statusHandlers,
   ...workerHandlers,

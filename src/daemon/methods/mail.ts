@@ -22,6 +22,8 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
       const readers = name === undefined ? workers.present(run.id) : [requirePresent(actor, workerIn(ctx, actor, run, name))];
       const sent = readers.map(({ id }) => messageView(ctx, sendMail(ctx, actor, id, text), shown));
       const [message] = sent;
+      // That deals with its escalations so far.
+      if (!all) for (const { id } of readers) workers.update(id, { toldAtSeq: ctx.store.journal.lastEventSeq(run.id) });
       if (!message)
         throw new SaidsoError('not_found', `Run ${run.name} has no live worker.`, `saidso status${runFlag(actor, run.id)}`);
       return withWarning(

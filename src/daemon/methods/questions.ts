@@ -4,7 +4,7 @@ import type { questionMethods } from '../../../protocol/methods/questions.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { admitted, requireStillAdmitted } from '../access/admission.ts';
 import { commandOn } from '../access/advice.ts';
-import { onlyMatch, requireOwner } from '../access/lookup.ts';
+import { findQuestion, onlyMatch, requireOwner } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import { noteSignOfLife } from '../dispatches/calls.ts';
 import { answerQuestion, markHeard, openQuestion } from '../dispatches/questions.ts';
@@ -61,12 +61,7 @@ export const questionHandlers: Handlers<keyof typeof questionMethods> = {
     const { ctx, services } = call;
     const { questions, dispatches, workers } = ctx.store;
     const result = await call.change((actor) => {
-      const question = onlyMatch(
-        questions.startingWith(params.question),
-        'question',
-        params.question,
-        '`saidso status` lists the open ones.',
-      );
+      const question = findQuestion(ctx, actor, params.question, params.run);
       const { id, runId, workerId } = dispatches.get(question.dispatchId);
       requireOwner(ctx, actor, runId);
       if (answerQuestion(ctx, actor, question, params.answer)) return { question: questionView(ctx, questions.get(question.id)) };

@@ -1,14 +1,14 @@
 // What a far host does for the homes that link to it.
 
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { relayMethods } from '../../../protocol/methods/relay.ts';
 import { FEATURES } from '../../../protocol/traits.ts';
 import { refuseWorkers } from '../access/ownership.ts';
 import { acknowledgePull, pull, welcomeHome } from '../links/far/history.ts';
-import { checkPlacement, type Relay, takeOrders } from '../links/far/orders.ts';
+import { checkPlacement, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
 import { askerFor } from '../rpc/asker.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { inject } from '../workers/injecting.ts';
+import { focusPane, readOutput } from '../workers/output.ts';
 
 function relayOf(call: Call): Relay {
   const { ctx, actor, connection } = call;
@@ -62,12 +62,16 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
     return {};
   },
 
-  async relay_inject(call, { worker: id, dispatch }) {
-    const { homeId } = relayOf(call);
-    const worker = call.ctx.store.workers.find(id);
-    if (worker?.remoteId !== homeId)
-      throw new SaidsoError('not_found', 'That worker has not been placed on this host.', 'saidso status');
-    await inject(call.ctx, worker, dispatch);
+  relay_output(call, { worker, ...range }) {
+    return readOutput(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), range);
+  },
+
+  relay_focus(call, { worker }) {
+    return focusPane(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), []);
+  },
+
+  async relay_inject(call, { worker, dispatch }) {
+    await inject(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), dispatch);
     return {};
   },
 };

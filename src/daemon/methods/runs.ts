@@ -1,5 +1,6 @@
 import type { runMethods } from '../../../protocol/methods/runs.ts';
 import { findRun } from '../access/lookup.ts';
+import { joinRun, leaveRun } from '../access/operators.ts';
 import { createRun, refuseWorkers, takeOver } from '../access/ownership.ts';
 import { runView } from '../ledger/views.ts';
 import type { Handlers } from '../rpc/call.ts';
@@ -16,6 +17,7 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
       runs: runs.list().map((run) => ({
         ...runView(call.ctx, run),
         mine: caller.runs.includes(run.id),
+        joined: caller.operates.includes(run.id),
         active: dispatches.active(run.id).length,
       })),
     }));
@@ -24,6 +26,23 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
   run_takeover(call, params) {
     const { ctx } = call;
     return call.change((actor) => ({ run: runView(ctx, takeOver(ctx, actor, findRun(ctx, actor, params.run), params)) }));
+  },
+
+  run_join(call, params) {
+    const { ctx } = call;
+    return call.change((actor) => {
+      const run = findRun(ctx, actor, params.run);
+      joinRun(ctx, actor, run, params);
+      return { run: runView(ctx, run) };
+    });
+  },
+
+  run_leave(call, { run: given }) {
+    const { ctx } = call;
+    return call.change((actor) => {
+      const run = given === undefined ? ctx.store.runs.find(actor.caller.operates[0] ?? '') : findRun(ctx, actor, given);
+      return { run: runView(ctx, leaveRun(ctx, actor, run)) };
+    });
   },
 
   async prune(call, { olderThanMs }) {

@@ -1,20 +1,45 @@
 import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import { DEFAULTS, LIMITS } from '../../../protocol/limits.ts';
 import type { statusMethods } from '../../../protocol/methods/status.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import type { Run } from '../../../protocol/objects.ts';
+import type { RunRow } from '../../store/runs.ts';
+import { joinCommand } from '../access/advice.ts';
 import { findDispatch, readableRun } from '../access/lookup.ts';
+import { cursorOf } from '../access/operators.ts';
+import type { Context, Requester } from '../context.ts';
+import { alarmsOf } from '../ledger/alarm-views.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 import { statusView } from '../ledger/status-views.ts';
+import { isOwnerAlive } from '../ledger/views.ts';
 import { type Handlers, withWarning } from '../rpc/call.ts';
+
+function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'status'>, 'yours' | 'joins' | 'alarms'> {
+  const { runs: yours } = actor.caller;
+  const rows = runs.map(({ id }) => ctx.store.runs.get(id));
+  // What an operator has read counts only where no coordinator is left to read it.
+  const readUpTo = (run: RunRow): number => Math.max(run.cursor, isOwnerAlive(ctx, run) ? 0 : cursorOf(ctx, actor, run.id));
+  return {
+    yours,
+    joins: rows.flatMap((run) => {
+      const command = !yours.includes(run.id) && joinCommand(ctx, actor, run);
+      return command ? { run: run.id, command } : [];
+    }),
+    alarms: rows.flatMap((run) => (run.remoteId === null ? alarmsOf(ctx, run.id, readUpTo(run)) : [])),
+  };
+}
 
 export const statusHandlers: Handlers<keyof typeof statusMethods> = {
   status(call, { run, all = false, finished = LIMITS.finishedInStatus, changedSince, timeoutMs = DEFAULTS.waitTimeoutMs }) {
     const { ctx, services, form } = call;
     return call.until(['any'], timeoutMs, (actor, isLast) => {
-      const revision = `${process.pid}.${ctx.store.db.commits}`;
+      const revision = `${process.pid}.${ctx.store.db.commits}.${services.owners.deaths}`;
       if (revision === changedSince && !isLast) return undefined;
       const flaws = describeFlaws(services.fitness.flawsFor(actor.pid));
       const status = statusView(ctx, { run: readableRun(ctx, actor, run), all, finished, form });
-      return withWarning({ ...status, yours: actor.caller.runs, revision }, flaws && `${flaws} ${RESTART_ADVICE}`);
+      const shown = [...status.runs, ...status.subruns.map((subrun) => subrun.run)];
+      services.owners.follow(shown);
+      return withWarning({ ...status, ...asSeenBy(ctx, actor, shown), revision }, flaws && `${flaws} ${RESTART_ADVICE}`);
     });
   },
 

@@ -10,20 +10,12 @@ import type { Actor, Requester } from '../context.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 import { workerView } from '../ledger/views.ts';
 import { awaitOrders } from '../links/home/orders.ts';
-import { afterPlacement, type FarPlacement, farPlacer } from '../links/home/placing.ts';
-import { askerFor } from '../rpc/asker.ts';
+import { afterPlacement } from '../links/home/placing.ts';
 import { type Call, type Handlers, withWarning } from '../rpc/call.ts';
+import type { Wanted } from '../rpc/placer.ts';
+import { linkOf, placerFor } from '../rpc/placer.ts';
 import { giveTask, taskOrder } from '../workers/assigning.ts';
-import { hire, localPlacer, type Placer, releaseWorker, requireFreeName, requireRebindable } from '../workers/hiring.ts';
-
-type Wanted = Omit<FarPlacement, 'needs'>;
-
-function placerFor(call: Call, link: Placer['link'], wanted: Wanted): Placer {
-  const { ctx, services, needs } = call;
-  const { placement } = wanted;
-  if (link) return farPlacer(ctx, services.links, link, { ...wanted, needs });
-  return localPlacer(ctx, askerFor(call, placement, 'launch' in placement ? placement.launch : {}), placement);
-}
+import { hire, releaseWorker, requireFreeName, requireRebindable } from '../workers/hiring.ts';
 
 /** A caller that has no run yet gets one with its first worker. */
 async function hireFor<T extends { worker: Worker }>(
@@ -72,8 +64,7 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
     const find = (actor: Requester): WorkerRow => requireRebindable(ctx, actor, ownedWorker(ctx, actor, params));
     const rebound = await call.preparedChange(find, async () => {
       const expected = await call.step(find);
-      const link = expected.remoteId === null ? null : { id: expected.remoteId, name: expected.host };
-      const place = await placerFor(call, link, { placement: { existing: existingIn(params) } }).prepare(expected);
+      const place = await placerFor(call, linkOf(expected), { placement: { existing: existingIn(params) } }).prepare(expected);
       return call.change((actor) => {
         const worker = find(actor);
         if (worker.id !== expected.id)

@@ -24,6 +24,6 @@ export function askerOf({ ctx, actor: { pid, caller } }: Call, given: Given = {}
 
 /** For a launch, the daemon must also be fit to give that caller's worker what the caller has. */
 export function askerFor(call: Call, placement: Placement, given?: Given): Asker {
-  if ('launch' in placement) call.services.fitness.requireFitToLaunch(call.actor.pid);
+  if (!('existing' in placement)) call.services.fitness.requireFitToLaunch(call.actor.pid);
   return askerOf(call, given);
 }

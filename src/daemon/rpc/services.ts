@@ -3,6 +3,7 @@ import type { Sleepers } from '../agents/sleepers.ts';
 import type { InboundLinks } from '../links/far/inbound.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import type { Fitness } from '../workers/fitness.ts';
+import type { Owners } from '../workers/owners.ts';
 import type { Stops } from '../workers/stopping.ts';
 
 /** The parts that only handlers reach, and hand to an operation that needs one. */
@@ -11,6 +12,7 @@ export interface Services {
   readonly inbound: InboundLinks;
   readonly sleepers: Sleepers;
   readonly stops: Stops;
+  readonly owners: Owners;
   readonly fitness: Fitness;
   readonly undelivered: Undelivered;
   readonly server: { connections: number; parked(): number; stop(): void };

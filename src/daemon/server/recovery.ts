@@ -2,24 +2,35 @@ import { Tickets } from '../../panes/tickets.ts';
 import type { Context } from '../context.ts';
 import type { Deadlines } from '../dispatches/deadlines.ts';
 import type { Services } from '../rpc/services.ts';
+import type { Closer } from '../workers/closing.ts';
 import type { Exits } from '../workers/exits.ts';
+import { awaitExitRecord } from '../workers/exits.ts';
 import { settleTicket } from '../workers/launching.ts';
-import { purge } from '../workers/pruning.ts';
+import { purgeAlone } from '../workers/pruning.ts';
 
 /** The parts that follow the ledger by themselves, and must catch up with it at a start. */
 interface Followers {
   exits: Exits;
   deadlines: Deadlines;
+  closer: Closer;
 }
 
 /** Checks all that was stored against the world as it is now, and finishes what the last daemon left half done. */
-export function recover(ctx: Context, { undelivered, stops, links }: Services, { exits, deadlines }: Followers): void {
-  const { workers, dispatches, remotes, pruning } = ctx.store;
+export async function recover(
+  ctx: Context,
+  { undelivered, stops, links }: Services,
+  { exits, deadlines, closer }: Followers,
+): Promise<void> {
+  const { workers, dispatches, remotes } = ctx.store;
   undelivered.collectNotes();
-  for (const worker of workers.present()) exits.follow(worker);
+  const present = workers.present();
+  for (const worker of present) exits.follow(worker);
+  // Before anybody is served, so that no dead worker is shown as alive. On a full disk they are recorded later.
+  await Promise.allSettled(present.map((worker) => awaitExitRecord(ctx, worker)));
   for (const { id } of dispatches.active()) stops.giveUp(id);
+  closer.resume();
   for (const workerId of new Tickets(ctx.home.tickets).outstanding()) settleTicket(ctx, workerId);
   deadlines.arm(Date.now());
   for (const link of remotes.links()) links.open(link);
-  if (pruning.marked().length > 0) purge(ctx).catch((err) => ctx.log.error({ err }, 'pruned runs could not be deleted'));
+  purgeAlone(ctx);
 }

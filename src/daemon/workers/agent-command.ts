@@ -33,7 +33,10 @@ function promptFor(home: Home, agent: AgentName, { dispatch, background }: Launc
   return `You are a saidso worker with no task yet. Until you have one, ${read('--wait', 'wait true')}`;
 }
 
-export async function commandOf(home: Home, launch: Launch, cwd: string, env: Record<string, string>): Promise<Command> {
+/** `resume` is the id of an agent's earlier session. */
+export type LaunchOrder = Launch & { resume?: string | undefined };
+
+export async function commandOf(home: Home, launch: LaunchOrder, cwd: string, env: Record<string, string>): Promise<Command> {
   const { agent: name, command = [], coordinator = false, background = false } = launch;
   if (name === undefined) {
     if (command.length > 0) return { command, env };
@@ -54,6 +57,7 @@ export async function commandOf(home: Home, launch: Launch, cwd: string, env: Re
     headless: background,
     args: command,
     session: randomUUID(),
+    resume: launch.resume,
   });
   const variables = Object.entries({ ...env, ...plan.env }).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return { command: [name, ...plan.args], env: Object.fromEntries(variables), agent: { name, session: plan.session ?? null } };

@@ -22,7 +22,7 @@ export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, gra
   if (!admitsCalls(state)) {
     const worker = ctx.store.workers.get(workerId);
     const isIdle = worker.presence === 'present' && !ctx.store.dispatches.activeOf(workerId);
-    throw inactive(dispatch, isIdle ? `To let its worker go: ${commandOn(actor, 'release', worker)}` : undefined);
+    throw inactive(dispatch, isIdle ? `To let its worker go: ${commandOn(actor, 'close', worker)}` : undefined);
   }
   if (state !== 'stop_unknown') sendMail(ctx, actor, workerId, `The coordinator asks you to stop work on dispatch ${id}.`);
   record(ctx, actor, workerId, { type: 'stop_asked', dispatch: id, graceMs });

@@ -1,31 +1,66 @@
+import pLimit from 'p-limit';
+import type { ChangeOf } from '../../../protocol/changes.ts';
+import type { Exit } from '../../../protocol/objects.ts';
 import { ExitWatcher } from '../../identity/exits.ts';
+import { lastLines } from '../../panes/plain-text.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Undelivered } from '../access/undelivered.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
+import { waitUntil } from '../ledger/waiters.ts';
 import { settleTicket } from './launching.ts';
+import { paneOf, saveScreen } from './output.ts';
 import type { Stops } from './stopping.ts';
+import type { Trees } from './trees.ts';
 
-/** Watches the pinned process of each worker on this host, and records its exit. */
+type Evidence = Omit<ChangeOf<'exited'>, 'type'>;
+
+const TAIL_LINES = 20;
+const TAIL_BYTES = 4000;
+/** A terminal that does not answer holds up the news of an exit no longer than this. */
+const EVIDENCE_MS = 1500;
+const RECORDING_MS = 3000;
+const PANES_AT_ONCE = 4;
+
+/** Resolves once the exit of a process that has gone is on the record, so that what is decided next goes by it. */
+export async function awaitExitRecord(ctx: Context, { id, pid, incarnation, presence }: WorkerRow): Promise<void> {
+  if (presence !== 'present' || pid === null || incarnation === null || ctx.processes.isAlive(pid, incarnation)) return;
+  await waitUntil(ctx, { topics: [id], timeoutMs: RECORDING_MS }, (isLast) => {
+    const now = ctx.store.workers.find(id);
+    return now?.presence !== 'present' || now.incarnation !== incarnation || isLast || undefined;
+  });
+}
+
+/** Watches the pinned process of each worker on this host, and records its exit with how it ended and its last words. */
 export class Exits {
+  readonly #ctx: Context;
+  readonly #trees: Trees;
   readonly #watcher: ExitWatcher;
   /** The incarnation that is watched, by worker. */
   readonly #watched = new Map<string, string>();
+  readonly #inTurn = pLimit(PANES_AT_ONCE);
 
-  constructor(ctx: Context, stops: Stops, undelivered: Undelivered) {
+  constructor(ctx: Context, trees: Trees, stops: Stops, undelivered: Undelivered) {
     const { store, notices } = ctx;
-    this.#watcher = new ExitWatcher(ctx.processes, (incarnation) => {
+    this.#ctx = ctx;
+    this.#trees = trees;
+    const write = (incarnation: string, evidence: Evidence): void => {
       commitWithRetry(ctx, () => {
         const worker = store.workers.pinnedTo(incarnation);
         if (worker?.presence !== 'present') return;
         stops.recordOverdue(worker.id);
-        record(ctx, DAEMON, worker.id, { type: 'exited' });
+        record(ctx, DAEMON, worker.id, { type: 'exited', ...evidence });
       });
       // A report that the worker could not deliver is shown beside its exit.
       undelivered.collectNotes();
+    };
+    this.#watcher = new ExitWatcher(ctx.processes, (incarnation, exit) => {
+      const worker = store.workers.pinnedTo(incarnation);
+      if (!worker || !(worker.launched || worker.paneServer)) write(incarnation, {});
+      else this.#gather(worker, exit).then((evidence) => write(incarnation, evidence));
     });
-    for (const change of ['pinned', 'released', 'exited'] as const)
+    for (const change of ['pinned', 'released', 'exited', 'closed'] as const)
       notices.on(change, ({ id }: WorkerRow) => this.follow(store.workers.get(id)));
     notices.on('exited', ({ id }) => settleTicket(ctx, id));
   }
@@ -40,5 +75,35 @@ export class Exits {
       this.#watched.set(id, now);
       this.#watcher.watch(pid, now);
     }
+  }
+
+  /** It never fails: the exit is proven, whatever else can be learnt. */
+  async #gather(worker: WorkerRow, seen: Exit | null): Promise<Evidence> {
+    const state = this.#ctx.store.dispatches.activeOf(worker.id)?.state;
+    const isStopped = worker.launched === 1 && (state === 'stopping' || state === 'stop_unknown');
+    // `stopped` is said of the whole tree. If a restart of the daemon cut its ending short, that is finished now.
+    const survivors = await (this.#trees.inProgress(worker) ?? (isStopped ? this.#trees.end(worker, 0) : undefined));
+    const evidence: Evidence = { exit: worker.launched ? seen : null, survivors };
+    const read = (): Promise<void> =>
+      new Promise((resolve) => {
+        const timer = setTimeout(resolve, EVIDENCE_MS);
+        this.#readLastWords(worker, evidence)
+          .catch((err) => this.#ctx.log.warn({ err }, "a worker's last words could not be read"))
+          .finally(() => {
+            clearTimeout(timer);
+            resolve();
+          });
+      });
+    await (worker.paneServer ? this.#inTurn(read) : read());
+    return { ...evidence };
+  }
+
+  async #readLastWords(worker: WorkerRow, evidence: Evidence): Promise<void> {
+    const { terminal, pane } = paneOf(this.#ctx, worker) ?? {};
+    if (!terminal || !pane) return;
+    const told = worker.launched ? await terminal.exitOf(pane) : null;
+    evidence.exit ??= told;
+    const text = pane.id ? await saveScreen(this.#ctx, worker) : await terminal.read(pane, TAIL_LINES);
+    evidence.tail = lastLines(text?.split('\n') ?? [], TAIL_LINES, TAIL_BYTES);
   }
 }

@@ -6,13 +6,15 @@ import { newId } from '../../store/ids.ts';
 import type { RemoteRow } from '../../store/remotes.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { commandOn } from '../access/advice.ts';
-import { requireIdle, requirePresent } from '../access/lookup.ts';
+import { requireIdle, requireOpen, requirePresent } from '../access/lookup.ts';
 import type { Actor, Context } from '../context.ts';
 import { enqueue } from '../ledger/outbox.ts';
 import { record } from '../ledger/record.ts';
 import { findProcess } from './finding.ts';
 import { type Asker, launchProcess, settleTicket } from './launching.ts';
+import type { Candidate } from './pinning.ts';
 import { pinWorker } from './pinning.ts';
+import { planRelaunch } from './relaunching.ts';
 
 /** How a worker gets its process: on this host, or on one behind a link. */
 export interface Placer {
@@ -21,13 +23,25 @@ export interface Placer {
   prepare(worker: Pick<WorkerRow, 'id' | 'name'>): Promise<(actor: Actor, worker: WorkerRow) => void>;
 }
 
+async function candidateFor(
+  ctx: Context,
+  asker: Asker,
+  placement: Placement,
+  worker: Pick<WorkerRow, 'id' | 'name'>,
+): Promise<Candidate> {
+  if ('existing' in placement) return findProcess(ctx, asker, placement.existing, worker.id);
+  if ('launch' in placement) return launchProcess(ctx, asker, placement.launch, worker);
+  const plan = planRelaunch(ctx, asker, worker.id, placement.relaunch);
+  const candidate = await launchProcess(ctx, plan.asker, plan.launch, worker);
+  // The first launch stays the stored one, so that a detour to another session does not become the rule.
+  return { ...candidate, launch: undefined, restart: plan.restart };
+}
+
 export function localPlacer(ctx: Context, asker: Asker, placement: Placement): Placer {
   return {
     link: null,
     async prepare(worker) {
-      const candidate = await ('launch' in placement
-        ? launchProcess(ctx, asker, placement.launch, worker)
-        : findProcess(ctx, asker, placement.existing, worker.id));
+      const candidate = await candidateFor(ctx, asker, placement, worker);
       return (actor, row) => pinWorker(ctx, actor, row, candidate);
     },
   };
@@ -46,7 +60,7 @@ export function requireFreeName({ store }: Context, actor: Actor, runId: string,
     throw new SaidsoError(
       'conflict',
       `Worker ${name} has exited, and its dispatch is still active.`,
-      `saidso abandon ${active.id}`,
+      holder?.launched ? `To launch it again: ${commandOn(actor, 'restart', holder)}` : `saidso abandon ${active.id}`,
     );
 }
 
@@ -87,12 +101,12 @@ export async function hire<T>(ctx: Context, name: string, placer: Placer, finish
 }
 
 export function requireRebindable({ store }: Context, actor: Actor, worker: WorkerRow): WorkerRow {
-  if (worker.presence === 'released') requirePresent(actor, worker);
+  if (requireOpen(actor, worker).presence === 'released') requirePresent(actor, worker);
   if (store.dispatches.activeOf(worker.id)?.state !== 'stopping') return worker;
   const next = 'Wait for the stop to end, then retry its dispatch on another worker.';
   throw new SaidsoError('conflict', `Worker ${worker.name} is being stopped.`, next);
 }
 
 export function releaseWorker(ctx: Context, actor: Actor, worker: WorkerRow): void {
-  record(ctx, actor, requireIdle(ctx, worker).id, { type: 'released' });
+  record(ctx, actor, requireIdle(ctx, requireOpen(actor, worker)).id, { type: 'released' });
 }

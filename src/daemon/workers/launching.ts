@@ -1,9 +1,8 @@
 // Starts the process of a worker on this host. It waits at a gate until it has been pinned.
 
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { type Launch, placeOf } from '../../../protocol/placement.ts';
+import { placeOf } from '../../../protocol/placement.ts';
 import { writeLauncher } from '../../home/launcher.ts';
 import { ownProgram } from '../../home/programs.ts';
 import type { Destination, Terminal } from '../../panes/terminal.ts';
@@ -15,7 +14,9 @@ import type { Settings } from '../../rules/surroundings.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
+import type { LaunchOrder } from './agent-command.ts';
 import { commandOf, type LaunchedAgent } from './agent-command.ts';
+import { logPath } from './output.ts';
 import type { Candidate } from './pinning.ts';
 
 /** Whoever asked for a process, as plain data. What the process gets comes from here, and never from the daemon. */
@@ -34,7 +35,7 @@ interface Plan {
   agent: LaunchedAgent | undefined;
 }
 
-async function planLaunch(ctx: Context, asker: Asker, launch: Launch, workerId: string): Promise<Plan> {
+async function planLaunch(ctx: Context, asker: Asker, launch: LaunchOrder, workerId: string): Promise<Plan> {
   const { home, terminals } = ctx;
   if (!existsSync(home.launcher)) writeLauncher(home, asker.env);
   const { command, env, agent } = await commandOf(home, launch, asker.cwd, asker.env);
@@ -47,14 +48,14 @@ async function planLaunch(ctx: Context, asker: Asker, launch: Launch, workerId: 
     );
   return {
     terminal: launch.background ? terminals.background : terminals.windows,
-    destination: { ...asker, ...placeOf(launch), logFile: join(home.workerLogs, `${workerId}.log`) },
+    destination: { ...asker, ...placeOf(launch), split: launch.split, logFile: logPath(home, workerId) },
     ticket: ticketFor(home, workerId, { ...asker, command, env }),
     agent,
   };
 }
 
 /** Refuses a launch that cannot work, and creates nothing. */
-export async function checkLaunch(ctx: Context, asker: Asker, launch: Launch, workerId: string): Promise<void> {
+export async function checkLaunch(ctx: Context, asker: Asker, launch: LaunchOrder, workerId: string): Promise<void> {
   const { terminal, destination } = await planLaunch(ctx, asker, launch, workerId);
   await terminal.check(destination);
 }
@@ -63,7 +64,7 @@ export async function checkLaunch(ctx: Context, asker: Asker, launch: Launch, wo
 export async function launchProcess(
   ctx: Context,
   asker: Asker,
-  launch: Launch,
+  launch: LaunchOrder,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
 ): Promise<Candidate> {
   const { terminal, destination, ticket, agent } = await planLaunch(ctx, asker, launch, id);
@@ -79,7 +80,9 @@ export async function launchProcess(
     throw new SaidsoError('conflict', message, 'Name another server, or use --background.');
   }
   const marks = { paneRoot: pane.id && root.incarnation, paneServer: pane.id && server.incarnation };
-  return { chain, pane: pane.id, ...marks, launched: true, logFile: pane.logFile, agent };
+  const { env: _env, dispatch: _dispatch, resume: _resume, ...kept } = launch;
+  const stored = { ...kept, cwd: ticket.cwd, place: pane.place };
+  return { chain, pane: pane.id, ...marks, launched: true, logFile: pane.logFile, agent, launch: stored };
 }
 
 /** Lets a launched process run if it was pinned, and makes it exit if not. */

@@ -1,12 +1,15 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { type Caller, identify } from '../../rules/caller.ts';
+import type { Restart } from '../../../protocol/objects.ts';
+import { type Caller, identify, UNPINNED } from '../../rules/caller.ts';
 import { refuseWorkerPin } from '../../rules/pinning.ts';
 import type { Ancestor, Chain } from '../../rules/process.ts';
+import type { StoredLaunch } from '../../store/launches.ts';
 import type { WorkerPin, WorkerRow } from '../../store/workers.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import { type Actor, type Context, isRequester } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { handOver } from '../ledger/runs.ts';
+import { publish } from '../ledger/subscribers.ts';
 import type { LaunchedAgent } from './agent-command.ts';
 
 /** A process that is ready to be pinned. */
@@ -16,9 +19,11 @@ export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
   launched: boolean;
   logFile: string | null;
   agent?: LaunchedAgent | undefined;
+  launch?: StoredLaunch | undefined;
+  restart?: Restart;
 }
 
-const NOBODY = identify([], () => ({ worker: null, runs: [], intrudes: [] }));
+const NOBODY = identify([], () => UNPINNED);
 
 /** A subreaper inherits orphans from its whole tree, past any shared host. So one worker may be in another's only as its own helper. */
 function checkApart(ctx: Context, caller: Caller, { pid, incarnation }: Ancestor): void {
@@ -64,12 +69,14 @@ export function pinWorker(ctx: Context, actor: Actor, worker: WorkerRow, candida
 
 /** For a process that is known to be fit. */
 export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidate: Candidate): void {
-  const { chain, pane, paneRoot, paneServer, launched, logFile, agent } = candidate;
+  const { chain, pane, paneRoot, paneServer, launched, logFile, agent, launch, restart } = candidate;
   const { workers, runs } = ctx.store;
   const pinned = chain[0] as Ancestor;
   const paneServerPid = chain.find(({ incarnation }) => incarnation === paneServer)?.pid ?? null;
+  if (worker.pid !== null) publish(ctx, 'repinned', worker, restart !== undefined);
   workers.pin(worker, { incarnation: pinned.incarnation, paneRoot, paneServer, paneServerPid });
-  record(ctx, actor, worker.id, { type: 'pinned', pid: pinned.pid, pane, launched, logFile: logFile ?? worker.logFile });
+  record(ctx, actor, worker.id, { type: 'pinned', pid: pinned.pid, pane, launched, logFile: logFile ?? worker.logFile, restart });
+  if (launch) ctx.store.launches.set(worker.id, launch);
   if (agent) record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: false });
   for (const run of runs.coordinatedBy(worker.id)) if (run.owner === worker.incarnation) handOver(ctx, run.id, pinned, worker.id);
 }

@@ -1,27 +1,54 @@
 // Removes finished runs. One change takes them out of sight, and then many short ones delete them and shrink the file.
 
-import { rmSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Run } from '../../../protocol/objects.ts';
+import { hasFeature } from '../../store/remotes.ts';
 import type { RunRow } from '../../store/runs.ts';
-import type { Context, Requester } from '../context.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { whereIs } from '../../store/workers.ts';
+import { cursorOf } from '../access/operators.ts';
+import type { Actor, Context, Requester } from '../context.ts';
+import { enqueue } from '../ledger/outbox.ts';
 import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { commit } from '../ledger/transactions.ts';
-import { isOwnerAlive, runView } from '../ledger/views.ts';
+import { isOwnerAlive, liveOperators, runView } from '../ledger/views.ts';
+import { partWithPane } from './dead-panes.ts';
+import { removeOutput } from './output.ts';
 
 /** How long one change may hold up other callers, before its commit. */
 const SLICE_MS = 4;
 
 const oneAtATime = pLimit(1);
 
-function isPrunable(ctx: Context, { caller }: Requester, run: RunRow, before: number): boolean {
-  const { dispatches, workers, journal } = ctx.store;
-  if (dispatches.active(run.id).length > 0 || workers.present(run.id).length > 0) return false;
+function isPrunable(ctx: Context, actor: Requester, run: RunRow, before: number): boolean {
+  const { journal } = ctx.store;
+  if (!isAtRest(ctx, run.id)) return false;
   if (Math.max(run.createdAt, journal.lastActivityAt(run.id)) > before) return false;
-  // A live coordinator prunes its own runs, once it has read their events.
-  return !isOwnerAlive(ctx, run) || (caller.runs.includes(run.id) && run.cursor >= journal.lastEventSeq(run.id));
+  // Whoever is still in a run prunes it, once its coordinator, or else that operator, has read its events.
+  const isOwned = isOwnerAlive(ctx, run);
+  if (!isOwned && liveOperators(ctx, run.id).length === 0) return true;
+  return (
+    actor.caller.runs.includes(run.id) && (isOwned ? run.cursor : cursorOf(ctx, actor, run.id)) >= journal.lastEventSeq(run.id)
+  );
+}
+
+/** Takes a run out of sight, and tells each host that it had workers on to do the same. */
+export function markPruned(ctx: Context, actor: Actor, { id, name }: Pick<RunRow, 'id' | 'name'>): void {
+  const { workers, remotes, pruning } = ctx.store;
+  const far = workers.inRun(id).filter((worker) => whereIs(worker).is === 'far');
+  for (const [linkId, workerId] of new Map(far.map((worker) => [worker.remoteId as string, worker.id]))) {
+    const link = remotes.find(linkId);
+    if (link && hasFeature(link, 'far_pruning')) enqueue(ctx, actor, linkId, workerId, { type: 'pruned', run: { id, name } });
+  }
+  pruning.mark(id);
+  publish(ctx, 'news', id);
+}
+
+export function isAtRest({ store }: Context, runId: string): boolean {
+  const isBusy = ({ presence, closure }: WorkerRow): boolean => presence === 'present' || closure === 'closing';
+  return store.dispatches.active(runId).length === 0 && !store.workers.inRun(runId).some(isBusy);
 }
 
 /** Returns the runs as they were. `purge` deletes them. */
@@ -30,19 +57,18 @@ export function pruneRuns(ctx: Context, actor: Requester, before: number): Run[]
   const runs = finished.map((run) => runView(ctx, run));
   // Written first, so that the newest seq outlives the rows that go.
   audit(ctx, actor, null, 'pruned', { runs: runs.length });
-  for (const { id } of finished) {
-    ctx.store.pruning.mark(id);
-    publish(ctx, 'news', id);
-  }
+  for (const run of finished) markPruned(ctx, actor, run);
   return runs;
 }
 
-function* deletions({ store, processes }: Context, strayBefore: number | undefined): Generator<void> {
+function* deletions(ctx: Context, strayBefore: number | undefined): Generator<void> {
+  const { store, processes, home } = ctx;
   const runIds = store.pruning.marked();
   if (runIds.length > 0) yield* store.pruning.deleteReceipts(runIds);
   for (const id of runIds) {
-    for (const file of store.workers.logFiles(id)) {
-      rmSync(file, { force: true });
+    for (const worker of store.workers.inRun(id).filter(({ host }) => host === null)) {
+      partWithPane(ctx, worker, 'letGo');
+      removeOutput(home, worker);
       yield;
     }
     yield* store.pruning.deleteRun(id);
@@ -70,4 +96,10 @@ export function purge(ctx: Context, strayBefore?: number): Promise<void> {
     while (!(await commit(ctx, slice))) await nextTurn();
     db.truncateSoon();
   });
+}
+
+/** For runs that were pruned with nobody waiting. */
+export function purgeAlone(ctx: Context): void {
+  if (ctx.store.pruning.marked().length > 0)
+    purge(ctx).catch((err) => ctx.log.error({ err }, 'pruned runs could not be deleted'));
 }

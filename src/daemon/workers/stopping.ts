@@ -1,31 +1,32 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
-import { sendSignal } from '../../identity/signals.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
+import type { Trees } from './trees.ts';
 
-const PROOF_AFTER_KILL_MS = 3000;
 const PROOF_FROM_AFAR_MS = 20_000;
-const LOOK_EVERY_MS = 25;
 
 /** Signals the workers that are being stopped. Their exits supply the proof, if there is to be one. */
 export class Stops {
   readonly #ctx: Context;
+  readonly #trees: Trees;
   /** By worker: writes a stop that was signalled while the disk was full. */
   readonly #unrecorded = new Map<string, () => void>();
 
-  constructor(ctx: Context) {
+  constructor(ctx: Context, trees: Trees) {
     this.#ctx = ctx;
+    this.#trees = trees;
     ctx.notices.on('stopping', (worker, dispatchId, graceMs) => this.#signal(worker, dispatchId, graceMs));
   }
 
   /** No proof will come of a stop in flight, if this dispatch has one. */
-  giveUp(id: string): void {
+  giveUp(id: string, survivors?: string): void {
     commitWithRetry(this.#ctx, () => {
       const dispatch = this.#ctx.store.dispatches.find(id);
-      if (dispatch?.state === 'stopping') record(this.#ctx, DAEMON, dispatch.workerId, { type: 'stop_unproven', dispatch: id });
+      if (dispatch?.state !== 'stopping') return;
+      if (survivors) this.#ctx.store.workers.update(dispatch.workerId, { survivors });
+      record(this.#ctx, DAEMON, dispatch.workerId, { type: 'stop_unproven', dispatch: id });
     });
   }
 
@@ -46,14 +47,7 @@ export class Stops {
       store.db.afterCommit(() => this.#unrecorded.delete(worker.id));
     };
     this.#unrecorded.set(worker.id, write);
-    for (const [signal, waitMs] of [
-      ['SIGTERM', graceMs],
-      ['SIGKILL', PROOF_AFTER_KILL_MS],
-    ] as const) {
-      if (isOpen()) this.#signalGroup(worker, signal);
-      for (const start = performance.now(); this.#isAlive(worker) && performance.now() - start < waitMs; )
-        await sleep(LOOK_EVERY_MS);
-    }
+    await this.#trees.end(worker, graceMs, isOpen);
     commitWithRetry(this.#ctx, write);
     return !this.#isAlive(worker);
   }
@@ -62,23 +56,15 @@ export class Stops {
     return pid !== null && incarnation !== null && this.#ctx.processes.isAlive(pid, incarnation);
   }
 
-  /** A launched worker leads its own process group, and while it lives no other group can have that number. */
-  #signalGroup(worker: WorkerRow, signal: NodeJS.Signals): boolean {
-    if (!this.#isAlive(worker)) return false;
-    if (!sendSignal(-(worker.pid as number), signal))
-      this.#ctx.log.warn({ worker: worker.pid, signal }, 'a worker could not be signalled');
-    return true;
-  }
-
-  #signal(worker: WorkerRow, dispatch: string, graceMs: number): void {
-    // Its own host signals it. This only bounds the wait for that host's word.
-    if (whereIs(worker).is === 'far')
+  async #signal(worker: WorkerRow, dispatch: string, graceMs: number): Promise<void> {
+    if (whereIs(worker).is === 'far') {
+      // Its own host signals it. This only bounds the wait for that host's word.
       setTimeout(() => this.giveUp(dispatch), Math.min(graceMs + PROOF_FROM_AFAR_MS, LONGEST_TIMER_MS));
-    if (!this.#signalGroup(worker, 'SIGTERM')) return;
-    setTimeout(() => {
-      // If the dispatch was ended another way, the worker may be at its next task.
-      if (this.#ctx.store.dispatches.find(dispatch)?.state !== 'stopping') return;
-      if (this.#signalGroup(worker, 'SIGKILL')) setTimeout(() => this.giveUp(dispatch), PROOF_AFTER_KILL_MS);
-    }, graceMs);
+      return;
+    }
+    // If the dispatch was ended another way, the worker may be at its next task.
+    const isWanted = (): boolean => this.#ctx.store.dispatches.find(dispatch)?.state === 'stopping';
+    const survivors = await this.#trees.end(worker, graceMs, isWanted);
+    if (this.#isAlive(worker)) this.giveUp(dispatch, survivors);
   }
 }

@@ -3,9 +3,10 @@ import type { Kernel } from '../../identity/kernel.ts';
 import { type Chain, paneServer } from '../../rules/process.ts';
 import type { Destination, Pane, Place, Terminal } from '../terminal.ts';
 import { listPanes, type TmuxPane, type TmuxServer, tmux } from './commands.ts';
+import { awaitDeath, keepAfterExit, readPane, stopKeeping } from './remains.ts';
 import { type ReachedServer, reachServer } from './servers.ts';
 import { typeLine } from './typing.ts';
-import { findSession, openWindow, type SessionChoice } from './windows.ts';
+import { findSession, openWindow, type SessionChoice, switchClient } from './windows.ts';
 
 function noSession(why: string): SaidsoError {
   const next = 'Add --background for a process with a log file, or --tmux-session NAME for a window in that session.';
@@ -31,11 +32,18 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
   }
 
   async function sessionAt(destination: Destination): Promise<{ server: TmuxServer; session: SessionChoice }> {
-    const { session: name, settings, chain } = destination;
+    const { session: name, settings, chain, split } = destination;
+    if (name && split)
+      throw new SaidsoError(
+        'invalid_params',
+        'A split opens beside your own pane, in no other session.',
+        'Give one or the other.',
+      );
     if (name) return { server: await serverAt(destination), session: { name, settings } };
     const own = await reachOwnPane(chain);
     const pane = own?.panes[0];
     if (!own || !pane) throw noSession('You are not in a tmux pane, so there is no session to open a window in.');
+    if (split) return { server: own.server, session: { beside: pane.id } };
     if (new Set(own.panes.map(({ sessionGroup, sessionId }) => sessionGroup || sessionId)).size > 1) {
       throw noSession('Your window is linked to several tmux sessions, so yours cannot be told.');
     }
@@ -48,6 +56,17 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
     const pane = reached?.panes.find((each) => each.id === id && each.rootPid === rootPid);
     if (!reached || !pane) throw new SaidsoError('not_found', `Pane ${id} is gone, or has been respawned.`, 'saidso status');
     return { server: reached.server, target: pane.id };
+  }
+
+  /** Does nothing to a pane that is gone, or has another root. */
+  async function ifStillThere<T>(pane: Pane, use: (server: TmuxServer, target: string) => Promise<T>): Promise<T | null> {
+    try {
+      const { server, target } = await reachPane(pane);
+      return await use(server, target);
+    } catch (error) {
+      if (error instanceof SaidsoError && (error.code === 'not_found' || /can't find pane/.test(error.message))) return null;
+      throw error;
+    }
   }
 
   return {
@@ -74,38 +93,41 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
 
     async open(destination, title, command) {
       const { server, session } = await sessionAt(destination);
-      return paneOf(await openWindow(server, session, title, command));
+      const pane = await openWindow(server, session, title, command);
+      await keepAfterExit(server, pane.id);
+      return { ...paneOf(pane), place: { socket: kernel.listeningSockets(pane.serverPid)[0], session: pane.sessionName } };
     },
 
     async read(pane, lines) {
       const { server, target } = await reachPane(pane);
-      const captured = await tmux(server, ['capture-pane', '-p', '-J', '-S', `-${lines}`, '-t', target]);
-      return captured
-        .trimEnd()
-        .split('\n')
-        .slice(-lines)
-        .map((line) => line.trimEnd())
-        .join('\n');
+      return readPane(server, target, lines);
     },
+
+    exitOf: (pane) => ifStillThere(pane, (server, target) => awaitDeath(server, target, pane.serverPid)),
 
     async type({ id, rootPid, serverPid }, line, typist) {
       const { server } = await reachServer(kernel, serverPid);
       await typeLine({ server, pane: id as string, rootPid }, line, typist);
     },
 
-    async focus(pane) {
+    async focus(pane, person) {
       const { server, target } = await reachPane(pane);
       await tmux(server, ['select-window', '-t', target], ['select-pane', '-t', target]);
+      if (paneServer(person)?.pid !== pane.serverPid)
+        return [server.program, '-S', server.socket as string, 'attach-session', '-t', target];
+      await switchClient(server, (await reachOwnPane(person))?.panes.map(({ sessionId }) => sessionId) ?? [], target);
+      return null;
+    },
+
+    async letGo(pane) {
+      await ifStillThere(pane, (server, target) => stopKeeping(server, target, pane.rootPid));
     },
 
     async close(pane) {
-      try {
-        const { server, target } = await reachPane(pane);
-        // Checked again inside the server, where no respawn can come in between.
-        await tmux(server, ['if-shell', '-F', '-t', target, `#{==:#{pane_pid},${pane.rootPid}}`, `kill-pane -t ${target}`]);
-      } catch (error) {
-        if (!(error instanceof SaidsoError) || error.code !== 'not_found') throw error;
-      }
+      // Checked again inside the server, where no respawn can come in between.
+      await ifStillThere(pane, (server, target) =>
+        tmux(server, ['if-shell', '-F', '-t', target, `#{==:#{pane_pid},${pane.rootPid}}`, `kill-pane -t ${target}`]),
+      );
     },
   };
 }

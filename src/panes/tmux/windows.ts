@@ -5,7 +5,7 @@ import { RESOURCES, type Settings } from '../../rules/surroundings.ts';
 import { listPanes, PANE_FORMAT, parsePane, type TmuxPane, type TmuxServer, tmux } from './commands.ts';
 
 /** A session that is named is made if it is missing. A server that is started for it gets `settings`. */
-export type SessionChoice = { id: string } | { name: string; settings: Settings | undefined };
+export type SessionChoice = { id: string } | { beside: string } | { name: string; settings: Settings | undefined };
 
 /** Another launch made the session first, or its last window closed, between our look and our command. */
 const LOST_RACE = /duplicate session|can't find (session|window)|no server running|no current target|server exited|lost server/;
@@ -39,6 +39,8 @@ export async function openWindow(
   title: string,
   command: string[],
 ): Promise<TmuxPane> {
+  if ('beside' in session)
+    return open(server, ['split-window', '-h', '-d', '-t', session.beside, '-P', '-F', PANE_FORMAT, '--', ...command]);
   // tmux reads a window's name as a format.
   const window = ['-d', '-P', '-F', PANE_FORMAT, '-n', title.replaceAll('#', '_'), '--', ...command];
   const inSession = (id: string): Promise<TmuxPane> => open(server, ['new-window', '-t', `${id}:`, ...window]);
@@ -58,4 +60,15 @@ export async function openWindow(
       if (tries === TRIES || !(error instanceof SaidsoError) || !LOST_RACE.test(error.message)) throw error;
     }
   }
+}
+
+/** Of the clients that show one of these sessions, the one that was used last is the person's. It is taken to the pane. */
+export async function switchClient(server: TmuxServer, sessionIds: string[], pane: string): Promise<void> {
+  const listed = await tmux(server, ['list-clients', '-F', '#{client_activity}\t#{session_id}\t#{client_name}']);
+  const clients = listed
+    .split('\n')
+    .sort()
+    .map((line) => line.split('\t'));
+  const [, , client] = clients.findLast(([, session = '']) => sessionIds.includes(session)) ?? [];
+  if (client) await tmux(server, ['switch-client', '-c', client, '-t', pane]);
 }

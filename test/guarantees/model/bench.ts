@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { vi } from 'vitest';
+import { expect, vi } from 'vitest';
 import { CancellationToken } from 'vscode-jsonrpc';
 import { Connection } from '../../../src/daemon/rpc/connection.ts';
 import { assemble } from '../../../src/daemon/serve.ts';
@@ -33,15 +33,15 @@ export class Bench {
 
   constructor() {
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'] });
-    vi.spyOn(process, 'kill').mockImplementation((pid) => this.signalled.push(-pid));
+    vi.spyOn(process, 'kill').mockImplementation(() => expect.unreachable('The model signalled a real process'));
   }
 
   #terminal = {
     locate: async () => undefined,
     open: async () => {
-      this.launched = Object.assign(this.kernel.spawn(this.kernel.processes[0], 'agent'), {
+      this.launched = Object.assign(this.kernel.spawn(this.kernel.table[0], 'agent'), {
         wasLaunched: true,
-        isSubreaper: this.kernel.processes.length % 2 === 0,
+        isSubreaper: this.kernel.table.length % 2 === 0,
       });
       return { id: null, rootPid: this.launched.pid, serverPid: this.kernel.parentOf(this.launched.pid), logFile: null };
     },
@@ -56,7 +56,6 @@ export class Bench {
     db.forgetCached();
     this.kernel = new SimulatedKernel();
     this.kernel.spawn(null, 'host');
-    this.signalled = [];
     await this.#start();
   }
 
@@ -69,13 +68,16 @@ export class Bench {
     const terminals = { windows: this.#terminal, background: this.#terminal };
     this.#daemon = assemble({ home: this.#home, store: this.#store, log, terminals, processes: new Processes(this.kernel) });
     this.#connections = new Map();
-    this.#daemon.begin();
+    let hasBegun = false;
+    this.#daemon.begin().then(() => (hasBegun = true));
+    // It waits for the exits that it finds, and those for the trees that were being ended.
+    for (let turns = 0; !hasBegun; turns++) await (turns < 5 ? nextTurn() : vi.advanceTimersByTimeAsync(500));
     await this.settle();
   }
 
   /** Only the database survives. */
   async restart(whileDown) {
-    for (const { listeners } of this.kernel.processes) listeners.clear();
+    for (const { listeners } of this.kernel.table) listeners.clear();
     this.#store.db.close();
     whileDown();
     this.#store = openStore(this.#home.database);
@@ -83,12 +85,13 @@ export class Bench {
   }
 
   async settle() {
-    while (this.#store.db.committed) await nextTurn();
+    do await nextTurn();
+    while (this.#store.db.committed);
     if (this.#logged.length > 0) throw this.#logged.splice(0)[0];
   }
 
   async elapse(ms) {
-    vi.advanceTimersByTime(ms);
+    await vi.advanceTimersByTimeAsync(ms);
     await this.settle();
   }
 

@@ -11,12 +11,13 @@ function addDispatch(worker, { id }, task) {
   worker.process.had.push(worker.dispatches.at(-1));
 }
 
-/** Runs a step on one of these things, if there is one, as a caller near the coordinator of its run. */
+/** Runs a step on one of these things, if there is one, as a caller near the coordinator or an operator of its run. */
 function on(choices, runOf, step) {
   return (scene) => {
     const chosen = scene.pick(choices(scene));
     if (!chosen) return undefined;
-    const caller = scene.near(runOf(chosen, scene).owner);
+    const { owner, operators } = runOf(chosen, scene);
+    const caller = scene.near(scene.pick([owner, ...operators.keys()]));
     const call = (method, params, isPossible, sender = caller) =>
       scene.coordinate(sender, runOf(chosen, scene), method, params, isPossible);
     return step({ scene, caller, call }, chosen);
@@ -84,7 +85,7 @@ async function becomeOwner(scene, method, params) {
 export const COORDINATOR_STEPS = {
   async run_create(scene) {
     const run = await becomeOwner(scene, 'run_create', { name: scene.unique('run') });
-    if (run) scene.model.runs.push(run);
+    if (run) scene.model.runs.push({ ...run, operators: new Map() });
   },
 
   run_takeover: onRun(async ({ scene }, run) => {
@@ -92,6 +93,32 @@ export const COORDINATOR_STEPS = {
     if (taken && taken.parent?.process !== run.owner)
       assert.notEqual(taken.parent?.run, run, "a run's worker never takes it over");
     Object.assign(run, taken);
+    run.operators.delete(taken?.owner);
+  }),
+
+  run_join: onRun(async ({ scene }, run) => {
+    const { model, kernel } = scene;
+    const caller = scene.oneIn(2)
+      ? scene.newAgent()
+      : scene.near(scene.pick(model.workers)?.process ?? scene.pick(kernel.living));
+    const operator = scene.pick(lineOf(caller)) ?? caller;
+    const { party, intrudes } = model.who(caller);
+    const isInWorker = lineOf(caller).some((process) => model.workers.some((worker) => worker.process === process));
+    const { result, code } = await scene.bench.call(caller, 'run_join', { run: run.id, pin: operator.pid });
+    if (party === run.owner) return;
+    if (isInWorker || intrudes.length > 0) {
+      scene.count('join refused');
+      assert.equal(code, 'consumer_fenced', 'no worker or intruder becomes an operator');
+    }
+    if (!result || operator === run.owner) return;
+    scene.count('run_join');
+    if (!run.operators.has(operator)) run.operators.set(operator, { cursor: run.cursor });
+  }),
+
+  run_leave: onRun(async ({ scene, caller }, run) => {
+    const { result } = await scene.bench.call(caller, 'run_leave', { run: run.id });
+    assert.equal(result !== undefined, run.operators.delete(scene.model.who(caller).party), 'only an operator leaves');
+    if (result) scene.count('run_leave');
   }),
 
   adopt: onRun(async (step, run) => {
@@ -108,7 +135,7 @@ export const COORDINATOR_STEPS = {
     const [name, task] = [scene.pick(NAMES), scene.unique('task')];
     const holder = scene.model.named(name, run);
     const isNameFree = !holder || (!holder.process?.isAlive && isIdle(holder));
-    const isUnderWorker = scene.model.workers.some(({ process }) => above(scene.kernel.processes[0]).includes(process));
+    const isUnderWorker = scene.model.workers.some(({ process }) => above(scene.kernel.table[0]).includes(process));
     const params = { name, task, command: ['agent'], env: {}, background: true };
     const { result, code } = await call('start', params, isNameFree && !isUnderWorker);
     if (code === 'launch_failed') scene.count('daemon under a worker');
@@ -157,7 +184,12 @@ export const COORDINATOR_STEPS = {
       admits(dispatch) || state === 'stopping' || state === 'stopped',
     );
     const isNew = isDone && admits(dispatch);
-    assert.deepEqual(scene.bench.signalled.splice(0), isNew && worker.launched ? [worker.process.pid] : []);
+    if (isNew && worker.launched) {
+      worker.process.wasStopped = true;
+      await scene.bench.elapse(20);
+      assert.ok(scene.kernel.signalled.has(worker.process), 'a launched worker is signalled');
+    }
+    scene.checkSignals();
     if (isNew) dispatch.state = worker.launched ? 'stopping' : 'stop_unknown';
   }),
 
@@ -182,13 +214,18 @@ export const COORDINATOR_STEPS = {
     if ((await call('tell', { name: worker.name, text }, Boolean(worker.process?.isAlive))).isDone) worker.mail.push(text);
   }),
 
-  wait: onRun(async ({ scene, call }, run) => {
+  wait: onRun(async ({ scene, caller, call }, run) => {
     const { result } = await call('wait', { timeoutMs: 0 }, true);
     if (!result) return;
     const own = scene.model.dispatches.filter(({ worker }) => worker.run === run).map(({ id }) => id);
+    const reader = run.operators.get(scene.model.who(caller).party) ?? run;
+    const [{ unread }] = scene.bench.rows(
+      `SELECT count(*) AS unread FROM journal WHERE isEvent AND runId = '${run.id}' AND seq > ${reader.cursor ?? 0}`,
+    );
+    assert.equal(result.events.length, unread, 'no other reader has taken an event away');
     for (const { dispatch, seq } of result.events)
-      assert.ok([null, ...own].includes(dispatch) && seq > (run.cursor ?? 0), 'a new event of this run');
-    run.cursor = (await call('wait_ack', { cursor: result.cursor }, true)).result.cursor;
+      assert.ok([null, ...own].includes(dispatch) && seq > (reader.cursor ?? 0), 'a new event of this run');
+    reader.cursor = (await call('wait_ack', { cursor: result.cursor }, true)).result.cursor;
   }),
 
   status: onRun(async ({ scene, caller }, run) => {

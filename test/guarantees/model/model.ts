@@ -27,7 +27,7 @@ export class Model {
   who(caller) {
     for (const process of lineOf(caller)) {
       const worker = this.workers.find((each) => each.process === process);
-      const runs = this.runs.filter(({ owner }) => owner === process);
+      const runs = this.runs.filter(({ owner, operators }) => owner === process || operators.has(process));
       if (worker || runs.length > 0) return { party: process, worker, runs, intrudes: [] };
       const intrudes = this.workers.filter(({ root, former }) => root === process || former.includes(process)).reverse();
       if (intrudes.length > 0) return { runs: [], intrudes };

@@ -43,12 +43,12 @@ export class Scene {
   /** Usually this process or a descendant; now and then anyone at all, living or dead. */
   near(process) {
     const below = this.kernel.living.filter((each) => lineOf(each).includes(process));
-    return this.pick(below.length === 0 || this.oneIn(5) ? this.kernel.processes : below);
+    return this.pick(below.length === 0 || this.oneIn(5) ? this.kernel.table : below);
   }
 
   /** A new agent: the root of a pane, or a job of that pane's shell. */
   newAgent() {
-    const host = this.kernel.processes[0];
+    const host = this.kernel.table[0];
     return this.oneIn(3)
       ? this.kernel.spawn(host, 'agent', true)
       : this.kernel.spawn(this.kernel.spawn(host, 'shell', true), 'agent');
@@ -71,7 +71,7 @@ export class Scene {
     if (party && reply.result) this.receipts.set(key, reply);
   }
 
-  /** A verb of a run: it must be fenced for all but the run's coordinator, and for that one never. */
+  /** A verb of a run: it must be fenced for all but the run's coordinator and operators, and for those never. */
   async coordinate(caller, run, method, params, isPossible) {
     const isOwner = this.model.who(caller).runs.includes(run);
     const reply = await this.bench.call(caller, method, { run: run.id, ...params });
@@ -99,6 +99,15 @@ export class Scene {
     for (const { process } of pinned.filter(({ launched }) => launched)) {
       assert.ok(!pinned.some((other) => above(process).includes(other.process)), "no launched worker is in another's tree");
     }
+  }
+
+  checkSignals() {
+    for (const process of this.kernel.signalled) {
+      assert.notEqual(process.kind, 'host', 'a shared host is never signalled');
+      assert.ok(process.wasStopped || process.wasBelowLaunched, 'only the tree of a stopped worker is signalled');
+      this.count('signalled');
+    }
+    this.kernel.signalled.clear();
   }
 
   checkEvents() {

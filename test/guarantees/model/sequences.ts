@@ -1,4 +1,3 @@
-import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { Bench } from './bench.ts';
 import { COORDINATOR_STEPS } from './coordinator-steps.ts';
@@ -6,12 +5,21 @@ import { above } from './model.ts';
 import { Scene } from './scene.ts';
 import { WORKER_STEPS } from './worker-steps.ts';
 
+/** Returns the process that has exited, if one has. */
 function exit(scene) {
   const pinned = scene.model.workers.map(({ process }) => process).filter((process) => process?.isAlive);
   const process = scene.pick(scene.oneIn(2) ? pinned : scene.kernel.living.slice(1));
-  if (!process) return;
+  if (!process) return undefined;
   scene.kernel.exit(process);
   scene.model.exited(process);
+  return process;
+}
+
+/** Past the start timeout and the grace of a stop. */
+async function elapse(scene) {
+  await scene.bench.elapse(125_000);
+  scene.checkSignals();
+  scene.model.move(scene.model.dispatches, { starting: 'start_unknown', stopping: 'stop_unknown' });
 }
 
 const WORLD_STEPS = {
@@ -20,25 +28,23 @@ const WORLD_STEPS = {
     scene.kernel.spawn(parent, scene.pick(['agent', 'agent', 'agent', 'shell', 'host']), scene.oneIn(4));
   },
 
-  exit,
+  /** The exit of a worker that is being stopped counts once the rest of its tree has had its time. */
+  async exit(scene) {
+    if (exit(scene)?.wasStopped) await elapse(scene);
+  },
+
+  elapse,
 
   async restart(scene) {
-    await scene.bench.restart(() => scene.oneIn(2) && exit(scene));
+    let exited = null;
+    await scene.bench.restart(() => (exited = scene.oneIn(2) && exit(scene)));
     // Whoever starts the next daemon keeps it, if that is a subreaper. What the last one launched stays where it was.
-    const [daemon] = scene.kernel.processes;
+    const [daemon] = scene.kernel.table;
     const starter = scene.pick(scene.model.workers)?.process;
     for (const child of scene.kernel.living) if (child.parent === daemon && child.wasLaunched) child.parent = daemon.parent;
     daemon.parent = starter?.isSubreaper && starter.isAlive && !above(starter).includes(daemon) ? starter : null;
     scene.model.move(scene.model.dispatches, { stopping: 'stop_unknown' });
-  },
-
-  /** Past the start timeout and the grace of a stop. Simulated processes survive every signal. */
-  async elapse(scene) {
-    await scene.bench.elapse(125_000);
-    for (const pid of scene.bench.signalled.splice(0)) {
-      assert.ok(scene.kernel.living.find((process) => process.pid === pid)?.wasLaunched, 'only a launched process is signalled');
-    }
-    scene.model.move(scene.model.dispatches, { starting: 'start_unknown', stopping: 'stop_unknown' });
+    if (exited?.wasStopped) await elapse(scene);
   },
 
   replay(scene) {
@@ -50,6 +56,8 @@ const WORLD_STEPS = {
 const STEPS = { ...WORLD_STEPS, ...WORKER_STEPS, ...COORDINATOR_STEPS };
 const WEIGHTS = {
   worker_done: 16,
+  run_join: 4,
+  run_leave: 1,
   spawn: 5,
   dispatch: 5,
   replay: 5,

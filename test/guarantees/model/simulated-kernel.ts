@@ -5,21 +5,24 @@ const ARGV = { host: ['sshd'], shell: ['bash'], agent: ['agent'] };
 /** A process table behind the Kernel interface. A socket's descriptor is the serial number of the process that connected. */
 export class SimulatedKernel {
   host = { machine: 'model', boot: 'model', pidNamespace: 'model', identity: 'serial numbers' };
-  processes = [];
+  table = [];
+  /** Simulated processes survive every signal. */
+  signalled = new Set();
   #byPid = new Map();
 
   get living() {
-    return this.processes.filter(({ isAlive }) => isAlive);
+    return this.table.filter(({ isAlive }) => isAlive);
   }
 
   /** The lowest free pid is taken, so pids are reused at once. */
   spawn(parent, kind, leadsPane = false) {
     let pid = FIRST_PID;
     while (this.#byPid.has(pid)) pid++;
-    const serial = this.processes.length;
+    const serial = this.table.length;
     const terminal = leadsPane ? serial + 1 : (parent?.terminal ?? 0);
     const process = { serial, pid, parent, kind, leadsPane, terminal, isAlive: true, listeners: new Set(), had: [] };
-    this.processes.push(process);
+    process.wasBelowLaunched = Boolean(parent?.wasLaunched || parent?.wasBelowLaunched);
+    this.table.push(process);
     this.#byPid.set(pid, process);
     return process;
   }
@@ -29,13 +32,13 @@ export class SimulatedKernel {
     this.#byPid.delete(process.pid);
     let heir = process.parent;
     while (heir && !heir.isSubreaper) heir = heir.parent;
-    for (const child of this.processes) if (child.parent === process) child.parent = heir;
+    for (const child of this.table) if (child.parent === process) child.parent = heir;
     for (const listener of [...process.listeners]) listener();
   }
 
   /** The daemon under test asks after itself by its real pid. */
   #find(pid) {
-    return pid === process.pid ? this.processes[0] : this.#byPid.get(pid);
+    return pid === process.pid ? this.table[0] : this.#byPid.get(pid);
   }
 
   #lifeOf(process) {
@@ -44,11 +47,20 @@ export class SimulatedKernel {
       process.listeners.add(listener);
       return () => process.listeners.delete(listener);
     };
-    return { pid: process.pid, incarnation: `life ${process.serial}`, hasExited: () => !process.isAlive, onExit, close() {} };
+    const signal = () => process.isAlive && this.signalled.add(process);
+    return {
+      pid: process.pid,
+      incarnation: `life ${process.serial}`,
+      hasExited: () => !process.isAlive,
+      onExit,
+      exit: () => null,
+      signal,
+      close() {},
+    };
   }
 
   peer(serial) {
-    return { pid: this.processes[serial].pid, uid: process.geteuid(), life: this.#lifeOf(this.processes[serial]) };
+    return { pid: this.table[serial].pid, uid: process.geteuid(), life: this.#lifeOf(this.table[serial]) };
   }
 
   open(pid) {
@@ -59,12 +71,16 @@ export class SimulatedKernel {
     const found = this.#find(pid);
     if (!found) return null;
     const { kind, leadsPane, terminal } = found;
-    const place = { group: pid, foregroundGroup: pid, session: leadsPane ? pid : 0, terminal };
+    const place = { group: pid, foregroundGroup: pid, session: leadsPane || found.wasLaunched ? pid : 0, terminal };
     return { pid, parent: this.parentOf(pid), name: kind, argv: ARGV[kind], ...place };
   }
 
   parentOf(pid) {
     return this.#find(pid)?.parent?.pid ?? 0;
+  }
+
+  processes() {
+    return this.living.map(({ pid }) => this.state(pid));
   }
 
   exitProbe(lives) {

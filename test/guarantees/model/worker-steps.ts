@@ -6,7 +6,8 @@ import { NAMES } from './scene.ts';
 function speaker(scene) {
   const { workers, dispatches } = scene.model;
   const worker = scene.pick(workers);
-  const caller = scene.near(scene.oneIn(4) ? scene.pick([worker?.root, ...(worker?.former ?? [])]) : worker?.process);
+  const others = [worker?.root, ...(worker?.former ?? []), ...(worker?.run.operators.keys() ?? [])];
+  const caller = scene.near(scene.oneIn(4) ? scene.pick(others) : worker?.process);
   const own = worker?.dispatches.at(-1);
   const from = scene.oneIn(6) ? scene.pick([...NAMES, 'nobody']) : scene.pick([undefined, worker?.name]);
   const dispatch = scene.oneIn(6) ? scene.pick([...dispatches, { id: 'Z'.repeat(26) }]) : scene.pick([undefined, own]);
@@ -75,6 +76,17 @@ export const WORKER_STEPS = {
     const { caller } = speaker(scene);
     const { party, worker, intrudes } = scene.model.who(caller);
     const { result } = await scene.bench.call(caller, 'whoami', {});
-    assert.equal(result.role, worker ? 'worker' : party ? 'coordinator' : intrudes.length > 0 ? 'intruder' : 'stranger');
+    assert.equal(
+      result.role,
+      worker
+        ? 'worker'
+        : party
+          ? scene.model.runs.some(({ owner }) => owner === party)
+            ? 'coordinator'
+            : 'operator'
+          : intrudes.length > 0
+            ? 'intruder'
+            : 'stranger',
+    );
   },
 };

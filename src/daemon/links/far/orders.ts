@@ -12,12 +12,16 @@ import type { WorkerRow } from '../../../store/workers.ts';
 import { type Actor, type Context, DAEMON } from '../../context.ts';
 import { enqueue } from '../../ledger/outbox.ts';
 import { record } from '../../ledger/record.ts';
+import { audit } from '../../ledger/runs.ts';
+import { publish } from '../../ledger/subscribers.ts';
 import type { Transact } from '../../ledger/transactions.ts';
 import { abandon } from '../../workers/ending.ts';
 import { findProcess } from '../../workers/finding.ts';
 import { localPlacer } from '../../workers/hiring.ts';
 import { type Asker, checkLaunch, settleTicket } from '../../workers/launching.ts';
 import { checkPinnable } from '../../workers/pinning.ts';
+import { isAtRest, markPruned } from '../../workers/pruning.ts';
+import { planRelaunch, requireRestartable } from '../../workers/relaunching.ts';
 
 type PlaceOrder = Extract<DownItem['change'], { type: 'place' }>;
 
@@ -43,11 +47,28 @@ function onThisHost(relay: Relay, placement: Placement): [Asker, Placement] {
   return [{ ...asker, cwd }, { launch: { ...launch, background: launch.background || !placeOf(launch).session } }];
 }
 
+export function guestOf({ store }: Context, homeId: string, workerId: string): WorkerRow {
+  const worker = store.workers.find(workerId);
+  if (worker?.remoteId === homeId && store.runs.find(worker.runId)) return worker;
+  throw new SaidsoError('not_found', 'That worker has not been placed on its host, or has been pruned there.', 'saidso status');
+}
+
+function prune(ctx: Context, homeId: string, homeRunId: string): void {
+  const run = ctx.store.runs.ofHome(homeId, homeRunId);
+  if (!run || !isAtRest(ctx, run.id)) return;
+  audit(ctx, DAEMON, null, 'pruned', { runs: 1 });
+  markPruned(ctx, DAEMON, run);
+  publish(ctx, 'pruned');
+}
+
 /** Refuses a placement that cannot work, and creates nothing. */
 export async function checkPlacement(ctx: Context, relay: Relay, workerId: string, given: Placement): Promise<void> {
   const [asker, placement] = onThisHost(relay, given);
   if ('launch' in placement) await checkLaunch(ctx, asker, placement.launch, workerId);
-  else checkPinnable(ctx, relay.actor, await findProcess(ctx, asker, placement.existing, workerId));
+  else if ('relaunch' in placement) {
+    const plan = planRelaunch(ctx, asker, guestOf(ctx, relay.homeId, workerId).id, placement.relaunch);
+    await checkLaunch(ctx, plan.asker, plan.launch, workerId);
+  } else checkPinnable(ctx, relay.actor, await findProcess(ctx, asker, placement.existing, workerId));
 }
 
 function mirrorOf({ runs }: Store, homeId: string, run: PlaceOrder['run']): string {
@@ -68,11 +89,17 @@ function isWithinItsRights({ dispatches, questions, messages }: Store, worker: W
 export function obey(ctx: Context, actor: Actor, homeId: string, workerId: string, change: Order): void {
   const { store } = ctx;
   const worker = store.workers.find(workerId);
-  if (worker?.remoteId !== homeId || !store.runs.find(worker.runId) || !isWithinItsRights(store, worker, change)) return;
+  if (worker?.remoteId !== homeId || !store.runs.find(worker.runId)) {
+    // It never ran here, or has been pruned, and the home waits to hear that nothing is left of it.
+    if (change.type === 'close_asked') enqueue(ctx, DAEMON, homeId, workerId, { type: 'closed' });
+    return;
+  }
+  if (!isWithinItsRights(store, worker, change)) return;
   const active = store.dispatches.activeOf(workerId);
   // If the home sent a stop before it heard that the worker had exited, that exit ended the dispatch there, and not here.
   const hasEndedAtHome =
-    change.type === 'dispatched' || change.type === 'released' || (change.type === 'stop_asked' && active?.state === 'exited');
+    ['dispatched', 'released', 'close_asked'].includes(change.type) ||
+    (change.type === 'stop_asked' && active?.state === 'exited');
   if (active && hasEndedAtHome) abandon(ctx, actor, active, "ended at the run's home");
   record(ctx, actor, workerId, change);
 }
@@ -93,6 +120,7 @@ async function place(
       throw new SaidsoError('conflict', 'That worker belongs to another home.', 'Start another.');
     if (known && !store.runs.find(known.runId))
       throw new SaidsoError('conflict', 'That worker is being pruned on its host.', 'Try again.');
+    if ('relaunch' in order.placement) requireRestartable(ctx, DAEMON, guestOf(ctx, homeId, id));
     const pin = await localPlacer(ctx, ...onThisHost(relay, order.placement)).prepare({ id, name });
     await once(() => {
       const runId = mirrorOf(store, homeId, order.run);
@@ -123,6 +151,7 @@ async function takeOrder(ctx: Context, relay: Relay, { seq, worker, change, acto
     if (await transact(isNext)) await place(ctx, relay, worker, change, once);
   } else if (change.type === 'named')
     await once(() => store.workers.addDistantName(change.name, mirrorOf(store, homeId, change.run)));
+  else if (change.type === 'pruned') await once(() => prune(ctx, homeId, change.run.id));
   else await once(() => obey(ctx, { signature: actor && { ...actor, host: 'home' } }, homeId, worker, change));
 }
 

@@ -16,6 +16,8 @@ import { audit, raiseInRun } from '../../ledger/runs.ts';
 function isWithinItsRights(store: Store, worker: WorkerRow, change: Observation): boolean {
   if ('dispatch' in change && change.dispatch !== null && store.dispatches.find(change.dispatch)?.workerId !== worker.id)
     return false;
+  // It would unpin an adopted worker, which only the home may decide.
+  if (change.type === 'closed') return worker.closure === 'closing' || worker.launched === 1;
   if (change.type === 'asked') return !store.questions.find(change.question);
   if (change.type === 'refused') return store.refusals.startingWith(change.refusal).length === 0;
   if (change.type === 'reported') return store.dispatches.reports(change.dispatch).length <= LIMITS.amendmentsPerDispatch;
@@ -51,11 +53,7 @@ export function takeObservation(ctx: Context, link: RemoteRow, { worker: workerI
     audit(ctx, DAEMON, null, 'link_overreach', { link: link.name, change: change.type });
     return;
   }
-  if (
-    worker.presence === 'released' &&
-    (change.type === 'pinned' || change.type === 'exited' || change.type === 'placement_failed')
-  )
-    return;
+  if (worker.presence === 'released' && ['pinned', 'exited', 'closed', 'placement_failed'].includes(change.type)) return;
   const caller: Signature = {
     role: 'worker',
     worker: worker.name,

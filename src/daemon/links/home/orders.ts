@@ -7,6 +7,7 @@ import type { Context } from '../../context.ts';
 import { inject } from '../../workers/injecting.ts';
 import { whenDelivered } from '../delivery.ts';
 import type { OutboundLinks } from './links.ts';
+import type { Uplink } from './uplink.ts';
 
 const INJECTION_PATIENCE_MS = 20_000;
 
@@ -43,4 +44,18 @@ export function requireFarFeatures({ store }: Context, linkId: string | null, ne
     `The saidso on ${link.name} lacks the feature ${missing}. Nothing was changed.`,
     next,
   );
+}
+
+/** For what is asked of a worker's host at once. Undefined if that is this one. */
+export async function linkTo(
+  ctx: Context,
+  links: OutboundLinks,
+  worker: WorkerRow,
+  needs: readonly Feature[],
+): Promise<Uplink | undefined> {
+  const where = whereIs(worker);
+  if (where.is !== 'far') return undefined;
+  const link = await links.opened(where.linkId);
+  requireFarFeatures(ctx, where.linkId, needs);
+  return link;
 }

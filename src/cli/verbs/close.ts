@@ -1,0 +1,35 @@
+import type { Worker } from '../../../protocol/objects.ts';
+import type { Invocation } from '../invocation.ts';
+import { lines } from '../render/style.ts';
+import type { Verb } from '../verb.ts';
+import { RUN_OPTION } from '../verb.ts';
+import { GRACE_OPTION } from './dispatches.ts';
+
+function renderClosed({ name, presence }: Worker): string {
+  if (presence === 'closed') return `closed ${name}`;
+  return presence === 'released' ? `released ${name}; its process is left alone` : `${name} is not closed yet`;
+}
+
+async function close(args: Invocation): Promise<undefined> {
+  const choice = { names: args.operands, finished: args.has('finished'), all: args.has('all') };
+  if ([choice.names.length > 0, choice.finished, choice.all].filter(Boolean).length !== 1) {
+    throw args.misuse('close needs one of NAME…, --finished and --all.');
+  }
+  const params = { ...choice, force: args.has('force'), graceMs: args.durationMs('grace'), run: args.value('run') };
+  args.print(await args.call('close', params), ({ workers }) => lines(...workers.map(renderClosed)) || 'Nothing to close.');
+}
+
+export const closeVerb: Verb = {
+  name: 'close',
+  summary: 'End workers and close their panes, keeping their output',
+  operands: ['[NAME…]'],
+  options: {
+    finished: { help: 'Every worker whose newest dispatch is final' },
+    all: { help: 'Every worker of the run' },
+    force: { help: 'Stop or abandon an active dispatch first' },
+    ...GRACE_OPTION,
+    ...RUN_OPTION,
+  },
+  example: 'saidso close --finished',
+  run: close,
+};

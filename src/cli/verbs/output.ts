@@ -1,0 +1,70 @@
+import { spawnSync } from 'node:child_process';
+import type { Params } from '../../../protocol/methods.ts';
+import { pause } from '../../client/reach.ts';
+import { escapeBlock } from '../../text/escape.ts';
+import { quote } from '../../text/quote.ts';
+import type { Invocation } from '../invocation.ts';
+import { write } from '../streams.ts';
+import type { Verb } from '../verb.ts';
+import { RUN_OPTION } from '../verb.ts';
+
+const LOOK_EVERY_MS = 200;
+
+/** Ends when the worker does. */
+async function follow(args: Invocation, params: Params<'output'>): Promise<undefined> {
+  let page = await args.call('output', params);
+  args.print(page, ({ text }) => text);
+  while (!page.ended) {
+    if (page.text === '') await pause(LOOK_EVERY_MS);
+    page = await args.call('output', { ...params, after: page.cursor });
+    const text = escapeBlock(page.text);
+    write(1, page.ended && text !== '' && !text.endsWith('\n') ? `${text}\n` : text);
+  }
+}
+
+async function output(args: Invocation): Promise<undefined> {
+  const params = { name: args.operand(0), lines: args.integer('lines'), run: args.value('run') };
+  args.refuseJsonWith('follow');
+  return args.has('follow') ? follow(args, params) : args.print(await args.call('output', params), ({ text }) => text);
+}
+
+async function attach(args: Invocation): Promise<number | undefined> {
+  const params = { name: args.operand(0), run: args.value('run') };
+  const result = await args.call('attach', params);
+  const { focused, command, worker } = result;
+  if (args.has('json')) return args.print(result, () => '');
+  if (!focused) return follow(args, params);
+  if (!command) return args.print(result, () => `${worker.name} is in front, in pane ${worker.pane}`);
+  const [program, ...words] = command;
+  // A far host's words are only shown, never run.
+  if (worker.host === null && process.stdin.isTTY && process.stdout.isTTY) {
+    const { TMUX: _outer, ...env } = process.env;
+    return spawnSync(program as string, words, { stdio: 'inherit', env }).status ?? 1;
+  }
+  const where = worker.host ? `on ${worker.host}` : 'in a terminal';
+  args.print(result, (shown) => `To see its pane, run ${where}: ${shown.command?.map(quote).join(' ')}`);
+  return worker.host !== null && process.stdout.isTTY ? follow(args, params) : undefined;
+}
+
+export const outputVerbs: Verb[] = [
+  {
+    name: 'output',
+    summary: "Print the last lines of a worker's pane or log, also after it has gone",
+    operands: ['NAME'],
+    options: {
+      lines: { value: 'N', help: 'How many (default: 200)' },
+      follow: { help: 'Go on printing until the worker ends' },
+      ...RUN_OPTION,
+    },
+    example: 'saidso output api --lines 50',
+    run: output,
+  },
+  {
+    name: 'attach',
+    summary: "Bring a worker's pane before you, or follow its log",
+    operands: ['NAME'],
+    options: RUN_OPTION,
+    example: 'saidso attach api',
+    run: attach,
+  },
+];

@@ -1,0 +1,63 @@
+// An operator may do all that a run's coordinator may, but reads its events with a cursor of its own.
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { describeCaller, owns } from '../../rules/caller.ts';
+import { coordinatorPin } from '../../rules/pinning.ts';
+import { programName } from '../../rules/process.ts';
+import type { OperatorRow } from '../../store/operators.ts';
+import type { RunRow } from '../../store/runs.ts';
+import type { Context, Requester } from '../context.ts';
+import { audit } from '../ledger/runs.ts';
+import { publish } from '../ledger/subscribers.ts';
+import { mayJoin, ownTaskAdvice } from './advice.ts';
+import { requireOwner } from './lookup.ts';
+import type { OwnerWish } from './ownership.ts';
+import { inRun } from './refusals.ts';
+
+function operatorIn({ store }: Context, { caller }: Requester, runId: string): OperatorRow | undefined {
+  return caller.operates.includes(runId) ? store.operators.find(caller.decidedBy?.incarnation as string, runId) : undefined;
+}
+
+/** How far this caller has read the run's events. */
+export function cursorOf(ctx: Context, actor: Requester, runId: string): number {
+  return (operatorIn(ctx, actor, runId) ?? ctx.store.runs.get(runId)).cursor;
+}
+
+export function advanceCursor(ctx: Context, actor: Requester, runId: string, cursor: number): void {
+  const operator = operatorIn(ctx, actor, runId);
+  if (operator) ctx.store.operators.advanceCursor(operator.incarnation, runId, cursor);
+  else ctx.store.runs.advanceCursor(runId, cursor);
+}
+
+/** It begins with the events that the coordinator has not read. */
+export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: OwnerWish): void {
+  const { store, processes } = ctx;
+  const { caller } = actor;
+  if (owns(caller, run.id)) return;
+  if (run.remoteId !== null) requireOwner(ctx, actor, run.id);
+  if (!mayJoin(ctx, actor, run)) {
+    const message = `A run cannot be joined from a worker, or from a worker's pane. You are ${describeCaller(caller)}.`;
+    throw inRun(run.id, new SaidsoError('consumer_fenced', message, ownTaskAdvice(ctx, actor)));
+  }
+  const process = coordinatorPin(caller, wish, `run join ${run.id}`);
+  if (process instanceof SaidsoError) throw process;
+  const { incarnation, pid } = process;
+  if (incarnation === run.owner) return;
+  for (const other of store.operators.of(run.id)) {
+    if (!processes.isAlive(other.pid, other.incarnation)) store.operators.remove(other.incarnation, run.id);
+  }
+  store.operators.add({ incarnation, runId: run.id, pid, program: programName(process), cursor: run.cursor });
+  audit(ctx, actor, run.id, 'run_joined', { operator: pid });
+}
+
+/** Its waits end at once. */
+export function leaveRun(ctx: Context, actor: Requester, run: RunRow | undefined): RunRow {
+  const operator = run && operatorIn(ctx, actor, run.id);
+  if (!run || !operator) {
+    const what = run ? `You have not joined run ${run.name}.` : 'You have joined no run.';
+    throw new SaidsoError('not_found', `${what} You are ${describeCaller(actor.caller)}.`, 'saidso run list');
+  }
+  ctx.store.operators.remove(operator.incarnation, run.id);
+  audit(ctx, actor, run.id, 'run_left', { operator: operator.pid });
+  publish(ctx, 'news', run.id);
+  return run;
+}

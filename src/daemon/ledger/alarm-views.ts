@@ -1,0 +1,32 @@
+// The bad news of a run that nobody has read, or done anything about.
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Alarm } from '../../../protocol/objects.ts';
+import type { AlarmRow } from '../../store/alarms.ts';
+import type { Store } from '../../store/store.ts';
+import type { Context } from '../context.ts';
+import { iso } from './views.ts';
+
+/** A failure is dealt with by a retry. An escalation is by mail to its worker, or by ending its dispatch for it. */
+function isDealtWith({ dispatches, workers }: Store, { action, dispatchId, seq }: AlarmRow): boolean {
+  const { firstAttempt, attempt, settledBy, workerId } = dispatches.get(dispatchId);
+  const isRetried = dispatches.attemptsAt(firstAttempt).some((each) => each.attempt > attempt);
+  return isRetried || (action === 'escalation' && (settledBy === 'coordinator' || workers.get(workerId).toldAtSeq >= seq));
+}
+
+/** Oldest first. `cursor` is how far the run's events have been read. */
+export function alarmsOf({ store }: Context, runId: string, cursor: number): Alarm[] {
+  // Each kind is counted apart, so that a flood of one hides none of the other.
+  return (['escalation', 'worker_done'] as const)
+    .flatMap((action) => store.alarms.after(cursor, runId, action, LIMITS.listedEscalations))
+    .filter((row) => !isDealtWith(store, row))
+    .sort((a, b) => a.seq - b.seq)
+    .map(({ seq, action, dispatchId, text, at }) => ({
+      seq,
+      type: action === 'escalation' ? 'escalation' : 'failure',
+      run: runId,
+      dispatch: dispatchId,
+      worker: store.workers.get(store.dispatches.get(dispatchId).workerId).name,
+      text: store.texts.read(text, 'short'),
+      at: iso(at),
+    }));
+}

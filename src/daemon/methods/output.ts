@@ -1,0 +1,34 @@
+import type { outputMethods } from '../../../protocol/methods/output.ts';
+import { readableWorker } from '../access/lookup.ts';
+import { refuseWorkers } from '../access/ownership.ts';
+import { workerView } from '../ledger/views.ts';
+import { linkTo } from '../links/home/orders.ts';
+import type { Handlers } from '../rpc/call.ts';
+import { focusPane, readOutput } from '../workers/output.ts';
+
+export const outputHandlers: Handlers<keyof typeof outputMethods> = {
+  async output(call, { name, run, lines, after }) {
+    const { ctx, services, needs } = call;
+    const worker = await call.step((actor) => readableWorker(ctx, actor, { name, run }));
+    const link = await linkTo(ctx, services.links, worker, needs);
+    const output = await (link
+      ? link.request('relay_output', { worker: worker.id, lines, after })
+      : readOutput(ctx, worker, { lines, after }));
+    // As a step, so that a client that does not read is made to wait.
+    return call.step(() => output);
+  },
+
+  async attach(call, params) {
+    const { ctx, services, needs } = call;
+    const worker = await call.step((actor) => {
+      const found = readableWorker(ctx, actor, params);
+      if (!actor.caller.runs.includes(found.runId)) refuseWorkers(ctx, actor, 'take the focus');
+      return found;
+    });
+    const link = await linkTo(ctx, services.links, worker, needs);
+    const focus = await (link
+      ? link.request('relay_focus', { worker: worker.id })
+      : focusPane(ctx, worker, call.actor.caller.chain));
+    return { ...focus, worker: workerView(ctx, worker) };
+  },
+};

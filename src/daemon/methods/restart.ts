@@ -1,0 +1,89 @@
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { restartMethods } from '../../../protocol/methods/restart.ts';
+import type { Params, Result } from '../../../protocol/methods.ts';
+import type { Worker } from '../../../protocol/objects.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { holdsItsName } from '../access/advice.ts';
+import { ownedRun, ownedWorker, requireOwner } from '../access/lookup.ts';
+import type { Requester } from '../context.ts';
+import { workerView } from '../ledger/views.ts';
+import { afterPlacement } from '../links/home/placing.ts';
+import type { Handlers } from '../rpc/call.ts';
+import { type Call, withWarning } from '../rpc/call.ts';
+import { linkOf, placerFor } from '../rpc/placer.ts';
+import { awaitExitRecord } from '../workers/exits.ts';
+import { settleTicket } from '../workers/launching.ts';
+import { requireRestartable } from '../workers/relaunching.ts';
+
+/** Two launches of one worker would share its ticket. */
+const restarting = new Set<string>();
+
+/** With `all`, each worker is a step of its own. A repeat of the request then finds only those that are left. */
+async function restartOne(call: Call, id: string, { all, fresh = false, env }: Params<'restart'>): Promise<Result<'restart'>> {
+  const { ctx } = call;
+  const { workers, dispatches } = ctx.store;
+  const find = (actor: Requester): WorkerRow => {
+    const worker = workers.get(id);
+    requireOwner(ctx, actor, worker.runId);
+    if (!holdsItsName(ctx, worker))
+      throw new SaidsoError('conflict', `The name ${worker.name} has passed to a new worker.`, 'saidso status');
+    return requireRestartable(ctx, actor, worker);
+  };
+  const before = await call.step(find);
+  if (restarting.has(id)) throw new SaidsoError('conflict', `Worker ${before.name} is being restarted.`, 'saidso status');
+  restarting.add(id);
+  try {
+    const placement = { relaunch: { fresh, dispatch: dispatches.activeOf(id)?.id } };
+    const place = await placerFor(call, linkOf(before), { placement }, env).prepare(before);
+    const pin = (actor: Requester): Result<'restart'> => {
+      place(actor, find(actor));
+      return { workers: [workerView(ctx, workers.get(id))], failed: [] };
+    };
+    return await (all ? call.step(pin) : call.change(pin));
+  } finally {
+    restarting.delete(id);
+    settleTicket(ctx, id);
+  }
+}
+
+async function confirmed({ ctx, services }: Call, { workers: [pinned] }: Result<'restart'>): Promise<Result<'restart'>> {
+  const { worker, ...rest } = await afterPlacement(ctx, services.links, { worker: pinned as Worker });
+  return { workers: [worker], failed: [], ...rest };
+}
+
+/** One at a time, so that two of them cannot resume the same session. One that fails does not hold up the rest. */
+async function restartAll(call: Call, params: Params<'restart'>): Promise<Result<'restart'>> {
+  const { ctx } = call;
+  const { workers, dispatches } = ctx.store;
+  const { id: runId } = await call.step((actor) => ownedRun(ctx, actor, params.run));
+  await Promise.all(workers.present(runId).map((worker) => awaitExitRecord(ctx, worker)));
+  const exited = dispatches.active(runId).filter(({ state }) => state === 'exited');
+  let result: Result<'restart'> = { workers: [], failed: [] };
+  for (const { id, name } of exited.map(({ workerId }) => workers.get(workerId)).filter(({ launched }) => launched)) {
+    try {
+      const one = await confirmed(call, await restartOne(call, id, params));
+      result = withWarning({ ...result, workers: [...result.workers, ...one.workers] }, one.warning);
+    } catch (error) {
+      if (!(error instanceof SaidsoError) || error.code === 'cancelled') throw error;
+      result = withWarning({ ...result, failed: [...result.failed, name] }, `${name}: ${error.message} ${error.next}`);
+    }
+  }
+  return result;
+}
+
+async function restartWorkers(call: Call, params: Params<'restart'>): Promise<Result<'restart'>> {
+  const { ctx } = call;
+  const { name, all, run } = params;
+  if ((name === undefined) === !all)
+    throw new SaidsoError('invalid_params', 'Name one worker, or all, and not both.', 'saidso restart --help');
+  if (name === undefined) return restartAll(call, params);
+  const find = (actor: Requester): WorkerRow => ownedWorker(ctx, actor, { name, run });
+  const restarted = await call.preparedChange(find, async () => {
+    const worker = await call.step(find);
+    await awaitExitRecord(ctx, worker);
+    return restartOne(call, worker.id, params);
+  });
+  return confirmed(call, restarted);
+}
+
+export const restartHandlers: Handlers<keyof typeof restartMethods> = { restart: restartWorkers };

@@ -1,0 +1,93 @@
+// Closes workers. The order is stored first, and the worker's own host carries it out, so a crash or a cut link only delays it.
+import pLimit from 'p-limit';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { DEFAULTS } from '../../../protocol/limits.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
+import { commandOn } from '../access/advice.ts';
+import { type Actor, type Context, DAEMON } from '../context.ts';
+import { record } from '../ledger/record.ts';
+import { commitWithRetry } from '../ledger/transactions.ts';
+import { partWithPane } from './dead-panes.ts';
+import { awaitExitRecord } from './exits.ts';
+import { saveScreen } from './output.ts';
+import type { Trees } from './trees.ts';
+
+export function isClosed({ closure, presence }: WorkerRow): boolean {
+  return closure === 'closed' || presence === 'released';
+}
+
+export function isFinished({ store }: Context, worker: WorkerRow): boolean {
+  return (store.dispatches.newestOf(worker.id)?.endedAt ?? null) !== null;
+}
+
+export function requireClosable({ store }: Context, actor: Actor, worker: WorkerRow): void {
+  const active = store.dispatches.activeOf(worker.id);
+  if (!active) return;
+  const message = `Worker ${worker.name} still has dispatch ${active.id}, which is ${active.state}. Nothing was closed.`;
+  throw new SaidsoError('conflict', message, `To end that too: ${commandOn(actor, 'close', worker, ' --force')}`);
+}
+
+export function askToClose(ctx: Context, actor: Actor, worker: WorkerRow, graceMs: number): void {
+  requireClosable(ctx, actor, worker);
+  if (worker.closure === null && !isClosed(worker)) record(ctx, actor, worker.id, { type: 'close_asked', graceMs });
+}
+
+/** Carries out the closes of the workers on this host. */
+export class Closer {
+  readonly #ctx: Context;
+  readonly #trees: Trees;
+  readonly #closing = new Set<string>();
+  readonly #lingering = new Map<string, NodeJS.Timeout>();
+  readonly #inTurn = pLimit(4);
+
+  constructor(ctx: Context, trees: Trees) {
+    this.#ctx = ctx;
+    this.#trees = trees;
+    ctx.notices.on('close_asked', (worker, { graceMs }) => this.#close(worker, graceMs));
+    for (const change of ['reported', 'ended', 'exited'] as const)
+      ctx.notices.on(change, ({ id }: WorkerRow) => this.#closeIfDone(id));
+  }
+
+  /** Takes up what the last daemon left. */
+  resume(): void {
+    for (const worker of this.#ctx.store.workers.dueToClose()) {
+      if (worker.closure === 'closing') this.#close(worker, DEFAULTS.stopGraceMs);
+      else this.#closeIfDone(worker.id);
+    }
+  }
+
+  #closeIfDone(id: string): void {
+    const ctx = this.#ctx;
+    const { workers, launches, dispatches } = ctx.store;
+    const worker = workers.find(id);
+    if (!worker?.launched || !isFinished(ctx, worker) || !launches.of(id)?.closeOnDone) return;
+    const dispatchId = dispatches.newestOf(id)?.id;
+    const close = (): void => {
+      this.#lingering.delete(id);
+      commitWithRetry(ctx, () => {
+        const now = workers.find(id);
+        // A next task, or a restart, has given it more to do.
+        if (now?.incarnation !== worker.incarnation || dispatches.newestOf(id)?.id !== dispatchId) return;
+        askToClose(ctx, DAEMON, now, DEFAULTS.stopGraceMs);
+      });
+    };
+    clearTimeout(this.#lingering.get(id));
+    this.#lingering.set(id, setTimeout(close, worker.presence === 'present' ? DEFAULTS.lingerMs : 0));
+  }
+
+  async #close({ id }: WorkerRow, graceMs: number): Promise<void> {
+    const ctx = this.#ctx;
+    const worker = ctx.store.workers.find(id);
+    if (!worker || whereIs(worker).is === 'far' || this.#closing.has(id)) return;
+    this.#closing.add(id);
+    const warn = (err: unknown): void => ctx.log.warn({ err }, 'a step of a close failed');
+    if (worker.presence === 'present') await this.#inTurn(() => saveScreen(ctx, worker)).catch(warn);
+    const survivors = worker.launched && worker.incarnation ? await this.#trees.end(worker, graceMs) : undefined;
+    await awaitExitRecord(ctx, worker).catch(warn);
+    await partWithPane(ctx, worker, 'close');
+    this.#closing.delete(id);
+    commitWithRetry(ctx, () => {
+      if (ctx.store.workers.find(id)?.closure === 'closing') record(ctx, DAEMON, id, { type: 'closed', survivors });
+    });
+  }
+}

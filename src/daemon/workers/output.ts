@@ -1,0 +1,114 @@
+// What a worker of this host has printed: in its pane, in its log, or saved from a pane that has gone.
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { DEFAULTS, LIMITS } from '../../../protocol/limits.ts';
+import type { Params, Result } from '../../../protocol/methods.ts';
+import { replaceFile } from '../../home/files.ts';
+import type { Home } from '../../home/paths.ts';
+import { pidIn } from '../../identity/kernel.ts';
+import { logFiles, readLogAfter, readLogEnd } from '../../panes/log-file.ts';
+import { lastLines } from '../../panes/plain-text.ts';
+import { cursorAtEnd, linesAfter } from '../../panes/screen-cursor.ts';
+import type { Pane, Terminal } from '../../panes/terminal.ts';
+import type { Chain } from '../../rules/process.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Context } from '../context.ts';
+
+type Range = Pick<Params<'output'>, 'lines' | 'after'>;
+
+const CUT = `Only the last ${LIMITS.outputBytes} bytes are given.`;
+
+export function logPath(home: Home, workerId: string): string {
+  return join(home.workerLogs, `${workerId}.log`);
+}
+
+function screenPath(home: Home, workerId: string): string {
+  return join(home.workerLogs, `${workerId}.screen`);
+}
+
+/** Undefined if it is in no terminal that saidso can ask, or that terminal's server has gone. */
+export function paneOf({ terminals, processes }: Context, worker: WorkerRow): { terminal: Terminal; pane: Pane } | undefined {
+  const { pane: id, paneRoot, paneServer, paneServerPid: serverPid, logFile, launched, pid } = worker;
+  if (paneRoot && paneServer && serverPid) {
+    const pane = { id, rootPid: pidIn(paneRoot), serverPid, logFile: null };
+    return processes.isAlive(serverPid, paneServer) ? { terminal: terminals.windows, pane } : undefined;
+  }
+  if (!launched || logFile === null) return undefined;
+  return { terminal: terminals.background, pane: { id: null, rootPid: pid as number, serverPid: process.pid, logFile } };
+}
+
+async function liveScreen(ctx: Context, worker: WorkerRow): Promise<string | undefined> {
+  const { terminal, pane } = paneOf(ctx, worker) ?? {};
+  try {
+    return pane?.id ? await terminal?.read(pane, LIMITS.outputLines) : undefined;
+  } catch (error) {
+    if (error instanceof SaidsoError && error.code === 'not_found') return undefined;
+    throw error;
+  }
+}
+
+function savedScreen({ home }: Context, workerId: string): string | undefined {
+  const path = screenPath(home, workerId);
+  return existsSync(path) ? readFileSync(path, 'utf8') : undefined;
+}
+
+/** A full-screen agent wipes its screen as it leaves, so a shorter one never replaces what a close has just saved. */
+export async function saveScreen(ctx: Context, worker: WorkerRow): Promise<string | undefined> {
+  const screen = await liveScreen(ctx, worker);
+  const earlier = worker.closure === 'closing' ? (savedScreen(ctx, worker.id) ?? '') : '';
+  try {
+    if (screen !== undefined && screen.length >= earlier.length) replaceFile(screenPath(ctx.home, worker.id), screen);
+  } catch (err) {
+    ctx.log.error({ err }, "a worker's screen could not be saved");
+  }
+  return screen;
+}
+
+export function forgetScreen(home: Home, workerId: string): void {
+  rmSync(screenPath(home, workerId), { force: true });
+}
+
+export function removeOutput(home: Home, { id, logFile }: WorkerRow): void {
+  forgetScreen(home, id);
+  for (const file of logFile === null ? [] : logFiles(logFile)) rmSync(file, { force: true });
+}
+
+function fromLog(path: string, isGone: boolean, { lines = DEFAULTS.outputLines, after }: Range): Result<'output'> {
+  const { text, cursor, hasMore, isCut } = after
+    ? { ...readLogAfter(path, after, isGone), isCut: false }
+    : readLogEnd(path, lines);
+  return { text, cursor, ended: isGone && !hasMore, warning: isCut ? CUT : undefined };
+}
+
+function fromScreen(screen: string, isGone: boolean, { lines = DEFAULTS.outputLines, after }: Range): Result<'output'> {
+  const all = screen === '' ? [] : screen.split('\n');
+  const added = after ? linesAfter(all, after) : undefined;
+  const text = added ? added.map((line) => `${line}\n`).join('') : lastLines(all, lines, LIMITS.outputBytes);
+  const isCut = !after && all.length <= lines && Buffer.byteLength(screen) > LIMITS.outputBytes - 4;
+  return { text, cursor: cursorAtEnd(all), ended: isGone, warning: isCut ? CUT : undefined };
+}
+
+export async function readOutput(ctx: Context, worker: WorkerRow, range: Range): Promise<Result<'output'>> {
+  const isGone = worker.presence !== 'present';
+  if (worker.logFile !== null && worker.pane === null) return fromLog(worker.logFile, isGone, range);
+  // Once it has gone, what its pane shows may be somebody else's.
+  const saved = isGone ? savedScreen(ctx, worker.id) : undefined;
+  const screen = saved ?? (await liveScreen(ctx, worker)) ?? savedScreen(ctx, worker.id);
+  if (screen !== undefined) return fromScreen(screen, isGone, range);
+  const why = worker.pane?.startsWith('%')
+    ? 'Its pane went before its output could be saved.'
+    : 'It is in no tmux pane, and has no log.';
+  return { text: '', cursor: range.after ?? cursorAtEnd([]), ended: isGone, warning: why };
+}
+
+/** `person` is the chain of whoever is to see the pane. */
+export async function focusPane(ctx: Context, worker: WorkerRow, person: Chain): Promise<Result<'relay_focus'>> {
+  const { terminal, pane } = paneOf(ctx, worker) ?? {};
+  try {
+    if (terminal && pane?.id) return { focused: true, command: await terminal.focus(pane, person) };
+  } catch (error) {
+    if (!(error instanceof SaidsoError) || error.code !== 'not_found') throw error;
+  }
+  return { focused: false, command: null };
+}

@@ -1,0 +1,141 @@
+// Ends all that a launched worker has started: SIGTERM, the grace, then SIGKILL.
+import { LIMITS } from '../../../protocol/limits.ts';
+import { markedWorker } from '../../home/hints.ts';
+import { chainOf } from '../../identity/ancestry.ts';
+import { Census } from '../../identity/census.ts';
+import { type Bounds, Tree } from '../../identity/tree.ts';
+import { matchSharedHost } from '../../rules/shared-hosts.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { salvageText } from '../../text/salvage.ts';
+import type { Context } from '../context.ts';
+
+const TICK_MS = 20;
+/** While nothing exits, new members are looked for this seldom. */
+const TICKS_PER_SURVEY = 25;
+const PROOF_AFTER_KILL_MS = 3000;
+const FREEZING_ROUNDS = 5;
+
+function boundsOf(ctx: Context, worker: WorkerRow): Bounds {
+  const { processes, store, home } = ctx;
+  const sharedHosts = ctx.sharedHosts();
+  const root = { pid: worker.pid as number, incarnation: worker.incarnation as string };
+  const below = [
+    process.pid,
+    worker.paneServerPid ?? process.pid,
+    ...(processes.isAlive(root.pid, root.incarnation) ? [root.pid] : []),
+  ];
+  const above = below.flatMap((pid) => chainOf(processes, pid, []).slice(1));
+  // A shared host's children are other people's. But systemd inherits the orphans of a whole login.
+  const heirs = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
+  return {
+    root,
+    heirs: [...new Set([1, ...heirs.map(({ pid }) => pid)])],
+    isMarked: (environment) => markedWorker(home, environment) === worker.id,
+    isSpared(state, incarnation) {
+      const pins = store.pins.of(incarnation);
+      return pins.worker !== null || pins.runs.length > 0 || matchSharedHost(state, sharedHosts) !== null;
+    },
+  };
+}
+
+function describeSurvivors(tree: Tree): string | undefined {
+  const { running, spared } = tree.remainder();
+  const parts = [
+    running.length > 0 && `SIGKILL did not end ${running.join(', ')}.`,
+    spared.length > 0 && `Spared, as a shared host or another party, with all below it: ${spared.join(', ')}.`,
+  ];
+  return salvageText(parts.filter(Boolean).join(' '), LIMITS.labelBytes) || undefined;
+}
+
+/** Runs `round` until it says that it is done, or the time is up. Resolves to whether it was done. */
+async function within(ms: number, round: () => Promise<boolean>): Promise<boolean> {
+  let isOver = ms === 0;
+  const timer = setTimeout(() => (isOver = true), ms);
+  try {
+    while (!isOver) if (await round()) return true;
+    return false;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export class Trees {
+  readonly #ctx: Context;
+  /** By the incarnation of the root. */
+  readonly #ending = new Map<string, Promise<string | undefined>>();
+  #nextTick: Promise<() => Census> | undefined;
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+  }
+
+  /** Undefined if that worker's tree is not being ended. */
+  inProgress({ incarnation }: WorkerRow): Promise<string | undefined> | undefined {
+    return this.#ending.get(incarnation ?? '');
+  }
+
+  /** Resolves to words about what survives, if anything does. While the root lives, `isWanted` can call off the SIGKILL. */
+  end(worker: WorkerRow, graceMs: number, isWanted: () => boolean = () => true): Promise<string | undefined> {
+    const key = worker.incarnation as string;
+    const ending = this.#end(worker, graceMs, isWanted)
+      .catch((err) => {
+        this.#ctx.log.error({ err }, "a worker's processes could not be ended");
+        return `Its processes could not all be looked at, and some may survive. See ${this.#ctx.home.log}`;
+      })
+      .finally(() => this.#ending.get(key) === ending && this.#ending.delete(key));
+    this.#ending.set(key, ending);
+    return ending;
+  }
+
+  /** All the trees that are being ended move in step, and share one reading of the process table. */
+  #tick(): Promise<() => Census> {
+    this.#nextTick ??= new Promise((resolve) => {
+      setTimeout(() => {
+        let census: Census | undefined;
+        this.#nextTick = undefined;
+        resolve(() => (census ??= new Census(this.#ctx.processes.kernel)));
+      }, TICK_MS);
+    });
+    return this.#nextTick;
+  }
+
+  async #end(worker: WorkerRow, graceMs: number, isWanted: () => boolean): Promise<string | undefined> {
+    const { processes } = this.#ctx;
+    const bounds = boundsOf(this.#ctx, worker);
+    const isCalledOff = (): boolean => !isWanted() && processes.isAlive(bounds.root.pid, bounds.root.incarnation);
+    const tree = new Tree(processes, bounds);
+    try {
+      tree.survey((await this.#tick())());
+      // A stopped process would not act on the first until it got the second.
+      for (const signal of ['SIGTERM', 'SIGCONT'] as const) tree.signal(signal);
+      let ticks = 0;
+      const hasEnded = await within(graceMs, async () => {
+        const census = await this.#tick();
+        if (++ticks % TICKS_PER_SURVEY === 0 || tree.hasChanged()) {
+          // A new child may be its parent's way of cleaning up. An orphan has no parent to tell it to end.
+          for (const { life, isOrphan } of tree.survey(census())) if (isOrphan) life.signal('SIGTERM');
+        }
+        return tree.size === 0 || isCalledOff();
+      });
+      if (isCalledOff()) return undefined;
+      if (!hasEnded) await within(PROOF_AFTER_KILL_MS, () => this.#kill(tree));
+      return describeSurvivors(tree);
+    } finally {
+      tree.close();
+    }
+  }
+
+  /** Freezes the tree first, because a child that is forked as its parent is killed would be nobody's. */
+  async #kill(tree: Tree): Promise<boolean> {
+    try {
+      for (let round = 0; round < FREEZING_ROUNDS; round++) {
+        tree.signal('SIGSTOP');
+        if (tree.survey((await this.#tick())()).length === 0) break;
+      }
+    } finally {
+      tree.signal('SIGKILL');
+    }
+    tree.survey((await this.#tick())());
+    return tree.size === 0;
+  }
+}

@@ -1,0 +1,112 @@
+// A background worker's log: a file, and the one before it. Together they stay within the limit, with or without a daemon.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, fstatSync, mkdirSync, openSync, readSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { systemCode } from '../../protocol/errors.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import { lastLines, plainLines } from './plain-text.ts';
+
+const BLOCK_BYTES = 65_536;
+const BLOCKS = 64;
+/** Leaves room for one more round of the scribe in each file, and some for the rest of the home. */
+const FULL_BYTES = LIMITS.workerLogBytes / 2 - 1.5 * BLOCKS * BLOCK_BYTES;
+
+// A shell and dd cost a fortieth of Node's memory, and dd passes on each read at once. What cannot be written is read all the
+// same, because a worker must neither wait for its log nor die of SIGPIPE.
+const SCRIBE = `trap '' HUP INT TERM XFSZ
+umask 077
+while :; do
+  [ "$(wc -c < "$1")" -le ${FULL_BYTES} ] || mv -f "$1" "$1.1"
+  case $(dd bs=${BLOCK_BYTES} count=${BLOCKS} 2>&1 >> "$1") in
+    '0+0 '*) exit ;;
+    *records*) ;;
+    *) [ "$(dd bs=${BLOCK_BYTES} count=1 | wc -c)" -gt 0 ] || exit ;;
+  esac
+done`;
+
+export function logFiles(path: string): [older: string, newer: string] {
+  return [`${path}.1`, path];
+}
+
+/** Copies a pipe into the log, until the last process that can write to that pipe has gone. */
+export function startScribe(path: string, pipe: number): ChildProcess {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  closeSync(openSync(path, 'a', 0o600));
+  const env = { PATH: `/usr/bin:/bin:${process.env.PATH}`, LC_ALL: 'C' };
+  return spawn('/bin/sh', ['-c', SCRIBE, 'saidso-log', path], {
+    detached: true,
+    cwd: '/',
+    env,
+    stdio: [pipe, 'ignore', 'ignore'],
+  });
+}
+
+interface Piece {
+  bytes: Buffer;
+  /** Which file it is of, and where in that it begins. */
+  inode: number;
+  start: number;
+  size: number;
+}
+
+/** A negative `from` counts from the end. */
+function readPiece(path: string, from: (inode: number) => number, maxBytes: number): Piece | undefined {
+  let file: number;
+  try {
+    file = openSync(path, 'r');
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+  try {
+    const { size, ino: inode } = fstatSync(file);
+    const wanted = from(inode);
+    const start = wanted < 0 ? Math.max(0, size + wanted) : wanted > size ? 0 : wanted;
+    const bytes = Buffer.allocUnsafe(Math.min(maxBytes, size - start));
+    return { bytes: bytes.subarray(0, readSync(file, bytes, { position: start })), inode, start, size };
+  } finally {
+    closeSync(file);
+  }
+}
+
+export interface Excerpt {
+  text: string;
+  cursor: string;
+  /** Whether more had been written by then than this holds. */
+  hasMore: boolean;
+}
+
+export function readLogEnd(path: string, lines: number): Excerpt & { isCut: boolean } {
+  const [older, newer] = logFiles(path);
+  const end = readPiece(newer, () => -LIMITS.outputBytes, LIMITS.outputBytes);
+  const room = LIMITS.outputBytes - (end?.bytes.length ?? 0);
+  const before = room > 0 ? readPiece(older, () => -room, room) : undefined;
+  // The file may have been moved between the two reads.
+  const pieces = [before?.inode === end?.inode ? undefined : before, end].filter((piece) => piece !== undefined);
+  const all = plainLines(Buffer.concat(pieces.map(({ bytes }) => bytes)).toString());
+  const last = pieces.at(-1);
+  return {
+    text: lastLines(all, lines, LIMITS.outputBytes),
+    cursor: `${last?.inode ?? 0}:${last?.size ?? 0}`,
+    hasMore: false,
+    isCut: all.length <= lines + 1 && (pieces[0]?.start ?? 0) > 0,
+  };
+}
+
+/** An unfinished last line waits for its end, unless the worker has gone or the line fills a reply. */
+export function readLogAfter(path: string, cursor: string, isLast: boolean): Excerpt {
+  const [inode, offset = 0] = cursor.split(':').map((part) => Number.parseInt(part, 10) || 0);
+  const [older, newer] = logFiles(path);
+  const rotated = statSync(older, { throwIfNoEntry: false });
+  const isBehind = rotated !== undefined && rotated.ino === inode && rotated.size > offset;
+  // A byte that is not UTF-8 takes three once it is replaced.
+  const maxBytes = Math.floor(LIMITS.outputBytes / 3);
+  const piece = readPiece(isBehind ? older : newer, (found) => (found === inode ? Math.abs(offset) : 0), maxBytes);
+  if (!piece) return { text: '', cursor, hasMore: false };
+  const { bytes, start, size } = piece;
+  const reachesEnd = start + bytes.length >= size;
+  const whole = bytes.lastIndexOf('\n') + 1;
+  const length = (reachesEnd ? isLast || isBehind : whole === 0) ? bytes.length : whole;
+  const text = plainLines(bytes.toString('utf8', 0, length)).join('\n');
+  return { text, cursor: `${piece.inode}:${start + length}`, hasMore: isBehind || !reachesEnd };
+}

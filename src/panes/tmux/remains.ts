@@ -1,0 +1,63 @@
+// Keeps a pane when its root exits, to read how that ended and what it last said.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Exit } from '../../../protocol/objects.ts';
+import { sendSignal, signalName } from '../../identity/signals.ts';
+import { lastLines } from '../plain-text.ts';
+import { type TmuxServer, tmux } from './commands.ts';
+
+const TRIES = 20;
+const LOOK_EVERY_MS = 15;
+/** A line that wraps takes several rows. */
+const ROWS_FOR_A_LINE = 4;
+const MOST_ROWS = 20_000;
+
+/** Before tmux 3.0 a pane has no options of its own, and goes with its root. */
+export async function keepAfterExit(server: TmuxServer, pane: string): Promise<void> {
+  await tmux(server, ['set-option', '-p', '-t', pane, 'remain-on-exit', 'on']).catch(() => {});
+}
+
+export async function stopKeeping(server: TmuxServer, pane: string, rootPid: number): Promise<void> {
+  const isOverdue = `#{&&:#{==:#{pane_pid},${rootPid}},#{&&:#{pane_dead},#{==:#{remain-on-exit},off}}}`;
+  await tmux(
+    server,
+    ['set-option', '-pu', '-t', pane, 'remain-on-exit'],
+    ['if-shell', '-F', '-t', pane, isOverdue, `kill-pane -t ${pane}`],
+  );
+}
+
+/** A pane is dead once tmux has read all that its root wrote. tmux names a signal from version 3.3. */
+export async function awaitDeath(server: TmuxServer, pane: string, serverPid: number): Promise<Exit | null> {
+  for (let tries = 0; tries < TRIES; tries++) {
+    const line = await tmux(server, [
+      'display-message',
+      '-p',
+      '-t',
+      pane,
+      '#{pane_dead}:#{pane_dead_status}:#{pane_dead_signal}',
+    ]);
+    const [dead, code, signal] = line.trim().split(':');
+    if (dead === '1' && code) return { code: Number(code), signal: null };
+    if (dead === '1' && signal)
+      return { code: null, signal: /^\d/.test(signal) ? signalName(Number(signal)) : `SIG${signal.toUpperCase()}` };
+    // A tmux that is built with utempter can miss the signal that would have it reap the root.
+    if (dead === '1') sendSignal(serverPid, 'SIGCHLD');
+    await sleep(LOOK_EVERY_MS);
+  }
+  return null;
+}
+
+export async function readPane(server: TmuxServer, pane: string, count: number): Promise<string> {
+  const rows = Math.min(count * ROWS_FOR_A_LINE, MOST_ROWS);
+  const captured = await tmux(
+    server,
+    ['display-message', '-p', '-t', pane, '#{pane_dead}'],
+    ['capture-pane', '-p', '-J', '-S', `-${rows}`, '-t', pane],
+  );
+  const [dead, ...lines] = captured
+    .trimEnd()
+    .split('\n')
+    .map((line) => line.trimEnd());
+  if (dead === '1') lines.push((lines.pop() ?? '').replace(/Pane is dead \([^()]{1,80}\)$/, '').trimEnd());
+  return lastLines(lines, count, LIMITS.outputBytes);
+}

@@ -1,0 +1,83 @@
+// Finds the bad news in the journal: escalations, and reports of failure. An index by dispatch that was kept up with each entry
+// would dirty a page for every worker in every commit. So it is filled a block at a time, and the open block is kept in memory.
+import type { Database } from './database.ts';
+import type { Stored } from './texts.ts';
+
+/** Part of the database's format. */
+const BLOCK = 1000;
+const IS_ALARM = "(action = 'escalation' OR (action = 'worker_done' AND detail ->> '$.report.outcome' = 'failed'))";
+const IN_RANGE = `SELECT seq, action, runId, dispatchId FROM journal WHERE seq > ? AND ${IS_ALARM}`;
+
+export type AlarmAction = 'escalation' | 'worker_done';
+
+interface Key {
+  seq: number;
+  action: AlarmAction;
+  runId: string;
+  dispatchId: string;
+}
+
+export interface AlarmRow extends Key {
+  at: number;
+  text: Stored;
+}
+
+export class Alarms {
+  readonly #db: Database;
+  /** Those of the open block, up to `#readUpTo`. */
+  #recent: Key[] = [];
+  #readUpTo: number | undefined;
+  #isBehind = true;
+
+  constructor(db: Database) {
+    this.#db = db;
+    db.addCache(() => this.#forget());
+  }
+
+  /** To be told of every entry of the journal. */
+  noteEntry(seq: number, action: string): void {
+    if (action === 'escalation' || action === 'worker_done') this.#isBehind = true;
+    if (seq % BLOCK !== 0) return;
+    this.#db.run(`INSERT OR IGNORE INTO alarms ${IN_RANGE}`, seq - BLOCK);
+    this.#forget();
+  }
+
+  escalationsOf(dispatchId: string, limit: number): AlarmRow[] {
+    return this.#latest('dispatchId', dispatchId, 'escalation', 0, limit);
+  }
+
+  after(seq: number, runId: string, action: AlarmAction, limit: number): AlarmRow[] {
+    return this.#latest('runId', runId, action, seq, limit);
+  }
+
+  /** Oldest first. */
+  #latest(column: 'runId' | 'dispatchId', id: string, action: AlarmAction, after: number, limit: number): AlarmRow[] {
+    const sql = `SELECT seq FROM alarms WHERE ${column} = ? AND action = ? AND seq > ? ORDER BY seq DESC LIMIT ?`;
+    const indexed = this.#db.all<Pick<Key, 'seq'>>(sql, id, action, after, limit).reverse();
+    const recent = this.#openBlock().filter((key) => key[column] === id && key.action === action && key.seq > after);
+    return [...indexed, ...recent].slice(-limit).flatMap(({ seq }) => this.#read(seq));
+  }
+
+  #read(seq: number): AlarmRow[] {
+    const sql = 'SELECT seq, action, runId, dispatchId, at, detail FROM journal WHERE seq = ?';
+    return this.#db.all<Omit<AlarmRow, 'text'> & { detail: string }>(sql, seq).map(({ detail, ...row }) => {
+      const { text, report } = JSON.parse(detail);
+      return { ...row, text: text ?? report.summary };
+    });
+  }
+
+  #openBlock(): Key[] {
+    if (!this.#isBehind) return this.#recent;
+    const last = this.#db.count('SELECT max(seq) AS n FROM journal');
+    this.#recent.push(...this.#db.all<Key>(IN_RANGE, this.#readUpTo ?? last - (last % BLOCK)));
+    this.#readUpTo = last;
+    this.#isBehind = false;
+    return this.#recent;
+  }
+
+  #forget(): void {
+    this.#recent = [];
+    this.#readUpTo = undefined;
+    this.#isBehind = true;
+  }
+}

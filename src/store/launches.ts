@@ -1,0 +1,28 @@
+import type { Launch } from '../../protocol/placement.ts';
+import type { Database } from './database.ts';
+
+/** How a worker was launched, but for its environment. */
+export interface StoredLaunch extends Omit<Launch, 'env' | 'dispatch' | 'cwd'> {
+  /** Its real path. */
+  cwd: string;
+  /** Where its window opened, for a restart by a caller that is in no session of its own. */
+  place?: { socket: string | undefined; session: string } | undefined;
+}
+
+export class Launches {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** Undefined for a worker that was adopted, is on another host, or was launched by release 0.1. */
+  of(workerId: string): StoredLaunch | undefined {
+    const row = this.#db.get<{ launch: string }>('SELECT launch FROM launches WHERE workerId = ?', workerId);
+    return row && JSON.parse(row.launch);
+  }
+
+  set(workerId: string, launch: StoredLaunch): void {
+    this.#db.run('INSERT OR REPLACE INTO launches VALUES (?, ?)', workerId, JSON.stringify(launch));
+  }
+}
