@@ -43,7 +43,7 @@ export const requestId = z
   .optional()
   .describe('The same id and content replays the first result, to the same party only');
 export const runReference = reference.optional().describe("A run's id or name; the default is the caller's newest");
-export const short = z.boolean().optional().describe('Give only the start of each long text, and leave out long lists');
+export const short = z.boolean().optional().describe('Give only the start of each long text or list');
 export const warning = z.string().optional();
 
 /** What every coordinator's change takes. */

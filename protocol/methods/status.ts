@@ -36,6 +36,6 @@ export const statusMethods = {
     summary: 'Read one dispatch',
     traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({ dispatch: reference, run: runReference, short }),
-    result: z.object({ dispatch }),
+    result: z.object({ dispatch, warning }),
   },
 } satisfies Topic;

@@ -106,7 +106,7 @@ async function requireFeatures(line: Line, needed: Feature[], timeoutMs: number 
 export class Client {
   readonly #home: Home;
   readonly #mayStart: boolean;
-  readonly #digests = new DigestCheck((dispatch) => this.call('dispatch_show', { dispatch }));
+  readonly #digests = new DigestCheck((dispatch, short) => this.call('dispatch_show', { dispatch, short }));
   #line: Line | undefined;
   #opening: Promise<void> | undefined;
   #isClosed = false;

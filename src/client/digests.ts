@@ -1,7 +1,10 @@
 import { SaidsoError } from '../../protocol/errors.ts';
+import { LIMITS } from '../../protocol/limits.ts';
 import { traitsOf } from '../../protocol/method-traits.ts';
 import type { Method, Result } from '../../protocol/methods.ts';
 import type { Dispatch } from '../../protocol/objects.ts';
+
+type Show = (id: string, short: boolean) => Promise<unknown>;
 
 const REMEMBERED = 10_000;
 
@@ -13,10 +16,10 @@ function digestOf(task: string): string {
 /** Makes sure that a result is about the task that was dispatched. */
 export class DigestCheck {
   readonly #byDispatch = new Map<string, string>();
-  readonly #show: (id: string) => Promise<unknown>;
+  readonly #show: Show;
 
   /** `show` fetches a dispatch that this client has not seen, and passes it through `check`. */
-  constructor(show: (id: string) => Promise<unknown>) {
+  constructor(show: Show) {
     this.#show = show;
   }
 
@@ -24,7 +27,8 @@ export class DigestCheck {
     if (method === 'wait') {
       for (const event of (result as Result<'wait'>).events) {
         if (event.type !== 'worker_done' && event.type !== 'report_amended') continue;
-        if (!this.#byDispatch.has(event.dispatch)) await this.#show(event.dispatch);
+        // The short form is enough unless the task itself is long.
+        for (const short of [true, false]) if (!this.#byDispatch.has(event.dispatch)) await this.#show(event.dispatch, short);
         this.#compare(event.dispatch, event.taskDigest, this.#byDispatch.get(event.dispatch));
       }
     } else if (method === 'status') {
@@ -35,9 +39,11 @@ export class DigestCheck {
     }
   }
 
-  #learn({ id, task, taskDigest, abridged }: Dispatch, sentTask = abridged ? undefined : task): void {
-    const expected = this.#byDispatch.get(id) ?? (sentTask === undefined ? undefined : digestOf(sentTask));
-    if (expected === undefined) return;
+  #learn({ id, task, taskDigest, abridged }: Dispatch, sentTask?: string): void {
+    const known = this.#byDispatch.get(id);
+    const expected = known ?? digestOf(sentTask ?? task);
+    const mayBeCut = abridged && task.length === LIMITS.shortTextCharacters + 1 && known === undefined && sentTask === undefined;
+    if (mayBeCut && expected !== taskDigest) return;
     this.#compare(id, taskDigest, expected);
     if (this.#byDispatch.size >= REMEMBERED) this.#byDispatch.delete(this.#byDispatch.keys().next().value as string);
     this.#byDispatch.set(id, expected);

@@ -52,6 +52,23 @@ function pollProbe(pidfds: readonly number[]): () => boolean {
   };
 }
 
+/** The event loop takes only one watch for each descriptor, and a process may be both a worker and a coordinator. */
+function exitNotifier(pidfd: number): Life['onExit'] {
+  let listeners: (() => void)[] = [];
+  let watch: { close(): void } | undefined;
+  const notify = (): void => {
+    for (const listener of listeners) listener();
+  };
+  return (listener) => {
+    if (listeners.length === 0) watch = koffi.node.poll(pidfd, { readable: true }, notify);
+    listeners = [...listeners, listener];
+    return () => {
+      listeners = listeners.filter((each) => each !== listener);
+      if (listeners.length === 0) watch?.close();
+    };
+  };
+}
+
 /** Null when the last call failed because the process is gone. */
 function goneOrThrow(call: string): null {
   const errno = koffi.errno();
@@ -115,10 +132,6 @@ export function linuxKernel(use: PidfdUse): Kernel {
     if (!stat) return null;
     const inode = support.inodes ? `:${fstatSync(pidfd, { bigint: true }).ino}` : '';
     const exit = (): Exit | null => exitOf(stat, pidfd);
-    const onExit = (listener: () => void): (() => void) => {
-      const watch = koffi.node.poll(pidfd, { readable: true }, listener);
-      return () => watch.close();
-    };
     return {
       pid,
       pidfd,
@@ -126,7 +139,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
       hasExited,
       exit,
       signal: (signal) => syscall(SYS_PIDFD_SEND_SIGNAL, pidfd, constants.signals[signal], 0, 0),
-      onExit,
+      onExit: exitNotifier(pidfd),
       close: () => closeSync(pidfd),
     };
   }

@@ -1,5 +1,5 @@
 // Adds lines to a TOML file and takes them out again. Every other line stays as it is.
-import { parse, TomlError } from 'smol-toml';
+import { parse, TomlError, type TomlTable } from 'smol-toml';
 import { lineEnd, unusable } from './json-edit.ts';
 import type { TomlAddition } from './profile.ts';
 
@@ -59,6 +59,16 @@ function isWithin(name: string | undefined, table: string): boolean {
   return name !== undefined && `${name}.`.startsWith(`${table}.`);
 }
 
+/** The parser has the last word on an edit: a key may be spelt with escapes, or a table be one of an array. */
+function holds(text: string, table: string, entries: TomlAddition['entries']): boolean {
+  try {
+    const found = table.split('.').reduce((parent, key) => parent[key] as TomlTable, parse(text, { integersAsBigInt: true }));
+    return Object.keys(entries).every((key) => key in found);
+  } catch {
+    return false;
+  }
+}
+
 /** Undefined when the file has that setting already, or spells its table in a way that cannot be added to. */
 export function addToml(text: string, { table, entries, isOurs }: TomlAddition, source: string): string | undefined {
   const lines = linesOf(text, source);
@@ -72,8 +82,10 @@ export function addToml(text: string, { table, entries, isOurs }: TomlAddition, 
   const header = lines.find((line) => line.isHeader && line.table === table);
   const extend = (before: string, rows: string[]): string =>
     before === '' || before.endsWith('\n') ? before + rows.join(eol) + eol : before + eol + rows.join(eol);
-  if (!header) return extend(text, [`[${table}] ${MARK}`, ...added]);
-  return lines.map((line) => (line === header ? extend(line.text, added) : line.text)).join('');
+  const result = header
+    ? lines.map((line) => (line === header ? extend(line.text, added) : line.text)).join('')
+    : extend(text, [`[${table}] ${MARK}`, ...added]);
+  return holds(result, table, entries) ? result : undefined;
 }
 
 /** Takes out the marked lines. A marked header stays if someone has put a setting of their own under it. */

@@ -94,10 +94,15 @@ export class Texts {
     return stored === null ? null : this.#read(stored as unknown as string, form);
   }
 
-  /** For a list that was stored as JSON. A short form leaves a long one out. */
+  /** For a list that was stored as JSON. The short form of a long one has its first items, then `…`. */
   readList(stored: Stored, form: Form = 'whole'): string[] {
     const json = stored as unknown as string;
-    return form === 'short' && handleIn(json) ? [] : JSON.parse(this.#read(json, 'whole'));
+    if (form === 'whole' || !handleIn(json)) return JSON.parse(this.#read(json, 'whole'));
+    const items =
+      this.#read(json, 'short')
+        .slice(1)
+        .match(/"(?:[^"\\]|\\.)*",/gy) ?? [];
+    return JSON.parse(`[${items.join('')}"…"]`);
   }
 
   /** The JSON of a value, with a handle for each long text. `json` is its plain JSON, if that is at hand. */

@@ -105,14 +105,17 @@ test("Codex's config keeps its comments and its own settings", ({ world }) => {
   expect(readFileSync(world.path('.codex/config.toml'), 'utf8')).toBe(`${own}\n[tui]\nanimations = false`);
 });
 
-test.for(['[mcp_servers."saidso"]\ncommand = "x"\n', 'mcp_servers = {}\n', '[mcp_servers]\nsaidso.command = "x"\n'])(
-  'a table that TOML would not let us add is left alone: %j',
-  (text) => {
-    const addition = { table: 'mcp_servers.saidso', entries: { command: 'saidso' }, isOurs: true };
-    expect(addToml(text, addition, 'it')).toBeUndefined();
-    expect(removeToml(text, [addition], 'it')).toBe(text);
-  },
-);
+test.for([
+  '[mcp_servers."saidso"]\ncommand = "x"\n',
+  'mcp_servers = {}\n',
+  '[mcp_servers]\nsaidso.command = "x"\n',
+  '[[mcp_servers]]\n',
+  '[mcp_servers."\\u0073aidso"]\n',
+])('a table that TOML would not let us add is left alone: %j', (text) => {
+  const addition = { table: 'mcp_servers.saidso', entries: { command: 'saidso' }, isOurs: true };
+  expect(addToml(text, addition, 'it')).toBeUndefined();
+  expect(removeToml(text, [addition], 'it')).toBe(text);
+});
 
 test.for(['a = 1\rb = 2\r', 'a = 1\nno setting\n', 'a = [\n', '[features\n', 'a = 1\na = 2\n', 'a = nope\n', '[a]\n[a]\n'])(
   'a config that is no TOML is refused: %j',

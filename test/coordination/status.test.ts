@@ -21,18 +21,19 @@ test('dead, silent and asking look different, come first, and carry their comman
 ! asker asks (Ns): Which port? [80]
   saidso reply ${question.id} TEXT
 ! quiet has been silent for Ns
-  tmux capture-pane -p -t ${quiet.pane}
+  saidso output quiet
   saidso stop quiet
 ! dead exited Ns ago without a report
+  saidso output dead
   saidso rebind dead --pid PID
   saidso retry dead --worker NAME
   saidso abandon dead
 
-WORKER  STATE  PHASE  SEEN  PANE  NOTES
-asker  ready  Ns  ${asker.pane}  asks
-quiet  ready  Ns  ${quiet.pane}  silent
-dead  exited  -  ${dead.pane}
-fine  ready  testing  Ns  ${fine.pane}  1 unread
+WORKER  STATE  PHASE  SEEN  PANE  NOTES  TASK
+asker  ready  Ns  ${asker.pane}  asks  task of asker
+quiet  ready  Ns  ${quiet.pane}  silent  task of quiet
+dead  exited  -  ${dead.pane}  task of dead
+fine  ready  testing  Ns  ${fine.pane}  1 unread  task of fine
 `);
 });
 
@@ -52,15 +53,15 @@ test('--watch copes with 100 workers, wide characters, changes and resizing', as
   expect(await shows(/lines 1-23 of 102/)).toHaveLength(24);
 
   await wide.call('decision_gate', { question: 'どのポート?'.repeat(20) });
-  const lines = await shows(/^! 作業者🚀 asks[\s\S]*of 105/m);
+  const lines = await shows(/^! 作業者🚀 asks[\s\S]*of 106/m);
   const [heading, row] = [/^WORKER/, /^作業者/].map((start) => lines.find((line) => start.test(line)));
   expect(stringWidth(row.slice(0, row.indexOf('asks')))).toBe(heading.indexOf('NOTES'));
   expect(Math.max(...lines.map((line) => stringWidth(line)))).toBeLessThanOrEqual(80);
 
   world.tmux('resize-window', '-t', pane, '-x', 50, '-y', 12);
-  expect((await shows(/lines 1-11 of 105/)).find((line) => line.startsWith('作業者'))).toMatch(/…\s+\d+s .* asks$/);
+  expect((await shows(/lines 1-11 of 106/)).find((line) => line.startsWith('作業者'))).toMatch(/…\s+\d+s .* asks/);
   world.tmux('send-keys', '-t', pane, 'j', 'j');
-  await shows(/lines 3-13 of 105/);
+  await shows(/lines 3-13 of 106/);
   world.tmux('send-keys', '-t', pane, 'q');
   await shows(/--watch/);
 });
@@ -76,11 +77,4 @@ test('status lists all that is active, and only the latest of what is finished',
     moreFinished: true,
   });
   expect(await coordinator.saidso('status')).toMatchObject({ dispatches: { length: 4 }, moreFinished: false });
-});
-
-test('a reader who may not change a run is told who can run its commands', async ({ world }) => {
-  const [coordinator, api] = await world.team('api');
-  await api.call('decision_gate', { question: 'Which?' });
-  expect((await coordinator.plain('status')).stdout).not.toContain('Only its coordinator');
-  expect((await api.plain('status')).stdout).toMatch(new RegExp(`Only its coordinator .* pid ${coordinator.pid}`));
 });

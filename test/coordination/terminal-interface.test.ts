@@ -54,7 +54,10 @@ test('tmux locates, types into, focuses and closes a pane, and leaves a respawne
   const pane = await open(world, 'tmux', 'read line; echo "got $line"; exec sleep 60');
   const isActive = () => world.tmux('display', '-p', '-t', pane.id, '#{window_active}') === '1';
   await until('the shell', () => kernel.state(pane.rootPid).name !== 'tmux: server');
-  expect(await terminal.locate(chainOf(new Processes(kernel), pane.rootPid, SHARED_HOSTS))).toEqual(pane);
+  expect(await terminal.locate(chainOf(new Processes(kernel), pane.rootPid, SHARED_HOSTS))).toEqual({
+    ...pane,
+    place: undefined,
+  });
   await terminal.type(pane, 'hello', typist);
   await expect.poll(() => terminal.read(pane, 1)).toBe('got hello');
   expect(isActive()).toBe(false);

@@ -73,7 +73,29 @@ test('short-forms-are-asked-for: 90 questions of 1 MiB keep no dispatch from end
   const done = await workers[0].saidso('done', 'at last');
   expect(done.dispatch).toMatchObject({ state: 'succeeded', abridged: true, report: { summary: 'at last' } });
   expect((await coordinator.saidso('status')).warning).toContain('cut short');
+  const [{ seq }] = withDatabase(world, (sqlite) => sqlite.prepare("SELECT seq FROM journal WHERE action = 'worker_done'").all());
+  expect((await coordinator.plain('wait', '--after', seq - 1)).stdout).toContain('at last');
+  expect((await coordinator.plain('show', 'api')).stderr).toContain('cut short');
   expect((await coordinator.saidso('abandon', 'docs')).dispatch.state).toBe('abandoned');
+});
+
+test('short-forms-are-asked-for: a long list of options keeps its first few', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  const options = times(100, (n) => `src/"widgets"/file${n}.ts`);
+  await api.call('decision_gate', { question: 'Which?', options });
+  const shown = (await coordinator.call('status', { short: true })).dispatches[0].questions[0].options;
+  expect(shown).toSatisfy(({ length }) => length > 5 && length < 50);
+  expect(shown).toEqual([...options.slice(0, shown.length - 1), '…']);
+});
+
+test('pruning-gives-space-back: a run whose rows are still being deleted is out of reach', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await api.saidso('done');
+  await kill(api.pid);
+  withDatabase(world, (sqlite) => sqlite.exec('UPDATE runs SET isPruned = 1, owner = NULL'), {});
+  await coordinator.refused('not_found', 'show', api.dispatch);
+  await coordinator.refused('not_found', 'done', 'late', '--dispatch', api.dispatch, { env: api.env });
+  expect((await coordinator.saidso('status', '--all')).unattributed).toMatchObject([{ text: 'late' }]);
 });
 
 test('pruning-gives-space-back: with receipts and texts, and other runs stay whole', async ({ world }) => {

@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { openDatabase } from '../../src/store/open.ts';
@@ -43,4 +43,15 @@ test.for(FIXTURES)('old-databases-open: %s keeps its history, and its run goes o
   await coordinator.saidso('rebind', 'active', '--pid', successor.pid);
   expect((await successor.saidso('inbox')).messages).toMatchObject([{ text: 'unread mail' }]);
   expect((await successor.saidso('done')).dispatch).toMatchObject({ id: active.id, state: 'succeeded' });
+});
+
+test('old-databases-open: the link that release 0.1 left from its home to its program is replaced, and not written through', ({
+  world,
+}) => {
+  mkdirSync(join(world.home, 'bin'), { recursive: true, mode: 0o700 });
+  writeFileSync(world.path('installed.cjs'), 'the program');
+  symlinkSync(world.path('installed.cjs'), join(world.home, 'bin/saidso'));
+  world.saidso(['status']);
+  expect(readFileSync(world.path('installed.cjs'), 'utf8')).toBe('the program');
+  expect(readFileSync(join(world.home, 'bin/saidso'), 'utf8')).toMatch(/^#!\/bin\/sh/);
 });

@@ -68,7 +68,7 @@ const SCENES = {
       return told(boss, ['wait', '--run', 'run-1']);
     },
   ],
-  'status, after an exit': [3, ({ boss, api }) => exit(boss, api).then(() => told(boss, ['status']))],
+  'status, after an exit': [4, ({ boss, api }) => exit(boss, api).then(() => told(boss, ['status']))],
   'status, after a refused report': [1, ({ boss, api }) => refuseReport(api).then(() => told(boss, ['status']))],
   'status, after the coordinator has gone': [
     1,

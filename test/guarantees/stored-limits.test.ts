@@ -111,7 +111,7 @@ test('limits-refuse: logBytes, with one older file', ({ world }) => {
 
 test('limits-refuse: ancestryDepth, past which no ancestor is seen', () => {
   const kernel = new SimulatedKernel();
-  const line = times(LIMITS.ancestryDepth + 1, () => kernel.spawn(kernel.processes.at(-1), 'agent'));
+  const line = times(LIMITS.ancestryDepth + 1, () => kernel.spawn(kernel.table.at(-1), 'agent'));
   const topSeenFrom = ({ pid }) => chainOf(new Processes(kernel), pid, []).at(-1).pid;
   expect([topSeenFrom(line.at(-2)), topSeenFrom(line.at(-1))]).toEqual([line[0].pid, line[1].pid]);
 });

@@ -26,16 +26,16 @@ description: Use when asked to split work among several coding agents with saids
 ---
 
 1. Start each worker: \`saidso start NAME --agent claude --task - <<'END'\`. Write a task that stands alone. Outside tmux, add \`--background\`.
-2. Run \`saidso wait\` until every dispatch has ended. Exit status 4 means nothing yet: run it again.
+2. Run \`saidso wait\` until it says that nothing is at work. Exit status 4 means nothing yet: run it again.
 3. Deal with each event.
 
 | Event | Do |
 | --- | --- |
 | \`question\` | \`saidso reply QUESTION TEXT\`. \`tell\` does not answer it |
-| \`worker_done\` | Check the work. Give the next task with \`saidso dispatch NAME TEXT\` |
+| \`worker_done\` | Check the work. Give the next task with \`saidso dispatch NAME TEXT\`, or end it with \`saidso close NAME\` |
 | \`worker_idle\` | It ended its turn without a report: \`saidso tell NAME TEXT\`, or \`saidso abandon NAME\` |
 | \`permission_needed\` | A person must answer in its pane |
-| \`worker_exited\` | \`saidso retry NAME --worker OTHER\`, or \`saidso abandon NAME\` |
+| \`worker_exited\` | Read why with \`saidso output NAME\`, then \`saidso restart NAME\` or \`saidso abandon NAME\` |
 | \`report_refused\` | Read it with \`saidso show NAME\`, then \`saidso accept REFUSAL\` or \`saidso rebind\` |
 
 - \`saidso status\` shows what needs you. Silence proves nothing: a silent worker may be at work.

@@ -11,6 +11,8 @@ import { age, oneLine } from './style.ts';
 export interface Concern {
   what: string;
   commands: string[];
+  /** They work for whoever could join the run, without joining it. */
+  needsNoJoin?: boolean;
 }
 
 /** `scope` is the --run flag that a name needs, if it needs one. */
@@ -37,7 +39,7 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
       commands: [command(`accept ${refused.id}`)],
     },
     dispatch.state === 'exited' && {
-      what: `exited${describeExit(worker.exit)} ${since} ago, without a report`,
+      what: `exited${describeExit(worker.exit)} ${since} ago without a report`,
       commands: [...look, worker.launched ? on('restart') : on('rebind', ' --pid PID'), retry, on('abandon')],
     },
     dispatch.state === 'start_unknown' && {
@@ -64,7 +66,7 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
 
 export function runConcern({ id, owner }: Run, hasActiveWork: boolean): Concern | undefined {
   return owner?.alive === false && hasActiveWork
-    ? { what: 'has lost its coordinator', commands: [command(`run takeover ${id}`)] }
+    ? { what: 'has lost its coordinator', commands: [command(`run takeover ${id}`)], needsNoJoin: true }
     : undefined;
 }
 

@@ -4,7 +4,7 @@ import type { Alarm, Dispatch, Run, Worker } from '../../../protocol/objects.ts'
 import { isFinal } from '../../../protocol/states.ts';
 import { plural } from '../../text/quote.ts';
 import { alarmConcern, type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
-import { forThisHome } from './commands.ts';
+import { command } from './commands.ts';
 import { STATE_COLOURS } from './dispatch.ts';
 import { age, oneLine, paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
@@ -29,7 +29,7 @@ export interface Layout {
 }
 
 const ACTIVITY_NOTES = { working: '', idle: 'idle', awaiting_permission: 'needs permission' };
-const TASK_COLUMNS = 40;
+const TASK_COLUMNS = 60;
 const ALARMS_PER_DISPATCH = 3;
 const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'PANE', 'HOST', 'NOTES', 'TASK'];
 
@@ -139,8 +139,8 @@ function concernsSection(status: Status, concerns: [who: string, run: string, Co
   return concerns.flatMap(([who, run, concern]) => {
     const join = status.joins?.find((each) => each.run === run)?.command;
     const isYours = status.yours?.includes(run) ?? true;
-    const first = join && !joined.has(run) ? [forThisHome(join)] : [];
-    joined.add(run);
+    const first = join && !joined.has(run) && !concern.needsNoJoin ? [command(join.replace('saidso ', ''))] : [];
+    if (first.length > 0) joined.add(run);
     return concernLines(who, { ...concern, commands: isYours || join ? [...first, ...concern.commands] : [] }, width);
   });
 }
@@ -172,7 +172,7 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): stri
   return [
     paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, width)),
     ...(lines.length > 0 ? [...lines, ''] : []),
-    ...(rows.length > 0 ? table(HEADING, rows.map(cellsOf), width) : []),
+    ...(rows.length > 0 ? table(HEADING, rows.map(cellsOf), width, 'TASK') : []),
   ];
 }
 

@@ -6,6 +6,7 @@ export type Cell = string | { text: string; colour: Colour | undefined };
 
 const GAP = 2;
 const NARROWEST = 6;
+const NARROWEST_FILLER = 14;
 /** Cuts between whole characters, by the columns that they take on a terminal. */
 export function clip(text: string, width: number): string {
   // No character is narrower than a sixteenth of its length, so the rest of a long text cannot matter.
@@ -16,14 +17,16 @@ function textOf(cell: Cell | undefined): string {
   return typeof cell === 'object' ? cell.text : (cell ?? '');
 }
 
-/** Aligned rows under a dim heading. Past `maxWidth`, the widest columns give way first; empty ones are left out. */
-export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSITIVE_INFINITY): string[] {
+/** Aligned rows under a dim heading. Past `maxWidth`, the `filler` column gives way first, then the widest; empty ones are left out. */
+export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSITIVE_INFINITY, filler?: string): string[] {
   const shown = heading.map((_, at) => at).filter((at) => rows.some((row) => textOf(row[at]) !== ''));
   const all = [heading.map((text): Cell => ({ text, colour: 'dim' })), ...rows];
   const widths = shown.map((at) => all.reduce((widest, row) => Math.max(widest, stringWidth(clip(textOf(row[at]), 200))), 0));
+  const fillerAt = shown.findIndex((at) => heading[at] === filler);
   while (widths.reduce((sum, width) => sum + width + GAP, -GAP) > maxWidth) {
     const widest = Math.max(...widths);
-    if (widest > NARROWEST) widths[widths.lastIndexOf(widest)] = widest - 1;
+    if ((widths[fillerAt] ?? 0) > NARROWEST_FILLER) widths[fillerAt] = (widths[fillerAt] as number) - 1;
+    else if (widest > NARROWEST) widths[widths.lastIndexOf(widest)] = widest - 1;
     else if (widths.length > 1) widths.pop();
     else break;
   }

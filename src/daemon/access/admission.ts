@@ -15,11 +15,11 @@ export class StoreDirectory implements Directory<DispatchRow> {
   }
 
   dispatchById(idOrPrefix: string): DispatchRow | undefined {
-    const { dispatches } = this.#store;
+    const { dispatches, runs } = this.#store;
     const whole = dispatches.find(idOrPrefix);
-    if (whole) return whole;
-    const [match, other] = dispatches.startingWith(idOrPrefix);
-    return other ? undefined : match;
+    const [match, other] = whole ? [whole] : dispatches.startingWith(idOrPrefix);
+    // A pruned run has no active dispatch, and its rows take a while to go.
+    return !match || other || (match.endedAt !== null && !runs.find(match.runId)) ? undefined : match;
   }
 
   newestDispatch(workerId: string): DispatchRow | undefined {

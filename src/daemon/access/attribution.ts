@@ -25,5 +25,5 @@ export function hintedWorker({ store, processes }: Context, hint: Hint): WorkerR
   const marked = hint.worker === undefined ? undefined : store.workers.find(hint.worker);
   // A variable comes last, because a pane inherits it from whichever worker started its tmux server.
   const nearest = pids.map((pid) => near.find((worker) => worker.pid === pid)).find(Boolean);
-  return nearest ?? near[0] ?? (marked && whereIs(marked).is !== 'far' ? marked : undefined);
+  return nearest ?? near[0] ?? (marked && whereIs(marked).is !== 'far' && store.runs.find(marked.runId) ? marked : undefined);
 }

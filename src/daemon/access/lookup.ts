@@ -159,7 +159,7 @@ export function ownedWorker(
 export function findDispatch(ctx: Context, actor: Requester, given: string, run: () => RunRow | undefined): DispatchRow {
   const { dispatches, workers } = ctx.store;
   const byId = given.length === ID_LENGTH && dispatches.find(given.toUpperCase());
-  if (byId) return byId;
+  if (byId && ctx.store.runs.find(byId.runId)) return byId;
   const scope = run();
   const worker = scope && workers.named(given, scope.id);
   if (worker) {

@@ -80,6 +80,6 @@ export function statusView(ctx: Context, scope: StatusScope): Omit<Status, 'revi
     warning:
       form === wanted
         ? undefined
-        : `The texts pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one whole with show.`,
+        : `The texts pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one dispatch at a time with show.`,
   };
 }

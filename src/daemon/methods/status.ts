@@ -45,8 +45,11 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
 
   dispatch_show(call, { dispatch, run }) {
     const { ctx, form } = call;
-    return call.step((actor) => ({
-      dispatch: dispatchView(ctx, findDispatch(ctx, actor, dispatch, () => readableRun(ctx, actor, run)).id, form),
-    }));
+    return call.step((actor) => {
+      const view = dispatchView(ctx, findDispatch(ctx, actor, dispatch, () => readableRun(ctx, actor, run)).id, form);
+      const isCut = view.abridged && form === 'whole';
+      const cut = `Its texts pass ${LIMITS.wholeTextBytes} bytes in all, so all but the task and the report are cut short. The log has them whole.`;
+      return { dispatch: view, warning: isCut ? cut : undefined };
+    });
   },
 };

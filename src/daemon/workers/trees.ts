@@ -105,7 +105,7 @@ export class Trees {
     const isCalledOff = (): boolean => !isWanted() && processes.isAlive(bounds.root.pid, bounds.root.incarnation);
     const tree = new Tree(processes, bounds);
     try {
-      tree.survey((await this.#tick())());
+      tree.survey(this.#ending.size === 0 ? new Census(processes.kernel) : (await this.#tick())());
       // A stopped process would not act on the first until it got the second.
       for (const signal of ['SIGTERM', 'SIGCONT'] as const) tree.signal(signal);
       let ticks = 0;
