@@ -5,7 +5,7 @@ import { closeSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Exit } from '../../protocol/objects.ts';
-import { readLogEnd, startScribe } from './log-file.ts';
+import { readLogEnd, scribeFor } from './log-file.ts';
 import { type Destination, Objection, type Terminal } from './terminal.ts';
 
 /** A log that has not grown for this long holds the worker's last words, though a child may keep its pipe open. */
@@ -40,7 +40,13 @@ export const background: Terminal = {
     // Loaded this late because it needs the native library.
     const [reading, writing] = (await import('../identity/libc.ts')).openPipe();
     try {
-      const scribe = startScribe(logFile, reading);
+      const [shell, ...words] = scribeFor(logFile);
+      const scribe = spawn(shell, words, {
+        detached: true,
+        cwd: '/',
+        env: { PATH: process.env.PATH },
+        stdio: [reading, 'ignore', 'ignore'],
+      });
       const written = exitOf(scribe);
       await once(scribe, 'spawn');
       const child = spawn(program as string, args, { detached: true, stdio: ['ignore', writing, writing], env: {} });

@@ -1,5 +1,3 @@
-// A background worker's log: a file, and the one before it. Together they stay within the limit, with or without a daemon.
-import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, fstatSync, mkdirSync, openSync, readSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { systemCode } from '../../protocol/errors.ts';
@@ -11,34 +9,30 @@ const BLOCKS = 64;
 /** Leaves room for one more round of the scribe in each file, and some for the rest of the home. */
 const FULL_BYTES = LIMITS.workerLogBytes / 2 - 1.5 * BLOCKS * BLOCK_BYTES;
 
-// A shell and dd cost a fortieth of Node's memory, and dd passes on each read at once. What cannot be written is read all the
-// same, because a worker must neither wait for its log nor die of SIGPIPE.
+// A shell and dd cost a fraction of Node's memory, and dd passes on each read at once. What cannot be written is read all the
+// same, because a worker must neither wait for its log nor die of SIGPIPE. A log that has been removed is not made again.
 const SCRIBE = `trap '' HUP INT TERM XFSZ
 umask 077
-while :; do
-  [ "$(wc -c < "$1")" -le ${FULL_BYTES} ] || mv -f "$1" "$1.1"
+export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
+while [ -e "$1" ]; do
+  [ "$(wc -c < "$1")" -le ${FULL_BYTES} ] || { mv -f "$1" "$1.1" && true > "$1"; }
   case $(dd bs=${BLOCK_BYTES} count=${BLOCKS} 2>&1 >> "$1") in
     '0+0 '*) exit ;;
     *records*) ;;
     *) [ "$(dd bs=${BLOCK_BYTES} count=1 | wc -c)" -gt 0 ] || exit ;;
   esac
-done`;
+done
+exec cat`;
 
 export function logFiles(path: string): [older: string, newer: string] {
   return [`${path}.1`, path];
 }
 
-/** Copies a pipe into the log, until the last process that can write to that pipe has gone. */
-export function startScribe(path: string, pipe: number): ChildProcess {
+/** Makes the log, and returns the command that copies its standard input there until that ends. */
+export function scribeFor(path: string): [string, ...string[]] {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   closeSync(openSync(path, 'a', 0o600));
-  const env = { PATH: `/usr/bin:/bin:${process.env.PATH}`, LC_ALL: 'C' };
-  return spawn('/bin/sh', ['-c', SCRIBE, 'saidso-log', path], {
-    detached: true,
-    cwd: '/',
-    env,
-    stdio: [pipe, 'ignore', 'ignore'],
-  });
+  return ['/bin/sh', '-c', SCRIBE, 'saidso-log', path];
 }
 
 interface Piece {

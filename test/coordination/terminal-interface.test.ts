@@ -61,7 +61,7 @@ test('tmux locates, types into, focuses and closes a pane, and leaves a respawne
   await terminal.type(pane, 'hello', typist);
   await expect.poll(() => terminal.read(pane, 1)).toBe('got hello');
   expect(isActive()).toBe(false);
-  await terminal.focus(pane);
+  await terminal.focus(pane, []);
   expect(isActive()).toBe(true);
 
   world.tmux('respawn-pane', '-k', '-t', pane.id, 'sleep', 60);

@@ -78,6 +78,31 @@ test('a pane that died while no daemon ran still tells how', async ({ world }) =
   expect((await coordinator.saidso('wait')).events).toMatchObject([{ exit: { code: 5 }, tail: 'oops' }]);
 });
 
+test.for(['kill-pane', 'kill-server'])(
+  'what a worker printed outlasts %s, in a home with an awkward name',
+  async (verb, { world }) => {
+    world.env.SAIDSO_HOME = world.path("it's #{pid} 100%d;");
+    world.homes.push(world.env.SAIDSO_HOME);
+    const [coordinator] = await world.team();
+    world.shell('-s', 'fleet');
+    const { pane, id } = await startShell(
+      coordinator,
+      'w',
+      'echo half way; exec sleep 60',
+      '--tmux-session',
+      'fleet',
+      '--tmux-socket',
+      world.tmuxSocket(),
+    );
+    await until('its log', () => readFileSync(join(world.env.SAIDSO_HOME, 'logs', `${id}.log`), 'utf8').includes('half way'));
+    world.tmux(verb, ...(verb === 'kill-pane' ? ['-t', pane] : []));
+    expect([(await coordinator.event('worker_exited')).tail, (await coordinator.saidso('output', 'w')).text]).toEqual([
+      'half way',
+      'half way',
+    ]);
+  },
+);
+
 test('a background worker that died while no daemon ran keeps its words, and its status is null', async ({ world }) => {
   const [coordinator] = await world.team();
   const { pid } = await startShell(coordinator, 'w', `${awaiting(world, 'go')}; echo oops; exit 5`, '--background');

@@ -39,7 +39,7 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
       commands: [command(`accept ${refused.id}`)],
     },
     dispatch.state === 'exited' && {
-      what: `exited${describeExit(worker.exit)} ${since} ago without a report`,
+      what: `exited ${since} ago${worker.exit ? `${describeExit(worker.exit)},` : ''} without a report`,
       commands: [...look, worker.launched ? on('restart') : on('rebind', ' --pid PID'), retry, on('abandon')],
     },
     dispatch.state === 'start_unknown' && {

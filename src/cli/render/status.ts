@@ -47,7 +47,7 @@ function notesOn({ worker, dispatch, isEarlier }: Row): string {
     worker.liveness === 'alive' && worker.agent && ACTIVITY_NOTES[worker.agent.activity],
     dispatch?.silent && 'silent',
     dispatch?.report && dispatch.settledBy === 'coordinator' && 'by coordinator',
-    worker.unread > 0 && `${worker.unread} unread`,
+    !hasLeft && worker.unread > 0 && `${worker.unread} unread`,
     dispatch?.refusals.length && `${dispatch.refusals.length} refused`,
     dispatch?.amendments.length && 'amended',
     hasLeft && worker.presence,

@@ -4,6 +4,7 @@ import type { closeMethods } from '../../../protocol/methods/close.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { quote } from '../../text/quote.ts';
 import { ownedRun, requireOwner, workerIn } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import { isInReach, workerView } from '../ledger/views.ts';
@@ -52,7 +53,9 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
   let targets: WorkerRow[] = [];
   const choose = (actor: Requester): void => {
     targets = chosen(ctx, actor, params);
-    if (!force) for (const worker of targets) requireClosable(ctx, actor, worker);
+    if (!force)
+      for (const worker of targets)
+        requireClosable(ctx, actor, worker, params.all ? '--all' : params.names?.map(quote).join(' '));
   };
   const { ids } = await call.preparedChange(choose, async () => {
     const ids = targets.map(({ id }) => id);

@@ -1,9 +1,11 @@
 // Closes workers. The order is stored first, and the worker's own host carries it out, so a crash or a cut link only delays it.
+
 import pLimit from 'p-limit';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
-import { commandOn } from '../access/advice.ts';
+import { quote } from '../../text/quote.ts';
+import { runFlag } from '../access/advice.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
@@ -20,11 +22,12 @@ export function isFinished({ store }: Context, worker: WorkerRow): boolean {
   return (store.dispatches.newestOf(worker.id)?.endedAt ?? null) !== null;
 }
 
-export function requireClosable({ store }: Context, actor: Actor, worker: WorkerRow): void {
+/** `choice` is how the command that was refused named its workers. */
+export function requireClosable({ store }: Context, actor: Actor, worker: WorkerRow, choice = quote(worker.name)): void {
   const active = store.dispatches.activeOf(worker.id);
   if (!active) return;
   const message = `Worker ${worker.name} still has dispatch ${active.id}, which is ${active.state}. Nothing was closed.`;
-  throw new SaidsoError('conflict', message, `To end that too: ${commandOn(actor, 'close', worker, ' --force')}`);
+  throw new SaidsoError('conflict', message, `To end that too: saidso close ${choice} --force${runFlag(actor, worker.runId)}`);
 }
 
 export function askToClose(ctx: Context, actor: Actor, worker: WorkerRow, graceMs: number): void {

@@ -10,7 +10,7 @@ import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { settleTicket } from './launching.ts';
-import { paneOf, saveScreen } from './output.ts';
+import { loggedScreen, paneOf, saveScreen } from './output.ts';
 import type { Stops } from './stopping.ts';
 import type { Trees } from './trees.ts';
 
@@ -100,10 +100,10 @@ export class Exits {
 
   async #readLastWords(worker: WorkerRow, evidence: Evidence): Promise<void> {
     const { terminal, pane } = paneOf(this.#ctx, worker) ?? {};
-    if (!terminal || !pane) return;
-    const told = worker.launched ? await terminal.exitOf(pane) : null;
-    evidence.exit ??= told;
-    const text = pane.id ? await saveScreen(this.#ctx, worker) : await terminal.read(pane, TAIL_LINES);
+    const told = pane && worker.launched ? await terminal?.exitOf(pane).catch(() => null) : null;
+    evidence.exit ??= told ?? null;
+    // A pane can go while it is being read.
+    const text = (await saveScreen(this.#ctx, worker).catch(() => undefined)) ?? loggedScreen(this.#ctx, worker, TAIL_LINES);
     evidence.tail = lastLines(text?.split('\n') ?? [], TAIL_LINES, TAIL_BYTES);
   }
 }

@@ -53,6 +53,12 @@ function savedScreen({ home }: Context, workerId: string): string | undefined {
   return existsSync(path) ? readFileSync(path, 'utf8') : undefined;
 }
 
+/** What a launched worker printed, for when it has no pane that can be read. */
+export function loggedScreen({ home }: Context, { id, launched }: WorkerRow, lines: number): string | undefined {
+  const path = logPath(home, id);
+  return launched && existsSync(path) ? readLogEnd(path, lines).text : undefined;
+}
+
 /** A full-screen agent wipes its screen as it leaves, so a shorter one never replaces what a close has just saved. */
 export async function saveScreen(ctx: Context, worker: WorkerRow): Promise<string | undefined> {
   const screen = await liveScreen(ctx, worker);
@@ -71,7 +77,7 @@ export function forgetScreen(home: Home, workerId: string): void {
 
 export function removeOutput(home: Home, { id, logFile }: WorkerRow): void {
   forgetScreen(home, id);
-  for (const file of logFile === null ? [] : logFiles(logFile)) rmSync(file, { force: true });
+  for (const file of logFiles(logFile ?? logPath(home, id))) rmSync(file, { force: true });
 }
 
 function fromLog(path: string, isGone: boolean, { lines = DEFAULTS.outputLines, after }: Range): Result<'output'> {
@@ -94,7 +100,8 @@ export async function readOutput(ctx: Context, worker: WorkerRow, range: Range):
   if (worker.logFile !== null && worker.pane === null) return fromLog(worker.logFile, isGone, range);
   // Once it has gone, what its pane shows may be somebody else's.
   const saved = isGone ? savedScreen(ctx, worker.id) : undefined;
-  const screen = saved ?? (await liveScreen(ctx, worker)) ?? savedScreen(ctx, worker.id);
+  const screen =
+    saved ?? (await liveScreen(ctx, worker)) ?? savedScreen(ctx, worker.id) ?? loggedScreen(ctx, worker, LIMITS.outputLines);
   if (screen !== undefined) return fromScreen(screen, isGone, range);
   const why = worker.pane?.startsWith('%')
     ? 'Its pane went before its output could be saved.'

@@ -22,11 +22,12 @@ export interface TmuxPane {
   sessionName: string;
   /** Sessions of one group share their windows. */
   sessionGroup: string;
+  isPiped: boolean;
 }
 
 const TIMEOUT_MS = 10_000;
 // A session's name can hold a colon, but no tab.
-export const PANE_FORMAT = ['pane_id', 'pid', 'pane_pid', 'pane_dead', 'session_id', 'session_name', 'session_group']
+export const PANE_FORMAT = ['pane_id', 'pid', 'pane_pid', 'pane_dead', 'session_id', 'session_name', 'session_group', 'pane_pipe']
   .map((field) => `#{${field}}`)
   .join('\t');
 
@@ -56,7 +57,7 @@ export async function tmux(server: TmuxServer, ...commands: string[][]): Promise
 }
 
 export function parsePane(line: string): TmuxPane {
-  const [id = '', serverPid, rootPid, dead, sessionId = '', sessionName = '', sessionGroup = ''] = line.split('\t');
+  const [id = '', serverPid, rootPid, dead, sessionId = '', sessionName = '', sessionGroup = '', piped] = line.split('\t');
   return {
     id,
     serverPid: Number(serverPid),
@@ -65,6 +66,7 @@ export function parsePane(line: string): TmuxPane {
     sessionId,
     sessionName,
     sessionGroup,
+    isPiped: piped === '1',
   };
 }
 

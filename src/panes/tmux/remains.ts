@@ -1,9 +1,13 @@
 // Keeps a pane when its root exits, to read how that ended and what it last said.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Exit } from '../../../protocol/objects.ts';
 import { sendSignal, signalName } from '../../identity/signals.ts';
+import { quote } from '../../text/quote.ts';
+import { scribeFor } from '../log-file.ts';
 import { lastLines } from '../plain-text.ts';
+import type { TmuxPane } from './commands.ts';
 import { type TmuxServer, tmux } from './commands.ts';
 
 const TRIES = 20;
@@ -12,9 +16,15 @@ const LOOK_EVERY_MS = 15;
 const ROWS_FOR_A_LINE = 4;
 const MOST_ROWS = 20_000;
 
-/** Before tmux 3.0 a pane has no options of its own, and goes with its root. */
-export async function keepAfterExit(server: TmuxServer, pane: string): Promise<void> {
-  await tmux(server, ['set-option', '-p', '-t', pane, 'remain-on-exit', 'on']).catch(() => {});
+/**
+ * The log is for a pane that is killed, alone or with its server, before it can be read. A pipe of the person's own stays.
+ * Before tmux 3.0 a pane has no options of its own, and goes with its root.
+ */
+export async function keepAfterExit(server: TmuxServer, { id, isPiped }: TmuxPane, logFile: string): Promise<void> {
+  // tmux reads this as a format, then as a time format, and then a shell does.
+  const scribe = `cd / && exec ${scribeFor(logFile).map(quote).join(' ')} > /dev/null`.replace(/[#%]/g, '$&$&');
+  const pipe = isPiped ? [] : [['pipe-pane', '-t', id, scribe]];
+  await tmux(server, ...pipe, ['set-option', '-p', '-t', id, 'remain-on-exit', 'on']).catch(() => {});
 }
 
 export async function stopKeeping(server: TmuxServer, pane: string, rootPid: number): Promise<void> {

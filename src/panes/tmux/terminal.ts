@@ -94,7 +94,7 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
     async open(destination, title, command) {
       const { server, session } = await sessionAt(destination);
       const pane = await openWindow(server, session, title, command);
-      await keepAfterExit(server, pane.id);
+      await keepAfterExit(server, pane, destination.logFile);
       return { ...paneOf(pane), place: { socket: kernel.listeningSockets(pane.serverPid)[0], session: pane.sessionName } };
     },
 
