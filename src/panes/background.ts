@@ -12,8 +12,8 @@ import { type Destination, Objection, type Terminal } from './terminal.ts';
 const QUIET_MS = 60;
 const QUIET_TRIES = 10;
 
-/** By log file: the processes that this daemon has started. Only their parent is sure to hear how they ended. */
-const children = new Map<string, { exited: Promise<Exit>; written: Promise<unknown> }>();
+/** By pid: the processes that this daemon has started. Only their parent is sure to hear how they ended. */
+const children = new Map<number, { exited: Promise<Exit>; written: Promise<unknown> }>();
 
 function exitOf(child: ChildProcess): Promise<Exit> {
   child.unref();
@@ -52,7 +52,7 @@ export const background: Terminal = {
       const child = spawn(program as string, args, { detached: true, stdio: ['ignore', writing, writing], env: {} });
       const exited = exitOf(child);
       await once(child, 'spawn');
-      children.set(logFile, { exited, written });
+      children.set(child.pid as number, { exited, written });
       return { id: null, rootPid: child.pid as number, serverPid: process.pid, logFile };
     } finally {
       closeSync(reading);
@@ -62,10 +62,10 @@ export const background: Terminal = {
 
   read: async ({ logFile }, lines) => readLogEnd(logFile as string, lines).text,
 
-  async exitOf({ logFile }) {
-    const child = children.get(logFile as string);
+  async exitOf({ logFile, rootPid }) {
+    const child = children.get(rootPid);
     const sizeNow = (): number | undefined => statSync(logFile as string, { throwIfNoEntry: false })?.size;
-    children.delete(logFile as string);
+    children.delete(rootPid);
     for (let tries = 0; tries < QUIET_TRIES; tries++) {
       const before = sizeNow();
       const isWritten = await Promise.race([sleep(QUIET_MS), ...(child ? [child.written] : [])]);
@@ -82,7 +82,10 @@ export const background: Terminal = {
     throw new SaidsoError('not_found', 'A background worker has no pane to bring forward.', 'Follow its output.');
   },
 
+  async letGo({ rootPid }) {
+    children.delete(rootPid);
+  },
+
   // The log stays until its run is pruned.
-  async letGo() {},
   async close() {},
 };

@@ -23,6 +23,10 @@ export class Assignments {
     return this.#db.get(sql, incarnation, dispatchId) !== undefined;
   }
 
+  hasHadAny(incarnation: string): boolean {
+    return this.#db.get('SELECT 1 FROM assignments WHERE incarnation = ?', incarnation) !== undefined;
+  }
+
   /** The processes that no worker is pinned to any more. */
   unpinned(): { incarnation: string; pid: number }[] {
     return this.#db.all(

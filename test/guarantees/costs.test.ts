@@ -129,6 +129,15 @@ test('pruning-gives-space-back: in a home of format 1, whose long texts were mov
   await until('the files to shrink', () => storedBytes(world) < MIB);
 });
 
+test('old-databases-open: escalations of format 1 are listed, wherever they fall in a long journal', async ({ world }) => {
+  const copies = `WITH RECURSIVE n(at) AS (SELECT 1 UNION ALL SELECT at + 1 FROM n WHERE at < 1010)
+    INSERT INTO journal SELECT NULL, runId, 1, journal.at, action, dispatchId, worker, actor, json_object('text', 'news ' || n.at)
+    FROM n, journal WHERE action = 'escalation' ORDER BY n.at`;
+  installFormatOne(world, copies);
+  const { escalations } = JSON.parse(world.saidso(['show', 'failed', '--run', 'fixture', '--json']).stdout).dispatch;
+  expect(escalations.map(({ text }) => text)).toEqual(times(100, (at) => `news ${911 + at}`));
+});
+
 test('pruning-gives-space-back: the next daemon finishes what a crash cut short', async ({ world }) => {
   const [coordinator, api] = await world.team('api');
   await api.call('worker_done', { outcome: 'succeeded', summary: long('report') });

@@ -55,6 +55,13 @@ test("macos-is-decoded: the peer, and its chain through another user's process",
   expect([paneRoot(chain).pid, kernel.terminalName(TTYS003)]).toEqual([901, 'ttys003']);
 });
 
+test('macos-is-decoded: the table of processes', () => {
+  expect(mac().kernel.processes().slice(2)).toEqual([
+    { pid: 902, parent: 901, session: 901 },
+    { pid: 903, parent: 902, session: 901 },
+  ]);
+});
+
 test.for([903, 901])('macos-is-decoded: an exit, a zombie and a reused pid all end the life of %i', (pid) => {
   for (const change of [null, { status: 5 }, { microseconds: 77 }]) {
     const { kernel, processes } = mac();

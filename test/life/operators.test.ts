@@ -1,6 +1,8 @@
 import { expect } from 'vitest';
+import { openMcp } from '../agents/support.ts';
 import { kill } from '../support/processes.ts';
 import { test } from '../support/world.ts';
+import { startShell } from './support.ts';
 
 async function joined(world, ...names) {
   const [coordinator, ...workers] = await world.tmuxTeam(...names);
@@ -112,4 +114,18 @@ test("a worker's name stands for its only open question", async ({ world }) => {
     text: 'Which host?',
     answer: 'localhost',
   });
+});
+
+test('over MCP an operator reads, restarts and closes a worker, then leaves', async ({ world }) => {
+  const [coordinator] = await world.team();
+  await startShell(coordinator, 'w', '[ -e ran ] && exec sleep 60; touch ran; echo oops', '--background');
+  const mcp = await openMcp(await world.script('agent'), '--coordinator');
+  expect((await mcp.call('close', { all: true })).error.code).toBe('consumer_fenced');
+  await mcp.call('run_join', { run: 'run-1' });
+  expect((await mcp.call('wait', {})).events).toMatchObject([{ exit: { code: 0 }, tail: 'oops' }]);
+  expect(await mcp.call('output', { name: 'w' })).toMatchObject({ text: 'oops', ended: true });
+  expect((await mcp.call('restart', { name: 'w' })).workers).toMatchObject([{ liveness: 'alive' }]);
+  expect((await mcp.call('close', { names: ['w'], force: true })).workers).toMatchObject([{ presence: 'closed' }]);
+  expect((await mcp.call('run_leave', {})).run.operators).toEqual([]);
+  expect(await coordinator.saidso('wait')).toMatchObject({ events: [{ type: 'worker_exited' }, { type: 'rebound' }] });
 });

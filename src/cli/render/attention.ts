@@ -1,7 +1,7 @@
 // What in a run needs its coordinator, and the commands that deal with it.
 
 import { DEFAULTS } from '../../../protocol/limits.ts';
-import type { Alarm, Dispatch, Refusal, Run, Worker } from '../../../protocol/objects.ts';
+import type { Dispatch, Refusal, Run, Worker } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
 import { quote } from '../../text/quote.ts';
 import { command } from './commands.ts';
@@ -19,7 +19,8 @@ export interface Concern {
 export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope: string): Concern[] {
   if (!dispatch || isFinal(dispatch.state)) return [];
   const on = (verb: string, rest = ''): string => command(`${verb} ${quote(worker.name)}${rest}${scope}`);
-  const look = worker.logFile || worker.pane?.startsWith('%') ? [on('output')] : [];
+  const isReadable = worker.liveness !== 'unverifiable' && (worker.logFile || worker.pane?.startsWith('%'));
+  const look = isReadable ? [on('output')] : [];
   const agent = worker.liveness === 'alive' ? worker.agent : null;
   const since = age(dispatch.changedAt);
   const refused = dispatch.refusals.findLast(
@@ -74,22 +75,5 @@ export function unattributedConcern({ id, caller, text }: Refusal): Concern {
   return {
     what: `report from ${describeActor(caller)}: ${oneLine(text ?? '')}`,
     commands: [command(`accept ${id} --dispatch ID`)],
-  };
-}
-
-/** `worker` is undefined if it is not on the page. */
-export function alarmConcern(
-  { type, text, at, dispatch }: Alarm,
-  worker: Worker | undefined,
-  isIdle: boolean,
-  scope: string,
-): Concern {
-  const firstLine = oneLine(text.trimStart().split('\n', 1)[0] ?? '');
-  const isThere = worker?.presence === 'present';
-  const remedy =
-    type === 'failure' ? isThere && isIdle && `retry ${dispatch}${scope}` : isThere && `tell ${quote(worker.name)} TEXT${scope}`;
-  return {
-    what: `${type === 'failure' ? 'failed' : 'escalated'} (${age(at)})${firstLine && `: ${firstLine}`}`,
-    commands: [`show ${dispatch}`, ...(remedy ? [remedy] : [])].map(command),
   };
 }

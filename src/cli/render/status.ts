@@ -1,11 +1,10 @@
-import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Result } from '../../../protocol/methods.ts';
-import type { Alarm, Dispatch, Run, Worker } from '../../../protocol/objects.ts';
+import type { Dispatch, Run, Worker } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
 import { plural } from '../../text/quote.ts';
-import { alarmConcern, type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
-import { command } from './commands.ts';
+import { type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
 import { STATE_COLOURS } from './dispatch.ts';
+import { alarmHeadlines, headlineLines } from './headlines.ts';
 import { age, oneLine, paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
 
@@ -30,7 +29,6 @@ export interface Layout {
 
 const ACTIVITY_NOTES = { working: '', idle: 'idle', awaiting_permission: 'needs permission' };
 const TASK_COLUMNS = 60;
-const ALARMS_PER_DISPATCH = 3;
 const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'PANE', 'HOST', 'NOTES', 'TASK'];
 
 function urgency({ concerns, dispatch, worker }: Row): number {
@@ -74,8 +72,8 @@ function cellsOf(row: Row): Cell[] {
 }
 
 /** The --run flag that a name needs. Joining another run on the page would change what a bare name means. */
-function scopeOf({ run: own, joins = [] }: Status, { isDefaultRun }: Layout, run: Run): string {
-  return isDefaultRun && run.id === own?.id && joins.length === 0 ? '' : ` --run ${run.id}`;
+function scopeOf({ run: own, joins = [] }: Status, { isDefaultRun }: Layout, runId: string): string {
+  return isDefaultRun && runId === own?.id && joins.length === 0 ? '' : ` --run ${runId}`;
 }
 
 /** Each run's rows, with the runs that a worker coordinates beneath that worker. */
@@ -90,7 +88,7 @@ function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[] }[] {
   const unplaced = new Set(runs);
   const rowsOf = (run: Run, depth: number): Row[] => {
     if (!unplaced.delete(run)) return [];
-    const scope = scopeOf(status, layout, run);
+    const scope = scopeOf(status, layout, run.id);
     return workers
       .filter((worker) => worker.run === run.id)
       .map((worker) => ({
@@ -113,77 +111,28 @@ function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[] }[] {
   return tops.flatMap((run) => (unplaced.has(run) ? [{ run, rows: rowsOf(run, 0) }] : []));
 }
 
-function concernLines(who: string, { what, commands }: Concern, width: number): string[] {
-  return [paint('yellow', clip(`! ${who} ${what}`, width)), ...commands.map((command) => `    ${command}`)];
-}
-
-/** The last few of each dispatch, so that one loud worker does not push the others off the page. */
-function alarmsIn(status: Status, run: Run, rows: Row[], scope: string): [string, Concern][] {
-  const alarms = (status.alarms ?? []).filter((alarm) => alarm.run === run.id);
-  const isRecent = (alarm: Alarm): boolean =>
-    alarms
-      .filter(({ dispatch }) => dispatch === alarm.dispatch)
-      .slice(-ALARMS_PER_DISPATCH)
-      .includes(alarm);
-  return alarms.filter(isRecent).map((alarm) => {
-    const row = rows.findLast(({ worker, isEarlier }) => worker.name === alarm.worker && worker.run === run.id && !isEarlier);
-    const dispatch = row?.dispatch;
-    const isIdle = dispatch !== undefined && isFinal(dispatch.state) && dispatch.attempt < DEFAULTS.failedAttempts;
-    return [alarm.worker, alarmConcern(alarm, row?.worker, isIdle, scope)];
-  });
-}
-
-/** A command is printed only if it works in this pane, or after the `run join` that makes it work. */
-function concernsSection(status: Status, concerns: [who: string, run: string, Concern][], width: number): string[] {
-  const joined = new Set<string>();
-  return concerns.flatMap(([who, run, concern]) => {
-    const join = status.joins?.find((each) => each.run === run)?.command;
-    const isYours = status.yours?.includes(run) ?? true;
-    const first = join && !joined.has(run) && !concern.needsNoJoin ? [command(join.replace('saidso ', ''))] : [];
-    if (first.length > 0) joined.add(run);
-    return concernLines(who, { ...concern, commands: isYours || join ? [...first, ...concern.commands] : [] }, width);
-  });
-}
-
 function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): string[] {
-  const { width } = layout;
   const current = rows.filter(({ isEarlier }) => !isEarlier);
   const active = current.filter(({ dispatch }) => dispatch && !isFinal(dispatch.state)).length;
   const lost = runConcern(run, active > 0);
-  const runsShown = [
-    run,
-    ...[...status.runs, ...status.subruns.map((sub) => sub.run)].filter(
-      (each) => each !== run && current.some(({ worker }) => worker.run === each.id),
-    ),
+  const runIds = new Set([run.id, ...current.map(({ worker }) => worker.run)]);
+  const headlines = [
+    ...(lost ? [{ ...lost, who: 'this run', run: run.id }] : []),
+    ...[...runIds].flatMap((id) => alarmHeadlines(status, id, current, scopeOf(status, layout, id))),
+    ...current.flatMap(({ worker, concerns }) => concerns.map((concern) => ({ ...concern, who: worker.name, run: worker.run }))),
   ];
-  const concerns: [string, string, Concern][] = [
-    ...runsShown.flatMap((each) =>
-      alarmsIn(status, each, rows, scopeOf(status, layout, each)).map(([who, concern]): [string, string, Concern] => [
-        who,
-        each.id,
-        concern,
-      ]),
-    ),
-    ...current.flatMap(({ worker, concerns }) =>
-      concerns.map((concern): [string, string, Concern] => [worker.name, worker.run, concern]),
-    ),
-  ];
-  const lines = concernsSection(status, lost ? [['this run', run.id, lost], ...concerns] : concerns, width);
   return [
-    paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, width)),
-    ...(lines.length > 0 ? [...lines, ''] : []),
-    ...(rows.length > 0 ? table(HEADING, rows.map(cellsOf), width, 'TASK') : []),
+    paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
+    ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout.width), ''] : []),
+    ...(rows.length > 0 ? table(HEADING, rows.map(cellsOf), layout.width, 'TASK') : []),
   ];
 }
 
 export function statusLines(status: Status, layout: Layout): string[] {
   // Whoever is in any run may accept these.
   const anyRun = status.yours?.[0] ?? status.joins?.[0]?.run ?? '';
-  const stray = concernsSection(
-    status,
-    status.unattributed.map((refusal) => ['unattributed', anyRun, unattributedConcern(refusal)]),
-    layout.width,
-  );
+  const strays = status.unattributed.map((refusal) => ({ ...unattributedConcern(refusal), who: 'unattributed', run: anyRun }));
+  const stray = headlineLines(status, strays, layout.width);
   const sections = [stray, ...treesOf(status, layout).map(({ run, rows }) => runSection(status, layout, run, rows))].filter(
     ({ length }) => length > 0,
   );

@@ -2,7 +2,7 @@
 
 import pLimit from 'p-limit';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { DEFAULTS } from '../../../protocol/limits.ts';
+import { DEFAULTS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
 import { runFlag } from '../access/advice.ts';
@@ -61,9 +61,11 @@ export class Closer {
 
   #closeIfDone(id: string): void {
     const ctx = this.#ctx;
-    const { workers, launches, dispatches } = ctx.store;
+    const { workers, launches, dispatches, assignments } = ctx.store;
     const worker = workers.find(id);
     if (!worker?.launched || !isFinished(ctx, worker) || !launches.of(id)?.closeOnDone) return;
+    // It was restarted after its last task, to be given another.
+    if (worker.presence === 'present' && !assignments.hasHadAny(worker.incarnation as string)) return;
     const dispatchId = dispatches.newestOf(id)?.id;
     const close = (): void => {
       this.#lingering.delete(id);
@@ -86,7 +88,8 @@ export class Closer {
     const warn = (err: unknown): void => ctx.log.warn({ err }, 'a step of a close failed');
     if (worker.presence === 'present') await this.#inTurn(() => saveScreen(ctx, worker)).catch(warn);
     const survivors = worker.launched && worker.incarnation ? await this.#trees.end(worker, graceMs) : undefined;
-    await awaitExitRecord(ctx, worker).catch(warn);
+    // When many close at once, their panes wait in line to be read.
+    await awaitExitRecord(ctx, worker, LONGEST_TIMER_MS).catch(warn);
     await partWithPane(ctx, worker, 'close');
     this.#closing.delete(id);
     commitWithRetry(ctx, () => {

@@ -24,9 +24,13 @@ const RECORDING_MS = 3000;
 const PANES_AT_ONCE = 4;
 
 /** Resolves once the exit of a process that has gone is on the record, so that what is decided next goes by it. */
-export async function awaitExitRecord(ctx: Context, { id, pid, incarnation, presence }: WorkerRow): Promise<void> {
+export async function awaitExitRecord(
+  ctx: Context,
+  { id, pid, incarnation, presence }: WorkerRow,
+  timeoutMs: number = RECORDING_MS,
+): Promise<void> {
   if (presence !== 'present' || pid === null || incarnation === null || ctx.processes.isAlive(pid, incarnation)) return;
-  await waitUntil(ctx, { topics: [id], timeoutMs: RECORDING_MS }, (isLast) => {
+  await waitUntil(ctx, { topics: [id], timeoutMs }, (isLast) => {
     const now = ctx.store.workers.find(id);
     return now?.presence !== 'present' || now.incarnation !== incarnation || isLast || undefined;
   });

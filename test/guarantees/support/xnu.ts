@@ -131,6 +131,10 @@ export function libSystem(processes, peer) {
       length[0] = BigInt(bytes.copy(buffer));
       return 0;
     },
+    proc_listallpids(buffer) {
+      buffer.set([0, ...processes.keys()]);
+      return processes.size + 1;
+    },
     proc_pidpath: (pid, buffer) => buffer.write(`/bin/${processes.get(pid).comm}`),
     proc_pidinfo(pid, flavor, _, buffer, size) {
       const found = processes.get(pid);
