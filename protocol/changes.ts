@@ -41,7 +41,7 @@ export const observation = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('placement_failed'), error: z.object({ code: label, message: text, next: text }) }),
   z.object({ type: z.literal('exited'), exit: exit.nullable().optional(), tail: text.optional(), survivors }),
-  z.object({ type: z.literal('closed'), survivors }),
+  z.object({ type: z.literal('closed'), survivors, isPaneLeft: z.boolean().optional() }),
   z.object({ type: z.literal('called'), dispatch: id }),
   z.object({ type: z.literal('start_timed_out'), dispatch: id }),
   z.object({ type: z.literal('stop_unproven'), dispatch: id }),

@@ -149,9 +149,12 @@ export function darwinKernel(system: LibSystem): Kernel {
       const count = system.proc_listallpids(pids, pids.byteLength);
       return [...pids.subarray(0, Math.max(count, 0))].flatMap((pid) => {
         const record = pid > 0 && read(pid);
-        return record ? { pid, parent: record.parent, session: system.getsid(pid) } : [];
+        return record
+          ? { pid, parent: record.parent, session: system.getsid(pid), startedAt: Number.parseInt(record.started, 10) }
+          : [];
       });
     },
+    clock: () => Math.floor(Date.now() / 1000),
     exitProbe: (lives) => () => lives.some((life) => life.hasExited()),
     details,
     environment: (pid) => decodeEnvironment(commandLine(pid)),

@@ -6,6 +6,9 @@ import type { Processes } from './processes.ts';
 const SWEEP_BEHIND_NOTICE_MS = 5000;
 const SWEEP_ALONE_MS = 200;
 
+/** `seen` is absent if the process had gone before the watch began. */
+type OnExit = (incarnation: string, seen?: { exit: Exit | null }) => void;
+
 interface Watch {
   life: Life;
   stopListening: (() => void) | null;
@@ -14,11 +17,11 @@ interface Watch {
 /** Reports each watched process's exit once, and only on proof. */
 export class ExitWatcher {
   readonly #processes: Processes;
-  readonly #onExit: (incarnation: string, exit: Exit | null) => void;
+  readonly #onExit: OnExit;
   readonly #watches = new Map<string, Watch>();
   #sweep: NodeJS.Timeout | undefined;
 
-  constructor(processes: Processes, onExit: (incarnation: string, exit: Exit | null) => void) {
+  constructor(processes: Processes, onExit: OnExit) {
     this.#processes = processes;
     this.#onExit = onExit;
   }
@@ -27,7 +30,7 @@ export class ExitWatcher {
     if (this.#watches.has(incarnation)) return;
     const life = this.#processes.holdExactly(pid, incarnation);
     if (!life) {
-      this.#onExit(incarnation, null);
+      this.#onExit(incarnation);
       return;
     }
     const stopListening = life.onExit(() => this.#check(life));
@@ -65,6 +68,6 @@ export class ExitWatcher {
       return;
     }
     this.unwatch(life.incarnation);
-    this.#onExit(life.incarnation, exit);
+    this.#onExit(life.incarnation, { exit });
   }
 }

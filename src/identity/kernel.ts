@@ -21,7 +21,10 @@ export function pidIn(incarnation: string): number {
   return Number(incarnation.split(':')[1]);
 }
 
-export type Relations = Pick<ProcessState, 'pid' | 'parent' | 'session'>;
+export interface Relations extends Pick<ProcessState, 'pid' | 'parent' | 'session'> {
+  /** By the kernel's `clock`. */
+  startedAt: number;
+}
 
 export interface Peer {
   pid: number;
@@ -56,6 +59,8 @@ export interface Kernel {
   parentOf(pid: number): number | null;
   /** Every process that can be seen. */
   processes(): Relations[];
+  /** Now, by the clock that gives processes their start times. It means something within one boot. */
+  clock(): number;
   /** A check, cheap enough for every request, of whether any of these has exited. */
   exitProbe(lives: readonly Life[]): () => boolean;
   details(pid: number): ProcessDetails;

@@ -1,16 +1,16 @@
 import { closeSync, fstatSync, readlinkSync, statfsSync } from 'node:fs';
-import { constants, hostname } from 'node:os';
+import { constants, hostname, uptime } from 'node:os';
 import koffi from 'koffi';
 import type { Exit } from '../../protocol/objects.ts';
 import type { Kernel, Life, Peer } from './kernel.ts';
 import { callFailure, getsockopt, libc } from './libc.ts';
 import {
-  readAllStats,
   readArgv,
   readDetails,
   readEnvironment,
   readLine,
   readListeningSockets,
+  readRelations,
   readStat,
   readSurroundings,
   readZombieStatus,
@@ -26,6 +26,7 @@ const SYS_PIDFD_SEND_SIGNAL = 424;
 const PIDFD_GET_INFO = 0xc040ff0b;
 const PIDFD_INFO_EXIT = 8;
 const PIDFS_MAGIC = 0x50494446;
+const TICKS_PER_SECOND = 100;
 const POLLIN = 1;
 const { EINTR, EINVAL, ENOENT, ENOPROTOOPT, ENODATA, ESRCH } = koffi.os.errno;
 
@@ -185,7 +186,8 @@ export function linuxKernel(use: PidfdUse): Kernel {
       if (!support.pidfds) return () => lives.some((life) => life.hasExited());
       return pollProbe(lives.map((life) => (life as LinuxLife).pidfd as number));
     },
-    processes: readAllStats,
+    processes: readRelations,
+    clock: () => Math.round(uptime() * TICKS_PER_SECOND),
     details: readDetails,
     environment: readEnvironment,
     surroundings: readSurroundings,

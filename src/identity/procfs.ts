@@ -4,7 +4,7 @@ import { systemCode } from '../../protocol/errors.ts';
 import type { ProcessState } from '../rules/process.ts';
 import { RESOURCES, type Surroundings } from '../rules/surroundings.ts';
 import { parseEnvironment } from './environment.ts';
-import type { ProcessDetails } from './kernel.ts';
+import type { ProcessDetails, Relations } from './kernel.ts';
 
 export interface Stat extends Omit<ProcessState, 'argv'> {
   isZombie: boolean;
@@ -71,8 +71,9 @@ export function readStat(pid: number): Stat | null {
   return line === null ? null : parseStat(line);
 }
 
-export function readAllStats(): Stat[] {
-  return readdirSync('/proc').flatMap((name) => (/^\d/.test(name) && readStat(Number(name))) || []);
+export function readRelations(): Relations[] {
+  const stats = readdirSync('/proc').flatMap((name) => (/^\d/.test(name) && readStat(Number(name))) || []);
+  return stats.map(({ pid, parent, session, startTicks }) => ({ pid, parent, session, startedAt: Number(startTicks) }));
 }
 
 /** The status of a process that has exited and not been reaped. The kernel shows 0 for another user's. */

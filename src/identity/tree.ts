@@ -7,6 +7,8 @@ import type { Processes } from './processes.ts';
 export interface Bounds {
   /** It leads a session of its own, so whatever is in that session descends from it. It may be gone already. */
   root: { pid: number; incarnation: string };
+  /** When the root was last known to live, by the kernel's clock. What had joined its session by then is proof that it is the same session. */
+  aliveAt: number | null;
   /** The pids that can have inherited its orphans. */
   heirs: number[];
   /** Tells an orphan that has left the session too, by the variables that it inherited. */
@@ -82,12 +84,16 @@ export class Tree {
   }
 
   #visitOrphans(census: Census, before: Map<number, Member>): void {
-    const { heirs, isMarked } = this.#bounds;
-    const known = [...before.values(), ...this.#members.values()].map(({ state }) => state.session);
-    // A session's number is its leader's pid. If a stranger has that pid now, the session is no longer ours.
-    const sessions = new Set(known.filter((session) => this.#members.has(session) || !this.#isRunning(census, session)));
-    const isOurs = ({ pid, session }: Relations): boolean => sessions.has(session) || isMarked(census.environment(pid));
-    for (const { pid, parent } of heirs.flatMap((heir) => census.childrenOf(heir)).filter(isOurs)) {
+    const { heirs, isMarked, root, aliveAt } = this.#bounds;
+    const orphans = heirs.flatMap((heir) => census.childrenOf(heir));
+    const elders = orphans.filter(({ session, startedAt }) => session === root.pid && aliveAt !== null && startedAt <= aliveAt);
+    const known = [...[...before.values(), ...this.#members.values()].map(({ state }) => state), ...elders];
+    // A session's number is its leader's pid. If a stranger has that pid now, the session is that stranger's.
+    const isForeign = (session: number): boolean => !this.#members.has(session) && this.#isRunning(census, session);
+    const sessions = new Set(known.map(({ session }) => session).filter((session) => !isForeign(session)));
+    const isOurs = ({ pid, session }: Relations): boolean =>
+      sessions.has(session) || (isMarked(census.environment(pid)) && (session === pid || !isForeign(session)));
+    for (const { pid, parent } of orphans.filter(isOurs)) {
       this.#visit(census, pid, (state) => state.parent === parent && (sessions.has(state.session) || this.#isMarkedNow(pid)));
     }
   }

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, mkdirSync, openSync, readSync, statSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { systemCode } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
@@ -28,10 +28,10 @@ export function logFiles(path: string): [older: string, newer: string] {
   return [`${path}.1`, path];
 }
 
-/** Makes the log, and returns the command that copies its standard input there until that ends. */
+/** Makes the log, or marks where a new life begins in it, and returns the command that copies its standard input there until that ends. */
 export function scribeFor(path: string): [string, ...string[]] {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  closeSync(openSync(path, 'a', 0o600));
+  appendFileSync(path, statSync(path, { throwIfNoEntry: false })?.size ? '\n[saidso: restarted]\n' : '', { mode: 0o600 });
   return ['/bin/sh', '-c', SCRIBE, 'saidso-log', path];
 }
 

@@ -4,6 +4,7 @@ import { hash } from 'node:crypto';
 const ANCHOR_LINES = 5;
 /** What is shown again when a program has redrawn its screen. */
 const SCREENFUL = 24;
+const TALLEST_SCREEN = 200;
 
 function digestOf(lines: string[]): string {
   return hash('sha1', lines.join('\n'), 'base64url');
@@ -13,17 +14,20 @@ function anchorBefore(lines: string[], at: number): string {
   return digestOf(lines.slice(Math.max(0, at - ANCHOR_LINES), at));
 }
 
-/** Names the last line: where it was, what came before it, and what it held. */
+/** Names the last line: where it was, what came before it, and what it held. Then the first line. */
 export function cursorAtEnd(lines: string[]): string {
   const last = Math.max(0, lines.length - 1);
-  return `${last}:${anchorBefore(lines, last)}:${digestOf(lines.slice(last))}`;
+  return `${last}:${anchorBefore(lines, last)}:${digestOf(lines.slice(last))}:${digestOf(lines.slice(0, 1))}`;
 }
 
-export function linesAfter(lines: string[], cursor: string): string[] {
-  const [place, anchor, content] = cursor.split(':');
+/** `hasGap` says that the place has scrolled out of the history. */
+export function linesAfter(lines: string[], cursor: string): { added: string[]; hasGap: boolean } {
+  const [place, anchor, content, top] = cursor.split(':');
   // As old lines go, it can only have moved up.
   for (let at = Math.min(Number(place), lines.length - 1); at >= 0; at--) {
-    if (anchorBefore(lines, at) === anchor) return lines.slice(digestOf([lines[at] as string]) === content ? at + 1 : at);
+    if (anchorBefore(lines, at) === anchor)
+      return { added: lines.slice(digestOf([lines[at] as string]) === content ? at + 1 : at), hasGap: false };
   }
-  return lines.slice(-SCREENFUL);
+  if (digestOf(lines.slice(0, 1)) !== top) return { added: lines, hasGap: lines.length > TALLEST_SCREEN };
+  return { added: lines.slice(Math.max(0, Math.min(Number(place), lines.length) - SCREENFUL)), hasGap: false };
 }

@@ -32,6 +32,8 @@ export interface WorkerRow {
   exit: string | null;
   restart: string | null;
   closure: 'closing' | 'closed' | null;
+  /** When its process was last known to live, by the kernel's clock. */
+  aliveAt: number | null;
   /** Names what was left of its tree when that was last ended. */
   survivors: string | null;
   /** The run's last event when mail was last sent to this worker alone. */

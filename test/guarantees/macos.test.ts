@@ -56,9 +56,9 @@ test("macos-is-decoded: the peer, and its chain through another user's process",
 });
 
 test('macos-is-decoded: the table of processes', () => {
-  expect(mac().kernel.processes().slice(2)).toEqual([
+  expect(mac().kernel.processes().slice(2)).toMatchObject([
     { pid: 902, parent: 901, session: 901 },
-    { pid: 903, parent: 902, session: 901 },
+    { pid: 903, parent: 902, session: 901, startedAt: 2 ** 32 + 7 },
   ]);
 });
 

@@ -1,3 +1,4 @@
+import { renameSync } from 'node:fs';
 import { expect } from 'vitest';
 import { gone, isRunning, kill, until } from '../support/processes.ts';
 import { appears, awaiting, touch } from '../support/scenes.ts';
@@ -44,6 +45,34 @@ test('one active dispatch refuses the whole close, and --force ends each in the 
   await world.start(coordinator, 'busy');
 });
 
+test('--force saves a full screen before the worker wipes it', async ({ world }) => {
+  const [coordinator] = await world.tmuxTeam();
+  await startShell(
+    coordinator,
+    'w',
+    `trap 'printf "\\033[?1049l"; exit' TERM; printf '\\033[?1049hmy plan'; while [ -d "$PWD" ]; do sleep 0.05; done`,
+  );
+  const text = async () => (await coordinator.saidso('output', 'w')).text;
+  await expect.poll(text).toBe('my plan');
+  await coordinator.saidso('close', 'w', '--force');
+  expect(await text()).toBe('my plan');
+});
+
+test('a pane that tmux cannot be asked to close fails the close, and a second one closes it', async ({ world }) => {
+  const [coordinator, api] = await world.tmuxTeam('api');
+  renameSync(world.tmuxSocket(), world.path('aside'));
+  const failed = await coordinator
+    .exits(1, 'close', 'api', '--force')
+    .finally(() => renameSync(world.path('aside'), world.tmuxSocket()));
+  expect([presences(failed), failed.warning, isRunning(api.pid)]).toEqual([
+    ['api exited'],
+    expect.stringContaining('could not be closed'),
+    false,
+  ]);
+  await coordinator.saidso('close', '--all');
+  expect(panes(world)).toEqual([coordinator.pane]);
+});
+
 test('a pane that another process has taken over stays open, and is a stranger from then on', async ({ world }) => {
   const [coordinator, api] = await world.tmuxTeam('api');
   await api.saidso('done');
@@ -51,11 +80,12 @@ test('a pane that another process has taken over stays open, and is a stranger f
   const person = await world.player('person');
   await coordinator.saidso('close', 'api');
   expect([(await person.saidso('whoami')).role, panes(world).includes(api.pane)]).toEqual(['stranger', true]);
+  expect(world.tmux('show-options', '-p', '-t', api.pane)).toBe('');
 });
 
 test('a worker that is being closed takes no task, and the next daemon finishes the close', async ({ world }) => {
   const [coordinator] = await world.team();
-  const body = `trap 'trap - TERM; touch heard' TERM; saidso done; touch ready; while :; do sleep 0.05; done`;
+  const body = `trap 'trap - TERM; touch heard' TERM; saidso done; touch ready; while [ -d "$PWD" ]; do sleep 0.05; done`;
   const { pid } = await startShell(coordinator, 'w', body, '--background');
   await appears(world, 'ready');
   const closing = coordinator.saidso('close', 'w', '--grace', '10m');

@@ -69,6 +69,12 @@ test('no worker, helper of a worker or intruder can join, and no operator can be
   await intruder.refused('consumer_fenced', 'run', 'join', run.id);
   const helper = await api.run(['sh', '-c', `saidso run create --pin $$ && saidso run join ${run.id} --pin $$; echo $?`]);
   expect(helper.stdout.trim().split('\n').at(-1)).toBe('3');
+  await api.run([
+    'sh',
+    '-c',
+    `(setsid sh -c 'while [ -d /proc/$0 ]; do sleep 0.05; done; saidso run join ${run.id} --pin $$; echo $? > orphan' $$ >/dev/null 2>&1 &)`,
+  ]);
+  await expect.poll(async () => (await person.run(['cat', 'orphan'])).stdout).toBe('3\n');
   await coordinator.refused('conflict', 'adopt', 'person', '--pid', person.pid);
 });
 

@@ -23,6 +23,7 @@ describe.for(Object.entries(PLACES))('in a %s', ([, flags]) => {
     await startShell(coordinator, 'w', `echo "no such model" > /dev/stderr; ${ending}`, ...flags);
     expect(await coordinator.event('worker_exited')).toMatchObject({ exit, tail: 'no such model' });
     expect((await workerNamed(coordinator, 'w')).exit).toEqual(exit);
+    expect((await coordinator.plain('log')).stdout).toContain(exit.signal ? `signal=${exit.signal}` : `code=${exit.code}`);
     expect((await coordinator.plain('wait')).stdout).toMatch(
       /exited (with status \d+|on SIGKILL).*\n {2}no such model\nnext: saidso restart w/,
     );
@@ -219,13 +220,15 @@ test('attach follows the log of a background worker', async ({ world }) => {
   expect(await coordinator.plain('attach', 'w')).toMatchObject({ status: 0, stdout: 'one\ntwo\n' });
 });
 
-test('a screen is followed when it grows, scrolls, finishes its last line or is redrawn', () => {
+test('a screen is followed when it grows, scrolls, finishes its last line, is redrawn or floods', () => {
+  const added = (lines, cursor) => linesAfter(lines, cursor).added;
   const cursor = cursorAtEnd([...numbers(1, 20), 'half']);
-  expect(linesAfter([...numbers(1, 20), 'half'], cursor)).toEqual([]);
-  expect(linesAfter([...numbers(10, 20), 'half', 'new'], cursor)).toEqual(['new']);
-  expect(linesAfter([...numbers(1, 20), 'half and half'], cursor)).toEqual(['half and half']);
-  expect(linesAfter(['all', 'new'], cursor)).toEqual(['all', 'new']);
-  expect(linesAfter(['first'], cursorAtEnd([]))).toEqual(['first']);
+  expect(added([...numbers(1, 20), 'half'], cursor)).toEqual([]);
+  expect(added([...numbers(10, 20), 'half', 'new'], cursor)).toEqual(['new']);
+  expect(added([...numbers(1, 20), 'half and half'], cursor)).toEqual(['half and half']);
+  expect(added(['all', 'new'], cursor)).toEqual(['all', 'new']);
+  expect(linesAfter(numbers(500, 2500), cursor)).toEqual({ added: numbers(500, 2500), hasGap: true });
+  expect(added(['first'], cursorAtEnd([]))).toEqual(['first']);
 });
 
 test('escape sequences that never end are left as text', () => {

@@ -108,6 +108,17 @@ test('restarts at once, and a repeated request, launch it once', async ({ world 
   await coordinator.saidso('close', 'w', '--force');
 });
 
+test('a new life is not asked to stop, and its log says where it began', async ({ world }) => {
+  const [coordinator] = await world.team();
+  await startShell(coordinator, 'w', 'echo up; exec sleep 60', '--background');
+  const text = async () => (await coordinator.saidso('output', 'w')).text;
+  await expect.poll(text).toBe('up');
+  await coordinator.saidso('stop', 'w');
+  expect((await coordinator.saidso('restart', 'w')).workers[0].unread).toBe(0);
+  await expect.poll(text).toBe('up\n\n[saidso: restarted]\nup');
+  await coordinator.saidso('close', 'w');
+});
+
 describe('an agent', () => {
   /** Each launch of `claude` becomes the player life-N, with the arguments that it was given. */
   async function firstLife(world, ...args) {
@@ -156,6 +167,15 @@ describe('an agent', () => {
     expect([resumed, second.argv.includes('on-the-command-line')]).toEqual([false, false]);
     expect(stdout).toMatch(new RegExp(`fresh session: .*${why}`));
     expect((await hook(second, { session_id: 'new' })).stdout).toContain('Paint the shed');
+  });
+
+  test('still resumes after a life that ended before its first hook', async ({ world }) => {
+    const [coordinator, first] = await firstLife(world);
+    await hook(first);
+    await kill((await restarted(world, coordinator, first)).second.pid);
+    expect((await coordinator.saidso('restart', 'w')).workers).toMatchObject([
+      { restart: { resumed: true }, agent: { session: 'mine' } },
+    ]);
   });
 
   test('starts fresh when a live worker has taken its session', async ({ world }) => {

@@ -45,20 +45,20 @@ describe.for(Object.entries(PLACES))('in a %s', ([, flags]) => {
     await startShell(
       coordinator,
       'w',
-      `setsid ${sleeper('server')} & until [ -s server ]; do sleep 0.05; done; saidso done`,
+      `setsid ${sleeper('server')} & env -i PATH="$PATH" ${sleeper('bare', 'trap "" HUP;')} & until [ -s server ] && [ -s bare ]; do sleep 0.05; done; saidso done`,
       ...flags,
     );
-    const server = await pidFrom(world, 'server');
+    const left = [await pidFrom(world, 'server'), await pidFrom(world, 'bare')];
     await hasExited(coordinator, 'w');
-    expect(isRunning(server)).toBe(true);
+    expect(left.filter(isRunning)).toEqual(left);
     await coordinator.saidso('close', 'w');
-    expect(isRunning(server)).toBe(false);
+    expect(left.filter(isRunning)).toEqual([]);
   });
 });
 
 test('a child has the grace to clean up, though its parent has gone', async ({ world }) => {
   const [coordinator] = await world.team();
-  const child = `sh -c 'trap "sleep 0.5; touch tidied; exit" TERM; touch ready; while :; do sleep 0.05; done'`;
+  const child = `sh -c 'trap "sleep 0.5; touch tidied; exit" TERM; touch ready; while [ -d "$PWD" ]; do sleep 0.05; done'`;
   await startShell(coordinator, 'w', `${child} & wait`, '--background');
   await appears(world, 'ready');
   await coordinator.saidso('stop', 'w', '--grace', '1m');
@@ -97,20 +97,22 @@ test('a daemon, a tmux server and another worker in the tree are spared and name
   world.homes.push(other);
   const body = [
     `saidso status --home ${other}`,
-    `tmux -f /dev/null -S ${world.tmuxSocket('inner')} new-session -d ${quote(sleeper('paned'))}`,
+    `tmux -f /dev/null -S ${world.tmuxSocket('inner')} new-session -d ${quote(`(${sleeper('job')} &); (setsid ${sleeper('daemonised')} &); ${sleeper('paned')}`)}`,
     `sh -c '${sleeper('grandchild').replaceAll("'", `'\\''`)} & echo $$ > helper; wait' &`,
     `${sleeper('plain')} &`,
     'until [ -s helper ]; do sleep 0.05; done; saidso adopt helper --pid $(cat helper) && touch ready; wait',
   ];
   await coordinator.saidso('start', 'w', '--background', '--task', 't', '--', subreaper(world), 'sh', '-c', body.join('\n'));
   await appears(world, 'ready');
-  const [plain, ...others] = await Promise.all(['plain', 'paned', 'helper', 'grandchild'].map((name) => pidFrom(world, name)));
+  const [plain, ...others] = await Promise.all(
+    ['plain', 'paned', 'helper', 'grandchild', 'job', 'daemonised'].map((name) => pidFrom(world, name)),
+  );
   const daemon = world.daemon(other).pid;
   const { dispatch, warning } = await coordinator.saidso('stop', 'w', '--grace', '300ms');
-  expect([dispatch.state, isRunning(plain), [daemon, ...others].map(isRunning)]).toEqual([
+  expect([dispatch.state, isRunning(plain), [daemon, ...others].filter((pid) => !isRunning(pid))]).toEqual([
     'stopped',
     false,
-    [true, true, true, true],
+    [],
   ]);
   for (const name of [`saidso (pid ${daemon})`, 'tmux (pid', `(pid ${others[1]})`]) expect(warning).toContain(name);
 });
@@ -141,7 +143,7 @@ test('a later owner of the pid, and its session, are not signalled', async ({ wo
 
 test('a stop that a crash cut short is finished before it is called stopped', async ({ world }) => {
   const [coordinator] = await world.team();
-  const worker = await startShell(coordinator, 'w', `${sleeper('deaf', DEAF)} & wait`, '--background');
+  const worker = await startShell(coordinator, 'w', `env -i PATH="$PATH" ${sleeper('deaf', DEAF)} & wait`, '--background');
   const deaf = await pidFrom(world, 'deaf');
   const stopping = coordinator.saidso('stop', 'w', '--grace', '10m');
   await gone(worker.pid);
@@ -150,12 +152,32 @@ test('a stop that a crash cut short is finished before it is called stopped', as
   expect([(await stopping).dispatch.state, isRunning(deaf)]).toEqual(['stopped', false]);
 });
 
+test.for([
+  ['stop', 'stop'],
+  ['stop', 'close'],
+  ['close', 'close'],
+])('the long grace of a %s is cut short by a %s', async (verbs, { world }) => {
+  const [coordinator] = await world.team();
+  const worker = await startShell(
+    coordinator,
+    'w',
+    `trap 'touch heard' TERM; touch ready; while [ -d "$PWD" ]; do sleep 0.05; done`,
+    '--background',
+  );
+  const end = (verb, grace) => coordinator.saidso(verb, 'w', '--grace', grace, ...(verb === 'close' ? ['--force'] : []));
+  await appears(world, 'ready');
+  const patient = end(verbs[0], '1h');
+  await appears(world, 'heard');
+  await Promise.all([end(verbs[1], 0), patient]);
+  expect([(await coordinator.dispatchOf(worker)).state, isRunning(worker.pid)]).toEqual(['stopped', false]);
+});
+
 test('a worker whose stop was called off by abandon is not killed', async ({ world }) => {
   const [coordinator] = await world.team();
   const worker = await startShell(
     coordinator,
     'w',
-    `trap 'touch heard' TERM; touch ready; while :; do sleep 0.05; done`,
+    `trap 'touch heard' TERM; touch ready; while [ -d "$PWD" ]; do sleep 0.05; done`,
     '--background',
   );
   await appears(world, 'ready');

@@ -98,12 +98,16 @@ function gist(detail: LogEntry['detail']): string {
     report,
     question,
     refusal,
+    exit,
+    restart,
     ...rest
   } = detail as Record<string, Record<string, unknown> | string | number | undefined>;
   const nested = [report, question, refusal].map((each) =>
     typeof each === 'object' ? [each.outcome, each.code, each.summary ?? each.text] : [],
   );
-  const plain = Object.entries(rest).flatMap(([key, value]) => (value === null || value === 0 ? [] : `${key}=${value}`));
+  const plain = Object.entries({ ...(exit as object), ...(restart as object), ...rest }).flatMap(([key, value]) =>
+    value === null || value === '' || (value === 0 && key !== 'code') ? [] : `${key}=${value}`,
+  );
   return clip(oneLine([...nested.flat().filter(Boolean), ...plain].join(' ')), 70);
 }
 

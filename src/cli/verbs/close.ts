@@ -10,13 +10,16 @@ function renderClosed({ name, presence }: Worker): string {
   return presence === 'released' ? `released ${name}; its process is left alone` : `${name} is not closed yet`;
 }
 
-async function close(args: Invocation): Promise<undefined> {
+async function close(args: Invocation): Promise<number> {
   const choice = { names: args.operands, finished: args.has('finished'), all: args.has('all') };
   if ([choice.names.length > 0, choice.finished, choice.all].filter(Boolean).length !== 1) {
     throw args.misuse('close needs one of NAME…, --finished and --all.');
   }
   const params = { ...choice, force: args.has('force'), graceMs: args.durationMs('grace'), run: args.value('run') };
-  args.print(await args.call('close', params), ({ workers }) => lines(...workers.map(renderClosed)) || 'Nothing to close.');
+  const result = await args.call('close', params);
+  args.print(result, ({ workers }) => lines(...workers.map(renderClosed)) || 'Nothing to close.');
+  // One on another host may only be queued.
+  return result.workers.some(({ presence, host }) => host === null && (presence === 'present' || presence === 'exited')) ? 1 : 0;
 }
 
 export const closeVerb: Verb = {

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import type { Params } from '../../../protocol/methods.ts';
 import { pause } from '../../client/reach.ts';
-import { escapeBlock } from '../../text/escape.ts';
+import { escapeBlock, escapeLine } from '../../text/escape.ts';
 import { quote } from '../../text/quote.ts';
 import type { Invocation } from '../invocation.ts';
 import { write } from '../streams.ts';
@@ -18,6 +18,7 @@ async function follow(args: Invocation, params: Params<'output'>): Promise<undef
     if (page.text === '') await pause(LOOK_EVERY_MS);
     page = await args.call('output', { ...params, after: page.cursor });
     const text = escapeBlock(page.text);
+    if (page.warning && text !== '') write(2, `warning: ${escapeLine(page.warning)}\n`);
     write(1, page.ended && text !== '' && !text.endsWith('\n') ? `${text}\n` : text);
   }
 }

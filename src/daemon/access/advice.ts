@@ -8,6 +8,7 @@ import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
 import { type Actor, type Context, isRequester, type Requester } from '../context.ts';
+import { workerMarkedBy } from './attribution.ts';
 import { workersAmong } from './lineage.ts';
 
 /** The flag that a name in this run needs, if it needs one. */
@@ -39,11 +40,13 @@ export function takeoverAdvice(ctx: Context, actor: Requester, run: RunRow, flag
   return `saidso run takeover ${run.id}${flags}${pinFlag(actor)}`;
 }
 
-/** No worker can become an operator, nor anyone in its pane. Owning some other run does not lift that. */
-export function mayJoin({ store }: Context, { caller }: Requester, run: RunRow): boolean {
+/** No worker can become an operator, nor its orphan, nor anyone in its pane. Owning some other run does not lift that. */
+export function mayJoin(ctx: Context, { caller, pid }: Requester, run: RunRow): boolean {
+  const { store, processes } = ctx;
+  const isOrphan = caller.role === 'stranger' && workerMarkedBy(ctx, processes.kernel.environment(pid))?.presence === 'present';
   const marks = caller.chain.map(({ incarnation }) => store.pins.of(incarnation));
   const isBarred = marks.some(({ worker, intrudes }) => worker !== null || intrudes.some(({ runId }) => runId === run.id));
-  return run.remoteId === null && caller.role !== 'intruder' && !isBarred;
+  return run.remoteId === null && caller.role !== 'intruder' && !isBarred && !isOrphan;
 }
 
 /** Undefined for a caller that cannot join. */

@@ -1,7 +1,7 @@
 // Guesses whose report a stranger has brought. The guess grants nothing: it only chooses where the refusal is listed.
 
 import type { Hint } from '../../../protocol/undelivered.ts';
-import { hintFromEnvironment } from '../../home/hints.ts';
+import { hintFromEnvironment, markedWorker } from '../../home/hints.ts';
 import type { Chain } from '../../rules/process.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
@@ -26,4 +26,21 @@ export function hintedWorker({ store, processes }: Context, hint: Hint): WorkerR
   // A variable comes last, because a pane inherits it from whichever worker started its tmux server.
   const nearest = pids.map((pid) => near.find((worker) => worker.pid === pid)).find(Boolean);
   return nearest ?? near[0] ?? (marked && whereIs(marked).is !== 'far' && store.runs.find(marked.runId) ? marked : undefined);
+}
+
+/** The panes of a terminal server that a worker started inherit its variables, and are not its own. */
+export function isFromOtherServer({ home, processes }: Context, environment: Record<string, string>, worker: WorkerRow): boolean {
+  const { worker: id, serverPid } = hintFromEnvironment(home, environment);
+  return (
+    id === worker.id &&
+    serverPid !== undefined &&
+    serverPid !== worker.paneServerPid &&
+    processes.kernel.parentOf(serverPid) !== null
+  );
+}
+
+/** The worker whose variables these are. */
+export function workerMarkedBy(ctx: Context, environment: Record<string, string>): WorkerRow | undefined {
+  const worker = ctx.store.workers.find(markedWorker(ctx.home, environment) ?? '');
+  return worker && !isFromOtherServer(ctx, environment, worker) ? worker : undefined;
 }

@@ -91,10 +91,11 @@ export function readableRun(ctx: Context, actor: Requester, given: string | unde
 function unknownName(ctx: Context, actor: Requester, run: RunRow | undefined, kind: string, name: string): SaidsoError {
   const { store } = ctx;
   const { caller } = actor;
-  const elsewhere = caller.runs.find((id) => id !== run?.id && store.workers.named(name, id));
+  const others = run ? caller.runs : store.runs.list().map(({ id }) => id);
+  const elsewhere = others.find((id) => id !== run?.id && store.workers.named(name, id));
   const where = run ? ` in run ${run.name}.${didYouMean(name, store.workers.names(run.id))}` : ', and you are in no run.';
   const next = elsewhere
-    ? `Another run of yours has one: add --run ${elsewhere}`
+    ? `${run ? 'Another run of yours' : 'A run'} has one: add --run ${elsewhere}`
     : `saidso status${run ? runFlag(actor, run.id) : ' --all'}`;
   return new SaidsoError('not_found', `There is no ${kind} ${name}${where}`, next);
 }

@@ -44,7 +44,9 @@ export const dispatchAppliers: Appliers<Handled> = {
   stop_asked(entry, { dispatch, graceMs }) {
     const { worker, ctx } = entry;
     const signalled = worker.launched === 1 && isInReach(ctx, worker);
-    if (!entry.move(dispatch, signalled ? 'stop_signalled' : 'stop_unsignalled')) return;
+    const isHurried = entry.store.dispatches.get(dispatch).state === 'stopping';
+    if (!isHurried && !entry.move(dispatch, signalled ? 'stop_signalled' : 'stop_unsignalled')) return;
+    entry.noteAlive();
     entry.note('stop_asked', dispatch, { graceMs, signalled });
     if (signalled) publish(ctx, 'stopping', worker, dispatch, graceMs);
   },

@@ -43,6 +43,14 @@ export class Entry {
     if (incarnation !== null && pid !== null) this.store.assignments.add(incarnation, pid, dispatchId);
   }
 
+  /** So that its session can still be told for its own if it dies, and the daemon too, before its tree has ended. */
+  noteAlive(): void {
+    const { processes } = this.ctx;
+    const { id, pid, incarnation } = this.worker;
+    const aliveAt = processes.kernel.clock();
+    if (pid !== null && incarnation !== null && processes.isAlive(pid, incarnation)) this.store.workers.update(id, { aliveAt });
+  }
+
   /** For the audit trail only. */
   note(action: string, dispatchId: string | null, detail: object = {}): void {
     this.#write(action, dispatchId, detail, false);

@@ -1,7 +1,10 @@
 import type { ChangeOf } from '../../../protocol/changes.ts';
 import type { Appliers, Entry } from './entry.ts';
 
-const NEW_LIFE = { presence: 'present', exit: null, closure: null, survivors: null } as const;
+/** How the mail that comes with a stop begins. */
+export const STOP_REQUEST = 'The coordinator asks you to stop work on dispatch';
+
+const NEW_LIFE = { presence: 'present', exit: null, closure: null, survivors: null, aliveAt: null } as const;
 
 function markExited(entry: Entry, reason: string | null, { exit = null, tail = '', survivors }: ChangeOf<'exited'>): void {
   const { store, worker } = entry;
@@ -13,6 +16,12 @@ function markExited(entry: Entry, reason: string | null, { exit = null, tail = '
   if (hasMoved && dispatch.state !== 'stopping') {
     entry.raise('worker_exited', dispatch.id, { state: store.dispatches.get(dispatch.id).state, reason, exit, tail });
   } else entry.note(hasMoved ? 'stopped' : 'exited', dispatch?.id ?? null, exit ?? {});
+}
+
+/** They were meant for the process that has gone. */
+function dropStopRequests({ store: { messages, texts }, worker }: Entry): void {
+  for (const { id, text } of messages.unread(worker.id))
+    if (texts.read(text, 'short').startsWith(STOP_REQUEST)) messages.markRead(id, worker.id);
 }
 
 export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' | 'released' | 'close_asked' | 'closed'> = {
@@ -27,6 +36,7 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
     // The new process has a session of its own, and may not know the task.
     store.agents.forget(worker.id);
     store.agents.set(worker.id, { needsBrief: 1 });
+    if (restart) dropStopRequests(entry);
     const dispatch = store.dispatches.activeOf(worker.id)?.id ?? null;
     if (dispatch) {
       entry.assign(dispatch);
@@ -58,13 +68,14 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
 
   close_asked(entry) {
     entry.store.workers.update(entry.worker.id, { closure: 'closing' });
+    entry.noteAlive();
     entry.note('close_asked', null);
   },
 
-  closed(entry, { survivors }) {
+  closed(entry, { survivors, isPaneLeft }) {
     const { store, worker } = entry;
-    // A process that could not be ended is still the worker, and can be closed again.
-    const hasSurvived = worker.launched === 1 && worker.presence === 'present';
+    // With its process or its pane still there, it can be closed again.
+    const hasSurvived = worker.launched === 1 && (worker.presence === 'present' || isPaneLeft);
     store.workers.update(worker.id, { closure: hasSurvived ? null : 'closed', survivors: survivors ?? null });
     if (!worker.launched) store.workers.unpin(worker.id);
     else if (!hasSurvived) store.workers.leavePane(worker.id);

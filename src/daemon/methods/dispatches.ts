@@ -83,7 +83,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     const { id, workerId } = await call
       .change((actor) => {
         const dispatch = ownedDispatch(ctx, actor, params);
-        askToStop(ctx, actor, dispatch, graceMs);
+        askToStop(ctx, actor, dispatch, params.graceMs);
         return { id: dispatch.id, workerId: dispatch.workerId };
       })
       .catch((error) => stopDespite(call, error, params, graceMs));

@@ -2,14 +2,18 @@
 
 import pLimit from 'p-limit';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { DEFAULTS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
+import { DEFAULTS, LIMITS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
+import { salvageText } from '../../text/salvage.ts';
 import { runFlag } from '../access/advice.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { partWithPane } from './dead-panes.ts';
+import { abandon, askToStop } from './ending.ts';
 import { awaitExitRecord } from './exits.ts';
 import { saveScreen } from './output.ts';
 import type { Trees } from './trees.ts';
@@ -30,9 +34,27 @@ export function requireClosable({ store }: Context, actor: Actor, worker: Worker
   throw new SaidsoError('conflict', message, `To end that too: saidso close ${choice} --force${runFlag(actor, worker.runId)}`);
 }
 
-export function askToClose(ctx: Context, actor: Actor, worker: WorkerRow, graceMs: number): void {
-  requireClosable(ctx, actor, worker);
-  if (worker.closure === null && !isClosed(worker)) record(ctx, actor, worker.id, { type: 'close_asked', graceMs });
+/** With `force`, a dispatch whose process can be signalled is stopped, and any other is abandoned. A grace that is given can cut an earlier one short. */
+export function askToClose(
+  ctx: Context,
+  actor: Actor,
+  worker: WorkerRow,
+  { force, graceMs }: { force?: boolean | undefined; graceMs?: number | undefined } = {},
+): void {
+  const active = (): DispatchRow | undefined => ctx.store.dispatches.activeOf(worker.id);
+  if (!force) requireClosable(ctx, actor, worker);
+  const before = active();
+  if (before && admitsCalls(before.state)) askToStop(ctx, actor, before, graceMs);
+  abandonUnstopped(ctx, actor, active());
+  if (isClosed(worker) || (worker.closure === 'closing' && graceMs === undefined)) return;
+  const where = whereIs(worker);
+  // With its link removed, no host is left to carry out the order.
+  if (where.is === 'far' && !ctx.store.remotes.find(where.linkId)) record(ctx, actor, worker.id, { type: 'released' });
+  else record(ctx, actor, worker.id, { type: 'close_asked', graceMs: graceMs ?? DEFAULTS.stopGraceMs });
+}
+
+export function abandonUnstopped(ctx: Context, actor: Actor, dispatch: DispatchRow | undefined): void {
+  if (dispatch?.endedAt === null && dispatch.state !== 'stopping') abandon(ctx, actor, dispatch, 'its worker was closed');
 }
 
 /** Carries out the closes of the workers on this host. */
@@ -73,7 +95,7 @@ export class Closer {
         const now = workers.find(id);
         // A next task, or a restart, has given it more to do.
         if (now?.incarnation !== worker.incarnation || dispatches.newestOf(id)?.id !== dispatchId) return;
-        askToClose(ctx, DAEMON, now, DEFAULTS.stopGraceMs);
+        askToClose(ctx, DAEMON, now);
       });
     };
     clearTimeout(this.#lingering.get(id));
@@ -83,17 +105,25 @@ export class Closer {
   async #close({ id }: WorkerRow, graceMs: number): Promise<void> {
     const ctx = this.#ctx;
     const worker = ctx.store.workers.find(id);
-    if (!worker || whereIs(worker).is === 'far' || this.#closing.has(id)) return;
+    if (!worker || whereIs(worker).is === 'far') return;
+    if (this.#closing.has(id)) {
+      if (this.#trees.inProgress(worker)) await this.#trees.end(worker, graceMs);
+      return;
+    }
     this.#closing.add(id);
     const warn = (err: unknown): void => ctx.log.warn({ err }, 'a step of a close failed');
     if (worker.presence === 'present') await this.#inTurn(() => saveScreen(ctx, worker)).catch(warn);
     const survivors = worker.launched && worker.incarnation ? await this.#trees.end(worker, graceMs) : undefined;
     // When many close at once, their panes wait in line to be read.
     await awaitExitRecord(ctx, worker, LONGEST_TIMER_MS).catch(warn);
-    await partWithPane(ctx, worker, 'close');
+    const paneFault = await partWithPane(ctx, worker, 'close');
     this.#closing.delete(id);
     commitWithRetry(ctx, () => {
-      if (ctx.store.workers.find(id)?.closure === 'closing') record(ctx, DAEMON, id, { type: 'closed', survivors });
+      if (ctx.store.workers.find(id)?.closure !== 'closing') return;
+      const dispatch = ctx.store.dispatches.activeOf(id);
+      if (dispatch?.state === 'stopping') record(ctx, DAEMON, id, { type: 'stop_unproven', dispatch: dispatch.id });
+      const left = salvageText([paneFault, survivors].filter(Boolean).join(' '), LIMITS.labelBytes);
+      record(ctx, DAEMON, id, { type: 'closed', survivors: left || undefined, isPaneLeft: paneFault !== undefined });
     });
   }
 }

@@ -1,16 +1,22 @@
 // A launched worker's pane outlasts it, so that a crash can be read where it happened. This lets those go that nobody needs.
+
 import pLimit from 'p-limit';
+import { messageOf } from '../../../protocol/errors.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { forgetScreen, paneOf } from './output.ts';
 
 const inTurn = pLimit(4);
 
-/** `worker` is its row as it was while it had the pane. */
-export function partWithPane(ctx: Context, worker: WorkerRow, how: 'letGo' | 'close'): Promise<void> {
+/** `worker` is its row as it was while it had the pane. Resolves to why the terminal could not do it, if so. */
+export function partWithPane(ctx: Context, worker: WorkerRow, how: 'letGo' | 'close'): Promise<string | undefined> {
   const { terminal, pane } = (worker.launched && paneOf(ctx, worker)) || {};
-  if (!terminal || !pane) return Promise.resolve();
-  return inTurn(() => terminal[how](pane)).catch((err) => ctx.log.warn({ err }, 'a pane could not be closed'));
+  if (!terminal || !pane) return Promise.resolve(undefined);
+  return inTurn(() => terminal[how](pane)).then(
+    () => undefined,
+    // The server goes with its last pane.
+    (error) => (paneOf(ctx, worker) ? `Its pane ${pane.id} could not be closed. ${messageOf(error)}` : undefined),
+  );
 }
 
 export function tidyDeadPanes(ctx: Context): void {

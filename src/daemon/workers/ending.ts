@@ -1,6 +1,7 @@
 // The ways in which a dispatch is ended for its worker.
 
 import { SaidsoError } from '../../../protocol/errors.ts';
+import { DEFAULTS } from '../../../protocol/limits.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
@@ -9,23 +10,24 @@ import type { Actor, Context } from '../context.ts';
 import { sendMail } from '../dispatches/mail.ts';
 import { record } from '../ledger/record.ts';
 import { refusalView } from '../ledger/views.ts';
+import { STOP_REQUEST } from '../ledger/workers.ts';
 
 function inactive({ id, state }: DispatchRow, next = `saidso show ${id}`): SaidsoError {
   return new SaidsoError('dispatch_inactive', `Dispatch ${id} is already ${state}.`, next);
 }
 
-/** The signals follow the commit. */
-export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, graceMs: number): void {
+/** The signals follow the commit. A grace that is given can cut short that of a stop in flight. */
+export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, graceMs?: number): void {
   const { id, workerId, state } = dispatch;
-  if (state === 'stopping' || state === 'stopped') return;
+  if (state === 'stopped' || (state === 'stopping' && graceMs === undefined)) return;
   if (state === 'exited') throw inactive(dispatch, `saidso abandon ${id}`);
-  if (!admitsCalls(state)) {
+  if (!admitsCalls(state) && state !== 'stopping') {
     const worker = ctx.store.workers.get(workerId);
     const isIdle = worker.presence === 'present' && !ctx.store.dispatches.activeOf(workerId);
     throw inactive(dispatch, isIdle ? `To let its worker go: ${commandOn(actor, 'close', worker)}` : undefined);
   }
-  if (state !== 'stop_unknown') sendMail(ctx, actor, workerId, `The coordinator asks you to stop work on dispatch ${id}.`);
-  record(ctx, actor, workerId, { type: 'stop_asked', dispatch: id, graceMs });
+  if (state !== 'stop_unknown' && state !== 'stopping') sendMail(ctx, actor, workerId, `${STOP_REQUEST} ${id}.`);
+  record(ctx, actor, workerId, { type: 'stop_asked', dispatch: id, graceMs: graceMs ?? DEFAULTS.stopGraceMs });
 }
 
 export function abandon(ctx: Context, actor: Actor, dispatch: DispatchRow, reason: string | null): void {

@@ -49,20 +49,25 @@ export class Exits {
     const { store, notices } = ctx;
     this.#ctx = ctx;
     this.#trees = trees;
-    const write = (incarnation: string, evidence: Evidence): void => {
+    const write = (incarnation: string, evidence: Evidence, aliveAt?: number): void => {
       commitWithRetry(ctx, () => {
         const worker = store.workers.pinnedTo(incarnation);
         if (worker?.presence !== 'present') return;
+        if (aliveAt !== undefined) store.workers.update(worker.id, { aliveAt });
         stops.recordOverdue(worker.id);
         record(ctx, DAEMON, worker.id, { type: 'exited', ...evidence });
       });
       // A report that the worker could not deliver is shown beside its exit.
       undelivered.collectNotes();
     };
-    this.#watcher = new ExitWatcher(ctx.processes, (incarnation, exit) => {
+    this.#watcher = new ExitWatcher(ctx.processes, (incarnation, seen) => {
+      const aliveAt = seen && ctx.processes.kernel.clock();
       const worker = store.workers.pinnedTo(incarnation);
       if (!worker || !(worker.launched || worker.paneServer)) write(incarnation, {});
-      else this.#gather(worker, exit).then((evidence) => write(incarnation, evidence));
+      else
+        this.#gather({ ...worker, aliveAt: aliveAt ?? worker.aliveAt }, seen?.exit ?? null).then((evidence) =>
+          write(incarnation, evidence, aliveAt),
+        );
     });
     for (const change of ['pinned', 'released', 'exited', 'closed'] as const)
       notices.on(change, ({ id }: WorkerRow) => this.follow(store.workers.get(id)));

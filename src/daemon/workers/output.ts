@@ -18,6 +18,8 @@ import type { Context } from '../context.ts';
 type Range = Pick<Params<'output'>, 'lines' | 'after'>;
 
 const CUT = `Only the last ${LIMITS.outputBytes} bytes are given.`;
+const GAP = "Some lines may be missing here: they left the pane's history before they were read.";
+const FORMER = 'This is the log of the process that it had before it was rebound.';
 
 export function logPath(home: Home, workerId: string): string {
   return join(home.workerLogs, `${workerId}.log`);
@@ -89,15 +91,17 @@ function fromLog(path: string, isGone: boolean, { lines = DEFAULTS.outputLines, 
 
 function fromScreen(screen: string, isGone: boolean, { lines = DEFAULTS.outputLines, after }: Range): Result<'output'> {
   const all = screen === '' ? [] : screen.split('\n');
-  const added = after ? linesAfter(all, after) : undefined;
+  const { added, hasGap } = after ? linesAfter(all, after) : { added: undefined, hasGap: false };
   const text = added ? added.map((line) => `${line}\n`).join('') : lastLines(all, lines, LIMITS.outputBytes);
   const isCut = !after && all.length <= lines && Buffer.byteLength(screen) > LIMITS.outputBytes - 4;
-  return { text, cursor: cursorAtEnd(all), ended: isGone, warning: isCut ? CUT : undefined };
+  return { text, cursor: cursorAtEnd(all), ended: isGone, warning: isCut ? CUT : hasGap ? GAP : undefined };
 }
 
 export async function readOutput(ctx: Context, worker: WorkerRow, range: Range): Promise<Result<'output'>> {
   const isGone = worker.presence !== 'present';
-  if (worker.logFile !== null && worker.pane === null) return fromLog(worker.logFile, isGone, range);
+  if (worker.logFile !== null && worker.pane === null) {
+    return { ...fromLog(worker.logFile, isGone, range), ...(!worker.launched && !range.after && { warning: FORMER }) };
+  }
   // Once it has gone, what its pane shows may be somebody else's.
   const saved = isGone ? savedScreen(ctx, worker.id) : undefined;
   const screen =

@@ -73,10 +73,14 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
   const { workers, runs } = ctx.store;
   const pinned = chain[0] as Ancestor;
   const paneServerPid = chain.find(({ incarnation }) => incarnation === paneServer)?.pid ?? null;
+  const resumed = restart?.resumed ? ctx.store.agents.of(worker.id) : null;
   if (worker.pid !== null) publish(ctx, 'repinned', worker, restart !== undefined);
   workers.pin(worker, { incarnation: pinned.incarnation, paneRoot, paneServer, paneServerPid });
   record(ctx, actor, worker.id, { type: 'pinned', pid: pinned.pid, pane, launched, logFile: logFile ?? worker.logFile, restart });
   if (launch) ctx.store.launches.set(worker.id, launch);
-  if (agent) record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: false });
+  if (agent)
+    record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: resumed !== null });
+  // If this life ends before its first hook, the next can still resume the session.
+  if (resumed) ctx.store.agents.set(worker.id, { sessionDirectory: resumed.sessionDirectory, transcript: resumed.transcript });
   for (const run of runs.coordinatedBy(worker.id)) if (run.owner === worker.incarnation) handOver(ctx, run.id, pinned, worker.id);
 }

@@ -62,6 +62,8 @@ export class Stops {
       setTimeout(() => this.giveUp(dispatch), Math.min(graceMs + PROOF_FROM_AFAR_MS, LONGEST_TIMER_MS));
       return;
     }
+    // A close saves the screen first, and then ends the tree itself.
+    if (this.#ctx.store.workers.find(worker.id)?.closure === 'closing') return;
     // If the dispatch was ended another way, the worker may be at its next task.
     const isWanted = (): boolean => this.#ctx.store.dispatches.find(dispatch)?.state === 'stopping';
     const survivors = await this.#trees.end(worker, graceMs, isWanted);

@@ -1,12 +1,13 @@
 // Ends all that a launched worker has started: SIGTERM, the grace, then SIGKILL.
+
 import { LIMITS } from '../../../protocol/limits.ts';
-import { markedWorker } from '../../home/hints.ts';
 import { chainOf } from '../../identity/ancestry.ts';
 import { Census } from '../../identity/census.ts';
 import { type Bounds, Tree } from '../../identity/tree.ts';
 import { matchSharedHost } from '../../rules/shared-hosts.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
+import { isFromOtherServer, workerMarkedBy } from '../access/attribution.ts';
 import type { Context } from '../context.ts';
 
 const TICK_MS = 20;
@@ -16,7 +17,7 @@ const PROOF_AFTER_KILL_MS = 3000;
 const FREEZING_ROUNDS = 5;
 
 function boundsOf(ctx: Context, worker: WorkerRow): Bounds {
-  const { processes, store, home } = ctx;
+  const { processes, store } = ctx;
   const sharedHosts = ctx.sharedHosts();
   const root = { pid: worker.pid as number, incarnation: worker.incarnation as string };
   const below = [
@@ -29,11 +30,14 @@ function boundsOf(ctx: Context, worker: WorkerRow): Bounds {
   const heirs = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
   return {
     root,
+    aliveAt: root.incarnation.startsWith(processes.kernel.host.boot) ? worker.aliveAt : null,
     heirs: [...new Set([1, ...heirs.map(({ pid }) => pid)])],
-    isMarked: (environment) => markedWorker(home, environment) === worker.id,
+    isMarked: (environment) => workerMarkedBy(ctx, environment)?.id === worker.id,
     isSpared(state, incarnation) {
       const pins = store.pins.of(incarnation);
-      return pins.worker !== null || pins.runs.length > 0 || matchSharedHost(state, sharedHosts) !== null;
+      if (pins.worker !== null || pins.runs.length > 0 || matchSharedHost(state, sharedHosts) !== null) return true;
+      // A worker that is a subreaper inherits the orphans of that server's panes.
+      return isFromOtherServer(ctx, processes.kernel.environment(state.pid), worker);
     },
   };
 }

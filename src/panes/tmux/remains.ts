@@ -1,14 +1,18 @@
 // Keeps a pane when its root exits, to read how that ended and what it last said.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Exit } from '../../../protocol/objects.ts';
+import type { Kernel } from '../../identity/kernel.ts';
 import { sendSignal, signalName } from '../../identity/signals.ts';
 import { quote } from '../../text/quote.ts';
 import { scribeFor } from '../log-file.ts';
 import { lastLines } from '../plain-text.ts';
+import type { Pane } from '../terminal.ts';
 import type { TmuxPane } from './commands.ts';
 import { type TmuxServer, tmux } from './commands.ts';
+import { reachServer } from './servers.ts';
 
 const TRIES = 20;
 const LOOK_EVERY_MS = 15;
@@ -27,13 +31,17 @@ export async function keepAfterExit(server: TmuxServer, { id, isPiped }: TmuxPan
   await tmux(server, ...pipe, ['set-option', '-p', '-t', id, 'remain-on-exit', 'on']).catch(() => {});
 }
 
-export async function stopKeeping(server: TmuxServer, pane: string, rootPid: number): Promise<void> {
-  const isOverdue = `#{&&:#{==:#{pane_pid},${rootPid}},#{&&:#{pane_dead},#{==:#{remain-on-exit},off}}}`;
-  await tmux(
-    server,
-    ['set-option', '-pu', '-t', pane, 'remain-on-exit'],
-    ['if-shell', '-F', '-t', pane, isOverdue, `kill-pane -t ${pane}`],
-  );
+/** Stops keeping a pane. It is closed if it still has that root, and `isAtOnce` or else it would have gone with its root. */
+export async function dismissPane(kernel: Kernel, { id, rootPid, serverPid }: Pane, isAtOnce: boolean): Promise<void> {
+  const reached = kernel.listeningSockets(serverPid).length > 0 ? await reachServer(kernel, serverPid) : undefined;
+  if (!id || !reached?.panes.some((pane) => pane.id === id)) return;
+  const isDue = isAtOnce ? '1' : '#{&&:#{pane_dead},#{==:#{remain-on-exit},off}}';
+  // Checked inside the server, where no respawn can come in between.
+  const close = ['if-shell', '-F', '-t', id, `#{&&:#{==:#{pane_pid},${rootPid}},${isDue}}`, `kill-pane -t ${id}`];
+  await tmux(reached.server, ['set-option', '-pu', '-t', id, 'remain-on-exit']).catch(() => {});
+  await tmux(reached.server, close).catch((error) => {
+    if (!/can't find pane|no server running|server exited|lost server/.test(messageOf(error))) throw error;
+  });
 }
 
 /** A pane is dead once tmux has read all that its root wrote. tmux names a signal from version 3.3. */

@@ -3,7 +3,7 @@ import type { Kernel } from '../../identity/kernel.ts';
 import { type Chain, paneServer } from '../../rules/process.ts';
 import type { Destination, Pane, Place, Terminal } from '../terminal.ts';
 import { listPanes, type TmuxPane, type TmuxServer, tmux } from './commands.ts';
-import { awaitDeath, keepAfterExit, readPane, stopKeeping } from './remains.ts';
+import { awaitDeath, dismissPane, keepAfterExit, readPane } from './remains.ts';
 import { type ReachedServer, reachServer } from './servers.ts';
 import { typeLine } from './typing.ts';
 import { findSession, openWindow, type SessionChoice, switchClient } from './windows.ts';
@@ -58,17 +58,6 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
     return { server: reached.server, target: pane.id };
   }
 
-  /** Does nothing to a pane that is gone, or has another root. */
-  async function ifStillThere<T>(pane: Pane, use: (server: TmuxServer, target: string) => Promise<T>): Promise<T | null> {
-    try {
-      const { server, target } = await reachPane(pane);
-      return await use(server, target);
-    } catch (error) {
-      if (error instanceof SaidsoError && (error.code === 'not_found' || /can't find pane/.test(error.message))) return null;
-      throw error;
-    }
-  }
-
   return {
     async locate(chain) {
       const pane = (await reachOwnPane(chain))?.panes[0];
@@ -103,7 +92,10 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
       return readPane(server, target, lines);
     },
 
-    exitOf: (pane) => ifStillThere(pane, (server, target) => awaitDeath(server, target, pane.serverPid)),
+    async exitOf(pane) {
+      const { server, target } = await reachPane(pane);
+      return awaitDeath(server, target, pane.serverPid);
+    },
 
     async type({ id, rootPid, serverPid }, line, typist) {
       const { server } = await reachServer(kernel, serverPid);
@@ -119,15 +111,7 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
       return null;
     },
 
-    async letGo(pane) {
-      await ifStillThere(pane, (server, target) => stopKeeping(server, target, pane.rootPid));
-    },
-
-    async close(pane) {
-      // Checked again inside the server, where no respawn can come in between.
-      await ifStillThere(pane, (server, target) =>
-        tmux(server, ['if-shell', '-F', '-t', target, `#{==:#{pane_pid},${pane.rootPid}}`, `kill-pane -t ${target}`]),
-      );
-    },
+    letGo: (pane) => dismissPane(kernel, pane, false),
+    close: (pane) => dismissPane(kernel, pane, true),
   };
 }

@@ -3,6 +3,8 @@ export const third = `
 ALTER TABLE workers ADD COLUMN exit TEXT;
 ALTER TABLE workers ADD COLUMN restart TEXT;
 ALTER TABLE workers ADD COLUMN closure TEXT CHECK (closure IN ('closing', 'closed'));
+-- When its process was last known to live, by the kernel's own clock.
+ALTER TABLE workers ADD COLUMN aliveAt INTEGER;
 -- What was left of its tree when that was last ended.
 ALTER TABLE workers ADD COLUMN survivors TEXT;
 -- The run's last event when mail was last sent to this worker alone.

@@ -80,7 +80,11 @@ export class SimulatedKernel {
   }
 
   processes() {
-    return this.living.map(({ pid }) => this.state(pid));
+    return this.living.map(({ pid, serial }) => ({ ...this.state(pid), startedAt: serial }));
+  }
+
+  clock() {
+    return this.table.length - 1;
   }
 
   exitProbe(lives) {

@@ -98,8 +98,8 @@ export function obey(ctx: Context, actor: Actor, homeId: string, workerId: strin
   const active = store.dispatches.activeOf(workerId);
   // If the home sent a stop before it heard that the worker had exited, that exit ended the dispatch there, and not here.
   const hasEndedAtHome =
-    ['dispatched', 'released', 'close_asked'].includes(change.type) ||
-    (change.type === 'stop_asked' && active?.state === 'exited');
+    ['dispatched', 'released'].includes(change.type) ||
+    (['stop_asked', 'close_asked'].includes(change.type) && active?.state === 'exited');
   if (active && hasEndedAtHome) abandon(ctx, actor, active, "ended at the run's home");
   record(ctx, actor, workerId, change);
 }
