@@ -7,7 +7,7 @@ import type { Processes } from './processes.ts';
 export interface Bounds {
   /** It leads a session of its own, so whatever is in that session descends from it. It may be gone already. */
   root: { pid: number; incarnation: string };
-  /** When the root was last known to live, by the kernel's clock. What had joined its session by then is proof that it is the same session. */
+  /** When the root was last known to live, by the kernel's clock. An orphan that is older proves that the session is the same. */
   aliveAt: number | null;
   /** The pids that can have inherited its orphans. */
   heirs: number[];

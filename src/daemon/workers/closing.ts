@@ -34,7 +34,10 @@ export function requireClosable({ store }: Context, actor: Actor, worker: Worker
   throw new SaidsoError('conflict', message, `To end that too: saidso close ${choice} --force${runFlag(actor, worker.runId)}`);
 }
 
-/** With `force`, a dispatch whose process can be signalled is stopped, and any other is abandoned. A grace that is given can cut an earlier one short. */
+/**
+ * With `force`, a dispatch whose process can be signalled is stopped, and any other is abandoned. A grace that is given can cut
+ * an earlier one short.
+ */
 export function askToClose(
   ctx: Context,
   actor: Actor,
