@@ -6,12 +6,13 @@ const USES = {
   home: ['text'],
   profiles: ['text', 'home'],
   identity: ['text', 'rules'],
+  git: ['text'],
   store: ['text', 'rules'],
   panes: ['text', 'rules', 'home', 'identity'],
   client: ['text', 'home', 'transport'],
   agents: ['text', 'home', 'profiles', 'client'],
   cli: ['text', 'home', 'profiles', 'client', 'agents'],
-  daemon: ['text', 'rules', 'transport', 'home', 'profiles', 'identity', 'store', 'panes'],
+  daemon: ['text', 'rules', 'transport', 'home', 'profiles', 'identity', 'store', 'panes', 'git'],
 };
 
 /** Each imports only those after it. */
@@ -20,9 +21,11 @@ const DAEMON = [
   'server/',
   'methods/',
   'rpc/',
+  'checks/',
   'links/',
   'agents/',
   'workers/',
+  'worktrees/',
   'access/',
   'dispatches/',
   'ledger/',

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { ACTIVITIES } from './agents.ts';
 import { count, durationMs, id, label, labels, pid, text } from './fields.ts';
 import { actor, exit, report, restart } from './objects.ts';
+import { changes, checkTerms, worktree } from './proof.ts';
 
 export const dispatched = z.object({
   type: z.literal('dispatched'),
@@ -13,6 +14,9 @@ export const dispatched = z.object({
   attempt: count,
   startTimeoutMs: durationMs,
   silentAfterMs: durationMs,
+  check: checkTerms.optional(),
+  schema: text.optional().describe('As JSON'),
+  note: text.optional(),
 });
 
 /** Decided by the run's home. These travel to the worker's host. */
@@ -21,13 +25,20 @@ export const order = z.discriminatedUnion('type', [
   z.object({ type: z.literal('answered'), dispatch: id, question: id, answer: text }),
   z.object({ type: z.literal('told'), message: id, text }),
   z.object({ type: z.literal('stop_asked'), dispatch: id, graceMs: durationMs }),
-  z.object({ type: z.literal('ended'), dispatch: id, reason: text.nullable(), report: report.nullable() }),
+  z.object({
+    type: z.literal('ended'),
+    dispatch: id,
+    reason: text.nullable(),
+    report: report.nullable(),
+    changes: changes.optional(),
+  }),
   z.object({ type: z.literal('released') }),
   z.object({ type: z.literal('close_asked'), graceMs: durationMs }),
 ]);
 
 /** Names what is left of a tree that was ended. */
 const survivors = label.optional();
+const error = z.object({ code: label, message: text, next: text });
 
 /** Seen by the worker's host. These travel to the run's home. */
 export const observation = z.discriminatedUnion('type', [
@@ -38,15 +49,30 @@ export const observation = z.discriminatedUnion('type', [
     launched: z.boolean(),
     logFile: label.nullable(),
     restart: restart.optional(),
+    worktree: worktree.optional(),
+    isSettingUp: z.boolean().optional(),
   }),
-  z.object({ type: z.literal('placement_failed'), error: z.object({ code: label, message: text, next: text }) }),
+  z.object({ type: z.literal('placement_failed'), error }),
+  z.object({ type: z.literal('set_up'), error: error.nullable() }),
   z.object({ type: z.literal('exited'), exit: exit.nullable().optional(), tail: text.optional(), survivors }),
-  z.object({ type: z.literal('closed'), survivors, isPaneLeft: z.boolean().optional() }),
+  z.object({ type: z.literal('closed'), survivors, isPaneLeft: z.boolean().optional(), keptAt: label.optional() }),
   z.object({ type: z.literal('called'), dispatch: id }),
   z.object({ type: z.literal('start_timed_out'), dispatch: id }),
   z.object({ type: z.literal('stop_unproven'), dispatch: id }),
   z.object({ type: z.literal('fell_silent'), dispatch: id }),
-  z.object({ type: z.literal('reported'), dispatch: id, report, taskDigest: label }),
+  z.object({ type: z.literal('claimed'), dispatch: id, claim: id, report, cwd: label.nullable() }),
+  z.object({
+    type: z.literal('judged'),
+    dispatch: id,
+    claim: id,
+    verdict: z.enum(['passed', 'failed', 'ended']),
+    exit: exit.nullable(),
+    tail: text,
+    reason: label.nullable(),
+    isLast: z.boolean().optional().describe('The dispatch fails with it'),
+    changes: changes.optional(),
+  }),
+  z.object({ type: z.literal('reported'), dispatch: id, report, taskDigest: label, changes: changes.optional() }),
   z.object({ type: z.literal('asked'), dispatch: id, question: id, text, options: labels }),
   z.object({ type: z.literal('escalated'), dispatch: id, text }),
   z.object({ type: z.literal('agent_seen'), agent: label, session: label.nullable(), verified: z.boolean() }),

@@ -6,6 +6,7 @@ export const ERRORS = {
   dispatch_mismatch: { rpc: 1004, exit: 3 },
   dispatch_inactive: { rpc: 1005, exit: 3 },
   conflict: { rpc: 1006, exit: 3 },
+  check_failed: { rpc: 1007, exit: 3 },
 
   not_found: { rpc: 1101, exit: 1 },
   limit_exceeded: { rpc: 1102, exit: 1 },
@@ -18,6 +19,7 @@ export const ERRORS = {
   unsupported_system: { rpc: 1109, exit: 1 },
   version_mismatch: { rpc: 1110, exit: 1 },
   usage: { rpc: 1111, exit: 2 },
+  git_failed: { rpc: 1112, exit: 1 },
 
   parse_error: { rpc: -32700, exit: 1 },
   invalid_request: { rpc: -32600, exit: 1 },

@@ -1,12 +1,21 @@
 import * as z from 'zod';
 import { count, time } from './fields.ts';
-import { actor, exit, question, refusal, report, restart, role } from './objects.ts';
+import { actor, check, exit, question, refusal, report, restart, role } from './objects.ts';
+import { proof } from './proof.ts';
 
 const ofWorker = { seq: count, at: time, dispatch: z.string(), worker: z.string() };
 const ofLink = { seq: count, at: time, dispatch: z.null(), worker: z.null(), link: z.string() };
 
 export const event = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('worker_done'), ...ofWorker, report, taskDigest: z.string(), unread: count }),
+  z.object({
+    type: z.literal('worker_done'),
+    ...ofWorker,
+    report,
+    taskDigest: z.string(),
+    unread: count,
+    proof: proof.optional(),
+  }),
+  z.object({ type: z.literal('check_failed'), ...ofWorker, check, reason: z.string(), proof }),
   z.object({ type: z.literal('report_amended'), ...ofWorker, report, taskDigest: z.string() }),
   z.object({ type: z.literal('report_refused'), ...ofWorker, refusal }),
   z.object({ type: z.literal('question'), ...ofWorker, question }),

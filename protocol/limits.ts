@@ -33,6 +33,16 @@ export const LIMITS = {
   outputLines: 10_000,
   outputBytes: MIB,
   workerLogBytes: 64 * MIB,
+  shellLineBytes: 64 * KIB,
+  checkAttempts: 100,
+  checksAtOnce: 4,
+  setupsAtOnce: 4,
+  checkTailLines: 100,
+  checkTailBytes: 8 * KIB,
+  schemaValidationMs: 1000,
+  changedFiles: 10_000,
+  patchBytes: 2 * MIB,
+  gitCommandMs: 600_000,
   refusalsPerCaller: 100,
   amendmentsPerDispatch: 100,
   receipts: 100_000,
@@ -55,6 +65,11 @@ export const DEFAULTS = {
   outputLines: 200,
   /** How long a worker that closes on done has to end by itself. */
   lingerMs: 5000,
+  checkTimeoutMs: 600_000,
+  checkAttempts: 3,
+  setupTimeoutMs: 600_000,
+  /** How long a launch waits for its set-up, before it returns and leaves the rest to an event. */
+  setupWaitMs: 10_000,
 } as const;
 
 /** The longest delay that a Node timer holds, about 24 days. */

@@ -15,6 +15,7 @@ import { restartMethods } from './methods/restart.ts';
 import { runMethods } from './methods/runs.ts';
 import { statusMethods } from './methods/status.ts';
 import { workerMethods } from './methods/workers.ts';
+import { worktreeMethods } from './methods/worktrees.ts';
 
 /** The one table. Handlers, MCP tools, the client's types, traits.json and the OpenRPC document derive from it. */
 export const METHODS = {
@@ -27,6 +28,7 @@ export const METHODS = {
   ...restartMethods,
   ...closeMethods,
   ...dispatchMethods,
+  ...worktreeMethods,
   ...runMethods,
   ...statusMethods,
   ...eventMethods,

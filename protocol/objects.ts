@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { ACTIVITIES } from './agents.ts';
 import { count, label, labels, text, time } from './fields.ts';
+import { changes, checkTerms, jsonValue, worktree } from './proof.ts';
 import { OUTCOMES, STATES } from './states.ts';
 
 export const role = z.enum(['worker', 'coordinator', 'operator', 'intruder', 'stranger']);
@@ -59,11 +60,20 @@ export const worker = z.object({
   restart: restart.optional().describe('Set if its present process came of a restart'),
   launched: z.boolean().describe('Started by saidso, and so signalled by stop'),
   logFile: z.string().nullable(),
+  worktree: worktree.nullable().optional(),
+  settingUp: z.literal(true).optional().describe('Its command waits for its set-up'),
   unread: count,
   agent: agent.nullable().describe('Null unless it was started with `agent`, or a hook has spoken for it'),
 });
 
-export const report = z.object({ outcome: z.enum(OUTCOMES), summary: text, files: labels });
+export const report = z.object({ outcome: z.enum(OUTCOMES), summary: text, files: labels, data: jsonValue.optional() });
+
+export const check = z.object({
+  state: z.enum(['running', 'passed', 'failed']),
+  exit: exit.nullable().describe('Null unless the command ended by itself'),
+  tail: z.string().describe('The end of its output, and a last line from saidso if that does not explain a failure'),
+  summary: z.string().describe('What the worker claimed'),
+});
 
 export const question = z.object({
   id: z.string(),
@@ -86,6 +96,7 @@ export const refusal = z.object({
   text: z.string().nullable().describe('The summary of a refused report'),
   outcome: z.enum(OUTCOMES).nullable(),
   files: z.array(z.string()),
+  data: z.unknown().optional(),
   caller: actor,
   reason: z.string().optional().describe('What happened to a report that was damaged, or could not be delivered'),
   accepted: z.boolean(),
@@ -108,7 +119,12 @@ export const dispatch = z.object({
   report: report.nullable(),
   amendments: z.array(report).describe('Later reports with the same outcome and other words'),
   unreadAtReport: count.describe('Mail that the worker had not read when it reported'),
-  settledBy: z.enum(['worker', 'coordinator']).nullable(),
+  settledBy: z.enum(['worker', 'coordinator', 'check']).nullable(),
+  note: z.string().optional().describe('Why the work was sent back'),
+  schema: z.unknown().optional(),
+  check: checkTerms.optional(),
+  checks: z.array(check).optional().describe('One for each attempt'),
+  changes: changes.nullable().optional().describe('Null without a worktree, and before it is settled'),
   reason: z.string().nullable(),
   questions: z.array(question),
   escalations: z
@@ -155,6 +171,7 @@ export type Alarm = z.infer<typeof alarm>;
 export type Run = z.infer<typeof run>;
 export type Worker = z.infer<typeof worker>;
 export type Report = z.infer<typeof report>;
+export type Check = z.infer<typeof check>;
 export type Question = z.infer<typeof question>;
 export type Message = z.infer<typeof message>;
 export type Refusal = z.infer<typeof refusal>;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { AGENTS } from './agents.ts';
 import { environment, id, label, pid, word } from './fields.ts';
+import { shellLine, timeLimitMs } from './proof.ts';
 
 const tmuxSocket = word.optional().describe("The tmux server's socket, for a caller that is not in that server");
 
@@ -19,6 +20,15 @@ export const launch = z.object({
   tmuxSocket,
   split: z.boolean().optional().describe("Open a pane beside the caller's, in place of a window"),
   closeOnDone: z.boolean().optional().describe('Close the worker 5 s after its dispatch is final'),
+  worktree: z.boolean().optional().describe('Run in a git worktree of its own, on a new branch'),
+  base: label
+    .trim()
+    .min(1, 'is empty')
+    .pipe(word)
+    .optional()
+    .describe('Where that branch begins. The default is the HEAD of `cwd`'),
+  setup: shellLine.optional().describe('A shell line that must exit 0 before the command runs'),
+  setupTimeoutMs: timeLimitMs.optional(),
 });
 
 /** A process that already runs. */

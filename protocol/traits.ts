@@ -2,7 +2,20 @@
 // This file loads no zod, so that a worker's command can use it.
 
 /** What a daemon can do that the first release could not. An older daemon ignores unknown params, so callers check first. */
-export const FEATURES = ['damaged_reports', 'output', 'close', 'restart', 'split', 'operators', 'far_pruning'] as const;
+export const FEATURES = [
+  'damaged_reports',
+  'output',
+  'close',
+  'restart',
+  'split',
+  'operators',
+  'far_pruning',
+  'worktrees',
+  'setup',
+  'checks',
+  'data',
+  'notes',
+] as const;
 
 export type Feature = (typeof FEATURES)[number];
 
@@ -27,12 +40,17 @@ export interface Traits {
 
 type Given = Record<string, unknown>;
 
+/** For these, false and null are values like any other. */
+const JSON_PARAMS = ['data', 'schema'];
+
 export function isBlocking({ blocks }: Traits, params: Given): boolean {
   return blocks !== undefined && (blocks.when === undefined || (params[blocks.when] ?? false) !== false);
 }
 
 export function featuresNeeded({ feature, paramFeatures = {} }: Traits, params: Given): Feature[] {
-  const forParams = Object.entries(paramFeatures).filter(([param]) => (params[param] ?? false) !== false);
+  const isGiven = (param: string): boolean =>
+    JSON_PARAMS.includes(param) ? params[param] !== undefined : (params[param] ?? false) !== false;
+  const forParams = Object.entries(paramFeatures).filter(([param]) => isGiven(param));
   return [...(feature ? [feature] : []), ...forParams.map(([, needed]) => needed)];
 }
 

@@ -6,7 +6,10 @@ import type { Topic } from './declare.ts';
 const told = {
   text: z.string().nullable().describe('What to tell the model, if anything'),
   messages: z.array(z.string()).describe('The mail that `text` holds. It stays unread until inbox_ack'),
-  answers: z.array(z.string()).optional().describe('The questions whose answers `text` holds'),
+  answers: z
+    .array(z.string())
+    .optional()
+    .describe('The questions whose answers `text` holds, and the failed checks that it tells of'),
 };
 const keep = z.boolean().optional().describe('Leave answers unheard until inbox_ack');
 

@@ -1,9 +1,12 @@
 import * as z from 'zod';
-import { count, durationMs, environment, id, label, word } from '../fields.ts';
+import { count, durationMs, environment, id, label, warning, word } from '../fields.ts';
+import { report } from '../objects.ts';
 import { placement } from '../placement.ts';
+import { changes } from '../proof.ts';
 import { downItem, sign, upItem } from '../relay.ts';
 import type { Topic } from './declare.ts';
 import { focus, output, outputRange } from './output.ts';
+import { diff, diffRange } from './worktrees.ts';
 
 /** Called by a run's home on a far host. None of them hands a report to the daemon that answers it. */
 export const relayMethods = {
@@ -25,6 +28,7 @@ export const relayMethods = {
       acknowledged: count,
       received: count,
       lastReceivedId: id.nullable(),
+      features: z.array(label).optional().describe("The home's"),
     }),
     result: z.object({ farHomeId: id, features: z.array(label).optional().describe('Absent from the first release') }),
   },
@@ -44,13 +48,25 @@ export const relayMethods = {
     summary: 'Refuse a start, adopt or rebind that cannot work, before the home records it',
     traits: { effect: 'reads' },
     params: z.object({ worker: id, placement }),
-    result: z.object({}),
+    result: z.object({ warning }),
   },
   relay_output: {
     summary: "Read a worker's output",
     traits: { effect: 'reads', feature: 'output' },
     params: z.object({ worker: id, ...outputRange }),
     result: output,
+  },
+  relay_diff: {
+    summary: 'Read what a worker has changed: in that commit, or else now',
+    traits: { effect: 'reads', feature: 'worktrees' },
+    params: z.object({ worker: id, commit: changes.shape.commit.optional(), ...diffRange }),
+    result: diff,
+  },
+  relay_snapshot: {
+    summary: "Snapshot a worker's worktree, for a report that the coordinator accepts",
+    traits: { effect: 'refreshes', feature: 'worktrees' },
+    params: z.object({ worker: id, report: report.omit({ data: true }) }),
+    result: z.object({ changes }),
   },
   relay_focus: {
     summary: "Make a worker's pane the current one of its session",

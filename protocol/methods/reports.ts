@@ -1,20 +1,35 @@
 import * as z from 'zod';
-import { claim, count, filledText, label, labels, reference, short, text, warning } from '../fields.ts';
+import { claim, count, durationMs, filledText, label, labels, reference, short, text, warning } from '../fields.ts';
 import { dispatch, dispatchState } from '../objects.ts';
+import { jsonValue } from '../proof.ts';
 import { OUTCOMES } from '../states.ts';
 import { hint } from '../undelivered.ts';
 import type { Topic } from './declare.ts';
 
-const report = { outcome: z.enum(OUTCOMES), summary: text.optional(), files: labels.optional() };
+const report = {
+  outcome: z.enum(OUTCOMES),
+  summary: text.optional(),
+  files: labels.optional(),
+  data: jsonValue.optional().describe('Any JSON value. The brief shows the schema that it must fit, if there is one'),
+};
 const origin = { hint: hint.optional().catch(undefined) };
 
 export const reportMethods = {
   worker_done: {
     summary: "Report the outcome of the caller's task",
-    traits: { effect: 'changes', mcp: 'workers', needsTask: true, isReport: true, skipsReview: true },
+    traits: {
+      effect: 'changes',
+      blocks: {},
+      mcp: 'workers',
+      needsTask: true,
+      isReport: true,
+      skipsReview: true,
+      paramFeatures: { data: 'data' },
+    },
     params: z.object({
       ...report,
       taskDigest: reference.optional().describe('SHA-256 of the task that this reports on, in hex'),
+      timeoutMs: durationMs.optional().describe("How long to wait for the dispatch's check. The default is until its verdict"),
       ...claim,
       ...origin,
       short,
@@ -22,6 +37,10 @@ export const reportMethods = {
     result: z.object({
       dispatch,
       duplicate: z.boolean(),
+      checking: z
+        .literal(true)
+        .optional()
+        .describe('It is stored, and has no verdict yet. The same report again waits for the same check'),
       delivered: z.boolean().describe("False while a report on a linked host waits to reach the run's home"),
       warning,
     }),

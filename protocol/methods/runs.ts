@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { count, name, pid, reference, requestId, transient, warning } from '../fields.ts';
 import { run } from '../objects.ts';
+import { prunedWorktree } from '../proof.ts';
 import type { Topic } from './declare.ts';
 
 export const runMethods = {
@@ -48,9 +49,9 @@ export const runMethods = {
     result: z.object({ run, warning }),
   },
   prune: {
-    summary: 'Remove finished runs and their logs',
+    summary: 'Remove finished runs, with their logs and worktrees',
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({ olderThanMs: count, requestId }),
-    result: z.object({ runs: z.array(run), warning }),
+    result: z.object({ runs: z.array(run), worktrees: z.array(prunedWorktree).optional(), warning }),
   },
 } satisfies Topic;

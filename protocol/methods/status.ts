@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { count, durationMs, reference, runReference, short, warning } from '../fields.ts';
 import { DEFAULTS } from '../limits.ts';
 import { alarm, dispatch, refusal, run, worker } from '../objects.ts';
+import { worktree } from '../proof.ts';
 import type { Topic } from './declare.ts';
 
 const members = { workers: z.array(worker), dispatches: z.array(dispatch) };
@@ -36,6 +37,6 @@ export const statusMethods = {
     summary: 'Read one dispatch',
     traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({ dispatch: reference, run: runReference, short }),
-    result: z.object({ dispatch, warning }),
+    result: z.object({ dispatch, worktree: worktree.optional().describe("Its worker's"), warning }),
   },
 } satisfies Topic;

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { changeInRun, filledText, name, reference, short, timing, transient, warning } from '../fields.ts';
 import { dispatch, worker } from '../objects.ts';
 import { existingProcess, launch } from '../placement.ts';
+import { demands } from '../proof.ts';
 import type { Topic } from './declare.ts';
 
 const host = reference.optional().describe('The link to the host that the process is on');
@@ -10,8 +11,29 @@ const result = z.object({ worker, warning });
 export const workerMethods = {
   start: {
     summary: 'Start a worker, pinned before it runs',
-    traits: { effect: 'changes', mcp: 'coordinators', paramFeatures: { split: 'split', closeOnDone: 'close' } },
-    params: z.object({ name, task: filledText.optional(), ...launch.shape, ...timing, host, transient, ...changeInRun, short }),
+    traits: {
+      effect: 'changes',
+      mcp: 'coordinators',
+      paramFeatures: {
+        split: 'split',
+        closeOnDone: 'close',
+        worktree: 'worktrees',
+        setup: 'setup',
+        check: 'checks',
+        schema: 'data',
+      },
+    },
+    params: z.object({
+      name,
+      task: filledText.optional(),
+      ...launch.shape,
+      ...demands,
+      ...timing,
+      host,
+      transient,
+      ...changeInRun,
+      short,
+    }),
     result: z.object({ worker, dispatch: dispatch.nullable(), warning }),
   },
   adopt: {

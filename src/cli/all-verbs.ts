@@ -27,6 +27,7 @@ import { runVerbs } from './verbs/runs.ts';
 import { serveVerb } from './verbs/serve.ts';
 import { statusVerbs } from './verbs/status.ts';
 import { workerVerbs } from './verbs/workers.ts';
+import { worktreeVerbs } from './verbs/worktrees.ts';
 
 const GROUPS: Record<string, Verb[]> = {
   'For workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
@@ -36,6 +37,7 @@ const GROUPS: Record<string, Verb[]> = {
     closeVerb,
     ...outputVerbs,
     ...dispatchVerbs,
+    ...worktreeVerbs,
     replyVerb,
     tellVerb,
     ...statusVerbs,

@@ -3,7 +3,7 @@ import { VERSION } from '../../protocol/version.ts';
 import { olderDaemon } from '../client/client.ts';
 import { describeDaemon } from '../client/control.ts';
 import { lostDirectory } from '../home/paths.ts';
-import { escapeLine, safeJson } from '../text/escape.ts';
+import { escapeBlock, escapeLine, safeJson } from '../text/escape.ts';
 import { beforeDashes, encodingFault, parseArguments, withoutValues } from './arguments.ts';
 import { verbHelp } from './help.ts';
 import { Invocation } from './invocation.ts';
@@ -38,6 +38,13 @@ export async function execute(verb: Verb, argv: string[]): Promise<number> {
   }
 }
 
+/** Two errors quote a command's output. Its lines are set apart, so that none can pass for ours. */
+function messageText({ code, message }: SaidsoError): string {
+  return code === 'check_failed' || code === 'launch_failed'
+    ? escapeBlock(message).replaceAll('\n', '\n  ')
+    : escapeLine(message);
+}
+
 /** Says what went wrong and what to do, never with a stack trace. Returns the exit status. */
 export function reportFailure(thrown: unknown, argv: string[]): number {
   if (thrown instanceof OutputLost) {
@@ -51,7 +58,7 @@ export function reportFailure(thrown: unknown, argv: string[]): number {
       : new SaidsoError('internal', `${messageOf(thrown)}.`, 'If that names no cause, please report it.');
   try {
     if (beforeDashes(argv).includes('--json')) write(1, `${safeJson({ error })}\n`);
-    else write(2, `${escapeLine(`${error.code}: ${error.message}`)}\nnext: ${escapeLine(error.next)}\n`);
+    else write(2, `${error.code}: ${messageText(error)}\nnext: ${escapeLine(error.next)}\n`);
   } catch {
     // The exit status still says it.
   }

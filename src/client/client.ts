@@ -71,7 +71,9 @@ function complete(home: Home, method: Method, params: Record<string, unknown>): 
     // The daemon keeps the start of a text that is too long, if the request fits a frame.
     if (typeof params.summary === 'string') completed.summary = params.summary.slice(0, LIMITS.textBytes + 1);
   }
-  if (method === 'link_add' || method === 'restart') completed.env ??= process.env;
+  if (['link_add', 'restart', 'retry', 'merge'].includes(method) || (method === 'dispatch' && params.check))
+    completed.env ??= process.env;
+  if (method === 'merge') completed.cwd = absolutePath((params.cwd as string | undefined) ?? '.');
   if (params.host) return completed;
   if (method === 'start')
     Object.assign(completed, { cwd: absolutePath((params.cwd as string | undefined) ?? '.'), env: params.env ?? process.env });
@@ -217,7 +219,8 @@ export class Client {
       const line = this.#line as Line;
       const sentAt = Date.now();
       try {
-        return await this.#exchange(line, request, timeoutMs);
+        // A report's timeout is for its check, and is no reason to bear longer with a daemon that has stalled.
+        return await this.#exchange(line, request, traitsOf(method).isReport ? undefined : timeoutMs);
       } catch (error) {
         if (!(error instanceof ChannelLost)) throw withOlderDaemon(error, method);
       }

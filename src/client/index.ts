@@ -4,6 +4,7 @@ export type { Method, Params, Result } from '../../protocol/methods.ts';
 export type {
   Actor,
   Alarm,
+  Check,
   Dispatch,
   Exit,
   Link,
@@ -14,5 +15,6 @@ export type {
   Run,
   Worker,
 } from '../../protocol/objects.ts';
+export type { Changes, Worktree } from '../../protocol/proof.ts';
 export type { Outcome, State } from '../../protocol/states.ts';
 export { type CallOptions, type Client, type ConnectOptions, connect, type EventOptions } from './client.ts';

@@ -41,6 +41,8 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   /** An active dispatch has a new state or sign of life, and so perhaps a new deadline. */
   moved: [dispatchId: string];
   stopping: [worker: WorkerRow, dispatchId: string, graceMs: number];
+  /** A dispatch has become final. */
+  settled: [worker: WorkerRow, dispatchId: string];
   /** A worker has a new process. It comes as it was with the old one. */
   repinned: [worker: WorkerRow, isRestart: boolean];
   /** A run is out of sight, and its rows can be deleted. */

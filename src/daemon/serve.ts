@@ -20,6 +20,9 @@ import { openStore } from '../store/store.ts';
 import { listen } from '../transport/socket.ts';
 import { Undelivered } from './access/undelivered.ts';
 import { Sleepers } from './agents/sleepers.ts';
+import { JobRunner } from './checks/jobs.ts';
+import { Judge } from './checks/judge.ts';
+import { Setups } from './checks/setups.ts';
 import type { Context } from './context.ts';
 import { Deadlines } from './dispatches/deadlines.ts';
 import { BufferedHeartbeats } from './dispatches/heartbeats.ts';
@@ -82,7 +85,11 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     undelivered: new Undelivered(ctx),
     server: { connections: 0, parked: () => waiters.parked, stop() {} },
   };
+  const jobs = new JobRunner(ctx, trees);
   const followers = {
+    jobs,
+    judge: new Judge(ctx, jobs),
+    setups: new Setups(ctx, jobs),
     exits: new Exits(ctx, trees, services.stops, services.undelivered),
     deadlines: new Deadlines(ctx),
     closer: new Closer(ctx, trees),
@@ -97,6 +104,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     begin: () => recover(ctx, services, followers),
     end() {
       services.links.closeAll();
+      attempt(ctx, 'ending the checks', () => jobs.close());
       heartbeats.flush();
     },
   };

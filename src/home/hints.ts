@@ -35,3 +35,8 @@ export function ownHint(home: Home): Hint {
   }
   return hint;
 }
+
+/** The id of the check or set-up that these variables come from. */
+export function markedJob(home: Home, { SAIDSO_JOB }: Environment): string | undefined {
+  return markedWorker(home, { SAIDSO_WORKER: SAIDSO_JOB });
+}

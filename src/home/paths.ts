@@ -18,6 +18,9 @@ export interface Home {
   launcher: string;
   linkEnvironments: string;
   undelivered: string;
+  /** The environments of checks. */
+  checks: string;
+  worktrees: string;
   /** A named pipe that stays open while the PID namespace in `hostRecord` lives. */
   witness: string;
 }
@@ -93,6 +96,8 @@ export function resolveHome(given?: string): Home {
     launcher: file('bin/saidso'),
     linkEnvironments: file('links'),
     undelivered: file('undelivered'),
+    checks: file('checks'),
+    worktrees: file('worktrees'),
     witness: file('namespace'),
   };
 }

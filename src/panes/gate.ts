@@ -5,13 +5,16 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:f
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
+import { findProgram } from '../home/programs.ts';
+import { escapeBlock } from '../text/escape.ts';
 import { adoptSettings } from './settings.ts';
-import { HELD, openFor, type Ticket } from './tickets.ts';
+import { HELD, openFor, SETTING_UP, type Ticket } from './tickets.ts';
 
 const PATIENCE_MS = 120_000;
 const F_SETFD = 2;
 const FD_CLOEXEC = 1;
 const SIG_DFL = 0;
+const PR_SET_CHILD_SUBREAPER = 36;
 /** These describe the terminal that the worker has, not the one that its launcher had. */
 const TERMINAL_VARIABLES = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'];
 /** With these, a worker would act on its launcher's pane. */
@@ -36,6 +39,8 @@ function awaitTicket(stem: string): Ticket {
   for (const start = performance.now(); existsSync(stem + HELD); Atomics.wait(pause, 0, 0, 5)) {
     if (performance.now() - start > PATIENCE_MS) rmSync(stem + HELD, { force: true });
   }
+  if (existsSync(stem + SETTING_UP)) writeSync(2, 'saidso: running its set-up\n');
+  while (existsSync(stem + SETTING_UP)) Atomics.wait(pause, 0, 0, 50);
   const own = stem + openFor(process.pid);
   if (!existsSync(own)) {
     // No worker has this pane, so nobody else would close it.
@@ -48,7 +53,9 @@ function awaitTicket(stem: string): Ticket {
   return ticket;
 }
 
-function become({ executable, argv, cwd, env, settings }: Ticket): never {
+function become({ executable: known, argv, cwd, env, settings, adoptsOrphans, failure }: Ticket): never {
+  if (failure) fail(escapeBlock(failure), 1);
+  const executable = known ?? findProgram(argv[0] as string, env.PATH, cwd) ?? fail(`the command ${argv[0]} was not found`, 127);
   const libc = koffi.load(null);
   const execve = libc.func('int execve(const char *path, const char **argv, const char **env)');
   const fcntl = libc.func('int fcntl(int fd, int command, ...)');
@@ -68,6 +75,7 @@ function become({ executable, argv, cwd, env, settings }: Ticket): never {
 
   const variables = [...Object.entries(env).map(([name, value]) => `${name}=${value}`), null];
   if (settings) adoptSettings(settings);
+  if (adoptsOrphans && process.platform === 'linux') libc.func('int prctl(int option, ...)')(PR_SET_CHILD_SUBREAPER, 'long', 1);
   execve(executable, [...argv, null], variables);
   // As execvp does for a script with no #! line.
   if (koffi.errno() === constants.errno.ENOEXEC) execve('/bin/sh', ['sh', executable, ...argv.slice(1), null], variables);

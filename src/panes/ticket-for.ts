@@ -9,7 +9,7 @@ import type { Ticket } from './tickets.ts';
 // Linux takes no longer argument or variable, and the failure would come after the launch.
 const LONGEST_ARGUMENT_BYTES = 128 * 1024 - 1;
 
-function realDirectory(path: string): string {
+export function realDirectory(path: string): string {
   try {
     if (isAbsolute(path) && statSync(path).isDirectory()) return realpathSync(path);
   } catch {}
@@ -30,12 +30,18 @@ function pathWithSaidso(home: Home, path: string | undefined): string | undefine
 export function ticketFor(
   home: Home,
   workerId: string,
-  { command, cwd, env, settings }: { command: string[] } & Pick<Ticket, 'cwd' | 'env' | 'settings'>,
+  {
+    command,
+    cwd,
+    env,
+    settings,
+    isFoundLater,
+  }: { command: string[]; isFoundLater?: boolean } & Pick<Ticket, 'cwd' | 'env' | 'settings'>,
 ): Ticket {
   const directory = realDirectory(cwd);
   const PATH = pathWithSaidso(home, env.PATH);
-  const executable = findProgram(command[0] as string, PATH, directory);
-  if (!executable) {
+  const executable = isFoundLater ? undefined : findProgram(command[0] as string, PATH, directory);
+  if (!executable && !isFoundLater) {
     const hint = /\s/.test(command[0] as string)
       ? 'Give the program and its arguments as separate words.'
       : 'Check its name and your PATH.';
@@ -61,4 +67,11 @@ export function ticketFor(
     },
     settings,
   };
+}
+
+/** For a check or a set-up, which is no worker. */
+export function jobTicketFor(home: Home, jobId: string, job: Parameters<typeof ticketFor>[2]): Ticket {
+  const ticket = ticketFor(home, jobId, job);
+  const { SAIDSO_WORKER: mark = '', ...env } = ticket.env;
+  return { ...ticket, env: { ...env, SAIDSO_JOB: mark }, adoptsOrphans: true };
 }

@@ -1,21 +1,28 @@
 // A launched process starts as the gate, which waits for its ticket to be opened and then becomes the command.
 // The ticket is a file, so that a daemon that crashes between the pin and the launch can still finish it.
 
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../../protocol/errors.ts';
 import type { Settings } from '../rules/surroundings.ts';
 
 export interface Ticket {
-  executable: string;
+  /** Absent if a set-up comes first, which may install the program. */
+  executable: string | undefined;
   argv: string[];
   cwd: string;
   env: Record<string, string>;
   /** Those of whoever asked for the launch. Absent where the kernel will not say. */
   settings?: Settings | undefined;
+  /** The process is to inherit the orphans below it. */
+  adoptsOrphans?: boolean;
+  /** In place of running anything, the gate says this and exits. */
+  failure?: string;
 }
 
 export const HELD = '.held';
+/** The worker is pinned, and its set-up runs. */
+export const SETTING_UP = '.setup';
 
 /** A ticket opens for one pid, so the gate of an interrupted launch cannot take the ticket of the next try. */
 export function openFor(pid: number): string {
@@ -38,11 +45,28 @@ export class Tickets {
   }
 
   open(workerId: string, pid: number): void {
+    for (const stage of [HELD, SETTING_UP]) this.#move(workerId, stage, openFor(pid));
+  }
+
+  /** Returns the ticket, unless its gate has given up. */
+  holdForSetup(workerId: string): Ticket | undefined {
+    const path = join(this.#folder, workerId + SETTING_UP);
+    this.#move(workerId, HELD, SETTING_UP);
+    return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : undefined;
+  }
+
+  fail(workerId: string, pid: number, failure: string): void {
+    const ticket = this.holdForSetup(workerId);
+    if (ticket) writeFileSync(join(this.#folder, workerId + SETTING_UP), JSON.stringify({ failure }));
+    this.open(workerId, pid);
+  }
+
+  #move(workerId: string, from: string, to: string): void {
     const stem = join(this.#folder, workerId);
     try {
-      renameSync(stem + HELD, stem + openFor(pid));
+      renameSync(stem + from, stem + to);
     } catch (error) {
-      // The gate gave up, and its exit will be noticed.
+      // It has moved on already, or the gate gave up and its exit will be noticed.
       if (systemCode(error) !== 'ENOENT') throw error;
     }
   }

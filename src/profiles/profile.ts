@@ -22,6 +22,8 @@ export interface AgentLaunch extends Wiring {
   session: string;
   /** An earlier session to go on with, in place of that. */
   resume?: string | undefined;
+  /** If `cwd` is in a worktree: the same folder in the user's checkout. */
+  origin?: string | undefined;
 }
 
 /** Settings for one TOML table. */

@@ -7,7 +7,7 @@ export interface DispatchFacts {
   workerId: string;
   state: State;
   taskDigest: string;
-  settledBy: 'worker' | 'coordinator' | null;
+  settledBy: 'worker' | 'coordinator' | 'check' | null;
 }
 
 /** What a message says about itself. It can narrow or be refused; it never grants. */

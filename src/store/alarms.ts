@@ -1,14 +1,16 @@
-// Finds the bad news in the journal: escalations, and reports of failure. An index by dispatch that was kept up with each entry
+// Finds the bad news in the journal: escalations and failures. An index by dispatch that was kept up with each entry
 // would dirty a page for every worker in every commit. So it is filled a block at a time, and the open block is kept in memory.
 import type { Database } from './database.ts';
 import type { Stored } from './texts.ts';
 
 /** Part of the database's format. */
 const BLOCK = 1000;
-const IS_ALARM = "(action = 'escalation' OR (action = 'worker_done' AND detail ->> '$.report.outcome' = 'failed'))";
+const IS_ALARM =
+  "(action IN ('escalation', 'check_failed') OR (action = 'worker_done' AND detail ->> '$.report.outcome' = 'failed'))";
 const IN_RANGE = `SELECT seq, action, runId, dispatchId FROM journal WHERE seq > ? AND ${IS_ALARM}`;
 
-export type AlarmAction = 'escalation' | 'worker_done';
+export const ALARM_ACTIONS = ['escalation', 'worker_done', 'check_failed'] as const;
+export type AlarmAction = (typeof ALARM_ACTIONS)[number];
 
 interface Key {
   seq: number;
@@ -36,7 +38,7 @@ export class Alarms {
 
   /** To be told of every entry of the journal. */
   noteEntry(seq: number, action: string): void {
-    if (action === 'escalation' || action === 'worker_done') this.#isBehind = true;
+    if (ALARM_ACTIONS.includes(action as AlarmAction)) this.#isBehind = true;
     if (seq % BLOCK !== 0) return;
     this.#db.run(`INSERT OR IGNORE INTO alarms ${IN_RANGE}`, seq - BLOCK);
     this.#forget();
@@ -61,8 +63,8 @@ export class Alarms {
   #read(seq: number): AlarmRow[] {
     const sql = 'SELECT seq, action, runId, dispatchId, at, detail FROM journal WHERE seq = ?';
     return this.#db.all<Omit<AlarmRow, 'text'> & { detail: string }>(sql, seq).map(({ detail, ...row }) => {
-      const { text, report } = JSON.parse(detail);
-      return { ...row, text: text ?? report.summary };
+      const { text, reason, report } = JSON.parse(detail);
+      return { ...row, text: text ?? reason ?? report.summary };
     });
   }
 

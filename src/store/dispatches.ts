@@ -1,10 +1,12 @@
+import type { ChangeOf } from '../../protocol/changes.ts';
 import type { Report } from '../../protocol/objects.ts';
-import type { Outcome } from '../../protocol/states.ts';
 import type { DispatchFacts } from '../rules/admission.ts';
 import { Cache } from './cache.ts';
 import { type Database, existing } from './database.ts';
 import { prefixRange } from './ids.ts';
 import { UNPRUNED } from './pruning.ts';
+import type { ReportRow } from './reports.ts';
+import { reportColumns } from './reports.ts';
 import { type Stored, storedAs, type Texts } from './texts.ts';
 
 export interface DispatchRow extends DispatchFacts {
@@ -20,18 +22,20 @@ export interface DispatchRow extends DispatchFacts {
   silentSince: number | null;
   reason: Stored | null;
   unreadAtReport: number;
+  checkCommand: Stored | null;
+  checkTimeoutMs: number | null;
+  checkAttempts: number | null;
+  /** As JSON. */
+  dataSchema: Stored | null;
+  note: Stored | null;
   createdAt: number;
   changedAt: number;
   endedAt: number | null;
 }
 
-export interface ReportRow {
-  outcome: Outcome;
-  summary: Stored;
-  files: Stored;
-}
-
-export type DispatchPatch = Partial<Omit<DispatchRow, 'reason'>> & { reason?: string | null };
+export type DispatchPatch = Partial<Omit<DispatchRow, 'reason' | 'checkCommand' | 'dataSchema' | 'note'>> & {
+  reason?: string | null;
+};
 
 type NewDispatch = Pick<
   DispatchRow,
@@ -126,7 +130,7 @@ export class Dispatches {
 
   /** The first settled the dispatch. The rest are amendments. */
   reports(id: string): ReportRow[] {
-    return this.#db.all('SELECT outcome, summary, files FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
+    return this.#db.all('SELECT outcome, summary, files, data FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
   }
 
   hasReport(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {
@@ -141,9 +145,21 @@ export class Dispatches {
     this.#latest.forget(dispatch.workerId);
   }
 
-  addReport(id: string, { outcome, summary, files }: Report): void {
-    const put = (text: string): string => this.#texts.put(this.get(id).runId, text);
-    this.#db.run('INSERT INTO reports VALUES (?, ?, ?, ?)', id, outcome, put(summary), put(JSON.stringify(files)));
+  setTerms(id: string, { check, schema, note }: Pick<ChangeOf<'dispatched'>, 'check' | 'schema' | 'note'>): void {
+    const put = (text: string | undefined): string | null =>
+      text === undefined ? null : this.#texts.put(this.get(id).runId, text);
+    this.#db.update('dispatches', id, {
+      checkCommand: put(check?.command),
+      checkTimeoutMs: check?.timeoutMs ?? null,
+      checkAttempts: check?.attempts ?? null,
+      dataSchema: put(schema),
+      note: put(note),
+    });
+    this.#byId.forget(id);
+  }
+
+  addReport(id: string, report: Report): void {
+    this.#db.insert('reports', { dispatchId: id, ...reportColumns(this.#texts, this.get(id).runId, report) });
   }
 
   update(id: string, patch: DispatchPatch): void {

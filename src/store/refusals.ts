@@ -2,6 +2,7 @@ import type { Actor, Report } from '../../protocol/objects.ts';
 import type { Outcome } from '../../protocol/states.ts';
 import { type Database, existing } from './database.ts';
 import { prefixRange } from './ids.ts';
+import { reportColumns } from './reports.ts';
 import { NO_RUN, type Stored, storedAs, type Texts } from './texts.ts';
 
 export interface RefusalRow {
@@ -18,6 +19,7 @@ export interface RefusalRow {
   outcome: Outcome | null;
   files: Stored;
   text: Stored | null;
+  data: Stored | null;
   reason: string | null;
 }
 
@@ -78,15 +80,10 @@ export class Refusals {
     refusal: Pick<RefusalRow, 'id' | 'dispatchId' | 'callerKey' | 'code' | 'method' | 'reason'> & { caller: Actor },
     report: Report | null,
   ): void {
-    const put = (text: string): string => this.#texts.put((refusal.dispatchId && runId) ?? NO_RUN, text);
-    this.#db.insert('refusals', {
-      ...refusal,
-      caller: JSON.stringify(refusal.caller),
-      outcome: report?.outcome ?? null,
-      text: report && put(report.summary),
-      files: put(JSON.stringify(report?.files ?? [])),
-      at: Date.now(),
-    });
+    const { summary: text = null, ...columns } = report
+      ? reportColumns(this.#texts, (refusal.dispatchId && runId) ?? NO_RUN, report)
+      : { files: '[]' };
+    this.#db.insert('refusals', { ...refusal, ...columns, text, caller: JSON.stringify(refusal.caller), at: Date.now() });
   }
 
   markAccepted(id: string, dispatchId: string): void {

@@ -18,7 +18,7 @@ export interface RemoteRow {
   queuedBytes: number;
   /** While a link is down: the ids of the runs that were told so, as JSON. */
   runsToldDown: string | null;
-  /** What a far host listed when its link last opened, as JSON. */
+  /** What the other end listed when the link last opened, as JSON. */
   features: string;
 }
 

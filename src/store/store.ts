@@ -1,8 +1,10 @@
 import { Agents } from './agents.ts';
 import { Alarms } from './alarms.ts';
 import { Assignments } from './assignments.ts';
+import { Claims } from './claims.ts';
 import { Database } from './database.ts';
 import { Dispatches } from './dispatches.ts';
+import { Jobs } from './jobs.ts';
 import { Journal } from './journal.ts';
 import { Launches } from './launches.ts';
 import { Messages } from './messages.ts';
@@ -15,8 +17,10 @@ import { Receipts } from './receipts.ts';
 import { Refusals } from './refusals.ts';
 import { Remotes } from './remotes.ts';
 import { Runs } from './runs.ts';
+import { Snapshots } from './snapshots.ts';
 import { Texts } from './texts.ts';
 import { Workers } from './workers.ts';
+import { Worktrees } from './worktrees.ts';
 
 export interface Store {
   db: Database;
@@ -37,6 +41,10 @@ export interface Store {
   receipts: Receipts;
   remotes: Remotes;
   pruning: Pruning;
+  claims: Claims;
+  snapshots: Snapshots;
+  worktrees: Worktrees;
+  jobs: Jobs;
 }
 
 export function openStore(path: string): Store {
@@ -63,5 +71,9 @@ export function openStore(path: string): Store {
     receipts: new Receipts(db, texts),
     remotes: new Remotes(db),
     pruning: new Pruning(db),
+    claims: new Claims(db, texts),
+    snapshots: new Snapshots(db, texts),
+    worktrees: new Worktrees(db),
+    jobs: new Jobs(db),
   };
 }

@@ -105,6 +105,12 @@ export class Texts {
     return JSON.parse(`[${items.join('')}"…"]`);
   }
 
+  /** For a value that was stored as JSON. The short form of a long one is nothing. */
+  readValue(stored: Stored | null, form: Form = 'whole'): unknown {
+    const json = stored as unknown as string | null;
+    return json === null || (form === 'short' && handleIn(json)) ? undefined : JSON.parse(this.#read(json, 'whole'));
+  }
+
   /** The JSON of a value, with a handle for each long text. `json` is its plain JSON, if that is at hand. */
   putJson(runId: string | null, value: unknown, json: string = JSON.stringify(value)): string {
     if (runId === null || (json.length <= LONGEST_INLINE && !json.includes(MARK_IN_JSON))) return json;

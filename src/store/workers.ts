@@ -28,10 +28,13 @@ export interface WorkerRow {
   /** Set while a far host has yet to say how a start, adopt or rebind went. */
   placing: number;
   placementError: string | null;
-  /** Both as JSON. */
+  /** These three as JSON. */
   exit: string | null;
+  worktree: string | null;
   restart: string | null;
   closure: 'closing' | 'closed' | null;
+  /** Null if it has none, or that has passed. */
+  setup: 'running' | 'failed' | null;
   /** When its process was last known to live, by the kernel's clock. */
   aliveAt: number | null;
   /** Names what was left of its tree when that was last ended. */
@@ -122,6 +125,12 @@ export class Workers {
     return this.#db.all(
       "SELECT * FROM workers INDEXED BY workers_present WHERE presence = 'present' AND launched AND host IS NULL",
     );
+  }
+
+  /** The live ones on this host that have an active dispatch. */
+  atWorkHere(): WorkerRow[] {
+    return this.#db.all(`SELECT workers.* FROM dispatches INDEXED BY dispatches_by_end CROSS JOIN workers ON workers.id = workerId
+       WHERE endedAt IS NULL AND host IS NULL AND presence = 'present'`);
   }
 
   latestExited(runId: string, limit: number): string[] {

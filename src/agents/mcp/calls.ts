@@ -53,6 +53,10 @@ export async function callTool(
     const { id, answer } = (result as Result<'ask'>).question;
     if (answer !== null) return { result, acknowledge: () => client.call('inbox_ack', { messages: [], answers: [id] }) };
     if (method === 'ask') return stillWaiting(result, method, { resume: id });
+  } else if (method === 'worker_done') {
+    const next =
+      'Your report is stored, and its check is still running. To wait for the verdict, call worker_done again with the same arguments.';
+    if ((result as Result<'worker_done'>).checking) return { result: { ...result, stillWaiting: true, next } };
   } else if (method === 'brief') {
     if ((result as Result<'brief'>).dispatch === null) return stillWaiting(result, method, rest);
   } else if (method === 'wait') {

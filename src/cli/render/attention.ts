@@ -24,7 +24,7 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
   const agent = worker.liveness === 'alive' ? worker.agent : null;
   const since = age(dispatch.changedAt);
   const refused = dispatch.refusals.findLast(
-    ({ outcome, code, accepted }) => outcome !== null && !accepted && code !== 'consumer_fenced',
+    ({ outcome, code, accepted }) => outcome !== null && !accepted && code !== 'consumer_fenced' && code !== 'check_failed',
   );
   const retry = on('retry', ` --worker NAME${dispatch.attempt >= DEFAULTS.failedAttempts ? ' --force' : ''}`);
   const candidates: (Concern | false | undefined)[] = [
@@ -51,10 +51,11 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
       what: `was asked to stop ${since} ago, and may still be running`,
       commands: [on('abandon')],
     },
-    agent?.activity === 'idle' && {
-      what: `has been idle for ${age(agent.since)}, with no report`,
-      commands: [...look, on('tell', ' TEXT'), on('abandon')],
-    },
+    agent?.activity === 'idle' &&
+      dispatch.checks?.at(-1)?.state !== 'running' && {
+        what: `has been idle for ${age(agent.since)}, with no report`,
+        commands: [...look, on('tell', ' TEXT'), on('abandon')],
+      },
     agent?.activity === 'awaiting_permission' && {
       what: `has been waiting for permission for ${age(agent.since)}`,
       commands: look,

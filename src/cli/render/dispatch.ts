@@ -1,6 +1,8 @@
+import type { Result } from '../../../protocol/methods.ts';
 import type { Actor, Dispatch, Exit, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
 import type { State } from '../../../protocol/states.ts';
 import { plural } from '../../text/quote.ts';
+import { dataLine, proofSection } from './proof.ts';
 import { age, type Colour, indent, lines, oneLine, paint } from './style.ts';
 
 export const STATE_COLOURS: Partial<Record<State, Colour>> = {
@@ -29,12 +31,12 @@ export function describeExit(exit: Exit | null | undefined): string {
   return !exit ? '' : exit.signal ? ` on ${oneLine(exit.signal)}` : ` with status ${exit.code}`;
 }
 
-export function reportBody({ summary, files }: Pick<Report, 'summary' | 'files'>): string {
-  return lines(indent(summary), ...files.map((file) => `  file: ${oneLine(file)}`));
+export function reportBody({ summary, files, data }: Omit<Report, 'outcome'>): string {
+  return lines(indent(summary), ...files.map((file) => `  file: ${oneLine(file)}`), dataLine(data));
 }
 
-export function refusalBody({ text, files, reason }: Refusal): string {
-  return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files }));
+export function refusalBody({ text, files, data, reason }: Refusal): string {
+  return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files, data }));
 }
 
 export function optionsOf({ options }: Question): string {
@@ -61,7 +63,7 @@ function renderRefusal(refusal: Refusal): string {
   return lines(heading, refusalBody(refusal));
 }
 
-export function renderDispatch({ dispatch }: { dispatch: Dispatch }): string {
+export function renderDispatch({ dispatch, worktree }: Result<'dispatch_show'>): string {
   const { report, settledBy, phase, attempt, lastCallAt, unreadAtReport } = dispatch;
   const facts = [
     `dispatched ${age(dispatch.createdAt)} ago`,
@@ -74,12 +76,14 @@ export function renderDispatch({ dispatch }: { dispatch: Dispatch }): string {
     dispatchLine(dispatch),
     paint('dim', facts.filter(Boolean).join(', ')),
     `task:\n${indent(dispatch.task)}`,
+    dispatch.note && `sent back with the note:\n${indent(dispatch.note)}`,
     report &&
       lines(
         `${heading}${unreadAtReport > 0 ? `, made with ${plural(unreadAtReport, 'message')} unread` : ''}:`,
         reportBody(report) || '  (no summary)',
       ),
     ...dispatch.amendments.map((amendment) => `amended:\n${reportBody(amendment)}`),
+    proofSection(dispatch, worktree),
     dispatch.reason && `reason:\n${indent(dispatch.reason)}`,
     ...dispatch.questions.map(renderQuestion),
     ...(dispatch.escalations ?? []).map(({ text, at }) => `escalated ${age(at)} ago:\n${indent(text)}`),

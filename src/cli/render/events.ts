@@ -4,6 +4,7 @@ import { isFinal } from '../../../protocol/states.ts';
 import { plural, quote } from '../../text/quote.ts';
 import { command } from './commands.ts';
 import { describeActor, describeExit, optionsOf, refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
+import { proofLines } from './proof.ts';
 import { age, indent, lines, oneLine, paint } from './style.ts';
 import { clip } from './table.ts';
 
@@ -13,8 +14,16 @@ function describe(event: Event): [string, string?] {
     case 'worker_done': {
       const { outcome } = event.report;
       const unread = event.unread > 0 ? `, with ${plural(event.unread, 'message')} unread` : '';
-      return [`${paint(STATE_COLOURS[outcome], outcome)}${unread}`, reportBody(event.report)];
+      return [
+        `${paint(STATE_COLOURS[outcome], outcome)}${unread}`,
+        lines(reportBody(event.report), event.proof && proofLines(event.proof, outcome === 'succeeded' ? 'passed' : undefined)),
+      ];
     }
+    case 'check_failed':
+      return [
+        `${paint('red', 'failed its check')}, having claimed success`,
+        lines(indent(event.check.summary), proofLines(event.proof, 'failed'), indent(event.check.tail)),
+      ];
     case 'report_amended':
       return ['amended its report', reportBody(event.report)];
     case 'report_refused': {

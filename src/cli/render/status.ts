@@ -5,6 +5,7 @@ import { plural } from '../../text/quote.ts';
 import { type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
 import { STATE_COLOURS } from './dispatch.ts';
 import { alarmHeadlines, headlineLines } from './headlines.ts';
+import { proofSummary } from './proof.ts';
 import { age, oneLine, paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
 
@@ -40,13 +41,15 @@ function notesOn({ worker, dispatch, isEarlier }: Row): string {
   if (isEarlier) return 'earlier';
   const hasLeft = worker.presence === 'released' || worker.presence === 'closed';
   const isSettled = dispatch !== undefined && isFinal(dispatch.state);
+  const refused = dispatch?.refusals.filter(({ code }) => code !== 'check_failed').length ?? 0;
   const notes = [
+    worker.settingUp && 'setting up',
     dispatch?.questions.some(({ open }) => open) && 'asks',
     worker.liveness === 'alive' && worker.agent && ACTIVITY_NOTES[worker.agent.activity],
     dispatch?.silent && 'silent',
     dispatch?.report && dispatch.settledBy === 'coordinator' && 'by coordinator',
     !hasLeft && worker.unread > 0 && `${worker.unread} unread`,
-    dispatch?.refusals.length && `${dispatch.refusals.length} refused`,
+    refused > 0 && `${refused} refused`,
     dispatch?.amendments.length && 'amended',
     hasLeft && worker.presence,
     !hasLeft && worker.liveness === 'unverifiable' && 'unverifiable',
@@ -111,6 +114,15 @@ function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[] }[] {
   return tops.flatMap((run) => (unplaced.has(run) ? [{ run, rows: rowsOf(run, 0) }] : []));
 }
 
+function tableOf(rows: Row[], width: number): string[] {
+  const [heading = '', ...body] = table(HEADING, rows.map(cellsOf), width, 'TASK');
+  const proofs = rows.map(({ worker, dispatch }) => (dispatch ? proofSummary(dispatch, worker.worktree) : []));
+  return [
+    heading,
+    ...body.flatMap((line, at) => [line, ...(proofs[at] ?? []).map((proof) => paint('dim', clip(`    ${proof}`, width)))]),
+  ];
+}
+
 function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): string[] {
   const current = rows.filter(({ isEarlier }) => !isEarlier);
   const active = current.filter(({ dispatch }) => dispatch && !isFinal(dispatch.state)).length;
@@ -124,7 +136,7 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): stri
   return [
     paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
     ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout.width), ''] : []),
-    ...(rows.length > 0 ? table(HEADING, rows.map(cellsOf), layout.width, 'TASK') : []),
+    ...(rows.length > 0 ? tableOf(rows, layout.width) : []),
   ];
 }
 

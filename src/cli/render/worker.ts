@@ -8,7 +8,8 @@ function mailNotice(unread: number): string | false {
   return unread > 0 && `${plural(unread, 'unread message')}: ${command('inbox')}`;
 }
 
-export function renderDone({ dispatch, duplicate, delivered }: Result<'worker_done'>): string {
+export function renderDone({ dispatch, duplicate, delivered, checking }: Result<'worker_done'>): string {
+  if (checking) return 'Your report is stored, and has no verdict yet. To keep waiting, run the same command again.';
   return lines(
     `${paint(dispatch.state === 'succeeded' ? 'green' : 'red', dispatch.state)} ${dispatch.id}${duplicate ? ' (already reported)' : ''}`,
     delivered === false && "Stored here. The coordinator's host does not have it yet, and will when the link is back.",

@@ -1,12 +1,13 @@
 import type { Worker } from '../../../protocol/objects.ts';
 import type { Invocation } from '../invocation.ts';
-import { lines } from '../render/style.ts';
+import { lines, oneLine } from '../render/style.ts';
 import type { Verb } from '../verb.ts';
 import { RUN_OPTION } from '../verb.ts';
 import { GRACE_OPTION } from './dispatches.ts';
 
-function renderClosed({ name, presence }: Worker): string {
-  if (presence === 'closed') return `closed ${name}`;
+function renderClosed({ name, presence, worktree }: Worker): string {
+  if (presence === 'closed')
+    return `closed ${name}${worktree?.keptAt ? `; its worktree is removed, and its work kept at ${oneLine(worktree.keptAt)}` : ''}`;
   return presence === 'released' ? `released ${name}; its process is left alone` : `${name} is not closed yet`;
 }
 

@@ -60,7 +60,7 @@ function outcomeOf(args: Invocation, payload: Payload): Outcome {
   return flag ?? member ?? (/^\W*failed/i.test(args.value('subject') ?? '') ? 'failed' : 'succeeded');
 }
 
-async function send(args: Invocation): Promise<undefined> {
+async function send(args: Invocation): Promise<number | undefined> {
   const type = args.choice('type', TYPES);
   if (!type) throw args.misuse(`send needs --type: ${TYPES.join(', ')}.`);
   const payload = payloadOf(args);

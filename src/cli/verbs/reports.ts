@@ -1,22 +1,30 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
+import { DEFAULTS, LIMITS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { OUTCOMES } from '../../../protocol/states.ts';
+import { parseJson } from '../../text/json.ts';
 import { salvageText } from '../../text/salvage.ts';
 import { CLAIM, claimOf } from '../claim.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderDone, renderHeartbeat } from '../render/worker.ts';
 import type { Option } from '../syntax.ts';
 import type { Verb } from '../verb.ts';
+import { TIMED_OUT } from '../verb.ts';
 
 export const OUTCOME: Option = { value: 'succeeded|failed', help: 'How it went (default: succeeded)' };
 
 export const PHASE: Option = { value: 'P', help: 'What you are doing now, in a word or two' };
 
 /** A report whose text is damaged settles nothing. What is left of it goes to the coordinator. */
-export async function report(args: Invocation, params: Params<'worker_done'>): Promise<undefined> {
+export async function report(args: Invocation, params: Params<'worker_done'>): Promise<number | undefined> {
   const options = { patienceMs: args.durationMs('timeout') };
   const { damage } = args;
-  if (!damage) return args.print(await args.call('worker_done', { ...params, short: args.short }, options), renderDone);
+  if (!damage) {
+    const timeoutMs = Math.min(options.patienceMs ?? DEFAULTS.waitTimeoutMs, LONGEST_TIMER_MS);
+    const result = await args.call('worker_done', { ...params, timeoutMs, short: args.short }, options);
+    args.print(result, renderDone);
+    return result.checking && TIMED_OUT;
+  }
   const { taskDigest: _digest, requestId: _id, summary = '', ...rest } = params;
   const remains = { ...rest, summary: salvageText(summary), reason: damage.message };
   const fate = await args.call('report_damaged', remains, options).then(
@@ -35,12 +43,26 @@ export async function escalate(args: Invocation, params: Params<'escalation'>): 
   args.print(await args.call('escalation', params), () => 'The coordinator has been told.');
 }
 
-function done(args: Invocation): Promise<undefined> {
+/** Data that cannot be read damages the report, and is kept as the text that it was. */
+function dataOf(args: Invocation): unknown {
+  if (args.value('data') === '-' && args.operands[0] === '-')
+    throw args.misuse('Standard input can give the summary or --data, and not both.');
+  const given = args.text(args.value('data'));
+  try {
+    return given === undefined ? undefined : parseJson(given, '--data');
+  } catch (error) {
+    args.damage ??= error as SaidsoError;
+    return salvageText(given as string, LIMITS.textBytes / 8);
+  }
+}
+
+function done(args: Invocation): Promise<number | undefined> {
   return report(args, {
     outcome: args.choice('outcome', OUTCOMES) ?? 'succeeded',
     files: args.values('file'),
     taskDigest: args.value('task-digest'),
     ...claimOf(args),
+    data: dataOf(args),
     summary: args.text(args.operands[0]),
   });
 }
@@ -53,8 +75,9 @@ export const reportVerbs: Verb[] = [
     options: {
       outcome: OUTCOME,
       file: { value: 'PATH', help: 'A file that you changed; may be repeated', repeats: true },
+      data: { value: 'JSON', help: 'Any JSON value, or - for standard input. The brief shows its schema, if it has one' },
       'task-digest': { value: 'HEX', help: 'Refuse unless the task has this SHA-256' },
-      timeout: { value: 'D', help: 'How long to wait for a daemon, or for room on the disk (default: 30s)' },
+      timeout: { value: 'D', help: 'How long to wait for the check (default: 100s), and for a daemon or room on the disk (30s)' },
       ...CLAIM,
     },
     example: "saidso done 'Added the endpoint; 14 tests pass' --file src/api.ts",

@@ -1,7 +1,8 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { Run } from '../../../protocol/objects.ts';
+import type { PrunedWorktree } from '../../../protocol/proof.ts';
 import { plural } from '../../text/quote.ts';
-import { age, lines } from '../render/style.ts';
+import { age, lines, oneLine } from '../render/style.ts';
 import { table } from '../render/table.ts';
 import type { Option } from '../syntax.ts';
 import type { Verb } from '../verb.ts';
@@ -25,6 +26,12 @@ function renderRuns({ runs }: Result<'run_list'>): string {
     age(run.createdAt),
   ]);
   return rows.length > 0 ? lines(...table(['RUN', 'ID', 'COORDINATOR', 'ACTIVE', 'AGE'], rows)) : 'No runs.';
+}
+
+function renderPruned({ path, keptAt, deletedRefs }: PrunedWorktree): string {
+  if (keptAt === undefined) return '';
+  const fate = deletedRefs.includes(keptAt) ? 'its work is merged' : `its work is kept at ${keptAt}`;
+  return lines(`removed the worktree ${oneLine(path)}; ${fate}`, ...deletedRefs.map((ref) => `  deleted, as merged: ${ref}`));
 }
 
 export const runVerbs: Verb[] = [
@@ -83,7 +90,7 @@ export const runVerbs: Verb[] = [
   },
   {
     name: 'prune',
-    summary: 'Remove finished runs and their logs',
+    summary: 'Remove finished runs, with their logs and worktrees',
     operands: [],
     options: { 'older-than': { value: 'D', help: 'Only runs in which nothing has happened for this long' } },
     example: 'saidso prune --older-than 7d',
@@ -91,8 +98,8 @@ export const runVerbs: Verb[] = [
       const olderThanMs = args.durationMs('older-than');
       if (olderThanMs === undefined) throw args.misuse('prune needs --older-than D.');
       const kept = 'A run stays while it has an active dispatch, a live worker, or a live coordinator with unread events.';
-      args.print(await args.call('prune', { olderThanMs }), ({ runs }) =>
-        lines(`removed ${plural(runs.length, 'run')}`, runs.length === 0 && kept),
+      args.print(await args.call('prune', { olderThanMs }), ({ runs, worktrees = [] }) =>
+        lines(`removed ${plural(runs.length, 'run')}`, runs.length === 0 && kept, ...worktrees.map(renderPruned)),
       );
     },
   },

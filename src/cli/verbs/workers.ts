@@ -5,10 +5,10 @@ import { AGENTS } from '../../../protocol/agents.ts';
 import type { ExistingProcess } from '../../../protocol/placement.ts';
 import type { Invocation } from '../invocation.ts';
 import { describePlace, dispatchLine } from '../render/dispatch.ts';
-import { lines } from '../render/style.ts';
+import { lines, oneLine } from '../render/style.ts';
 import type { Option } from '../syntax.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
-import { TIMING_OPTIONS, timingOf } from './dispatches.ts';
+import { DEMAND_OPTIONS, demandsOf, TIMING_OPTIONS, timingOf } from './dispatches.ts';
 
 const HOST: Record<string, Option> = { host: { value: 'LINK', help: 'On the host behind this link' } };
 const TMUX_SOCKET: Record<string, Option> = {
@@ -44,6 +44,11 @@ export const workerVerbs: Verb[] = [
       split: { help: 'A pane beside yours, in place of a window' },
       'close-on-done': { help: 'Close it 5s after its dispatch is final' },
       cwd: { value: 'DIR', help: 'Its working directory (default: yours)' },
+      worktree: { help: 'Run it in a git worktree of its own, on a new branch' },
+      base: { value: 'REF', help: 'Where that branch begins (default: the HEAD of --cwd)' },
+      setup: { value: 'CMD', help: 'A shell line that must exit 0 before its command runs' },
+      'setup-timeout': { value: 'D', help: 'How long that may take (default: 10m)' },
+      ...DEMAND_OPTIONS,
       'tmux-session': { value: 'NAME', help: 'Open the window in this session, created if need be' },
       ...TMUX_SOCKET,
       ...HOST,
@@ -67,6 +72,11 @@ export const workerVerbs: Verb[] = [
         split: args.has('split') || undefined,
         closeOnDone: args.has('close-on-done') || undefined,
         cwd: args.value('cwd'),
+        worktree: args.has('worktree') || undefined,
+        base: args.value('base'),
+        setup: args.value('setup'),
+        setupTimeoutMs: args.durationMs('setup-timeout'),
+        ...demandsOf(args),
         tmuxSession: args.value('tmux-session'),
         tmuxSocket: tmuxSocketOf(args),
         host: args.value('host'),
@@ -77,7 +87,12 @@ export const workerVerbs: Verb[] = [
         task: args.text(args.value('task')),
       });
       args.print(result, ({ worker, dispatch }) =>
-        lines(`started ${worker.name}: ${describePlace(worker)}`, dispatch && dispatchLine(dispatch)),
+        lines(
+          `started ${worker.name}: ${describePlace(worker)}`,
+          worker.worktree && `worktree ${oneLine(worker.worktree.path)}, branch ${worker.worktree.branch}`,
+          worker.settingUp && 'Its set-up is still running. If that fails, `wait` says so.',
+          dispatch && dispatchLine(dispatch),
+        ),
       );
     },
   },

@@ -1,4 +1,4 @@
-import type { SaidsoError } from '../../../protocol/errors.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
 import { admit, type Directory, verify } from '../../rules/admission.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Store } from '../../store/store.ts';
@@ -45,13 +45,17 @@ export function admitted<T extends object>(
   ctx: Context,
   actor: Requester,
   attempt: Attempt & { beat?: Beat },
-  accept: (dispatch: DispatchRow, isDuplicate: boolean) => T,
+  accept: (dispatch: DispatchRow, isDuplicate: boolean) => T | SaidsoError,
+  explainInactive?: (dispatch: DispatchRow) => SaidsoError | undefined,
 ): (T & { warning?: string }) | SaidsoError {
   const { claim, beat } = attempt;
   const admission = admit(actor.caller, claim, new StoreDirectory(ctx.store));
-  if (admission.verdict === 'refused') return refuse(ctx, actor, attempt, admission);
+  if (admission.verdict === 'refused') {
+    const { ground, target } = admission;
+    return (ground === 'inactive' && target && explainInactive?.(target)) || refuse(ctx, actor, attempt, admission);
+  }
   const result = accept(noteCall(ctx, actor, admission.target, beat), admission.verdict === 'duplicate');
-  if (!admission.unknownFrom) return result;
+  if (result instanceof SaidsoError || !admission.unknownFrom) return result;
   return {
     ...result,
     warning: `No worker is named ${claim.from}. This was taken from ${actor.caller.worker?.name}, which is who you are.`,

@@ -9,7 +9,7 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
 import { type Actor, type Context, isRequester, type Requester } from '../context.ts';
 import { workerMarkedBy } from './attribution.ts';
-import { workersAmong } from './lineage.ts';
+import { isUnderJob, workersAmong } from './lineage.ts';
 
 /** The flag that a name in this run needs, if it needs one. */
 export function runFlag(actor: Actor, runId: string): string {
@@ -46,7 +46,7 @@ export function mayJoin(ctx: Context, { caller, pid }: Requester, run: RunRow): 
   const isOrphan = caller.role === 'stranger' && workerMarkedBy(ctx, processes.kernel.environment(pid))?.presence === 'present';
   const marks = caller.chain.map(({ incarnation }) => store.pins.of(incarnation));
   const isBarred = marks.some(({ worker, intrudes }) => worker !== null || intrudes.some(({ runId }) => runId === run.id));
-  return run.remoteId === null && caller.role !== 'intruder' && !isBarred && !isOrphan;
+  return run.remoteId === null && caller.role !== 'intruder' && !isBarred && !isOrphan && !isUnderJob(ctx, pid);
 }
 
 /** Undefined for a caller that cannot join. */

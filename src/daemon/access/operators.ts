@@ -1,4 +1,5 @@
 // An operator may do all that a run's coordinator may, but reads its events with a cursor of its own.
+
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { describeCaller, owns } from '../../rules/caller.ts';
 import { coordinatorPin } from '../../rules/pinning.ts';
@@ -11,6 +12,7 @@ import { publish } from '../ledger/subscribers.ts';
 import { mayJoin, ownTaskAdvice } from './advice.ts';
 import { requireOwner } from './lookup.ts';
 import type { OwnerWish } from './ownership.ts';
+import { refuseJobs } from './ownership.ts';
 import { inRun } from './refusals.ts';
 
 function operatorIn({ store }: Context, { caller }: Requester, runId: string): OperatorRow | undefined {
@@ -33,6 +35,7 @@ export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: Owner
   const { store, processes } = ctx;
   const { caller } = actor;
   if (owns(caller, run.id)) return;
+  refuseJobs(ctx, actor, 'join a run');
   if (run.remoteId !== null) requireOwner(ctx, actor, run.id);
   if (!mayJoin(ctx, actor, run)) {
     const message = `A run cannot be joined from a worker, or from a worker's pane. You are ${describeCaller(caller)}.`;

@@ -9,7 +9,7 @@ import type { RunRow } from '../../store/runs.ts';
 import type { Context, Requester } from '../context.ts';
 import { audit, handOver } from '../ledger/runs.ts';
 import { isOwnerAlive } from '../ledger/views.ts';
-import { workersAmong } from './lineage.ts';
+import { isUnderJob, workersAmong } from './lineage.ts';
 import { requireOwner } from './lookup.ts';
 import { inRun } from './refusals.ts';
 
@@ -23,8 +23,18 @@ function dispatchIntrudedOn({ store }: Context, { caller }: Requester): string |
   return caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)?.id).find(Boolean);
 }
 
+export function refuseJobs(ctx: Context, { pid }: Requester, what: string): void {
+  if (isUnderJob(ctx, pid))
+    throw new SaidsoError(
+      'consumer_fenced',
+      `Nothing under a check or a set-up can ${what}.`,
+      'If it tests saidso itself, give it a home of its own with --home.',
+    );
+}
+
 /** For what concerns the whole home, which is a person's and no worker's. */
 export function refuseWorkers(ctx: Context, actor: Requester, what: string): void {
+  refuseJobs(ctx, actor, what);
   if (workersAmong(ctx, actor.caller.chain).length === 0 && !dispatchIntrudedOn(ctx, actor)) return;
   const message = `Workers cannot ${what}. You are ${describeCaller(actor.caller)}.`;
   throw new SaidsoError('consumer_fenced', message, "Run this in a pane that is no worker's.");
@@ -32,6 +42,7 @@ export function refuseWorkers(ctx: Context, actor: Requester, what: string): voi
 
 /** The process that would own a run for this caller. */
 export function futureOwner(ctx: Context, actor: Requester, wish: OwnerWish): Ancestor {
+  refuseJobs(ctx, actor, 'own a run');
   const busy = dispatchIntrudedOn(ctx, actor);
   if (busy) {
     throw new SaidsoError(

@@ -1,6 +1,6 @@
 // What is kept of a call that was refused.
 
-import type { ErrorCode, SaidsoError } from '../../../protocol/errors.ts';
+import { type ErrorCode, SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';
 import type { Hint } from '../../../protocol/undelivered.ts';
@@ -9,6 +9,7 @@ import { lastingProcess, nearestWorker, ownRuns } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { salvageText } from '../../text/salvage.ts';
 import type { Context, Requester, Signature } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { audit } from '../ledger/runs.ts';
@@ -76,9 +77,14 @@ export function storeRefusal(ctx: Context, rejection: Rejection): string | null 
 
 /** A report whose sender has gone can reach us more than once: as a request, sent again, and as a note. */
 export function storeOnce(ctx: Context, rejection: Rejection): string | null {
-  const { dispatches, refusals } = ctx.store;
+  const { dispatches, refusals, claims } = ctx.store;
   const { dispatchId, report } = rejection;
-  if (report && dispatchId && (!dispatches.find(dispatchId) || dispatches.hasReport(dispatchId, report))) return null;
+  if (
+    report &&
+    dispatchId &&
+    (!dispatches.find(dispatchId) || dispatches.hasReport(dispatchId, report) || claims.hasReport(dispatchId, report))
+  )
+    return null;
   return (report && refusals.withReport(dispatchId, report)) ?? storeRefusal(ctx, rejection);
 }
 
@@ -111,6 +117,19 @@ export function fateOf(refusalId: string | null): string {
   return refusalId
     ? `is kept as refusal ${refusalId}`
     : `was not kept: you are past the limit of ${LIMITS.refusalsPerCaller} refused reports`;
+}
+
+/** For a report that passed admission, and still cannot be taken. */
+export function turnDown(
+  ctx: Context,
+  actor: Requester,
+  attempt: Attempt,
+  dispatch: DispatchRow,
+  { code, message, next }: SaidsoError,
+): SaidsoError {
+  const reason = salvageText(message, LIMITS.labelBytes);
+  const id = storeRefusal(ctx, { ...rejectionOf(ctx, actor, attempt, code, dispatch), reason });
+  return new SaidsoError(code, `${message} It settled nothing, and ${fateOf(id)}.`, next);
 }
 
 /** Keeps the refusal, with the text of a report, and says so. */

@@ -5,6 +5,7 @@ import type { ErrorCode } from '../../../protocol/errors.ts';
 import { reference } from '../../../protocol/fields.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';
+import { jsonValue } from '../../../protocol/proof.ts';
 import { OUTCOMES } from '../../../protocol/states.ts';
 import { hint } from '../../../protocol/undelivered.ts';
 import { CODE_OF_GROUND, verify } from '../../rules/admission.ts';
@@ -19,6 +20,7 @@ const remains = z.object({
   outcome: z.enum(OUTCOMES),
   summary: z.string().catch(''),
   files: z.array(z.string()).catch([]),
+  data: jsonValue.optional().catch(undefined),
   from: reference.optional().catch(undefined),
   dispatch: reference.optional().catch(undefined),
   hint: hint.optional().catch(undefined),
@@ -33,8 +35,11 @@ export interface Remains {
 export function remainsOf(params: unknown): Remains | undefined {
   const { data } = remains.safeParse(params);
   if (!data) return undefined;
-  const { outcome, summary, files, ...claim } = data;
-  return { report: { outcome, summary: salvageText(summary), files: files.slice(0, LIMITS.listItems).map(label) }, claim };
+  const { outcome, summary, files, data: value, ...claim } = data;
+  return {
+    report: { outcome, summary: salvageText(summary), files: files.slice(0, LIMITS.listItems).map(label), data: value },
+    claim,
+  };
 }
 
 /** The refusal for a report that admission never saw. One from an impostor is still marked as such. */

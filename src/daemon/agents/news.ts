@@ -8,6 +8,7 @@ import { plural } from '../../text/quote.ts';
 import type { Context, Requester } from '../context.ts';
 import { briefText, homeFlag } from '../dispatches/brief.ts';
 import { noteCall } from '../dispatches/calls.ts';
+import { describeFailure, unshownFailure } from '../dispatches/failed-checks.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 
 export type HookReply = Result<'agent_hook'>;
@@ -18,6 +19,7 @@ export const NOTHING: HookReply = { text: null, messages: [] };
 const TASK_CHARACTERS = HOOK_TEXT_CHARACTERS - 2500;
 const ANSWER_CHARACTERS = 2000;
 const NOTICE_CHARACTERS = 300;
+const TERM_CHARACTERS = 800;
 
 function cut(text: string, length: number, rest: string): string {
   return text.length <= length ? text : `${text.slice(0, length).toWellFormed()}\n[Cut short here. ${rest}]`;
@@ -41,32 +43,46 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
   store.agents.set(dispatch.workerId, { needsBrief: 0 });
   const view = dispatchView(ctx, dispatch.id);
   const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(ctx.home)}`;
-  const text = briefText(ctx.home, { ...view, task: cut(view.task, TASK_CHARACTERS, whole) }, 0);
+  const terms = [
+    view.note,
+    view.check?.command,
+    view.checks?.at(-1)?.tail,
+    JSON.stringify(view.schema),
+    store.workers.get(view.workerId).worktree,
+  ];
+  const room = terms.reduce(
+    (left, term) => (term ? left - Math.min(term.length, TERM_CHARACTERS) - NOTICE_CHARACTERS : left),
+    TASK_CHARACTERS,
+  );
+  const text = briefText(
+    ctx,
+    { ...view, task: cut(view.task, room, whole) },
+    { shorten: (term) => cut(term, TERM_CHARACTERS, 'See the whole brief.') },
+  );
   return `${text}\nIf you have saidso's MCP tools (worker_done, ask, escalation), use them in place of these commands, with dispatch ${view.id}. Heartbeats and mail are automatic.`;
 }
 
-export function reminder(ctx: Context, { id }: DispatchRow): string {
-  const flags = `--dispatch ${id}${homeFlag(ctx.home)}`;
-  return [
-    `You are ending your turn, and have not reported on dispatch ${id}.`,
-    `If the task is finished or cannot be done, call the worker_done tool with that dispatch, or run: saidso done "SUMMARY" --outcome succeeded|failed ${flags}`,
-    `If you need the coordinator, use ask. To read the task again: saidso brief ${flags}`,
-  ].join('\n');
-}
-
-/** A part of what an agent is told, and the question that it answers, if any. */
+/** A part of what an agent is told, and the question or the claim that it answers, if any. */
 export type Section = string | { text: string; question: string };
+
+export function giveFailure(ctx: Context, dispatch: DispatchRow): Section[] {
+  const failure = unshownFailure(ctx, dispatch);
+  if (!failure) return [];
+  const { message, next } = describeFailure(ctx, failure, ANSWER_CHARACTERS);
+  return [{ text: `${message}\n${next}`, question: failure.id }];
+}
 
 /** Answers that the worker has not been seen to get. */
 export function giveAnswers(ctx: Context, dispatch: DispatchRow): Section[] {
   const unheard = ctx.store.questions.at('answered', dispatch.id);
-  return unheard.slice(0, 3).map(({ id, answer }) => {
+  const answers = unheard.slice(0, 3).map(({ id, answer }) => {
     const whole = `Read all of it with the ask tool, or: saidso ask --resume ${id}${homeFlag(ctx.home)}`;
     return {
       text: `The coordinator has answered your question ${id}:\n${cut(ctx.store.texts.read(answer) ?? '', ANSWER_CHARACTERS, whole)}`,
       question: id,
     };
   });
+  return [...giveFailure(ctx, dispatch), ...answers];
 }
 
 /** Adds the unread messages that fit whole, in order, and a notice of the rest. */

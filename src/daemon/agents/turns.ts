@@ -7,14 +7,15 @@ import { noteActivity, noteCall, noteSignOfLife } from '../dispatches/calls.ts';
 import {
   giveAnswers,
   giveBrief,
+  giveFailure,
   type HookReply,
   isUnbriefed,
   NOTHING,
   openDispatch,
-  reminder,
   type Section,
   withMail,
 } from './news.ts';
+import { giveReminder, isFirstReminder } from './reminders.ts';
 
 type Hook = Params<'agent_hook'>;
 
@@ -53,7 +54,10 @@ function afterTool(ctx: Context, actor: Requester, workerId: string, hook: Hook,
   if (!dispatch) return withMail(ctx, workerId, []);
   // An agent that is at work before it has run any start hook got its first task from whoever launched it.
   const cameWithTask = isFirstHook && store.workers.get(workerId).launched === 1 && !store.dispatches.hasSeveral(workerId);
-  const sections = isUnbriefed(ctx, dispatch) && !cameWithTask ? [giveBrief(ctx, actor, dispatch)] : stopNotice(ctx, dispatch);
+  const sections =
+    isUnbriefed(ctx, dispatch) && !cameWithTask
+      ? [giveBrief(ctx, actor, dispatch)]
+      : [...stopNotice(ctx, dispatch), ...giveFailure(ctx, dispatch)];
   noteCall(ctx, actor, store.dispatches.get(dispatch.id), {});
   return withMail(ctx, workerId, sections);
 }
@@ -70,18 +74,17 @@ function beforeTurn(ctx: Context, actor: Requester, workerId: string, hook: Hook
 /** Each thing that can keep a turn from ending does so once, so no agent is held in a loop. */
 function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook): HookReply {
   if (hook.paused) return NOTHING;
-  const { agents, dispatches } = ctx.store;
+  const { dispatches } = ctx.store;
   const dispatch = openDispatch(ctx, workerId);
   const sections: Section[] = [];
   if (dispatch) {
-    const remind = (): boolean => agents.isFirstNotice(workerId, `reminder ${dispatch.id}`);
     const isNextTask = dispatch.state !== 'ready' && dispatches.hasSeveral(workerId);
     if (isUnbriefed(ctx, dispatch) && (!hook.continued || isNextTask)) {
-      if (!isNextTask) remind();
+      if (!isNextTask) isFirstReminder(ctx, dispatch);
       sections.push(giveBrief(ctx, actor, dispatch));
     } else {
       sections.push(...giveAnswers(ctx, dispatch));
-      if (sections.length === 0 && !hook.continued && remind()) sections.push(reminder(ctx, dispatch));
+      if (sections.length === 0) sections.push(...giveReminder(ctx, dispatch, hook.continued ?? false));
       noteSignOfLife(ctx, dispatch);
     }
   }

@@ -1,15 +1,47 @@
 import type { Dispatch } from '../../../protocol/objects.ts';
+import type { Worktree } from '../../../protocol/proof.ts';
 import { defaultHomeDirectory, type Home } from '../../home/paths.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import { plural, quote } from '../../text/quote.ts';
+import type { Context } from '../context.ts';
+import { worktreeView } from '../ledger/views.ts';
 
 /** Agents run commands with a trimmed environment, so any home but the default one is spelt out. */
 export function homeFlag(home: Home): string {
   return home.directory === defaultHomeDirectory() ? '' : ` --home ${quote(home.directory)}`;
 }
 
+export interface BriefExtras {
+  unread?: number;
+  /** Shortens a part other than the task, where room is scarce. */
+  shorten?(text: string): string;
+}
+
+function termsOf(
+  { note, check, checks = [], schema }: Dispatch,
+  worktree: Worktree | null,
+  shorten: (text: string) => string,
+): (string | false)[] {
+  const latest = checks.at(-1);
+  return [
+    note !== undefined && `This work was sent back, with this note:\n${shorten(note.trimEnd())}`,
+    worktree !== null &&
+      `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report takes in its files as they are, committed or not.`,
+    check !== undefined &&
+      `A report of success counts only once this check exits 0 in your directory. saidso runs it when you report, and allows ${plural(check.attempts, 'attempt')}, so run it yourself first:\n${shorten(check.command)}`,
+    latest?.state === 'running' && 'That check is running now. To wait for its verdict, send the same report again.',
+    latest?.state === 'failed' && `Your last report did not count, because that check failed:\n${shorten(latest.tail)}`,
+    schema !== undefined &&
+      `A report of success must have data that fits this JSON Schema. Give it with --data JSON:\n${shorten(JSON.stringify(schema))}`,
+  ];
+}
+
 /** The task, and all that a worker needs to report on it. The quoted heredocs keep the shell out of its text. */
-export function briefText(home: Home, dispatch: Dispatch, unread: number): string {
+export function briefText(
+  { home, store }: Context,
+  dispatch: Dispatch,
+  { unread = 0, shorten = (text) => text }: BriefExtras,
+): string {
   const flags = `--dispatch ${dispatch.id}${homeFlag(home)}`;
   const withText = (command: string, text: string): string => `saidso ${command} <<'SAIDSO_END'\n${text}\nSAIDSO_END`;
   const heading = `You are worker ${dispatch.worker}. Dispatch ${dispatch.id}`;
@@ -30,8 +62,9 @@ export function briefText(home: Home, dispatch: Dispatch, unread: number): strin
   const sections = [
     `${heading} gives you this task:`,
     task,
+    ...termsOf(dispatch, worktreeView(store.workers.get(dispatch.workerId)), shorten),
     notices.filter(Boolean).join('\n'),
-    `When you finish, report once. If you could not do it, make that --outcome failed.\n${withText(`done - --outcome succeeded ${flags}`, 'What you did, and what is left.')}`,
+    `When you finish, report once. If you could not do it, make that --outcome failed.\n${withText(`done - --outcome succeeded ${dispatch.schema === undefined ? '' : "--data 'JSON' "}${flags}`, 'What you did, and what is left.')}`,
     `To ask the coordinator and wait. After exit status 4, run it again.\n${withText(`ask - ${flags}`, 'Your question.')}`,
     `To flag a problem and carry on:\n${withText(`escalate - ${flags}`, 'The problem.')}`,
     `Every few minutes; it also tells you of mail:\nsaidso heartbeat --phase working ${flags}`,

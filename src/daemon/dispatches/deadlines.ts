@@ -2,6 +2,7 @@ import { LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { whereIs } from '../../store/workers.ts';
 import { type Context, DAEMON } from '../context.ts';
+import { openClaimOf } from '../ledger/claim-rows.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 
@@ -32,9 +33,11 @@ export class Deadlines {
 
   #dueAt(dispatch: DispatchRow): number {
     const { store, heartbeats } = this.#ctx;
-    // Only the worker's own host knows whether it has called.
-    if (whereIs(store.workers.get(dispatch.workerId)).is === 'far') return Number.POSITIVE_INFINITY;
-    if (dispatch.state === 'starting') return dispatch.createdAt + dispatch.startTimeoutMs;
+    // Only the worker's own host knows whether it has called. Nor is a call due during a set-up or a check.
+    const worker = store.workers.get(dispatch.workerId);
+    if (whereIs(worker).is === 'far' || worker.setup !== null || openClaimOf(this.#ctx, dispatch))
+      return Number.POSITIVE_INFINITY;
+    if (dispatch.state === 'starting') return dispatch.changedAt + dispatch.startTimeoutMs;
     if (dispatch.state !== 'ready' || heartbeats.isSilent(dispatch)) return Number.POSITIVE_INFINITY;
     return Math.max(heartbeats.of(dispatch).lastCallAt ?? 0, dispatch.changedAt) + dispatch.silentAfterMs;
   }

@@ -4,6 +4,7 @@ import { newId } from '../../store/ids.ts';
 import type { QuestionRow } from '../../store/questions.ts';
 import type { Actor, Context } from '../context.ts';
 import { record } from '../ledger/record.ts';
+import { markShown } from './failed-checks.ts';
 
 /** The same words resume a question until its answer has been heard, so one given between two tries is not lost. */
 export function openQuestion(
@@ -32,9 +33,11 @@ export function answerQuestion(ctx: Context, actor: Actor, question: QuestionRow
   return true;
 }
 
-/** Those that are another worker's, or have no answer, are passed over. */
-export function markHeard({ store }: Context, workerId: string, questionIds: string[]): void {
-  for (const { id, dispatchId, stage } of questionIds.flatMap((each) => store.questions.find(each) ?? [])) {
+/** A failed check is a report's answer. Those that are another worker's, or have no answer, are passed over. */
+export function markHeard(ctx: Context, workerId: string, ids: string[]): void {
+  const { store } = ctx;
+  markShown(ctx, workerId, ids);
+  for (const { id, dispatchId, stage } of ids.flatMap((each) => store.questions.find(each) ?? [])) {
     if (stage === 'answered' && store.dispatches.get(dispatchId).workerId === workerId) store.questions.markHeard(id);
   }
 }

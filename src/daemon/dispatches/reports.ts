@@ -4,6 +4,7 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
+import { isSameData } from '../../store/reports.ts';
 import type { Actor, Context } from '../context.ts';
 import { record } from '../ledger/record.ts';
 
@@ -11,13 +12,14 @@ function addsSomething({ store }: Context, dispatchId: string, report: Report): 
   const earlier = store.dispatches.reports(dispatchId);
   const known = new Set(report.files.length > 0 ? earlier.flatMap(({ files }) => store.texts.readList(files)) : []);
   const hasNewWords = report.summary !== '' && !store.dispatches.hasReport(dispatchId, report);
-  if (!hasNewWords && report.files.every((file) => known.has(file))) return false;
+  const hasNewData = report.data !== undefined && !earlier.some(({ data }) => isSameData(data, report));
+  if (!hasNewWords && !hasNewData && report.files.every((file) => known.has(file))) return false;
   if (earlier.length <= LIMITS.amendmentsPerDispatch) return true;
   const message = `This report has been amended ${LIMITS.amendmentsPerDispatch} times, and takes no more. This one was not kept.`;
   throw new SaidsoError('limit_exceeded', message, 'The dispatch is settled. For the next task: saidso brief --wait');
 }
 
-/** Settles the dispatch. If its worker has settled it already, new words or files are kept as an amendment. */
+/** Settles the dispatch. If its worker has settled it already, new words, files or data are kept as an amendment. */
 export function takeReport(ctx: Context, actor: Actor, { id, workerId, taskDigest, endedAt }: DispatchRow, report: Report): void {
   if (endedAt === null || addsSomething(ctx, id, report))
     record(ctx, actor, workerId, { type: 'reported', dispatch: id, report, taskDigest });

@@ -1,4 +1,5 @@
 import { admitsCalls } from '../../rules/states.ts';
+import { openClaimOf } from './claim-rows.ts';
 import type { Appliers } from './entry.ts';
 
 export const agentAppliers: Appliers<'agent_seen' | 'agent_activity'> = {
@@ -11,6 +12,8 @@ export const agentAppliers: Appliers<'agent_seen' | 'agent_activity'> = {
     const { agents, dispatches } = entry.store;
     agents.set(entry.worker.id, { activity, activitySince: Date.now() });
     if (activity === 'working' || dispatch === null || !admitsCalls(dispatches.get(dispatch).state)) return;
+    // It has reported, and the verdict is what the coordinator waits for.
+    if (activity === 'idle' && openClaimOf(entry.ctx, dispatches.get(dispatch))) return;
     entry.raise(activity === 'idle' ? 'worker_idle' : 'permission_needed', dispatch, {});
   },
 };

@@ -1,7 +1,9 @@
 // The bad news of a run that nobody has read, or done anything about.
+
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Alarm } from '../../../protocol/objects.ts';
 import type { AlarmRow } from '../../store/alarms.ts';
+import { ALARM_ACTIONS } from '../../store/alarms.ts';
 import type { Store } from '../../store/store.ts';
 import type { Context } from '../context.ts';
 import { iso } from './views.ts';
@@ -16,8 +18,7 @@ function isDealtWith({ dispatches, workers }: Store, { action, dispatchId, seq }
 /** Oldest first. `cursor` is how far the run's events have been read. */
 export function alarmsOf({ store }: Context, runId: string, cursor: number): Alarm[] {
   // Each kind is counted apart, so that a flood of one hides none of the other.
-  return (['escalation', 'worker_done'] as const)
-    .flatMap((action) => store.alarms.after(cursor, runId, action, LIMITS.listedEscalations))
+  return ALARM_ACTIONS.flatMap((action) => store.alarms.after(cursor, runId, action, LIMITS.listedEscalations))
     .filter((row) => !isDealtWith(store, row))
     .sort((a, b) => a.seq - b.seq)
     .map(({ seq, action, dispatchId, text, at }) => ({

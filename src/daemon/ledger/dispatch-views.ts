@@ -3,13 +3,18 @@
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
 import type { AlarmRow } from '../../store/alarms.ts';
-import type { DispatchRow, ReportRow } from '../../store/dispatches.ts';
+import type { ClaimRow } from '../../store/claims.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
 import type { QuestionRow } from '../../store/questions.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
+import type { ReportRow } from '../../store/reports.ts';
+import type { SnapshotRow } from '../../store/snapshots.ts';
 import type { Store } from '../../store/store.ts';
 import { type Form, formThatFits, type Stored } from '../../store/texts.ts';
 import { whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
+import { isChecked, takesClaims } from './claim-rows.ts';
+import { changesView, checkTermsOf, checkView } from './proof-views.ts';
 import { iso, questionView, refusalView, reportView } from './views.ts';
 
 /** All the rows of one dispatch. They are small, because long texts are stored apart. */
@@ -20,30 +25,51 @@ export interface DispatchRows {
   questions: QuestionRow[];
   escalations: AlarmRow[];
   refusals: RefusalRow[];
+  checks: ClaimRow[];
+  snapshot: SnapshotRow | undefined;
 }
 
 const SHORT_ESCALATIONS = 3;
 
-export function rowsOf({ store }: Context, id: string, form: Form): DispatchRows {
+export function rowsOf(ctx: Context, id: string, form: Form): DispatchRows {
+  const { store } = ctx;
   const { dispatches, questions, refusals } = store;
+  const dispatch = dispatches.get(id);
+  const hasProof = takesClaims(ctx, dispatch);
   return {
-    dispatch: dispatches.get(id),
+    dispatch,
     task: dispatches.task(id),
     reports: dispatches.reports(id),
     questions: questions.of(id),
     escalations: store.alarms.escalationsOf(id, form === 'short' ? SHORT_ESCALATIONS : LIMITS.listedEscalations),
     refusals: refusals.of(id),
+    checks: hasProof ? store.claims.of(id).filter((claim) => isChecked(dispatch, claim)) : [],
+    snapshot: hasProof ? store.snapshots.of(id) : undefined,
   };
 }
 
-function textsIn({ dispatch, task, reports, questions, escalations, refusals }: DispatchRows): (Stored | null)[] {
+function textsIn({
+  dispatch,
+  task,
+  reports,
+  questions,
+  escalations,
+  refusals,
+  checks,
+  snapshot,
+}: DispatchRows): (Stored | null)[] {
   return [
     task,
     dispatch.reason,
-    ...reports.flatMap(({ summary, files }) => [summary, files]),
+    ...reports.flatMap(({ summary, files, data }) => [summary, files, data]),
+    dispatch.checkCommand,
+    dispatch.dataSchema,
+    dispatch.note,
+    ...checks.flatMap(({ summary, tail }) => [summary, tail]),
+    ...(snapshot ? [snapshot.files, snapshot.unchanged, snapshot.nested] : []),
     ...questions.flatMap(({ text, options, answer }) => [text, options, answer]),
     ...escalations.map(({ text }) => text),
-    ...refusals.flatMap(({ text, files }) => [text, files]),
+    ...refusals.flatMap(({ text, files, data }) => [text, files, data]),
   ];
 }
 
@@ -79,6 +105,11 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     amendments: amendments.map((amendment) => reportView(ctx, amendment, form)),
     unreadAtReport: dispatch.unreadAtReport,
     settledBy: dispatch.settledBy,
+    note: store.texts.read(dispatch.note, core) ?? undefined,
+    schema: store.texts.readValue(dispatch.dataSchema, core),
+    check: checkTermsOf(ctx, dispatch, core),
+    checks: rows.checks.map((claim) => checkView(ctx, claim, form)),
+    changes: rows.snapshot ? changesView(ctx, rows.snapshot, core) : null,
     reason: store.texts.read(dispatch.reason, form),
     questions: rows.questions.map((question) => questionView(ctx, question, form)),
     escalations: rows.escalations.map(({ text, at }) => ({ text: store.texts.read(text, form), at: iso(at) })),

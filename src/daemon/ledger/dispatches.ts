@@ -6,7 +6,7 @@ import { isInReach } from './views.ts';
 type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended';
 
 export const dispatchAppliers: Appliers<Handled> = {
-  dispatched(entry, { dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs }) {
+  dispatched(entry, { dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs, ...terms }) {
     const { store, worker } = entry;
     const taskDigest = hash('sha256', task);
     const row = {
@@ -20,6 +20,7 @@ export const dispatchAppliers: Appliers<Handled> = {
       silentAfterMs,
     };
     store.dispatches.add(row, task);
+    if (terms.check || terms.schema || terms.note) store.dispatches.setTerms(id, terms);
     entry.assign(id);
     entry.note('dispatched', id, { taskDigest, attempt });
     publish(entry.ctx, 'moved', id);
@@ -55,9 +56,10 @@ export const dispatchAppliers: Appliers<Handled> = {
     if (entry.move(dispatch, 'stop_unproven')) entry.note('stop_unknown', dispatch);
   },
 
-  ended(entry, { dispatch, reason, report }) {
+  ended(entry, { dispatch, reason, report, changes }) {
     if (!entry.move(dispatch, report ? `accepted_${report.outcome}` : 'abandoned', { settledBy: 'coordinator', reason })) return;
     if (report) entry.store.dispatches.addReport(dispatch, report);
+    if (changes) entry.store.snapshots.add(entry.worker.runId, dispatch, changes);
     entry.note(report ? 'accepted' : 'abandoned', dispatch, { reason });
   },
 };

@@ -6,6 +6,7 @@ import type { DispatchPatch } from '../../store/dispatches.ts';
 import type { Store } from '../../store/store.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Actor, Context } from '../context.ts';
+import { closeClaim, openClaimOf } from './claim-rows.ts';
 import { publish } from './subscribers.ts';
 
 export type Appliers<T extends Change['type']> = { [Type in T]: (entry: Entry, change: ChangeOf<Type>) => void };
@@ -16,13 +17,13 @@ export class Entry {
   readonly store: Store;
   /** As it was before the change. */
   readonly worker: WorkerRow;
-  readonly #actor: Actor;
+  readonly actor: Actor;
 
   constructor(ctx: Context, actor: Actor, worker: WorkerRow) {
     this.ctx = ctx;
     this.store = ctx.store;
     this.worker = worker;
-    this.#actor = actor;
+    this.actor = actor;
   }
 
   /** Puts an input through the state table. Returns whether the dispatch moved. */
@@ -32,9 +33,25 @@ export class Entry {
     if (!state) return false;
     const now = Date.now();
     dispatches.update(id, { ...patch, state, changedAt: now, endedAt: isFinal(state) ? now : null });
-    if (isFinal(state)) questions.closeAll(id);
-    else publish(this.ctx, 'moved', id);
+    if (isFinal(state)) {
+      questions.closeAll(id);
+      this.endClaim(id);
+      publish(this.ctx, 'settled', this.worker, id);
+    } else publish(this.ctx, 'moved', id);
     return true;
+  }
+
+  /** For a dispatch that has ended: a report that still waits for its verdict will get none. */
+  endClaim(dispatchId: string): void {
+    const dispatch = this.store.dispatches.get(dispatchId);
+    const claim = openClaimOf(this.ctx, dispatch);
+    if (claim)
+      closeClaim(this.ctx, claim, {
+        verdict: 'ended',
+        exit: null,
+        tail: '',
+        reason: `The dispatch became ${dispatch.state} before this had its verdict.`,
+      });
   }
 
   /** Notes that the worker's present process has this dispatch. Only the worker's own host knows that process. */
@@ -64,6 +81,6 @@ export class Entry {
 
   #write(action: string, dispatchId: string | null, detail: object, isEvent: boolean): void {
     const { runId, name } = this.worker;
-    this.store.journal.add({ runId, action, dispatchId, worker: name, actor: this.#actor.signature, detail }, isEvent);
+    this.store.journal.add({ runId, action, dispatchId, worker: name, actor: this.actor.signature, detail }, isEvent);
   }
 }

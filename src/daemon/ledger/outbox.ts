@@ -18,6 +18,14 @@ function forLink(signature: Signature): Signature {
   return signature.role === 'operator' ? { ...signature, role: 'coordinator' } : signature;
 }
 
+function asSent(change: Queued): Queued {
+  if (change.type === 'refused') return { ...change, caller: forLink(change.caller) };
+  if (change.type !== 'ended' || !change.report) return change;
+  // An order must fit the limits of a request, and the worker's host has no use for these.
+  const { report, changes } = change;
+  return { ...change, report: { ...report, data: undefined }, changes: changes && { ...changes, files: [], unchanged: [] } };
+}
+
 /** Queues a change for the other end of a link, in the same transaction as the change itself. */
 export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: string, change: Queued): void {
   const { remotes } = ctx.store;
@@ -36,8 +44,7 @@ export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: st
       );
     }
   }
-  const sent = change.type === 'refused' ? { ...change, caller: forLink(change.caller) } : change;
-  remotes.enqueue(remote, { worker, actor: actor.signature && forLink(actor.signature), change: sent });
+  remotes.enqueue(remote, { worker, actor: actor.signature && forLink(actor.signature), change: asSent(change) });
   publish(ctx, 'queued', remoteId);
 }
 

@@ -1,6 +1,7 @@
 import type { Change } from '../../../protocol/changes.ts';
 import type { Actor, Context, Notices } from '../context.ts';
 import { agentAppliers } from './agents.ts';
+import { claimAppliers } from './claims.ts';
 import { dispatchAppliers } from './dispatches.ts';
 import { type Appliers, Entry } from './entry.ts';
 import { forward } from './outbox.ts';
@@ -11,6 +12,7 @@ import { workerAppliers } from './workers.ts';
 
 const APPLIERS: Appliers<Change['type']> = {
   ...agentAppliers,
+  ...claimAppliers,
   ...dispatchAppliers,
   ...reportAppliers,
   ...talkAppliers,

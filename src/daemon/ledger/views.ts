@@ -1,11 +1,12 @@
 // Rows as callers see them.
 
 import type { Message, Question, Refusal, Report, Run, Worker } from '../../../protocol/objects.ts';
-import type { ReportRow } from '../../store/dispatches.ts';
+import type { Worktree } from '../../../protocol/proof.ts';
 import type { MessageRow } from '../../store/messages.ts';
 import type { OperatorRow } from '../../store/operators.ts';
 import type { QuestionRow } from '../../store/questions.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
+import type { ReportRow } from '../../store/reports.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';
 import type { Form } from '../../store/texts.ts';
@@ -48,6 +49,10 @@ export function isInReach(ctx: Context, worker: WorkerRow): boolean {
   return where.is !== 'far' || ctx.isLinked(where.linkId);
 }
 
+export function worktreeView({ worktree }: WorkerRow): Worktree | null {
+  return JSON.parse(worktree ?? 'null');
+}
+
 export function workerView(ctx: Context, worker: WorkerRow): Worker {
   const { id, runId, name, host, pid, pane, presence, logFile } = worker;
   const isInSight = presence === 'present' && pid !== null && isInReach(ctx, worker);
@@ -65,6 +70,8 @@ export function workerView(ctx: Context, worker: WorkerRow): Worker {
     restart: worker.restart === null ? undefined : JSON.parse(worker.restart),
     launched: worker.launched === 1,
     logFile,
+    worktree: worktreeView(worker),
+    ...(presence === 'present' && worker.setup === 'running' && { settingUp: true }),
     unread: ctx.store.messages.unreadCount(id),
     agent: agentView(ctx.store, id),
   };
@@ -99,6 +106,7 @@ export function refusalView({ store: { texts } }: Context, refusal: RefusalRow, 
     text: texts.read(text, form),
     outcome,
     files: texts.readList(files, form),
+    data: texts.readValue(refusal.data, form),
     caller: JSON.parse(caller),
     reason: reason ?? undefined,
     accepted: accepted === 1,
@@ -106,6 +114,10 @@ export function refusalView({ store: { texts } }: Context, refusal: RefusalRow, 
   };
 }
 
-export function reportView({ store: { texts } }: Context, { outcome, summary, files }: ReportRow, form: Form = 'whole'): Report {
-  return { outcome, summary: texts.read(summary, form), files: texts.readList(files, form) };
+export function reportView(
+  { store: { texts } }: Context,
+  { outcome, summary, files, data }: ReportRow,
+  form: Form = 'whole',
+): Report {
+  return { outcome, summary: texts.read(summary, form), files: texts.readList(files, form), data: texts.readValue(data, form) };
 }

@@ -1,21 +1,38 @@
 import type { ChangeOf } from '../../../protocol/changes.ts';
+import type { EventDetail } from '../../../protocol/events.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { openClaimOf } from './claim-rows.ts';
 import type { Appliers, Entry } from './entry.ts';
+import { publish } from './subscribers.ts';
+import { worktreeView } from './views.ts';
 
 /** How the mail that comes with a stop begins. */
 export const STOP_REQUEST = 'The coordinator asks you to stop work on dispatch';
 
 const NEW_LIFE = { presence: 'present', exit: null, closure: null, survivors: null, aliveAt: null } as const;
 
+export function moveForExit(entry: Entry, { id, state }: DispatchRow, detail: Omit<EventDetail<'worker_exited'>, 'state'>): void {
+  const wasAskedToStop = state === 'stopping' || state === 'stop_unknown';
+  const hasMoved = entry.move(id, 'exited', wasAskedToStop ? { settledBy: 'coordinator' } : {});
+  // A stop in flight is answered by its own reply.
+  if (hasMoved && state !== 'stopping')
+    entry.raise('worker_exited', id, { state: entry.store.dispatches.get(id).state, ...detail });
+  else entry.note(hasMoved ? 'stopped' : 'exited', id, detail.exit ?? {});
+}
+
 function markExited(entry: Entry, reason: string | null, { exit = null, tail = '', survivors }: ChangeOf<'exited'>): void {
   const { store, worker } = entry;
   const dispatch = store.dispatches.activeOf(worker.id);
   store.workers.update(worker.id, { presence: 'exited', exit: exit && JSON.stringify(exit), survivors: survivors ?? null });
-  const wasAskedToStop = dispatch?.state === 'stopping' || dispatch?.state === 'stop_unknown';
-  const hasMoved = dispatch && entry.move(dispatch.id, 'exited', wasAskedToStop ? { settledBy: 'coordinator' } : {});
-  // A stop in flight is answered by its own reply.
-  if (hasMoved && dispatch.state !== 'stopping') {
-    entry.raise('worker_exited', dispatch.id, { state: store.dispatches.get(dispatch.id).state, reason, exit, tail });
-  } else entry.note(hasMoved ? 'stopped' : 'exited', dispatch?.id ?? null, exit ?? {});
+  // A worker that has reported is judged by its report.
+  if (dispatch && !openClaimOf(entry.ctx, dispatch)) moveForExit(entry, dispatch, { reason, exit, tail });
+  else entry.note('exited', dispatch?.id ?? null, exit ?? {});
+}
+
+/** Its command never ran, so there is nothing to rebind, and its name is free again. */
+function giveUpLaunch(entry: Entry, reason: string): void {
+  const dispatch = entry.store.dispatches.activeOf(entry.worker.id);
+  if (dispatch) entry.move(dispatch.id, 'abandoned', { reason });
 }
 
 /** They were meant for the process that has gone. */
@@ -24,10 +41,21 @@ function dropStopRequests({ store: { messages, texts }, worker }: Entry): void {
     if (texts.read(text, 'short').startsWith(STOP_REQUEST)) messages.markRead(id, worker.id);
 }
 
-export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' | 'released' | 'close_asked' | 'closed'> = {
-  pinned(entry, { pid, pane, launched, logFile, restart }) {
+export const workerAppliers: Appliers<
+  'pinned' | 'placement_failed' | 'set_up' | 'exited' | 'released' | 'close_asked' | 'closed'
+> = {
+  pinned(entry, { pid, pane, launched, logFile, restart, worktree, isSettingUp }) {
     const { store, worker } = entry;
-    const patch = { pid, pane, logFile, launched: Number(launched), placing: 0, placementError: null };
+    const patch = {
+      pid,
+      pane,
+      logFile,
+      launched: Number(launched),
+      placing: 0,
+      placementError: null,
+      setup: isSettingUp ? ('running' as const) : null,
+      ...(worktree && { worktree: JSON.stringify(worktree) }),
+    };
     store.workers.update(worker.id, { ...patch, ...NEW_LIFE, restart: restart ? JSON.stringify(restart) : null });
     if (worker.pid === null) {
       entry.note(launched ? 'started' : 'adopted', null, { pid, pane });
@@ -52,13 +80,24 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
       return;
     }
     markExited(entry, error.message, { type: 'exited' });
-    // It never ran, so there is nothing to rebind, and its name is free again.
-    const dispatch = entry.store.dispatches.activeOf(entry.worker.id);
-    if (dispatch) entry.move(dispatch.id, 'abandoned', { reason: error.message });
+    giveUpLaunch(entry, error.message);
+  },
+
+  set_up(entry, { error }) {
+    const { store, worker } = entry;
+    const dispatch = store.dispatches.activeOf(worker.id);
+    store.workers.update(worker.id, { setup: error && 'failed', placementError: error && JSON.stringify(error) });
+    entry.note(error ? 'setup_failed' : 'set_up', dispatch?.id ?? null);
+    if (!dispatch) return;
+    // Its deadlines run from here.
+    store.dispatches.update(dispatch.id, { changedAt: Date.now() });
+    publish(entry.ctx, 'moved', dispatch.id);
   },
 
   exited(entry, change) {
-    markExited(entry, null, change);
+    const { setup, restart, placementError } = entry.worker;
+    markExited(entry, setup === 'failed' ? 'Its set-up failed, so its command never ran.' : null, change);
+    if (setup === 'failed' && restart === null) giveUpLaunch(entry, JSON.parse(placementError as string).message);
   },
 
   released(entry) {
@@ -72,13 +111,15 @@ export const workerAppliers: Appliers<'pinned' | 'placement_failed' | 'exited' |
     entry.note('close_asked', null);
   },
 
-  closed(entry, { survivors, isPaneLeft }) {
+  closed(entry, { survivors, isPaneLeft, keptAt }) {
     const { store, worker } = entry;
+    const worktree = worktreeView(worker);
+    if (worktree && keptAt) store.workers.update(worker.id, { worktree: JSON.stringify({ ...worktree, keptAt }) });
     // With its process or its pane still there, it can be closed again.
     const hasSurvived = worker.launched === 1 && (worker.presence === 'present' || isPaneLeft);
     store.workers.update(worker.id, { closure: hasSurvived ? null : 'closed', survivors: survivors ?? null });
     if (!worker.launched) store.workers.unpin(worker.id);
     else if (!hasSurvived) store.workers.leavePane(worker.id);
-    entry.note(hasSurvived ? 'close_failed' : worker.launched ? 'closed' : 'released', null, { survivors });
+    entry.note(hasSurvived ? 'close_failed' : worker.launched ? 'closed' : 'released', null, { survivors, keptAt });
   },
 };

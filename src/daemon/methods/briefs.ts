@@ -8,6 +8,7 @@ import { asWorker } from '../access/admission.ts';
 import { refuse } from '../access/refusals.ts';
 import { briefText } from '../dispatches/brief.ts';
 import { noteCall } from '../dispatches/calls.ts';
+import { markShown, unshownFailure } from '../dispatches/failed-checks.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 import type { Handlers } from '../rpc/call.ts';
 
@@ -19,9 +20,12 @@ export const briefHandlers: Handlers<keyof typeof briefMethods> = {
         // A dispatch that was named and has ended will never be active again.
         if (claim.wait && !claim.dispatch && target?.endedAt !== null) return isLast ? { dispatch: null, text: '' } : undefined;
         if (!target) return refuse(ctx, actor, { method, claim }, { verdict: 'refused', ground: 'no_dispatch', target });
-        if (admitsCalls(target.state)) noteCall(ctx, actor, target);
+        if (admitsCalls(target.state)) {
+          noteCall(ctx, actor, target);
+          markShown(ctx, workerId, [unshownFailure(ctx, target)?.id ?? []].flat());
+        }
         const dispatch = dispatchView(ctx, target.id);
-        return { dispatch, text: briefText(ctx.home, dispatch, ctx.store.messages.unreadCount(workerId)) };
+        return { dispatch, text: briefText(ctx, dispatch, { unread: ctx.store.messages.unreadCount(workerId) }) };
       }),
     );
   },

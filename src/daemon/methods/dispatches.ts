@@ -2,16 +2,29 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { dispatchMethods } from '../../../protocol/methods/dispatches.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
-import type { Dispatch } from '../../../protocol/objects.ts';
+import type { Dispatch, Report, Worker } from '../../../protocol/objects.ts';
 import { admitsCalls } from '../../rules/states.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { RefusalRow } from '../../store/refusals.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { onlyMatch, ownedDispatch, ownedRun, ownedWorker, requireOwner, workerIn } from '../access/lookup.ts';
+import { afterSetup } from '../checks/setups.ts';
+import { featuresOf, termsOf } from '../checks/terms.ts';
 import type { Requester } from '../context.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
-import { awaitOrders, injectOnItsHost, requireFarFeatures } from '../links/home/orders.ts';
+import { workerView } from '../ledger/views.ts';
+import { awaitOrders, injectOnItsHost, requireFarFeatures, snapshotOnItsHost } from '../links/home/orders.ts';
+import { afterPlacement } from '../links/home/placing.ts';
+import { askerOf } from '../rpc/asker.ts';
 import { type Call, type Handlers, withWarning } from '../rpc/call.ts';
-import { giveTask, requireFree, retryTask, taskOrder } from '../workers/assigning.ts';
-import { abandon, acceptRefusal, askToStop } from '../workers/ending.ts';
+import { linkOf, placerFor } from '../rpc/placer.ts';
+import type { TaskOrder } from '../workers/assigning.ts';
+import { giveTask, recordTask, requireFree, taskOrder } from '../workers/assigning.ts';
+import { abandon, acceptableReport, acceptRefusal, askToStop } from '../workers/ending.ts';
+import { relaunch } from '../workers/hiring.ts';
+import type { Asker } from '../workers/launching.ts';
+import { requireRestartable } from '../workers/relaunching.ts';
+import { makeWayForRetry, requireRetryable, retryOrder } from '../workers/retrying.ts';
 
 async function delivered<T extends { dispatch: Dispatch }>({ ctx, services }: Call, result: T): Promise<T> {
   return withWarning(result, await awaitOrders(ctx, services.links, [result.dispatch.workerId]));
@@ -42,9 +55,83 @@ async function stopDespite(
   );
 }
 
+async function retry(call: Call, params: Params<'retry'>): Promise<Result<'retry'>> {
+  const { ctx, services } = call;
+  const { runs, workers } = ctx.store;
+  const giver = (): Asker => askerOf(call, params);
+  const find = (actor: Requester): { old: DispatchRow; worker: WorkerRow; order: TaskOrder } => {
+    const old = ownedDispatch(ctx, actor, params);
+    const worker = workerIn(ctx, actor, runs.get(old.runId), params.worker ?? workers.get(old.workerId).name);
+    const order = retryOrder(ctx, old, params);
+    requireFarFeatures(ctx, worker.remoteId, [...call.needs, ...featuresOf(order)]);
+    requireRetryable(ctx, old, worker, params);
+    if (worker.presence !== 'present') requireRestartable(ctx, actor, worker);
+    return { old, worker, order };
+  };
+  const shown = (id: string): Result<'retry'> => ({ dispatch: dispatchView(ctx, id, call.form) });
+  const retried = await call.preparedChange(find, async () => {
+    const { worker: expected, order } = await call.step(find);
+    if (expected.presence === 'present') {
+      return call.change((actor) => {
+        const now = find(actor);
+        makeWayForRetry(ctx, actor, now.old);
+        return shown(giveTask(ctx, actor, now.worker, now.order, giver));
+      });
+    }
+    const wanted = { placement: { relaunch: { fresh: false, dispatch: order.dispatch } }, firstTask: order };
+    return relaunch(ctx, expected, placerFor(call, linkOf(expected), wanted, params.env), (place) =>
+      call.change((actor) => {
+        const { old, worker } = find(actor);
+        if (worker.id !== expected.id)
+          throw new SaidsoError('conflict', `The name ${worker.name} has just passed to a new worker.`, 'saidso status');
+        makeWayForRetry(ctx, actor, old);
+        place(actor, requireRestartable(ctx, actor, worker));
+        recordTask(ctx, actor, worker.id, order, giver);
+        return shown(order.dispatch);
+      }),
+    );
+  });
+  const worker = workers.find(retried.dispatch.workerId);
+  if (!worker || !(worker.placing || worker.setup)) return delivered(call, retried);
+  const { warning } = await afterSetup(
+    ctx,
+    await afterPlacement<{ worker: Worker; warning?: string }>(ctx, services.links, { worker: workerView(ctx, worker) }),
+  );
+  return withWarning(shown(retried.dispatch.id), warning);
+}
+
+function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'accept'>): Promise<Result<'accept'>> {
+  const { ctx, services } = call;
+  const { refusals, dispatches, workers } = ctx.store;
+  const find = (actor: Requester): { refusal: RefusalRow; dispatch: DispatchRow; report: Report } => {
+    const refusal = onlyMatch(refusals.startingWith(given), 'refusal', given, 'saidso status --all');
+    // Another run's refusal is not the caller's to take, whichever dispatch it would settle.
+    if (refusal.dispatchId) requireOwner(ctx, actor, dispatches.get(refusal.dispatchId).runId);
+    else ownedRun(ctx, actor, run);
+    const named = target ?? refusal.dispatchId;
+    if (named === null) {
+      const next = refusal.outcome ? `saidso accept ${refusal.id} --dispatch ID` : 'It is of no report. See: saidso status --all';
+      throw new SaidsoError('invalid_params', `Refusal ${refusal.id} named no dispatch.`, next);
+    }
+    const dispatch = ownedDispatch(ctx, actor, { dispatch: named, run });
+    return { refusal, dispatch, report: acceptableReport(ctx, refusal, dispatch) };
+  };
+  const accepting = call.preparedChange(find, async () => {
+    const { dispatch: expected, report } = await call.step(find);
+    const { changes, warning } = await snapshotOnItsHost(ctx, services.links, workers.get(expected.workerId), report);
+    return call.change((actor) => {
+      const { refusal, dispatch } = find(actor);
+      acceptRefusal(ctx, actor, refusal, dispatch, dispatch.workerId === expected.workerId ? changes : undefined);
+      return { dispatch: dispatchView(ctx, dispatch.id, call.form), warning };
+    });
+  });
+  return accepting.then((result) => delivered(call, result));
+}
+
 export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
   async dispatch(call, params) {
     const { ctx, services } = call;
+    const terms = { ...params, ...termsOf(params) };
     const find = (actor: Requester): WorkerRow => {
       const worker = requireFree(ctx, actor, ownedWorker(ctx, actor, params));
       requireFarFeatures(ctx, worker.remoteId, call.needs);
@@ -52,7 +139,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     };
     const change = (): Promise<Result<'dispatch'>> =>
       call.change((actor) => {
-        const id = giveTask(ctx, actor, find(actor), taskOrder(params.task, params));
+        const id = giveTask(ctx, actor, find(actor), taskOrder(params.task, terms), () => askerOf(call, params));
         return { dispatch: dispatchView(ctx, id, call.form), injected: false };
       });
     const changeAndType = async (): Promise<Result<'dispatch'>> => {
@@ -64,16 +151,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     return delivered(call, await (params.inject ? call.preparedChange(find, changeAndType) : change()));
   },
 
-  retry(call, params) {
-    const { ctx } = call;
-    const { runs, workers } = ctx.store;
-    return changeDispatch(call, (actor) => {
-      const old = ownedDispatch(ctx, actor, params);
-      const worker = workerIn(ctx, actor, runs.get(old.runId), params.worker ?? workers.get(old.workerId).name);
-      requireFarFeatures(ctx, worker.remoteId, call.needs);
-      return retryTask(ctx, actor, old, worker, params.force ?? false);
-    });
-  },
+  retry,
 
   async stop(call, params) {
     const { ctx, services } = call;
@@ -102,24 +180,5 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     });
   },
 
-  accept(call, { refusal: given, dispatch: target, run }) {
-    const { ctx } = call;
-    const { refusals, dispatches } = ctx.store;
-    return changeDispatch(call, (actor) => {
-      const refusal = onlyMatch(refusals.startingWith(given), 'refusal', given, 'saidso status --all');
-      // Another run's refusal is not the caller's to take, whichever dispatch it would settle.
-      if (refusal.dispatchId) requireOwner(ctx, actor, dispatches.get(refusal.dispatchId).runId);
-      else ownedRun(ctx, actor, run);
-      const named = target ?? refusal.dispatchId;
-      if (named === null) {
-        const next = refusal.outcome
-          ? `saidso accept ${refusal.id} --dispatch ID`
-          : 'It is of no report. See: saidso status --all';
-        throw new SaidsoError('invalid_params', `Refusal ${refusal.id} named no dispatch.`, next);
-      }
-      const dispatch = ownedDispatch(ctx, actor, { dispatch: named, run });
-      acceptRefusal(ctx, actor, refusal, dispatch);
-      return dispatch.id;
-    });
-  },
+  accept,
 };

@@ -16,6 +16,7 @@ import { restartHandlers } from './restart.ts';
 import { runHandlers } from './runs.ts';
 import { statusHandlers } from './status.ts';
 import { workerHandlers } from './workers.ts';
+import { worktreeHandlers } from './worktrees.ts';
 
 export const HANDLERS: Handlers<Method> = {
   ...agentHandlers,
@@ -34,4 +35,5 @@ export const HANDLERS: Handlers<Method> = {
   ...runHandlers,
   ...statusHandlers,
   ...workerHandlers,
+  ...worktreeHandlers,
 };

@@ -5,10 +5,11 @@ import { FEATURES } from '../../../protocol/traits.ts';
 import { refuseWorkers } from '../access/ownership.ts';
 import { acknowledgePull, pull, welcomeHome } from '../links/far/history.ts';
 import { checkPlacement, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
-import { askerFor } from '../rpc/asker.ts';
+import { askerFor, askerOf } from '../rpc/asker.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { inject } from '../workers/injecting.ts';
 import { focusPane, readOutput } from '../workers/output.ts';
+import { readDiff, snapshotAndKeep } from '../worktrees/snapshots.ts';
 
 function relayOf(call: Call): Relay {
   const { ctx, actor, connection } = call;
@@ -19,6 +20,7 @@ function relayOf(call: Call): Relay {
     actor,
     transact: (body) => call.step(body),
     askerFor: (placement) => askerFor(call, placement, inbound.surroundings.get(connection)),
+    giver: () => askerOf(call, inbound.surroundings.get(connection)),
   };
 }
 
@@ -58,12 +60,19 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
   },
 
   async relay_check(call, { worker, placement }) {
-    await checkPlacement(call.ctx, relayOf(call), worker, placement);
-    return {};
+    return { warning: await checkPlacement(call.ctx, relayOf(call), worker, placement) };
   },
 
   relay_output(call, { worker, ...range }) {
     return readOutput(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), range);
+  },
+
+  relay_diff(call, { worker, ...range }) {
+    return readDiff(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker).id, range);
+  },
+
+  async relay_snapshot(call, { worker, report }) {
+    return { changes: await snapshotAndKeep(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), report, null) };
   },
 
   relay_focus(call, { worker }) {

@@ -5,6 +5,7 @@ import type { Worker } from '../../../protocol/objects.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { holdsItsName } from '../access/advice.ts';
 import { ownedRun, ownedWorker, requireOwner } from '../access/lookup.ts';
+import { afterSetup } from '../checks/setups.ts';
 import type { Requester } from '../context.ts';
 import { workerView } from '../ledger/views.ts';
 import { afterPlacement } from '../links/home/placing.ts';
@@ -12,11 +13,8 @@ import type { Handlers } from '../rpc/call.ts';
 import { type Call, withWarning } from '../rpc/call.ts';
 import { linkOf, placerFor } from '../rpc/placer.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
-import { settleTicket } from '../workers/launching.ts';
+import { relaunch } from '../workers/hiring.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
-
-/** Two launches of one worker would share its ticket. */
-const restarting = new Set<string>();
 
 /** With `all`, each worker is a step of its own. A repeat of the request then finds only those that are left. */
 async function restartOne(call: Call, id: string, { all, fresh = false, env }: Params<'restart'>): Promise<Result<'restart'>> {
@@ -30,20 +28,14 @@ async function restartOne(call: Call, id: string, { all, fresh = false, env }: P
     return requireRestartable(ctx, actor, worker);
   };
   const before = await call.step(find);
-  if (restarting.has(id)) throw new SaidsoError('conflict', `Worker ${before.name} is being restarted.`, 'saidso status');
-  restarting.add(id);
-  try {
-    const placement = { relaunch: { fresh, dispatch: dispatches.activeOf(id)?.id } };
-    const place = await placerFor(call, linkOf(before), { placement }, env).prepare(before);
+  const placement = { relaunch: { fresh, dispatch: dispatches.activeOf(id)?.id } };
+  return relaunch(ctx, before, placerFor(call, linkOf(before), { placement }, env), (place) => {
     const pin = (actor: Requester): Result<'restart'> => {
       place(actor, find(actor));
       return { workers: [workerView(ctx, workers.get(id))], failed: [] };
     };
-    return await (all ? call.step(pin) : call.change(pin));
-  } finally {
-    restarting.delete(id);
-    settleTicket(ctx, id);
-  }
+    return all ? call.step(pin) : call.change(pin);
+  });
 }
 
 async function confirmed({ ctx, services }: Call, { workers: [pinned] }: Result<'restart'>): Promise<Result<'restart'>> {
@@ -83,7 +75,8 @@ async function restartWorkers(call: Call, params: Params<'restart'>): Promise<Re
     await awaitExitRecord(ctx, worker);
     return restartOne(call, worker.id, params);
   });
-  return confirmed(call, restarted);
+  const result = await confirmed(call, restarted);
+  return { ...result, workers: [(await afterSetup(ctx, { worker: result.workers[0] as Worker })).worker] };
 }
 
 export const restartHandlers: Handlers<keyof typeof restartMethods> = { restart: restartWorkers };

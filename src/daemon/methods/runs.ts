@@ -4,7 +4,9 @@ import { joinRun, leaveRun } from '../access/operators.ts';
 import { createRun, refuseWorkers, takeOver } from '../access/ownership.ts';
 import { runView } from '../ledger/views.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { withWarning } from '../rpc/call.ts';
 import { pruneRuns, purge } from '../workers/pruning.ts';
+import { describeKept } from '../worktrees/removing.ts';
 
 export const runHandlers: Handlers<keyof typeof runMethods> = {
   run_create(call, params) {
@@ -52,7 +54,8 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
       refuseWorkers(ctx, actor, 'prune');
       return { runs: pruneRuns(ctx, actor, before) };
     });
-    await purge(ctx, before);
-    return result;
+    const worktrees = await purge(ctx, before);
+    const kept = worktrees.flatMap(({ path, reason }) => (reason ? describeKept(path, reason) : []));
+    return worktrees.length > 0 ? withWarning({ ...result, worktrees }, kept.join('\n') || undefined) : result;
   },
 };

@@ -11,7 +11,7 @@ import type { Context, Requester } from '../context.ts';
 import { alarmsOf } from '../ledger/alarm-views.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 import { statusView } from '../ledger/status-views.ts';
-import { isOwnerAlive } from '../ledger/views.ts';
+import { isOwnerAlive, worktreeView } from '../ledger/views.ts';
 import { type Handlers, withWarning } from '../rpc/call.ts';
 
 function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'status'>, 'yours' | 'joins' | 'alarms'> {
@@ -49,7 +49,11 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
       const view = dispatchView(ctx, findDispatch(ctx, actor, dispatch, () => readableRun(ctx, actor, run)).id, form);
       const isCut = view.abridged && form === 'whole';
       const cut = `Its texts pass ${LIMITS.wholeTextBytes} bytes in all, so all but the task and the report are cut short. The log has them whole.`;
-      return { dispatch: view, warning: isCut ? cut : undefined };
+      return {
+        dispatch: view,
+        worktree: worktreeView(ctx.store.workers.get(view.workerId)) ?? undefined,
+        warning: isCut ? cut : undefined,
+      };
     });
   },
 };

@@ -6,11 +6,14 @@ import { existingIn, launchIn } from '../../../protocol/placement.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { ownedRun, ownedWorker } from '../access/lookup.ts';
 import { createRun, futureOwner } from '../access/ownership.ts';
+import { afterSetup } from '../checks/setups.ts';
+import { termsOf } from '../checks/terms.ts';
 import type { Actor, Requester } from '../context.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 import { workerView } from '../ledger/views.ts';
 import { awaitOrders } from '../links/home/orders.ts';
 import { afterPlacement } from '../links/home/placing.ts';
+import { askerOf } from '../rpc/asker.ts';
 import { type Call, type Handlers, withWarning } from '../rpc/call.ts';
 import type { Wanted } from '../rpc/placer.ts';
 import { linkOf, placerFor } from '../rpc/placer.ts';
@@ -30,26 +33,33 @@ async function hireFor<T extends { worker: Worker }>(
     (actor) =>
       needsRun(actor) ? futureOwner(ctx, actor, { transient }) : requireFreeName(ctx, actor, ownedRun(ctx, actor, run).id, name),
     () =>
-      hire(ctx, name, placerFor(call, host === undefined ? null : services.links.named(host), wanted), (enlist) =>
+      hire(ctx, name, placerFor(call, host === undefined ? null : services.links.named(host), wanted), (enlist, warning) =>
         call.change((caller) => {
           const owner = needsRun(caller)
             ? createRun(ctx, caller, { transient })
             : { actor: caller, run: ownedRun(ctx, caller, run) };
-          return resultOf(owner.actor, enlist(owner.actor, owner.run.id));
+          return withWarning(resultOf(owner.actor, enlist(owner.actor, owner.run.id)), warning);
         }),
       ),
   );
-  return afterPlacement(ctx, services.links, hired);
+  return afterSetup(ctx, await afterPlacement(ctx, services.links, hired));
 }
 
 export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   start(call, params) {
     const { ctx } = call;
-    const firstTask = params.task === undefined ? undefined : taskOrder(params.task, params);
+    const terms = { ...params, ...termsOf(params) };
+    const firstTask = params.task === undefined ? undefined : taskOrder(params.task, terms);
     const placement = { launch: launchIn({ ...params, dispatch: firstTask?.dispatch }) };
     return hireFor(call, params, { placement, firstTask }, (actor, worker) => ({
       worker: workerView(ctx, worker),
-      dispatch: firstTask ? dispatchView(ctx, giveTask(ctx, actor, worker, firstTask), call.form) : null,
+      dispatch: firstTask
+        ? dispatchView(
+            ctx,
+            giveTask(ctx, actor, worker, firstTask, () => askerOf(call, params)),
+            call.form,
+          )
+        : null,
     }));
   },
 
@@ -64,7 +74,9 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
     const find = (actor: Requester): WorkerRow => requireRebindable(ctx, actor, ownedWorker(ctx, actor, params));
     const rebound = await call.preparedChange(find, async () => {
       const expected = await call.step(find);
-      const place = await placerFor(call, linkOf(expected), { placement: { existing: existingIn(params) } }).prepare(expected);
+      const { place } = await placerFor(call, linkOf(expected), { placement: { existing: existingIn(params) } }).prepare(
+        expected,
+      );
       return call.change((actor) => {
         const worker = find(actor);
         if (worker.id !== expected.id)

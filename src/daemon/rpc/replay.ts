@@ -11,6 +11,8 @@ export function digestOf(method: Method, params: Record<string, unknown>): strin
   const { timeoutMs: _timeout, hint: _hint, short: _short, ...content } = params;
   // The first release ignored `keep` in a question, and a question that it parked is sent again after an upgrade.
   if (method !== 'inbox') delete content.keep;
+  // So would a retry that it began, which had no `env`.
+  if (method === 'retry') delete content.env;
   return hash('sha256', method + JSON.stringify(content), 'base64');
 }
 

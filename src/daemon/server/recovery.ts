@@ -1,5 +1,9 @@
 import { Tickets } from '../../panes/tickets.ts';
+import type { JobRunner } from '../checks/jobs.ts';
+import type { Judge } from '../checks/judge.ts';
+import type { Setups } from '../checks/setups.ts';
 import type { Context } from '../context.ts';
+import { forgetUnneededSurroundings } from '../dispatches/check-surroundings.ts';
 import type { Deadlines } from '../dispatches/deadlines.ts';
 import type { Services } from '../rpc/services.ts';
 import type { Closer } from '../workers/closing.ts';
@@ -7,22 +11,30 @@ import type { Exits } from '../workers/exits.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
 import { settleTicket } from '../workers/launching.ts';
 import { purgeAlone } from '../workers/pruning.ts';
+import { recoverWorktrees } from '../worktrees/making.ts';
+import { attempt } from './effects.ts';
 
 /** The parts that follow the ledger by themselves, and must catch up with it at a start. */
 interface Followers {
   exits: Exits;
   deadlines: Deadlines;
   closer: Closer;
+  jobs: JobRunner;
+  judge: Judge;
+  setups: Setups;
 }
 
 /** Checks all that was stored against the world as it is now, and finishes what the last daemon left half done. */
 export async function recover(
   ctx: Context,
   { undelivered, stops, links }: Services,
-  { exits, deadlines, closer }: Followers,
+  { exits, deadlines, closer, jobs, judge, setups }: Followers,
 ): Promise<void> {
   const { workers, dispatches, remotes } = ctx.store;
   undelivered.collectNotes();
+  jobs.recover();
+  recoverWorktrees(ctx);
+  attempt(ctx, 'clearing the environments of checks', () => forgetUnneededSurroundings(ctx));
   const present = workers.present();
   for (const worker of present) exits.follow(worker);
   // Before anybody is served, so that no dead worker is shown as alive. On a full disk they are recorded later.
@@ -30,6 +42,8 @@ export async function recover(
   for (const { id } of dispatches.active()) stops.giveUp(id);
   closer.resume();
   for (const workerId of new Tickets(ctx.home.tickets).outstanding()) settleTicket(ctx, workerId);
+  judge.resume();
+  for (const worker of workers.present()) setups.follow(worker);
   deadlines.arm(Date.now());
   for (const link of remotes.links()) links.open(link);
   purgeAlone(ctx);

@@ -1,6 +1,7 @@
 // Turns `--agent` into a command line, on the host where it will run.
 
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Launch } from '../../../protocol/placement.ts';
@@ -8,6 +9,7 @@ import type { Home } from '../../home/paths.ts';
 import { findProgram } from '../../home/programs.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import { wiringFor } from '../../profiles/profile.ts';
+import type { WorktreeRow } from '../../store/worktrees.ts';
 import { homeFlag } from '../dispatches/brief.ts';
 
 export interface LaunchedAgent {
@@ -36,7 +38,13 @@ function promptFor(home: Home, agent: AgentName, { dispatch, background }: Launc
 /** `resume` is the id of an agent's earlier session. */
 export type LaunchOrder = Launch & { resume?: string | undefined };
 
-export async function commandOf(home: Home, launch: LaunchOrder, cwd: string, env: Record<string, string>): Promise<Command> {
+export async function commandOf(
+  home: Home,
+  launch: LaunchOrder,
+  cwd: string,
+  env: Record<string, string>,
+  worktree: WorktreeRow | undefined,
+): Promise<Command> {
   const { agent: name, command = [], coordinator = false, background = false } = launch;
   if (name === undefined) {
     if (command.length > 0) return { command, env };
@@ -58,6 +66,7 @@ export async function commandOf(home: Home, launch: LaunchOrder, cwd: string, en
     args: command,
     session: randomUUID(),
     resume: launch.resume,
+    origin: worktree && join(worktree.origin, worktree.subfolder),
   });
   const variables = Object.entries({ ...env, ...plan.env }).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return { command: [name, ...plan.args], env: Object.fromEntries(variables), agent: { name, session: plan.session ?? null } };

@@ -12,14 +12,24 @@ import { runFlag } from '../access/advice.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
+import { worktreeView } from '../ledger/views.ts';
+import { waitUntil } from '../ledger/waiters.ts';
+import { describeKept, removeWorktree } from '../worktrees/removing.ts';
 import { partWithPane } from './dead-panes.ts';
 import { abandon, askToStop } from './ending.ts';
 import { awaitExitRecord } from './exits.ts';
 import { saveScreen } from './output.ts';
 import type { Trees } from './trees.ts';
 
+const JOB_ENDING_MS = 30_000;
+
 export function isClosed({ closure, presence }: WorkerRow): boolean {
   return closure === 'closed' || presence === 'released';
+}
+
+/** A close that had to keep it can be tried again. */
+function hasWorktreeLeft(worker: WorkerRow): boolean {
+  return worker.presence === 'exited' && worker.worktree !== null && worktreeView(worker)?.keptAt === undefined;
 }
 
 export function isFinished({ store }: Context, worker: WorkerRow): boolean {
@@ -49,7 +59,7 @@ export function askToClose(
   const before = active();
   if (before && admitsCalls(before.state)) askToStop(ctx, actor, before, graceMs);
   abandonUnstopped(ctx, actor, active());
-  if (isClosed(worker) || (worker.closure === 'closing' && graceMs === undefined)) return;
+  if ((isClosed(worker) && !hasWorktreeLeft(worker)) || (worker.closure === 'closing' && graceMs === undefined)) return;
   const where = whereIs(worker);
   // With its link removed, no host is left to carry out the order.
   if (where.is === 'far' && !ctx.store.remotes.find(where.linkId)) record(ctx, actor, worker.id, { type: 'released' });
@@ -72,8 +82,7 @@ export class Closer {
     this.#ctx = ctx;
     this.#trees = trees;
     ctx.notices.on('close_asked', (worker, { graceMs }) => this.#close(worker, graceMs));
-    for (const change of ['reported', 'ended', 'exited'] as const)
-      ctx.notices.on(change, ({ id }: WorkerRow) => this.#closeIfDone(id));
+    for (const change of ['settled', 'exited'] as const) ctx.notices.on(change, ({ id }: WorkerRow) => this.#closeIfDone(id));
   }
 
   /** Takes up what the last daemon left. */
@@ -105,6 +114,23 @@ export class Closer {
     this.#lingering.set(id, setTimeout(close, worker.presence === 'present' ? DEFAULTS.lingerMs : 0));
   }
 
+  /** A check or a set-up that is being ended must be out of it first. */
+  async #clearWorktree(id: string): Promise<{ keptAt?: string | undefined; kept?: string }> {
+    const ctx = this.#ctx;
+    const { dispatches, jobs, worktrees } = ctx.store;
+    const isBusy = (): boolean =>
+      jobs.all().some(({ workerId }) => workerId === id) ||
+      ctx.store.claims.openOf(dispatches.activeOf(id)?.id ?? '') !== undefined;
+    if (isBusy())
+      await waitUntil(ctx, { topics: [id], timeoutMs: JOB_ENDING_MS }, (isLast) => isLast || !isBusy() || undefined).catch(
+        () => {},
+      );
+    const worktree = worktrees.find(id);
+    if (!worktree) return {};
+    const { keptAt, reason } = await removeWorktree(ctx, id);
+    return reason ? { kept: describeKept(worktree.path, reason) } : { keptAt };
+  }
+
   async #close({ id }: WorkerRow, graceMs: number): Promise<void> {
     const ctx = this.#ctx;
     const worker = ctx.store.workers.find(id);
@@ -120,13 +146,14 @@ export class Closer {
     // When many close at once, their panes wait in line to be read.
     await awaitExitRecord(ctx, worker, LONGEST_TIMER_MS).catch(warn);
     const paneFault = await partWithPane(ctx, worker, 'close');
+    const { keptAt, kept } = await this.#clearWorktree(id);
     this.#closing.delete(id);
     commitWithRetry(ctx, () => {
       if (ctx.store.workers.find(id)?.closure !== 'closing') return;
       const dispatch = ctx.store.dispatches.activeOf(id);
       if (dispatch?.state === 'stopping') record(ctx, DAEMON, id, { type: 'stop_unproven', dispatch: dispatch.id });
-      const left = salvageText([paneFault, survivors].filter(Boolean).join(' '), LIMITS.labelBytes);
-      record(ctx, DAEMON, id, { type: 'closed', survivors: left || undefined, isPaneLeft: paneFault !== undefined });
+      const left = salvageText([paneFault, survivors, kept].filter(Boolean).join(' '), LIMITS.labelBytes);
+      record(ctx, DAEMON, id, { type: 'closed', survivors: left || undefined, isPaneLeft: paneFault !== undefined, keptAt });
     });
   }
 }

@@ -2,6 +2,8 @@
 
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
+import type { Report } from '../../../protocol/objects.ts';
+import type { Changes } from '../../../protocol/proof.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
@@ -36,14 +38,30 @@ export function abandon(ctx: Context, actor: Actor, dispatch: DispatchRow, reaso
   else if (dispatch.state !== 'abandoned') throw inactive(dispatch);
 }
 
-export function acceptRefusal(ctx: Context, actor: Actor, refusal: RefusalRow, dispatch: DispatchRow): void {
-  const { id, outcome, text, files, method, accepted } = refusalView(ctx, refusal);
+export function acceptableReport(ctx: Context, refusal: RefusalRow, dispatch: DispatchRow): Report {
+  const { id, outcome, text, files, data, method, accepted } = refusalView(ctx, refusal);
   if (outcome === null)
     throw new SaidsoError('invalid_params', `Refusal ${id} is of a ${method}, not of a report.`, 'saidso status');
   if (dispatch.endedAt !== null) throw inactive(dispatch);
   if (accepted)
     throw new SaidsoError('conflict', `Refusal ${id} has settled a dispatch already.`, `saidso show ${refusal.dispatchId}`);
-  ctx.store.refusals.markAccepted(id, refusal.dispatchId ?? dispatch.id);
-  const report = { outcome, summary: text ?? '', files };
-  record(ctx, actor, dispatch.workerId, { type: 'ended', dispatch: dispatch.id, reason: `accepted refusal ${id}`, report });
+  return { outcome, summary: text ?? '', files, data };
+}
+
+export function acceptRefusal(
+  ctx: Context,
+  actor: Actor,
+  refusal: RefusalRow,
+  dispatch: DispatchRow,
+  changes: Changes | undefined,
+): void {
+  const report = acceptableReport(ctx, refusal, dispatch);
+  ctx.store.refusals.markAccepted(refusal.id, refusal.dispatchId ?? dispatch.id);
+  record(ctx, actor, dispatch.workerId, {
+    type: 'ended',
+    dispatch: dispatch.id,
+    reason: `accepted refusal ${refusal.id}`,
+    report,
+    changes,
+  });
 }

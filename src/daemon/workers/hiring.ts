@@ -10,8 +10,10 @@ import { requireIdle, requireOpen, requirePresent } from '../access/lookup.ts';
 import type { Actor, Context } from '../context.ts';
 import { enqueue } from '../ledger/outbox.ts';
 import { record } from '../ledger/record.ts';
+import { makeWorktree, restoreWorktree } from '../worktrees/making.ts';
+import { sharingWarning } from '../worktrees/sharing.ts';
 import { findProcess } from './finding.ts';
-import { type Asker, launchProcess, settleTicket } from './launching.ts';
+import { type Asker, launchProcess, settlePlacement } from './launching.ts';
 import type { Candidate } from './pinning.ts';
 import { pinWorker } from './pinning.ts';
 import { planRelaunch } from './relaunching.ts';
@@ -19,8 +21,18 @@ import { planRelaunch } from './relaunching.ts';
 /** How a worker gets its process: on this host, or on one behind a link. */
 export interface Placer {
   link: Pick<RemoteRow, 'id' | 'name'> | null;
-  /** Finds or starts the process. Resolves to what completes the placement, inside a change. */
-  prepare(worker: Pick<WorkerRow, 'id' | 'name'>): Promise<(actor: Actor, worker: WorkerRow) => void>;
+  /** Finds or starts the process. */
+  prepare(worker: Pick<WorkerRow, 'id' | 'name'>): Promise<Prepared>;
+}
+
+export interface Prepared {
+  /** Completes the placement, inside a change. */
+  place(actor: Actor, worker: WorkerRow): void;
+  warning: string | undefined;
+}
+
+export function placementWarning(ctx: Context, { cwd }: Asker, placement: Placement): string | undefined {
+  return 'launch' in placement && !placement.launch.worktree ? sharingWarning(ctx, cwd) : undefined;
 }
 
 async function candidateFor(
@@ -30,9 +42,14 @@ async function candidateFor(
   worker: Pick<WorkerRow, 'id' | 'name'>,
 ): Promise<Candidate> {
   if ('existing' in placement) return findProcess(ctx, asker, placement.existing, worker.id);
-  if ('launch' in placement) return launchProcess(ctx, asker, placement.launch, worker);
+  if ('launch' in placement) {
+    const { launch } = placement;
+    const cwd = launch.worktree ? await makeWorktree(ctx, asker, launch.base, worker) : asker.cwd;
+    return launchProcess(ctx, { ...asker, cwd }, launch, worker);
+  }
+  const needsSetup = (await restoreWorktree(ctx, asker, worker.id)) || ctx.store.workers.get(worker.id).setup !== null;
   const plan = planRelaunch(ctx, asker, worker.id, placement.relaunch);
-  const candidate = await launchProcess(ctx, plan.asker, plan.launch, worker);
+  const candidate = await launchProcess(ctx, plan.asker, needsSetup ? plan.launch : { ...plan.launch, setup: undefined }, worker);
   // The first launch stays the stored one, so that a detour to another session does not become the rule.
   return { ...candidate, launch: undefined, restart: plan.restart };
 }
@@ -42,7 +59,7 @@ export function localPlacer(ctx: Context, asker: Asker, placement: Placement): P
     link: null,
     async prepare(worker) {
       const candidate = await candidateFor(ctx, asker, placement, worker);
-      return (actor, row) => pinWorker(ctx, actor, row, candidate);
+      return { place: (actor, row) => pinWorker(ctx, actor, row, candidate), warning: placementWarning(ctx, asker, placement) };
     },
   };
 }
@@ -80,12 +97,17 @@ export type Enlist = (actor: Actor, runId: string) => WorkerRow;
  * Finds or starts a process, then hands `finish` the means to make a worker of it. `finish` makes the change, because only it
  * knows who is asking by then, and for which run. A launched process runs if it was enlisted, and exits if not.
  */
-export async function hire<T>(ctx: Context, name: string, placer: Placer, finish: (enlist: Enlist) => Promise<T>): Promise<T> {
+export async function hire<T>(
+  ctx: Context,
+  name: string,
+  placer: Placer,
+  finish: (enlist: Enlist, warning: string | undefined) => Promise<T>,
+): Promise<T> {
   const { workers, remotes } = ctx.store;
   const { link } = placer;
   const id = newId();
   try {
-    const place = await placer.prepare({ id, name });
+    const { place, warning } = await placer.prepare({ id, name });
     return await finish((actor, runId) => {
       requireFreeName(ctx, actor, runId, name);
       if (link && !remotes.find(link.id))
@@ -94,9 +116,28 @@ export async function hire<T>(ctx: Context, name: string, placer: Placer, finish
       announceName(ctx, actor, worker);
       place(actor, worker);
       return workers.get(id);
-    });
+    }, warning);
   } finally {
-    settleTicket(ctx, id);
+    await settlePlacement(ctx, id);
+  }
+}
+
+/** Two launches of one worker would share its ticket. */
+const restarting = new Set<string>();
+
+/** As `hire`, for a worker that has exited. */
+export async function relaunch<T>(
+  ctx: Context,
+  worker: WorkerRow,
+  placer: Placer,
+  finish: (place: Prepared['place']) => Promise<T>,
+): Promise<T> {
+  if (restarting.has(worker.id)) throw new SaidsoError('conflict', `Worker ${worker.name} is being restarted.`, 'saidso status');
+  restarting.add(worker.id);
+  try {
+    return await finish((await placer.prepare(worker)).place);
+  } finally {
+    await settlePlacement(ctx, worker.id).finally(() => restarting.delete(worker.id));
   }
 }
 

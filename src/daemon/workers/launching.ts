@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { placeOf } from '../../../protocol/placement.ts';
+import { withoutGitLocation } from '../../git/run.ts';
 import { writeLauncher } from '../../home/launcher.ts';
 import { ownProgram } from '../../home/programs.ts';
 import type { Destination, Terminal } from '../../panes/terminal.ts';
@@ -14,6 +15,7 @@ import type { Settings } from '../../rules/surroundings.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
+import { discardUnused } from '../worktrees/making.ts';
 import type { LaunchOrder } from './agent-command.ts';
 import { commandOf, type LaunchedAgent } from './agent-command.ts';
 import { logPath } from './output.ts';
@@ -35,10 +37,22 @@ interface Plan {
   agent: LaunchedAgent | undefined;
 }
 
-async function planLaunch(ctx: Context, asker: Asker, launch: LaunchOrder, workerId: string): Promise<Plan> {
+async function planLaunch(
+  ctx: Context,
+  asker: Asker,
+  launch: LaunchOrder,
+  workerId: string,
+  isFoundLater: boolean,
+): Promise<Plan> {
   const { home, terminals } = ctx;
   if (!existsSync(home.launcher)) writeLauncher(home, asker.env);
-  const { command, env, agent } = await commandOf(home, launch, asker.cwd, asker.env);
+  const { command, env, agent } = await commandOf(
+    home,
+    launch,
+    asker.cwd,
+    launch.worktree ? withoutGitLocation(asker.env) : asker.env,
+    ctx.store.worktrees.find(workerId),
+  );
   const host = matchSharedHost({ argv: command, name: '' }, ctx.sharedHosts());
   if (host)
     throw new SaidsoError(
@@ -49,25 +63,25 @@ async function planLaunch(ctx: Context, asker: Asker, launch: LaunchOrder, worke
   return {
     terminal: launch.background ? terminals.background : terminals.windows,
     destination: { ...asker, ...placeOf(launch), split: launch.split, logFile: logPath(home, workerId) },
-    ticket: ticketFor(home, workerId, { ...asker, command, env }),
+    ticket: ticketFor(home, workerId, { ...asker, command, env, isFoundLater }),
     agent,
   };
 }
 
 /** Refuses a launch that cannot work, and creates nothing. */
 export async function checkLaunch(ctx: Context, asker: Asker, launch: LaunchOrder, workerId: string): Promise<void> {
-  const { terminal, destination } = await planLaunch(ctx, asker, launch, workerId);
+  const { terminal, destination } = await planLaunch(ctx, asker, launch, workerId, Boolean(launch.setup || launch.worktree));
   await terminal.check(destination);
 }
 
-/** `settleTicket` must follow, whatever happens. */
+/** `settlePlacement` must follow, whatever happens. */
 export async function launchProcess(
   ctx: Context,
   asker: Asker,
   launch: LaunchOrder,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
 ): Promise<Candidate> {
-  const { terminal, destination, ticket, agent } = await planLaunch(ctx, asker, launch, id);
+  const { terminal, destination, ticket, agent } = await planLaunch(ctx, asker, launch, id, launch.setup !== undefined);
   const pane = await terminal.open(destination, name, [...ownProgram('gate'), new Tickets(ctx.home.tickets).issue(id, ticket)]);
   // Not the usual walk: a new pane's process may still be a copy of its server, and would pass for a shared host.
   const chain = lineageOf(ctx, pane.rootPid);
@@ -82,13 +96,31 @@ export async function launchProcess(
   const marks = { paneRoot: pane.id && root.incarnation, paneServer: pane.id && server.incarnation };
   const { env: _env, dispatch: _dispatch, resume: _resume, ...kept } = launch;
   const stored = { ...kept, cwd: ticket.cwd, place: pane.place };
-  return { chain, pane: pane.id, ...marks, launched: true, logFile: pane.logFile, agent, launch: stored };
+  return {
+    chain,
+    pane: pane.id,
+    ...marks,
+    launched: true,
+    logFile: pane.logFile,
+    agent,
+    launch: stored,
+    isSettingUp: launch.setup !== undefined,
+  };
 }
 
-/** Lets a launched process run if it was pinned, and makes it exit if not. */
+/** Lets a launched process run once it is pinned and set up, and makes it exit if it will not be. */
 export function settleTicket({ store, home }: Context, workerId: string): void {
   const worker = store.workers.find(workerId);
   const tickets = new Tickets(home.tickets);
-  if (worker?.incarnation && worker.presence === 'present') tickets.open(workerId, worker.pid as number);
-  else tickets.revoke(workerId);
+  if (!worker?.incarnation || worker.presence !== 'present') tickets.revoke(workerId);
+  else if (worker.setup === 'running') tickets.holdForSetup(workerId);
+  else if (worker.setup === 'failed')
+    tickets.fail(workerId, worker.pid as number, JSON.parse(worker.placementError as string).message);
+  else tickets.open(workerId, worker.pid as number);
+}
+
+/** Must follow every try at placing a worker, whatever happens. */
+export async function settlePlacement(ctx: Context, workerId: string): Promise<void> {
+  settleTicket(ctx, workerId);
+  await discardUnused(ctx, workerId);
 }

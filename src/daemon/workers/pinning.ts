@@ -10,6 +10,7 @@ import { type Actor, type Context, isRequester } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { handOver } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
+import { putToUse } from '../worktrees/making.ts';
 import type { LaunchedAgent } from './agent-command.ts';
 
 /** A process that is ready to be pinned. */
@@ -21,6 +22,7 @@ export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
   agent?: LaunchedAgent | undefined;
   launch?: StoredLaunch | undefined;
   restart?: Restart;
+  isSettingUp?: boolean;
 }
 
 const NOBODY = identify([], () => UNPINNED);
@@ -76,7 +78,16 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
   const resumed = restart?.resumed ? ctx.store.agents.of(worker.id) : null;
   if (worker.pid !== null) publish(ctx, 'repinned', worker, restart !== undefined);
   workers.pin(worker, { incarnation: pinned.incarnation, paneRoot, paneServer, paneServerPid });
-  record(ctx, actor, worker.id, { type: 'pinned', pid: pinned.pid, pane, launched, logFile: logFile ?? worker.logFile, restart });
+  record(ctx, actor, worker.id, {
+    type: 'pinned',
+    pid: pinned.pid,
+    pane,
+    launched,
+    logFile: logFile ?? worker.logFile,
+    restart,
+    worktree: launched ? putToUse(ctx, worker.id) : undefined,
+    isSettingUp: candidate.isSettingUp,
+  });
   if (launch) ctx.store.launches.set(worker.id, launch);
   if (agent)
     record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: resumed !== null });

@@ -3,6 +3,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Run } from '../../../protocol/objects.ts';
+import type { PrunedWorktree } from '../../../protocol/proof.ts';
 import { hasFeature } from '../../store/remotes.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -14,6 +15,7 @@ import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { commit } from '../ledger/transactions.ts';
 import { isOwnerAlive, liveOperators, runView } from '../ledger/views.ts';
+import { pruneWorktrees } from '../worktrees/removing.ts';
 import { partWithPane } from './dead-panes.ts';
 import { removeOutput } from './output.ts';
 
@@ -82,7 +84,7 @@ function* deletions(ctx: Context, strayBefore: number | undefined): Generator<vo
 }
 
 /** Deletes the runs that have been pruned, and what belongs to no run and is older than `strayBefore`. If it is cut short, run it again. */
-export function purge(ctx: Context, strayBefore?: number): Promise<void> {
+export function purge(ctx: Context, strayBefore?: number): Promise<PrunedWorktree[]> {
   const { db } = ctx.store;
   return oneAtATime(async () => {
     const steps = deletions(ctx, strayBefore);
@@ -94,12 +96,18 @@ export function purge(ctx: Context, strayBefore?: number): Promise<void> {
       return isDone;
     };
     while (!(await commit(ctx, slice))) await nextTurn();
+    const worktrees = await pruneWorktrees(ctx);
     db.truncateSoon();
+    return worktrees;
   });
 }
 
 /** For runs that were pruned with nobody waiting. */
 export function purgeAlone(ctx: Context): void {
-  if (ctx.store.pruning.marked().length > 0)
-    purge(ctx).catch((err) => ctx.log.error({ err }, 'pruned runs could not be deleted'));
+  if (ctx.store.pruning.marked().length === 0) return;
+  purge(ctx)
+    .then((worktrees) => {
+      for (const { path, reason } of worktrees) if (reason) ctx.log.warn({ path, reason }, 'a worktree is kept');
+    })
+    .catch((err) => ctx.log.error({ err }, 'pruned runs could not be deleted'));
 }

@@ -1,10 +1,12 @@
-// Ends all that a launched worker has started: SIGTERM, the grace, then SIGKILL.
+// Ends all that a launched worker, a check or a set-up has started: SIGTERM, the grace, then SIGKILL.
 
 import { LIMITS } from '../../../protocol/limits.ts';
+import { markedJob } from '../../home/hints.ts';
 import { chainOf } from '../../identity/ancestry.ts';
 import { Census } from '../../identity/census.ts';
 import { type Bounds, Tree } from '../../identity/tree.ts';
 import { matchSharedHost } from '../../rules/shared-hosts.ts';
+import type { JobRow } from '../../store/jobs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import { isFromOtherServer, workerMarkedBy } from '../access/attribution.ts';
@@ -16,28 +18,51 @@ const TICKS_PER_SURVEY = 25;
 const PROOF_AFTER_KILL_MS = 3000;
 const FREEZING_ROUNDS = 5;
 
-function boundsOf(ctx: Context, worker: WorkerRow): Bounds {
+/** The first process of a tree, and how to tell the rest by their variables. */
+interface Root extends Pick<Bounds, 'aliveAt' | 'isMarked'> {
+  pid: number;
+  incarnation: string;
+  serverPid: number;
+  isForeign(environment: Record<string, string>): boolean;
+}
+
+function rootOfWorker(ctx: Context, worker: WorkerRow): Root {
+  return {
+    pid: worker.pid as number,
+    incarnation: worker.incarnation as string,
+    aliveAt: worker.aliveAt,
+    serverPid: worker.paneServerPid ?? process.pid,
+    isMarked: (environment) => workerMarkedBy(ctx, environment)?.id === worker.id,
+    // A worker that is a subreaper inherits the orphans of that server's panes.
+    isForeign: (environment) => isFromOtherServer(ctx, environment, worker),
+  };
+}
+
+function rootOfJob({ home }: Context, job: JobRow): Root {
+  return {
+    ...job,
+    serverPid: process.pid,
+    isMarked: (environment) => markedJob(home, environment) === job.id,
+    isForeign: () => false,
+  };
+}
+
+function boundsOf(ctx: Context, root: Root): Bounds {
   const { processes, store } = ctx;
   const sharedHosts = ctx.sharedHosts();
-  const root = { pid: worker.pid as number, incarnation: worker.incarnation as string };
-  const below = [
-    process.pid,
-    worker.paneServerPid ?? process.pid,
-    ...(processes.isAlive(root.pid, root.incarnation) ? [root.pid] : []),
-  ];
+  const below = [process.pid, root.serverPid, ...(processes.isAlive(root.pid, root.incarnation) ? [root.pid] : [])];
   const above = below.flatMap((pid) => chainOf(processes, pid, []).slice(1));
   // A shared host's children are other people's. But systemd inherits the orphans of a whole login.
   const heirs = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
   return {
     root,
-    aliveAt: root.incarnation.startsWith(processes.kernel.host.boot) ? worker.aliveAt : null,
+    aliveAt: root.incarnation.startsWith(processes.kernel.host.boot) ? root.aliveAt : null,
     heirs: [...new Set([1, ...heirs.map(({ pid }) => pid)])],
-    isMarked: (environment) => workerMarkedBy(ctx, environment)?.id === worker.id,
+    isMarked: root.isMarked,
     isSpared(state, incarnation) {
       const pins = store.pins.of(incarnation);
       if (pins.worker !== null || pins.runs.length > 0 || matchSharedHost(state, sharedHosts) !== null) return true;
-      // A worker that is a subreaper inherits the orphans of that server's panes.
-      return isFromOtherServer(ctx, processes.kernel.environment(state.pid), worker);
+      return root.isForeign(processes.kernel.environment(state.pid));
     },
   };
 }
@@ -80,8 +105,25 @@ export class Trees {
 
   /** Resolves to words about what survives, if anything does. While the root lives, `isWanted` can call off the SIGKILL. */
   end(worker: WorkerRow, graceMs: number, isWanted: () => boolean = () => true): Promise<string | undefined> {
-    const key = worker.incarnation as string;
-    const ending = this.#end(worker, graceMs, isWanted)
+    return this.#track(rootOfWorker(this.#ctx, worker), graceMs, isWanted);
+  }
+
+  endJob(job: JobRow, graceMs: number): Promise<string | undefined> {
+    return this.#track(rootOfJob(this.#ctx, job), graceMs, () => true);
+  }
+
+  /** For a daemon that has no time to wait. The next one ends whatever this misses. */
+  killJob(job: JobRow): void {
+    const { processes } = this.#ctx;
+    const tree = new Tree(processes, boundsOf(this.#ctx, rootOfJob(this.#ctx, job)));
+    tree.survey(new Census(processes.kernel));
+    tree.signal('SIGKILL');
+    tree.close();
+  }
+
+  #track(root: Root, graceMs: number, isWanted: () => boolean): Promise<string | undefined> {
+    const key = root.incarnation;
+    const ending = this.#end(root, graceMs, isWanted)
       .catch((err) => {
         this.#ctx.log.error({ err }, "a worker's processes could not be ended");
         return `Its processes could not all be looked at, and some may survive. See ${this.#ctx.home.log}`;
@@ -103,9 +145,9 @@ export class Trees {
     return this.#nextTick;
   }
 
-  async #end(worker: WorkerRow, graceMs: number, isWanted: () => boolean): Promise<string | undefined> {
+  async #end(root: Root, graceMs: number, isWanted: () => boolean): Promise<string | undefined> {
     const { processes } = this.#ctx;
-    const bounds = boundsOf(this.#ctx, worker);
+    const bounds = boundsOf(this.#ctx, root);
     const isCalledOff = (): boolean => !isWanted() && processes.isAlive(bounds.root.pid, bounds.root.incarnation);
     const tree = new Tree(processes, bounds);
     try {

@@ -32,10 +32,12 @@ export function welcomeHome(ctx: Context, home: Params<'relay_attach'>): string 
     throw linkFailure('The link leads back to this same home.', 'Workers on this host need no link.');
   if (home.farHomeId === null && !remotes.find(home.link)) remotes.add({ id: home.link, role: 'home', otherHomeId: home.homeId });
   else checkHistory(ctx, home);
+  const features = JSON.stringify(home.features ?? []);
+  if (remotes.get(home.link).features !== features) remotes.update(home.link, { features });
   // A link that was removed while it was down could not release its workers.
   for (const { id } of remotes.openedBy(home.homeId)) {
     if (id === home.link || home.otherLinks.includes(id)) continue;
-    for (const worker of workers.presentAt(id)) obey(ctx, DAEMON, id, worker.id, { type: 'released' });
+    for (const worker of workers.presentAt(id)) obey(ctx, DAEMON, { homeId: id }, worker.id, { type: 'released' });
   }
   return farHomeId;
 }

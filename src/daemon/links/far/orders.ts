@@ -1,5 +1,6 @@
 // The far host's side: a home commands only the workers that it placed here.
 
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Order } from '../../../../protocol/changes.ts';
 import { SaidsoError } from '../../../../protocol/errors.ts';
@@ -15,13 +16,15 @@ import { record } from '../../ledger/record.ts';
 import { audit } from '../../ledger/runs.ts';
 import { publish } from '../../ledger/subscribers.ts';
 import type { Transact } from '../../ledger/transactions.ts';
+import { recordTask } from '../../workers/assigning.ts';
 import { abandon } from '../../workers/ending.ts';
 import { findProcess } from '../../workers/finding.ts';
-import { localPlacer } from '../../workers/hiring.ts';
-import { type Asker, checkLaunch, settleTicket } from '../../workers/launching.ts';
+import { localPlacer, placementWarning } from '../../workers/hiring.ts';
+import { type Asker, checkLaunch, settlePlacement } from '../../workers/launching.ts';
 import { checkPinnable } from '../../workers/pinning.ts';
 import { isAtRest, markPruned } from '../../workers/pruning.ts';
 import { planRelaunch, requireRestartable } from '../../workers/relaunching.ts';
+import { planWorktree } from '../../worktrees/making.ts';
 
 type PlaceOrder = Extract<DownItem['change'], { type: 'place' }>;
 
@@ -33,6 +36,8 @@ export interface Relay {
   transact: Transact;
   /** Throws if this daemon is unfit to launch for the relay. */
   askerFor(placement: Placement): Asker;
+  /** Whose surroundings a check gets. */
+  giver(): Asker;
 }
 
 /** These say nothing about the order itself, so the home sends it again. */
@@ -61,14 +66,24 @@ function prune(ctx: Context, homeId: string, homeRunId: string): void {
   publish(ctx, 'pruned');
 }
 
-/** Refuses a placement that cannot work, and creates nothing. */
-export async function checkPlacement(ctx: Context, relay: Relay, workerId: string, given: Placement): Promise<void> {
+/** Refuses a placement that cannot work, and creates nothing. Resolves to a warning about one that can. */
+export async function checkPlacement(
+  ctx: Context,
+  relay: Relay,
+  workerId: string,
+  given: Placement,
+): Promise<string | undefined> {
   const [asker, placement] = onThisHost(relay, given);
-  if ('launch' in placement) await checkLaunch(ctx, asker, placement.launch, workerId);
-  else if ('relaunch' in placement) {
+  if ('launch' in placement) {
+    if (placement.launch.worktree) await planWorktree(ctx, asker, placement.launch.base);
+    await checkLaunch(ctx, asker, placement.launch, workerId);
+  } else if ('relaunch' in placement) {
     const plan = planRelaunch(ctx, asker, guestOf(ctx, relay.homeId, workerId).id, placement.relaunch);
-    await checkLaunch(ctx, plan.asker, plan.launch, workerId);
+    // A worktree that is gone will be made again.
+    const cwd = plan.launch.worktree && !existsSync(plan.asker.cwd) ? asker.cwd : plan.asker.cwd;
+    await checkLaunch(ctx, { ...plan.asker, cwd }, plan.launch, workerId);
   } else checkPinnable(ctx, relay.actor, await findProcess(ctx, asker, placement.existing, workerId));
+  return placementWarning(ctx, asker, placement);
 }
 
 function mirrorOf({ runs }: Store, homeId: string, run: PlaceOrder['run']): string {
@@ -86,7 +101,13 @@ function isWithinItsRights({ dispatches, questions, messages }: Store, worker: W
   return !('dispatch' in change) || dispatches.find(change.dispatch)?.workerId === worker.id;
 }
 
-export function obey(ctx: Context, actor: Actor, homeId: string, workerId: string, change: Order): void {
+export function obey(
+  ctx: Context,
+  actor: Actor,
+  { homeId, giver }: Pick<Relay, 'homeId'> & Partial<Pick<Relay, 'giver'>>,
+  workerId: string,
+  change: Order,
+): void {
   const { store } = ctx;
   const worker = store.workers.find(workerId);
   if (worker?.remoteId !== homeId || !store.runs.find(worker.runId)) {
@@ -101,7 +122,8 @@ export function obey(ctx: Context, actor: Actor, homeId: string, workerId: strin
     ['dispatched', 'released'].includes(change.type) ||
     (['stop_asked', 'close_asked'].includes(change.type) && active?.state === 'exited');
   if (active && hasEndedAtHome) abandon(ctx, actor, active, "ended at the run's home");
-  record(ctx, actor, workerId, change);
+  if (change.type === 'dispatched' && giver) recordTask(ctx, actor, workerId, change, giver);
+  else record(ctx, actor, workerId, change);
 }
 
 async function place(
@@ -121,18 +143,18 @@ async function place(
     if (known && !store.runs.find(known.runId))
       throw new SaidsoError('conflict', 'That worker is being pruned on its host.', 'Try again.');
     if ('relaunch' in order.placement) requireRestartable(ctx, DAEMON, guestOf(ctx, homeId, id));
-    const pin = await localPlacer(ctx, ...onThisHost(relay, order.placement)).prepare({ id, name });
+    const { place: pin } = await localPlacer(ctx, ...onThisHost(relay, order.placement)).prepare({ id, name });
     await once(() => {
       const runId = mirrorOf(store, homeId, order.run);
       for (const sibling of order.siblings) store.workers.addDistantName(sibling, runId);
       pin(relay.actor, store.workers.find(id) ?? store.workers.add({ id, runId, name, remoteId: homeId, host: null }));
-      if (firstTask) obey(ctx, DAEMON, homeId, id, firstTask);
+      if (firstTask) obey(ctx, DAEMON, relay, id, firstTask);
     });
   } catch (error) {
     if (!(error instanceof SaidsoError) || PASSING.includes(error.code)) throw error;
     await once(() => enqueue(ctx, DAEMON, homeId, id, { type: 'placement_failed', error: error.toJSON() }));
   } finally {
-    settleTicket(ctx, id);
+    await settlePlacement(ctx, id);
   }
 }
 
@@ -152,7 +174,7 @@ async function takeOrder(ctx: Context, relay: Relay, { seq, worker, change, acto
   } else if (change.type === 'named')
     await once(() => store.workers.addDistantName(change.name, mirrorOf(store, homeId, change.run)));
   else if (change.type === 'pruned') await once(() => prune(ctx, homeId, change.run.id));
-  else await once(() => obey(ctx, { signature: actor && { ...actor, host: 'home' } }, homeId, worker, change));
+  else await once(() => obey(ctx, { signature: actor && { ...actor, host: 'home' } }, relay, worker, change));
 }
 
 /** Resolves to the seq of the last order that has been applied. */

@@ -10,14 +10,25 @@ import type { Store } from '../../../store/store.ts';
 import type { WorkerRow } from '../../../store/workers.ts';
 import type { Signature } from '../../context.ts';
 import { type Context, DAEMON } from '../../context.ts';
+import { isChecked, takesClaims } from '../../ledger/claim-rows.ts';
 import { record } from '../../ledger/record.ts';
 import { audit, raiseInRun } from '../../ledger/runs.ts';
 
-function isWithinItsRights(store: Store, worker: WorkerRow, change: Observation): boolean {
+function isWithinItsRights(ctx: Context, worker: WorkerRow, change: Observation): boolean {
+  const { store } = ctx;
   if ('dispatch' in change && change.dispatch !== null && store.dispatches.find(change.dispatch)?.workerId !== worker.id)
     return false;
   // It would unpin an adopted worker, which only the home may decide.
   if (change.type === 'closed') return worker.closure === 'closing' || worker.launched === 1;
+  if (change.type === 'claimed') {
+    const isNew = !store.claims.find(change.claim) && store.refusals.startingWith(change.claim).length === 0;
+    const hasRoom = store.claims.of(change.dispatch).length <= 2 * LIMITS.checkAttempts;
+    return isNew && hasRoom && takesClaims(ctx, store.dispatches.get(change.dispatch)) && !store.claims.openOf(change.dispatch);
+  }
+  if (change.type === 'judged') {
+    const mayFail = store.dispatches.get(change.dispatch).checkCommand !== null;
+    return store.claims.find(change.claim)?.dispatchId === change.dispatch && (mayFail || !change.isLast);
+  }
   if (change.type === 'asked') return !store.questions.find(change.question);
   if (change.type === 'refused') return store.refusals.startingWith(change.refusal).length === 0;
   if (change.type === 'reported') return store.dispatches.reports(change.dispatch).length <= LIMITS.amendmentsPerDispatch;
@@ -30,10 +41,14 @@ function asTakenHere(store: Store, change: Observation, caller: Signature): Obse
     return { ...change, caller: { ...change.caller, host: caller.host }, callerKey: `${caller.host} ${change.callerKey}` };
   if (change.type !== 'reported') return change;
   const { dispatch, report } = change;
-  const { taskDigest, endedAt, settledBy, state } = store.dispatches.get(dispatch);
-  const isOpenToIt = endedAt === null || (settledBy === 'worker' && state === report.outcome);
-  if (isOpenToIt && change.taskDigest === taskDigest) return change;
-  const code = change.taskDigest === taskDigest ? 'dispatch_inactive' : 'dispatch_mismatch';
+  const row = store.dispatches.get(dispatch);
+  const isOpenToIt = row.endedAt === null || (row.settledBy === 'worker' && row.state === report.outcome);
+  // A host that has gone back to an older release would ignore the check.
+  const isProven =
+    !isChecked(row, report) ||
+    store.claims.of(dispatch).some(({ state, outcome }) => state === 'passed' && outcome === 'succeeded');
+  if (isOpenToIt && isProven && change.taskDigest === row.taskDigest) return change;
+  const code = change.taskDigest !== row.taskDigest ? 'dispatch_mismatch' : isOpenToIt ? 'conflict' : 'dispatch_inactive';
   return {
     type: 'refused',
     dispatch,
@@ -43,17 +58,19 @@ function asTakenHere(store: Store, change: Observation, caller: Signature): Obse
     report,
     caller,
     callerKey: `${caller.host}`,
+    reason: code === 'conflict' ? 'Its host has shown no passed run of its check.' : undefined,
   };
 }
 
 export function takeObservation(ctx: Context, link: RemoteRow, { worker: workerId, change, actor }: UpItem): void {
   const { store } = ctx;
   const worker = store.workers.find(workerId);
-  if (worker?.remoteId !== link.id || !isWithinItsRights(store, worker, change)) {
+  if (worker?.remoteId !== link.id || !isWithinItsRights(ctx, worker, change)) {
     audit(ctx, DAEMON, null, 'link_overreach', { link: link.name, change: change.type });
     return;
   }
-  if (worker.presence === 'released' && ['pinned', 'exited', 'closed', 'placement_failed'].includes(change.type)) return;
+  if (worker.presence === 'released' && ['pinned', 'set_up', 'exited', 'closed', 'placement_failed'].includes(change.type))
+    return;
   const caller: Signature = {
     role: 'worker',
     worker: worker.name,
@@ -65,7 +82,12 @@ export function takeObservation(ctx: Context, link: RemoteRow, { worker: workerI
   };
   // The caller of a placement that we ordered is only the relay.
   const isOwnOrder = change.type === 'pinned' && worker.placing === 1;
-  record(ctx, actor && !isOwnOrder ? { signature: caller } : DAEMON, worker.id, asTakenHere(store, change, caller));
+  record(
+    ctx,
+    (actor || change.type === 'claimed') && !isOwnOrder ? { signature: caller } : DAEMON,
+    worker.id,
+    asTakenHere(store, change, caller),
+  );
 }
 
 export function takeSign({ store, heartbeats }: Context, link: RemoteRow, sign: RelayedSign): void {

@@ -1,10 +1,14 @@
 // An order to a worker behind a link returns once that host has it, as an order to a worker here does.
 
-import { SaidsoError } from '../../../../protocol/errors.ts';
+import { messageOf, SaidsoError } from '../../../../protocol/errors.ts';
+import type { Report } from '../../../../protocol/objects.ts';
+import type { Changes } from '../../../../protocol/proof.ts';
 import { type Feature, missingFeature } from '../../../../protocol/traits.ts';
+import { startOf } from '../../../store/texts.ts';
 import { type WorkerRow, whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
 import { inject } from '../../workers/injecting.ts';
+import { snapshotAndKeep } from '../../worktrees/snapshots.ts';
 import { whenDelivered } from '../delivery.ts';
 import type { OutboundLinks } from './links.ts';
 import type { Uplink } from './uplink.ts';
@@ -58,4 +62,25 @@ export async function linkTo(
   const link = await links.opened(where.linkId);
   requireFarFeatures(ctx, where.linkId, needs);
   return link;
+}
+
+/** For `accept`, which stands even where no snapshot can be had. */
+export async function snapshotOnItsHost(
+  ctx: Context,
+  links: OutboundLinks,
+  worker: WorkerRow,
+  { outcome, summary, files }: Report,
+): Promise<{ changes?: Changes; warning?: string }> {
+  if (worker.worktree === null) return {};
+  const report = { outcome, summary: startOf(summary), files };
+  try {
+    const link = await linkTo(ctx, links, worker, ['worktrees']);
+    return link
+      ? await link.request('relay_snapshot', { worker: worker.id, report })
+      : { changes: await snapshotAndKeep(ctx, worker, report, null) };
+  } catch (error) {
+    return {
+      warning: `No snapshot could be taken, so there is nothing to merge. The worktree is as it was. ${messageOf(error)}`,
+    };
+  }
 }

@@ -52,8 +52,8 @@ export function farPlacer(
     async prepare({ id }) {
       const uplink = await links.opened(link.id);
       requireFarFeatures(ctx, link.id, needs);
-      await uplink.request('relay_check', { worker: id, placement: withoutEnvironment });
-      return (actor, worker) => orderPlacement(ctx, actor, link.id, worker, withoutEnvironment, firstTask);
+      const { warning } = await uplink.request('relay_check', { worker: id, placement: withoutEnvironment });
+      return { place: (actor, worker) => orderPlacement(ctx, actor, link.id, worker, withoutEnvironment, firstTask), warning };
     },
   };
 }
@@ -66,11 +66,11 @@ export async function afterPlacement<T extends { worker: Worker }>(ctx: Context,
   const link = await links.opened(where.linkId);
   return waitUntil(ctx, { topics: [id, where.linkId], timeoutMs: PLACEMENT_MS }, (isLast) => {
     const worker = ctx.store.workers.get(id);
-    if (worker.placementError) throw SaidsoError.from(JSON.parse(worker.placementError));
+    if (worker.placementError && worker.setup !== 'failed') throw SaidsoError.from(JSON.parse(worker.placementError));
     if (worker.placing && link.isUp && !isLast) return undefined;
     const warning = worker.placing
       ? `${worker.host} has not confirmed this yet. It is queued, and happens when the link is back.`
       : undefined;
-    return { ...result, worker: workerView(ctx, worker), warning };
+    return { ...result, worker: workerView(ctx, worker), ...(warning && { warning }) };
   });
 }

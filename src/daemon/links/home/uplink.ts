@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SaidsoError } from '../../../../protocol/errors.ts';
 import type { Method, Params, Result } from '../../../../protocol/methods.ts';
 import type { DownItem } from '../../../../protocol/relay.ts';
+import { FEATURES } from '../../../../protocol/traits.ts';
 import type { RemoteRow } from '../../../store/remotes.ts';
 import type { Context } from '../../context.ts';
 import { commit, commitWithRetry } from '../../ledger/transactions.ts';
@@ -31,7 +32,12 @@ export async function attach(
   try {
     const { remotes } = ctx.store;
     const home = await commit(ctx, () => ({ homeId: remotes.ownHomeId(), otherLinks: remotes.links().map(({ id }) => id) }));
-    const { farHomeId, features = [] } = await stream.request('relay_attach', { link, ...home, ...history });
+    const { farHomeId, features = [] } = await stream.request('relay_attach', {
+      link,
+      ...home,
+      ...history,
+      features: [...FEATURES],
+    });
     return { stream, farHomeId, features: JSON.stringify(features) };
   } catch (error) {
     stream.close();

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { changeInRun, environment, reference, runReference, warning, word } from '../fields.ts';
+import { LIMITS } from '../limits.ts';
+import type { Topic } from './declare.ts';
+
+const name = reference.describe("A worker's name, or the id of one of its dispatches");
+
+export const diffRange = {
+  stat: z.boolean().optional().describe('Only the files, and how much each has changed'),
+  paths: z
+    .array(word.min(1))
+    .max(LIMITS.listItems)
+    .optional()
+    .describe('Only these files or folders, from the top of the repository'),
+};
+
+export const diff = z.object({ patch: z.string(), warning });
+
+export const worktreeMethods = {
+  diff: {
+    summary: 'Read what a worker with a worktree has changed: as it reported it, or before a report as it is now',
+    traits: { effect: 'reads', mcp: 'coordinators', feature: 'worktrees' },
+    params: z.object({ name, ...diffRange, run: runReference }),
+    result: diff,
+  },
+  merge: {
+    summary: "Merge the snapshot of a dispatch that succeeded into the caller's checkout. A clash changes nothing",
+    traits: { effect: 'changes', mcp: 'coordinators', feature: 'worktrees' },
+    params: z.object({
+      name,
+      cwd: word.optional().describe("A folder of the checkout. The default is the caller's"),
+      env: environment.optional(),
+      ...changeInRun,
+    }),
+    result: z.object({ commit: z.string().describe("The checkout's HEAD afterwards"), alreadyMerged: z.boolean(), warning }),
+  },
+} satisfies Topic;

@@ -1,0 +1,84 @@
+// What is asked of a piece of work, and what git saw of it.
+import { z } from 'zod';
+import { count, durationMs, label, labels, text, word } from './fields.ts';
+import { LIMITS } from './limits.ts';
+
+const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
+
+function isUnicode(value: unknown): boolean {
+  if (typeof value === 'string') return value.isWellFormed();
+  return typeof value !== 'object' || value === null || Object.values(value).every(isUnicode);
+}
+
+export const jsonValue = z
+  .unknown()
+  .refine(
+    (value) => Buffer.byteLength(JSON.stringify(value) ?? '') <= LIMITS.textBytes,
+    `is longer than ${LIMITS.textBytes} bytes`,
+  )
+  .refine(isUnicode, 'holds half of a surrogate pair, so it is not Unicode text');
+
+export const shellLine = word
+  .refine((value) => /\S/.test(value), 'is empty')
+  .refine((value) => Buffer.byteLength(value) <= LIMITS.shellLineBytes, `is longer than ${LIMITS.shellLineBytes} bytes`);
+
+export const timeLimitMs = durationMs.min(1, 'is no time at all');
+const attempts = z.int().min(1).max(LIMITS.checkAttempts);
+
+/** The params that say what a report of success must meet. */
+export const demands = {
+  check: shellLine
+    .optional()
+    .describe("A shell line that must exit 0 in the worker's directory for a report of success to count"),
+  checkTimeoutMs: timeLimitMs.optional(),
+  checkAttempts: attempts.optional().describe('How often it may fail before the dispatch does. The default is 3'),
+  schema: z
+    .union([z.looseObject({}), z.boolean()])
+    .optional()
+    .describe('A JSON Schema that the data of such a report must fit'),
+};
+
+export const checkTerms = z.object({ command: shellLine, timeoutMs: timeLimitMs, attempts });
+
+export const worktree = z.object({
+  path: label,
+  branch: label,
+  base: commitId,
+  repository: label.describe("The git directory that it shares with the user's checkout"),
+  keptAt: label.optional().describe('Set once it has been removed: the ref that holds its files and commits'),
+});
+
+const lineCount = count.nullable().describe('Null for a binary file');
+
+export const changes = z.object({
+  base: commitId,
+  commit: commitId,
+  ref: label.describe('Keeps that commit'),
+  files: z
+    .array(z.object({ path: text, added: lineCount, removed: lineCount }))
+    .describe('The first of them, if `fileCount` is larger'),
+  fileCount: count,
+  added: count,
+  removed: count,
+  unchanged: labels.describe('The files that the report names, and git does not show as changed'),
+  nested: labels.describe('Other repositories in the worktree. Their files are not in the commit'),
+});
+
+/** Beside a report in an event. */
+export const proof = z.object({
+  checkRuns: count.describe('How many attempts its check has had. 0 if it has none'),
+  branch: label.nullable(),
+  changes: changes.omit({ files: true }).nullable(),
+});
+
+export const prunedWorktree = worktree.extend({
+  reason: z.string().optional().describe('Why it is still there'),
+  deletedRefs: z.array(z.string()).describe('Its branch and refs that had been merged'),
+});
+
+export type Demands = z.infer<z.ZodObject<typeof demands>>;
+export type CheckTerms = z.infer<typeof checkTerms>;
+export type Worktree = z.infer<typeof worktree>;
+export type Changes = z.infer<typeof changes>;
+export type Proof = z.infer<typeof proof>;
+export type PrunedWorktree = z.infer<typeof prunedWorktree>;

@@ -1,0 +1,83 @@
+// What a check and git say of a report.
+
+import type { Check, Dispatch } from '../../../protocol/objects.ts';
+import type { Changes, Proof, Worktree } from '../../../protocol/proof.ts';
+import { safeJson } from '../../text/escape.ts';
+import { plural } from '../../text/quote.ts';
+import { command } from './commands.ts';
+import { indent, lines, oneLine, paint } from './style.ts';
+import { clip } from './table.ts';
+
+type Totals = NonNullable<Proof['changes']>;
+
+const LISTED_FILES = 50;
+
+export function describeSize({ fileCount, added, removed }: Totals): string {
+  return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
+}
+
+function doubtsAbout({ unchanged, nested }: Totals): string[] {
+  return [
+    ...unchanged.map((file) => `${paint('yellow', 'only claimed, not changed')}: ${oneLine(file)}`),
+    ...nested.map((folder) => `${paint('yellow', 'left out, as another repository')}: ${oneLine(folder)}`),
+  ];
+}
+
+/** These lines are not indented, so that no summary can pass for them. */
+export function proofLines({ checkRuns, branch, changes }: Proof, verdict: 'passed' | 'failed' | undefined): string {
+  return lines(
+    verdict && checkRuns > 0 && `check: ${verdict}${checkRuns > 1 ? ` at attempt ${checkRuns}` : ''}`,
+    branch && `git: ${changes ? describeSize(changes) : 'no snapshot'}, branch ${oneLine(branch)}`,
+    ...(changes ? doubtsAbout(changes) : []),
+  );
+}
+
+export function dataLine(data: unknown): string | false {
+  return data !== undefined && `  data: ${safeJson(data)}`;
+}
+
+function checkLines({ state, exit, tail, summary }: Check, at: number): string {
+  const colour = state === 'passed' ? 'green' : state === 'failed' ? 'red' : 'cyan';
+  return lines(
+    `check ${at + 1} ${paint(colour, state)}${exit?.code ? ` with status ${exit.code}` : ''}${summary && `, of the claim: ${clip(oneLine(summary), 80)}`}`,
+    state === 'failed' && indent(tail),
+  );
+}
+
+function changeLines(changes: Changes, { id }: Dispatch, branch: string | undefined): string {
+  const listed = changes.files.slice(0, LISTED_FILES);
+  const rest = changes.fileCount - listed.length;
+  return lines(
+    `git: ${describeSize(changes)}, commit ${changes.commit.slice(0, 12)}${branch ? `, branch ${oneLine(branch)}` : ''}`,
+    ...listed.map(({ path, added, removed }) => `  ${added === null ? 'binary' : `+${added} -${removed}`} ${oneLine(path)}`),
+    rest > 0 && `and ${rest} more: ${command(`diff ${id} --stat`)}`,
+    ...doubtsAbout(changes),
+  );
+}
+
+export function proofSection(dispatch: Dispatch, worktree: Worktree | null | undefined): string {
+  const { check, checks = [], schema, changes } = dispatch;
+  return lines(
+    schema !== undefined && `schema:\n  ${safeJson(schema)}`,
+    check && `check, with ${plural(check.attempts, 'attempt')}:\n${indent(check.command)}`,
+    ...checks.map(checkLines),
+    changes && changeLines(changes, dispatch, worktree?.branch),
+    worktree &&
+      (worktree.keptAt
+        ? `worktree removed, and kept at ${oneLine(worktree.keptAt)}`
+        : `worktree ${oneLine(worktree.path)}${changes ? '' : `, branch ${oneLine(worktree.branch)}`}`),
+  );
+}
+
+/** For the status page, under a worker's row. Empty for a dispatch that has no check and no worktree. */
+export function proofSummary({ check, checks = [], changes }: Dispatch, worktree: Worktree | null | undefined): string[] {
+  const latest = checks.at(-1);
+  const parts = [
+    latest &&
+      `check ${latest.state}${latest.state === 'failed' || checks.length > 1 ? ` (${checks.length} of ${check?.attempts})` : ''}`,
+    changes && describeSize(changes),
+    worktree && oneLine(worktree.branch),
+  ];
+  const claimed = changes?.unchanged.length ? `only claimed, not changed: ${oneLine(changes.unchanged.join(', '))}` : '';
+  return [parts.filter(Boolean).join(', '), claimed].filter(Boolean);
+}

@@ -1,0 +1,42 @@
+import { escapeBlock, escapeLine } from '../../text/escape.ts';
+import type { Invocation } from '../invocation.ts';
+import { write } from '../streams.ts';
+import type { Verb } from '../verb.ts';
+import { RUN_OPTION } from '../verb.ts';
+
+async function diff(args: Invocation): Promise<undefined> {
+  const [name = '', ...paths] = args.operands;
+  const result = await args.call('diff', { name, stat: args.has('stat'), paths, run: args.value('run') });
+  // Its blank last lines are part of a patch, and `print` would trim them.
+  if (!args.has('json')) write(1, escapeBlock(result.patch));
+  args.print(result, () => '');
+}
+
+async function merge(args: Invocation): Promise<undefined> {
+  const name = args.operand(0);
+  const result = await args.call('merge', { name, cwd: args.value('cwd'), run: args.value('run') });
+  args.print(
+    result,
+    ({ commit, alreadyMerged }) =>
+      `${alreadyMerged ? 'already merged' : 'merged'} ${escapeLine(name)}: HEAD is ${commit.slice(0, 12)}`,
+  );
+}
+
+export const worktreeVerbs: Verb[] = [
+  {
+    name: 'diff',
+    summary: 'Show what a worker has changed in its worktree: as reported, or else as it is now',
+    operands: ['NAME', '[PATH…]'],
+    options: { stat: { help: 'Only the files, and how much each has changed' }, ...RUN_OPTION },
+    example: 'saidso diff api --stat',
+    run: diff,
+  },
+  {
+    name: 'merge',
+    summary: 'Merge the work of a dispatch that succeeded into your checkout',
+    operands: ['NAME'],
+    options: { cwd: { value: 'DIR', help: 'A folder of that checkout (default: yours)' }, ...RUN_OPTION },
+    example: 'saidso merge api',
+    run: merge,
+  },
+];

@@ -1,0 +1,48 @@
+// What an agent is told when it ends its turn and its dispatch is not settled. Each reminder is given once.
+
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { Context } from '../context.ts';
+import { homeFlag } from '../dispatches/brief.ts';
+import { describeFailure, latestFailure } from '../dispatches/failed-checks.ts';
+import { openClaimOf } from '../ledger/claim-rows.ts';
+
+function hasMisfit({ store }: Context, { id, dataSchema }: DispatchRow): boolean {
+  return dataSchema !== null && store.refusals.of(id).some(({ code }) => code === 'invalid_params');
+}
+
+/** For an agent that has reported, and may take its task for finished. The key tells one such report from the next. */
+function onUnsettledReport(ctx: Context, dispatch: DispatchRow): [key: string, text: string] | undefined {
+  const [open, failure] = [openClaimOf(ctx, dispatch), latestFailure(ctx, dispatch)];
+  const unsettled = `You are ending your turn, and dispatch ${dispatch.id} is not settled.`;
+  if (open)
+    return [`open ${open.id}`, `${unsettled} Your report has no verdict yet. To wait for that, send the same report again.`];
+  if (failure)
+    return [
+      `failed ${failure.id}`,
+      `${unsettled} Its check failed, so your report did not count. ${describeFailure(ctx, failure).next}`,
+    ];
+  if (!hasMisfit(ctx, dispatch)) return undefined;
+  return [
+    `misfit ${dispatch.id}`,
+    `${unsettled} Your report did not count. Report again, with data that fits the schema in your brief.`,
+  ];
+}
+
+export function isFirstReminder({ store }: Context, { id, workerId }: DispatchRow): boolean {
+  return store.agents.isFirstNotice(workerId, `reminder ${id}`);
+}
+
+/** `isContinued` says that a hook has already kept this turn from ending. */
+export function giveReminder(ctx: Context, dispatch: DispatchRow, isContinued: boolean): string[] {
+  const { id, workerId } = dispatch;
+  const [key, text] = onUnsettledReport(ctx, dispatch) ?? [];
+  if (key && text) return ctx.store.agents.isFirstNotice(workerId, key) ? [text] : [];
+  if (isContinued || !isFirstReminder(ctx, dispatch)) return [];
+  const flags = `--dispatch ${id}${homeFlag(ctx.home)}`;
+  const lines = [
+    `You are ending your turn, and have not reported on dispatch ${id}.`,
+    `If the task is finished or cannot be done, call the worker_done tool with that dispatch, or run: saidso done "SUMMARY" --outcome succeeded|failed ${flags}`,
+    `If you need the coordinator, use ask. To read the task again: saidso brief ${flags}`,
+  ];
+  return [lines.join('\n')];
+}

@@ -1,0 +1,51 @@
+import type { AgentName } from '../../../protocol/agents.ts';
+import type { ChangeOf } from '../../../protocol/changes.ts';
+import { PROFILES } from '../../profiles/index.ts';
+import { startOf } from '../../store/texts.ts';
+import { closeClaim, isChecked } from './claim-rows.ts';
+import type { Appliers, Entry } from './entry.ts';
+import { checkView, proofView } from './proof-views.ts';
+import { moveForExit } from './workers.ts';
+
+function lastLineOf(tail: string): string {
+  return startOf(tail.slice(tail.lastIndexOf('\n') + 1).trim());
+}
+
+function failDispatch(entry: Entry, { dispatch: id, claim, changes }: ChangeOf<'judged'>): void {
+  const { ctx, store, worker } = entry;
+  const check = checkView(ctx, store.claims.get(claim));
+  const reason = `Its check failed${check.tail === '' ? '.' : `: ${lastLineOf(check.tail)}`}`;
+  if (!entry.move(id, 'accepted_failed', { settledBy: 'check', reason })) return;
+  if (changes) store.snapshots.add(worker.runId, id, changes);
+  entry.raise('check_failed', id, { check, reason, proof: proofView(ctx, store.dispatches.get(id), changes) });
+}
+
+/** An agent that ended its turn during the check, and that no hook can wake, will not hear of the failure by itself. */
+function flagIfAsleep(entry: Entry, dispatchId: string): void {
+  const agent = entry.store.agents.of(entry.worker.id);
+  if (agent?.activity === 'idle' && !PROFILES[agent.name as AgentName]?.canBeWoken) entry.raise('worker_idle', dispatchId, {});
+}
+
+export const claimAppliers: Appliers<'claimed' | 'judged'> = {
+  claimed(entry, { dispatch, claim: id, report, cwd }) {
+    const { store, worker, actor } = entry;
+    store.claims.add(worker.runId, { id, dispatchId: dispatch, caller: JSON.stringify(actor.signature), cwd }, report);
+    entry.note('claimed', dispatch, { claim: id, outcome: report.outcome });
+    // A far host admitted it before it heard that the home had ended the dispatch.
+    if (store.dispatches.get(dispatch).endedAt !== null) entry.endClaim(dispatch);
+  },
+
+  judged(entry, change) {
+    const { ctx, store, worker } = entry;
+    const { dispatch: id, verdict, exit } = change;
+    const [dispatch, claim] = [store.dispatches.get(id), store.claims.get(change.claim)];
+    if (claim.state !== 'open') return;
+    closeClaim(ctx, claim, change);
+    if (isChecked(dispatch, claim)) entry.note('checked', id, { claim: claim.id, verdict, exit });
+    if (verdict === 'passed') return;
+    if (change.isLast) failDispatch(entry, change);
+    else if (worker.presence === 'exited')
+      moveForExit(entry, dispatch, { reason: null, exit: JSON.parse(worker.exit ?? 'null'), tail: '' });
+    else if (verdict === 'failed') flagIfAsleep(entry, id);
+  },
+};

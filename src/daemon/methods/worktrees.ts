@@ -1,0 +1,62 @@
+import type { worktreeMethods } from '../../../protocol/methods/worktrees.ts';
+import type { Params } from '../../../protocol/methods.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { findDispatch, ownedDispatch, readableRun } from '../access/lookup.ts';
+import type { Context, Requester } from '../context.ts';
+import { changesView } from '../ledger/proof-views.ts';
+import { audit } from '../ledger/runs.ts';
+import { commitWithRetry } from '../ledger/transactions.ts';
+import { linkTo } from '../links/home/orders.ts';
+import { askerOf } from '../rpc/asker.ts';
+import type { Handlers } from '../rpc/call.ts';
+import { mergeWork, requireWorktree } from '../worktrees/merging.ts';
+import { readDiff } from '../worktrees/snapshots.ts';
+
+/** A worker's name means its newest dispatch, if it has had one. */
+function workOf(
+  ctx: Context,
+  actor: Requester,
+  { name, run }: Params<'diff'>,
+): { worker: WorkerRow; commit: string | undefined } {
+  const { workers, dispatches, snapshots } = ctx.store;
+  const scope = readableRun(ctx, actor, run);
+  const named = scope && workers.named(name, scope.id);
+  const dispatch = named ? dispatches.newestOf(named.id) : findDispatch(ctx, actor, name, () => scope);
+  const snapshot = dispatch && snapshots.of(dispatch.id);
+  return {
+    worker: requireWorktree(named ?? workers.get(dispatch?.workerId as string)),
+    commit: snapshot && changesView(ctx, snapshot, 'short').commit,
+  };
+}
+
+export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
+  async diff(call, params) {
+    const { ctx, services, needs } = call;
+    const { worker, commit } = await call.step((actor) => workOf(ctx, actor, params));
+    const range = { commit, stat: params.stat, paths: params.paths };
+    const link = await linkTo(ctx, services.links, worker, needs);
+    const diff = await (link ? link.request('relay_diff', { worker: worker.id, ...range }) : readDiff(ctx, worker.id, range));
+    // As a step, so that a client that does not read is made to wait.
+    return call.step(() => diff);
+  },
+
+  merge(call, params) {
+    const { ctx } = call;
+    const find = (actor: Requester): DispatchRow => ownedDispatch(ctx, actor, { dispatch: params.name, run: params.run });
+    return call.preparedChange(find, async () => {
+      const dispatch = await call.step(find);
+      const { actor } = call;
+      const merged = await mergeWork(ctx, askerOf(call, params), dispatch);
+      // It has happened, whether or not the caller is still there.
+      if (!merged.alreadyMerged)
+        commitWithRetry(
+          ctx,
+          () =>
+            ctx.store.runs.find(dispatch.runId) &&
+            audit(ctx, actor, dispatch.runId, 'merged', { dispatch: dispatch.id, commit: merged.commit }),
+        );
+      return call.change(() => merged);
+    });
+  },
+};

@@ -1,0 +1,173 @@
+// Makes a worker's worktree. Its row is on disk before git runs, so whatever a crash leaves is listed, and is cleared away.
+
+import { existsSync } from 'node:fs';
+import { mkdir, realpath } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Worktree } from '../../../protocol/proof.ts';
+import { historyOf, lastingVariables } from '../../git/checkout.ts';
+import { copyIncluded } from '../../git/included.ts';
+import { isWithin } from '../../git/paths.ts';
+import { branchFor, worktreeName } from '../../git/refs.ts';
+import type { GitPlace } from '../../git/run.ts';
+import { commitAt, tryGit, withoutGitLocation } from '../../git/run.ts';
+import { addWorktree, deleteWorktree, fillWorktree } from '../../git/worktree.ts';
+import { userHome } from '../../home/paths.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { WorktreeRow } from '../../store/worktrees.ts';
+import type { Context } from '../context.ts';
+import type { JobSurroundings } from '../dispatches/check-surroundings.ts';
+import { commit } from '../ledger/transactions.ts';
+import { occupantsOf } from './occupants.ts';
+import { removeWorktree } from './removing.ts';
+import { checkoutAt, checkoutOf, inTurn, originOf, summaryOf, withWorktree } from './rows.ts';
+
+type Origin = Awaited<ReturnType<typeof checkoutAt>>;
+
+/** How long a git command that has outlived its daemon is waited for. */
+const STRAGGLER_ROUNDS = 300;
+const ROUND_MS = 100;
+
+/** Refuses what cannot work, and creates nothing. */
+export async function planWorktree(
+  ctx: Context,
+  asker: JobSurroundings,
+  revision = 'HEAD',
+): Promise<{ origin: Origin; base: string }> {
+  const origin = await checkoutAt(ctx, asker);
+  const base = await commitAt(origin, revision);
+  if (base) return { origin, base };
+  if (revision !== 'HEAD')
+    throw new SaidsoError(
+      'invalid_params',
+      `${origin.directory} has no commit ${revision}.`,
+      'Give --base a branch, a tag or a commit.',
+    );
+  throw new SaidsoError(
+    'invalid_params',
+    `${origin.directory} has no commit yet, and a worktree begins at one.`,
+    'Make the first commit, then try again.',
+  );
+}
+
+/** In the home, unless the home is itself in the checkout. */
+async function folderFor({ home }: Context, { directory, env }: Origin): Promise<string> {
+  const state = join(env.XDG_STATE_HOME || join(userHome(env), '.local/state'), 'saidso/worktrees');
+  const folder = isWithin(directory, await realpath(home.directory)) && !isWithin(directory, state) ? state : home.worktrees;
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  return realpath(folder);
+}
+
+async function build(row: WorktreeRow, { env, umask }: Pick<GitPlace, 'env' | 'umask'>): Promise<void> {
+  const worktree = { ...checkoutOf(row), env, umask };
+  const origin = { ...originOf(row), env, umask };
+  const hasOrigin = existsSync(origin.directory) && existsSync(origin.gitDir);
+  const kept = { head: row.keptHead ?? row.base, files: row.keptCommit ?? row.base };
+  // git stumbles over a worktree that another command has half registered.
+  await inTurn(row.commonDir, () =>
+    addWorktree(
+      hasOrigin ? origin : { ...worktree, directory: row.commonDir, gitDir: row.commonDir },
+      row.path,
+      row.branch,
+      kept.head,
+    ),
+  );
+  await fillWorktree(worktree, kept);
+  if (hasOrigin) await copyIncluded(origin, worktree);
+  await mkdir(join(row.path, row.subfolder), { recursive: true });
+}
+
+/** Resolves to the worker's directory. `discardUnused` must follow, whatever happens. */
+export async function makeWorktree(
+  ctx: Context,
+  asker: JobSurroundings,
+  revision: string | undefined,
+  { id, name }: Pick<WorkerRow, 'id' | 'name'>,
+): Promise<string> {
+  const { origin, base } = await planWorktree(ctx, asker, revision);
+  const folder = worktreeName(name, id);
+  const row: WorktreeRow = {
+    id,
+    stage: 'making',
+    path: join(await folderFor(ctx, origin), folder),
+    branch: await branchFor(origin, folder),
+    base,
+    gitDir: join(origin.commonDir, 'worktrees', folder),
+    commonDir: origin.commonDir,
+    origin: origin.directory,
+    originGitDir: origin.gitDir,
+    subfolder: origin.subfolder,
+    variables: JSON.stringify(lastingVariables(origin)),
+    keptHead: null,
+    keptCommit: null,
+  };
+  // A far host is sent the same placement again after a crash.
+  await discardUnused(ctx, id);
+  await inTurn(row.path, async () => {
+    await commit(ctx, () => ctx.store.worktrees.add(row));
+    await build(row, origin);
+  });
+  return realpath(join(row.path, row.subfolder));
+}
+
+/** Makes a worktree that is gone again, from what was kept of it. Resolves to whether it was gone. `discardUnused` must follow. */
+export async function restoreWorktree(ctx: Context, { env, settings }: JobSurroundings, workerId: string): Promise<boolean> {
+  const before = ctx.store.worktrees.find(workerId);
+  if (!before || (before.stage === 'ready' && existsSync(before.path))) return false;
+  await discardUnused(ctx, workerId);
+  const { reason } = await removeWorktree(ctx, workerId);
+  if (reason)
+    throw new SaidsoError(
+      'conflict',
+      `The worktree ${before.path} cannot be made again: ${reason}`,
+      'Mend that, or start a new worker.',
+    );
+  await withWorktree(ctx, workerId, async (row) => {
+    if (existsSync(row.path))
+      throw new SaidsoError(
+        'conflict',
+        `Something else is at ${row.path}, where the worktree was.`,
+        'Move it away, then try again.',
+      );
+    await commit(ctx, () => ctx.store.worktrees.update(row.id, { stage: 'making' }));
+    await build(row, { env: withoutGitLocation(env), umask: settings?.umask });
+  });
+  return true;
+}
+
+/** Inside the change that pins its worker. From then on it may hold work. */
+export function putToUse({ store }: Context, workerId: string): Worktree | undefined {
+  const row = store.worktrees.find(workerId);
+  if (row) store.worktrees.update(workerId, { stage: 'ready' });
+  return row && summaryOf({ ...row, stage: 'ready' });
+}
+
+/** Clears away a worktree in which no worker came to run. If that fails, its row stays for the next daemon. */
+export async function discardUnused(ctx: Context, workerId: string, { isLeftByCrash = false } = {}): Promise<void> {
+  const { worktrees } = ctx.store;
+  if (worktrees.find(workerId)?.stage !== 'making') return;
+  const discard = async (row: WorktreeRow): Promise<void> => {
+    if (row.stage !== 'making') return;
+    for (
+      let round = 0;
+      isLeftByCrash && round < STRAGGLER_ROUNDS && (await occupantsOf(ctx, row.path, { byArgument: true })).length > 0;
+      round++
+    )
+      await sleep(ROUND_MS);
+    await deleteWorktree(checkoutOf(row));
+    const isNew = row.keptCommit === null;
+    if (isNew && existsSync(row.commonDir))
+      await tryGit(historyOf(checkoutOf(row)), ['update-ref', '-d', `refs/heads/${row.branch}`, row.base]);
+    await commit(ctx, () => (isNew ? worktrees.remove(row.id) : worktrees.update(row.id, { stage: 'removed' })));
+  };
+  await withWorktree(ctx, workerId, (row) => inTurn(row.commonDir, () => discard(row))).catch((err) =>
+    ctx.log.error({ err }, 'an unused worktree could not be removed'),
+  );
+}
+
+/** Finishes what the last daemon left half done. */
+export function recoverWorktrees(ctx: Context): void {
+  for (const { id } of ctx.store.worktrees.at('making')) discardUnused(ctx, id, { isLeftByCrash: true });
+  for (const { id } of ctx.store.worktrees.at('removing')) removeWorktree(ctx, id);
+}

@@ -1,0 +1,79 @@
+// Merges the snapshot of a dispatch into a caller's checkout.
+
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import type { Changes } from '../../../protocol/proof.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import type { Merged } from '../../git/merge.ts';
+import { mergeInto } from '../../git/merge.ts';
+import { nameSome } from '../../git/paths.ts';
+import { commitAt } from '../../git/run.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { quote } from '../../text/quote.ts';
+import type { Context } from '../context.ts';
+import type { JobSurroundings } from '../dispatches/check-surroundings.ts';
+import { changesView } from '../ledger/proof-views.ts';
+import { worktreeView } from '../ledger/views.ts';
+import { checkoutAt, inTurn } from './rows.ts';
+
+type Outcome = Omit<Result<'merge'>, 'warning'>;
+
+export function requireMergeable(ctx: Context, dispatch: DispatchRow): Changes {
+  const { id, state, workerId } = dispatch;
+  const snapshot = ctx.store.snapshots.of(id);
+  const { name } = requireWorktree(ctx.store.workers.get(workerId));
+  if (state === 'succeeded' && snapshot) return changesView(ctx, snapshot, 'short');
+  const why = state === 'succeeded' ? 'has no snapshot' : `is ${state}, and only work that succeeded is merged`;
+  throw new SaidsoError('conflict', `Dispatch ${id} of ${name} ${why}.`, `saidso show ${id}`);
+}
+
+export function requireWorktree(worker: WorkerRow): WorkerRow {
+  if (worker.worktree !== null) return worker;
+  throw new SaidsoError(
+    'invalid_params',
+    `Worker ${worker.name} has no worktree, so saidso has no record of what it changed.`,
+    'Start workers with --worktree.',
+  );
+}
+
+/** The home does not log in to fetch: a link's command need not be ssh, and the person may want to look first. */
+async function requireFetched(
+  checkout: Checkout,
+  worker: WorkerRow,
+  dispatchId: string,
+  { commit, ref }: Changes,
+): Promise<void> {
+  const fetched = `refs/saidso/fetched/${dispatchId}`;
+  if ((await commitAt(checkout, fetched)) === commit) return;
+  const source = [`${worker.host}:${worktreeView(worker)?.repository}`, `${ref}:${fetched}`].map(quote).join(' ');
+  throw new SaidsoError(
+    'conflict',
+    `The work of ${worker.name} is on ${worker.host}. Fetch it, then merge again.`,
+    `git fetch ${source}`,
+  );
+}
+
+function clashError(worker: WorkerRow, dispatchId: string, merged: Extract<Merged, { clashes: string[] }>): SaidsoError {
+  const isOwnEdit = merged.with === 'edits';
+  return new SaidsoError(
+    'conflict',
+    `The work of ${worker.name} clashes with ${isOwnEdit ? 'your uncommitted edits' : "this branch's commits"} in ${nameSome(merged.clashes)}. Nothing was changed.`,
+    isOwnEdit
+      ? 'Commit or stash those, then merge again.'
+      : `To resolve it yourself, run git merge on the commit that this shows: saidso show ${dispatchId}`,
+  );
+}
+
+export async function mergeWork(ctx: Context, asker: JobSurroundings, dispatch: DispatchRow): Promise<Outcome> {
+  const [worker, changes] = [ctx.store.workers.get(dispatch.workerId), requireMergeable(ctx, dispatch)];
+  const checkout = await checkoutAt(ctx, asker);
+  if (worker.host !== null) await requireFetched(checkout, worker, dispatch.id, changes);
+  else if (!(await commitAt(checkout, changes.commit))) {
+    const message = `The work of ${worker.name} is in ${worktreeView(worker)?.repository}, and ${checkout.directory} does not have it.`;
+    throw new SaidsoError('invalid_params', message, 'Run this in a checkout of that repository.');
+  }
+  const merged = await inTurn(checkout.commonDir, () => mergeInto(checkout, changes.commit, `Merge the work of ${worker.name}`));
+  if ('clashes' in merged) throw clashError(worker, dispatch.id, merged);
+  return merged;
+}

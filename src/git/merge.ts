@@ -1,0 +1,75 @@
+// Merges a commit into a checkout. The merge is made apart, and the checkout only moves forward to it, so a clash leaves no trace.
+
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { SaidsoError } from '../../protocol/errors.ts';
+import type { Checkout } from './checkout.ts';
+import { fieldsOf, shownPath } from './paths.ts';
+import type { GitPlace } from './run.ts';
+import { git, gitBytes, gitFailure, isAncestor, tryGit, withIndex } from './run.ts';
+
+export type Merged = { commit: string; alreadyMerged: boolean } | { clashes: string[]; with: 'commits' | 'edits' };
+
+/** `merge-tree` can do this only from git 2.38. */
+export async function mergeApart(
+  repository: GitPlace,
+  ours: string,
+  theirs: string,
+): Promise<{ tree: string } | { clashes: string[] }> {
+  const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
+  if (!bases)
+    throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');
+  const scratch = await mkdtemp(join(tmpdir(), 'saidso-merge-'));
+  const place = withIndex(
+    { ...repository, directory: join(scratch, 'files'), settings: ['core.sparseCheckout=false'] },
+    join(scratch, 'index'),
+  );
+  try {
+    await mkdir(place.directory);
+    await git(place, ['read-tree', ours]);
+    // Attributes choose the merge drivers, and newer gits read them only from files.
+    const attributes = await gitBytes(place, ['ls-files', '-z', ':(glob)**/.gitattributes']);
+    await git(place, ['checkout-index', '-u', '-z', '--stdin'], { input: attributes });
+    const { status, stdout, stderr } = await tryGit(place, ['merge-recursive', ...bases, '--', ours, theirs]);
+    if (status === 0) return { tree: await git(place, ['write-tree']) };
+    const unmerged = fieldsOf(await gitBytes(place, ['ls-files', '-z', '--unmerged']));
+    if (unmerged.length === 0) throw gitFailure('merge', stderr + stdout);
+    return { clashes: [...new Set(unmerged.map((entry) => shownPath(entry.slice(entry.indexOf('\t') + 1))))] };
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+/** git would bring back a file that the person has deleted, without a word. */
+async function deletedByHand(checkout: Checkout, head: string, target: string): Promise<string[]> {
+  const missing = new Set(
+    fieldsOf(await gitBytes(checkout, ['diff-files', '-z', '--name-only', '--diff-filter=D', '--ignore-submodules'])),
+  );
+  const edited = fieldsOf(await gitBytes(checkout, ['diff-tree', '-r', '-z', '--name-only', '--diff-filter=MT', head, target]));
+  return edited.filter((path) => missing.has(path)).map(shownPath);
+}
+
+export async function mergeInto(checkout: Checkout, commit: string, message: string): Promise<Merged> {
+  const head = await git(checkout, ['rev-parse', '--verify', 'HEAD']);
+  if (await isAncestor(checkout, commit, head)) return { commit: head, alreadyMerged: true };
+  let target = commit;
+  if (!(await isAncestor(checkout, head, commit))) {
+    const merged = await mergeApart(checkout, head, commit);
+    if ('clashes' in merged) return { ...merged, with: 'commits' };
+    target = await git(checkout, ['commit-tree', '-p', head, '-p', commit, merged.tree], { input: `${message}\n` });
+  }
+  const deleted = await deletedByHand(checkout, head, target);
+  if (deleted.length > 0) return { clashes: deleted, with: 'edits' };
+  const flags = ['--ff-only', '--quiet', '--no-stat', '--no-squash', '--no-autostash', '--no-overwrite-ignore'];
+  const { status, stderr } = await tryGit(checkout, ['merge', ...flags, target]);
+  if (status === 0) return { commit: target, alreadyMerged: false };
+  const clashes = [...stderr.matchAll(/^\t(.+)/gm)].map(([, path = '']) => path);
+  if (clashes.length > 0) return { clashes, with: 'edits' };
+  if (!/unmerged files|not concluded/.test(stderr)) throw gitFailure('merge', stderr);
+  throw new SaidsoError(
+    'conflict',
+    'This checkout is in the middle of another merge. Nothing was changed.',
+    'Finish that, or abort it: git status',
+  );
+}

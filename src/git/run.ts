@@ -1,0 +1,118 @@
+// Runs the user's git so that nothing in a worktree can make it run other code.
+
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { SaidsoError, systemCode } from '../../protocol/errors.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import { salvageText } from '../text/salvage.ts';
+
+export interface GitPlace {
+  /** Absent only where a checkout is being looked for. Otherwise git would believe a `.git` that a worker has rewritten. */
+  gitDir?: string | undefined;
+  /** The top of the work tree, if `gitDir` is given. */
+  directory: string;
+  env: Record<string, string>;
+  umask?: number | undefined;
+  /** Further settings, each as NAME=VALUE. */
+  settings?: string[];
+}
+
+interface Options {
+  input?: Buffer | string;
+  maxBytes?: number;
+}
+
+export interface Finished {
+  status: number;
+  stdout: Buffer;
+  stderr: string;
+}
+
+const SETTINGS = [
+  'core.hooksPath=/dev/null',
+  // Before 2.36 "false" would be taken for a program.
+  'core.fsmonitor=',
+  'core.ignoreStat=false',
+  'core.quotePath=false',
+  'submodule.recurse=false',
+  'gc.auto=0',
+  'maintenance.auto=false',
+];
+
+/** A caller inside a git hook has these, and they would point every command at its repository. */
+const LOCATION = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|PREFIX|NAMESPACE|\w+_PATHSPECS)$/;
+const OUTPUT_BYTES = 256 * 1024 * 1024;
+
+export function withoutGitLocation(env: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)));
+}
+
+export function withIndex(place: GitPlace, index: string): GitPlace {
+  return { ...place, env: { ...place.env, GIT_INDEX_FILE: index } };
+}
+
+export function gitFailure(command: string | undefined, why: string): SaidsoError {
+  const said = salvageText(why.trim().split('\n').slice(-5).join(' '), 1000);
+  return new SaidsoError(
+    'git_failed',
+    `git ${command} failed: ${said}`,
+    'Mend what git names, and try again. saidso needs git 2.30 or later.',
+  );
+}
+
+/** Resolves whatever the exit status. */
+export function tryGit(
+  place: GitPlace,
+  args: string[],
+  { input = '', maxBytes = OUTPUT_BYTES }: Options = {},
+): Promise<Finished> {
+  const { gitDir, directory, umask, settings = [] } = place;
+  const location = gitDir && { GIT_DIR: gitDir, GIT_WORK_TREE: directory };
+  const env = { ...place.env, ...location, LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', GIT_NO_REPLACE_OBJECTS: '1' };
+  const words = [...[...SETTINGS, ...settings].flatMap((setting) => ['-c', setting]), ...args];
+  const options = { cwd: directory, env, encoding: 'buffer', maxBuffer: maxBytes, timeout: LIMITS.gitCommandMs } as const;
+  return new Promise((resolve, reject) => {
+    const fail = (error: Error & { killed?: boolean }): void => {
+      const code = systemCode(error);
+      if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') {
+        reject(new SaidsoError('limit_exceeded', `git ${args[0]} printed more than ${maxBytes} bytes.`, 'Ask for less.'));
+      } else if (code === 'ENOENT')
+        reject(gitFailure(args[0], existsSync(directory) ? 'git is not on the PATH.' : `${directory} is gone.`));
+      else reject(code === '' ? gitFailure(args[0], error.killed ? 'It took too long.' : 'A signal ended it.') : error);
+    };
+    const ownUmask = umask === undefined ? undefined : process.umask(umask);
+    try {
+      const { stdin } = execFile('git', words, options, (error, stdout, stderr) => {
+        if (error && typeof error.code !== 'number') fail(error);
+        else resolve({ status: Number(error?.code ?? 0), stdout, stderr: stderr.toString() });
+      });
+      stdin?.on('error', () => {}).end(input);
+    } finally {
+      if (ownUmask !== undefined) process.umask(ownUmask);
+    }
+  });
+}
+
+export async function gitBytes(place: GitPlace, args: string[], options?: Options): Promise<Buffer> {
+  const { status, stdout, stderr } = await tryGit(place, args, options);
+  if (status !== 0) throw gitFailure(args[0], stderr || `status ${status}`);
+  return stdout;
+}
+
+/** Its output, without the last line end. */
+export async function git(place: GitPlace, args: string[], options?: Options): Promise<string> {
+  return (await gitBytes(place, args, options)).toString().replace(/\n$/, '');
+}
+
+export async function commitAt(place: GitPlace, revision: string): Promise<string | undefined> {
+  const peel = async (name: string): Promise<string | undefined> => {
+    const { status, stdout } = await tryGit(place, ['rev-parse', '--quiet', '--verify', '--end-of-options', name]);
+    return status === 0 ? /^[0-9a-f]+/.exec(stdout.toString())?.[0] : undefined;
+  };
+  // In ":/fix the lexer" a suffix would be part of the pattern.
+  return revision.startsWith(':/') ? peel(revision) : peel(`${revision}^{commit}`);
+}
+
+export async function isAncestor(place: GitPlace, earlier: string, later: string): Promise<boolean> {
+  return (await tryGit(place, ['merge-base', '--is-ancestor', earlier, later])).status === 0;
+}

@@ -1,0 +1,129 @@
+// Turns the files of a worktree into a commit, through a copy of its index. It does not use `git add`, which runs `git status`
+// in each nested repository, under that repository's configuration.
+
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { copyFile, lstat, realpath, rm, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SaidsoError } from '../../protocol/errors.ts';
+import type { Checkout } from './checkout.ts';
+import { historyOf } from './checkout.ts';
+import { includedIn } from './included.ts';
+import type { RawPath } from './paths.ts';
+import { asInput, fieldsOf, onDisk, shownPath } from './paths.ts';
+import type { GitPlace } from './run.ts';
+import { commitAt, git, gitBytes, withIndex } from './run.ts';
+
+export interface Files {
+  tree: string;
+  /** Other repositories in the worktree that are no submodules. */
+  nested: string[];
+}
+
+/** Runs `work` with a copy of the worktree's index. */
+export async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => Promise<T>): Promise<T> {
+  const [index, copy] = [join(worktree.gitDir, 'index'), join(worktree.gitDir, `saidso-index-${randomUUID()}`)];
+  const place = withIndex(worktree, copy);
+  try {
+    if (existsSync(index)) {
+      // git reads every file that is no older than its index, since it may have changed unseen. A newer copy would hide those.
+      const writtenAt = Math.floor((await stat(index)).mtimeMs / 1000);
+      await copyFile(index, copy);
+      await utimes(copy, writtenAt, writtenAt);
+    } else await git(place, ['read-tree', 'HEAD']);
+    return await work(place);
+  } finally {
+    await rm(copy, { force: true });
+  }
+}
+
+async function updateIndex(place: GitPlace, flags: string[], paths: RawPath[]): Promise<void> {
+  if (paths.length > 0) await git(place, ['update-index', ...flags, '-z', '--stdin'], { input: asInput(paths) });
+}
+
+/** The paths in the output of `ls-files -v` whose tag fits. */
+function tagged(listing: string, tag: string): RawPath[] {
+  return [...listing.matchAll(new RegExp(`\0${tag} ([^\0]+)`, 'g'))].map(([, path]) => path as string);
+}
+
+/** A worker can tell git to overlook a file. Resolves to whether it had. A file that a sparse checkout leaves out stays as it is. */
+async function stopOverlooking(place: GitPlace, listing: string): Promise<boolean> {
+  const assumed = tagged(listing, '[a-z]');
+  const skipped: RawPath[] = [];
+  for (const path of tagged(listing, '[Ss]'))
+    if (await lstat(onDisk(place.directory, path)).catch(() => false)) skipped.push(path);
+  await updateIndex(place, ['--no-assume-unchanged'], assumed);
+  await updateIndex(place, ['--no-skip-worktree'], skipped);
+  return assumed.length + skipped.length > 0;
+}
+
+async function trackedChanges(place: GitPlace): Promise<{ edited: RawPath[]; deleted: RawPath[] }> {
+  const fields = fieldsOf(
+    await gitBytes(place, ['diff-files', '-z', '--name-status', '--no-renames', '--ignore-submodules=dirty']),
+  );
+  const paths = (isDeleted: boolean): RawPath[] =>
+    fields.filter((_, at) => at % 2 === 1 && (fields[at - 1] === 'D') === isDeleted);
+  return { edited: paths(false), deleted: paths(true) };
+}
+
+/** Stores every file of the worktree, but for ignored ones and those that were copied in. */
+export async function storeFiles(worktree: Checkout): Promise<Files> {
+  if ((await realpath(worktree.directory).catch(() => null)) !== worktree.directory) {
+    throw new SaidsoError(
+      'not_found',
+      `The worktree ${worktree.directory} is gone.`,
+      'Stop its worker and restart it, which makes it again.',
+    );
+  }
+  return withIndexCopy(worktree, async (place) => {
+    const [output, first, included] = await Promise.all([
+      gitBytes(place, ['ls-files', '-z', '-v', '--cached', '--others', '--exclude-standard']),
+      trackedChanges(place),
+      includedIn(worktree),
+    ]);
+    const listing = `\0${output.toString('latin1')}`;
+    const { edited, deleted } = (await stopOverlooking(place, listing)) ? await trackedChanges(place) : first;
+    const untracked = tagged(listing, '\\?');
+    const staged = included.size > 0 ? tagged(listing, '[^?]').filter((path) => included.has(path)) : [];
+    const added = [...edited, ...untracked].filter((path) => !path.endsWith('/') && !included.has(path));
+    await updateIndex(place, ['--force-remove'], [...deleted, ...staged]);
+    await updateIndex(place, ['--add', '--remove', '--replace'], added);
+    const nested = untracked.filter((path) => path.endsWith('/')).map((path) => shownPath(path.slice(0, -1)));
+    return { tree: await git(place, ['write-tree']), nested };
+  });
+}
+
+/** Those that are not ancestors of the others. */
+export async function newestAmong(place: GitPlace, commits: string[]): Promise<string[]> {
+  const distinct = [...new Set(commits)];
+  return distinct.length < 2 ? distinct : (await git(place, ['merge-base', '--independent', ...distinct])).split('\n');
+}
+
+/** Makes no commit where the only parent has that tree already. */
+export async function commitTree(place: GitPlace, tree: string, candidates: string[], message: string): Promise<string> {
+  const parents = await newestAmong(place, candidates);
+  const [only] = parents;
+  if (only && parents.length === 1 && (await git(place, ['rev-parse', `${only}^{tree}`])) === tree) return only;
+  const input = `${message.replaceAll('\0', '')}\n`;
+  return git(place, ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree], { input });
+}
+
+export interface Lineage {
+  base: string;
+  /** An earlier snapshot that may have been merged. With it as a parent, this one merges on top of it. */
+  previous: string | undefined;
+}
+
+export interface Snapshot extends Files {
+  head: string;
+  commit: string;
+}
+
+export async function takeSnapshot(worktree: Checkout, { base, previous }: Lineage, message: string): Promise<Snapshot> {
+  // A worker can be on a branch that has no commit yet.
+  const [files, head = base] = await Promise.all([
+    storeFiles(worktree),
+    commitAt({ ...historyOf(worktree), gitDir: worktree.gitDir }, 'HEAD'),
+  ]);
+  return { ...files, head, commit: await commitTree(worktree, files.tree, previous ? [head, previous] : [head], message) };
+}

@@ -1,0 +1,50 @@
+// Runs a check or a set-up under a shell that outlasts it and inherits its orphans, so that its whole tree can be found.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LIMITS } from '../../protocol/limits.ts';
+import type { Exit } from '../../protocol/objects.ts';
+import { readLogEnd } from './log-file.ts';
+import { spawnLogged } from './logged-process.ts';
+import { lastLines } from './plain-text.ts';
+
+// It tells the daemon the status, and waits until its input is closed. The trap lets it survive a script's `kill 0`.
+const KEEPER = `trap : HUP INT TERM
+/bin/sh -c "$1" < /dev/null >&2
+echo $?
+read -r nothing`;
+
+/** What was spared of the tree may keep the log's pipe open. */
+const WRITING_MS = 1000;
+
+export interface Keeper {
+  pid: number;
+  /** How the line ended. */
+  exit: Promise<Exit>;
+  /** Lets the keeper go once the line has ended. */
+  dismiss(): void;
+  /** For when the tree has ended. */
+  lastWords(): Promise<string>;
+}
+
+export function keeperCommand(line: string): string[] {
+  return ['/bin/sh', '-c', KEEPER, 'saidso-job', line];
+}
+
+export async function startKeeper(logFile: string, gate: string[]): Promise<Keeper> {
+  const { child, exited, written } = await spawnLogged(logFile, gate, { isTalkedTo: true });
+  for (const stream of [child.stdin, child.stdout]) stream?.on('error', () => {});
+  const told = new Promise<Exit>((resolve) =>
+    child.stdout?.once('data', (status) => resolve({ code: Number.parseInt(String(status), 10), signal: null })),
+  );
+  // Whatever ended the keeper, its own status is not the line's.
+  const lost = exited.then(({ code, signal }) => ({ code: signal ? null : code || 1, signal }));
+  return {
+    pid: child.pid as number,
+    exit: Promise.race([told, lost]),
+    dismiss: () => child.stdin?.destroy(),
+    async lastWords() {
+      await Promise.race([written, sleep(WRITING_MS)]);
+      return lastLines(readLogEnd(logFile, LIMITS.checkTailLines).text.split('\n'), LIMITS.checkTailLines, LIMITS.checkTailBytes);
+    },
+  };
+}

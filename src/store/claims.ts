@@ -1,0 +1,73 @@
+import type { Exit, Report } from '../../protocol/objects.ts';
+import { type Database, existing } from './database.ts';
+import type { ReportRow } from './reports.ts';
+import { reportColumns } from './reports.ts';
+import type { Stored } from './texts.ts';
+import { storedAs, type Texts } from './texts.ts';
+export interface ClaimRow extends ReportRow {
+  id: string;
+  dispatchId: string;
+  /** `ended` got no verdict, and uses no attempt. */
+  state: 'open' | 'passed' | 'failed' | 'ended';
+  /** Whether its worker has been told that it failed. Only the worker's host knows. */
+  isShown: number;
+  /** As JSON, like `exit`. */
+  caller: string;
+  exit: string | null;
+  /** Where the caller was, which gives the names of its files a meaning. */
+  cwd: string | null;
+  tail: Stored;
+}
+
+/** Reports that were admitted, and had to wait for a snapshot or a check. */
+export class Claims {
+  readonly #db: Database;
+  readonly #texts: Texts;
+
+  constructor(db: Database, texts: Texts) {
+    this.#db = db;
+    this.#texts = texts;
+  }
+
+  find(id: string): ClaimRow | undefined {
+    return this.#db.get('SELECT * FROM claims WHERE id = ?', id);
+  }
+
+  get(id: string): ClaimRow {
+    return existing(this.find(id));
+  }
+
+  /** Oldest first. */
+  of(dispatchId: string): ClaimRow[] {
+    return this.#db.all('SELECT * FROM claims WHERE dispatchId = ? ORDER BY rowid', dispatchId);
+  }
+
+  openOf(dispatchId: string): ClaimRow | undefined {
+    return this.#db.get("SELECT * FROM claims WHERE dispatchId = ? AND state = 'open'", dispatchId);
+  }
+
+  allOpen(): ClaimRow[] {
+    return this.#db.all("SELECT * FROM claims INDEXED BY one_open_claim WHERE state = 'open' ORDER BY rowid");
+  }
+
+  count(dispatchId: string, state: ClaimRow['state']): number {
+    return this.#db.count('SELECT count(*) AS n FROM claims WHERE dispatchId = ? AND state = ?', dispatchId, state);
+  }
+
+  hasReport(dispatchId: string, { outcome, summary }: Report): boolean {
+    const sql = 'SELECT 1 FROM claims WHERE dispatchId = ? AND outcome = ? AND summary = ?';
+    return this.#db.get(sql, dispatchId, outcome, storedAs(summary)) !== undefined;
+  }
+
+  add(runId: string, claim: Pick<ClaimRow, 'id' | 'dispatchId' | 'caller' | 'cwd'>, report: Report): void {
+    this.#db.insert('claims', { ...claim, ...reportColumns(this.#texts, runId, report) });
+  }
+
+  close(runId: string, id: string, state: ClaimRow['state'], exit: Exit | null, tail: string): void {
+    this.#db.update('claims', id, { state, exit: exit && JSON.stringify(exit), tail: this.#texts.put(runId, tail) });
+  }
+
+  markShown(id: string): void {
+    this.#db.update('claims', id, { isShown: 1 });
+  }
+}

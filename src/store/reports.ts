@@ -1,0 +1,37 @@
+// A report in the columns of a table.
+
+import type { Report } from '../../protocol/objects.ts';
+import type { Outcome } from '../../protocol/states.ts';
+import type { Stored } from './texts.ts';
+import { storedAs, type Texts } from './texts.ts';
+export interface ReportRow {
+  outcome: Outcome;
+  summary: Stored;
+  files: Stored;
+  /** As JSON, like `files`. */
+  data: Stored | null;
+}
+
+function columnsOf(
+  { outcome, summary, files, data }: Report,
+  store: (text: string) => string,
+): Record<keyof ReportRow, string | null> {
+  return {
+    outcome,
+    summary: store(summary),
+    files: store(JSON.stringify(files)),
+    data: data === undefined ? null : store(JSON.stringify(data)),
+  };
+}
+
+export function reportColumns(texts: Texts, runId: string, report: Report): Record<keyof ReportRow, string | null> {
+  return columnsOf(report, (text) => texts.put(runId, text));
+}
+
+export function isSameReport(row: ReportRow, report: Report): boolean {
+  return Object.entries(columnsOf(report, storedAs)).every(([column, value]) => row[column as keyof ReportRow] === value);
+}
+
+export function isSameData(data: Stored | null, report: Report): boolean {
+  return (data as string | null) === columnsOf(report, storedAs).data;
+}

@@ -1,0 +1,60 @@
+import type { Database } from './database.ts';
+export interface WorktreeRow {
+  /** Its worker's. */
+  id: string;
+  /** No worker has run in one that is `making`, and all that is in one that is `removing` has been kept. */
+  stage: 'making' | 'ready' | 'removing' | 'removed';
+  path: string;
+  branch: string;
+  base: string;
+  /** As they were at its creation. The worker can make its `.git` say anything. */
+  gitDir: string;
+  commonDir: string;
+  /** The checkout that it was made from. */
+  origin: string;
+  originGitDir: string;
+  subfolder: string;
+  /** What git needs of its creator's environment, as JSON. None of it is secret. */
+  variables: string;
+  /** When it was last removed: its HEAD, and the commit of its files. */
+  keptHead: string | null;
+  keptCommit: string | null;
+}
+
+export class Worktrees {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  find(workerId: string): WorktreeRow | undefined {
+    return this.#db.get('SELECT * FROM worktrees WHERE id = ?', workerId);
+  }
+
+  /** The one that a real path is in. */
+  holding(path: string): WorktreeRow | undefined {
+    return this.#db.get("SELECT * FROM worktrees WHERE instr(? || '/', path || '/') = 1", path);
+  }
+
+  at(stage: WorktreeRow['stage']): WorktreeRow[] {
+    return this.#db.all('SELECT * FROM worktrees WHERE stage = ?', stage);
+  }
+
+  /** Those whose runs have been pruned. */
+  pruned(): WorktreeRow[] {
+    return this.#db.all("SELECT * FROM worktrees WHERE stage != 'making' AND id NOT IN (SELECT id FROM workers) ORDER BY rowid");
+  }
+
+  add(worktree: WorktreeRow): void {
+    this.#db.insert('worktrees', { ...worktree });
+  }
+
+  update(id: string, patch: Partial<WorktreeRow>): void {
+    this.#db.update('worktrees', id, patch);
+  }
+
+  remove(id: string): void {
+    this.#db.run('DELETE FROM worktrees WHERE id = ?', id);
+  }
+}
