@@ -12,7 +12,7 @@ import { includedIn } from './included.ts';
 import type { RawPath } from './paths.ts';
 import { asInput, fieldsOf, onDisk, shownPath } from './paths.ts';
 import type { GitPlace } from './run.ts';
-import { commitAt, git, gitBytes, withIndex } from './run.ts';
+import { commitAt, git, gitBytes, tryGit, withIndex } from './run.ts';
 
 export interface Files {
   tree: string;
@@ -21,7 +21,7 @@ export interface Files {
 }
 
 /** Runs `work` with a copy of the worktree's index. */
-export async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => Promise<T>): Promise<T> {
+async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => Promise<T>): Promise<T> {
   const [index, copy] = [join(worktree.gitDir, 'index'), join(worktree.gitDir, `saidso-index-${randomUUID()}`)];
   const place = withIndex(worktree, copy);
   try {
@@ -90,6 +90,14 @@ export async function storeFiles(worktree: Checkout): Promise<Files> {
     await updateIndex(place, ['--add', '--remove', '--replace'], added);
     const nested = untracked.filter((path) => path.endsWith('/')).map((path) => shownPath(path.slice(0, -1)));
     return { tree: await git(place, ['write-tree']), nested };
+  });
+}
+
+/** Undefined for an index with a conflict in it, both sides of which are commits. */
+export function stagedTree(worktree: Checkout): Promise<string | undefined> {
+  return withIndexCopy(worktree, async (place) => {
+    await updateIndex(place, ['--force-remove'], [...(await includedIn(worktree))]);
+    return (await tryGit(place, ['write-tree'])).stdout.toString().trim() || undefined;
   });
 }
 

@@ -10,7 +10,7 @@ import { keepCommit } from './refs.ts';
 import type { GitPlace } from './run.ts';
 import { commitAt, git, gitBytes, isAncestor, tryGit } from './run.ts';
 import type { Lineage } from './snapshot.ts';
-import { commitTree, newestAmong, takeSnapshot, withIndexCopy } from './snapshot.ts';
+import { commitTree, newestAmong, stagedTree, takeSnapshot } from './snapshot.ts';
 /** The two commits from which a worktree can be made again. */
 export interface Kept {
   head: string;
@@ -56,9 +56,8 @@ async function visitedBy(place: GitPlace): Promise<string[]> {
   return (await tryGit(place, ['rev-list', '--walk-reflogs', 'HEAD', '--'])).stdout.toString().match(/\w+/g) ?? [];
 }
 
-/** An index with a conflict in it has no tree, and both its sides are commits. */
 async function onlyStaged(worktree: Checkout, head: string, storedTree: string): Promise<string[]> {
-  const staged = (await withIndexCopy(worktree, (place) => tryGit(place, ['write-tree']))).stdout.toString().trim();
+  const staged = await stagedTree(worktree);
   return staged && staged !== storedTree ? [await commitTree(worktree, staged, [head], 'What was staged')] : [];
 }
 

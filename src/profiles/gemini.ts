@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { toolsFor } from '../../protocol/method-traits.ts';
 import { geminiUserHome, overlayHome } from './gemini-overlay.ts';
+import { inheritedTrust } from './gemini-trust.ts';
 import { HOOK_TIMEOUT_S, hookAdditions, hookGroup } from './hooks.ts';
 import type { Addition } from './json-edit.ts';
 import { hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
@@ -37,7 +38,7 @@ export const gemini: Profile = {
         ...(session ? [launch.resume ? '--resume' : '--session-id', session] : []),
         ...launch.args,
       ],
-      env: { GEMINI_CLI_HOME: overlayHome(launch, settings(launch)) },
+      env: { GEMINI_CLI_HOME: overlayHome(launch, settings(launch)), ...inheritedTrust(launch) },
       session,
     };
   },

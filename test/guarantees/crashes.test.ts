@@ -1,7 +1,10 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { until } from '../support/processes.ts';
+import { openSqlite } from '../../src/store/sqlite.ts';
+import { pidFrom } from '../life/support.ts';
+import { isRunning, until } from '../support/processes.ts';
+import { touch } from '../support/scenes.ts';
 import { test } from '../support/world.ts';
 import { crashing, serve, withDatabase } from './support/daemons.ts';
 import { IS_LONG, LONG_TIMEOUT } from './support/scale.ts';
@@ -104,4 +107,61 @@ test('one-daemon: twenty commands at once, on a new home and over a dead socket'
     expect(readFileSync(join(world.home, 'saidso.log'), 'utf8').match(/"serving"/g)).toHaveLength(round);
     await world.killDaemon();
   }
+});
+
+test(
+  'success-is-checked, settles-once: a crash at each commit between a report and its verdict',
+  LONG_TIMEOUT,
+  async ({ world }) => {
+    const [coordinator, api] = await world.team('api');
+    await api.saidso('done');
+    const check = 'echo $$ >> check.pids; test -e mended';
+    const crashed = [];
+    for (const [moment, count] of ['sync', 'synced'].flatMap((each) => [1, 2, 3, 4, 5, 6].map((nth) => [each, nth]))) {
+      rmSync(world.path('mended'), { force: true });
+      const { id } = (await coordinator.saidso('dispatch', 'api', 'a task', '--check', check)).dispatch;
+      for (const isMended of [false, true]) {
+        await world.killDaemon();
+        const { child } = await serve(world, { env: crashing(world, moment, count) });
+        if (isMended) touch(world, 'mended');
+        await api.exits(isMended ? 0 : 3, 'done', isMended ? 'true' : 'false', '--dispatch', id);
+        crashed.push(child.signalCode === 'SIGKILL');
+        await coordinator.saidso('status');
+      }
+      expect(await coordinator.dispatchOf({ dispatch: id })).toMatchObject({
+        state: 'succeeded',
+        report: { summary: 'true' },
+        checks: [
+          { state: 'failed', summary: 'false' },
+          { state: 'passed', summary: 'true' },
+        ],
+      });
+      expect((await coordinator.events()).filter(({ dispatch }) => dispatch === id)).toMatchObject([{ type: 'worker_done' }]);
+    }
+    expect(crashed.filter(Boolean).length).toBeGreaterThanOrEqual(12);
+    expect(readFileSync(world.path('check.pids'), 'utf8').trim().split('\n').filter(isRunning)).toEqual([]);
+  },
+);
+
+test('success-is-checked: what a crash left of a check is ended before it runs again', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const check =
+    'if [ -s first.pid ]; then ! grep -q sleep /proc/$(cat first.pid)/cmdline; else setsid sleep 300 & echo $! > first.pid; wait; fi';
+  const api = await world.start(coordinator, 'api', '--check', check, '--check-attempts', '1');
+  // As a released client sends it, with no timeout.
+  const reporting = api.call('worker_done', { outcome: 'succeeded' });
+  await pidFrom(world, 'first.pid');
+  await world.killDaemon();
+  expect((await reporting).dispatch).toMatchObject({ state: 'succeeded', checks: [{ state: 'passed' }] });
+});
+
+test('success-is-checked: the store itself refuses a success that no check has passed', async ({ world }) => {
+  const [coordinator] = await world.team();
+  await world.start(coordinator, 'api', '--check', 'false');
+  await world.killDaemon();
+  const sqlite = openSqlite(join(world.home, 'saidso.db'));
+  expect(() => sqlite.exec("UPDATE dispatches SET state = 'succeeded', settledBy = 'worker'")).toThrow(
+    /only once that has passed/,
+  );
+  sqlite.close();
 });

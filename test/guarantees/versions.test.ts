@@ -17,20 +17,27 @@ test('nothing-is-ignored-in-silence: a change with an unknown param is made, and
   expect((await api.saidso('heartbeat')).unread).toBe(2);
 });
 
-test('nothing-is-ignored-in-silence: a request is not sent to a daemon that lacks its feature', async ({ world }) => {
-  const heard = new Set();
-  const handle = async (method) => heard.add(method) && JSON.stringify({ pid: 0, version: '0.1.0' });
-  mkdirSync(world.home, { mode: 0o700 });
-  const server = await listen(world.socket, (socket) => new Exchange(socket, new FrameBudget(), handle));
-  const script = await world.script('script');
-  await expect(
-    script.call('report_damaged', { outcome: 'failed', reason: 'cut' }).finally(() => server.close()),
-  ).rejects.toMatchObject({
-    code: 'version_mismatch',
-    next: expect.stringContaining('daemon restart'),
-  });
-  expect([...heard]).toEqual(['daemon_status']);
-});
+test.for([
+  ['report_damaged', { outcome: 'failed', reason: 'cut' }],
+  ['worker_done', { outcome: 'succeeded', data: null }],
+  ['dispatch', { name: 'api', task: 't', check: 'false' }],
+  ['dispatch', { name: 'api', task: 't', schema: false }],
+  ['retry', { dispatch: 'api', note: 'again' }],
+])(
+  'nothing-is-ignored-in-silence: a request is not sent to a daemon that lacks its feature: %s %j',
+  async ([name, params], { world }) => {
+    const heard = new Set();
+    const handle = async (method) => heard.add(method) && JSON.stringify({ pid: 0, version: '0.1.0' });
+    mkdirSync(world.home, { mode: 0o700 });
+    const server = await listen(world.socket, (socket) => new Exchange(socket, new FrameBudget(), handle));
+    const script = await world.script('script');
+    await expect(script.call(name, params).finally(() => server.close())).rejects.toMatchObject({
+      code: 'version_mismatch',
+      next: expect.stringContaining('daemon restart'),
+    });
+    expect([...heard]).toEqual(['daemon_status']);
+  },
+);
 
 test('nothing-is-ignored-in-silence: a daemon and a far host each list their features', async ({ world }) => {
   const [coordinator] = await world.team();

@@ -9,7 +9,7 @@ const confirmations = [];
 const lies = () => JSON.parse((existsSync(script) && readFileSync(script, 'utf8')) || '[]');
 
 const home = createMessageConnection(process.stdin, process.stdout);
-home.onRequest('relay_attach', () => ({ farHomeId: ID }));
+home.onRequest('relay_attach', () => ({ farHomeId: ID, features: process.argv.slice(3) }));
 home.onRequest('relay_check', () => ({}));
 home.onRequest('relay_push', ({ items }) => {
   const pinned = { type: 'pinned', pid: 2, pane: null, launched: true, logFile: null };

@@ -130,3 +130,39 @@ test('a caller that arrives through ssh -R is a stranger, though the ssh runs un
   const { message, next } = await (await world.script('remote')).refused('caller_unverified', 'done', '--home', forwarded);
   expect([message, next]).toEqual([expect.stringContaining('shared host ssh'), expect.stringContaining('link add')]);
 });
+
+test('a host that lacks checks is given none, and one that skips a check settles nothing', async ({ world }) => {
+  const [coordinator, local] = await world.team('local');
+  const host = ['node', join(import.meta.dirname, 'bad-host.mjs')];
+  await coordinator.saidso('link', 'add', 'old', '--', ...host, world.path('none.json'));
+  for (const flags of [['--check', 'true'], ['--setup', 'true'], ['--worktree']]) {
+    await coordinator.refused('version_mismatch', 'start', 'w', '--host', 'old', '--task', 't', ...flags, '--', 'agent');
+  }
+  await coordinator.saidso('start', 'w', '--host', 'old', '--', 'agent');
+  await local.saidso('done');
+  await coordinator.saidso('dispatch', 'local', 't', '--check', 'true');
+  await coordinator.saidso('abandon', 'local');
+  await coordinator.refused('version_mismatch', 'retry', 'local', '--worker', 'w');
+
+  await coordinator.saidso('link', 'add', 'bad', '--', ...host, world.path('lies.json'), 'checks');
+  const { dispatch } = await coordinator.saidso(
+    'start',
+    'api',
+    '--host',
+    'bad',
+    '--task',
+    't',
+    '--check',
+    'false',
+    '--',
+    'agent',
+  );
+  const report = { outcome: 'succeeded', summary: 'unchecked', files: [] };
+  const change = { type: 'reported', dispatch: dispatch.id, report, taskDigest: dispatch.taskDigest };
+  writeFileSync(world.path('lies.json'), JSON.stringify([{ worker: dispatch.workerId, actor: null, change }]));
+  expect((await coordinator.event('report_refused')).refusal).toMatchObject({
+    text: 'unchecked',
+    reason: expect.stringContaining('no passed run'),
+  });
+  expect((await coordinator.saidso('show', 'api')).dispatch.state).toBe('starting');
+});

@@ -56,7 +56,7 @@ export class Model {
   }
 
   next() {
-    return until('the agent to ask its model', () => this.#turns.shift(), 45_000);
+    return until('the agent to ask its model', () => this.#turns.shift(), 75_000);
   }
 
   close() {

@@ -22,7 +22,10 @@ export class World {
   /** Their daemons are stopped at the end. */
   homes = [this.home];
   env = {
-    PATH: [this.path('bin'), dirname(process.execPath), '/usr/local/bin', '/usr/bin', '/bin'].join(':'),
+    // SAIDSO_GIT_BIN is a folder with another version of git.
+    PATH: [this.path('bin'), process.env.SAIDSO_GIT_BIN ?? [], dirname(process.execPath), '/usr/local/bin', '/usr/bin', '/bin']
+      .flat()
+      .join(':'),
     HOME: this.directory,
     SAIDSO_HOME: this.home,
     LANG: 'C.UTF-8',

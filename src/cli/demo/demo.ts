@@ -48,15 +48,18 @@ class Narrator {
 
 async function play(stage: Stage, narrator: Narrator): Promise<void> {
   const { coordinator } = stage;
+  await stage.createProject();
   const saidso = (player: Player, args: string[], expected: Expected): Promise<string> =>
     narrator.step(player, ['saidso', ...args], expected);
-  const start = (name: string, task: string): Promise<Player> =>
-    stage.enter(name, () => saidso(coordinator, ['start', name, '--background', '--task', task, '--', 'agent'], [0, /starting/]));
+  const start = (name: string, task: string, ...flags: string[]): Promise<Player> =>
+    stage.enter(name, () =>
+      saidso(coordinator, ['start', name, '--background', '--task', task, ...flags, '--', 'agent'], [0, /starting/]),
+    );
 
-  narrator.scene('A coordinator starts two workers. Each is pinned before it runs.');
+  narrator.scene('A coordinator starts two workers. Each is pinned before it runs, and one gets a git worktree of its own.');
   await saidso(coordinator, ['run', 'create', 'demo', '--pin', String(process.pid)], [0, /run demo/]);
   const api = await start('api', 'Add a /health endpoint');
-  const docs = await start('docs', 'Document it');
+  const docs = await start('docs', 'Document it', '--worktree');
 
   narrator.scene('The coordinator tries to report as a worker, with and without its environment.');
   await saidso(coordinator, ['done', 'All good', '--from', 'api'], FENCED);
@@ -77,7 +80,17 @@ async function play(stage: Stage, narrator: Narrator): Promise<void> {
   await saidso(api, ['done', 'Added /health on port 8080'], [0, /^succeeded/]);
   await saidso(coordinator, ['wait'], [0, /api succeeded/]);
 
-  narrator.scene('The other worker dies, and is noticed.');
+  narrator.scene('A third worker gets a check. It says that all tests pass, and they do not.');
+  const sum = await start('sum', 'Fix add()', '--worktree', '--check', 'sh test.sh');
+  await saidso(sum, ['done', 'Fixed; all tests pass', '--file', 'add.sh'], [3, /^check_failed[\s\S]*FAIL/]);
+  narrator.scene('It mends the code. Now the report counts, and git says what was really changed.');
+  await narrator.step(sum, ['sh', '-c', 'echo "add() { expr \\$1 + \\$2; }" > add.sh'], [0, /^$/]);
+  await saidso(sum, ['done', 'Fixed and documented', '--file', 'add.sh', '--file', 'README.md'], [0, /^succeeded/]);
+  await saidso(coordinator, ['wait'], [0, /check: passed[\s\S]*only claimed, not changed: README/]);
+  await saidso(coordinator, ['merge', 'sum'], [0, /^merged/]);
+  await narrator.step(coordinator, ['sh', 'test.sh'], [0, /^ok/]);
+
+  narrator.scene('The docs worker dies, and is noticed.');
   narrator.prompt(coordinator, ['kill', '-9', String(docs.pid)]);
   process.kill(docs.pid, 'SIGKILL');
   await saidso(coordinator, ['wait'], [0, /docs exited/]);
@@ -86,7 +99,7 @@ async function play(stage: Stage, narrator: Narrator): Promise<void> {
 
 export const demoVerb: Verb = {
   name: 'demo',
-  summary: 'Watch the fence work, with real processes in a scratch home',
+  summary: 'Watch the fence and a check at work, with real processes in a scratch home',
   operands: [],
   options: {},
   example: 'saidso demo',

@@ -1,10 +1,12 @@
 // A scratch home with a real daemon, and processes to play the parts.
+
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { SaidsoError } from '../../../protocol/errors.ts';
 import { stopDaemon } from '../../client/control.ts';
 import { resolveHome } from '../../home/paths.ts';
 import { ownProgram } from '../../home/programs.ts';
@@ -19,10 +21,16 @@ export interface Player {
 }
 
 const ARRIVAL_MS = 30_000;
+const PROJECT = {
+  'add.sh': 'add() { expr $1 - $2; }\n',
+  'test.sh': '. ./add.sh\n[ "$(add 2 3)" = 5 ] && echo ok && exit\necho "FAIL: add 2 3 gave $(add 2 3)"; exit 1\n',
+  'README.md': '# add\n',
+};
 
 export class Stage {
   readonly directory = mkdtempSync(join(tmpdir(), 'saidso-'));
   readonly home = join(this.directory, 'home');
+  readonly project = join(this.directory, 'project');
   readonly coordinator: Player;
   readonly #server = createServer().listen(join(this.directory, 'stage'));
   readonly #sockets: Socket[] = [];
@@ -34,8 +42,22 @@ export class Stage {
     mkdirSync(bin);
     script('saidso', ownProgram('saidso'));
     script('agent', [...ownProgram('stand-in'), join(this.directory, 'stage')]);
-    const env = { PATH: [bin, '/usr/bin', '/bin'].join(delimiter), SAIDSO_HOME: this.home };
-    this.coordinator = { name: 'coordinator', pid: process.pid, env, run: (argv) => runCommand(argv, env) };
+    const env = { PATH: [bin, '/usr/bin', '/bin', process.env.PATH].join(delimiter), SAIDSO_HOME: this.home };
+    this.coordinator = { name: 'coordinator', pid: process.pid, env, run: (argv) => runCommand(argv, env, this.project) };
+  }
+
+  /** A repository with a fault, and a test that shows it. */
+  async createProject(): Promise<void> {
+    mkdirSync(this.project);
+    for (const [name, text] of Object.entries(PROJECT)) writeFileSync(join(this.project, name), text);
+    const line = 'git init -q && git add . && git -c user.name=demo -c user.email=demo@localhost commit -qm Begin';
+    const { status, output } = await this.coordinator.run(['sh', '-c', line]);
+    if (status !== 0)
+      throw new SaidsoError(
+        'git_failed',
+        `The demo could not make its repository: ${output.trim()}`,
+        'Install git 2.30 or later.',
+      );
   }
 
   /** The agent that `start` causes to appear. */

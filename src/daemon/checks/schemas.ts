@@ -15,7 +15,6 @@ const OPTIONS = {
   validateFormats: false,
   ownProperties: true,
   logger: false,
-  addUsedSchema: false,
 } as const;
 const DRAFTS = { '2020-12': Ajv2020, '2019-09': Ajv2019, '07': Ajv, '06': Ajv };
 const NAMED_PLACES = 10;

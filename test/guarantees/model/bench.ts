@@ -15,6 +15,25 @@ import { SimulatedKernel } from './simulated-kernel.ts';
 
 // With these two and the terminals replaced, and process.kill below, nothing here can start or signal a real process.
 vi.mock('../../../src/panes/ticket-for.ts', () => ({ ticketFor: () => ({}) }));
+// A check runs until a step of the model ends it.
+const runningChecks = vi.hoisted(() => new Map());
+vi.mock('../../../src/daemon/checks/jobs.ts', async (original) => ({
+  ...(await original()),
+  JobRunner: class {
+    recover() {
+      runningChecks.clear();
+    }
+    async whenRecovered() {}
+    run({ workerId }, signal) {
+      return new Promise((resolve) => {
+        const end = (exit) =>
+          runningChecks.get(workerId) === end && runningChecks.delete(workerId) && resolve({ exit, tail: '', reason: null });
+        runningChecks.set(workerId, end);
+        signal.addEventListener('abort', () => end(null));
+      });
+    }
+  },
+}));
 vi.mock('node:child_process', async (original) => {
   const forbidden = () => {
     throw new Error('The model started a real process');
@@ -30,6 +49,8 @@ export class Bench {
   #daemon;
   #connections;
   #logged = [];
+  /** How to end each check that runs, by its worker's id. */
+  checks = runningChecks;
 
   constructor() {
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'] });

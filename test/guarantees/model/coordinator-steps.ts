@@ -6,8 +6,9 @@ import { NAMES } from './scene.ts';
 const isIdle = (worker) => !isActive(worker.dispatches.at(-1));
 const isFree = (worker) => Boolean(worker.process?.isAlive) && isIdle(worker);
 
-function addDispatch(worker, { id }, task) {
-  worker.dispatches.push({ id, worker, task, digest: hash('sha256', task), state: 'starting' });
+function addDispatch(worker, { id }, task, terms) {
+  const check = terms.check && { attemptsLeft: terms.checkAttempts, claims: [] };
+  worker.dispatches.push({ id, worker, task, terms, check, digest: hash('sha256', task), state: 'starting' });
   worker.process.had.push(worker.dispatches.at(-1));
 }
 
@@ -136,12 +137,12 @@ export const COORDINATOR_STEPS = {
     const holder = scene.model.named(name, run);
     const isNameFree = !holder || (!holder.process?.isAlive && isIdle(holder));
     const isUnderWorker = scene.model.workers.some(({ process }) => above(scene.kernel.table[0]).includes(process));
-    const params = { name, task, command: ['agent'], env: {}, background: true };
+    const params = { name, task, command: ['agent'], env: {}, background: true, ...scene.terms() };
     const { result, code } = await call('start', params, isNameFree && !isUnderWorker);
     if (code === 'launch_failed') scene.count('daemon under a worker');
     if (!result) return;
     const worker = hire(scene, run, name, { id: result.worker.id, process: scene.bench.launched });
-    addDispatch(Object.assign(worker, { launched: true }), result.dispatch, task);
+    addDispatch(Object.assign(worker, { launched: true }), result.dispatch, task, params);
   }),
 
   rebind: onWorker(async (step, worker) => {
@@ -157,11 +158,17 @@ export const COORDINATOR_STEPS = {
   }),
 
   dispatch: onWorker(({ scene, caller, call }, worker) => {
-    const params = { name: worker.name, task: scene.unique('task'), run: worker.run.id, requestId: scene.unique('request') };
+    const params = {
+      name: worker.name,
+      task: scene.unique('task'),
+      run: worker.run.id,
+      requestId: scene.unique('request'),
+      ...scene.terms(),
+    };
     return scene.once(caller, 'dispatch', params, async (sender) => {
       const holder = scene.model.named(worker.name, worker.run);
       const { result } = await call('dispatch', params, isFree(holder), sender);
-      if (result) addDispatch(holder, result.dispatch, params.task);
+      if (result) addDispatch(holder, result.dispatch, params.task, params);
       return { result };
     });
   }),
@@ -173,7 +180,7 @@ export const COORDINATOR_STEPS = {
     const { result } = await call('retry', { dispatch: old.id, worker: name, force: true }, isPossible);
     if (!result) return;
     scene.model.move([old], { exited: 'abandoned' });
-    addDispatch(worker, result.dispatch, old.task);
+    addDispatch(worker, result.dispatch, old.task, old.terms);
   }),
 
   stop: onDispatch(async ({ scene, call }, dispatch) => {
@@ -184,6 +191,12 @@ export const COORDINATOR_STEPS = {
       admits(dispatch) || state === 'stopping' || state === 'stopped',
     );
     const isNew = isDone && admits(dispatch);
+    if (isNew && worker.launched && dispatch.check) dispatch.check.claim = undefined;
+    if (isNew && worker.launched && !worker.process.isAlive) {
+      worker.process.wasStopped = true;
+      dispatch.state = 'stopped';
+      return;
+    }
     if (isNew && worker.launched) {
       worker.process.wasStopped = true;
       await scene.bench.elapse(20);

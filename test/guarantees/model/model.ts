@@ -58,7 +58,7 @@ export class Model {
     const isAmbiguous = outcome && !named && own.some(({ had }) => had.some((dispatch) => dispatch !== target));
     if (isAmbiguous || (taskDigest && taskDigest !== target.digest)) return { row: 6, code: 'dispatch_mismatch' };
     if (target.settledBy === 'worker' && target.state === outcome) return { row: 7, target };
-    return admits(target) ? { row: 9, target } : { row: 8, code: 'dispatch_inactive' };
+    return admits(target) ? { row: 9, target } : { row: 8, code: 'dispatch_inactive', ended: target };
   }
 
   /** Moves those of these dispatches whose state the table lists. */
@@ -70,8 +70,39 @@ export class Model {
     this.move([dispatch], { starting: 'ready', start_unknown: 'ready' });
   }
 
+  /** What an admitted report does. Returns its error code, `checking` while it waits, or nothing. */
+  report(dispatch, { outcome, summary }) {
+    const { check } = dispatch;
+    if (outcome === 'failed' || !check || !isActive(dispatch)) {
+      Object.assign(dispatch, { state: outcome, settledBy: 'worker' });
+      return undefined;
+    }
+    if (check.claim) return check.claim === summary ? 'checking' : 'conflict';
+    if (this.show(dispatch)) return 'check_failed';
+    check.claim = summary;
+    check.claims.push(summary);
+    return 'checking';
+  }
+
+  /** Returns whether there was a failure that the worker had not been shown. */
+  show({ check }) {
+    const isNews = Boolean(check?.isUnshown);
+    if (isNews) check.isUnshown = false;
+    return isNews;
+  }
+
+  checked(dispatch, hasPassed) {
+    const { check, worker } = dispatch;
+    Object.assign(check, { claim: undefined, hasPassed, isUnshown: !hasPassed, attemptsLeft: check.attemptsLeft - 1 });
+    if (hasPassed) Object.assign(dispatch, { state: 'succeeded', settledBy: 'worker' });
+    else if (check.attemptsLeft === 0 || !worker.process.isAlive)
+      Object.assign(dispatch, { state: 'failed', settledBy: 'check' });
+  }
+
   exited(process) {
-    const dispatches = this.workers.find((worker) => worker.process === process)?.dispatches ?? [];
+    // One that waits for its check is judged by that.
+    const dispatches =
+      this.workers.find((worker) => worker.process === process)?.dispatches.filter(({ check }) => !check?.claim) ?? [];
     const gone = { starting: 'exited', start_unknown: 'exited', ready: 'exited' };
     this.move(dispatches, { ...gone, stopping: 'stopped', stop_unknown: 'stopped' });
   }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { above, lineOf, Model } from './model.ts';
+import { above, isActive, lineOf, Model } from './model.ts';
 
 export const NAMES = ['api', 'docs', 'ui'];
 
@@ -61,14 +61,20 @@ export class Scene {
     this.history.push({ caller, again: (other) => this.once(other, method, params, decide) });
     if (this.receipts.has(key)) {
       this.count('replayed');
-      return assert.deepEqual(
-        await this.bench.call(caller, method, params),
-        this.receipts.get(key),
-        'a replay gives the first result',
-      );
+      const [again, first] = [await this.bench.call(caller, method, params), this.receipts.get(key)];
+      if (!first.claim) return assert.deepEqual(again, first, 'a replay gives the first result');
+      // It is told what has become of its claim, and makes no new one.
+      const { dispatch, nth } = first.claim;
+      const isLatest = dispatch?.check.claims.length === nth;
+      if (again.code === 'check_failed' && isLatest && this.model.who(caller).worker === dispatch.worker)
+        this.model.show(dispatch);
+      if (again.result) assert.ok(isLatest && (again.result.checking ? dispatch.check.claim : dispatch.check.hasPassed));
+      return this.count('claim replayed');
     }
     const reply = await decide(caller);
-    if (party && reply.result) this.receipts.set(key, reply);
+    const dispatch = reply.result?.checking && this.model.dispatches.find(({ id }) => id === reply.result.dispatch.id);
+    if (party && reply.result)
+      this.receipts.set(key, dispatch ? { claim: { dispatch, nth: dispatch.check.claims.length } } : reply);
   }
 
   /** A verb of a run: it must be fenced for all but the run's coordinator and operators, and for those never. */
@@ -90,6 +96,38 @@ export class Scene {
     assert.deepEqual(
       stored.map(({ line }) => line),
       expected.sort(),
+    );
+  }
+
+  /** The terms of a new task: every other one has a check. */
+  terms() {
+    return this.oneIn(2) ? { check: this.unique('check'), checkAttempts: this.pick([1, 2]), env: {} } : {};
+  }
+
+  checkClaims() {
+    const checked = this.model.dispatches.filter(({ check }) => check);
+    for (const dispatch of checked) {
+      const { id, check, state, settledBy } = dispatch;
+      if (!isActive(dispatch)) check.claim = undefined;
+      if (state === 'succeeded' && settledBy === 'worker') assert.ok(check.hasPassed, 'no success without a passed check');
+      const kept = this.bench.rows(
+        `SELECT summary, state = 'open' AS isOpen, state = 'passed' OR id IN (SELECT id FROM refusals) AS isKept FROM claims WHERE dispatchId = '${id}' ORDER BY rowid`,
+      );
+      assert.deepEqual(
+        kept.map(({ summary }) => summary),
+        check.claims,
+        'each claim is stored once',
+      );
+      assert.deepEqual(
+        kept.filter(({ isKept }) => !isKept),
+        check.claim ? [{ summary: check.claim, isOpen: 1, isKept: 0 }] : [],
+        'a claim waits, passes or is kept as a refusal',
+      );
+    }
+    assert.equal(
+      this.bench.checks.size,
+      Math.min(4, checked.filter(({ check }) => check.claim).length),
+      'a check runs only while its claim waits',
     );
   }
 

@@ -47,6 +47,17 @@ const WORLD_STEPS = {
     if (exited?.wasStopped) await elapse(scene);
   },
 
+  check_ends(scene) {
+    const dispatch = scene.pick(
+      scene.model.dispatches.filter(({ check, worker }) => check?.claim && scene.bench.checks.has(worker.id)),
+    );
+    if (!dispatch) return;
+    const hasPassed = scene.oneIn(3);
+    scene.bench.checks.get(dispatch.worker.id)({ code: hasPassed ? 0 : 1, signal: null });
+    scene.model.checked(dispatch, hasPassed);
+    scene.count(hasPassed ? 'check passed' : dispatch.settledBy ? 'failed by check' : 'sent back');
+  },
+
   replay(scene) {
     const earlier = scene.pick(scene.history);
     return earlier?.again(scene.near(earlier.caller));
@@ -55,7 +66,8 @@ const WORLD_STEPS = {
 
 const STEPS = { ...WORLD_STEPS, ...WORKER_STEPS, ...COORDINATOR_STEPS };
 const WEIGHTS = {
-  worker_done: 16,
+  worker_done: 20,
+  check_ends: 8,
   run_join: 4,
   run_leave: 1,
   spawn: 5,
@@ -90,6 +102,7 @@ export async function checkSequences(options) {
       await bench.settle();
       scene.checkDispatches();
       scene.checkTrees();
+      scene.checkClaims();
       scene.count('steps');
     }
     scene.checkEvents();

@@ -15,17 +15,19 @@ function speaker(scene) {
 }
 
 async function send(scene, caller, method, params) {
-  const { row, code, target } = scene.model.admit(caller, params);
+  const { row, code, target, ended } = scene.model.admit(caller, params);
   const reply = await scene.bench.call(caller, method, params);
   scene.count(`row ${row}`);
-  assert.equal(reply.code, code, `${method} falls under row ${row}`);
+  const isToldOfFailure = ended?.settledBy === 'check' && params.outcome === 'succeeded' && scene.model.show(ended);
+  if (code) assert.equal(reply.code, isToldOfFailure ? 'check_failed' : code, `${method} falls under row ${row}`);
   if (code) return reply;
-  assert.equal(reply.result.dispatch?.id ?? reply.result.question.dispatch, target.id);
   scene.model.called(target);
-  if (params.outcome) {
-    assert.equal(reply.result.duplicate, row === 7);
-    Object.assign(target, { state: params.outcome, settledBy: 'worker' });
-  }
+  const fate = params.outcome && scene.model.report(target, params);
+  assert.equal(reply.result?.checking ? 'checking' : reply.code, fate, `${method} falls under row ${row}`);
+  if (fate) scene.count(fate);
+  if (reply.code) return reply;
+  assert.equal(reply.result.dispatch?.id ?? reply.result.question.dispatch, target.id);
+  if (params.outcome) assert.equal(reply.result.duplicate, row === 7);
   return reply;
 }
 
@@ -41,6 +43,7 @@ export const WORKER_STEPS = {
   worker_done: message('worker_done', (scene, own) => ({
     outcome: scene.pick(['succeeded', 'succeeded', 'failed']),
     summary: scene.pick(['one', 'two']),
+    timeoutMs: 0,
     taskDigest: scene.pick([undefined, undefined, undefined, own?.digest, own?.digest, '0'.repeat(64)]),
   })),
   heartbeat: message('heartbeat', () => ({ phase: 'working' })),
@@ -61,7 +64,9 @@ export const WORKER_STEPS = {
       row <= 5 ? code : undefined,
       `brief falls under row ${row}`,
     );
-    if (target && admits(target)) scene.model.called(target);
+    if (!target || !admits(target)) return;
+    scene.model.called(target);
+    scene.model.show(target);
   },
 
   async inbox(scene) {

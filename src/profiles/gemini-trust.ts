@@ -1,0 +1,35 @@
+// Gemini trusts folders by their paths, and so would ask again in each worktree. Claude Code and Codex go by the repository.
+
+import { hash } from 'node:crypto';
+import { dirname, join, relative } from 'node:path';
+import { replaceFile } from '../home/files.ts';
+import type { Environment } from '../home/paths.ts';
+import { realPathOf } from '../home/paths.ts';
+import { readConfig } from './config-file.ts';
+import { geminiUserHome } from './gemini-overlay.ts';
+import { parseJson } from './json-edit.ts';
+import type { AgentLaunch } from './profile.ts';
+
+/** The rule with the longest path decides, as in Gemini. */
+function levelFor(rules: Record<string, unknown>, folder: string): unknown {
+  const covers = ([path, level]: [string, unknown]): boolean => {
+    const covered = realPathOf(level === 'TRUST_PARENT' ? dirname(path) : path);
+    return covered !== null && relative(covered, folder).split('/')[0] !== '..';
+  };
+  return Object.entries(rules)
+    .filter(covers)
+    .sort(([a], [b]) => b.length - a.length)[0]?.[1];
+}
+
+/** The variables that give a worktree the trust, or the distrust, of the user's checkout. The user's own file stays as it is. */
+export function inheritedTrust({ home, env, cwd, origin }: AgentLaunch): Environment {
+  if (origin === undefined) return {};
+  const source = env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || join(geminiUserHome(env), '.gemini/trustedFolders.json');
+  const rules = parseJson(readConfig(source)?.text ?? '{}', source);
+  const level = levelFor(rules, origin);
+  if (level === undefined) return {};
+  const text = JSON.stringify({ ...rules, [cwd]: level === 'TRUST_PARENT' ? 'TRUST_FOLDER' : level });
+  const path = join(home.directory, 'agents', `gemini-trust-${hash('sha256', cwd).slice(0, 16)}.json`);
+  replaceFile(path, text);
+  return { GEMINI_CLI_TRUSTED_FOLDERS_PATH: path };
+}
