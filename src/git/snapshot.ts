@@ -107,11 +107,7 @@ export async function newestAmong(place: GitPlace, commits: string[]): Promise<s
   return distinct.length < 2 ? distinct : (await git(place, ['merge-base', '--independent', ...distinct])).split('\n');
 }
 
-/** Makes no commit where the only parent has that tree already. */
-export async function commitTree(place: GitPlace, tree: string, candidates: string[], message: string): Promise<string> {
-  const parents = await newestAmong(place, candidates);
-  const [only] = parents;
-  if (only && parents.length === 1 && (await git(place, ['rev-parse', `${only}^{tree}`])) === tree) return only;
+export function commitTree(place: GitPlace, tree: string, parents: string[], message: string): Promise<string> {
   const input = `${message.replaceAll('\0', '')}\n`;
   return git(place, ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree], { input });
 }
@@ -127,11 +123,24 @@ export interface Snapshot extends Files {
   commit: string;
 }
 
-export async function takeSnapshot(worktree: Checkout, { base, previous }: Lineage, message: string): Promise<Snapshot> {
+/** `tree` is that of the parent, if there is only one. */
+async function parentsOf(
+  worktree: Checkout,
+  { base, previous }: Lineage,
+): Promise<{ head: string; parents: string[]; tree?: string }> {
+  const history = { ...historyOf(worktree), gitDir: worktree.gitDir };
   // A worker can be on a branch that has no commit yet.
-  const [files, head = base] = await Promise.all([
-    storeFiles(worktree),
-    commitAt({ ...historyOf(worktree), gitDir: worktree.gitDir }, 'HEAD'),
-  ]);
-  return { ...files, head, commit: await commitTree(worktree, files.tree, previous ? [head, previous] : [head], message) };
+  const head = (await commitAt(history, 'HEAD')) ?? base;
+  const parents = await newestAmong(history, previous ? [head, previous] : [head]);
+  return parents.length > 1
+    ? { head, parents }
+    : { head, parents, tree: await git(history, ['rev-parse', `${parents[0]}^{tree}`]) };
+}
+
+/** Makes no commit where nothing has changed since the only parent. */
+export async function takeSnapshot(worktree: Checkout, lineage: Lineage, message: string): Promise<Snapshot> {
+  const [files, { head, parents, tree }] = await Promise.all([storeFiles(worktree), parentsOf(worktree, lineage)]);
+  const commit =
+    files.tree === tree ? (parents[0] as string) : await commitTree(historyOf(worktree), files.tree, parents, message);
+  return { ...files, head, commit };
 }
