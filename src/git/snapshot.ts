@@ -20,6 +20,11 @@ export interface Files {
   nested: string[];
 }
 
+interface TrackedChanges {
+  edited: RawPath[];
+  deleted: RawPath[];
+}
+
 /** Runs `work` with a copy of the worktree's index. */
 async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => Promise<T>): Promise<T> {
   const [index, copy] = [join(worktree.gitDir, 'index'), join(worktree.gitDir, `saidso-index-${randomUUID()}`)];
@@ -41,23 +46,25 @@ async function updateIndex(place: GitPlace, flags: string[], paths: RawPath[]): 
   if (paths.length > 0) await git(place, ['update-index', ...flags, '-z', '--stdin'], { input: asInput(paths) });
 }
 
-/** The paths in the output of `ls-files -v` whose tag fits. */
-function tagged(listing: string, tag: string): RawPath[] {
-  return [...listing.matchAll(new RegExp(`\0${tag} ([^\0]+)`, 'g'))].map(([, path]) => path as string);
+/** The files that git has been told to overlook, each with its tag from `ls-files -v`. */
+async function overlooked(place: GitPlace): Promise<{ tag: string; path: RawPath }[]> {
+  const listing = `\0${(await gitBytes(place, ['ls-files', '-z', '-v'])).toString('latin1')}`;
+  return [...listing.matchAll(/\0([a-zS]) ([^\0]+)/g)].map(([, tag = '', path = '']) => ({ tag, path }));
 }
 
-/** A worker can tell git to overlook a file. Resolves to whether it had. A file that a sparse checkout leaves out stays as it is. */
-async function stopOverlooking(place: GitPlace, listing: string): Promise<boolean> {
-  const assumed = tagged(listing, '[a-z]');
-  const skipped: RawPath[] = [];
-  for (const path of tagged(listing, '[Ss]'))
-    if (await lstat(onDisk(place.directory, path)).catch(() => false)) skipped.push(path);
+/** Resolves to whether there was such a file. One that a sparse checkout leaves out stays as it is. */
+async function stopOverlooking(place: GitPlace): Promise<boolean> {
+  const [assumed, skipped]: [RawPath[], RawPath[]] = [[], []];
+  for (const { tag, path } of await overlooked(place)) {
+    if (tag !== 'S') assumed.push(path);
+    if (/s/i.test(tag) && (await lstat(onDisk(place.directory, path)).catch(() => false))) skipped.push(path);
+  }
   await updateIndex(place, ['--no-assume-unchanged'], assumed);
   await updateIndex(place, ['--no-skip-worktree'], skipped);
   return assumed.length + skipped.length > 0;
 }
 
-async function trackedChanges(place: GitPlace): Promise<{ edited: RawPath[]; deleted: RawPath[] }> {
+async function trackedChanges(place: GitPlace): Promise<TrackedChanges> {
   const fields = fieldsOf(
     await gitBytes(place, ['diff-files', '-z', '--name-status', '--no-renames', '--ignore-submodules=dirty']),
   );
@@ -76,20 +83,22 @@ export async function storeFiles(worktree: Checkout): Promise<Files> {
     );
   }
   return withIndexCopy(worktree, async (place) => {
-    const [output, first, included] = await Promise.all([
-      gitBytes(place, ['ls-files', '-z', '-v', '--cached', '--others', '--exclude-standard']),
+    const [untracked, changes, included] = await Promise.all([
+      gitBytes(place, ['ls-files', '-z', '--others', '--exclude-standard']).then(fieldsOf),
       trackedChanges(place),
       includedIn(worktree),
     ]);
-    const listing = `\0${output.toString('latin1')}`;
-    const { edited, deleted } = (await stopOverlooking(place, listing)) ? await trackedChanges(place) : first;
-    const untracked = tagged(listing, '\\?');
-    const staged = included.size > 0 ? tagged(listing, '[^?]').filter((path) => included.has(path)) : [];
-    const added = [...edited, ...untracked].filter((path) => !path.endsWith('/') && !included.has(path));
-    await updateIndex(place, ['--force-remove'], [...deleted, ...staged]);
-    await updateIndex(place, ['--add', '--remove', '--replace'], added);
+    const store = async ({ edited, deleted }: TrackedChanges): Promise<string> => {
+      const added = [...edited, ...untracked].filter((path) => !path.endsWith('/') && !included.has(path));
+      await updateIndex(place, ['--force-remove'], [...deleted, ...included]);
+      await updateIndex(place, ['--add', '--remove', '--replace'], added);
+      return git(place, ['write-tree']);
+    };
+    // Overlooked files are rare, so they are looked for while storing leaves a processor idle.
+    const [tree, suspects] = await Promise.all([store(changes), overlooked(place)]);
+    const isPartial = suspects.length > 0 && (await stopOverlooking(place));
     const nested = untracked.filter((path) => path.endsWith('/')).map((path) => shownPath(path.slice(0, -1)));
-    return { tree: await git(place, ['write-tree']), nested };
+    return { tree: isPartial ? await store(await trackedChanges(place)) : tree, nested };
   });
 }
 

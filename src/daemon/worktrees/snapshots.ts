@@ -59,8 +59,14 @@ function firstThatFit(files: ChangedFile[]): ChangedFile[] {
   });
 }
 
-/** The commit has no ref until `keepSnapshot`. */
-export function snapshotWork(ctx: Context, { id, name }: WorkerRow, report: Words, cwd: string | null): Promise<Changes> {
+/** Unless `keep` is given, the commit has no ref until `keepSnapshot`. */
+export function snapshotWork(
+  ctx: Context,
+  { id, name }: WorkerRow,
+  report: Words,
+  cwd: string | null,
+  { keep = false } = {},
+): Promise<Changes> {
   return reading(ctx, id, async (row) => {
     const worktree = checkoutOf(row);
     const [subject = ''] = report.summary.trimStart().split(/[\r\n]/, 1);
@@ -69,7 +75,8 @@ export function snapshotWork(ctx: Context, { id, name }: WorkerRow, report: Word
     const { commit, nested } = kept
       ? { commit: kept, nested: [] }
       : await takeSnapshot(worktree, lineageOfWork(ctx, row), message);
-    const files = await changedFiles(historyOf(worktree), row.base, commit);
+    const history = historyOf(worktree);
+    const [files] = await Promise.all([changedFiles(history, row.base, commit), keep && keepCommit(history, row.path, commit)]);
     const total = (side: 'added' | 'removed'): number => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
     return {
       base: row.base,
@@ -90,8 +97,8 @@ export async function keepSnapshot(ctx: Context, workerId: string, changes: Chan
   return changes;
 }
 
-export async function snapshotAndKeep(ctx: Context, worker: WorkerRow, report: Words, cwd: string | null): Promise<Changes> {
-  return keepSnapshot(ctx, worker.id, await snapshotWork(ctx, worker, report, cwd));
+export function snapshotAndKeep(ctx: Context, worker: WorkerRow, report: Words, cwd: string | null): Promise<Changes> {
+  return snapshotWork(ctx, worker, report, cwd, { keep: true });
 }
 
 /** The files of a snapshot that are not as they were. New files, such as a check leaves behind, do not count. */
