@@ -3,7 +3,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { copyFile, lstat, realpath, rm, stat, utimes } from 'node:fs/promises';
+import { copyFile, link, lstat, realpath, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
@@ -25,17 +25,23 @@ interface TrackedChanges {
   deleted: RawPath[];
 }
 
+/** git reads every file that is no older than its index, since it may have changed unseen. A newer copy would hide those. */
+async function copyWithAge(index: string, copy: string): Promise<void> {
+  const writtenAt = Math.floor((await stat(index)).mtimeMs / 1000);
+  await copyFile(index, copy);
+  await utimes(copy, writtenAt, writtenAt);
+}
+
 /** Runs `work` with a copy of the worktree's index. */
 async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => Promise<T>): Promise<T> {
   const [index, copy] = [join(worktree.gitDir, 'index'), join(worktree.gitDir, `saidso-index-${randomUUID()}`)];
-  const place = withIndex(worktree, copy);
+  // The copy needs no checksum, and must leave no shared index behind.
+  const settings = [...(worktree.settings ?? []), 'index.skipHash=true', 'core.splitIndex=false'];
+  const place = withIndex({ ...worktree, settings }, copy);
   try {
-    if (existsSync(index)) {
-      // git reads every file that is no older than its index, since it may have changed unseen. A newer copy would hide those.
-      const writtenAt = Math.floor((await stat(index)).mtimeMs / 1000);
-      await copyFile(index, copy);
-      await utimes(copy, writtenAt, writtenAt);
-    } else await git(place, ['read-tree', 'HEAD']);
+    // git replaces an index and never writes into one, so a second name for it is as good as a copy.
+    if (existsSync(index)) await link(await realpath(index), copy).catch(() => copyWithAge(index, copy));
+    else await git(place, ['read-tree', 'HEAD']);
     return await work(place);
   } finally {
     await rm(copy, { force: true });
@@ -73,8 +79,8 @@ async function trackedChanges(place: GitPlace): Promise<TrackedChanges> {
   return { edited: paths(false), deleted: paths(true) };
 }
 
-/** Stores every file of the worktree, but for ignored ones and those that were copied in. */
-export async function storeFiles(worktree: Checkout): Promise<Files> {
+/** Looking for changes takes every processor, and storing them only one. So other work is left until the second step. */
+async function storeFilesAnd<T>(worktree: Checkout, meanwhile: () => Promise<T>): Promise<[Files, T]> {
   if ((await realpath(worktree.directory).catch(() => null)) !== worktree.directory) {
     throw new SaidsoError(
       'not_found',
@@ -88,18 +94,24 @@ export async function storeFiles(worktree: Checkout): Promise<Files> {
       trackedChanges(place),
       includedIn(worktree),
     ]);
-    const store = async ({ edited, deleted }: TrackedChanges): Promise<string> => {
+    const store = async ({ edited, deleted }: TrackedChanges): Promise<void> => {
+      const removed = [...deleted, ...included];
       const added = [...edited, ...untracked].filter((path) => !path.endsWith('/') && !included.has(path));
-      await updateIndex(place, ['--force-remove'], [...deleted, ...included]);
+      if (removed.length > 0) await updateIndex(place, ['--force-remove'], removed);
       await updateIndex(place, ['--add', '--remove', '--replace'], added);
-      return git(place, ['write-tree']);
     };
-    // Overlooked files are rare, so they are looked for while storing leaves a processor idle.
-    const [tree, suspects] = await Promise.all([store(changes), overlooked(place)]);
-    const isPartial = suspects.length > 0 && (await stopOverlooking(place));
+    const [, suspects] = await Promise.all([store(changes), overlooked(place)]);
+    if (suspects.length > 0 && (await stopOverlooking(place))) await store(await trackedChanges(place));
+    const [tree, other] = await Promise.all([git(place, ['write-tree']), meanwhile()]);
     const nested = untracked.filter((path) => path.endsWith('/')).map((path) => shownPath(path.slice(0, -1)));
-    return { tree: isPartial ? await store(await trackedChanges(place)) : tree, nested };
+    return [{ tree, nested }, other];
   });
+}
+
+/** Stores every file of the worktree, but for ignored ones and those that were copied in. */
+export async function storeFiles(worktree: Checkout): Promise<Files> {
+  const [files] = await storeFilesAnd(worktree, async () => {});
+  return files;
 }
 
 /** Undefined for an index with a conflict in it, both sides of which are commits. */
@@ -148,7 +160,7 @@ async function parentsOf(
 
 /** Makes no commit where nothing has changed since the only parent. */
 export async function takeSnapshot(worktree: Checkout, lineage: Lineage, message: string): Promise<Snapshot> {
-  const [files, { head, parents, tree }] = await Promise.all([storeFiles(worktree), parentsOf(worktree, lineage)]);
+  const [files, { head, parents, tree }] = await storeFilesAnd(worktree, () => parentsOf(worktree, lineage));
   const commit =
     files.tree === tree ? (parents[0] as string) : await commitTree(historyOf(worktree), files.tree, parents, message);
   return { ...files, head, commit };
