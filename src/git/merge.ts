@@ -12,11 +12,7 @@ import { git, gitBytes, gitFailure, isAncestor, tryGit, withIndex } from './run.
 export type Merged = { commit: string; alreadyMerged: boolean } | { clashes: string[]; with: 'commits' | 'edits' };
 
 /** `merge-tree` can do this only from git 2.38. */
-export async function mergeApart(
-  repository: GitPlace,
-  ours: string,
-  theirs: string,
-): Promise<{ tree: string } | { clashes: string[] }> {
+async function mergeApart(repository: GitPlace, ours: string, theirs: string): Promise<{ tree: string } | { clashes: string[] }> {
   const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
   if (!bases)
     throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');

@@ -12,7 +12,7 @@ type Totals = NonNullable<Proof['changes']>;
 
 const LISTED_FILES = 50;
 
-export function describeSize({ fileCount, added, removed }: Totals): string {
+function describeSize({ fileCount, added, removed }: Totals): string {
   return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
 }
 

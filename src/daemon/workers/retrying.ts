@@ -40,7 +40,7 @@ export function retryOrder(ctx: Context, old: DispatchRow, { note }: RetryWish):
 }
 
 /** Work that is sent back, or that lies in a worktree, is for the worker that did it, even if that has to be launched again. */
-export function needsRelaunch(old: DispatchRow, worker: WorkerRow, { note }: RetryWish): boolean {
+function needsRelaunch(old: DispatchRow, worker: WorkerRow, { note }: RetryWish): boolean {
   return (
     worker.id === old.workerId &&
     worker.presence === 'exited' &&

@@ -19,7 +19,7 @@ import { checkoutAt, inTurn } from './rows.ts';
 
 type Outcome = Omit<Result<'merge'>, 'warning'>;
 
-export function requireMergeable(ctx: Context, dispatch: DispatchRow): Changes {
+function requireMergeable(ctx: Context, dispatch: DispatchRow): Changes {
   const { id, state, workerId } = dispatch;
   const snapshot = ctx.store.snapshots.of(id);
   const { name } = requireWorktree(ctx.store.workers.get(workerId));
