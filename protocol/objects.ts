@@ -70,6 +70,7 @@ export const report = z.object({ outcome: z.enum(OUTCOMES), summary: text, files
 
 export const check = z.object({
   state: z.enum(['running', 'passed', 'failed']),
+  cutShort: z.literal(true).optional().describe('It was ended before its verdict, and used no attempt'),
   exit: exit.nullable().describe('Null unless the command ended by itself'),
   tail: z.string().describe('The end of its output, and a last line from saidso if that does not explain a failure'),
   summary: z.string().describe('What the worker claimed'),

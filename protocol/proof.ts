@@ -33,7 +33,7 @@ export const demands = {
   checkTimeoutMs: timeLimitMs.optional(),
   checkAttempts: attempts.optional().describe('How often it may fail before the dispatch does. The default is 3'),
   schema: z
-    .union([z.looseObject({}), z.boolean()])
+    .union([z.looseObject({}), z.boolean()], 'A JSON Schema is an object, true or false')
     .optional()
     .describe('A JSON Schema that the data of such a report must fit'),
 };
@@ -53,6 +53,7 @@ const lineCount = count.nullable().describe('Null for a binary file');
 export const changes = z.object({
   base: commitId,
   commit: commitId,
+  head: commitId.describe("The worktree's own HEAD at the time"),
   ref: label.describe('Keeps that commit'),
   files: z
     .array(z.object({ path: text, added: lineCount, removed: lineCount }))
@@ -61,7 +62,7 @@ export const changes = z.object({
   added: count,
   removed: count,
   unchanged: labels.describe('The files that the report names, and git does not show as changed'),
-  nested: labels.describe('Other repositories in the worktree. Their files are not in the commit'),
+  nested: labels.describe('Other repositories in the worktree, filled submodules included. Their files are not in the commit'),
 });
 
 /** Beside a report in an event. */
@@ -73,7 +74,9 @@ export const proof = z.object({
 
 export const prunedWorktree = worktree.extend({
   reason: z.string().optional().describe('Why it is still there'),
+  host: label.optional(),
   deletedRefs: z.array(z.string()).describe('Its branch and refs that had been merged'),
+  keptRefs: z.array(z.string()).describe('Those that had not'),
 });
 
 export type Demands = z.infer<z.ZodObject<typeof demands>>;

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { count, durationMs, environment, id, label, warning, word } from '../fields.ts';
 import { report } from '../objects.ts';
 import { placement } from '../placement.ts';
-import { changes } from '../proof.ts';
+import { changes, prunedWorktree } from '../proof.ts';
 import { downItem, sign, upItem } from '../relay.ts';
 import type { Topic } from './declare.ts';
 import { focus, output, outputRange } from './output.ts';
@@ -59,7 +59,7 @@ export const relayMethods = {
   relay_diff: {
     summary: 'Read what a worker has changed: in that commit, or else now',
     traits: { effect: 'reads', feature: 'worktrees' },
-    params: z.object({ worker: id, commit: changes.shape.commit.optional(), ...diffRange }),
+    params: z.object({ worker: id, commit: changes.shape.commit.optional(), ...diffRange, paths: z.array(word).optional() }),
     result: diff,
   },
   relay_snapshot: {
@@ -67,6 +67,12 @@ export const relayMethods = {
     traits: { effect: 'refreshes', feature: 'worktrees' },
     params: z.object({ worker: id, report: report.omit({ data: true }) }),
     result: z.object({ changes }),
+  },
+  relay_prune: {
+    summary: "Remove the worktrees of the home's pruned runs, and say what became of each",
+    traits: { effect: 'refreshes', feature: 'worktrees' },
+    params: z.object({}),
+    result: z.object({ worktrees: z.array(prunedWorktree) }),
   },
   relay_focus: {
     summary: "Make a worker's pane the current one of its session",

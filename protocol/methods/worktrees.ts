@@ -11,7 +11,7 @@ export const diffRange = {
     .array(word.min(1))
     .max(LIMITS.listItems)
     .optional()
-    .describe('Only these files or folders, from the top of the repository'),
+    .describe("Only these files or folders: from the top of the repository, from the caller's folder, or absolute"),
 };
 
 export const diff = z.object({ patch: z.string(), warning });
@@ -29,6 +29,7 @@ export const worktreeMethods = {
     params: z.object({
       name,
       cwd: word.optional().describe("A folder of the checkout. The default is the caller's"),
+      force: z.boolean().optional().describe('Even if the dispatch has failed, by its check or by its report'),
       env: environment.optional(),
       ...changeInRun,
     }),

@@ -1,5 +1,6 @@
 // Merges a commit into a checkout. The merge is made apart, and the checkout only moves forward to it, so a clash leaves no trace.
 
+import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,15 +8,21 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
 import { fieldsOf, shownPath } from './paths.ts';
 import type { GitPlace } from './run.ts';
-import { git, gitBytes, gitFailure, isAncestor, tryGit, withIndex } from './run.ts';
+import { commitAt, git, gitBytes, gitFailure, isAncestor, tryGit, withIndex } from './run.ts';
 
 export type Merged = { commit: string; alreadyMerged: boolean } | { clashes: string[]; with: 'commits' | 'edits' };
 
-/** `merge-tree` can do this only from git 2.38. */
-async function mergeApart(repository: GitPlace, ours: string, theirs: string): Promise<{ tree: string } | { clashes: string[] }> {
-  const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
-  if (!bases)
-    throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');
+const IN_PROGRESS = {
+  'rebase-merge': 'a rebase',
+  'rebase-apply': 'a rebase or a git am',
+  MERGE_HEAD: 'another merge',
+  CHERRY_PICK_HEAD: 'a cherry-pick',
+  REVERT_HEAD: 'a revert',
+  BISECT_LOG: 'a bisection',
+};
+
+/** Runs `work` in an empty work tree, whose index holds the commit. */
+async function inScratch<T>(repository: GitPlace, commit: string, work: (place: GitPlace) => Promise<T>): Promise<T> {
   const scratch = await mkdtemp(join(tmpdir(), 'saidso-merge-'));
   const place = withIndex(
     { ...repository, directory: join(scratch, 'files'), settings: ['core.sparseCheckout=false'] },
@@ -23,18 +30,51 @@ async function mergeApart(repository: GitPlace, ours: string, theirs: string): P
   );
   try {
     await mkdir(place.directory);
-    await git(place, ['read-tree', ours]);
+    await git(place, ['read-tree', commit]);
     // Attributes choose the merge drivers, and newer gits read them only from files.
     const attributes = await gitBytes(place, ['ls-files', '-z', ':(glob)**/.gitattributes']);
     await git(place, ['checkout-index', '-u', '-z', '--stdin'], { input: attributes });
+    return await work(place);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+/** `merge-tree` can do this only from git 2.38. */
+async function mergeApart(repository: GitPlace, ours: string, theirs: string): Promise<{ tree: string } | { clashes: string[] }> {
+  const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
+  if (!bases)
+    throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');
+  return inScratch(repository, ours, async (place) => {
     const { status, stdout, stderr } = await tryGit(place, ['merge-recursive', ...bases, '--', ours, theirs]);
     if (status === 0) return { tree: await git(place, ['write-tree']) };
     const unmerged = fieldsOf(await gitBytes(place, ['ls-files', '-z', '--unmerged']));
     if (unmerged.length === 0) throw gitFailure('merge', stderr + stdout);
     return { clashes: [...new Set(unmerged.map((entry) => shownPath(entry.slice(entry.indexOf('\t') + 1))))] };
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
+}
+
+/** git stops half-way at a file that a filter cannot write, as LFS cannot without its object. So each is first written apart. */
+async function rehearse(checkout: Checkout, head: string, target: string): Promise<void> {
+  const input = await gitBytes(checkout, ['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', head, target]);
+  const { status, stderr } = await inScratch(checkout, target, (place) =>
+    tryGit(place, ['checkout-index', '--force', '-z', '--stdin'], { input }),
+  );
+  if (status !== 0) throw gitFailure('merge', stderr, 'Nothing was changed. Mend what git names, and merge again.');
+}
+
+/** An abort of any of these would take the merged work with it. */
+function requireAtRest({ gitDir }: Checkout): void {
+  const [, operation] = Object.entries(IN_PROGRESS).find(([file]) => existsSync(join(gitDir, file))) ?? [];
+  if (operation) throw busyWith(operation);
+}
+
+function busyWith(operation: string): SaidsoError {
+  return new SaidsoError(
+    'conflict',
+    `This checkout is in the middle of ${operation}. Nothing was changed.`,
+    'Finish that, or abort it: git status',
+  );
 }
 
 /** git would bring back a file that the person has deleted, without a word. */
@@ -47,7 +87,10 @@ async function deletedByHand(checkout: Checkout, head: string, target: string): 
 }
 
 export async function mergeInto(checkout: Checkout, commit: string, message: string): Promise<Merged> {
-  const head = await git(checkout, ['rev-parse', '--verify', 'HEAD']);
+  requireAtRest(checkout);
+  const head = await commitAt(checkout, 'HEAD');
+  if (!head)
+    throw new SaidsoError('conflict', 'This branch has no commit to merge into. Nothing was changed.', 'git switch BRANCH');
   if (await isAncestor(checkout, commit, head)) return { commit: head, alreadyMerged: true };
   let target = commit;
   if (!(await isAncestor(checkout, head, commit))) {
@@ -57,15 +100,16 @@ export async function mergeInto(checkout: Checkout, commit: string, message: str
   }
   const deleted = await deletedByHand(checkout, head, target);
   if (deleted.length > 0) return { clashes: deleted, with: 'edits' };
+  await rehearse(checkout, head, target);
   const flags = ['--ff-only', '--quiet', '--no-stat', '--no-squash', '--no-autostash', '--no-overwrite-ignore'];
   const { status, stderr } = await tryGit(checkout, ['merge', ...flags, target]);
   if (status === 0) return { commit: target, alreadyMerged: false };
   const clashes = [...stderr.matchAll(/^\t(.+)/gm)].map(([, path = '']) => path);
   if (clashes.length > 0) return { clashes, with: 'edits' };
-  if (!/unmerged files|not concluded/.test(stderr)) throw gitFailure('merge', stderr);
-  throw new SaidsoError(
-    'conflict',
-    'This checkout is in the middle of another merge. Nothing was changed.',
-    'Finish that, or abort it: git status',
+  if (/unmerged files/.test(stderr)) throw busyWith('resolving a conflict');
+  throw gitFailure(
+    'merge',
+    stderr,
+    'If it could not write a file, it may have written others. Look at git status before you try again.',
   );
 }

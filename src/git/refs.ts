@@ -33,6 +33,22 @@ export async function keepCommit(place: GitPlace, worktreePath: string, commit: 
   return ref;
 }
 
+/** A commit that is kept already, with this tree and on top of this HEAD. */
+export async function keptAlready(
+  place: GitPlace,
+  worktreePath: string,
+  head: string,
+  tree: string,
+): Promise<string | undefined> {
+  const listing = await git(place, [
+    'for-each-ref',
+    '--format=%(tree) %(objectname)',
+    `--contains=${head}`,
+    refsOf(worktreePath),
+  ]);
+  return new RegExp(`^${tree} (\\w+)`, 'm').exec(listing)?.[1];
+}
+
 /** Deletes the branch and refs of a worktree that the checkout's own branch has merged, by ancestry. Resolves to their names. */
 export async function deleteMerged(checkout: GitPlace, worktreePath: string, branch: string): Promise<string[]> {
   const own = (await tryGit(checkout, ['symbolic-ref', '--quiet', 'HEAD'])).stdout.toString().trim();
@@ -43,4 +59,10 @@ export async function deleteMerged(checkout: GitPlace, worktreePath: string, bra
   const merged = [...listing.matchAll(/^(\S+) (\w+) $/gm)];
   for (const [, ref = '', commit = ''] of merged) await git(checkout, ['update-ref', '-d', ref, commit]);
   return merged.map(([, ref = '']) => ref);
+}
+
+/** The branch and the refs that a worktree has left. */
+export async function refsLeftBy(repository: GitPlace, worktreePath: string, branch: string): Promise<string[]> {
+  const listing = await git(repository, ['for-each-ref', '--format=%(refname)', refsOf(worktreePath), `refs/heads/${branch}`]);
+  return listing.split('\n').filter(Boolean);
 }

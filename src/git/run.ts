@@ -51,13 +51,13 @@ export function withIndex(place: GitPlace, index: string): GitPlace {
   return { ...place, env: { ...place.env, GIT_INDEX_FILE: index } };
 }
 
-export function gitFailure(command: string | undefined, why: string): SaidsoError {
+export function gitFailure(
+  command: string | undefined,
+  why: string,
+  next = 'Mend what git names, and try again. saidso needs git 2.30 or later.',
+): SaidsoError {
   const said = salvageText(why.trim().split('\n').slice(-5).join(' '), 1000);
-  return new SaidsoError(
-    'git_failed',
-    `git ${command} failed: ${said}`,
-    'Mend what git names, and try again. saidso needs git 2.30 or later.',
-  );
+  return new SaidsoError('git_failed', `git ${command} failed: ${said}`, next);
 }
 
 /** Resolves whatever the exit status. */

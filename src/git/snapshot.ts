@@ -1,125 +1,34 @@
-// Turns the files of a worktree into a commit, through a copy of its index. It does not use `git add`, which runs `git status`
-// in each nested repository, under that repository's configuration.
+// Turns the files of a worktree into a commit, whose parents are such that a merge changes only the files that it lists.
 
-import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { copyFile, link, lstat, realpath, rm, stat, utimes } from 'node:fs/promises';
-import { join } from 'node:path';
-import { SaidsoError } from '../../protocol/errors.ts';
-import type { Checkout } from './checkout.ts';
-import { historyOf } from './checkout.ts';
-import { includedIn } from './included.ts';
-import type { RawPath } from './paths.ts';
-import { asInput, fieldsOf, onDisk, shownPath } from './paths.ts';
-import type { GitPlace } from './run.ts';
-import { commitAt, git, gitBytes, tryGit, withIndex } from './run.ts';
+import { readdir } from 'node:fs/promises';
+import { type Checkout, historyOf } from './checkout.ts';
+import { type ChangedFile, changedFiles } from './differences.ts';
+import { storeFilesAnd } from './files.ts';
+import { fieldsOf, onDisk, shownPath } from './paths.ts';
+import { commitAt, type GitPlace, git, gitBytes, isAncestor } from './run.ts';
 
-export interface Files {
+export interface Lineage {
+  base: string;
+  /** An earlier snapshot that may have been merged. With it as a parent, this one merges on top of it, and can undo it. */
+  previous?: { commit: string; head: string; isSameTask: boolean } | undefined;
+}
+
+export interface Snapshot {
+  head: string;
   tree: string;
-  /** Other repositories in the worktree that are no submodules. */
+  commit: string;
+  files: ChangedFile[];
+  /** Other repositories in the worktree, filled submodules included. */
   nested: string[];
 }
 
-interface TrackedChanges {
-  edited: RawPath[];
-  deleted: RawPath[];
-}
-
-/** git reads every file that is no older than its index, since it may have changed unseen. A newer copy would hide those. */
-async function copyWithAge(index: string, copy: string): Promise<void> {
-  const writtenAt = Math.floor((await stat(index)).mtimeMs / 1000);
-  await copyFile(index, copy);
-  await utimes(copy, writtenAt, writtenAt);
-}
-
-/** Runs `work` with a copy of the worktree's index. */
-async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => Promise<T>): Promise<T> {
-  const [index, copy] = [join(worktree.gitDir, 'index'), join(worktree.gitDir, `saidso-index-${randomUUID()}`)];
-  // The copy needs no checksum, and must leave no shared index behind.
-  const settings = [...(worktree.settings ?? []), 'index.skipHash=true', 'core.splitIndex=false'];
-  const place = withIndex({ ...worktree, settings }, copy);
-  try {
-    // git replaces an index and never writes into one, so a second name for it is as good as a copy.
-    if (existsSync(index)) await link(await realpath(index), copy).catch(() => copyWithAge(index, copy));
-    else await git(place, ['read-tree', 'HEAD']);
-    return await work(place);
-  } finally {
-    await rm(copy, { force: true });
-  }
-}
-
-async function updateIndex(place: GitPlace, flags: string[], paths: RawPath[]): Promise<void> {
-  if (paths.length > 0) await git(place, ['update-index', ...flags, '-z', '--stdin'], { input: asInput(paths) });
-}
-
-/** The files that git has been told to overlook, each with its tag from `ls-files -v`. */
-async function overlooked(place: GitPlace): Promise<{ tag: string; path: RawPath }[]> {
-  const listing = `\0${(await gitBytes(place, ['ls-files', '-z', '-v'])).toString('latin1')}`;
-  return [...listing.matchAll(/\0([a-zS]) ([^\0]+)/g)].map(([, tag = '', path = '']) => ({ tag, path }));
-}
-
-/** Resolves to whether there was such a file. One that a sparse checkout leaves out stays as it is. */
-async function stopOverlooking(place: GitPlace): Promise<boolean> {
-  const [assumed, skipped]: [RawPath[], RawPath[]] = [[], []];
-  for (const { tag, path } of await overlooked(place)) {
-    if (tag !== 'S') assumed.push(path);
-    if (/s/i.test(tag) && (await lstat(onDisk(place.directory, path)).catch(() => false))) skipped.push(path);
-  }
-  await updateIndex(place, ['--no-assume-unchanged'], assumed);
-  await updateIndex(place, ['--no-skip-worktree'], skipped);
-  return assumed.length + skipped.length > 0;
-}
-
-async function trackedChanges(place: GitPlace): Promise<TrackedChanges> {
-  const fields = fieldsOf(
-    await gitBytes(place, ['diff-files', '-z', '--name-status', '--no-renames', '--ignore-submodules=dirty']),
-  );
-  const paths = (isDeleted: boolean): RawPath[] =>
-    fields.filter((_, at) => at % 2 === 1 && (fields[at - 1] === 'D') === isDeleted);
-  return { edited: paths(false), deleted: paths(true) };
-}
-
-/** Looking for changes takes every processor, and storing them only one. So other work is left until the second step. */
-async function storeFilesAnd<T>(worktree: Checkout, meanwhile: () => Promise<T>): Promise<[Files, T]> {
-  if ((await realpath(worktree.directory).catch(() => null)) !== worktree.directory) {
-    throw new SaidsoError(
-      'not_found',
-      `The worktree ${worktree.directory} is gone.`,
-      'Stop its worker and restart it, which makes it again.',
-    );
-  }
-  return withIndexCopy(worktree, async (place) => {
-    const [untracked, changes, included] = await Promise.all([
-      gitBytes(place, ['ls-files', '-z', '--others', '--exclude-standard']).then(fieldsOf),
-      trackedChanges(place),
-      includedIn(worktree),
-    ]);
-    const store = async ({ edited, deleted }: TrackedChanges): Promise<void> => {
-      const removed = [...deleted, ...included];
-      const added = [...edited, ...untracked].filter((path) => !path.endsWith('/') && !included.has(path));
-      if (removed.length > 0) await updateIndex(place, ['--force-remove'], removed);
-      await updateIndex(place, ['--add', '--remove', '--replace'], added);
-    };
-    const [, suspects] = await Promise.all([store(changes), overlooked(place)]);
-    if (suspects.length > 0 && (await stopOverlooking(place))) await store(await trackedChanges(place));
-    const [tree, other] = await Promise.all([git(place, ['write-tree']), meanwhile()]);
-    const nested = untracked.filter((path) => path.endsWith('/')).map((path) => shownPath(path.slice(0, -1)));
-    return [{ tree, nested }, other];
-  });
-}
-
-/** Stores every file of the worktree, but for ignored ones and those that were copied in. */
-export async function storeFiles(worktree: Checkout): Promise<Files> {
-  const [files] = await storeFilesAnd(worktree, async () => {});
-  return files;
-}
-
-/** Undefined for an index with a conflict in it, both sides of which are commits. */
-export function stagedTree(worktree: Checkout): Promise<string | undefined> {
-  return withIndexCopy(worktree, async (place) => {
-    await updateIndex(place, ['--force-remove'], [...(await includedIn(worktree))]);
-    return (await tryGit(place, ['write-tree'])).stdout.toString().trim() || undefined;
-  });
+interface Descent {
+  head: string;
+  parents: string[];
+  /** That of the parent, if there is only one. */
+  tree: string | undefined;
+  /** What an earlier task changed. If one of these is as it was, that work has been put aside and is no parent. */
+  inherited: ChangedFile[];
 }
 
 /** Those that are not ancestors of the others. */
@@ -133,35 +42,54 @@ export function commitTree(place: GitPlace, tree: string, parents: string[], mes
   return git(place, ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree], { input });
 }
 
-export interface Lineage {
-  base: string;
-  /** An earlier snapshot that may have been merged. With it as a parent, this one merges on top of it. */
-  previous: string | undefined;
+export function treeOf(place: GitPlace, commit: string): Promise<string> {
+  return git(place, ['rev-parse', `${commit}^{tree}`]);
 }
 
-export interface Snapshot extends Files {
-  head: string;
-  commit: string;
-}
-
-/** `tree` is that of the parent, if there is only one. */
-async function parentsOf(
-  worktree: Checkout,
-  { base, previous }: Lineage,
-): Promise<{ head: string; parents: string[]; tree?: string }> {
+async function descentOf(worktree: Checkout, { base, previous }: Lineage): Promise<Descent> {
   const history = { ...historyOf(worktree), gitDir: worktree.gitDir };
   // A worker can be on a branch that has no commit yet.
   const head = (await commitAt(history, 'HEAD')) ?? base;
-  const parents = await newestAmong(history, previous ? [head, previous] : [head]);
-  return parents.length > 1
-    ? { head, parents }
-    : { head, parents, tree: await git(history, ['rev-parse', `${parents[0]}^{tree}`]) };
+  const isFollowed =
+    previous && (previous.isSameTask || previous.head === head || (await isAncestor(history, previous.head, head)));
+  // The base is among them because a worker can reset to before it.
+  const parents = await newestAmong(history, isFollowed ? [head, previous.commit, base] : [head, base]);
+  return {
+    head,
+    parents,
+    tree: parents.length === 1 ? await treeOf(history, parents[0] as string) : undefined,
+    inherited: isFollowed && !previous.isSameTask ? await changedFiles(history, base, previous.commit) : [],
+  };
+}
+
+async function filledSubmodules(worktree: Checkout, tree: string): Promise<string[]> {
+  const entries = fieldsOf(await gitBytes(worktree, ['ls-tree', '-r', '-d', '-z', tree]));
+  const paths = entries.filter((entry) => entry.startsWith('160000')).map((entry) => entry.slice(entry.indexOf('\t') + 1));
+  const filled: string[] = [];
+  for (const path of paths)
+    if ((await readdir(onDisk(worktree.directory, path)).catch(() => [])).length > 0) filled.push(shownPath(path));
+  return filled;
 }
 
 /** Makes no commit where nothing has changed since the only parent. */
 export async function takeSnapshot(worktree: Checkout, lineage: Lineage, message: string): Promise<Snapshot> {
-  const [files, { head, parents, tree }] = await storeFilesAnd(worktree, () => parentsOf(worktree, lineage));
-  const commit =
-    files.tree === tree ? (parents[0] as string) : await commitTree(historyOf(worktree), files.tree, parents, message);
-  return { ...files, head, commit };
+  const { base } = lineage;
+  const history = historyOf(worktree);
+  const [{ tree, nested }, descent] = await storeFilesAnd(worktree, () => descentOf(worktree, lineage));
+  const commitOn = async ({ parents, tree: theirs }: Descent): Promise<string> =>
+    tree === theirs ? (parents[0] as string) : commitTree(history, tree, parents, message);
+  const [files, commit, submodules] = await Promise.all([
+    changedFiles(history, base, tree),
+    commitOn(descent),
+    filledSubmodules(worktree, tree),
+  ]);
+  const paths = new Set(descent.inherited.length > 0 ? files.map(({ path }) => path) : []);
+  const isPutAside = descent.inherited.some(({ path }) => !paths.has(path));
+  return {
+    head: descent.head,
+    tree,
+    commit: isPutAside ? await commitOn(await descentOf(worktree, { base })) : commit,
+    files,
+    nested: [...nested, ...submodules],
+  };
 }

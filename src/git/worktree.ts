@@ -1,20 +1,30 @@
 // Makes worktrees, and saves what is in one before it goes.
 
 import { existsSync } from 'node:fs';
-import { readdir, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Checkout } from './checkout.ts';
 import { historyOf } from './checkout.ts';
-import { fieldsOf, onDisk, shownPath } from './paths.ts';
-import { keepCommit } from './refs.ts';
+import { stagedTree, updateIndex } from './files.ts';
+import { fieldsOf, onDisk } from './paths.ts';
+import { keepCommit, keptAlready } from './refs.ts';
 import type { GitPlace } from './run.ts';
 import { commitAt, git, gitBytes, isAncestor, tryGit } from './run.ts';
-import type { Lineage } from './snapshot.ts';
-import { commitTree, newestAmong, stagedTree, takeSnapshot } from './snapshot.ts';
+import { commitTree, type Lineage, newestAmong, takeSnapshot, treeOf } from './snapshot.ts';
 /** The two commits from which a worktree can be made again. */
 export interface Kept {
   head: string;
   files: string;
+}
+
+export interface Saved extends Kept {
+  /** For the commits that `files` does not reach. */
+  otherRefs: string[];
+}
+
+/** The repositories in a worktree, whose work no ref can hold. */
+export interface Unsaved {
+  nested: string[];
 }
 
 /** A folder is about to be deleted on the strength of these writes. The first setting is for git before 2.36. */
@@ -30,10 +40,17 @@ export async function addWorktree(repository: GitPlace, path: string, branch: st
     await git(repository, [...add, '--detach', path, head]);
 }
 
-/** What was uncommitted is so again. */
+/** What was uncommitted is so again. An ignored file that had been added by force is added again, or no snapshot would have it. */
 export async function fillWorktree(worktree: Checkout, { head, files }: Kept): Promise<void> {
   await git(worktree, ['read-tree', '--reset', '-u', files]);
-  if (files !== head) await git(worktree, ['read-tree', '--reset', head]);
+  if (files === head) return;
+  const forced = fieldsOf(await gitBytes(worktree, ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard']));
+  await git(worktree, ['read-tree', '--reset', head]);
+  await updateIndex(
+    worktree,
+    ['--add', '--replace'],
+    forced.filter((path) => existsSync(onDisk(worktree.directory, path))),
+  );
 }
 
 /** `git worktree remove` would believe the folder's `.git`, and look into its submodules. */
@@ -41,14 +58,9 @@ export async function deleteWorktree({ directory, gitDir }: Checkout): Promise<v
   for (const folder of [directory, gitDir]) await rm(folder, { recursive: true, force: true, maxRetries: 3 });
 }
 
-async function filledSubmodules(worktree: Checkout, tree: string): Promise<string[]> {
-  const entries = fieldsOf(await gitBytes(worktree, ['ls-tree', '-r', '-d', '-z', tree]));
-  const paths = entries.filter((entry) => entry.startsWith('160000')).map((entry) => entry.slice(entry.indexOf('\t') + 1));
-  const filled: string[] = [];
-  for (const path of paths)
-    if ((await readdir(onDisk(worktree.directory, path)).catch(() => [])).length > 0) filled.push(shownPath(path));
-  // The commits of a submodule are in there, also after its files have gone.
-  return filled.length === 0 && existsSync(join(worktree.gitDir, 'modules')) ? [join(worktree.gitDir, 'modules')] : filled;
+/** The commits of a submodule are in there, also after its files have gone. */
+function submoduleStore({ gitDir }: Checkout): string[] {
+  return [join(gitDir, 'modules')].filter((folder) => existsSync(folder));
 }
 
 /** The worktree's own reflog goes with it, and may be all that knows of a commit. */
@@ -56,33 +68,45 @@ async function visitedBy(place: GitPlace): Promise<string[]> {
   return (await tryGit(place, ['rev-list', '--walk-reflogs', 'HEAD', '--'])).stdout.toString().match(/\w+/g) ?? [];
 }
 
-async function onlyStaged(worktree: Checkout, head: string, storedTree: string): Promise<string[]> {
-  const staged = await stagedTree(worktree);
-  return staged && staged !== storedTree ? [await commitTree(worktree, staged, [head], 'What was staged')] : [];
+async function onlyStaged(place: Checkout, head: string, storedTree: string): Promise<string[]> {
+  const staged = await stagedTree(place);
+  const isKnown = !staged || staged === storedTree || staged === (await treeOf(place, head));
+  return isKnown ? [] : [await commitTree(place, staged, [head], 'What was staged')];
 }
 
-async function keepAll(place: GitPlace, worktreePath: string, files: string, others: string[]): Promise<void> {
-  for (const commit of new Set([files, ...(await newestAmong(place, [files, ...others]))]))
-    await keepCommit(place, worktreePath, commit);
+async function keepAll(place: GitPlace, worktreePath: string, kept: Kept, others: string[]): Promise<Saved> {
+  await keepCommit(place, worktreePath, kept.files);
+  const otherRefs: string[] = [];
+  for (const commit of await newestAmong(place, [kept.files, ...others]))
+    if (commit !== kept.files) otherRefs.push(await keepCommit(place, worktreePath, commit));
+  return { ...kept, otherRefs };
 }
 
-/** Makes all of a worktree's files and commits reachable from refs. Also names the repositories in it, whose work no ref can hold. */
-export async function keepWorktree(given: Checkout, lineage: Lineage, message: string): Promise<Kept & { nested: string[] }> {
+/** Makes all of a worktree's files and commits reachable from refs. */
+export async function keepWorktree(given: Checkout, lineage: Lineage, message: string): Promise<Saved | Unsaved> {
   const worktree = { ...given, settings: DURABLE };
-  const { head, tree, commit, nested } = await takeSnapshot(worktree, lineage, message);
-  await keepAll(worktree, worktree.directory, commit, [
-    ...(await visitedBy(worktree)),
-    ...(await onlyStaged(worktree, head, tree)),
-  ]);
-  return { head, files: commit, nested: [...nested, ...(await filledSubmodules(worktree, tree))] };
+  const { head, tree, commit, nested: filled } = await takeSnapshot(worktree, lineage, message);
+  const nested = filled.length > 0 ? filled : submoduleStore(worktree);
+  if (nested.length > 0) return { nested };
+  const others = [...(await visitedBy(worktree)), ...(await onlyStaged(worktree, head, tree))];
+  // Once its run has been pruned no earlier snapshot is known, and a second commit of merged work would never count as merged.
+  const files = (lineage.previous ? undefined : await keptAlready(worktree, worktree.directory, head, tree)) ?? commit;
+  return keepAll(worktree, worktree.directory, { head, files }, others);
 }
 
-/** For a worktree whose folder somebody has deleted. What is left is its commits, and its last snapshot. */
-export async function keepRemains(worktree: Checkout, branch: string, base: string, snapshot: string | undefined): Promise<Kept> {
-  const history = { ...historyOf(worktree), settings: DURABLE };
+/** For a worktree whose folder somebody has deleted or moved. What is left is its commits, its index and its last snapshot. */
+export async function keepRemains(
+  worktree: Checkout,
+  branch: string,
+  base: string,
+  snapshot: string | undefined,
+): Promise<Saved | Unsaved> {
+  const nested = submoduleStore(worktree);
+  if (nested.length > 0) return { nested };
+  const history = { ...worktree, ...historyOf(worktree), settings: DURABLE };
   const own = { ...history, gitDir: worktree.gitDir };
   const head = (await commitAt(own, 'HEAD')) ?? (await commitAt(history, `refs/heads/${branch}`)) ?? base;
   const files = snapshot && (await isAncestor(history, head, snapshot)) ? snapshot : head;
-  await keepAll(history, worktree.directory, files, await visitedBy(own));
-  return { head, files };
+  const staged = existsSync(join(own.gitDir, 'index')) ? await onlyStaged(own, head, await treeOf(history, files)) : [];
+  return keepAll(history, worktree.directory, { head, files }, [...(await visitedBy(own)), ...staged]);
 }

@@ -121,7 +121,7 @@ export class Dispatches {
   }
 
   attemptsAt(firstAttempt: string): DispatchRow[] {
-    return this.#db.all('SELECT * FROM dispatches WHERE firstAttempt = ?', firstAttempt);
+    return this.#db.all('SELECT * FROM dispatches WHERE firstAttempt = ? ORDER BY rowid', firstAttempt);
   }
 
   task(id: string): Stored {

@@ -23,11 +23,12 @@ export class Snapshots {
     return this.#db.get('SELECT * FROM snapshots WHERE dispatchId = ?', dispatchId);
   }
 
-  /** The commit of the worker's latest snapshot, or of its latest that succeeded. */
-  latestCommit(workerId: string, state?: 'succeeded'): string | undefined {
-    const sql = `SELECT totals ->> '$.commit' AS id FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
+  /** The worker's latest snapshot, or its latest that succeeded. */
+  latest(workerId: string, state?: 'succeeded'): { commit: string; head: string; firstAttempt: string } | undefined {
+    const sql = `SELECT totals ->> '$.commit' AS "commit", totals ->> '$.head' AS head, firstAttempt
+      FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
       WHERE workerId = ? AND state = coalesce(?, state) ORDER BY dispatches.rowid DESC`;
-    return this.#db.get<{ id: string }>(sql, workerId, state ?? null)?.id;
+    return this.#db.get(sql, workerId, state ?? null);
   }
 
   add(runId: string, dispatchId: string, { files, unchanged, nested, ...totals }: Changes): void {

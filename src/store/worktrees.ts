@@ -16,6 +16,8 @@ export interface WorktreeRow {
   subfolder: string;
   /** What git needs of its creator's environment, as JSON. None of it is secret. */
   variables: string;
+  /** The home that placed its worker here through a link. */
+  homeId: string | null;
   /** When it was last removed: its HEAD, and the commit of its files. */
   keptHead: string | null;
   keptCommit: string | null;

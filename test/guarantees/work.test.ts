@@ -271,3 +271,36 @@ test('work-is-never-lost, one-effect-per-request: a start that is sent twice at 
     [first.worker.worktree.path, 'main', first.worker.worktree.branch],
   ]);
 });
+
+test('work-is-never-lost: close and prune name every ref that they keep, and make none for nothing', async ({ world }) => {
+  const { repo, coordinator, api } = await worktreeScene(world);
+  api.tree.git('switch', '-q', '--detach');
+  const aside = api.tree.commit({ aside: 'x\n' });
+  api.tree.git('switch', '-q', '-');
+  api.tree.write({ work: 'x\n' });
+  await api.saidso('done');
+  await coordinator.saidso('merge', 'api', { cwd: repo.path });
+  const { warning } = await coordinator.saidso('close', 'api');
+  const ref = repo.git('for-each-ref', '--format=%(refname)', '--points-at', aside);
+  expect(warning).toContain(`kept at ${ref}.`);
+  expect((await pruneAll(coordinator)).worktrees).toMatchObject([{ keptRefs: [ref] }]);
+  expect(repo.git('for-each-ref', '--format=%(refname)', 'refs/saidso')).toBe(ref);
+});
+
+test('work-is-never-lost: of a folder that has gone, what was staged is kept, and so are the commits of a submodule', async ({
+  world,
+}) => {
+  const repo = Repository.create(world);
+  repo.git('submodule', 'add', '-q', Repository.create(world, undefined, 'library').path, 'library');
+  repo.commit({});
+  const [coordinator] = await world.team();
+  const [api, deep] = [await repo.staff(coordinator, 'api'), await repo.staff(coordinator, 'deep')];
+  api.tree.write({ staged: 'precious\n' });
+  api.tree.git('add', 'staged');
+  deep.tree.git('submodule', 'update', '--init', '-q');
+  const modules = join(deep.tree.git('rev-parse', '--absolute-git-dir'), 'modules');
+  for (const { cwd } of [api, deep]) rmSync(cwd, { recursive: true });
+  expect((await coordinator.saidso('close', 'api', '--force')).warning).toContain('had been deleted or moved');
+  expect((await coordinator.saidso('close', 'deep', '--force')).warning).toContain(modules);
+  expect([repo.holds('staged', 'precious'), existsSync(modules)]).toEqual([true, true]);
+});

@@ -286,7 +286,9 @@ test('what is merged is what was checked: one change runs it again, and a second
     repo.git('show', `${dispatch.changes.commit}:shared.txt`),
   ]).toEqual([['passed'], 'run\nrun\n', 'formatted']);
   const restless = await repo.staff(coordinator, 'restless', '--check', 'echo more >> shared.txt');
-  expect((await restless.refused('check_failed', 'done')).message).toMatch(/1 of 3.*changed while it ran: shared\.txt/s);
+  expect((await restless.refused('check_failed', 'done')).message).toMatch(
+    /1 of 3.*changed while it ran: shared\.txt.*have git ignore them/s,
+  );
   const littering = await repo.staff(coordinator, 'littering', '--check', 'touch "report-$$"');
   expect(pathsIn((await littering.saidso('done')).dispatch)).toEqual([]);
 });
@@ -304,4 +306,12 @@ test('accept goes round a check, on the record, with a snapshot and the data', a
   ]);
   await coordinator.saidso('merge', 'api', { cwd: repo.path });
   expect(repo.read('new.txt')).toBe('new\n');
+});
+
+test('a check that was cut short is not shown as one that failed', async ({ world }) => {
+  const { coordinator, api } = await checking(world);
+  await coordinator.saidso('abandon', 'api');
+  expect((await coordinator.dispatchOf(api)).checks).toMatchObject([{ cutShort: true }]);
+  expect((await coordinator.plain('status')).stdout).toMatch(/check cut short$/m);
+  expect((await coordinator.plain('show', 'api')).stdout).toContain('check 1 cut short');
 });

@@ -143,3 +143,16 @@ test("a far host's refusals and warnings reach the launcher", async ({ world }) 
   await far.start('first', '--cwd', repo.path);
   expect((await coordinator.saidso(...start('--cwd', repo.path))).warning).toContain('--worktree');
 });
+
+test('prune says why a far worktree is kept, tries again, and names its refs', async ({ world }) => {
+  const { repo, coordinator, api } = await farScene(world);
+  api.tree.write({ work: 'x\n' });
+  const { changes } = (await api.saidso('done')).dispatch;
+  repo.git('worktree', 'lock', api.cwd);
+  expect((await pruneAll(coordinator)).warning).toContain(`far:${api.cwd} is kept: it is locked`);
+  repo.git('worktree', 'unlock', api.cwd);
+  expect((await coordinator.saidso('prune', '--older-than', '0')).worktrees).toMatchObject([
+    { host: 'far', keptRefs: [changes.ref] },
+  ]);
+  expect(existsSync(api.cwd)).toBe(false);
+});

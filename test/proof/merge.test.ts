@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { startShell } from '../life/support.ts';
 import { Repository, worktreeScene } from '../support/repository.ts';
 import { test } from '../support/world.ts';
 
@@ -84,4 +85,103 @@ test("only the run's own may merge, and only into a checkout of that repository"
   for (const cwd of [world.directory, Repository.create(world, undefined, 'unrelated').path])
     await coordinator.refused('invalid_params', 'merge', 'api', { cwd });
   expect(repo.read('other.txt')).toBe('x\n');
+});
+
+test.for([
+  ['committed, on another branch', (tree) => tree.commit({}), (tree) => tree.git('switch', '-qc', 'second', 'main')],
+  ['uncommitted, and thrown away', () => {}, (tree) => tree.git('clean', '-qf')],
+])('a second task does not undo a first whose work it lacks: %s', async ([, finish, putAside], { world }) => {
+  const { repo, coordinator, api } = await worktreeScene(world);
+  api.tree.write({ one: '1\n' });
+  finish(api.tree);
+  await api.saidso('done');
+  const { dispatch } = await coordinator.saidso('dispatch', 'api', 'Another');
+  putAside(api.tree);
+  api.tree.write({ two: '2\n' });
+  await api.saidso('done', '--dispatch', dispatch.id);
+  for (const id of [api.dispatch, dispatch.id]) await coordinator.saidso('merge', id, '--cwd', repo.path);
+  expect([repo.read('one'), repo.read('two')]).toEqual(['1\n', '2\n']);
+});
+
+test('a second task that goes on from uncommitted work merges on top of it', async ({ world }) => {
+  const { repo, coordinator, api, merge } = await reported(world, { one: '1\n' });
+  await coordinator.saidso(...merge);
+  const { dispatch } = await coordinator.saidso('dispatch', 'api', 'Another');
+  api.tree.write({ one: '2\n' });
+  await api.saidso('done', '--dispatch', dispatch.id);
+  await coordinator.saidso(...merge);
+  expect(repo.read('one')).toBe('2\n');
+});
+
+test('a file that was added by force outlasts a worktree that is made again', async ({ world }) => {
+  const repo = Repository.create(world, { '.gitignore': '*.gen\n' });
+  const [coordinator] = await world.team();
+  const script = 'test -e k.gen || { echo k > k.gen; git add -f k.gen; }; echo line >> work; saidso done';
+  await startShell(coordinator, 'api', script, '--background', '--cwd', repo.path, '--worktree');
+  await coordinator.event('worker_done');
+  await coordinator.saidso('close', 'api');
+  await coordinator.saidso('retry', 'api', '--note', 'Again');
+  await coordinator.event('worker_done', 2);
+  await coordinator.saidso('merge', 'api', '--cwd', repo.path);
+  expect([repo.read('k.gen'), repo.read('work')]).toEqual(['k\n', 'line\nline\n']);
+});
+
+test('a worker that resets to before its base has that merged', async ({ world }) => {
+  const repo = Repository.create(world);
+  repo.commit({ bad: 'x\n' });
+  const [coordinator] = await world.team();
+  const api = await repo.staff(coordinator, 'api');
+  api.tree.git('reset', '-q', '--hard', 'HEAD~1');
+  await api.saidso('done');
+  await coordinator.saidso('merge', 'api', '--cwd', repo.path);
+  expect(existsSync(join(repo.path, 'bad'))).toBe(false);
+});
+
+test('a file that a filter cannot write stops a merge before anything is changed', async ({ world }) => {
+  const { repo, coordinator, merge } = await reported(world, { 'other.txt': 'y\n', 'z.big': 'large\n' });
+  repo.write({ '.git/info/attributes': '*.big filter=far\n' });
+  for (const setting of [
+    ['smudge', 'false'],
+    ['clean', 'cat'],
+    ['required', 'true'],
+  ])
+    repo.git('config', `filter.far.${setting[0]}`, setting[1]);
+  expect((await coordinator.refused('git_failed', ...merge)).message).toContain('z.big');
+  expect(repo.git('status', '--porcelain')).toBe('');
+});
+
+test.for([
+  ['rebase', (repo) => repo.git('-c', 'sequence.editor=sed -i s/^pick/edit/', 'rebase', '-qi', '--root')],
+  ['bisection', (repo) => repo.git('bisect', 'start')],
+  ['no commit', (repo) => repo.git('switch', '-q', '--orphan', 'new')],
+])('a checkout that is not ready takes no merge: %s', async ([why, begin], { world }) => {
+  const { repo, coordinator, merge } = await reported(world, { added: '' });
+  begin(repo);
+  expect((await coordinator.refused('conflict', ...merge)).message).toContain(why);
+  expect(existsSync(join(repo.path, 'added'))).toBe(false);
+});
+
+test('work whose check was wrong is merged by force, on the record, and stays failed', async ({ world }) => {
+  const { repo, coordinator, api } = await worktreeScene(world, undefined, '--check', 'false', '--check-attempts', '1');
+  api.tree.write({ right: 'yes\n' });
+  await api.refused('check_failed', 'done');
+  const cure = `saidso merge ${api.dispatch} --force`;
+  const [refusal] = (await coordinator.dispatchOf(api)).refusals;
+  expect((await coordinator.refused('dispatch_inactive', 'accept', refusal.id)).next).toContain(cure);
+  expect((await coordinator.refused('conflict', 'merge', 'api', { cwd: repo.path })).next).toContain(cure);
+  await coordinator.saidso(...cure.split(' ').slice(1), { cwd: repo.path });
+  expect([repo.read('right'), (await coordinator.dispatchOf(api)).state]).toEqual(['yes\n', 'failed']);
+  expect((await coordinator.call('log')).entries.at(-1)).toMatchObject({ action: 'merged', detail: { state: 'failed' } });
+});
+
+test("work that is sent to another worker says where the first one's is", async ({ world }) => {
+  const { repo, coordinator, api } = await reported(world, { first: 'draft\n' });
+  await coordinator.saidso('close', 'api');
+  await coordinator.saidso('start', 'api', '--background', '--cwd', repo.path, '--worktree', '--', ...world.standIn('heir'));
+  const heir = await world.player('heir');
+  const retry = ['retry', api.dispatch, '--note', 'Finish it'];
+  expect((await coordinator.refused('conflict', ...retry)).next).toContain('--worker api');
+  expect((await coordinator.saidso(...retry, '--worker', 'api')).warning).toContain(`saidso diff ${api.dispatch}`);
+  const [look] = /git --git-dir .*/.exec((await heir.saidso('brief')).text);
+  expect((await heir.run(['sh', '-c', look])).stdout).toContain('+draft');
 });

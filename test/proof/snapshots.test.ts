@@ -85,10 +85,13 @@ test("a worker cannot make saidso's git run its code: by .git, by hooks, by fsmo
   api.tree.write({ '.git': `gitdir: ${decoy.path}/.git\n`, '.gitattributes': '* filter=trap -diff\n', 'shared.txt': 'edited\n' });
   expect((await coordinator.saidso('diff', 'api')).patch).toContain('+edited');
   const { dispatch } = await api.saidso('done');
-  expect([pathsIn(dispatch), dispatch.changes.nested]).toEqual([['.gitattributes', 'shared.txt'], ['nested']]);
+  expect([pathsIn(dispatch), dispatch.changes.nested]).toEqual([
+    ['.gitattributes', 'shared.txt'],
+    ['nested', 'library'],
+  ]);
   const reviewer = await repo.staff(coordinator, 'reviewer', '--cwd', api.cwd);
   expect(reviewer.worktree.repository).toBe(join(repo.path, '.git'));
-  await coordinator.saidso('merge', 'api', { cwd: repo.path });
+  expect((await coordinator.saidso('merge', 'api', { cwd: repo.path })).warning).toContain('nested, library are not merged');
   await pruneAll(coordinator);
   expect(existsSync(world.path('sprung'))).toBe(false);
   await coordinator.run(['git', 'status'], { cwd: api.cwd, input: '' });
@@ -164,4 +167,27 @@ test('wait, show and status give the verdict, the size, the branch and what was 
     for (const part of [/check.* passed/, '1 file +2 -1', api.worktree.branch, 'only claimed, not changed: ghost.txt'])
       expect(stdout).toMatch(part);
   }
+});
+
+test("diff takes a path from the top, from the caller's folder or whole, and says when nothing is under it", async ({
+  world,
+}) => {
+  const { repo, coordinator, api } = await worktreeScene(world, { top: '', 'sub/inner': '' });
+  api.tree.write({ top: 'x\n', 'sub/inner': 'x\n' });
+  const diff = (path) => coordinator.saidso('diff', 'api', path, { cwd: join(repo.path, 'sub') });
+  const filesOf = async (path) => (await diff(path)).patch.match(/(?<=^\+\+\+ b\/).*/gm);
+  for (const path of ['inner', '.', 'sub/inner', join(repo.path, 'sub'), join(api.cwd, 'sub/inner')])
+    expect(await filesOf(path), path).toEqual(['sub/inner']);
+  expect(await filesOf('../top')).toEqual(['top']);
+  expect(await diff('missing')).toEqual({ patch: '', warning: 'Nothing has changed under those paths.' });
+  await coordinator.refused('invalid_params', 'diff', 'api', world.path('elsewhere'));
+});
+
+test('both sides are told that an amendment is neither checked nor in the snapshot', async ({ world }) => {
+  const { coordinator, api } = await worktreeScene(world, undefined, '--check', 'true');
+  await api.saidso('done', 'First');
+  api.tree.write({ later: '' });
+  expect((await api.saidso('done', 'And more', '--file', 'later')).warning).toMatch(/not checked, and is not in its snapshot/);
+  for (const words of [['wait'], ['show', 'api']])
+    expect((await coordinator.plain(...words)).stdout).toMatch(/amended.*, with no new check or snapshot/);
 });

@@ -2,7 +2,7 @@ import type { Result } from '../../../protocol/methods.ts';
 import type { Actor, Dispatch, Exit, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
 import type { State } from '../../../protocol/states.ts';
 import { plural } from '../../text/quote.ts';
-import { dataLine, proofSection } from './proof.ts';
+import { dataLine, proofSection, UNPROVEN } from './proof.ts';
 import { age, type Colour, indent, lines, oneLine, paint } from './style.ts';
 
 export const STATE_COLOURS: Partial<Record<State, Colour>> = {
@@ -82,7 +82,7 @@ export function renderDispatch({ dispatch, worktree }: Result<'dispatch_show'>):
         `${heading}${unreadAtReport > 0 ? `, made with ${plural(unreadAtReport, 'message')} unread` : ''}:`,
         reportBody(report) || '  (no summary)',
       ),
-    ...dispatch.amendments.map((amendment) => `amended:\n${reportBody(amendment)}`),
+    ...dispatch.amendments.map((amendment) => `amended${dispatch.check || worktree ? UNPROVEN : ''}:\n${reportBody(amendment)}`),
     proofSection(dispatch, worktree),
     dispatch.reason && `reason:\n${indent(dispatch.reason)}`,
     ...dispatch.questions.map(renderQuestion),

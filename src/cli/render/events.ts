@@ -4,7 +4,7 @@ import { isFinal } from '../../../protocol/states.ts';
 import { plural, quote } from '../../text/quote.ts';
 import { command } from './commands.ts';
 import { describeActor, describeExit, optionsOf, refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
-import { proofLines } from './proof.ts';
+import { proofLines, UNPROVEN } from './proof.ts';
 import { age, indent, lines, oneLine, paint } from './style.ts';
 import { clip } from './table.ts';
 
@@ -25,7 +25,7 @@ function describe(event: Event): [string, string?] {
         lines(indent(event.check.summary), proofLines(event.proof, 'failed'), indent(event.check.tail)),
       ];
     case 'report_amended':
-      return ['amended its report', reportBody(event.report)];
+      return [`amended its report${event.unproven ? UNPROVEN : ''}`, reportBody(event.report)];
     case 'report_refused': {
       const { caller, code } = event.refusal;
       return [`had a report refused (${code}), from ${describeActor(caller)}`, refusalBody(event.refusal)];

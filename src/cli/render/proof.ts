@@ -10,7 +10,9 @@ import { clip } from './table.ts';
 
 type Totals = NonNullable<Proof['changes']>;
 
+export const UNPROVEN = ', with no new check or snapshot';
 const LISTED_FILES = 50;
+const VERDICT_COLOURS = { running: 'cyan', passed: 'green', failed: 'red', 'cut short': 'yellow' } as const;
 
 function describeSize({ fileCount, added, removed }: Totals): string {
   return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
@@ -36,10 +38,15 @@ export function dataLine(data: unknown): string | false {
   return data !== undefined && `  data: ${safeJson(data)}`;
 }
 
-function checkLines({ state, exit, tail, summary }: Check, at: number): string {
-  const colour = state === 'passed' ? 'green' : state === 'failed' ? 'red' : 'cyan';
+function verdictOf({ state, cutShort }: Check): keyof typeof VERDICT_COLOURS {
+  return cutShort ? 'cut short' : state;
+}
+
+function checkLines(check: Check, at: number): string {
+  const { state, exit, tail, summary } = check;
+  const verdict = verdictOf(check);
   return lines(
-    `check ${at + 1} ${paint(colour, state)}${exit?.code ? ` with status ${exit.code}` : ''}${summary && `, of the claim: ${clip(oneLine(summary), 80)}`}`,
+    `check ${at + 1} ${paint(VERDICT_COLOURS[verdict], verdict)}${exit?.code ? ` with status ${exit.code}` : ''}${summary && `, of the claim: ${clip(oneLine(summary), 80)}`}`,
     state === 'failed' && indent(tail),
   );
 }
@@ -74,7 +81,7 @@ export function proofSummary({ check, checks = [], changes }: Dispatch, worktree
   const latest = checks.at(-1);
   const parts = [
     latest &&
-      `check ${latest.state}${latest.state === 'failed' || checks.length > 1 ? ` (${checks.length} of ${check?.attempts})` : ''}`,
+      `check ${verdictOf(latest)}${!latest.cutShort && (latest.state === 'failed' || checks.length > 1) ? ` (${checks.length} of ${check?.attempts})` : ''}`,
     changes && describeSize(changes),
     worktree && oneLine(worktree.branch),
   ];

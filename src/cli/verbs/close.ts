@@ -8,7 +8,9 @@ import { GRACE_OPTION } from './dispatches.ts';
 function renderClosed({ name, presence, worktree }: Worker): string {
   if (presence === 'closed')
     return `closed ${name}${worktree?.keptAt ? `; its worktree is removed, and its work kept at ${oneLine(worktree.keptAt)}` : ''}`;
-  return presence === 'released' ? `released ${name}; its process is left alone` : `${name} is not closed yet`;
+  return presence === 'released'
+    ? `released ${name}; its process ${worktree ? 'and its worktree are' : 'is'} left alone`
+    : `${name} is not closed yet`;
 }
 
 async function close(args: Invocation): Promise<number> {

@@ -28,10 +28,13 @@ function renderRuns({ runs }: Result<'run_list'>): string {
   return rows.length > 0 ? lines(...table(['RUN', 'ID', 'COORDINATOR', 'ACTIVE', 'AGE'], rows)) : 'No runs.';
 }
 
-function renderPruned({ path, keptAt, deletedRefs }: PrunedWorktree): string {
-  if (keptAt === undefined) return '';
-  const fate = deletedRefs.includes(keptAt) ? 'its work is merged' : `its work is kept at ${keptAt}`;
-  return lines(`removed the worktree ${oneLine(path)}; ${fate}`, ...deletedRefs.map((ref) => `  deleted, as merged: ${ref}`));
+function renderPruned({ path, host, reason, deletedRefs, keptRefs }: PrunedWorktree): string {
+  if (reason !== undefined) return '';
+  return lines(
+    `removed the worktree ${oneLine(host ? `${host}:${path}` : path)}`,
+    ...keptRefs.map((ref) => `  kept: ${oneLine(ref)}`),
+    ...deletedRefs.map((ref) => `  deleted, as merged: ${oneLine(ref)}`),
+  );
 }
 
 export const runVerbs: Verb[] = [

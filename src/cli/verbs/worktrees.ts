@@ -14,7 +14,7 @@ async function diff(args: Invocation): Promise<undefined> {
 
 async function merge(args: Invocation): Promise<undefined> {
   const name = args.operand(0);
-  const result = await args.call('merge', { name, cwd: args.value('cwd'), run: args.value('run') });
+  const result = await args.call('merge', { name, force: args.has('force'), cwd: args.value('cwd'), run: args.value('run') });
   args.print(
     result,
     ({ commit, alreadyMerged }) =>
@@ -35,7 +35,11 @@ export const worktreeVerbs: Verb[] = [
     name: 'merge',
     summary: 'Merge the work of a dispatch that succeeded into your checkout',
     operands: ['NAME'],
-    options: { cwd: { value: 'DIR', help: 'A folder of that checkout (default: yours)' }, ...RUN_OPTION },
+    options: {
+      cwd: { value: 'DIR', help: 'A folder of that checkout (default: yours)' },
+      force: { help: 'Even if it has failed, as when its check was wrong' },
+      ...RUN_OPTION,
+    },
     example: 'saidso merge api',
     run: merge,
   },

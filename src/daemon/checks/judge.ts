@@ -158,7 +158,7 @@ export class Judge {
       if (altered.length > 0 && !isRerun && !signal.aborted) continue;
       const reason =
         altered.length > 0
-          ? `It passed twice, and each time these files changed while it ran: ${nameSome(altered)}.`
+          ? `It passed twice, and each time these files changed while it ran: ${nameSome(altered)}. If the check itself writes them, delete them or have git ignore them, and report again.`
           : result.reason;
       const verdict = hasPassed && altered.length === 0 ? 'passed' : 'failed';
       return { ...result, verdict, reason, changes: changes && (await keepSnapshot(ctx, worker.id, changes)) };

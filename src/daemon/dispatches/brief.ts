@@ -2,6 +2,7 @@ import type { Dispatch } from '../../../protocol/objects.ts';
 import type { Worktree } from '../../../protocol/proof.ts';
 import { defaultHomeDirectory, type Home } from '../../home/paths.ts';
 import { admitsCalls } from '../../rules/states.ts';
+import { existing } from '../../store/database.ts';
 import { plural, quote } from '../../text/quote.ts';
 import type { Context } from '../context.ts';
 import { worktreeView } from '../ledger/views.ts';
@@ -26,14 +27,28 @@ function termsOf(
   return [
     note !== undefined && `This work was sent back, with this note:\n${shorten(note.trimEnd())}`,
     worktree !== null &&
-      `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report takes in its files as they are, committed or not.`,
+      `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report takes in its files as they are, committed or not, so leave none behind that is not part of the work and that git does not ignore.`,
     check !== undefined &&
       `A report of success counts only once this check exits 0 in your directory. saidso runs it when you report, and allows ${plural(check.attempts, 'attempt')}, so run it yourself first:\n${shorten(check.command)}`,
     latest?.state === 'running' && 'That check is running now. To wait for its verdict, send the same report again.',
-    latest?.state === 'failed' && `Your last report did not count, because that check failed:\n${shorten(latest.tail)}`,
+    latest?.state === 'failed' &&
+      `Your last report did not count, because that check ${latest.cutShort ? 'was cut short' : 'failed'}:\n${shorten(latest.tail)}`,
     schema !== undefined &&
       `A report of success must have data that fits this JSON Schema. Give it with --data JSON:\n${shorten(JSON.stringify(schema))}`,
   ];
+}
+
+/** The files of an earlier attempt are not at hand if another worker made it in a worktree. */
+function inheritanceOf(
+  { dispatches, snapshots, worktrees }: Context['store'],
+  { id, workerId, attempt }: Dispatch,
+): string | false {
+  const earlier =
+    attempt > 1 ? dispatches.attemptsAt(dispatches.get(id).firstAttempt).findLast((each) => snapshots.of(each.id)) : undefined;
+  const worktree = earlier && earlier.workerId !== workerId && worktrees.find(earlier.workerId);
+  if (!earlier || !worktree) return false;
+  const { commit } = JSON.parse(existing(snapshots.of(earlier.id)).totals);
+  return `Another worker made the earlier attempt, in its own worktree. To see what it did: git --git-dir ${quote(worktree.commonDir)} diff ${worktree.base} ${commit}`;
 }
 
 /** The task, and all that a worker needs to report on it. The quoted heredocs keep the shell out of its text. */
@@ -63,6 +78,7 @@ export function briefText(
     `${heading} gives you this task:`,
     task,
     ...termsOf(dispatch, worktreeView(store.workers.get(dispatch.workerId)), shorten),
+    inheritanceOf(store, dispatch),
     notices.filter(Boolean).join('\n'),
     `When you finish, report once. If you could not do it, make that --outcome failed.\n${withText(`done - --outcome succeeded ${dispatch.schema === undefined ? '' : "--data 'JSON' "}${flags}`, 'What you did, and what is left.')}`,
     `To ask the coordinator and wait. After exit status 4, run it again.\n${withText(`ask - ${flags}`, 'Your question.')}`,

@@ -14,6 +14,7 @@ export function checkView({ store }: Context, { state, exit, tail, summary }: Cl
   const output = store.texts.read(tail);
   return {
     state: state === 'open' ? 'running' : state === 'passed' ? state : 'failed',
+    ...(state === 'ended' && { cutShort: true }),
     exit: JSON.parse(exit ?? 'null'),
     tail: form === 'short' ? output.slice(-LIMITS.shortTextCharacters).toWellFormed() : output,
     summary: store.texts.read(summary, form),

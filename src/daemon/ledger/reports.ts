@@ -17,7 +17,7 @@ export const reportAppliers: Appliers<'reported' | 'refused'> = {
       if (changes) entry.store.snapshots.add(row.runId, dispatch, changes);
       const proof = takesClaims(entry.ctx, row) ? proofView(entry.ctx, row, changes) : undefined;
       entry.raise('worker_done', dispatch, { report, taskDigest, unread, proof });
-    } else entry.raise('report_amended', dispatch, { report, taskDigest });
+    } else entry.raise('report_amended', dispatch, { report, taskDigest, unproven: takesClaims(entry.ctx, row) || undefined });
   },
 
   refused(entry, { dispatch, refusal: id, code, method, report, caller, callerKey, reason = null }) {

@@ -24,7 +24,7 @@ import { abandon, acceptableReport, acceptRefusal, askToStop } from '../workers/
 import { relaunch } from '../workers/hiring.ts';
 import type { Asker } from '../workers/launching.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
-import { makeWayForRetry, requireRetryable, retryOrder } from '../workers/retrying.ts';
+import { handoverWarning, makeWayForRetry, requireRetryable, requireSameWorktree, retryOrder } from '../workers/retrying.ts';
 
 async function delivered<T extends { dispatch: Dispatch }>({ ctx, services }: Call, result: T): Promise<T> {
   return withWarning(result, await awaitOrders(ctx, services.links, [result.dispatch.workerId]));
@@ -62,13 +62,15 @@ async function retry(call: Call, params: Params<'retry'>): Promise<Result<'retry
   const find = (actor: Requester): { old: DispatchRow; worker: WorkerRow; order: TaskOrder } => {
     const old = ownedDispatch(ctx, actor, params);
     const worker = workerIn(ctx, actor, runs.get(old.runId), params.worker ?? workers.get(old.workerId).name);
+    if (params.worker === undefined) requireSameWorktree(ctx, old, worker);
     const order = retryOrder(ctx, old, params);
     requireFarFeatures(ctx, worker.remoteId, [...call.needs, ...featuresOf(order)]);
     requireRetryable(ctx, old, worker, params);
     if (worker.presence !== 'present') requireRestartable(ctx, actor, worker);
     return { old, worker, order };
   };
-  const shown = (id: string): Result<'retry'> => ({ dispatch: dispatchView(ctx, id, call.form) });
+  const shown = (id: string): Result<'retry'> =>
+    withWarning({ dispatch: dispatchView(ctx, id, call.form) }, handoverWarning(ctx, id));
   const retried = await call.preparedChange(find, async () => {
     const { worker: expected, order } = await call.step(find);
     if (expected.presence === 'present') {

@@ -9,6 +9,8 @@ import { askerFor, askerOf } from '../rpc/asker.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { inject } from '../workers/injecting.ts';
 import { focusPane, readOutput } from '../workers/output.ts';
+import { purge } from '../workers/pruning.ts';
+import { pruneWorktrees } from '../worktrees/removing.ts';
 import { readDiff, snapshotAndKeep } from '../worktrees/snapshots.ts';
 
 function relayOf(call: Call): Relay {
@@ -73,6 +75,12 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
 
   async relay_snapshot(call, { worker, report }) {
     return { changes: await snapshotAndKeep(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), report, null) };
+  },
+
+  async relay_prune(call) {
+    const { homeId } = relayOf(call);
+    await purge(call.ctx);
+    return { worktrees: await pruneWorktrees(call.ctx, homeId) };
   },
 
   relay_focus(call, { worker }) {

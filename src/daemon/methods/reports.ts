@@ -10,7 +10,7 @@ import { storeRefusal } from '../access/refusals.ts';
 import { mishap } from '../access/salvage.ts';
 import { answerWithFailure, receiveReport, rejectionOfClaim } from '../checks/reporting.ts';
 import { escalate } from '../dispatches/reports.ts';
-import { isChecked } from '../ledger/claim-rows.ts';
+import { isChecked, takesClaims } from '../ledger/claim-rows.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 import { whenDelivered } from '../links/delivery.ts';
 import type { Handlers } from '../rpc/call.ts';
@@ -19,6 +19,8 @@ import { type Call, withWarning } from '../rpc/call.ts';
 type Done = Result<'worker_done'>;
 type Pending = { claim: string };
 
+const SETTLED =
+  'Your earlier report settled this dispatch. Whatever you have edited since is not checked, and is not in its snapshot.';
 const OLD_HOME = "The coordinator's host runs a release that knows no data, so only this host keeps it.";
 
 async function awaitVerdict(call: Call, claimId: string, timeoutMs: number | undefined): Promise<Done> {
@@ -56,7 +58,9 @@ export const reportHandlers: Handlers<keyof typeof reportMethods> = {
         (dispatch, duplicate) => {
           const claim = receiveReport(ctx, actor, attempt, dispatch);
           if (claim instanceof SaidsoError) return claim;
-          return claim === null ? { dispatch: dispatchView(ctx, dispatch.id, call.form), duplicate, delivered: true } : { claim };
+          if (claim !== null) return { claim };
+          const done = { dispatch: dispatchView(ctx, dispatch.id, call.form), duplicate, delivered: true };
+          return withWarning(done, duplicate && takesClaims(ctx, dispatch) ? SETTLED : undefined);
         },
         (dispatch) => (dispatch.settledBy === 'check' ? answerWithFailure(ctx, actor, attempt, dispatch) : undefined),
       ),

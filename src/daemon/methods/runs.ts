@@ -3,10 +3,11 @@ import { findRun } from '../access/lookup.ts';
 import { joinRun, leaveRun } from '../access/operators.ts';
 import { createRun, refuseWorkers, takeOver } from '../access/ownership.ts';
 import { runView } from '../ledger/views.ts';
+import { pruneFarWorktrees } from '../links/home/orders.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { withWarning } from '../rpc/call.ts';
 import { pruneRuns, purge } from '../workers/pruning.ts';
-import { describeKept } from '../worktrees/removing.ts';
+import { describeKept, pruneWorktrees } from '../worktrees/removing.ts';
 
 export const runHandlers: Handlers<keyof typeof runMethods> = {
   run_create(call, params) {
@@ -54,8 +55,11 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
       refuseWorkers(ctx, actor, 'prune');
       return { runs: pruneRuns(ctx, actor, before) };
     });
-    const worktrees = await purge(ctx, before);
-    const kept = worktrees.flatMap(({ path, reason }) => (reason ? describeKept(path, reason) : []));
+    await purge(ctx, before);
+    const worktrees = [...(await pruneWorktrees(ctx)), ...(await pruneFarWorktrees(ctx, call.services.links))];
+    const kept = worktrees.flatMap(({ path, host, reason }) =>
+      reason ? describeKept(host ? `${host}:${path}` : path, reason) : [],
+    );
     return worktrees.length > 0 ? withWarning({ ...result, worktrees }, kept.join('\n') || undefined) : result;
   },
 };

@@ -1,5 +1,8 @@
+import { isAbsolute, normalize, relative, resolve } from 'node:path';
+import { SaidsoError } from '../../../protocol/errors.ts';
 import type { worktreeMethods } from '../../../protocol/methods/worktrees.ts';
 import type { Params } from '../../../protocol/methods.ts';
+import { topOfCheckout } from '../../git/checkout.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { findDispatch, ownedDispatch, readableRun } from '../access/lookup.ts';
@@ -10,6 +13,7 @@ import { commitWithRetry } from '../ledger/transactions.ts';
 import { linkTo } from '../links/home/orders.ts';
 import { askerOf } from '../rpc/asker.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { withWarning } from '../rpc/call.ts';
 import { mergeWork, requireWorktree } from '../worktrees/merging.ts';
 import { readDiff } from '../worktrees/snapshots.ts';
 
@@ -30,15 +34,32 @@ function workOf(
   };
 }
 
+/** A path may be meant from the top of the repository, as a diff prints it, or from where the caller stands, as in git. */
+function pathsFromTop(path: string, cwd: string | null): string[] {
+  const absolute = resolve(cwd ?? '/', path);
+  const top = topOfCheckout(absolute);
+  const meanings = [
+    ...(top === undefined ? [] : [relative(top, absolute) || '.']),
+    ...(isAbsolute(path) || (top !== undefined && /^\.(\/|$)/.test(path)) || normalize(path).split('/')[0] === '..'
+      ? []
+      : [path]),
+  ];
+  if (meanings.length > 0) return meanings;
+  throw new SaidsoError('invalid_params', `${path} is in no git checkout.`, 'Give a path from the top of the repository.');
+}
+
 export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
   async diff(call, params) {
     const { ctx, services, needs } = call;
     const { worker, commit } = await call.step((actor) => workOf(ctx, actor, params));
-    const range = { commit, stat: params.stat, paths: params.paths };
+    const { cwd } = ctx.processes.kernel.details(call.actor.pid);
+    const range = { commit, stat: params.stat, paths: params.paths?.flatMap((path) => pathsFromTop(path, cwd)) };
     const link = await linkTo(ctx, services.links, worker, needs);
     const diff = await (link ? link.request('relay_diff', { worker: worker.id, ...range }) : readDiff(ctx, worker.id, range));
     // As a step, so that a client that does not read is made to wait.
-    return call.step(() => diff);
+    return call.step(() =>
+      withWarning(diff, diff.patch === '' && range.paths?.length ? 'Nothing has changed under those paths.' : undefined),
+    );
   },
 
   merge(call, params) {
@@ -47,14 +68,14 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
     return call.preparedChange(find, async () => {
       const dispatch = await call.step(find);
       const { actor } = call;
-      const merged = await mergeWork(ctx, askerOf(call, params), dispatch);
+      const merged = await mergeWork(ctx, askerOf(call, params), dispatch, params.force === true);
       // It has happened, whether or not the caller is still there.
       if (!merged.alreadyMerged)
         commitWithRetry(
           ctx,
           () =>
             ctx.store.runs.find(dispatch.runId) &&
-            audit(ctx, actor, dispatch.runId, 'merged', { dispatch: dispatch.id, commit: merged.commit }),
+            audit(ctx, actor, dispatch.runId, 'merged', { dispatch: dispatch.id, commit: merged.commit, state: dispatch.state }),
         );
       return call.change(() => merged);
     });

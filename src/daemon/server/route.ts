@@ -15,7 +15,7 @@ const NAMED_PARAMS = 10;
 
 function describeIssue({ path, message }: z.core.$ZodIssue): string {
   const where = path.map(String).join('.').slice(0, 100) || 'params';
-  return /^[A-Z]/.test(message) ? `${where}: ${message}` : `${where} ${message}`;
+  return /^[A-Z]/.test(message) ? `${where}: ${message}` : `${where}: it ${message}`;
 }
 
 function unknownMethod(name: string): SaidsoError {

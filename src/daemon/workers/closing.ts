@@ -115,7 +115,7 @@ export class Closer {
   }
 
   /** A check or a set-up that is being ended must be out of it first. */
-  async #clearWorktree(id: string): Promise<{ keptAt?: string | undefined; kept?: string }> {
+  async #clearWorktree(id: string): Promise<{ keptAt?: string | undefined; kept?: string | undefined }> {
     const ctx = this.#ctx;
     const { dispatches, jobs, worktrees } = ctx.store;
     const isBusy = (): boolean =>
@@ -127,8 +127,8 @@ export class Closer {
       );
     const worktree = worktrees.find(id);
     if (!worktree) return {};
-    const { keptAt, reason } = await removeWorktree(ctx, id);
-    return reason ? { kept: describeKept(worktree.path, reason) } : { keptAt };
+    const { keptAt, reason, remark } = await removeWorktree(ctx, id);
+    return reason ? { kept: describeKept(worktree.path, reason) } : { keptAt, kept: remark };
   }
 
   async #close({ id }: WorkerRow, graceMs: number): Promise<void> {

@@ -42,7 +42,10 @@ export function acceptableReport(ctx: Context, refusal: RefusalRow, dispatch: Di
   const { id, outcome, text, files, data, method, accepted } = refusalView(ctx, refusal);
   if (outcome === null)
     throw new SaidsoError('invalid_params', `Refusal ${id} is of a ${method}, not of a report.`, 'saidso status');
-  if (dispatch.endedAt !== null) throw inactive(dispatch);
+  if (dispatch.endedAt !== null) {
+    const canForce = dispatch.state === 'failed' && ctx.store.snapshots.of(dispatch.id);
+    throw inactive(dispatch, canForce ? `To take its work all the same: saidso merge ${dispatch.id} --force` : undefined);
+  }
   if (accepted)
     throw new SaidsoError('conflict', `Refusal ${id} has settled a dispatch already.`, `saidso show ${refusal.dispatchId}`);
   return { outcome, summary: text ?? '', files, data };

@@ -3,7 +3,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Run } from '../../../protocol/objects.ts';
-import type { PrunedWorktree } from '../../../protocol/proof.ts';
 import { hasFeature } from '../../store/remotes.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -15,7 +14,7 @@ import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { commit } from '../ledger/transactions.ts';
 import { isOwnerAlive, liveOperators, runView } from '../ledger/views.ts';
-import { pruneWorktrees } from '../worktrees/removing.ts';
+import { removePrunedWorktrees } from '../worktrees/removing.ts';
 import { partWithPane } from './dead-panes.ts';
 import { removeOutput } from './output.ts';
 
@@ -84,7 +83,7 @@ function* deletions(ctx: Context, strayBefore: number | undefined): Generator<vo
 }
 
 /** Deletes the runs that have been pruned, and what belongs to no run and is older than `strayBefore`. If it is cut short, run it again. */
-export function purge(ctx: Context, strayBefore?: number): Promise<PrunedWorktree[]> {
+export function purge(ctx: Context, strayBefore?: number): Promise<void> {
   const { db } = ctx.store;
   return oneAtATime(async () => {
     const steps = deletions(ctx, strayBefore);
@@ -96,9 +95,7 @@ export function purge(ctx: Context, strayBefore?: number): Promise<PrunedWorktre
       return isDone;
     };
     while (!(await commit(ctx, slice))) await nextTurn();
-    const worktrees = await pruneWorktrees(ctx);
     db.truncateSoon();
-    return worktrees;
   });
 }
 
@@ -106,8 +103,6 @@ export function purge(ctx: Context, strayBefore?: number): Promise<PrunedWorktre
 export function purgeAlone(ctx: Context): void {
   if (ctx.store.pruning.marked().length === 0) return;
   purge(ctx)
-    .then((worktrees) => {
-      for (const { path, reason } of worktrees) if (reason) ctx.log.warn({ path, reason }, 'a worktree is kept');
-    })
+    .then(() => removePrunedWorktrees(ctx))
     .catch((err) => ctx.log.error({ err }, 'pruned runs could not be deleted'));
 }

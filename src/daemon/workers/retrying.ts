@@ -66,3 +66,17 @@ export function requireRetryable(ctx: Context, old: DispatchRow, worker: WorkerR
 export function makeWayForRetry(ctx: Context, actor: Actor, old: DispatchRow): void {
   if (old.state === 'exited') abandon(ctx, actor, old, 'retried');
 }
+
+/** A name can pass to a new worker, which has none of the old one's files. */
+export function requireSameWorktree({ store }: Context, old: DispatchRow, { id, name }: WorkerRow): void {
+  if (id === old.workerId || store.workers.get(old.workerId).worktree === null) return;
+  const message = `Dispatch ${old.id} was of an earlier worker named ${name}, whose worktree the present one does not have.`;
+  throw new SaidsoError('conflict', message, `To give it the task all the same, add: --worker ${quote(name)}`);
+}
+
+export function handoverWarning({ store }: Context, dispatchId: string): string | undefined {
+  const { workerId, firstAttempt } = store.dispatches.get(dispatchId);
+  const before = store.dispatches.attemptsAt(firstAttempt).findLast(({ id }) => id !== dispatchId);
+  if (!before || before.workerId === workerId || store.workers.get(before.workerId).worktree === null) return undefined;
+  return `The earlier attempt's files are in another worker's worktree, and this one starts without them. To see them: saidso diff ${before.id}`;
+}

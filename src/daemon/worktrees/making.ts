@@ -99,6 +99,7 @@ export async function makeWorktree(
     originGitDir: origin.gitDir,
     subfolder: origin.subfolder,
     variables: JSON.stringify(lastingVariables(origin)),
+    homeId: null,
     keptHead: null,
     keptCommit: null,
   };
@@ -139,7 +140,7 @@ export async function restoreWorktree(ctx: Context, { env, settings }: JobSurrou
 /** Inside the change that pins its worker. From then on it may hold work. */
 export function putToUse({ store }: Context, workerId: string): Worktree | undefined {
   const row = store.worktrees.find(workerId);
-  if (row) store.worktrees.update(workerId, { stage: 'ready' });
+  if (row) store.worktrees.update(workerId, { stage: 'ready', homeId: store.workers.get(workerId).remoteId });
   return row && summaryOf({ ...row, stage: 'ready' });
 }
 

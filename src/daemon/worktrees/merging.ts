@@ -8,6 +8,7 @@ import type { Merged } from '../../git/merge.ts';
 import { mergeInto } from '../../git/merge.ts';
 import { nameSome } from '../../git/paths.ts';
 import { commitAt } from '../../git/run.ts';
+
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
@@ -17,15 +18,19 @@ import { changesView } from '../ledger/proof-views.ts';
 import { worktreeView } from '../ledger/views.ts';
 import { checkoutAt, inTurn } from './rows.ts';
 
-type Outcome = Omit<Result<'merge'>, 'warning'>;
-
-function requireMergeable(ctx: Context, dispatch: DispatchRow): Changes {
-  const { id, state, workerId } = dispatch;
+function requireMergeable(ctx: Context, { id, state, workerId, endedAt }: DispatchRow, force: boolean): Changes {
   const snapshot = ctx.store.snapshots.of(id);
-  const { name } = requireWorktree(ctx.store.workers.get(workerId));
-  if (state === 'succeeded' && snapshot) return changesView(ctx, snapshot, 'short');
-  const why = state === 'succeeded' ? 'has no snapshot' : `is ${state}, and only work that succeeded is merged`;
-  throw new SaidsoError('conflict', `Dispatch ${id} of ${name} ${why}.`, `saidso show ${id}`);
+  const worker = requireWorktree(ctx.store.workers.get(workerId));
+  if (snapshot && (state === 'succeeded' || force)) return changesView(ctx, snapshot, 'short');
+  const refuse = (why: string, next: string): SaidsoError =>
+    new SaidsoError('conflict', `Dispatch ${id} of ${worker.name} ${why}.`, next);
+  if (snapshot) throw refuse(`has ${state}`, `To take its work all the same: saidso merge ${id} --force`);
+  if (endedAt === null) throw refuse(`is ${state}, and has no snapshot yet`, `saidso show ${id}`);
+  const keptAt = worktreeView(worker)?.keptAt;
+  throw refuse(
+    'has no snapshot',
+    keptAt ? `What its worktree held is at ${keptAt}.` : `To see what its worktree holds: saidso diff ${id}`,
+  );
 }
 
 export function requireWorktree(worker: WorkerRow): WorkerRow {
@@ -60,13 +65,18 @@ function clashError(worker: WorkerRow, dispatchId: string, merged: Extract<Merge
     'conflict',
     `The work of ${worker.name} clashes with ${isOwnEdit ? 'your uncommitted edits' : "this branch's commits"} in ${nameSome(merged.clashes)}. Nothing was changed.`,
     isOwnEdit
-      ? 'Commit or stash those, then merge again.'
+      ? 'Commit those, move them away or run git stash -u, then merge again.'
       : `To resolve it yourself, run git merge on the commit that this shows: saidso show ${dispatchId}`,
   );
 }
 
-export async function mergeWork(ctx: Context, asker: JobSurroundings, dispatch: DispatchRow): Promise<Outcome> {
-  const [worker, changes] = [ctx.store.workers.get(dispatch.workerId), requireMergeable(ctx, dispatch)];
+export async function mergeWork(
+  ctx: Context,
+  asker: JobSurroundings,
+  dispatch: DispatchRow,
+  force: boolean,
+): Promise<Result<'merge'>> {
+  const [worker, changes] = [ctx.store.workers.get(dispatch.workerId), requireMergeable(ctx, dispatch, force)];
   const checkout = await checkoutAt(ctx, asker);
   if (worker.host !== null) await requireFetched(checkout, worker, dispatch.id, changes);
   else if (!(await commitAt(checkout, changes.commit))) {
@@ -75,5 +85,10 @@ export async function mergeWork(ctx: Context, asker: JobSurroundings, dispatch: 
   }
   const merged = await inTurn(checkout.commonDir, () => mergeInto(checkout, changes.commit, `Merge the work of ${worker.name}`));
   if ('clashes' in merged) throw clashError(worker, dispatch.id, merged);
-  return merged;
+  if (changes.nested.length === 0) return merged;
+  const where = worktreeView(worker)?.path;
+  return {
+    ...merged,
+    warning: `Any files and commits that ${worker.name} made in ${nameSome(changes.nested)} are not merged. They are only in ${where}.`,
+  };
 }

@@ -6,9 +6,10 @@ import { basename, dirname, join, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf } from '../../../protocol/errors.ts';
 import type { PrunedWorktree } from '../../../protocol/proof.ts';
+import { historyOf } from '../../git/checkout.ts';
 import { nameSome } from '../../git/paths.ts';
-import { deleteMerged } from '../../git/refs.ts';
-import type { Kept } from '../../git/worktree.ts';
+import { deleteMerged, refsLeftBy } from '../../git/refs.ts';
+import type { Saved, Unsaved } from '../../git/worktree.ts';
 import { deleteWorktree, keepRemains, keepWorktree } from '../../git/worktree.ts';
 import { existing } from '../../store/database.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
@@ -17,15 +18,17 @@ import { commit } from '../ledger/transactions.ts';
 import { occupantsOf } from './occupants.ts';
 import { checkoutOf, inTurn, originOf, summaryOf, withWorktree } from './rows.ts';
 import { lineageOfWork } from './snapshots.ts';
-/** One or the other. */
 export interface Removal {
   keptAt?: string | undefined;
+  /** What its owner should know of one that was removed. */
+  remark?: string | undefined;
   /** Why it is still there. */
   reason?: string;
 }
 
 /** Each takes the disk's whole attention. */
 const fewAtOnce = pLimit(2);
+const onePruneAtATime = pLimit(1);
 
 async function objectionTo(ctx: Context, { path, gitDir }: WorktreeRow): Promise<string | undefined> {
   if (existsSync(join(gitDir, 'locked'))) return 'it is locked. To allow this: git worktree unlock PATH';
@@ -36,39 +39,43 @@ async function objectionTo(ctx: Context, { path, gitDir }: WorktreeRow): Promise
   return occupants.length > 0 ? `it is the working directory of ${nameSome(occupants)}.` : undefined;
 }
 
-/** Resolves to why not, if its work cannot all be kept. */
-async function keep(ctx: Context, row: WorktreeRow): Promise<string | undefined> {
-  const { id, path, branch, base, commonDir } = row;
-  const { snapshots, worktrees } = ctx.store;
-  let kept: Kept = { head: base, files: base };
-  if (existsSync(path)) {
-    const { nested, ...commits } = await keepWorktree(
-      checkoutOf(row),
-      lineageOfWork(ctx, row),
-      `What was left in ${basename(path)}`,
-    );
-    if (nested.length > 0)
-      return `another repository has files or commits in it, which no ref can hold: ${nameSome(nested)}. Save those, and delete the folder.`;
-    kept = commits;
-  } else if (existsSync(commonDir))
-    kept = await keepRemains(checkoutOf(row), branch, base, snapshots.latestCommit(id) ?? row.keptCommit ?? undefined);
+async function save(ctx: Context, row: WorktreeRow): Promise<Saved | Unsaved> {
+  const { id, path, branch, base, commonDir, keptCommit } = row;
+  if (existsSync(path)) return keepWorktree(checkoutOf(row), lineageOfWork(ctx, row), `What was left in ${basename(path)}`);
+  if (!existsSync(commonDir)) return { head: base, files: base, otherRefs: [] };
+  return keepRemains(checkoutOf(row), branch, base, ctx.store.snapshots.latest(id)?.commit ?? keptCommit ?? undefined);
+}
+
+async function keep(ctx: Context, row: WorktreeRow): Promise<Removal> {
+  const wasGone = !existsSync(row.path);
+  const saved = await save(ctx, row);
+  if ('nested' in saved)
+    return {
+      reason: `another repository has files or commits in it, which no ref can hold: ${nameSome(saved.nested)}. Save those, and delete the folder.`,
+    };
   // Somebody may have come in while its files were read.
-  const objection = await objectionTo(ctx, row);
-  if (!objection)
-    await commit(ctx, () => worktrees.update(id, { stage: 'removing', keptHead: kept.head, keptCommit: kept.files }));
-  return objection;
+  const reason = await objectionTo(ctx, row);
+  if (reason) return { reason };
+  await commit(ctx, () =>
+    ctx.store.worktrees.update(row.id, { stage: 'removing', keptHead: saved.head, keptCommit: saved.files }),
+  );
+  const remarks = [
+    wasGone && `The folder ${row.path} had been deleted or moved, so only what was committed, staged or reported there is kept.`,
+    saved.otherRefs.length > 0 && `Other commits of that worktree are kept at ${nameSome(saved.otherRefs)}.`,
+  ];
+  return { remark: remarks.filter(Boolean).join(' ') || undefined };
 }
 
 async function remove(ctx: Context, row: WorktreeRow): Promise<Removal> {
   const { worktrees } = ctx.store;
   if (row.stage === 'making') return { reason: 'it is being made again.' };
-  if (row.stage !== 'removed') {
-    const reason = (await objectionTo(ctx, row)) ?? (row.stage === 'ready' ? await keep(ctx, row) : undefined);
-    if (reason) return { reason };
-    await deleteWorktree(checkoutOf(row));
-    await commit(ctx, () => worktrees.update(row.id, { stage: 'removed' }));
-  }
-  return { keptAt: summaryOf(existing(worktrees.find(row.id))).keptAt };
+  if (row.stage === 'removed') return { keptAt: summaryOf(row).keptAt };
+  const reason = await objectionTo(ctx, row);
+  const removal = reason ? { reason } : row.stage === 'ready' ? await keep(ctx, row) : {};
+  if (removal.reason) return removal;
+  await deleteWorktree(checkoutOf(row));
+  await commit(ctx, () => worktrees.update(row.id, { stage: 'removed' }));
+  return { ...removal, keptAt: summaryOf(existing(worktrees.find(row.id))).keptAt };
 }
 
 /** It never fails: whatever goes wrong is a reason to keep the worktree. */
@@ -80,17 +87,30 @@ export function describeKept(path: string, reason: string): string {
   return `The worktree ${path} is kept: ${reason}`;
 }
 
-/** For the worktrees of runs that have been pruned. One that must be kept is tried again by each later prune. */
-export async function pruneWorktrees(ctx: Context): Promise<PrunedWorktree[]> {
-  const pruned: PrunedWorktree[] = [];
-  for (const row of ctx.store.worktrees.pruned()) {
-    const removal = await removeWorktree(ctx, row.id);
-    // A repository that has gone, or is busy, only keeps its refs.
-    const deletedRefs = removal.reason
-      ? []
-      : await inTurn(row.commonDir, () => deleteMerged(originOf(row), row.path, row.branch)).catch(() => []);
-    if (!removal.reason) await commit(ctx, () => ctx.store.worktrees.remove(row.id));
-    pruned.push({ ...summaryOf(row), ...removal, deletedRefs });
+/** With nobody to tell, their refs and rows wait for `pruneWorktrees`. */
+export async function removePrunedWorktrees(ctx: Context): Promise<void> {
+  for (const { id, path, stage } of ctx.store.worktrees.pruned()) {
+    const reason = stage === 'removed' ? undefined : (await removeWorktree(ctx, id)).reason;
+    if (reason) ctx.log.warn({ path, reason }, 'a worktree is kept');
   }
-  return pruned;
+}
+
+async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
+  const { keptAt, reason } = await removeWorktree(ctx, row.id);
+  if (reason) return { ...summaryOf(row), reason, deletedRefs: [], keptRefs: [] };
+  // A repository that has gone, or is busy, only keeps its refs.
+  const deletedRefs = await inTurn(row.commonDir, () => deleteMerged(originOf(row), row.path, row.branch)).catch(() => []);
+  const keptRefs = await refsLeftBy(historyOf(checkoutOf(row)), row.path, row.branch).catch(() => []);
+  await commit(ctx, () => ctx.store.worktrees.remove(row.id));
+  return { ...summaryOf(row), keptAt, deletedRefs, keptRefs };
+}
+
+/** For the worktrees of runs that have been pruned, or only those of one home. One that must be kept is tried again next time. */
+export function pruneWorktrees(ctx: Context, homeId?: string): Promise<PrunedWorktree[]> {
+  return onePruneAtATime(async () => {
+    const pruned: PrunedWorktree[] = [];
+    for (const row of ctx.store.worktrees.pruned())
+      if (homeId === undefined || row.homeId === homeId) pruned.push(await prune(ctx, row));
+    return pruned;
+  });
 }

@@ -11,10 +11,11 @@ import type { Changes } from '../../../protocol/proof.ts';
 import { historyOf } from '../../git/checkout.ts';
 import type { ChangedFile } from '../../git/differences.ts';
 import { alteredFiles, changedFiles, patchOf } from '../../git/differences.ts';
+import { storeFiles } from '../../git/files.ts';
 import { isWithin } from '../../git/paths.ts';
 import { keepCommit, refFor } from '../../git/refs.ts';
 import type { Lineage } from '../../git/snapshot.ts';
-import { storeFiles, takeSnapshot } from '../../git/snapshot.ts';
+import { takeSnapshot } from '../../git/snapshot.ts';
 import { realPathOf } from '../../home/paths.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
@@ -34,7 +35,11 @@ function reading<T>(ctx: Context, workerId: string, work: (row: WorktreeRow) => 
 }
 
 export function lineageOfWork({ store }: Context, { id, base }: WorktreeRow): Lineage {
-  return { base, previous: store.snapshots.latestCommit(id, 'succeeded') };
+  const latest = store.snapshots.latest(id, 'succeeded');
+  return {
+    base,
+    previous: latest && { ...latest, isSameTask: latest.firstAttempt === store.dispatches.newestOf(id)?.firstAttempt },
+  };
 }
 
 /** A worker may name a file from where it stands, from its directory, from the top, or as it is in the user's checkout. */
@@ -59,28 +64,21 @@ function firstThatFit(files: ChangedFile[]): ChangedFile[] {
   });
 }
 
-/** Unless `keep` is given, the commit has no ref until `keepSnapshot`. */
-export function snapshotWork(
-  ctx: Context,
-  { id, name }: WorkerRow,
-  report: Words,
-  cwd: string | null,
-  { keep = false } = {},
-): Promise<Changes> {
+/** The commit has no ref until `keepSnapshot`. */
+export function snapshotWork(ctx: Context, { id, name }: WorkerRow, report: Words, cwd: string | null): Promise<Changes> {
   return reading(ctx, id, async (row) => {
     const worktree = checkoutOf(row);
     const [subject = ''] = report.summary.trimStart().split(/[\r\n]/, 1);
     const message = `${name}: ${subject.slice(0, SUBJECT_CHARACTERS).toWellFormed() || 'reported work'}`;
     const kept = row.stage === 'ready' ? null : row.keptCommit;
-    const { commit, nested } = kept
-      ? { commit: kept, nested: [] }
+    const { commit, head, files, nested } = kept
+      ? { commit: kept, head: row.keptHead ?? kept, files: await changedFiles(historyOf(worktree), row.base, kept), nested: [] }
       : await takeSnapshot(worktree, lineageOfWork(ctx, row), message);
-    const history = historyOf(worktree);
-    const [files] = await Promise.all([changedFiles(history, row.base, commit), keep && keepCommit(history, row.path, commit)]);
     const total = (side: 'added' | 'removed'): number => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
     return {
       base: row.base,
       commit,
+      head,
       ref: refFor(row.path, commit),
       files: firstThatFit(files),
       fileCount: files.length,
@@ -97,8 +95,8 @@ export async function keepSnapshot(ctx: Context, workerId: string, changes: Chan
   return changes;
 }
 
-export function snapshotAndKeep(ctx: Context, worker: WorkerRow, report: Words, cwd: string | null): Promise<Changes> {
-  return snapshotWork(ctx, worker, report, cwd, { keep: true });
+export async function snapshotAndKeep(ctx: Context, worker: WorkerRow, report: Words, cwd: string | null): Promise<Changes> {
+  return keepSnapshot(ctx, worker.id, await snapshotWork(ctx, worker, report, cwd));
 }
 
 /** The files of a snapshot that are not as they were. New files, such as a check leaves behind, do not count. */

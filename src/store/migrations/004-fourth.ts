@@ -61,6 +61,7 @@ CREATE TABLE worktrees (
   originGitDir TEXT NOT NULL,
   subfolder TEXT NOT NULL,
   variables TEXT NOT NULL,
+  homeId TEXT,
   keptHead TEXT,
   keptCommit TEXT
 ) STRICT;
