@@ -1,6 +1,8 @@
 // Turns the files of a worktree into a commit, whose parents are such that a merge changes only the files that it lists.
 
+import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { type Checkout, historyOf } from './checkout.ts';
 import { type ChangedFile, changedFiles } from './differences.ts';
 import { storeFilesAnd } from './files.ts';
@@ -48,8 +50,11 @@ export function treeOf(place: GitPlace, commit: string): Promise<string> {
 
 async function descentOf(worktree: Checkout, { base, previous }: Lineage): Promise<Descent> {
   const history = { ...historyOf(worktree), gitDir: worktree.gitDir };
-  // A worker can be on a branch that has no commit yet.
-  const head = (await commitAt(history, 'HEAD')) ?? base;
+  const [head = base, inherited] = await Promise.all([
+    // A worker can be on a branch that has no commit yet.
+    commitAt(history, 'HEAD'),
+    previous && !previous.isSameTask ? changedFiles(history, base, previous.commit) : [],
+  ]);
   const isFollowed =
     previous && (previous.isSameTask || previous.head === head || (await isAncestor(history, previous.head, head)));
   // The base is among them because a worker can reset to before it.
@@ -58,11 +63,17 @@ async function descentOf(worktree: Checkout, { base, previous }: Lineage): Promi
     head,
     parents,
     tree: parents.length === 1 ? await treeOf(history, parents[0] as string) : undefined,
-    inherited: isFollowed && !previous.isSameTask ? await changedFiles(history, base, previous.commit) : [],
+    inherited: isFollowed ? inherited : [],
   };
 }
 
-async function filledSubmodules(worktree: Checkout, tree: string): Promise<string[]> {
+/** Saves reading every tree. A repository that was added by a plain `git add` is a changed file of one line. */
+function mayHaveSubmodules({ directory }: Checkout, files: ChangedFile[]): boolean {
+  const has = (path: string): boolean => existsSync(join(directory, path));
+  return has('.gitmodules') || files.some(({ path, added }) => added === 1 && has(`${path}/.git`));
+}
+
+export async function filledSubmodules(worktree: Checkout, tree: string): Promise<string[]> {
   const entries = fieldsOf(await gitBytes(worktree, ['ls-tree', '-r', '-d', '-z', tree]));
   const paths = entries.filter((entry) => entry.startsWith('160000')).map((entry) => entry.slice(entry.indexOf('\t') + 1));
   const filled: string[] = [];
@@ -78,11 +89,8 @@ export async function takeSnapshot(worktree: Checkout, lineage: Lineage, message
   const [{ tree, nested }, descent] = await storeFilesAnd(worktree, () => descentOf(worktree, lineage));
   const commitOn = async ({ parents, tree: theirs }: Descent): Promise<string> =>
     tree === theirs ? (parents[0] as string) : commitTree(history, tree, parents, message);
-  const [files, commit, submodules] = await Promise.all([
-    changedFiles(history, base, tree),
-    commitOn(descent),
-    filledSubmodules(worktree, tree),
-  ]);
+  const [files, commit] = await Promise.all([changedFiles(history, base, tree), commitOn(descent)]);
+  const submodules = mayHaveSubmodules(worktree, files) ? await filledSubmodules(worktree, tree) : [];
   const paths = new Set(descent.inherited.length > 0 ? files.map(({ path }) => path) : []);
   const isPutAside = descent.inherited.some(({ path }) => !paths.has(path));
   return {

@@ -10,7 +10,7 @@ import { fieldsOf, onDisk } from './paths.ts';
 import { keepCommit, keptAlready } from './refs.ts';
 import type { GitPlace } from './run.ts';
 import { commitAt, git, gitBytes, isAncestor, tryGit } from './run.ts';
-import { commitTree, type Lineage, newestAmong, takeSnapshot, treeOf } from './snapshot.ts';
+import { commitTree, filledSubmodules, type Lineage, newestAmong, takeSnapshot, treeOf } from './snapshot.ts';
 /** The two commits from which a worktree can be made again. */
 export interface Kept {
   head: string;
@@ -85,7 +85,8 @@ async function keepAll(place: GitPlace, worktreePath: string, kept: Kept, others
 /** Makes all of a worktree's files and commits reachable from refs. */
 export async function keepWorktree(given: Checkout, lineage: Lineage, message: string): Promise<Saved | Unsaved> {
   const worktree = { ...given, settings: DURABLE };
-  const { head, tree, commit, nested: filled } = await takeSnapshot(worktree, lineage, message);
+  const { head, tree, commit, nested: seen } = await takeSnapshot(worktree, lineage, message);
+  const filled = [...new Set([...seen, ...(await filledSubmodules(worktree, tree))])];
   const nested = filled.length > 0 ? filled : submoduleStore(worktree);
   if (nested.length > 0) return { nested };
   const others = [...(await visitedBy(worktree)), ...(await onlyStaged(worktree, head, tree))];

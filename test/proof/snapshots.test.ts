@@ -191,3 +191,10 @@ test('both sides are told that an amendment is neither checked nor in the snapsh
   for (const words of [['wait'], ['show', 'api']])
     expect((await coordinator.plain(...words)).stdout).toMatch(/amended.*, with no new check or snapshot/);
 });
+
+test('a repository that was added as if it were a folder is named as left out', async ({ world }) => {
+  const { repo, api } = await worktreeScene(world);
+  api.tree.git('clone', '-q', repo.path, 'vendor');
+  api.tree.git('add', '-A');
+  expect((await api.saidso('done')).dispatch.changes.nested).toEqual(['vendor']);
+});
