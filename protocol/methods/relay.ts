@@ -74,6 +74,12 @@ export const relayMethods = {
     params: z.object({}),
     result: z.object({ worktrees: z.array(prunedWorktree) }),
   },
+  relay_pruned: {
+    summary: 'Forget the removed worktrees that the home has now been told of',
+    traits: { effect: 'refreshes', feature: 'worktrees' },
+    params: z.object({ paths: z.array(label) }),
+    result: z.object({}),
+  },
   relay_focus: {
     summary: "Make a worker's pane the current one of its session",
     traits: { effect: 'refreshes', feature: 'output' },

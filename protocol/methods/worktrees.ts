@@ -29,7 +29,10 @@ export const worktreeMethods = {
     params: z.object({
       name,
       cwd: word.optional().describe("A folder of the checkout. The default is the caller's"),
-      force: z.boolean().optional().describe('Even if the dispatch has failed, by its check or by its report'),
+      force: z
+        .boolean()
+        .optional()
+        .describe('Even if the dispatch has failed, or undoes merged commits that its worker has rewritten'),
       env: environment.optional(),
       ...changeInRun,
     }),

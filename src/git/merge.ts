@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
@@ -18,34 +18,46 @@ const IN_PROGRESS = {
   MERGE_HEAD: 'another merge',
   CHERRY_PICK_HEAD: 'a cherry-pick',
   REVERT_HEAD: 'a revert',
+  sequencer: 'a cherry-pick or a revert',
   BISECT_LOG: 'a bisection',
 };
 
-/** Runs `work` in an empty work tree, whose index holds the commit. */
-async function inScratch<T>(repository: GitPlace, commit: string, work: (place: GitPlace) => Promise<T>): Promise<T> {
-  const scratch = await mkdtemp(join(tmpdir(), 'saidso-merge-'));
+/** Runs `work` with an empty folder, and an index that holds the commit. It is in the git directory, whose disk has room for files. */
+async function inScratch<T>(
+  checkout: Checkout,
+  commit: string,
+  work: (place: GitPlace, folder: string) => Promise<T>,
+): Promise<T> {
+  const scratch = await mkdtemp(join(checkout.gitDir, 'saidso-merge-'));
   const place = withIndex(
-    { ...repository, directory: join(scratch, 'files'), settings: ['core.sparseCheckout=false'] },
+    { ...checkout, settings: ['core.sparseCheckout=false', 'core.splitIndex=false'] },
     join(scratch, 'index'),
   );
   try {
-    await mkdir(place.directory);
+    await mkdir(join(scratch, 'files'));
     await git(place, ['read-tree', commit]);
-    // Attributes choose the merge drivers, and newer gits read them only from files.
-    const attributes = await gitBytes(place, ['ls-files', '-z', ':(glob)**/.gitattributes']);
-    await git(place, ['checkout-index', '-u', '-z', '--stdin'], { input: attributes });
-    return await work(place);
+    return await work(place, join(scratch, 'files'));
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
 }
 
+/** For a work tree whose files nobody reads, and which lacks any script of the repository's that a filter runs. */
+async function filtersOff(place: GitPlace): Promise<string[]> {
+  const { stdout } = await tryGit(place, ['config', '--name-only', '--get-regexp', '^filter\\.']);
+  return (stdout.toString().match(/.+/g) ?? []).map((name) => `${name}=`);
+}
+
 /** `merge-tree` can do this only from git 2.38. */
-async function mergeApart(repository: GitPlace, ours: string, theirs: string): Promise<{ tree: string } | { clashes: string[] }> {
+async function mergeApart(repository: Checkout, ours: string, theirs: string): Promise<{ tree: string } | { clashes: string[] }> {
   const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
   if (!bases)
     throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');
-  return inScratch(repository, ours, async (place) => {
+  return inScratch(repository, ours, async (indexed, directory) => {
+    const place = { ...indexed, directory, settings: [...(indexed.settings ?? []), ...(await filtersOff(repository))] };
+    // Attributes choose the merge drivers, and newer gits read them only from files.
+    const attributes = await gitBytes(place, ['ls-files', '-z', ':(glob)**/.gitattributes']);
+    await git(place, ['checkout-index', '-u', '-z', '--stdin'], { input: attributes });
     const { status, stdout, stderr } = await tryGit(place, ['merge-recursive', ...bases, '--', ours, theirs]);
     if (status === 0) return { tree: await git(place, ['write-tree']) };
     const unmerged = fieldsOf(await gitBytes(place, ['ls-files', '-z', '--unmerged']));
@@ -56,9 +68,11 @@ async function mergeApart(repository: GitPlace, ours: string, theirs: string): P
 
 /** git stops half-way at a file that a filter cannot write, as LFS cannot without its object. So each is first written apart. */
 async function rehearse(checkout: Checkout, head: string, target: string): Promise<void> {
+  // Only git knows which files a sparse checkout will want.
+  if ((await tryGit(checkout, ['config', '--bool', 'core.sparseCheckout'])).stdout.includes('true')) return;
   const input = await gitBytes(checkout, ['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', head, target]);
-  const { status, stderr } = await inScratch(checkout, target, (place) =>
-    tryGit(place, ['checkout-index', '--force', '-z', '--stdin'], { input }),
+  const { status, stderr } = await inScratch(checkout, target, (place, folder) =>
+    tryGit(place, ['checkout-index', `--prefix=${folder}/`, '-z', '--stdin'], { input }),
   );
   if (status !== 0) throw gitFailure('merge', stderr, 'Nothing was changed. Mend what git names, and merge again.');
 }

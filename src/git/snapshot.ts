@@ -1,4 +1,4 @@
-// Turns the files of a worktree into a commit, whose parents are such that a merge changes only the files that it lists.
+// Turns the files of a worktree into a commit.
 
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
@@ -11,8 +11,8 @@ import { commitAt, type GitPlace, git, gitBytes, isAncestor } from './run.ts';
 
 export interface Lineage {
   base: string;
-  /** An earlier snapshot that may have been merged. With it as a parent, this one merges on top of it, and can undo it. */
-  previous?: { commit: string; head: string; isSameTask: boolean } | undefined;
+  /** The commit of the worker's last snapshot. */
+  previous?: string | undefined;
 }
 
 export interface Snapshot {
@@ -27,10 +27,8 @@ export interface Snapshot {
 interface Descent {
   head: string;
   parents: string[];
-  /** That of the parent, if there is only one. */
+  /** The tree of the only parent, if that can stand for a snapshot with the same files. */
   tree: string | undefined;
-  /** What an earlier task changed. If one of these is as it was, that work has been put aside and is no parent. */
-  inherited: ChangedFile[];
 }
 
 /** Those that are not ancestors of the others. */
@@ -50,21 +48,16 @@ export function treeOf(place: GitPlace, commit: string): Promise<string> {
 
 async function descentOf(worktree: Checkout, { base, previous }: Lineage): Promise<Descent> {
   const history = { ...historyOf(worktree), gitDir: worktree.gitDir };
-  const [head = base, inherited] = await Promise.all([
-    // A worker can be on a branch that has no commit yet.
-    commitAt(history, 'HEAD'),
-    previous && !previous.isSameTask ? changedFiles(history, base, previous.commit) : [],
-  ]);
-  const isFollowed =
-    previous && (previous.isSameTask || previous.head === head || (await isAncestor(history, previous.head, head)));
+  // A worker can be on a branch that has no commit yet.
+  const head = (await commitAt(history, 'HEAD')) ?? base;
   // The base is among them because a worker can reset to before it.
-  const parents = await newestAmong(history, isFollowed ? [head, previous.commit, base] : [head, base]);
-  return {
-    head,
-    parents,
-    tree: parents.length === 1 ? await treeOf(history, parents[0] as string) : undefined,
-    inherited: isFollowed ? inherited : [],
-  };
+  const [only = base, ...others] = await newestAmong(history, [head, base]);
+  // A snapshot that undoes the last one must not look merged when that one is.
+  const [tree, isBehind] = await Promise.all([
+    treeOf(history, only),
+    previous && previous !== only && isAncestor(history, only, previous),
+  ]);
+  return { head, parents: [only, ...others], tree: others.length > 0 || isBehind ? undefined : tree };
 }
 
 /** Saves reading every tree. A repository that was added by a plain `git add` is a changed file of one line. */
@@ -82,22 +75,16 @@ export async function filledSubmodules(worktree: Checkout, tree: string): Promis
   return filled;
 }
 
-/** Makes no commit where nothing has changed since the only parent. */
+/** Makes no commit where the worker's own will do. */
 export async function takeSnapshot(worktree: Checkout, lineage: Lineage, message: string): Promise<Snapshot> {
-  const { base } = lineage;
   const history = historyOf(worktree);
-  const [{ tree, nested }, descent] = await storeFilesAnd(worktree, () => descentOf(worktree, lineage));
-  const commitOn = async ({ parents, tree: theirs }: Descent): Promise<string> =>
-    tree === theirs ? (parents[0] as string) : commitTree(history, tree, parents, message);
-  const [files, commit] = await Promise.all([changedFiles(history, base, tree), commitOn(descent)]);
+  const [{ tree, nested }, { head, parents, tree: parentTree }] = await storeFilesAnd(worktree, () =>
+    descentOf(worktree, lineage),
+  );
+  const [files, commit] = await Promise.all([
+    changedFiles(history, lineage.base, tree),
+    tree === parentTree ? (parents[0] as string) : commitTree(history, tree, parents, message),
+  ]);
   const submodules = mayHaveSubmodules(worktree, files) ? await filledSubmodules(worktree, tree) : [];
-  const paths = new Set(descent.inherited.length > 0 ? files.map(({ path }) => path) : []);
-  const isPutAside = descent.inherited.some(({ path }) => !paths.has(path));
-  return {
-    head: descent.head,
-    tree,
-    commit: isPutAside ? await commitOn(await descentOf(worktree, { base })) : commit,
-    files,
-    nested: [...nested, ...submodules],
-  };
+  return { head, tree, commit, files, nested: [...nested, ...submodules] };
 }

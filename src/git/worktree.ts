@@ -10,7 +10,7 @@ import { fieldsOf, onDisk } from './paths.ts';
 import { keepCommit, keptAlready } from './refs.ts';
 import type { GitPlace } from './run.ts';
 import { commitAt, git, gitBytes, isAncestor, tryGit } from './run.ts';
-import { commitTree, filledSubmodules, type Lineage, newestAmong, takeSnapshot, treeOf } from './snapshot.ts';
+import { commitTree, filledSubmodules, newestAmong, takeSnapshot, treeOf } from './snapshot.ts';
 /** The two commits from which a worktree can be made again. */
 export interface Kept {
   head: string;
@@ -83,15 +83,15 @@ async function keepAll(place: GitPlace, worktreePath: string, kept: Kept, others
 }
 
 /** Makes all of a worktree's files and commits reachable from refs. */
-export async function keepWorktree(given: Checkout, lineage: Lineage, message: string): Promise<Saved | Unsaved> {
+export async function keepWorktree(given: Checkout, base: string, message: string): Promise<Saved | Unsaved> {
   const worktree = { ...given, settings: DURABLE };
-  const { head, tree, commit, nested: seen } = await takeSnapshot(worktree, lineage, message);
+  const { head, tree, commit, nested: seen } = await takeSnapshot(worktree, { base }, message);
   const filled = [...new Set([...seen, ...(await filledSubmodules(worktree, tree))])];
   const nested = filled.length > 0 ? filled : submoduleStore(worktree);
   if (nested.length > 0) return { nested };
   const others = [...(await visitedBy(worktree)), ...(await onlyStaged(worktree, head, tree))];
-  // Once its run has been pruned no earlier snapshot is known, and a second commit of merged work would never count as merged.
-  const files = (lineage.previous ? undefined : await keptAlready(worktree, worktree.directory, head, tree)) ?? commit;
+  // A second commit of work that has been merged would never count as merged.
+  const files = (await keptAlready(worktree, worktree.directory, head, tree)) ?? commit;
   return keepAll(worktree, worktree.directory, { head, files }, others);
 }
 

@@ -23,12 +23,18 @@ export class Snapshots {
     return this.#db.get('SELECT * FROM snapshots WHERE dispatchId = ?', dispatchId);
   }
 
-  /** The worker's latest snapshot, or its latest that succeeded. */
-  latest(workerId: string, state?: 'succeeded'): { commit: string; head: string; firstAttempt: string } | undefined {
+  latestCommit(workerId: string): string | undefined {
+    const sql = `SELECT totals ->> '$.commit' AS id FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
+      WHERE workerId = ? ORDER BY dispatches.rowid DESC`;
+    return this.#db.get<{ id: string }>(sql, workerId)?.id;
+  }
+
+  /** The worker's snapshots from before a dispatch, newest first. */
+  before(workerId: string, dispatchId: string): { commit: string; head: string; firstAttempt: string }[] {
     const sql = `SELECT totals ->> '$.commit' AS "commit", totals ->> '$.head' AS head, firstAttempt
       FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
-      WHERE workerId = ? AND state = coalesce(?, state) ORDER BY dispatches.rowid DESC`;
-    return this.#db.get(sql, workerId, state ?? null);
+      WHERE workerId = ? AND dispatches.rowid < (SELECT rowid FROM dispatches WHERE id = ?) ORDER BY dispatches.rowid DESC`;
+    return this.#db.all(sql, workerId, dispatchId);
   }
 
   add(runId: string, dispatchId: string, { files, unchanged, nested, ...totals }: Changes): void {

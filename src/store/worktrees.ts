@@ -43,9 +43,11 @@ export class Worktrees {
     return this.#db.all('SELECT * FROM worktrees WHERE stage = ?', stage);
   }
 
-  /** Those whose runs have been pruned. */
-  pruned(): WorktreeRow[] {
-    return this.#db.all("SELECT * FROM worktrees WHERE stage != 'making' AND id NOT IN (SELECT id FROM workers) ORDER BY rowid");
+  /** Those whose runs have been pruned: all, or one home's. */
+  pruned(homeId?: string): WorktreeRow[] {
+    const sql = `SELECT * FROM worktrees
+      WHERE stage != 'making' AND id NOT IN (SELECT id FROM workers) AND homeId IS coalesce(?, homeId) ORDER BY rowid`;
+    return this.#db.all(sql, homeId ?? null);
   }
 
   add(worktree: WorktreeRow): void {

@@ -156,3 +156,17 @@ test('prune says why a far worktree is kept, tries again, and names its refs', a
   ]);
   expect(existsSync(api.cwd)).toBe(false);
 });
+
+test('a prune that cannot reach a host says so, and the next one tells of its worktrees', async ({ world }) => {
+  const { coordinator, far, api } = await farScene(world);
+  api.tree.write({ work: 'x\n' });
+  const { changes } = (await api.saidso('done')).dispatch;
+  await coordinator.saidso('close', 'api');
+  await coordinator.saidso('wait');
+  await far.cut();
+  const prune = () => coordinator.saidso('prune', '--older-than', '0');
+  expect((await prune()).warning).toContain('far has not said what became of its worktrees');
+  await far.mend();
+  expect((await prune()).worktrees).toMatchObject([{ host: 'far', keptRefs: [changes.ref] }]);
+  await expect.poll(async () => (await prune()).worktrees).toBeUndefined();
+});

@@ -87,30 +87,81 @@ test("only the run's own may merge, and only into a checkout of that repository"
   expect(repo.read('other.txt')).toBe('x\n');
 });
 
-test.for([
-  ['committed, on another branch', (tree) => tree.commit({}), (tree) => tree.git('switch', '-qc', 'second', 'main')],
-  ['uncommitted, and thrown away', () => {}, (tree) => tree.git('clean', '-qf')],
-])('a second task does not undo a first whose work it lacks: %s', async ([, finish, putAside], { world }) => {
-  const { repo, coordinator, api } = await worktreeScene(world);
-  api.tree.write({ one: '1\n' });
-  finish(api.tree);
+/** Reports, and merges if asked. Returns how to give the worker more to do, and to report that. */
+async function afterFirst(world, work, { isMerged = true } = {}) {
+  const scene = await worktreeScene(world);
+  const { repo, coordinator, api } = scene;
+  work(api.tree, repo);
   await api.saidso('done');
-  const { dispatch } = await coordinator.saidso('dispatch', 'api', 'Another');
-  putAside(api.tree);
-  api.tree.write({ two: '2\n' });
-  await api.saidso('done', '--dispatch', dispatch.id);
-  for (const id of [api.dispatch, dispatch.id]) await coordinator.saidso('merge', id, '--cwd', repo.path);
-  expect([repo.read('one'), repo.read('two')]).toEqual(['1\n', '2\n']);
+  const merge = ['merge', 'api', '--cwd', repo.path];
+  if (isMerged) await coordinator.saidso(...merge);
+  const again = async (words, more) => {
+    const { dispatch } = await coordinator.saidso(...words);
+    more(api.tree);
+    await api.saidso('done', '--dispatch', dispatch.id);
+  };
+  return {
+    ...scene,
+    merge,
+    again,
+    files: () =>
+      repo
+        .git('ls-files')
+        .split('\n')
+        .filter((name) => name !== 'shared.txt'),
+  };
+}
+
+const [ANOTHER, SENT_BACK] = [
+  ['dispatch', 'api', 'Another'],
+  ['retry', 'api', '--note', 'Again'],
+];
+
+test('a second task on another branch leaves the first one merged', async ({ world }) => {
+  const { coordinator, merge, again, files } = await afterFirst(world, (tree) => tree.commit({ one: '1\n' }));
+  await again(ANOTHER, (tree) => tree.git('switch', '-qc', 'second', 'HEAD~1') + tree.commit({ two: '2\n' }));
+  expect((await coordinator.saidso(...merge)).warning).toBeUndefined();
+  expect(files()).toEqual(['one', 'two']);
 });
 
-test('a second task that goes on from uncommitted work merges on top of it', async ({ world }) => {
-  const { repo, coordinator, api, merge } = await reported(world, { one: '1\n' });
+test('a second task can edit, rename and undo uncommitted work that was merged, and says what it undoes', async ({ world }) => {
+  const { repo, coordinator, merge, again, files } = await afterFirst(world, (tree) => tree.write({ x: 'x\n', y: '1\n' }));
+  await again(ANOTHER, (tree) => tree.write({ y: '2\n', z: 'x\n' }) ?? rmSync(join(tree.path, 'x')));
+  expect((await coordinator.saidso(...merge)).warning).toContain('undoes the earlier work of api on x,');
+  expect([files(), repo.read('y')]).toEqual([['y', 'z'], '2\n']);
+  await again(ANOTHER, (tree) => tree.git('clean', '-qf'));
+  expect([(await coordinator.saidso(...merge)).alreadyMerged, files()]).toEqual([false, []]);
+  expect((await coordinator.saidso(...merge)).alreadyMerged).toBe(true);
+});
+
+test("an attempt that was never merged leaves no trace, in the history or in the person's files", async ({ world }) => {
+  const first = (tree, repo) =>
+    repo.commit({ mine: '' }) + tree.git('merge', '-q', 'main') + tree.commit({ secret: 'hunter2\n' });
+  const { repo, coordinator, api, merge, again, files } = await afterFirst(world, first, { isMerged: false });
+  await again(SENT_BACK, (tree) => tree.git('reset', '-q', '--hard', api.worktree.base) + tree.commit({ clean: '' }));
   await coordinator.saidso(...merge);
-  const { dispatch } = await coordinator.saidso('dispatch', 'api', 'Another');
-  api.tree.write({ one: '2\n' });
-  await api.saidso('done', '--dispatch', dispatch.id);
+  expect([files(), repo.git('log', '--format=%H', '--full-history', '--', 'secret')]).toEqual([['clean', 'mine'], '']);
+});
+
+test('merged commits that were amended merge again, and only by force if that undoes a file', async ({ world }) => {
+  const { repo, coordinator, merge, again, files } = await afterFirst(world, (tree) => tree.commit({ x: '1\n', junk: '' }));
+  await again(SENT_BACK, (tree) => tree.write({ x: '2\n' }) ?? tree.git('commit', '-qa', '--amend', '--no-edit'));
   await coordinator.saidso(...merge);
-  expect(repo.read('one')).toBe('2\n');
+  expect(repo.read('x')).toBe('2\n');
+  await again(SENT_BACK, (tree) => tree.git('rm', '-q', 'junk') + tree.git('commit', '-q', '--amend', '--no-edit'));
+  expect((await coordinator.refused('conflict', ...merge)).message).toContain('junk');
+  await coordinator.saidso(...merge, '--force');
+  expect(files()).toEqual(['x']);
+});
+
+test('a filter that is a script in the repository runs in a merge', async ({ world }) => {
+  const { repo, coordinator, merge } = await reported(world, { 'new.nb': 'cell\n' });
+  repo.commit({ 'tools/filter.sh': 'tr a-z A-Z\n' });
+  repo.write({ '.git/info/attributes': '*.nb filter=nb\n' });
+  for (const [name, value] of Object.entries({ smudge: 'sh tools/filter.sh', clean: 'tr A-Z a-z', required: 'true' }))
+    repo.git('config', `filter.nb.${name}`, value);
+  await coordinator.saidso(...merge);
+  expect(repo.read('new.nb')).toBe('CELL\n');
 });
 
 test('a file that was added by force outlasts a worktree that is made again', async ({ world }) => {
@@ -172,6 +223,11 @@ test('work whose check was wrong is merged by force, on the record, and stays fa
   await coordinator.saidso(...cure.split(' ').slice(1), { cwd: repo.path });
   expect([repo.read('right'), (await coordinator.dispatchOf(api)).state]).toEqual(['yes\n', 'failed']);
   expect((await coordinator.call('log')).entries.at(-1)).toMatchObject({ action: 'merged', detail: { state: 'failed' } });
+  await coordinator.saidso('retry', 'api', '--note', 'Take that out again');
+  rmSync(join(api.cwd, 'right'));
+  await api.refused('check_failed', 'done', '--dispatch', (await coordinator.saidso('show', 'api')).dispatch.id);
+  await coordinator.saidso('merge', 'api', '--force', { cwd: repo.path });
+  expect(existsSync(join(repo.path, 'right'))).toBe(false);
 });
 
 test("work that is sent to another worker says where the first one's is", async ({ world }) => {

@@ -37,7 +37,7 @@ export const worktreeVerbs: Verb[] = [
     operands: ['NAME'],
     options: {
       cwd: { value: 'DIR', help: 'A folder of that checkout (default: yours)' },
-      force: { help: 'Even if it has failed, as when its check was wrong' },
+      force: { help: 'Even if it has failed, or undoes merged commits that it has rewritten' },
       ...RUN_OPTION,
     },
     example: 'saidso merge api',

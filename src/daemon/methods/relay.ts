@@ -10,7 +10,7 @@ import type { Call, Handlers } from '../rpc/call.ts';
 import { inject } from '../workers/injecting.ts';
 import { focusPane, readOutput } from '../workers/output.ts';
 import { purge } from '../workers/pruning.ts';
-import { pruneWorktrees } from '../worktrees/removing.ts';
+import { forgetWorktrees, pruneWorktrees } from '../worktrees/removing.ts';
 import { readDiff, snapshotAndKeep } from '../worktrees/snapshots.ts';
 
 function relayOf(call: Call): Relay {
@@ -81,6 +81,11 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
     const { homeId } = relayOf(call);
     await purge(call.ctx);
     return { worktrees: await pruneWorktrees(call.ctx, homeId) };
+  },
+
+  async relay_pruned(call, { paths }) {
+    await forgetWorktrees(call.ctx, paths, relayOf(call).homeId);
+    return {};
   },
 
   relay_focus(call, { worker }) {

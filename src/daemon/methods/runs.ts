@@ -3,11 +3,11 @@ import { findRun } from '../access/lookup.ts';
 import { joinRun, leaveRun } from '../access/operators.ts';
 import { createRun, refuseWorkers, takeOver } from '../access/ownership.ts';
 import { runView } from '../ledger/views.ts';
-import { pruneFarWorktrees } from '../links/home/orders.ts';
+import { linksWithPrunedWorktrees, pruneFarWorktrees } from '../links/home/far-worktrees.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { withWarning } from '../rpc/call.ts';
 import { pruneRuns, purge } from '../workers/pruning.ts';
-import { describeKept, pruneWorktrees } from '../worktrees/removing.ts';
+import { describeKept, forgetWorktrees, pruneWorktrees } from '../worktrees/removing.ts';
 
 export const runHandlers: Handlers<keyof typeof runMethods> = {
   run_create(call, params) {
@@ -55,11 +55,20 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
       refuseWorkers(ctx, actor, 'prune');
       return { runs: pruneRuns(ctx, actor, before) };
     });
+    const expected = linksWithPrunedWorktrees(ctx);
     await purge(ctx, before);
-    const worktrees = [...(await pruneWorktrees(ctx)), ...(await pruneFarWorktrees(ctx, call.services.links))];
+    const [own, far] = await Promise.all([pruneWorktrees(ctx), pruneFarWorktrees(ctx, call.services.links, expected)]);
+    await forgetWorktrees(
+      ctx,
+      own.map(({ path }) => path),
+    );
+    const worktrees = [...own, ...far.worktrees];
     const kept = worktrees.flatMap(({ path, host, reason }) =>
       reason ? describeKept(host ? `${host}:${path}` : path, reason) : [],
     );
-    return worktrees.length > 0 ? withWarning({ ...result, worktrees }, kept.join('\n') || undefined) : result;
+    return withWarning(
+      worktrees.length > 0 ? { ...result, worktrees } : result,
+      [...kept, ...far.warnings].join('\n') || undefined,
+    );
   },
 };

@@ -8,6 +8,7 @@ import type { Merged } from '../../git/merge.ts';
 import { mergeInto } from '../../git/merge.ts';
 import { nameSome } from '../../git/paths.ts';
 import { commitAt } from '../../git/run.ts';
+import { successorOf } from '../../git/succession.ts';
 
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -70,6 +71,16 @@ function clashError(worker: WorkerRow, dispatchId: string, merged: Extract<Merge
   );
 }
 
+function warningOf(worker: WorkerRow, undone: string[], nested: string[]): string | undefined {
+  const warnings = [
+    undone.length > 0 &&
+      `This undoes the earlier work of ${worker.name} on ${nameSome(undone)}, which its worktree no longer had.`,
+    nested.length > 0 &&
+      `Any files and commits that ${worker.name} made in ${nameSome(nested)} are not merged. They are only in ${worktreeView(worker)?.path}.`,
+  ];
+  return warnings.filter(Boolean).join('\n') || undefined;
+}
+
 export async function mergeWork(
   ctx: Context,
   asker: JobSurroundings,
@@ -83,12 +94,18 @@ export async function mergeWork(
     const message = `The work of ${worker.name} is in ${worktreeView(worker)?.repository}, and ${checkout.directory} does not have it.`;
     throw new SaidsoError('invalid_params', message, 'Run this in a checkout of that repository.');
   }
-  const merged = await inTurn(checkout.commonDir, () => mergeInto(checkout, changes.commit, `Merge the work of ${worker.name}`));
-  if ('clashes' in merged) throw clashError(worker, dispatch.id, merged);
-  if (changes.nested.length === 0) return merged;
-  const where = worktreeView(worker)?.path;
-  return {
-    ...merged,
-    warning: `Any files and commits that ${worker.name} made in ${nameSome(changes.nested)} are not merged. They are only in ${where}.`,
-  };
+  const message = `Merge the work of ${worker.name}`;
+  const earlier = ctx.store.snapshots
+    .before(worker.id, dispatch.id)
+    .map((each) => ({ ...each, isSameTask: each.firstAttempt === dispatch.firstAttempt }));
+  return inTurn(checkout.commonDir, async () => {
+    const { commit, undone, isRewritten } = await successorOf(checkout, changes, earlier, message);
+    if (isRewritten && undone.length > 0 && !force) {
+      const why = `${worker.name} has rewritten commits that you had merged, and its work would undo their changes to ${nameSome(undone)}.`;
+      throw new SaidsoError('conflict', `${why} Nothing was changed.`, `If that is meant: saidso merge ${dispatch.id} --force`);
+    }
+    const merged = await mergeInto(checkout, commit, message);
+    if ('clashes' in merged) throw clashError(worker, dispatch.id, merged);
+    return { ...merged, warning: warningOf(worker, undone, changes.nested) };
+  });
 }

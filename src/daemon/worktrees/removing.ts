@@ -17,7 +17,7 @@ import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { occupantsOf } from './occupants.ts';
 import { checkoutOf, inTurn, originOf, summaryOf, withWorktree } from './rows.ts';
-import { lineageOfWork } from './snapshots.ts';
+
 export interface Removal {
   keptAt?: string | undefined;
   /** What its owner should know of one that was removed. */
@@ -41,9 +41,9 @@ async function objectionTo(ctx: Context, { path, gitDir }: WorktreeRow): Promise
 
 async function save(ctx: Context, row: WorktreeRow): Promise<Saved | Unsaved> {
   const { id, path, branch, base, commonDir, keptCommit } = row;
-  if (existsSync(path)) return keepWorktree(checkoutOf(row), lineageOfWork(ctx, row), `What was left in ${basename(path)}`);
+  if (existsSync(path)) return keepWorktree(checkoutOf(row), base, `What was left in ${basename(path)}`);
   if (!existsSync(commonDir)) return { head: base, files: base, otherRefs: [] };
-  return keepRemains(checkoutOf(row), branch, base, ctx.store.snapshots.latest(id)?.commit ?? keptCommit ?? undefined);
+  return keepRemains(checkoutOf(row), branch, base, ctx.store.snapshots.latestCommit(id) ?? keptCommit ?? undefined);
 }
 
 async function keep(ctx: Context, row: WorktreeRow): Promise<Removal> {
@@ -101,7 +101,6 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
   // A repository that has gone, or is busy, only keeps its refs.
   const deletedRefs = await inTurn(row.commonDir, () => deleteMerged(originOf(row), row.path, row.branch)).catch(() => []);
   const keptRefs = await refsLeftBy(historyOf(checkoutOf(row)), row.path, row.branch).catch(() => []);
-  await commit(ctx, () => ctx.store.worktrees.remove(row.id));
   return { ...summaryOf(row), keptAt, deletedRefs, keptRefs };
 }
 
@@ -109,8 +108,17 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
 export function pruneWorktrees(ctx: Context, homeId?: string): Promise<PrunedWorktree[]> {
   return onePruneAtATime(async () => {
     const pruned: PrunedWorktree[] = [];
-    for (const row of ctx.store.worktrees.pruned())
-      if (homeId === undefined || row.homeId === homeId) pruned.push(await prune(ctx, row));
+    for (const row of ctx.store.worktrees.pruned(homeId)) pruned.push(await prune(ctx, row));
     return pruned;
+  });
+}
+
+/** Once somebody has been told what became of them. */
+export async function forgetWorktrees(ctx: Context, paths: string[], homeId?: string): Promise<void> {
+  const { worktrees } = ctx.store;
+  const told = new Set(paths);
+  if (told.size === 0) return;
+  await commit(ctx, () => {
+    for (const { id, path, stage } of worktrees.pruned(homeId)) if (stage === 'removed' && told.has(path)) worktrees.remove(id);
   });
 }

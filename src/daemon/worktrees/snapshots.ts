@@ -14,7 +14,6 @@ import { alteredFiles, changedFiles, patchOf } from '../../git/differences.ts';
 import { storeFiles } from '../../git/files.ts';
 import { isWithin } from '../../git/paths.ts';
 import { keepCommit, refFor } from '../../git/refs.ts';
-import type { Lineage } from '../../git/snapshot.ts';
 import { takeSnapshot } from '../../git/snapshot.ts';
 import { realPathOf } from '../../home/paths.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -32,14 +31,6 @@ const fewAtOnce = pLimit(4);
 
 function reading<T>(ctx: Context, workerId: string, work: (row: WorktreeRow) => Promise<T>): Promise<T> {
   return withWorktree(ctx, workerId, (row) => fewAtOnce(() => work(row)));
-}
-
-export function lineageOfWork({ store }: Context, { id, base }: WorktreeRow): Lineage {
-  const latest = store.snapshots.latest(id, 'succeeded');
-  return {
-    base,
-    previous: latest && { ...latest, isSameTask: latest.firstAttempt === store.dispatches.newestOf(id)?.firstAttempt },
-  };
 }
 
 /** A worker may name a file from where it stands, from its directory, from the top, or as it is in the user's checkout. */
@@ -73,7 +64,7 @@ export function snapshotWork(ctx: Context, { id, name }: WorkerRow, report: Word
     const kept = row.stage === 'ready' ? null : row.keptCommit;
     const { commit, head, files, nested } = kept
       ? { commit: kept, head: row.keptHead ?? kept, files: await changedFiles(historyOf(worktree), row.base, kept), nested: [] }
-      : await takeSnapshot(worktree, lineageOfWork(ctx, row), message);
+      : await takeSnapshot(worktree, { base: row.base, previous: ctx.store.snapshots.latestCommit(id) }, message);
     const total = (side: 'added' | 'removed'): number => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
     return {
       base: row.base,

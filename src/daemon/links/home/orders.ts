@@ -2,9 +2,9 @@
 
 import { messageOf, SaidsoError } from '../../../../protocol/errors.ts';
 import type { Report } from '../../../../protocol/objects.ts';
-import type { Changes, PrunedWorktree } from '../../../../protocol/proof.ts';
+import type { Changes } from '../../../../protocol/proof.ts';
 import { type Feature, missingFeature } from '../../../../protocol/traits.ts';
-import { hasFeature, type RemoteRow } from '../../../store/remotes.ts';
+
 import { startOf } from '../../../store/texts.ts';
 import { type WorkerRow, whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
@@ -84,16 +84,4 @@ export async function snapshotOnItsHost(
       warning: `No snapshot could be taken, so there is nothing to merge. The worktree is as it was. ${messageOf(error)}`,
     };
   }
-}
-
-/** A host whose link is down is asked by the next prune. */
-export async function pruneFarWorktrees(ctx: Context, links: OutboundLinks): Promise<PrunedWorktree[]> {
-  const askHost = async ({ id, name }: RemoteRow): Promise<PrunedWorktree[]> => {
-    const link = await links.opened(id);
-    await whenDelivered(ctx, id);
-    const { worktrees } = await link.request('relay_prune', {});
-    return worktrees.map((worktree) => ({ ...worktree, host: name ?? undefined }));
-  };
-  const hosts = ctx.store.remotes.links().filter((link) => hasFeature(link, 'worktrees'));
-  return (await Promise.all(hosts.map((host) => askHost(host).catch(() => [])))).flat();
 }

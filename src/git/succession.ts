@@ -1,0 +1,46 @@
+// A worker's snapshots do not descend from one another, since any of them may never be merged. A merge joins them where one was.
+
+import { changedFiles } from './differences.ts';
+import { type GitPlace, isAncestor } from './run.ts';
+import { commitTree, treeOf } from './snapshot.ts';
+
+interface Version {
+  commit: string;
+  /** The worktree's HEAD at the time. */
+  head: string;
+}
+
+export interface Succession {
+  /** What to merge. */
+  commit: string;
+  /** The files in which it undoes merged work, and which it does not list as changed. */
+  undone: string[];
+  /** The worker has rewritten its commits since, so what is undone may be anybody's. */
+  isRewritten: boolean;
+}
+
+/** `earlier` is newest first. The work replaces the newest that is merged, unless it is another task on another line of commits. */
+export async function successorOf(
+  checkout: GitPlace,
+  work: Version & { base: string },
+  earlier: (Version & { isSameTask: boolean })[],
+  message: string,
+): Promise<Succession> {
+  const alone = { commit: work.commit, undone: [], isRewritten: false };
+  if (earlier.length === 0 || (await isAncestor(checkout, work.commit, 'HEAD'))) return alone;
+  for (const { commit, head, isSameTask } of earlier) {
+    if (!(await isAncestor(checkout, commit, 'HEAD'))) continue;
+    if (await isAncestor(checkout, commit, work.commit)) break;
+    const isRewritten = !(await isAncestor(checkout, head, work.head));
+    if (isRewritten && !isSameTask) continue;
+    const pathsOf = async (of: string): Promise<string[]> =>
+      (await changedFiles(checkout, work.base, of)).map(({ path }) => path);
+    const listed = new Set(await pathsOf(work.commit));
+    return {
+      commit: await commitTree(checkout, await treeOf(checkout, work.commit), [commit, work.commit], message),
+      undone: (await pathsOf(commit)).filter((path) => !listed.has(path)),
+      isRewritten,
+    };
+  }
+  return alone;
+}
