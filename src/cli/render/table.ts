@@ -7,8 +7,16 @@ export type Cell = string | { text: string; colour: Colour | undefined };
 const GAP = 2;
 const NARROWEST = 6;
 const NARROWEST_FILLER = 14;
+/** Each of these takes one column. Splitting other text into characters is most of the time that a long table takes. */
+const NARROW = /^[ -~…]*$/;
+
+function widthOf(text: string): number {
+  return NARROW.test(text) ? text.length : stringWidth(text);
+}
+
 /** Cuts between whole characters, by the columns that they take on a terminal. */
 export function clip(text: string, width: number): string {
+  if (width > 0 && NARROW.test(text)) return text.length > width ? `${text.slice(0, width - 1)}…` : text;
   // No character is narrower than a sixteenth of its length, so the rest of a long text cannot matter.
   return cliTruncate(text.length > width * 16 ? `${text.slice(0, width * 16).toWellFormed()}…` : text, width);
 }
@@ -21,7 +29,7 @@ function textOf(cell: Cell | undefined): string {
 export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSITIVE_INFINITY, filler?: string): string[] {
   const shown = heading.map((_, at) => at).filter((at) => rows.some((row) => textOf(row[at]) !== ''));
   const all = [heading.map((text): Cell => ({ text, colour: 'dim' })), ...rows];
-  const widths = shown.map((at) => all.reduce((widest, row) => Math.max(widest, stringWidth(clip(textOf(row[at]), 200))), 0));
+  const widths = shown.map((at) => all.reduce((widest, row) => Math.max(widest, widthOf(clip(textOf(row[at]), 200))), 0));
   const fillerAt = shown.findIndex((at) => heading[at] === filler);
   while (widths.reduce((sum, width) => sum + width + GAP, -GAP) > maxWidth) {
     const widest = Math.max(...widths);
@@ -32,7 +40,7 @@ export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSIT
   }
   const renderCell = (cell: Cell | undefined, width: number): string => {
     const text = clip(textOf(cell), width);
-    return paint(typeof cell === 'object' ? cell.colour : undefined, text) + ' '.repeat(width - stringWidth(text) + GAP);
+    return paint(typeof cell === 'object' ? cell.colour : undefined, text) + ' '.repeat(width - widthOf(text) + GAP);
   };
   return all.map((row) =>
     widths
