@@ -1,5 +1,5 @@
 // What is asked of a piece of work, and what git saw of it.
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, durationMs, label, labels, text, word } from './fields.ts';
 import { LIMITS } from './limits.ts';
 

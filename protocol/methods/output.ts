@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { label, reference, runReference, warning } from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { worker } from '../objects.ts';

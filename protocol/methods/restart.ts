@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { changeInRun, reference, warning } from '../fields.ts';
 import { worker } from '../objects.ts';
 import { launch } from '../placement.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { changeInRun, environment, reference, runReference, warning, word } from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import type { Topic } from './declare.ts';
