@@ -49,6 +49,9 @@ export const LIMITS = {
   logBytes: 8 * MIB,
   ancestryDepth: 1024,
 
+  tasksPerRun: 10_000,
+  taskRetries: 100,
+
   linkQueueItems: 10_000,
   linkQueueBytes: 64 * MIB,
 } as const;
@@ -70,6 +73,7 @@ export const DEFAULTS = {
   setupTimeoutMs: 600_000,
   /** How long a launch waits for its set-up, before it returns and leaves the rest to an event. */
   setupWaitMs: 10_000,
+  jobs: 4,
 } as const;
 
 /** The longest delay that a Node timer holds, about 24 days. */

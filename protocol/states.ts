@@ -9,3 +9,13 @@ export type Outcome = (typeof OUTCOMES)[number];
 export function isFinal(state: State): boolean {
   return (FINAL_STATES as readonly State[]).includes(state);
 }
+
+/** A task in one of these can still end, with no help but the opening of a gate. */
+export const UNFINISHED_TASK_STATES = ['waiting', 'gated', 'queued', 'running'] as const;
+export const TASK_STATES = [...UNFINISHED_TASK_STATES, 'succeeded', 'failed', 'blocked', 'cancelled'] as const;
+
+export type TaskState = (typeof TASK_STATES)[number];
+
+export function isUnfinished(state: TaskState): boolean {
+  return (UNFINISHED_TASK_STATES as readonly TaskState[]).includes(state);
+}
