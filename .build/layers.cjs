@@ -21,6 +21,7 @@ const DAEMON = [
   'server/',
   'methods/',
   'rpc/',
+  'tasks/',
   'checks/',
   'links/',
   'agents/',

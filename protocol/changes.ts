@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { ACTIVITIES } from './agents.ts';
 import { count, durationMs, id, label, labels, pid, text } from './fields.ts';
 import { actor, exit, report, restart } from './objects.ts';
-import { changes, checkTerms, worktree } from './proof.ts';
+import { changes, checkTerms, commitId, worktree } from './proof.ts';
 
 export const dispatched = z.object({
   type: z.literal('dispatched'),
@@ -17,6 +17,8 @@ export const dispatched = z.object({
   check: checkTerms.optional(),
   schema: text.optional().describe('As JSON'),
   note: text.optional(),
+  handover: text.optional(),
+  markedAt: commitId.optional(),
 });
 
 /** Decided by the run's home. These travel to the worker's host. */

@@ -2,9 +2,12 @@ import * as z from 'zod';
 import { count, time } from './fields.ts';
 import { actor, check, exit, question, refusal, report, restart, role } from './objects.ts';
 import { proof } from './proof.ts';
+import { taskCounts } from './tasks.ts';
 
 const ofWorker = { seq: count, at: time, dispatch: z.string(), worker: z.string() };
-const ofLink = { seq: count, at: time, dispatch: z.null(), worker: z.null(), link: z.string() };
+const ofTask = { ...ofWorker, dispatch: z.string().nullable(), task: z.string() };
+const ofRun = { ...ofWorker, dispatch: z.null(), worker: z.null() };
+const ofLink = { ...ofRun, link: z.string() };
 
 export const event = z.discriminatedUnion('type', [
   z.object({
@@ -41,6 +44,9 @@ export const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('rebound'), ...ofWorker, dispatch: z.string().nullable(), pid: count, restart: restart.optional() }),
   z.object({ type: z.literal('link_down'), ...ofLink, reason: z.string() }),
   z.object({ type: z.literal('link_up'), ...ofLink }),
+  z.object({ type: z.literal('task_gated'), ...ofTask, gate: z.string() }),
+  z.object({ type: z.literal('task_failed'), ...ofTask, reason: z.string() }),
+  z.object({ type: z.literal('run_settled'), ...ofRun, counts: taskCounts }),
 ]);
 
 /** One line of the audit trail. Every event is one too. */

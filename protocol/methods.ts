@@ -14,6 +14,7 @@ import { reportMethods } from './methods/reports.ts';
 import { restartMethods } from './methods/restart.ts';
 import { runMethods } from './methods/runs.ts';
 import { statusMethods } from './methods/status.ts';
+import { taskMethods } from './methods/tasks.ts';
 import { workerMethods } from './methods/workers.ts';
 import { worktreeMethods } from './methods/worktrees.ts';
 
@@ -29,6 +30,7 @@ export const METHODS = {
   ...closeMethods,
   ...dispatchMethods,
   ...worktreeMethods,
+  ...taskMethods,
   ...runMethods,
   ...statusMethods,
   ...eventMethods,

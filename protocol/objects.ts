@@ -62,6 +62,7 @@ export const worker = z.object({
   logFile: z.string().nullable(),
   worktree: worktree.nullable().optional(),
   settingUp: z.literal(true).optional().describe('Its command waits for its set-up'),
+  isTask: z.literal(true).optional().describe('It was started for the task of its name'),
   unread: count,
   agent: agent.nullable().describe('Null unless it was started with `agent`, or a hook has spoken for it'),
 });
@@ -122,6 +123,7 @@ export const dispatch = z.object({
   unreadAtReport: count.describe('Mail that the worker had not read when it reported'),
   settledBy: z.enum(['worker', 'coordinator', 'check']).nullable(),
   note: z.string().optional().describe('Why the work was sent back'),
+  handover: z.string().optional().describe('For a task: the answer at its gate, and what the tasks before it pass on'),
   schema: z.unknown().optional(),
   check: checkTerms.optional(),
   checks: z.array(check).optional().describe('One for each attempt'),

@@ -42,7 +42,10 @@ export const existingProcess = z.object({
   tmuxSocket,
 });
 
-const launchForTask = launch.extend({ dispatch: id.optional().describe("The first dispatch, for an agent's prompt") });
+const launchForTask = launch.extend({
+  dispatch: id.optional().describe("The first dispatch, for an agent's prompt"),
+  isTask: z.boolean().optional().describe('Its worktree is kept for a retry, unless it succeeds'),
+});
 
 /** The launch that the worker's host has stored, once more. */
 const relaunch = z.object({ fresh: z.boolean(), dispatch: id.optional() });

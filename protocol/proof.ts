@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { count, durationMs, label, labels, text, word } from './fields.ts';
 import { LIMITS } from './limits.ts';
 
-const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
+export const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
 
 function isUnicode(value: unknown): boolean {
   if (typeof value === 'string') return value.isWellFormed();
@@ -37,6 +37,9 @@ export const demands = {
     .optional()
     .describe('A JSON Schema that the data of such a report must fit'),
 };
+
+/** The check of a task that has conflict markers to resolve, and no check of its own. saidso looks for the markers itself. */
+export const MARKERS_ONLY = ': no conflict markers are left';
 
 export const checkTerms = z.object({ command: shellLine, timeoutMs: timeLimitMs, attempts });
 

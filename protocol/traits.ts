@@ -15,6 +15,7 @@ export const FEATURES = [
   'checks',
   'data',
   'notes',
+  'tasks',
 ] as const;
 
 export type Feature = (typeof FEATURES)[number];

@@ -3,6 +3,7 @@ import { event, logEntry } from '../events.ts';
 import { count, durationMs, runReference, short, warning } from '../fields.ts';
 import { DEFAULTS } from '../limits.ts';
 import { dispatchState, question } from '../objects.ts';
+import { task } from '../tasks.ts';
 import type { Topic } from './declare.ts';
 
 export const eventMethods = {
@@ -20,8 +21,14 @@ export const eventMethods = {
       events: z.array(event),
       cursor: count,
       openQuestions: z.array(question),
-      remaining: count.optional().describe('How many dispatches can still end. An `exited` one cannot'),
+      remaining: count
+        .optional()
+        .describe('How many dispatches and tasks can still end. One that is `exited` or `blocked` cannot'),
       dispatches: z.array(dispatchState).describe('The dispatches that the events are about, as they are now'),
+      tasks: z
+        .array(task.pick({ name: true, state: true }))
+        .optional()
+        .describe('The same for tasks'),
       warning,
     }),
   },

@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import { count, durationMs, environment, id, label, warning, word } from '../fields.ts';
+import { count, durationMs, environment, id, label, text, warning, word } from '../fields.ts';
+import { LIMITS } from '../limits.ts';
 import { report } from '../objects.ts';
-import { placement } from '../placement.ts';
-import { changes, prunedWorktree } from '../proof.ts';
+import { launch, placement } from '../placement.ts';
+import { changes, commitId, prunedWorktree } from '../proof.ts';
 import { downItem, sign, upItem } from '../relay.ts';
 import type { Topic } from './declare.ts';
 import { focus, output, outputRange } from './output.ts';
@@ -67,6 +68,22 @@ export const relayMethods = {
     traits: { effect: 'refreshes', feature: 'worktrees' },
     params: z.object({ worker: id, report: report.omit({ data: true }) }),
     result: z.object({ changes }),
+  },
+  relay_combine: {
+    summary: 'Merge the snapshots of some dispatches, as the place at which a task begins',
+    traits: { effect: 'refreshes', feature: 'tasks' },
+    params: z.object({
+      ...launch.pick({ cwd: true, base: true }).shape,
+      dispatches: z.array(id).max(LIMITS.tasksPerRun),
+      worker: id.optional().describe('For a retry: its worktree is brought up to them'),
+    }),
+    result: z.object({
+      base: commitId,
+      markers: z
+        .object({ commit: commitId, files: text })
+        .optional()
+        .describe('Where they clash. The files are named for people'),
+    }),
   },
   relay_prune: {
     summary: "Remove the worktrees of the home's pruned runs, and say what became of each",

@@ -3,9 +3,18 @@ import { count, durationMs, reference, runReference, short, warning } from '../f
 import { DEFAULTS } from '../limits.ts';
 import { alarm, dispatch, refusal, run, worker } from '../objects.ts';
 import { worktree } from '../proof.ts';
+import { jobs, task, taskCounts } from '../tasks.ts';
 import type { Topic } from './declare.ts';
 
 const members = { workers: z.array(worker), dispatches: z.array(dispatch) };
+
+const plan = z.object({
+  run: z.string(),
+  jobs,
+  counts: taskCounts,
+  stuck: z.array(task).describe('The first of the tasks that are gated, and of those that have failed'),
+  obstacle: z.string().optional().describe('Why the daemon cannot launch those that are queued'),
+});
 
 export const statusMethods = {
   status: {
@@ -28,6 +37,7 @@ export const statusMethods = {
       yours: z.array(z.string()).describe('The ids of the runs that the caller may change'),
       joins: z.array(z.object({ run: z.string(), command: z.string() })).describe('How the caller could join each of the others'),
       alarms: z.array(alarm),
+      plans: z.array(plan).optional().describe('One for each of those runs that has tasks'),
       moreFinished: z.boolean(),
       revision: z.string(),
       warning,

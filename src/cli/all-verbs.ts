@@ -19,6 +19,7 @@ import { inboxVerb, tellVerb } from './verbs/mail.ts';
 import { mcpVerb } from './verbs/mcp.ts';
 import { orcaVerbs } from './verbs/orca.ts';
 import { outputVerbs } from './verbs/output.ts';
+import { planVerbs } from './verbs/plans.ts';
 import { askVerb, replyVerb } from './verbs/questions.ts';
 import { relayVerb } from './verbs/relay.ts';
 import { reportVerbs } from './verbs/reports.ts';
@@ -26,12 +27,15 @@ import { restartVerb } from './verbs/restart.ts';
 import { runVerbs } from './verbs/runs.ts';
 import { serveVerb } from './verbs/serve.ts';
 import { statusVerbs } from './verbs/status.ts';
+import { taskVerbs } from './verbs/tasks.ts';
 import { workerVerbs } from './verbs/workers.ts';
 import { worktreeVerbs } from './verbs/worktrees.ts';
 
 const GROUPS: Record<string, Verb[]> = {
   'For workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
   'For coordinators': [
+    ...planVerbs,
+    ...taskVerbs,
     ...workerVerbs,
     restartVerb,
     closeVerb,

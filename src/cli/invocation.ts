@@ -104,9 +104,12 @@ export class Invocation {
 
   integer(name: string): number | undefined {
     const given = this.value(name);
-    if (given !== undefined && !/^\s*\d{1,15}\s*$/.test(given))
-      throw this.misuse(`--${name} takes a whole number, and not "${given}".`);
-    return given === undefined ? undefined : Number(given);
+    return given === undefined ? undefined : this.wholeNumber(`--${name}`, given);
+  }
+
+  wholeNumber(what: string, given: string): number {
+    if (!/^\s*\d{1,15}\s*$/.test(given)) throw this.misuse(`${what} takes a whole number, and not "${given}".`);
+    return Number(given);
   }
 
   durationMs(name: string): number | undefined {

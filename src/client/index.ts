@@ -16,5 +16,6 @@ export type {
   Worker,
 } from '../../protocol/objects.ts';
 export type { Changes, Worktree } from '../../protocol/proof.ts';
-export type { Outcome, State } from '../../protocol/states.ts';
+export type { Outcome, State, TaskState } from '../../protocol/states.ts';
+export type { Task, TaskSpec } from '../../protocol/tasks.ts';
 export { type CallOptions, type Client, type ConnectOptions, connect, type EventOptions } from './client.ts';

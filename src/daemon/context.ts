@@ -47,6 +47,12 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   repinned: [worker: WorkerRow, isRestart: boolean];
   /** A run is out of sight, and its rows can be deleted. */
   pruned: [];
+  /** A task of this run has moved, or its limit has. */
+  tasks: [runId: string];
+  /** A task has let go of the file with its environment. */
+  unneeded: [surroundingsId: string];
+  /** A link has come up, or been removed. */
+  links: [];
   /** Something waits to cross a link. */
   queued: [remoteId: string];
   /** Those who wait on this topic should look again. */

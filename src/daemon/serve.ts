@@ -35,6 +35,7 @@ import { attempt, retryEffect } from './server/effects.ts';
 import { type ClaimOptions, claimHome } from './server/home-lock.ts';
 import { openLog } from './server/log.ts';
 import { recover } from './server/recovery.ts';
+import { Scheduler } from './tasks/scheduler.ts';
 import { Closer } from './workers/closing.ts';
 import { tidyDeadPanes } from './workers/dead-panes.ts';
 import { Exits } from './workers/exits.ts';
@@ -75,13 +76,15 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
   };
   const heartbeats = new BufferedHeartbeats(ctx);
   const trees = new Trees(ctx);
+  const [links, fitness] = [new OutboundLinks(ctx), new Fitness(ctx, startedBy)];
   const services: Services = {
-    links: new OutboundLinks(ctx),
+    links,
     inbound: new InboundLinks(ctx),
     sleepers: new Sleepers(),
     stops: new Stops(ctx, trees),
     owners: new Owners(ctx),
-    fitness: new Fitness(ctx, startedBy),
+    fitness,
+    scheduler: new Scheduler(ctx, links, fitness),
     undelivered: new Undelivered(ctx),
     server: { connections: 0, parked: () => waiters.parked, stop() {} },
   };

@@ -1,14 +1,12 @@
 // Merges a commit into a checkout. The merge is made apart, and the checkout only moves forward to it, so a clash leaves no trace.
 
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
+import { inScratch, mergeApart } from './merge-apart.ts';
 import { fieldsOf, shownPath } from './paths.ts';
-import type { GitPlace } from './run.ts';
-import { commitAt, git, gitBytes, gitFailure, isAncestor, tryGit, withIndex } from './run.ts';
+import { commitAt, git, gitBytes, gitFailure, isAncestor, tryGit } from './run.ts';
 
 export type Merged = { commit: string; alreadyMerged: boolean } | { clashes: string[]; with: 'commits' | 'edits' };
 
@@ -21,50 +19,6 @@ const IN_PROGRESS = {
   sequencer: 'a cherry-pick or a revert',
   BISECT_LOG: 'a bisection',
 };
-
-/** Runs `work` with an empty folder, and an index that holds the commit. It is in the git directory, whose disk has room for files. */
-async function inScratch<T>(
-  checkout: Checkout,
-  commit: string,
-  work: (place: GitPlace, folder: string) => Promise<T>,
-): Promise<T> {
-  const scratch = await mkdtemp(join(checkout.gitDir, 'saidso-merge-'));
-  const place = withIndex(
-    { ...checkout, settings: ['core.sparseCheckout=false', 'core.splitIndex=false'] },
-    join(scratch, 'index'),
-  );
-  try {
-    await mkdir(join(scratch, 'files'));
-    await git(place, ['read-tree', commit]);
-    return await work(place, join(scratch, 'files'));
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
-}
-
-/** For a work tree whose files nobody reads, and which lacks any script of the repository's that a filter runs. */
-async function filtersOff(place: GitPlace): Promise<string[]> {
-  const { stdout } = await tryGit(place, ['config', '--name-only', '--get-regexp', '^filter\\.']);
-  return (stdout.toString().match(/.+/g) ?? []).map((name) => `${name}=`);
-}
-
-/** `merge-tree` can do this only from git 2.38. */
-async function mergeApart(repository: Checkout, ours: string, theirs: string): Promise<{ tree: string } | { clashes: string[] }> {
-  const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
-  if (!bases)
-    throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');
-  return inScratch(repository, ours, async (indexed, directory) => {
-    const place = { ...indexed, directory, settings: [...(indexed.settings ?? []), ...(await filtersOff(repository))] };
-    // Attributes choose the merge drivers, and newer gits read them only from files.
-    const attributes = await gitBytes(place, ['ls-files', '-z', ':(glob)**/.gitattributes']);
-    await git(place, ['checkout-index', '-u', '-z', '--stdin'], { input: attributes });
-    const { status, stdout, stderr } = await tryGit(place, ['merge-recursive', ...bases, '--', ours, theirs]);
-    if (status === 0) return { tree: await git(place, ['write-tree']) };
-    const unmerged = fieldsOf(await gitBytes(place, ['ls-files', '-z', '--unmerged']));
-    if (unmerged.length === 0) throw gitFailure('merge', stderr + stdout);
-    return { clashes: [...new Set(unmerged.map((entry) => shownPath(entry.slice(entry.indexOf('\t') + 1))))] };
-  });
-}
 
 /** git stops half-way at a file that a filter cannot write, as LFS cannot without its object. So each is first written apart. */
 async function rehearse(checkout: Checkout, head: string, target: string): Promise<void> {

@@ -4,7 +4,7 @@ import { changedFiles } from './differences.ts';
 import { type GitPlace, isAncestor } from './run.ts';
 import { commitTree, treeOf } from './snapshot.ts';
 
-interface Version {
+export interface Version {
   commit: string;
   /** The worktree's HEAD at the time. */
   head: string;
@@ -25,11 +25,12 @@ export async function successorOf(
   work: Version & { base: string },
   earlier: (Version & { isSameTask: boolean })[],
   message: string,
+  into = 'HEAD',
 ): Promise<Succession> {
   const alone = { commit: work.commit, undone: [], isRewritten: false };
-  if (earlier.length === 0 || (await isAncestor(checkout, work.commit, 'HEAD'))) return alone;
+  if (earlier.length === 0 || (await isAncestor(checkout, work.commit, into))) return alone;
   for (const { commit, head, isSameTask } of earlier) {
-    if (!(await isAncestor(checkout, commit, 'HEAD'))) continue;
+    if (!(await isAncestor(checkout, commit, into))) continue;
     if (await isAncestor(checkout, commit, work.commit)) break;
     const isRewritten = !(await isAncestor(checkout, head, work.head));
     if (isRewritten && !isSameTask) continue;

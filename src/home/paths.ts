@@ -20,6 +20,8 @@ export interface Home {
   undelivered: string;
   /** The environments of checks. */
   checks: string;
+  /** The environments of tasks. */
+  tasks: string;
   worktrees: string;
   /** A named pipe that stays open while the PID namespace in `hostRecord` lives. */
   witness: string;
@@ -97,6 +99,7 @@ export function resolveHome(given?: string): Home {
     linkEnvironments: file('links'),
     undelivered: file('undelivered'),
     checks: file('checks'),
+    tasks: file('tasks'),
     worktrees: file('worktrees'),
     witness: file('namespace'),
   };

@@ -23,7 +23,7 @@ async function untilQuiet(logFile: string, written: Promise<unknown> | undefined
   }
 }
 
-async function check({ session, split }: Destination): Promise<void> {
+async function check({ session, split }: Destination): Promise<undefined> {
   if (session || split)
     throw new SaidsoError('invalid_params', 'A background worker has no session or pane.', 'Give one or the other.');
 }

@@ -16,9 +16,14 @@ export interface Pane {
   logFile: string | null;
 }
 
+/** How to name a session from outside. */
+export interface SessionName {
+  socket: string | undefined;
+  session: string;
+}
+
 export interface OpenedPane extends Pane {
-  /** How to name its session from outside. */
-  place?: { socket: string | undefined; session: string };
+  place?: SessionName;
 }
 
 /** Which terminal server and session are meant. What is not named is the asker's own. */
@@ -53,8 +58,8 @@ export interface Terminal {
   locate(chain: Chain): Promise<Pane | undefined>;
   /** The live pane with this id: in that server if one is given, else in the one that `place` means. */
   find(id: string, place: Place, serverPid?: number): Promise<Pane>;
-  /** Refuses what `open` would refuse, and creates nothing. */
-  check(destination: Destination): Promise<void>;
+  /** Refuses what `open` would refuse, and creates nothing. Resolves to the session that it would use, if it has any. */
+  check(destination: Destination): Promise<SessionName | undefined>;
   /** Runs a command as the root of a new pane. It does not take the focus, and the pane outlasts its root. */
   open(destination: Destination, title: string, command: string[]): Promise<OpenedPane>;
   /** Its last lines, as plain text. */

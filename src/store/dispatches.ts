@@ -28,12 +28,15 @@ export interface DispatchRow extends DispatchFacts {
   /** As JSON. */
   dataSchema: Stored | null;
   note: Stored | null;
+  handover: Stored | null;
+  /** The commit that it began at, if that has conflict markers for it to resolve. */
+  markedAt: string | null;
   createdAt: number;
   changedAt: number;
   endedAt: number | null;
 }
 
-export type DispatchPatch = Partial<Omit<DispatchRow, 'reason' | 'checkCommand' | 'dataSchema' | 'note'>> & {
+export type DispatchPatch = Partial<Omit<DispatchRow, 'reason' | 'checkCommand' | 'dataSchema' | 'note' | 'handover'>> & {
   reason?: string | null;
 };
 
@@ -98,10 +101,22 @@ export class Dispatches {
     return this.#db.all('SELECT * FROM dispatches WHERE runId = ? AND endedAt IS NULL', runId);
   }
 
-  /** How many can still end by themselves. */
+  /** How many of those that were given by hand can still end by themselves. */
   countAtWork(runId: string): number {
     return this.#db.count(
-      "SELECT count(*) AS n FROM dispatches WHERE runId = ? AND endedAt IS NULL AND state != 'exited'",
+      `SELECT count(*) AS n FROM dispatches CROSS JOIN workers ON workers.id = workerId
+       WHERE dispatches.runId = ? AND endedAt IS NULL AND (state != 'exited' OR placing) AND taskId IS NULL`,
+      runId,
+    );
+  }
+
+  /** The newest attempt at each thing that was dispatched by hand, in the order of the first. */
+  newestByHand(runId: string): DispatchRow[] {
+    return this.#db.all(
+      `SELECT own.* FROM dispatches AS own CROSS JOIN workers ON workers.id = workerId
+       WHERE own.runId = ? AND taskId IS NULL
+         AND own.rowid = (SELECT max(rowid) FROM dispatches WHERE firstAttempt = own.firstAttempt)
+       ORDER BY firstAttempt`,
       runId,
     );
   }
@@ -125,7 +140,7 @@ export class Dispatches {
   }
 
   task(id: string): Stored {
-    return existing(this.#db.get<{ text: Stored }>('SELECT text FROM tasks WHERE dispatchId = ?', id)).text;
+    return existing(this.#db.get<{ text: Stored }>('SELECT text FROM dispatchTexts WHERE dispatchId = ?', id)).text;
   }
 
   /** The first settled the dispatch. The rest are amendments. */
@@ -141,11 +156,12 @@ export class Dispatches {
   add(dispatch: NewDispatch, task: string): void {
     const now = Date.now();
     this.#db.insert('dispatches', { ...dispatch, state: 'starting', createdAt: now, changedAt: now });
-    this.#db.run('INSERT INTO tasks VALUES (?, ?)', dispatch.id, this.#texts.put(dispatch.runId, task));
+    this.#db.run('INSERT INTO dispatchTexts VALUES (?, ?)', dispatch.id, this.#texts.put(dispatch.runId, task));
     this.#latest.forget(dispatch.workerId);
   }
 
-  setTerms(id: string, { check, schema, note }: Pick<ChangeOf<'dispatched'>, 'check' | 'schema' | 'note'>): void {
+  setTerms(id: string, terms: Pick<ChangeOf<'dispatched'>, 'check' | 'schema' | 'note' | 'handover' | 'markedAt'>): void {
+    const { check, schema, note, handover, markedAt = null } = terms;
     const put = (text: string | undefined): string | null =>
       text === undefined ? null : this.#texts.put(this.get(id).runId, text);
     this.#db.update('dispatches', id, {
@@ -154,6 +170,8 @@ export class Dispatches {
       checkAttempts: check?.attempts ?? null,
       dataSchema: put(schema),
       note: put(note),
+      handover: put(handover),
+      markedAt,
     });
     this.#byId.forget(id);
   }

@@ -42,6 +42,7 @@ export class Pruning {
   /** A row goes before those that it refers to, so whatever can still be read is whole. */
   *deleteRun(runId: string): Generator<void> {
     yield* this.#deleteAll('journal', 'runId = ?', runId);
+    yield* this.#deleteAll('tasks', 'runId = ?', runId);
     const workers = this.#db.all<{ id: string }>('SELECT id FROM workers WHERE runId = ?', runId);
     for (const { id } of workers) {
       yield* this.#deleteAll('messages', 'workerId = ?', id);

@@ -13,6 +13,8 @@ export interface RunRow {
   homeRunId: string | null;
   cursor: number;
   createdAt: number;
+  /** The limit on tasks at once that a plan file last gave. */
+  plannedJobs: number | null;
 }
 
 export type RunOwner = Pick<RunRow, 'owner' | 'ownerPid' | 'ownerProgram' | 'parentWorkerId'>;
@@ -75,6 +77,10 @@ export class Runs {
     this.#db.update('runs', id, { remoteId: null, homeRunId: null });
     this.#db.run('UPDATE workers SET remoteId = NULL WHERE runId = ?', id);
     this.#db.forgetCached();
+  }
+
+  setJobs(id: string, limits: { jobs?: number; plannedJobs?: number }): void {
+    this.#db.update('runs', id, limits);
   }
 
   advanceCursor(id: string, cursor: number): void {

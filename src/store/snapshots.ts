@@ -29,6 +29,13 @@ export class Snapshots {
     return this.#db.get<{ id: string }>(sql, workerId)?.id;
   }
 
+  /** A retried task can move to a newer base. An earlier snapshot keeps its own. */
+  baseOf(workerId: string, commit: string): string | undefined {
+    const sql = `SELECT totals ->> '$.base' AS base FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
+      WHERE workerId = ? AND totals ->> '$.commit' = ? ORDER BY dispatches.rowid DESC`;
+    return this.#db.get<{ base: string }>(sql, workerId, commit)?.base;
+  }
+
   /** The worker's snapshots from before a dispatch, newest first. */
   before(workerId: string, dispatchId: string): { commit: string; head: string; firstAttempt: string }[] {
     const sql = `SELECT totals ->> '$.commit' AS "commit", totals ->> '$.head' AS head, firstAttempt

@@ -18,6 +18,7 @@ import { Refusals } from './refusals.ts';
 import { Remotes } from './remotes.ts';
 import { Runs } from './runs.ts';
 import { Snapshots } from './snapshots.ts';
+import { Tasks } from './tasks.ts';
 import { Texts } from './texts.ts';
 import { Workers } from './workers.ts';
 import { Worktrees } from './worktrees.ts';
@@ -45,6 +46,7 @@ export interface Store {
   snapshots: Snapshots;
   worktrees: Worktrees;
   jobs: Jobs;
+  tasks: Tasks;
 }
 
 export function openStore(path: string): Store {
@@ -75,5 +77,6 @@ export function openStore(path: string): Store {
     snapshots: new Snapshots(db, texts),
     worktrees: new Worktrees(db),
     jobs: new Jobs(db),
+    tasks: new Tasks(db, texts),
   };
 }

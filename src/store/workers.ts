@@ -41,6 +41,8 @@ export interface WorkerRow {
   survivors: string | null;
   /** The run's last event when mail was last sent to this worker alone. */
   toldAtSeq: number;
+  /** The task that it was started for. Only the run's home knows. */
+  taskId: string | null;
 }
 
 /** A worker that runs here may belong to another host's run, and one of our own runs may be behind a link. */

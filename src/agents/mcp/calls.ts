@@ -63,6 +63,8 @@ export async function callTool(
     const { run, cursor, events } = result as Result<'wait'>;
     if (events.length === 0) return stillWaiting(result, method, rest);
     if (args.after === undefined) return { result, acknowledge: () => client.call('wait_ack', { run, cursor }) };
+  } else if (method === 'results') {
+    if (args.wait && (result as Result<'results'>).remaining > 0) return stillWaiting(result, method, rest);
   } else if (method === 'inbox') {
     const messages = (result as Result<'inbox'>).messages.map(({ id }) => id);
     if (messages.length > 0) return { result, acknowledge: () => client.call('inbox_ack', { messages }) };

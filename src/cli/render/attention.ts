@@ -39,10 +39,12 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
       what: `has a refused report from ${describeActor(refused.caller)}: ${oneLine(refused.text ?? '')}`,
       commands: [command(`accept ${refused.id}`)],
     },
-    dispatch.state === 'exited' && {
-      what: `exited ${since} ago${worker.exit ? `${describeExit(worker.exit)},` : ''} without a report`,
-      commands: [...look, worker.launched ? on('restart') : on('rebind', ' --pid PID'), retry, on('abandon')],
-    },
+    // The failure of a task is listed by itself.
+    dispatch.state === 'exited' &&
+      !worker.isTask && {
+        what: `exited ${since} ago${worker.exit ? `${describeExit(worker.exit)},` : ''} without a report`,
+        commands: [...look, worker.launched ? on('restart') : on('rebind', ' --pid PID'), retry, on('abandon')],
+      },
     dispatch.state === 'start_unknown' && {
       what: `has not called in since it got its task ${age(dispatch.createdAt)} ago`,
       commands: [...look, on('abandon')],

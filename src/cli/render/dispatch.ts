@@ -76,6 +76,7 @@ export function renderDispatch({ dispatch, worktree }: Result<'dispatch_show'>):
     dispatchLine(dispatch),
     paint('dim', facts.filter(Boolean).join(', ')),
     `task:\n${indent(dispatch.task)}`,
+    dispatch.handover && `handed over:\n${indent(dispatch.handover)}`,
     dispatch.note && `sent back with the note:\n${indent(dispatch.note)}`,
     report &&
       lines(

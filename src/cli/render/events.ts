@@ -7,6 +7,7 @@ import { describeActor, describeExit, optionsOf, refusalBody, reportBody, STATE_
 import { proofLines, UNPROVEN } from './proof.ts';
 import { age, indent, lines, oneLine, paint } from './style.ts';
 import { clip } from './table.ts';
+import { describeCounts } from './tasks.ts';
 
 /** What happened, and its text. */
 function describe(event: Event): [string, string?] {
@@ -54,6 +55,12 @@ function describe(event: Event): [string, string?] {
       return [`link ${event.link} is ${paint('red', 'down')}`, indent(event.reason)];
     case 'link_up':
       return [`link ${event.link} is up`];
+    case 'task_gated':
+      return [`${paint('yellow', 'waits at its gate')}`, indent(event.gate)];
+    case 'task_failed':
+      return [`${paint('red', 'failed')}, and is not tried again by itself`, indent(event.reason)];
+    case 'run_settled':
+      return [`no task can still end: ${describeCounts(event.counts)}`];
     default:
       // From a newer daemon.
       return [(event as { type: string }).type];
@@ -61,7 +68,16 @@ function describe(event: Event): [string, string?] {
 }
 
 /** The command that deals with an event, if it still needs one. Events are history, so this goes by how things are now. */
-function nextStep(event: Event, { events, openQuestions, dispatches = [] }: Result<'wait'>, scope: string): string | false {
+function nextStep(
+  event: Event,
+  { events, openQuestions, dispatches = [], tasks = [] }: Result<'wait'>,
+  scope: string,
+): string | false {
+  const task = tasks.find(({ name }) => name === event.worker);
+  if (event.type === 'run_settled') return `results${scope}`;
+  if (event.type === 'task_gated') return task?.state === 'gated' && `task approve ${quote(event.task)}${scope}`;
+  if (event.type === 'task_failed') return task?.state === 'failed' && `task retry ${quote(event.task)}${scope}`;
+  if (event.type === 'worker_exited' && task) return false;
   if (event.type === 'question')
     return openQuestions.some(({ id }) => id === event.question.id) && `reply ${event.question.id} TEXT`;
   const state = dispatches.find(({ id }) => id === event.dispatch)?.state;
@@ -109,13 +125,14 @@ function gist(detail: LogEntry['detail']): string {
     refusal,
     exit,
     restart,
+    counts,
     ...rest
   } = detail as Record<string, Record<string, unknown> | string | number | undefined>;
   const nested = [report, question, refusal].map((each) =>
     typeof each === 'object' ? [each.outcome, each.code, each.summary ?? each.text] : [],
   );
-  const plain = Object.entries({ ...(exit as object), ...(restart as object), ...rest }).flatMap(([key, value]) =>
-    value === null || value === '' || (value === 0 && key !== 'code') ? [] : `${key}=${value}`,
+  const plain = Object.entries({ ...(exit as object), ...(restart as object), ...(counts as object), ...rest }).flatMap(
+    ([key, value]) => (value === null || value === '' || (value === 0 && key !== 'code') ? [] : `${key}=${value}`),
   );
   return clip(oneLine([...nested.flat().filter(Boolean), ...plain].join(' ')), 70);
 }

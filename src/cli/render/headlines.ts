@@ -9,6 +9,7 @@ import type { Concern } from './attention.ts';
 import { command } from './commands.ts';
 import { age, oneLine, paint } from './style.ts';
 import { clip } from './table.ts';
+import { taskConcern } from './tasks.ts';
 
 type Status = Result<'status'>;
 
@@ -49,6 +50,22 @@ export function alarmHeadlines({ alarms = [] }: Status, run: string, members: Me
         commands: [command(`show ${alarm.dispatch}`), ...(remedy ? [command(remedy + scope)] : [])],
       };
     });
+}
+
+export function planHeadlines(
+  { run, jobs, counts, stuck, obstacle }: NonNullable<Status['plans']>[number],
+  scope: string,
+): Headline[] {
+  const unlisted = (counts.gated ?? 0) + (counts.failed ?? 0) - stuck.length;
+  const others: (Concern | false)[] = [
+    unlisted > 0 && { what: `has ${unlisted} more that are gated or have failed`, commands: [command(`task list${scope}`)] },
+    obstacle !== undefined && { what: `cannot launch its tasks: ${oneLine(obstacle)}`, commands: [command(`task list${scope}`)] },
+    jobs === 0 && counts.queued !== undefined && { what: 'is paused', commands: [command(`run jobs ${DEFAULTS.jobs}${scope}`)] },
+  ];
+  return [
+    ...stuck.map((task) => ({ ...taskConcern(task, scope), who: task.name, run })),
+    ...others.filter((concern) => concern !== false).map((concern) => ({ ...concern, who: 'this run', run })),
+  ];
 }
 
 /** A reader who is not in a run is first shown the `run join`. One who cannot join it is shown no commands. */

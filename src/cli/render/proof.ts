@@ -14,7 +14,7 @@ export const UNPROVEN = ', with no new check or snapshot';
 const LISTED_FILES = 50;
 const VERDICT_COLOURS = { running: 'cyan', passed: 'green', failed: 'red', 'cut short': 'yellow' } as const;
 
-function describeSize({ fileCount, added, removed }: Totals): string {
+export function describeSize({ fileCount, added, removed }: Totals): string {
   return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
 }
 

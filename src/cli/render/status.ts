@@ -4,10 +4,11 @@ import { isFinal } from '../../../protocol/states.ts';
 import { plural } from '../../text/quote.ts';
 import { type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
 import { STATE_COLOURS } from './dispatch.ts';
-import { alarmHeadlines, headlineLines } from './headlines.ts';
+import { alarmHeadlines, headlineLines, planHeadlines } from './headlines.ts';
 import { proofSummary } from './proof.ts';
 import { age, oneLine, paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
+import { describeTasks } from './tasks.ts';
 
 type Status = Result<'status'>;
 
@@ -126,15 +127,19 @@ function tableOf(rows: Row[], width: number): string[] {
 function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): string[] {
   const current = rows.filter(({ isEarlier }) => !isEarlier);
   const active = current.filter(({ dispatch }) => dispatch && !isFinal(dispatch.state)).length;
-  const lost = runConcern(run, active > 0);
   const runIds = new Set([run.id, ...current.map(({ worker }) => worker.run)]);
+  const plans = (status.plans ?? []).filter((plan) => runIds.has(plan.run));
+  const plan = plans.find((each) => each.run === run.id);
+  const lost = runConcern(run, active > 0 || plan?.counts.gated !== undefined);
   const headlines = [
     ...(lost ? [{ ...lost, who: 'this run', run: run.id }] : []),
+    ...plans.flatMap((each) => planHeadlines(each, scopeOf(status, layout, each.run))),
     ...[...runIds].flatMap((id) => alarmHeadlines(status, id, current, scopeOf(status, layout, id))),
     ...current.flatMap(({ worker, concerns }) => concerns.map((concern) => ({ ...concern, who: worker.name, run: worker.run }))),
   ];
   return [
     paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
+    ...(plan ? [clip(describeTasks(plan.counts, plan.jobs), layout.width)] : []),
     ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout.width), ''] : []),
     ...(rows.length > 0 ? tableOf(rows, layout.width) : []),
   ];

@@ -8,7 +8,7 @@ const GAP = 2;
 const NARROWEST = 6;
 const NARROWEST_FILLER = 14;
 /** Each of these takes one column. Splitting other text into characters is most of the time that a long table takes. */
-const NARROW = /^[ -~…]*$/;
+const NARROW = /^[ -~…│├└]*$/;
 
 function widthOf(text: string): number {
   return NARROW.test(text) ? text.length : stringWidth(text);
@@ -48,4 +48,9 @@ export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSIT
       .join('')
       .trimEnd(),
   );
+}
+
+/** A pipe has no edge, and its reader wants whole lines. */
+export function pageWidth(): number {
+  return process.stdout.columns || Number.POSITIVE_INFINITY;
 }

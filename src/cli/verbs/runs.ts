@@ -40,7 +40,7 @@ function renderPruned({ path, host, reason, deletedRefs, keptRefs }: PrunedWorkt
 export const runVerbs: Verb[] = [
   {
     name: 'run create',
-    summary: 'Begin a run; `start` and `adopt` do so when you have none',
+    summary: 'Begin a run; `plan`, `task add`, `start` and `adopt` do so when you have none',
     operands: ['[NAME]'],
     options: { pin: PIN },
     example: 'saidso run create nightly --pin $$',
@@ -100,7 +100,8 @@ export const runVerbs: Verb[] = [
     async run(args) {
       const olderThanMs = args.durationMs('older-than');
       if (olderThanMs === undefined) throw args.misuse('prune needs --older-than D.');
-      const kept = 'A run stays while it has an active dispatch, a live worker, or a live coordinator with unread events.';
+      const kept =
+        'A run stays while it has an active dispatch, an unfinished task, a live worker, or a live coordinator with unread events.';
       args.print(await args.call('prune', { olderThanMs }), ({ runs, worktrees = [] }) =>
         lines(`removed ${plural(runs.length, 'run')}`, runs.length === 0 && kept, ...worktrees.map(renderPruned)),
       );

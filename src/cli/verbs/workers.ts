@@ -2,6 +2,7 @@
 
 import { resolve } from 'node:path';
 import { AGENTS } from '../../../protocol/agents.ts';
+import type { Params } from '../../../protocol/methods.ts';
 import type { ExistingProcess } from '../../../protocol/placement.ts';
 import type { Invocation } from '../invocation.ts';
 import { describePlace, dispatchLine } from '../render/dispatch.ts';
@@ -20,6 +21,25 @@ const EXISTING: Record<string, Option> = {
   ...TMUX_SOCKET,
 };
 
+export const LAUNCH_OPTIONS: Record<string, Option> = {
+  agent: { value: 'AGENT', help: `One of ${AGENTS.join(', ')}, wired to saidso. Words after -- are passed to it` },
+  coordinator: { help: "Offer that agent the coordinator's MCP tools too" },
+  background: { help: 'A process with a log file, in place of a window' },
+  split: { help: 'A pane beside yours, in place of a window' },
+  'close-on-done': { help: 'Close it 5s after its dispatch is final' },
+  cwd: { value: 'DIR', help: 'Its working directory (default: yours)' },
+  worktree: { help: 'Run it in a git worktree of its own, on a new branch' },
+  base: { value: 'REF', help: 'Where that branch begins (default: the HEAD of --cwd)' },
+  setup: { value: 'CMD', help: 'A shell line that must exit 0 before its command runs' },
+  'setup-timeout': { value: 'D', help: 'How long that may take (default: 10m)' },
+  ...DEMAND_OPTIONS,
+  'tmux-session': { value: 'NAME', help: 'Open the window in this session, created if need be' },
+  ...TMUX_SOCKET,
+  ...HOST,
+  ...TIMING_OPTIONS,
+  ...RUN_OPTION,
+};
+
 function tmuxSocketOf(args: Invocation): string | undefined {
   const path = args.value('tmux-socket');
   return path === undefined || args.has('host') ? path : resolve(path);
@@ -30,6 +50,37 @@ function existingOf(args: Invocation): ExistingProcess {
   return { pane: args.value('pane'), pid: args.integer('pid'), tmuxSocket: tmuxSocketOf(args) };
 }
 
+/** The name and the flags that `start` and `task add` share. */
+export function launchOf(args: Invocation): Omit<Params<'start'>, 'task' | 'short'> {
+  const agent = args.choice('agent', AGENTS);
+  if (!agent && args.command.length === 0) throw args.misuse(`${args.verb.name} needs --agent AGENT, or a command after --.`);
+  if (!agent && args.has('coordinator')) throw args.misuse('--coordinator goes with --agent.');
+  const elsewhere = ['background', 'host', 'tmux-session'].find((option) => args.has(option));
+  if (elsewhere && args.has('split'))
+    throw args.misuse(`--split opens beside your own pane, so it cannot go with --${elsewhere}.`);
+  return {
+    name: args.operand(0),
+    command: args.command,
+    agent,
+    coordinator: args.has('coordinator'),
+    background: args.has('background'),
+    split: args.has('split') || undefined,
+    closeOnDone: args.has('close-on-done') || undefined,
+    cwd: args.value('cwd'),
+    worktree: args.has('worktree') || undefined,
+    base: args.value('base'),
+    setup: args.value('setup'),
+    setupTimeoutMs: args.durationMs('setup-timeout'),
+    ...demandsOf(args),
+    tmuxSession: args.value('tmux-session'),
+    tmuxSocket: tmuxSocketOf(args),
+    host: args.value('host'),
+    run: args.value('run'),
+    transient: true,
+    ...timingOf(args),
+  };
+}
+
 export const workerVerbs: Verb[] = [
   {
     name: 'start',
@@ -38,54 +89,11 @@ export const workerVerbs: Verb[] = [
     takesCommand: true,
     options: {
       task: { value: 'TEXT', help: 'Its first task' },
-      agent: { value: 'AGENT', help: `One of ${AGENTS.join(', ')}, wired to saidso. Words after -- are passed to it` },
-      coordinator: { help: "Offer that agent the coordinator's MCP tools too" },
-      background: { help: 'A process with a log file, in place of a window' },
-      split: { help: 'A pane beside yours, in place of a window' },
-      'close-on-done': { help: 'Close it 5s after its dispatch is final' },
-      cwd: { value: 'DIR', help: 'Its working directory (default: yours)' },
-      worktree: { help: 'Run it in a git worktree of its own, on a new branch' },
-      base: { value: 'REF', help: 'Where that branch begins (default: the HEAD of --cwd)' },
-      setup: { value: 'CMD', help: 'A shell line that must exit 0 before its command runs' },
-      'setup-timeout': { value: 'D', help: 'How long that may take (default: 10m)' },
-      ...DEMAND_OPTIONS,
-      'tmux-session': { value: 'NAME', help: 'Open the window in this session, created if need be' },
-      ...TMUX_SOCKET,
-      ...HOST,
-      ...TIMING_OPTIONS,
-      ...RUN_OPTION,
+      ...LAUNCH_OPTIONS,
     },
     example: "saidso start api --task 'Add a /health endpoint' --agent claude",
     async run(args) {
-      const agent = args.choice('agent', AGENTS);
-      if (!agent && args.command.length === 0) throw args.misuse('start needs --agent AGENT, or a command after --.');
-      if (!agent && args.has('coordinator')) throw args.misuse('--coordinator goes with --agent.');
-      const elsewhere = ['background', 'host', 'tmux-session'].find((option) => args.has(option));
-      if (elsewhere && args.has('split'))
-        throw args.misuse(`--split opens beside your own pane, so it cannot go with --${elsewhere}.`);
-      const result = await args.call('start', {
-        name: args.operand(0),
-        command: args.command,
-        agent,
-        coordinator: args.has('coordinator'),
-        background: args.has('background'),
-        split: args.has('split') || undefined,
-        closeOnDone: args.has('close-on-done') || undefined,
-        cwd: args.value('cwd'),
-        worktree: args.has('worktree') || undefined,
-        base: args.value('base'),
-        setup: args.value('setup'),
-        setupTimeoutMs: args.durationMs('setup-timeout'),
-        ...demandsOf(args),
-        tmuxSession: args.value('tmux-session'),
-        tmuxSocket: tmuxSocketOf(args),
-        host: args.value('host'),
-        run: args.value('run'),
-        transient: true,
-        short: args.short,
-        ...timingOf(args),
-        task: args.text(args.value('task')),
-      });
+      const result = await args.call('start', { ...launchOf(args), short: args.short, task: args.text(args.value('task')) });
       args.print(result, ({ worker, dispatch }) =>
         lines(
           `started ${worker.name}: ${describePlace(worker)}`,

@@ -16,7 +16,7 @@ export function runFlag(actor: Actor, runId: string): string {
   return isRequester(actor) && actor.caller.runs[0] === runId ? '' : ` --run ${runId}`;
 }
 
-export function commandOn(actor: Actor, verb: string, { name, runId }: WorkerRow, rest = ''): string {
+export function commandOn(actor: Actor, verb: string, { name, runId }: Pick<WorkerRow, 'name' | 'runId'>, rest = ''): string {
   return `saidso ${verb} ${quote(name)}${rest}${runFlag(actor, runId)}`;
 }
 

@@ -91,6 +91,11 @@ export function readableRun(ctx: Context, actor: Requester, given: string | unde
 function unknownName(ctx: Context, actor: Requester, run: RunRow | undefined, kind: string, name: string): SaidsoError {
   const { store } = ctx;
   const { caller } = actor;
+  const task = run && store.tasks.named(name, run.id);
+  if (task) {
+    const message = `Task ${name} is ${task.state}, and has had no worker.`;
+    return new SaidsoError('not_found', message, `To see why: saidso task list${runFlag(actor, task.runId)}`);
+  }
   const others = run ? caller.runs : store.runs.list().map(({ id }) => id);
   const elsewhere = others.find((id) => id !== run?.id && store.workers.named(name, id));
   const where = run ? ` in run ${run.name}.${didYouMean(name, store.workers.names(run.id))}` : ', and you are in no run.';
@@ -120,7 +125,7 @@ export function requirePresent(actor: Actor, worker: WorkerRow): WorkerRow {
   const next =
     worker.presence === 'exited'
       ? worker.launched
-        ? `To launch it again: ${commandOn(actor, 'restart', worker)}`
+        ? `To launch it again: ${commandOn(actor, worker.taskId === null ? 'restart' : 'task retry', worker)}`
         : `Hand it to a new process: ${commandOn(actor, 'rebind', worker, ' --pid PID')}`
       : 'Adopt it again.';
   throw new SaidsoError(

@@ -10,7 +10,7 @@ import type { Context, Requester } from '../context.ts';
 import { audit, handOver } from '../ledger/runs.ts';
 import { isOwnerAlive } from '../ledger/views.ts';
 import { isUnderJob, workersAmong } from './lineage.ts';
-import { requireOwner } from './lookup.ts';
+import { ownedRun, requireOwner } from './lookup.ts';
 import { inRun } from './refusals.ts';
 
 export interface OwnerWish {
@@ -84,6 +84,25 @@ export function createRun(
   );
   audit(ctx, coordinator, id, 'run_created', { name, owner: owner.pid });
   return { run: runs.get(id), actor: coordinator };
+}
+
+type RunWish = Pick<OwnerWish, 'transient'> & { run?: string | undefined };
+
+function needsRun({ caller }: Requester, { run }: RunWish): boolean {
+  return run === undefined && caller.runs.length === 0;
+}
+
+/** For a verb that begins a run if the caller has none. Undefined if it would, and can. */
+export function futureRun(ctx: Context, actor: Requester, wish: RunWish): RunRow | undefined {
+  if (!needsRun(actor, wish)) return ownedRun(ctx, actor, wish.run);
+  futureOwner(ctx, actor, { transient: wish.transient });
+  return undefined;
+}
+
+export function runFor(ctx: Context, actor: Requester, wish: RunWish): { run: RunRow; actor: Requester } {
+  return needsRun(actor, wish)
+    ? createRun(ctx, actor, { transient: wish.transient })
+    : { actor, run: ownedRun(ctx, actor, wish.run) };
 }
 
 /** Whether the caller, or any process above it, works in the run or intrudes on one that does. */

@@ -45,6 +45,7 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
   const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(ctx.home)}`;
   const terms = [
     view.note,
+    view.handover,
     view.check?.command,
     view.checks?.at(-1)?.tail,
     JSON.stringify(view.schema),

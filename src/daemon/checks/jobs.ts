@@ -37,12 +37,16 @@ const RETRY_MS = 1000;
 const WANTS = ['storage_failed', 'ENOSPC', 'EDQUOT', 'EROFS', 'EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];
 
 /** A want of room or descriptors is the machine's fault, and must cost no worker an attempt. */
+export function isWant(error: unknown): boolean {
+  return WANTS.includes(systemCode(error)) || /No space left on device/.test(messageOf(error));
+}
+
 export async function patiently<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   for (; ; await sleep(RETRY_MS)) {
     try {
       return await work();
     } catch (error) {
-      if (signal.aborted || !(WANTS.includes(systemCode(error)) || /No space left on device/.test(messageOf(error)))) throw error;
+      if (signal.aborted || !isWant(error)) throw error;
     }
   }
 }

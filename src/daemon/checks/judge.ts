@@ -20,7 +20,7 @@ import { checkTermsOf } from '../ledger/proof-views.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { reportView } from '../ledger/views.ts';
-import { alteredSince, keepSnapshot, snapshotAndKeep, snapshotWork } from '../worktrees/snapshots.ts';
+import { alteredSince, keepSnapshot, snapshotAndKeep, snapshotWork, unresolvedIn } from '../worktrees/snapshots.ts';
 import { type JobRunner, patiently } from './jobs.ts';
 
 interface Ruling extends Verdict {
@@ -152,6 +152,11 @@ export class Judge {
     await this.#jobs.whenRecovered();
     for (let isRerun = false; ; isRerun = true) {
       const changes = worker.worktree ? await snapshotWork(ctx, worker, reportView(ctx, claim), claim.cwd) : undefined;
+      const marked = changes && dispatch.markedAt ? await unresolvedIn(ctx, worker.id, dispatch.markedAt, changes.commit) : [];
+      if (changes && marked.length > 0) {
+        const reason = `Conflict markers are left in ${nameSome(marked)}.`;
+        return { verdict: 'failed', ...NO_CHECK, reason, changes: await keepSnapshot(ctx, worker.id, changes) };
+      }
       const result = await this.#jobs.run(job, signal);
       const hasPassed = result.exit?.code === 0;
       const altered = changes && hasPassed ? await alteredSince(ctx, worker.id, changes.commit) : [];

@@ -1,5 +1,5 @@
 import type { Dispatch } from '../../../protocol/objects.ts';
-import type { Worktree } from '../../../protocol/proof.ts';
+import { MARKERS_ONLY, type Worktree } from '../../../protocol/proof.ts';
 import { defaultHomeDirectory, type Home } from '../../home/paths.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import { existing } from '../../store/database.ts';
@@ -19,16 +19,18 @@ export interface BriefExtras {
 }
 
 function termsOf(
-  { note, check, checks = [], schema }: Dispatch,
+  { note, handover, check, checks = [], schema }: Dispatch,
   worktree: Worktree | null,
   shorten: (text: string) => string,
 ): (string | false)[] {
   const latest = checks.at(-1);
   return [
     note !== undefined && `This work was sent back, with this note:\n${shorten(note.trimEnd())}`,
+    handover !== undefined && shorten(handover),
     worktree !== null &&
       `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report takes in its files as they are, committed or not, so leave none behind that is not part of the work and that git does not ignore.`,
     check !== undefined &&
+      check.command !== MARKERS_ONLY &&
       `A report of success counts only once this check exits 0 in your directory. saidso runs it when you report, and allows ${plural(check.attempts, 'attempt')}, so run it yourself first:\n${shorten(check.command)}`,
     latest?.state === 'running' && 'That check is running now. To wait for its verdict, send the same report again.',
     latest?.state === 'failed' &&

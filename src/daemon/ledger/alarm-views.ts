@@ -11,6 +11,8 @@ import { iso } from './views.ts';
 /** A failure is dealt with by a retry. An escalation is by mail to its worker, or by ending its dispatch for it. */
 function isDealtWith({ dispatches, workers }: Store, { action, dispatchId, seq }: AlarmRow): boolean {
   const { firstAttempt, attempt, settledBy, workerId } = dispatches.get(dispatchId);
+  // A task that has failed is listed as such, for as long as it stays so.
+  if (action !== 'escalation' && workers.get(workerId).taskId !== null) return true;
   const isRetried = dispatches.attemptsAt(firstAttempt).some((each) => each.attempt > attempt);
   return isRetried || (action === 'escalation' && (settledBy === 'coordinator' || workers.get(workerId).toldAtSeq >= seq));
 }

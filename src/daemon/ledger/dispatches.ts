@@ -20,7 +20,7 @@ export const dispatchAppliers: Appliers<Handled> = {
       silentAfterMs,
     };
     store.dispatches.add(row, task);
-    if (terms.check || terms.schema || terms.note) store.dispatches.setTerms(id, terms);
+    if (terms.check || terms.schema || terms.note || terms.handover) store.dispatches.setTerms(id, terms);
     entry.assign(id);
     entry.note('dispatched', id, { taskDigest, attempt });
     publish(entry.ctx, 'moved', id);

@@ -1,5 +1,5 @@
 import type { Change } from '../../../protocol/changes.ts';
-import type { Actor, Context, Notices } from '../context.ts';
+import { type Actor, type Context, DAEMON, type Notices } from '../context.ts';
 import { agentAppliers } from './agents.ts';
 import { claimAppliers } from './claims.ts';
 import { dispatchAppliers } from './dispatches.ts';
@@ -8,6 +8,7 @@ import { forward } from './outbox.ts';
 import { reportAppliers } from './reports.ts';
 import { publish } from './subscribers.ts';
 import { talkAppliers } from './talk.ts';
+import { followAttempt } from './tasks.ts';
 import { workerAppliers } from './workers.ts';
 
 const APPLIERS: Appliers<Change['type']> = {
@@ -26,4 +27,6 @@ export function record(ctx: Context, actor: Actor, workerId: string, change: Cha
   forward(ctx, actor, worker, change);
   publish(ctx, change.type, ...([worker, change] as Notices[Change['type']]));
   publish(ctx, 'news', workerId);
+  const sequel = worker.taskId === null ? undefined : followAttempt(ctx, workerId, change);
+  if (sequel) record(ctx, DAEMON, workerId, sequel);
 }

@@ -1,6 +1,8 @@
 // What is written of runs and of the home, apart from any worker.
 
+import type { EventType } from '../../../protocol/events.ts';
 import { type Ancestor, programName } from '../../rules/process.ts';
+import type { NewEntry } from '../../store/journal.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { publish } from './subscribers.ts';
 
@@ -9,8 +11,14 @@ export function audit({ store }: Context, actor: Actor, runId: string | null, ac
   store.journal.add({ runId, action, actor: actor.signature, detail }, false);
 }
 
-export function raiseInRun(ctx: Context, runId: string, type: 'link_down' | 'link_up', detail: object): void {
-  ctx.store.journal.add({ runId, action: type, actor: DAEMON.signature, detail }, true);
+export function raiseInRun(
+  ctx: Context,
+  runId: string,
+  type: EventType,
+  detail: object,
+  about: Pick<NewEntry, 'worker' | 'dispatchId'> = {},
+): void {
+  ctx.store.journal.add({ runId, action: type, actor: DAEMON.signature, detail, ...about }, true);
   publish(ctx, 'news', runId);
 }
 

@@ -60,7 +60,8 @@ export function statusView(ctx: Context, scope: StatusScope): Omit<Status, 'revi
   const { run, all, finished, form: wanted } = scope;
   const { runs, refusals } = ctx.store;
   const members = run || all ? membersOf(ctx, all ? undefined : run?.id, scope) : NO_MEMBERS;
-  const runIds = new Set([...(run ? [run.id] : []), ...members.workers.map((worker) => worker.run)]);
+  const planned = all ? ctx.store.tasks.runsWithTasksLeft() : [];
+  const runIds = new Set([...(run ? [run.id] : []), ...members.workers.map((worker) => worker.run), ...planned]);
   const subruns = all ? [] : subrunsBelow(ctx, members, new Set(runIds), scope);
   const form = fittingForm(
     [members, ...subruns].flatMap(({ dispatches }) => dispatches),

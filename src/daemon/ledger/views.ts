@@ -72,6 +72,7 @@ export function workerView(ctx: Context, worker: WorkerRow): Worker {
     logFile,
     worktree: worktreeView(worker),
     ...(presence === 'present' && worker.setup === 'running' && { settingUp: true }),
+    ...(worker.taskId !== null && { isTask: true }),
     unread: ctx.store.messages.unreadCount(id),
     agent: agentView(ctx.store, id),
   };

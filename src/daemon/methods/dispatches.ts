@@ -23,8 +23,9 @@ import { giveTask, recordTask, requireFree, taskOrder } from '../workers/assigni
 import { abandon, acceptableReport, acceptRefusal, askToStop } from '../workers/ending.ts';
 import { relaunch } from '../workers/hiring.ts';
 import type { Asker } from '../workers/launching.ts';
-import { requireRestartable } from '../workers/relaunching.ts';
+import { requireNotOfTask, requireRestartable } from '../workers/relaunching.ts';
 import { handoverWarning, makeWayForRetry, requireRetryable, requireSameWorktree, retryOrder } from '../workers/retrying.ts';
+import { sendBack, viewsFor } from './tasks.ts';
 
 async function delivered<T extends { dispatch: Dispatch }>({ ctx, services }: Call, result: T): Promise<T> {
   return withWarning(result, await awaitOrders(ctx, services.links, [result.dispatch.workerId]));
@@ -55,13 +56,32 @@ async function stopDespite(
   );
 }
 
-async function retry(call: Call, params: Params<'retry'>): Promise<Result<'retry'>> {
+/** The scheduler makes a task's dispatches. This waits for the new one only if that can be made now. */
+async function retryOfTask(call: Call, taskId: string, params: Params<'retry'>): Promise<Result<'retry'>> {
+  const { ctx, services } = call;
+  const { tasks } = ctx.store;
+  const { task: queued, warning } = await call.change((actor) => {
+    const [old, task] = [ownedDispatch(ctx, actor, params), tasks.get(taskId)];
+    if ((params.worker ?? task.name) !== task.name) requireNotOfTask(actor, ctx.store.workers.get(old.workerId));
+    return sendBack(call, actor, task, params);
+  });
+  return call.until([tasks.get(taskId).runId], undefined, () => {
+    const task = tasks.get(taskId);
+    const isNew = task.dispatchId !== queued.dispatch;
+    if (!isNew && services.scheduler.isLaunching(task)) return undefined;
+    const later = `Task ${task.name} is ${task.state}, so this is still its earlier dispatch. ${viewsFor(call).reasonOf(task) ?? ''}`;
+    return withWarning({ dispatch: dispatchView(ctx, task.dispatchId as string, call.form), warning }, isNew ? undefined : later);
+  });
+}
+
+async function retryByHand(call: Call, params: Params<'retry'>): Promise<Result<'retry'>> {
   const { ctx, services } = call;
   const { runs, workers } = ctx.store;
   const giver = (): Asker => askerOf(call, params);
   const find = (actor: Requester): { old: DispatchRow; worker: WorkerRow; order: TaskOrder } => {
     const old = ownedDispatch(ctx, actor, params);
     const worker = workerIn(ctx, actor, runs.get(old.runId), params.worker ?? workers.get(old.workerId).name);
+    requireNotOfTask(actor, worker);
     if (params.worker === undefined) requireSameWorktree(ctx, old, worker);
     const order = retryOrder(ctx, old, params);
     requireFarFeatures(ctx, worker.remoteId, [...call.needs, ...featuresOf(order)]);
@@ -135,7 +155,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     const { ctx, services } = call;
     const terms = { ...params, ...termsOf(params) };
     const find = (actor: Requester): WorkerRow => {
-      const worker = requireFree(ctx, actor, ownedWorker(ctx, actor, params));
+      const worker = requireFree(ctx, actor, requireNotOfTask(actor, ownedWorker(ctx, actor, params)));
       requireFarFeatures(ctx, worker.remoteId, call.needs);
       return worker;
     };
@@ -153,7 +173,10 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     return delivered(call, await (params.inject ? call.preparedChange(find, changeAndType) : change()));
   },
 
-  retry,
+  async retry(call, params) {
+    const taskId = await call.step((actor) => call.ctx.store.workers.get(ownedDispatch(call.ctx, actor, params).workerId).taskId);
+    return taskId === null ? retryByHand(call, params) : retryOfTask(call, taskId, params);
+  },
 
   async stop(call, params) {
     const { ctx, services } = call;

@@ -6,13 +6,14 @@ import { ownedRun, readableRun, requireOwner } from '../access/lookup.ts';
 import { advanceCursor, cursorOf } from '../access/operators.ts';
 import { questionView } from '../ledger/views.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { remainingIn } from '../tasks/results.ts';
 
 const REMINDERS = 100;
 
 export const eventHandlers: Handlers<keyof typeof eventMethods> = {
   async wait(call, params) {
     const { ctx } = call;
-    const { journal, questions, dispatches } = ctx.store;
+    const { journal, questions, dispatches, tasks } = ctx.store;
     const runId = await call.step((actor) => ownedRun(ctx, actor, params.run).id);
     return call.until([runId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (actor, isLast) => {
       // Checked at every look: a takeover ends the former owner's wait, and an orphan hears nothing.
@@ -25,16 +26,19 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
         open.flatMap(({ text, options }) => [text, options]),
         call.form,
       );
+      const names = new Set(tasks.count(runId) > 0 ? events.flatMap(({ worker }) => worker ?? []) : []);
+      const concerned = [...names].flatMap((name) => tasks.named(name, runId) ?? []).map(({ name, state }) => ({ name, state }));
       return {
         run: runId,
         events,
         cursor: events.at(-1)?.seq ?? after,
         openQuestions: open.map((question) => questionView(ctx, question, form)),
-        remaining: dispatches.countAtWork(runId),
+        remaining: remainingIn(ctx, runId),
         dispatches: [...new Set(events.flatMap(({ dispatch }) => dispatch ?? []))].map((id) => ({
           id,
           state: dispatches.get(id).state,
         })),
+        ...(concerned.length > 0 && { tasks: concerned }),
       };
     });
   },

@@ -15,6 +15,7 @@ import { reportHandlers } from './reports.ts';
 import { restartHandlers } from './restart.ts';
 import { runHandlers } from './runs.ts';
 import { statusHandlers } from './status.ts';
+import { taskHandlers } from './tasks.ts';
 import { workerHandlers } from './workers.ts';
 import { worktreeHandlers } from './worktrees.ts';
 
@@ -34,6 +35,7 @@ export const HANDLERS: Handlers<Method> = {
   ...restartHandlers,
   ...runHandlers,
   ...statusHandlers,
+  ...taskHandlers,
   ...workerHandlers,
   ...worktreeHandlers,
 };

@@ -4,7 +4,7 @@ import type { relayMethods } from '../../../protocol/methods/relay.ts';
 import { FEATURES } from '../../../protocol/traits.ts';
 import { refuseWorkers } from '../access/ownership.ts';
 import { acknowledgePull, pull, welcomeHome } from '../links/far/history.ts';
-import { checkPlacement, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
+import { checkPlacement, combineForHome, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
 import { askerFor, askerOf } from '../rpc/asker.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { inject } from '../workers/injecting.ts';
@@ -75,6 +75,10 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
 
   async relay_snapshot(call, { worker, report }) {
     return { changes: await snapshotAndKeep(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), report, null) };
+  },
+
+  relay_combine(call, { cwd, ...request }) {
+    return combineForHome(call.ctx, relayOf(call), cwd, request);
   },
 
   async relay_prune(call) {

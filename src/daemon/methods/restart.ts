@@ -14,7 +14,7 @@ import { type Call, withWarning } from '../rpc/call.ts';
 import { linkOf, placerFor } from '../rpc/placer.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
 import { relaunch } from '../workers/hiring.ts';
-import { requireRestartable } from '../workers/relaunching.ts';
+import { requireNotOfTask, requireRestartable } from '../workers/relaunching.ts';
 
 /** With `all`, each worker is a step of its own. A repeat of the request then finds only those that are left. */
 async function restartOne(call: Call, id: string, { all, fresh = false, env }: Params<'restart'>): Promise<Result<'restart'>> {
@@ -25,7 +25,7 @@ async function restartOne(call: Call, id: string, { all, fresh = false, env }: P
     requireOwner(ctx, actor, worker.runId);
     if (!holdsItsName(ctx, worker))
       throw new SaidsoError('conflict', `The name ${worker.name} has passed to a new worker.`, 'saidso status');
-    return requireRestartable(ctx, actor, worker);
+    return requireRestartable(ctx, actor, requireNotOfTask(actor, worker));
   };
   const before = await call.step(find);
   const placement = { relaunch: { fresh, dispatch: dispatches.activeOf(id)?.id } };
@@ -51,7 +51,9 @@ async function restartAll(call: Call, params: Params<'restart'>): Promise<Result
   await Promise.all(workers.present(runId).map((worker) => awaitExitRecord(ctx, worker)));
   const exited = dispatches.active(runId).filter(({ state }) => state === 'exited');
   let result: Result<'restart'> = { workers: [], failed: [] };
-  for (const { id, name } of exited.map(({ workerId }) => workers.get(workerId)).filter(({ launched }) => launched)) {
+  for (const { id, name } of exited
+    .map(({ workerId }) => workers.get(workerId))
+    .filter(({ launched, taskId }) => launched && taskId === null)) {
     try {
       const one = await confirmed(call, await restartOne(call, id, params));
       result = withWarning({ ...result, workers: [...result.workers, ...one.workers] }, one.warning);

@@ -6,6 +6,7 @@ import { runView } from '../ledger/views.ts';
 import { linksWithPrunedWorktrees, pruneFarWorktrees } from '../links/home/far-worktrees.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { withWarning } from '../rpc/call.ts';
+import { forgetUnneededAdders } from '../tasks/surroundings.ts';
 import { pruneRuns, purge } from '../workers/pruning.ts';
 import { describeKept, forgetWorktrees, pruneWorktrees } from '../worktrees/removing.ts';
 
@@ -57,6 +58,7 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
     });
     const expected = linksWithPrunedWorktrees(ctx);
     await purge(ctx, before);
+    forgetUnneededAdders(ctx);
     const [own, far] = await Promise.all([pruneWorktrees(ctx), pruneFarWorktrees(ctx, call.services.links, expected)]);
     await forgetWorktrees(
       ctx,

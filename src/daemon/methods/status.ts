@@ -13,6 +13,7 @@ import { dispatchView } from '../ledger/dispatch-views.ts';
 import { statusView } from '../ledger/status-views.ts';
 import { isOwnerAlive, worktreeView } from '../ledger/views.ts';
 import { type Handlers, withWarning } from '../rpc/call.ts';
+import { viewsFor } from './tasks.ts';
 
 function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'status'>, 'yours' | 'joins' | 'alarms'> {
   const { runs: yours } = actor.caller;
@@ -39,7 +40,11 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
       const status = statusView(ctx, { run: readableRun(ctx, actor, run), all, finished, form });
       const shown = [...status.runs, ...status.subruns.map((subrun) => subrun.run)];
       services.owners.follow(shown);
-      return withWarning({ ...status, ...asSeenBy(ctx, actor, shown), revision }, flaws && `${flaws} ${RESTART_ADVICE}`);
+      const plans = shown.flatMap(({ id }) => viewsFor(call).planOf(id) ?? []);
+      return withWarning(
+        { ...status, ...asSeenBy(ctx, actor, shown), ...(plans.length > 0 && { plans }), revision },
+        flaws && `${flaws} ${RESTART_ADVICE}`,
+      );
     });
   },
 

@@ -4,8 +4,8 @@ import type { Params } from '../../../protocol/methods.ts';
 import type { Worker } from '../../../protocol/objects.ts';
 import { existingIn, launchIn } from '../../../protocol/placement.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { ownedRun, ownedWorker } from '../access/lookup.ts';
-import { createRun, futureOwner } from '../access/ownership.ts';
+import { ownedWorker } from '../access/lookup.ts';
+import { futureRun, runFor } from '../access/ownership.ts';
 import { afterSetup } from '../checks/setups.ts';
 import { termsOf } from '../checks/terms.ts';
 import type { Actor, Requester } from '../context.ts';
@@ -17,6 +17,7 @@ import { askerOf } from '../rpc/asker.ts';
 import { type Call, type Handlers, withWarning } from '../rpc/call.ts';
 import type { Wanted } from '../rpc/placer.ts';
 import { linkOf, placerFor } from '../rpc/placer.ts';
+import { requireNoTask } from '../tasks/steering.ts';
 import { giveTask, taskOrder } from '../workers/assigning.ts';
 import { hire, releaseWorker, requireFreeName, requireRebindable } from '../workers/hiring.ts';
 
@@ -28,16 +29,18 @@ async function hireFor<T extends { worker: Worker }>(
   resultOf: (actor: Actor, worker: WorkerRow) => T,
 ): Promise<T> {
   const { ctx, services } = call;
-  const needsRun = ({ caller }: Requester): boolean => run === undefined && caller.runs.length === 0;
   const hired = await call.preparedChange(
-    (actor) =>
-      needsRun(actor) ? futureOwner(ctx, actor, { transient }) : requireFreeName(ctx, actor, ownedRun(ctx, actor, run).id, name),
+    (actor) => {
+      const runId = futureRun(ctx, actor, { run, transient })?.id;
+      if (runId === undefined) return;
+      requireNoTask(ctx, runId, name);
+      requireFreeName(ctx, actor, runId, name);
+    },
     () =>
       hire(ctx, name, placerFor(call, host === undefined ? null : services.links.named(host), wanted), (enlist, warning) =>
         call.change((caller) => {
-          const owner = needsRun(caller)
-            ? createRun(ctx, caller, { transient })
-            : { actor: caller, run: ownedRun(ctx, caller, run) };
+          const owner = runFor(ctx, caller, { run, transient });
+          requireNoTask(ctx, owner.run.id, name);
           return withWarning(resultOf(owner.actor, enlist(owner.actor, owner.run.id)), warning);
         }),
       ),

@@ -3,6 +3,7 @@
 import { basename } from 'node:path';
 import type { Placement } from '../../../protocol/placement.ts';
 import { settingsOf } from '../../rules/surroundings.ts';
+import type { Adder } from '../tasks/surroundings.ts';
 import type { Asker } from '../workers/launching.ts';
 import type { Call } from './call.ts';
 
@@ -26,4 +27,10 @@ export function askerOf({ ctx, actor: { pid, caller } }: Call, given: Given = {}
 export function askerFor(call: Call, placement: Placement, given?: Given): Asker {
   if (!('existing' in placement)) call.services.fitness.requireFitToLaunch(call.actor.pid);
   return askerOf(call, given);
+}
+
+/** For tasks, which are launched when the caller may be long gone. */
+export function adderOf(call: Call, env: Given['env']): Adder {
+  const { cwd: _cwd, ...asker } = askerOf(call, { env });
+  return { ...asker, standard: call.services.fitness.standardOf(call.actor.pid) };
 }

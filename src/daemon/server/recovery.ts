@@ -6,6 +6,7 @@ import type { Context } from '../context.ts';
 import { forgetUnneededSurroundings } from '../dispatches/check-surroundings.ts';
 import type { Deadlines } from '../dispatches/deadlines.ts';
 import type { Services } from '../rpc/services.ts';
+import { forgetUnneededAdders } from '../tasks/surroundings.ts';
 import type { Closer } from '../workers/closing.ts';
 import type { Exits } from '../workers/exits.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
@@ -27,7 +28,7 @@ interface Followers {
 /** Checks all that was stored against the world as it is now, and finishes what the last daemon left half done. */
 export async function recover(
   ctx: Context,
-  { undelivered, stops, links }: Services,
+  { undelivered, stops, links, scheduler }: Services,
   { exits, deadlines, closer, jobs, judge, setups }: Followers,
 ): Promise<void> {
   const { workers, dispatches, remotes } = ctx.store;
@@ -35,6 +36,7 @@ export async function recover(
   jobs.recover();
   recoverWorktrees(ctx);
   attempt(ctx, 'clearing the environments of checks', () => forgetUnneededSurroundings(ctx));
+  attempt(ctx, 'clearing the environments of tasks', () => forgetUnneededAdders(ctx));
   const present = workers.present();
   for (const worker of present) exits.follow(worker);
   // Before anybody is served, so that no dead worker is shown as alive. On a full disk they are recorded later.
@@ -46,5 +48,6 @@ export async function recover(
   for (const worker of workers.present()) setups.follow(worker);
   deadlines.arm(Date.now());
   for (const link of remotes.links()) links.open(link);
+  scheduler.begin();
   purgeAlone(ctx);
 }

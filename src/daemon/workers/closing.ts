@@ -107,7 +107,7 @@ export class Closer {
         const now = workers.find(id);
         // A next task, or a restart, has given it more to do.
         if (now?.incarnation !== worker.incarnation || dispatches.newestOf(id)?.id !== dispatchId) return;
-        askToClose(ctx, DAEMON, now);
+        if (!isClosed(now) && ctx.store.runs.find(now.runId)) askToClose(ctx, DAEMON, now);
       });
     };
     clearTimeout(this.#lingering.get(id));
@@ -127,6 +127,8 @@ export class Closer {
       );
     const worktree = worktrees.find(id);
     if (!worktree) return {};
+    if (ctx.store.launches.of(id)?.isTask && dispatches.newestOf(id)?.state !== 'succeeded' && worktree.stage === 'ready')
+      return { kept: describeKept(worktree.path, 'its task has not succeeded, and a retry goes on there. It goes with prune.') };
     const { keptAt, reason, remark } = await removeWorktree(ctx, id);
     return reason ? { kept: describeKept(worktree.path, reason) } : { keptAt, kept: remark };
   }

@@ -7,6 +7,13 @@ import { flawsFor, isSandboxed, namespacesApart, type Surroundings, shortfalls }
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
 
+/** The surroundings of a caller and its ancestors, for a daemon that launches after they have gone. */
+export interface Standard {
+  /** They mean nothing in another boot, or another container. */
+  host: string;
+  lineage: Surroundings[];
+}
+
 export class Fitness {
   readonly wasStartedByWorker: boolean;
   readonly #ctx: Context;
@@ -30,10 +37,28 @@ export class Fitness {
 
   /** Why nothing may be launched for this caller. Each completes "The daemon …". */
   flawsFor(callerPid: number): string[] {
+    return this.#flaws(() => this.#surroundingsFrom(callerPid));
+  }
+
+  standardOf(callerPid: number): Standard {
+    const lineage = lineageOf(this.#ctx, callerPid).flatMap(({ pid }) => this.#ctx.processes.kernel.surroundings(pid) ?? []);
+    return { host: this.#host, lineage };
+  }
+
+  flawsAgainst({ host, lineage }: Standard): string[] {
+    return this.#flaws(() => (host === this.#host ? lineage : []));
+  }
+
+  get #host(): string {
+    const { boot, pidNamespace } = this.#ctx.processes.kernel.host;
+    return `${boot} ${pidNamespace}`;
+  }
+
+  #flaws(lineage: () => Surroundings[]): string[] {
     const removed = removedPart();
     // If that worker is a subreaper it would inherit the orphans of our workers, and their reports would pass for its own.
     const [above] = workersAmong(this.#ctx, lineageOf(this.#ctx, process.pid));
-    const relative = this.#own && !this.#isChosen ? flawsFor(this.#own, this.#surroundingsFrom(callerPid)) : [];
+    const relative = this.#own && !this.#isChosen ? flawsFor(this.#own, lineage()) : [];
     const flaws = [removed && `runs from ${removed}, which is gone`, above && `runs under worker ${above.name}`];
     return [...new Set([...flaws.filter((flaw) => flaw !== undefined), ...this.#inherited, ...relative])];
   }

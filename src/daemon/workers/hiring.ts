@@ -122,8 +122,8 @@ export async function hire<T>(
   }
 }
 
-/** Two launches of one worker would share its ticket. */
-const restarting = new Set<string>();
+/** The workers that each daemon is launching again. Two launches of one would share its ticket. */
+const restarts = new WeakMap<Context, Set<string>>();
 
 /** As `hire`, for a worker that has exited. */
 export async function relaunch<T>(
@@ -132,8 +132,9 @@ export async function relaunch<T>(
   placer: Placer,
   finish: (place: Prepared['place']) => Promise<T>,
 ): Promise<T> {
+  const restarting = restarts.get(ctx) ?? new Set();
   if (restarting.has(worker.id)) throw new SaidsoError('conflict', `Worker ${worker.name} is being restarted.`, 'saidso status');
-  restarting.add(worker.id);
+  restarts.set(ctx, restarting.add(worker.id));
   try {
     return await finish((await placer.prepare(worker)).place);
   } finally {

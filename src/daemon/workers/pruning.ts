@@ -3,6 +3,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Run } from '../../../protocol/objects.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
 import { hasFeature } from '../../store/remotes.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -16,6 +17,7 @@ import { commit } from '../ledger/transactions.ts';
 import { isOwnerAlive, liveOperators, runView } from '../ledger/views.ts';
 import { removePrunedWorktrees } from '../worktrees/removing.ts';
 import { partWithPane } from './dead-panes.ts';
+import { abandon } from './ending.ts';
 import { removeOutput } from './output.ts';
 
 /** How long one change may hold up other callers, before its commit. */
@@ -49,7 +51,10 @@ export function markPruned(ctx: Context, actor: Actor, { id, name }: Pick<RunRow
 
 export function isAtRest({ store }: Context, runId: string): boolean {
   const isBusy = ({ presence, closure }: WorkerRow): boolean => presence === 'present' || closure === 'closing';
-  return store.dispatches.active(runId).length === 0 && !store.workers.inRun(runId).some(isBusy);
+  // The exited dispatch of a failed task waits only for a retry.
+  const isOver = ({ state, workerId }: DispatchRow): boolean => state === 'exited' && store.workers.get(workerId).taskId !== null;
+  if (store.tasks.countUnfinished(runId) > 0) return false;
+  return store.dispatches.active(runId).every(isOver) && !store.workers.inRun(runId).some(isBusy);
 }
 
 /** Returns the runs as they were. `purge` deletes them. */
@@ -58,7 +63,10 @@ export function pruneRuns(ctx: Context, actor: Requester, before: number): Run[]
   const runs = finished.map((run) => runView(ctx, run));
   // Written first, so that the newest seq outlives the rows that go.
   audit(ctx, actor, null, 'pruned', { runs: runs.length });
-  for (const run of finished) markPruned(ctx, actor, run);
+  for (const run of finished) {
+    for (const dispatch of ctx.store.dispatches.active(run.id)) abandon(ctx, actor, dispatch, 'pruned');
+    markPruned(ctx, actor, run);
+  }
   return runs;
 }
 

@@ -14,6 +14,13 @@ import type { Actor, Context } from '../context.ts';
 import type { LaunchOrder } from './agent-command.ts';
 import type { Asker } from './launching.ts';
 
+/** The scheduler alone launches a task's worker, and gives it work. */
+export function requireNotOfTask(actor: Actor, worker: WorkerRow): WorkerRow {
+  if (worker.taskId === null) return worker;
+  const next = `To give that another attempt: ${commandOn(actor, 'task retry', worker, ' --note TEXT')}`;
+  throw new SaidsoError('conflict', `Worker ${worker.name} belongs to the task of that name.`, next);
+}
+
 export function requireRestartable({ store }: Context, actor: Actor, worker: WorkerRow): WorkerRow {
   const refuse = (why: string, next: string): SaidsoError => new SaidsoError('conflict', `Worker ${worker.name} ${why}.`, next);
   const { presence, launched, placing } = requireOpen(actor, worker);
@@ -43,7 +50,10 @@ function sessionOf({ store }: Context, workerId: string, launch: StoredLaunch): 
 }
 
 /** A window that opened in its launcher's session opens in the asker's, or in that same one if the asker is in none. */
-function placeFor({ chain }: Asker, { place, background, tmuxSession }: StoredLaunch): Partial<LaunchOrder> {
+export function placeFor(
+  { chain }: Pick<Asker, 'chain'>,
+  { place, background, tmuxSession }: Omit<StoredLaunch, 'cwd'>,
+): Partial<LaunchOrder> {
   if (background || !place) return {};
   const isInPane = paneServer(chain) !== undefined;
   if (tmuxSession === undefined && isInPane) return {};

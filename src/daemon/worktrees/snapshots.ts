@@ -12,6 +12,7 @@ import { historyOf } from '../../git/checkout.ts';
 import type { ChangedFile } from '../../git/differences.ts';
 import { alteredFiles, changedFiles, patchOf } from '../../git/differences.ts';
 import { storeFiles } from '../../git/files.ts';
+import { markersLeft } from '../../git/markers.ts';
 import { isWithin } from '../../git/paths.ts';
 import { keepCommit, refFor } from '../../git/refs.ts';
 import { takeSnapshot } from '../../git/snapshot.ts';
@@ -97,12 +98,18 @@ export function alteredSince(ctx: Context, workerId: string, commit: string): Pr
   );
 }
 
+/** The files of a snapshot that still have conflict markers from the commit `markedAt`. */
+export function unresolvedIn(ctx: Context, workerId: string, markedAt: string, commit: string): Promise<string[]> {
+  return reading(ctx, workerId, (row) => markersLeft(historyOf(checkoutOf(row)), markedAt, commit));
+}
+
 export function readDiff(ctx: Context, workerId: string, range: Range): Promise<Result<'diff'>> {
   return reading(ctx, workerId, async (row) => {
     const worktree = checkoutOf(row);
     const to = range.commit ?? (row.stage === 'ready' ? null : row.keptCommit) ?? (await storeFiles(worktree)).tree;
-    const whole = `git --git-dir ${quote(row.commonDir)} diff ${row.base} ${to}`;
-    const patch = await patchOf(historyOf(worktree), row.base, to, range).catch((error) => {
+    const base = (range.commit && ctx.store.snapshots.baseOf(workerId, range.commit)) || row.base;
+    const whole = `git --git-dir ${quote(row.commonDir)} diff ${base} ${to}`;
+    const patch = await patchOf(historyOf(worktree), base, to, range).catch((error) => {
       if (!(error instanceof SaidsoError) || error.code !== 'limit_exceeded') throw error;
       const message = `The diff is longer than ${LIMITS.patchBytes} bytes, so none of it is given.`;
       throw new SaidsoError(

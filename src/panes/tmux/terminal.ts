@@ -31,7 +31,7 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
     return own ? (await reachServer(kernel, own.pid)).server : { program: 'tmux', socket, env };
   }
 
-  async function sessionAt(destination: Destination): Promise<{ server: TmuxServer; session: SessionChoice }> {
+  async function sessionAt(destination: Destination): Promise<{ server: TmuxServer; session: SessionChoice; name: string }> {
     const { session: name, settings, chain, split } = destination;
     if (name && split)
       throw new SaidsoError(
@@ -39,15 +39,15 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
         'A split opens beside your own pane, in no other session.',
         'Give one or the other.',
       );
-    if (name) return { server: await serverAt(destination), session: { name, settings } };
+    if (name) return { server: await serverAt(destination), session: { name, settings }, name };
     const own = await reachOwnPane(chain);
     const pane = own?.panes[0];
     if (!own || !pane) throw noSession('You are not in a tmux pane, so there is no session to open a window in.');
-    if (split) return { server: own.server, session: { beside: pane.id } };
+    if (split) return { server: own.server, session: { beside: pane.id }, name: pane.sessionName };
     if (new Set(own.panes.map(({ sessionGroup, sessionId }) => sessionGroup || sessionId)).size > 1) {
       throw noSession('Your window is linked to several tmux sessions, so yours cannot be told.');
     }
-    return { server: own.server, session: { id: pane.sessionId } };
+    return { server: own.server, session: { id: pane.sessionId }, name: pane.sessionName };
   }
 
   /** The pane must still have the same root, because its id outlives a respawn. */
@@ -76,8 +76,9 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
     },
 
     async check(destination) {
-      const { server, session } = await sessionAt(destination);
-      if ('name' in session) await findSession(server, session.name);
+      const { server, session, name } = await sessionAt(destination);
+      if ('name' in session) await findSession(server, name);
+      return { socket: server.socket, session: name };
     },
 
     async open(destination, title, command) {

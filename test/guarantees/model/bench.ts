@@ -14,7 +14,7 @@ import { openStore } from '../../../src/store/store.ts';
 import { SimulatedKernel } from './simulated-kernel.ts';
 
 // With these two and the terminals replaced, and process.kill below, nothing here can start or signal a real process.
-vi.mock('../../../src/panes/ticket-for.ts', () => ({ ticketFor: () => ({}) }));
+vi.mock('../../../src/panes/ticket-for.ts', () => ({ ticketFor: () => ({}), realDirectory: (path) => path }));
 // A check runs until a step of the model ends it.
 const runningChecks = vi.hoisted(() => new Map());
 vi.mock('../../../src/daemon/checks/jobs.ts', async (original) => ({
@@ -59,7 +59,9 @@ export class Bench {
 
   #terminal = {
     locate: async () => undefined,
-    open: async () => {
+    check: async () => undefined,
+    open: async (_destination, name) => {
+      await this.beforeLaunch?.(name);
       this.launched = Object.assign(this.kernel.spawn(this.kernel.table[0], 'agent'), {
         wasLaunched: true,
         isSubreaper: this.kernel.table.length % 2 === 0,

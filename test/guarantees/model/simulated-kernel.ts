@@ -6,8 +6,9 @@ const ARGV = { host: ['sshd'], shell: ['bash'], agent: ['agent'] };
 export class SimulatedKernel {
   host = { machine: 'model', boot: 'model', pidNamespace: 'model', identity: 'serial numbers' };
   table = [];
-  /** Simulated processes survive every signal. */
   signalled = new Set();
+  /** Otherwise simulated processes survive every signal. */
+  obeysSignals = false;
   #byPid = new Map();
 
   get living() {
@@ -47,7 +48,10 @@ export class SimulatedKernel {
       process.listeners.add(listener);
       return () => process.listeners.delete(listener);
     };
-    const signal = () => process.isAlive && this.signalled.add(process);
+    const signal = () => {
+      if (process.isAlive) this.signalled.add(process);
+      if (this.obeysSignals) queueMicrotask(() => process.isAlive && this.exit(process));
+    };
     return {
       pid: process.pid,
       incarnation: `life ${process.serial}`,

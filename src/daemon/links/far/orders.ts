@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Order } from '../../../../protocol/changes.ts';
 import { SaidsoError } from '../../../../protocol/errors.ts';
+import type { Params } from '../../../../protocol/methods.ts';
 import { type Placement, placeOf } from '../../../../protocol/placement.ts';
 import type { DownItem } from '../../../../protocol/relay.ts';
 import { expandTilde } from '../../../home/paths.ts';
@@ -24,6 +25,7 @@ import { type Asker, checkLaunch, settlePlacement } from '../../workers/launchin
 import { checkPinnable } from '../../workers/pinning.ts';
 import { isAtRest, markPruned } from '../../workers/pruning.ts';
 import { planRelaunch, requireRestartable } from '../../workers/relaunching.ts';
+import { type Beginning, combineWork } from '../../worktrees/combining.ts';
 import { planWorktree } from '../../worktrees/making.ts';
 
 type PlaceOrder = Extract<DownItem['change'], { type: 'place' }>;
@@ -84,6 +86,18 @@ export async function checkPlacement(
     await checkLaunch(ctx, { ...plan.asker, cwd }, plan.launch, workerId);
   } else checkPinnable(ctx, relay.actor, await findProcess(ctx, asker, placement.existing, workerId));
   return placementWarning(ctx, asker, placement);
+}
+
+/** A home can name only the work that it placed here. */
+export function combineForHome(
+  ctx: Context,
+  relay: Relay,
+  cwd: string | undefined,
+  request: Omit<Params<'relay_combine'>, 'cwd'>,
+): Promise<Beginning> {
+  const workerIds = request.dispatches.map((id) => ctx.store.dispatches.find(id)?.workerId ?? '');
+  for (const id of [...workerIds, ...(request.worker ? [request.worker] : [])]) guestOf(ctx, relay.homeId, id);
+  return combineWork(ctx, onThisHost(relay, { launch: { cwd } })[0], request);
 }
 
 function mirrorOf({ runs }: Store, homeId: string, run: PlaceOrder['run']): string {

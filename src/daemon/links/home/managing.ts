@@ -7,6 +7,7 @@ import { plural } from '../../../text/quote.ts';
 import { requireOwner } from '../../access/lookup.ts';
 import type { Actor, Context, Requester } from '../../context.ts';
 import { audit } from '../../ledger/runs.ts';
+import { publish } from '../../ledger/subscribers.ts';
 import { isOwnerAlive } from '../../ledger/views.ts';
 import { releaseWorker } from '../../workers/hiring.ts';
 import type { OutboundLinks } from './links.ts';
@@ -72,4 +73,5 @@ export function removeLink(ctx: Context, actor: Actor, links: OutboundLinks, { i
     links.close(id);
     links.environments.remove(id);
   });
+  publish(ctx, 'links');
 }

@@ -191,5 +191,6 @@ export class Uplink {
     this.isUp = isUp;
     commitWithRetry(ctx, () => announceLink(ctx, this.#id, this.isUp ? undefined : this.lastFailure));
     ctx.waiters.wake(this.#id);
+    if (isUp) ctx.notices.emit('links');
   }
 }

@@ -1,0 +1,121 @@
+import * as z from 'zod';
+import {
+  changeInRun,
+  count,
+  durationMs,
+  environment,
+  filledText,
+  reference,
+  runReference,
+  short,
+  text,
+  transient,
+  warning,
+  word,
+} from '../fields.ts';
+import { LIMITS } from '../limits.ts';
+import { report, run } from '../objects.ts';
+import { proof } from '../proof.ts';
+import { STATES, TASK_STATES } from '../states.ts';
+import { jobs, task, taskCounts, taskSpec } from '../tasks.ts';
+import type { Topic } from './declare.ts';
+
+const changes = { effect: 'changes', mcp: 'coordinators', feature: 'tasks' } as const;
+const env = environment.optional().describe("For the launches. The default is the caller's. Never sent to another host");
+const result = z.object({ task, warning });
+
+export const taskMethods = {
+  task_add: {
+    summary: 'Add a task. When its turn comes the daemon starts a worker for it, and closes that when it is done',
+    traits: changes,
+    params: z.object({ ...taskSpec.shape, env, transient, ...changeInRun }),
+    result,
+  },
+  plan: {
+    summary: 'Add all the tasks of a plan, or none. The same plan again adds only what is new',
+    traits: changes,
+    params: z.object({
+      file: word.min(1).optional().describe('A plan in YAML or JSON'),
+      text: text.optional().describe('In place of `file`: what it would hold'),
+      tasks: z.array(taskSpec).max(LIMITS.tasksPerRun).optional().describe('In place of `file`: each as for task_add'),
+      cwd: word.optional().describe("Where relative paths start, but for those in a file. The default is the caller's"),
+      jobs: jobs.optional(),
+      dryRun: z.boolean().optional().describe('Change nothing, and say what would be added'),
+      env,
+      transient,
+      ...changeInRun,
+    }),
+    result: z.object({
+      run: z.string().nullable().describe('Null for a dry run by a caller that has no run'),
+      tasks: z.array(task).describe("The plan's, in its own order"),
+      added: z.array(z.string()).describe('The names of those that are new, or changed'),
+      jobs,
+      warning,
+    }),
+  },
+  task_list: {
+    summary: "List a run's tasks, with why each waits",
+    traits: { ...changes, effect: 'reads', blocks: { when: 'timeoutMs' } },
+    params: z.object({
+      run: runReference,
+      changedSince: count.optional().describe('A `revision`: list only the tasks that have changed state since, or are running'),
+      timeoutMs: durationMs.optional().describe('Block this long while none has'),
+    }),
+    result: z.object({ tasks: z.array(task), counts: taskCounts, jobs, revision: count }),
+  },
+  task_approve: {
+    summary: "Open a task's gate",
+    traits: changes,
+    params: z.object({ name: reference, text: text.optional().describe('Goes into its brief'), ...changeInRun }),
+    result,
+  },
+  task_retry: {
+    summary: 'Give a task that failed or was cancelled another attempt, in the same worktree',
+    traits: changes,
+    params: z.object({
+      name: reference,
+      note: filledText.optional().describe('What to do differently. With it, a task that succeeded can be sent back too'),
+      env,
+      ...changeInRun,
+    }),
+    result: result.extend({ begun: z.array(z.string()).describe('The tasks after it that have begun with its earlier work') }),
+  },
+  task_cancel: {
+    summary: 'Cancel a task, or with `all` every one that has not ended. One that runs is stopped',
+    traits: changes,
+    params: z.object({ name: reference.optional(), all: z.boolean().optional(), graceMs: durationMs.optional(), ...changeInRun }),
+    result: z.object({ task: task.nullable().describe('The first of `tasks`'), tasks: z.array(task), warning }),
+  },
+  run_jobs: {
+    summary: 'Set how many tasks run at once. Those that run already go on',
+    traits: changes,
+    params: z.object({ jobs, ...changeInRun }),
+    result: z.object({ run, jobs, warning }),
+  },
+  results: {
+    summary: 'Read the outcome of every task, and of the newest attempt at all that was dispatched by hand. It moves no cursor',
+    traits: { ...changes, effect: 'reads', blocks: { when: 'wait' } },
+    params: z.object({
+      run: runReference,
+      wait: z.boolean().optional().describe('Block until nothing can still end'),
+      timeoutMs: durationMs.optional(),
+      short,
+    }),
+    result: z.object({
+      results: z.array(
+        z.object({
+          name: z.string(),
+          state: z.enum([...new Set([...TASK_STATES, ...STATES])]).describe("A task's, or else its dispatch's"),
+          dispatch: z.string().nullable(),
+          report: report.nullable(),
+          reason: z.string().nullable(),
+          proof: proof.optional(),
+          isTask: z.boolean(),
+        }),
+      ),
+      remaining: count.describe('How many can still end'),
+      toMerge: z.array(z.string()).describe('Merging these names, in this order, brings in all the work that succeeded'),
+      warning,
+    }),
+  },
+} satisfies Topic;

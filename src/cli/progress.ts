@@ -1,0 +1,103 @@
+// Shows a run's tasks as they move, on standard error: a line for each change, and on a terminal a live foot below those.
+
+import { createLogUpdate } from 'log-update';
+import type { Result } from '../../protocol/methods.ts';
+import type { Task } from '../../protocol/tasks.ts';
+import { pause } from '../client/reach.ts';
+import { harmless, type Invocation } from './invocation.ts';
+import { paint } from './render/style.ts';
+import { clip } from './render/table.ts';
+import { describeTasks, TASK_COLOURS, taskConcern, taskLine } from './render/tasks.ts';
+import { write } from './streams.ts';
+
+/** What a running task is doing changes with no new revision. */
+const LOOK_MS = 1000;
+const REDRAW_MS = 200;
+
+export function hasLiveProgress(): boolean {
+  return process.stderr.isTTY && process.env.TERM !== 'dumb';
+}
+
+export class Progress {
+  readonly #args: Invocation;
+  readonly #run: string | undefined;
+  readonly #scope: string;
+  readonly #foot = hasLiveProgress() ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
+  readonly #shown = new Map<string, string>();
+  /** The tasks that run, or wait at a gate. */
+  readonly #live = new Map<string, Task>();
+  readonly #ending = new AbortController();
+  readonly #following: Promise<unknown>;
+  #revision: number | undefined;
+
+  /** `scope` is the --run flag that a name needs, if it needs one. */
+  constructor(args: Invocation, run: string | undefined, scope: string) {
+    this.#args = args;
+    this.#run = run;
+    this.#scope = scope;
+    // Whatever ends this also ends the wait that it goes with, and is reported there.
+    this.#following = this.#follow().catch(() => {});
+  }
+
+  /** Shows the last changes, and takes the foot away. */
+  async end(): Promise<void> {
+    this.#ending.abort();
+    await this.#following;
+    await this.#look(0).catch(() => {});
+    this.clear();
+  }
+
+  clear(): void {
+    this.#foot?.clear();
+  }
+
+  async #follow(): Promise<void> {
+    const { signal } = this.#ending;
+    const ended = new Promise((resolve) => signal.addEventListener('abort', resolve));
+    while (!signal.aborted) {
+      await this.#look(LOOK_MS, signal);
+      await Promise.race([pause(REDRAW_MS), ended]);
+    }
+  }
+
+  async #look(timeoutMs: number, signal?: AbortSignal): Promise<void> {
+    const list = harmless(
+      await this.#args.call('task_list', { run: this.#run, changedSince: this.#revision, timeoutMs }, { signal }),
+    );
+    const news = list.tasks.flatMap((task) => this.#note(task));
+    this.#revision = list.revision;
+    if (news.length > 0) {
+      this.clear();
+      write(2, `${news.join('\n')}\n`);
+    }
+    this.#foot?.(this.#footOf(list).join('\n'));
+  }
+
+  /** Returns the lines that a task adds for good. */
+  #note(task: Task): string[] {
+    const { name, state } = task;
+    const isLive = state === 'running' || state === 'gated';
+    const line = taskLine(task);
+    const isNews = this.#shown.get(name) !== line;
+    this.#shown.set(name, line);
+    if (isLive) this.#live.set(name, task);
+    else this.#live.delete(name);
+    // Most tasks of a large plan only wait their turn.
+    const isRoutine =
+      state === 'waiting' ||
+      (state === 'queued' && /^It (waits for a free place, of \d+|is being launched)\.$/.test(task.reason ?? ''));
+    if (!isNews || isRoutine || (this.#foot && state === 'running')) return [];
+    const advice = state === 'gated' ? [`  ${taskConcern(task, this.#scope).commands[0]}`] : [];
+    return [this.#foot ? paint(TASK_COLOURS[state], line) : line, ...advice];
+  }
+
+  #footOf({ counts, jobs }: Result<'task_list'>): string[] {
+    const { columns, rows } = process.stderr;
+    const width = (columns || 80) - 1;
+    const live = [...this.#live.values()].slice(0, Math.max(0, (rows || 24) - 3));
+    return [
+      ...live.map((task) => paint(TASK_COLOURS[task.state], clip(`  ${taskLine(task)}`, width))),
+      paint('bold', clip(describeTasks(counts, jobs), width)),
+    ];
+  }
+}

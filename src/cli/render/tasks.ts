@@ -1,0 +1,108 @@
+// A run's tasks: as a tree, as counts, and as results.
+
+import type { Result } from '../../../protocol/methods.ts';
+import type { TaskState } from '../../../protocol/states.ts';
+import type { Task, TaskCounts } from '../../../protocol/tasks.ts';
+import { plural, quote } from '../../text/quote.ts';
+import type { Concern } from './attention.ts';
+import { command } from './commands.ts';
+import { STATE_COLOURS } from './dispatch.ts';
+import { describeSize } from './proof.ts';
+import { type Colour, lines, oneLine } from './style.ts';
+import { type Cell, table } from './table.ts';
+
+type Outcome = Result<'results'>['results'][number];
+
+/** A long chain would otherwise walk off the page. */
+const DEEPEST = 10;
+const ADVISED = 5;
+
+export const TASK_COLOURS: Partial<Record<TaskState, Colour>> = {
+  gated: 'yellow',
+  running: 'cyan',
+  succeeded: 'green',
+  failed: 'red',
+  blocked: 'yellow',
+};
+
+function stateCell(state: string): Cell {
+  return { text: state, colour: ({ ...STATE_COLOURS, ...TASK_COLOURS } as Record<string, Colour>)[state] };
+}
+
+export function describeCounts(counts: TaskCounts): string {
+  return Object.entries(counts)
+    .map(([state, count]) => `${count} ${state}`)
+    .join(', ');
+}
+
+export function describeTasks(counts: TaskCounts, jobs: number): string {
+  const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  return `${plural(total, 'task')}: ${describeCounts(counts)}; ${jobs === 0 ? 'paused' : `${jobs} at once`}`;
+}
+
+export function taskLine({ name, state, reason }: Pick<Task, 'name' | 'state' | 'reason'>): string {
+  return `${name} ${state}${reason ? `: ${oneLine(reason)}` : ''}`;
+}
+
+/** By the name of a parent, or by null. Each task hangs under the one that is last to let it go. */
+function branchesOf(tasks: Task[]): Map<string | null, Task[]> {
+  const followers = new Map(tasks.map(({ name }): [string, Task[]] => [name, []]));
+  const unplaced = new Map(tasks.map((task) => [task, task.after.filter((name) => followers.get(name)?.push(task)).length]));
+  const placed = tasks.filter((task) => unplaced.get(task) === 0);
+  const branches = new Map<string | null, Task[]>([[null, [...placed]]]);
+  for (const { name } of placed) {
+    const freed = (followers.get(name) ?? []).filter((task) => unplaced.set(task, (unplaced.get(task) ?? 0) - 1).get(task) === 0);
+    branches.set(name, freed);
+    for (const task of freed) placed.push(task);
+  }
+  return branches;
+}
+
+export function taskTree(tasks: Task[], width: number): string[] {
+  const branches = branchesOf(tasks);
+  const rows: Cell[][] = [];
+  const pending = (branches.get(null) ?? []).map((task) => ({ task, twig: '', trunk: '' })).reverse();
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { task, twig, trunk } = next;
+    const gate = task.gate && task.state === 'waiting' ? ` Then it asks: ${task.gate}` : '';
+    rows.push([twig + task.name, stateCell(task.state), task.host ?? '', oneLine((task.reason ?? '') + gate)]);
+    const kept = trunk.slice(0, 2 * DEEPEST);
+    for (const [at, child] of (branches.get(task.name) ?? []).toReversed().entries())
+      pending.push({ task: child, twig: kept + (at === 0 ? '└ ' : '├ '), trunk: kept + (at === 0 ? '  ' : '│ ') });
+  }
+  return table(['TASK', 'STATE', 'HOST', 'WHY'], rows, width, 'WHY');
+}
+
+/** For a task that is gated or has failed. `scope` is the --run flag that a name needs, if it needs one. */
+export function taskConcern({ name, state, reason, dispatch }: Omit<Task, 'after'>, scope: string): Concern {
+  const on = (verb: string): string => command(`${verb} ${quote(name)}${scope}`);
+  const why = oneLine(reason ?? '');
+  if (state === 'gated') return { what: `waits at its gate: ${why}`, commands: [on('task approve'), on('task cancel')] };
+  return { what: `failed: ${why}`, commands: [...(dispatch ? [on('output')] : []), on('task retry')] };
+}
+
+function outcomeCells({ name, state, report, reason, proof }: Outcome): Cell[] {
+  const isChecked = state === 'succeeded' && (proof?.checkRuns ?? 0) > 0;
+  return [
+    name,
+    stateCell(state),
+    isChecked ? 'passed' : '',
+    proof?.changes ? describeSize(proof.changes) : '',
+    oneLine((state === 'succeeded' ? report?.summary : (reason ?? report?.summary)) ?? ''),
+  ];
+}
+
+export function renderResults({ results, remaining, toMerge }: Result<'results'>, width: number, scope: string): string {
+  if (results.length === 0) return 'This run has no task, and nothing has been dispatched.';
+  const counts: Record<string, number> = {};
+  for (const { state } of results) counts[state] = (counts[state] ?? 0) + 1;
+  const stuck = results.filter(({ isTask, state }) => isTask && (state === 'failed' || state === 'gated')).slice(0, ADVISED);
+  return lines(
+    ...table(['NAME', 'STATE', 'CHECK', 'CHANGED', 'SUMMARY'], results.map(outcomeCells), width, 'SUMMARY'),
+    `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,
+    ...stuck.map(
+      ({ name, state }) => `next: ${command(`task ${state === 'gated' ? 'approve' : 'retry'} ${quote(name)}${scope}`)}`,
+    ),
+    ...(remaining === 0 ? toMerge.map((name) => `next: ${command(`merge ${quote(name)}${scope}`)}`) : []),
+  );
+}

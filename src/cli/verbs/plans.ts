@@ -1,0 +1,123 @@
+import { statSync } from 'node:fs';
+import { constants } from 'node:os';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Params, Result } from '../../../protocol/methods.ts';
+import { expandTilde } from '../../home/paths.ts';
+import { plural } from '../../text/quote.ts';
+import { reportFailure } from '../execute.ts';
+import { STANDARD_INPUT } from '../input.ts';
+import { harmless, type Invocation } from '../invocation.ts';
+import { hasLiveProgress, Progress } from '../progress.ts';
+import { command } from '../render/commands.ts';
+import { lines } from '../render/style.ts';
+import { pageWidth } from '../render/table.ts';
+import { renderResults, taskTree } from '../render/tasks.ts';
+import { write } from '../streams.ts';
+import type { Option } from '../syntax.ts';
+import { RUN_OPTION, TIMED_OUT, type Verb } from '../verb.ts';
+
+const TIMEOUT_OPTION: Record<string, Option> = {
+  timeout: { value: 'D', help: 'With --wait: exit with status 4 after this long (default: no limit)' },
+};
+
+function timeoutOf(args: Invocation): number | undefined {
+  if (args.has('timeout') && !args.has('wait')) throw args.misuse('--timeout goes with --wait.');
+  return args.durationMs('timeout');
+}
+
+function scopeOf(args: Invocation, run: string | undefined): string {
+  return args.has('run') ? ` --run ${run}` : '';
+}
+
+/** The daemon reads a file itself, but cannot open this command's pipes. */
+function sourceOf(args: Invocation): Pick<Params<'plan'>, 'file' | 'text'> {
+  const file = expandTilde(args.operand(0));
+  if (file === '-') return { text: args.read(STANDARD_INPUT) };
+  const isOwn = /^\/(dev|proc\/self)\/(fd\/|stdin)/.test(file) && statSync(file, { throwIfNoEntry: false });
+  return isOwn ? { text: args.read(file) } : { file };
+}
+
+function leaveOnSignal(progress: Progress | undefined, run: string | undefined): void {
+  const scope = run === undefined ? '' : ` --run ${run}`;
+  const next = `To watch it: ${command(`results --wait${scope}`)}  To cancel it: ${command(`task cancel --all${scope}`)}`;
+  for (const signal of ['SIGINT', 'SIGTERM'] as const)
+    process.once(signal, () => {
+      progress?.clear();
+      if (process.stderr.isTTY) write(2, '\n');
+      reportFailure(new SaidsoError('cancelled', 'Only this wait has ended. The plan goes on running.', next), process.argv);
+      process.exit(128 + constants.signals[signal]);
+    });
+}
+
+async function awaitResults(args: Invocation, run: string | undefined, showsProgress: boolean): Promise<Result<'results'>> {
+  const params = { run, wait: true, timeoutMs: timeoutOf(args), short: args.short };
+  const progress = showsProgress ? new Progress(args, run, scopeOf(args, run)) : undefined;
+  leaveOnSignal(progress, run);
+  return args.call('results', params).finally(() => progress?.end());
+}
+
+/** Returns the exit status. */
+function printResults(args: Invocation, run: string | undefined, result: Result<'results'>): number {
+  args.print(result, (shown) => renderResults(shown, pageWidth(), scopeOf(args, run)));
+  if (result.results.every(({ state }) => state === 'succeeded')) return 0;
+  return result.remaining === 0 ? 1 : TIMED_OUT;
+}
+
+function describeAdded({ tasks, added, jobs }: Result<'plan'>, verb: string): string {
+  const known = tasks.length - added.length;
+  const limit = jobs === 0 ? 'the run is paused' : `${jobs} at once`;
+  return `${verb} ${plural(added.length, 'task')}${known > 0 ? ` (${known} already there)` : ''}; ${limit}`;
+}
+
+async function plan(args: Invocation): Promise<number | undefined> {
+  const dryRun = args.has('dry-run');
+  if (dryRun && args.has('wait')) throw args.misuse('--dry-run starts nothing, so there is nothing to --wait for.');
+  timeoutOf(args);
+  const params = { ...sourceOf(args), jobs: args.integer('jobs'), dryRun, run: args.value('run'), transient: true };
+  const result = await args.call('plan', params);
+  const run = result.run ?? undefined;
+  if (!args.has('wait'))
+    return args.print(result, (shown) =>
+      lines(
+        taskTree(shown.tasks, pageWidth()).join('\n'),
+        describeAdded(shown, dryRun ? 'would add' : 'added'),
+        !dryRun && `next: ${command(`results --wait${scopeOf(args, run)}`)}`,
+      ),
+    );
+  write(2, `${lines(describeAdded(result, 'added'), result.warning && `warning: ${harmless(result.warning)}`)}\n`);
+  return printResults(args, run, await awaitResults(args, run, true));
+}
+
+async function results(args: Invocation): Promise<number> {
+  const run = args.value('run');
+  timeoutOf(args);
+  const reading = args.has('wait')
+    ? awaitResults(args, run, hasLiveProgress())
+    : args.call('results', { run, short: args.short });
+  return printResults(args, run, await reading);
+}
+
+export const planVerbs: Verb[] = [
+  {
+    name: 'plan',
+    summary: 'Add the tasks of a YAML or JSON file, and run each when its turn comes',
+    operands: ['FILE'],
+    options: {
+      wait: { help: 'Show progress until nothing can still end, then the results' },
+      'dry-run': { help: 'Check the file and draw its order, and add nothing' },
+      jobs: { value: 'N', help: "How many tasks run at once (default: the file's, else 4)" },
+      ...TIMEOUT_OPTION,
+      ...RUN_OPTION,
+    },
+    example: 'saidso plan feature.yaml --wait',
+    run: plan,
+  },
+  {
+    name: 'results',
+    summary: 'Show how each task and dispatch came out; exit 0 only if all succeeded',
+    operands: [],
+    options: { wait: { help: 'Block until nothing can still end' }, ...TIMEOUT_OPTION, ...RUN_OPTION },
+    example: 'saidso results --wait',
+    run: results,
+  },
+];

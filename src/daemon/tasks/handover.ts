@@ -1,0 +1,63 @@
+// What a task's brief says of its gate, and of the tasks before it.
+
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import { sizeOf } from '../../store/texts.ts';
+import { salvageText } from '../../text/salvage.ts';
+import type { Context } from '../context.ts';
+import { homeFlag } from '../dispatches/brief.ts';
+import { worktreeView } from '../ledger/views.ts';
+
+/** For the heading of a result, and the pointer to the rest of it. */
+const FRAME_BYTES = 400;
+
+function resultOf({ store, home }: Context, { name, dispatchId, workerId }: TaskRow, room: number): string {
+  const { texts } = store;
+  const reports = store.dispatches.reports(dispatchId as string);
+  const pieces = reports.flatMap(({ summary, data }, at) => [
+    { label: at === 0 ? '' : 'It added later, unchecked:\n', stored: summary },
+    ...(data === null ? [] : [{ label: 'Its data: ', stored: data }]),
+  ]);
+  const branch = worktreeView(store.workers.get(workerId as string))?.branch;
+  const heading = `This task comes after task ${name}${branch ? ', which had a worktree' : ''}. That one reported:`;
+  const text = pieces
+    .map(
+      ({ label, stored }) =>
+        label + texts.read(stored, sizeOf(stored) > room && room < FRAME_BYTES ? 'short' : 'whole').trimEnd(),
+    )
+    .filter(Boolean)
+    .join('\n');
+  if (Buffer.byteLength(text) <= room) return `${heading}\n${text || '(no summary)'}`;
+  return `${heading}\n${salvageText(text, Math.max(room, 100))}\nFor all of it: saidso show ${dispatchId}${homeFlag(home)}`;
+}
+
+/** The short results go in whole, and the long ones share the room that is left. */
+function resultsOf(ctx: Context, before: TaskRow[], maxBytes: number): string[] {
+  const sizeIn = ({ dispatchId }: TaskRow): number =>
+    ctx.store.dispatches
+      .reports(dispatchId as string)
+      .reduce((sum, { summary, data }) => sum + sizeOf(summary) + sizeOf(data), 0);
+  const bySize = before.map((task) => ({ task, size: sizeIn(task) })).sort((a, b) => a.size - b.size);
+  const results = new Map<TaskRow, string>();
+  let left = maxBytes;
+  for (const [at, { task }] of bySize.entries()) {
+    const result = resultOf(ctx, task, Math.max(FRAME_BYTES / 2, Math.floor(left / (bySize.length - at)) - FRAME_BYTES));
+    left -= Buffer.byteLength(result) + 2;
+    results.set(task, result);
+  }
+  return before.map((task) => results.get(task) as string);
+}
+
+/** `markedFiles` names the files in which the code of the tasks before it clashes. */
+export function handoverFor(ctx: Context, task: TaskRow, markedFiles: string | undefined): string | undefined {
+  const { texts, tasks } = ctx.store;
+  const approval = texts.read(task.approval)?.trimEnd();
+  const own = [
+    markedFiles &&
+      `The code of the tasks before this one clashed, and git left conflict markers in: ${markedFiles}\nResolve them. A report of success does not count while any is left.`,
+    task.gate !== null &&
+      `Before this task began, the coordinator was asked: ${texts.read(task.gate).trimEnd()}\nThey approved${approval ? `, and said: ${approval}` : '.'}`,
+  ].filter(Boolean);
+  const room = LIMITS.textBytes - Buffer.byteLength(own.join('\n\n')) - FRAME_BYTES;
+  return salvageText([...own, ...resultsOf(ctx, tasks.before(task.id), room)].join('\n\n')) || undefined;
+}

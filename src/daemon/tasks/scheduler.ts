@@ -1,0 +1,134 @@
+// Launches queued tasks while their run has a free place. It acts only when the ledger nudges it, and on what is stored.
+
+import { messageOf, SaidsoError, systemCode } from '../../../protocol/errors.ts';
+import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
+import { freePlaces } from '../../rules/tasks.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import { isWant } from '../checks/jobs.ts';
+import type { Context } from '../context.ts';
+import { failTask } from '../ledger/tasks.ts';
+import { commit } from '../ledger/transactions.ts';
+import type { OutboundLinks } from '../links/home/links.ts';
+import type { Fitness } from '../workers/fitness.ts';
+import { isUnmoved, launchTask, type Site } from './launching.ts';
+import { forgetIfUnneeded, savedAdder } from './surroundings.ts';
+
+const LAUNCHES_AT_ONCE = 16;
+const PAUSE_MS = 1000;
+
+/** What keeps a run's tasks from being launched on one host, through no fault of theirs. */
+interface Obstacle {
+  reason: string;
+  isPausing: boolean;
+}
+
+function keyOf({ runId, host }: Pick<TaskRow, 'runId' | 'host'>): string {
+  return `${runId} ${host}`;
+}
+
+export class Scheduler {
+  readonly #ctx: Context;
+  readonly #links: OutboundLinks;
+  readonly #fitness: Fitness;
+  /** By run: the tasks that are being made ready. They are still queued, and each holds a place. */
+  readonly #launching = new Map<string, Set<string>>();
+  readonly #obstacles = new Map<string, Obstacle>();
+  #hasBegun = false;
+
+  constructor(ctx: Context, links: OutboundLinks, fitness: Fitness) {
+    this.#ctx = ctx;
+    this.#links = links;
+    this.#fitness = fitness;
+    ctx.notices.on('tasks', (runId) => this.#fill(runId));
+    ctx.notices.on('links', () => this.#fillAll());
+    ctx.notices.on('unneeded', (id) => forgetIfUnneeded(ctx, id));
+  }
+
+  /** For when the daemon has caught up with what the last one left. */
+  begin(): void {
+    this.#hasBegun = true;
+    this.#fillAll();
+  }
+
+  isLaunching({ id, runId }: TaskRow): boolean {
+    return this.#launching.get(runId)?.has(id) ?? false;
+  }
+
+  /** Why the queued tasks of a run cannot be launched on a host, but for the limit. */
+  obstacleTo(task: Pick<TaskRow, 'runId' | 'host'>): string | undefined {
+    return this.#isCutOff(task.host) ? `The link ${task.host} is down.` : this.#obstacles.get(keyOf(task))?.reason;
+  }
+
+  /** A task whose link has been removed does not wait for it, but fails. */
+  #isCutOff(host: string): boolean {
+    const link = host === '' ? undefined : this.#ctx.store.remotes.links().find(({ name }) => name === host);
+    return link !== undefined && !this.#links.isUp(link.id);
+  }
+
+  #fillAll(): void {
+    for (const runId of this.#ctx.store.tasks.runsWithTasksLeft()) this.#fill(runId);
+  }
+
+  #fill(runId: string): void {
+    const { tasks } = this.#ctx.store;
+    const launching = this.#launching.get(runId) ?? new Set();
+    // One that has just been claimed is among those that run.
+    const held = [...launching].filter((id) => tasks.find(id)?.state !== 'running').length;
+    const places = freePlaces(tasks.jobs(runId), tasks.count(runId, ['running']) + held);
+    const free = Math.min(places, LAUNCHES_AT_ONCE - launching.size);
+    if (!this.#hasBegun || free === 0) return;
+    const next = tasks
+      .frontOfQueues(runId, launching.size + free)
+      .filter((task) => !launching.has(task.id) && !this.#obstacles.get(keyOf(task))?.isPausing && !this.#isCutOff(task.host))
+      .slice(0, free);
+    for (const task of next) {
+      this.#launching.set(runId, launching.add(task.id));
+      this.#launch(task).then(() => {
+        launching.delete(task.id);
+        if (launching.size === 0) this.#launching.delete(runId);
+        this.#fill(runId);
+        this.#ctx.waiters.wake(runId);
+      });
+    }
+  }
+
+  #siteOf(task: TaskRow): Site {
+    if (task.host !== '') return { link: this.#links.named(task.host), links: this.#links };
+    const { standard, ...adder } = savedAdder(this.#ctx, task.surroundings);
+    const flaws = describeFlaws(this.#fitness.flawsAgainst(standard));
+    if (flaws) throw new SaidsoError('daemon_unavailable', flaws, RESTART_ADVICE);
+    return { adder };
+  }
+
+  /** It never fails. */
+  async #launch(task: TaskRow): Promise<void> {
+    const ctx = this.#ctx;
+    try {
+      // The task was read from a change that may not be on disk yet.
+      await ctx.store.db.committed;
+      await launchTask(ctx, task, this.#siteOf(task));
+      this.#obstacles.delete(keyOf(task));
+    } catch (err) {
+      const code = systemCode(err);
+      if (code === 'cancelled') return;
+      const why = err instanceof SaidsoError ? `${err.message} ${err.next}` : messageOf(err);
+      if (code === 'link_down' || code === 'daemon_unavailable' || isWant(err)) return this.#pause(task, why);
+      if (!(err instanceof SaidsoError)) ctx.log.error({ err }, 'a task could not be launched');
+      this.#obstacles.delete(keyOf(task));
+      await commit(
+        ctx,
+        () => isUnmoved(ctx, task) && failTask(ctx, ctx.store.tasks.get(task.id), `It could not be launched. ${why}`),
+      ).catch((error) => this.#pause(task, messageOf(error)));
+    }
+  }
+
+  /** Nothing announces that a disk has room again, so this looks from time to time. It costs the task no attempt. */
+  #pause(task: TaskRow, reason: string): void {
+    const obstacle = { reason, isPausing: true };
+    this.#obstacles.set(keyOf(task), obstacle);
+    setTimeout(() => {
+      obstacle.isPausing = false;
+      this.#fill(task.runId);
+    }, PAUSE_MS);
+  }
+}

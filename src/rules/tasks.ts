@@ -1,0 +1,54 @@
+// When a task may run, and what the end of an attempt means for it.
+
+import type { State, TaskState } from '../../protocol/states.ts';
+
+/** Counts of the tasks that one is directly after. So the end of one task costs the same however large the plan is. */
+export interface Holds {
+  /** Those that have not succeeded, or are themselves held. */
+  unmet: number;
+  /** Those that failed or were cancelled, or are after one that did. */
+  broken: number;
+}
+
+const UNLAUNCHED: readonly TaskState[] = ['waiting', 'gated', 'queued', 'blocked'];
+
+/** It waits for an attempt: its first, or its next. */
+export function isUnlaunched(state: TaskState): boolean {
+  return UNLAUNCHED.includes(state);
+}
+
+/** What a task adds to the holds of each that is directly after it. A success passes on its own, for work that was sent back. */
+export function holdOf({ state, unmet, broken }: Holds & { state: TaskState }): Holds {
+  return {
+    unmet: Number(state !== 'succeeded' || unmet > 0),
+    broken: Number(state === 'failed' || state === 'cancelled' || broken > 0),
+  };
+}
+
+export function stateBeforeLaunch({ unmet, broken }: Holds, isGateShut: boolean): TaskState {
+  if (broken > 0) return 'blocked';
+  if (unmet > 0) return 'waiting';
+  return isGateShut ? 'gated' : 'queued';
+}
+
+export function freePlaces(jobs: number, running: number): number {
+  return Math.max(0, jobs - running);
+}
+
+export interface AttemptFacts {
+  state: State;
+  /** Null for a dispatch that was given up because its command never ran. */
+  settledBy: string | null;
+  /** A far host has yet to launch its worker again, so the exit on record is that of the attempt before. */
+  isBeingPlaced: boolean;
+  wasAskedToStop: boolean;
+}
+
+/** `failed` is before any retry. */
+export function outcomeOf({ state, settledBy, isBeingPlaced, wasAskedToStop }: AttemptFacts): TaskState {
+  if (state === 'succeeded') return state;
+  if (state === 'stopped' || (state === 'abandoned' && settledBy !== null)) return 'cancelled';
+  const hasFailed = state === 'failed' || state === 'abandoned' || (state === 'exited' && !isBeingPlaced);
+  if (!hasFailed) return 'running';
+  return wasAskedToStop ? 'cancelled' : 'failed';
+}

@@ -1,0 +1,188 @@
+import { DEFAULTS } from '../../protocol/limits.ts';
+import { TASK_STATES, type TaskState, UNFINISHED_TASK_STATES } from '../../protocol/states.ts';
+import type { TaskCounts } from '../../protocol/tasks.ts';
+import type { Holds } from '../rules/tasks.ts';
+import { type Database, existing } from './database.ts';
+import { UNPRUNED } from './pruning.ts';
+import type { Stored, Texts } from './texts.ts';
+
+export interface TaskRow extends Holds {
+  id: string;
+  runId: string;
+  name: string;
+  state: TaskState;
+  /** Rises in its run with each change. It orders the queue, and tells a watcher what is new. */
+  turn: number;
+  /** The name of its link. Empty for this host. */
+  host: string;
+  hasWorktree: number;
+  retries: number;
+  /** Since it was added, or last retried by hand. */
+  failures: number;
+  /** These two are of its newest attempt. */
+  workerId: string | null;
+  dispatchId: string | null;
+  /** Whether its state still follows that dispatch. */
+  isAttemptOpen: number;
+  wasAskedToStop: number;
+  /** The id of the file that holds its environment, while it may need one. */
+  surroundings: string | null;
+  /** Of all that it was given, to tell whether a plan has changed it. */
+  digest: string;
+  gate: Stored | null;
+  /** Not null once the gate is open. */
+  approval: Stored | null;
+  note: Stored | null;
+  /** Why its last attempt failed, or it was cancelled. */
+  reason: Stored | null;
+  text: Stored;
+  /** How to launch and judge it, as JSON. */
+  terms: Stored;
+}
+
+const TEXT_COLUMNS = ['gate', 'approval', 'note', 'reason', 'text', 'terms'] as const;
+
+export type TaskPatch = Partial<
+  Omit<TaskRow, (typeof TEXT_COLUMNS)[number] | 'turn'> & Record<(typeof TEXT_COLUMNS)[number], string | null>
+>;
+
+export class Tasks {
+  readonly #db: Database;
+  readonly #texts: Texts;
+
+  constructor(db: Database, texts: Texts) {
+    this.#db = db;
+    this.#texts = texts;
+  }
+
+  find(id: string): TaskRow | undefined {
+    return this.#db.get('SELECT * FROM tasks WHERE id = ?', id);
+  }
+
+  get(id: string): TaskRow {
+    return existing(this.find(id));
+  }
+
+  named(name: string, runId: string): TaskRow | undefined {
+    return this.#db.get('SELECT * FROM tasks WHERE runId = ? AND name = ?', runId, name);
+  }
+
+  names(runId: string): string[] {
+    return this.#db.all<{ name: string }>('SELECT name FROM tasks WHERE runId = ?', runId).map(({ name }) => name);
+  }
+
+  /** In the order in which they were added. */
+  inRun(runId: string): TaskRow[] {
+    return this.#db.all('SELECT * FROM tasks WHERE runId = ? ORDER BY id', runId);
+  }
+
+  inState(runId: string, state: TaskState, limit = -1): TaskRow[] {
+    return this.#db.all('SELECT * FROM tasks WHERE runId = ? AND state = ? ORDER BY host, turn LIMIT ?', runId, state, limit);
+  }
+
+  changedSince(runId: string, turn: number): TaskRow[] {
+    return this.#db.all('SELECT * FROM tasks WHERE runId = ? AND turn > ? ORDER BY turn', runId, turn);
+  }
+
+  lastTurn(runId: string): number {
+    return this.#db.count('SELECT max(turn) AS n FROM tasks WHERE runId = ?', runId);
+  }
+
+  /** The first few of each host's queue. It steps from host to host through the index, and reads no queue to its end. */
+  frontOfQueues(runId: string, limit: number): TaskRow[] {
+    const queue = "FROM tasks WHERE runId = ? AND state = 'queued' AND host";
+    const front: TaskRow[] = [];
+    for (let host: string | undefined = ''; host !== undefined; ) {
+      front.push(...this.#db.all<TaskRow>(`SELECT * ${queue} = ? ORDER BY turn LIMIT ?`, runId, host, limit));
+      host = this.#db.get<{ host: string }>(`SELECT host ${queue} > ? ORDER BY host`, runId, host)?.host;
+    }
+    return front.sort((a, b) => a.turn - b.turn);
+  }
+
+  /** Those with a task that has neither succeeded nor been cancelled. */
+  runsWithTasksLeft(): string[] {
+    const sql = `SELECT DISTINCT runId FROM taskCounts WHERE n > 0 AND state NOT IN ('succeeded', 'cancelled') AND ${UNPRUNED}`;
+    return this.#db.all<{ runId: string }>(sql).map(({ runId }) => runId);
+  }
+
+  /** Only the states that some task is in. */
+  counts(runId: string): TaskCounts {
+    const rows = this.#db.all<{ state: TaskState; n: number }>(
+      'SELECT state, n FROM taskCounts WHERE runId = ? AND n > 0',
+      runId,
+    );
+    rows.sort((a, b) => TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state));
+    return Object.fromEntries(rows.map(({ state, n }) => [state, n]));
+  }
+
+  count(runId: string, states: readonly TaskState[] = TASK_STATES): number {
+    const counts = this.counts(runId);
+    return states.reduce((sum, state) => sum + (counts[state] ?? 0), 0);
+  }
+
+  countUnfinished(runId: string): number {
+    return this.count(runId, UNFINISHED_TASK_STATES);
+  }
+
+  jobs(runId: string): number {
+    return this.#db.get<{ jobs: number | null }>('SELECT jobs FROM runs WHERE id = ?', runId)?.jobs ?? DEFAULTS.jobs;
+  }
+
+  /** Those that it is directly after, in the order in which they were given. */
+  before(id: string): TaskRow[] {
+    return this.#db.all('SELECT tasks.* FROM taskEdges JOIN tasks ON id = afterId WHERE taskId = ? ORDER BY taskEdges.rowid', id);
+  }
+
+  /** The ids of those that are directly after it. */
+  followers(id: string): string[] {
+    const sql = 'SELECT taskId FROM taskEdges WHERE afterId = ? ORDER BY rowid';
+    return this.#db.all<{ taskId: string }>(sql, id).map(({ taskId }) => taskId);
+  }
+
+  /** Directly or not. */
+  allBefore(id: string): TaskRow[] {
+    return this.#reachable(id, 'taskId', 'afterId');
+  }
+
+  allAfter(id: string): TaskRow[] {
+    return this.#reachable(id, 'afterId', 'taskId');
+  }
+
+  usesSurroundings(id: string): boolean {
+    return this.#db.get('SELECT 1 FROM tasks WHERE surroundings = ?', id) !== undefined;
+  }
+
+  add(task: TaskPatch & Pick<TaskRow, 'id' | 'runId' | 'name' | 'state'>): void {
+    this.#db.insert('tasks', { ...this.#columns(task.runId, task), turn: this.lastTurn(task.runId) + 1 });
+  }
+
+  setAfter(id: string, afterIds: string[]): void {
+    this.#db.run('DELETE FROM taskEdges WHERE taskId = ?', id);
+    for (const afterId of afterIds) this.#db.run('INSERT INTO taskEdges VALUES (?, ?)', id, afterId);
+  }
+
+  /** A task that stays in the queue keeps its place there. */
+  update({ id, runId, state }: TaskRow, patch: TaskPatch): void {
+    const hasMoved = (patch.state ?? state) !== state || patch.failures !== undefined;
+    this.#db.update('tasks', id, { ...this.#columns(runId, patch), ...(hasMoved && { turn: this.lastTurn(runId) + 1 }) });
+  }
+
+  #columns(runId: string, patch: TaskPatch): Record<string, string | number | null> {
+    const columns = { ...patch };
+    for (const column of TEXT_COLUMNS) {
+      const text = patch[column];
+      if (text) columns[column] = this.#texts.put(runId, text);
+    }
+    return columns;
+  }
+
+  #reachable(id: string, from: string, to: string): TaskRow[] {
+    return this.#db.all(
+      `WITH RECURSIVE reached (id) AS (
+         SELECT ${to} FROM taskEdges WHERE ${from} = ? UNION SELECT ${to} FROM reached JOIN taskEdges ON ${from} = reached.id
+       )
+       SELECT tasks.* FROM reached CROSS JOIN tasks USING (id) ORDER BY id`,
+      id,
+    );
+  }
+}

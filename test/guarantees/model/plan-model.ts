@@ -1,0 +1,43 @@
+// What the manual says of tasks, written again from its definitions: by walking the graph, with no counters. It imports nothing.
+
+export class PlanModel {
+  jobs = 4;
+  /** By name. A task's `stage` is pending, running, succeeded, failed or cancelled. */
+  tasks = new Map();
+
+  add({ name, after, gate, retries }) {
+    this.tasks.set(name, { name, after, isShut: gate !== undefined, retries, failures: 0, stage: 'pending', attempts: 0 });
+  }
+
+  get all() {
+    return [...this.tasks.values()];
+  }
+
+  before(task) {
+    const found = new Set(task.after.map((name) => this.tasks.get(name)));
+    for (const each of found) for (const name of each.after) found.add(this.tasks.get(name));
+    return [...found];
+  }
+
+  stateOf(task) {
+    if (task.stage !== 'pending') return task.stage;
+    const before = this.before(task);
+    if (before.some(({ stage }) => stage === 'failed' || stage === 'cancelled')) return 'blocked';
+    if (before.some(({ stage }) => stage !== 'succeeded')) return 'waiting';
+    return task.isShut ? 'gated' : 'queued';
+  }
+
+  inState(...states) {
+    return this.all.filter((task) => states.includes(this.stateOf(task)));
+  }
+
+  get unfinished() {
+    return this.inState('waiting', 'gated', 'queued', 'running');
+  }
+
+  /** Returns whether it has failed for good. */
+  fail(task) {
+    task.stage = task.failures++ < task.retries ? 'pending' : 'failed';
+    return task.stage === 'failed';
+  }
+}

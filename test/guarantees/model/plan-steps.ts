@@ -1,0 +1,146 @@
+// Each step acts on the daemon, and says what the model expects of it.
+import assert from 'node:assert/strict';
+
+function randomSpec(scene, name, candidates) {
+  return {
+    name,
+    task: scene.unique('task'),
+    after: candidates.filter(() => scene.oneIn(3)),
+    gate: scene.oneIn(6) ? 'Go?' : undefined,
+    retries: scene.pick([0, 0, 1, 2]),
+    command: ['agent'],
+    background: true,
+  };
+}
+
+async function report(scene, outcome) {
+  const task = scene.pick(scene.model.inState('running'));
+  if (!task) return;
+  const { result } = await scene.bench.call(task.process, 'worker_done', { outcome, dispatch: task.dispatch });
+  assert.equal(result?.dispatch.state, outcome);
+  if (outcome === 'succeeded') task.stage = outcome;
+  else scene.fail(task);
+  if (scene.oneIn(2)) scene.kernel.exit(task.process);
+}
+
+function exitSome(scene) {
+  const task = scene.pick(scene.model.all.filter(({ process }) => process?.isAlive));
+  if (!task) return;
+  scene.kernel.exit(task.process);
+  if (task.stage === 'running') task.hasExited = scene.fail(task);
+}
+
+export const PLAN_STEPS = {
+  /** New tasks in any order, and now and then a new version of one that has not begun. */
+  async plan(scene) {
+    const { model } = scene;
+    const names = [...model.tasks.keys()];
+    const specs = [];
+    const changed = scene.oneIn(3) && scene.pick(model.all);
+    if (changed) {
+      const free = model.all.filter((task) => task !== changed && !model.before(task).includes(changed));
+      specs.push(
+        randomSpec(
+          scene,
+          changed.name,
+          free.map(({ name }) => name),
+        ),
+      );
+    }
+    for (let count = scene.pick([1, 2, 3, 5]); count > 0; count--) {
+      const spec = randomSpec(scene, scene.unique('t'), names);
+      names.push(spec.name);
+      specs.splice(scene.pick([0, specs.length]), 0, spec);
+    }
+    const { code } = await scene.steer('plan', { tasks: specs, env: {} });
+    assert.equal(code, changed?.attempts > 0 ? 'conflict' : undefined);
+    if (code) return;
+    const { stage, process } = changed || {};
+    for (const spec of specs) model.add(spec);
+    if (stage === 'cancelled') Object.assign(model.tasks.get(changed.name), { stage, process });
+    if (changed) scene.count('changed');
+  },
+
+  succeed: (scene) => report(scene, 'succeeded'),
+  fail: (scene) => report(scene, 'failed'),
+  exit: exitSome,
+
+  async approve(scene) {
+    const task = scene.pick(scene.model.all.filter(({ isShut, stage }) => isShut && stage === 'pending'));
+    if (!task) return;
+    assert.ok((await scene.steer('task_approve', { name: task.name })).result);
+    task.isShut = false;
+  },
+
+  async retry(scene) {
+    const task = scene.pick(scene.oneIn(4) ? scene.model.all : scene.model.inState('failed', 'cancelled', 'succeeded'));
+    if (!task) return;
+    const note = scene.oneIn(4) ? undefined : 'Again';
+    const { result, code } = await scene.steer('task_retry', { name: task.name, note, env: {} });
+    const isSentBack = task.stage === 'succeeded' && note !== undefined;
+    assert.equal(code, isSentBack || task.stage === 'failed' || task.stage === 'cancelled' ? undefined : 'conflict');
+    if (code) return;
+    const begun = scene.model.all.filter((each) => isSentBack && each.attempts > 0 && scene.model.before(each).includes(task));
+    assert.deepEqual(result.begun.toSorted(), begun.map(({ name }) => name).sort());
+    if (isSentBack) scene.count(begun.length > 0 ? 'sent back, with begun' : 'sent back');
+    Object.assign(task, { stage: 'pending', failures: 0, hasExited: false });
+  },
+
+  async cancel(scene) {
+    const task = scene.pick(scene.model.all);
+    if (!task) return;
+    const byDispatch = task.stage === 'running' ? ['stop', 'abandon', 'close'] : task.hasExited ? ['abandon'] : [];
+    const method = scene.pick(['task_cancel', ...byDispatch]);
+    const target = { task_cancel: { name: task.name }, close: { names: [task.name], force: true } }[method];
+    const { code } = await scene.steer(method, target ?? { dispatch: task.dispatch });
+    assert.equal(code === 'conflict', task.stage === 'succeeded');
+    if (task.stage === 'succeeded') return;
+    Object.assign(task, { stage: 'cancelled', hasExited: false });
+    await scene.elapse([100, 100]);
+  },
+
+  /** The worker's orphan reports, is refused, and the coordinator takes its word. */
+  async accept(scene) {
+    const task = scene.pick(scene.model.all.filter(({ hasExited }) => hasExited));
+    if (!task) return;
+    const report = { outcome: 'succeeded', summary: scene.unique('late'), dispatch: task.dispatch };
+    await scene.bench.call(scene.kernel.spawn(null, 'agent'), 'worker_done', report);
+    const [{ id }] = scene.bench.rows(`SELECT id FROM refusals WHERE text = '${report.summary}'`);
+    assert.ok((await scene.steer('accept', { refusal: id })).result);
+    Object.assign(task, { stage: 'succeeded', hasExited: false });
+  },
+
+  async jobs(scene) {
+    const jobs = scene.pick([0, 1, 1, 2, 3, 5]);
+    await scene.steer('run_jobs', { jobs });
+    scene.model.jobs = jobs;
+  },
+
+  /** From now on a launch stops half-way, so that other steps can come in between; or no longer. */
+  hold(scene) {
+    scene.isHolding = !scene.isHolding;
+  },
+
+  release(scene) {
+    scene.held.shift()?.resolve();
+  },
+
+  /** A launch that was overtaken has no say in what becomes of the task. */
+  async launch_fails(scene) {
+    const launch = scene.held.shift();
+    if (!launch) return;
+    const task = scene.model.tasks.get(launch.name);
+    const [{ turn }] = scene.bench.rows(`SELECT turn FROM tasks WHERE name = '${launch.name}'`);
+    launch.reject();
+    if (turn !== launch.turn) return;
+    scene.fail(task);
+    scene.count('launch failed');
+  },
+
+  elapse: (scene) => scene.elapse(),
+
+  async crash(scene) {
+    if (scene.held.splice(0).length > 0) scene.count('crash in a launch');
+    await scene.bench.restart(() => scene.oneIn(2) && exitSome(scene));
+  },
+};

@@ -1,0 +1,58 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { runInThisContext } from 'node:vm';
+import { buildSync } from 'esbuild';
+import { expect, test, vi } from 'vitest';
+import { checkPlanSequences } from './model/plan-sequences.ts';
+import { IS_LONG, LONG_TIMEOUT } from './support/scale.ts';
+
+const [SEEDS, SEQUENCES] = IS_LONG ? [[1, 2, 3, 4, 5, 6, 7, 8, 9, 10], 10_000] : [[1], 300];
+const RULES = join(import.meta.dirname, '../../src/rules');
+const SOURCE = readFileSync(join(RULES, 'tasks.ts'), 'utf8');
+const rules = vi.hoisted(() => ({ exports: null }));
+
+vi.mock('../../src/rules/tasks.ts', async (original) =>
+  Object.fromEntries(Object.keys(await original()).map((name) => [name, (...facts) => rules.exports[name](...facts)])),
+);
+
+function checkWith(contents, options) {
+  const [{ text }] = buildSync({ stdin: { contents, loader: 'ts' }, format: 'cjs', write: false }).outputFiles;
+  runInThisContext(`(module) => {${text}}`)(rules);
+  return checkPlanSequences(options);
+}
+
+const STATES = ['waiting', 'gated', 'queued', 'running', 'succeeded', 'failed', 'blocked', 'cancelled'];
+const TURNS = [
+  'retried by itself',
+  'sent back',
+  'sent back, with begun',
+  'launch failed',
+  'crash in a launch',
+  'changed',
+  'accept',
+];
+
+test.for(SEEDS)(
+  'launched-once, launched-in-order, launched-within-the-limit, no-task-waits-for-ever: the scheduler agrees with the model, seed %i',
+  LONG_TIMEOUT,
+  async (seed) => {
+    const tally = await checkWith(SOURCE, { seed, numRuns: SEQUENCES });
+    if (IS_LONG) console.log(JSON.stringify(tally));
+    expect([...STATES, ...TURNS].filter((what) => !tally[what])).toEqual([]);
+  },
+);
+
+test.for([
+  ['a hold that passes through a success', ' || unmet > 0', ''],
+  ['a failure that blocks what is not directly after it', ' || broken > 0),', '),'],
+  ['the wait for those before', "if (unmet > 0) return 'waiting';", ''],
+  ['the gate', "isGateShut ? 'gated' : 'queued'", "'queued'"],
+  ['the limit', 'jobs - running', 'jobs + 1 - running'],
+  ['the last free place', 'jobs - running', 'jobs - 1 - running'],
+  ['the exit that fails a task', "(state === 'exited' && !isBeingPlaced)", 'false'],
+])('the-model-can-fail: without %s', async ([, rule, replacement]) => {
+  expect(SOURCE).toContain(rule);
+  await expect(checkWith(SOURCE.replace(rule, replacement), { seed: 1, numRuns: 300, endOnFailure: true })).rejects.toThrow(
+    /^Property failed/,
+  );
+});
