@@ -2,6 +2,7 @@ import type { SaidsoError } from '../../protocol/errors.ts';
 import type { Method, Params, Result } from '../../protocol/methods.ts';
 import { type CallOptions, Client } from '../client/client.ts';
 import { type Home, resolveHome } from '../home/paths.ts';
+import { A_DURATION, parseDurationMs } from '../text/duration.ts';
 import { escapeBlock, safeJson } from '../text/escape.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Arguments, usageError } from './arguments.ts';
@@ -9,8 +10,6 @@ import { readText, STANDARD_INPUT } from './input.ts';
 import { forThisHome } from './render/commands.ts';
 import { write } from './streams.ts';
 import type { Syntax } from './syntax.ts';
-
-const UNIT_MS: Record<string, number> = { ms: 1, '': 1000, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** Renderers get only this copy, so no one's control characters can reach the terminal. */
 export function harmless<T>(value: T): T {
@@ -115,10 +114,9 @@ export class Invocation {
   durationMs(name: string): number | undefined {
     const given = this.value(name);
     if (given === undefined) return undefined;
-    const [, amount, unit = ''] = /^(\d+|\d*\.\d+) ?(ms|s|m|h|d)?$/.exec(given.trim().toLowerCase()) ?? [];
-    if (amount === undefined)
-      throw this.misuse(`--${name} takes a duration such as 500ms, 30s, 10m, 2h or 7d, and not "${given}".`);
-    return Math.round(Number(amount) * (UNIT_MS[unit] as number));
+    const durationMs = parseDurationMs(given);
+    if (durationMs === undefined) throw this.misuse(`--${name} takes ${A_DURATION}, and not "${given}".`);
+    return durationMs;
   }
 
   call<M extends Method>(method: M, params: Params<M>, options?: CallOptions): Promise<Result<M>> {
