@@ -13,6 +13,7 @@ const PROGRAMS = {
   mcp: 'src/agents/mcp/server.ts',
   gate: 'src/panes/gate.ts',
   'stand-in': 'src/cli/demo/stand-in.ts',
+  'plan-reader': 'src/plans/reader.ts',
 };
 
 /** Turns `import()` of another program into a load of that program's file. */
@@ -37,6 +38,8 @@ const shared = {
     ulid: './node_modules/ulid/dist/browser/index.js',
     // Its default build loads its parts at run time, where no bundler sees them.
     'jsonc-parser': './node_modules/jsonc-parser/lib/esm/main.js',
+    // Its Node build reads process.env for every token, and keeps the parts that go unused.
+    yaml: './node_modules/yaml/browser/index.js',
   },
   outdir: 'dist',
   metafile: true,

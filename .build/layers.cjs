@@ -5,6 +5,7 @@ const USES = {
   transport: [],
   home: ['text'],
   profiles: ['text', 'home'],
+  plans: ['text', 'home'],
   identity: ['text', 'rules'],
   git: ['text'],
   store: ['text', 'rules'],
@@ -12,7 +13,7 @@ const USES = {
   client: ['text', 'home', 'transport'],
   agents: ['text', 'home', 'profiles', 'client'],
   cli: ['text', 'home', 'profiles', 'client', 'agents'],
-  daemon: ['text', 'rules', 'transport', 'home', 'profiles', 'identity', 'store', 'panes', 'git'],
+  daemon: ['text', 'rules', 'transport', 'home', 'profiles', 'identity', 'store', 'panes', 'git', 'plans'],
 };
 
 /** Each imports only those after it. */
@@ -63,6 +64,11 @@ module.exports = {
       { path: '^src/daemon/links/(home|far)/', pathNot: '^src/daemon/links/$1/' },
     ),
     rule('tmux-is-behind-terminal', { pathNot: '^src/(panes/tmux/|daemon/serve.ts)' }, { path: '^src/panes/tmux/' }),
+    rule(
+      'yaml-stays-in-the-plan-reader',
+      { path: '^src/(daemon/serve|plans/read).ts' },
+      { path: '^src/plans/syntax', reachable: true },
+    ),
     rule('rules-are-pure', { path: '^src/rules/' }, { pathNot: '^(src|protocol)/' }),
     rule(
       'native-code-stays-in-the-daemon',

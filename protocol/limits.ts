@@ -51,6 +51,13 @@ export const LIMITS = {
 
   tasksPerRun: 10_000,
   taskRetries: 100,
+  planFileBytes: 16 * MIB,
+  /** The parser's memory goes by these, and not by bytes. */
+  planTokens: 2_000_000,
+  planExpandedBytes: 64 * MIB,
+  planEdges: 200_000,
+  planReaderHeapBytes: 768 * MIB,
+  planReadingMs: 60_000,
 
   linkQueueItems: 10_000,
   linkQueueBytes: 64 * MIB,

@@ -1,7 +1,12 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
-const SOURCES = { saidso: '../cli/main.ts', gate: '../panes/gate.ts', 'stand-in': '../cli/demo/stand-in.ts' };
+const SOURCES = {
+  saidso: '../cli/main.ts',
+  gate: '../panes/gate.ts',
+  'stand-in': '../cli/demo/stand-in.ts',
+  'plan-reader': '../plans/reader.ts',
+};
 
 /** The command line that runs one of our own programs, from the bundles or, in development, from the sources. */
 export function ownProgram(name: keyof typeof SOURCES): [string, ...string[]] {

@@ -31,6 +31,7 @@ test('the tarball holds only what users need, passes publint, and runs when inst
     'README.md',
     'package.json',
     'protocol/openrpc.json',
+    'protocol/plan.schema.json',
   ]);
   expect(await run(repository, join(ROOT, 'node_modules/.bin/publint'), 'run', '--strict', tarball)).toContain('All good');
   await expectDemo(await installGlobally('tarball', tarball));

@@ -1,0 +1,35 @@
+// What passes between the daemon and the process that reads a plan.
+import type { ErrorData } from '../../protocol/errors.ts';
+import type { TaskSpec } from '../../protocol/tasks.ts';
+
+/** Paths are absolute. In a text, relative paths start at `cwd`. */
+export type PlanSource = { file: string } | { text: string; cwd: string };
+
+export interface PlannedTask {
+  spec: TaskSpec;
+  line: number;
+  /** Where each key was written, which may be in `defaults` or under an anchor. */
+  lines: Partial<Record<keyof TaskSpec, number>>;
+  /** One for each name in `spec.after`. */
+  afterLines: number[];
+}
+
+export interface Plan {
+  /** What errors call it. */
+  source: string;
+  jobs: number | undefined;
+  tasks: PlannedTask[];
+}
+
+export interface ReaderRequest {
+  source: PlanSource;
+  /** The caller's HOME. */
+  home: string | undefined;
+}
+
+/** One line of the reader's output. Tasks come one to a line, so that the daemon never parses much at once. */
+export type ReaderReply = { task: PlannedTask } | { end: { jobs?: number | undefined } } | { error: ErrorData };
+
+export function nameOf(source: PlanSource): string {
+  return 'file' in source ? source.file : 'The plan';
+}

@@ -1,0 +1,39 @@
+// The program that read.ts starts: a request on standard input, and lines of JSON on standard output.
+import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { SaidsoError } from '../../protocol/errors.ts';
+import { safeJson } from '../text/escape.ts';
+import { planTextOf } from './files.ts';
+import { atLine, Mistake } from './mistakes.ts';
+import { nameOf, type ReaderReply, type ReaderRequest } from './plan.ts';
+import { readSections } from './sections.ts';
+import { parseYaml } from './syntax.ts';
+import { treeOf } from './tree.ts';
+
+const TASKS_PER_WRITE = 100;
+
+function repliesTo({ source, home }: ReaderRequest): ReaderReply[] {
+  try {
+    const folder = 'file' in source ? dirname(source.file) : source.cwd;
+    const { jobs, tasks } = readSections(treeOf(parseYaml(planTextOf(source))), { folder, home });
+    return [...tasks.map((task) => ({ task })), { end: { jobs } }];
+  } catch (error) {
+    if (error instanceof Mistake) return [{ error: atLine(nameOf(source), error.line, error.error).toJSON() }];
+    if (error instanceof SaidsoError) return [{ error: error.toJSON() }];
+    throw error;
+  }
+}
+
+// yaml makes an Error for every flaw, and a file that is not YAML has a great many.
+Error.stackTraceLimit = 0;
+
+const replies = repliesTo(JSON.parse(readFileSync(0, 'utf8')));
+for (let at = 0; at < replies.length; at += TASKS_PER_WRITE) {
+  // Some releases of readline also end a line at U+2028, which safeJson escapes.
+  process.stdout.write(
+    `${replies
+      .slice(at, at + TASKS_PER_WRITE)
+      .map(safeJson)
+      .join('\n')}\n`,
+  );
+}
