@@ -1,18 +1,13 @@
-// Fans three tasks out to background workers, and gathers their reports.
+// Makes a task of each word, and gathers the reports.
 import { connect } from 'saidso';
 
 const saidso = await connect();
 await saidso.call('run_create', { name: 'fan-out', pin: process.pid });
 
-const pending = new Set();
-for (const name of ['one', 'two', 'three']) {
-  const command = ['python3', `${import.meta.dirname}/worker.py`];
-  const { dispatch } = await saidso.call('start', { name, task: `shout ${name}`, background: true, command });
-  pending.add(dispatch.id);
-}
+const command = ['python3', `${import.meta.dirname}/worker.py`];
+const tasks = ['one', 'two', 'three'].map((name) => ({ name, task: `shout ${name}`, background: true, command }));
+await saidso.call('plan', { tasks, jobs: 2 });
 
-for await (const event of saidso.events()) {
-  console.log(`${event.worker}: ${event.type === 'worker_done' ? event.report.summary : event.type}`);
-  if (event.type === 'worker_done' || event.type === 'worker_exited') pending.delete(event.dispatch);
-  if (pending.size === 0) break;
-}
+const { results } = await saidso.call('results', { wait: true });
+for (const { name, state, report, reason } of results) console.log(name, state, report?.summary ?? reason);
+if (results.some(({ state }) => state !== 'succeeded')) process.exitCode = 1;

@@ -90,11 +90,15 @@ export function residentMib(pid) {
   return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 }
 
+/** The processor time that a process has used so far. */
+export function cpuMs(pid) {
+  const threadNs = (thread) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10);
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + threadNs(thread), 0) / 1e6;
+}
+
 /** The share of one core that a process uses over the next while, in per cent. */
 export async function cpuPercent(pid, durationMs = 30_000) {
-  const threadNs = (thread) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10);
-  const usedNs = () => readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + threadNs(thread), 0);
-  const before = usedNs();
+  const before = cpuMs(pid);
   const ms = await elapsedMs(() => new Promise((resolve) => setTimeout(resolve, durationMs)));
-  return (usedNs() - before) / ms / 10_000;
+  return (100 * (cpuMs(pid) - before)) / ms;
 }

@@ -4,11 +4,25 @@ import { cpus, release } from 'node:os';
 import { Bench } from './bench.ts';
 import { commands } from './commands.ts';
 import { costs } from './costs.ts';
+import { plans } from './plans.ts';
 import { history, links, scale } from './scale.ts';
 import { snapshots } from './snapshots.ts';
 import { completions, durable, heartbeats, latency, slowDisk } from './throughput.ts';
 
-const BENCHMARKS = { commands, heartbeats, durable, slowDisk, latency, completions, scale, history, costs, snapshots, links };
+const BENCHMARKS = {
+  commands,
+  heartbeats,
+  durable,
+  slowDisk,
+  latency,
+  completions,
+  scale,
+  history,
+  costs,
+  snapshots,
+  links,
+  plans,
+};
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const figure = (value) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
 

@@ -23,6 +23,7 @@ test.for([
   ['dispatch', { name: 'api', task: 't', check: 'false' }],
   ['dispatch', { name: 'api', task: 't', schema: false }],
   ['retry', { dispatch: 'api', note: 'again' }],
+  ['plan', { file: 'plan.yaml' }],
 ])(
   'nothing-is-ignored-in-silence: a request is not sent to a daemon that lacks its feature: %s %j',
   async ([name, params], { world }) => {

@@ -59,7 +59,7 @@ test.for(['here', 'far'])(
       `saidso brief > ${world.path('brief')}; cp shared.txt ${world.path('marked')}`,
       `saidso done first 2> ${world.path('refusal')}`,
       "sed -i '/saidso/d' shared.txt; saidso done second",
-      "sed -i '7,${/=====/d}' shared.txt; saidso done third",
+      "sed -i '7,99{/=====/d}' shared.txt; saidso done third",
     ];
     await run(0, { a: edits('left'), b: edits('right'), c: script(resolve.join('\n'), { after: ['a', 'b'] }) });
     expect(read(world, 'brief')).toMatch(/conflict markers in: shared.txt/);

@@ -3,16 +3,15 @@ import { expect } from 'vitest';
 import { ROOT, test } from '../support/world.ts';
 
 test.for([
-  ['sh', 'fan-out.sh'],
-  ['node', 'fan-out.mjs'],
-])('%s docs/examples/%s gathers three reports from the Python worker', async ([interpreter, file], { world }) => {
-  if (interpreter === 'sh') world.need('jq');
+  ['fan-out.yaml', ['saidso', 'plan', '--wait']],
+  ['fan-out.sh', ['sh']],
+  ['fan-out.mjs', ['node']],
+])('docs/examples/%s gathers three reports from the Python worker', async ([file, command], { world }) => {
   const env = { ...world.env, PATH: `${world.env.PATH}:${dirname(world.need('python3'))}` };
   const script = await world.script('script');
-  const { status, stdout, stderr } = await script.run([interpreter, join(ROOT, 'docs/examples', file)], { env });
-  expect([status, stderr, stdout.trim().split('\n').sort()]).toEqual([
+  const { status, stdout } = await script.run([...command, join(ROOT, 'docs/examples', file)], { env });
+  expect([status, stdout]).toEqual([
     0,
-    '',
-    ['one: SHOUT ONE', 'three: SHOUT THREE', 'two: SHOUT TWO'],
+    expect.stringMatching(/one +succeeded +SHOUT ONE\ntwo +succeeded +SHOUT TWO\nthree +succeeded +SHOUT THREE/),
   ]);
 });
