@@ -173,6 +173,7 @@ export async function serve(home: Home, options: ServeOptions): Promise<void> {
     store.db.onEffectFailure = (err, effect) => retryEffect(ctx, err, effect);
     store.db.requireInPlace = () => files.requireInPlace();
     process.chdir('/');
+    (await import('../identity/libc.ts')).withholdDescriptors();
     // A worker's Node may be its project's, and must not become everybody's.
     if (!services.fitness.wasStartedByWorker) attempt(ctx, 'writing the launcher', () => writeLauncher(home, process.env));
     await daemon.begin();

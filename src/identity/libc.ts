@@ -1,4 +1,4 @@
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, openSync, readdirSync } from 'node:fs';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
 
@@ -30,6 +30,11 @@ const F_SETFD = 2;
 const FD_CLOEXEC = 1;
 const fcntl = libc.func('int fcntl(int fd, int command, ...)');
 const pipe = libc.func('int pipe(void *descriptors)');
+
+/** Keeps the descriptors that came down from whoever started this process from its children. Node sees only to the low ones. */
+export function withholdDescriptors(): void {
+  for (const descriptor of readdirSync('/dev/fd').map(Number)) if (descriptor > 2) fcntl(descriptor, F_SETFD, 'int', FD_CLOEXEC);
+}
 
 /** Node's own pipes are sockets, which a script cannot open as /dev/stderr. */
 export function openPipe(): [reading: number, writing: number] {

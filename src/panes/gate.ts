@@ -8,26 +8,13 @@ import koffi from 'koffi';
 import { findProgram } from '../home/programs.ts';
 import { escapeBlock } from '../text/escape.ts';
 import { adoptSettings } from './settings.ts';
-import { HELD, openFor, SETTING_UP, type Ticket } from './tickets.ts';
+import { BELL, HELD, openFor, PANE_VARIABLES, SCRIPT, SETTING_UP, TERMINAL_VARIABLES, type Ticket } from './tickets.ts';
 
 const PATIENCE_MS = 120_000;
 const F_SETFD = 2;
 const FD_CLOEXEC = 1;
 const SIG_DFL = 0;
 const PR_SET_CHILD_SUBREAPER = 36;
-/** These describe the terminal that the worker has, not the one that its launcher had. */
-const TERMINAL_VARIABLES = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'];
-/** With these, a worker would act on its launcher's pane. */
-const PANE_VARIABLES = [
-  'TMUX',
-  'TMUX_PANE',
-  'STY',
-  'ZELLIJ',
-  'ZELLIJ_PANE_ID',
-  'HERDR_PANE_ID',
-  'WEZTERM_PANE',
-  'KITTY_WINDOW_ID',
-];
 
 function fail(why: string, status: number): never {
   writeSync(2, `saidso: ${why}\n`);
@@ -42,6 +29,8 @@ function awaitTicket(stem: string): Ticket {
   if (existsSync(stem + SETTING_UP)) writeSync(2, 'saidso: running its set-up\n');
   while (existsSync(stem + SETTING_UP)) Atomics.wait(pause, 0, 0, 50);
   const own = stem + openFor(process.pid);
+  // A shell may have waited here first.
+  for (const path of [stem + BELL, own + SCRIPT]) rmSync(path, { force: true });
   if (!existsSync(own)) {
     // No worker has this pane, so nobody else would close it.
     if (process.env.TMUX_PANE)

@@ -20,9 +20,27 @@ export interface Ticket {
   failure?: string;
 }
 
+/** These describe the terminal that the worker has, not the one that its launcher had. */
+export const TERMINAL_VARIABLES = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'];
+/** With these, a worker would act on its launcher's pane. */
+export const PANE_VARIABLES = [
+  'TMUX',
+  'TMUX_PANE',
+  'STY',
+  'ZELLIJ',
+  'ZELLIJ_PANE_ID',
+  'HERDR_PANE_ID',
+  'WEZTERM_PANE',
+  'KITTY_WINDOW_ID',
+];
+
 export const HELD = '.held';
 /** The worker is pinned, and its set-up runs. */
 export const SETTING_UP = '.setup';
+/** The named pipe on which a shell waits. */
+export const BELL = '.bell';
+/** Follows the name of an open ticket, for the same orders as a shell script. */
+export const SCRIPT = '-sh';
 
 /** A ticket opens for one pid, so the gate of an interrupted launch cannot take the ticket of the next try. */
 export function openFor(pid: number): string {
@@ -36,10 +54,15 @@ export class Tickets {
     this.#folder = folder;
   }
 
+  /** What the names of a worker's files begin with. */
+  stemOf(workerId: string): string {
+    return join(this.#folder, workerId);
+  }
+
   /** Returns what the gate is to be given. */
   issue(workerId: string, ticket: Ticket): string {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    const stem = join(this.#folder, workerId);
+    const stem = this.stemOf(workerId);
     writeFileSync(stem + HELD, JSON.stringify(ticket), { mode: 0o600 });
     return stem;
   }
@@ -62,7 +85,7 @@ export class Tickets {
   }
 
   #move(workerId: string, from: string, to: string): void {
-    const stem = join(this.#folder, workerId);
+    const stem = this.stemOf(workerId);
     try {
       renameSync(stem + from, stem + to);
     } catch (error) {

@@ -5,7 +5,7 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { placeOf } from '../../../protocol/placement.ts';
 import { withoutGitLocation } from '../../git/run.ts';
 import { writeLauncher } from '../../home/launcher.ts';
-import { ownProgram } from '../../home/programs.ts';
+import { gateFor, wakeGate } from '../../panes/shell-gate.ts';
 import type { Destination, Terminal } from '../../panes/terminal.ts';
 import { ticketFor } from '../../panes/ticket-for.ts';
 import { type Ticket, Tickets } from '../../panes/tickets.ts';
@@ -82,7 +82,8 @@ export async function launchProcess(
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
 ): Promise<Candidate> {
   const { terminal, destination, ticket, agent } = await planLaunch(ctx, asker, launch, id, launch.setup !== undefined);
-  const pane = await terminal.open(destination, name, [...ownProgram('gate'), new Tickets(ctx.home.tickets).issue(id, ticket)]);
+  const gate = await gateFor(new Tickets(ctx.home.tickets).issue(id, ticket), ticket);
+  const pane = await terminal.open(destination, name, gate.command);
   // Not the usual walk: a new pane's process may still be a copy of its server, and would pass for a shared host.
   const chain = lineageOf(ctx, pane.rootPid);
   const [root, server] = chain;
@@ -93,6 +94,7 @@ export async function launchProcess(
     const message = `That terminal server runs under worker ${above.name}, which could inherit the new worker's orphans and be settled by them.`;
     throw new SaidsoError('conflict', message, 'Name another server, or use --background.');
   }
+  gate.prepare(root.pid);
   const marks = { paneRoot: pane.id && root.incarnation, paneServer: pane.id && server.incarnation };
   const { env: _env, dispatch: _dispatch, resume: _resume, ...kept } = launch;
   const stored = { ...kept, cwd: ticket.cwd, place: pane.place };
@@ -110,13 +112,17 @@ export async function launchProcess(
 
 /** Lets a launched process run once it is pinned and set up, and makes it exit if it will not be. */
 export function settleTicket({ store, home }: Context, workerId: string): void {
-  const worker = store.workers.find(workerId);
   const tickets = new Tickets(home.tickets);
-  if (!worker?.incarnation || worker.presence !== 'present') tickets.revoke(workerId);
-  else if (worker.setup === 'running') tickets.holdForSetup(workerId);
-  else if (worker.setup === 'failed')
-    tickets.fail(workerId, worker.pid as number, JSON.parse(worker.placementError as string).message);
-  else tickets.open(workerId, worker.pid as number);
+  try {
+    const worker = store.workers.find(workerId);
+    if (!worker?.incarnation || worker.presence !== 'present') tickets.revoke(workerId);
+    else if (worker.setup === 'running') tickets.holdForSetup(workerId);
+    else if (worker.setup === 'failed')
+      tickets.fail(workerId, worker.pid as number, JSON.parse(worker.placementError as string).message);
+    else tickets.open(workerId, worker.pid as number);
+  } finally {
+    wakeGate(tickets.stemOf(workerId));
+  }
 }
 
 /** Must follow every try at placing a worker, whatever happens. */
