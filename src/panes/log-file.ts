@@ -11,13 +11,14 @@ const FULL_BYTES = LIMITS.workerLogBytes / 2 - 1.5 * BLOCKS * BLOCK_BYTES;
 
 // A shell and dd cost a fraction of Node's memory, and dd passes on each read at once. What cannot be written is read all the
 // same, because a worker must neither wait for its log nor die of SIGPIPE. A log that has been removed is not made again.
+// dd stops short of its count, with no complaint first, only at the end of its input. So a short life costs one dd.
 const SCRIBE = `trap '' HUP INT TERM XFSZ
 umask 077
 export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
 while [ -e "$1" ]; do
-  [ "$(wc -c < "$1")" -le ${FULL_BYTES} ] || { mv -f "$1" "$1.1" && true > "$1"; }
+  [ ! -s "$1" ] || [ "$(wc -c < "$1")" -le ${FULL_BYTES} ] || { mv -f "$1" "$1.1" && true > "$1"; }
   case $(dd bs=${BLOCK_BYTES} count=${BLOCKS} 2>&1 >> "$1") in
-    '0+0 '*) exit ;;
+    0+[0-9]' '*) exit ;;
     *records*) ;;
     *) [ "$(dd bs=${BLOCK_BYTES} count=1 | wc -c)" -gt 0 ] || exit ;;
   esac
