@@ -57,7 +57,7 @@ export interface Kernel {
   open(pid: number): Life | null;
   state(pid: number): ProcessState | null;
   parentOf(pid: number): number | null;
-  /** Every process that can be seen. */
+  /** Every process that can be seen. The kernel's own threads may be left out. */
   processes(): Relations[];
   /** Now, by the clock that gives processes their start times. It means something within one boot. */
   clock(): number;

@@ -71,8 +71,16 @@ export function readStat(pid: number): Stat | null {
   return line === null ? null : parseStat(line);
 }
 
+/** They are often most of the process table, and are in nobody's tree. A PID namespace shows none. */
+function readKernelThreads(): Set<string> {
+  const stat = readStat(2);
+  return new Set(stat?.name === 'kthreadd' && stat.parent === 0 ? readWhole(2, 'task/2/children')?.split(' ') : []);
+}
+
 export function readRelations(): Relations[] {
-  const stats = readdirSync('/proc').flatMap((name) => (/^\d/.test(name) && readStat(Number(name))) || []);
+  // In this order, so that a pid that passes from a kernel thread to a process in between is not skipped.
+  const [names, skipped] = [readdirSync('/proc'), readKernelThreads()];
+  const stats = names.flatMap((name) => (/^\d/.test(name) && !skipped.has(name) && readStat(Number(name))) || []);
   return stats.map(({ pid, parent, session, startTicks }) => ({ pid, parent, session, startedAt: Number(startTicks) }));
 }
 
