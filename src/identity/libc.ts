@@ -44,7 +44,9 @@ export function openPipe(): [reading: number, writing: number] {
   return [...ends] as [number, number];
 }
 
+const mkfifo = libc.func('int mkfifo(const char *path, unsigned int mode)');
+
 /** Node has no call for this. */
 export function makePipe(path: string): void {
-  if (libc.func('int mkfifo(const char *path, unsigned int mode)')(path, 0o600) !== 0) throw callFailure('mkfifo');
+  if (mkfifo(path, 0o600) !== 0) throw callFailure('mkfifo');
 }

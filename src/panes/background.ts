@@ -40,9 +40,9 @@ export const background: Terminal = {
   async open(destination, _title, command) {
     const { logFile } = destination;
     await check(destination);
-    const { child, exited, written } = await spawnLogged(logFile, command);
-    children.set(child.pid as number, { exited, written });
-    return { id: null, rootPid: child.pid as number, serverPid: process.pid, logFile };
+    const child = await spawnLogged(logFile, (log, { spawnDetached }) => spawnDetached(command, {}, [null, log, log]));
+    children.set(child.pid, child);
+    return { id: null, rootPid: child.pid, serverPid: process.pid, logFile };
   },
 
   read: async ({ logFile }, lines) => readLogEnd(logFile as string, lines).text,

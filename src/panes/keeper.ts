@@ -1,5 +1,7 @@
 // Runs a check or a set-up under a shell that outlasts it and inherits its orphans, so that its whole tree can be found.
 
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Exit } from '../../protocol/objects.ts';
@@ -30,8 +32,12 @@ export function keeperCommand(line: string): string[] {
   return ['/bin/sh', '-c', KEEPER, 'saidso-job', line];
 }
 
-export async function startKeeper(logFile: string, gate: string[]): Promise<Keeper> {
-  const { child, exited, written } = await spawnLogged(logFile, gate, { isTalkedTo: true });
+export async function startKeeper(logFile: string, [program, ...args]: string[]): Promise<Keeper> {
+  const { child, pid, exited, written } = await spawnLogged(logFile, async (log, { childOf }) => {
+    const started = spawn(program as string, args, { detached: true, stdio: ['pipe', 'pipe', log], env: {} });
+    await once(started, 'spawn');
+    return { child: started, ...childOf(started) };
+  });
   for (const stream of [child.stdin, child.stdout]) stream?.on('error', () => {});
   const told = new Promise<Exit>((resolve) =>
     child.stdout?.once('data', (status) => resolve({ code: Number.parseInt(String(status), 10), signal: null })),
@@ -39,7 +45,7 @@ export async function startKeeper(logFile: string, gate: string[]): Promise<Keep
   // Whatever ended the keeper, its own status is not the line's.
   const lost = exited.then(({ code, signal }) => ({ code: signal ? null : code || 1, signal }));
   return {
-    pid: child.pid as number,
+    pid,
     exit: Promise.race([told, lost]),
     dismiss: () => child.stdin?.destroy(),
     async lastWords() {

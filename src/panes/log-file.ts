@@ -14,7 +14,7 @@ const FULL_BYTES = LIMITS.workerLogBytes / 2 - 1.5 * BLOCKS * BLOCK_BYTES;
 // dd stops short of its count, with no complaint first, only at the end of its input. So a short life costs one dd.
 const SCRIBE = `trap '' HUP INT TERM XFSZ
 umask 077
-export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
+export LC_ALL=C PATH="/usr/bin:/bin\${PATH:+:$PATH}"
 while [ -e "$1" ]; do
   [ ! -s "$1" ] || [ "$(wc -c < "$1")" -le ${FULL_BYTES} ] || { mv -f "$1" "$1.1" && true > "$1"; }
   case $(dd bs=${BLOCK_BYTES} count=${BLOCKS} 2>&1 >> "$1") in
