@@ -10,6 +10,8 @@ import { focus, output, outputRange } from './output.ts';
 import { diff, diffRange } from './worktrees.ts';
 
 /** Called by a run's home on a far host. None of them hands a report to the daemon that answers it. */
+const filesAt = z.object({ commit: commitId, files: text.describe('Named for people') });
+
 export const relayMethods = {
   relay_open: {
     summary: 'Give the environment and directory in which workers start on this host',
@@ -78,11 +80,10 @@ export const relayMethods = {
       worker: id.optional().describe('For a retry: its worktree is brought up to them'),
     }),
     result: z.object({
+      root: commitId.describe('What they were merged onto. A retry gives it as `base`'),
       base: commitId,
-      markers: z
-        .object({ commit: commitId, files: text })
-        .optional()
-        .describe('Where they clash. The files are named for people'),
+      markers: filesAt.optional().describe('Where they clash'),
+      undone: filesAt.optional().describe("The worker's own changes that had to give way to their new work"),
     }),
   },
   relay_prune: {

@@ -37,7 +37,7 @@ export const taskMethods = {
     params: z.object({
       file: word.min(1).optional().describe('A plan in YAML or JSON'),
       text: text.optional().describe('In place of `file`: what it would hold'),
-      tasks: z.array(taskSpec).max(LIMITS.tasksPerRun).optional().describe('In place of `file`: each as for task_add'),
+      tasks: z.array(taskSpec.strict()).max(LIMITS.tasksPerRun).optional().describe('In place of `file`: each as for task_add'),
       cwd: word.optional().describe("Where relative paths start, but for those in a file. The default is the caller's"),
       jobs: jobs.optional(),
       dryRun: z.boolean().optional().describe('Change nothing, and say what would be added'),
@@ -109,6 +109,7 @@ export const taskMethods = {
           dispatch: z.string().nullable(),
           report: report.nullable(),
           reason: z.string().nullable(),
+          refusal: z.string().optional().describe('The id of a refused report, which `accept` could settle it with'),
           proof: proof.optional(),
           isTask: z.boolean(),
         }),

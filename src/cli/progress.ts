@@ -4,10 +4,12 @@ import { createLogUpdate } from 'log-update';
 import type { Result } from '../../protocol/methods.ts';
 import type { Task } from '../../protocol/tasks.ts';
 import { pause } from '../client/reach.ts';
+import { quote } from '../text/quote.ts';
 import { harmless, type Invocation } from './invocation.ts';
+import { command } from './render/commands.ts';
 import { paint } from './render/style.ts';
 import { clip } from './render/table.ts';
-import { describeTasks, TASK_COLOURS, taskConcern, taskLine } from './render/tasks.ts';
+import { describeTasks, TASK_COLOURS, taskLine } from './render/tasks.ts';
 import { write } from './streams.ts';
 
 /** What a running task is doing changes with no new revision. */
@@ -29,6 +31,7 @@ export class Progress {
   readonly #ending = new AbortController();
   readonly #following: Promise<unknown>;
   #revision: number | undefined;
+  #hasAdvised = false;
 
   /** `scope` is the --run flag that a name needs, if it needs one. */
   constructor(args: Invocation, run: string | undefined, scope: string) {
@@ -85,10 +88,19 @@ export class Progress {
     // Most tasks of a large plan only wait their turn.
     const isRoutine =
       state === 'waiting' ||
-      (state === 'queued' && /^It (waits for a free place, of \d+|is being launched)\.$/.test(task.reason ?? ''));
-    if (!isNews || isRoutine || (this.#foot && state === 'running')) return [];
-    const advice = state === 'gated' ? [`  ${taskConcern(task, this.#scope).commands[0]}`] : [];
-    return [this.#foot ? paint(TASK_COLOURS[state], line) : line, ...advice];
+      (state === 'queued' &&
+        /^It (waits for a free place, of \d+|waits to be launched|is being launched)\.$/.test(task.reason ?? ''));
+    const asks = state === 'running' && task.reason?.startsWith('It asks: ');
+    if (!isNews || isRoutine || (this.#foot && state === 'running' && !asks)) return [];
+    const verb = asks ? `reply ${quote(name)} TEXT` : state === 'gated' && `task approve ${quote(name)}`;
+    return [this.#foot ? paint(TASK_COLOURS[state], line) : line, ...(verb ? this.#advise(verb) : [])];
+  }
+
+  /** This pane is busy with the wait. */
+  #advise(verb: string): string[] {
+    const join = this.#run && !this.#hasAdvised ? [`  in another pane, first: ${command(`run join ${this.#run}`)}`] : [];
+    this.#hasAdvised = true;
+    return [...join, `  ${command(verb + this.#scope)}`];
   }
 
   #footOf({ counts, jobs }: Result<'task_list'>): string[] {

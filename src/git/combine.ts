@@ -1,6 +1,7 @@
 // Merges the work of several tasks into one commit, with conflict markers where it clashes.
 
 import { SaidsoError } from '../../protocol/errors.ts';
+import { quote } from '../text/quote.ts';
 import type { Checkout } from './checkout.ts';
 import { mergeApart } from './merge-apart.ts';
 import { nameSome } from './paths.ts';
@@ -24,7 +25,7 @@ function unmarkable(files: string[], names: string[], name: string): SaidsoError
   return new SaidsoError(
     'conflict',
     `The work of ${name} clashes with that of ${nameSome(names)} in ${nameSome(files)}, where git cannot leave conflict markers.`,
-    `Send one of them back to undo its part, as in: saidso task retry ${name} --note TEXT. Then retry this task.`,
+    `Send one of them back to undo its part, as in: saidso task retry ${quote(name)} --note TEXT. Then retry this task.`,
   );
 }
 
@@ -54,4 +55,19 @@ export async function combine(repository: Checkout, start: { name: string; commi
     names.push(work.name);
   }
   return { commit, hasMarkers };
+}
+
+/**
+ * Moves a task's own changes from the base that it had onto a later one. Where the two clash and git cannot mark that, the base
+ * wins: `yielded` names those files.
+ */
+export async function carryOver(
+  repository: Checkout,
+  own: { name: string; commit: string },
+  base: string,
+): Promise<{ commit: string; yielded: string[] }> {
+  if (await isAncestor(repository, own.commit, base)) return { commit: base, yielded: [] };
+  const merged = await mergeApart(repository, own.commit, base, [own.name, 'the tasks before it'], { yields: true });
+  const { tree, yielded } = merged as Exclude<typeof merged, { clashes: string[] }>;
+  return { commit: await commitTree(repository, tree, [own.commit, base], 'Merge the new work of the tasks before it'), yielded };
 }

@@ -1,11 +1,11 @@
 // Finds the conflict markers that saidso has left in a commit. Their labels tell them from text that only looks like one.
 
 import { type RawPath, shownPath } from './paths.ts';
-import { type GitPlace, gitFailure, tryGit } from './run.ts';
+import { type GitPlace, gitBytes, gitFailure, tryGit } from './run.ts';
 
 const MARKER = '^((<{7,}|>{7,})( .*)?|={7})\r?$';
 const LABELLED = /^[<>].* \(saidso\)(:|\r?$)/;
-const LINES_PER_CLASH = 3;
+const DIVIDER = /^={7}\r?$/;
 
 export function labelFor(name: string): string {
   return `${name} (saidso)`;
@@ -24,21 +24,48 @@ async function markerLines(place: GitPlace, commit: string): Promise<Map<RawPath
   return files;
 }
 
-function clashesIn(lines: string[]): number {
-  return lines.filter((line) => LABELLED.test(line)).length / 2;
+function isLabelled(line: string): boolean {
+  return LABELLED.test(line);
 }
 
 export async function markedFiles(place: GitPlace, commit: string): Promise<string[]> {
-  return [...(await markerLines(place, commit))].filter(([, lines]) => clashesIn(lines) > 0).map(([path]) => shownPath(path));
+  return [...(await markerLines(place, commit))].filter(([, lines]) => lines.some(isLabelled)).map(([path]) => shownPath(path));
+}
+
+/** Each divider by the lines on either side of it, and whether it is inside a clash. */
+async function dividersIn(place: GitPlace, commit: string, path: RawPath): Promise<{ between: string; isInClash: boolean }[]> {
+  const input = Buffer.from(`${commit}:${path}\n`, 'latin1');
+  const text = (await gitBytes(place, ['cat-file', '--batch='], { input })).toString('latin1');
+  let depth = 0;
+  const lines = text.split(/\r?\n/).flatMap((line) => {
+    if (!isLabelled(line)) return { line, isInClash: depth > 0 };
+    depth += line.startsWith('<') ? 1 : -1;
+    return [];
+  });
+  return lines.flatMap(({ line, isInClash }, at) =>
+    DIVIDER.test(line) ? { between: `${lines[at - 1]?.line}\n${lines[at + 1]?.line}`, isInClash } : [],
+  );
+}
+
+/** The same line underlines a heading, so it is a marker only where it still parts the two sides. */
+async function hasDividerLeft(place: GitPlace, markedAt: string, commit: string, path: RawPath): Promise<boolean> {
+  const [before, after] = await Promise.all([dividersIn(place, markedAt, path), dividersIn(place, commit, path)]);
+  const ofClashes = new Set(before.filter(({ isInClash }) => isInClash).map(({ between }) => between));
+  const suspectsIn = (all: typeof before): number =>
+    all.filter(({ between, isInClash }) => !isInClash && ofClashes.has(between)).length;
+  return suspectsIn(after) > suspectsIn(before);
 }
 
 /** A file that clashed in `markedAt` may keep as many lines that look like markers as it had of its own. */
 export async function markersLeft(place: GitPlace, markedAt: string, commit: string): Promise<string[]> {
   const [before, after] = await Promise.all([markerLines(place, markedAt), markerLines(place, commit)]);
-  const isUnresolved = ([path, lines]: [RawPath, string[]]): boolean => {
+  const arrowsIn = (lines: string[]): number => lines.filter((line) => !isLabelled(line) && !DIVIDER.test(line)).length;
+  const left: string[] = [];
+  for (const [path, lines] of after) {
     const earlier = before.get(path) ?? [];
-    const clashes = clashesIn(earlier);
-    return clashesIn(lines) > 0 || (clashes > 0 && lines.length > earlier.length - LINES_PER_CLASH * clashes);
-  };
-  return [...after].filter(isUnresolved).map(([path]) => shownPath(path));
+    const hasRemains = async (): Promise<boolean> =>
+      arrowsIn(lines) > arrowsIn(earlier) || hasDividerLeft(place, markedAt, commit, path);
+    if (lines.some(isLabelled) || (earlier.some(isLabelled) && (await hasRemains()))) left.push(shownPath(path));
+  }
+  return left;
 }

@@ -1,15 +1,26 @@
 // Merges two commits where no checkout is touched.
 
-import { mkdir, mkdtemp, readFile, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
 import { updateIndex } from './files.ts';
 import { labelFor } from './markers.ts';
-import { fieldsOf, onDisk, type RawPath, shownPath } from './paths.ts';
+import { asInput, fieldsOf, onDisk, type RawPath, shownPath } from './paths.ts';
 import { type GitPlace, git, gitBytes, gitFailure, tryGit, withIndex } from './run.ts';
 
-export type MergedApart = { tree: string; hasMarkers: boolean } | { clashes: string[] };
+export type MergedApart = { tree: string; hasMarkers: boolean; yielded: string[] } | { clashes: string[] };
+
+const SCRATCH = 'saidso-merge-';
+/** No merge takes this long, so such a folder was left by a crash. A newer one may be another daemon's. */
+const STALE_MS = 3_600_000;
+
+async function sweepScratch(gitDir: string): Promise<void> {
+  for (const name of await readdir(gitDir)) {
+    const path = join(gitDir, name);
+    if (name.startsWith(SCRATCH) && Date.now() - (await stat(path)).mtimeMs > STALE_MS) await rm(path, { recursive: true });
+  }
+}
 
 /** Runs `work` with an empty folder, and an index that holds the commit. It is in the git directory, whose disk has room for files. */
 export async function inScratch<T>(
@@ -17,7 +28,8 @@ export async function inScratch<T>(
   commit: string,
   work: (place: GitPlace, folder: string) => Promise<T>,
 ): Promise<T> {
-  const scratch = await mkdtemp(join(checkout.gitDir, 'saidso-merge-'));
+  await sweepScratch(checkout.gitDir).catch(() => {});
+  const scratch = await mkdtemp(join(checkout.gitDir, SCRATCH));
   const place = withIndex(
     { ...checkout, settings: ['core.sparseCheckout=false', 'core.splitIndex=false'] },
     join(scratch, 'index'),
@@ -50,12 +62,25 @@ async function unmarkedAmong(directory: string, unmerged: string[], label: strin
   return unmarked;
 }
 
-/** With names for the two sides, a clash that git can mark is left in the tree. `merge-tree` can do this only from git 2.38. */
+/** Gives each path what it is in the commit, which may be nothing. */
+async function restore(place: GitPlace, commit: string, paths: RawPath[]): Promise<void> {
+  const wanted = new Set(paths);
+  const entries = fieldsOf(await gitBytes(place, ['ls-tree', '-r', '-z', commit]));
+  await updateIndex(place, ['--force-remove'], paths);
+  const input = asInput(entries.filter((entry) => wanted.has(entry.slice(entry.indexOf('\t') + 1))));
+  await git(place, ['update-index', '--replace', '-z', '--index-info'], { input });
+}
+
+/**
+ * With names for the two sides, a clash that git can mark is left in the tree. If ours `yields`, any other goes to theirs.
+ * `merge-tree` can do this only from git 2.38.
+ */
 export async function mergeApart(
   repository: Checkout,
   ours: string,
   theirs: string,
   names?: [ours: string, theirs: string],
+  { yields = false } = {},
 ): Promise<MergedApart> {
   const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
   if (!bases)
@@ -68,14 +93,15 @@ export async function mergeApart(
     const attributes = await gitBytes(place, ['ls-files', '-z', ':(glob)**/.gitattributes']);
     await git(place, ['checkout-index', '-u', '-z', '--stdin'], { input: attributes });
     const { status, stdout, stderr } = await tryGit(place, ['merge-recursive', ...bases, '--', ours, theirs]);
-    if (status !== 0) {
-      const unmerged = fieldsOf(await gitBytes(place, ['ls-files', '-z', '--unmerged']));
-      if (unmerged.length === 0) throw gitFailure('merge', stderr + stdout);
-      const paths = [...new Set(unmerged.map((entry) => entry.slice(entry.indexOf('\t') + 1)))];
-      const clashes = names ? await unmarkedAmong(directory, unmerged, labelFor(names[1])) : paths;
-      if (clashes.length > 0) return { clashes: clashes.map(shownPath) };
-      await updateIndex(place, ['--add'], paths);
-    }
-    return { tree: await git(place, ['write-tree']), hasMarkers: status !== 0 };
+    if (status === 0) return { tree: await git(place, ['write-tree']), hasMarkers: false, yielded: [] };
+    const unmerged = fieldsOf(await gitBytes(place, ['ls-files', '-z', '--unmerged']));
+    if (unmerged.length === 0) throw gitFailure('merge', stderr + stdout);
+    const paths = [...new Set(unmerged.map((entry) => entry.slice(entry.indexOf('\t') + 1)))];
+    const clashes = names ? await unmarkedAmong(directory, unmerged, labelFor(names[1])) : paths;
+    if (clashes.length > 0 && !yields) return { clashes: clashes.map(shownPath) };
+    const marked = paths.filter((path) => !clashes.includes(path));
+    await updateIndex(place, ['--add'], marked);
+    if (clashes.length > 0) await restore(place, theirs, clashes);
+    return { tree: await git(place, ['write-tree']), hasMarkers: marked.length > 0, yielded: clashes.map(shownPath) };
   });
 }

@@ -1,5 +1,6 @@
 // Errors that point at a line of a plan.
 import { SaidsoError } from '../../protocol/errors.ts';
+import { TASK_KEYS } from './keys.ts';
 
 const SHOWN_CHARACTERS = 80;
 
@@ -27,6 +28,15 @@ export function tooMuch(line: number, message: string, next: string): Mistake {
 
 export function atLine(source: string, line: number | undefined, error: SaidsoError): SaidsoError {
   return new SaidsoError(error.code, `${source}${line === undefined ? '' : `, line ${line}`}: ${error.message}`, error.next);
+}
+
+/** For an error that `start` gives too, and that speaks of its flags. */
+export function inKeys({ code, message, next }: SaidsoError): SaidsoError {
+  const reword = (text: string): string =>
+    text.includes('saidso ')
+      ? text
+      : text.replace(/(?<=^| )--([a-z-]+)/g, (flag, key) => (Object.hasOwn(TASK_KEYS, key) ? `the key ${key}` : flag));
+  return new SaidsoError(code, reword(message), reword(next));
 }
 
 /** The start of something that the plan says, in quotes. */

@@ -11,7 +11,7 @@ import { salvageText } from '../text/salvage.ts';
 import { mebibytes, SPLIT_THE_PLAN } from './mistakes.ts';
 import { nameOf, type Plan, type PlannedTask, type PlanSource, type ReaderReply, type ReaderRequest } from './plan.ts';
 
-export { atLine } from './mistakes.ts';
+export { atLine, inKeys } from './mistakes.ts';
 export type { Plan, PlannedTask, PlanSource } from './plan.ts';
 
 const oneAtATime = pLimit(1);

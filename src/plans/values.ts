@@ -53,8 +53,7 @@ function wordOf({ value }: Entry): string {
 }
 
 function questionOf(entry: Entry): string {
-  const isFalse = entry.value.kind === 'leaf' && entry.value.value === false;
-  if (isFalse) throw wrong(entry, 'a question', `For none, write ${entry.key}: null`);
+  if (['false', 'no', 'off'].includes(wordOf(entry))) throw wrong(entry, 'a question', `For none, write ${entry.key}: null`);
   return textOf(entry);
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import { pidFrom } from '../life/support.ts';
-import { isRunning, until } from '../support/processes.ts';
+import { gone, isRunning, until } from '../support/processes.ts';
 import { touch } from '../support/scenes.ts';
 import { test } from '../support/world.ts';
 import { crashing, serve, withDatabase } from './support/daemons.ts';
@@ -126,6 +126,9 @@ test(
         if (isMended) touch(world, 'mended');
         await api.exits(isMended ? 0 : 3, 'done', isMended ? 'true' : 'false', '--dispatch', id);
         crashed.push(child.signalCode === 'SIGKILL');
+        // Or else it could crash at a later commit, and leave no daemon to kill.
+        child.kill('SIGKILL');
+        await gone(child.pid);
         await coordinator.saidso('status');
       }
       expect(await coordinator.dispatchOf({ dispatch: id })).toMatchObject({

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync, utimesSync } from 'node:fs';
 import { expect } from 'vitest';
 import { FarHost } from '../support/hosts.ts';
 import { pruneAll, Repository } from '../support/repository.ts';
@@ -183,4 +183,85 @@ test('a far task is retried when its worker exits or cannot be launched, and fai
   await coordinator.saidso('task', 'approve', 'late');
   await coordinator.exits(1, 'results', '--wait');
   expect((await taskNamed(coordinator, 'late')).reason).toContain('There is no link far');
+});
+
+const MENDS = {
+  renames: ['mv x y', 'a b'],
+  deletes: ['rm x', 'a'],
+};
+
+test.for(['here', 'far'].flatMap((where) => Object.keys(MENDS).map((how) => [where, how])))(
+  '%s, a retry begins clean once the task that clashed %s its file',
+  async ([where, how], { world }) => {
+    const { repo, coordinator, run, show } = await scene(world, where);
+    const [mend, expected] = MENDS[how];
+    await run(1, {
+      a: script('echo a > x; saidso done'),
+      b: script(`if [ -e x ]; then ${mend}; else echo b > x; fi; saidso done`),
+      c: script('echo try >> own; saidso brief > brief; grep -q saidso x || saidso done "$(cat [xy] | xargs)"', {
+        after: ['a', 'b'],
+      }),
+    });
+    repo.commit({ 'later.txt': '' });
+    await coordinator.saidso('task', 'retry', 'b', '--note', 'Leave x to a');
+    await coordinator.saidso('task', 'retry', 'c');
+    await coordinator.saidso('results', '--wait');
+    const { report, changes } = await show('c');
+    expect([report.summary, changes.files.map(({ path }) => path)]).toEqual([expected, ['brief', 'own']]);
+    expect(repo.git('show', `${changes.commit}:own`)).toBe('try\ntry');
+    expect(repo.git('show', `${changes.commit}:brief`)).not.toContain('conflict markers');
+    expect(repo.git('ls-tree', '--name-only', changes.commit)).not.toContain('later.txt');
+  },
+);
+
+test("where a retry's own change cannot be kept, the new code wins, and its brief says where the old is", async ({ world }) => {
+  const { repo, coordinator, run, filesOf } = await scene(world);
+  await run(1, {
+    a: script('if [ -e lib ]; then rm lib; else echo a > lib; fi; saidso done'),
+    c: script(`[ -e lib ] && echo c >> lib && touch own && exit; saidso brief > ${world.path('brief')}; saidso done`, {
+      after: ['a'],
+    }),
+  });
+  await coordinator.saidso('task', 'retry', 'a', '--note', 'Drop lib');
+  await coordinator.saidso('task', 'retry', 'c');
+  await coordinator.saidso('results', '--wait');
+  const [, commit] = /replaced yours in: lib\nYours is in commit (\w+)/.exec(read(world, 'brief'));
+  expect([await filesOf('c'), repo.git('show', `${commit}:lib`)]).toEqual([['own', 'shared.txt'], 'a\nc']);
+});
+
+test('a clash may be resolved into a heading, and a later attempt is not sent to look for it', async ({ world }) => {
+  const { coordinator, run } = await scene(world);
+  const edits = (word) => script(`echo ${word} > shared.txt; saidso done`);
+  const resolve = `saidso brief > ${world.path('brief')}; printf 'Changes\\n=======\\nboth\\n' > shared.txt; saidso done`;
+  await run(0, { a: edits('left'), b: edits('right'), c: script(resolve, { after: ['a', 'b'] }) });
+  await coordinator.saidso('task', 'retry', 'c', '--note', 'Once more');
+  await coordinator.saidso('results', '--wait');
+  expect(read(world, 'brief')).toContain('Once more');
+  expect(read(world, 'brief')).not.toContain('conflict markers');
+});
+
+test('work that has been sent back is not offered for merging, and a merge of it says so', async ({ world }) => {
+  const { repo, coordinator, run } = await scene(world);
+  await run(0, { a: writes('a'), b: writes('b', ['a']), other: writes('other') });
+  await coordinator.saidso('run', 'jobs', '0');
+  await coordinator.saidso('task', 'retry', 'a', '--note', 'Wrong');
+  expect((await coordinator.call('results')).toMerge).toEqual(['other']);
+  for (const name of ['a', 'b'])
+    expect((await coordinator.saidso('merge', name, { cwd: repo.path })).warning).toContain('sent back');
+});
+
+test('a set-up that is wrong can be mended in the plan', async ({ world }) => {
+  const { coordinator, run } = await scene(world);
+  await run(1, { a: { ...writes('a'), setup: 'tuoch ready' } });
+  await isClosed(coordinator, 'a');
+  await run(0, { a: { ...writes('a'), setup: 'touch ready' } });
+});
+
+test('what a crash left of a merge is cleared away by a later one', async ({ world }) => {
+  const { repo, run } = await scene(world);
+  const [stale, live] = ['stale', 'live'].map((name) => `${repo.path}/.git/saidso-merge-${name}`);
+  for (const folder of [stale, live]) mkdirSync(folder);
+  utimesSync(stale, 0, 0);
+  await run(0, { a: writes('a'), b: writes('b'), c: writes('c', ['a', 'b']) });
+  expect([stale, live].map(existsSync)).toEqual([false, true]);
 });

@@ -81,15 +81,24 @@ export function taskConcern({ name, state, reason, dispatch }: Omit<Task, 'after
   return { what: `failed: ${why}`, commands: [...(dispatch ? [on('output')] : []), on('task retry')] };
 }
 
-function outcomeCells({ name, state, report, reason, proof }: Outcome): Cell[] {
+function outcomeCells({ name, state, report, reason, refusal, proof }: Outcome): Cell[] {
   const isChecked = state === 'succeeded' && (proof?.checkRuns ?? 0) > 0;
   return [
     name,
     stateCell(state),
     isChecked ? 'passed' : '',
     proof?.changes ? describeSize(proof.changes) : '',
-    oneLine((state === 'succeeded' ? report?.summary : (reason ?? report?.summary)) ?? ''),
+    oneLine(
+      `${refusal ? 'It has a refused report. ' : ''}${(state === 'succeeded' ? report?.summary : (reason ?? report?.summary)) ?? ''}`,
+    ),
   ];
+}
+
+/** A retry would give up the chance to accept a refused report. */
+function adviceOn({ name, state, refusal }: Outcome, scope: string): string {
+  const on = (verb: string): string => command(`${verb} ${quote(name)}${scope}`);
+  if (state === 'gated') return on('task approve');
+  return refusal ? `${on('show')}, then ${command(`accept ${refusal}`)}, or ${on('task retry')}` : on('task retry');
 }
 
 export function renderResults({ results, remaining, toMerge }: Result<'results'>, width: number, scope: string): string {
@@ -100,9 +109,7 @@ export function renderResults({ results, remaining, toMerge }: Result<'results'>
   return lines(
     ...table(['NAME', 'STATE', 'CHECK', 'CHANGED', 'SUMMARY'], results.map(outcomeCells), width, 'SUMMARY'),
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,
-    ...stuck.map(
-      ({ name, state }) => `next: ${command(`task ${state === 'gated' ? 'approve' : 'retry'} ${quote(name)}${scope}`)}`,
-    ),
+    ...stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`),
     ...(remaining === 0 ? toMerge.map((name) => `next: ${command(`merge ${quote(name)}${scope}`)}`) : []),
   );
 }

@@ -6,17 +6,18 @@ import type { Params, Result } from '../../../protocol/methods.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { type Task, taskSpec } from '../../../protocol/tasks.ts';
 import { nameSome } from '../../git/paths.ts';
-import { atLine, readPlan } from '../../plans/read.ts';
+import { atLine, inKeys, readPlan } from '../../plans/read.ts';
 import { existing } from '../../store/database.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { ownedRun, readableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
-import { runView } from '../ledger/views.ts';
+import { isInReach, runView } from '../ledger/views.ts';
 import { adderOf, askerOf } from '../rpc/asker.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { type Additions, addTasks, previewTasks, setJobs } from '../tasks/adding.ts';
+import { cautionsFor } from '../tasks/cautions.ts';
 import { remainingIn, resultsOf } from '../tasks/results.ts';
 import { approveTask, cancelTask, retryTask, taskIn } from '../tasks/steering.ts';
 import { Vetter } from '../tasks/vetting.ts';
@@ -48,7 +49,7 @@ async function readWanted(call: Call, params: Params<'plan'>): Promise<{ wanted:
   const { cwd, env } = askerOf(call, params);
   const plan = await readPlan(file === undefined ? { text: text as string, cwd } : { file: resolve(cwd, file) }, env);
   const wanted = plan.tasks.map(({ spec, line, lines, afterLines }) =>
-    wantedOf(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, error)),
+    wantedOf(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, inKeys(error))),
   );
   return { wanted, jobs: plan.jobs };
 }
@@ -77,7 +78,8 @@ async function add(call: Call, request: Request, wanted: Wanted[], isPlan: boole
       tasks: wanted.map(({ spec: { name } }) => previews?.get(name) ?? views.of(existing(tasks.named(name, runId as string)))),
       added: added.additions.map(({ spec }) => spec.name),
       jobs,
-      warning: vetter.warning,
+      warning:
+        [vetter.warning, ...cautionsFor(ctx, runId, wanted, added, { isPlan, dryRun })].filter(Boolean).join('\n') || undefined,
     };
   };
   if (dryRun)
@@ -106,9 +108,14 @@ export function sendBack(
 ): Result<'task_retry'> {
   const { ctx, services } = call;
   if (task.host === '') services.fitness.requireFitToLaunch(actor.pid);
-  const begun = retryTask(ctx, actor, task, note, adderOf(call, env)).map(({ name }) => name);
-  const warning = `These tasks have begun with its earlier work, and keep it unless you send them back too: ${nameSome(begun)}.`;
-  return { task: viewsFor(call).of(ctx.store.tasks.get(task.id)), begun, warning: begun.length > 0 ? warning : undefined };
+  const { begun, shut } = retryTask(ctx, actor, task, note, adderOf(call, env));
+  const warnings = [
+    begun.length > 0 &&
+      `These tasks have begun with its earlier work, and keep it unless you send them back too: ${nameSome(begun)}.`,
+    shut.length > 0 && `These tasks after it must be approved again: ${nameSome(shut)}.`,
+  ];
+  const warning = warnings.filter(Boolean).join('\n') || undefined;
+  return { task: viewsFor(call).of(ctx.store.tasks.get(task.id)), begun, warning };
 }
 
 /** Like a stop, it returns once the end of each dispatch is proven, or known to be unproven. */
@@ -139,7 +146,9 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
       for (const dispatch of rows) if (actor.caller.runs.includes(dispatch.runId)) abandonUnstopped(ctx, actor, dispatch);
       const views = viewsFor(call);
       const shown = ids.flatMap((id) => tasks.find(id) ?? []).map((task) => views.of(task));
-      return { task: shown[0] ?? null, tasks: shown };
+      const untold = rows.map(({ workerId }) => ctx.store.workers.get(workerId)).filter((worker) => !isInReach(ctx, worker));
+      const warning = `A link is down, so these go on until it is back: ${nameSome(untold.map((worker) => worker.name))}.`;
+      return { task: shown[0] ?? null, tasks: shown, warning: untold.length > 0 ? warning : undefined };
     },
   );
 }

@@ -5,6 +5,7 @@ import type * as z from 'zod';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { TRAITS } from '../../../protocol/method-traits.ts';
 import { METHODS, type Method } from '../../../protocol/methods.ts';
+import { taskSpec } from '../../../protocol/tasks.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import { HANDLERS } from '../methods/index.ts';
@@ -13,8 +14,14 @@ import { keepFailure, keepInvalidReport, toCallerError } from './failures.ts';
 
 const NAMED_PARAMS = 10;
 
-function describeIssue({ path, message }: z.core.$ZodIssue): string {
+function describeIssue(issue: z.core.$ZodIssue): string {
+  const { path, message } = issue;
   const where = path.map(String).join('.').slice(0, 100) || 'params';
+  // Only the tasks of a plan are strict: a misspelt `after` or `gate` must not let one run early.
+  if (issue.code === 'unrecognized_keys') {
+    const key = (issue.keys[0] as string).slice(0, 100).toWellFormed();
+    return `${where}: it has no key ${key}. Its keys are ${Object.keys(taskSpec.shape).join(', ')}`;
+  }
   return /^[A-Z]/.test(message) ? `${where}: ${message}` : `${where}: it ${message}`;
 }
 

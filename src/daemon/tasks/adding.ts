@@ -50,7 +50,15 @@ function replaceTask(ctx: Context, id: string, columns: TaskPatch, after: TaskRo
     after.map((each) => each.id),
   );
   const anew = task.state === 'cancelled' ? {} : ({ state: 'waiting', reason: null } as const);
-  moveTask(ctx, task, { ...columns, ...holdsFrom(after), ...anew, approval: null, failures: 0 });
+  moveTask(ctx, task, {
+    ...columns,
+    ...holdsFrom(after),
+    ...anew,
+    approval: null,
+    failures: 0,
+    workerId: null,
+    dispatchId: null,
+  });
 }
 
 export function addTasks(

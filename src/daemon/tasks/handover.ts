@@ -7,6 +7,7 @@ import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
 import { homeFlag } from '../dispatches/brief.ts';
 import { worktreeView } from '../ledger/views.ts';
+import type { Beginning } from '../worktrees/combining.ts';
 
 /** For the heading of a result, and the pointer to the rest of it. */
 const FRAME_BYTES = 400;
@@ -48,13 +49,15 @@ function resultsOf(ctx: Context, before: TaskRow[], maxBytes: number): string[] 
   return before.map((task) => results.get(task) as string);
 }
 
-/** `markedFiles` names the files in which the code of the tasks before it clashes. */
-export function handoverFor(ctx: Context, task: TaskRow, markedFiles: string | undefined): string | undefined {
+export function handoverFor(ctx: Context, task: TaskRow, beginning: Beginning | undefined): string | undefined {
   const { texts, tasks } = ctx.store;
   const approval = texts.read(task.approval)?.trimEnd();
+  const { markers, undone } = beginning ?? {};
   const own = [
-    markedFiles &&
-      `The code of the tasks before this one clashed, and git left conflict markers in: ${markedFiles}\nResolve them. A report of success does not count while any is left.`,
+    markers?.files &&
+      `The code of the tasks before this one clashed, and git left conflict markers in: ${markers.files}\nResolve them. A report of success does not count while any is left.`,
+    undone &&
+      `The tasks before this one have changed since your last attempt, and their work has replaced yours in: ${undone.files}\nYours is in commit ${undone.commit}.`,
     task.gate !== null &&
       `Before this task began, the coordinator was asked: ${texts.read(task.gate).trimEnd()}\nThey approved${approval ? `, and said: ${approval}` : '.'}`,
   ].filter(Boolean);

@@ -7,7 +7,7 @@ import type { Placement } from '../../../protocol/placement.ts';
 import { MARKERS_ONLY } from '../../../protocol/proof.ts';
 import { freePlaces } from '../../rules/tasks.ts';
 import type { RemoteRow } from '../../store/remotes.ts';
-import type { TaskRow } from '../../store/tasks.ts';
+import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { moveTask } from '../ledger/tasks.ts';
@@ -78,7 +78,8 @@ async function beginningOf(
   return (await site.links.opened(site.link.id)).request('relay_combine', { cwd, ...request });
 }
 
-function orderFor(ctx: Context, task: TaskRow, terms: Terms, markers: Beginning['markers']): TaskOrder {
+function orderFor(ctx: Context, task: TaskRow, terms: Terms, beginning: Beginning | undefined): TaskOrder {
+  const markers = beginning?.markers;
   const { texts, dispatches } = ctx.store;
   const earlier = task.dispatchId === null ? undefined : dispatches.get(task.dispatchId);
   const markersOnly = { command: MARKERS_ONLY, timeoutMs: DEFAULTS.checkTimeoutMs, attempts: DEFAULTS.checkAttempts };
@@ -89,7 +90,13 @@ function orderFor(ctx: Context, task: TaskRow, terms: Terms, markers: Beginning[
     firstAttempt: earlier?.firstAttempt,
     attempt: (earlier?.attempt ?? 0) + 1,
   });
-  return { ...order, handover: handoverFor(ctx, task, markers?.files), markedAt: markers?.commit };
+  return { ...order, handover: handoverFor(ctx, task, beginning), markedAt: markers?.commit };
+}
+
+/** On another host the base is a name until the first launch. */
+function fixedBase(terms: Terms, beginning: Beginning | undefined): TaskPatch {
+  if (!beginning || beginning.root === terms.launch.base) return {};
+  return { terms: JSON.stringify({ ...terms, launch: { ...terms.launch, base: beginning.root } }) };
 }
 
 function placerAt(ctx: Context, site: Site, { cwd }: Terms['launch'], placement: Placement, firstTask: TaskOrder): Placer {
@@ -106,7 +113,7 @@ export async function launchTask(ctx: Context, task: TaskRow, site: Site): Promi
   const beginning = await beginningOf(ctx, task, terms.launch, site, earlier?.id);
   const order = await commit(ctx, () => {
     if (!isUnmoved(ctx, task)) throw overtaken();
-    return orderFor(ctx, task, terms, beginning?.markers);
+    return orderFor(ctx, task, terms, beginning);
   });
   const { dispatch } = order;
   const claim = (pin: () => WorkerRow): Promise<void> =>
@@ -117,7 +124,7 @@ export async function launchTask(ctx: Context, task: TaskRow, site: Site): Promi
       workers.update(workerId, { taskId: task.id });
       recordTask(ctx, DAEMON, workerId, order, () => ({ ...(site as { adder: Asker }).adder, cwd: '/' }));
       const attempt = { workerId, dispatchId: dispatch, isAttemptOpen: 1, wasAskedToStop: 0 };
-      moveTask(ctx, tasks.get(task.id), { ...attempt, state: 'running', reason: null });
+      moveTask(ctx, tasks.get(task.id), { ...attempt, ...fixedBase(terms, beginning), state: 'running', reason: null });
     });
   if (earlier) {
     const placer = placerAt(ctx, site, terms.launch, { relaunch: { fresh: false, dispatch } }, order);

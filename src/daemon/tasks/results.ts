@@ -19,12 +19,16 @@ export function remainingIn({ store }: Context, runId: string): number {
   return store.tasks.countUnfinished(runId) + store.dispatches.countAtWork(runId);
 }
 
-/** The worktree tasks that succeeded, and whose code no later one that succeeded began with. Those that began first come first. */
+/**
+ * The worktree tasks that succeeded, and whose code no later one that succeeded began with. Those that began first come first.
+ * One that holds work which has been sent back is left out until that has succeeded again.
+ */
 function lastWorktreeTasks({ store }: Context, all: TaskRow[]): TaskRow[] {
   const repositoryOf = ({ workerId }: TaskRow): string | undefined =>
     worktreeView(store.workers.get(workerId as string))?.repository;
   const done = all.filter(
-    ({ state, hasWorktree, dispatchId }) => state === 'succeeded' && hasWorktree && store.snapshots.of(dispatchId as string),
+    ({ state, unmet, hasWorktree, dispatchId }) =>
+      state === 'succeeded' && unmet === 0 && hasWorktree && store.snapshots.of(dispatchId as string),
   );
   const seen = new Set<string>();
   const covered = new Set<string>();
@@ -44,6 +48,16 @@ function lastWorktreeTasks({ store }: Context, all: TaskRow[]): TaskRow[] {
     }
   }
   return last;
+}
+
+/** One that was refused for being another process's, or for failing its check, is not offered. */
+function acceptableRefusal({ store }: Context, { id, endedAt }: DispatchRow): string | undefined {
+  if (endedAt !== null) return undefined;
+  return store.refusals
+    .of(id)
+    .findLast(
+      ({ outcome, code, accepted }) => outcome !== null && !accepted && code !== 'consumer_fenced' && code !== 'check_failed',
+    )?.id;
 }
 
 export function resultsOf(ctx: Context, runId: string, views: TaskViews, wanted: Form): Results {
@@ -75,6 +89,7 @@ export function resultsOf(ctx: Context, runId: string, views: TaskViews, wanted:
       ...outcome,
       dispatch: dispatch?.id ?? null,
       report: report ? reportView(ctx, report, form) : null,
+      refusal: dispatch && acceptableRefusal(ctx, dispatch),
       proof:
         dispatch && takesClaims(ctx, dispatch)
           ? proofView(ctx, dispatch, snapshot && changesView(ctx, snapshot, 'short'))

@@ -53,8 +53,14 @@ function abandonExited(ctx: Context, actor: Actor, { dispatchId }: TaskRow, reas
   if (dispatch?.state === 'exited') abandon(ctx, actor, dispatch, reason);
 }
 
-/** Returns the tasks after it that have begun with its earlier work. */
-export function retryTask(ctx: Context, actor: Actor, task: TaskRow, note: string | undefined, retrier: Adder): TaskRow[] {
+/** Returns the names of the tasks after it that have begun with its earlier work, and of those whose gates are shut again. */
+export function retryTask(
+  ctx: Context,
+  actor: Actor,
+  task: TaskRow,
+  note: string | undefined,
+  retrier: Adder,
+): { begun: string[]; shut: string[] } {
   const { state } = task;
   if (state === 'succeeded' && note === undefined)
     throw conflict(task, 'has succeeded', `To send it back: ${commandOn(actor, 'task retry', task, ' --note TEXT')}`);
@@ -72,7 +78,12 @@ export function retryTask(ctx: Context, actor: Actor, task: TaskRow, note: strin
   const keepsNote = note === undefined ? {} : { note };
   moveTask(ctx, task, { state: 'queued', failures: 0, isAttemptOpen: 0, reason: null, surroundings, ...keepsNote });
   abandonExited(ctx, actor, task, 'retried');
-  return state === 'succeeded' ? ctx.store.tasks.allAfter(task.id).filter(({ dispatchId }) => dispatchId !== null) : [];
+  const after = state === 'succeeded' ? ctx.store.tasks.allAfter(task.id) : [];
+  // What was approved was the work that has been sent back.
+  const shut = after.filter(({ dispatchId, approval }) => dispatchId === null && approval !== null);
+  for (const each of shut) moveTask(ctx, each, { approval: null });
+  const begun = after.filter(({ dispatchId }) => dispatchId !== null);
+  return { begun: begun.map(({ name }) => name), shut: shut.map(({ name }) => name) };
 }
 
 /** One that runs is cancelled by the end of its dispatch, and holds its place until then. */

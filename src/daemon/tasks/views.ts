@@ -108,7 +108,9 @@ export class TaskViews {
   #describeQueue(task: TaskRow): string {
     const { tasks, texts } = this.#ctx.store;
     const jobs = tasks.jobs(task.runId);
-    const forPlace = jobs === 0 ? 'The run is paused.' : `It waits for a free place, of ${jobs}.`;
+    const isFull = tasks.count(task.runId, ['running']) >= jobs;
+    const forPlace =
+      jobs === 0 ? 'The run is paused.' : `It waits ${isFull ? `for a free place, of ${jobs}` : 'to be launched'}.`;
     const now = this.#scheduler.obstacleTo(task) ?? (this.#scheduler.isLaunching(task) ? 'It is being launched.' : forPlace);
     return task.reason === null ? now : `${now} Its last attempt failed. ${texts.read(task.reason, 'short')}`;
   }

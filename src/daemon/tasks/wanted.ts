@@ -61,8 +61,16 @@ function requireFreeName({ store }: Context, runId: string, { spec: { name }, bl
     throw blame(new SaidsoError('conflict', `The name ${name} is in use by a worker.`, 'Choose another name, or close it.'));
 }
 
-function requireUnbegun({ name, state, dispatchId }: TaskRow, { blame }: Wanted): void {
-  if (dispatchId === null) return;
+/** Each attempt failed in its set-up, or at its launch on another host. */
+function hasNeverRun({ store }: Context, { state, dispatchId, workerId }: TaskRow): boolean {
+  if (state !== 'failed' || store.workers.get(workerId as string).presence === 'present') return false;
+  const attempts = store.dispatches.attemptsAt(store.dispatches.get(dispatchId as string).firstAttempt);
+  return attempts.every((attempt) => attempt.state === 'abandoned' && attempt.settledBy === null);
+}
+
+function requireUnbegun(ctx: Context, task: TaskRow, { blame }: Wanted): void {
+  const { name, state, dispatchId } = task;
+  if (dispatchId === null || hasNeverRun(ctx, task)) return;
   const message = `Task ${name} has begun (it is ${state}), and the plan now changes it. Nothing was added.`;
   const next = `Undo that change, or give the new task another name. To steer this one: saidso task retry ${quote(name)} --note TEXT`;
   throw blame(new SaidsoError('conflict', message, next));
@@ -88,7 +96,7 @@ export function additionsTo(
     if (replaces && !isPlan)
       throw new SaidsoError('conflict', `There is a task ${name} already, which is ${replaces.state}.`, 'Choose another name.');
     if (replaces?.digest === each.digest) continue;
-    if (replaces) requireUnbegun(replaces, each);
+    if (replaces) requireUnbegun(ctx, replaces, each);
     else if (runId !== undefined) requireFreeName(ctx, runId, each);
     additions.push({ ...each, replaces });
   }

@@ -4,11 +4,13 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
-import { combine, type Work } from '../../git/combine.ts';
-import { markedFiles } from '../../git/markers.ts';
+import { carryOver, combine, type Work } from '../../git/combine.ts';
+import { markedFiles, markersLeft } from '../../git/markers.ts';
 import { nameSome } from '../../git/paths.ts';
 import { keepCommit } from '../../git/refs.ts';
 import { isAncestor, tryGit } from '../../git/run.ts';
+import { commitTree, newestAmong, treeOf } from '../../git/snapshot.ts';
+import { existing } from '../../store/database.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import { quote } from '../../text/quote.ts';
 import type { Context } from '../context.ts';
@@ -37,47 +39,74 @@ function workIn(ctx: Context, commonDir: string, dispatchIds: string[]): Work[] 
   });
 }
 
-async function markersIn(repository: Checkout, commit: string | null): Promise<Beginning['markers']> {
-  const files = commit ? await markedFiles(historyOf(repository), commit) : [];
-  return commit && files.length > 0 ? { commit, files: nameSome(files) } : undefined;
+async function markersIn(repository: Checkout, commit: string): Promise<Beginning['markers']> {
+  const files = await markedFiles(historyOf(repository), commit);
+  return files.length > 0 ? { commit, files: nameSome(files) } : undefined;
 }
 
-/** The worktree is put away, and the launch makes it again from what is kept. So a crash at any point loses none of its files. */
-async function moveOnto(ctx: Context, { id, path }: WorktreeRow, repository: Checkout, base: string): Promise<void> {
+/**
+ * The worktree is put away, and the launch makes it again from what is kept. So a crash at any point loses none of its files.
+ * Resolves to the files whose changes had to give way.
+ */
+async function moveOnto(
+  ctx: Context,
+  { id, path }: WorktreeRow,
+  repository: Checkout,
+  base: string,
+): Promise<Beginning['undone']> {
   const { reason } = await removeWorktree(ctx, id);
   if (reason) {
     const message = `The tasks before it have new code, which cannot be brought into ${path}: ${reason}`;
     throw new SaidsoError('conflict', message, 'Mend that, then retry this task.');
   }
-  await withWorktree(ctx, id, async ({ keptCommit, branch }) => {
+  return withWorktree(ctx, id, async ({ keptCommit, branch }) => {
     const own = { name: ctx.store.workers.get(id).name, commit: keptCommit as string };
-    const before = { name: 'the tasks before it', commit: base, head: base, base, earlier: [] };
-    const { commit: files } = await combine(repository, own, [before]);
+    const { commit: files, yielded } = await carryOver(repository, own, base);
     await keepCommit(repository, path, files);
     if (await isAncestor(repository, `refs/heads/${branch}`, files))
       await tryGit(repository, ['branch', '--force', '--no-track', branch, files]);
     await commit(ctx, () => ctx.store.worktrees.update(id, { base, keptHead: files, keptCommit: files }));
+    return yielded.length > 0 ? { commit: own.commit, files: nameSome(yielded) } : undefined;
   });
 }
 
-/** For a retry. A task before it may have been sent back since its last attempt. */
-async function catchUp(ctx: Context, row: WorktreeRow, dispatchIds: string[]): Promise<Beginning> {
-  const repository = { ...checkoutOf(row), directory: row.commonDir, gitDir: row.commonDir };
-  const start = { name: 'the tasks before it', commit: row.base };
-  const { commit: base } = await combine(repository, start, workIn(ctx, row.commonDir, dispatchIds));
-  if (base !== row.base) await moveOnto(ctx, row, repository, base);
-  const kept = ctx.store.worktrees.find(row.id)?.keptCommit ?? null;
-  return { base, markers: (await markersIn(repository, kept)) ?? (await markersIn(repository, base)) };
+/** Those that the last attempt has resolved are not named, but its report is still held against them. */
+async function markersForRetry(ctx: Context, repository: Checkout, id: string): Promise<Beginning['markers']> {
+  const { base, stage, keptCommit } = existing(ctx.store.worktrees.find(id));
+  const latest = (stage === 'removed' ? keptCommit : (ctx.store.snapshots.latestCommit(id) ?? keptCommit)) ?? base;
+  const markers = (await markersIn(repository, latest)) ?? (await markersIn(repository, base));
+  return markers && { ...markers, files: nameSome(await markersLeft(historyOf(repository), markers.commit, latest)) };
 }
 
+/** For a retry. If a task before it has been sent back since, their work is merged afresh: the old clashes may be gone. */
+async function catchUp(ctx: Context, row: WorktreeRow, root: string, dispatchIds: string[]): Promise<Beginning> {
+  const repository = { ...checkoutOf(row), directory: row.commonDir, gitDir: row.commonDir };
+  const works = workIn(ctx, row.commonDir, dispatchIds);
+  const newest = await newestAmong(repository, [row.base, ...works.map((work) => work.commit)]);
+  if (newest.every((each) => each === row.base))
+    return { root, base: row.base, markers: await markersForRetry(ctx, repository, row.id) };
+  const { commit: fresh } = await combine(repository, { name: 'its base', commit: root }, works);
+  // It descends from the old base too, so that later merges take it for the successor of all that was in that.
+  const parents = await newestAmong(repository, [fresh, row.base]);
+  const base = await commitTree(
+    repository,
+    await treeOf(repository, fresh),
+    parents,
+    'Merge the work of the tasks before it again',
+  );
+  const undone = await moveOnto(ctx, row, repository, base);
+  return { root, base, markers: await markersForRetry(ctx, repository, row.id), undone };
+}
+
+/** For a retry, `base` is the `root` that the first attempt was given. */
 export async function combineWork(
   ctx: Context,
   asker: JobSurroundings,
   { base: revision, dispatches, worker }: Omit<Params<'relay_combine'>, 'cwd'>,
 ): Promise<Beginning> {
   const row = worker === undefined ? undefined : ctx.store.worktrees.find(worker);
-  if (row) return catchUp(ctx, row, dispatches);
-  const { origin, base } = await planWorktree(ctx, asker, revision);
-  const combined = await combine(origin, { name: 'its base', commit: base }, workIn(ctx, origin.commonDir, dispatches));
-  return { base: combined.commit, markers: combined.hasMarkers ? await markersIn(origin, combined.commit) : undefined };
+  if (row) return catchUp(ctx, row, revision ?? row.base, dispatches);
+  const { origin, base: root } = await planWorktree(ctx, asker, revision);
+  const combined = await combine(origin, { name: 'its base', commit: root }, workIn(ctx, origin.commonDir, dispatches));
+  return { root, base: combined.commit, markers: combined.hasMarkers ? await markersIn(origin, combined.commit) : undefined };
 }

@@ -71,8 +71,16 @@ function clashError(worker: WorkerRow, dispatchId: string, merged: Extract<Merge
   );
 }
 
-function warningOf(worker: WorkerRow, undone: string[], nested: string[]): string | undefined {
+function describeSentBack({ store }: Context, { name, taskId }: WorkerRow, dispatch: DispatchRow): string | undefined {
+  const task = taskId === null || dispatch.state !== 'succeeded' ? undefined : store.tasks.find(taskId);
+  if (!task) return undefined;
+  if (task.state !== 'succeeded') return `Task ${name} has been sent back, and this is the work that it had before.`;
+  return task.unmet > 0 ? `A task before ${name} has been sent back, and this brings in the work that it had before.` : undefined;
+}
+
+function warningOf(worker: WorkerRow, undone: string[], nested: string[], sentBack: string | undefined): string | undefined {
   const warnings = [
+    sentBack,
     undone.length > 0 &&
       `This undoes the earlier work of ${worker.name} on ${nameSome(undone)}, which its worktree no longer had.`,
     nested.length > 0 &&
@@ -106,6 +114,6 @@ export async function mergeWork(
     }
     const merged = await mergeInto(checkout, commit, message);
     if ('clashes' in merged) throw clashError(worker, dispatch.id, merged);
-    return { ...merged, warning: warningOf(worker, undone, changes.nested) };
+    return { ...merged, warning: warningOf(worker, undone, changes.nested, describeSentBack(ctx, worker, dispatch)) };
   });
 }

@@ -6,7 +6,16 @@ export class PlanModel {
   tasks = new Map();
 
   add({ name, after, gate, retries }) {
-    this.tasks.set(name, { name, after, isShut: gate !== undefined, retries, failures: 0, stage: 'pending', attempts: 0 });
+    this.tasks.set(name, {
+      name,
+      after,
+      hasGate: gate !== undefined,
+      isShut: gate !== undefined,
+      retries,
+      failures: 0,
+      stage: 'pending',
+      attempts: 0,
+    });
   }
 
   get all() {

@@ -82,6 +82,8 @@ export const PLAN_STEPS = {
     if (code) return;
     const begun = scene.model.all.filter((each) => isSentBack && each.attempts > 0 && scene.model.before(each).includes(task));
     assert.deepEqual(result.begun.toSorted(), begun.map(({ name }) => name).sort());
+    const unbegun = scene.model.all.filter((each) => each.attempts === 0 && scene.model.before(each).includes(task));
+    if (isSentBack) for (const each of unbegun) each.isShut = each.hasGate;
     if (isSentBack) scene.count(begun.length > 0 ? 'sent back, with begun' : 'sent back');
     Object.assign(task, { stage: 'pending', failures: 0, hasExited: false });
   },

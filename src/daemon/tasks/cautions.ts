@@ -1,0 +1,54 @@
+// What is allowed in a plan, and seldom meant.
+
+import { isUnfinished } from '../../../protocol/states.ts';
+import { nameSome } from '../../git/paths.ts';
+import type { Context } from '../context.ts';
+import type { Additions } from './adding.ts';
+import type { Wanted } from './wanted.ts';
+
+const COMPARED = 20;
+
+/** A new pane has a new run, which knows nothing of what an earlier one was given. */
+function twinOf({ store }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
+  const { tasks, runs } = store;
+  const sample = additions.slice(0, COMPARED);
+  const other = tasks
+    .runsWithTasksLeft()
+    .filter((id) => id !== runId && tasks.countUnfinished(id) > 0)
+    .find((id) => sample.some(({ spec, digest }) => tasks.named(spec.name, id)?.digest === digest));
+  if (other === undefined) return undefined;
+  const cure = `To go on with that one, cancel these (saidso task cancel --all), then: saidso run join ${other}`;
+  return `Run ${runs.get(other).name} is still at work on the same tasks, and each run does its own. ${cure}`;
+}
+
+/** Only for a plan that the run has been given before, since a run may have several. */
+function leftOut({ store }: Context, runId: string, wanted: Wanted[], { additions }: Additions): string | undefined {
+  if (additions.filter(({ replaces }) => !replaces).length === wanted.length) return undefined;
+  const names = new Set(wanted.map(({ spec }) => spec.name));
+  const left = store.tasks
+    .inRun(runId)
+    .filter(({ name, state }) => !names.has(name) && (isUnfinished(state) || state === 'blocked'));
+  if (left.length === 0) return undefined;
+  return `The run keeps these tasks, which are not in the plan: ${nameSome(left.map(({ name }) => name))}. To drop one: saidso task cancel NAME`;
+}
+
+function withoutCode(wanted: Wanted[]): string | undefined {
+  const hasWorktree = new Map(wanted.map(({ spec }) => [spec.name, spec.worktree === true]));
+  const pairs = wanted.flatMap(({ spec: { name }, after }) =>
+    after.filter((each) => hasWorktree.get(each) === !hasWorktree.get(name)).map((each) => `${name} after ${each}`),
+  );
+  return pairs.length > 0
+    ? `Code is passed on only between tasks that both have a worktree. So none is for: ${nameSome(pairs)}.`
+    : undefined;
+}
+
+export function cautionsFor(
+  ctx: Context,
+  runId: string | undefined,
+  wanted: Wanted[],
+  added: Additions,
+  { isPlan, dryRun }: { isPlan: boolean; dryRun: boolean },
+): (string | undefined)[] {
+  if (!isPlan) return [];
+  return [twinOf(ctx, runId, added), runId && leftOut(ctx, runId, wanted, added), dryRun ? withoutCode(wanted) : undefined];
+}
