@@ -83,7 +83,7 @@ export function parseArguments(verb: Syntax, argv: string[]): Arguments {
     const word = words[at] as string;
     const [, name, attached] = OPTION.exec(word) ?? [];
     // An editor's dash would turn "--outcome=failed" into the summary of a success.
-    const smartDashed = /^[–—]-?([\w-]+)(=|$)/.exec(word)?.[1] ?? '';
+    const smartDashed = /^[\u2013\u2014]-?([\w-]+)(=|$)/.exec(word)?.[1] ?? '';
     if (known.has(smartDashed)) throw usageError(verb, `--${smartDashed} starts with two hyphens, and not with a long dash.`);
     if (name === undefined) {
       parsed.operands.push(word);

@@ -1,13 +1,20 @@
 // Ancestry that does not stop at shared hosts. It grants nothing, and says only whose orphans a process could inherit.
 
 import { markedJob } from '../../home/hints.ts';
-import { chainOf } from '../../identity/ancestry.ts';
+import { Ancestry, chainOf } from '../../identity/ancestry.ts';
 import type { Chain } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 
-export function lineageOf({ processes }: Context, pid: number): Chain {
-  return chainOf(processes, pid, []);
+/** The daemon's own is asked for at each launch and each close, so it is kept. */
+const ownAncestries = new WeakMap<Context, Ancestry>();
+
+export function lineageOf(ctx: Context, pid: number): Chain {
+  const { processes } = ctx;
+  if (pid !== process.pid) return chainOf(processes, pid, []);
+  const own = ownAncestries.get(ctx) ?? new Ancestry(processes, processes.hold(pid), []);
+  ownAncestries.set(ctx, own);
+  return own.chain;
 }
 
 /** The workers that are pinned to one of these processes, nearest first. */

@@ -22,6 +22,8 @@ import { saveScreen } from './output.ts';
 import type { Trees } from './trees.ts';
 
 const JOB_ENDING_MS = 30_000;
+/** Workers that have exited are closed on a beat, so that they share their commits and one reading of the process table. */
+const BEAT_MS = 250;
 
 export function isClosed({ closure, presence }: WorkerRow): boolean {
   return closure === 'closed' || presence === 'released';
@@ -111,7 +113,8 @@ export class Closer {
       });
     };
     clearTimeout(this.#lingering.get(id));
-    this.#lingering.set(id, setTimeout(close, worker.presence === 'present' ? DEFAULTS.lingerMs : 0));
+    const delayMs = worker.presence === 'present' ? DEFAULTS.lingerMs : BEAT_MS - (Date.now() % BEAT_MS);
+    this.#lingering.set(id, setTimeout(close, delayMs));
   }
 
   /** A check or a set-up that is being ended must be out of it first. */

@@ -2,7 +2,6 @@
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import { markedJob } from '../../home/hints.ts';
-import { chainOf } from '../../identity/ancestry.ts';
 import { Census } from '../../identity/census.ts';
 import { type Bounds, Tree } from '../../identity/tree.ts';
 import { matchSharedHost } from '../../rules/shared-hosts.ts';
@@ -10,6 +9,7 @@ import type { JobRow } from '../../store/jobs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import { isFromOtherServer, workerMarkedBy } from '../access/attribution.ts';
+import { lineageOf } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
 
 const TICK_MS = 20;
@@ -51,7 +51,7 @@ function boundsOf(ctx: Context, root: Root): Bounds {
   const { processes, store } = ctx;
   const sharedHosts = ctx.sharedHosts();
   const below = [process.pid, root.serverPid, ...(processes.isAlive(root.pid, root.incarnation) ? [root.pid] : [])];
-  const above = below.flatMap((pid) => chainOf(processes, pid, []).slice(1));
+  const above = [...new Set(below)].flatMap((pid) => lineageOf(ctx, pid).slice(1));
   // A shared host's children are other people's. But systemd inherits the orphans of a whole login.
   const heirs = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
   return {
