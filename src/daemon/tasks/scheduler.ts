@@ -39,7 +39,11 @@ export class Scheduler {
     this.#ctx = ctx;
     this.#links = links;
     this.#fitness = fitness;
-    ctx.notices.on('tasks', (runId) => this.#fill(runId));
+    ctx.notices.on('tasks', (runId) => {
+      // A launch that waits for an earlier worker gives up its place if its task has moved.
+      if (this.#launching.has(runId)) ctx.waiters.wake(runId);
+      this.#fill(runId);
+    });
     ctx.notices.on('links', () => this.#fillAll());
     ctx.notices.on('unneeded', (id) => forgetIfUnneeded(ctx, id));
   }

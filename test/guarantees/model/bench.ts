@@ -77,6 +77,8 @@ export class Bench {
       for (const table of ['runs', 'journal', 'receipts', 'refusals', 'assignments', 'texts']) db.run(`DELETE FROM ${table}`);
     });
     db.forgetCached();
+    // Some timers go by the beat of the clock, and a sequence must replay.
+    vi.setSystemTime(Math.ceil(Date.now() / 1000) * 1000);
     this.kernel = new SimulatedKernel();
     this.kernel.spawn(null, 'host');
     await this.#start();
