@@ -37,12 +37,14 @@ const WORLD_STEPS = {
 
   async restart(scene) {
     let exited = null;
-    await scene.bench.restart(() => (exited = scene.oneIn(2) && exit(scene)));
-    // Whoever starts the next daemon keeps it, if that is a subreaper. What the last one launched stays where it was.
-    const [daemon] = scene.kernel.table;
-    const starter = scene.pick(scene.model.workers)?.process;
-    for (const child of scene.kernel.living) if (child.parent === daemon && child.wasLaunched) child.parent = daemon.parent;
-    daemon.parent = starter?.isSubreaper && starter.isAlive && !above(starter).includes(daemon) ? starter : null;
+    await scene.bench.restart(() => {
+      exited = scene.oneIn(2) && exit(scene);
+      // Whoever starts the next daemon keeps it, if that is a subreaper. What the last one launched stays where it was.
+      const [daemon] = scene.kernel.table;
+      const starter = scene.pick(scene.model.workers.filter(({ process }) => process?.isSubreaper && process.isAlive))?.process;
+      for (const child of scene.kernel.living) if (child.parent === daemon && child.wasLaunched) child.parent = daemon.parent;
+      daemon.parent = starter && !above(starter).includes(daemon) ? starter : null;
+    });
     scene.model.move(scene.model.dispatches, { stopping: 'stop_unknown' });
     if (exited?.wasStopped) await elapse(scene);
   },
