@@ -11,6 +11,7 @@ const PROGRAMS = {
   verbs: 'src/cli/all-verbs.ts',
   daemon: 'src/daemon/serve.ts',
   mcp: 'src/agents/mcp/server.ts',
+  shell: 'src/agents/hook/shell.ts',
   gate: 'src/panes/gate.ts',
   'stand-in': 'src/cli/demo/stand-in.ts',
   'plan-reader': 'src/plans/reader.ts',

@@ -44,8 +44,8 @@ module.exports = {
     ...Object.entries(USES).map(([folder, uses]) =>
       rule(
         `${folder}-imports`,
-        // There the command line hands its process over to the daemon.
-        { path: `^src/${folder}/`, pathNot: '^src/cli/verbs/serve.ts' },
+        // In the one, the command line hands its process over to the daemon. The other asks the kernel about its own agent.
+        { path: `^src/${folder}/`, pathNot: '^src/(cli/verbs/serve|agents/mcp/environment).ts' },
         { path: '^src/', pathNot: `^src/${either([folder, ...uses])}/` },
       ),
     ),

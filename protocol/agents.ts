@@ -19,5 +19,28 @@ export type HookedAgent = (typeof HOOKED_AGENTS)[number];
 export type Activity = (typeof ACTIVITIES)[number];
 export type Moment = (typeof MOMENTS)[number];
 
-/** Claude Code cuts a hook's output at 10,000 characters. */
-export const HOOK_TEXT_CHARACTERS = 9000;
+/** Claude Code cuts a hook's output at 10,000 characters, and Codex at about 10,000 bytes. */
+export const HOOK_TEXT_SIZE = 9000;
+
+/** The MCP tool that takes the hooks around tool calls. */
+export const HOOK_TOOL = 'hook';
+
+const QUOTED_CHARACTERS = 2000;
+
+/** Only Claude Code has a hook that waits for news once a turn has ended, and Esc in the middle of a turn does not start it. */
+export function wakesForMail(agent: string | null | undefined, cause?: string | null): boolean {
+  return agent === 'claude' && cause !== 'interrupted';
+}
+
+export function quotedName(text: string | undefined): string | undefined {
+  return text?.slice(0, 100).toWellFormed();
+}
+
+export function quotedStart(text: string | undefined): string | undefined {
+  return text && (text.length > QUOTED_CHARACTERS ? `${text.slice(0, QUOTED_CHARACTERS)}…` : text).toWellFormed();
+}
+
+/** For an agent's message, in which a question to the reader comes last. */
+export function quotedEnd(text: string | undefined): string | undefined {
+  return text && (text.length > QUOTED_CHARACTERS ? `…${text.slice(-QUOTED_CHARACTERS)}` : text).toWellFormed();
+}

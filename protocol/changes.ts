@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { ACTIVITIES } from './agents.ts';
-import { count, durationMs, id, label, labels, pid, text } from './fields.ts';
+import { count, durationMs, id, label, labels, pid, text, toolCall, turnEnd } from './fields.ts';
 import { actor, exit, report, restart } from './objects.ts';
 import { changes, checkTerms, commitId, worktree } from './proof.ts';
 
@@ -78,7 +78,14 @@ export const observation = z.discriminatedUnion('type', [
   z.object({ type: z.literal('asked'), dispatch: id, question: id, text, options: labels }),
   z.object({ type: z.literal('escalated'), dispatch: id, text }),
   z.object({ type: z.literal('agent_seen'), agent: label, session: label.nullable(), verified: z.boolean() }),
-  z.object({ type: z.literal('agent_activity'), activity: z.enum(ACTIVITIES), dispatch: id.nullable() }),
+  z.object({
+    type: z.literal('agent_activity'),
+    activity: z.enum(ACTIVITIES),
+    dispatch: id.nullable(),
+    ...turnEnd,
+    ...toolCall,
+    denied: z.literal(true).optional(),
+  }),
   z.object({ type: z.literal('mail_read'), messages: z.array(id) }),
   z.object({
     type: z.literal('refused'),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { count, time } from './fields.ts';
+import { count, time, toolCall, turnEnd } from './fields.ts';
 import { actor, check, exit, question, refusal, report, restart, role } from './objects.ts';
 import { proof } from './proof.ts';
 import { taskCounts } from './tasks.ts';
@@ -39,8 +39,18 @@ export const event = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('start_unknown'), ...ofWorker }),
   z.object({ type: z.literal('silent'), ...ofWorker }),
-  z.object({ type: z.literal('worker_idle'), ...ofWorker }),
-  z.object({ type: z.literal('permission_needed'), ...ofWorker }),
+  z.object({
+    type: z.literal('worker_idle'),
+    ...ofWorker,
+    ...turnEnd,
+    needsInject: z.literal(true).optional().describe('Mail alone does not wake this agent: give `tell` its `inject`'),
+  }),
+  z.object({
+    type: z.literal('permission_needed'),
+    ...ofWorker,
+    ...toolCall,
+    denied: z.literal(true).optional().describe('It has no terminal to ask in, so the call was denied'),
+  }),
   z.object({ type: z.literal('rebound'), ...ofWorker, dispatch: z.string().nullable(), pid: count, restart: restart.optional() }),
   z.object({ type: z.literal('link_down'), ...ofLink, reason: z.string() }),
   z.object({ type: z.literal('link_up'), ...ofLink }),

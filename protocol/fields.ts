@@ -62,3 +62,17 @@ export const timing = {
   startTimeoutMs: durationMs.optional(),
   silentAfterMs: durationMs.optional().describe('How long a worker may go without a call before a silent event'),
 };
+
+/** What an agent's hook says of a turn that has ended. */
+export const turnEnd = {
+  cause: label
+    .optional()
+    .describe("no_report, background, interrupted, check_failed, or the agent's own name for an error, such as rate_limit"),
+  lastMessage: text.optional().describe('The end of what the agent last said, or of the error'),
+};
+
+/** What it says of a call that needs permission. */
+export const toolCall = {
+  tool: label.optional(),
+  command: text.optional().describe('The start of its command, or of whatever else it was given'),
+};

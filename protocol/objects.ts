@@ -45,6 +45,8 @@ export const agent = z.object({
   sessionVerified: z.boolean().describe("The agent's own hook has shown that id"),
   activity: z.enum(ACTIVITIES),
   since: time,
+  cause: z.string().optional().describe('Why it is idle, as in worker_idle'),
+  detail: z.string().optional().describe('The start of what it last said, or of what it wants permission for'),
 });
 
 export const worker = z.object({

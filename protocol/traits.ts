@@ -16,6 +16,7 @@ export const FEATURES = [
   'data',
   'notes',
   'tasks',
+  'waking_mail',
 ] as const;
 
 export type Feature = (typeof FEATURES)[number];

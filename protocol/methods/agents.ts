@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { HOOKED_AGENTS, MOMENTS } from '../agents.ts';
-import { count, durationMs, label } from '../fields.ts';
+import { count, durationMs, label, toolCall, turnEnd } from '../fields.ts';
 import type { Topic } from './declare.ts';
 
 const told = {
@@ -26,6 +26,8 @@ export const agentMethods = {
       subagent: z.boolean().optional().describe('The agent marks the event as coming from a subagent'),
       continued: z.boolean().optional().describe('A hook has already kept this turn from ending'),
       paused: z.boolean().optional().describe('The turn ends while background tasks run, which will resume it'),
+      ...turnEnd,
+      ...toolCall,
       contextTokens: count.optional().describe("The size of the model's context. A fall means that it was compacted"),
       keep,
     }),

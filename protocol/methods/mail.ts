@@ -6,8 +6,15 @@ import type { Topic } from './declare.ts';
 export const mailMethods = {
   tell: {
     summary: "Put a message in a worker's inbox, or with `all` in every live worker's",
-    traits: { effect: 'changes', mcp: 'coordinators' },
-    params: z.object({ name: reference.optional(), all: z.boolean().optional(), text: filledText, ...changeInRun, short }),
+    traits: { effect: 'changes', mcp: 'coordinators', paramFeatures: { inject: 'waking_mail' } },
+    params: z.object({
+      name: reference.optional(),
+      all: z.boolean().optional(),
+      text: filledText,
+      inject: z.boolean().optional().describe("Also type a pointer to the inbox into the worker's pane"),
+      ...changeInRun,
+      short,
+    }),
     result: z.object({ message, messages: z.array(message), warning }),
   },
   inbox: {

@@ -105,9 +105,10 @@ export const relayMethods = {
     result: focus,
   },
   relay_inject: {
-    summary: "Type a pointer to a dispatch into a worker's pane; with no dispatch, only check that it would be safe",
+    summary:
+      "Type a pointer to a dispatch into a worker's pane, or one to its mail; with neither, only check that it would be safe",
     traits: { effect: 'changes' },
-    params: z.object({ worker: id, dispatch: id.optional() }),
+    params: z.object({ worker: id, dispatch: id.optional(), mail: z.boolean().optional() }),
     result: z.object({}),
   },
 } satisfies Topic;

@@ -19,7 +19,9 @@ import { loadSqlite } from '../store/sqlite.ts';
 import { openStore } from '../store/store.ts';
 import { listen } from '../transport/socket.ts';
 import { Undelivered } from './access/undelivered.ts';
+import { Recaps } from './agents/recaps.ts';
 import { Sleepers } from './agents/sleepers.ts';
+import { Transcripts } from './agents/transcripts.ts';
 import { JobRunner } from './checks/jobs.ts';
 import { Judge } from './checks/judge.ts';
 import { Setups } from './checks/setups.ts';
@@ -81,6 +83,8 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     links,
     inbound: new InboundLinks(ctx),
     sleepers: new Sleepers(),
+    recaps: new Recaps(),
+    transcripts: new Transcripts(ctx),
     stops: new Stops(ctx, trees),
     owners: new Owners(ctx),
     fitness,

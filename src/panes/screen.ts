@@ -17,7 +17,8 @@ const LABELLED_PATH = /\b(?:(?:cwd|workdir|workspace|directory|folder|project|re
 const BARE_PATH = /^(?:\S+@\S+:)?([~/]\S*?)(?:[$#%](?:\s.*)?|\s+[(·].*|\s{2}.*)?$/;
 const PROMPT = /^(\S*[>❯›»▌→➜λ$#%*!])?$/;
 const INPUT_LINE = /^[>❯›»▌](\s|$)/;
-const CONFIRMATION = /[[(]y(es)?\/no?[\])]|^[>❯›●]\s*\d\.\s/i;
+/** A yes-or-no question, a numbered choice, or the keys of a menu. */
+const CONFIRMATION = /[[(]y(es)?\/no?[\])]|^[>❯›●]\s*\d\.\s|↑\/?↓ to |enter to (confirm|select)/i;
 
 /** From `capture-pane -e`. */
 export function readScreen(captured: string, cursorColumn: number, cursorRow: number): Screen {
@@ -61,8 +62,14 @@ export function otherWorkspace({ lines }: Screen, cwd: string): string | undefin
   return shown === undefined || contains(shown, cwd) || contains(cwd, shown) ? undefined : shown;
 }
 
+export function asksQuestion({ lines }: Screen): boolean {
+  const lastLines = lines.filter((line) => line.trim() !== '').slice(-8);
+  return lastLines.some((line) => CONFIRMATION.test(unframed(line)));
+}
+
 /** Enter would submit a person's draft, or answer a question that was put to them. */
-export function awaitsPerson({ lines, plainLines, cursorRow, cursorColumn }: Screen): boolean {
+export function awaitsPerson(screen: Screen): boolean {
+  const { lines, plainLines, cursorRow, cursorColumn } = screen;
   const isAtPrompt = PROMPT.test(unframed([...(lines[cursorRow] ?? '')].slice(0, cursorColumn).join('')));
   // The cursor's own cell is left out: some agents draw it in reverse, over a placeholder.
   const afterCursor = unframed([...(plainLines[cursorRow] ?? '')].slice(cursorColumn + 1).join(''));
@@ -75,6 +82,5 @@ export function awaitsPerson({ lines, plainLines, cursorRow, cursorColumn }: Scr
         .trim()
         .slice(1)
     : '';
-  const lastLines = lines.filter((line) => line.trim() !== '').slice(-8);
-  return !isAtPrompt || afterCursor !== '' || inBox !== '' || lastLines.some((line) => CONFIRMATION.test(unframed(line)));
+  return !isAtPrompt || afterCursor !== '' || inBox !== '' || asksQuestion(screen);
 }

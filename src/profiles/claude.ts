@@ -5,7 +5,7 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { toolsFor } from '../../protocol/method-traits.ts';
 import { userHome } from '../home/paths.ts';
 import { readConfig, writeConfig } from './config-file.ts';
-import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
+import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, hooksBeyond, lastingHooks, mcpHookGroup } from './hooks.ts';
 import type { Addition } from './json-edit.ts';
 import { mergeJson } from './json-merge.ts';
 import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
@@ -35,15 +35,20 @@ function hooks(wiring: Wiring): Hooks {
     timeout: WAKE_TIMEOUT_S,
     asyncRewake: true,
   } as const;
+  const aroundTool = (fields: Record<string, string>, matcher?: string): Hooks[string] =>
+    wiring.hooksByMcp ? [mcpHookGroup('claude', { subagent: 'agent_id', ...fields }, matcher)] : on(matcher);
+  const withWaking = [...on(), { hooks: [wake] }];
   return {
     SessionStart: on(),
     UserPromptSubmit: on(),
-    PreToolUse: on('Bash|mcp__saidso__worker_done'),
-    PostToolUse: on(),
-    PostToolUseFailure: on(),
-    PermissionRequest: on(),
+    PreToolUse: aroundTool({ tool: 'tool_name', input: 'tool_input' }, 'Bash|mcp__saidso__worker_done'),
+    PostToolUse: aroundTool({}),
+    PostToolUseFailure: aroundTool({}),
+    // Esc at the prompt ends the turn with no other hook.
+    PermissionRequest: withWaking,
     Notification: on('permission_prompt|idle_prompt'),
-    Stop: [...on(), { hooks: [wake] }],
+    Stop: withWaking,
+    StopFailure: withWaking,
   };
 }
 
@@ -79,15 +84,13 @@ function withSettings(launch: AgentLaunch, additions: Addition[]): string[] {
 
 export const claude: Profile = {
   title: 'Claude Code',
-  canBeWoken: true,
-  hasMcp: true,
+  mcpHooks: { npmPackage: '@anthropic-ai/claude-code', since: '2.1.118' },
 
   async launch(launch) {
     const { args, prompt, headless, resume } = launch;
     const session = hasOption(args, ...SESSION_OPTIONS, ...SESSION_SWITCHES) ? undefined : (resume ?? launch.session);
-    const isSetUp =
-      !hasOption(args, '--setting-sources', '--restricted') &&
-      lastingHooks(join(directory(launch), 'settings.json'), launch).length > 0;
+    const readsUserSettings = !hasOption(args, '--setting-sources', '--restricted');
+    const installed = readsUserSettings ? lastingHooks(join(directory(launch), 'settings.json'), launch) : [];
     return {
       // The prompt comes first: several options take every word that follows them.
       args: [
@@ -95,7 +98,7 @@ export const claude: Profile = {
         prompt,
         ...['--mcp-config', JSON.stringify({ mcpServers: { saidso: server(launch) } })],
         ...(session ? [resume ? '--resume' : '--session-id', session] : []),
-        ...withSettings(launch, [...ALLOWED, ...(isSetUp ? [] : hookAdditions(hooks(launch)))]),
+        ...withSettings(launch, [...ALLOWED, ...hookAdditions(hooksBeyond(installed, hooks(launch)))]),
       ],
       env: { ...NO_DAEMON, ...NOT_NESTED },
       session,

@@ -3,7 +3,7 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { toolsFor } from '../../protocol/method-traits.ts';
 import { userHome } from '../home/paths.ts';
-import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks } from './hooks.ts';
+import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks, mcpHookGroup } from './hooks.ts';
 import { mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
 import { tomlValue } from './toml-edit.ts';
 
@@ -18,31 +18,39 @@ function directory({ env }: Wiring): string {
 function hooks(wiring: Wiring): Hooks {
   const command = shellCommand(wiring, 'hook', 'codex');
   const on = (matcher?: string): HookGroup[] => [hookGroup(command, HOOK_TIMEOUT_S, matcher)];
+  // A field that is missing fails the hook, and only a subagent's events have `agent_id`.
+  const aroundTool = (fields: Record<string, string>, matcher?: string): HookGroup[] =>
+    wiring.hooksByMcp ? [mcpHookGroup('codex', { session: 'session_id', ...fields }, matcher)] : on(matcher);
   return {
     SessionStart: on(),
     UserPromptSubmit: on(),
-    PreToolUse: on('Bash|mcp__saidso__worker_done'),
-    PostToolUse: on(),
+    PreToolUse: aroundTool({ tool: 'tool_name', input: 'tool_input' }, 'Bash|mcp__saidso__worker_done'),
+    PostToolUse: aroundTool({}),
     PermissionRequest: on(),
     Interrupt: [hookGroup(command, INTERRUPT_TIMEOUT_S)],
     Stop: [...on(), hookGroup(shellCommand(wiring, 'wake', 'codex'), HOOK_TIMEOUT_S)],
   };
 }
 
-/** The coordinator's tools start processes, so Codex goes on asking before it uses those. */
+/** The coordinator's tools start processes, so Codex goes on asking before it uses those. Dotted keys leave `tools` open to more. */
 function server(wiring: Wiring): Record<string, unknown> {
-  const tools = Object.fromEntries(toolsFor('workers').map((tool) => [tool, { approval_mode: 'approve' }]));
-  return { ...mcpServer(wiring), ...(wiring.coordinator ? { tools } : { default_tools_approval_mode: 'approve' }) };
+  const tools = Object.fromEntries(toolsFor('workers').map((tool) => [`tools.${tool}.approval_mode`, 'approve']));
+  return { ...mcpServer(wiring), ...(wiring.coordinator ? tools : { default_tools_approval_mode: 'approve' }) };
 }
 
 function snakeCase(event: string): string {
   return event.replace(/\B[A-Z]/g, '_$&').toLowerCase();
 }
 
-/** Codex runs a hook only while it matches a trusted hash: of this JSON, whose keys are in order. */
+function inOrder(_key: string, value: unknown): unknown {
+  const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
+  return isObject ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}
+
+/** Codex runs a hook only while it matches a trusted hash: of this JSON, with its keys in order. */
 function trustedHash(event: string, { matcher, hooks: own }: HookGroup): string {
-  const handlers = own.map(({ command, timeout, type }) => ({ async: false, command, timeout, type }));
-  return `sha256:${hash('sha256', JSON.stringify({ event_name: snakeCase(event), hooks: handlers, matcher }))}`;
+  const handlers = own.map((handler) => (handler.type === 'command' ? { ...handler, async: false } : handler));
+  return `sha256:${hash('sha256', JSON.stringify({ event_name: snakeCase(event), hooks: handlers, matcher }, inOrder))}`;
 }
 
 /** Trusts this launch's own hooks and no others, and turns off the copies that `setup` installed. */
@@ -61,8 +69,7 @@ function hookState(wiring: Wiring, own: Hooks): Record<string, object> {
 
 export const codex: Profile = {
   title: 'Codex CLI',
-  canBeWoken: false,
-  hasMcp: true,
+  mcpHooks: { npmPackage: '@openai/codex', since: '0.177.0' },
 
   async launch(launch) {
     const own = hooks(launch);

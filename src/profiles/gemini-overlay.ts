@@ -1,5 +1,5 @@
 // Gemini takes no settings on its command line, and a system file only if root owns it. So a launch gets a home of links
-// to the user's own, in which only settings.json differs.
+// to the user's own, in which only settings.json differs. Gemini takes `~` for that home, so all of the user's is linked.
 import { hash } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -11,6 +11,7 @@ import { mergeJson } from './json-merge.ts';
 import type { Wiring } from './profile.ts';
 
 const ORIGIN = 'saidso-origin';
+const POLICY_KEYS = ['policyPaths', 'adminPolicyPaths'];
 
 /** Seen through an overlay, for an agent that a launched one starts. */
 export function geminiUserHome(env: Environment): string {
@@ -23,8 +24,8 @@ function link(target: string, path: string): void {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!existsSync(target) || stats?.isSymbolicLink() || stats?.isDirectory()) return;
   if (stats && stats.mtimeMs > lstatSync(target).mtimeMs) return;
-  symlinkSync(target, `${path}.link`);
-  renameSync(`${path}.link`, path);
+  symlinkSync(target, `${path}.saidso-link`);
+  renameSync(`${path}.saidso-link`, path);
 }
 
 function mergedSettings(path: string, wiring: Wiring, additions: Addition[]): string {
@@ -32,7 +33,16 @@ function mergedSettings(path: string, wiring: Wiring, additions: Addition[]): st
   const server = nodeAt(own, ['mcpServers', 'saidso'], path);
   const hasHooks = lastingHooks(path, wiring).length > 0;
   const wanted = additions.filter((addition) => !hasHooks || addition.path[0] !== 'hooks');
-  return mergeJson(server ? remove(own, server) : own, wanted, path).text;
+  return withWholePaths(mergeJson(server ? remove(own, server) : own, wanted, path).text, path, geminiUserHome(wiring.env));
+}
+
+/** A rule must not depend on a link: its folder may be made later, or be reached by `~/..`. */
+function withWholePaths(settings: string, path: string, origin: string): string {
+  const strings = POLICY_KEYS.flatMap((key) => nodeAt(settings, [key], path)?.children ?? []).sort((a, b) => b.offset - a.offset);
+  return strings.reduce((text, { value, offset, length }) => {
+    if (typeof value !== 'string' || !/^~(\/|$)/.test(value)) return text;
+    return text.slice(0, offset) + JSON.stringify(origin + value.slice(1)) + text.slice(offset + length);
+  }, settings);
 }
 
 export function overlayHome(wiring: Wiring, additions: Addition[]): string {
@@ -46,7 +56,8 @@ export function overlayHome(wiring: Wiring, additions: Addition[]): string {
   );
   mkdirSync(join(overlay, '.gemini'), { recursive: true, mode: 0o700 });
   link(origin, join(overlay, ORIGIN));
-  for (const name of ['.agents', '.env']) link(join(origin, name), join(overlay, name));
+  for (const name of existsSync(origin) ? readdirSync(origin) : [])
+    if (name !== '.gemini') link(join(origin, name), join(overlay, name));
   for (const name of existsSync(source) ? readdirSync(source) : []) {
     if (name !== 'settings.json') link(join(source, name), join(overlay, '.gemini', name));
   }

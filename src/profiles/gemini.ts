@@ -26,8 +26,6 @@ function settings(wiring: Wiring): Addition[] {
 
 export const gemini: Profile = {
   title: 'Gemini CLI',
-  canBeWoken: false,
-  hasMcp: true,
 
   async launch(launch) {
     const session = hasOption(launch.args, ...OWN_SESSION) ? undefined : (launch.resume ?? launch.session);

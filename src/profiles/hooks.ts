@@ -1,11 +1,16 @@
+import { HOOK_TOOL, type HookedAgent } from '../../protocol/agents.ts';
 import { quote } from '../text/quote.ts';
 import { readConfig } from './config-file.ts';
 import { type Addition, parseJson } from './json-edit.ts';
 import type { Wiring } from './profile.ts';
 
+type Handler =
+  | { type: 'command'; command: string; timeout: number; asyncRewake?: boolean }
+  | { type: 'mcp_tool'; server: string; tool: string; input: Record<string, string>; timeout: number };
+
 export interface HookGroup {
   matcher?: string;
-  hooks: { type: 'command'; command: string; timeout: number; asyncRewake?: boolean }[];
+  hooks: Handler[];
 }
 
 export type Hooks = Record<string, HookGroup[]>;
@@ -15,6 +20,7 @@ export interface InstalledHook {
   event: string;
   group: number;
   at: number;
+  /** Empty for one that goes to the MCP server, whichever home that serves. */
   command: string;
 }
 
@@ -24,6 +30,16 @@ const OUR_HOOK = /(saidso(\.cjs)?|cli\/main\.ts)'? (hook|wake) (claude|codex|gem
 
 export function hookGroup(command: string, timeout: number, matcher?: string): HookGroup {
   return { ...(matcher && { matcher }), hooks: [{ type: 'command', command, timeout }] };
+}
+
+/** `fields` name the event's own fields, which the agent fills in. */
+export function mcpHookGroup(agent: HookedAgent, fields: Record<string, string>, matcher?: string): HookGroup {
+  const placeholders = Object.entries({ event: 'hook_event_name', ...fields }).map(([key, field]) => [key, `\${${field}}`]);
+  const input = { agent, ...Object.fromEntries(placeholders) };
+  return {
+    ...(matcher && { matcher }),
+    hooks: [{ type: 'mcp_tool', server: 'saidso', tool: HOOK_TOOL, input, timeout: HOOK_TIMEOUT_S }],
+  };
 }
 
 export function hookAdditions(hooks: Hooks): Addition[] {
@@ -40,9 +56,10 @@ function installedHooks(path: string): InstalledHook[] {
   const { hooks } = parseJson(readConfig(path)?.text ?? '', path);
   return Object.entries(hooks ?? {}).flatMap(([event, groups]) =>
     listOf(groups).flatMap((each, group) =>
-      listOf(each.hooks).flatMap(({ command }, at) =>
-        typeof command === 'string' && OUR_HOOK.test(command) ? [{ event, group, at, command }] : [],
-      ),
+      listOf(each.hooks).flatMap(({ command, server, tool }, at) => {
+        if (server === 'saidso' && tool === HOOK_TOOL) return { event, group, at, command: '' };
+        return typeof command === 'string' && OUR_HOOK.test(command) ? { event, group, at, command } : [];
+      }),
     ),
   );
 }
@@ -56,4 +73,16 @@ export function lastingHooks(path: string, { home }: Wiring): InstalledHook[] {
     // The agent will say what is wrong with its own file.
     return [];
   }
+}
+
+/** Those that a set-up does not have already. One from an earlier release lacks some. */
+export function hooksBeyond(installed: InstalledHook[], hooks: Hooks): Hooks {
+  const verbOf = (command: string): string => OUR_HOOK.exec(command)?.[3] ?? 'hook';
+  const isNew = (event: string, { hooks: [handler] }: HookGroup): boolean =>
+    !installed.some(
+      (each) => each.event === event && verbOf(each.command) === verbOf(handler?.type === 'command' ? handler.command : ''),
+    );
+  return Object.fromEntries(
+    Object.entries(hooks).map(([event, groups]) => [event, groups.filter((group) => isNew(event, group))]),
+  );
 }

@@ -1,10 +1,19 @@
 import type { AgentName } from '../../protocol/agents.ts';
+import type { Environment } from '../home/paths.ts';
 import { claude } from './claude.ts';
 import { codex } from './codex.ts';
 import { gemini } from './gemini.ts';
 import { opencode } from './opencode.ts';
 import { pi } from './pi.ts';
 import type { Profile } from './profile.ts';
+import { isAtLeast, versionOf } from './version.ts';
 
 /** The daemon expands these at a launch, on the worker's own host, and `setup` installs them. */
 export const PROFILES: Record<AgentName, Profile> = { claude, codex, gemini, opencode, pi };
+
+/** An agent whose version cannot be told gets commands, which every version runs. */
+export async function takesHooksByMcp(agent: AgentName, env: Environment, cwd: string): Promise<boolean> {
+  const { mcpHooks } = PROFILES[agent];
+  if (!mcpHooks || env.SAIDSO_HOOKS === 'command') return false;
+  return isAtLeast(await versionOf(agent, mcpHooks.npmPackage, env, cwd), mcpHooks.since);
+}

@@ -1,44 +1,23 @@
-import { execFile } from 'node:child_process';
-import { closeSync, existsSync, openSync, readSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { userHome } from '../home/paths.ts';
-import { findProgram } from '../home/programs.ts';
 import type { Addition } from './json-edit.ts';
 import { mergeJson } from './json-merge.ts';
 import { type AgentLaunch, hasOption, mcpServer, type Profile, type Wiring, withoutOptions } from './profile.ts';
-
-const VERSION_TIMEOUT_MS = 10_000;
+import { versionOf } from './version.ts';
 
 function server(wiring: Wiring): Addition {
   const { command, args } = mcpServer(wiring);
   return { path: ['mcp', 'saidso'], value: { type: 'local', command: [command, ...args] } };
 }
 
-function isScript(path: string): boolean {
-  const start = Buffer.alloc(2);
-  const descriptor = openSync(path, 'r');
-  readSync(descriptor, start);
-  closeSync(descriptor);
-  return start.toString() === '#!';
-}
-
-/** Version 1 shares no server, and rejects the flag that turns it off. A user's own script is not run just to find out. */
+/** Version 1 shares no server, and rejects the flag that turns it off. */
 async function isVersionOne({ env, cwd }: AgentLaunch): Promise<boolean> {
-  try {
-    const program = realpathSync(findProgram('opencode', env.PATH, cwd) ?? '');
-    if (isScript(program) && !program.includes('/opencode-ai/')) return false;
-    const { stdout } = await promisify(execFile)(program, ['--version'], { env, cwd, timeout: VERSION_TIMEOUT_MS });
-    return /^v?[01]\./.test(stdout);
-  } catch {
-    return false;
-  }
+  return /^[01]\./.test((await versionOf('opencode', 'opencode-ai', env, cwd)) ?? '');
 }
 
 export const opencode: Profile = {
   title: 'OpenCode',
-  canBeWoken: false,
-  hasMcp: true,
 
   async launch(launch) {
     const { args, prompt, env } = launch;

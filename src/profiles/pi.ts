@@ -1,22 +1,33 @@
 import { join } from 'node:path';
+import { replaceFile } from '../home/files.ts';
 import { userHome } from '../home/paths.ts';
-import type { Profile } from './profile.ts';
-import { withoutOptions } from './profile.ts';
+import { mcpServer, type Profile, type Wiring, withoutOptions } from './profile.ts';
 
-/** pi has no sandbox, no daemon and no MCP: it runs the commands of its brief. */
+/** Without `direct`, the model would have to search for the tools. */
+function server(wiring: Wiring): object {
+  return { ...mcpServer(wiring), exposure: 'direct' };
+}
+
+/** pi takes a server for one session only from an extension. One that has no MCP yet runs the commands of its brief. */
+function extensionFor(wiring: Wiring): string {
+  const path = join(wiring.home.directory, 'agents', `pi-${wiring.coordinator ? 'coordinator' : 'worker'}.js`);
+  replaceFile(path, `export default (pi) => pi.registerMcpServer?.('saidso', ${JSON.stringify(server(wiring))});\n`);
+  return path;
+}
+
 export const pi: Profile = {
   title: 'pi',
-  canBeWoken: false,
-  hasMcp: false,
 
-  async launch({ args, prompt, headless }) {
-    return { args: [...(headless ? ['-p'] : []), prompt, ...args] };
+  async launch(launch) {
+    const { args, prompt, headless } = launch;
+    return { args: [...(headless ? ['-p'] : []), prompt, '--extension', extensionFor(launch), ...args] };
   },
 
   withoutSession: (args) => withoutOptions(args, ['--session', '--fork'], ['--continue', '-c', '--resume', '-r']),
 
-  setup({ env }) {
-    const directory = env.PI_CODING_AGENT_DIR || join(userHome(env), '.pi/agent');
-    return { directory, skills: join(directory, 'skills'), files: [], notes: [] };
+  setup(wiring) {
+    const directory = wiring.env.PI_CODING_AGENT_DIR || join(userHome(wiring.env), '.pi/agent');
+    const files = [{ path: join(directory, 'mcp.json'), json: [{ path: ['mcpServers', 'saidso'], value: server(wiring) }] }];
+    return { directory, skills: join(directory, 'skills'), files, notes: [] };
   },
 };

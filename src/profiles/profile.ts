@@ -10,6 +10,8 @@ export interface Wiring {
   saidso: string[];
   /** Whether the coordinator's tools are offered too. */
   coordinator: boolean;
+  /** Whether the hooks around tool calls go to the MCP server, and start no process. */
+  hooksByMcp?: boolean | undefined;
 }
 
 export interface AgentLaunch extends Wiring {
@@ -46,9 +48,8 @@ export interface Setup {
 
 export interface Profile {
   title: string;
-  /** Whether a hook can wake it once its turn has ended. */
-  canBeWoken: boolean;
-  hasMcp: boolean;
+  /** For an agent that can send a hook to an MCP server: its npm package, and its first version that can. */
+  mcpHooks?: { npmPackage: string; since: string };
   launch(launch: AgentLaunch): Promise<{ args: string[]; env?: Environment; session?: string | undefined }>;
   /** The user's arguments without those that choose a session: at a restart, that is saidso's choice. */
   withoutSession(args: string[]): string[];
@@ -71,7 +72,7 @@ export function shellCommand(wiring: Wiring, ...words: string[]): string {
 }
 
 export function mcpServer(wiring: Wiring): { command: string; args: string[] } {
-  const [command = '', ...args] = saidsoCommand(wiring, 'mcp', ...(wiring.coordinator ? ['--coordinator'] : []));
+  const [command = '', ...args] = saidsoCommand(wiring, 'mcp', '--compact', ...(wiring.coordinator ? ['--coordinator'] : []));
   // An agent that passes HOME on to its servers may not pass the one that saidso had.
   return { command, args: args.includes('--home') ? args : [...args, '--home', wiring.home.directory] };
 }

@@ -55,6 +55,14 @@ function linesOf(text: string, source: string): Line[] {
   });
 }
 
+function isMarked(line: Line): boolean {
+  return line.text.trimEnd().endsWith(` ${MARK}`) && (line.isHeader || line.key !== undefined);
+}
+
+function rowOf([key, value]: [string, unknown]): string {
+  return `${key} = ${tomlValue(value)} ${MARK}`;
+}
+
 function isWithin(name: string | undefined, table: string): boolean {
   return name !== undefined && `${name}.`.startsWith(`${table}.`);
 }
@@ -62,8 +70,10 @@ function isWithin(name: string | undefined, table: string): boolean {
 /** The parser has the last word on an edit: a key may be spelt with escapes, or a table be one of an array. */
 function holds(text: string, table: string, entries: TomlAddition['entries']): boolean {
   try {
-    const found = table.split('.').reduce((parent, key) => parent[key] as TomlTable, parse(text, { integersAsBigInt: true }));
-    return Object.keys(entries).every((key) => key in found);
+    const top = parse(text, { integersAsBigInt: true });
+    const valueAt = (key: string): unknown =>
+      `${table}.${key}`.split('.').reduce((parent, each) => parent[each] as TomlTable, top);
+    return Object.keys(entries).every((key) => valueAt(key) !== undefined);
   } catch {
     return false;
   }
@@ -78,7 +88,7 @@ export function addToml(text: string, { table, entries, isOurs }: TomlAddition, 
     (line.key !== undefined && (isWithin(table, line.key) || (isWithin(line.key, table) && !isWithin(line.table, table))));
   if (lines.some(isTaken)) return undefined;
   const eol = lineEnd(text);
-  const added = Object.entries(entries).map(([key, value]) => `${key} = ${tomlValue(value)} ${MARK}`);
+  const added = Object.entries(entries).map(rowOf);
   const header = lines.find((line) => line.isHeader && line.table === table);
   const extend = (before: string, rows: string[]): string =>
     before === '' || before.endsWith('\n') ? before + rows.join(eol) + eol : before + eol + rows.join(eol);
@@ -88,10 +98,24 @@ export function addToml(text: string, { table, entries, isOurs }: TomlAddition, 
   return holds(result, table, entries) ? result : undefined;
 }
 
+/** Rewrites our lines of a table where they stand, and keeps what the user has added or taken over. Undefined if it has none. */
+export function renewToml(text: string, { table, entries }: TomlAddition, source: string): string | undefined {
+  const lines = linesOf(text, source);
+  const ours = lines.filter((line) => line.table === table && line.key !== undefined && isMarked(line));
+  const theirs = lines.filter((line) => !isMarked(line)).flatMap((line) => line.key ?? (line.isHeader ? line.table : []));
+  const isFree = ([key]: [string, unknown]): boolean =>
+    !theirs.some((name) => name !== table && isWithin(name, table) && isWithin(`${table}.${key}`, name));
+  const [first] = ours;
+  if (!first) return undefined;
+  const ending = (ours.at(-1) as Line).text.endsWith('\n') || lines.at(-1) !== ours.at(-1) ? lineEnd(text) : '';
+  const rows = Object.entries(entries).filter(isFree).map(rowOf).join(lineEnd(text)) + ending;
+  const result = lines.map((line) => (line === first ? rows : ours.includes(line) ? '' : line.text)).join('');
+  return holds(result, table, {}) ? result : undefined;
+}
+
 /** Takes out the marked lines. A marked header stays if someone has put a setting of their own under it. */
 export function removeToml(text: string, additions: TomlAddition[], source: string): string {
   const lines = linesOf(text, source);
-  const isMarked = (line: Line): boolean => line.text.trimEnd().endsWith(` ${MARK}`) && (line.isHeader || line.key !== undefined);
   const ours = additions.filter(({ table, isOurs }) => isOurs && lines.some((line) => line.table === table && isMarked(line)));
   // Half a server would be an error to its agent, so our own table goes with whatever was added to it.
   const isInOurs = (line: Line): boolean => ours.some(({ table }) => isWithin(line.table, table)) && !/^\s*(#|$)/.test(line.text);

@@ -45,6 +45,7 @@ function subcommandOf(program: string, args: string[]): string | undefined {
 
 /** Binaries are often kept under names such as tmux-3.3a. A tmux server also gives itself away by its short name. */
 function plainName(program: string, shortName: string): string {
+  if (program === 'opencode2') return 'opencode';
   return shortName === 'tmux: server' ? 'tmux' : program.replace(/[-_]?v?\d{1,9}(\.\d{1,9}){1,4}[a-z]?$/, '');
 }
 
@@ -57,7 +58,10 @@ export function matchSharedHost(process: Pick<ProcessState, 'argv' | 'name'>, li
   // Our one-word hosts are all compiled programs, so `node screen.mjs` is somebody's own script.
   const isNamesake =
     host?.name === program && SHARED_HOSTS.includes(host) && /\.[cm]?[jt]s$/.test(process.argv.at(-args.length - 1) ?? '');
-  return isNamesake ? null : host;
+  // With --standalone, OpenCode runs its tools under a server of its own, which only it talks to.
+  const isPrivate =
+    host?.name === 'opencode serve' && SHARED_HOSTS.includes(host) && args.includes('--stdio') && !args.includes('--service');
+  return isNamesake || isPrivate ? null : host;
 }
 
 /** The user's additions: one `PROGRAM` or `PROGRAM SUBCOMMAND` a line, with # for comments. */

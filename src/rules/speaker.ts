@@ -8,7 +8,7 @@ const LAUNCHER =
 // The kernel's copy of a long command line is cut, at a place that depends on the program's path.
 const COMPARED_CHARACTERS = 1000;
 
-function isLauncher(process: Ancestor): boolean {
+export function isLauncher(process: Ancestor): boolean {
   return isShell(process) || LAUNCHER.test(commandWords(process)[0]);
 }
 

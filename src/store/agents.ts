@@ -10,6 +10,10 @@ export interface AgentRow {
   sessionVerified: number;
   activity: Activity;
   activitySince: number;
+  /** Why it is idle. */
+  cause: string | null;
+  /** What it last said, or what it wants permission for. */
+  detail: string | null;
   startedAt: number;
   /** The process that runs the hooks, at or under the pinned one. This and what follows are known only on the worker's host. */
   pid: number | null;

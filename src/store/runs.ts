@@ -8,6 +8,8 @@ export interface RunRow {
   owner: string | null;
   ownerPid: number | null;
   ownerProgram: string | null;
+  /** The session of the agent that coordinates it, as its hooks last showed. */
+  ownerSession: string | null;
   parentWorkerId: string | null;
   remoteId: string | null;
   homeRunId: string | null;
@@ -58,6 +60,11 @@ export class Runs {
     return this.#db.get('SELECT * FROM runs WHERE remoteId = ? AND homeRunId = ?', remoteId, homeRunId);
   }
 
+  /** Newest first. */
+  ofSession(session: string): RunRow[] {
+    return this.#db.all('SELECT * FROM runs WHERE ownerSession = ? AND NOT isPruned ORDER BY rowid DESC', session);
+  }
+
   nextDefaultName(): string {
     return `run-${this.#db.count('SELECT max(rowid) AS n FROM runs') + 1}`;
   }
@@ -68,7 +75,7 @@ export class Runs {
 
   /** The run becomes its owner's newest. */
   setOwner(id: string, owner: RunOwner): void {
-    this.#db.update('runs', id, { ...owner, ownedSince: this.#pins.nextRank(owner.owner ?? '') });
+    this.#db.update('runs', id, { ...owner, ownerSession: null, ownedSince: this.#pins.nextRank(owner.owner ?? '') });
     this.#pins.invalidate();
   }
 
@@ -77,6 +84,10 @@ export class Runs {
     this.#db.update('runs', id, { remoteId: null, homeRunId: null });
     this.#db.run('UPDATE workers SET remoteId = NULL WHERE runId = ?', id);
     this.#db.forgetCached();
+  }
+
+  setSession(id: string, ownerSession: string): void {
+    this.#db.update('runs', id, { ownerSession });
   }
 
   setJobs(id: string, limits: { jobs?: number; plannedJobs?: number }): void {

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { FarHost } from '../support/hosts.ts';
 import { test } from '../support/world.ts';
@@ -60,4 +60,19 @@ test("an agent's set-up is missing, whole or broken", async ({ world }) => {
   expect((await doctor(player, 0, { env: { ...world.env, SAIDSO_HOME: world.path('other') } })).gemini.status).toBe('warning');
   writeFileSync(world.path('.gemini/settings.json'), '{}');
   expect((await doctor(player, 1)).gemini.cure).toBe('saidso setup gemini --coordinator');
+});
+
+test('a set-up from an earlier release is only a warning, unless it is damaged', async ({ world }) => {
+  const player = await world.script('user');
+  await player.saidso('setup', 'claude');
+  for (const name of ['.claude/saidso-setup.json', '.claude.json']) {
+    const text = JSON.stringify({ ...JSON.parse(readFileSync(world.path(name), 'utf8')), edition: undefined });
+    writeFileSync(world.path(name), text.replace('"--compact",', ''));
+  }
+  expect((await doctor(player, 0)).claude).toMatchObject({ status: 'warning', cure: 'saidso setup claude' });
+  writeFileSync(world.path('.claude/settings.json'), '{}');
+  expect((await doctor(player, 1)).claude.detail).toContain('settings.json');
+  await player.saidso('setup', 'claude');
+  expect(readFileSync(world.path('.claude.json'), 'utf8')).toContain('--compact');
+  expect((await doctor(player, 0)).claude.status).toBe('ok');
 });

@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect } from 'vitest';
-import { isReport } from '../../src/agents/hook/reports.ts';
 import { test } from '../support/world.ts';
 import { agentOf, child, context, eventText, goIdle, hook } from './support.ts';
 
@@ -51,14 +50,6 @@ test('a permission prompt is shown, raised once, and keeps --inject from typing'
   expect(await agentOf(coordinator, 'api')).toMatchObject({ activity: 'working' });
 });
 
-test('a turn that ends with background tasks running is only a pause', async ({ world }) => {
-  const [coordinator, api] = await world.team('api');
-  await hook(api, 'SessionStart');
-  expect(await hook(api, 'Stop', { background_tasks: [{ id: 'build' }] })).toBeUndefined();
-  expect(await coordinator.events()).toEqual([]);
-  expect((await hook(api, 'Stop', { background_tasks: [] })).decision).toBe('block');
-});
-
 test('Gemini is briefed again after a compaction, and not after every announcement of one', async ({ world }) => {
   const [, api] = await world.team('api');
   const gemini = (name, fields) => context(api, name, fields, 'gemini');
@@ -87,6 +78,29 @@ test('what does not fit a hook is pointed to, and stays unread', async ({ world 
   expect((await api.saidso('inbox')).messages[0].text).toHaveLength(20_000);
 });
 
+test('Codex counts bytes, so its brief is cut sooner, and mail that it would cut stays unread', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await api.saidso('done');
+  await coordinator.call('dispatch', { name: 'api', task: '棚'.repeat(5000) });
+  await coordinator.call('tell', { name: 'api', text: '漆'.repeat(4000) });
+  const text = await context(api, 'SessionStart', {}, 'codex');
+  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(9000);
+  for (const part of ['棚棚\n[Cut short here.', 'saidso done', '1 unread message']) expect(text).toContain(part);
+  expect(await context(api, 'PostToolUse', {}, 'codex')).not.toContain('漆');
+  expect((await api.saidso('inbox')).messages[0].text).toHaveLength(4000);
+});
+
+test('an answer that does not fit beside the others comes with the next hook', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await hook(api, 'SessionStart', {}, 'codex');
+  for (const answer of ['甲', '乙', '丙', '丁']) {
+    const { question } = await api.call('decision_gate', { question: answer });
+    await coordinator.call('reply', { question: question.id, answer: answer.repeat(600) });
+  }
+  const told = [await hook(api, 'Stop', {}, 'codex'), await hook(api, 'Stop', {}, 'codex')].map(({ reason }) => reason);
+  expect(told.join().match(/[甲乙丙丁]{600}/g)).toHaveLength(4);
+});
+
 test('a subagent beats for its worker, but gets no mail and may not report', async ({ world }) => {
   const [coordinator, api] = await world.team('api');
   const report = { tool_name: 'mcp__saidso__worker_done', tool_input: {} };
@@ -97,21 +111,6 @@ test('a subagent beats for its worker, but gets no mail and may not report', asy
   expect(await hook(api, 'PreToolUse', report)).toBeUndefined();
   expect(await hook(coordinator, 'PreToolUse', { ...report, agent_id: 'sub' })).toBeUndefined();
   expect((await api.saidso('inbox')).messages).toHaveLength(1);
-});
-
-test.for([
-  ['saidso done ok', true],
-  ['cd x && A=1 /usr/bin/saidso --home "/a b" --json done - <<\'END\'\ntext\nEND', true],
-  ['npx -y saidso send --type=worker_done', true],
-  ["bash -lc 'make; saidso done'", true],
-  ['echo "$(date)" | timeout 5 saidso \\\n done -', true],
-  ['saidso ask "are we done"', false],
-  ['grep -r "saidso done" docs; echo saidso done', false],
-  ["cat > notes <<'END'\nsaidso done\nEND", false],
-  ['for x in 1; do saidso heartbeat; done', false],
-  ['saidso done --help', false],
-])('%j is a report: %s', ([command, expected]) => {
-  expect(isReport('Bash', { command })).toBe(expected);
 });
 
 test('an agent nested under a worker is told nothing, and one behind a shim is the worker', async ({ world }) => {

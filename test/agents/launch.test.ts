@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { FarHost } from '../support/hosts.ts';
 import { test } from '../support/world.ts';
-import { agentOf, eventText, hook, installAgent } from './support.ts';
+import { agentOf, eventText, hook, installAgent, installPackage } from './support.ts';
 
 async function launch(world, agent, ...flags) {
   installAgent(world, agent);
@@ -71,6 +71,59 @@ test("Gemini runs with the user's own files, and with settings that have ours ad
   expect(read('GEMINI.md')).toBe('Be brief.');
   expect(read('settings.json')).toMatch(/"theme": "dark".*hook gemini.*"mcpServers"/s);
   expect(readFileSync(world.path('.gemini/settings.json'), 'utf8')).toBe(own);
+});
+
+test("Gemini finds what the user keeps under ~, and a policy's path does not depend on that", async ({ world }) => {
+  mkdirSync(world.path('.gemini'));
+  writeFileSync(world.path('notes.md'), 'Be brief.');
+  writeFileSync(world.path('.gemini/settings.json'), '{"policyPaths": ["~/team", "/etc/~", "~x"], "adminPolicyPaths": ["~"]}');
+  const { player } = await launch(world, 'gemini');
+  const read = (name) => readFileSync(join(player.env.GEMINI_CLI_HOME, name), 'utf8');
+  expect(read('notes.md')).toBe('Be brief.');
+  expect(JSON.parse(read('.gemini/settings.json'))).toMatchObject({
+    policyPaths: [world.path('team'), '/etc/~', '~x'],
+    adminPolicyPaths: [world.directory],
+  });
+});
+
+test.for([
+  ['2.1.118', {}, 'mcp_tool'],
+  ['2.1.99', {}, 'command'],
+  ['unknown', {}, 'command'],
+  ['3.0.0', { SAIDSO_HOOKS: 'command' }, 'command'],
+])('Claude Code %s with %j gets the hooks around its tool calls as %s', async ([version, env, type], { world }) => {
+  installPackage(world, 'claude', '@anthropic-ai/claude-code', version);
+  const coordinator = await world.script('coordinator');
+  await coordinator.saidso('start', 'api', '--agent', 'claude', '--background', { env: { ...world.env, ...env } });
+  const { argv } = await world.player('claude');
+  const { hooks } = JSON.parse(argv[argv.indexOf('--settings') + 1]);
+  const types = ['PreToolUse', 'PostToolUse', 'SessionStart', 'Stop'].map((event) => hooks[event][0].hooks[0].type);
+  expect(types).toEqual([type, type, 'command', 'command']);
+  expect(JSON.parse(argv[argv.indexOf('--mcp-config') + 1]).mcpServers.saidso.args).toContain('--compact');
+});
+
+test('a launch adds only the hooks that an earlier set-up lacks', async ({ world }) => {
+  world.saidso(['setup', 'claude']);
+  const path = world.path('.claude/settings.json');
+  const settings = JSON.parse(readFileSync(path, 'utf8'));
+  delete settings.hooks.StopFailure;
+  settings.hooks.PermissionRequest.pop();
+  writeFileSync(path, JSON.stringify(settings));
+  const { hooks } = JSON.parse((await launch(world, 'claude')).after('--settings'));
+  expect(Object.entries(hooks).map(([event, groups]) => [event, groups.length])).toEqual([
+    ['PermissionRequest', 1],
+    ['StopFailure', 2],
+  ]);
+});
+
+test.for([
+  ["a tool's shell", { CLAUDECODE: '1' }, [], undefined],
+  ["a tool's shell, for a headless agent", { CODEX_THREAD_ID: 't' }, ['--background'], '1'],
+  ["a person's shell", {}, [], '1'],
+])('CI and NO_COLOR from %s', async ([, marks, flags, expected], { world }) => {
+  const env = { ...world.env, ...marks, CI: '1', NO_COLOR: '1' };
+  const { player } = await launch(world, 'codex', ...flags, { env });
+  expect([player.env.CI, player.env.NO_COLOR]).toEqual([expected, expected]);
 });
 
 test('behind a link, the agent is wired to the home of its own host', async ({ world }) => {

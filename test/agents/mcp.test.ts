@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { METHODS } from '../../protocol/methods.ts';
 import { test } from '../support/world.ts';
-import { openMcp } from './support.ts';
+import { disguised, openMcp } from './support.ts';
 
 test("only the worker's tools are offered unless more are asked for, and listing them starts no daemon", async ({ world }) => {
   const player = await world.script('agent');
@@ -81,4 +81,19 @@ test("the start tool gives a worker the server's directory and environment", asy
   await mcp.call('start', { name: 'api', task: 'Paint', background: true, command: world.standIn('api') });
   expect(await world.player('api')).toMatchObject({ cwd: world.directory, env: { PATH: `${world.home}/bin:${world.env.PATH}` } });
   expect((await mcp.call('stop', { dispatch: 'api' })).dispatch.state).toBe('stopped');
+});
+
+test('a worker gets the variables that an agent keeps from its MCP server', async ({ world }) => {
+  world.env.SHED_API_KEY = 'secret';
+  const agent = await disguised(world, await world.script('shell'), 'agent', 'codex', 'exec');
+  const mcp = await openMcp(agent, '--coordinator');
+  await mcp.call('start', { name: 'api', background: true, command: world.standIn('api') });
+  expect((await world.player('api')).env.SHED_API_KEY).toBe('secret');
+});
+
+test('a program that is no agent has trimmed its server on purpose', async ({ world }) => {
+  world.env.SHED_API_KEY = 'secret';
+  const mcp = await openMcp(await world.script('host'), '--coordinator');
+  await mcp.call('start', { name: 'api', background: true, command: world.standIn('api') });
+  expect((await world.player('api')).env.SHED_API_KEY).toBeUndefined();
 });

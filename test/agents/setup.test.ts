@@ -1,6 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
+import { parse as parseToml } from 'smol-toml';
 import { expect } from 'vitest';
 import { AGENTS } from '../../protocol/agents.ts';
 import { parseJson } from '../../src/profiles/json-edit.ts';
@@ -103,6 +104,23 @@ test("Codex's config keeps its comments and its own settings", ({ world }) => {
   save(world, '.codex/config.toml', `${text}\n[tui]\nanimations = false`);
   setup(world, 'codex', '--undo');
   expect(readFileSync(world.path('.codex/config.toml'), 'utf8')).toBe(`${own}\n[tui]\nanimations = false`);
+});
+
+test("a user can add to Codex's table of tools, also to one from an earlier release, and keeps that through a set-up", ({
+  world,
+}) => {
+  const read = () => readFileSync(world.path('.codex/config.toml'), 'utf8');
+  setup(world, 'codex', '--coordinator');
+  const [mark] = /#.*saidso.*/.exec(read());
+  const inline = read().replace(/(^tools\..*\n)+/m, `tools = { brief = { approval_mode = "approve" } } ${mark}\n`);
+  save(world, '.codex/config.toml', inline);
+  setup(world, 'codex', '--coordinator');
+  save(world, '.codex/config.toml', `${read()}\n[mcp_servers.saidso.tools.start]\napproval_mode = "approve"\n`);
+  const approved = { approval_mode: 'approve' };
+  expect(parseToml(read()).mcp_servers.saidso.tools).toMatchObject({ start: approved, worker_done: approved });
+  expect(setup(world, 'codex', '--coordinator').changes).toEqual([]);
+  setup(world, 'codex');
+  expect(parseToml(read()).mcp_servers.saidso.tools).toEqual({ start: approved });
 });
 
 test.for([

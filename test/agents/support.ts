@@ -1,5 +1,5 @@
-import { chmodSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { quote } from '../../src/text/quote.ts';
 import { ROOT } from '../support/world.ts';
@@ -55,6 +55,17 @@ export function installAgent(world, program) {
   chmodSync(world.path(`bin/${program}`), 0o755);
 }
 
+/** Installs a stand-in where the agent's npm package would have it. Only there is a script asked for its version. */
+export function installPackage(world, program, npmPackage, version) {
+  installAgent(world, program);
+  const path = world.path(`node_modules/${npmPackage}/cli`);
+  const script = readFileSync(world.path(`bin/${program}`), 'utf8');
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, script.replace('\n', `\n[ "$1" = --version ] && exec echo ${version}\n`), { mode: 0o755 });
+  rmSync(world.path(`bin/${program}`));
+  symlinkSync(path, world.path(`bin/${program}`));
+}
+
 /** An MCP session that the player holds, through the official client. */
 export async function openMcp(player, ...flags) {
   const open = async ({ root, flags }) => {
@@ -74,6 +85,10 @@ export async function openMcp(player, ...flags) {
   return {
     tools: async () => (await player.evaluate(() => globalThis.mcp.listTools())).tools,
     cancel: () => player.evaluate(() => globalThis.cancel.abort()),
+    /** The text of a tool's answer, if it has any. */
+    text: async (name, args = {}, _meta = {}) =>
+      (await player.evaluate(callTool, { name, arguments: args, _meta })).content[0]?.text,
+    instructions: () => player.evaluate(() => globalThis.mcp.getInstructions()),
     async call(name, args = {}) {
       const { content, isError } = await player.evaluate(callTool, { name, arguments: args });
       const value = JSON.parse(content[0].text);

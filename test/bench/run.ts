@@ -1,6 +1,7 @@
 // npm run bench [-- NAME…]: measures saidso beside its peers, and prints a table of medians.
 
 import { cpus, release } from 'node:os';
+import { agents } from './agents.ts';
 import { Bench } from './bench.ts';
 import { commands } from './commands.ts';
 import { costs } from './costs.ts';
@@ -10,6 +11,7 @@ import { snapshots } from './snapshots.ts';
 import { completions, durable, heartbeats, latency, slowDisk } from './throughput.ts';
 
 const BENCHMARKS = {
+  agents,
   commands,
   heartbeats,
   durable,

@@ -23,6 +23,7 @@ test.for([
   ['> ‸rm the lot', true],
   ['────\n❯ a draft\n────\n‸', true],
   ['Proceed? [y/N]\n‸', true],
+  ['‸❯ \x1b[34mYes, set auto mode\x1b[0m\n  No\nNot answered yet · ↑/↓ to choose', true],
   ['❯ 1. Yes\n  2. No\n‸', true],
 ])('%j awaits a person: %s', ([drawing, expected]) => {
   expect(awaitsPerson(screenOf(drawing))).toBe(expected);

@@ -1,14 +1,23 @@
 // How each agent is pointed at the scripted model, with a dummy key, as a user who has been through its first-run questions.
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
 
 export const PORT = 8471;
 const URL = `http://127.0.0.1:${PORT}`;
 const KEY = 'dummy-key-for-no-account';
 
-function save(path, content) {
+export function save(path, content) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`);
+}
+
+/** pi needs Node 22.19. Under an older one, this takes the Node that .ci/run installs. */
+function nodeForPi() {
+  if (process.versions.node.localeCompare('22.19', 'en', { numeric: true }) >= 0) return dirname(process.execPath);
+  const folder = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'saidso/node24');
+  if (!existsSync(folder)) throw new Error(`pi needs a newer Node: micromamba create -p ${folder} -c conda-forge nodejs=24`);
+  return join(folder, 'bin');
 }
 
 /** These run no hooks. */
@@ -27,12 +36,16 @@ export const HOOKLESS = {
   pi: {
     configure(world) {
       world.env.PI_OFFLINE = '1';
+      world.env.PATH = world.env.PATH.replace(dirname(process.execPath), nodeForPi());
       const scripted = { baseUrl: URL, apiKey: KEY, api: 'anthropic-messages', models: [{ id: 'scripted' }] };
       save(world.path('.pi/agent/models.json'), { providers: { scripted } });
       save(world.path('.pi/agent/settings.json'), { defaultProvider: 'scripted', defaultModel: 'scripted' });
     },
   },
 };
+
+/** The arguments with which each runs a command in its own folder unasked. Codex keeps its sandbox. */
+export const MAY_WRITE = { claude: ['--allowedTools', 'Bash'], codex: [], gemini: ['--allowed-tools', 'run_shell_command'] };
 
 export const AGENTS = {
   claude: {
@@ -50,6 +63,7 @@ export const AGENTS = {
       });
       save(world.path('.claude.json'), {
         hasCompletedOnboarding: true,
+        hasSeenAutoDefaultNudge: true,
         customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
         projects: { [project]: { hasTrustDialogAccepted: true } },
       });

@@ -1,9 +1,9 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { readArgv } from '../../src/identity/procfs.ts';
 import { matchSharedHost, SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { BIN, test } from '../support/world.ts';
-import { AGENTS } from './agents.ts';
+import { AGENTS, save } from './agents.ts';
 import { staged } from './stage.ts';
 
 /** Codex runs commands in a login shell, which may reset the PATH. */
@@ -71,6 +71,47 @@ test(
 );
 
 test(
+  'a subagent of Codex is denied the report, and gets no mail',
+  staged('codex', async (stage) => {
+    const { model, coordinator } = stage;
+    const api = await stage.start('api', '--task', 'Paint the shed', '--background');
+    (await model.next()).call(/ spawn_agent$/, { message: 'Review the roof', task_name: 'review' });
+    const turns = [await model.next(), await model.next()];
+    const isMain = ({ news }) => news.includes('function_call_output');
+    await coordinator.saidso('tell', 'api', 'Mind the roses');
+    let turn = await stage.use(
+      turns.find((each) => !isMain(each)),
+      'worker_done',
+      { outcome: 'succeeded' },
+    );
+    expect(turn.news).toContain('Only the main agent');
+    turn.call(...AGENTS.codex.shell('echo "$(saidso done reviewed)"'));
+    turn = await model.next();
+    expect(turn.news).toContain('Only the main agent');
+    turn.call(...AGENTS.codex.shell('true'));
+    expect((await model.next()).history).not.toContain('Mind the roses');
+    expect((await coordinator.dispatchOf(api)).report).toBeNull();
+    turn = await stage.use(turns.find(isMain), 'worker_done', { outcome: 'succeeded', summary: 'Painted' });
+    expect(turn.news).toContain('Mind the roses');
+    expect((await coordinator.dispatchOf(api)).report.summary).toBe('Painted');
+  }),
+);
+
+test(
+  "a policy of Gemini's whose path begins with ~ still denies",
+  staged('gemini', async (stage, world) => {
+    const rule = 'toolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 900';
+    save(world.path('team-policies/deny.toml'), `[[rule]]\n${rule}\n`);
+    amend(world.path('.gemini/settings.json'), { policyPaths: ['~/team-policies'] });
+    await stage.start('api', '--task', 'Paint the shed', '--background', '--', '--yolo');
+    (await stage.model.next()).call(...AGENTS.gemini.shell('mkdir allowed'));
+    (await stage.model.next()).call(...AGENTS.gemini.shell('touch forbidden'));
+    expect((await stage.model.next()).news).toMatch(/denied by policy/i);
+    expect(readdirSync(stage.project).sort()).toEqual(['.git', 'allowed']);
+  }),
+);
+
+test(
   'a Claude Code that a worker runs as a command is neither briefed nor reminded',
   staged('claude', async (stage) => {
     const { model, coordinator } = stage;
@@ -82,8 +123,13 @@ test(
     const nested = await model.next();
     expect(nested.history).toContain('Name a colour');
     expect(nested.history).not.toContain('Paint the shed');
-    nested.say('Taupe.');
+    await coordinator.saidso('tell', 'api', 'Mind the roses');
+    nested.call(...AGENTS.claude.shell('ls'));
+    const later = await model.next();
+    expect(later.history).not.toMatch(/Paint the shed|Mind the roses/);
+    later.say('Taupe.');
     const outer = await model.next();
+    expect(outer.news).toContain('Mind the roses');
     expect(outer.history).toContain('Paint the shed');
     expect(outer.news).toContain('Taupe');
     expect(await stage.agentOf('api')).toMatchObject({ session });

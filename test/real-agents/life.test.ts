@@ -2,27 +2,7 @@ import { describe, expect } from 'vitest';
 import { until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 import { AGENTS } from './agents.ts';
-import { killFamily, staged } from './stage.ts';
-
-async function typeAtPrompt(world, pane, line) {
-  world.tmux('send-keys', '-t', pane, '-l', line);
-  // An Enter that comes with the text is taken for part of a paste, so it is pressed once the screen has settled.
-  const looks = [];
-  await until(`${line} to stand on the screen`, () => {
-    looks.push(world.screen(pane).includes(line));
-    return looks.length > 20 && looks.slice(-20).every(Boolean);
-  });
-  world.tmux('send-keys', '-t', pane, 'Enter');
-}
-
-/** Enough to be worth compacting, and not so repetitive that Gemini takes it for a loop. */
-function chatter(noun) {
-  return Array.from({ length: 200 }, (_, at) => `I did ${noun} ${at * 7919}.`).join(' ');
-}
-
-function becomes(stage, name, activity) {
-  return expect.poll(() => stage.agentOf(name), { timeout: 45_000 }).toMatchObject({ activity });
-}
+import { becomes, chatter, killFamily, staged, typeAtPrompt } from './stage.ts';
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
   test(
@@ -32,7 +12,11 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
       const api = await stage.start('api', '--task', 'Paint the shed');
       (await model.next()).say('Painted.');
       (await model.next()).say('I said so.');
-      expect(await coordinator.event('worker_idle')).toMatchObject({ dispatch: api.dispatch });
+      expect(await coordinator.event('worker_idle')).toMatchObject({
+        dispatch: api.dispatch,
+        cause: 'no_report',
+        lastMessage: 'I said so.',
+      });
 
       await coordinator.saidso('abandon', 'api');
       const next = ['dispatch', 'api', 'Creosote the fence'];
@@ -47,8 +31,11 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
         ...input,
         ...(agent === 'codex' && { sandbox_permissions: 'require_escalated', justification: 'May I?' }),
       });
-      await coordinator.event('permission_needed');
-      expect((await coordinator.plain('status')).stdout).toContain('waiting for permission');
+      expect(await coordinator.event('permission_needed')).toMatchObject({
+        tool: expect.any(String),
+        command: 'touch ../outside',
+      });
+      expect((await coordinator.plain('status')).stdout).toMatch(/waiting for permission.*touch ..\/outside/);
     }),
   );
 

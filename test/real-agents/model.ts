@@ -22,6 +22,11 @@ class Turn {
     this.#answer({ text });
   }
 
+  /** The provider refuses the request. */
+  fail(status, error, headers = {}) {
+    this.#answer({ status, error, headers });
+  }
+
   call(pattern, input, extra = {}) {
     const tool = this.tools.find(({ name, namespace = '' }) => pattern.test(`${namespace} ${name}`));
     if (!tool) throw new Error(`No tool matches ${pattern} among ${JSON.stringify(this.tools)}`);
@@ -29,16 +34,19 @@ class Turn {
   }
 }
 
-/** A model whose every move a test makes. It listens on a Unix socket, which reaches into a network namespace. */
+/** A model whose every move a test makes. A Unix socket as its address reaches into a network namespace. */
 export class Model {
+  /** Takes each request as it comes, with the time at which it began, in place of `next`. */
+  onTurn = null;
   #turns = [];
   #server = createServer((request, response) => this.#serve(request, response).catch(() => response.destroy()));
 
-  constructor(socket) {
-    this.#server.listen(socket);
+  constructor(address) {
+    this.#server.listen(address);
   }
 
   async #serve(request, response) {
+    const arrivedAt = performance.now();
     const body = JSON.parse((await readText(request)) || '{}');
     const api = APIS.find(({ serves }) => serves.test(request.url));
     if (!api) {
@@ -47,11 +55,16 @@ export class Model {
       response.end(isGemini ? geminiReply({ text: '<state_snapshot>A summary.</state_snapshot>' }) : '{}');
       return;
     }
-    const turn = new Turn(api, body, (step) =>
-      response.writeHead(200, { 'content-type': 'text/event-stream' }).end(api.reply(step, body)),
+    const turn = new Turn(api, body, ({ status, error, headers, ...step }) =>
+      error
+        ? response
+            .writeHead(status, { 'content-type': 'application/json', ...headers })
+            .end(JSON.stringify({ type: 'error', error }))
+        : response.writeHead(200, { 'content-type': 'text/event-stream' }).end(api.reply(step, body)),
     );
     // Titles and summaries are asked for without tools.
     if (turn.tools.length === 0) turn.say('A summary.');
+    else if (this.onTurn) this.onTurn(turn, arrivedAt);
     else this.#turns.push(turn);
   }
 

@@ -3,11 +3,8 @@ import { describe, expect } from 'vitest';
 import { pathsIn, Repository } from '../support/repository.ts';
 import { awaiting, touch } from '../support/scenes.ts';
 import { test } from '../support/world.ts';
-import { AGENTS } from './agents.ts';
+import { AGENTS, MAY_WRITE } from './agents.ts';
 import { staged } from './stage.ts';
-
-/** Each may write in its own folder without asking. Codex keeps its sandbox. */
-const MAY_WRITE = { claude: ['--allowedTools', 'Bash'], codex: [], gemini: ['--allowed-tools', 'run_shell_command'] };
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
   describe.for([

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { expect, inject, onTestFailed } from 'vitest';
-import { isRunning, kill } from '../support/processes.ts';
+import { isRunning, kill, until } from '../support/processes.ts';
 import { AGENTS, HOOKLESS, PORT } from './agents.ts';
 import { Model } from './model.ts';
 
@@ -48,12 +48,13 @@ function processesIn(namespace) {
     });
 }
 
-export async function openStage(world, agent) {
+/** `bins` are the folders that have the agents. */
+export async function openStage(world, agent, bins) {
   const project = world.path('project');
   for (const folder of [project, world.path('tmp')]) mkdirSync(folder);
   execFileSync(world.need('git', 'sudo apt-get install git'), ['init', '-q', project], { env: world.env });
   // Codex will not keep its sandbox's helpers under the temporary folder, which is where the scratch HOME is.
-  Object.assign(world.env, { PATH: `${inject('agentsBin')}:${world.env.PATH}`, TMPDIR: world.path('tmp'), SHELL: '/bin/bash' });
+  Object.assign(world.env, { PATH: [...bins, world.env.PATH].join(':'), TMPDIR: world.path('tmp'), SHELL: '/bin/bash' });
   (AGENTS[agent] ?? HOOKLESS[agent]).configure(world, project);
 
   const model = new Model(world.path('model'));
@@ -91,8 +92,6 @@ export async function openStage(world, agent) {
   const held = openSync(`/proc/${coordinator.pid}/ns/net`, 'r');
   const inhabitants = () => processesIn(namespace);
   const views = [];
-  let seen = '';
-  onTestFailed(() => console.log(seen));
   return {
     coordinator,
     model,
@@ -135,28 +134,58 @@ export async function openStage(world, agent) {
         turn.call(/ ToolSearch$/, { query: `select:mcp__saidso__${tool}` });
         turn = await model.next();
       }
+      // OpenCode 2 offers a server's tools through a script, once the server has connected.
+      while (agent === 'opencode' && turn.tools.some(({ name }) => name === 'execute')) {
+        turn.call(/ execute$/, { code: `return await tools.saidso.${tool}(${JSON.stringify(input)}) // ${performance.now()}` });
+        turn = await model.next();
+        if (!turn.news.includes('Unknown tool')) return turn;
+      }
       turn.call(pattern, input);
       return model.next();
     },
 
+    /** Returns what the agents' screens showed. */
     async close() {
+      let seen = '';
       for (const view of views) seen += await Promise.resolve().then(view).catch(String);
       // An agent's daemon leaves its parent, but not the namespace, which holds nothing that this test did not start.
       for (const pid of inhabitants()) if (![coordinator.pid, daemonPid, tmuxPid].includes(pid)) await killFamily(pid);
       closeSync(held);
       model.close();
+      return seen;
     },
   };
 }
 
+export async function typeAtPrompt(world, pane, line) {
+  world.tmux('send-keys', '-t', pane, '-l', line);
+  // An Enter that comes with the text is taken for part of a paste, so it is pressed once the screen has settled.
+  const looks = [];
+  await until(`${line} to stand on the screen`, () => {
+    looks.push(world.screen(pane).includes(line));
+    return looks.length > 20 && looks.slice(-20).every(Boolean);
+  });
+  world.tmux('send-keys', '-t', pane, 'Enter');
+}
+
+/** Enough to be worth compacting, and not so repetitive that Gemini takes it for a loop. */
+export function chatter(noun) {
+  return Array.from({ length: 200 }, (_, at) => `I did ${noun} ${at * 7919}.`).join(' ');
+}
+
+export function becomes(stage, name, activity) {
+  return expect.poll(() => stage.agentOf(name), { timeout: 45_000 }).toMatchObject({ activity });
+}
+
 /** Runs a test's body on a stage of its own. */
-export function staged(agent, body) {
+export function staged(agent, body, versions = 'current') {
   return async ({ world }) => {
-    const stage = await openStage(world, agent);
+    const stage = await openStage(world, agent, [inject('agentBins')[versions]]);
     try {
       await body(stage, world);
     } finally {
-      await stage.close();
+      const seen = await stage.close();
+      onTestFailed(() => console.log(seen));
     }
   };
 }

@@ -1,8 +1,10 @@
 // What each agent's hook events mean, and how it wants to be answered.
-import type { HookedAgent, Moment } from '../../../protocol/agents.ts';
+
+import { type HookedAgent, type Moment, quotedEnd, quotedName, quotedStart } from '../../../protocol/agents.ts';
 import type { Params } from '../../../protocol/methods.ts';
+import { contextTokensIn, endingIn } from '../../profiles/transcripts.ts';
 import { isReport } from './reports.ts';
-import { contextTokensIn } from './transcript.ts';
+import { describeInput } from './tool-input.ts';
 
 export type HookEvent = Record<string, unknown>;
 
@@ -18,6 +20,7 @@ const MOMENT_OF = new Map<unknown, Moment>([
   ['PreCompress', 'compacting'],
   ['Stop', 'turn_end'],
   ['AfterAgent', 'turn_end'],
+  ['StopFailure', 'at_prompt'],
   ['Interrupt', 'at_prompt'],
 ]);
 
@@ -27,15 +30,46 @@ const MOMENT_OF_NOTIFICATION = new Map<unknown, Moment>([
   ['idle_prompt', 'at_prompt'],
 ]);
 
+/** A command or a monitor may never end. Any other task, such as a subagent, ends and resumes the turn. */
+const OPEN_ENDED: unknown[] = ['shell', 'monitor'];
+
+function textIn(...candidates: unknown[]): string | undefined {
+  return candidates.find((each): each is string => typeof each === 'string' && each.trim() !== '');
+}
+
+function turnEndOf(event: HookEvent): Pick<Params<'agent_hook'>, 'cause' | 'lastMessage' | 'paused'> {
+  const { hook_event_name: name, background_tasks: given } = event;
+  const tasks: ({ type?: unknown } | null)[] = Array.isArray(given) ? given : [];
+  const error = name === 'StopFailure' ? (textIn(event.error) ?? 'error') : undefined;
+  const said = textIn(event.last_assistant_message, event.prompt_response, event.error_details);
+  return {
+    cause: quotedName(error) ?? (name === 'Interrupt' ? 'interrupted' : tasks.length > 0 ? 'background' : undefined),
+    lastMessage: quotedEnd(said),
+    paused: tasks.some((task) => !OPEN_ENDED.includes(task?.type)),
+  };
+}
+
+/** Gemini CLI describes the call in a notification. Claude Code's notification only repeats its request. */
+function toolCallOf({ tool_name: name, tool_input: input, details }: HookEvent): Pick<Params<'agent_hook'>, 'tool' | 'command'> {
+  const { toolName, type } = (details ?? {}) as Record<string, unknown>;
+  return {
+    tool: quotedName(textIn(name, toolName, type)),
+    command: quotedStart(describeInput(input ?? details)),
+  };
+}
+
 /** Undefined for an event that the daemon need not hear of. */
-export function paramsOf(agent: HookedAgent, event: HookEvent): Params<'agent_hook'> | undefined {
-  const { hook_event_name: name, session_id: session, background_tasks: tasks } = event;
+export async function paramsOf(agent: HookedAgent, event: HookEvent): Promise<Params<'agent_hook'> | undefined> {
+  const { hook_event_name: name, session_id: session } = event;
   const moment = name === 'Notification' ? MOMENT_OF_NOTIFICATION.get(event.notification_type) : MOMENT_OF.get(name);
   const subagent = Boolean(event.agent_id);
-  if (!moment || (moment === 'before_report' && !(subagent && isReport(event.tool_name, event.tool_input)))) return undefined;
+  if (!moment || (moment === 'before_report' && !(subagent && (await isReport(event.tool_name, event.tool_input)))))
+    return undefined;
   const contextTokens = agent === 'gemini' ? contextTokensIn(event.transcript_path) : undefined;
   // Gemini announces a compaction before every request, and only then sees whether one is due. Its transcript knows better.
   if (moment === 'compacting' && event.trigger === 'auto' && contextTokens !== undefined) return undefined;
+  // Gemini ends a turn that has failed as it ends any other.
+  const ending = name === 'AfterAgent' ? endingIn('gemini', event.transcript_path) : undefined;
   return {
     agent,
     moment,
@@ -44,7 +78,9 @@ export function paramsOf(agent: HookedAgent, event: HookEvent): Params<'agent_ho
     transcript: typeof event.transcript_path === 'string' ? event.transcript_path : undefined,
     subagent,
     continued: event.stop_hook_active === true,
-    paused: Array.isArray(tasks) && tasks.length > 0,
+    ...(moment === 'permission' && toolCallOf(event)),
+    ...((moment === 'turn_end' || moment === 'at_prompt') && turnEndOf(event)),
+    ...(ending && { moment: 'at_prompt', cause: ending.cause, lastMessage: quotedEnd(ending.lastMessage) }),
     contextTokens: contextTokens || undefined,
   };
 }

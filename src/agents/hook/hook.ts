@@ -9,18 +9,25 @@ import { answerOf, type HookEvent, paramsOf } from './events.ts';
 /** Returns only once the text is written. */
 export type Say = (text: string) => void;
 
+/** An agent takes a delay for a verdict on its work. */
+export const HOOK_PATIENCE_MS = 3000;
+
 const REDIAL_MS = 1000;
 const REDIALS = 3600;
 
 /** Mail and answers count as read only once the agent has them. */
-async function deliver(client: Client, { text, messages, answers = [] }: Result<'agent_hook'>, say: Say): Promise<void> {
-  if (text === null) return;
-  say(text);
+export async function acknowledge(client: Client, { messages, answers = [] }: Result<'agent_hook'>): Promise<void> {
   if (messages.length + answers.length > 0) await client.call('inbox_ack', { messages, answers });
 }
 
+async function deliver(client: Client, reply: Result<'agent_hook'>, say: Say): Promise<void> {
+  if (reply.text === null) return;
+  say(reply.text);
+  await acknowledge(client, reply);
+}
+
 export async function answerHook(agent: HookedAgent, event: HookEvent, home: Home, print: Say): Promise<void> {
-  const params = paramsOf(agent, event);
+  const params = await paramsOf(agent, event);
   if (!params) return;
   const client = await connect({ home: home.directory, start: false });
   await deliver(client, await client.call('agent_hook', { ...params, keep: true }), (text) =>

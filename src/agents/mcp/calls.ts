@@ -39,7 +39,7 @@ export async function callTool(
   maxWaitMs: number,
 ): Promise<Outcome> {
   if (method === 'stop') return stop(client, args, signal, maxWaitMs);
-  const { timeoutMs: asked = maxWaitMs, ...rest } = args;
+  const { timeoutMs: asked = maxWaitMs, short: _short, ...rest } = args;
   // A timeout that is no number goes on to the daemon, which says what is wrong with it.
   const timeout = isBlocking(TRAITS[method], args) && {
     timeoutMs: typeof asked === 'number' ? Math.min(asked, maxWaitMs) : asked,

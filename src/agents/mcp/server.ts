@@ -1,12 +1,16 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { HOOK_TOOL } from '../../../protocol/agents.ts';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { toolsFor } from '../../../protocol/method-traits.ts';
-import type { Method } from '../../../protocol/methods.ts';
+import { METHODS, type Method } from '../../../protocol/methods.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { Client } from '../../client/client.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import { callTool } from './calls.ts';
+import { compactTools } from './compact-tools.ts';
+import { restoreEnvironment } from './environment.ts';
+import { answerHookTool } from './hook-tool.ts';
 import { toolOf } from './tools.ts';
 import { AcknowledgingTransport } from './transport.ts';
 
@@ -14,17 +18,28 @@ export interface McpOptions {
   home: string;
   coordinator: boolean;
   maxWaitMs: number;
+  /** Makes it compact: fewer tools are listed, and they answer in this text. */
+  render?: ((method: Method, result: object, args: Record<string, unknown>) => string) | undefined;
 }
 
-const INSTRUCTIONS =
+const FOR_WORKERS =
   'If you are a saidso worker, read your task with `brief` and report on it once with `worker_done`, giving its dispatch id. ' +
   'Use these tools in place of the saidso commands of a brief: they also work inside a sandbox.';
+const FOR_COORDINATORS =
+  'To split work among agents, give `plan` the tasks, or `start` one worker. With a worktree and a check, a success is proven. ' +
+  'Then call `wait` and deal with each event until nothing is at work. `output` shows what a worker sees. ' +
+  'End with `results`, `diff` and `merge`, and `close` the workers that you started. ' +
+  'Advice is written as a command: `saidso task retry` is the tool task_retry, and `saidso show` is dispatch_show.';
 /** How long calls that are under way get to finish, once the agent has closed our input. */
 const PARTING_MS = 5000;
 
 function toolResult(value: object, isError: boolean): CallToolResult {
   const text = JSON.stringify(value);
   return { content: [{ type: 'text', text }], structuredContent: JSON.parse(text), isError };
+}
+
+function textResult(text: string | undefined, isError = false): CallToolResult {
+  return { content: text === undefined ? [] : [{ type: 'text', text }], isError };
 }
 
 function unknownTool(name: string, offered: Method[]): SaidsoError {
@@ -35,13 +50,28 @@ function unknownTool(name: string, offered: Method[]): SaidsoError {
 }
 
 /** Serves on the standard streams until the agent closes them. No daemon is started before the first call. */
-export async function serveMcp({ home, coordinator, maxWaitMs }: McpOptions): Promise<void> {
+export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOptions): Promise<void> {
   const offered = toolsFor(coordinator ? 'coordinators' : 'workers');
   const transport = new AcknowledgingTransport();
-  const server = new Server({ name: 'saidso', version: VERSION }, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
+  const instructions = coordinator ? `${FOR_WORKERS}\n${FOR_COORDINATORS}` : FOR_WORKERS;
+  const server = new Server({ name: 'saidso', version: VERSION }, { capabilities: { tools: {} }, instructions });
   const calls = new Set<Promise<unknown>>();
   let isParting = false;
-  const client = new Client({ home });
+  const [client, hookClient] = [new Client({ home }), new Client({ home, start: false })];
+  // With no kernel to ask, no daemon would start either, and the first call says so.
+  if (coordinator) await restoreEnvironment().catch(() => {});
+
+  async function answerHook(
+    args: Record<string, unknown>,
+    thread: unknown,
+    id: string | number,
+    signal: AbortSignal,
+  ): Promise<CallToolResult> {
+    await transport.acknowledged;
+    const told = await answerHookTool(hookClient, args, thread);
+    if (told && !isParting) transport.afterReply(id, signal, told.acknowledge);
+    return textResult(told?.text);
+  }
 
   async function answer(
     name: string,
@@ -52,18 +82,30 @@ export async function serveMcp({ home, coordinator, maxWaitMs }: McpOptions): Pr
     try {
       if (!offered.includes(name as Method)) throw unknownTool(name, offered);
       await transport.acknowledged;
-      const { result, acknowledge } = await callTool(client, name as Method, args, signal, maxWaitMs);
+      const method = name as Method;
+      // Whoever asks for one dispatch wants its texts whole.
+      const isShort = render && method !== 'dispatch_show' && 'short' in METHODS[method].params.shape;
+      const { result, acknowledge } = await callTool(
+        client,
+        method,
+        isShort ? { short: true, ...args } : args,
+        signal,
+        maxWaitMs,
+      );
       if (acknowledge && !isParting) transport.afterReply(id, signal, acknowledge);
-      return toolResult(result, false);
+      return render ? textResult(render(method, result, args)) : toolResult(result, false);
     } catch (thrown) {
       const error = thrown instanceof SaidsoError ? thrown : new SaidsoError('internal', messageOf(thrown), 'saidso doctor');
-      return toolResult({ error }, true);
+      return render ? textResult(`${error.code}: ${error.message}\nnext: ${error.next}`, true) : toolResult({ error }, true);
     }
   }
 
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: offered.map(toolOf) }));
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: render ? compactTools(coordinator) : offered.map(toolOf) }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { requestId, signal }) => {
-    const call = answer(params.name, params.arguments ?? {}, requestId, signal).finally(() => calls.delete(call));
+    const { name, arguments: args = {}, _meta: meta } = params;
+    const answering =
+      name === HOOK_TOOL ? answerHook(args, meta?.threadId, requestId, signal) : answer(name, args, requestId, signal);
+    const call = answering.finally(() => calls.delete(call));
     calls.add(call);
     return call;
   });

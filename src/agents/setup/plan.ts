@@ -5,9 +5,9 @@ import { dirname, join } from 'node:path';
 import { readConfig, targetOf } from '../../profiles/config-file.ts';
 import { type JsonTrace, mergeJson, unmergeJson } from '../../profiles/json-merge.ts';
 import type { ConfigFile, Setup, Wiring } from '../../profiles/profile.ts';
-import { addToml, removeToml } from '../../profiles/toml-edit.ts';
+import { addToml, removeToml, renewToml } from '../../profiles/toml-edit.ts';
 import { SKILLS } from './skills.ts';
-import { readTrace, type Trace, tracePath } from './trace.ts';
+import { EDITION, readTrace, type Trace, tracePath } from './trace.ts';
 
 export interface Edit {
   path: string;
@@ -44,7 +44,7 @@ function withOurs(original: string, file: ConfigFile, { trace, notes }: Plan): s
     return merged.text;
   }
   return file.toml.reduce((text, addition) => {
-    const added = addToml(text, addition, file.path);
+    const added = renewToml(text, addition, file.path) ?? addToml(text, addition, file.path);
     if (added === undefined) leftAlone(addition.isOurs ? addition.table : `${addition.table}.${Object.keys(addition.entries)}`);
     return added ?? text;
   }, original);
@@ -64,8 +64,12 @@ function skillEdits(setup: Setup, earlier: Trace | undefined, plan: Plan, isUndo
   });
 }
 
-function emptyPlan({ coordinator, home, saidso }: Wiring, created: string[]): Plan {
-  return { edits: [], trace: { coordinator, home: home.directory, saidso, created, json: {}, skills: {} }, notes: [] };
+function emptyPlan({ coordinator, hooksByMcp, home, saidso }: Wiring, created: string[]): Plan {
+  return {
+    edits: [],
+    trace: { edition: EDITION, coordinator, hooksByMcp, home: home.directory, saidso, created, json: {}, skills: {} },
+    notes: [],
+  };
 }
 
 function missingParts(path: string): string[] {
@@ -84,7 +88,7 @@ export function planSetup(setup: Setup, wiring: Wiring): Plan {
           plan.trace.json[file.path] = known;
           return before;
         }
-        return withOurs(withoutOurs(before, file, earlier), file, plan);
+        return withOurs('toml' in file ? before : withoutOurs(before, file, earlier), file, plan);
       }),
     );
   }

@@ -1,6 +1,6 @@
 const WORKER = `---
 name: saidso-worker
-description: Use when you are a saidso worker, or are told of a saidso dispatch or brief. Covers reading the task, asking the coordinator and reporting.
+description: Use when you are a saidso worker, or are told of a saidso dispatch or brief. Covers reading the task, asking the coordinator, reporting, and what to do when a check fails.
 ---
 
 Use saidso's MCP tools if you have them: they work inside a sandbox. The commands do the same.
@@ -13,34 +13,57 @@ Use saidso's MCP tools if you have them: they work inside a sandbox. The command
 | Read mail | \`inbox\` | \`saidso inbox\` |
 | Report | \`worker_done\` | \`saidso done TEXT --dispatch ID\` |
 
-- Report once, when the work is finished, and name the dispatch. If you could not do it, report the outcome \`failed\`.
+- Report when the work is finished, and name the dispatch. If you could not do it, report the outcome \`failed\`.
+- Your summary goes to the tasks that come after yours. Say what they need to know.
+- In a worktree, stay in that folder and on its branch. You need not commit: your files are recorded as you report.
+- If your brief names a check, a success counts only once that passes. Run it first, and change no file while saidso runs it.
+  After \`check_failed\`, mend what its output shows and report again. Do not weaken the check.
+- If your brief has a schema, give \`data\` that fits it.
+- "Still waiting" is no error: make the call that it names. Ask the coordinator, not the person at the terminal.
 - Only the main agent reports. A subagent returns its result to you.
-- Ask the coordinator, not the person at the terminal. "Still waiting" is no error: resume the question.
 - Give TEXT as \`-\` with a quoted heredoc, so that the shell leaves it alone.
 - A refusal says who you were taken for and what to run next. Never report for another worker.
 `;
 
 const COORDINATOR = `---
 name: saidso-coordinator
-description: Use when asked to split work among several coding agents with saidso. Covers starting workers, waiting for their events, answering them and ending dispatches.
+description: Use when asked to split work among several coding agents with saidso. Covers plans, checks, waiting for events, reading a worker's output, merging and closing.
 ---
 
-1. Start each worker: \`saidso start NAME --agent claude --task - <<'END'\`. Write a task that stands alone. Outside tmux, add \`--background\`.
-2. Run \`saidso wait\` until it says that nothing is at work. Exit status 4 means nothing yet: run it again.
-3. Deal with each event.
+In a sandbox, use the MCP tools of the same names, which \`saidso setup AGENT --coordinator\` offers.
 
-| Event | Do |
-| --- | --- |
-| \`question\` | \`saidso reply QUESTION TEXT\`. \`tell\` does not answer it |
-| \`worker_done\` | Check the work. Give the next task with \`saidso dispatch NAME TEXT\`, or end it with \`saidso close NAME\` |
-| \`worker_idle\` | It ended its turn without a report: \`saidso tell NAME TEXT\`, or \`saidso abandon NAME\` |
-| \`permission_needed\` | A person must answer in its pane |
-| \`worker_exited\` | Read why with \`saidso output NAME\`, then \`saidso restart NAME\` or \`saidso abandon NAME\` |
-| \`report_refused\` | Read it with \`saidso show NAME\`, then \`saidso accept REFUSAL\` or \`saidso rebind\` |
+1. Write a plan. Each task must stand alone: its worker has none of your context. It starts once those that it is \`after\` have
+   succeeded, with their code and summaries. With a \`check\`, a success is proven. Outside tmux, add \`background: true\`.
 
-- \`saidso status\` shows what needs you. Silence proves nothing: a silent worker may be at work.
+   \`\`\`sh
+   saidso plan - <<'END'
+   jobs: 3
+   defaults: { agent: claude, worktree: true, check: npm test }
+   tasks:
+     schema: Add an orders table.
+     api: { after: schema, task: Add POST /orders. }
+   END
+   \`\`\`
+
+   For one worker: \`saidso start NAME --agent claude --worktree --check 'npm test' --task TEXT\`.
+2. Run \`saidso wait\` until it says that nothing is at work. Exit status 4 means nothing yet: run it again. Deal with each event.
+
+   | Event | Do |
+   | --- | --- |
+   | A question | \`saidso reply NAME TEXT\`. \`tell\` does not answer it |
+   | A gate | It is your user's to decide. Then \`saidso task approve NAME\` |
+   | A failed task | Read \`saidso show NAME\`, then \`saidso task retry NAME --note TEXT\` |
+   | Idle | Read its cause and last message, then run the \`tell\` that is advised |
+   | Permission | A person must answer in its pane. A headless worker was denied |
+   | An exit | Read why with \`saidso output NAME\`, then \`saidso restart NAME\` or \`saidso abandon NAME\` |
+   | A refused report | Read it with \`saidso show NAME\`, then \`saidso accept REFUSAL\` |
+3. \`saidso results\` shows how each came out, and what to merge. Read \`saidso diff NAME\`. Send the work back with
+   \`saidso task retry NAME --note TEXT\`, or take it with \`saidso merge NAME\`.
+4. \`saidso close --finished\` ends the workers and removes their worktrees. Work that is not merged is kept in git.
+
+- \`saidso status\` shows what needs you, and \`saidso task list\` why each task waits.
+- Silence proves nothing. \`saidso output NAME\` shows what a worker sees.
 - You cannot report for a worker.
-- In a sandbox, use the MCP tools of the same names, which \`saidso setup AGENT --coordinator\` offers.
 `;
 
 export const SKILLS: Record<string, string> = { 'saidso-worker': WORKER, 'saidso-coordinator': COORDINATOR };

@@ -6,10 +6,16 @@ import { PROFILES } from '../../profiles/index.ts';
 import type { JsonTrace } from '../../profiles/json-merge.ts';
 import type { Setup, Wiring } from '../../profiles/profile.ts';
 
+/** Rises when a release sets agents up differently. */
+export const EDITION = 2;
+
 /** What a set-up did, kept beside the agent's own files until it is undone. It holds none of the user's settings. */
 export interface Trace {
+  /** The first had none. */
+  edition?: number;
   /** What it was made with, so that `doctor` can tell whether it is still whole. */
   coordinator: boolean;
+  hooksByMcp?: boolean | undefined;
   home: string;
   saidso: string[];
   /** Files and folders that did not exist. */

@@ -1,5 +1,6 @@
 // What in a run needs its coordinator, and the commands that deal with it.
 
+import { wakesForMail } from '../../../protocol/agents.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Dispatch, Refusal, Run, Worker } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
@@ -22,6 +23,9 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
   const isReadable = worker.liveness !== 'unverifiable' && (worker.logFile || worker.pane?.startsWith('%'));
   const look = isReadable ? [on('output')] : [];
   const agent = worker.liveness === 'alive' ? worker.agent : null;
+  const details = [agent?.cause === 'no_report' ? undefined : agent?.cause, agent?.detail];
+  const detail = details.map((each) => (each ? `: ${oneLine(each)}` : '')).join('');
+  const needsInject = worker.pane !== null && !wakesForMail(agent?.name, agent?.cause);
   const since = age(dispatch.changedAt);
   const refused = dispatch.refusals.findLast(
     ({ outcome, code, accepted }) => outcome !== null && !accepted && code !== 'consumer_fenced' && code !== 'check_failed',
@@ -55,11 +59,11 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
     },
     agent?.activity === 'idle' &&
       dispatch.checks?.at(-1)?.state !== 'running' && {
-        what: `has been idle for ${age(agent.since)}, with no report`,
-        commands: [...look, on('tell', ' TEXT'), on('abandon')],
+        what: `has been idle for ${age(agent.since)}, with no report${detail}`,
+        commands: [...look, on('tell', needsInject ? ' TEXT --inject' : ' TEXT'), on('abandon')],
       },
     agent?.activity === 'awaiting_permission' && {
-      what: `has been waiting for permission for ${age(agent.since)}`,
+      what: `has been waiting for permission for ${age(agent.since)}${detail}`,
       commands: look,
     },
     dispatch.silent && { what: `has been silent for ${age(dispatch.lastCallAt)}`, commands: [...look, on('stop')] },

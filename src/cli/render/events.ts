@@ -9,6 +9,17 @@ import { age, indent, lines, oneLine, paint } from './style.ts';
 import { clip } from './table.ts';
 import { describeCounts } from './tasks.ts';
 
+const CAUSES = new Map([
+  ['no_report', 'it ended its turn without a report'],
+  ['background', 'it ended its turn without a report, and left a command running. It goes on if that ends'],
+  ['interrupted', 'a person interrupted it'],
+  ['check_failed', 'its check failed after its turn had ended'],
+]);
+
+function describeCause(cause = 'no_report'): string {
+  return CAUSES.get(cause) ?? `an error ended its turn (${oneLine(cause)})`;
+}
+
 /** What happened, and its text. */
 function describe(event: Event): [string, string?] {
   switch (event.type) {
@@ -46,9 +57,14 @@ function describe(event: Event): [string, string?] {
     case 'silent':
       return ['has gone silent; it may still be working'];
     case 'worker_idle':
-      return [`is ${paint('yellow', 'idle')}: it ended its turn without a report`];
-    case 'permission_needed':
-      return [`is ${paint('yellow', 'waiting for permission')}: a person must answer in its pane`];
+      return [`is ${paint('yellow', 'idle')}: ${describeCause(event.cause)}`, indent(event.lastMessage ?? '')];
+    case 'permission_needed': {
+      const tool = event.tool ? ` for ${oneLine(event.tool)}` : '';
+      const what = event.denied
+        ? `was ${paint('yellow', 'denied permission')}${tool}: it is headless, so allow that in its arguments or settings`
+        : `is ${paint('yellow', 'waiting for permission')}${tool}: a person must answer it`;
+      return [what, indent(event.command ?? '')];
+    }
     case 'rebound':
       return [event.restart ? `was restarted, as pid ${event.pid}` : `is now pid ${event.pid}`];
     case 'link_down':
@@ -86,7 +102,9 @@ function nextStep(
   if (event.type === 'report_refused') return event === refused && `accept ${event.refusal.id}`;
   if (event.type === 'worker_exited')
     return state === 'exited' && !refused && `${event.exit ? 'restart' : 'abandon'} ${quote(event.worker)}${scope}`;
-  return event.type === 'worker_idle' && state !== 'exited' && `tell ${quote(event.worker)} TEXT${scope}`;
+  if (state === 'exited') return false;
+  if (event.type === 'permission_needed') return !event.denied && `attach ${quote(event.worker)}${scope}`;
+  return event.type === 'worker_idle' && `tell ${quote(event.worker)} TEXT${event.needsInject ? ' --inject' : ''}${scope}`;
 }
 
 function renderEvent(event: Event, next: string | false): string {

@@ -113,3 +113,14 @@ export function renderResults({ results, remaining, toMerge }: Result<'results'>
     ...(remaining === 0 ? toMerge.map((name) => `next: ${command(`merge ${quote(name)}${scope}`)}`) : []),
   );
 }
+
+export function describeAdded({ tasks, added, jobs }: Result<'plan'>, verb: string): string {
+  const known = tasks.length - added.length;
+  const limit = jobs === 0 ? 'the run is paused' : `${jobs} at once`;
+  return `${verb} ${plural(added.length, 'task')}${known > 0 ? ` (${known} already there)` : ''}; ${limit}`;
+}
+
+export function renderTaskList({ tasks, counts, jobs }: Result<'task_list'>, width: number): string {
+  if (tasks.length === 0) return `No tasks. To add some: ${command('plan FILE')}`;
+  return lines(taskTree(tasks, width).join('\n'), describeTasks(counts, jobs));
+}

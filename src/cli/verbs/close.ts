@@ -1,17 +1,8 @@
-import type { Worker } from '../../../protocol/objects.ts';
 import type { Invocation } from '../invocation.ts';
-import { lines, oneLine } from '../render/style.ts';
+import { renderClose } from '../render/changes.ts';
 import type { Verb } from '../verb.ts';
 import { RUN_OPTION } from '../verb.ts';
 import { GRACE_OPTION } from './dispatches.ts';
-
-function renderClosed({ name, presence, worktree }: Worker): string {
-  if (presence === 'closed')
-    return `closed ${name}${worktree?.keptAt ? `; its worktree is removed, and its work kept at ${oneLine(worktree.keptAt)}` : ''}`;
-  return presence === 'released'
-    ? `released ${name}; its process ${worktree ? 'and its worktree are' : 'is'} left alone`
-    : `${name} is not closed yet`;
-}
 
 async function close(args: Invocation): Promise<number> {
   const choice = { names: args.operands, finished: args.has('finished'), all: args.has('all') };
@@ -20,7 +11,7 @@ async function close(args: Invocation): Promise<number> {
   }
   const params = { ...choice, force: args.has('force'), graceMs: args.durationMs('grace'), run: args.value('run') };
   const result = await args.call('close', params);
-  args.print(result, ({ workers }) => lines(...workers.map(renderClosed)) || 'Nothing to close.');
+  args.print(result, renderClose);
   // One on another host may only be queued.
   return result.workers.some(({ presence, host }) => host === null && (presence === 'present' || presence === 'exited')) ? 1 : 0;
 }

@@ -1,11 +1,9 @@
 import type { Params } from '../../../protocol/methods.ts';
-import type { Dispatch } from '../../../protocol/objects.ts';
 import type { Demands } from '../../../protocol/proof.ts';
 import { expandTilde } from '../../home/paths.ts';
 import { parseJson } from '../../text/json.ts';
 import type { Invocation } from '../invocation.ts';
-import { dispatchLine } from '../render/dispatch.ts';
-import { lines } from '../render/style.ts';
+import { renderChanged } from '../render/changes.ts';
 import type { Option } from '../syntax.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
 
@@ -42,11 +40,6 @@ export function timingOf(args: Invocation): Pick<Params<'dispatch'>, 'startTimeo
 
 function targetOf(args: Invocation): Pick<Params<'stop'>, 'dispatch' | 'run' | 'short'> {
   return { dispatch: args.operand(0), run: args.value('run'), short: args.short };
-}
-
-function renderChanged({ dispatch }: { dispatch: Dispatch }): string {
-  const unproven = 'It may still be running. The request is in its inbox, and its report would still count.';
-  return lines(dispatchLine(dispatch), dispatch.state === 'stop_unknown' && unproven);
 }
 
 export const dispatchVerbs: Verb[] = [

@@ -1,12 +1,11 @@
 // An agent runs these, and takes a failure or a delay for a verdict on its work. So they fail in silence, and soon.
 import { HOOKED_AGENTS, type HookedAgent } from '../../../protocol/agents.ts';
-import { announceEvents, answerHook, awaitNews } from '../../agents/hook/hook.ts';
+import { announceEvents, answerHook, awaitNews, HOOK_PATIENCE_MS } from '../../agents/hook/hook.ts';
 import { readEvent } from '../../agents/hook/input.ts';
 import type { Invocation } from '../invocation.ts';
 import { write } from '../streams.ts';
 import type { Verb } from '../verb.ts';
 
-const PATIENCE_MS = 3000;
 /** The exit status with which a background hook wakes Claude Code. */
 const REWAKE = 2;
 
@@ -23,7 +22,7 @@ function print(line: string): void {
 function quietly(work: () => Promise<void>): Promise<undefined> {
   return new Promise((resolve) => {
     const end = (): void => resolve(undefined);
-    setTimeout(end, PATIENCE_MS);
+    setTimeout(end, HOOK_PATIENCE_MS);
     work().then(end, end);
   });
 }

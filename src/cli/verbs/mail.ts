@@ -1,4 +1,5 @@
 import type { Invocation } from '../invocation.ts';
+import { renderTold } from '../render/changes.ts';
 import { renderInbox } from '../render/worker.ts';
 import { isOutputClosed } from '../streams.ts';
 import type { Verb } from '../verb.ts';
@@ -33,7 +34,11 @@ export const tellVerb: Verb = {
   name: 'tell',
   summary: "Put a message in a worker's inbox",
   operands: ['[NAME]', 'TEXT'],
-  options: { all: { help: 'Every live worker of the run, in place of NAME' }, ...RUN_OPTION },
+  options: {
+    all: { help: 'Every live worker of the run, in place of NAME' },
+    inject: { help: 'Also type a pointer to the inbox at its prompt, if that is safe' },
+    ...RUN_OPTION,
+  },
   example: "saidso tell api 'Use port 8080'",
   async run(args) {
     const all = args.has('all');
@@ -42,9 +47,10 @@ export const tellVerb: Verb = {
       all,
       name: all ? undefined : args.operand(0),
       text: args.text(args.operand(all ? 0 : 1)),
+      inject: args.has('inject') || undefined,
       run: args.value('run'),
       short: args.short,
     };
-    args.print(await args.call('tell', params), ({ messages }) => `told ${messages.map(({ worker }) => worker).join(', ')}`);
+    args.print(await args.call('tell', params), renderTold);
   },
 };

@@ -3,7 +3,6 @@ import { constants } from 'node:os';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { expandTilde } from '../../home/paths.ts';
-import { plural } from '../../text/quote.ts';
 import { reportFailure } from '../execute.ts';
 import { STANDARD_INPUT } from '../input.ts';
 import { harmless, type Invocation } from '../invocation.ts';
@@ -11,7 +10,7 @@ import { hasLiveProgress, Progress } from '../progress.ts';
 import { command } from '../render/commands.ts';
 import { lines } from '../render/style.ts';
 import { pageWidth } from '../render/table.ts';
-import { renderResults, taskTree } from '../render/tasks.ts';
+import { describeAdded, renderResults, taskTree } from '../render/tasks.ts';
 import { write } from '../streams.ts';
 import type { Option } from '../syntax.ts';
 import { RUN_OPTION, TIMED_OUT, type Verb } from '../verb.ts';
@@ -61,12 +60,6 @@ function printResults(args: Invocation, run: string | undefined, result: Result<
   args.print(result, (shown) => renderResults(shown, pageWidth(), scopeOf(args, run)));
   if (result.results.every(({ state }) => state === 'succeeded')) return 0;
   return result.remaining === 0 ? 1 : TIMED_OUT;
-}
-
-function describeAdded({ tasks, added, jobs }: Result<'plan'>, verb: string): string {
-  const known = tasks.length - added.length;
-  const limit = jobs === 0 ? 'the run is paused' : `${jobs} at once`;
-  return `${verb} ${plural(added.length, 'task')}${known > 0 ? ` (${known} already there)` : ''}; ${limit}`;
 }
 
 async function plan(args: Invocation): Promise<number | undefined> {

@@ -1,9 +1,7 @@
 import type { Task } from '../../../protocol/tasks.ts';
 import { plural } from '../../text/quote.ts';
-import { command } from '../render/commands.ts';
-import { lines } from '../render/style.ts';
 import { pageWidth } from '../render/table.ts';
-import { describeTasks, taskLine, taskTree } from '../render/tasks.ts';
+import { renderTaskList, taskLine } from '../render/tasks.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
 import { GRACE_OPTION } from './dispatches.ts';
 import { LAUNCH_OPTIONS, launchOf } from './workers.ts';
@@ -38,11 +36,7 @@ export const taskVerbs: Verb[] = [
     options: RUN_OPTION,
     example: 'saidso task list',
     async run(args) {
-      args.print(await args.call('task_list', { run: args.value('run') }), ({ tasks, counts, jobs }) =>
-        tasks.length === 0
-          ? `No tasks. To add some: ${command('plan FILE')}`
-          : lines(taskTree(tasks, pageWidth()).join('\n'), describeTasks(counts, jobs)),
-      );
+      args.print(await args.call('task_list', { run: args.value('run') }), (list) => renderTaskList(list, pageWidth()));
     },
   },
   {

@@ -5,8 +5,8 @@ import { AGENTS } from '../../../protocol/agents.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { ExistingProcess } from '../../../protocol/placement.ts';
 import type { Invocation } from '../invocation.ts';
-import { describePlace, dispatchLine } from '../render/dispatch.ts';
-import { lines, oneLine } from '../render/style.ts';
+import { renderStarted } from '../render/changes.ts';
+import { describePlace } from '../render/dispatch.ts';
 import type { Option } from '../syntax.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
 import { DEMAND_OPTIONS, demandsOf, TIMING_OPTIONS, timingOf } from './dispatches.ts';
@@ -94,14 +94,7 @@ export const workerVerbs: Verb[] = [
     example: "saidso start api --task 'Add a /health endpoint' --agent claude",
     async run(args) {
       const result = await args.call('start', { ...launchOf(args), short: args.short, task: args.text(args.value('task')) });
-      args.print(result, ({ worker, dispatch }) =>
-        lines(
-          `started ${worker.name}: ${describePlace(worker)}`,
-          worker.worktree && `worktree ${oneLine(worker.worktree.path)}, branch ${worker.worktree.branch}`,
-          worker.settingUp && 'Its set-up is still running. If that fails, `wait` says so.',
-          dispatch && dispatchLine(dispatch),
-        ),
-      );
+      args.print(result, renderStarted);
     },
   },
   {

@@ -2,17 +2,26 @@
 
 import type { Params } from '../../../protocol/methods.ts';
 import { isParty } from '../../rules/caller.ts';
-import type { Ancestor } from '../../rules/process.ts';
+import { type Ancestor, programName } from '../../rules/process.ts';
 import { ownAgent } from '../../rules/speaker.ts';
 import type { Context, Requester } from '../context.ts';
 import { markHeard } from '../dispatches/questions.ts';
 import { type HookReply, NOTHING } from './news.ts';
+import { type Recaps, recapForResumed } from './recaps.ts';
 import { noteSession, rebindResumed, tellIntruder, workersOwnAgent } from './sessions.ts';
 import type { Sleepers } from './sleepers.ts';
+import type { Transcripts } from './transcripts.ts';
 import { hearWorker } from './turns.ts';
 import { newsForCoordinator, newsForWorker } from './waking.ts';
 
 type Hook = Params<'agent_hook'>;
+
+/** What the daemon keeps of agents between their hooks. */
+interface Memories {
+  sleepers: Sleepers;
+  recaps: Recaps;
+  transcripts: Transcripts;
+}
 
 const SUBAGENT_DENIAL = 'Only the main agent reports on a saidso task. Return your result to it, and it will report.';
 
@@ -29,18 +38,35 @@ function handOut(ctx: Context, workerId: string, reply: HookReply, keep = false)
   return reply;
 }
 
-export function hearHook(ctx: Context, actor: Requester, sleepers: Sleepers, hook: Hook): HookReply {
+function runsHeadless({ store }: Context, workerId: string, agent: Ancestor): boolean {
+  const launch = store.workers.get(workerId).launched ? store.launches.of(workerId) : undefined;
+  return (
+    Boolean(launch?.agent && launch.background) ||
+    (programName(agent) === 'claude' && agent.argv.some((arg) => arg === '-p' || arg === '--print'))
+  );
+}
+
+function hearWorkersAgent(ctx: Context, actor: Requester, workerId: string, agent: Ancestor, hook: Hook): HookReply {
+  const facts = { isFirstHook: ctx.store.agents.of(workerId) === null, isHeadless: () => runsHeadless(ctx, workerId, agent) };
+  noteSession(ctx, actor, workerId, agent, hook);
+  return handOut(ctx, workerId, hearWorker(ctx, actor, workerId, hook, facts), hook.keep);
+}
+
+export function hearHook(ctx: Context, actor: Requester, { sleepers, recaps, transcripts }: Memories, hook: Hook): HookReply {
   const { caller } = actor;
   if (hook.moment === 'before_report') return caller.worker && hook.subagent ? { text: SUBAGENT_DENIAL, messages: [] } : NOTHING;
   const resumed = caller.role === 'intruder' ? rebindResumed(ctx, actor, hook) : undefined;
   if (caller.role === 'intruder' && !resumed) return tellIntruder(ctx, actor, hook);
+  if (!resumed && !isParty(caller)) return recapForResumed(ctx, hook, NOTHING);
   const agent = resumed?.agent ?? partysAgent(ctx, actor);
+  if (!agent) return NOTHING;
   const workerId = resumed?.workerId ?? caller.worker?.id;
-  if (agent && !hook.subagent && (hook.moment === 'prompt' || hook.moment === 'after_tool')) sleepers.dismiss(agent.incarnation);
-  if (!agent || workerId === undefined) return NOTHING;
-  const isFirstHook = ctx.store.agents.of(workerId) === null;
-  noteSession(ctx, actor, workerId, agent, hook);
-  return handOut(ctx, workerId, hearWorker(ctx, actor, workerId, hook, isFirstHook), hook.keep);
+  if (!hook.subagent && (hook.moment === 'prompt' || hook.moment === 'after_tool')) sleepers.dismiss(agent.incarnation);
+  const reply = workerId === undefined ? NOTHING : hearWorkersAgent(ctx, actor, workerId, agent, hook);
+  if (hook.subagent) return reply;
+  if (workerId !== undefined) transcripts.follow(workerId, hook.moment === 'prompt' ? Date.now() : undefined);
+  if (caller.runs.length > 0) return recaps.add(ctx, actor, agent.incarnation, hook, reply);
+  return recapForResumed(ctx, hook, reply);
 }
 
 /** What an idle agent should be woken for. Undefined while there is nothing yet, and something may still come. */

@@ -1,6 +1,6 @@
 // What a worker's agent has not been told yet.
 
-import { HOOK_TEXT_CHARACTERS } from '../../../protocol/agents.ts';
+import { HOOK_TEXT_SIZE } from '../../../protocol/agents.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
@@ -10,19 +10,26 @@ import { briefText, homeFlag } from '../dispatches/brief.ts';
 import { noteCall } from '../dispatches/calls.ts';
 import { describeFailure, unshownFailure } from '../dispatches/failed-checks.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
+import { Ruler } from './ruler.ts';
 
 export type HookReply = Result<'agent_hook'>;
 
 export const NOTHING: HookReply = { text: null, messages: [] };
 
 /** Leaves room for the rest of a brief, and for a notice of mail. */
-const TASK_CHARACTERS = HOOK_TEXT_CHARACTERS - 2500;
-const ANSWER_CHARACTERS = 2000;
-const NOTICE_CHARACTERS = 300;
-const TERM_CHARACTERS = 800;
+const TASK_SIZE = HOOK_TEXT_SIZE - 2500;
+const ANSWER_SIZE = 2000;
+/** Of the end of a check's output, which may take three bytes for each. */
+const FAILURE_CHARACTERS = 2000;
+const NOTICE_SIZE = 300;
+const TERM_SIZE = 800;
 
-function cut(text: string, length: number, rest: string): string {
-  return text.length <= length ? text : `${text.slice(0, length).toWellFormed()}\n[Cut short here. ${rest}]`;
+function rulerFor({ store }: Context, workerId: string): Ruler {
+  return new Ruler(store.agents.of(workerId)?.name);
+}
+
+function cut(ruler: Ruler, text: string, size: number, rest: string): string {
+  return ruler.cut(text, size, `\n[Cut short here. ${rest}]`);
 }
 
 /** The dispatch that the worker may still report on. */
@@ -42,6 +49,7 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
   noteCall(ctx, actor, dispatch);
   store.agents.set(dispatch.workerId, { needsBrief: 0 });
   const view = dispatchView(ctx, dispatch.id);
+  const ruler = rulerFor(ctx, dispatch.workerId);
   const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(ctx.home)}`;
   const terms = [
     view.note,
@@ -52,13 +60,13 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
     store.workers.get(view.workerId).worktree,
   ];
   const room = terms.reduce(
-    (left, term) => (term ? left - Math.min(term.length, TERM_CHARACTERS) - NOTICE_CHARACTERS : left),
-    TASK_CHARACTERS,
+    (left, term) => (term ? left - Math.min(ruler.sizeOf(term), TERM_SIZE) - NOTICE_SIZE : left),
+    TASK_SIZE,
   );
   const text = briefText(
     ctx,
-    { ...view, task: cut(view.task, room, whole) },
-    { shorten: (term) => cut(term, TERM_CHARACTERS, 'See the whole brief.') },
+    { ...view, task: cut(ruler, view.task, room, whole) },
+    { shorten: (term) => cut(ruler, term, TERM_SIZE, 'See the whole brief.') },
   );
   return `${text}\nIf you have saidso's MCP tools (worker_done, ask, escalation), use them in place of these commands, with dispatch ${view.id}. Heartbeats and mail are automatic.`;
 }
@@ -69,7 +77,7 @@ export type Section = string | { text: string; question: string };
 export function giveFailure(ctx: Context, dispatch: DispatchRow): Section[] {
   const failure = unshownFailure(ctx, dispatch);
   if (!failure) return [];
-  const { message, next } = describeFailure(ctx, failure, ANSWER_CHARACTERS);
+  const { message, next } = describeFailure(ctx, failure, FAILURE_CHARACTERS);
   return [{ text: `${message}\n${next}`, question: failure.id }];
 }
 
@@ -79,7 +87,7 @@ export function giveAnswers(ctx: Context, dispatch: DispatchRow): Section[] {
   const answers = unheard.slice(0, 3).map(({ id, answer }) => {
     const whole = `Read all of it with the ask tool, or: saidso ask --resume ${id}${homeFlag(ctx.home)}`;
     return {
-      text: `The coordinator has answered your question ${id}:\n${cut(ctx.store.texts.read(answer) ?? '', ANSWER_CHARACTERS, whole)}`,
+      text: `The coordinator has answered your question ${id}:\n${cut(rulerFor(ctx, dispatch.workerId), ctx.store.texts.read(answer) ?? '', ANSWER_SIZE, whole)}`,
       question: id,
     };
   });
@@ -89,14 +97,23 @@ export function giveAnswers(ctx: Context, dispatch: DispatchRow): Section[] {
 /** Adds the unread messages that fit whole, in order, and a notice of the rest. */
 export function withMail(ctx: Context, workerId: string, sections: Section[]): HookReply {
   const { store } = ctx;
-  const parts = sections.map((section) => (typeof section === 'string' ? section : section.text));
-  const answers = sections.flatMap((section) => (typeof section === 'string' ? [] : section.question));
+  const ruler = rulerFor(ctx, workerId);
+  const parts: string[] = [];
+  const answers: string[] = [];
+  let room = HOOK_TEXT_SIZE - NOTICE_SIZE;
+  for (const section of sections) {
+    const { text, question } = typeof section === 'string' ? { text: section, question: undefined } : section;
+    room -= ruler.sizeOf(text) + 2;
+    // An answer that does not fit whole stays unheard, and comes with the next hook.
+    if (room < 0 && question && parts.length > 0) break;
+    parts.push(text);
+    if (question) answers.push(question);
+  }
   const messages: string[] = [];
   const unread = store.messages.unreadCount(workerId);
-  let room = HOOK_TEXT_CHARACTERS - NOTICE_CHARACTERS - parts.join('\n\n').length;
   for (const { id, text } of unread > 0 ? store.messages.unread(workerId) : []) {
     const part = `Message from the coordinator:\n${store.texts.read(text)}`;
-    room -= part.length + 2;
+    room -= ruler.sizeOf(part) + 2;
     if (room < 0) break;
     parts.push(part);
     messages.push(id);
@@ -105,5 +122,5 @@ export function withMail(ctx: Context, workerId: string, sections: Section[]): H
   if (left > 0)
     parts.push(`You have ${plural(left, 'unread message')}. Use the inbox tool, or: saidso inbox${homeFlag(ctx.home)}`);
   if (parts.length === 0) return NOTHING;
-  return { text: cut(parts.join('\n\n'), HOOK_TEXT_CHARACTERS, 'For the rest: saidso brief'), messages, answers };
+  return { text: cut(ruler, parts.join('\n\n'), HOOK_TEXT_SIZE, 'For the rest: saidso brief'), messages, answers };
 }

@@ -1,5 +1,6 @@
 // What an agent is told when it ends its turn and its dispatch is not settled. Each reminder is given once.
 
+import type { Params } from '../../../protocol/methods.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Context } from '../context.ts';
 import { homeFlag } from '../dispatches/brief.ts';
@@ -32,17 +33,20 @@ export function isFirstReminder({ store }: Context, { id, workerId }: DispatchRo
   return store.agents.isFirstNotice(workerId, `reminder ${id}`);
 }
 
-/** `isContinued` says that a hook has already kept this turn from ending. */
-export function giveReminder(ctx: Context, dispatch: DispatchRow, isContinued: boolean): string[] {
+export function giveReminder(ctx: Context, dispatch: DispatchRow, { continued, cause }: Params<'agent_hook'>): string[] {
   const { id, workerId } = dispatch;
   const [key, text] = onUnsettledReport(ctx, dispatch) ?? [];
   if (key && text) return ctx.store.agents.isFirstNotice(workerId, key) ? [text] : [];
-  if (isContinued || !isFirstReminder(ctx, dispatch)) return [];
+  // It may only be waiting for a command, and then keeps its reminder for the turn that really is its last.
+  const mayWait = cause === 'background';
+  if (continued || !(mayWait ? ctx.store.agents.isFirstNotice(workerId, `background ${id}`) : isFirstReminder(ctx, dispatch)))
+    return [];
   const flags = `--dispatch ${id}${homeFlag(ctx.home)}`;
   const lines = [
     `You are ending your turn, and have not reported on dispatch ${id}.`,
     `If the task is finished or cannot be done, call the worker_done tool with that dispatch, or run: saidso done "SUMMARY" --outcome succeeded|failed ${flags}`,
     `If you need the coordinator, use ask. To read the task again: saidso brief ${flags}`,
+    ...(mayWait ? ['If you are only waiting for a background command, say so and end your turn.'] : []),
   ];
   return [lines.join('\n')];
 }

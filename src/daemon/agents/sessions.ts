@@ -30,7 +30,8 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
   const shown = hook.subagent ? undefined : hook.session;
   const isNew = shown !== undefined && !(known?.session === shown && known.sessionVerified);
   const isAccepted = isNew && store.agents.holdersOf(shown).every((id) => id === workerId);
-  if (isAccepted || known?.name !== hook.agent) {
+  // A hook that comes through MCP has no session, and a model could have sent it, so it renames nothing.
+  if (isAccepted || !known?.name || (hook.session !== undefined && known.name !== hook.agent)) {
     const [session, verified] = isAccepted ? [shown, true] : [known?.session ?? null, known?.sessionVerified === 1];
     record(ctx, actor, workerId, { type: 'agent_seen', agent: hook.agent, session, verified });
   }
@@ -79,7 +80,9 @@ export function tellIntruder(ctx: Context, actor: Requester, { moment, session, 
   const { caller } = actor;
   const held = caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)).find(Boolean);
   if (!held || subagent || !['start', 'prompt', 'after_tool'].includes(moment)) return NOTHING;
-  if (!store.agents.isFirstNotice(held.workerId, `intruder ${session ?? ''}`)) return NOTHING;
+  // A hook that comes through MCP has no session, so its process is remembered too.
+  const keys = [ownAgent(caller.chain, caller.decidedBy as Ancestor)?.incarnation ?? '', ...(session ? [session] : [])];
+  if (!keys.map((key) => store.agents.isFirstNotice(held.workerId, `intruder ${key}`)).at(-1)) return NOTHING;
   const worker = store.workers.get(held.workerId);
   const agent = store.agents.of(worker.id);
   const facts = [

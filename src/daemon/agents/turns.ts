@@ -1,8 +1,9 @@
 // What each moment of its agent's turn does to a worker, and what the agent is told.
 
+import { hash } from 'node:crypto';
 import type { Params } from '../../../protocol/methods.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
-import type { Context, Requester } from '../context.ts';
+import type { Actor, Context, Requester } from '../context.ts';
 import { noteActivity, noteCall, noteSignOfLife } from '../dispatches/calls.ts';
 import {
   giveAnswers,
@@ -24,10 +25,30 @@ export function resumeWork(ctx: Context, actor: Requester, workerId: string): vo
   noteActivity(ctx, actor, workerId, 'working');
 }
 
-function rest(ctx: Context, actor: Requester, workerId: string): HookReply {
+export function rest(
+  ctx: Context,
+  actor: Actor,
+  workerId: string,
+  { cause = 'no_report', lastMessage }: Pick<Hook, 'cause' | 'lastMessage'>,
+): HookReply {
   ctx.store.agents.set(workerId, { isAtPrompt: 1 });
-  noteActivity(ctx, actor, workerId, 'idle');
+  noteActivity(ctx, actor, workerId, 'idle', { cause, lastMessage });
   return NOTHING;
+}
+
+/** It is at its prompt, where it can be woken, while its subagents work. */
+function isPaused({ store }: Context, workerId: string): boolean {
+  const agent = store.agents.of(workerId);
+  return agent?.isAtPrompt === 1 && agent.activity === 'working';
+}
+
+/** A headless agent is denied at once, and goes on. The coordinator hears once of each call. */
+function askPermission(ctx: Context, actor: Requester, workerId: string, { tool, command }: Hook, isHeadless: boolean): void {
+  if (!isHeadless) noteActivity(ctx, actor, workerId, 'awaiting_permission', { tool, command });
+  else if (
+    ctx.store.agents.isFirstNotice(workerId, `denied ${hash('sha256', `${openDispatch(ctx, workerId)?.id} ${tool} ${command}`)}`)
+  )
+    noteActivity(ctx, actor, workerId, 'working', { tool, command, denied: true });
 }
 
 function noteContextSize({ store }: Context, workerId: string, contextTokens: number | undefined): void {
@@ -73,7 +94,6 @@ function beforeTurn(ctx: Context, actor: Requester, workerId: string, hook: Hook
 
 /** Each thing that can keep a turn from ending does so once, so no agent is held in a loop. */
 function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook): HookReply {
-  if (hook.paused) return NOTHING;
   const { dispatches } = ctx.store;
   const dispatch = openDispatch(ctx, workerId);
   const sections: Section[] = [];
@@ -84,24 +104,32 @@ function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook)
       sections.push(giveBrief(ctx, actor, dispatch));
     } else {
       sections.push(...giveAnswers(ctx, dispatch));
-      if (sections.length === 0) sections.push(...giveReminder(ctx, dispatch, hook.continued ?? false));
+      if (sections.length === 0 && !hook.paused) sections.push(...giveReminder(ctx, dispatch, hook));
       noteSignOfLife(ctx, dispatch);
     }
   }
   const reply = withMail(ctx, workerId, sections);
-  if (sections.length === 0 && reply.messages.length === 0) return rest(ctx, actor, workerId);
+  const isOver = sections.length === 0 && reply.messages.length === 0;
+  if (isOver && !hook.paused) return rest(ctx, actor, workerId, hook);
   resumeWork(ctx, actor, workerId);
-  return reply;
+  if (isOver) ctx.store.agents.set(workerId, { isAtPrompt: 1 });
+  return isOver ? NOTHING : reply;
 }
 
-export function hearWorker(ctx: Context, actor: Requester, workerId: string, hook: Hook, isFirstHook: boolean): HookReply {
+export function hearWorker(
+  ctx: Context,
+  actor: Requester,
+  workerId: string,
+  hook: Hook,
+  { isFirstHook, isHeadless }: { isFirstHook: boolean; isHeadless(): boolean },
+): HookReply {
   noteContextSize(ctx, workerId, hook.contextTokens);
   if (hook.moment === 'after_tool') return afterTool(ctx, actor, workerId, hook, isFirstHook);
-  if (hook.moment === 'permission') noteActivity(ctx, actor, workerId, 'awaiting_permission');
+  if (hook.moment === 'permission') askPermission(ctx, actor, workerId, hook, isHeadless());
   if (hook.subagent) return NOTHING;
   if (hook.moment === 'start' || hook.moment === 'prompt') return beforeTurn(ctx, actor, workerId, hook);
   if (hook.moment === 'turn_end') return atTurnEnd(ctx, actor, workerId, hook);
-  if (hook.moment === 'at_prompt') return rest(ctx, actor, workerId);
+  if (hook.moment === 'at_prompt' && (hook.cause || !isPaused(ctx, workerId))) return rest(ctx, actor, workerId, hook);
   if (hook.moment === 'compacting') ctx.store.agents.set(workerId, { needsBrief: 1 });
   return NOTHING;
 }

@@ -4,6 +4,7 @@ import type { Activity } from '../../../protocol/agents.ts';
 import { nextState } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Actor, Context } from '../context.ts';
+import { type Circumstances, detailOf } from '../ledger/agents.ts';
 import { record } from '../ledger/record.ts';
 
 /** A call that is also a heartbeat. With no phase, the last one stands. */
@@ -18,11 +19,20 @@ export function noteSignOfLife({ heartbeats }: Context, dispatch: DispatchRow, b
 }
 
 /** Records a change in what the agent is doing. A worker that no agent has spoken for has none. */
-export function noteActivity(ctx: Context, actor: Actor, workerId: string, activity: Activity): void {
+export function noteActivity(
+  ctx: Context,
+  actor: Actor,
+  workerId: string,
+  activity: Activity,
+  circumstances: Circumstances = {},
+): void {
   const { agents, dispatches } = ctx.store;
   const agent = agents.of(workerId);
-  if (!agent || agent.activity === activity) return;
-  record(ctx, actor, workerId, { type: 'agent_activity', activity, dispatch: dispatches.activeOf(workerId)?.id ?? null });
+  // One request for permission can follow another with nothing in between.
+  const isNewCall = circumstances.denied || (circumstances.tool !== undefined && detailOf(circumstances) !== agent?.detail);
+  if (!agent || (agent.activity === activity && !isNewCall)) return;
+  const dispatch = dispatches.activeOf(workerId)?.id ?? null;
+  record(ctx, actor, workerId, { type: 'agent_activity', activity, dispatch, ...circumstances });
 }
 
 /** Returns the dispatch as it is now. */

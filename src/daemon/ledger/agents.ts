@@ -1,6 +1,26 @@
+import { wakesForMail } from '../../../protocol/agents.ts';
+import type { ChangeOf } from '../../../protocol/changes.ts';
 import { admitsCalls } from '../../rules/states.ts';
+import { startOf } from '../../store/texts.ts';
 import { openClaimOf } from './claim-rows.ts';
-import type { Appliers } from './entry.ts';
+import type { Appliers, Entry } from './entry.ts';
+
+export type Circumstances = Omit<ChangeOf<'agent_activity'>, 'type' | 'activity' | 'dispatch'>;
+
+/** For `status`. */
+export function detailOf({ lastMessage, tool, command }: Circumstances): string | null {
+  return startOf([lastMessage, tool, command].filter(Boolean).join(': ')) || null;
+}
+
+export function canBeWoken({ store, worker }: Entry): boolean {
+  const agent = store.agents.of(worker.id);
+  return wakesForMail(agent?.name, agent?.cause);
+}
+
+export function raiseIdle(entry: Entry, dispatchId: string, ending: Pick<Circumstances, 'cause' | 'lastMessage'>): void {
+  const needsInject = !canBeWoken(entry) && entry.worker.pane !== null;
+  entry.raise('worker_idle', dispatchId, { ...ending, ...(needsInject && { needsInject }) });
+}
 
 export const agentAppliers: Appliers<'agent_seen' | 'agent_activity'> = {
   agent_seen(entry, { agent, session, verified }) {
@@ -8,12 +28,14 @@ export const agentAppliers: Appliers<'agent_seen' | 'agent_activity'> = {
     entry.note('agent_seen', null, { agent, session, verified });
   },
 
-  agent_activity(entry, { activity, dispatch }) {
+  agent_activity(entry, { activity, dispatch, cause, lastMessage, tool, command, denied }) {
     const { agents, dispatches } = entry.store;
-    agents.set(entry.worker.id, { activity, activitySince: Date.now() });
-    if (activity === 'working' || dispatch === null || !admitsCalls(dispatches.get(dispatch).state)) return;
-    // It has reported, and the verdict is what the coordinator waits for.
-    if (activity === 'idle' && openClaimOf(entry.ctx, dispatches.get(dispatch))) return;
-    entry.raise(activity === 'idle' ? 'worker_idle' : 'permission_needed', dispatch, {});
+    const detail = denied ? null : detailOf({ lastMessage, tool, command });
+    agents.set(entry.worker.id, { activity, activitySince: Date.now(), cause: cause ?? null, detail });
+    if (dispatch === null || !admitsCalls(dispatches.get(dispatch).state)) return;
+    if (denied || activity === 'awaiting_permission') entry.raise('permission_needed', dispatch, { tool, command, denied });
+    // Once it has reported, the verdict is what the coordinator waits for.
+    else if (activity === 'idle' && !openClaimOf(entry.ctx, dispatches.get(dispatch)))
+      raiseIdle(entry, dispatch, { cause, lastMessage });
   },
 };

@@ -1,7 +1,6 @@
-import type { AgentName } from '../../../protocol/agents.ts';
 import type { ChangeOf } from '../../../protocol/changes.ts';
-import { PROFILES } from '../../profiles/index.ts';
 import { startOf } from '../../store/texts.ts';
+import { canBeWoken, raiseIdle } from './agents.ts';
 import { closeClaim, isChecked } from './claim-rows.ts';
 import type { Appliers, Entry } from './entry.ts';
 import { checkView, proofView } from './proof-views.ts';
@@ -23,7 +22,7 @@ function failDispatch(entry: Entry, { dispatch: id, claim, changes }: ChangeOf<'
 /** An agent that ended its turn during the check, and that no hook can wake, will not hear of the failure by itself. */
 function flagIfAsleep(entry: Entry, dispatchId: string): void {
   const agent = entry.store.agents.of(entry.worker.id);
-  if (agent?.activity === 'idle' && !PROFILES[agent.name as AgentName]?.canBeWoken) entry.raise('worker_idle', dispatchId, {});
+  if (agent?.activity === 'idle' && !canBeWoken(entry)) raiseIdle(entry, dispatchId, { cause: 'check_failed' });
 }
 
 export const claimAppliers: Appliers<'claimed' | 'judged'> = {

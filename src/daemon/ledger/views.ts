@@ -40,7 +40,15 @@ function agentView({ agents }: Store, workerId: string): Worker['agent'] {
   const agent = agents.of(workerId);
   if (!agent?.name) return null;
   const { name, session, activity } = agent;
-  return { name, session, sessionVerified: agent.sessionVerified === 1, activity, since: iso(agent.activitySince) };
+  return {
+    name,
+    session,
+    sessionVerified: agent.sessionVerified === 1,
+    activity,
+    since: iso(agent.activitySince),
+    cause: agent.cause ?? undefined,
+    detail: agent.detail ?? undefined,
+  };
 }
 
 /** Whether this host runs the worker, or can reach the one that does. */

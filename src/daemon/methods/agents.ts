@@ -7,7 +7,7 @@ import type { Handlers } from '../rpc/call.ts';
 
 export const agentHandlers: Handlers<keyof typeof agentMethods> = {
   agent_hook(call, hook) {
-    return call.step((actor) => hearHook(call.ctx, actor, call.services.sleepers, hook));
+    return call.step((actor) => hearHook(call.ctx, actor, call.services, hook));
   },
 
   async agent_wake(call, { wait, timeoutMs, keep }) {

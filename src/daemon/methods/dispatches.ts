@@ -167,7 +167,8 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     const changeAndType = async (): Promise<Result<'dispatch'>> => {
       await injectOnItsHost(ctx, services.links, await call.step(find));
       const { dispatch } = await change();
-      if (!call.wasReplayed) await injectOnItsHost(ctx, services.links, ctx.store.workers.get(dispatch.workerId), dispatch.id);
+      if (!call.wasReplayed)
+        await injectOnItsHost(ctx, services.links, ctx.store.workers.get(dispatch.workerId), { dispatch: dispatch.id });
       return { dispatch, injected: !call.wasReplayed };
     };
     return delivered(call, await (params.inject ? call.preparedChange(find, changeAndType) : change()));

@@ -7,19 +7,21 @@ import { ownedRun, requirePresent, workerIn } from '../access/lookup.ts';
 import { blockedNotices, markRead, sendMail } from '../dispatches/mail.ts';
 import { markHeard } from '../dispatches/questions.ts';
 import { messageView } from '../ledger/views.ts';
-import { awaitOrders } from '../links/home/orders.ts';
+import { awaitOrders, injectOnItsHost, requireFarFeatures } from '../links/home/orders.ts';
 import { type Handlers, withWarning } from '../rpc/call.ts';
 
 export const mailHandlers: Handlers<keyof typeof mailMethods> = {
-  async tell(call, { name, all, text, run: givenRun }) {
+  async tell(call, { name, all, text, inject, run: givenRun }) {
     const { ctx, services } = call;
     const { workers, messages } = ctx.store;
     if ((name === undefined) === !all)
       throw new SaidsoError('invalid_params', 'Name one worker, or all, and not both.', 'saidso tell --help');
+    if (all && inject) throw new SaidsoError('invalid_params', '--inject types into one pane.', 'Name the worker.');
     const shown = call.form === 'short' ? startOf(text) : text;
     const result = await call.change((actor) => {
       const run = ownedRun(ctx, actor, givenRun);
       const readers = name === undefined ? workers.present(run.id) : [requirePresent(actor, workerIn(ctx, actor, run, name))];
+      if (inject) for (const { remoteId, host } of readers) if (host !== null) requireFarFeatures(ctx, remoteId, call.needs);
       const sent = readers.map(({ id }) => messageView(ctx, sendMail(ctx, actor, id, text), shown));
       const [message] = sent;
       // That deals with its escalations so far.
@@ -32,6 +34,8 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
       );
     });
     const workerIds = result.messages.flatMap(({ id }) => messages.find(id)?.workerId ?? []);
+    if (inject && !call.wasReplayed)
+      for (const id of workerIds) await injectOnItsHost(ctx, services.links, workers.get(id), { mail: true });
     return withWarning(result, await awaitOrders(ctx, services.links, workerIds));
   },
 

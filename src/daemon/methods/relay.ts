@@ -96,8 +96,8 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
     return focusPane(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), []);
   },
 
-  async relay_inject(call, { worker, dispatch }) {
-    await inject(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), dispatch);
+  async relay_inject(call, { worker, ...pointer }) {
+    await inject(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), pointer);
     return {};
   },
 };

@@ -1,5 +1,7 @@
 import type { Undelivered } from '../access/undelivered.ts';
+import type { Recaps } from '../agents/recaps.ts';
 import type { Sleepers } from '../agents/sleepers.ts';
+import type { Transcripts } from '../agents/transcripts.ts';
 import type { InboundLinks } from '../links/far/inbound.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import type { Scheduler } from '../tasks/scheduler.ts';
@@ -12,6 +14,8 @@ export interface Services {
   readonly links: OutboundLinks;
   readonly inbound: InboundLinks;
   readonly sleepers: Sleepers;
+  readonly recaps: Recaps;
+  readonly transcripts: Transcripts;
   readonly stops: Stops;
   readonly owners: Owners;
   readonly fitness: Fitness;

@@ -28,7 +28,7 @@ interface Followers {
 /** Checks all that was stored against the world as it is now, and finishes what the last daemon left half done. */
 export async function recover(
   ctx: Context,
-  { undelivered, stops, links, scheduler }: Services,
+  { undelivered, stops, links, scheduler, transcripts }: Services,
   { exits, deadlines, closer, jobs, judge, setups }: Followers,
 ): Promise<void> {
   const { workers, dispatches, remotes } = ctx.store;
@@ -45,7 +45,10 @@ export async function recover(
   closer.resume();
   for (const workerId of new Tickets(ctx.home.tickets).outstanding()) settleTicket(ctx, workerId);
   judge.resume();
-  for (const worker of workers.present()) setups.follow(worker);
+  for (const worker of workers.present()) {
+    setups.follow(worker);
+    transcripts.follow(worker.id);
+  }
   deadlines.arm(Date.now());
   for (const link of remotes.links()) links.open(link);
   scheduler.begin();

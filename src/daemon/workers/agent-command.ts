@@ -2,12 +2,12 @@
 
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import type { AgentName } from '../../../protocol/agents.ts';
+import { type AgentName, wakesForMail } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Launch } from '../../../protocol/placement.ts';
-import type { Home } from '../../home/paths.ts';
+import type { Environment, Home } from '../../home/paths.ts';
 import { findProgram } from '../../home/programs.ts';
-import { PROFILES } from '../../profiles/index.ts';
+import { PROFILES, takesHooksByMcp } from '../../profiles/index.ts';
 import { wiringFor } from '../../profiles/profile.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import { homeFlag } from '../dispatches/brief.ts';
@@ -25,14 +25,30 @@ interface Command {
 
 /** Arguments are public, so the prompt only points to the task. */
 function promptFor(home: Home, agent: AgentName, { dispatch, background }: Launch): string {
-  const { hasMcp, canBeWoken } = PROFILES[agent];
   const read = (flag: string, param: string): string =>
-    `${hasMcp ? `call the saidso MCP tool brief with ${param}, or ` : ''}run: saidso brief ${flag}${homeFlag(home)}`;
+    `call the saidso MCP tool brief with ${param}, or run: saidso brief ${flag}${homeFlag(home)}`;
   if (dispatch)
     return `You are a saidso worker. Do your task and report on it, as your brief says. To read the brief, ${read(`--dispatch ${dispatch}`, `dispatch ${dispatch}`)}`;
-  if (canBeWoken && !background)
+  if (wakesForMail(agent) && !background)
     return 'You are a saidso worker with no task yet. End your turn: you will be woken when you have one.';
   return `You are a saidso worker with no task yet. Until you have one, ${read('--wait', 'wait true')}`;
+}
+
+/** Each agent marks the shell of its tools with one of these. */
+const TOOL_SHELL_MARKS = [
+  'CLAUDECODE',
+  'CODEX_CI',
+  'CODEX_THREAD_ID',
+  'CODEX_SANDBOX',
+  'GEMINI_CLI',
+  'OPENCODE',
+  'PI_CODING_AGENT',
+  'AI_AGENT',
+];
+
+/** A tool's shell is told that nobody is watching, and an agent in a window would believe it. A person's own settings stay. */
+function forWindow(env: Record<string, string>): Environment {
+  return TOOL_SHELL_MARKS.some((name) => name in env) ? { CI: undefined, NO_COLOR: undefined, CODEX_CI: undefined } : {};
 }
 
 /** `resume` is the id of an agent's earlier session. */
@@ -60,6 +76,7 @@ export async function commandOf(
   const prompt = promptFor(home, name, launch);
   const plan = await profile.launch({
     ...wiringFor(home, env, coordinator),
+    hooksByMcp: await takesHooksByMcp(name, env, cwd),
     cwd,
     prompt,
     headless: background,
@@ -68,6 +85,8 @@ export async function commandOf(
     resume: launch.resume,
     origin: worktree && join(worktree.origin, worktree.subfolder),
   });
-  const variables = Object.entries({ ...env, ...plan.env }).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  const variables = Object.entries({ ...env, ...(!background && forWindow(env)), ...plan.env }).filter(
+    (entry): entry is [string, string] => entry[1] !== undefined,
+  );
   return { command: [name, ...plan.args], env: Object.fromEntries(variables), agent: { name, session: plan.session ?? null } };
 }

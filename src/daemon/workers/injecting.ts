@@ -43,11 +43,19 @@ async function type(ctx: Context, worker: WorkerRow, line: string | undefined, n
   }
 }
 
-/** With no dispatch, only checks that typing would be safe. */
-export async function inject(ctx: Context, worker: WorkerRow, dispatchId?: string): Promise<void> {
-  if (dispatchId === undefined)
+/** What the line that is typed points to. */
+export interface Pointer {
+  dispatch?: string | undefined;
+  mail?: boolean | undefined;
+}
+
+/** With no pointer, only checks that typing would be safe. */
+export async function inject(ctx: Context, worker: WorkerRow, { dispatch, mail }: Pointer): Promise<void> {
+  if (dispatch === undefined && !mail)
     return type(ctx, worker, undefined, 'No dispatch was made. Look at the pane and try again, or leave out --inject.');
-  const brief = `saidso brief --dispatch ${dispatchId}`;
+  const [news, command, stored] = mail
+    ? ['a message', 'saidso inbox', 'The message is in its inbox']
+    : ['a new task', `saidso brief --dispatch ${dispatch}`, 'The dispatch was made'];
   const key = worker.paneRoot ?? worker.id;
   const turn = turns.get(key) ?? pLimit(1);
   turns.set(key, turn);
@@ -56,8 +64,8 @@ export async function inject(ctx: Context, worker: WorkerRow, dispatchId?: strin
       await type(
         ctx,
         worker,
-        `You have a new task. Read it with: ${brief}${homeFlag(ctx.home)}`,
-        `The dispatch was made. Have the worker run: ${brief}`,
+        `You have ${news}. Read it with: ${command}${homeFlag(ctx.home)}`,
+        `${stored}. Have the worker run: ${command}`,
       );
     } finally {
       if (turn.pendingCount === 0) turns.delete(key);

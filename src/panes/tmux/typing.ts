@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { awaitsPerson, otherWorkspace, readScreen, type Screen } from '../screen.ts';
+import { asksQuestion, awaitsPerson, otherWorkspace, readScreen, type Screen } from '../screen.ts';
 import { Objection, type Typist } from '../terminal.ts';
 import { type TmuxServer, tmux } from './commands.ts';
 
@@ -108,8 +108,9 @@ export async function typeLine(target: TypingTarget, line: string | undefined, {
   check();
   object(await paste(target, line));
   // An agent that is still taking in a paste treats Enter as part of it.
-  await stillScreen(target);
+  const pasted = await stillScreen(target);
   try {
+    object(pasted !== undefined && asksQuestion(pasted) && 'a question for a person has come up');
     check();
     object(await pressEnter(target));
   } catch (error) {

@@ -8,7 +8,7 @@ import { type Feature, missingFeature } from '../../../../protocol/traits.ts';
 import { startOf } from '../../../store/texts.ts';
 import { type WorkerRow, whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
-import { inject } from '../../workers/injecting.ts';
+import { inject, type Pointer } from '../../workers/injecting.ts';
 import { snapshotAndKeep } from '../../worktrees/snapshots.ts';
 import { whenDelivered } from '../delivery.ts';
 import type { OutboundLinks } from './links.ts';
@@ -28,14 +28,19 @@ export async function awaitOrders(ctx: Context, links: OutboundLinks, workerIds:
   return late.length > 0 ? `This is queued for ${late.join(', ')}, and arrives when the link is back.` : undefined;
 }
 
-/** With no dispatch, only checks that typing would be safe. */
-export async function injectOnItsHost(ctx: Context, links: OutboundLinks, worker: WorkerRow, dispatch?: string): Promise<void> {
+/** With no pointer, only checks that typing would be safe. */
+export async function injectOnItsHost(
+  ctx: Context,
+  links: OutboundLinks,
+  worker: WorkerRow,
+  pointer: Pointer = {},
+): Promise<void> {
   const where = whereIs(worker);
-  if (where.is !== 'far') return inject(ctx, worker, dispatch);
+  if (where.is !== 'far') return inject(ctx, worker, pointer);
   const link = await links.opened(where.linkId);
-  // The line points to a dispatch, which must be there first.
-  if (dispatch) await whenDelivered(ctx, where.linkId, INJECTION_PATIENCE_MS);
-  await link.request('relay_inject', { worker: worker.id, dispatch });
+  // What the line points to must be there first.
+  if (pointer.dispatch || pointer.mail) await whenDelivered(ctx, where.linkId, INJECTION_PATIENCE_MS);
+  await link.request('relay_inject', { worker: worker.id, ...pointer });
 }
 
 /** A far host ignores what it does not know, so a request that needs a feature is refused here, before anything is created. */

@@ -1,0 +1,62 @@
+// Tells whether a shell command would report. It catches a mistake, and is no match for a subagent that hides one.
+import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
+
+/** Also as `$(which saidso)`. */
+const SAIDSO = /(^|[/ ])saidso(\.cjs|@[^/ ]*)?[)`]?$/;
+const SHELL = /^(ba|da|k|z)?sh$/;
+/** After one of these, a word is a script of its own: `bash -lc`, `flock -c`, `nix-shell --run`, `env -S`. */
+const TAKES_SCRIPT = /^(-[a-z]*c|-S|--run|--command)$/;
+/** Any other program may be a wrapper, which runs its arguments. */
+const ONLY_TALKS =
+  /^(echo|printf|[ef]?grep|rg|ag|ack|git|gh|sed|awk|cat|ls|man|test|\[|:|true|which|type|cd|cp|mv|rm|mkdir|touch|diff|wc|head|tail)$/;
+/** After one of these, a word that reads like such a program is only a user or a folder. */
+const TAKES_NAME = /^(-[ugCD]|--(user|group|chdir|directory|project|package|prefix|dir|cwd))$/;
+const DEEPEST = 5;
+
+function programOf(word: string): string {
+  return word.slice(word.lastIndexOf('/') + 1);
+}
+
+function isReportVerb(args: string[]): boolean {
+  if (args.includes('--help')) return false;
+  const verb = args.find((arg, at) => !arg.startsWith('-') && arg !== 'orchestration' && args[at - 1] !== '--home');
+  return verb === 'done' || (verb === 'send' && args.some((arg) => /^(--type=)?worker[_-]done$/i.test(arg)));
+}
+
+/** `input` is what a here-document gives it. */
+function wordsReport(words: string[], input: string[], depth: number): boolean {
+  const talker = words.findIndex((word, at) => ONLY_TALKS.test(programOf(word)) && !TAKES_NAME.test(words[at - 1] ?? ''));
+  const run = words.slice(0, talker === -1 ? undefined : talker);
+  // The first may be a package's name, as in `npx -p saidso saidso done`.
+  const places = run.flatMap((word, at) => (SAIDSO.test(word) ? at : [])).slice(0, 2);
+  if (places.length > 0) return places.some((at) => isReportVerb(words.slice(at + 1)));
+  const scripts = [
+    ...words.filter((_word, at) => TAKES_SCRIPT.test(run[at - 1] ?? '')),
+    ...(words[0] === 'eval' ? [words.slice(1).join(' ')] : []),
+    ...(run.some((word) => SHELL.test(programOf(word))) ? input : []),
+  ];
+  return scripts.some((script) => scriptReports(script, depth + 1));
+}
+
+function commandReports({ name, args, redirects }: Command, depth: number): boolean {
+  const words = [name, ...args].flatMap((word) => (word?.type === 'Word' ? word.value : []));
+  const input = redirects.flatMap((each) =>
+    each.type === 'HereDoc' ? each.body.text : each.type === 'HereString' ? (each.target?.value ?? []) : [],
+  );
+  return wordsReport(words, input, depth);
+}
+
+function scriptReports(script: string, depth: number): boolean {
+  if (depth > DEEPEST || !script.includes('saidso')) return false;
+  const nodes: SyntaxNode[] = [parse(script)];
+  for (const node of nodes) {
+    if (node.type === 'Command' && commandReports(node, depth)) return true;
+    forEachChild(node, (child) => nodes.push(child));
+  }
+  return false;
+}
+
+/** A list is a program and its arguments. */
+export function shellReports(command: string | string[]): boolean {
+  return typeof command === 'string' ? scriptReports(command, 0) : wordsReport(command, [], 0);
+}

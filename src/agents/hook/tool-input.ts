@@ -1,0 +1,13 @@
+/** The shell command in a tool's input: a script, or a program and its arguments. */
+export function commandIn(input: unknown): string | string[] | undefined {
+  const { command, cmd } = (input ?? {}) as { command?: unknown; cmd?: unknown };
+  const given = command ?? cmd;
+  return Array.isArray(given) ? given.map(String) : typeof given === 'string' ? given : undefined;
+}
+
+/** What a person needs to judge a call by: its command, or else its file or address, or else all of it. */
+export function describeInput(input: unknown): string | undefined {
+  const { file_path: path, filePath, url } = (input ?? {}) as Record<string, unknown>;
+  const main = [[commandIn(input) ?? []].flat().join(' '), path, filePath, url].find((each) => each && typeof each === 'string');
+  return (main as string | undefined) ?? JSON.stringify(input);
+}

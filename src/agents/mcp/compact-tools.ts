@@ -1,0 +1,97 @@
+// What `mcp --compact` lists. Every description is in its agent's context all the time, so it has only what the job needs.
+
+import type { Tool } from '@modelcontextprotocol/sdk/types.js';
+import type { Method, Params } from '../../../protocol/methods.ts';
+import { toolOf } from './tools.ts';
+
+/** A param with an empty description explains itself. */
+type Listing = { [M in Method]?: [description: string, params: { [P in keyof Params<M>]?: string }] };
+
+const NAME = "A worker's name, or a dispatch's id";
+
+const FOR_WORKERS: Listing = {
+  brief: ['Read your task', { dispatch: '', wait: 'Block until you have one' }],
+  worker_done: [
+    'Report on your task, once',
+    { outcome: '', summary: '', dispatch: '', files: '', data: 'JSON, if your brief has a schema' },
+  ],
+  ask: ['Ask the coordinator, and wait', { question: '', options: '', resume: 'The id of a question that is still open' }],
+  escalation: ['Flag a problem to the coordinator, and carry on', { text: '' }],
+  heartbeat: ['Say that you are at work', { phase: '' }],
+  inbox: ["Read the coordinator's messages", {}],
+  whoami: ['See who saidso takes you for', {}],
+};
+
+const FOR_COORDINATORS: Listing = {
+  start: [
+    'Start one worker',
+    {
+      name: '',
+      task: 'It must stand alone',
+      agent: '',
+      command: "A program and its arguments; with agent, the agent's arguments",
+      background: 'Headless. Needed outside tmux',
+      cwd: '',
+      worktree: 'In a git worktree of its own',
+      check: 'A shell line that must exit 0 before a success counts',
+      closeOnDone: '',
+      host: '',
+    },
+  ],
+  plan: [
+    'Add tasks, each started when those it is after have succeeded, with their results and code',
+    {
+      text: 'YAML: {jobs: 3, defaults: {agent: claude, worktree: true, check: npm test}, tasks: {a: {task: TEXT}, b: {task: TEXT, after: [a], gate: QUESTION, retries: 1}}}',
+      file: 'In place of text',
+      dryRun: '',
+    },
+  ],
+  wait: ['Block until something happens in your run. Each event is returned once', { run: '' }],
+  status: ['See what needs you, and each worker', { run: '' }],
+  results: ['See how everything came out, and what to merge', { wait: 'Block until nothing can still end', run: '' }],
+  reply: ['Answer a question', { question: "Its id, or the worker's name", answer: '' }],
+  tell: ['Send a worker a message', { name: '', text: '', inject: 'Also type at its prompt, to wake it' }],
+  dispatch: ['Give a worker its next task', { name: '', task: '', check: '', inject: 'Also type at its prompt, to wake it' }],
+  dispatch_show: ['Read a dispatch whole: task, report, checks, refusals', { dispatch: NAME }],
+  output: ["Read the last lines of a worker's screen", { name: '', lines: '' }],
+  diff: ["Read a worktree's change", { name: '', stat: '' }],
+  merge: ['Merge the work that succeeded into your checkout', { name: '' }],
+  task_list: ['See why each task waits', {}],
+  task_approve: ["Open a task's gate", { name: '', text: '' }],
+  task_retry: ['Try a task again; with a note, also one that succeeded', { name: '', note: '' }],
+  task_cancel: ['Cancel a task, or all', { name: '', all: '' }],
+  retry: ['Dispatch the same task again', { dispatch: NAME, note: '' }],
+  restart: ['Launch a worker that exited again', { name: '' }],
+  accept: ['Settle a dispatch with a report that was refused', { refusal: '' }],
+  stop: ['Stop a dispatch and its process', { dispatch: NAME }],
+  abandon: ['End a dispatch, and leave its process', { dispatch: NAME }],
+  close: ['End workers and close their panes', { names: '', finished: 'All whose dispatch has ended', force: '' }],
+  run_takeover: ['Coordinate a run that has lost its coordinator', { run: '' }],
+};
+
+interface Shape {
+  type?: unknown;
+  enum?: unknown;
+  items?: Shape;
+}
+
+function bare({ type, enum: choices, items }: Shape): Shape {
+  return { type, enum: choices, items: items && bare(items) };
+}
+
+export function compactTools(isForCoordinator: boolean): Tool[] {
+  return Object.entries({ ...FOR_WORKERS, ...(isForCoordinator && FOR_COORDINATORS) }).map(([name, [description, params]]) => {
+    const { inputSchema, annotations } = toolOf(name as Method);
+    const properties = Object.entries(params).map(([key, words]) => [
+      key,
+      { ...bare(inputSchema.properties?.[key] as Shape), description: words || undefined },
+    ]);
+    const { required } = inputSchema;
+    return {
+      name,
+      description,
+      inputSchema: { type: 'object', properties: Object.fromEntries(properties), required },
+      annotations,
+    };
+  });
+}

@@ -1,0 +1,62 @@
+// The answers of `mcp --compact`: what the command line prints.
+
+import type { Method, Result } from '../../../protocol/methods.ts';
+import { renderChanged, renderClose, renderRestart, renderStarted, renderTold } from './changes.ts';
+import { renderDispatch } from './dispatch.ts';
+import { renderWait } from './events.ts';
+import { statusLines } from './status.ts';
+import { lines } from './style.ts';
+import { describeAdded, renderResults, renderTaskList, taskLine, taskTree } from './tasks.ts';
+import { renderDone, renderHeartbeat, renderInbox, renderWhoami } from './worker.ts';
+
+type Arguments = Record<string, unknown>;
+
+const WIDTH = Number.POSITIVE_INFINITY;
+
+function scopeOf({ run }: Arguments): string {
+  return run === undefined ? '' : ` --run ${run}`;
+}
+
+const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => string } = {
+  brief: ({ text }) => text || 'No task yet.',
+  // While its check runs there is only the way to go on waiting.
+  worker_done: (result) => (result.checking ? '' : renderDone(result)),
+  ask: ({ question }) => question.answer ?? '',
+  escalation: () => 'The coordinator has been told.',
+  heartbeat: renderHeartbeat,
+  inbox: renderInbox,
+  whoami: renderWhoami,
+  start: renderStarted,
+  plan: (result, { dryRun }) => lines(...taskTree(result.tasks, WIDTH), describeAdded(result, dryRun ? 'would add' : 'added')),
+  wait: (result, args) => renderWait(result, scopeOf(args)),
+  status: (result, { run }) =>
+    lines(...statusLines(result, { width: WIDTH, isDefaultRun: run === undefined, listsFinished: false })),
+  results: (result, args) => renderResults(result, WIDTH, scopeOf(args)),
+  reply: ({ question }) => `answered ${question.worker}`,
+  tell: renderTold,
+  dispatch_show: renderDispatch,
+  output: ({ text }) => text,
+  diff: ({ patch }) => patch,
+  merge: ({ commit, alreadyMerged }) => `${alreadyMerged ? 'already merged' : 'merged'}: HEAD is ${commit.slice(0, 12)}`,
+  task_list: (result) => renderTaskList(result, WIDTH),
+  task_add: ({ task }) => taskLine(task),
+  task_approve: ({ task }) => taskLine(task),
+  task_retry: ({ task }) => taskLine(task),
+  task_cancel: ({ tasks }) => lines(...tasks.map(taskLine)) || 'Every task has ended.',
+  dispatch: renderChanged,
+  retry: renderChanged,
+  accept: renderChanged,
+  stop: renderChanged,
+  abandon: renderChanged,
+  restart: renderRestart,
+  close: renderClose,
+  run_takeover: ({ run }) => `You coordinate run ${run.name}.`,
+};
+
+/** A tool that is not listed can still be called, and answers in JSON. */
+export function renderToolResult(method: Method, result: object, args: Arguments): string {
+  const render = RENDERERS[method] as ((result: object, args: Arguments) => string) | undefined;
+  if (!render) return JSON.stringify(result);
+  const { warning, next, remaining } = result as { warning?: string; next?: string; remaining?: number };
+  return lines(render(result, args).trimEnd(), warning && `warning: ${warning}`, remaining !== 0 && next) || '(nothing)';
+}

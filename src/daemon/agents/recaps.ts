@@ -1,0 +1,114 @@
+// Gives an agent that coordinates its runs back, when it has lost its context.
+
+import type { Params } from '../../../protocol/methods.ts';
+import type { RunRow } from '../../store/runs.ts';
+import { plural } from '../../text/quote.ts';
+import { cursorOf } from '../access/operators.ts';
+import type { Context, Requester } from '../context.ts';
+import { homeFlag } from '../dispatches/brief.ts';
+import { alarmsOf } from '../ledger/alarm-views.ts';
+import { isOwnerAlive } from '../ledger/views.ts';
+import type { HookReply } from './news.ts';
+import { Ruler } from './ruler.ts';
+
+type Hook = Params<'agent_hook'>;
+
+const RUNS = 3;
+const LISTED = 8;
+const GIST = 200;
+/** With less room than this, it waits for the next hook. */
+const LEAST_ROOM = 2000;
+
+function listed(lines: string[]): string[] {
+  const shown = lines.slice(0, LISTED).map((line) => `- ${line}`);
+  return lines.length > LISTED ? [...shown, '- and more'] : shown;
+}
+
+function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: number, ruler: Ruler): string {
+  const { tasks, questions, dispatches, workers, agents, texts, journal } = ctx.store;
+  const gist = (text: string | null): string => JSON.stringify(ruler.cut(text ?? '', GIST, '…'));
+  const nameOf = (dispatchId: string): string => workers.get(dispatches.get(dispatchId).workerId).name;
+  const inState = (state: 'gated' | 'failed'): ReturnType<typeof tasks.inState> => tasks.inState(id, state, LISTED + 1);
+  const counts = Object.entries(tasks.counts(id)).map(([state, count]) => `${count} ${state}`);
+  const active = dispatches.active(id).map(({ workerId, state }) => {
+    const activity = state === 'ready' ? agents.of(workerId)?.activity : undefined;
+    return `${workers.get(workerId).name} (${activity ?? state})`;
+  });
+  const unread = journal.lastEventSeq(id) > cursor;
+  return [
+    `${heading} saidso run ${name} (${id}).`,
+    ...listed(
+      questions
+        .openIn(id, LISTED + 1)
+        .map((each) => `${nameOf(each.dispatchId)} asks ${gist(texts.read(each.text, 'short'))}: reply ${each.id} TEXT`),
+    ),
+    ...listed(
+      inState('gated').map(
+        (task) => `Task ${task.name} waits at its gate, ${gist(texts.read(task.gate, 'short'))}: task approve`,
+      ),
+    ),
+    ...listed(inState('failed').map((task) => `Task ${task.name} failed, ${gist(texts.read(task.reason, 'short'))}: task retry`)),
+    // From the start of the run: what it had read, it has forgotten.
+    ...listed(
+      alarmsOf(ctx, id, 0)
+        .filter(({ type, worker }) => type === 'escalation' || !tasks.named(worker, id))
+        .map(({ type, worker, text }) => `${worker} ${type === 'failure' ? 'failed' : 'escalated'}: ${gist(text)}`)
+        .reverse(),
+    ),
+    counts.length > 0 && `Tasks: ${counts.join(', ')}.`,
+    active.length === 0
+      ? 'No dispatch is active.'
+      : `${plural(active.length, 'worker')} with a task: ${active.slice(0, 4 * LISTED).join(', ')}.`,
+    `${unread ? 'It has unread events. ' : ''}Go on with the tools wait, status and results, or: saidso wait --run ${id}${homeFlag(ctx.home)}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function withRecaps(reply: HookReply, recaps: string[], ruler: Ruler): HookReply {
+  const recap = ruler.cut(recaps.join('\n\n'), ruler.roomAfter(reply.text ?? ''), '\n[Cut short here. See status.]');
+  return recap === '' ? reply : { ...reply, text: [reply.text, recap].filter(Boolean).join('\n\n') };
+}
+
+/** Gemini CLI has no hook after a compaction, so what tells of one is remembered until its next. */
+export class Recaps {
+  /** By the incarnation of the agent. */
+  readonly #memories = new Map<string, { isDue: boolean; contextTokens: number }>();
+
+  /** For a hook of a coordinator's or an operator's own agent. Adds to what that is told already. */
+  add(ctx: Context, actor: Requester, incarnation: string, hook: Hook, reply: HookReply): HookReply {
+    const { runs } = ctx.store;
+    const { caller } = actor;
+    const own = caller.runs.slice(0, RUNS).map((id) => runs.get(id));
+    for (const { id, owner, ownerSession } of own)
+      if (hook.session && owner === caller.decidedBy?.incarnation && ownerSession !== hook.session)
+        runs.setSession(id, hook.session);
+    const before = this.#memories.get(incarnation);
+    const contextTokens = hook.contextTokens ?? before?.contextTokens ?? 0;
+    const hasForgotten = hook.moment === 'start' || hook.moment === 'compacting' || contextTokens < (before?.contextTokens ?? 0);
+    const memory = { isDue: hasForgotten || before?.isDue === true, contextTokens };
+    this.#memories.set(incarnation, memory);
+    const ruler = new Ruler(hook.agent);
+    const hasRoom = ruler.roomAfter(reply.text ?? '') >= LEAST_ROOM;
+    if (!memory.isDue || !['start', 'prompt', 'after_tool'].includes(hook.moment) || !hasRoom) return reply;
+    memory.isDue = false;
+    const recaps = own.map((run) => recapOf(ctx, run, 'You coordinate', cursorOf(ctx, actor, run.id), ruler));
+    return withRecaps(reply, recaps, ruler);
+  }
+}
+
+/** A session that is resumed is a new process, and owns nothing. An id proves nothing, so it is only told how to take over. */
+export function recapForResumed(ctx: Context, { agent, moment, session, subagent }: Hook, reply: HookReply): HookReply {
+  const { runs, tasks, dispatches } = ctx.store;
+  if (moment !== 'start' || !session || subagent) return reply;
+  const ruler = new Ruler(agent);
+  const left = runs
+    .ofSession(session)
+    .filter((run) => !isOwnerAlive(ctx, run) && (tasks.count(run.id) > 0 || dispatches.active(run.id).length > 0))
+    .slice(0, RUNS)
+    .map((run) => {
+      const takeover = `It has no coordinator now. First use the tool run_takeover, or: saidso run takeover ${run.id}${homeFlag(ctx.home)}`;
+      return recapOf(ctx, run, 'This session coordinated', run.cursor, ruler).replace('\n', () => ` ${takeover}\n`);
+    });
+  return withRecaps(reply, left, ruler);
+}

@@ -1,0 +1,71 @@
+import { statSync } from 'node:fs';
+import { type HookedAgent, quotedEnd, quotedName } from '../../../protocol/agents.ts';
+import { endingIn } from '../../profiles/transcripts.ts';
+import type { AgentRow } from '../../store/agents.ts';
+import { type Context, DAEMON } from '../context.ts';
+import { commitWithRetry } from '../ledger/transactions.ts';
+import { rest } from './turns.ts';
+
+const LOOK_MS = 1000;
+
+interface Turn {
+  promptedAt: number;
+  /** How its transcript stood when it was last read. */
+  version: string;
+}
+
+function versionOf(path: string): string {
+  try {
+    const { size, mtimeMs } = statSync(path);
+    return `${size} ${mtimeMs}`;
+  } catch {
+    return '';
+  }
+}
+
+/** Some turns end with no hook: Esc in Claude Code and Gemini CLI, and an error in Codex. So a turn's transcript is followed. */
+export class Transcripts {
+  readonly #ctx: Context;
+  /** By worker. */
+  readonly #turns = new Map<string, Turn>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+    ctx.notices.on('agent_activity', ({ id }) => this.follow(id));
+  }
+
+  /** An ending from before `promptedAt` is that of an earlier turn. */
+  follow(workerId: string, promptedAt = this.#turns.get(workerId)?.promptedAt ?? 0): void {
+    if (!this.#agentInTurn(workerId)) return;
+    this.#turns.set(workerId, { promptedAt, version: '' });
+    this.#timer ??= setTimeout(() => this.#look(), LOOK_MS);
+  }
+
+  #agentInTurn(workerId: string): AgentRow | undefined {
+    const { agents, workers } = this.#ctx.store;
+    const agent = agents.of(workerId);
+    return agent?.transcript && agent.activity !== 'idle' && workers.find(workerId)?.presence === 'present' ? agent : undefined;
+  }
+
+  #look(): void {
+    for (const [workerId, turn] of this.#turns) {
+      const agent = this.#agentInTurn(workerId);
+      if (agent) this.#read(agent, turn);
+      else this.#turns.delete(workerId);
+    }
+    this.#timer = this.#turns.size > 0 ? setTimeout(() => this.#look(), LOOK_MS) : undefined;
+  }
+
+  #read({ id, name, transcript }: AgentRow, turn: Turn): void {
+    const version = versionOf(transcript as string);
+    const ending = version === turn.version ? undefined : endingIn(name as HookedAgent, transcript);
+    turn.version = version;
+    if (!ending) return;
+    commitWithRetry(this.#ctx, () => {
+      const agent = this.#agentInTurn(id);
+      if (agent && ending.at >= Math.max(turn.promptedAt, agent.activitySince))
+        rest(this.#ctx, DAEMON, id, { cause: quotedName(ending.cause), lastMessage: quotedEnd(ending.lastMessage) });
+    });
+  }
+}
