@@ -46,7 +46,7 @@ export const agent = z.object({
   activity: z.enum(ACTIVITIES),
   since: time,
   cause: z.string().optional().describe('Why it is idle, as in worker_idle'),
-  detail: z.string().optional().describe('The start of what it last said, or of what it wants permission for'),
+  detail: z.string().optional().describe('The end of what it last said, or the call that it wants permission for'),
 });
 
 export const worker = z.object({

@@ -28,6 +28,10 @@ export const agentMethods = {
       paused: z.boolean().optional().describe('The turn ends while background tasks run, which will resume it'),
       ...turnEnd,
       ...toolCall,
+      hint: z
+        .object({ session: label.optional(), transcript: label.optional() })
+        .optional()
+        .describe('From a hook that came through MCP, where a model could have made it up. It verifies no session'),
       contextTokens: count.optional().describe("The size of the model's context. A fall means that it was compacted"),
       keep,
     }),

@@ -15,7 +15,12 @@ export const mailMethods = {
       ...changeInRun,
       short,
     }),
-    result: z.object({ message, messages: z.array(message), warning }),
+    result: z.object({
+      message,
+      messages: z.array(message),
+      injected: z.boolean().optional().describe('With `inject`: whether it was woken'),
+      warning,
+    }),
   },
   inbox: {
     summary: 'Read what the coordinator told the caller',

@@ -3,21 +3,13 @@ import type { Method, Params, Result } from '../../protocol/methods.ts';
 import { type CallOptions, Client } from '../client/client.ts';
 import { type Home, resolveHome } from '../home/paths.ts';
 import { A_DURATION, parseDurationMs } from '../text/duration.ts';
-import { escapeBlock, safeJson } from '../text/escape.ts';
+import { harmless, safeJson } from '../text/escape.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Arguments, usageError } from './arguments.ts';
 import { readText, STANDARD_INPUT } from './input.ts';
 import { forThisHome } from './render/commands.ts';
 import { write } from './streams.ts';
 import type { Syntax } from './syntax.ts';
-
-/** Renderers get only this copy, so no one's control characters can reach the terminal. */
-export function harmless<T>(value: T): T {
-  if (typeof value === 'string') return escapeBlock(value) as T;
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(harmless) as T;
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, harmless(each)])) as T;
-}
 
 export interface Invoked extends Syntax {
   /** A report goes on with damaged text, so that what is left of it can be kept. */

@@ -20,7 +20,7 @@ function hooks(wiring: Wiring): Hooks {
   const on = (matcher?: string): HookGroup[] => [hookGroup(command, HOOK_TIMEOUT_S, matcher)];
   // A field that is missing fails the hook, and only a subagent's events have `agent_id`.
   const aroundTool = (fields: Record<string, string>, matcher?: string): HookGroup[] =>
-    wiring.hooksByMcp ? [mcpHookGroup('codex', { session: 'session_id', ...fields }, matcher)] : on(matcher);
+    wiring.hooksByMcp ? [mcpHookGroup('codex', fields, matcher)] : on(matcher);
   return {
     SessionStart: on(),
     UserPromptSubmit: on(),

@@ -34,7 +34,12 @@ export function hookGroup(command: string, timeout: number, matcher?: string): H
 
 /** `fields` name the event's own fields, which the agent fills in. */
 export function mcpHookGroup(agent: HookedAgent, fields: Record<string, string>, matcher?: string): HookGroup {
-  const placeholders = Object.entries({ event: 'hook_event_name', ...fields }).map(([key, field]) => [key, `\${${field}}`]);
+  const placeholders = Object.entries({
+    event: 'hook_event_name',
+    session: 'session_id',
+    transcript: 'transcript_path',
+    ...fields,
+  }).map(([key, field]) => [key, `\${${field}}`]);
   const input = { agent, ...Object.fromEntries(placeholders) };
   return {
     ...(matcher && { matcher }),

@@ -24,3 +24,11 @@ export function escapeBlock(text: string): string {
 export function safeJson(value: unknown): string {
   return JSON.stringify(value).replace(UNSAFE, (found) => `\\u${hex(found, 4)}`);
 }
+
+/** Renderers get only this copy, so no one's control characters can reach the terminal. */
+export function harmless<T>(value: T): T {
+  if (typeof value === 'string') return escapeBlock(value) as T;
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(harmless) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, harmless(each)])) as T;
+}

@@ -17,6 +17,8 @@ test.for(
     "bash <<'END'\nsaidso done\nEND",
     'uv run saidso done ok',
     'sudo -u git saidso done ok',
+    'conda run -n test saidso done',
+    'bash -c -e "saidso done"',
     'env -C test saidso done ok',
     'xargs -I{} saidso done {} < summary',
     "flock /tmp/lock -c 'saidso done'",

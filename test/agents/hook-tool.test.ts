@@ -1,6 +1,8 @@
+import { writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { kill } from '../support/processes.ts';
 import { test } from '../support/world.ts';
-import { agentOf, child, hook, openMcp } from './support.ts';
+import { agentOf, child, context, hook, openMcp } from './support.ts';
 
 /** Claude Code fills a placeholder that has no field with nothing. */
 async function hooksOf(player, ...flags) {
@@ -65,4 +67,22 @@ test('no end of a turn, request for permission or session can be forged through 
   expect((await mcp.call('agent_hook', { agent: 'claude', moment: 'at_prompt' })).error.code).toBe('method_not_found');
   expect(await agentOf(coordinator, 'api')).toMatchObject({ name: 'claude', session: 'session-1', activity: 'working' });
   expect(await coordinator.events()).toEqual([]);
+});
+
+test('a coordinator that dies in the turn that made its run is told of it when its session is resumed', async ({ world }) => {
+  const [coordinator] = await world.team('api');
+  await (await hooksOf(coordinator)).send('PostToolUse', { session: 'session-1' });
+  await kill(coordinator.pid);
+  expect(await context(await world.script('resumed'), 'SessionStart', { source: 'resume' })).toContain('run takeover');
+});
+
+test('an agent that is adopted in the middle of a turn has its transcript followed, and no session verified', async ({
+  world,
+}) => {
+  const [coordinator, api] = await world.team('api');
+  await (await hooksOf(api)).send('PostToolUse', { session: 'session-1', transcript: world.path('transcript') });
+  const message = { content: [{ text: '[Request interrupted by user]' }] };
+  writeFileSync(world.path('transcript'), JSON.stringify({ type: 'user', message, timestamp: new Date() }));
+  expect(await coordinator.event('worker_idle')).toMatchObject({ cause: 'interrupted' });
+  expect(await agentOf(coordinator, 'api')).toMatchObject({ session: null, sessionVerified: false });
 });

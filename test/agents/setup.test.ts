@@ -8,6 +8,7 @@ import { parseJson } from '../../src/profiles/json-edit.ts';
 import { mergeJson, unmergeJson } from '../../src/profiles/json-merge.ts';
 import { addToml, removeToml } from '../../src/profiles/toml-edit.ts';
 import { test } from '../support/world.ts';
+import { installPackage } from './support.ts';
 
 const SETTINGS = '.claude/settings.json';
 
@@ -121,6 +122,14 @@ test("a user can add to Codex's table of tools, also to one from an earlier rele
   expect(setup(world, 'codex', '--coordinator').changes).toEqual([]);
   setup(world, 'codex');
   expect(parseToml(read()).mcp_servers.saidso.tools).toEqual({ start: approved });
+});
+
+test("hooks go through MCP, but not to a server that is the user's own", ({ world }) => {
+  installPackage(world, 'codex', '@openai/codex', '0.177.3');
+  const hooks = () => setup(world, 'codex') && readFileSync(world.path('.codex/hooks.json'), 'utf8');
+  expect(hooks()).toContain('mcp_tool');
+  save(world, '.codex/config.toml', '[mcp_servers.saidso]\ncommand = "mine"\n');
+  expect(hooks()).not.toContain('mcp_tool');
 });
 
 test.for([

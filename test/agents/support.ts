@@ -71,7 +71,10 @@ export async function openMcp(player, ...flags) {
   const open = async ({ root, flags }) => {
     const load = process.getBuiltinModule('node:module').createRequire(`${root}/`);
     const { StdioClientTransport } = load('@modelcontextprotocol/sdk/client/stdio.js');
-    globalThis.mcp = new (load('@modelcontextprotocol/sdk/client/index.js').Client)({ name: 'test', version: '1' });
+    globalThis.mcp = new (load('@modelcontextprotocol/sdk/client/index.js').Client)({
+      name: globalThis.mcpName ?? 'test',
+      version: '1',
+    });
     // The SDK trims the environment, as Codex does.
     await globalThis.mcp.connect(
       new StdioClientTransport({ command: 'saidso', args: ['mcp', '--home', process.env.SAIDSO_HOME, ...flags] }),

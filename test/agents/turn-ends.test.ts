@@ -31,6 +31,7 @@ test('of a long last message the end is kept, and of a long command the start', 
   await hook(api, 'SessionStart');
   await hook(api, 'PermissionRequest', { tool_name: 'Bash', tool_input: { command: `rm ${'😀'.repeat(100_000)}` } });
   await hook(api, 'Stop', { stop_hook_active: true, last_assistant_message: `${'😀'.repeat(100_000)} Cents or floats?` });
+  expect((await agentOf(coordinator, 'api')).detail).toMatch(/floats\?$/);
   const [{ command }, { lastMessage }] = await coordinator.events();
   expect([command, lastMessage]).toEqual([
     expect.stringMatching(/^rm .{1,2000}…$/),
@@ -51,6 +52,13 @@ test('each request for permission is told with its tool and command', async ({ w
     ['exec', 'make'],
   ]);
   expect(await printed(coordinator, 'wait')).toMatch(/permission for Bash.*npm run migrate.*saidso attach api/s);
+});
+
+test('two requests that differ only at their ends are both told', async ({ world }) => {
+  const [coordinator, api] = await world.tmuxTeam('api');
+  for (const end of ['a', 'b'])
+    await hook(api, 'PermissionRequest', { ...MIGRATE, tool_input: { command: `${'x'.repeat(600)}${end}` } });
+  expect(await coordinator.events()).toHaveLength(2);
 });
 
 test('a headless agent is said to have been denied, once for each call, and goes on working', async ({ world }) => {
@@ -162,7 +170,10 @@ test('the advice for an agent that no hook can wake is to type, and that points 
   expect(await context(api, 'UserPromptSubmit', {}, 'codex')).toContain('A secret');
 
   await hook(api, 'PermissionRequest', MIGRATE, 'codex');
-  expect((await coordinator.refused('conflict', 'tell', 'api', 'Wait', '--inject')).next).toContain('in its inbox');
+  expect(await coordinator.saidso('tell', 'api', 'Wait', '--inject')).toMatchObject({
+    injected: false,
+    warning: expect.stringMatching(/permission.*in its inbox/),
+  });
   await coordinator.refused('invalid_params', 'tell', '--all', 'Wait', '--inject');
   expect((await api.saidso('inbox')).messages).toHaveLength(1);
 });

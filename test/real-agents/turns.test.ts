@@ -4,11 +4,11 @@ import { test } from '../support/world.ts';
 import { AGENTS, MAY_WRITE } from './agents.ts';
 import { becomes, staged } from './stage.ts';
 
-/** Runs what `wait` advises for an idle worker, until its pane is ready for it. */
+/** Runs what `wait` advises for an idle worker, once. */
 async function followAdvice(coordinator, text) {
   const [, advice] = /saidso (tell .*)/.exec((await coordinator.plain('wait')).stdout);
   const words = advice.split(' ').map((word) => (word === 'TEXT' ? text : word));
-  await expect.poll(async () => (await coordinator.plain(...words)).stderr, { timeout: 30_000 }).toBe('');
+  expect(await coordinator.plain(...words)).toMatchObject({ status: 0, stderr: '' });
 }
 
 describe.for(['claude', 'codex'])('%s', (agent) => {
@@ -35,7 +35,7 @@ describe.for(['claude', 'codex'])('%s', (agent) => {
 });
 
 test(
-  'Codex gets long Chinese messages whole, one with each hook',
+  'Codex gets long Chinese messages whole: one with each hook, and a longer one in pages',
   staged('codex', async (stage) => {
     const { coordinator, model } = stage;
     await stage.start('api', '--task', 'Paint the shed', '--background');
@@ -46,7 +46,12 @@ test(
     const next = await model.next();
     expect(next.news).toContain(first);
     expect(next.news).toContain('1 unread message');
-    expect((await stage.use(next, 'heartbeat')).news).toContain(second);
+    const later = await stage.use(next, 'heartbeat');
+    expect(later.news).toContain(second);
+    await coordinator.saidso('tell', 'api', `${'棚'.repeat(2500)}MIDDLE${'漆'.repeat(2500)}END`);
+    const { history } = await stage.use(await stage.use(later, 'inbox'), 'more');
+    expect(history).toMatch(/MIDDLE.*END/);
+    expect(history).not.toContain('truncated');
   }),
 );
 

@@ -33,7 +33,7 @@ const MOMENT_OF_NOTIFICATION = new Map<unknown, Moment>([
 /** A command or a monitor may never end. Any other task, such as a subagent, ends and resumes the turn. */
 const OPEN_ENDED: unknown[] = ['shell', 'monitor'];
 
-function textIn(...candidates: unknown[]): string | undefined {
+export function textIn(...candidates: unknown[]): string | undefined {
   return candidates.find((each): each is string => typeof each === 'string' && each.trim() !== '');
 }
 

@@ -8,7 +8,7 @@ const SHELL = /^(ba|da|k|z)?sh$/;
 const TAKES_SCRIPT = /^(-[a-z]*c|-S|--run|--command)$/;
 /** Any other program may be a wrapper, which runs its arguments. */
 const ONLY_TALKS =
-  /^(echo|printf|[ef]?grep|rg|ag|ack|git|gh|sed|awk|cat|ls|man|test|\[|:|true|which|type|cd|cp|mv|rm|mkdir|touch|diff|wc|head|tail)$/;
+  /^(echo|printf|[ef]?grep|rg|ag|ack|git|gh|sed|awk|cat|ls|man|:|true|which|type|cd|cp|mv|rm|mkdir|touch|diff|wc|head|tail)$/;
 /** After one of these, a word that reads like such a program is only a user or a folder. */
 const TAKES_NAME = /^(-[ugCD]|--(user|group|chdir|directory|project|package|prefix|dir|cwd))$/;
 const DEEPEST = 5;
@@ -33,7 +33,7 @@ function wordsReport(words: string[], input: string[], depth: number): boolean {
   const scripts = [
     ...words.filter((_word, at) => TAKES_SCRIPT.test(run[at - 1] ?? '')),
     ...(words[0] === 'eval' ? [words.slice(1).join(' ')] : []),
-    ...(run.some((word) => SHELL.test(programOf(word))) ? input : []),
+    ...(run.some((word) => SHELL.test(programOf(word))) ? [...input, ...words.slice(1)] : []),
   ];
   return scripts.some((script) => scriptReports(script, depth + 1));
 }

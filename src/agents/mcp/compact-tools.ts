@@ -46,9 +46,9 @@ const FOR_COORDINATORS: Listing = {
       dryRun: '',
     },
   ],
-  wait: ['Block until something happens in your run. Each event is returned once', { run: '' }],
-  status: ['See what needs you, and each worker', { run: '' }],
-  results: ['See how everything came out, and what to merge', { wait: 'Block until nothing can still end', run: '' }],
+  wait: ['Block until something happens in your run. Each event is returned once', {}],
+  status: ['See what needs you, and each worker', {}],
+  results: ['See how everything came out, and what to merge', { wait: 'Block until nothing can still end' }],
   reply: ['Answer a question', { question: "Its id, or the worker's name", answer: '' }],
   tell: ['Send a worker a message', { name: '', text: '', inject: 'Also type at its prompt, to wake it' }],
   dispatch: ['Give a worker its next task', { name: '', task: '', check: '', inject: 'Also type at its prompt, to wake it' }],
@@ -65,8 +65,8 @@ const FOR_COORDINATORS: Listing = {
   accept: ['Settle a dispatch with a report that was refused', { refusal: '' }],
   stop: ['Stop a dispatch and its process', { dispatch: NAME }],
   abandon: ['End a dispatch, and leave its process', { dispatch: NAME }],
-  close: ['End workers and close their panes', { names: '', finished: 'All whose dispatch has ended', force: '' }],
-  run_takeover: ['Coordinate a run that has lost its coordinator', { run: '' }],
+  close: ['End workers and close their panes', { names: '', all: '', finished: 'All whose dispatch has ended', force: '' }],
+  run_takeover: ['Coordinate a run that has lost its coordinator', {}],
 };
 
 interface Shape {
@@ -82,7 +82,9 @@ function bare({ type, enum: choices, items }: Shape): Shape {
 export function compactTools(isForCoordinator: boolean): Tool[] {
   return Object.entries({ ...FOR_WORKERS, ...(isForCoordinator && FOR_COORDINATORS) }).map(([name, [description, params]]) => {
     const { inputSchema, annotations } = toolOf(name as Method);
-    const properties = Object.entries(params).map(([key, words]) => [
+    // Advice names the run whenever that is not the caller's newest.
+    const run = name in FOR_COORDINATORS && 'run' in (inputSchema.properties ?? {}) && { run: '' };
+    const properties = Object.entries({ ...params, ...run }).map(([key, words]) => [
       key,
       { ...bare(inputSchema.properties?.[key] as Shape), description: words || undefined },
     ]);

@@ -1,17 +1,13 @@
 // Answers the hooks around tool calls, so that no process starts for them. The tool is in no list, so no model is offered it.
-// Still it takes only these events, and no session id: through it a model could do nothing that `heartbeat` and `inbox` cannot.
+// Still it takes only these events, and its session is only a hint: a model could settle, end or rebind nothing through it.
 
 import type { HookedAgent } from '../../../protocol/agents.ts';
 import type { Client } from '../../client/client.ts';
-import { answerOf, type HookEvent, paramsOf } from '../hook/events.ts';
+import { answerOf, type HookEvent, paramsOf, textIn } from '../hook/events.ts';
 import { acknowledge, HOOK_PATIENCE_MS } from '../hook/hook.ts';
+import type { Answer } from './pages.ts';
 
 const EVENTS: unknown[] = ['PreToolUse', 'PostToolUse', 'PostToolUseFailure'];
-
-interface Answer {
-  text: string;
-  acknowledge(): Promise<unknown>;
-}
 
 /** Claude Code fills each placeholder with text, and Codex has none for a subagent's id, but names the thread that calls. */
 function eventOf({ event, tool, input, subagent, session }: Record<string, unknown>, thread: unknown): HookEvent {
@@ -24,7 +20,8 @@ function eventOf({ event, tool, input, subagent, session }: Record<string, unkno
 async function ask(client: Client, args: Record<string, unknown>, thread: unknown): Promise<Answer | undefined> {
   const event = eventOf(args, thread);
   const params = EVENTS.includes(args.event) ? await paramsOf(args.agent as HookedAgent, event) : undefined;
-  const reply = params && (await client.call('agent_hook', { ...params, keep: true }));
+  const hint = { session: textIn(args.session), transcript: textIn(args.transcript) };
+  const reply = params && (await client.call('agent_hook', { ...params, hint, keep: true }));
   if (!params || !reply?.text) return undefined;
   return { text: JSON.stringify(answerOf(params, event, reply.text)), acknowledge: () => acknowledge(client, reply) };
 }

@@ -1,16 +1,23 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import {
+  type CallToolRequest,
+  CallToolRequestSchema,
+  type CallToolResult,
+  ListToolsRequestSchema,
+} from '@modelcontextprotocol/sdk/types.js';
 import { HOOK_TOOL } from '../../../protocol/agents.ts';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { toolsFor } from '../../../protocol/method-traits.ts';
 import { METHODS, type Method } from '../../../protocol/methods.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { Client } from '../../client/client.ts';
+import { escapeBlock } from '../../text/escape.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import { callTool } from './calls.ts';
 import { compactTools } from './compact-tools.ts';
 import { restoreEnvironment } from './environment.ts';
 import { answerHookTool } from './hook-tool.ts';
+import { type Answer, CODEX_CLIENT, MORE_TOOL, Pages } from './pages.ts';
 import { toolOf } from './tools.ts';
 import { AcknowledgingTransport } from './transport.ts';
 
@@ -20,6 +27,11 @@ export interface McpOptions {
   maxWaitMs: number;
   /** Makes it compact: fewer tools are listed, and they answer in this text. */
   render?: ((method: Method, result: object, args: Record<string, unknown>) => string) | undefined;
+}
+
+interface Request {
+  requestId: string | number;
+  signal: AbortSignal;
 }
 
 const FOR_WORKERS =
@@ -56,56 +68,55 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
   const instructions = coordinator ? `${FOR_WORKERS}\n${FOR_COORDINATORS}` : FOR_WORKERS;
   const server = new Server({ name: 'saidso', version: VERSION }, { capabilities: { tools: {} }, instructions });
   const calls = new Set<Promise<unknown>>();
+  const pages = new Pages();
+  const isPaged = (): boolean => render !== undefined && server.getClientVersion()?.name === CODEX_CLIENT;
   let isParting = false;
   const [client, hookClient] = [new Client({ home }), new Client({ home, start: false })];
   // With no kernel to ask, no daemon would start either, and the first call says so.
   if (coordinator) await restoreEnvironment().catch(() => {});
 
-  async function answerHook(
-    args: Record<string, unknown>,
-    thread: unknown,
-    id: string | number,
-    signal: AbortSignal,
-  ): Promise<CallToolResult> {
-    await transport.acknowledged;
-    const told = await answerHookTool(hookClient, args, thread);
-    if (told && !isParting) transport.afterReply(id, signal, told.acknowledge);
-    return textResult(told?.text);
+  /** Has it acknowledged once it has been written. */
+  function handOut({ acknowledge }: Pick<Answer, 'acknowledge'>, { requestId, signal }: Request): void {
+    if (acknowledge && !isParting) transport.afterReply(requestId, signal, acknowledge);
+  }
+
+  function say(answer: Answer | undefined, request: Request): CallToolResult {
+    if (answer) handOut(answer, request);
+    return textResult(answer?.text);
   }
 
   async function answer(
-    name: string,
-    args: Record<string, unknown>,
-    id: string | number,
-    signal: AbortSignal,
+    { name, arguments: args = {}, _meta: meta }: CallToolRequest['params'],
+    request: Request,
   ): Promise<CallToolResult> {
+    await transport.acknowledged;
+    if (name === HOOK_TOOL) return say(await answerHookTool(hookClient, args, meta?.threadId), request);
+    if (name === MORE_TOOL.name && isPaged()) return say(pages.next(), request);
     try {
-      if (!offered.includes(name as Method)) throw unknownTool(name, offered);
-      await transport.acknowledged;
       const method = name as Method;
+      if (!offered.includes(method)) throw unknownTool(name, offered);
       // Whoever asks for one dispatch wants its texts whole.
       const isShort = render && method !== 'dispatch_show' && 'short' in METHODS[method].params.shape;
-      const { result, acknowledge } = await callTool(
-        client,
-        method,
-        isShort ? { short: true, ...args } : args,
-        signal,
-        maxWaitMs,
-      );
-      if (acknowledge && !isParting) transport.afterReply(id, signal, acknowledge);
-      return render ? textResult(render(method, result, args)) : toolResult(result, false);
+      const outcome = await callTool(client, method, isShort ? { short: true, ...args } : args, request.signal, maxWaitMs);
+      if (!render) {
+        handOut(outcome, request);
+        return toolResult(outcome.result, false);
+      }
+      const whole = { text: render(method, outcome.result, args), acknowledge: outcome.acknowledge };
+      return say(isPaged() ? pages.first(whole) : whole, request);
     } catch (thrown) {
       const error = thrown instanceof SaidsoError ? thrown : new SaidsoError('internal', messageOf(thrown), 'saidso doctor');
-      return render ? textResult(`${error.code}: ${error.message}\nnext: ${error.next}`, true) : toolResult({ error }, true);
+      return render
+        ? textResult(escapeBlock(`${error.code}: ${error.message}\nnext: ${error.next}`), true)
+        : toolResult({ error }, true);
     }
   }
 
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: render ? compactTools(coordinator) : offered.map(toolOf) }));
-  server.setRequestHandler(CallToolRequestSchema, ({ params }, { requestId, signal }) => {
-    const { name, arguments: args = {}, _meta: meta } = params;
-    const answering =
-      name === HOOK_TOOL ? answerHook(args, meta?.threadId, requestId, signal) : answer(name, args, requestId, signal);
-    const call = answering.finally(() => calls.delete(call));
+  server.setRequestHandler(ListToolsRequestSchema, () => ({
+    tools: render ? [...compactTools(coordinator), ...(isPaged() ? [MORE_TOOL] : [])] : offered.map(toolOf),
+  }));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }, request) => {
+    const call = answer(params, request).finally(() => calls.delete(call));
     calls.add(call);
     return call;
   });

@@ -21,6 +21,8 @@ export interface Plan {
   edits: Edit[];
   trace: Trace;
   notes: string[];
+  /** The user has a server named saidso of their own, which may lack the tool for hooks. */
+  hasOwnServer?: boolean;
 }
 
 function editOf(path: string, change: (before: string | undefined) => string | undefined): Edit {
@@ -35,8 +37,12 @@ function withoutOurs(text: string, file: ConfigFile, earlier: Trace | undefined)
   return unmergeJson(text, earlier?.json[file.path] ?? guess, file.path);
 }
 
-function withOurs(original: string, file: ConfigFile, { trace, notes }: Plan): string {
-  const leftAlone = (name: string): number => notes.push(`${file.path} has its own ${name}, which was left as it is.`);
+function withOurs(original: string, file: ConfigFile, plan: Plan): string {
+  const { trace, notes } = plan;
+  const leftAlone = (name: string): void => {
+    notes.push(`${file.path} has its own ${name}, which was left as it is.`);
+    plan.hasOwnServer ||= name.endsWith('.saidso');
+  };
   if ('json' in file) {
     const merged = mergeJson(original, file.json, file.path);
     trace.json[file.path] = merged.trace;

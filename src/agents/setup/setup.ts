@@ -59,6 +59,7 @@ export function setUp(agent: AgentName, given: Wiring, { undo, dryRun }: { undo:
   const wiring = lastingWiring(agent, given);
   const setup = PROFILES[agent].setup(wiring);
   const plan = undo ? planUndo(setup, wiring) : planSetup(setup, wiring);
+  if (plan.hasOwnServer && given.hooksByMcp) return setUp(agent, { ...given, hooksByMcp: false }, { undo, dryRun });
   const edits = plan.edits.filter(({ before, after }) => before !== after);
   const ownFile = (path: string, text: string): Edit => ({
     path,

@@ -1,6 +1,7 @@
 // The answers of `mcp --compact`: what the command line prints.
 
 import type { Method, Result } from '../../../protocol/methods.ts';
+import { harmless, safeJson } from '../../text/escape.ts';
 import { renderChanged, renderClose, renderRestart, renderStarted, renderTold } from './changes.ts';
 import { renderDispatch } from './dispatch.ts';
 import { renderWait } from './events.ts';
@@ -54,9 +55,10 @@ const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => strin
 };
 
 /** A tool that is not listed can still be called, and answers in JSON. */
-export function renderToolResult(method: Method, result: object, args: Arguments): string {
+export function renderToolResult(method: Method, raw: object, args: Arguments): string {
   const render = RENDERERS[method] as ((result: object, args: Arguments) => string) | undefined;
-  if (!render) return JSON.stringify(result);
+  if (!render) return safeJson(raw);
+  const result = harmless(raw);
   const { warning, next, remaining } = result as { warning?: string; next?: string; remaining?: number };
   return lines(render(result, args).trimEnd(), warning && `warning: ${warning}`, remaining !== 0 && next) || '(nothing)';
 }

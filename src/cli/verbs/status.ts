@@ -1,6 +1,7 @@
 import type { Params } from '../../../protocol/methods.ts';
 import { pause } from '../../client/reach.ts';
-import { harmless, type Invocation } from '../invocation.ts';
+import { harmless } from '../../text/escape.ts';
+import type { Invocation } from '../invocation.ts';
 import { renderDispatch } from '../render/dispatch.ts';
 import type { Layout } from '../render/status.ts';
 import { statusLines } from '../render/status.ts';

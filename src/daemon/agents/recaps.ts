@@ -80,9 +80,9 @@ export class Recaps {
     const { runs } = ctx.store;
     const { caller } = actor;
     const own = caller.runs.slice(0, RUNS).map((id) => runs.get(id));
+    const session = hook.session ?? hook.hint?.session;
     for (const { id, owner, ownerSession } of own)
-      if (hook.session && owner === caller.decidedBy?.incarnation && ownerSession !== hook.session)
-        runs.setSession(id, hook.session);
+      if (session && owner === caller.decidedBy?.incarnation && ownerSession !== session) runs.setSession(id, session);
     const before = this.#memories.get(incarnation);
     const contextTokens = hook.contextTokens ?? before?.contextTokens ?? 0;
     const hasForgotten = hook.moment === 'start' || hook.moment === 'compacting' || contextTokens < (before?.contextTokens ?? 0);

@@ -38,6 +38,9 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
   if (isAccepted) {
     const directory = hook.cwd ?? ctx.processes.kernel.details(agent.pid).cwd;
     store.agents.set(workerId, { sessionDirectory: realPathOf(directory), transcript: hook.transcript || null });
+  } else if (!known?.transcript && !known?.sessionVerified && !hook.subagent && hook.hint?.transcript) {
+    // It was adopted in the middle of a turn.
+    store.agents.set(workerId, { transcript: hook.hint.transcript });
   }
   store.agents.set(workerId, { pid: agent.pid, incarnation: agent.incarnation });
 }
@@ -75,14 +78,12 @@ export function rebindResumed(
 }
 
 /** Says once to each session who holds the dispatch, and how to take it over. */
-export function tellIntruder(ctx: Context, actor: Requester, { moment, session, subagent }: Hook): HookReply {
+export function tellIntruder(ctx: Context, actor: Requester, { moment, session, hint, subagent }: Hook): HookReply {
   const { store } = ctx;
   const { caller } = actor;
   const held = caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)).find(Boolean);
   if (!held || subagent || !['start', 'prompt', 'after_tool'].includes(moment)) return NOTHING;
-  // A hook that comes through MCP has no session, so its process is remembered too.
-  const keys = [ownAgent(caller.chain, caller.decidedBy as Ancestor)?.incarnation ?? '', ...(session ? [session] : [])];
-  if (!keys.map((key) => store.agents.isFirstNotice(held.workerId, `intruder ${key}`)).at(-1)) return NOTHING;
+  if (!store.agents.isFirstNotice(held.workerId, `intruder ${session ?? hint?.session ?? ''}`)) return NOTHING;
   const worker = store.workers.get(held.workerId);
   const agent = store.agents.of(worker.id);
   const facts = [

@@ -1,15 +1,21 @@
 import { wakesForMail } from '../../../protocol/agents.ts';
 import type { ChangeOf } from '../../../protocol/changes.ts';
 import { admitsCalls } from '../../rules/states.ts';
-import { startOf } from '../../store/texts.ts';
 import { openClaimOf } from './claim-rows.ts';
 import type { Appliers, Entry } from './entry.ts';
 
 export type Circumstances = Omit<ChangeOf<'agent_activity'>, 'type' | 'activity' | 'dispatch'>;
 
-/** For `status`. */
-export function detailOf({ lastMessage, tool, command }: Circumstances): string | null {
-  return startOf([lastMessage, tool, command].filter(Boolean).join(': ')) || null;
+const DETAIL_CHARACTERS = 120;
+
+function endOf(text: string): string {
+  return text.length > DETAIL_CHARACTERS ? `…${text.slice(-DETAIL_CHARACTERS).toWellFormed()}` : text;
+}
+
+/** For `status`. A message may end with a question, and two commands may differ only at their ends. */
+export function detailOf({ lastMessage = '', tool, command = '' }: Circumstances): string | null {
+  const call = command.slice(0, DETAIL_CHARACTERS) + endOf(command.slice(DETAIL_CHARACTERS));
+  return [endOf(lastMessage), tool, call.toWellFormed()].filter(Boolean).join(': ') || null;
 }
 
 export function canBeWoken({ store, worker }: Entry): boolean {

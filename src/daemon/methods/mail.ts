@@ -34,9 +34,16 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
       );
     });
     const workerIds = result.messages.flatMap(({ id }) => messages.find(id)?.workerId ?? []);
-    if (inject && !call.wasReplayed)
-      for (const id of workerIds) await injectOnItsHost(ctx, services.links, workers.get(id), { mail: true });
-    return withWarning(result, await awaitOrders(ctx, services.links, workerIds));
+    const queued = await awaitOrders(ctx, services.links, workerIds);
+    if (!inject || call.wasReplayed) return withWarning(result, queued);
+    // The message is stored, so a failure to type is no error: a caller that tried again would send it twice.
+    const objection = await injectOnItsHost(ctx, services.links, workers.get(workerIds[0] as string), { mail: true }).catch(
+      (error) => {
+        if (error instanceof SaidsoError) return `${error.message} It has not been woken, and the message waits in its inbox.`;
+        throw error;
+      },
+    );
+    return withWarning(withWarning({ ...result, injected: !objection }, queued), objection ?? undefined);
   },
 
   inbox(call, { keep }) {

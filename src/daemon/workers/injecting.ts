@@ -1,6 +1,7 @@
 // Types a pointer to the brief into a pane. When unsure, it types nothing.
 
 import pLimit from 'p-limit';
+import { wakesForMail } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { chainOf } from '../../identity/ancestry.ts';
 import { Objection } from '../../panes/terminal.ts';
@@ -8,6 +9,9 @@ import { type Ancestor, type Chain, isInteractiveShell } from '../../rules/proce
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { homeFlag } from '../dispatches/brief.ts';
+import { waitUntil } from '../ledger/waiters.ts';
+
+const WAKING_MS = 1000;
 
 /** One line at a time for each pane, by its root. */
 const turns = new Map<string, ReturnType<typeof pLimit>>();
@@ -43,6 +47,17 @@ async function type(ctx: Context, worker: WorkerRow, line: string | undefined, n
   }
 }
 
+/** A hook may be waiting for news after all, and then there is no need to type. */
+async function isWokenByHook(ctx: Context, { id }: WorkerRow): Promise<boolean> {
+  const { agents, messages } = ctx.store;
+  const timeoutMs = wakesForMail(agents.of(id)?.name) ? WAKING_MS : 0;
+  return waitUntil(
+    ctx,
+    { topics: ['any'], timeoutMs },
+    (isLast) => messages.unreadCount(id) === 0 || (isLast ? false : undefined),
+  );
+}
+
 /** What the line that is typed points to. */
 export interface Pointer {
   dispatch?: string | undefined;
@@ -53,6 +68,7 @@ export interface Pointer {
 export async function inject(ctx: Context, worker: WorkerRow, { dispatch, mail }: Pointer): Promise<void> {
   if (dispatch === undefined && !mail)
     return type(ctx, worker, undefined, 'No dispatch was made. Look at the pane and try again, or leave out --inject.');
+  if (mail && (await isWokenByHook(ctx, worker))) return;
   const [news, command, stored] = mail
     ? ['a message', 'saidso inbox', 'The message is in its inbox']
     : ['a new task', `saidso brief --dispatch ${dispatch}`, 'The dispatch was made'];
