@@ -9,7 +9,7 @@ const USES = {
   identity: ['text', 'rules'],
   git: ['text'],
   store: ['text', 'rules'],
-  panes: ['text', 'rules', 'home', 'identity'],
+  panes: ['text', 'rules', 'home', 'identity', 'transport'],
   client: ['text', 'home', 'transport'],
   agents: ['text', 'home', 'profiles', 'client'],
   cli: ['text', 'home', 'profiles', 'client', 'agents'],
@@ -64,6 +64,7 @@ module.exports = {
       { path: '^src/daemon/links/(home|far)/', pathNot: '^src/daemon/links/$1/' },
     ),
     rule('tmux-is-behind-terminal', { pathNot: '^src/(panes/tmux/|daemon/serve.ts)' }, { path: '^src/panes/tmux/' }),
+    rule('herdr-is-behind-terminal', { pathNot: '^src/(panes/herdr/|daemon/serve.ts)' }, { path: '^src/panes/herdr/' }),
     rule(
       'yaml-stays-in-the-plan-reader',
       { path: '^src/(daemon/serve|plans/read).ts' },

@@ -15,7 +15,7 @@ export const launch = z.object({
   coordinator: z.boolean().optional().describe("Offer that agent the coordinator's tools too"),
   cwd: word.optional(),
   env: environment.optional().describe('Never sent to another host'),
-  background: z.boolean().optional().describe('A process with a log file, in place of a tmux window'),
+  background: z.boolean().optional().describe('A process with a log file, in place of a window'),
   tmuxSession: label.trim().min(1).optional().describe("Open the window in this session, not in the caller's own"),
   tmuxSocket,
   split: z.boolean().optional().describe("Open a pane beside the caller's, in place of a window"),
@@ -35,9 +35,9 @@ export const launch = z.object({
 export const existingProcess = z.object({
   pane: label
     .trim()
-    .regex(/^%\d+$/, 'is not a tmux pane id such as %3')
+    .regex(/^(%\d+|\w[\w:-]*)$/, 'is not a tmux pane id such as %3, nor a herdr one such as w1:p2')
     .optional()
-    .describe('A tmux pane; its foreground process is pinned'),
+    .describe('A pane of tmux or herdr; its foreground process is pinned'),
   pid: pid.optional(),
   tmuxSocket,
 });
@@ -60,6 +60,15 @@ export type Launch = z.infer<typeof launchForTask>;
 export type ExistingProcess = z.infer<typeof existingProcess>;
 export type Relaunch = z.infer<typeof relaunch>;
 export type Placement = z.infer<typeof placement>;
+
+/** One of herdr's. `server` is an incarnation. */
+export interface Workspace {
+  server: string;
+  id: string;
+}
+
+/** How to name, from outside, where a window has opened. */
+export type SessionName = { socket: string | undefined; session: string } | { workspace: Workspace };
 
 /** The server and the session that a request names, in the words that every terminal shares. */
 export function placeOf(request: Pick<Launch, 'tmuxSocket' | 'tmuxSession'>): {

@@ -19,3 +19,8 @@ export type TaskState = (typeof TASK_STATES)[number];
 export function isUnfinished(state: TaskState): boolean {
   return (UNFINISHED_TASK_STATES as readonly TaskState[]).includes(state);
 }
+
+/** Whether a worker's `pane` is one that saidso can ask its terminal about, and not only a device. */
+export function isPaneId(pane: string | null): boolean {
+  return pane !== null && !/^(pts\/|tty)/.test(pane);
+}

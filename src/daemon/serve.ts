@@ -14,7 +14,9 @@ import { Processes } from '../identity/processes.ts';
 import { selectKernel } from '../identity/select.ts';
 import { sharedHostList } from '../identity/shared-host-file.ts';
 import { background } from '../panes/background.ts';
+import { herdrTerminal } from '../panes/herdr/terminal.ts';
 import { tmuxTerminal } from '../panes/tmux/terminal.ts';
+import { windows } from '../panes/windows.ts';
 import { loadSqlite } from '../store/sqlite.ts';
 import { openStore } from '../store/store.ts';
 import { listen } from '../transport/socket.ts';
@@ -165,8 +167,9 @@ export async function serve(home: Home, options: ServeOptions): Promise<void> {
   try {
     const lock = await claimHome(home, kernel, options);
     const [store, log] = [openStore(home.database), openLog(home.log)];
-    const terminals = { windows: tmuxTerminal(kernel), background };
-    const daemon = assemble({ home, store, log, terminals, processes: new Processes(kernel) }, options.startedBy);
+    const processes = new Processes(kernel);
+    const terminals = { windows: windows(kernel, tmuxTerminal(kernel), herdrTerminal(processes, home.holders)), background };
+    const daemon = assemble({ home, store, log, terminals, processes }, options.startedBy);
     const { ctx, services } = daemon;
     // Loaded this late because it needs the native library.
     const files = new (await import('./server/home-files.ts')).HomeFiles(ctx, lock);

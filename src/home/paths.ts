@@ -14,6 +14,8 @@ export interface Home {
   sharedHosts: string;
   workerLogs: string;
   tickets: string;
+  /** The notes of the shells that keep herdr's panes open. */
+  holders: string;
   /** Runs saidso, wherever Node and the package are today. */
   launcher: string;
   linkEnvironments: string;
@@ -95,6 +97,7 @@ export function resolveHome(given?: string): Home {
     sharedHosts: file('shared-hosts'),
     workerLogs: file('logs'),
     tickets: file('launching'),
+    holders: file('panes'),
     launcher: file('bin/saidso'),
     linkEnvironments: file('links'),
     undelivered: file('undelivered'),

@@ -7,6 +7,8 @@ import type { Processes } from './processes.ts';
 export interface Bounds {
   /** It leads a session of its own, so whatever is in that session descends from it. It may be gone already. */
   root: { pid: number; incarnation: string };
+  /** The live process that leads that session in the root's place, only to keep its pane open. */
+  holder?: number | undefined;
   /** When the root was last known to live, by the kernel's clock. An orphan that is older proves that the session is the same. */
   aliveAt: number | null;
   /** The pids that can have inherited its orphans. */
@@ -84,16 +86,18 @@ export class Tree {
   }
 
   #visitOrphans(census: Census, before: Map<number, Member>): void {
-    const { heirs, isMarked, root, aliveAt } = this.#bounds;
+    const { heirs, isMarked, root, holder, aliveAt } = this.#bounds;
     const orphans = heirs.flatMap((heir) => census.childrenOf(heir));
     const elders = orphans.filter(({ session, startedAt }) => session === root.pid && aliveAt !== null && startedAt <= aliveAt);
     const known = [...[...before.values(), ...this.#members.values()].map(({ state }) => state), ...elders];
     // A session's number is its leader's pid. If a stranger has that pid now, the session is that stranger's.
-    const isForeign = (session: number): boolean => !this.#members.has(session) && this.#isRunning(census, session);
+    const isForeign = (session: number): boolean =>
+      session !== holder && !this.#members.has(session) && this.#isRunning(census, session);
     const sessions = new Set(known.map(({ session }) => session).filter((session) => !isForeign(session)));
+    if (holder) sessions.add(holder);
     const isOurs = ({ pid, session }: Relations): boolean =>
       sessions.has(session) || (isMarked(census.environment(pid)) && (session === pid || !isForeign(session)));
-    for (const { pid, parent } of orphans.filter(isOurs)) {
+    for (const { pid, parent } of orphans.filter((orphan) => orphan.pid !== holder && isOurs(orphan))) {
       this.#visit(census, pid, (state) => state.parent === parent && (sessions.has(state.session) || this.#isMarkedNow(pid)));
     }
   }

@@ -8,13 +8,26 @@ import koffi from 'koffi';
 import { findProgram } from '../home/programs.ts';
 import { escapeBlock } from '../text/escape.ts';
 import { adoptSettings } from './settings.ts';
-import { BELL, HELD, openFor, PANE_VARIABLES, SCRIPT, SETTING_UP, TERMINAL_VARIABLES, type Ticket } from './tickets.ts';
+import {
+  BELL,
+  HELD,
+  HERDR_VARIABLES,
+  HOLDER_NOTE,
+  openFor,
+  PANE_VARIABLES,
+  SCRIPT,
+  SETTING_UP,
+  TERMINAL_VARIABLES,
+  type Ticket,
+} from './tickets.ts';
 
 const PATIENCE_MS = 120_000;
 const F_SETFD = 2;
 const FD_CLOEXEC = 1;
 const SIG_DFL = 0;
 const PR_SET_CHILD_SUBREAPER = 36;
+
+const holderNote = process.env[HOLDER_NOTE];
 
 function fail(why: string, status: number): never {
   writeSync(2, `saidso: ${why}\n`);
@@ -33,7 +46,8 @@ function awaitTicket(stem: string): Ticket {
   for (const path of [stem + BELL, own + SCRIPT]) rmSync(path, { force: true });
   if (!existsSync(own)) {
     // No worker has this pane, so nobody else would close it.
-    if (process.env.TMUX_PANE)
+    if (holderNote) rmSync(holderNote, { force: true });
+    else if (process.env.TMUX_PANE)
       process.getBuiltinModule('node:child_process').spawnSync('tmux', ['kill-pane', '-t', process.env.TMUX_PANE]);
     fail('this worker was not pinned, so its command will not run', 1);
   }
@@ -51,7 +65,7 @@ function become({ executable: known, argv, cwd, env, settings, adoptsOrphans, fa
   const signal = libc.func('intptr_t signal(int number, intptr_t handler)');
 
   for (const name of PANE_VARIABLES) delete env[name];
-  for (const name of process.env.TMUX ? TERMINAL_VARIABLES : []) {
+  for (const name of holderNote ? HERDR_VARIABLES : process.env.TMUX ? TERMINAL_VARIABLES : []) {
     const value = process.env[name];
     if (value === undefined) delete env[name];
     else env[name] = value;

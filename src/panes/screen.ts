@@ -11,6 +11,8 @@ export interface Screen {
   cursorRow: number;
 }
 
+/** Where a program keeps its prompt, or its question. */
+const LAST_LINES = 8;
 const FRAME = /^[\s│┃|╭╰─]+|(?<![\s│┃|╮╯─])[\s│┃|╮╯─]+$/g;
 const LABELLED_PATH = /\b(?:(?:cwd|workdir|workspace|directory|folder|project|repo(?:sitory)?)\s*[:=]|working in:?)\s*([~/].*)/i;
 /** Alone on its line, in a shell prompt, or leading a status bar. */
@@ -35,6 +37,16 @@ export function readScreen(captured: string, cursorColumn: number, cursorRow: nu
     }
   }
   return { lines: text.split('\n'), plainLines: plain.split('\n'), cursorColumn, cursorRow };
+}
+
+/** For a terminal that does not say where its cursor is. It is taken to be after the last prompt, or else after the last text. */
+export function readScreenWithoutCursor(captured: string): Screen {
+  const screen = readScreen(captured, 0, 0);
+  const last = screen.lines.findLastIndex((line) => line.trim() !== '');
+  const prompt = screen.lines.findLastIndex((line, row) => row > last - LAST_LINES && INPUT_LINE.test(unframed(line)));
+  const line = [...(screen.lines[prompt === -1 ? last : prompt] ?? '')];
+  const cursorColumn = prompt === -1 ? line.length : line.findIndex((character) => INPUT_LINE.test(character)) + 2;
+  return { ...screen, cursorRow: Math.max(0, prompt === -1 ? last : prompt), cursorColumn };
 }
 
 function realDirectory(shown: string): string | undefined {
@@ -63,7 +75,7 @@ export function otherWorkspace({ lines }: Screen, cwd: string): string | undefin
 }
 
 export function asksQuestion({ lines }: Screen): boolean {
-  const lastLines = lines.filter((line) => line.trim() !== '').slice(-8);
+  const lastLines = lines.filter((line) => line.trim() !== '').slice(-LAST_LINES);
   return lastLines.some((line) => CONFIRMATION.test(unframed(line)));
 }
 

@@ -5,7 +5,7 @@ import { execFile } from 'node:child_process';
 import { closeSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import { ownProgram } from '../home/programs.ts';
 import { quote } from '../text/quote.ts';
-import { BELL, openFor, PANE_VARIABLES, SCRIPT, TERMINAL_VARIABLES, type Ticket } from './tickets.ts';
+import { BELL, HOLDER_NOTE, openFor, PANE_VARIABLES, SCRIPT, TERMINAL_VARIABLES, type Ticket } from './tickets.ts';
 
 // The bell is a named pipe that the daemon holds open, so the read ends when the daemon closes it or dies.
 // The shell is a writer itself for a moment, or else its open would block if the daemon had let go already.
@@ -71,7 +71,8 @@ function scriptFor(stem: string, ticket: Ticket): string | undefined {
 
   const references = (isOfTerminal: boolean): string =>
     names.flatMap((name, at) => (TERMINAL_VARIABLES.includes(name) === isOfTerminal ? `\${v${at}}` : [])).join(' ');
-  const script = `${names.map((name, at) => `export v${at}=${quote(`${name}=${env[name]}`)}`).join('\n')}
+  const script = `[ -z "$${HOLDER_NOTE}" ] || return
+${names.map((name, at) => `export v${at}=${quote(`${name}=${env[name]}`)}`).join('\n')}
 terminal='${references(true)}'
 [ -z "$TMUX" ] || terminal=${TERMINAL_VARIABLES.map((name) => `\${${name}+'${name}=\${${name}} '}`).join('')}
 cd -P ${quote(cwd)} || return

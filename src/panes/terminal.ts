@@ -1,6 +1,7 @@
 // Where a worker's process runs and prints. The daemon knows terminals only through this.
 
 import type { Exit } from '../../protocol/objects.ts';
+import type { SessionName, Workspace } from '../../protocol/placement.ts';
 import type { Environment } from '../home/paths.ts';
 import type { Chain } from '../rules/process.ts';
 import type { Settings } from '../rules/surroundings.ts';
@@ -11,18 +12,16 @@ export interface Pane {
   id: string | null;
   /** Its first process. */
   rootPid: number;
+  /** Where that is known, a later owner of the pid is not taken for it. */
+  rootIncarnation?: string;
   /** The parent of that. */
   serverPid: number;
   logFile: string | null;
 }
 
-/** How to name a session from outside. */
-export interface SessionName {
-  socket: string | undefined;
-  session: string;
-}
-
 export interface OpenedPane extends Pane {
+  /** The command's process, where that is a child of the root. */
+  pid?: number | undefined;
   place?: SessionName;
 }
 
@@ -36,6 +35,8 @@ export interface Place {
 
 export interface Destination extends Place {
   session?: string | undefined;
+  /** For an asker that has left it. */
+  workspace?: Workspace | undefined;
   /** Beside the asker's pane, in place of a window. */
   split?: boolean | undefined;
   settings: Settings | undefined;
@@ -60,17 +61,17 @@ export interface Terminal {
   find(id: string, place: Place, serverPid?: number): Promise<Pane>;
   /** Refuses what `open` would refuse, and creates nothing. Resolves to the session that it would use, if it has any. */
   check(destination: Destination): Promise<SessionName | undefined>;
-  /** Runs a command as the root of a new pane. It does not take the focus, and the pane outlasts its root. */
+  /** Runs a command in a new pane. It does not take the focus, and the pane outlasts the command. */
   open(destination: Destination, title: string, command: string[]): Promise<OpenedPane>;
   /** Its last lines, as plain text. */
   read(pane: Pane, lines: number): Promise<string>;
-  /** For a pane that `open` made, whose root has exited. Resolves once its last words can be read, to null if it cannot say how. */
+  /** For a pane that `open` made, whose command has exited. Resolves once its last words can be read, to null if it cannot say how. */
   exitOf(pane: Pane): Promise<Exit | null>;
   /** Submits a line, or throws an Objection. With no line it only checks that typing would be safe. */
   type(pane: Pane, line: string | undefined, typist: Typist): Promise<void>;
   /** Brings the pane before the person. If their chain is in no pane of that server, resolves to a command that shows it. */
   focus(pane: Pane, person: Chain): Promise<string[] | null>;
-  /** From now on the pane ends with its root, unless the person's own settings keep it. */
+  /** From now on the pane ends with its command, unless the person's own settings keep it. */
   letGo(pane: Pane): Promise<void>;
   /** A pane that is gone, or that another process has taken over, is left as it is. */
   close(pane: Pane): Promise<void>;

@@ -22,6 +22,16 @@ export interface Ticket {
 
 /** These describe the terminal that the worker has, not the one that its launcher had. */
 export const TERMINAL_VARIABLES = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'];
+export const HERDR_VARIABLES = [
+  ...TERMINAL_VARIABLES,
+  'HERDR_ENV',
+  'HERDR_SOCKET_PATH',
+  'HERDR_WORKSPACE_ID',
+  'HERDR_TAB_ID',
+  'HERDR_PANE_ID',
+];
+/** Set for a gate in herdr, to the file that keeps its pane open. */
+export const HOLDER_NOTE = 'SAIDSO_HOLDER_NOTE';
 /** With these, a worker would act on its launcher's pane. */
 export const PANE_VARIABLES = [
   'TMUX',
@@ -30,6 +40,8 @@ export const PANE_VARIABLES = [
   'ZELLIJ',
   'ZELLIJ_PANE_ID',
   'HERDR_PANE_ID',
+  'HERDR_TAB_ID',
+  'HERDR_WORKSPACE_ID',
   'WEZTERM_PANE',
   'KITTY_WINDOW_ID',
 ];

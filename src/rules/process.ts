@@ -92,12 +92,14 @@ export function paneRoot(chain: Chain): Ancestor | undefined {
 }
 
 /** The shared hosts whose panes have ids that saidso can ask for. */
-const PANE_SERVERS = ['tmux'];
+const PANE_SERVERS = ['tmux', 'herdr'];
 
 /** The server, when the chain runs through one of its panes. */
-export function paneServer(chain: Chain): Ancestor | undefined {
+export function paneServer(chain: Chain, kind?: 'tmux' | 'herdr'): Ancestor | undefined {
   const top = chain.at(-1);
-  return PANE_SERVERS.includes(top?.sharedHost?.name ?? '') && chain.length > 1 && paneRoot(chain) === chain.at(-2)
+  return (kind ? [kind] : PANE_SERVERS).includes(top?.sharedHost?.name ?? '') &&
+    chain.length > 1 &&
+    paneRoot(chain) === chain.at(-2)
     ? top
     : undefined;
 }

@@ -1,4 +1,4 @@
-import type { Launch } from '../../protocol/placement.ts';
+import type { Launch, SessionName } from '../../protocol/placement.ts';
 import type { Database } from './database.ts';
 
 /** How a worker was launched, but for its environment. */
@@ -6,7 +6,7 @@ export interface StoredLaunch extends Omit<Launch, 'env' | 'dispatch' | 'cwd'> {
   /** Its real path. */
   cwd: string;
   /** Where its window opened, for a restart by a caller that is in no session of its own. */
-  place?: { socket: string | undefined; session: string } | undefined;
+  place?: SessionName | undefined;
 }
 
 export class Launches {

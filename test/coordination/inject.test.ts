@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
-import { paste } from '../../src/panes/tmux/typing.ts';
+import { keyboardOf } from '../../src/panes/tmux/typing.ts';
 import { kill, until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 
@@ -53,8 +53,8 @@ test('the guards run inside the server, so a pane that has just died or been res
   world.tmux('set', '-w', '-t', api.pane, 'remain-on-exit', 'on');
   await kill(api.pid);
   await until('the pane to be dead', () => world.tmux('display', '-p', '-t', api.pane, '#{pane_dead}') === '1');
-  expect(await paste(target, 'hello')).toBe('the pane is dead');
+  await expect(keyboardOf(target).paste('hello')).rejects.toThrow('the pane is dead');
   world.tmux('respawn-pane', '-t', api.pane, ...world.standIn('other'));
-  expect(await paste(target, 'hello')).toBe('the pane was respawned');
+  await expect(keyboardOf(target).paste('hello')).rejects.toThrow('the pane was respawned');
   expect([world.screen(api.pane), world.tmux('list-buffers')]).toEqual(['', '']);
 });

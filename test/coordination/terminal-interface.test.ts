@@ -4,35 +4,61 @@ import { chainOf } from '../../src/identity/ancestry.ts';
 import { Processes } from '../../src/identity/processes.ts';
 import { selectKernel } from '../../src/identity/select.ts';
 import { background } from '../../src/panes/background.ts';
+import { herdrTerminal } from '../../src/panes/herdr/terminal.ts';
 import { Objection } from '../../src/panes/terminal.ts';
 import { tmuxTerminal } from '../../src/panes/tmux/terminal.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
+import { Herdr } from '../support/herdr.ts';
 import { gone, isRunning, kill, until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 
 const kernel = await selectKernel();
-const TERMINALS = { tmux: tmuxTerminal(kernel), background };
-const typist = { cwd: null, check() {} };
+const processes = new Processes(kernel);
+const chainFrom = (pid) => chainOf(processes, pid, SHARED_HOSTS);
+
+/** Each gives a terminal, a place in it, and whether a pane has the focus. */
+const KINDS = {
+  background: () => ({ terminal: background, place: {} }),
+  tmux(world) {
+    world.shell('-s', 'fleet');
+    const isFocused = ({ id }) => world.tmux('display', '-p', '-t', id, '#{window_active}') === '1';
+    return { terminal: tmuxTerminal(kernel), place: { socket: world.tmuxSocket(), session: 'fleet' }, isFocused };
+  },
+  async herdr(world) {
+    const herdr = await Herdr.start(world);
+    const place = { chain: chainFrom((await herdr.player('asker', 'w1')).pid) };
+    const isFocused = async ({ id }) => (await herdr.panes()).find(({ pane_id }) => pane_id === id).focused;
+    return { terminal: herdrTerminal(processes, world.path('holders')), place, isFocused };
+  },
+};
 
 async function open(world, kind, script) {
-  const place = kind === 'tmux' ? { socket: world.tmuxSocket(), session: 'fleet' } : {};
-  if (kind === 'tmux') world.shell('-s', 'fleet');
+  const { terminal, place, isFocused } = await KINDS[kind](world);
   const destination = { chain: [], env: world.env, settings: undefined, logFile: world.path('logs/w.log'), ...place };
-  await TERMINALS[kind].check(destination);
-  const pane = await TERMINALS[kind].open(destination, 'w', ['/bin/sh', '-c', script]);
-  world.defer(() => isRunning(pane.rootPid) && kill(pane.rootPid));
-  return pane;
+  await terminal.check(destination);
+  const pane = await terminal.open(destination, 'w', ['/bin/sh', '-c', script]);
+  const pid = pane.pid ?? pane.rootPid;
+  world.defer(() => isRunning(pid) && kill(pid));
+  return { terminal, pane, pid, destination, isFocused };
 }
 
-describe.for(Object.entries(TERMINALS))('%s', ([kind, terminal]) => {
-  test('runs the command as the root of the pane, and reads its last lines as plain text', async ({ world }) => {
-    const pane = await open(world, kind, 'seq 50; printf "\\033[31m$$ é\\033[0m\\n"; exec /bin/sleep 60');
-    await expect.poll(() => terminal.read(pane, 3)).toBe(`49\n50\n${pane.rootPid} é`);
+describe.for(Object.keys(KINDS))('%s', (kind) => {
+  test('runs the command in a pane of its server, and reads its last lines as plain text', async ({ world }) => {
+    const { terminal, pane, pid } = await open(world, kind, 'seq 50; printf "\\033[31m$$ é\\033[0m\\n"; exec /bin/sleep 60');
+    await expect.poll(() => terminal.read(pane, 3)).toBe(`49\n50\n${pid} é`);
     expect(kernel.parentOf(pane.rootPid)).toBe(pane.serverPid);
   });
 
+  test('says how the command ended, and keeps its last words', async ({ world }) => {
+    const { terminal, pane, pid } = await open(world, kind, 'echo Last words; exec /bin/sleep 60');
+    await expect.poll(() => terminal.read(pane, 1)).toBe('Last words');
+    await kill(pid, 'SIGTERM');
+    expect(await terminal.exitOf(pane)).toEqual({ code: null, signal: 'SIGTERM' });
+    expect(await terminal.read(pane, 5)).toBe('Last words');
+  });
+
   test('types nothing once the typist objects', async ({ world }) => {
-    const pane = await open(world, kind, 'exec /bin/cat');
+    const { terminal, pane } = await open(world, kind, 'exec /bin/cat');
     const check = () => {
       throw new Objection('no');
     };
@@ -41,32 +67,42 @@ describe.for(Object.entries(TERMINALS))('%s', ([kind, terminal]) => {
   });
 
   test('finds no pane that is not there, and closes one that has gone without complaint', async ({ world }) => {
-    const pane = await open(world, kind, 'exec /bin/sleep 60');
-    const place = { chain: [], env: world.env, socket: world.tmuxSocket() };
-    await expect(terminal.find('%99', place)).rejects.toMatchObject({ code: 'not_found' });
-    await kill(pane.rootPid);
+    const { terminal, pane, pid, destination } = await open(world, kind, 'exec /bin/sleep 60');
+    await expect(terminal.find('%99', destination)).rejects.toMatchObject({ code: 'not_found' });
+    await kill(pid);
     for (const _ of [1, 2]) await expect(terminal.close(pane)).resolves.toBeUndefined();
   });
 });
 
-test('tmux locates, types into, focuses and closes a pane, and leaves a respawned one open', async ({ world }) => {
-  const terminal = TERMINALS.tmux;
-  const pane = await open(world, 'tmux', 'read line; echo "got $line"; exec sleep 60');
-  const isActive = () => world.tmux('display', '-p', '-t', pane.id, '#{window_active}') === '1';
-  await until('the shell', () => kernel.state(pane.rootPid).name !== 'tmux: server');
-  expect(await terminal.locate(chainOf(new Processes(kernel), pane.rootPid, SHARED_HOSTS))).toEqual({
-    ...pane,
-    place: undefined,
+describe.for(['tmux', 'herdr'])('%s', (kind) => {
+  test('locates, finds, types into, focuses and closes a pane', async ({ world }) => {
+    const { terminal, pane, pid, destination, isFocused } = await open(world, kind, 'read line; echo "got $line"; exec sleep 60');
+    const { id, rootPid, serverPid } = pane;
+    await until('the shell', () => kernel.state(pid).name !== 'tmux: server');
+    expect(await terminal.locate(chainFrom(pid))).toMatchObject({ id, rootPid, serverPid });
+    expect(await terminal.find(id, destination)).toMatchObject({ id, rootPid, serverPid });
+    await terminal.type(pane, 'hello\u001b[201~\r', { cwd: null, check() {} });
+    await expect.poll(() => terminal.read(pane, 1)).toBe('got hello [201~');
+    expect(await isFocused(pane)).toBe(false);
+    await terminal.focus(pane, []);
+    expect(await isFocused(pane)).toBe(true);
+    await terminal.close(pane);
+    await gone(pid);
   });
-  await terminal.type(pane, 'hello', typist);
-  await expect.poll(() => terminal.read(pane, 1)).toBe('got hello');
-  expect(isActive()).toBe(false);
-  await terminal.focus(pane, []);
-  expect(isActive()).toBe(true);
 
+  test('lets a pane go with its command', async ({ world }) => {
+    const { terminal, pane, pid, destination } = await open(world, kind, 'exec /bin/sleep 60');
+    await terminal.letGo(pane);
+    expect(isRunning(pid)).toBe(true);
+    await kill(pid);
+    await gone(pane.rootPid);
+    await expect(terminal.find(pane.id, destination)).rejects.toMatchObject({ code: 'not_found' });
+  });
+});
+
+test('tmux leaves a pane open that has been respawned', async ({ world }) => {
+  const { terminal, pane } = await open(world, 'tmux', 'exec sleep 60');
   world.tmux('respawn-pane', '-k', '-t', pane.id, 'sleep', 60);
   await terminal.close(pane);
-  const successor = await terminal.find(pane.id, {}, pane.serverPid);
-  await terminal.close(successor);
-  await gone(successor.rootPid);
+  expect(isRunning((await terminal.find(pane.id, {}, pane.serverPid)).rootPid)).toBe(true);
 });

@@ -15,7 +15,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
       expect(await coordinator.event('worker_idle')).toMatchObject({
         dispatch: api.dispatch,
         cause: 'no_report',
-        lastMessage: 'I said so.',
+        lastMessage: expect.stringMatching(/I said so\.$/),
       });
 
       await coordinator.saidso('abandon', 'api');

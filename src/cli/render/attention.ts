@@ -3,7 +3,7 @@
 import { wakesForMail } from '../../../protocol/agents.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Dispatch, Refusal, Run, Worker } from '../../../protocol/objects.ts';
-import { isFinal } from '../../../protocol/states.ts';
+import { isFinal, isPaneId } from '../../../protocol/states.ts';
 import { quote } from '../../text/quote.ts';
 import { command } from './commands.ts';
 import { describeActor, describeExit, optionsOf } from './dispatch.ts';
@@ -20,7 +20,7 @@ export interface Concern {
 export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope: string): Concern[] {
   if (!dispatch || isFinal(dispatch.state)) return [];
   const on = (verb: string, rest = ''): string => command(`${verb} ${quote(worker.name)}${rest}${scope}`);
-  const isReadable = worker.liveness !== 'unverifiable' && (worker.logFile || worker.pane?.startsWith('%'));
+  const isReadable = worker.liveness !== 'unverifiable' && (worker.logFile || isPaneId(worker.pane));
   const look = isReadable ? [on('output')] : [];
   const agent = worker.liveness === 'alive' ? worker.agent : null;
   const details = [agent?.cause === 'no_report' ? undefined : agent?.cause, agent?.detail];

@@ -16,7 +16,7 @@ const TMUX_SOCKET: Record<string, Option> = {
   'tmux-socket': { value: 'PATH', help: 'The tmux server (default: your own, else the default one)' },
 };
 const EXISTING: Record<string, Option> = {
-  pane: { value: '%N', help: 'The foreground process of this tmux pane' },
+  pane: { value: 'ID', help: 'The foreground process of this pane: %3 in tmux, w1:p2 in herdr' },
   pid: { value: 'N', help: 'This process, in any terminal or none' },
   ...TMUX_SOCKET,
 };

@@ -64,7 +64,9 @@ export function rebindCommand(ctx: Context, { caller }: Requester, worker: Worke
   // A root that held the former agent is a shell or a wrapper, and no agent.
   const isAgent = (process: Ancestor): boolean => !isInteractiveShell(process) && process.incarnation !== worker.paneRoot;
   const agent = chain.slice(1, top ? chain.indexOf(top) + 1 : 0).findLast(isAgent);
-  const isOwnPane = caller.role === 'intruder' && top === paneRoot(chain) && worker.paneServer === paneServer(chain)?.incarnation;
+  // In herdr the id may have changed since.
+  const isOwnPane =
+    caller.role === 'intruder' && top === paneRoot(chain) && worker.paneServer === paneServer(chain, 'tmux')?.incarnation;
   // With no agent there, as when a person typed the command, the pane has nothing to pin.
   const process = agent && (isOwnPane ? `--pane ${worker.pane}` : `--pid ${agent.pid}`);
   const run = store.runs.get(worker.runId);

@@ -42,7 +42,7 @@ export class Connection {
   /** Only the terminal knows that a new root sits in a worker's respawned pane. Asking is slow, so it is done once, and only for a stranger. */
   lookUpPane({ role, chain }: Caller): Promise<void> | undefined {
     if (this.#paneLookup) return this.#paneLookup === 'done' ? undefined : this.#paneLookup;
-    const server = role === 'stranger' && paneServer(chain);
+    const server = role === 'stranger' && paneServer(chain, 'tmux');
     if (!server || !this.#ctx.store.pins.hasWorkersIn(server.incarnation)) return undefined;
     this.#paneLookup = this.#askTerminal(chain, server.incarnation);
     return this.#paneLookup;

@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { type AgentName, wakesForMail } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import type { Launch } from '../../../protocol/placement.ts';
+import type { Launch, Workspace } from '../../../protocol/placement.ts';
 import type { Environment, Home } from '../../home/paths.ts';
 import { findProgram } from '../../home/programs.ts';
 import { PROFILES, takesHooksByMcp } from '../../profiles/index.ts';
@@ -51,8 +51,8 @@ function forWindow(env: Record<string, string>): Environment {
   return TOOL_SHELL_MARKS.some((name) => name in env) ? { CI: undefined, NO_COLOR: undefined, CODEX_CI: undefined } : {};
 }
 
-/** `resume` is the id of an agent's earlier session. */
-export type LaunchOrder = Launch & { resume?: string | undefined };
+/** `resume` is the id of an agent's earlier session, and `workspace` is where a tab opened before. */
+export type LaunchOrder = Launch & { resume?: string | undefined; workspace?: Workspace | undefined };
 
 export async function commandOf(
   home: Home,

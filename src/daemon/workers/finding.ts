@@ -38,7 +38,7 @@ export async function findProcess(ctx: Context, asker: Asker, existing: Existing
     throw new SaidsoError(
       'invalid_params',
       'Name the process by its pane or by its pid, and not by both.',
-      'Give --pane %N or --pid N.',
+      'Give --pane ID or --pid N.',
     );
   }
   const pid = existing.pid ?? (await foregroundOf(ctx, asker, existing.pane as string, existing, store.workers.find(workerId)));

@@ -5,6 +5,7 @@ import { wakesForMail } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { chainOf } from '../../identity/ancestry.ts';
 import { Objection } from '../../panes/terminal.ts';
+import { object } from '../../panes/typing.ts';
 import { type Ancestor, type Chain, isInteractiveShell } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
@@ -15,10 +16,6 @@ const WAKING_MS = 1000;
 
 /** One line at a time for each pane, by its root. */
 const turns = new Map<string, ReturnType<typeof pLimit>>();
-
-function object(why: string | false): void {
-  if (why) throw new Objection(why);
-}
 
 /** If the agent has left the foreground, the shell would run what we type. */
 function chainInForeground(ctx: Context, worker: WorkerRow): Chain {

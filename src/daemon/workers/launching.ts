@@ -62,7 +62,13 @@ async function planLaunch(
     );
   return {
     terminal: launch.background ? terminals.background : terminals.windows,
-    destination: { ...asker, ...placeOf(launch), split: launch.split, logFile: logPath(home, workerId) },
+    destination: {
+      ...asker,
+      ...placeOf(launch),
+      split: launch.split,
+      workspace: launch.workspace,
+      logFile: logPath(home, workerId),
+    },
     ticket: ticketFor(home, workerId, { ...asker, command, env, isFoundLater }),
     agent,
   };
@@ -85,18 +91,18 @@ export async function launchProcess(
   const gate = await gateFor(new Tickets(ctx.home.tickets).issue(id, ticket), ticket);
   const pane = await terminal.open(destination, name, gate.command);
   // Not the usual walk: a new pane's process may still be a copy of its server, and would pass for a shared host.
-  const chain = lineageOf(ctx, pane.rootPid);
-  const [root, server] = chain;
-  if (!root || server?.pid !== pane.serverPid)
+  const chain = lineageOf(ctx, pane.pid ?? pane.rootPid);
+  const [root, server] = chain.slice(pane.pid ? 1 : 0);
+  if (root?.pid !== pane.rootPid || server?.pid !== pane.serverPid)
     throw new SaidsoError('launch_failed', 'The new process ended before it was pinned.', 'Try again.');
   const [above] = workersAmong(ctx, chain);
   if (above) {
     const message = `That terminal server runs under worker ${above.name}, which could inherit the new worker's orphans and be settled by them.`;
     throw new SaidsoError('conflict', message, 'Name another server, or use --background.');
   }
-  gate.prepare(root.pid);
+  gate.prepare(pane.pid ?? root.pid);
   const marks = { paneRoot: pane.id && root.incarnation, paneServer: pane.id && server.incarnation };
-  const { env: _env, dispatch: _dispatch, resume: _resume, ...kept } = launch;
+  const { env: _env, dispatch: _dispatch, resume: _resume, workspace: _workspace, ...kept } = launch;
   const stored = { ...kept, cwd: ticket.cwd, place: pane.place };
   return {
     chain,

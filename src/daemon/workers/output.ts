@@ -1,9 +1,11 @@
 // What a worker of this host has printed: in its pane, in its log, or saved from a pane that has gone.
+
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS, LIMITS } from '../../../protocol/limits.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
+import { isPaneId } from '../../../protocol/states.ts';
 import { replaceFile } from '../../home/files.ts';
 import type { Home } from '../../home/paths.ts';
 import { pidIn } from '../../identity/kernel.ts';
@@ -33,7 +35,7 @@ function screenPath(home: Home, workerId: string): string {
 export function paneOf({ terminals, processes }: Context, worker: WorkerRow): { terminal: Terminal; pane: Pane } | undefined {
   const { pane: id, paneRoot, paneServer, paneServerPid: serverPid, logFile, launched, pid } = worker;
   if (paneRoot && paneServer && serverPid) {
-    const pane = { id, rootPid: pidIn(paneRoot), serverPid, logFile: null };
+    const pane = { id, rootPid: pidIn(paneRoot), rootIncarnation: paneRoot, serverPid, logFile: null };
     return processes.isAlive(serverPid, paneServer) ? { terminal: terminals.windows, pane } : undefined;
   }
   if (!launched || logFile === null) return undefined;
@@ -107,9 +109,9 @@ export async function readOutput(ctx: Context, worker: WorkerRow, range: Range):
   const screen =
     saved ?? (await liveScreen(ctx, worker)) ?? savedScreen(ctx, worker.id) ?? loggedScreen(ctx, worker, LIMITS.outputLines);
   if (screen !== undefined) return fromScreen(screen, isGone, range);
-  const why = worker.pane?.startsWith('%')
+  const why = isPaneId(worker.pane)
     ? 'Its pane went before its output could be saved.'
-    : 'It is in no tmux pane, and has no log.';
+    : 'It is in no tmux pane, nor in herdr, and has no log.';
   return { text: '', cursor: range.after ?? cursorAtEnd([]), ended: isGone, warning: why };
 }
 

@@ -57,6 +57,7 @@ export function placeFor(
   if (background || !place) return {};
   const isInPane = paneServer(chain) !== undefined;
   if (tmuxSession === undefined && isInPane) return {};
+  if ('workspace' in place) return place;
   return { tmuxSession: tmuxSession ?? place.session, tmuxSocket: place.socket, split: false };
 }
 

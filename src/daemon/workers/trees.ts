@@ -3,6 +3,7 @@
 import { LIMITS } from '../../../protocol/limits.ts';
 import { markedJob } from '../../home/hints.ts';
 import { Census } from '../../identity/census.ts';
+import { pidIn } from '../../identity/kernel.ts';
 import { type Bounds, Tree } from '../../identity/tree.ts';
 import { matchSharedHost } from '../../rules/shared-hosts.ts';
 import type { JobRow } from '../../store/jobs.ts';
@@ -19,7 +20,7 @@ const PROOF_AFTER_KILL_MS = 3000;
 const FREEZING_ROUNDS = 5;
 
 /** The first process of a tree, and how to tell the rest by their variables. */
-interface Root extends Pick<Bounds, 'aliveAt' | 'isMarked'> {
+interface Root extends Pick<Bounds, 'holder' | 'aliveAt' | 'isMarked'> {
   pid: number;
   incarnation: string;
   serverPid: number;
@@ -27,7 +28,10 @@ interface Root extends Pick<Bounds, 'aliveAt' | 'isMarked'> {
 }
 
 function rootOfWorker(ctx: Context, worker: WorkerRow): Root {
+  const { launched, paneRoot, incarnation } = worker;
+  const isHeld = launched && paneRoot && paneRoot !== incarnation && ctx.processes.isAlive(pidIn(paneRoot), paneRoot);
   return {
+    holder: isHeld ? pidIn(paneRoot) : undefined,
     pid: worker.pid as number,
     incarnation: worker.incarnation as string,
     aliveAt: worker.aliveAt,
@@ -56,6 +60,7 @@ function boundsOf(ctx: Context, root: Root): Bounds {
   const heirs = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
   return {
     root,
+    holder: root.holder,
     aliveAt: root.incarnation.startsWith(processes.kernel.host.boot) ? root.aliveAt : null,
     heirs: [...new Set([1, ...heirs.map(({ pid }) => pid)])],
     isMarked: root.isMarked,

@@ -5,7 +5,7 @@ import type { Destination, Pane, Place, Terminal } from '../terminal.ts';
 import { listPanes, type TmuxPane, type TmuxServer, tmux } from './commands.ts';
 import { awaitDeath, dismissPane, keepAfterExit, readPane } from './remains.ts';
 import { type ReachedServer, reachServer } from './servers.ts';
-import { typeLine } from './typing.ts';
+import { typeIntoPane } from './typing.ts';
 import { findSession, openWindow, type SessionChoice, switchClient } from './windows.ts';
 
 function noSession(why: string): SaidsoError {
@@ -20,14 +20,14 @@ function paneOf({ id, rootPid, serverPid }: TmuxPane): Pane {
 export function tmuxTerminal(kernel: Kernel): Terminal {
   /** With only the entries of the pane that the chain runs in. */
   async function reachOwnPane(chain: Chain): Promise<ReachedServer | undefined> {
-    const process = paneServer(chain);
+    const process = paneServer(chain, 'tmux');
     if (!process) return undefined;
     const { server, panes } = await reachServer(kernel, process.pid);
     return { server, panes: panes.filter(({ rootPid, isDead }) => rootPid === chain.at(-2)?.pid && !isDead) };
   }
 
   async function serverAt({ chain, env, socket }: Place): Promise<TmuxServer> {
-    const own = socket === undefined ? paneServer(chain) : undefined;
+    const own = socket === undefined ? paneServer(chain, 'tmux') : undefined;
     return own ? (await reachServer(kernel, own.pid)).server : { program: 'tmux', socket, env };
   }
 
@@ -42,7 +42,7 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
     if (name) return { server: await serverAt(destination), session: { name, settings }, name };
     const own = await reachOwnPane(chain);
     const pane = own?.panes[0];
-    if (!own || !pane) throw noSession('You are not in a tmux pane, so there is no session to open a window in.');
+    if (!own || !pane) throw noSession('You are not in a tmux pane, nor in herdr, so there is no session to open a window in.');
     if (split) return { server: own.server, session: { beside: pane.id }, name: pane.sessionName };
     if (new Set(own.panes.map(({ sessionGroup, sessionId }) => sessionGroup || sessionId)).size > 1) {
       throw noSession('Your window is linked to several tmux sessions, so yours cannot be told.');
@@ -100,7 +100,7 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
 
     async type({ id, rootPid, serverPid }, line, typist) {
       const { server } = await reachServer(kernel, serverPid);
-      await typeLine({ server, pane: id as string, rootPid }, line, typist);
+      await typeIntoPane({ server, pane: id as string, rootPid }, line, typist);
     },
 
     async focus(pane, person) {

@@ -1,0 +1,52 @@
+// herdr removes a pane, with its output, as soon as its first process ends. So that process is a shell, which runs the command
+// and then stays. A note, named after the shell's pid, has the command's pid and then its status. Without its note, it does not stay.
+
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { systemCode } from '../../../protocol/errors.ts';
+import { HOLDER_NOTE } from '../tickets.ts';
+
+const FAREWELL = /\s*\[saidso: exited with status \d+\]$/;
+
+// The traps keep Ctrl-C for the command alone. The shell's own word on a child that was killed is no output of the command.
+const SCRIPT = `export ${HOLDER_NOTE}="$1/$$"
+shift
+trap : INT QUIT TERM
+{ /bin/sh -c 'echo $$ > "$${HOLDER_NOTE}"; exec "$@" 2>&3 3>&-' sh "$@"; status=$?; } 3>&2 2>/dev/null
+[ -e "$${HOLDER_NOTE}" ] || exit
+echo $status >> "$${HOLDER_NOTE}"
+printf '\\n[saidso: exited with status %s]' $status
+exec /bin/sleep 2147483647`;
+
+export class Holders {
+  readonly #directory: string;
+
+  constructor(directory: string) {
+    this.#directory = directory;
+  }
+
+  around(command: string[]): string[] {
+    mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
+    return ['/bin/sh', '-c', SCRIPT, 'saidso-holder', this.#directory, ...command];
+  }
+
+  /** Empty for a pane that has no holder, or one that has been dismissed. */
+  noteOf(rootPid: number): { pid?: number | undefined; status?: number | undefined } {
+    try {
+      const [pid, status] = readFileSync(join(this.#directory, String(rootPid)), 'utf8').match(/\d+(?=\n)/g) ?? [];
+      return { pid: pid ? Number(pid) : undefined, status: status ? Number(status) : undefined };
+    } catch (error) {
+      if (systemCode(error) === 'ENOENT') return {};
+      throw error;
+    }
+  }
+
+  dismiss(rootPid: number): void {
+    rmSync(join(this.#directory, String(rootPid)), { force: true });
+  }
+}
+
+export function withoutFarewell(text: string): string {
+  const end = text.trimEnd();
+  return end.slice(0, -100) + end.slice(-100).replace(FAREWELL, '');
+}

@@ -1,0 +1,181 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import { pidIn } from '../../identity/kernel.ts';
+import type { Processes } from '../../identity/processes.ts';
+import { signalName } from '../../identity/signals.ts';
+import { paneServer } from '../../rules/process.ts';
+import { lastLines } from '../plain-text.ts';
+import { readScreenWithoutCursor } from '../screen.ts';
+import { type Destination, Objection, type Pane, type Terminal } from '../terminal.ts';
+import { typeLine } from '../typing.ts';
+import type { HerdrServer } from './api.ts';
+import { Holders, withoutFarewell } from './holder.ts';
+import { paneWithRoot, rootOf, serverFor, serverWithPid, unlessGone } from './panes.ts';
+
+const LOOK_EVERY_MS = 10;
+const START_MS = 5000;
+const LAST_WORDS_MS = 500;
+/** A shell gives this, and the signal's number, for a command that a signal ended. */
+const SIGNALLED = 128;
+
+async function within<T>(timeoutMs: number, look: () => T | Promise<T>): Promise<T | undefined> {
+  for (const start = performance.now(); performance.now() - start < timeoutMs; await sleep(LOOK_EVERY_MS)) {
+    const value = await look();
+    if (value) return value;
+  }
+  return undefined;
+}
+
+function noWorkspace(why: string): SaidsoError {
+  return new SaidsoError(
+    'launch_failed',
+    `${why}, so there is no workspace to open a tab in.`,
+    'Try again, or use --background.',
+  );
+}
+
+/** `directory` is for the notes of the shells that hold panes open. */
+export function herdrTerminal(processes: Processes, directory: string): Terminal {
+  const { kernel } = processes;
+  const holders = new Holders(directory);
+  /** The ids of panes that have moved, by their roots. */
+  const moved = new Map<number, string>();
+
+  async function workspaceAt({ chain, split, workspace }: Destination): Promise<{ server: HerdrServer; id: string; of: string }> {
+    if (split) throw new SaidsoError('invalid_params', 'herdr cannot run a command in a split.', 'Leave out --split, for a tab.');
+    const own = paneServer(chain, 'herdr');
+    if (own) {
+      const server = serverWithPid(kernel, own.pid);
+      const pane = await paneWithRoot(server, chain.at(-2)?.pid as number);
+      if (!pane) throw noWorkspace('herdr lists no pane that you run in');
+      return { server, id: pane.workspace, of: own.incarnation };
+    }
+    if (!workspace || !processes.isAlive(pidIn(workspace.server), workspace.server)) throw noWorkspace('Its herdr has gone');
+    return { server: serverWithPid(kernel, pidIn(workspace.server)), id: workspace.id, of: workspace.server };
+  }
+
+  async function reach({ id, rootPid, rootIncarnation, serverPid }: Pane): Promise<{ server: HerdrServer; pane_id: string }> {
+    const gone = new SaidsoError('not_found', `Pane ${id} is gone.`, 'saidso status');
+    const isRooted = rootIncarnation ? processes.isAlive(rootPid, rootIncarnation) : kernel.parentOf(rootPid) === serverPid;
+    if (!isRooted) throw gone;
+    const server = serverWithPid(kernel, serverPid);
+    const known = moved.get(rootPid) ?? (id as string);
+    if ((await rootOf(server, known)) === rootPid) return { server, pane_id: known };
+    const found = await paneWithRoot(server, rootPid);
+    if (!found) throw gone;
+    moved.set(rootPid, found.id);
+    return { server, pane_id: found.id };
+  }
+
+  /** The pane is looked up each time, because it can move between two calls. */
+  async function act(pane: Pane, method: 'pane.send_input' | 'pane.send_keys' | 'pane.close', params = {}): Promise<void> {
+    const { server, pane_id } = await reach(pane);
+    await server.call(method, { pane_id, ...params });
+  }
+
+  async function capture(pane: Pane, how: object = { source: 'visible' }): Promise<string> {
+    const { server, pane_id } = await reach(pane);
+    return (await server.call('pane.read', { pane_id, ...how })).read.text.replaceAll('\r\n', '\n');
+  }
+
+  async function close(pane: Pane): Promise<void> {
+    await act(pane, 'pane.close').catch(unlessGone);
+    holders.dismiss(pane.rootPid);
+    moved.delete(pane.rootPid);
+  }
+
+  return {
+    async locate(chain) {
+      const [own, rootPid] = [paneServer(chain, 'herdr'), chain.at(-2)?.pid as number];
+      const pane = own && (await paneWithRoot(serverWithPid(kernel, own.pid), rootPid));
+      return own && pane && { id: pane.id, rootPid, serverPid: own.pid, logFile: null };
+    },
+
+    async find(id, { chain, env, socket }, serverPid = paneServer(chain, 'herdr')?.pid) {
+      const server = socket ? undefined : serverPid ? serverWithPid(kernel, serverPid) : await serverFor(kernel, env);
+      if (!server)
+        throw new SaidsoError(
+          'invalid_params',
+          `${id} is not a tmux pane id such as %3, and no herdr runs here.`,
+          'tmux list-panes -a',
+        );
+      const rootPid = await rootOf(server, id);
+      if (!rootPid || kernel.parentOf(rootPid) !== server.pid)
+        throw new SaidsoError('not_found', `There is no live pane ${id} in this herdr.`, 'herdr pane list');
+      return { id, rootPid, serverPid: server.pid, logFile: null };
+    },
+
+    async check(destination) {
+      const { id, of } = await workspaceAt(destination);
+      return { workspace: { server: of, id } };
+    },
+
+    async open(destination, title, command) {
+      const { server, id: workspace, of } = await workspaceAt(destination);
+      const root = { type: 'pane', cwd: '/', command: holders.around(command) };
+      const { layout } = await server.call('layout.apply', { workspace_id: workspace, tab_label: title, focus: false, root });
+      const id = layout.focused_pane_id;
+      const rootPid = await within(START_MS, () => rootOf(server, id));
+      const isStarted = (): boolean => kernel.parentOf(holders.noteOf(rootPid as number).pid ?? 1) === rootPid;
+      // A command that is never pinned does not run, and its pane goes with it.
+      if (!rootPid || layout.workspace_id !== workspace || !(await within(START_MS, isStarted)))
+        throw new SaidsoError('launch_failed', `herdr started no process in workspace ${workspace}.`, 'Try again.');
+      const place = { workspace: { server: of, id: workspace } };
+      return { id, rootPid, pid: holders.noteOf(rootPid).pid, serverPid: server.pid, logFile: null, place };
+    },
+
+    async read(pane, lines) {
+      // To read more than its screen, herdr scrolls a program that fills it. So that waits until the program has gone.
+      const hasExited = holders.noteOf(pane.rootPid).status !== undefined;
+      const text = await capture(pane, hasExited ? { source: 'recent_unwrapped', lines: lines + 2 } : undefined);
+      const rows = withoutFarewell(text).split('\n');
+      return lastLines(
+        rows.map((row) => row.trimEnd()),
+        lines,
+        LIMITS.outputBytes,
+      );
+    },
+
+    async exitOf(pane) {
+      await within(LAST_WORDS_MS, async () => {
+        const text = await capture(pane);
+        return withoutFarewell(text) !== text.trimEnd();
+      }).catch(unlessGone);
+      const { status } = holders.noteOf(pane.rootPid);
+      if (status === undefined) return null;
+      return status > SIGNALLED && status <= SIGNALLED + 31
+        ? { code: null, signal: signalName(status - SIGNALLED) }
+        : { code: status, signal: null };
+    },
+
+    type(pane, line, typist) {
+      const keyboard = {
+        capture: () => capture(pane, { source: 'visible', format: 'ansi', strip_ansi: false }),
+        read: readScreenWithoutCursor,
+        paste: (text: string) => act(pane, 'pane.send_input', { text, keys: [] }),
+        pressEnter: () => act(pane, 'pane.send_keys', { keys: ['enter'] }),
+      };
+      return typeLine(keyboard, line, typist).catch((error) => {
+        unlessGone(error);
+        throw new Objection('its pane has gone');
+      });
+    },
+
+    async focus(pane, person) {
+      const { server, pane_id } = await reach(pane);
+      await server.call('pane.focus', { pane_id });
+      if (paneServer(person)?.pid === pane.serverPid) return null;
+      const session = /\/sessions\/([^/]+)\/herdr\.sock$/.exec(server.socket)?.[1];
+      return session ? ['herdr', '--session', session] : ['env', `HERDR_SOCKET_PATH=${server.socket}`, 'herdr'];
+    },
+
+    async letGo(pane) {
+      const { pid } = holders.noteOf(pane.rootPid);
+      holders.dismiss(pane.rootPid);
+      if (pid && kernel.parentOf(pid) !== pane.rootPid) await close(pane);
+    },
+
+    close,
+  };
+}

@@ -1,0 +1,27 @@
+// The terminals whose panes a person can see, as one. Each call goes to the one that the kernel shows to be meant.
+
+import type { Kernel } from '../identity/kernel.ts';
+import { paneServer } from '../rules/process.ts';
+import { matchSharedHost, SHARED_HOSTS } from '../rules/shared-hosts.ts';
+import type { Destination, Pane, Terminal } from './terminal.ts';
+
+export function windows(kernel: Kernel, tmux: Terminal, herdr: Terminal): Terminal {
+  const at = ({ chain, session, workspace }: Destination): Terminal =>
+    session === undefined && (workspace || paneServer(chain, 'herdr')) ? herdr : tmux;
+  const of = ({ serverPid }: Pane): Terminal => {
+    const server = kernel.state(serverPid);
+    return server && matchSharedHost(server, SHARED_HOSTS)?.name === 'herdr' ? herdr : tmux;
+  };
+  return {
+    locate: (chain) => (paneServer(chain, 'herdr') ? herdr : tmux).locate(chain),
+    find: (id, place, serverPid) => (id.startsWith('%') ? tmux : herdr).find(id, place, serverPid),
+    check: (destination) => at(destination).check(destination),
+    open: (destination, title, command) => at(destination).open(destination, title, command),
+    read: (pane, lines) => of(pane).read(pane, lines),
+    exitOf: (pane) => of(pane).exitOf(pane),
+    type: (pane, line, typist) => of(pane).type(pane, line, typist),
+    focus: (pane, person) => of(pane).focus(pane, person),
+    letGo: (pane) => of(pane).letGo(pane),
+    close: (pane) => of(pane).close(pane),
+  };
+}
