@@ -17,12 +17,15 @@ const PROGRAMS = {
   'plan-reader': 'src/plans/reader.ts',
 };
 
+const PAGE = 'src/cli/page/page.ts';
+
 /** Turns `import()` of another program into a load of that program's file. */
 const separatePrograms = {
   name: 'separate-programs',
   setup(bundler) {
     bundler.onResolve({ filter: /\.ts$/ }, ({ kind, path, resolveDir }) => {
       if (kind !== 'dynamic-import') return undefined;
+      if (resolve(resolveDir, path) === resolve(PAGE)) return { path: './page.cjs', external: true };
       const name = Object.keys(PROGRAMS).find((each) => resolve(PROGRAMS[each]) === resolve(resolveDir, path));
       return name && { path: `./${name}.cjs`, external: true };
     });
@@ -58,6 +61,27 @@ const program = {
   plugins: [separatePrograms],
 };
 
+/** Ink draws only its last frame where CI is set, terminal or not, and can load React's debugger. */
+const plainInk = {
+  name: 'plain-ink',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(is-in-ci|\.\/devtools\.js)$/ }, ({ path }) => ({ path, namespace: 'nothing' }));
+    bundler.onLoad({ filter: /./, namespace: 'nothing' }, () => ({ contents: 'export default false' }));
+  },
+};
+
+// Ink awaits at its top level, so this one is an ES module.
+const page = {
+  ...shared,
+  entryPoints: { page: PAGE },
+  format: 'esm',
+  define: { 'process.env.NODE_ENV': '"production"' },
+  banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+  minify: true,
+  lineLimit: 500,
+  plugins: [plainInk],
+};
+
 function bytecodeOf(path) {
   // Every function is compiled now. The flag goes back first, because bytecode is taken only under the flags that it records.
   setFlagsFromString('--no-lazy');
@@ -79,7 +103,9 @@ const builds = await Promise.all([
     footer: { js: '})' },
   }),
   build({ ...shared, entryPoints: { client: 'src/client/index.ts' }, format: 'esm' }),
+  build(page),
 ]);
+writeFileSync('dist/page.cjs', "exports.showPage = async (...args) => (await import('./page.js')).showPage(...args);\n");
 writeFileSync('dist/main.bytecode', bytecodeOf('dist/main.cjs'));
 writeFileSync('dist/NOTICES.txt', noticesFor(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 chmodSync('dist/saidso.cjs', 0o755);

@@ -70,6 +70,7 @@ module.exports = {
       { path: '^src/(daemon/serve|plans/read).ts' },
       { path: '^src/plans/syntax', reachable: true },
     ),
+    rule('ink-stays-in-the-page', { pathNot: '^src/cli/page/' }, { path: 'node_modules/(ink|react)/' }),
     rule('rules-are-pure', { path: '^src/rules/' }, { pathNot: '^(src|protocol)/' }),
     rule(
       'native-code-stays-in-the-daemon',

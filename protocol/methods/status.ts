@@ -40,6 +40,7 @@ export const statusMethods = {
       plans: z.array(plan).optional().describe('One for each of those runs that has tasks'),
       moreFinished: z.boolean(),
       revision: z.string(),
+      lastSeq: count.optional().describe('Where the audit trail ends. `log` with this as `after` gives what is newer'),
       warning,
     }),
   },

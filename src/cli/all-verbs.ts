@@ -32,8 +32,8 @@ import { workerVerbs } from './verbs/workers.ts';
 import { worktreeVerbs } from './verbs/worktrees.ts';
 
 const GROUPS: Record<string, Verb[]> = {
-  'For workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
-  'For coordinators': [
+  'More for workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
+  'More for coordinators': [
     ...planVerbs,
     ...taskVerbs,
     ...workerVerbs,
@@ -64,6 +64,14 @@ const NAMESAKES = new Map([
 
 export const ALL_VERBS: Verb[] = Object.values(GROUPS).flat();
 
+const COMMONEST = ['plan', 'status', 'start', 'wait', 'reply', 'output', 'diff', 'merge', 'close', 'done'];
+
+function withCommonestFirst(): Record<string, Verb[]> {
+  const others = Object.entries(GROUPS).map(([title, verbs]) => [title, verbs.filter(({ name }) => !COMMONEST.includes(name))]);
+  const first = COMMONEST.flatMap((name) => ALL_VERBS.filter((verb) => verb.name === name));
+  return { 'Most people need only these': first, ...Object.fromEntries(others) };
+}
+
 export async function runAnyVerb(argv: string[]): Promise<number> {
   const found = findVerb(ALL_VERBS, argv);
   if (found) return execute(found.verb, found.rest);
@@ -72,7 +80,7 @@ export async function runAnyVerb(argv: string[]): Promise<number> {
   if (first === 'help') return runAnyVerb(['--help', ...argv.filter((_, at) => at !== places[0])]);
   if (first === undefined) {
     if (beforeDashes(argv).includes('--version')) return printPlain(argv, 'version', VERSION);
-    if (wantsHelp(argv)) return printPlain(argv, 'help', overview(GROUPS));
+    if (wantsHelp(argv)) return printPlain(argv, 'help', overview(withCommonestFirst()));
     throw new SaidsoError(
       'usage',
       `Give a verb: ${[...new Set(ALL_VERBS.map(({ name }) => name.split(' ')[0]))].join(', ')}.`,

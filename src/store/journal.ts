@@ -94,6 +94,10 @@ export class Journal {
     });
   }
 
+  lastSeq(): number {
+    return this.#db.count('SELECT max(seq) AS n FROM journal');
+  }
+
   lastEventSeq(runId: string): number {
     return this.#db.count('SELECT max(seq) AS n FROM journal WHERE runId = ? AND isEvent = 1', runId);
   }

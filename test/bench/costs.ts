@@ -1,5 +1,5 @@
 // What long texts and a long history cost.
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -48,6 +48,34 @@ async function watched(fleet) {
   clearInterval(changes);
   watcher.kill();
   return { cpu, memory };
+}
+
+/** On a terminal, from a few seconds after it opens. Its workers have just called, so the ages that it shows keep changing. */
+async function idlePage(fleet) {
+  const { bench } = fleet;
+  const tmux = (...args) =>
+    execFileSync(bench.need('tmux'), ['-f', '/dev/null', '-S', bench.path('tmux'), ...args], {
+      env: bench.env,
+      encoding: 'utf8',
+    });
+  await Promise.all(fleet.lines.map((line) => line.send(rpc('heartbeat'))));
+  const page = [process.execPath, BIN, 'status', '--watch', '--home', fleet.home];
+  const pid = Number(tmux('new-session', '-dP', '-F', '#{pane_pid}', '-x', '160', '-y', '50', ...page));
+  try {
+    await sleep(10_000);
+    if (!/1000 at work/.test(tmux('capture-pane', '-p'))) throw new Error('The page did not open.');
+    return await Promise.all([cpuPercent(pid), cpuPercent(fleet.pid)]);
+  } finally {
+    tmux('kill-server');
+  }
+}
+
+export async function page(bench) {
+  const [own, daemon] = await idlePage(await withTasks(bench, 1000, 2000));
+  return [
+    ['The page at 160×50 with 1,000 workers, idle: % of a core', own],
+    ['Its daemon meanwhile, % of a core', daemon],
+  ];
 }
 
 async function watching(bench) {

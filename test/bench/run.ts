@@ -4,7 +4,7 @@ import { cpus, release } from 'node:os';
 import { agents } from './agents.ts';
 import { Bench } from './bench.ts';
 import { commands } from './commands.ts';
-import { costs } from './costs.ts';
+import { costs, page } from './costs.ts';
 import { plans } from './plans.ts';
 import { history, links, scale } from './scale.ts';
 import { snapshots } from './snapshots.ts';
@@ -21,6 +21,7 @@ const BENCHMARKS = {
   scale,
   history,
   costs,
+  page,
   snapshots,
   links,
   plans,

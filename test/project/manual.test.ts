@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -5,8 +6,9 @@ import { ERRORS } from '../../protocol/errors.ts';
 import { event } from '../../protocol/events.ts';
 import { METHODS } from '../../protocol/methods.ts';
 import { ALL_VERBS } from '../../src/cli/all-verbs.ts';
+import { ACTIONS } from '../../src/cli/page/actions.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
-import { ROOT } from '../support/world.ts';
+import { BIN, ROOT } from '../support/world.ts';
 
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const PAGES = [
@@ -41,4 +43,15 @@ test.for(PAGES)('every link in %s leads somewhere', (page) => {
     return anchor !== '' && !anchors().includes(anchor);
   });
   expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('the help leads with ten verbs, and lists each verb once', () => {
+  const help = execFileSync(process.execPath, [BIN, '--help'], { encoding: 'utf8' });
+  const verbsIn = (text) => text.match(/(?<=^ {2})[a-z]+( [a-z]+)?(?= {2})/gm);
+  expect(verbsIn(help.split('\n\n')[2])).toEqual('plan status start wait reply output diff merge close done'.split(' '));
+  expect(verbsIn(help).sort()).toEqual(ALL_VERBS.map(({ name }) => name).sort());
+});
+
+test('docs/page.md lists every key', () => {
+  expect(ACTIONS.filter(({ key }) => !new RegExp(`^\\| \`?${key}\`? \\|`, 'm').test(read('docs/page.md')))).toEqual([]);
 });

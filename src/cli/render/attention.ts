@@ -14,6 +14,8 @@ export interface Concern {
   commands: string[];
   /** They work for whoever could join the run, without joining it. */
   needsNoJoin?: boolean;
+  /** The id of the question that it is about. */
+  question?: string;
 }
 
 /** `scope` is the --run flag that a name needs, if it needs one. */
@@ -37,6 +39,7 @@ export function concernsOf(worker: Worker, dispatch: Dispatch | undefined, scope
         question.open && {
           what: `asks (${age(question.askedAt)}): ${oneLine(question.text)}${optionsOf(question)}`,
           commands: [command(`reply ${question.id} TEXT`)],
+          question: question.id,
         },
     ),
     refused && {

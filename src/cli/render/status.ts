@@ -4,7 +4,7 @@ import { isFinal } from '../../../protocol/states.ts';
 import { plural } from '../../text/quote.ts';
 import { type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
 import { STATE_COLOURS } from './dispatch.ts';
-import { alarmHeadlines, headlineLines, planHeadlines } from './headlines.ts';
+import { alarmHeadlines, type Headline, headlineLines, planHeadlines } from './headlines.ts';
 import { proofSummary } from './proof.ts';
 import { age, oneLine, paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
@@ -12,7 +12,7 @@ import { describeTasks } from './tasks.ts';
 
 type Status = Result<'status'>;
 
-interface Row {
+export interface Row {
   worker: Worker;
   dispatch: Dispatch | undefined;
   concerns: Concern[];
@@ -30,6 +30,7 @@ export interface Layout {
 }
 
 const ACTIVITY_NOTES = { working: '', idle: 'idle', awaiting_permission: 'needs permission' };
+const REDRAW_MS = 100;
 const TASK_COLUMNS = 60;
 const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'PANE', 'HOST', 'NOTES', 'TASK'];
 
@@ -38,7 +39,7 @@ function urgency({ concerns, dispatch, worker }: Row): number {
   return dispatch && !isFinal(dispatch.state) ? 1 : worker.liveness === 'exited' || worker.presence === 'released' ? 3 : 2;
 }
 
-function notesOn({ worker, dispatch, isEarlier }: Row): string {
+export function notesOn({ worker, dispatch, isEarlier }: Row): string {
   if (isEarlier) return 'earlier';
   const hasLeft = worker.presence === 'released' || worker.presence === 'closed';
   const isSettled = dispatch !== undefined && isFinal(dispatch.state);
@@ -81,7 +82,7 @@ function scopeOf({ run: own, joins = [] }: Status, { isDefaultRun }: Layout, run
 }
 
 /** Each run's rows, with the runs that a worker coordinates beneath that worker. */
-function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[] }[] {
+export function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[] }[] {
   const runs = [...status.runs, ...status.subruns.map(({ run }) => run)];
   const workers = [status, ...status.subruns].flatMap((members) => members.workers);
   const dispatches = [status, ...status.subruns].flatMap((members) => members.dispatches);
@@ -124,19 +125,39 @@ function tableOf(rows: Row[], width: number): string[] {
   ];
 }
 
-function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): string[] {
+function countActive(rows: Row[]): number {
+  return rows.filter(({ dispatch, isEarlier }) => !isEarlier && dispatch && !isFinal(dispatch.state)).length;
+}
+
+/** What needs somebody in a run, and in those beneath it. */
+export function headlinesOf(status: Status, layout: Layout, run: Run, rows: Row[]): Headline[] {
   const current = rows.filter(({ isEarlier }) => !isEarlier);
-  const active = current.filter(({ dispatch }) => dispatch && !isFinal(dispatch.state)).length;
   const runIds = new Set([run.id, ...current.map(({ worker }) => worker.run)]);
   const plans = (status.plans ?? []).filter((plan) => runIds.has(plan.run));
-  const plan = plans.find((each) => each.run === run.id);
-  const lost = runConcern(run, active > 0 || plan?.counts.gated !== undefined);
-  const headlines = [
+  const lost = runConcern(run, countActive(rows) > 0 || plans.some((plan) => plan.run === run.id && plan.counts.gated));
+  return [
     ...(lost ? [{ ...lost, who: 'this run', run: run.id }] : []),
     ...plans.flatMap((each) => planHeadlines(each, scopeOf(status, layout, each.run))),
     ...[...runIds].flatMap((id) => alarmHeadlines(status, id, current, scopeOf(status, layout, id))),
     ...current.flatMap(({ worker, concerns }) => concerns.map((concern) => ({ ...concern, who: worker.name, run: worker.run }))),
   ];
+}
+
+/** The reports that named no dispatch. Whoever is in any run may accept them. */
+export function straysOf({ yours, joins, unattributed }: Status): Headline[] {
+  const run = yours?.[0] ?? joins?.[0]?.run ?? '';
+  return unattributed.map((refusal) => ({ ...unattributedConcern(refusal), who: 'unattributed', run }));
+}
+
+/** Each look costs the daemon a little for every worker, so a large fleet is looked at less often. */
+export function restAfter({ workers }: Status): number {
+  return REDRAW_MS + workers.length / 2;
+}
+
+function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): string[] {
+  const [current, active] = [rows.filter(({ isEarlier }) => !isEarlier), countActive(rows)];
+  const plan = status.plans?.find((each) => each.run === run.id);
+  const headlines = headlinesOf(status, layout, run, rows);
   return [
     paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
     ...(plan ? [clip(describeTasks(plan.counts, plan.jobs), layout.width)] : []),
@@ -146,10 +167,7 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): stri
 }
 
 export function statusLines(status: Status, layout: Layout): string[] {
-  // Whoever is in any run may accept these.
-  const anyRun = status.yours?.[0] ?? status.joins?.[0]?.run ?? '';
-  const strays = status.unattributed.map((refusal) => ({ ...unattributedConcern(refusal), who: 'unattributed', run: anyRun }));
-  const stray = headlineLines(status, strays, layout.width);
+  const stray = headlineLines(status, straysOf(status), layout.width);
   const sections = [stray, ...treesOf(status, layout).map(({ run, rows }) => runSection(status, layout, run, rows))].filter(
     ({ length }) => length > 0,
   );

@@ -1,6 +1,6 @@
 import { fstatSync } from 'node:fs';
 
-const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+const CODES = { bold: 1, dim: 2, inverse: 7, red: 31, green: 32, yellow: 33, cyan: 36 };
 
 export type Colour = keyof typeof CODES;
 

@@ -1,34 +1,51 @@
 import type { Params } from '../../../protocol/methods.ts';
+import { olderDaemon } from '../../client/client.ts';
 import { pause } from '../../client/reach.ts';
 import { harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
+import { Notifier } from '../notifier.ts';
 import { renderDispatch } from '../render/dispatch.ts';
 import type { Layout } from '../render/status.ts';
-import { statusLines } from '../render/status.ts';
+import { restAfter, statusLines } from '../render/status.ts';
+import { write } from '../streams.ts';
 import { ALL_OPTION, RUN_OPTION, type Verb } from '../verb.ts';
-import { type Page, watch } from '../watch.ts';
-
-const REDRAW_MS = 100;
 
 function layoutOf(args: Invocation, width: number): Layout {
   return { width, isDefaultRun: !args.has('run'), listsFinished: args.has('finished') };
 }
 
-async function* statusPages(args: Invocation, params: Params<'status'>): AsyncGenerator<Page> {
+/** For an output that is no terminal: the page again, whenever it differs. */
+async function printChanges(args: Invocation, params: Params<'status'>): Promise<never> {
+  const notifier = new Notifier(args, { warn: (text) => write(2, `warning: ${text}\n`) });
+  let last = '';
   for (let changedSince: string | undefined; ; ) {
     const status = harmless(await args.call('status', { ...params, changedSince }));
     changedSince = status.revision;
     const warning = status.warning ? [`warning: ${status.warning}`] : [];
-    yield (width) => [...warning, ...statusLines(status, layoutOf(args, width))];
-    // Each look costs the daemon a little for every worker, so a large fleet is looked at less often.
-    await pause(REDRAW_MS + status.workers.length / 2);
+    const text = `${[...warning, ...statusLines(status, layoutOf(args, 80))].join('\n')}\n\n`;
+    if (text !== last) write(1, text);
+    last = text;
+    await notifier.hear(status);
+    await pause(restAfter(status));
   }
+}
+
+async function watch(args: Invocation, params: Params<'status'>): Promise<never> {
+  const isOnTerminal = process.stdout.isTTY && process.env.TERM !== 'dumb';
+  const isOlder = (isOnTerminal || args.has('notify')) && (await args.call('status', params)).lastSeq === undefined;
+  if (isOlder && args.has('notify')) throw olderDaemon('cannot say which events are new');
+  if (isOlder) write(2, 'warning: The page needs a newer daemon. Restart it, which loses nothing: saidso daemon restart\n');
+  return isOnTerminal && !isOlder
+    ? (await import('../page/page.ts')).showPage(args, params, layoutOf(args, 80))
+    : printChanges(args, params);
 }
 
 async function status(args: Invocation): Promise<undefined> {
   const params = { run: args.value('run'), all: args.has('all'), finished: args.integer('finished'), short: args.short };
   args.refuseJsonWith('watch');
-  if (args.has('watch')) return watch(statusPages(args, params));
+  if (args.has('notify') && !args.has('watch')) throw args.misuse('--notify needs --watch.');
+  if (args.value('notify')?.trim() === '') throw args.misuse('--notify is empty.');
+  if (args.has('watch')) return watch(args, params);
   const layout = layoutOf(args, process.stdout.columns || 80);
   return args.print(await args.call('status', params), (result) => statusLines(result, layout).join('\n'));
 }
@@ -36,11 +53,12 @@ async function status(args: Invocation): Promise<undefined> {
 export const statusVerbs: Verb[] = [
   {
     name: 'status',
-    summary: 'Show the workers, with whatever needs you on top',
+    summary: 'Show what needs you, and the workers. With --watch, run them all from one page',
     operands: [],
     options: {
       ...ALL_OPTION,
-      watch: { help: 'Stay open, and redraw on every change' },
+      watch: { help: 'Stay open, as a page to run the fleet from' },
+      notify: { value: 'CMD', help: 'With --watch: run this shell line, with the event as JSON, when something needs a person' },
       finished: { value: 'N', help: 'List the last N finished dispatches, earlier ones of the same worker too' },
       ...RUN_OPTION,
     },

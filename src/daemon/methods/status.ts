@@ -42,7 +42,13 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
       services.owners.follow(shown);
       const plans = shown.flatMap(({ id }) => viewsFor(call).planOf(id) ?? []);
       return withWarning(
-        { ...status, ...asSeenBy(ctx, actor, shown), ...(plans.length > 0 && { plans }), revision },
+        {
+          ...status,
+          ...asSeenBy(ctx, actor, shown),
+          ...(plans.length > 0 && { plans }),
+          revision,
+          lastSeq: ctx.store.journal.lastSeq(),
+        },
         flaws && `${flaws} ${RESTART_ADVICE}`,
       );
     });

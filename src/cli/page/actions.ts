@@ -1,0 +1,225 @@
+// What each key does to the selected line.
+
+import { wakesForMail } from '../../../protocol/agents.ts';
+import type { Question } from '../../../protocol/objects.ts';
+import { isFinal, isPaneId } from '../../../protocol/states.ts';
+import { escapeBlock, harmless } from '../../text/escape.ts';
+import { quote } from '../../text/quote.ts';
+import type { Invocation } from '../invocation.ts';
+import { renderChanged, renderClose, renderRestart, renderTold } from '../render/changes.ts';
+import { renderDispatch } from '../render/dispatch.ts';
+import { taskLine } from '../render/tasks.ts';
+import type { Status } from './feed.ts';
+import type { Item } from './items.ts';
+
+/** What an action may do with the person. A dialog that is called off resolves to undefined, or to false. */
+export interface Desk {
+  call: Invocation['call'];
+  ask(label: string, options?: { text?: string | undefined; mayBeEmpty?: boolean }): Promise<string | undefined>;
+  confirm(question: string): Promise<boolean>;
+  /** With no text, the selected worker's output as it comes. */
+  show(title: string, text?: string): void;
+  /** Gives the terminal to a command, until that ends. */
+  handOver(command: string[]): void;
+  /** Says what came of a call, with its warning. */
+  tell<T extends object>(result: T, render: (result: T) => string): void;
+}
+
+export interface Action {
+  key: string;
+  label: string;
+  /** Only the run's coordinator and its operators may. */
+  changes?: true;
+  /** Why it does not apply, if it does not. */
+  whyNot(item: Item, status: Status): string | false;
+  run(item: Item, desk: Desk, status: Status, pressed: string): Promise<unknown>;
+}
+
+export function openQuestion({ dispatch, need }: Item): Question | undefined {
+  const open = dispatch && !isFinal(dispatch.state) ? dispatch.questions.filter((question) => question.open) : [];
+  return open.find(({ id }) => id === need?.question) ?? open[0];
+}
+
+function isActive({ dispatch }: Item): boolean {
+  return dispatch !== undefined && !isFinal(dispatch.state);
+}
+
+function lacksWorker({ worker, isFormer }: Item): string | false {
+  return isFormer ? 'is now the name of a newer worker' : !worker && 'has no worker';
+}
+
+function lacksWorktree({ worker, dispatch }: Item): string | false {
+  return !(worker?.worktree && dispatch) && 'has no worktree';
+}
+
+function workerOf({ name, run }: Item): { name: string; run: string } {
+  return { name, run };
+}
+
+async function attach(item: Item, desk: Desk): Promise<void> {
+  const result = await desk.call('attach', workerOf(item));
+  const { focused, command, worker } = result;
+  if (focused && !command) return desk.tell(result, (shown) => `${shown.worker.name} is in front`);
+  // A far host's words are only shown, never run.
+  if (command && worker.host === null) return desk.handOver(command);
+  desk.show(`output of ${item.name}`);
+  if (command)
+    desk.tell(result, (shown) => `To see its pane, run on ${shown.worker.host}: ${shown.command?.map(quote).join(' ')}`);
+}
+
+async function answer(item: Item, desk: Desk, _status: Status, pressed: string): Promise<void> {
+  const { id, dispatch } = openQuestion(item) as Question;
+  // The page has only the start of a long option, and has it escaped.
+  const whole = /\d/.test(pressed) ? (await desk.call('dispatch_show', { dispatch })).dispatch.questions : undefined;
+  const text = whole?.find((question) => question.id === id)?.options[Number(pressed) - 1];
+  if (whole && text === undefined) return desk.tell({}, () => `That question has no option ${pressed}.`);
+  const given = await desk.ask(`Answer ${item.name}`, { text });
+  if (given) desk.tell(await desk.call('reply', { question: id, answer: given, run: item.run }), () => `answered ${item.name}`);
+}
+
+async function tell(item: Item, desk: Desk): Promise<void> {
+  const text = await desk.ask(`Tell ${item.name}`);
+  const { agent, pane = null } = item.worker ?? {};
+  const inject = (agent?.activity === 'idle' && isPaneId(pane) && !wakesForMail(agent.name, agent.cause)) || undefined;
+  if (text) desk.tell(await desk.call('tell', { ...workerOf(item), text, inject, short: true }), renderTold);
+}
+
+async function openGate({ name, run }: Item, desk: Desk): Promise<void> {
+  const text = await desk.ask(`Open the gate of ${name}, with a note or none`, { mayBeEmpty: true });
+  if (text !== undefined)
+    desk.tell(await desk.call('task_approve', { name, run, text: text || undefined }), ({ task }) => taskLine(task));
+}
+
+async function retry({ name, run, task, dispatch }: Item, desk: Desk): Promise<void> {
+  const isSentBack = (task ?? dispatch)?.state === 'succeeded';
+  const label = isSentBack ? `Send ${name} back, with a note` : `Retry ${name}, with a note or none`;
+  const given = await desk.ask(label, { mayBeEmpty: !isSentBack });
+  if (given === undefined) return;
+  const note = given || undefined;
+  if (task) desk.tell(await desk.call('task_retry', { name, run, note }), (result) => taskLine(result.task));
+  else desk.tell(await desk.call('retry', { dispatch: dispatch?.id as string, run, note, short: true }), renderChanged);
+}
+
+async function stop({ name, run, task, dispatch }: Item, desk: Desk): Promise<void> {
+  if (!(await desk.confirm(task ? `Cancel task ${name}? The tasks after it will not run.` : `Stop ${name}, and end its task?`)))
+    return;
+  if (task) desk.tell(await desk.call('task_cancel', { name, run }), ({ tasks }) => tasks.map(taskLine).join('; '));
+  else desk.tell(await desk.call('stop', { dispatch: dispatch?.id as string, run, short: true }), renderChanged);
+}
+
+async function close(item: Item, desk: Desk): Promise<void> {
+  const force = isActive(item);
+  if (await desk.confirm(force ? `${item.name} has not finished. Close it, and end its task?` : `Close ${item.name}?`))
+    desk.tell(await desk.call('close', { names: [item.name], run: item.run, force }), renderClose);
+}
+
+async function merge({ name, run, dispatch }: Item, desk: Desk): Promise<void> {
+  if (!(await desk.confirm(`Merge ${name} into the checkout at ${escapeBlock(process.cwd())}?`))) return;
+  const result = await desk.call('merge', { name: dispatch?.id as string, run });
+  desk.tell(
+    result,
+    ({ commit, alreadyMerged }) => `${alreadyMerged ? 'already merged' : 'merged'} ${name}: HEAD is ${commit.slice(0, 12)}`,
+  );
+}
+
+async function join({ run }: Item, desk: Desk, { joins }: Status): Promise<void> {
+  const pin = /--pin (\d+)/.exec(joins.find((each) => each.run === run)?.command ?? '')?.[1];
+  const result = await desk.call('run_join', { run, pin: pin ? Number(pin) : undefined, transient: true });
+  desk.tell(result, (shown) => `joined ${shown.run.name}`);
+}
+
+export const ANSWER: Action = {
+  key: 'a',
+  label: 'answer',
+  changes: true,
+  whyNot: (item) => !openQuestion(item) && 'has no open question',
+  run: answer,
+};
+
+export const ACTIONS: Action[] = [
+  { key: 'Enter', label: 'attach', whyNot: lacksWorker, run: attach },
+  ANSWER,
+  { key: 'g', label: 'gate', changes: true, whyNot: ({ task }) => !task?.gate && 'has no gate to open', run: openGate },
+  {
+    key: 't',
+    label: 'tell',
+    changes: true,
+    whyNot: ({ worker }) => worker?.presence !== 'present' && 'has no live worker',
+    run: tell,
+  },
+  {
+    key: 'v',
+    label: 'view',
+    whyNot: ({ dispatch }) => !dispatch && 'has had no task yet',
+    run: async ({ name, dispatch }, desk) =>
+      desk.show(name, renderDispatch(harmless(await desk.call('dispatch_show', { dispatch: dispatch?.id as string })))),
+  },
+  {
+    key: 'd',
+    label: 'diff',
+    whyNot: lacksWorktree,
+    async run({ name, run, dispatch }, desk) {
+      const result = await desk.call('diff', { name: dispatch?.id as string, run });
+      desk.show(`diff of ${name}`, escapeBlock(result.patch) || 'No change.');
+      desk.tell({ warning: result.warning }, () => '');
+    },
+  },
+  {
+    key: 'm',
+    label: 'merge',
+    changes: true,
+    whyNot: (item) => lacksWorktree(item) || (item.dispatch?.state !== 'succeeded' && 'has not succeeded'),
+    run: merge,
+  },
+  {
+    key: 'r',
+    label: 'retry',
+    changes: true,
+    whyNot: (item) =>
+      !(item.task ? ['failed', 'cancelled', 'succeeded'].includes(item.task.state) : item.dispatch && !isActive(item)) &&
+      'has no attempt that has ended',
+    run: retry,
+  },
+  {
+    key: 'R',
+    label: 'restart',
+    changes: true,
+    whyNot: (item) =>
+      item.task ? 'is a task: retry it' : lacksWorker(item) || (item.worker?.presence !== 'exited' && 'has not exited'),
+    run: async (item, desk) => desk.tell(await desk.call('restart', workerOf(item)), renderRestart),
+  },
+  {
+    key: 's',
+    label: 'stop',
+    changes: true,
+    whyNot: (item) =>
+      (item.task ? ['succeeded', 'cancelled'].includes(item.task.state) : !isActive(item)) && 'has nothing to stop',
+    run: stop,
+  },
+  {
+    key: 'x',
+    label: 'close',
+    changes: true,
+    whyNot: (item) => lacksWorker(item) || (['closed', 'released'].includes(item.worker?.presence ?? '') && 'is closed already'),
+    run: close,
+  },
+  {
+    key: 'J',
+    label: 'join',
+    whyNot: ({ run }, { joins, yours }) =>
+      !joins.some((each) => each.run === run) &&
+      (yours.includes(run) ? 'is in your run already' : 'is in a run that you cannot join'),
+    run: join,
+  },
+];
+
+/** In a whole sentence. */
+export function refusalOf(action: Action, item: Item | undefined, status: Status): string | undefined {
+  if (!item) return 'Nothing is selected.';
+  const whyNot = action.whyNot(item, status);
+  if (whyNot) return `${item.name} ${whyNot}.`;
+  if (!action.changes || status.yours.includes(item.run)) return undefined;
+  return status.joins.some(({ run }) => run === item.run)
+    ? 'You only read this run. Press J to join it.'
+    : 'You can only read this run.';
+}

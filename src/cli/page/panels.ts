@@ -1,0 +1,164 @@
+// The text of each part of the page. Every line that leaves here fits its width.
+
+import wrapAnsi from 'wrap-ansi';
+import { isFinal } from '../../../protocol/states.ts';
+import { plural } from '../../text/quote.ts';
+import { describePlace, STATE_COLOURS } from '../render/dispatch.ts';
+import { proofSummary } from '../render/proof.ts';
+import { notesOn } from '../render/status.ts';
+import { age, type Colour, oneLine, paint } from '../render/style.ts';
+import { type Cell, clip, table } from '../render/table.ts';
+import { describeTasks, TASK_COLOURS } from '../render/tasks.ts';
+import { ACTIONS, openQuestion, refusalOf } from './actions.ts';
+import type { Status } from './feed.ts';
+import type { Details } from './inspector.ts';
+import type { Item } from './items.ts';
+
+/** The time to wrap a line grows faster than its length. */
+const LONGEST_RUN = /.{1,2000}/gsu;
+const OPTIONS = 9;
+const CHECK_LINES = 4;
+
+function withoutTabs(text: string): string {
+  return text.replaceAll('\t', '    ');
+}
+
+export function fitted(text: string, width: number, colour?: Colour): string {
+  return paint(colour, clip(withoutTabs(text), width));
+}
+
+export function wrapped(text: string, width: number): string[] {
+  return withoutTabs(text)
+    .split('\n')
+    .flatMap((line) =>
+      line.length <= width / 2
+        ? line
+        : (line.match(LONGEST_RUN) ?? []).flatMap((run) => wrapAnsi(run, width, { hard: true, trim: false }).split('\n')),
+    );
+}
+
+export function heading(status: Status, needs: Item[], members: Item[], width: number): string {
+  const active = members.filter(({ dispatch, row }) => dispatch && !isFinal(dispatch.state) && !row?.isEarlier).length;
+  const [plan, otherPlan] = status.plans ?? [];
+  const parts = [
+    status.runs.length === 1 ? status.runs[0]?.name : plural(status.runs.length, 'run'),
+    needs.length > 0 && `${needs.length} ${needs.length === 1 ? 'needs' : 'need'} you`,
+    plan && !otherPlan ? describeTasks(plan.counts, plan.jobs) : `${active} at work`,
+  ];
+  return fitted(parts.filter(Boolean).join(' · '), width, 'bold');
+}
+
+function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Status): Cell[] {
+  const state = task?.state ?? dispatch?.state ?? (worker?.liveness === 'exited' ? 'gone' : 'no task');
+  const isAtWork = dispatch !== undefined && !isFinal(dispatch.state);
+  const hasAttempt = !task || ['running', 'succeeded'].includes(task.state);
+  const notes = [
+    hasAttempt && row && (isAtWork || !task) && notesOn(row),
+    isAtWork && dispatch.phase,
+    hasAttempt && dispatch && proofSummary(dispatch, undefined)[0],
+    hasAttempt ? dispatch?.report?.summary || dispatch?.task : task.reason,
+  ];
+  return [
+    `${row && row.depth > 0 ? `${'  '.repeat(row.depth - 1)}└ ` : ''}${name}`,
+    runs.length > 1 ? (runs.find(({ id }) => id === run)?.name ?? '') : '',
+    { text: state, colour: task ? TASK_COLOURS[task.state] : dispatch && STATE_COLOURS[dispatch.state] },
+    task?.host ?? worker?.host ?? '',
+    isAtWork ? age(dispatch.lastCallAt) : '',
+    oneLine(notes.filter(Boolean).join('; ')),
+  ];
+}
+
+/** The items from `top` on. One line is for the table's heading. */
+export function list(items: Item[], selected: Item | undefined, status: Status, width: number): string[] {
+  const members = items.filter(({ need }) => !need);
+  const rows = members.map((item) => cellsOf(item, status));
+  const [titles = '', ...body] = table(['NAME', 'RUN', 'STATE', 'HOST', 'SEEN', 'NOTES'], rows, width - 2, 'NOTES');
+  const marked = (item: Item, line = ''): string => `${item === selected ? paint('inverse', '>') : ' '} ${line}`;
+  return [
+    ...items.flatMap((item) => (item.need ? marked(item, fitted(`! ${item.name} ${item.need.what}`, width - 2, 'yellow')) : [])),
+    ...(members.length > 0 ? [`  ${titles}`] : []),
+    ...members.map((item, at) => marked(item, body[at])),
+  ];
+}
+
+/** Someone's text, behind a bar, so that none of its lines can pass for ours. */
+function quoted(lines: string[], width: number): string[] {
+  return lines.map((line) => `${paint('dim', '│')} ${fitted(line, width - 2)}`);
+}
+
+function paragraph(title: string, text: string, most: number, width: number, colour?: Colour): string[] {
+  const lines = wrapped(text.slice(0, most * width * 2).trim(), width - 2);
+  const shown = lines.length > most ? [...lines.slice(0, most - 1), `${lines[most - 1]?.slice(0, -2)}…`] : lines;
+  return [fitted(title, width, colour ?? 'dim'), ...quoted(shown, width)];
+}
+
+/** What the person is asked, or else what has come of the task. */
+function matter(item: Item, { dispatch = item.dispatch }: Details, height: number, width: number): string[] {
+  const question = openQuestion({ ...item, dispatch });
+  const most = Math.max(2, Math.floor(height / 3));
+  if (question) {
+    const options = question.options.slice(0, OPTIONS).map((option, at) => `[${at + 1}] ${clip(oneLine(option), width - 4)}`);
+    const picks = options.length > 0 ? wrapped(options.join('  '), width) : [];
+    return [...paragraph('asks:', question.text, Math.max(2, height - 4 - picks.length), width, 'yellow'), ...picks];
+  }
+  const { task, need } = item;
+  if (task?.gate) return paragraph('its gate asks:', task.gate, height - 2, width, 'yellow');
+  if (need)
+    return [
+      ...paragraph('needs you:', need.what, most, width, 'yellow'),
+      ...need.commands.map((each) => fitted(each, width, 'dim')),
+    ];
+  if (task?.reason && task.state !== 'running') return paragraph(`${task.state}:`, task.reason, most, width);
+  if (dispatch?.report?.summary) return paragraph('report:', dispatch.report.summary, most, width);
+  return dispatch ? paragraph('task:', dispatch.task, 2, width) : [];
+}
+
+function proof({ dispatch: listed, worker }: Item, { dispatch = listed, change }: Details, width: number): string[] {
+  if (!dispatch) return [];
+  const check = dispatch.checks?.at(-1);
+  const [summary, ...doubts] = proofSummary(dispatch, worker?.worktree);
+  const parts = [dispatch.check && !check && 'not checked yet', !dispatch.changes && change, summary];
+  const line = parts.filter(Boolean).join(', ');
+  const colour = check?.state === 'failed' ? 'red' : check?.state === 'passed' ? 'green' : undefined;
+  return [
+    ...(line ? [fitted(line, width, colour)] : []),
+    ...doubts.map((doubt) => fitted(doubt, width, 'yellow')),
+    ...(check?.state === 'failed' && check.tail ? quoted(check.tail.trimEnd().split('\n').slice(-CHECK_LINES), width) : []),
+  ];
+}
+
+export function detail(item: Item | undefined, details: Details, height: number, width: number): string[] {
+  if (!item) return wrapped('Nothing is here yet. Begin with `saidso plan` or `saidso start`.', width);
+  const { name, worker } = item;
+  const place = worker?.presence === 'present' ? `: ${describePlace({ ...worker, logFile: null })}` : '';
+  const top = [fitted(name + place, width, 'bold'), ...matter(item, details, height, width), ...proof(item, details, width)];
+  const room = height - top.length - 1;
+  const output =
+    details.output && room > 0
+      ? [fitted('output:', width, 'dim'), ...quoted(details.output.split('\n').slice(-room), width)]
+      : [];
+  return [...top, ...output].slice(0, height);
+}
+
+/** Those that do not apply are dim. */
+export function keys(item: Item | undefined, status: Status, width: number): string[] {
+  const ofActions = ACTIONS.flatMap((action) => {
+    const isUsable = refusalOf(action, item, status) === undefined;
+    const own = { text: `${action.key} ${action.label}`, isUsable };
+    if (action.key === 'J' && !isUsable) return [];
+    return action.key === 'a' ? [own, { text: '1-9 option', isUsable }] : own;
+  });
+  const all = [
+    { text: '↑↓ move', isUsable: true },
+    ...ofActions,
+    ...['Tab next need', 'q quit'].map((text) => ({ text, isUsable: true })),
+  ];
+  const lines = [{ text: '', width: 0 }];
+  for (const { text, isUsable } of all) {
+    if ((lines.at(-1)?.width ?? 0) + text.length > width) lines.push({ text: '', width: 0 });
+    const line = lines.at(-1) as (typeof lines)[number];
+    line.text += `${paint(isUsable ? undefined : 'dim', text)}  `;
+    line.width += text.length + 2;
+  }
+  return lines.map(({ text }) => text.trimEnd());
+}
