@@ -56,8 +56,9 @@ export function overlayHome(wiring: Wiring, additions: Addition[]): string {
   );
   mkdirSync(join(overlay, '.gemini'), { recursive: true, mode: 0o700 });
   link(origin, join(overlay, ORIGIN));
+  // A link to saidso's home would lead back here, and a tool that follows links would go round for ever.
   for (const name of existsSync(origin) ? readdirSync(origin) : [])
-    if (name !== '.gemini') link(join(origin, name), join(overlay, name));
+    if (name !== '.gemini' && join(origin, name) !== wiring.home.directory) link(join(origin, name), join(overlay, name));
   for (const name of existsSync(source) ? readdirSync(source) : []) {
     if (name !== 'settings.json') link(join(source, name), join(overlay, '.gemini', name));
   }

@@ -80,6 +80,7 @@ test("Gemini finds what the user keeps under ~, and a policy's path does not dep
   const { player } = await launch(world, 'gemini');
   const read = (name) => readFileSync(join(player.env.GEMINI_CLI_HOME, name), 'utf8');
   expect(read('notes.md')).toBe('Be brief.');
+  expect(readdirSync(player.env.GEMINI_CLI_HOME)).not.toContain('home');
   expect(JSON.parse(read('.gemini/settings.json'))).toMatchObject({
     policyPaths: [world.path('team'), '/etc/~', '~x'],
     adminPolicyPaths: [world.directory],

@@ -84,7 +84,7 @@ export function launchOf(args: Invocation): Omit<Params<'start'>, 'task' | 'shor
 export const workerVerbs: Verb[] = [
   {
     name: 'start',
-    summary: 'Start a worker in a new tmux window, or in the background',
+    summary: 'Start a worker in a new window of tmux or herdr, or in the background',
     operands: ['NAME'],
     takesCommand: true,
     options: {
