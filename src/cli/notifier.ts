@@ -63,14 +63,19 @@ async function run(command: string, event: object): Promise<string | undefined> 
   const child = spawn('/bin/sh', ['-c', command], {
     stdio: ['pipe', 'ignore', 'pipe'],
     detached: true,
-    timeout: COMMAND_TIMEOUT_MS,
   });
   child.stdin.on('error', () => {}).end(`${safeJson(event)}\n`);
   const said = text(child.stderr).catch(() => '');
+  let timer: NodeJS.Timeout | undefined;
   const failure = await new Promise<string | undefined>((resolve) => {
+    timer = setTimeout(() => {
+      resolve(`no end after ${COMMAND_TIMEOUT_MS / 1000} s`);
+      process.kill(-(child.pid as number), 'SIGKILL');
+    }, COMMAND_TIMEOUT_MS);
     child.on('error', ({ message }) => resolve(message));
     child.on('exit', (code, signal) => resolve(code === 0 ? undefined : (signal ?? `status ${code}`)));
   });
+  clearTimeout(timer);
   if (!failure) return undefined;
   const words = await Promise.race([said, new Promise<string>((resolve) => setTimeout(resolve, 100, ''))]);
   return escapeLine(`--notify failed with ${failure}. ${words.trim().slice(-200)}`);

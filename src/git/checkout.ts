@@ -21,7 +21,11 @@ export async function findCheckout(start: GitPlace): Promise<Checkout> {
   const { status, stdout, stderr } = await tryGit(start, ['rev-parse', '--show-toplevel']);
   if (status !== 0) {
     const message = `${start.directory} is not in a git checkout (${stderr.trim().split('\n', 1)[0]}).`;
-    throw new SaidsoError('invalid_params', message, 'Run this in a repository, or name one with --cwd.');
+    throw new SaidsoError(
+      'invalid_params',
+      message,
+      "Run this in a repository, or name one with --cwd. A plan's tasks run in the plan file's folder, unless they have a cwd.",
+    );
   }
   const folder = async (flag: string): Promise<string> =>
     realpath(resolve(start.directory, await git(start, ['rev-parse', flag])));

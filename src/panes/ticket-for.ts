@@ -15,7 +15,7 @@ export function realDirectory(path: string): string {
   } catch {}
   throw new SaidsoError(
     'invalid_params',
-    `The working directory ${path} is not the absolute path of a folder.`,
+    `The working directory ${path} is not ${isAbsolute(path) ? 'a folder that exists' : 'an absolute path'}.`,
     'Give an existing folder with --cwd.',
   );
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { expect } from 'vitest';
 import { agentOf, hook } from '../agents/support.ts';
 import { becomes, planFile } from '../plans/support.ts';
+import { FarHost } from '../support/hosts.ts';
 import { gone, isRunning } from '../support/processes.ts';
 import { Repository } from '../support/repository.ts';
 import { test } from '../support/world.ts';
@@ -20,6 +21,8 @@ test('questions come first, and are answered in words or by an option, and no cu
   page.keys('2', 'Enter');
   expect((await first).question.answer).toBe(long);
 
+  await page.shows(/^> api/m);
+  page.keys('Tab');
   await page.shows(/^> ! docs asks/m);
   page.keys('a', 'Enter', 'n', 'o', 'Escape');
   await page.shows(/q quit/);
@@ -37,8 +40,7 @@ test('in another pane it reads every run, changes nothing, and offers to join', 
   await api.call('decision_gate', { question: 'Which port?' });
   const page = await openPage(world, { isReader: true });
   await page.shows(/Which port\?[\s\S]*Press J to join/);
-  page.keys('s', 'y');
-  page.keys('t');
+  page.keys('s', 'y', 't');
   await page.shows(/You only read this run\. Press J to join it\./);
   expect((await coordinator.call('status')).run.operators).toEqual([]);
   page.keys('J');
@@ -50,11 +52,12 @@ test('in another pane it reads every run, changes nothing, and offers to join', 
   expect((await api.saidso('inbox')).messages).toMatchObject([{ text: 'Mind the roses' }]);
 });
 
-test('stop and close ask first, and pasted text is never taken for keys', async ({ world }) => {
+test('stop and close ask first, and neither pasted nor stray text is taken for keys', async ({ world }) => {
   const [coordinator, api] = await world.team('api');
   const page = await openPage(world);
-  world.tmux('set-buffer', 'sy');
+  world.tmux('set-buffer', 'sy\n');
   world.tmux('paste-buffer', '-p', '-t', page.pane);
+  page.keys('a', 'sy', 'Enter', 's', 'yellow', 'Enter');
   for (const [key, question] of [
     ['s', /Stop api/],
     ['x', /api has not finished/],
@@ -65,11 +68,11 @@ test('stop and close ask first, and pasted text is never taken for keys', async 
     await page.shows(/q quit/);
   }
   expect(isRunning(api.pid)).toBe(true);
-  page.keys('s', 'y');
+  page.keys('s', 'y', 'Enter');
   await coordinator.sees(api, 'stopped');
   await gone(api.pid);
   await page.shows(/api stopped/);
-  page.keys('x', 'y');
+  page.keys('x', 'y', 'Enter');
   await page.shows(/closed api/);
 });
 
@@ -102,11 +105,11 @@ test('a plan is carried from a gate, through a failed check, a retry and a diff,
   await page.shows(/> ! paint waits at its gate[\s\S]*oil +waiting/);
   page.keys('g');
   page.type('Use blue');
-  await page.shows(/> ! paint failed[\s\S]*check failed[^\n]*\n│ Use blue/);
+  await page.shows(/> ! paint failed[\s\S]*Press r to retry[\s\S]*check failed[^\n]*\n│ Use blue/);
   page.keys('r');
   page.type('Use red');
   await becomes(coordinator, 'oil', 'succeeded');
-  await page.shows(/2 succeeded/);
+  await page.shows(/2 succeeded[\s\S]*The work is in oil/);
   await page.select('paint');
   await page.shows(/check passed, 1 file \+1 -0/);
   page.keys('d');
@@ -116,7 +119,7 @@ test('a plan is carried from a gate, through a failed check, a retry and a diff,
   page.keys('q', 'Down', 'm');
   await page.shows(/Merge oil into the checkout/);
   expect(existsSync(`${repo.path}/colour.txt`)).toBe(false);
-  page.keys('y');
+  page.keys('y', 'Enter');
   await page.shows(/merged oil/);
   expect(repo.read('colour.txt')).toBe('Use red\n');
 });
@@ -158,11 +161,81 @@ test('from outside its tmux server, Enter attaches, and the page comes back afte
     '-c',
     'echo Inside; cat',
   );
-  const page = await openPage(world);
+  const page = await openPage(world, { flags: ['--notify', 'cat > told'] });
   page.keys('Enter');
   await page.shows(/^Inside[\s\S]*\[fleet\]/);
+  await coordinator.saidso('start', 'docs', '--task', 'Ask', '--background', '--', 'saidso', 'escalate', 'Rain');
+  await expect.poll(() => existsSync(world.path('told'))).toBe(true);
   page.keys('C-b', 'd');
   await page.shows(/q quit/);
   page.keys('q');
   await page.shows(/left with 0/);
+});
+
+test("when a question is answered elsewhere, the next key is not taken for another worker's", async ({ world }) => {
+  const [coordinator, api, docs] = await world.team('api', 'docs');
+  for (const worker of [api, docs]) await worker.call('decision_gate', { question: 'Go on?', options: ['yes', 'no'] });
+  const page = await openPage(world);
+  await page.shows(/^> ! api asks/m);
+  await coordinator.saidso('reply', 'api', 'no');
+  await page.shows(/^> api/m);
+  page.keys('1');
+  await page.shows(/api has no open question/);
+});
+
+test("an old worker's failure does not act on a new worker of its name, and can be hidden", async ({ world }) => {
+  const coordinator = await world.script('coordinator');
+  await coordinator.saidso(
+    'start',
+    'api',
+    '--task',
+    'Paint',
+    '--background',
+    '--',
+    'saidso',
+    'done',
+    'Broke',
+    '--outcome',
+    'failed',
+  );
+  await coordinator.event('worker_done');
+  await coordinator.saidso('close', 'api');
+  const api = await world.start(coordinator, 'api');
+  const page = await openPage(world);
+  await page.shows(/^> ! api failed/m);
+  page.keys('x');
+  await page.shows(/api is now the name of a newer worker/);
+  page.keys('h');
+  await page.shows(/^run-1 · 1 at work/);
+  expect(isRunning(api.pid)).toBe(true);
+  expect((await coordinator.saidso('wait')).events).toHaveLength(1);
+});
+
+test('work on another host is fetched and merged, each after a yes', async ({ world }) => {
+  const repo = Repository.create(world);
+  const coordinator = await world.script('coordinator');
+  await new FarHost(world, coordinator, 'far').link();
+  repo.git('clone', '-q', '.', world.path('far-repo'));
+  repo.git('config', 'url./.insteadOf', 'far:/');
+  const paint = ['sh', '-c', 'echo red > colour.txt; saidso done'];
+  await coordinator.saidso(
+    'start',
+    'api',
+    '--task',
+    'Paint',
+    '--host',
+    'far',
+    '--worktree',
+    '--cwd',
+    world.path('far-repo'),
+    '--',
+    ...paint,
+  );
+  const page = await openPage(world, { prefix: `cd ${repo.path} && ` });
+  await page.shows(/api +succeeded +far/);
+  page.keys('m', 'y', 'Enter');
+  await page.shows(/Run this first\? git fetch/);
+  page.keys('y', 'Enter');
+  await page.shows(/merged api/);
+  expect(repo.read('colour.txt')).toBe('red\n');
 });

@@ -1,13 +1,15 @@
 // What each key does to the selected line.
 
 import { wakesForMail } from '../../../protocol/agents.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Question } from '../../../protocol/objects.ts';
 import { isFinal, isPaneId } from '../../../protocol/states.ts';
-import { escapeBlock, harmless } from '../../text/escape.ts';
+import { escapeBlock, escapeLine, harmless } from '../../text/escape.ts';
 import { quote } from '../../text/quote.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderChanged, renderClose, renderRestart, renderTold } from '../render/changes.ts';
 import { renderDispatch } from '../render/dispatch.ts';
+import { oneLine } from '../render/style.ts';
 import { taskLine } from '../render/tasks.ts';
 import type { Status } from './feed.ts';
 import type { Item } from './items.ts';
@@ -17,10 +19,12 @@ export interface Desk {
   call: Invocation['call'];
   ask(label: string, options?: { text?: string | undefined; mayBeEmpty?: boolean }): Promise<string | undefined>;
   confirm(question: string): Promise<boolean>;
-  /** With no text, the selected worker's output as it comes. */
-  show(title: string, text?: string): void;
-  /** Gives the terminal to a command, until that ends. */
-  handOver(command: string[]): void;
+  show(title: string, text: string): void;
+  /** Shows its output as it comes. */
+  follow(item: Item): void;
+  hide(item: Item): void;
+  /** Gives the terminal to a command, until that ends. Rejects if it fails. */
+  handOver(command: string[]): Promise<void>;
   /** Says what came of a call, with its warning. */
   tell<T extends object>(result: T, render: (result: T) => string): void;
 }
@@ -30,6 +34,9 @@ export interface Action {
   label: string;
   /** Only the run's coordinator and its operators may. */
   changes?: true;
+  takesText?: true;
+  /** It is listed only where it applies. */
+  isRare?: true;
   /** Why it does not apply, if it does not. */
   whyNot(item: Item, status: Status): string | false;
   run(item: Item, desk: Desk, status: Status, pressed: string): Promise<unknown>;
@@ -62,18 +69,18 @@ async function attach(item: Item, desk: Desk): Promise<void> {
   if (focused && !command) return desk.tell(result, (shown) => `${shown.worker.name} is in front`);
   // A far host's words are only shown, never run.
   if (command && worker.host === null) return desk.handOver(command);
-  desk.show(`output of ${item.name}`);
+  desk.follow(item);
   if (command)
     desk.tell(result, (shown) => `To see its pane, run on ${shown.worker.host}: ${shown.command?.map(quote).join(' ')}`);
 }
 
 async function answer(item: Item, desk: Desk, _status: Status, pressed: string): Promise<void> {
-  const { id, dispatch } = openQuestion(item) as Question;
+  const { id, dispatch, text: asked } = openQuestion(item) as Question;
   // The page has only the start of a long option, and has it escaped.
   const whole = /\d/.test(pressed) ? (await desk.call('dispatch_show', { dispatch })).dispatch.questions : undefined;
   const text = whole?.find((question) => question.id === id)?.options[Number(pressed) - 1];
   if (whole && text === undefined) return desk.tell({}, () => `That question has no option ${pressed}.`);
-  const given = await desk.ask(`Answer ${item.name}`, { text });
+  const given = await desk.ask(`Answer ${item.name}, ${oneLine(asked)}`, { text });
   if (given) desk.tell(await desk.call('reply', { question: id, answer: given, run: item.run }), () => `answered ${item.name}`);
 }
 
@@ -115,11 +122,18 @@ async function close(item: Item, desk: Desk): Promise<void> {
 
 async function merge({ name, run, dispatch }: Item, desk: Desk): Promise<void> {
   if (!(await desk.confirm(`Merge ${name} into the checkout at ${escapeBlock(process.cwd())}?`))) return;
-  const result = await desk.call('merge', { name: dispatch?.id as string, run });
-  desk.tell(
-    result,
-    ({ commit, alreadyMerged }) => `${alreadyMerged ? 'already merged' : 'merged'} ${name}: HEAD is ${commit.slice(0, 12)}`,
-  );
+  const params = { name: dispatch?.id as string, run };
+  const result = await desk.call('merge', params).catch(async (error) => {
+    if (!(error instanceof SaidsoError) || !error.next.startsWith('git fetch ')) throw error;
+    if (!(await desk.confirm(`Its work is on another host. Run this first? ${escapeLine(error.next)}`))) return undefined;
+    await desk.handOver(['/bin/sh', '-c', error.next]);
+    return desk.call('merge', params);
+  });
+  if (result)
+    desk.tell(
+      result,
+      ({ commit, alreadyMerged }) => `${alreadyMerged ? 'already merged' : 'merged'} ${name}: HEAD is ${commit.slice(0, 12)}`,
+    );
 }
 
 async function join({ run }: Item, desk: Desk, { joins }: Status): Promise<void> {
@@ -131,6 +145,7 @@ async function join({ run }: Item, desk: Desk, { joins }: Status): Promise<void>
 export const ANSWER: Action = {
   key: 'a',
   label: 'answer',
+  takesText: true,
   changes: true,
   whyNot: (item) => !openQuestion(item) && 'has no open question',
   run: answer,
@@ -139,10 +154,18 @@ export const ANSWER: Action = {
 export const ACTIONS: Action[] = [
   { key: 'Enter', label: 'attach', whyNot: lacksWorker, run: attach },
   ANSWER,
-  { key: 'g', label: 'gate', changes: true, whyNot: ({ task }) => !task?.gate && 'has no gate to open', run: openGate },
+  {
+    key: 'g',
+    label: 'gate',
+    takesText: true,
+    changes: true,
+    whyNot: ({ task }) => !task?.gate && 'has no gate to open',
+    run: openGate,
+  },
   {
     key: 't',
     label: 'tell',
+    takesText: true,
     changes: true,
     whyNot: ({ worker }) => worker?.presence !== 'present' && 'has no live worker',
     run: tell,
@@ -174,6 +197,7 @@ export const ACTIONS: Action[] = [
   {
     key: 'r',
     label: 'retry',
+    takesText: true,
     changes: true,
     whyNot: (item) =>
       !(item.task ? ['failed', 'cancelled', 'succeeded'].includes(item.task.state) : item.dispatch && !isActive(item)) &&
@@ -204,8 +228,16 @@ export const ACTIONS: Action[] = [
     run: close,
   },
   {
+    key: 'h',
+    label: 'hide',
+    isRare: true,
+    whyNot: ({ need }) => need?.seq === undefined && 'has no escalation or failure on this line',
+    run: async (item, desk) => desk.hide(item),
+  },
+  {
     key: 'J',
     label: 'join',
+    isRare: true,
     whyNot: ({ run }, { joins, yours }) =>
       !joins.some((each) => each.run === run) &&
       (yours.includes(run) ? 'is in your run already' : 'is in a run that you cannot join'),

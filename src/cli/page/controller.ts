@@ -4,25 +4,27 @@ import type { Key } from 'node:readline';
 import { harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Layout } from '../render/status.ts';
-import { type Colour, oneLine, paint } from '../render/style.ts';
+import type { Colour } from '../render/style.ts';
 import { ACTIONS, ANSWER, type Desk, refusalOf } from './actions.ts';
-import { confirmation, type Dialog, isEnter, prompt } from './dialog.ts';
+import { confirmation, type Dialog, isEnter, prompt, remark } from './dialog.ts';
 import { describeError, type Feed } from './feed.ts';
 import { Inspector } from './inspector.ts';
 import { type Item, itemsOf } from './items.ts';
+import { Notices } from './notices.ts';
 import { Pager } from './pager.ts';
-import { detail, fitted, heading, keys, list, wrapped } from './panels.ts';
+import { detail, fitted, heading, keys, list } from './panels.ts';
 import { Selection } from './selection.ts';
 import type { Frame } from './view.ts';
 
 export interface Host {
   redraw(): void;
   quit(): void;
-  handOver(command: string[]): void;
+  handOver: Desk['handOver'];
 }
 
 const SIDE_BY_SIDE_COLUMNS = 140;
-const NOTICE_LINES = 3;
+/** Of the height, when the details are below. */
+const LIST_SHARE = 0.6;
 const FAR = Number.MAX_SAFE_INTEGER / 2;
 
 export class Controller {
@@ -35,7 +37,11 @@ export class Controller {
   #items: { needs: Item[]; members: Item[] } = { needs: [], members: [] };
   #dialog: (Dialog & { settle(answer: string | null): void }) | undefined;
   #pager: Pager | undefined;
-  #notice: { text: string; colour?: Colour } | undefined;
+  readonly #notices = new Notices();
+  /** The keys of the lines that the person has put away. */
+  readonly #hidden = new Set<string>();
+  /** A text whose call failed, to be offered again under the same label. */
+  #unsent: { label: string; text: string | undefined } | undefined;
   /** Keys that are typed ahead of a dialog belong to it. */
   #typedAhead: (Key | string)[] | undefined;
   #pageLines = 1;
@@ -47,14 +53,30 @@ export class Controller {
     this.#inspector = new Inspector(args, host.redraw);
     this.#desk = {
       call: (method, params) => args.call(method, params),
-      ask: (label, { text, mayBeEmpty = false } = {}) => this.#open(prompt(label, text, mayBeEmpty)),
+      ask: async (label, { text, mayBeEmpty = false } = {}) => {
+        const given = await this.#open(
+          prompt(label, text ?? (this.#unsent?.label === label ? this.#unsent.text : ''), mayBeEmpty),
+        );
+        this.#unsent = { label, text: given };
+        return given;
+      },
       confirm: async (question) => (await this.#open(confirmation(question))) !== undefined,
       show: (title, text) => {
         this.#pager = new Pager(title, text);
       },
+      follow: (item) => {
+        this.#selection.choose(item);
+        this.#pager = new Pager(`output of ${item.name}`, undefined);
+        this.update();
+      },
+      hide: ({ key }) => {
+        this.#hidden.add(key);
+        this.update();
+      },
       handOver: host.handOver,
       tell: (result, render) => {
         const shown = harmless(result);
+        this.#unsent = undefined;
         const { warning } = shown as { warning?: string };
         this.notify([render(shown), warning].filter(Boolean).join('. '), warning ? 'yellow' : undefined);
       },
@@ -64,13 +86,14 @@ export class Controller {
 
   /** For when the fleet has changed, or only the time. */
   update(): void {
-    this.#items = itemsOf(this.#feed.fleet, this.#layout);
+    const { needs, members } = itemsOf(this.#feed.fleet, this.#layout);
+    this.#items = { needs: needs.filter(({ key }) => !this.#hidden.has(key)), members };
     this.#selection.update([...this.#items.needs, ...this.#items.members], Boolean(this.#dialog ?? this.#pager));
     this.#inspector.select(this.#selection.item);
   }
 
   notify(text: string, colour?: Colour): void {
-    this.#notice = text ? { text, ...(colour && { colour }) } : undefined;
+    this.#notices.set(text, colour);
     this.#host.redraw();
   }
 
@@ -85,7 +108,7 @@ export class Controller {
   frame(width: number, height: number): Frame {
     const { status } = this.#feed.fleet;
     const { item } = this.#selection;
-    const footer = [...this.#noticeLines(width), ...this.#keyLines(width)];
+    const footer = [...this.#notices.render(this.#feed, item, width), ...this.#keyLines(width)];
     // The heading and the rule above the footer take a line each.
     const room = Math.max(1, height - footer.length - 2);
     if (this.#pager) {
@@ -96,7 +119,7 @@ export class Controller {
     const { needs, members } = this.#items;
     const isBeside = width >= SIDE_BY_SIDE_COLUMNS;
     const listWidth = isBeside ? Math.floor(width / 2) : width;
-    const listHeight = isBeside ? room : Math.min(needs.length + members.length + 1, Math.max(2, Math.floor(room * 0.5)));
+    const listHeight = isBeside ? room : Math.min(needs.length + members.length + 1, Math.max(2, Math.floor(room * LIST_SHARE)));
     this.#pageLines = Math.max(1, listHeight - 1);
     const { items, place } = this.#selection.window(this.#pageLines);
     const [detailHeight, detailWidth] = isBeside ? [room, width - listWidth - 3] : [room - listHeight - 1, width];
@@ -113,21 +136,6 @@ export class Controller {
       },
       footer,
     };
-  }
-
-  #noticeLines(width: number): string[] {
-    const { trouble, fleet } = this.#feed;
-    const { yours, joins, warning } = fleet.status;
-    const run = this.#selection.item?.run;
-    const isReader = run !== undefined && !yours.includes(run) && !this.#pager;
-    const offer = joins.some((each) => each.run === run) ? ' Press J to join it, and steer it from here.' : '';
-    const standing = trouble ? `Out of date: ${trouble}` : (warning ?? (isReader ? `You only read this run.${offer}` : ''));
-    const { text, colour } = (!trouble && this.#notice) || { text: standing, colour: 'yellow' as const };
-    return text === ''
-      ? []
-      : wrapped(oneLine(text.slice(0, 1000)), width)
-          .slice(0, NOTICE_LINES)
-          .map((line) => paint(colour, line));
   }
 
   #keyLines(width: number): string[] {
@@ -180,7 +188,7 @@ export class Controller {
     };
     const pressed = isEnter(key) ? 'Enter' : /^\P{Cc}$/u.test(sequence) ? sequence : name;
     const step = steps[pressed];
-    this.#notice = undefined;
+    this.#notices.set('');
     if (sequence === '\x03' || (pressed === 'q' && !this.#pager)) this.#host.quit();
     else if (this.#pager && step) this.#pager.scroll(step);
     else if (this.#pager) this.#pager = ['q', 'escape', 'Enter'].includes(pressed) ? undefined : this.#pager;
@@ -197,7 +205,9 @@ export class Controller {
     const [{ item }, { status }] = [this.#selection, this.#feed.fleet];
     const refusal = refusalOf(action, item, status);
     if (refusal) {
-      this.notify(refusal, 'yellow');
+      // The words that were meant for its dialog must not be taken for keys.
+      if (action.takesText && item && status.yours.includes(item.run)) this.#open(remark(refusal));
+      else this.notify(refusal, 'yellow');
       return;
     }
     // An option's dialog opens only once its whole text has been fetched.

@@ -4,6 +4,7 @@ import { clip } from '../render/table.ts';
 import { Editor } from './editor.ts';
 import { fitted, wrapped } from './panels.ts';
 
+const YES_HINT = 'Type y and Enter for yes: ';
 const HINT = 'Enter sends, Esc cancels';
 
 /** A question at the foot of the page. */
@@ -13,14 +14,36 @@ export interface Dialog {
   render(width: number): string[];
 }
 
+function isEscape({ name, sequence }: Key): boolean {
+  return name === 'escape' || sequence === '\x03';
+}
+
 export function isEnter({ name }: Key): boolean {
   return name === 'return' || name === 'enter';
 }
 
+/** A lone key could be a letter of some word that was meant for elsewhere, so it takes Enter too. */
 export function confirmation(question: string): Dialog {
+  const editor = new Editor();
   return {
-    press: (key) => (typeof key !== 'string' && key.sequence?.toLowerCase() === 'y' ? 'y' : null),
-    render: (width) => [...wrapped(question, width).map((line) => paint('bold', line)), 'y yes  any other key no'],
+    press(key) {
+      if (typeof key === 'string' || isEscape(key)) return null;
+      if (isEnter(key)) return /^y(es)?$/i.test(editor.text) ? 'y' : null;
+      editor.press(key);
+      return undefined;
+    },
+    render: (width) => [
+      ...wrapped(question, width).map((line) => paint('bold', line)),
+      clip(`${YES_HINT}${editor.render(width - YES_HINT.length)}`, width),
+    ],
+  };
+}
+
+/** Takes every key, until Enter or Esc. */
+export function remark(text: string): Dialog {
+  return {
+    press: (key) => (typeof key !== 'string' && (isEnter(key) || isEscape(key)) ? null : undefined),
+    render: (width) => [fitted(text, width, 'yellow'), fitted('Press Enter or Esc.', width)],
   };
 }
 
@@ -29,7 +52,7 @@ export function prompt(label: string, text: string | undefined, mayBeEmpty: bool
   return {
     press(key) {
       if (typeof key === 'string') editor.insert(key);
-      else if (key.name === 'escape' || key.sequence === '\x03') return null;
+      else if (isEscape(key)) return null;
       else if (!isEnter(key)) editor.press(key);
       else if (editor.text.trim() !== '') return editor.text;
       else if (mayBeEmpty) return '';

@@ -15,6 +15,8 @@ export interface Fleet {
   status: Status;
   /** By run, and then by name, in the order in which they were added. */
   tasks: Map<string, Map<string, Task>>;
+  /** Once a plan has nothing left to run: the tasks that hold its work. */
+  toMerge: string[];
 }
 
 const RETRY_MS = 1000;
@@ -36,7 +38,7 @@ export class Feed {
   private constructor(args: Invocation, params: Params<'status'>, status: Status) {
     this.#args = args;
     this.#params = params;
-    this.fleet = { status, tasks: new Map() };
+    this.fleet = { status, tasks: new Map(), toMerge: [] };
   }
 
   static async open(args: Invocation, params: Params<'status'>): Promise<Feed> {
@@ -69,7 +71,10 @@ export class Feed {
       status = await this.#args.call('status', { ...this.#params, all: this.#params.all || !isInNoRun });
     const tasks: Fleet['tasks'] = new Map();
     for (const { run } of status.plans ?? []) tasks.set(run, await this.#tasksOf(run));
-    this.fleet = { status: harmless(status), tasks };
+    const counts = status.plans?.find(({ run }) => run === status.run?.id)?.counts;
+    const isOver = counts && !(counts.waiting || counts.gated || counts.queued || counts.running);
+    const toMerge = isOver ? (await this.#args.call('results', { run: status.run?.id, short: true })).toMerge : [];
+    this.fleet = { status: harmless(status), tasks, toMerge: harmless(toMerge) };
   }
 
   async #tasksOf(run: string): Promise<Map<string, Task>> {

@@ -55,10 +55,16 @@ export function itemsOf({ status, tasks }: Fleet, layout: Layout): { needs: Item
   );
   for (const item of planned) holders.set(item.key, item);
   const others = workers.filter((item) => !item.worker?.isTask || !holders.get(item.key)?.task || item.row?.isEarlier);
+  const subjectOf = ({ run, who, dispatch: id }: Headline): Item | undefined => {
+    const holder = holders.get(keyOf(run, who));
+    if (id === undefined) return holder;
+    const listed = [status, ...status.subruns].flatMap(({ dispatches }) => dispatches.find((each) => each.id === id) ?? []);
+    return [holder, ...workers].find((item) => item?.worker && item.worker.id === listed[0]?.workerId);
+  };
   const needs = [...straysOf(status), ...trees.flatMap(({ run, rows }) => headlinesOf(status, layout, run, rows))].map(
     (need): Item => ({
-      ...holders.get(keyOf(need.run, need.who)),
-      key: `! ${need.run} ${need.who} ${need.commands}`,
+      ...subjectOf(need),
+      key: `! ${need.run} ${need.who} ${need.seq ?? need.commands}`,
       run: need.run,
       name: need.who,
       need,

@@ -1,29 +1,34 @@
 // `status --watch` on a terminal. It is a bundle of its own, so that no other command loads Ink or React.
 
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Invocation } from '../invocation.ts';
 import { Notifier } from '../notifier.ts';
 import type { Layout } from '../render/status.ts';
 import { Controller } from './controller.ts';
-import { describeError, Feed } from './feed.ts';
+import { Feed } from './feed.ts';
 import { Screen } from './screen.ts';
 
 /** For the ages that are shown. Ink lays out the whole screen for each frame, which an idle page should seldom pay for. */
 const TICK_MS = 10_000;
+
+async function runInTerminal([program = '', ...words]: string[]): Promise<void> {
+  const { TMUX: _outer, ...env } = process.env;
+  const child = spawn(program, words, { stdio: ['inherit', 'inherit', 'pipe'], env });
+  let said = '';
+  child.stderr.on('data', (bytes) => (said += bytes));
+  // An ssh that it leaves behind can keep the pipe open, so this does not wait for its end.
+  const [status] = await once(child, 'exit');
+  if (status !== 0) throw new Error(`That command failed. ${said.trim().slice(0, 300)}`);
+}
 
 export async function showPage(args: Invocation, params: Params<'status'>, layout: Layout): Promise<never> {
   const feed = await Feed.open(args, params);
   const controller: Controller = new Controller(args, feed, layout, {
     redraw: () => screen.redraw(),
     quit: () => process.exit(0),
-    handOver([program = '', ...words]) {
-      const { TMUX: _outer, ...env } = process.env;
-      screen.lend(() => {
-        const { status, error, stderr } = spawnSync(program, words, { stdio: ['inherit', 'inherit', 'pipe'], env });
-        if (status !== 0) controller.notify(describeError(error ?? `${program} failed: ${String(stderr).trim()}`), 'red');
-      });
-    },
+    handOver: (command) => screen.lend(() => runInTerminal(command)),
   });
   const screen: Screen = new Screen(
     (width, height) => controller.frame(width, height),

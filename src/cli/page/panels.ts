@@ -8,8 +8,8 @@ import { proofSummary } from '../render/proof.ts';
 import { notesOn } from '../render/status.ts';
 import { age, type Colour, oneLine, paint } from '../render/style.ts';
 import { type Cell, clip, table } from '../render/table.ts';
-import { describeTasks, TASK_COLOURS } from '../render/tasks.ts';
-import { ACTIONS, openQuestion, refusalOf } from './actions.ts';
+import { describeCounts, TASK_COLOURS } from '../render/tasks.ts';
+import { ACTIONS, type Action, openQuestion, refusalOf } from './actions.ts';
 import type { Status } from './feed.ts';
 import type { Details } from './inspector.ts';
 import type { Item } from './items.ts';
@@ -43,7 +43,7 @@ export function heading(status: Status, needs: Item[], members: Item[], width: n
   const parts = [
     status.runs.length === 1 ? status.runs[0]?.name : plural(status.runs.length, 'run'),
     needs.length > 0 && `${needs.length} ${needs.length === 1 ? 'needs' : 'need'} you`,
-    plan && !otherPlan ? describeTasks(plan.counts, plan.jobs) : `${active} at work`,
+    plan && !otherPlan ? describeCounts(plan.counts) : `${active} at work`,
   ];
   return fitted(parts.filter(Boolean).join(' · '), width, 'bold');
 }
@@ -92,6 +92,17 @@ function paragraph(title: string, text: string, most: number, width: number, col
   return [fitted(title, width, colour ?? 'dim'), ...quoted(shown, width)];
 }
 
+/** The keys for those that have one, and the others as they are. */
+function remedies(commands: string[]): string[] {
+  const actionOf = (command: string): Action | undefined => {
+    const verb = /^saidso (?:task )?(\w+)/.exec(command)?.[1];
+    return command.includes('--worker') ? undefined : ACTIONS.find(({ label }) => label === (verb === 'show' ? 'view' : verb));
+  };
+  const presses = commands.flatMap((each) => actionOf(each) ?? []).map(({ key, label }) => `${key} to ${label}`);
+  const others = commands.filter((each) => !actionOf(each) && !each.startsWith('saidso output'));
+  return [...(presses.length > 0 ? [`Press ${presses.join(', or ')}.`] : []), ...others];
+}
+
 /** What the person is asked, or else what has come of the task. */
 function matter(item: Item, { dispatch = item.dispatch }: Details, height: number, width: number): string[] {
   const question = openQuestion({ ...item, dispatch });
@@ -106,7 +117,7 @@ function matter(item: Item, { dispatch = item.dispatch }: Details, height: numbe
   if (need)
     return [
       ...paragraph('needs you:', need.what, most, width, 'yellow'),
-      ...need.commands.map((each) => fitted(each, width, 'dim')),
+      ...remedies(need.commands).map((each) => fitted(each, width, 'dim')),
     ];
   if (task?.reason && task.state !== 'running') return paragraph(`${task.state}:`, task.reason, most, width);
   if (dispatch?.report?.summary) return paragraph('report:', dispatch.report.summary, most, width);
@@ -145,7 +156,7 @@ export function keys(item: Item | undefined, status: Status, width: number): str
   const ofActions = ACTIONS.flatMap((action) => {
     const isUsable = refusalOf(action, item, status) === undefined;
     const own = { text: `${action.key} ${action.label}`, isUsable };
-    if (action.key === 'J' && !isUsable) return [];
+    if (action.isRare && !isUsable) return [];
     return action.key === 'a' ? [own, { text: '1-9 option', isUsable }] : own;
   });
   const all = [

@@ -22,8 +22,11 @@ export class Screen {
   constructor(frameOf: (width: number, height: number) => Frame, onKey: (key: Key | string) => void) {
     this.#frameOf = frameOf;
     process.on('exit', () => this.#leave());
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']) process.on(signal, () => process.exit(0));
-    process.on('SIGTSTP', () => this.lend(() => process.kill(process.pid, 'SIGSTOP')));
+    for (const signal of ['SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(0));
+    // While the terminal is lent, these come from keys that are meant for the borrower.
+    for (const signal of ['SIGINT', 'SIGQUIT']) process.on(signal, () => this.#isTaken && process.exit(0));
+    const suspend = (): unknown => process.kill(process.pid, 'SIGSTOP');
+    process.on('SIGTSTP', () => (this.#isTaken ? this.lend(suspend) : suspend()));
     // The terminal has gone.
     for (const stream of [process.stdin, process.stdout]) stream.on('error', () => process.exit(0));
     // The terminal has rewrapped what was drawn, so Ink no longer knows where that is.
@@ -45,10 +48,10 @@ export class Screen {
     process.stdout.write('\x07');
   }
 
-  lend(work: () => void): void {
+  async lend(work: () => unknown): Promise<void> {
     this.#leave();
     try {
-      work();
+      await work();
     } finally {
       this.#enter();
     }

@@ -5,19 +5,23 @@ export class Selection {
   item: Item | undefined;
   #items: Item[] = [];
   #top = 0;
-  /** Until the person moves it, it goes to whatever is most pressing. */
+  /** Until the person moves it, it goes to the first need that comes. */
   #isChosen = false;
 
+  /** It never slides from one need to another: the next key would be meant for the first. */
   update(items: Item[], isInUse: boolean): void {
     const before = this.item;
     const at = before ? this.#items.indexOf(before) : 0;
-    const [first] = items;
+    const isFirstNeed = items[0]?.need && !this.#items[0]?.need && !this.#isChosen && !isInUse;
     const same = items.find(({ key }) => key === before?.key);
     const itsWorker = items.find(({ key }) => before && key === keyOf(before.run, before.name));
-    const firstNeed = first?.need && !isInUse ? first : undefined;
-    const successor = (before?.need && firstNeed) || itsWorker || items[Math.min(at, items.length - 1)];
-    this.item = !this.#isChosen && !before?.need && firstNeed ? firstNeed : (same ?? successor);
+    const nearest = items.slice(Math.min(at, items.length - 1)).find(({ need }) => !need);
+    this.item = isFirstNeed ? items[0] : (same ?? itsWorker ?? nearest ?? items[0]);
     this.#items = items;
+  }
+
+  choose(item: Item): void {
+    this.item = item;
   }
 
   move(lines: number): void {

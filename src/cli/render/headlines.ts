@@ -16,6 +16,9 @@ type Status = Result<'status'>;
 export interface Headline extends Concern {
   who: string;
   run: string;
+  /** For an alarm: its event, and its dispatch, whose worker may have lost the name since. */
+  seq?: number;
+  dispatch?: string;
 }
 
 /** So that one loud worker does not push the others off the page. */
@@ -45,6 +48,8 @@ export function alarmHeadlines({ alarms = [] }: Status, run: string, members: Me
       const firstLine = oneLine(alarm.text.trimStart().split('\n', 1)[0] ?? '');
       return {
         who: alarm.worker,
+        seq: alarm.seq,
+        dispatch: alarm.dispatch,
         run,
         what: `${alarm.type === 'failure' ? 'failed' : 'escalated'} (${age(alarm.at)})${firstLine && `: ${firstLine}`}`,
         commands: [command(`show ${alarm.dispatch}`), ...(remedy ? [command(remedy + scope)] : [])],

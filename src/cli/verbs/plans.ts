@@ -75,6 +75,7 @@ async function plan(args: Invocation): Promise<number | undefined> {
       lines(
         taskTree(shown.tasks, pageWidth()).join('\n'),
         describeAdded(shown, dryRun ? 'would add' : 'added'),
+        !dryRun && `To watch and steer it: ${command(`status --watch${scopeOf(args, run)}`)}`,
         !dryRun && `next: ${command(`results --wait${scopeOf(args, run)}`)}`,
       ),
     );

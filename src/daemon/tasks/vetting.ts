@@ -139,6 +139,12 @@ export class Vetter {
     });
     if (!link?.isUp || !worktree) return;
     const placement = { launch: { command: ['true'], cwd, base, worktree } };
-    await this.#once(wanted, 'worktree', [host, cwd, base], () => link.request('relay_check', { worker: newId(), placement }));
+    await this.#once(wanted, 'worktree', [host, cwd, base], () =>
+      link.request('relay_check', { worker: newId(), placement }).catch((error) => {
+        throw error instanceof SaidsoError
+          ? new SaidsoError(error.code, `Task ${wanted.spec.name}, on ${host}: ${error.message}`, error.next)
+          : error;
+      }),
+    );
   }
 }

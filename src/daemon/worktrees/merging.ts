@@ -52,6 +52,9 @@ async function requireFetched(
 ): Promise<void> {
   const fetched = `refs/saidso/fetched/${dispatchId}`;
   if ((await commitAt(checkout, fetched)) === commit) return;
+  // The far host chose these words, and they become an argument of git.
+  if (!ref.startsWith('refs/saidso/'))
+    throw new SaidsoError('conflict', `${worker.host} names a ref for that work which is none of saidso's.`, 'saidso link list');
   const source = [`${worker.host}:${worktreeView(worker)?.repository}`, `${ref}:${fetched}`].map(quote).join(' ');
   throw new SaidsoError(
     'conflict',

@@ -1,0 +1,41 @@
+// The lines above the keys: what came of the last action, or else what holds for the whole page.
+
+import { type Colour, oneLine, paint } from '../render/style.ts';
+import type { Feed } from './feed.ts';
+import type { Item } from './items.ts';
+import { wrapped } from './panels.ts';
+
+const MOST_LINES = 3;
+/** What went well is soon out of date. A warning or an error stays until the next key. */
+const FRESH_MS = 5000;
+
+interface Notice {
+  text: string;
+  colour?: Colour | undefined;
+}
+
+function standing({ fleet: { status, toMerge } }: Feed, item: Item | undefined): Notice {
+  const { yours, joins, warning } = status;
+  const offer = joins.some(({ run }) => run === item?.run) ? ' Press J to join it, and steer it from here.' : '';
+  if (warning || (item && !yours.includes(item.run)))
+    return { text: warning ?? `You only read this run.${offer}`, colour: 'yellow' };
+  return {
+    text: toMerge.length > 0 ? `Nothing is left to run. The work is in ${toMerge.join(', ')}: select, and press m to merge.` : '',
+  };
+}
+
+export class Notices {
+  #latest: (Notice & { at: number }) | undefined;
+
+  set(text: string, colour?: Colour): void {
+    this.#latest = text === '' ? undefined : { text, colour, at: Date.now() };
+  }
+
+  render(feed: Feed, item: Item | undefined, width: number): string[] {
+    const latest = this.#latest && (this.#latest.colour || Date.now() - this.#latest.at < FRESH_MS) ? this.#latest : undefined;
+    const trouble: Notice | undefined = feed.trouble ? { text: `Out of date: ${feed.trouble}`, colour: 'red' } : undefined;
+    const { text, colour } = trouble ?? latest ?? standing(feed, item);
+    const lines = text === '' ? [] : wrapped(oneLine(text.slice(0, 1000)), width);
+    return lines.slice(0, MOST_LINES).map((line) => paint(colour, line));
+  }
+}
