@@ -75,13 +75,15 @@ writeFileSync(join(scratch, 'orders.json'), JSON.stringify(plan));
 writeFileSync(join(shop, 'test.sh'), 'test -s schema.sql\n');
 run('sh', '-c', 'git init -q && git add -A && git -c user.name=Shop -c user.email=shop@example.com commit -qm Begin');
 try {
-  const script = 'saidso run create orders && saidso plan ../orders.json && saidso status --watch';
+  const script = 'saidso run create orders && saidso plan ../orders.json && saidso status --watch; sleep 600';
   tmux('new-session', '-d', '-x', String(COLUMNS), '-y', String(ROWS), 'sh', '-c', script);
   await shows(/2 need you/, /styling/);
   tmux('send-keys', 'Home', 'Down');
   await shows(/^> ! api/m, /1 file changed/, /19\.99/);
   writeFileSync('docs/page.svg', svgOf(tmux('capture-pane', '-ep').trimEnd()));
 } finally {
+  // An open page would start the daemon again.
+  tmux('send-keys', 'q');
   // Its workers are in the background, and would outlast tmux.
   tmux(
     'new-session',

@@ -7,8 +7,9 @@ import { gone } from '../support/processes.ts';
 import { Bench, interleave, median } from './bench.ts';
 import { Fleet } from './fleet.ts';
 
-const CALLS = 30;
-const WARMING = 5;
+const CALLS = 15;
+const WARMING = 3;
+const ROUND_MS = 60_000;
 const HEADLESS = { claude: '-p', codex: 'exec', gemini: '-p' };
 
 const [agent, bin] = process.argv.slice(2);
@@ -18,19 +19,21 @@ const model = new Model({ host: '127.0.0.1', port: PORT });
 /** Resolves to the median, and to the request that is still open. */
 function timeCalls() {
   const times = [];
-  let calledAt = 0;
-  return new Promise((resolve) => {
+  let [calls, calledAt] = [0, 0];
+  return new Promise((resolve, reject) => {
     model.onTurn = (turn, arrivedAt) => {
-      if (calledAt) times.push(arrivedAt - calledAt);
-      if (calledAt && !turn.news.includes(`said-${times.length - 1}-so`)) throw new Error(`The call did not run: ${turn.news}`);
+      // Only a call whose output came back is known to have run.
+      if (turn.news.includes(`said-${calls}-so`)) times.push(arrivedAt - calledAt);
+      if (calls > 2 * (WARMING + CALLS)) return reject(new Error(`The calls do not run: ${turn.news}`));
       if (times.length === WARMING + CALLS) {
         model.onTurn = (later) => later.say('Done.');
         return resolve([median(times.slice(WARMING)), turn]);
       }
       calledAt = performance.now();
       // Gemini takes the same call, over and over, for a loop.
-      turn.call(...AGENTS[agent].shell(`printf said-%s-so ${times.length}`));
+      turn.call(...AGENTS[agent].shell(`printf said-%s-so ${++calls}`));
     };
+    setTimeout(reject, ROUND_MS, new Error(`${agent} stalled after ${calls} calls.`));
   });
 }
 

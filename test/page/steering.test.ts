@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { agentOf, hook } from '../agents/support.ts';
 import { becomes, planFile } from '../plans/support.ts';
 import { FarHost } from '../support/hosts.ts';
-import { gone, isRunning } from '../support/processes.ts';
+import { gone, isRunning, kill } from '../support/processes.ts';
 import { Repository } from '../support/repository.ts';
 import { test } from '../support/world.ts';
 import { openPage } from './support.ts';
@@ -127,7 +127,8 @@ test('a plan is carried from a gate, through a failed check, a retry and a diff,
 test('Enter brings a pane forward, or follows a log; and telling an idle agent wakes it', async ({ world }) => {
   const [coordinator, api] = await world.tmuxTeam('api');
   const script = 'while :; do cat words; sleep 0.1; done 2>/dev/null';
-  await coordinator.saidso('start', 'docs', '--background', '--', 'sh', '-c', script);
+  const { worker } = await coordinator.saidso('start', 'docs', '--background', '--', 'sh', '-c', script);
+  world.defer(() => kill(worker.pid));
   await hook(api, 'Interrupt', {}, 'codex');
   expect(await agentOf(coordinator, 'api')).toMatchObject({ activity: 'idle' });
   const page = await openPage(world);
