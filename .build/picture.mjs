@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
 
 const [COLUMNS, ROWS, CELL, LINE, MARGIN] = [96, 25, 8.4, 18, 14];
 const FILLS = { 2: '#8b949e', 31: '#ff7b72', 32: '#56d364', 33: '#e3b341', 36: '#56d4dd' };
@@ -64,9 +65,13 @@ const env = { HOME: scratch, PATH: `${bin}:${dirname(process.execPath)}:${proces
 const run = (program, ...args) => execFileSync(program, args, { env, cwd: shop, encoding: 'utf8' });
 const tmux = (...args) => run('tmux', '-u', '-f', '/dev/null', '-S', join(scratch, 'tmux'), ...args);
 
+/** Resolves to the screen, with its colours. */
 async function shows(...patterns) {
-  for (let tries = 0; !patterns.every((pattern) => pattern.test(tmux('capture-pane', '-p'))); await sleep(100))
-    if (++tries > 600) throw new Error(`The page never showed ${patterns}:\n${tmux('capture-pane', '-p')}`);
+  for (let tries = 0; ; await sleep(100)) {
+    const screen = tmux('capture-pane', '-ep').trimEnd();
+    if (patterns.every((pattern) => pattern.test(stripVTControlCharacters(screen)))) return screen;
+    if (++tries > 600) throw new Error(`The page never showed ${patterns}:\n${screen}`);
+  }
 }
 
 for (const folder of [shop, bin]) mkdirSync(folder);
@@ -79,8 +84,7 @@ try {
   tmux('new-session', '-d', '-x', String(COLUMNS), '-y', String(ROWS), 'sh', '-c', script);
   await shows(/2 need you/, /styling/);
   tmux('send-keys', 'Home', 'Down');
-  await shows(/^> ! api/m, /1 file changed/, /19\.99/);
-  writeFileSync('docs/page.svg', svgOf(tmux('capture-pane', '-ep').trimEnd()));
+  writeFileSync('docs/page.svg', svgOf(await shows(/^> ! api/m, /1 file changed/, /19\.99/)));
 } finally {
   // An open page would start the daemon again.
   tmux('send-keys', 'q');
