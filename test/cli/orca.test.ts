@@ -63,6 +63,6 @@ test('a payload that cannot be understood settles nothing', async ({ world }) =>
   expect((await coordinator.dispatchOf(api)).report).toBeNull();
 });
 
-test("a subagent's report is seen through the leading word", () => {
-  expect(isReport('Bash', { command: `saidso ${DONE.join(' ')}` })).toBe(true);
+test("a subagent's report is seen through the leading word", async () => {
+  expect(await isReport('Bash', { command: `saidso ${DONE.join(' ')}` })).toBe(true);
 });
