@@ -71,7 +71,7 @@ export const turnEnd = {
   lastMessage: text.optional().describe('The end of what the agent last said, or of the error'),
 };
 
-/** What it says of a call that needs permission. */
+/** What an agent's hook says of a call that needs permission. */
 export const toolCall = {
   tool: label.optional(),
   command: text.optional().describe('The start of its command, or of whatever else it was given'),

@@ -52,7 +52,7 @@ export const LIMITS = {
   tasksPerRun: 10_000,
   taskRetries: 100,
   planFileBytes: 16 * MIB,
-  /** The parser's memory goes by these, and not by bytes. */
+  /** The parser's memory grows with the number of tokens, and not with the file's size. */
   planTokens: 2_000_000,
   planExpandedBytes: 64 * MIB,
   planEdges: 200_000,

@@ -5,7 +5,7 @@ import type { Traits } from './traits.ts';
 
 export const TRAITS = table as Record<Method, Traits>;
 
-/** A program may call a method of a newer daemon by name. */
+/** An unknown method counts as a change, because a program may call a newer daemon's method by name. */
 export function traitsOf(method: string): Traits {
   return Object.hasOwn(TRAITS, method) ? TRAITS[method as Method] : { effect: 'changes' };
 }

@@ -47,7 +47,7 @@ const launchForTask = launch.extend({
   isTask: z.boolean().optional().describe('Its worktree is kept for a retry, unless it succeeds'),
 });
 
-/** The launch that the worker's host has stored, once more. */
+/** Repeats the launch that the worker's host has stored. */
 const relaunch = z.object({ fresh: z.boolean(), dispatch: id.optional() });
 
 export const placement = z.union([
@@ -61,7 +61,7 @@ export type ExistingProcess = z.infer<typeof existingProcess>;
 export type Relaunch = z.infer<typeof relaunch>;
 export type Placement = z.infer<typeof placement>;
 
-/** One of herdr's. `server` is an incarnation. */
+/** A herdr workspace. `server` is the incarnation of herdr's server process. */
 export interface Workspace {
   server: string;
   id: string;

@@ -68,7 +68,7 @@ export const changes = z.object({
   nested: labels.describe('Other repositories in the worktree, filled submodules included. Their files are not in the commit'),
 });
 
-/** Beside a report in an event. */
+/** What was verified about a report. Events and results show it beside the report. */
 export const proof = z.object({
   checkRuns: count.describe('How many attempts its check has had. 0 if it has none'),
   branch: label.nullable(),

@@ -21,7 +21,7 @@ export const taskSpec = z.object({
 
 export const jobs = count.max(LIMITS.tasksPerRun).describe('How many tasks run at once. 0 pauses');
 
-export const taskState = z.enum(TASK_STATES);
+const taskState = z.enum(TASK_STATES);
 export const taskCounts = z.partialRecord(taskState, count).describe('How many tasks are in each state');
 
 export const task = z.object({

@@ -36,13 +36,13 @@ export interface Traits {
   skipsReview?: true;
   /** What the daemon, and a far host that is to act on it, must have. */
   feature?: Feature;
-  /** The same, for when one of these params is given. */
+  /** The features that are needed only when a param is given, by that param's name. */
   paramFeatures?: Record<string, Feature>;
 }
 
 type Given = Record<string, unknown>;
 
-/** For these, false and null are values like any other. */
+/** These params hold any JSON, so false and null count as given. */
 const JSON_PARAMS = ['data', 'schema'];
 
 export function isBlocking({ blocks }: Traits, params: Given): boolean {

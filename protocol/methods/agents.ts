@@ -3,7 +3,7 @@ import { HOOKED_AGENTS, MOMENTS } from '../agents.ts';
 import { count, durationMs, label, toolCall, turnEnd } from '../fields.ts';
 import type { Topic } from './declare.ts';
 
-const told = {
+const hookReply = {
   text: z.string().nullable().describe('What to tell the model, if anything'),
   messages: z.array(z.string()).describe('The mail that `text` holds. It stays unread until inbox_ack'),
   answers: z
@@ -35,7 +35,7 @@ export const agentMethods = {
       contextTokens: count.optional().describe("The size of the model's context. A fall means that it was compacted"),
       keep,
     }),
-    result: z.object(told),
+    result: z.object(hookReply),
   },
   agent_wake: {
     summary: "Return what the caller's idle agent should be woken for: a task, mail or an answer, or a run's events",
@@ -45,6 +45,6 @@ export const agentMethods = {
       timeoutMs: durationMs.optional(),
       keep,
     }),
-    result: z.object(told),
+    result: z.object(hookReply),
   },
 } satisfies Topic;

@@ -9,9 +9,9 @@ import type { Topic } from './declare.ts';
 import { focus, output, outputRange } from './output.ts';
 import { diff, diffRange } from './worktrees.ts';
 
-/** Called by a run's home on a far host. None of them hands a report to the daemon that answers it. */
 const filesAt = z.object({ commit: commitId, files: text.describe('Named for people') });
 
+/** Called by a run's home on a far host. None of them hands a report to the daemon that answers it. */
 export const relayMethods = {
   relay_open: {
     summary: 'Give the environment and directory in which workers start on this host',

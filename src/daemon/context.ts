@@ -43,13 +43,13 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   stopping: [worker: WorkerRow, dispatchId: string, graceMs: number];
   /** A dispatch has become final. */
   settled: [worker: WorkerRow, dispatchId: string];
-  /** A worker has a new process. It comes as it was with the old one. */
+  /** A worker has a new process. `worker` is its row from before the change. */
   repinned: [worker: WorkerRow, isRestart: boolean];
-  /** A run is out of sight, and its rows can be deleted. */
+  /** A run has been marked as pruned, so its rows can be deleted. */
   pruned: [];
-  /** A task of this run has moved, or its limit has. */
+  /** A task of this run has changed, or the run's limit on jobs has. */
   tasks: [runId: string];
-  /** A task has let go of the file with its environment. */
+  /** A task no longer needs the file that holds its environment. Other tasks still may. */
   unneeded: [surroundingsId: string];
   /** A link has come up, or been removed. */
   links: [];

@@ -80,7 +80,8 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
   };
   const heartbeats = new BufferedHeartbeats(ctx);
   const trees = new Trees(ctx);
-  const [links, fitness] = [new OutboundLinks(ctx), new Fitness(ctx, startedBy)];
+  const links = new OutboundLinks(ctx);
+  const fitness = new Fitness(ctx, startedBy);
   const services: Services = {
     links,
     inbound: new InboundLinks(ctx),
@@ -146,7 +147,7 @@ async function listenAndWatch(daemon: Daemon): Promise<void> {
   setInterval(() => {
     attempt(ctx, 'looking over the home', () => {
       store.db.requireInPlace();
-      // A daemon that nobody can reach must make way for one that they can.
+      // If the socket has been removed, nobody can reach this daemon. It stops, so that a new one can start.
       if (existsSync(home.socket)) services.undelivered.collectNotes();
       else services.server.stop();
     });
@@ -181,7 +182,7 @@ export async function serve(home: Home, options: ServeOptions): Promise<void> {
     store.db.requireInPlace = () => files.requireInPlace();
     process.chdir('/');
     (await import('../identity/libc.ts')).withholdDescriptors();
-    // A worker's Node may be its project's, and must not become everybody's.
+    // A daemon that a worker started leaves the launcher alone, because it may be running on that project's own Node.
     if (!services.fitness.wasStartedByWorker) attempt(ctx, 'writing the launcher', () => writeLauncher(home, process.env));
     await daemon.begin();
     await listenAndWatch(daemon);

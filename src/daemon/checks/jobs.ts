@@ -34,19 +34,19 @@ export interface JobResult {
 
 const GRACE_MS = 2000;
 const RETRY_MS = 1000;
-const WANTS = ['storage_failed', 'ENOSPC', 'EDQUOT', 'EROFS', 'EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];
+const SHORTAGES = ['storage_failed', 'ENOSPC', 'EDQUOT', 'EROFS', 'EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];
 
-/** A want of room or descriptors is the machine's fault, and must cost no worker an attempt. */
-export function isWant(error: unknown): boolean {
-  return WANTS.includes(systemCode(error)) || /No space left on device/.test(messageOf(error));
+/** A shortage of disk, memory or descriptors is the machine's fault, and must cost no worker an attempt. */
+export function isShortage(error: unknown): boolean {
+  return SHORTAGES.includes(systemCode(error)) || /No space left on device/.test(messageOf(error));
 }
 
-export async function patiently<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+export async function retryOnShortage<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   for (; ; await sleep(RETRY_MS)) {
     try {
       return await work();
     } catch (error) {
-      if (signal.aborted || !isWant(error)) throw error;
+      if (signal.aborted || !isShortage(error)) throw error;
     }
   }
 }

@@ -21,7 +21,7 @@ import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { reportView } from '../ledger/views.ts';
 import { alteredSince, keepSnapshot, snapshotAndKeep, snapshotWork, unresolvedIn } from '../worktrees/snapshots.ts';
-import { type JobRunner, patiently } from './jobs.ts';
+import { type JobRunner, retryOnShortage } from './jobs.ts';
 
 interface Ruling extends Verdict {
   changes?: Changes | undefined;
@@ -115,18 +115,18 @@ export class Judge {
     commitWithRetry(ctx, () => pronounce(ctx, claimId, signal.aborted ? ended : ruling));
   }
 
-  /** A true report is not lost to a worktree that git cannot read. */
+  /** The report passes even if no snapshot can be taken, so that a worktree that git cannot read does not lose it. */
   async #snapshotOnly(worker: WorkerRow, claim: ClaimRow, signal: AbortSignal): Promise<Ruling> {
     const ctx = this.#ctx;
     try {
       const take = (): Promise<Changes> => snapshotAndKeep(ctx, worker, reportView(ctx, claim), claim.cwd);
-      return { verdict: 'passed', ...NO_CHECK, reason: null, changes: await patiently(signal, take) };
+      return { verdict: 'passed', ...NO_CHECK, reason: null, changes: await retryOnShortage(signal, take) };
     } catch (error) {
       return { verdict: 'passed', ...NO_CHECK, reason: `No snapshot could be taken. ${messageOf(error)}` };
     }
   }
 
-  /** One that is called off while it waits its turn does not go on waiting. */
+  /** Only a few checks run at once. One that is aborted while it waits its turn ends at once. */
   #checkInTurn(worker: WorkerRow, dispatch: DispatchRow, claim: ClaimRow, signal: AbortSignal): Promise<Ruling> {
     return new Promise((resolve) => {
       const leaveQueue = (): void => resolve({ verdict: 'ended', ...NO_CHECK, reason: null });
@@ -134,7 +134,7 @@ export class Judge {
       this.#fewAtOnce(async () => {
         signal.removeEventListener('abort', leaveQueue);
         if (signal.aborted) return;
-        const ruling = patiently(signal, () => this.#check(worker, dispatch, claim, signal));
+        const ruling = retryOnShortage(signal, () => this.#check(worker, dispatch, claim, signal));
         resolve(
           await ruling.catch(
             (error): Ruling => ({ verdict: 'failed', ...NO_CHECK, reason: `It could not be run. ${messageOf(error)}` }),

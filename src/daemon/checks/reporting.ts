@@ -19,7 +19,7 @@ import { misfitOf } from './schemas.ts';
 
 type Attempted = Attempt & { report: Report };
 
-/** Its next report is answered with the failure, even if that was the last. */
+/** Answers a report of success with a failed check that the worker has not been shown, even one that ended the dispatch. */
 export function answerWithFailure(
   ctx: Context,
   actor: Requester,

@@ -1,4 +1,4 @@
-// Holds a report's data to the JSON Schema of its dispatch.
+// Validates a report's data against the JSON Schema of its dispatch.
 
 import { runInNewContext } from 'node:vm';
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
@@ -55,7 +55,7 @@ function validatorOf(json: string): ValidateFunction {
   return validate;
 }
 
-/** Returns it as JSON. */
+/** Throws if the schema cannot be used. Returns it as JSON. */
 export function requireSchema(schema: unknown): string {
   const json = JSON.stringify(schema);
   if (Buffer.byteLength(json) > LIMITS.textBytes) throw invalidSchema(`it is longer than ${LIMITS.textBytes} bytes`);

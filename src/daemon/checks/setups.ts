@@ -15,7 +15,7 @@ import { workerView } from '../ledger/views.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { settleTicket } from '../workers/launching.ts';
 import type { JobResult } from './jobs.ts';
-import { type JobRunner, patiently } from './jobs.ts';
+import { type JobRunner, retryOnShortage } from './jobs.ts';
 
 function failureOf({ name }: WorkerRow, { exit, tail, reason }: JobResult): ErrorData | null {
   if (exit?.code === 0) return null;
@@ -70,7 +70,7 @@ export class Setups {
       const { setup, setupTimeoutMs: timeoutMs = DEFAULTS.setupTimeoutMs } = ctx.store.launches.of(id) ?? {};
       return ticket && this.#jobs.run({ ...ticket, workerId: id, line: setup as string, timeoutMs }, signal);
     };
-    const result = await patiently(signal, run).catch((error) => ({ exit: null, tail: '', reason: messageOf(error) }));
+    const result = await retryOnShortage(signal, run).catch((error) => ({ exit: null, tail: '', reason: messageOf(error) }));
     if (!result || signal.aborted) return;
     this.#running.delete(id);
     commitWithRetry(ctx, () => {

@@ -27,17 +27,18 @@ import { requireNotOfTask, requireRestartable } from '../workers/relaunching.ts'
 import { handoverWarning, makeWayForRetry, requireRetryable, requireSameWorktree, retryOrder } from '../workers/retrying.ts';
 import { sendBack, viewsFor } from './tasks.ts';
 
-async function delivered<T extends { dispatch: Dispatch }>({ ctx, services }: Call, result: T): Promise<T> {
+/** Waits for a far worker's host to have the order, and adds a warning if it does not. */
+async function afterDelivery<T extends { dispatch: Dispatch }>({ ctx, services }: Call, result: T): Promise<T> {
   return withWarning(result, await awaitOrders(ctx, services.links, [result.dispatch.workerId]));
 }
 
 /** `body` returns the id of the dispatch that the caller is shown. */
 async function changeDispatch(call: Call, body: (actor: Requester) => string): Promise<{ dispatch: Dispatch }> {
-  return delivered(call, await call.change((actor) => ({ dispatch: dispatchView(call.ctx, body(actor), call.form) })));
+  return afterDelivery(call, await call.change((actor) => ({ dispatch: dispatchView(call.ctx, body(actor), call.form) })));
 }
 
 /** A full disk does not prevent the signals. The stop still fails, because nothing of it is on disk yet. */
-async function stopDespite(
+async function stopDespiteStorageFailure(
   { ctx, services, actor }: Call,
   error: unknown,
   params: Params<'stop'>,
@@ -114,7 +115,7 @@ async function retryByHand(call: Call, params: Params<'retry'>): Promise<Result<
     );
   });
   const worker = workers.find(retried.dispatch.workerId);
-  if (!worker || !(worker.placing || worker.setup)) return delivered(call, retried);
+  if (!worker || !(worker.placing || worker.setup)) return afterDelivery(call, retried);
   const { warning } = await afterSetup(
     ctx,
     await afterPlacement<{ worker: Worker; warning?: string }>(ctx, services.links, { worker: workerView(ctx, worker) }),
@@ -147,7 +148,7 @@ function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'a
       return { dispatch: dispatchView(ctx, dispatch.id, call.form), warning };
     });
   });
-  return accepting.then((result) => delivered(call, result));
+  return accepting.then((result) => afterDelivery(call, result));
 }
 
 export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
@@ -171,7 +172,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
         await injectOnItsHost(ctx, services.links, ctx.store.workers.get(dispatch.workerId), { dispatch: dispatch.id });
       return { dispatch, injected: !call.wasReplayed };
     };
-    return delivered(call, await (params.inject ? call.preparedChange(find, changeAndType) : change()));
+    return afterDelivery(call, await (params.inject ? call.preparedChange(find, changeAndType) : change()));
   },
 
   async retry(call, params) {
@@ -190,12 +191,12 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
         askToStop(ctx, actor, dispatch, params.graceMs);
         return { id: dispatch.id, workerId: dispatch.workerId };
       })
-      .catch((error) => stopDespite(call, error, params, graceMs));
+      .catch((error) => stopDespiteStorageFailure(call, error, params, graceMs));
     const look = (): Result<'stop'> | undefined => {
       if (ctx.store.dispatches.get(id).state === 'stopping') return undefined;
       return { dispatch: dispatchView(ctx, id, call.form), warning: ctx.store.workers.get(workerId).survivors ?? undefined };
     };
-    return delivered(call, await call.until([workerId], undefined, look));
+    return afterDelivery(call, await call.until([workerId], undefined, look));
   },
 
   abandon(call, params) {

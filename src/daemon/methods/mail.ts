@@ -24,7 +24,7 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
       if (inject) for (const { remoteId, host } of readers) if (host !== null) requireFarFeatures(ctx, remoteId, call.needs);
       const sent = readers.map(({ id }) => messageView(ctx, sendMail(ctx, actor, id, text), shown));
       const [message] = sent;
-      // That deals with its escalations so far.
+      // A message to one worker answers its escalations so far, so status stops showing them as alarms.
       if (!all) for (const { id } of readers) workers.update(id, { toldAtSeq: ctx.store.journal.lastEventSeq(run.id) });
       if (!message)
         throw new SaidsoError('not_found', `Run ${run.name} has no live worker.`, `saidso status${runFlag(actor, run.id)}`);

@@ -35,7 +35,7 @@ function ownedTask({ ctx }: Call, actor: Requester, { name, run }: { name: strin
   return taskIn(ctx, actor, ownedRun(ctx, actor, run), name);
 }
 
-function readRun({ ctx }: Call, actor: Requester, given: string | undefined): RunRow {
+function requireReadableRun({ ctx }: Call, actor: Requester, given: string | undefined): RunRow {
   const run = readableRun(ctx, actor, given);
   if (!run) throw new SaidsoError('not_found', 'You are in no run.', 'Name one with --run. To see them: saidso run list');
   return run;
@@ -61,12 +61,12 @@ async function add(call: Call, request: Request, wanted: Wanted[], isPlan: boole
   const { dryRun = false } = request;
   const runOf = (actor: Requester): string | undefined =>
     dryRun && request.run !== undefined
-      ? readRun(call, actor, request.run).id
+      ? requireReadableRun(call, actor, request.run).id
       : dryRun
         ? actor.caller.runs[0]
         : futureRun(ctx, actor, request)?.id;
   const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, wanted, { isPlan });
-  // Not in a step, whose value is encoded. It is done again in the change.
+  // Compared outside the step, because a step encodes its value as JSON. The change compares again.
   const { additions } = compare(await call.step(runOf));
   if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.fitness.requireFitToLaunch(call.actor.pid);
   const vetter = new Vetter(ctx, services.links, askerOf(call, request), dryRun);
@@ -99,7 +99,7 @@ async function add(call: Call, request: Request, wanted: Wanted[], isPlan: boole
   });
 }
 
-/** Inside a change. */
+/** Queues a task for another attempt, and warns of what that means for the tasks after it. Call it inside a change. */
 export function sendBack(
   call: Call,
   actor: Requester,
@@ -129,7 +129,7 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
       name === undefined
         ? tasks.inRun(ownedRun(ctx, actor, run).id).filter(({ state }) => isUnfinished(state) || state === 'blocked')
         : [ownedTask(call, actor, { name, run })];
-    // The last first, so that none is blocked on the way.
+    // In reverse order, so that cancelling one does not first block those after it.
     for (const { id } of chosen.toReversed()) cancelTask(ctx, actor, tasks.get(id), graceMs);
     const running = chosen.filter(({ state }) => state === 'running');
     return {
@@ -216,7 +216,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
 
   async results(call, { run, wait, timeoutMs }) {
     const { ctx } = call;
-    const runId = await call.step((actor) => readRun(call, actor, run).id);
+    const runId = await call.step((actor) => requireReadableRun(call, actor, run).id);
     return call.until(['any'], wait ? timeoutMs : 0, (_actor, isLast) => {
       if (!ctx.store.runs.find(runId)) throw new SaidsoError('not_found', 'That run has been pruned.', 'saidso run list');
       const isAtWork = ctx.store.tasks.countUnfinished(runId) > 0 || remainingIn(ctx, runId) > 0;

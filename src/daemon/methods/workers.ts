@@ -15,7 +15,7 @@ import { awaitOrders } from '../links/home/orders.ts';
 import { afterPlacement } from '../links/home/placing.ts';
 import { askerOf } from '../rpc/asker.ts';
 import { type Call, type Handlers, withWarning } from '../rpc/call.ts';
-import type { Wanted } from '../rpc/placer.ts';
+import type { WantedPlacement } from '../rpc/placer.ts';
 import { linkOf, placerFor } from '../rpc/placer.ts';
 import { requireNoTask } from '../tasks/steering.ts';
 import { giveTask, taskOrder } from '../workers/assigning.ts';
@@ -25,7 +25,7 @@ import { hire, releaseWorker, requireFreeName, requireRebindable } from '../work
 async function hireFor<T extends { worker: Worker }>(
   call: Call,
   { name, run, host, transient }: Pick<Params<'adopt'>, 'name' | 'run' | 'host' | 'transient'>,
-  wanted: Wanted,
+  wanted: WantedPlacement,
   resultOf: (actor: Actor, worker: WorkerRow) => T,
 ): Promise<T> {
   const { ctx, services } = call;

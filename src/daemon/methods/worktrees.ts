@@ -69,7 +69,7 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
       const dispatch = await call.step(find);
       const { actor } = call;
       const merged = await mergeWork(ctx, askerOf(call, params), dispatch, params.force === true);
-      // It has happened, whether or not the caller is still there.
+      // The merge is audited outside the request's steps, because it has happened even if the caller has gone.
       if (!merged.alreadyMerged)
         commitWithRetry(
           ctx,

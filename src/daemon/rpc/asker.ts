@@ -23,7 +23,7 @@ export function askerOf({ ctx, actor: { pid, caller } }: Call, given: Given = {}
   };
 }
 
-/** For a launch, the daemon must also be fit to give that caller's worker what the caller has. */
+/** Like `askerOf`, but for a launch it throws if this daemon cannot give a worker the caller's surroundings. */
 export function askerFor(call: Call, placement: Placement, given?: Given): Asker {
   if (!('existing' in placement)) call.services.fitness.requireFitToLaunch(call.actor.pid);
   return askerOf(call, given);

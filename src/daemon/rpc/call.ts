@@ -66,7 +66,7 @@ export class Call {
     return featuresNeeded(METHODS[this.method].traits, this.#params);
   }
 
-  /** To be called at once after the constructor. */
+  /** Call this right after the constructor: the handler's first step relies on the identity that was found there. */
   run<T>(handler: (call: Call, params: object) => Promise<T>): Promise<T> {
     const lookup = this.connection.lookUpPane(this.actor.caller);
     if (lookup) {
@@ -157,7 +157,7 @@ export class Call {
     return waitUntil(this.ctx, wait, (isLast) => look(this.actor, isLast) as T | undefined);
   }
 
-  /** The receipt, the output limit and the reply all need the same JSON. */
+  /** Keeps the last value's JSON, because the receipt, the output limit and the reply all need it. */
   encode(value: unknown): string {
     if (value !== this.#lastValue) {
       this.#lastValue = value;
@@ -167,7 +167,7 @@ export class Call {
   }
 }
 
-/** Adds to any warning that a result has. */
+/** Appends `warning` to the result's own, on a new line. */
 export function withWarning<T extends object>(result: T, warning: string | undefined): T {
   if (warning === undefined) return result;
   return { ...result, warning: [(result as { warning?: string }).warning, warning].filter(Boolean).join('\n') };

@@ -25,7 +25,7 @@ export class Connection {
     return this.#isClosed;
   }
 
-  /** Asks the kernel whether the chain still stands up to the process that decided. What is above that changes no role. */
+  /** Reuses the last answer until a pin changes, or a process exits between the caller and the ancestor that decided its role. */
   identify(): Requester {
     const { pins } = this.#ctx.store;
     if (this.#known?.pinsVersion === pins.version && !this.#known.isBroken()) return this.#known.actor;

@@ -7,10 +7,10 @@ import type { Asker } from '../workers/launching.ts';
 import { askerFor } from './asker.ts';
 import type { Call } from './call.ts';
 
-export type Wanted = Omit<FarPlacement, 'needs'>;
+export type WantedPlacement = Omit<FarPlacement, 'needs'>;
 
 /** `env` is for a restart. A launch brings its own. */
-export function placerFor(call: Call, link: Placer['link'], wanted: Wanted, env?: Asker['env']): Placer {
+export function placerFor(call: Call, link: Placer['link'], wanted: WantedPlacement, env?: Asker['env']): Placer {
   const { ctx, services, needs } = call;
   const { placement } = wanted;
   if (link) return farPlacer(ctx, services.links, link, { ...wanted, needs });

@@ -7,16 +7,16 @@ import { isParty } from '../../rules/caller.ts';
 import type { Context, Requester } from '../context.ts';
 
 export function digestOf(method: Method, params: Record<string, unknown>): string {
-  // A retry waits only for the time that is left, and may come from another process. None of that is part of the content.
+  // These are left out, because a repeat waits only for the time that is left, and may come from another process.
   const { timeoutMs: _timeout, hint: _hint, short: _short, ...content } = params;
-  // The first release ignored `keep` in a question, and a question that it parked is sent again after an upgrade.
+  // A request that an older daemon took may be sent again after an upgrade, and must have the same digest. So this leaves out
+  // what those daemons ignored: `keep` in a question, and `env` in a retry.
   if (method !== 'inbox') delete content.keep;
-  // So would a retry that it began, which had no `env`.
   if (method === 'retry') delete content.env;
   return hash('sha256', method + JSON.stringify(content), 'base64');
 }
 
-/** Only a party lasts from one try to the next. */
+/** The key under which a caller's receipts are kept. Only a party has one, since no other caller can be recognised again. */
 export function partyOf({ caller }: Requester): string | undefined {
   return isParty(caller) ? caller.decidedBy?.incarnation : undefined;
 }

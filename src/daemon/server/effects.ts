@@ -6,7 +6,7 @@ import type { Context } from '../context.ts';
 
 const RETRY_MS = 1000;
 
-/** A read-only home or a want of descriptors only delays an effect. Any other failure is a fault of ours, and is logged. */
+/** Logs a failed effect. After a system error, such as a read-only home, it tries again with a growing delay. */
 export function retryEffect(ctx: Context, err: unknown, effect: () => void, delayMs = RETRY_MS): void {
   ctx.log.error({ err }, 'a change was stored, and what follows from it failed');
   if (!/^E[A-Z]+$/.test(systemCode(err)) || delayMs > LONGEST_TIMER_MS) return;
@@ -19,7 +19,7 @@ export function retryEffect(ctx: Context, err: unknown, effect: () => void, dela
   }, delayMs);
 }
 
-/** For what the daemon can do without, and may try again. */
+/** Runs work that the daemon can do without. A failure is only logged. */
 export function attempt({ log }: Context, what: string, work: () => void): void {
   try {
     work();

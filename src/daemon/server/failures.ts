@@ -8,7 +8,7 @@ import { mishap, remainsOf } from '../access/salvage.ts';
 import type { Context } from '../context.ts';
 import type { Call } from '../rpc/call.ts';
 
-/** An unexpected error is logged, and its text stays here. */
+/** An unexpected error is logged, and the caller gets a general message in its place. */
 export function toCallerError(ctx: Context, method: string, err: unknown): SaidsoError {
   if (err instanceof SaidsoError) return err;
   ctx.log.error({ err, method }, 'a request failed');

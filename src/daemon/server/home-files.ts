@@ -17,37 +17,38 @@ export class HomeFiles {
   readonly #inodes = new Map<string, number | undefined>();
   /** The lock that was taken in place of one that was removed. */
   #secondLock: number | null = null;
-  readonly #log: number;
+  /** A descriptor of SQLite's -wal file. */
+  readonly #wal: number;
   /** A hole that an earlier daemon left does no harm: SQLite begins such a file afresh. */
-  #hasSeenLogWhole = false;
+  #hasSeenWalWhole = false;
 
   constructor(ctx: Context, lock: number) {
     const { home } = ctx;
     this.#ctx = ctx;
     this.#home = home;
     this.#sideFiles = [`${home.database}-wal`, `${home.database}-shm`];
-    this.#log = openSync(`${home.database}-wal`, 'r');
+    this.#wal = openSync(`${home.database}-wal`, 'r');
     this.#inodes.set(home.lock, fstatSync(lock).ino);
     for (const path of [home.database, ...this.#sideFiles]) this.#inodes.set(path, inodeAt(path));
   }
 
-  /** Returns only if the files at the home's paths are the ones that we hold. Otherwise callers start a new daemon, and ask that. */
+  /** Exits unless the files at the home's paths are the ones that we hold. Callers then start a new daemon. */
   requireInPlace(): void {
-    const isLogWhole = this.#isLogWhole();
-    if (isLogWhole && [...this.#inodes.keys()].every((path) => this.#isOurs(path))) return;
+    const isWalWhole = this.#isWalWhole();
+    if (isWalWhole && [...this.#inodes.keys()].every((path) => this.#isOurs(path))) return;
     // If this throws, as on a full disk, we hold the only copy of something. So we stay, and store nothing more.
-    if (isLogWhole && this.#isStillOurHome()) this.#rescue();
+    if (isWalWhole && this.#isStillOurHome()) this.#rescue();
     this.#ctx.log.error('a file of the home was removed, emptied or replaced, so this daemon makes way');
     // No tidying up: the socket and the database at these paths may be another daemon's by now.
     process.exit(1);
   }
 
   /** If somebody has emptied the -wal file, SQLite writes on past a hole where its header was, and nobody could read that. */
-  #isLogWhole(): boolean {
+  #isWalWhole(): boolean {
     const start = new Uint32Array(1);
-    const isWhole = readSync(this.#log, start, { position: 0 }) === 0 || start[0] !== 0;
-    this.#hasSeenLogWhole ||= isWhole;
-    return isWhole || !this.#hasSeenLogWhole;
+    const isWhole = readSync(this.#wal, start, { position: 0 }) === 0 || start[0] !== 0;
+    this.#hasSeenWalWhole ||= isWhole;
+    return isWhole || !this.#hasSeenWalWhole;
   }
 
   #isOurs(path: string): boolean {
@@ -70,7 +71,7 @@ export class HomeFiles {
     const isMissing = !existsSync(database);
     if (isMissing) db.copyTo(copy);
     else db.checkpoint();
-    // Our log belongs to the file that we hold, and would damage any other.
+    // Our -wal and -shm files belong to the database that we hold, and would damage any other.
     if (!this.#isOurs(database)) for (const path of this.#sideFiles) if (this.#isOurs(path)) rmSync(path);
     if (isMissing) renameSync(copy, database);
   }

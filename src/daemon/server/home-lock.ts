@@ -55,7 +55,7 @@ export async function claimHome(home: Home, kernel: Kernel, { claim, replace }: 
   checkOwnership(home);
   // Loaded this late so that a system with no native library is told why by selectKernel, and not by the loader.
   const { lockFile } = await import('../../identity/libc.ts');
-  // No daemon is displaced by one that may not take its place.
+  // Checked first too, so that a daemon is not stopped by one that is then refused the home.
   if (replace && !claim) checkHost(home, host);
   const lock = replace ? await displace(home, kernel, replace, () => lockFile(home.lock)) : lockFile(home.lock);
   if (lock === null) throw new SaidsoError('conflict', `A daemon already serves ${home.directory}.`, 'saidso daemon status');

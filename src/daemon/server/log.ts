@@ -2,7 +2,7 @@ import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { type Logger, pino } from 'pino';
 import { LIMITS } from '../../../protocol/limits.ts';
 
-/** Errors quote the values that they choke on, and carry command lines as members. */
+/** Cuts a message at its first quote and drops other members, because errors can hold values and command lines. */
 function describeError(error: unknown): object {
   if (!(error instanceof Error)) return { type: typeof error };
   const { code, syscall, path } = error as NodeJS.ErrnoException;

@@ -64,7 +64,7 @@ async function handle(call: Call, params: object, warning: string | undefined): 
   }
 }
 
-/** It does not wait here, or a parked request would hold on to all that we ignore in it. */
+/** Not async, so that a parked request does not keep `given` in memory, with all the params that were ignored. */
 export function answer(origin: Origin, name: string, given: unknown, token: CancellationToken): Promise<string | SaidsoError> {
   if (!Object.hasOwn(METHODS, name)) return Promise.resolve(unknownMethod(name));
   const method = name as Method;

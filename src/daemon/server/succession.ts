@@ -35,7 +35,7 @@ export async function displace(
       const lock = tryLock();
       if (lock !== null) return lock;
       if (holder && !holder.hasExited()) {
-        // It is stuck. All that it has acknowledged is on disk.
+        // A daemon that is stuck is killed. That loses nothing, because all that it has acknowledged is on disk.
         if (performance.now() - askedAt > GRACE_MS) sendSignal(holder.pid, 'SIGKILL');
         continue;
       }

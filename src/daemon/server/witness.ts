@@ -6,7 +6,8 @@ import { openSync, rmSync } from 'node:fs';
 import type { Home } from '../../home/paths.ts';
 import { makePipe } from '../../identity/libc.ts';
 
-// The kernel ends this with the namespace. bubblewrap and firejail wait for their last process, so there it leaves when alone.
+// This script holds the pipe open until the kernel ends it with the namespace. bubblewrap and firejail wait for their last
+// process, so under them it exits once it is the only one left.
 const KEEPER = `read -r init < /proc/1/comm
 while [ -p "$1" ]; do
   case $init in

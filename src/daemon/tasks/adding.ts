@@ -42,7 +42,7 @@ function columnsOf({ spec, digest }: Addition, terms: Terms | undefined, surroun
   };
 }
 
-/** What was approved was the old task. One that could not be launched has been mended, and gets a new try. */
+/** Rewrites a task that has not run. It loses its approval, which was for the old task, and waits anew unless cancelled. */
 function replaceTask(ctx: Context, id: string, columns: TaskPatch, after: TaskRow[]): void {
   const task = ctx.store.tasks.get(id);
   ctx.store.tasks.setAfter(
@@ -103,7 +103,7 @@ export function previewTasks({ store }: Context, runId: string | undefined, all:
   return previews;
 }
 
-/** A file's limit counts once, so that giving the file again does not undo a pause. */
+/** `planned` is a plan file's limit. It applies only when it is new, so that giving the file again does not undo a pause. */
 export function setJobs(ctx: Context, actor: Actor, runId: string, given: number | undefined, planned?: number): void {
   const { runs, tasks } = ctx.store;
   const isNew = planned !== undefined && planned !== runs.get(runId).plannedJobs;

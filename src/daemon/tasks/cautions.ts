@@ -1,4 +1,4 @@
-// What is allowed in a plan, and seldom meant.
+// Warnings about what a plan may do, but its author seldom means.
 
 import { isUnfinished } from '../../../protocol/states.ts';
 import { nameSome } from '../../git/paths.ts';
@@ -6,12 +6,12 @@ import type { Context } from '../context.ts';
 import type { Additions } from './adding.ts';
 import type { Wanted } from './wanted.ts';
 
-const COMPARED = 20;
+const COMPARED_TASKS = 20;
 
-/** A new pane has a new run, which knows nothing of what an earlier one was given. */
-function twinOf({ store }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
+/** Warns if another run is at work on the same tasks. That happens when a plan is given again from a new pane. */
+function twinRunWarning({ store }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
   const { tasks, runs } = store;
-  const sample = additions.slice(0, COMPARED);
+  const sample = additions.slice(0, COMPARED_TASKS);
   const other = tasks
     .runsWithTasksLeft()
     .filter((id) => id !== runId && tasks.countUnfinished(id) > 0)
@@ -21,8 +21,8 @@ function twinOf({ store }: Context, runId: string | undefined, { additions }: Ad
   return `Run ${runs.get(other).name} is still at work on the same tasks, and each run does its own. ${cure}`;
 }
 
-/** Only for a plan that the run has been given before, since a run may have several. */
-function leftOut({ store }: Context, runId: string, wanted: Wanted[], { additions }: Additions): string | undefined {
+/** Warns of unfinished tasks that a plan no longer lists. A wholly new plan gets no warning, since a run may have several. */
+function leftOutWarning({ store }: Context, runId: string, wanted: Wanted[], { additions }: Additions): string | undefined {
   if (additions.filter(({ replaces }) => !replaces).length === wanted.length) return undefined;
   const names = new Set(wanted.map(({ spec }) => spec.name));
   const left = store.tasks
@@ -32,7 +32,7 @@ function leftOut({ store }: Context, runId: string, wanted: Wanted[], { addition
   return `The run keeps these tasks, which are not in the plan: ${nameSome(left.map(({ name }) => name))}. To drop one: saidso task cancel NAME`;
 }
 
-function withoutCode(wanted: Wanted[]): string | undefined {
+function noCodeWarning(wanted: Wanted[]): string | undefined {
   const hasWorktree = new Map(wanted.map(({ spec }) => [spec.name, spec.worktree === true]));
   const pairs = wanted.flatMap(({ spec: { name }, after }) =>
     after.filter((each) => hasWorktree.get(each) === !hasWorktree.get(name)).map((each) => `${name} after ${each}`),
@@ -50,5 +50,9 @@ export function cautionsFor(
   { isPlan, dryRun }: { isPlan: boolean; dryRun: boolean },
 ): (string | undefined)[] {
   if (!isPlan) return [];
-  return [twinOf(ctx, runId, added), runId && leftOut(ctx, runId, wanted, added), dryRun ? withoutCode(wanted) : undefined];
+  return [
+    twinRunWarning(ctx, runId, added),
+    runId && leftOutWarning(ctx, runId, wanted, added),
+    dryRun ? noCodeWarning(wanted) : undefined,
+  ];
 }

@@ -53,7 +53,7 @@ async function earlierWorker(ctx: Context, task: TaskRow, site: Site): Promise<W
     if ((worker.placing || worker.closure === 'closing') && !isLast) return undefined;
     if (worker.launched && worker.presence !== 'released' && worker.remoteId === linkId)
       return worker.closure === 'closed' || isLast ? { worker: requireRestartable(ctx, DAEMON, worker) } : undefined;
-    // It has been rebound to a process that is a person's.
+    // It cannot be launched again, as when it was rebound to a person's process. Releasing it frees the name for a new worker.
     if (worker.presence === 'present') releaseWorker(ctx, DAEMON, worker);
     return {};
   });
@@ -93,7 +93,7 @@ function orderFor(ctx: Context, task: TaskRow, terms: Terms, beginning: Beginnin
   return { ...order, handover: handoverFor(ctx, task, beginning), markedAt: markers?.commit };
 }
 
-/** On another host the base is a name until the first launch. */
+/** Stores the commit that the base resolved to, for retries. On another host the base is only a name until the first launch. */
 function fixedBase(terms: Terms, beginning: Beginning | undefined): TaskPatch {
   if (!beginning || beginning.root === terms.launch.base) return {};
   return { terms: JSON.stringify({ ...terms, launch: { ...terms.launch, base: beginning.root } }) };

@@ -4,7 +4,7 @@ import { messageOf, SaidsoError, systemCode } from '../../../protocol/errors.ts'
 import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import { freePlaces } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
-import { isWant } from '../checks/jobs.ts';
+import { isShortage } from '../checks/jobs.ts';
 import type { Context } from '../context.ts';
 import { failTask } from '../ledger/tasks.ts';
 import { commit } from '../ledger/transactions.ts';
@@ -104,7 +104,7 @@ export class Scheduler {
     return { adder };
   }
 
-  /** It never fails. */
+  /** Never rejects: a launch that fails either pauses the run's queue for that host, or fails the task. */
   async #launch(task: TaskRow): Promise<void> {
     const ctx = this.#ctx;
     try {
@@ -116,7 +116,7 @@ export class Scheduler {
       const code = systemCode(err);
       if (code === 'cancelled') return;
       const why = err instanceof SaidsoError ? `${err.message} ${err.next}` : messageOf(err);
-      if (code === 'link_down' || code === 'daemon_unavailable' || isWant(err)) return this.#pause(task, why);
+      if (code === 'link_down' || code === 'daemon_unavailable' || isShortage(err)) return this.#pause(task, why);
       if (!(err instanceof SaidsoError)) ctx.log.error({ err }, 'a task could not be launched');
       this.#obstacles.delete(keyOf(task));
       await commit(

@@ -11,7 +11,7 @@ import type { Context } from '../context.ts';
 import type { Standard } from '../workers/fitness.ts';
 import type { Asker } from '../workers/launching.ts';
 
-/** All the tasks that one command adds share one. */
+/** The surroundings of whoever added a task. All the tasks that one command adds share them. */
 export interface Adder extends Omit<Asker, 'cwd'> {
   /** What a daemon must live up to, to launch for it. */
   standard: Standard;
@@ -21,7 +21,7 @@ function pathOf(home: Home, id: string): string {
   return join(home.tasks, `${id}.json`);
 }
 
-/** Inside a change. Returns the id of the file, which goes again if no task takes it. */
+/** Call it inside a change. Returns the id of the file, which is removed after the commit if no task refers to it. */
 export function saveAdder(ctx: Context, adder: Adder): string {
   const id = newId();
   replaceFile(pathOf(ctx.home, id), JSON.stringify(adder));
@@ -51,7 +51,7 @@ export function forgetIfUnneeded({ home, store }: Context, id: string): void {
   if (!store.tasks.usesSurroundings(id)) rmSync(pathOf(home, id), { force: true });
 }
 
-/** For what a crash or a prune leaves. */
+/** Removes the files that no task refers to, which a crash or a prune can leave. */
 export function forgetUnneededAdders(ctx: Context): void {
   for (const file of existsSync(ctx.home.tasks) ? readdirSync(ctx.home.tasks) : []) {
     if (!ctx.store.tasks.usesSurroundings(basename(file, '.json'))) rmSync(join(ctx.home.tasks, file), { force: true });

@@ -1,4 +1,5 @@
-// Refuses now what would only fail in the night, and fixes what a later launch cannot ask the caller: its session and its HEAD.
+// Checks tasks as they are added, so that a mistake is refused now and does not fail a launch hours later. It also records what
+// a later launch cannot ask the caller: its terminal session and its HEAD.
 
 import { resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -65,7 +66,7 @@ export class Vetter {
     return this.#warnings.slice(0, WARNINGS).join('\n') || undefined;
   }
 
-  /** By name. */
+  /** Returns each task's terms, by its name. */
   async vet(all: Wanted[]): Promise<Map<string, Terms>> {
     const vetted = new Map<string, Terms>();
     let sliceStart = performance.now();

@@ -16,7 +16,7 @@ export type Plan = NonNullable<Result<'status'>['plans']>[number];
 const NAMED = 5;
 const STUCK_IN_STATUS = 20;
 
-/** For one moment of one store: it remembers what it has traced. */
+/** Use one only while the store does not change, because it caches which task holds up which. */
 export class TaskViews {
   readonly #ctx: Context;
   readonly #scheduler: Scheduler;
@@ -90,7 +90,7 @@ export class TaskViews {
       : `It waits for ${names.join(', ')}${held.length > NAMED ? ` and ${held.length - NAMED} more` : ''}.`;
   }
 
-  /** Goes back past the tasks that only pass a hold on. */
+  /** Finds the task that causes a wait or a block, going back past those that only pass it on. */
   #causeBehind(start: Before, kind: 'unmet' | 'broken'): Before {
     const passesOn = ({ state }: Before): boolean =>
       kind === 'unmet' ? state === 'succeeded' : state !== 'failed' && state !== 'cancelled';

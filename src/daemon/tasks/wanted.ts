@@ -1,4 +1,4 @@
-// Holds the tasks that somebody wants to add against those that the run has.
+// Compares the tasks that somebody wants to add with those that the run has.
 
 import { hash } from 'node:crypto';
 import { SaidsoError } from '../../../protocol/errors.ts';
@@ -14,7 +14,7 @@ export interface Wanted {
   spec: TaskSpec;
   after: string[];
   digest: string;
-  /** Says where the key, or the nth name in `after`, was written. */
+  /** Adds to an error the place in the plan where `key`, or the nth name in `after`, was written. */
   blame(error: SaidsoError, key?: keyof TaskSpec, nth?: number): SaidsoError;
 }
 

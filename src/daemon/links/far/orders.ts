@@ -42,8 +42,8 @@ export interface Relay {
   giver(): Asker;
 }
 
-/** These say nothing about the order itself, so the home sends it again. */
-const PASSING = ['cancelled', 'storage_failed', 'link_down'];
+/** Errors that are no fault of the order. They fail the push, so that the home sends the order again. */
+const TRANSIENT_CODES = ['cancelled', 'storage_failed', 'link_down'];
 
 /** A worker here starts in the surroundings of the relay, and in the background unless it is given a session. */
 function onThisHost(relay: Relay, placement: Placement): [Asker, Placement] {
@@ -165,7 +165,7 @@ async function place(
       if (firstTask) obey(ctx, DAEMON, relay, id, firstTask);
     });
   } catch (error) {
-    if (!(error instanceof SaidsoError) || PASSING.includes(error.code)) throw error;
+    if (!(error instanceof SaidsoError) || TRANSIENT_CODES.includes(error.code)) throw error;
     await once(() => enqueue(ctx, DAEMON, homeId, id, { type: 'placement_failed', error: error.toJSON() }));
   } finally {
     await settlePlacement(ctx, id);

@@ -32,10 +32,10 @@ export class LinkEnvironments {
     rmSync(this.#path(linkId), { force: true });
   }
 
-  /** An ssh-agent ends with its login, and then that of a newer login takes its place. */
+  /** The link's saved variables. If their ssh-agent has ended with its login, `latestAgent` takes its place. */
   async current(linkId: string, route: Route): Promise<Variables> {
     const path = this.#path(linkId);
-    // A link of format 1 has no file, and a few variables in its route.
+    // A link that was added under database format 1 has no file, and keeps a few variables in its route.
     const env: Variables = existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : { ...process.env, ...route.env };
     const { latestAgent } = this;
     if (!latestAgent || !env.SSH_AUTH_SOCK || (await isListening(env.SSH_AUTH_SOCK))) return env;

@@ -1,4 +1,4 @@
-// The home's side of the trust: a host speaks only for the workers placed on it, and what the home has decided stands.
+// Applies what a far host has observed. A host speaks only for the workers placed on it, and what the home has decided stands.
 
 import type { Observation } from '../../../../protocol/changes.ts';
 import type { SaidsoError } from '../../../../protocol/errors.ts';
@@ -18,7 +18,7 @@ function isWithinItsRights(ctx: Context, worker: WorkerRow, change: Observation)
   const { store } = ctx;
   if ('dispatch' in change && change.dispatch !== null && store.dispatches.find(change.dispatch)?.workerId !== worker.id)
     return false;
-  // It would unpin an adopted worker, which only the home may decide.
+  // A host may not close an adopted worker unasked, because that unpins it, and only the home may decide that.
   if (change.type === 'closed') return worker.closure === 'closing' || worker.launched === 1;
   if (change.type === 'claimed') {
     const isNew = !store.claims.find(change.claim) && store.refusals.startingWith(change.claim).length === 0;

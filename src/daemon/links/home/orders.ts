@@ -4,7 +4,6 @@ import { messageOf, SaidsoError } from '../../../../protocol/errors.ts';
 import type { Report } from '../../../../protocol/objects.ts';
 import type { Changes } from '../../../../protocol/proof.ts';
 import { type Feature, missingFeature } from '../../../../protocol/traits.ts';
-
 import { startOf } from '../../../store/texts.ts';
 import { type WorkerRow, whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
@@ -38,7 +37,7 @@ export async function injectOnItsHost(
   const where = whereIs(worker);
   if (where.is !== 'far') return inject(ctx, worker, pointer);
   const link = await links.opened(where.linkId);
-  // What the line points to must be there first.
+  // The dispatch or the mail must reach that host before the line that points to it is typed.
   if (pointer.dispatch || pointer.mail) await whenDelivered(ctx, where.linkId, INJECTION_PATIENCE_MS);
   await link.request('relay_inject', { worker: worker.id, ...pointer });
 }
@@ -56,7 +55,7 @@ export function requireFarFeatures({ store }: Context, linkId: string | null, ne
   );
 }
 
-/** For what is asked of a worker's host at once. Undefined if that is this one. */
+/** The link to a worker's host, for a request that is not queued. Undefined for a worker on this host. */
 export async function linkTo(
   ctx: Context,
   links: OutboundLinks,

@@ -16,7 +16,7 @@ export function isSsh([program = '']: string[]): boolean {
   return basename(program) === 'ssh';
 }
 
-/** For a ProxyJump, ssh runs its own name through a shell, with none of its options. So this one goes into the name. */
+/** The argv[0] for ssh. It holds an option, because for a ProxyJump ssh runs its argv[0] through a shell, with no other. */
 export function nameForLink(command: string[]): string | undefined {
   return isSsh(command) && !command.includes('-M') ? 'ssh -o ControlMaster=no' : undefined;
 }

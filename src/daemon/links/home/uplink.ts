@@ -156,7 +156,7 @@ export class Uplink {
       });
       this.#hasCarried ||= after > before;
       // Up only once we have caught up, or a worker that died meanwhile would show as alive.
-      if (!this.isUp && !more && this.#stream === stream) this.#setUp(true);
+      if (!this.isUp && !more && this.#stream === stream) this.#setIsUp(true);
     }
   }
 
@@ -182,10 +182,10 @@ export class Uplink {
     const { log, home } = this.#ctx;
     if (!(err instanceof SaidsoError)) log.error({ err, link: this.#name }, 'a link failed');
     this.lastFailure = err instanceof SaidsoError ? err : linkFailure('The daemon met an internal error.', `See ${home.log}`);
-    this.#setUp(false);
+    this.#setIsUp(false);
   }
 
-  #setUp(isUp: boolean): void {
+  #setIsUp(isUp: boolean): void {
     const ctx = this.#ctx;
     if (isUp !== this.isUp) ctx.log.info({ link: this.#name }, isUp ? 'link up' : 'link down');
     this.isUp = isUp;
