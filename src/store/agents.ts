@@ -61,8 +61,8 @@ export class Agents {
     return this.#db.all<{ id: string }>(sql, session).map(({ id }) => id);
   }
 
-  /** True the first time that it is asked about a notice. */
-  isFirstNotice(workerId: string, notice: string): boolean {
+  /** Notes that a notice has been given. Returns false if it had been already. */
+  markNoticeIfNew(workerId: string, notice: string): boolean {
     if (this.#db.get('SELECT 1 FROM agentNotices WHERE workerId = ? AND notice = ?', workerId, notice)) return false;
     this.#db.insert('agentNotices', { workerId, notice });
     return true;

@@ -2,7 +2,9 @@ import type { Database } from './database.ts';
 
 const MAX_ENTRIES = 10_000;
 
-/** Keeps what every heartbeat would otherwise query. The topic that writes a row forgets it; a rollback forgets all. */
+/**
+ * Keeps what every heartbeat would otherwise query. Whatever writes a row must `forget` it. A rollback clears the whole cache.
+ */
 export class Cache<Value> {
   readonly #entries = new Map<string, Value>();
   readonly #load: (key: string) => Value;

@@ -1,9 +1,8 @@
 import type { Exit, Report } from '../../protocol/objects.ts';
 import { type Database, existing } from './database.ts';
-import type { ReportRow } from './reports.ts';
-import { reportColumns } from './reports.ts';
-import type { Stored } from './texts.ts';
-import { storedAs, type Texts } from './texts.ts';
+import { type ReportRow, reportColumns } from './reports.ts';
+import { type Stored, storedAs, type Texts } from './texts.ts';
+
 export interface ClaimRow extends ReportRow {
   id: string;
   dispatchId: string;

@@ -5,8 +5,7 @@ import { Cache } from './cache.ts';
 import { type Database, existing } from './database.ts';
 import { prefixRange } from './ids.ts';
 import { UNPRUNED } from './pruning.ts';
-import type { ReportRow } from './reports.ts';
-import { reportColumns } from './reports.ts';
+import { type ReportRow, reportColumns } from './reports.ts';
 import { type Stored, storedAs, type Texts } from './texts.ts';
 
 export interface DispatchRow extends DispatchFacts {

@@ -2,7 +2,7 @@ import { monotonicFactory } from 'ulid';
 
 export const newId: () => string = monotonicFactory();
 
-/** Every id starts with the same few characters, so a mistyped name such as 0 would otherwise fit one. */
+/** A shorter prefix matches nothing. Every id starts with the same few characters, so a mistyped name such as 0 would fit one. */
 const SHORTEST_PREFIX = 4;
 
 /** The bounds of the ids that start with what someone typed, in either case. */

@@ -1,4 +1,5 @@
 import type { Database } from './database.ts';
+
 /** The first process of a check or a set-up. */
 export interface JobRow {
   id: string;

@@ -50,7 +50,7 @@ export class Pruning {
       this.#db.run('DELETE FROM workers WHERE id = ?', id);
     }
     yield* this.#deleteAll('texts', 'runId = ?', runId);
-    // Whatever a late word from a far host has added meanwhile.
+    // Again, for any entries that a late change from a far host has added meanwhile.
     this.#db.run('DELETE FROM journal WHERE runId = ?', runId);
     this.#db.run('DELETE FROM runs WHERE id = ?', runId);
   }

@@ -2,8 +2,8 @@
 
 import type { Report } from '../../protocol/objects.ts';
 import type { Outcome } from '../../protocol/states.ts';
-import type { Stored } from './texts.ts';
-import { storedAs, type Texts } from './texts.ts';
+import { type Stored, storedAs, type Texts } from './texts.ts';
+
 export interface ReportRow {
   outcome: Outcome;
   summary: Stored;

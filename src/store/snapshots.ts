@@ -1,6 +1,7 @@
 import type { Changes } from '../../protocol/proof.ts';
 import type { Database } from './database.ts';
 import type { Stored, Texts } from './texts.ts';
+
 export interface SnapshotRow {
   /** All of `Changes` but its lists, as JSON. */
   totals: string;

@@ -33,7 +33,7 @@ export interface WorkerRow {
   worktree: string | null;
   restart: string | null;
   closure: 'closing' | 'closed' | null;
-  /** Null if it has none, or that has passed. */
+  /** Null if it has no set-up, or its set-up has passed. */
   setup: 'running' | 'failed' | null;
   /** When its process was last known to live, by the kernel's clock. */
   aliveAt: number | null;

@@ -1,4 +1,5 @@
 import type { Database } from './database.ts';
+
 export interface WorktreeRow {
   /** Its worker's. */
   id: string;
@@ -7,7 +8,7 @@ export interface WorktreeRow {
   path: string;
   branch: string;
   base: string;
-  /** As they were at its creation. The worker can make its `.git` say anything. */
+  /** These two are stored at its creation, because the worker can make its `.git` say anything. */
   gitDir: string;
   commonDir: string;
   /** The checkout that it was made from. */

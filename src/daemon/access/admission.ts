@@ -18,7 +18,7 @@ export class StoreDirectory implements Directory<DispatchRow> {
     const { dispatches, runs } = this.#store;
     const whole = dispatches.find(idOrPrefix);
     const [match, other] = whole ? [whole] : dispatches.startingWith(idOrPrefix);
-    // A pruned run has no active dispatch, and its rows take a while to go.
+    // A pruned run's rows take a while to be deleted, so its dispatches are hidden here. An active one is never in such a run.
     return !match || other || (match.endedAt !== null && !runs.find(match.runId)) ? undefined : match;
   }
 

@@ -64,7 +64,7 @@ export function rebindCommand(ctx: Context, { caller }: Requester, worker: Worke
   // A root that held the former agent is a shell or a wrapper, and no agent.
   const isAgent = (process: Ancestor): boolean => !isInteractiveShell(process) && process.incarnation !== worker.paneRoot;
   const agent = chain.slice(1, top ? chain.indexOf(top) + 1 : 0).findLast(isAgent);
-  // In herdr the id may have changed since.
+  // Only a tmux pane is named by its id, because a herdr pane's id may have changed since the worker was pinned.
   const isOwnPane =
     caller.role === 'intruder' && top === paneRoot(chain) && worker.paneServer === paneServer(chain, 'tmux')?.incarnation;
   // With no agent there, as when a person typed the command, the pane has nothing to pin.

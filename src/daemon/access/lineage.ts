@@ -6,7 +6,7 @@ import type { Chain } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 
-/** The daemon's own is asked for at each launch and each close, so it is kept. */
+/** Caches the daemon's own ancestry, which every launch and every close asks for. */
 const ownAncestries = new WeakMap<Context, Ancestry>();
 
 export function lineageOf(ctx: Context, pid: number): Chain {

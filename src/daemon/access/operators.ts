@@ -11,8 +11,7 @@ import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { mayJoin, ownTaskAdvice } from './advice.ts';
 import { requireOwner } from './lookup.ts';
-import type { OwnerWish } from './ownership.ts';
-import { refuseJobs } from './ownership.ts';
+import { type OwnerWish, refuseJobs } from './ownership.ts';
 import { inRun } from './refusals.ts';
 
 function operatorIn({ store }: Context, { caller }: Requester, runId: string): OperatorRow | undefined {
@@ -30,7 +29,9 @@ export function advanceCursor(ctx: Context, actor: Requester, runId: string, cur
   else ctx.store.runs.advanceCursor(runId, cursor);
 }
 
-/** It begins with the events that the coordinator has not read. */
+/**
+ * Makes the caller an operator of the run. Its cursor starts at the coordinator's, so it gets the events that are still unread.
+ */
 export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: OwnerWish): void {
   const { store, processes } = ctx;
   const { caller } = actor;
@@ -52,7 +53,7 @@ export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: Owner
   audit(ctx, actor, run.id, 'run_joined', { operator: pid });
 }
 
-/** Its waits end at once. */
+/** Removes the caller from the run's operators, and ends its waits on that run at once. */
 export function leaveRun(ctx: Context, actor: Requester, run: RunRow | undefined): RunRow {
   const operator = run && operatorIn(ctx, actor, run.id);
   if (!run || !operator) {

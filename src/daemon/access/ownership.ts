@@ -32,7 +32,7 @@ export function refuseJobs(ctx: Context, { pid }: Requester, what: string): void
     );
 }
 
-/** For what concerns the whole home, which is a person's and no worker's. */
+/** Refuses a worker, or anything under one. It guards what affects the whole home, which only a person should do. */
 export function refuseWorkers(ctx: Context, actor: Requester, what: string): void {
   refuseJobs(ctx, actor, what);
   if (workersAmong(ctx, actor.caller.chain).length === 0 && !dispatchIntrudedOn(ctx, actor)) return;
@@ -92,7 +92,7 @@ function needsRun({ caller }: Requester, { run }: RunWish): boolean {
   return run === undefined && caller.runs.length === 0;
 }
 
-/** For a verb that begins a run if the caller has none. Undefined if it would, and can. */
+/** The run that `runFor` would give, without creating one. Undefined if it would create one; throws if it would refuse. */
 export function futureRun(ctx: Context, actor: Requester, wish: RunWish): RunRow | undefined {
   if (!needsRun(actor, wish)) return ownedRun(ctx, actor, wish.run);
   futureOwner(ctx, actor, { transient: wish.transient });

@@ -16,7 +16,7 @@ import { audit } from '../ledger/runs.ts';
 import { hintedWorker, hintFromKernel } from './attribution.ts';
 import { refusalError } from './explanations.ts';
 
-// Refusals with no dispatch go on for as long as their caller does, so their limit is by the hour.
+// Refusals with no dispatch are limited by the hour, because no dispatch ends to give their caller a fresh count.
 const STRAY_WINDOW_MS = 3_600_000;
 
 /** A call, as far as a refusal of it needs to know. */
@@ -75,7 +75,10 @@ export function storeRefusal(ctx: Context, rejection: Rejection): string | null 
   return id;
 }
 
-/** A report whose sender has gone can reach us more than once: as a request, sent again, and as a note. */
+/**
+ * Stores a refusal unless its report is already kept. A report whose sender has gone can arrive more than once: as a request, as
+ * a repeat of that, and as a note.
+ */
 export function storeOnce(ctx: Context, rejection: Rejection): string | null {
   const { dispatches, refusals, claims } = ctx.store;
   const { dispatchId, report } = rejection;

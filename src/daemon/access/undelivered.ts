@@ -17,9 +17,9 @@ interface Sender {
   readonly isClosed: boolean;
 }
 
-/** A sender that stays connected has stopped trying by then. */
+/** How long a report is held for a sender that stays connected. It has stopped trying by then. */
 const HOLD_MS = 40_000;
-/** A note that cannot be read by then is not being written any more. */
+/** An unreadable note is deleted at this age. A younger one may still be being written. */
 const WRITING_MS = 60_000;
 
 function readNote(path: string): Note | undefined {

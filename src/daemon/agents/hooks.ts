@@ -32,7 +32,7 @@ export function partysAgent(ctx: Context, actor: Requester): Ancestor | undefine
   return isParty(caller) ? ownAgent(caller.chain, caller.decidedBy as Ancestor) : undefined;
 }
 
-/** A caller that will not acknowledge the answers has heard them now. */
+/** Marks the reply's answers as heard, unless `keep` says that the caller will acknowledge them itself. */
 function handOut(ctx: Context, workerId: string, reply: HookReply, keep = false): HookReply {
   if (!keep) markHeard(ctx, workerId, reply.answers ?? []);
   return reply;

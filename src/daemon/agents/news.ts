@@ -19,7 +19,7 @@ export const NOTHING: HookReply = { text: null, messages: [] };
 /** Leaves room for the rest of a brief, and for a notice of mail. */
 const TASK_SIZE = HOOK_TEXT_SIZE - 2500;
 const ANSWER_SIZE = 2000;
-/** Of the end of a check's output, which may take three bytes for each. */
+/** How much of the end of a failed check's output is shown. Each character may take three bytes. */
 const FAILURE_CHARACTERS = 2000;
 const NOTICE_SIZE = 300;
 const TERM_SIZE = 800;

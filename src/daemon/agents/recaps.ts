@@ -1,4 +1,4 @@
-// Gives an agent that coordinates its runs back, when it has lost its context.
+// Reminds a coordinating agent of its runs after it has lost its context.
 
 import type { Params } from '../../../protocol/methods.ts';
 import type { RunRow } from '../../store/runs.ts';
@@ -13,22 +13,22 @@ import { Ruler } from './ruler.ts';
 
 type Hook = Params<'agent_hook'>;
 
-const RUNS = 3;
-const LISTED = 8;
-const GIST = 200;
-/** With less room than this, it waits for the next hook. */
+const MAX_RUNS = 3;
+const MAX_LISTED = 8;
+const GIST_SIZE = 200;
+/** If the hook's reply has less room left than this, the recap waits for the next hook. */
 const LEAST_ROOM = 2000;
 
 function listed(lines: string[]): string[] {
-  const shown = lines.slice(0, LISTED).map((line) => `- ${line}`);
-  return lines.length > LISTED ? [...shown, '- and more'] : shown;
+  const shown = lines.slice(0, MAX_LISTED).map((line) => `- ${line}`);
+  return lines.length > MAX_LISTED ? [...shown, '- and more'] : shown;
 }
 
 function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: number, ruler: Ruler): string {
   const { tasks, questions, dispatches, workers, agents, texts, journal } = ctx.store;
-  const gist = (text: string | null): string => JSON.stringify(ruler.cut(text ?? '', GIST, '…'));
+  const gist = (text: string | null): string => JSON.stringify(ruler.cut(text ?? '', GIST_SIZE, '…'));
   const nameOf = (dispatchId: string): string => workers.get(dispatches.get(dispatchId).workerId).name;
-  const inState = (state: 'gated' | 'failed'): ReturnType<typeof tasks.inState> => tasks.inState(id, state, LISTED + 1);
+  const inState = (state: 'gated' | 'failed'): ReturnType<typeof tasks.inState> => tasks.inState(id, state, MAX_LISTED + 1);
   const counts = Object.entries(tasks.counts(id)).map(([state, count]) => `${count} ${state}`);
   const active = dispatches.active(id).map(({ workerId, state }) => {
     const activity = state === 'ready' ? agents.of(workerId)?.activity : undefined;
@@ -39,7 +39,7 @@ function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: nu
     `${heading} saidso run ${name} (${id}).`,
     ...listed(
       questions
-        .openIn(id, LISTED + 1)
+        .openIn(id, MAX_LISTED + 1)
         .map((each) => `${nameOf(each.dispatchId)} asks ${gist(texts.read(each.text, 'short'))}: reply ${each.id} TEXT`),
     ),
     ...listed(
@@ -48,7 +48,7 @@ function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: nu
       ),
     ),
     ...listed(inState('failed').map((task) => `Task ${task.name} failed, ${gist(texts.read(task.reason, 'short'))}: task retry`)),
-    // From the start of the run: what it had read, it has forgotten.
+    // Alarms are listed from the start of the run, because the agent has forgotten those that it had read.
     ...listed(
       alarmsOf(ctx, id, 0)
         .filter(({ type, worker }) => type === 'escalation' || !tasks.named(worker, id))
@@ -58,7 +58,7 @@ function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: nu
     counts.length > 0 && `Tasks: ${counts.join(', ')}.`,
     active.length === 0
       ? 'No dispatch is active.'
-      : `${plural(active.length, 'worker')} with a task: ${active.slice(0, 4 * LISTED).join(', ')}.`,
+      : `${plural(active.length, 'worker')} with a task: ${active.slice(0, 4 * MAX_LISTED).join(', ')}.`,
     `${unread ? 'It has unread events. ' : ''}Go on with the tools wait, status and results, or: saidso wait --run ${id}${homeFlag(ctx.home)}`,
   ]
     .filter(Boolean)
@@ -70,16 +70,16 @@ function withRecaps(reply: HookReply, recaps: string[], ruler: Ruler): HookReply
   return recap === '' ? reply : { ...reply, text: [reply.text, recap].filter(Boolean).join('\n\n') };
 }
 
-/** Gemini CLI has no hook after a compaction, so what tells of one is remembered until its next. */
+/** Remembers which agents are due a recap. Gemini CLI has no hook after a compaction, so its recap waits for a later hook. */
 export class Recaps {
   /** By the incarnation of the agent. */
   readonly #memories = new Map<string, { isDue: boolean; contextTokens: number }>();
 
-  /** For a hook of a coordinator's or an operator's own agent. Adds to what that is told already. */
+  /** Adds a recap to the reply if one is due. The hook must come from a coordinator's or an operator's own agent. */
   add(ctx: Context, actor: Requester, incarnation: string, hook: Hook, reply: HookReply): HookReply {
     const { runs } = ctx.store;
     const { caller } = actor;
-    const own = caller.runs.slice(0, RUNS).map((id) => runs.get(id));
+    const own = caller.runs.slice(0, MAX_RUNS).map((id) => runs.get(id));
     const session = hook.session ?? hook.hint?.session;
     for (const { id, owner, ownerSession } of own)
       if (session && owner === caller.decidedBy?.incarnation && ownerSession !== session) runs.setSession(id, session);
@@ -97,7 +97,10 @@ export class Recaps {
   }
 }
 
-/** A session that is resumed is a new process, and owns nothing. An id proves nothing, so it is only told how to take over. */
+/**
+ * Tells a resumed session of the ownerless runs that it coordinated, and how to take them over. It is a new process, and a
+ * session id proves nothing, so it is not given them.
+ */
 export function recapForResumed(ctx: Context, { agent, moment, session, subagent }: Hook, reply: HookReply): HookReply {
   const { runs, tasks, dispatches } = ctx.store;
   if (moment !== 'start' || !session || subagent) return reply;
@@ -105,7 +108,7 @@ export function recapForResumed(ctx: Context, { agent, moment, session, subagent
   const left = runs
     .ofSession(session)
     .filter((run) => !isOwnerAlive(ctx, run) && (tasks.count(run.id) > 0 || dispatches.active(run.id).length > 0))
-    .slice(0, RUNS)
+    .slice(0, MAX_RUNS)
     .map((run) => {
       const takeover = `It has no coordinator now. First use the tool run_takeover, or: saidso run takeover ${run.id}${homeFlag(ctx.home)}`;
       return recapOf(ctx, run, 'This session coordinated', run.cursor, ruler).replace('\n', () => ` ${takeover}\n`);

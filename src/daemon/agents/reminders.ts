@@ -7,7 +7,7 @@ import { homeFlag } from '../dispatches/brief.ts';
 import { describeFailure, latestFailure } from '../dispatches/failed-checks.ts';
 import { openClaimOf } from '../ledger/claim-rows.ts';
 
-function hasMisfit({ store }: Context, { id, dataSchema }: DispatchRow): boolean {
+function hasSchemaRefusal({ store }: Context, { id, dataSchema }: DispatchRow): boolean {
   return dataSchema !== null && store.refusals.of(id).some(({ code }) => code === 'invalid_params');
 }
 
@@ -22,24 +22,25 @@ function onUnsettledReport(ctx: Context, dispatch: DispatchRow): [key: string, t
       `failed ${failure.id}`,
       `${unsettled} Its check failed, so your report did not count. ${describeFailure(ctx, failure).next}`,
     ];
-  if (!hasMisfit(ctx, dispatch)) return undefined;
+  if (!hasSchemaRefusal(ctx, dispatch)) return undefined;
   return [
     `misfit ${dispatch.id}`,
     `${unsettled} Your report did not count. Report again, with data that fits the schema in your brief.`,
   ];
 }
 
-export function isFirstReminder({ store }: Context, { id, workerId }: DispatchRow): boolean {
-  return store.agents.isFirstNotice(workerId, `reminder ${id}`);
+export function markReminderIfNew({ store }: Context, { id, workerId }: DispatchRow): boolean {
+  return store.agents.markNoticeIfNew(workerId, `reminder ${id}`);
 }
 
 export function giveReminder(ctx: Context, dispatch: DispatchRow, { continued, cause }: Params<'agent_hook'>): string[] {
   const { id, workerId } = dispatch;
   const [key, text] = onUnsettledReport(ctx, dispatch) ?? [];
-  if (key && text) return ctx.store.agents.isFirstNotice(workerId, key) ? [text] : [];
-  // It may only be waiting for a command, and then keeps its reminder for the turn that really is its last.
+  if (key && text) return ctx.store.agents.markNoticeIfNew(workerId, key) ? [text] : [];
+  // An agent that may only be waiting for a background command gets a separate notice, which saves the reminder for its last
+  // turn.
   const mayWait = cause === 'background';
-  if (continued || !(mayWait ? ctx.store.agents.isFirstNotice(workerId, `background ${id}`) : isFirstReminder(ctx, dispatch)))
+  if (continued || !(mayWait ? ctx.store.agents.markNoticeIfNew(workerId, `background ${id}`) : markReminderIfNew(ctx, dispatch)))
     return [];
   const flags = `--dispatch ${id}${homeFlag(ctx.home)}`;
   const lines = [

@@ -12,7 +12,7 @@ export class Ruler {
     return this.#isInBytes ? Buffer.byteLength(text) : text.length;
   }
 
-  /** For a further paragraph. */
+  /** The room that is left for a further paragraph after `text`. */
   roomAfter(text: string): number {
     return HOOK_TEXT_SIZE - this.sizeOf(text) - 2;
   }

@@ -23,7 +23,10 @@ export function workersOwnAgent({ store, processes }: Context, { caller }: Reque
   return processes.isAlive(known.pid, known.incarnation) ? undefined : agent;
 }
 
-/** An id that another live worker holds is not taken: it would let a resume in this pane pass for that worker's. */
+/**
+ * Records the agent and the session that a hook shows. A session id that another live worker holds is ignored, because it would
+ * let a resume in this pane pass for that worker's.
+ */
 export function noteSession(ctx: Context, actor: Actor, workerId: string, agent: Ancestor, hook: Hook): void {
   const { store } = ctx;
   const known = store.agents.of(workerId);
@@ -83,7 +86,7 @@ export function tellIntruder(ctx: Context, actor: Requester, { moment, session, 
   const { caller } = actor;
   const held = caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)).find(Boolean);
   if (!held || subagent || !['start', 'prompt', 'after_tool'].includes(moment)) return NOTHING;
-  if (!store.agents.isFirstNotice(held.workerId, `intruder ${session ?? hint?.session ?? ''}`)) return NOTHING;
+  if (!store.agents.markNoticeIfNew(held.workerId, `intruder ${session ?? hint?.session ?? ''}`)) return NOTHING;
   const worker = store.workers.get(held.workerId);
   const agent = store.agents.of(worker.id);
   const facts = [

@@ -4,7 +4,7 @@ export class Sleepers {
   readonly announced = new Map<string, number>();
   readonly #dismiss = new Map<string, () => void>();
 
-  /** Returns how to withdraw. */
+  /** Registers an agent's wait, and dismisses its earlier one. Returns a function that withdraws the new wait. */
   enter(incarnation: string, onDismissed: () => void): () => void {
     this.dismiss(incarnation);
     this.#dismiss.set(incarnation, onDismissed);

@@ -4,7 +4,7 @@ import { endingIn } from '../../profiles/transcripts.ts';
 import type { AgentRow } from '../../store/agents.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
-import { rest } from './turns.ts';
+import { markIdle } from './turns.ts';
 
 const LOOK_MS = 1000;
 
@@ -65,7 +65,7 @@ export class Transcripts {
     commitWithRetry(this.#ctx, () => {
       const agent = this.#agentInTurn(id);
       if (agent && ending.at >= Math.max(turn.promptedAt, agent.activitySince))
-        rest(this.#ctx, DAEMON, id, { cause: quotedName(ending.cause), lastMessage: quotedEnd(ending.lastMessage) });
+        markIdle(this.#ctx, DAEMON, id, { cause: quotedName(ending.cause), lastMessage: quotedEnd(ending.lastMessage) });
     });
   }
 }

@@ -16,7 +16,7 @@ import {
   type Section,
   withMail,
 } from './news.ts';
-import { giveReminder, isFirstReminder } from './reminders.ts';
+import { giveReminder, markReminderIfNew } from './reminders.ts';
 
 type Hook = Params<'agent_hook'>;
 
@@ -25,7 +25,7 @@ export function resumeWork(ctx: Context, actor: Requester, workerId: string): vo
   noteActivity(ctx, actor, workerId, 'working');
 }
 
-export function rest(
+export function markIdle(
   ctx: Context,
   actor: Actor,
   workerId: string,
@@ -36,7 +36,7 @@ export function rest(
   return NOTHING;
 }
 
-/** It is at its prompt, where it can be woken, while its subagents work. */
+/** Whether the agent is at its prompt, where it can be woken, while its background tasks still run. */
 function isPaused({ store }: Context, workerId: string): boolean {
   const agent = store.agents.of(workerId);
   return agent?.isAtPrompt === 1 && agent.activity === 'working';
@@ -46,7 +46,10 @@ function isPaused({ store }: Context, workerId: string): boolean {
 function askPermission(ctx: Context, actor: Requester, workerId: string, { tool, command }: Hook, isHeadless: boolean): void {
   if (!isHeadless) noteActivity(ctx, actor, workerId, 'awaiting_permission', { tool, command });
   else if (
-    ctx.store.agents.isFirstNotice(workerId, `denied ${hash('sha256', `${openDispatch(ctx, workerId)?.id} ${tool} ${command}`)}`)
+    ctx.store.agents.markNoticeIfNew(
+      workerId,
+      `denied ${hash('sha256', `${openDispatch(ctx, workerId)?.id} ${tool} ${command}`)}`,
+    )
   )
     noteActivity(ctx, actor, workerId, 'working', { tool, command, denied: true });
 }
@@ -58,7 +61,7 @@ function noteContextSize({ store }: Context, workerId: string, contextTokens: nu
 }
 
 function stopNotice({ store }: Context, dispatch: DispatchRow): string[] {
-  const isNews = dispatch.state === 'stop_unknown' && store.agents.isFirstNotice(dispatch.workerId, `stop ${dispatch.id}`);
+  const isNews = dispatch.state === 'stop_unknown' && store.agents.markNoticeIfNew(dispatch.workerId, `stop ${dispatch.id}`);
   return isNews ? [`The coordinator has asked you to stop work on dispatch ${dispatch.id}.`] : [];
 }
 
@@ -100,7 +103,7 @@ function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook)
   if (dispatch) {
     const isNextTask = dispatch.state !== 'ready' && dispatches.hasSeveral(workerId);
     if (isUnbriefed(ctx, dispatch) && (!hook.continued || isNextTask)) {
-      if (!isNextTask) isFirstReminder(ctx, dispatch);
+      if (!isNextTask) markReminderIfNew(ctx, dispatch);
       sections.push(giveBrief(ctx, actor, dispatch));
     } else {
       sections.push(...giveAnswers(ctx, dispatch));
@@ -110,7 +113,7 @@ function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook)
   }
   const reply = withMail(ctx, workerId, sections);
   const isOver = sections.length === 0 && reply.messages.length === 0;
-  if (isOver && !hook.paused) return rest(ctx, actor, workerId, hook);
+  if (isOver && !hook.paused) return markIdle(ctx, actor, workerId, hook);
   resumeWork(ctx, actor, workerId);
   if (isOver) ctx.store.agents.set(workerId, { isAtPrompt: 1 });
   return isOver ? NOTHING : reply;
@@ -129,7 +132,7 @@ export function hearWorker(
   if (hook.subagent) return NOTHING;
   if (hook.moment === 'start' || hook.moment === 'prompt') return beforeTurn(ctx, actor, workerId, hook);
   if (hook.moment === 'turn_end') return atTurnEnd(ctx, actor, workerId, hook);
-  if (hook.moment === 'at_prompt' && (hook.cause || !isPaused(ctx, workerId))) return rest(ctx, actor, workerId, hook);
+  if (hook.moment === 'at_prompt' && (hook.cause || !isPaused(ctx, workerId))) return markIdle(ctx, actor, workerId, hook);
   if (hook.moment === 'compacting') ctx.store.agents.set(workerId, { needsBrief: 1 });
   return NOTHING;
 }

@@ -40,7 +40,9 @@ function termsOf(
   ];
 }
 
-/** The files of an earlier attempt are not at hand if another worker made it in a worktree. */
+/**
+ * Says how to see an earlier attempt that another worker made in its own worktree, because this one does not have those files.
+ */
 function inheritanceOf(
   { dispatches, snapshots, worktrees }: Context['store'],
   { id, workerId, attempt }: Dispatch,

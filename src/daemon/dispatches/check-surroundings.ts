@@ -9,6 +9,7 @@ import type { Home } from '../../home/paths.ts';
 import type { Settings } from '../../rules/surroundings.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
+
 export interface JobSurroundings {
   cwd: string;
   env: Record<string, string>;
@@ -47,7 +48,7 @@ export function forgetSurroundings({ home }: Context, dispatchId: string): void 
   rmSync(pathOf(home, dispatchId), { force: true });
 }
 
-/** A crash, or a commit that failed, can leave a file behind. */
+/** Deletes the files that belong to no active dispatch. A crash, or a commit that failed, can leave one behind. */
 export function forgetUnneededSurroundings({ home, store }: Context): void {
   for (const file of existsSync(home.checks) ? readdirSync(home.checks) : []) {
     if (store.dispatches.find(basename(file, '.json'))?.endedAt !== null) rmSync(join(home.checks, file), { force: true });

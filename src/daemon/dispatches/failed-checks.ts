@@ -6,6 +6,7 @@ import type { ClaimRow } from '../../store/claims.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Context } from '../context.ts';
 import { checkView } from '../ledger/proof-views.ts';
+
 export function latestFailure(ctx: Context, dispatch: DispatchRow): ClaimRow | undefined {
   const latest = dispatch.checkCommand === null ? undefined : ctx.store.claims.of(dispatch.id).at(-1);
   return latest?.state === 'failed' ? latest : undefined;
@@ -16,7 +17,7 @@ export function unshownFailure(ctx: Context, dispatch: DispatchRow): ClaimRow | 
   return failure?.isShown ? undefined : failure;
 }
 
-/** Those that are another worker's are passed over. */
+/** Notes that the worker has been told of these failed checks. Ids of another worker's claims are ignored. */
 export function markShown({ store }: Context, workerId: string, claimIds: string[]): void {
   for (const { id, dispatchId, state, isShown } of claimIds.flatMap((each) => store.claims.find(each) ?? [])) {
     if (state === 'failed' && !isShown && store.dispatches.get(dispatchId).workerId === workerId) store.claims.markShown(id);

@@ -10,13 +10,13 @@ export function sendMail(ctx: Context, actor: Actor, workerId: string, text: str
   return ctx.store.messages.get(id);
 }
 
-/** Those that are another worker's are passed over. */
+/** Ids of another worker's messages are ignored. */
 export function markRead(ctx: Context, actor: Actor, workerId: string, messageIds: string[]): void {
   const messages = messageIds.filter((id) => ctx.store.messages.find(id)?.workerId === workerId);
   if (messages.length > 0) record(ctx, actor, workerId, { type: 'mail_read', messages });
 }
 
-/** For a coordinator that answers with mail. */
+/** Warns a coordinator that sends mail of each question that the worker is blocked on, because mail does not answer those. */
 export function blockedNotices({ store }: Context, worker: WorkerRow): string[] {
   const dispatch = store.dispatches.activeOf(worker.id);
   const open = dispatch ? store.questions.at('open', dispatch.id) : [];

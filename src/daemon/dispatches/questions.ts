@@ -33,7 +33,10 @@ export function answerQuestion(ctx: Context, actor: Actor, question: QuestionRow
   return true;
 }
 
-/** A failed check is a report's answer. Those that are another worker's, or have no answer, are passed over. */
+/**
+ * Notes that the worker has heard these answers. An id is of a question, or of a claim whose check failed. Those that are another
+ * worker's, or have no answer, are ignored.
+ */
 export function markHeard(ctx: Context, workerId: string, ids: string[]): void {
   const { store } = ctx;
   markShown(ctx, workerId, ids);

@@ -12,7 +12,10 @@ function endOf(text: string): string {
   return text.length > DETAIL_CHARACTERS ? `…${text.slice(-DETAIL_CHARACTERS).toWellFormed()}` : text;
 }
 
-/** For `status`. A message may end with a question, and two commands may differ only at their ends. */
+/**
+ * What `status` shows of the agent's last message or tool call. The end of each is kept, because a message may end with a
+ * question, and two commands may differ only at their ends.
+ */
 export function detailOf({ lastMessage = '', tool, command = '' }: Circumstances): string | null {
   const call = command.slice(0, DETAIL_CHARACTERS) + endOf(command.slice(DETAIL_CHARACTERS));
   return [endOf(lastMessage), tool, call.toWellFormed()].filter(Boolean).join(': ') || null;

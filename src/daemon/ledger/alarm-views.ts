@@ -2,13 +2,12 @@
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Alarm } from '../../../protocol/objects.ts';
-import type { AlarmRow } from '../../store/alarms.ts';
-import { ALARM_ACTIONS } from '../../store/alarms.ts';
+import { ALARM_ACTIONS, type AlarmRow } from '../../store/alarms.ts';
 import type { Store } from '../../store/store.ts';
 import type { Context } from '../context.ts';
 import { iso } from './views.ts';
 
-/** A failure is dealt with by a retry. An escalation is by mail to its worker, or by ending its dispatch for it. */
+/** A retry deals with any alarm. An escalation is also dealt with once the coordinator mails its worker, or ends its dispatch. */
 function isDealtWith({ dispatches, workers }: Store, { action, dispatchId, seq }: AlarmRow): boolean {
   const { firstAttempt, attempt, settledBy, workerId } = dispatches.get(dispatchId);
   // A task that has failed is listed as such, for as long as it stays so.

@@ -5,6 +5,7 @@ import type { ClaimRow } from '../../store/claims.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Context } from '../context.ts';
 import { reportView } from './views.ts';
+
 export type Verdict = Pick<ChangeOf<'judged'>, 'verdict' | 'exit' | 'tail' | 'reason'>;
 
 /** Most dispatches can have no claim, and are spared the queries. */

@@ -60,7 +60,10 @@ export class Entry {
     if (incarnation !== null && pid !== null) this.store.assignments.add(incarnation, pid, dispatchId);
   }
 
-  /** So that its session can still be told for its own if it dies, and the daemon too, before its tree has ended. */
+  /**
+   * Stores the time at which the worker's process was seen alive. If it and the daemon both die before its tree has ended, the
+   * next daemon needs that time to tell which processes were in its kernel session.
+   */
   noteAlive(): void {
     const { processes } = this.ctx;
     const { id, pid, incarnation } = this.worker;

@@ -10,7 +10,9 @@ type Queued = Change | DownItem['change'];
 
 const ORDERS = new Set<string>(order.options.map(({ shape }) => shape.type.value));
 
-/** These can go on without end. All else, reports above all, is bounded by what exists already, and always finds room. */
+/**
+ * A full queue refuses these, because their number has no bound. The rest, reports above all, are bounded by what exists already.
+ */
 const OPEN_ENDED = new Set<Queued['type']>(['place', 'dispatched', 'told', 'asked', 'escalated']);
 
 /** Version 1 of the link protocol has no operators, and a host that met one would take nothing more. */
@@ -32,9 +34,9 @@ export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: st
   const remote = remotes.find(remoteId);
   if (!remote) return;
   if (remote.sent - remote.acknowledged >= LIMITS.linkQueueItems || remote.queuedBytes >= LIMITS.linkQueueBytes) {
-    // It stays in this host's own audit trail.
+    // A refusal with no report is not sent. It stays in this host's own audit trail.
     if (change.type === 'refused' && change.report === null) return;
-    // A hook cannot try again later, and the report or the exit that follows says more.
+    // These are dropped, not refused: a hook cannot try again later, and the report or the exit that follows says more.
     if (change.type === 'agent_activity' || change.type === 'agent_seen') return;
     if (OPEN_ENDED.has(change.type)) {
       throw new SaidsoError(

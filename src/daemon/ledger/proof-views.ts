@@ -10,6 +10,7 @@ import type { Form } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
 import { isChecked } from './claim-rows.ts';
 import { worktreeView } from './views.ts';
+
 export function checkView({ store }: Context, { state, exit, tail, summary }: ClaimRow, form: Form = 'whole'): Check {
   const output = store.texts.read(tail);
   return {

@@ -10,7 +10,8 @@ export const reportAppliers: Appliers<'reported' | 'refused'> = {
     const unread = messages.unreadCount(entry.worker.id);
     dispatches.addReport(dispatch, report);
     const row = dispatches.get(dispatch);
-    // It was admitted before any stop: here, and then it waited for its verdict, or by a far host that had not heard of the stop.
+    // A report that was admitted before a stop still counts. Either it waited here for its verdict, or a far host admitted it
+    // before it heard of the stop.
     const input =
       `${row.state === 'stopping' || whereIs(entry.worker).is === 'far' ? 'accepted' : 'reported'}_${report.outcome}` as const;
     if (entry.move(dispatch, input, { settledBy: 'worker', unreadAtReport: unread })) {

@@ -22,7 +22,7 @@ export function raiseInRun(
   publish(ctx, 'news', runId);
 }
 
-/** Waits of the former owner end at once. */
+/** Gives a run a new owner, and ends the former owner's waits at once. */
 export function handOver(ctx: Context, runId: string, owner: Ancestor, parentWorkerId: string | null): void {
   ctx.store.operators.remove(owner.incarnation, runId);
   ctx.store.runs.setOwner(runId, {

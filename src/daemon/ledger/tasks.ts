@@ -34,7 +34,7 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   const { tasks } = ctx.store;
   const { state: wanted, unmet, broken, gate, approval } = { ...before, ...patch };
   const state = isUnlaunched(wanted) ? stateBeforeLaunch({ unmet, broken }, gate !== null && approval === null) : wanted;
-  // A retry of either brings an environment of its own.
+  // A task that has succeeded or been cancelled drops its saved environment, because a retry of it brings a new one.
   const needsNone = state === 'succeeded' || state === 'cancelled';
   tasks.update(before, { ...patch, state, ...(needsNone && { surroundings: null }) });
   if (before.surroundings !== null && (needsNone || 'surroundings' in patch)) publish(ctx, 'unneeded', before.surroundings);
@@ -43,7 +43,9 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   return { unmet: now.unmet - old.unmet, broken: now.broken - old.broken };
 }
 
-/** Every change to a task passes here. A state from before a launch stands for whichever of them the rules give. */
+/**
+ * Every change to a task passes here. If the patch names any state from before a launch, the rules choose which of those it gets.
+ */
 export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { tasks } = ctx.store;
   const { runId } = task;
@@ -69,7 +71,7 @@ export function holdsFrom(after: Pick<TaskRow, 'state' | 'unmet' | 'broken'>[]):
   return { unmet: sum('unmet'), broken: sum('broken') };
 }
 
-/** Nothing is after a new task yet. */
+/** Adds a task. No other task is after it yet, so none has to be updated. */
 export function addTask(ctx: Context, task: TaskPatch & Pick<TaskRow, 'id' | 'runId' | 'name'>, after: TaskRow[]): void {
   const { tasks } = ctx.store;
   const holds = holdsFrom(after);

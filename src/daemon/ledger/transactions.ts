@@ -3,7 +3,7 @@ import type { Context } from '../context.ts';
 
 const RETRY_MS = 1000;
 
-/** Runs a body as one change, and resolves once that is on disk. A request's own kind also checks who is calling. */
+/** Runs a body as one change, and resolves once that is on disk. The one that a request supplies also checks who is calling. */
 export type Transact = <T>(body: () => T) => Promise<T>;
 
 /** Makes a change, and resolves once all that it saw and did is on disk. */

@@ -100,7 +100,7 @@ export function questionView({ store }: Context, question: QuestionRow, form: Fo
   };
 }
 
-/** `text` spares the reading of one that is at hand. */
+/** Pass `text` if it is at hand, to save reading it from the store. */
 export function messageView({ store }: Context, message: MessageRow, text: string = store.texts.read(message.text)): Message {
   return { id: message.id, worker: store.workers.get(message.workerId).name, text, sentAt: iso(message.sentAt) };
 }

@@ -35,7 +35,7 @@ function giveUpLaunch(entry: Entry, reason: string): void {
   if (dispatch) entry.move(dispatch.id, 'abandoned', { reason });
 }
 
-/** They were meant for the process that has gone. */
+/** Marks unread requests to stop as read, because they were meant for the process that has gone. */
 function dropStopRequests({ store: { messages, texts }, worker }: Entry): void {
   for (const { id, text } of messages.unread(worker.id))
     if (texts.read(text, 'short').startsWith(STOP_REQUEST)) messages.markRead(id, worker.id);

@@ -46,7 +46,10 @@ const TOOL_SHELL_MARKS = [
   'AI_AGENT',
 ];
 
-/** A tool's shell is told that nobody is watching, and an agent in a window would believe it. A person's own settings stay. */
+/**
+ * The variables to unset for an agent that is launched in a window from another agent's tool. That tool's shell sets them to say
+ * that nobody is watching. From a person's own shell, nothing is unset.
+ */
 function forWindow(env: Record<string, string>): Environment {
   return TOOL_SHELL_MARKS.some((name) => name in env) ? { CI: undefined, NO_COLOR: undefined, CODEX_CI: undefined } : {};
 }

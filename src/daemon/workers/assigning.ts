@@ -37,7 +37,7 @@ export function requireFree(ctx: Context, actor: Actor, worker: WorkerRow): Work
   return requirePresent(actor, requireIdle(ctx, worker));
 }
 
-/** Only the worker's own host runs its check. `giver` is asked only then. */
+/** Records the dispatch. If it has a check that will run on this host, also saves the surroundings that `giver` returns. */
 export function recordTask(ctx: Context, actor: Actor, workerId: string, order: TaskOrder, giver: () => Asker): void {
   record(ctx, actor, workerId, order);
   const worker = ctx.store.workers.get(workerId);

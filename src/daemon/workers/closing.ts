@@ -22,14 +22,14 @@ import { saveScreen } from './output.ts';
 import type { Trees } from './trees.ts';
 
 const JOB_ENDING_MS = 30_000;
-/** Workers that have exited are closed on a beat, so that they share their commits and one reading of the process table. */
-const BEAT_MS = 250;
+/** Workers that have exited are closed together at this interval, to share their commits and one reading of the process table. */
+const CLOSE_INTERVAL_MS = 250;
 
 export function isClosed({ closure, presence }: WorkerRow): boolean {
   return closure === 'closed' || presence === 'released';
 }
 
-/** A close that had to keep it can be tried again. */
+/** Whether an exited worker still has its worktree. If a close had to keep that, the worker can be closed again. */
 function hasWorktreeLeft(worker: WorkerRow): boolean {
   return worker.presence === 'exited' && worker.worktree !== null && worktreeView(worker)?.keptAt === undefined;
 }
@@ -113,11 +113,11 @@ export class Closer {
       });
     };
     clearTimeout(this.#lingering.get(id));
-    const delayMs = worker.presence === 'present' ? DEFAULTS.lingerMs : BEAT_MS - (Date.now() % BEAT_MS);
+    const delayMs = worker.presence === 'present' ? DEFAULTS.lingerMs : CLOSE_INTERVAL_MS - (Date.now() % CLOSE_INTERVAL_MS);
     this.#lingering.set(id, setTimeout(close, delayMs));
   }
 
-  /** A check or a set-up that is being ended must be out of it first. */
+  /** Removes the worker's worktree, or says why it is kept. It first waits for any check or set-up there to end. */
   async #clearWorktree(id: string): Promise<{ keptAt?: string | undefined; kept?: string | undefined }> {
     const ctx = this.#ctx;
     const { dispatches, jobs, worktrees } = ctx.store;

@@ -23,7 +23,7 @@ async function foregroundOf(
     socket === undefined && id === worker?.pane ? worker : ({} as Partial<WorkerRow>);
   const ownServer = server && serverPid && processes.isAlive(serverPid, server) ? serverPid : undefined;
   const root = processes.kernel.state((await terminals.windows.find(id, { ...asker, socket }, ownServer)).rootPid);
-  // In `true | agent` the leader is gone.
+  // The leader of the foreground group may have exited, as it has in `true | agent`.
   if (root && processes.kernel.state(root.foregroundGroup)?.session === root.session) return root.foregroundGroup;
   throw new SaidsoError(
     'not_found',

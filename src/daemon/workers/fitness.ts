@@ -9,7 +9,7 @@ import type { Context } from '../context.ts';
 
 /** The surroundings of a caller and its ancestors, for a daemon that launches after they have gone. */
 export interface Standard {
-  /** They mean nothing in another boot, or another container. */
+  /** The boot and the PID namespace in which `lineage` was read. It means nothing in any other. */
   host: string;
   lineage: Surroundings[];
 }

@@ -14,8 +14,7 @@ import { makeWorktree, restoreWorktree } from '../worktrees/making.ts';
 import { sharingWarning } from '../worktrees/sharing.ts';
 import { findProcess } from './finding.ts';
 import { type Asker, launchProcess, settlePlacement } from './launching.ts';
-import type { Candidate } from './pinning.ts';
-import { pinWorker } from './pinning.ts';
+import { type Candidate, pinWorker } from './pinning.ts';
 import { planRelaunch } from './relaunching.ts';
 
 /** How a worker gets its process: on this host, or on one behind a link. */

@@ -29,7 +29,7 @@ function chainInForeground(ctx: Context, worker: WorkerRow): Chain {
   return chain;
 }
 
-async function type(ctx: Context, worker: WorkerRow, line: string | undefined, next: string): Promise<void> {
+async function typeLine(ctx: Context, worker: WorkerRow, line: string | undefined, next: string): Promise<void> {
   const { windows } = ctx.terminals;
   try {
     const chain = chainInForeground(ctx, worker);
@@ -64,7 +64,7 @@ export interface Pointer {
 /** With no pointer, only checks that typing would be safe. */
 export async function inject(ctx: Context, worker: WorkerRow, { dispatch, mail }: Pointer): Promise<void> {
   if (dispatch === undefined && !mail)
-    return type(ctx, worker, undefined, 'No dispatch was made. Look at the pane and try again, or leave out --inject.');
+    return typeLine(ctx, worker, undefined, 'No dispatch was made. Look at the pane and try again, or leave out --inject.');
   if (mail && (await isWokenByHook(ctx, worker))) return;
   const [news, command, stored] = mail
     ? ['a message', 'saidso inbox', 'The message is in its inbox']
@@ -74,7 +74,7 @@ export async function inject(ctx: Context, worker: WorkerRow, { dispatch, mail }
   turns.set(key, turn);
   await turn(async () => {
     try {
-      await type(
+      await typeLine(
         ctx,
         worker,
         `You have ${news}. Read it with: ${command}${homeFlag(ctx.home)}`,

@@ -16,8 +16,7 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
 import { discardUnused } from '../worktrees/making.ts';
-import type { LaunchOrder } from './agent-command.ts';
-import { commandOf, type LaunchedAgent } from './agent-command.ts';
+import { commandOf, type LaunchedAgent, type LaunchOrder } from './agent-command.ts';
 import { logPath } from './output.ts';
 import type { Candidate } from './pinning.ts';
 
@@ -30,7 +29,7 @@ export interface Asker {
   chain: Chain;
 }
 
-interface Plan {
+interface LaunchPlan {
   terminal: Terminal;
   destination: Destination;
   ticket: Ticket;
@@ -43,7 +42,7 @@ async function planLaunch(
   launch: LaunchOrder,
   workerId: string,
   isFoundLater: boolean,
-): Promise<Plan> {
+): Promise<LaunchPlan> {
   const { home, terminals } = ctx;
   if (!existsSync(home.launcher)) writeLauncher(home, asker.env);
   const { command, env, agent } = await commandOf(

@@ -63,7 +63,10 @@ export function loggedScreen({ home }: Context, { id, launched }: WorkerRow, lin
   return launched && existsSync(path) ? readLogEnd(path, lines).text : undefined;
 }
 
-/** A full-screen agent wipes its screen as it leaves, so a shorter one never replaces what a close has just saved. */
+/**
+ * Saves the pane's screen, and returns it. During a close a shorter screen does not replace the saved one, because a full-screen
+ * agent wipes its screen as it leaves.
+ */
 export async function saveScreen(ctx: Context, worker: WorkerRow): Promise<string | undefined> {
   const screen = await liveScreen(ctx, worker);
   const earlier = worker.closure === 'closing' ? (savedScreen(ctx, worker.id) ?? '') : '';

@@ -2,7 +2,7 @@ import type { Run } from '../../../protocol/objects.ts';
 import { ExitWatcher } from '../../identity/exits.ts';
 import type { Context } from '../context.ts';
 
-/** A coordinator's death changes what `status` shows, though nothing is written. */
+/** Watches coordinators and counts their exits. An exit changes what `status` shows, though nothing is written. */
 export class Owners {
   deaths = 0;
   readonly #ctx: Context;
@@ -16,7 +16,7 @@ export class Owners {
     });
   }
 
-  /** For runs that somebody has been shown. */
+  /** Watches the live coordinators of runs that `status` has shown. */
   follow(runs: Run[]): void {
     for (const { id, owner } of runs)
       if (owner?.alive) this.#watcher.watch(owner.pid, this.#ctx.store.runs.get(id).owner as string);

@@ -6,8 +6,7 @@ import type { Run } from '../../../protocol/objects.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { hasFeature } from '../../store/remotes.ts';
 import type { RunRow } from '../../store/runs.ts';
-import type { WorkerRow } from '../../store/workers.ts';
-import { whereIs } from '../../store/workers.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { enqueue } from '../ledger/outbox.ts';
@@ -29,7 +28,8 @@ function isPrunable(ctx: Context, actor: Requester, run: RunRow, before: number)
   const { journal } = ctx.store;
   if (!isAtRest(ctx, run.id)) return false;
   if (Math.max(run.createdAt, journal.lastActivityAt(run.id)) > before) return false;
-  // Whoever is still in a run prunes it, once its coordinator, or else that operator, has read its events.
+  // A run with a live coordinator or operator can be pruned only by one of them, and only once its events have been read: by the
+  // coordinator if that is alive, or else by the operator who prunes.
   const isOwned = isOwnerAlive(ctx, run);
   if (!isOwned && liveOperators(ctx, run.id).length === 0) return true;
   return (
@@ -107,7 +107,7 @@ export function purge(ctx: Context, strayBefore?: number): Promise<void> {
   });
 }
 
-/** For runs that were pruned with nobody waiting. */
+/** Deletes pruned runs and their worktrees in the background, for when no caller waits for the result. */
 export function purgeAlone(ctx: Context): void {
   if (ctx.store.pruning.marked().length === 0) return;
   purge(ctx)

@@ -41,7 +41,7 @@ function sessionOf({ store }: Context, workerId: string, launch: StoredLaunch): 
   if (!agent?.session || !agent.sessionVerified || agent.name !== launch.agent)
     return { reason: 'no hook of its own had shown a session' };
   const { session, sessionDirectory, transcript } = agent;
-  // It becomes an argument.
+  // The id becomes an argument of the agent's command, so it must not look like a flag.
   if (!/^\w[\w.-]*$/.test(session)) return { reason: 'the id of its session is not one that an agent gives' };
   if (sessionDirectory === null || sessionDirectory !== realPathOf(launch.cwd))
     return { reason: 'its session belongs to another directory' };

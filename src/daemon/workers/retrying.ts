@@ -8,9 +8,9 @@ import { quote } from '../../text/quote.ts';
 import { requireIdle } from '../access/lookup.ts';
 import type { Actor, Context } from '../context.ts';
 import { checkTermsOf } from '../ledger/proof-views.ts';
-import type { TaskOrder } from './assigning.ts';
-import { taskOrder } from './assigning.ts';
+import { type TaskOrder, taskOrder } from './assigning.ts';
 import { abandon } from './ending.ts';
+
 export interface RetryWish {
   force?: boolean | undefined;
   note?: string | undefined;

@@ -20,7 +20,7 @@ export class Stops {
     ctx.notices.on('stopping', (worker, dispatchId, graceMs) => this.#signal(worker, dispatchId, graceMs));
   }
 
-  /** No proof will come of a stop in flight, if this dispatch has one. */
+  /** Moves a dispatch that is `stopping` to `stop_unknown`, because no proof of an exit will come. */
   giveUp(id: string, survivors?: string): void {
     commitWithRetry(this.#ctx, () => {
       const dispatch = this.#ctx.store.dispatches.find(id);
@@ -30,7 +30,10 @@ export class Stops {
     });
   }
 
-  /** Comes before the worker's exit in the same change, so that the exit counts as the proof. */
+  /**
+   * Writes a stop that was signalled while the disk was full. Call it in the change that records the worker's exit, and before
+   * that, so that the exit counts as proof of the stop.
+   */
   recordOverdue(workerId: string): void {
     this.#unrecorded.get(workerId)?.();
   }

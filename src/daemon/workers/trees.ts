@@ -157,7 +157,7 @@ export class Trees {
     const tree = new Tree(processes, bounds);
     try {
       tree.survey(this.#ending.size === 0 ? new Census(processes.kernel) : (await this.#tick())());
-      // A stopped process would not act on the first until it got the second.
+      // SIGCONT follows, because a suspended process does not act on SIGTERM until it is continued.
       for (const signal of ['SIGTERM', 'SIGCONT'] as const) tree.signal(signal);
       let ticks = 0;
       const hasEnded = await within(graceMs, async () => {

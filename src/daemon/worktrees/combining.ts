@@ -2,8 +2,7 @@
 
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
-import type { Checkout } from '../../git/checkout.ts';
-import { historyOf } from '../../git/checkout.ts';
+import { type Checkout, historyOf } from '../../git/checkout.ts';
 import { carryOver, combine, type Work } from '../../git/combine.ts';
 import { markedFiles, markersLeft } from '../../git/markers.ts';
 import { nameSome } from '../../git/paths.ts';
@@ -70,7 +69,10 @@ async function moveOnto(
   });
 }
 
-/** Those that the last attempt has resolved are not named, but its report is still held against them. */
+/**
+ * The conflict markers that a retry must resolve. Files that the last attempt resolved are not listed, but the retry's report is
+ * still checked for their markers.
+ */
 async function markersForRetry(ctx: Context, repository: Checkout, id: string): Promise<Beginning['markers']> {
   const { base, stage, keptCommit } = existing(ctx.store.worktrees.find(id));
   const latest = (stage === 'removed' ? keptCommit : (ctx.store.snapshots.latestCommit(id) ?? keptCommit)) ?? base;

@@ -10,8 +10,7 @@ import { historyOf, lastingVariables } from '../../git/checkout.ts';
 import { copyIncluded } from '../../git/included.ts';
 import { isWithin } from '../../git/paths.ts';
 import { branchFor, worktreeName } from '../../git/refs.ts';
-import type { GitPlace } from '../../git/run.ts';
-import { commitAt, tryGit, withoutGitLocation } from '../../git/run.ts';
+import { commitAt, type GitPlace, tryGit, withoutGitLocation } from '../../git/run.ts';
 import { addWorktree, deleteWorktree, fillWorktree } from '../../git/worktree.ts';
 import { userHome } from '../../home/paths.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -137,7 +136,7 @@ export async function restoreWorktree(ctx: Context, { env, settings }: JobSurrou
   return true;
 }
 
-/** Inside the change that pins its worker. From then on it may hold work. */
+/** Marks a worktree as ready, after which it may hold work. Call it inside the change that pins its worker. */
 export function putToUse({ store }: Context, workerId: string): Worktree | undefined {
   const row = store.worktrees.find(workerId);
   if (row) store.worktrees.update(workerId, { stage: 'ready', homeId: store.workers.get(workerId).remoteId });

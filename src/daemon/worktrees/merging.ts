@@ -4,12 +4,10 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import type { Changes } from '../../../protocol/proof.ts';
 import type { Checkout } from '../../git/checkout.ts';
-import type { Merged } from '../../git/merge.ts';
-import { mergeInto } from '../../git/merge.ts';
+import { type Merged, mergeInto } from '../../git/merge.ts';
 import { nameSome } from '../../git/paths.ts';
 import { commitAt } from '../../git/run.ts';
 import { successorOf } from '../../git/succession.ts';
-
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
@@ -43,7 +41,10 @@ export function requireWorktree(worker: WorkerRow): WorkerRow {
   );
 }
 
-/** The home does not log in to fetch: a link's command need not be ssh, and the person may want to look first. */
+/**
+ * Refuses to merge a far worker's snapshot until the caller has fetched it. The daemon does not fetch it, because a link's
+ * command need not be ssh, and the person may want to look first.
+ */
 async function requireFetched(
   checkout: Checkout,
   worker: WorkerRow,

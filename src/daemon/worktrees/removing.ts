@@ -9,8 +9,7 @@ import type { PrunedWorktree } from '../../../protocol/proof.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { nameSome } from '../../git/paths.ts';
 import { deleteMerged, refsLeftBy } from '../../git/refs.ts';
-import type { Saved, Unsaved } from '../../git/worktree.ts';
-import { deleteWorktree, keepRemains, keepWorktree } from '../../git/worktree.ts';
+import { deleteWorktree, keepRemains, keepWorktree, type Saved, type Unsaved } from '../../git/worktree.ts';
 import { existing } from '../../store/database.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
@@ -26,7 +25,7 @@ export interface Removal {
   reason?: string;
 }
 
-/** Each takes the disk's whole attention. */
+/** Few removals run at once, because each is heavy on the disk. */
 const fewAtOnce = pLimit(2);
 const onePruneAtATime = pLimit(1);
 
@@ -87,7 +86,9 @@ export function describeKept(path: string, reason: string): string {
   return `The worktree ${path} is kept: ${reason}`;
 }
 
-/** With nobody to tell, their refs and rows wait for `pruneWorktrees`. */
+/**
+ * Removes the folders of pruned runs' worktrees. Their refs and rows stay for `pruneWorktrees`, which has a caller to report to.
+ */
 export async function removePrunedWorktrees(ctx: Context): Promise<void> {
   for (const { id, path, stage } of ctx.store.worktrees.pruned()) {
     const reason = stage === 'removed' ? undefined : (await removeWorktree(ctx, id)).reason;
@@ -113,7 +114,7 @@ export function pruneWorktrees(ctx: Context, homeId?: string): Promise<PrunedWor
   });
 }
 
-/** Once somebody has been told what became of them. */
+/** Deletes the rows of removed worktrees, once a caller has been told what became of them. */
 export async function forgetWorktrees(ctx: Context, paths: string[], homeId?: string): Promise<void> {
   const { worktrees } = ctx.store;
   const told = new Set(paths);

@@ -4,8 +4,7 @@ import { relative } from 'node:path';
 import pLimit from 'p-limit';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Worktree } from '../../../protocol/proof.ts';
-import type { Checkout } from '../../git/checkout.ts';
-import { findCheckout, withIdentity } from '../../git/checkout.ts';
+import { type Checkout, findCheckout, withIdentity } from '../../git/checkout.ts';
 import { refFor } from '../../git/refs.ts';
 import { withoutGitLocation } from '../../git/run.ts';
 import { realDirectory } from '../../panes/ticket-for.ts';
@@ -15,7 +14,9 @@ import type { JobSurroundings } from '../dispatches/check-surroundings.ts';
 
 const turns = new Map<string, ReturnType<typeof pLimit>>();
 
-/** One thing at a time for each key: a worktree's path, or a repository's. A worktree's turn is taken first. */
+/**
+ * Runs one thing at a time for each key: a worktree's path, or a repository's. Work that needs both takes the worktree's first.
+ */
 export function inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
   const turn = turns.get(key) ?? pLimit(1);
   turns.set(key, turn);

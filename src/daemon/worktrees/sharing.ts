@@ -3,6 +3,7 @@ import { isWithin } from '../../git/paths.ts';
 import { realPathOf } from '../../home/paths.ts';
 import type { Context } from '../context.ts';
 import { directoryOf } from '../dispatches/check-surroundings.ts';
+
 /** For a launch with no worktree: says so if a worker that is at a task has the same checkout. */
 export function sharingWarning(ctx: Context, cwd: string): string | undefined {
   const top = topOfCheckout(realPathOf(cwd) ?? '/');
