@@ -4,8 +4,8 @@ import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
-import type { GitPlace } from './run.ts';
-import { git, tryGit, withIndex } from './run.ts';
+import { type GitPlace, git, tryGit, withIndex } from './run.ts';
+
 export interface Checkout extends GitPlace {
   gitDir: string;
   commonDir: string;
@@ -47,12 +47,12 @@ export function lastingVariables({ env }: GitPlace): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => LASTING.test(name)));
 }
 
-/** For commands that read only commits. No attributes of a worker's can hide a change from them. */
+/** A place with no work tree or index of a worker's, for commands that read only commits. So no .gitattributes can hide a change. */
 export function historyOf({ commonDir, env }: Pick<Checkout, 'commonDir' | 'env'>): GitPlace {
   return withIndex({ gitDir: commonDir, directory: commonDir, env }, join(commonDir, 'saidso-no-index'));
 }
 
-/** By the look of the folders alone, so that no git need be run or installed. */
+/** The nearest folder at or above this one that has a `.git`. It runs no git, which may not be installed. */
 export function topOfCheckout(directory: string): string | undefined {
   if (existsSync(join(directory, '.git'))) return directory;
   return dirname(directory) === directory ? undefined : topOfCheckout(dirname(directory));

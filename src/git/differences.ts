@@ -2,8 +2,8 @@
 
 import { LIMITS } from '../../protocol/limits.ts';
 import { fieldsOf, shownPath } from './paths.ts';
-import type { GitPlace } from './run.ts';
-import { git, gitBytes } from './run.ts';
+import { type GitPlace, git, gitBytes } from './run.ts';
+
 export interface ChangedFile {
   path: string;
   added: number | null;

@@ -7,12 +7,9 @@ import { copyFile, link, lstat, realpath, rm, stat, utimes } from 'node:fs/promi
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
-
 import { includedIn } from './included.ts';
-import type { RawPath } from './paths.ts';
-import { asInput, fieldsOf, onDisk, shownPath } from './paths.ts';
-import type { GitPlace } from './run.ts';
-import { git, gitBytes, tryGit, withIndex } from './run.ts';
+import { asInput, fieldsOf, onDisk, type RawPath, shownPath } from './paths.ts';
+import { type GitPlace, git, gitBytes, tryGit, withIndex } from './run.ts';
 
 export interface Files {
   tree: string;
@@ -25,7 +22,7 @@ interface TrackedChanges {
   deleted: RawPath[];
 }
 
-/** git reads every file that is no older than its index, since it may have changed unseen. A newer copy would hide those. */
+/** Keeps the index's time. git rereads every file that is no older than its index, so a newer copy could hide a change. */
 async function copyWithAge(index: string, copy: string): Promise<void> {
   const writtenAt = Math.floor((await stat(index)).mtimeMs / 1000);
   await copyFile(index, copy);
@@ -58,7 +55,7 @@ async function overlooked(place: GitPlace): Promise<{ tag: string; path: RawPath
   return [...listing.matchAll(/\0([a-zS]) ([^\0]+)/g)].map(([, tag = '', path = '']) => ({ tag, path }));
 }
 
-/** Resolves to whether there was such a file. One that a sparse checkout leaves out stays as it is. */
+/** Clears assume-unchanged and skip-worktree, except where a sparse checkout leaves a file out. Resolves to whether it did. */
 async function stopOverlooking(place: GitPlace): Promise<boolean> {
   const [assumed, skipped]: [RawPath[], RawPath[]] = [[], []];
   for (const { tag, path } of await overlooked(place)) {
@@ -79,7 +76,7 @@ async function trackedChanges(place: GitPlace): Promise<TrackedChanges> {
   return { edited: paths(false), deleted: paths(true) };
 }
 
-/** Looking for changes takes every processor, and storing them only one. So other work is left until the second step. */
+/** As `storeFiles`, and runs `meanwhile` while the tree is written. Not earlier: looking for changes takes every processor. */
 export async function storeFilesAnd<T>(worktree: Checkout, meanwhile: () => Promise<T>): Promise<[Files, T]> {
   if ((await realpath(worktree.directory).catch(() => null)) !== worktree.directory) {
     throw new SaidsoError(
@@ -114,7 +111,7 @@ export async function storeFiles(worktree: Checkout): Promise<Files> {
   return files;
 }
 
-/** Undefined for an index with a conflict in it, both sides of which are commits. */
+/** The tree of the index. Undefined if that has a conflict, whose two sides are in commits already. */
 export function stagedTree(worktree: Checkout): Promise<string | undefined> {
   return withIndexCopy(worktree, async (place) => {
     await updateIndex(place, ['--force-remove'], [...(await includedIn(worktree))]);

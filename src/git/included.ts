@@ -4,8 +4,7 @@ import { constants, existsSync } from 'node:fs';
 import { copyFile, lstat, mkdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Checkout } from './checkout.ts';
-import type { RawPath } from './paths.ts';
-import { asInput, fieldsOf, onDisk } from './paths.ts';
+import { asInput, fieldsOf, onDisk, type RawPath } from './paths.ts';
 import { gitBytes, gitFailure, tryGit } from './run.ts';
 
 /** Lists the files that were copied. They stay out of snapshots, whatever becomes of .gitignore. */

@@ -47,7 +47,7 @@ async function dividersIn(place: GitPlace, commit: string, path: RawPath): Promi
   );
 }
 
-/** The same line underlines a heading, so it is a marker only where it still parts the two sides. */
+/** `=======` also underlines headings, so it counts as a marker only between the same two lines as in the clash. */
 async function hasDividerLeft(place: GitPlace, markedAt: string, commit: string, path: RawPath): Promise<boolean> {
   const [before, after] = await Promise.all([dividersIn(place, markedAt, path), dividersIn(place, commit, path)]);
   const ofClashes = new Set(before.filter(({ isInClash }) => isInClash).map(({ between }) => between));

@@ -43,7 +43,7 @@ export async function inScratch<T>(
   }
 }
 
-/** For a work tree whose files nobody reads, and which lacks any script of the repository's that a filter runs. */
+/** Settings that turn off every filter. Nobody reads the scratch files, and a script that a filter runs would be missing there. */
 async function filtersOff(place: GitPlace): Promise<string[]> {
   const { stdout } = await tryGit(place, ['config', '--name-only', '--get-regexp', '^filter\\.']);
   return (stdout.toString().match(/.+/g) ?? []).map((name) => `${name}=`);
@@ -80,7 +80,7 @@ export async function mergeApart(
   ours: string,
   theirs: string,
   names?: [ours: string, theirs: string],
-  { yields = false } = {},
+  { yields = false }: { yields?: boolean } = {},
 ): Promise<MergedApart> {
   const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
   if (!bases)

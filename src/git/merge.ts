@@ -31,7 +31,7 @@ async function rehearse(checkout: Checkout, head: string, target: string): Promi
   if (status !== 0) throw gitFailure('merge', stderr, 'Nothing was changed. Mend what git names, and merge again.');
 }
 
-/** An abort of any of these would take the merged work with it. */
+/** Refuses while a rebase, a merge or the like is in progress, because aborting that would undo this merge too. */
 function requireAtRest({ gitDir }: Checkout): void {
   const [, operation] = Object.entries(IN_PROGRESS).find(([file]) => existsSync(join(gitDir, file))) ?? [];
   if (operation) throw busyWith(operation);
@@ -45,7 +45,7 @@ function busyWith(operation: string): SaidsoError {
   );
 }
 
-/** git would bring back a file that the person has deleted, without a word. */
+/** The files that the person has deleted and the merge changes. git would silently bring them back. */
 async function deletedByHand(checkout: Checkout, head: string, target: string): Promise<string[]> {
   const missing = new Set(
     fieldsOf(await gitBytes(checkout, ['diff-files', '-z', '--name-only', '--diff-filter=D', '--ignore-submodules'])),

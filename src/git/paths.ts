@@ -1,5 +1,6 @@
 // A file's name is any bytes. So names go from one git command to the next as Latin-1, and become text only to be shown.
 import { salvageText } from '../text/salvage.ts';
+
 export type RawPath = string;
 
 /** The fields of a command's -z output. */
@@ -25,7 +26,7 @@ export function isWithin(folder: string, path: string): boolean {
 
 const NAMED = 20;
 
-/** For a message. */
+/** Lists the first few names for a message, and counts the rest. */
 export function nameSome(paths: string[]): string {
   const rest = paths.length > NAMED ? ` and ${paths.length - NAMED} more` : '';
   return salvageText(paths.slice(0, NAMED).join(', '), 3000) + rest;

@@ -1,8 +1,7 @@
 // The names that saidso gives in a repository.
 
 import { basename } from 'node:path';
-import type { GitPlace } from './run.ts';
-import { commitAt, git, tryGit } from './run.ts';
+import { commitAt, type GitPlace, git, tryGit } from './run.ts';
 
 const NAME_CHARACTERS = 40;
 
@@ -12,7 +11,7 @@ export function worktreeName(workerName: string, workerId: string): string {
   return `${[...words.join('-')].slice(0, NAME_CHARACTERS).join('')}-${workerId.slice(-8).toLowerCase()}`;
 }
 
-/** A branch named saidso leaves no room for a folder of that name. */
+/** saidso/NAME, or saidso-NAME if there is a branch named saidso, because git then allows no branch below it. */
 export async function branchFor(place: GitPlace, name: string): Promise<string> {
   return (await commitAt(place, 'refs/heads/saidso')) ? `saidso-${name}` : `saidso/${name}`;
 }

@@ -60,7 +60,7 @@ async function descentOf(worktree: Checkout, { base, previous }: Lineage): Promi
   return { head, parents: [only, ...others], tree: others.length > 0 || isBehind ? undefined : tree };
 }
 
-/** Saves reading every tree. A repository that was added by a plain `git add` is a changed file of one line. */
+/** A cheap test that saves reading every tree. A repository that was added by a plain `git add` is a changed file of one line. */
 function mayHaveSubmodules({ directory }: Checkout, files: ChangedFile[]): boolean {
   const has = (path: string): boolean => existsSync(join(directory, path));
   return has('.gitmodules') || files.some(({ path, added }) => added === 1 && has(`${path}/.git`));
@@ -75,7 +75,7 @@ export async function filledSubmodules(worktree: Checkout, tree: string): Promis
   return filled;
 }
 
-/** Makes no commit where the worker's own will do. */
+/** Reuses the worker's own commit if that has the same files. */
 export async function takeSnapshot(worktree: Checkout, lineage: Lineage, message: string): Promise<Snapshot> {
   const history = historyOf(worktree);
   const [{ tree, nested }, { head, parents, tree: parentTree }] = await storeFilesAnd(worktree, () =>

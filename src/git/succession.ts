@@ -1,4 +1,5 @@
-// A worker's snapshots do not descend from one another, since any of them may never be merged. A merge joins them where one was.
+// A worker's snapshots do not descend from one another, since any of them may never be merged. If an earlier one has been merged,
+// the later one gets a commit with both as parents, so that merging it replaces the earlier work.
 
 import { changedFiles } from './differences.ts';
 import { type GitPlace, isAncestor } from './run.ts';

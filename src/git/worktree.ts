@@ -3,14 +3,13 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Checkout } from './checkout.ts';
-import { historyOf } from './checkout.ts';
+import { type Checkout, historyOf } from './checkout.ts';
 import { stagedTree, updateIndex } from './files.ts';
 import { fieldsOf, onDisk } from './paths.ts';
 import { keepCommit, keptAlready } from './refs.ts';
-import type { GitPlace } from './run.ts';
-import { commitAt, git, gitBytes, isAncestor, tryGit } from './run.ts';
+import { commitAt, type GitPlace, git, gitBytes, isAncestor, tryGit } from './run.ts';
 import { commitTree, filledSubmodules, newestAmong, takeSnapshot, treeOf } from './snapshot.ts';
+
 /** The two commits from which a worktree can be made again. */
 export interface Kept {
   head: string;
@@ -27,7 +26,7 @@ export interface Unsaved {
   nested: string[];
 }
 
-/** A folder is about to be deleted on the strength of these writes. The first setting is for git before 2.36. */
+/** Makes git sync its writes, because the worktree is deleted next. The first setting is for git before 2.36. */
 const DURABLE = ['core.fsyncObjectFiles=true', 'core.fsync=all'];
 
 /** Registers an empty worktree at a commit. If the branch has moved on or is checked out elsewhere, its HEAD is detached. */
@@ -40,7 +39,10 @@ export async function addWorktree(repository: GitPlace, path: string, branch: st
     await git(repository, [...add, '--detach', path, head]);
 }
 
-/** What was uncommitted is so again. An ignored file that had been added by force is added again, or no snapshot would have it. */
+/**
+ * Writes the kept files, and leaves uncommitted what was uncommitted.
+ * An ignored file that had been added by force is added again, or no snapshot would have it.
+ */
 export async function fillWorktree(worktree: Checkout, { head, files }: Kept): Promise<void> {
   await git(worktree, ['read-tree', '--reset', '-u', files]);
   if (files === head) return;
@@ -53,17 +55,17 @@ export async function fillWorktree(worktree: Checkout, { head, files }: Kept): P
   );
 }
 
-/** `git worktree remove` would believe the folder's `.git`, and look into its submodules. */
+/** Deletes the folders directly. `git worktree remove` would trust the worktree's `.git`, and look into its submodules. */
 export async function deleteWorktree({ directory, gitDir }: Checkout): Promise<void> {
   for (const folder of [directory, gitDir]) await rm(folder, { recursive: true, force: true, maxRetries: 3 });
 }
 
-/** The commits of a submodule are in there, also after its files have gone. */
+/** The folder that holds the commits of submodules, if there is one. It remains after their files have gone. */
 function submoduleStore({ gitDir }: Checkout): string[] {
   return [join(gitDir, 'modules')].filter((folder) => existsSync(folder));
 }
 
-/** The worktree's own reflog goes with it, and may be all that knows of a commit. */
+/** The commits in the worktree's reflog, which is deleted with it and may be the only reference to them. */
 async function visitedBy(place: GitPlace): Promise<string[]> {
   return (await tryGit(place, ['rev-list', '--walk-reflogs', 'HEAD', '--'])).stdout.toString().match(/\w+/g) ?? [];
 }

@@ -9,8 +9,8 @@ const ATTEMPTS = 8;
 
 const lastSeen = new WeakMap<Life, Ancestor>();
 
-/** A thousand callers under one shell keep one copy of it, and of its command line. */
-function shared(life: Life, fresh: Ancestor): Ancestor {
+/** Reuses the last record of a process if nothing has changed, so that many callers under one shell share one copy. */
+function intern(life: Life, fresh: Ancestor): Ancestor {
   const known = lastSeen.get(life);
   if (known && isDeepStrictEqual(known, fresh)) return known;
   lastSeen.set(life, fresh);
@@ -34,13 +34,13 @@ export class Ancestry {
     if (start) this.#isBroken = () => true;
   }
 
-  /** The same array for as long as it holds. Empty once the process itself is gone. */
+  /** Returns the same array until a member exits. Empty once the process itself is gone. */
   get chain(): Chain {
     if (this.#isBroken()) this.#refresh(this.#start as Life);
     return this.#chain;
   }
 
-  /** Whether a member of the present chain, up to and including `top`, has exited. It holds until `chain` is read again. */
+  /** Whether a member of the present chain, up to and including `top`, has exited. Valid until `chain` is next read. */
   exitProbe(top: Ancestor | undefined): () => boolean {
     if (!top) return () => false;
     return this.#processes.kernel.exitProbe([this.#start as Life, ...this.#parents.slice(0, this.#chain.indexOf(top))]);
@@ -86,7 +86,7 @@ export class Ancestry {
       const state = kernel.state(life.pid);
       if (!state) return null;
       const sharedHost = matchSharedHost(state, this.#sharedHosts);
-      chain.push(shared(life, { ...state, incarnation: life.incarnation, sharedHost }));
+      chain.push(intern(life, { ...state, incarnation: life.incarnation, sharedHost }));
       if (sharedHost || state.parent === 0) break;
       life = this.#processes.hold(state.parent);
       if (life) this.#parents.push(life);

@@ -1,6 +1,6 @@
 import type { Kernel, Relations } from './kernel.ts';
 
-/** The whole process table at one moment. Reading it is dear, so all who need it at that moment share one. */
+/** The whole process table at one moment. Reading it is slow, so all who need it at that moment share one. */
 export class Census {
   readonly #kernel: Kernel;
   readonly #pids = new Set<number>();

@@ -93,9 +93,9 @@ export function darwinKernel(system: LibSystem): Kernel {
     if (errno === ESRCH) return null;
     if (errno !== EPERM) throw callFailure('proc_pidinfo', errno);
     // Another user's process, such as the `login` at the root of each Terminal window, answers only this way.
-    const open = sysctl([...KERN_PROC_PID, pid], BYTES.kinfoProc);
-    if (!open) throw callFailure('sysctl', system.errno());
-    return open.length === 0 ? null : decodeKinfoProc(open);
+    const kinfo = sysctl([...KERN_PROC_PID, pid], BYTES.kinfoProc);
+    if (!kinfo) throw callFailure('sysctl', system.errno());
+    return kinfo.length === 0 ? null : decodeKinfoProc(kinfo);
   }
 
   function startOf(pid: number): string | null {

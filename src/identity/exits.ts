@@ -2,7 +2,7 @@ import type { Exit } from '../../protocol/objects.ts';
 import type { Life } from './kernel.ts';
 import type { Processes } from './processes.ts';
 
-// The sweep backs up an undocumented notification, and stands in for it where there is none.
+// A timer checks every watched process. It is slow where koffi's undocumented poll reports exits, and fast where nothing does.
 const SWEEP_BEHIND_NOTICE_MS = 5000;
 const SWEEP_ALONE_MS = 200;
 

@@ -11,7 +11,7 @@ export interface Life {
   onExit(listener: () => void): (() => void) | null;
   /** How it ended. Null while it runs, and where the kernel no longer knows. */
   exit(): Exit | null;
-  /** Reaches this incarnation, or nobody. */
+  /** Signals this incarnation. Does nothing if it has exited. */
   signal(signal: NodeJS.Signals): void;
   close(): void;
 }
@@ -40,7 +40,7 @@ export interface ProcessDetails {
   cwd: string | null;
 }
 
-/** Where pids and incarnations mean what they meant when they were stored. */
+/** Identifies the machine, boot and PID namespace. A stored pid or incarnation is valid only within the same ones. */
 export interface HostFacts {
   machine: string;
   boot: string;

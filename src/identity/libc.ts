@@ -7,7 +7,7 @@ export const libc = koffi.load(null);
 
 export const getsockopt = libc.func('int getsockopt(int fd, int level, int name, void *value, void *length)');
 
-/** For the call that has just failed. The code lets callers tell a want of descriptors from a fault. */
+/** For the call that has just failed. Its `code` lets callers tell running out of descriptors from other failures. */
 export function callFailure(call: string, errno: number = koffi.errno()): Error {
   const code = getSystemErrorName(-errno);
   return Object.assign(new Error(`${call} failed with ${code}`), { code, syscall: call });
@@ -31,7 +31,7 @@ const FD_CLOEXEC = 1;
 const fcntl = libc.func('int fcntl(int fd, int command, ...)');
 const pipe = libc.func('int pipe(void *descriptors)');
 
-/** Keeps the descriptors that came down from whoever started this process from its children. Node sees only to the low ones. */
+/** Marks inherited descriptors close-on-exec, so that children do not get them. Node does that only for the low ones. */
 export function withholdDescriptors(): void {
   for (const descriptor of readdirSync('/dev/fd').map(Number)) if (descriptor > 2) fcntl(descriptor, F_SETFD, 'int', FD_CLOEXEC);
 }

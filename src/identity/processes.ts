@@ -17,7 +17,7 @@ export class Processes {
     return life && this.share(life);
   }
 
-  /** Takes a further hold, or charge of a life that the kernel has just opened. */
+  /** Adds a hold. A newly opened life is closed if its incarnation is held already, so use the one that is returned. */
   share(life: Life): Life {
     const known = this.#byPid.get(life.pid);
     const kept = known?.incarnation === life.incarnation && !this.#holders.has(life) && !known.hasExited() ? known : life;

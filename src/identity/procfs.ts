@@ -71,7 +71,7 @@ export function readStat(pid: number): Stat | null {
   return line === null ? null : parseStat(line);
 }
 
-/** They are often most of the process table, and are in nobody's tree. A PID namespace shows none. */
+/** The pids to skip: kernel threads are often most of the table, and are in nobody's tree. A PID namespace shows none. */
 function readKernelThreads(): Set<string> {
   const stat = readStat(2);
   return new Set(stat?.name === 'kthreadd' && stat.parent === 0 ? readWhole(2, 'task/2/children')?.split(' ') : []);

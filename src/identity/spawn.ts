@@ -8,7 +8,7 @@ import type { Exit } from '../../protocol/objects.ts';
 import { callFailure, libc } from './libc.ts';
 import { decodeExit } from './signals.ts';
 
-/** It leads a session of its own, and does not keep this process alive. */
+/** A detached child: it leads a session of its own, and does not keep this process alive. */
 export interface Child {
   pid: number;
   exited: Promise<Exit>;
@@ -35,7 +35,7 @@ const posixSpawn = libc.func(
 );
 const waitpid = libc.func('int waitpid(int pid, void *status, int options)');
 
-/** By pid. Node reaps only the children that it has started itself. */
+/** The children that we must reap, by pid. Node reaps only those that it has started itself. */
 const unreaped = new Map<number, (exit: Exit) => void>();
 
 function reap(): void {

@@ -13,7 +13,7 @@ export interface Bounds {
   aliveAt: number | null;
   /** The pids that can have inherited its orphans. */
   heirs: number[];
-  /** Tells an orphan that has left the session too, by the variables that it inherited. */
+  /** Recognises an orphan that has also left the session, by the variables that it inherited. */
   isMarked(environment: Record<string, string>): boolean;
   /** Such a process is no member, and nor is anything below it. */
   isSpared(state: ProcessState, incarnation: string): boolean;
@@ -28,7 +28,7 @@ export class Tree {
   readonly #processes: Processes;
   readonly #bounds: Bounds;
   #members = new Map<number, Member>();
-  /** They stay spared when their parent has gone, and they are no longer in sight. */
+  /** Remembered between surveys, because a spared process may not be found again once its parent has exited. */
   readonly #spared = new Map<number, { state: ProcessState; incarnation: string }>();
 
   constructor(processes: Processes, bounds: Bounds) {
@@ -112,7 +112,7 @@ export class Tree {
     return this.#bounds.isMarked(this.#processes.kernel.environment(pid));
   }
 
-  /** The census is already old, so `belongs` is asked once the process is held. */
+  /** Admits a process and its descendants. The census may be out of date, so `belongs` is asked once the process is held. */
   #visit(census: Census, first: number, belongs: (state: ProcessState) => boolean): void {
     const pending = [{ pid: first, belongs }];
     for (const next of pending) {

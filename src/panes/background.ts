@@ -8,7 +8,7 @@ import { readLogEnd } from './log-file.ts';
 import { spawnLogged } from './logged-process.ts';
 import { type Destination, Objection, type Terminal } from './terminal.ts';
 
-/** A log that has not grown for this long holds the last words, though a child may keep its pipe open. */
+/** A log that has not grown for this long is taken to be complete, because a child may keep its pipe open for ever. */
 const QUIET_MS = 60;
 const QUIET_TRIES = 10;
 

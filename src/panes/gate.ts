@@ -1,4 +1,4 @@
-// The first life of a launched worker. It waits until the daemon has pinned this process, then becomes the command
+// The program that a launched worker starts as. It waits until the daemon has pinned this process, then becomes the command
 // by exec, which keeps the incarnation.
 
 import { existsSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:fs';
@@ -42,7 +42,7 @@ function awaitTicket(stem: string): Ticket {
   if (existsSync(stem + SETTING_UP)) writeSync(2, 'saidso: running its set-up\n');
   while (existsSync(stem + SETTING_UP)) Atomics.wait(pause, 0, 0, 50);
   const own = stem + openFor(process.pid);
-  // A shell may have waited here first.
+  // The shell gate leaves these behind when it falls back to this one.
   for (const path of [stem + BELL, own + SCRIPT]) rmSync(path, { force: true });
   if (!existsSync(own)) {
     // No worker has this pane, so nobody else would close it.

@@ -15,16 +15,16 @@ const KEEPER = `trap : HUP INT TERM
 echo $?
 read -r nothing`;
 
-/** What was spared of the tree may keep the log's pipe open. */
+/** How long to wait for the log to be complete. A process that was spared may keep its pipe open. */
 const WRITING_MS = 1000;
 
 export interface Keeper {
   pid: number;
-  /** How the line ended. */
+  /** How the shell command ended. */
   exit: Promise<Exit>;
-  /** Lets the keeper go once the line has ended. */
+  /** Lets the keeper go once the shell command has ended. */
   dismiss(): void;
-  /** For when the tree has ended. */
+  /** The end of the log. Call it once the whole tree has ended. */
   lastWords(): Promise<string>;
 }
 
@@ -42,7 +42,7 @@ export async function startKeeper(logFile: string, [program, ...args]: string[])
   const told = new Promise<Exit>((resolve) =>
     child.stdout?.once('data', (status) => resolve({ code: Number.parseInt(String(status), 10), signal: null })),
   );
-  // Whatever ended the keeper, its own status is not the line's.
+  // Whatever ended the keeper, its own status is not the shell command's.
   const lost = exited.then(({ code, signal }) => ({ code: signal ? null : code || 1, signal }));
   return {
     pid,

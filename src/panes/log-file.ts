@@ -6,12 +6,13 @@ import { lastLines, plainLines } from './plain-text.ts';
 
 const BLOCK_BYTES = 65_536;
 const BLOCKS = 64;
-/** Leaves room for one more round of the scribe in each file, and some for the rest of the home. */
+/** A log is rotated above this size. It leaves room for one more dd in each file, and some for the rest of the home. */
 const FULL_BYTES = LIMITS.workerLogBytes / 2 - 1.5 * BLOCKS * BLOCK_BYTES;
 
+// The scribe is the script that copies a worker's output to its log, and rotates that.
 // A shell and dd cost a fraction of Node's memory, and dd passes on each read at once. What cannot be written is read all the
 // same, because a worker must neither wait for its log nor die of SIGPIPE. A log that has been removed is not made again.
-// dd stops short of its count, with no complaint first, only at the end of its input. So a short life costs one dd.
+// dd stops short of its count, with no complaint first, only at the end of its input. So a short output costs one dd.
 const SCRIBE = `trap '' HUP INT TERM XFSZ
 umask 077
 export LC_ALL=C PATH="/usr/bin:/bin\${PATH:+:$PATH}"
@@ -29,7 +30,7 @@ export function logFiles(path: string): [older: string, newer: string] {
   return [`${path}.1`, path];
 }
 
-/** Makes the log, or marks where a new life begins in it, and returns the command that copies its standard input there until that ends. */
+/** Makes the log, or marks a restart in it. Returns the command that copies its standard input there. */
 export function scribeFor(path: string): [string, ...string[]] {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   appendFileSync(path, statSync(path, { throwIfNoEntry: false })?.size ? '\n[saidso: restarted]\n' : '', { mode: 0o600 });

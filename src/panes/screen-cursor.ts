@@ -14,7 +14,7 @@ function anchorBefore(lines: string[], at: number): string {
   return digestOf(lines.slice(Math.max(0, at - ANCHOR_LINES), at));
 }
 
-/** Names the last line: where it was, what came before it, and what it held. Then the first line. */
+/** A cursor holds the last line's index, then digests of the lines just before it, of that line, and of the first line. */
 export function cursorAtEnd(lines: string[]): string {
   const last = Math.max(0, lines.length - 1);
   return `${last}:${anchorBefore(lines, last)}:${digestOf(lines.slice(last))}:${digestOf(lines.slice(0, 1))}`;
@@ -23,7 +23,7 @@ export function cursorAtEnd(lines: string[]): string {
 /** `hasGap` says that the place has scrolled out of the history. */
 export function linesAfter(lines: string[], cursor: string): { added: string[]; hasGap: boolean } {
   const [place, anchor, content, top] = cursor.split(':');
-  // As old lines go, it can only have moved up.
+  // Search upwards: as old lines scroll away, the line's index can only fall.
   for (let at = Math.min(Number(place), lines.length - 1); at >= 0; at--) {
     if (anchorBefore(lines, at) === anchor)
       return { added: lines.slice(digestOf([lines[at] as string]) === content ? at + 1 : at), hasGap: false };

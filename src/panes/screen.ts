@@ -67,7 +67,7 @@ function lastDirectory(lines: string[], pattern: RegExp): string | undefined {
   return shown.map((path) => realDirectory(path) ?? realDirectory(path.split(/\s/)[0] as string)).findLast(Boolean);
 }
 
-/** The last workspace that the screen names, if that is neither in nor round the worker's own. */
+/** The last workspace that the screen names, if that neither contains the worker's own nor is inside it. */
 export function otherWorkspace({ lines }: Screen, cwd: string): string | undefined {
   const shown = lastDirectory(lines, LABELLED_PATH) ?? lastDirectory(lines, BARE_PATH);
   const contains = (outer: string, inner: string): boolean => `${inner}/`.startsWith(outer === '/' ? outer : `${outer}/`);

@@ -34,9 +34,9 @@ export interface Gate {
 
 /** The descriptor of each bell that this daemon holds, by its ticket's stem. */
 const bells = new Map<string, number>();
-let hasFitEnv: Promise<boolean> | undefined;
+let isEnvUsable: Promise<boolean> | undefined;
 
-/** GNU's passes, from coreutils 8.31. Those of BusyBox and macOS lack these options. */
+/** Whether `env` has the options that we need. GNU's has, from coreutils 8.31; those of BusyBox and macOS have not. */
 function probeEnv(): Promise<boolean> {
   const variable = `-a.b= '"\\_#$HOME\n`;
   const words = ['-S', `${ENV_OPTIONS} \${v0}`, '/bin/cat', '/proc/self/environ', '/proc/self/status'];
@@ -86,8 +86,8 @@ exec ${ENV} -S '${ENV_OPTIONS} ${references(false)} '"$terminal" ${[program, ...
 async function shellGateFor(stem: string, ticket: Ticket, nodeGate: string[]): Promise<Gate | undefined> {
   const script = scriptFor(stem, ticket);
   if (!script) return undefined;
-  hasFitEnv ??= probeEnv();
-  if (!(await hasFitEnv)) return undefined;
+  isEnvUsable ??= probeEnv();
+  if (!(await isEnvUsable)) return undefined;
   // Loaded this late because they need the native library.
   const [{ makePipe }, { imposeSettings }] = await Promise.all([import('../identity/libc.ts'), import('./settings.ts')]);
   rmSync(stem + BELL, { force: true });
@@ -109,7 +109,7 @@ export async function gateFor(stem: string, ticket: Ticket): Promise<Gate> {
   return (await shellGateFor(stem, ticket, command).catch(() => undefined)) ?? { command, prepare() {} };
 }
 
-/** Has a waiting shell look at its ticket. */
+/** Closes the bell, which wakes a waiting shell to look at its ticket. */
 export function wakeGate(stem: string): void {
   const bell = bells.get(stem);
   bells.delete(stem);

@@ -12,9 +12,9 @@ export interface Pane {
   id: string | null;
   /** Its first process. */
   rootPid: number;
-  /** Where that is known, a later owner of the pid is not taken for it. */
+  /** If this is known, a later process with the same pid is not taken for the root. */
   rootIncarnation?: string;
-  /** The parent of that. */
+  /** The root's parent. */
   serverPid: number;
   logFile: string | null;
 }
@@ -35,7 +35,7 @@ export interface Place {
 
 export interface Destination extends Place {
   session?: string | undefined;
-  /** For an asker that has left it. */
+  /** The herdr workspace to use when the asker is not in herdr. */
   workspace?: Workspace | undefined;
   /** Beside the asker's pane, in place of a window. */
   split?: boolean | undefined;
@@ -65,7 +65,7 @@ export interface Terminal {
   open(destination: Destination, title: string, command: string[]): Promise<OpenedPane>;
   /** Its last lines, as plain text. */
   read(pane: Pane, lines: number): Promise<string>;
-  /** For a pane that `open` made, whose command has exited. Resolves once its last words can be read, to null if it cannot say how. */
+  /** For a pane that `open` made, whose command has exited. Resolves once all its output can be read; null if the exit is unknown. */
   exitOf(pane: Pane): Promise<Exit | null>;
   /** Submits a line, or throws an Objection. With no line it only checks that typing would be safe. */
   type(pane: Pane, line: string | undefined, typist: Typist): Promise<void>;

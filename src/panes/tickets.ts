@@ -46,12 +46,13 @@ export const PANE_VARIABLES = [
   'KITTY_WINDOW_ID',
 ];
 
+/** The ticket is issued, and its gate must wait. Like the next two, this is a suffix of a file's name. */
 export const HELD = '.held';
 /** The worker is pinned, and its set-up runs. */
 export const SETTING_UP = '.setup';
 /** The named pipe on which a shell waits. */
 export const BELL = '.bell';
-/** Follows the name of an open ticket, for the same orders as a shell script. */
+/** Added to the name of an open ticket, for the script that the shell gate runs in its place. */
 export const SCRIPT = '-sh';
 
 /** A ticket opens for one pid, so the gate of an interrupted launch cannot take the ticket of the next try. */
@@ -71,7 +72,7 @@ export class Tickets {
     return join(this.#folder, workerId);
   }
 
-  /** Returns what the gate is to be given. */
+  /** Returns the stem, which is the gate's argument. */
   issue(workerId: string, ticket: Ticket): string {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const stem = this.stemOf(workerId);

@@ -17,6 +17,7 @@ const STILL_FOR_MS = 400;
 const LOOK_EVERY_MS = 80;
 const PATIENCE_MS = 10_000;
 
+/** Throws an Objection if there is a reason. */
 export function object(why: string | undefined | false): void {
   if (why) throw new Objection(why);
 }

@@ -1,4 +1,4 @@
-// The terminals whose panes a person can see, as one. Each call goes to the one that the kernel shows to be meant.
+// Joins tmux and herdr into one Terminal. Each call goes to the one that the asker, the destination or the pane belongs to.
 
 import type { Kernel } from '../identity/kernel.ts';
 import { paneServer } from '../rules/process.ts';

@@ -30,7 +30,7 @@ export function atLine(source: string, line: number | undefined, error: SaidsoEr
   return new SaidsoError(error.code, `${source}${line === undefined ? '' : `, line ${line}`}: ${error.message}`, error.next);
 }
 
-/** For an error that `start` gives too, and that speaks of its flags. */
+/** Rewords an error that is shared with `start`, so that it names a plan's keys in place of flags. */
 export function inKeys({ code, message, next }: SaidsoError): SaidsoError {
   const reword = (text: string): string =>
     text.includes('saidso ')

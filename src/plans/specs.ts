@@ -8,7 +8,7 @@ import { invalid, shown } from './mistakes.ts';
 import type { PlannedTask } from './plan.ts';
 import type { Names, Setting, Settings } from './values.ts';
 
-const RIVALS: [TaskKey, TaskKey][] = [
+const EXCLUSIVE_KEYS: [TaskKey, TaskKey][] = [
   ['task', 'task-file'],
   ['command', 'args'],
   ['split', 'background'],
@@ -17,7 +17,7 @@ const RIVALS: [TaskKey, TaskKey][] = [
 ];
 
 function requireCoherent(name: string, line: number, settings: Settings): void {
-  for (const [one, other] of RIVALS) {
+  for (const [one, other] of EXCLUSIVE_KEYS) {
     const [first, second] = [settings.get(one), settings.get(other)];
     if (!first || !second) continue;
     const message = `The task ${shown(name)} has ${one}, which cannot go with ${other} on line ${second.line}.`;

@@ -35,7 +35,7 @@ const CURES: Partial<Record<ErrorCode, Cure>> = {
 };
 
 /** What a flawed line looks like often says more than yaml's code for the flaw. */
-const SIGHTS: [RegExp, Cure][] = [
+const CURES_BY_PATTERN: [RegExp, Cure][] = [
   [/^\s*```/, ['This is a Markdown code fence.', 'Remove the lines of backticks around the plan.']],
   [/^\s*\/[/*]/, ['A comment starts with #, and not with a slash.', 'Remove it, or write # in its place.']],
   [/^\s*\u00a0|:\u00a0/, ['This line has a no-break space (U+00A0) where YAML needs a plain one.', 'Type its spaces again.']],
@@ -67,7 +67,7 @@ export function explain({ code, message, pos: [offset] }: YAMLError, flawed: Fla
   const written = text.split('\n', line).at(-1) ?? '';
   // JSON may be indented with tabs.
   const isTabbed = /^ *\t/.test(written) && !/^\s*\{/.test(text);
-  const cure = SIGHTS.find(([sight]) => sight.test(written))?.[1] ?? CURES[isTabbed ? 'TAB_AS_INDENT' : code];
+  const cure = CURES_BY_PATTERN.find(([pattern]) => pattern.test(written))?.[1] ?? CURES[isTabbed ? 'TAB_AS_INDENT' : code];
   if (cure) return invalid(line, ...cure);
   const next = message.includes('Implicit map keys')
     ? ALIGN

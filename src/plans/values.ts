@@ -10,7 +10,7 @@ import { unknownTaskKey } from './unknown-keys.ts';
 
 export interface Setting {
   line: number;
-  /** Undefined removes a default. So it is for null, and for a switch that is off. */
+  /** Undefined for null and for a switch that is off. That removes a default. */
   value: unknown;
 }
 

@@ -73,7 +73,7 @@ function withSettings(launch: AgentLaunch, additions: Addition[]): string[] {
   const text = given.trimStart().startsWith('{') ? given : given && readConfig(resolve(launch.cwd, given))?.text;
   if (!text)
     throw new SaidsoError('not_found', `There are no settings in "${given}".`, 'Give --settings a file or a JSON object.');
-  // In a file, because the user's settings may hold keys and arguments are public.
+  // Passed as a file, because the user's settings may hold secrets and anyone can read a process's arguments.
   const merged = mergeJson(text, additions, 'The value of --settings').text;
   const folder = join(launch.home.directory, 'agents');
   const path = join(folder, `claude-${hash('sha256', merged).slice(0, 16)}.json`);

@@ -18,7 +18,7 @@ function directory({ env }: Wiring): string {
 function hooks(wiring: Wiring): Hooks {
   const command = shellCommand(wiring, 'hook', 'codex');
   const on = (matcher?: string): HookGroup[] => [hookGroup(command, HOOK_TIMEOUT_S, matcher)];
-  // A field that is missing fails the hook, and only a subagent's events have `agent_id`.
+  // `agent_id` is not asked for: only a subagent's events have it, and a missing field fails the hook.
   const aroundTool = (fields: Record<string, string>, matcher?: string): HookGroup[] =>
     wiring.hooksByMcp ? [mcpHookGroup('codex', fields, matcher)] : on(matcher);
   return {

@@ -1,4 +1,4 @@
-// Someone else's file: it keeps its encoding, its mode, and any symlink to it.
+// Reads and writes an agent's configuration file, keeping its encoding, its mode, and any symlink to it.
 
 import { accessSync, constants, lstatSync, readFileSync, readlinkSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
@@ -45,7 +45,7 @@ export function writeConfig(path: string, config: ConfigText): void {
   try {
     const stats = statSync(target, { throwIfNoEntry: false });
     if (stats) accessSync(target, constants.W_OK);
-    // A rename would part the file from its other names, or from its owner.
+    // Written in place where a rename would break its hard links or change its owner.
     if (stats && (stats.nlink > 1 || stats.uid !== process.geteuid?.())) writeFileSync(target, encode(config));
     else replaceFile(target, encode(config), stats?.mode);
   } catch (error) {

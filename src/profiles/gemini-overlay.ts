@@ -13,7 +13,7 @@ import type { Wiring } from './profile.ts';
 const ORIGIN = 'saidso-origin';
 const POLICY_KEYS = ['policyPaths', 'adminPolicyPaths'];
 
-/** Seen through an overlay, for an agent that a launched one starts. */
+/** The user's real home, even when `env` points at an overlay, as it does for an agent that a launched one starts. */
 export function geminiUserHome(env: Environment): string {
   const home = resolve(env.GEMINI_CLI_HOME || userHome(env));
   return existsSync(join(home, ORIGIN)) ? readlinkSync(join(home, ORIGIN)) : home;
@@ -36,7 +36,7 @@ function mergedSettings(path: string, wiring: Wiring, additions: Addition[]): st
   return withWholePaths(mergeJson(server ? remove(own, server) : own, wanted, path).text, path, geminiUserHome(wiring.env));
 }
 
-/** A rule must not depend on a link: its folder may be made later, or be reached by `~/..`. */
+/** Expands `~` in policy paths to the real home. The overlay has no link for a folder that is made later, or for `~/..`. */
 function withWholePaths(settings: string, path: string, origin: string): string {
   const strings = POLICY_KEYS.flatMap((key) => nodeAt(settings, [key], path)?.children ?? []).sort((a, b) => b.offset - a.offset);
   return strings.reduce((text, { value, offset, length }) => {

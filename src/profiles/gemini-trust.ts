@@ -3,8 +3,7 @@
 import { hash } from 'node:crypto';
 import { dirname, join, relative } from 'node:path';
 import { replaceFile } from '../home/files.ts';
-import type { Environment } from '../home/paths.ts';
-import { realPathOf } from '../home/paths.ts';
+import { type Environment, realPathOf } from '../home/paths.ts';
 import { readConfig } from './config-file.ts';
 import { geminiUserHome } from './gemini-overlay.ts';
 import { parseJson } from './json-edit.ts';

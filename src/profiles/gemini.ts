@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { toolsFor } from '../../protocol/method-traits.ts';
 import { geminiUserHome, overlayHome } from './gemini-overlay.ts';
 import { inheritedTrust } from './gemini-trust.ts';
-import { HOOK_TIMEOUT_S, hookAdditions, hookGroup } from './hooks.ts';
+import { HOOK_TIMEOUT_S, type HookGroup, hookAdditions, hookGroup } from './hooks.ts';
 import type { Addition } from './json-edit.ts';
 import { hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
 
@@ -10,9 +10,8 @@ const EVENTS = ['SessionStart', 'BeforeAgent', 'AfterTool', 'Notification', 'Pre
 const OWN_SESSION = ['--session-id', '--resume', '-r', '--session-file'];
 
 function settings(wiring: Wiring): Addition[] {
-  // Gemini takes the exit status of a missing program for a denial.
-  const group = (verb: string): ReturnType<typeof hookGroup> =>
-    hookGroup(`${shellCommand(wiring, verb, 'gemini')} || true`, HOOK_TIMEOUT_S * 1000);
+  // `|| true`, because Gemini takes the exit status of a missing program for a denial.
+  const group = (verb: string): HookGroup => hookGroup(`${shellCommand(wiring, verb, 'gemini')} || true`, HOOK_TIMEOUT_S * 1000);
   const hooks = Object.fromEntries(EVENTS.map((event) => [event, [group('hook')]]));
   // The coordinator's tools start processes, so Gemini goes on asking before it uses those.
   const allowed = toolsFor('workers').map((tool) => ({ path: ['tools', 'allowed'], value: `mcp_saidso_${tool}`, isItem: true }));

@@ -80,7 +80,7 @@ export function lastingHooks(path: string, { home }: Wiring): InstalledHook[] {
   }
 }
 
-/** Those that a set-up does not have already. One from an earlier release lacks some. */
+/** The hooks that `setup` has not installed already. An earlier release installed fewer. */
 export function hooksBeyond(installed: InstalledHook[], hooks: Hooks): Hooks {
   const verbOf = (command: string): string => OUR_HOOK.exec(command)?.[3] ?? 'hook';
   const isNew = (event: string, { hooks: [handler] }: HookGroup): boolean =>

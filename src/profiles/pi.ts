@@ -8,7 +8,7 @@ function server(wiring: Wiring): object {
   return { ...mcpServer(wiring), exposure: 'direct' };
 }
 
-/** pi takes a server for one session only from an extension. One that has no MCP yet runs the commands of its brief. */
+/** pi takes a server for one session only from an extension. A pi without MCP runs the commands in its brief instead. */
 function extensionFor(wiring: Wiring): string {
   const path = join(wiring.home.directory, 'agents', `pi-${wiring.coordinator ? 'coordinator' : 'worker'}.js`);
   replaceFile(path, `export default (pi) => pi.registerMcpServer?.('saidso', ${JSON.stringify(server(wiring))});\n`);

@@ -56,7 +56,7 @@ export interface Profile {
   setup(wiring: Wiring): Setup;
 }
 
-/** For a launch. A set-up has a launcher of its own. */
+/** For a launch. `saidso setup` has a launcher of its own. */
 export function wiringFor(home: Home, env: Environment, coordinator: boolean): Wiring {
   return { home, env, coordinator, saidso: [home.launcher] };
 }

@@ -117,7 +117,7 @@ export function renewToml(text: string, { table, entries }: TomlAddition, source
 export function removeToml(text: string, additions: TomlAddition[], source: string): string {
   const lines = linesOf(text, source);
   const ours = additions.filter(({ table, isOurs }) => isOurs && lines.some((line) => line.table === table && isMarked(line)));
-  // Half a server would be an error to its agent, so our own table goes with whatever was added to it.
+  // Our own table goes whole, with whatever was added to it, because the agent would reject an incomplete server entry.
   const isInOurs = (line: Line): boolean => ours.some(({ table }) => isWithin(line.table, table)) && !/^\s*(#|$)/.test(line.text);
   const isShared = ({ table }: Line): boolean => lines.some((line) => line.table === table && line.key && !isMarked(line));
   const kept = lines.flatMap((line) => {

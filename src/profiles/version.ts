@@ -6,7 +6,7 @@ import { findProgram } from '../home/programs.ts';
 
 const VERSION_TIMEOUT_MS = 10_000;
 
-/** By a program's path and the time at which it was installed. */
+/** What `--version` printed, by a program's path and the time at which it was installed. */
 const known = new Map<string, string>();
 
 function isScript(path: string): boolean {
@@ -17,7 +17,7 @@ function isScript(path: string): boolean {
   return start.toString() === '#!';
 }
 
-/** Undefined if it does not say. Of scripts only that of its npm package is asked: a user's own is not run just to find out. */
+/** Undefined if it cannot be told. A script is run only if it is in the agent's npm package, and so is not a user's wrapper. */
 export async function versionOf(name: string, npmPackage: string, env: Environment, cwd: string): Promise<string | undefined> {
   try {
     const program = realpathSync(findProgram(name, env.PATH, cwd) ?? '');

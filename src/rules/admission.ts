@@ -50,7 +50,7 @@ function workerMeantBy<D extends DispatchFacts>(caller: Caller, from: string, di
   return worker;
 }
 
-/** Rows 1 to 4 of the admission table: is the caller the worker that it speaks for? */
+/** The first half of `admit`: is the caller the worker that it speaks for? */
 export function verify<D extends DispatchFacts>(caller: Caller, claim: Claim, directory: Directory<D>): Verified<D> | Refused<D> {
   const { from } = claim;
   const named = claim.dispatch ? directory.dispatchById(claim.dispatch) : undefined;
@@ -70,7 +70,7 @@ export function verify<D extends DispatchFacts>(caller: Caller, claim: Claim, di
   return { verdict: 'verified', target };
 }
 
-/** The one rule for all five lifecycle messages. The first row that matches wins. */
+/** The one rule for all five lifecycle messages. The first check that matches decides. */
 export function admit<D extends DispatchFacts>(caller: Caller, claim: Claim, directory: Directory<D>): Admitted<D> | Refused<D> {
   const verified = verify(caller, claim, directory);
   if (verified.verdict === 'refused') return verified;
@@ -80,7 +80,7 @@ export function admit<D extends DispatchFacts>(caller: Caller, claim: Claim, dir
 
   if (!target) return refuse('no_dispatch');
   if (claim.taskDigest && claim.taskDigest.toLowerCase() !== target.taskDigest) return refuse('other_task');
-  // Not only the pinned process: an agent and its wrapper may have been pinned in turn.
+  // The whole chain is checked, because an agent and its wrapper may have been pinned in turn.
   const isAmbiguous = (): boolean => caller.chain.some(({ incarnation }) => directory.hasHadAnother(incarnation, target));
   if (claim.outcome && !claim.dispatch && isAmbiguous()) return refuse('which_dispatch');
   if (claim.outcome === target.state && target.settledBy === 'worker') return { verdict: 'duplicate', target, unknownFrom };

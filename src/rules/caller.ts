@@ -74,7 +74,7 @@ function topOfSession(chain: Chain): Ancestor | undefined {
   return top;
 }
 
-/** What stays the same from one of a caller's commands to the next. */
+/** The ancestor that stays the same from one of a caller's commands to the next. */
 export function lastingProcess(caller: Caller): Ancestor | undefined {
   return caller.role === 'stranger' ? (paneRoot(caller.chain) ?? topOfSession(caller.chain)) : caller.decidedBy;
 }

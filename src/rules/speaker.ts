@@ -12,8 +12,11 @@ export function isLauncher(process: Ancestor): boolean {
   return isShell(process) || LAUNCHER.test(commandWords(process)[0]);
 }
 
-/** A shim or a wrapper keeps the agent in its own process group. An agent that is a shim passes its arguments on unchanged. */
-function handsOn(parent: Ancestor, child: Ancestor): boolean {
+/**
+ * Whether the parent only launches the child. A shim or a wrapper keeps the child in its own process group.
+ * A parent that is named like an agent counts as a shim only if it passes its arguments on unchanged.
+ */
+function isWrapperOf(parent: Ancestor, child: Ancestor): boolean {
   if (isLauncher(parent)) return true;
   if (parent.group !== child.group) return false;
   const [program, ...args] = commandWords(parent);
@@ -27,5 +30,5 @@ export function ownAgent(chain: Chain, top: Ancestor): Ancestor | undefined {
   const at = line.findIndex((process) => !isLauncher(process));
   if (at === -1) return top;
   const descent = line.slice(at);
-  return descent.slice(1).every((parent, below) => handsOn(parent, descent[below] as Ancestor)) ? line[at] : undefined;
+  return descent.slice(1).every((parent, below) => isWrapperOf(parent, descent[below] as Ancestor)) ? line[at] : undefined;
 }

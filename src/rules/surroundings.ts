@@ -42,7 +42,7 @@ export interface Surroundings extends Settings {
   capabilities: string;
 }
 
-/** These also bind the daemon's own work, and so cost other workers their reports. */
+/** For these the soft limit counts too: it applies to the daemon's own work, so a low one could lose workers' reports. */
 const BINDING: readonly Resource[] = ['CPU time', 'file size', 'data size', 'address space'];
 
 function isLower(limit: number | null | undefined, other: number | null | undefined): boolean {

@@ -15,7 +15,7 @@ export type Flaw = { task: string; nth: number } & (
 );
 
 /**
- * The tasks that are named, and all that they are after, each behind those that it is after. `find` gives any task by name.
+ * Sorts the named tasks and all that they depend on, with each task after its dependencies. `find` gives any task by name.
  * It keeps a stack of its own, because a chain can be longer than the call stack allows.
  */
 export function orderOf(names: Iterable<string>, find: (name: string) => Node | undefined): string[] | Flaw {

@@ -17,7 +17,10 @@ export function isUnlaunched(state: TaskState): boolean {
   return UNLAUNCHED.includes(state);
 }
 
-/** What a task adds to the holds of each that is directly after it. A success passes on its own, for work that was sent back. */
+/**
+ * What a task adds to the holds of each that is directly after it.
+ * A task that has succeeded still passes on its own holds, because an earlier task may have been sent back since.
+ */
 export function holdOf({ state, unmet, broken }: Holds & { state: TaskState }): Holds {
   return {
     unmet: Number(state !== 'succeeded' || unmet > 0),
@@ -44,7 +47,7 @@ export interface AttemptFacts {
   wasAskedToStop: boolean;
 }
 
-/** `failed` is before any retry. */
+/** The task's state by this attempt alone. One that has `failed` may still be retried. */
 export function outcomeOf({ state, settledBy, isBeingPlaced, wasAskedToStop }: AttemptFacts): TaskState {
   if (state === 'succeeded') return state;
   if (state === 'stopped' || (state === 'abandoned' && settledBy !== null)) return 'cancelled';

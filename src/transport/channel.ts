@@ -26,7 +26,7 @@ export class Channel {
       const json = JSON.stringify(message);
       if (json.length * 3 <= LIMITS.frameBytes || Buffer.byteLength(json) <= LIMITS.frameBytes)
         output.write(frame(json, 'headers'));
-      // The other end would hang up, and the other calls in flight would fail too.
+      // Too large, so it fails here. If it were sent, the other end would hang up and fail the other calls in flight too.
       else
         this.#connection.deliver({
           jsonrpc: '2.0',

@@ -14,7 +14,7 @@ const never = (): Disposable => NOTHING;
 
 const due: (() => void)[] = [];
 
-/** Also runs what is added meanwhile. */
+/** Runs the queued callbacks, including any that they queue. */
 function runDue(): void {
   for (const callback of due) callback();
   due.length = 0;

@@ -13,7 +13,7 @@ const TIMEOUT_MS = 6000;
 
 const id = z.string().min(1);
 
-/** As much of each result as saidso reads. An id that is missing would mean whatever has the focus, so none may be. */
+/** As much of each result as saidso reads. Ids are required, because herdr takes a missing one for whatever has the focus. */
 const RESULTS = {
   'pane.list': z.object({ panes: z.array(z.object({ pane_id: id, workspace_id: id })) }),
   'pane.process_info': z.object({ process_info: z.object({ pane_id: id, shell_pid: z.int().nullish() }) }),

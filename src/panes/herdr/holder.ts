@@ -1,5 +1,6 @@
 // herdr removes a pane, with its output, as soon as its first process ends. So that process is a shell, which runs the command
-// and then stays. A note, named after the shell's pid, has the command's pid and then its status. Without its note, it does not stay.
+// and then stays. It writes the command's pid, and then its status, to a note: a file named after the shell's pid.
+// If the note has been removed by the time the command ends, the shell exits too.
 
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,7 +9,7 @@ import { HOLDER_NOTE } from '../tickets.ts';
 
 const FAREWELL = /\s*\[saidso: exited with status \d+\]$/;
 
-// The traps keep Ctrl-C for the command alone. The shell's own word on a child that was killed is no output of the command.
+// The traps keep Ctrl-C for the command alone. The redirections hide the shell's own message about a killed child.
 const SCRIPT = `export ${HOLDER_NOTE}="$1/$$"
 shift
 trap : INT QUIT TERM

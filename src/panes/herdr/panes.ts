@@ -1,4 +1,4 @@
-// Finds herdr's servers and panes by their processes. Labels can repeat, the focus moves, and a pane's id changes when it does.
+// Finds herdr's servers and panes by their processes. Labels can repeat, the focus moves, and a moved pane gets a new id.
 
 import { join } from 'node:path';
 import { SaidsoError } from '../../../protocol/errors.ts';
@@ -16,7 +16,7 @@ export function unlessGone(error: unknown): undefined {
   if (!(error instanceof SaidsoError) || error.code !== 'not_found') throw error;
 }
 
-/** By the kernel's word on which sockets it listens to. The one for its clients speaks another protocol. */
+/** Finds its API socket among those that the kernel says it listens to. Its client socket speaks another protocol. */
 export function serverWithPid(kernel: Kernel, pid: number): HerdrServer {
   const sockets = kernel.listeningSockets(pid).filter((path) => !path.endsWith('-client.sock'));
   const socket = sockets.find((path) => path.endsWith('/herdr.sock')) ?? sockets[0];

@@ -16,9 +16,16 @@ import { paneWithRoot, rootOf, serverFor, serverWithPid, unlessGone } from './pa
 const LOOK_EVERY_MS = 10;
 const START_MS = 5000;
 const LAST_WORDS_MS = 500;
-/** A shell gives this, and the signal's number, for a command that a signal ended. */
+/** A shell's status for a command that a signal ended is this plus the signal's number. */
 const SIGNALLED = 128;
 
+interface ReachedWorkspace {
+  server: HerdrServer;
+  serverIncarnation: string;
+  id: string;
+}
+
+/** Polls until `look` gives something. Undefined if the time runs out first. */
 async function within<T>(timeoutMs: number, look: () => T | Promise<T>): Promise<T | undefined> {
   for (const start = performance.now(); performance.now() - start < timeoutMs; await sleep(LOOK_EVERY_MS)) {
     const value = await look();
@@ -42,17 +49,17 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
   /** The ids of panes that have moved, by their roots. */
   const moved = new Map<number, string>();
 
-  async function workspaceAt({ chain, split, workspace }: Destination): Promise<{ server: HerdrServer; id: string; of: string }> {
+  async function workspaceAt({ chain, split, workspace }: Destination): Promise<ReachedWorkspace> {
     if (split) throw new SaidsoError('invalid_params', 'herdr cannot run a command in a split.', 'Leave out --split, for a tab.');
     const own = paneServer(chain, 'herdr');
     if (own) {
       const server = serverWithPid(kernel, own.pid);
       const pane = await paneWithRoot(server, chain.at(-2)?.pid as number);
       if (!pane) throw noWorkspace('herdr lists no pane that you run in');
-      return { server, id: pane.workspace, of: own.incarnation };
+      return { server, id: pane.workspace, serverIncarnation: own.incarnation };
     }
     if (!workspace || !processes.isAlive(pidIn(workspace.server), workspace.server)) throw noWorkspace('Its herdr has gone');
-    return { server: serverWithPid(kernel, pidIn(workspace.server)), id: workspace.id, of: workspace.server };
+    return { server: serverWithPid(kernel, pidIn(workspace.server)), id: workspace.id, serverIncarnation: workspace.server };
   }
 
   async function reach({ id, rootPid, rootIncarnation, serverPid }: Pane): Promise<{ server: HerdrServer; pane_id: string }> {
@@ -69,7 +76,11 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
   }
 
   /** The pane is looked up each time, because it can move between two calls. */
-  async function act(pane: Pane, method: 'pane.send_input' | 'pane.send_keys' | 'pane.close', params = {}): Promise<void> {
+  async function act(
+    pane: Pane,
+    method: 'pane.send_input' | 'pane.send_keys' | 'pane.close',
+    params: object = {},
+  ): Promise<void> {
     const { server, pane_id } = await reach(pane);
     await server.call(method, { pane_id, ...params });
   }
@@ -107,12 +118,12 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
     },
 
     async check(destination) {
-      const { id, of } = await workspaceAt(destination);
-      return { workspace: { server: of, id } };
+      const { id, serverIncarnation } = await workspaceAt(destination);
+      return { workspace: { server: serverIncarnation, id } };
     },
 
     async open(destination, title, command) {
-      const { server, id: workspace, of } = await workspaceAt(destination);
+      const { server, id: workspace, serverIncarnation } = await workspaceAt(destination);
       const root = { type: 'pane', cwd: '/', command: holders.around(command) };
       const { layout } = await server.call('layout.apply', { workspace_id: workspace, tab_label: title, focus: false, root });
       const id = layout.focused_pane_id;
@@ -121,7 +132,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
       // A command that is never pinned does not run, and its pane goes with it.
       if (!rootPid || layout.workspace_id !== workspace || !(await within(START_MS, isStarted)))
         throw new SaidsoError('launch_failed', `herdr started no process in workspace ${workspace}.`, 'Try again.');
-      const place = { workspace: { server: of, id: workspace } };
+      const place = { workspace: { server: serverIncarnation, id: workspace } };
       return { id, rootPid, pid: holders.noteOf(rootPid).pid, serverPid: server.pid, logFile: null, place };
     },
 

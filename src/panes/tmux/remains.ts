@@ -10,8 +10,7 @@ import { quote } from '../../text/quote.ts';
 import { scribeFor } from '../log-file.ts';
 import { lastLines } from '../plain-text.ts';
 import type { Pane } from '../terminal.ts';
-import type { TmuxPane } from './commands.ts';
-import { type TmuxServer, tmux } from './commands.ts';
+import { type TmuxPane, type TmuxServer, tmux } from './commands.ts';
 import { reachServer } from './servers.ts';
 
 const TRIES = 20;
@@ -21,7 +20,8 @@ const ROWS_FOR_A_LINE = 4;
 const MOST_ROWS = 20_000;
 
 /**
- * The log is for a pane that is killed, alone or with its server, before it can be read. A pipe of the person's own stays.
+ * Turns on remain-on-exit, and copies the output to a log in case the pane or its server is killed before it can be read.
+ * A pane that the person already pipes somewhere gets no log.
  * Before tmux 3.0 a pane has no options of its own, and goes with its root.
  */
 export async function keepAfterExit(server: TmuxServer, { id, isPiped }: TmuxPane, logFile: string): Promise<void> {
@@ -31,7 +31,10 @@ export async function keepAfterExit(server: TmuxServer, { id, isPiped }: TmuxPan
   await tmux(server, ...pipe, ['set-option', '-p', '-t', id, 'remain-on-exit', 'on']).catch(() => {});
 }
 
-/** Stops keeping a pane. It is closed if it still has that root, and `isAtOnce` or else it would have gone with its root. */
+/**
+ * Stops keeping a pane. With `isAtOnce` it is closed; without, only if it is dead and the person's own settings would not keep it.
+ * A pane that has another root by now is never closed.
+ */
 export async function dismissPane(kernel: Kernel, { id, rootPid, serverPid }: Pane, isAtOnce: boolean): Promise<void> {
   const reached = kernel.listeningSockets(serverPid).length > 0 ? await reachServer(kernel, serverPid) : undefined;
   if (!id || !reached?.panes.some((pane) => pane.id === id)) return;

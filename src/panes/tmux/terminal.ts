@@ -18,7 +18,7 @@ function paneOf({ id, rootPid, serverPid }: TmuxPane): Pane {
 }
 
 export function tmuxTerminal(kernel: Kernel): Terminal {
-  /** With only the entries of the pane that the chain runs in. */
+  /** The chain's tmux server, with only the entries of the pane that the chain runs in. */
   async function reachOwnPane(chain: Chain): Promise<ReachedServer | undefined> {
     const process = paneServer(chain, 'tmux');
     if (!process) return undefined;

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import Queue from 'yocto-queue';
 
 const TICK_MS = 25;
-// Counted in turns of the event loop, and more of them than a commit is ever put off: a busy daemon is not a stalled one.
+// Each tick takes a turn of the event loop. This is more turns than a commit is ever put off, so a busy daemon is not stalled.
 const TICKS_TO_STALL = 10;
 
 interface Taker {

@@ -16,14 +16,14 @@ export type RequestHandler = (method: string, params: unknown, token: Cancellati
 /** The requests of one frame, which are answered together. */
 interface Group {
   isBatch: boolean;
-  /** Its frame, and the replies that wait for the others. */
+  /** The size of its frame, and of the replies that wait for the others. */
   bytes: number;
   unanswered: number;
   replies: string[];
 }
 
 interface Pending {
-  /** Clients may repeat an id or use null, and the library would lose such requests. */
+  /** The id that the library sees. Clients may repeat an id or use null, and the library would lose such requests. */
   privateId: number;
   id: RequestId | undefined;
   group: Group;
@@ -55,7 +55,7 @@ export class Exchange {
   readonly #pending: Pending[] = [];
   #nextPrivateId = 0;
   #heldBytes = 0;
-  /** The part of that which has outlasted a stall. Pausing for it again would gain nothing. */
+  /** The held bytes that were still held at the last stall. Their requests are parked, so reading does not pause for them. */
   #parkedBytes = 0;
   /** How many requests the frame at the front of the backlog is known to hold. */
   #roomWanted = 1;
@@ -74,7 +74,8 @@ export class Exchange {
       },
     });
     this.#connection = createConnection((message) => this.#settle(message as ResponseMessage));
-    // The library keeps a request until it is answered, and parsed JSON can be twenty times its text. So params come in a box.
+    // Params come in an array that is emptied here, so that they can be freed. The library keeps a request until it is
+    // answered, and parsed JSON can be twenty times the size of its text.
     this.#connection.rpc.onRequest((method, box, token) => handle(method, (box as unknown[]).pop(), token));
     this.#intake = new Intake(socket, budget, {
       onBody: (body) => this.#backlog.add(body),

@@ -19,7 +19,7 @@ export class FrameBudget {
     else this.#holders.set(intake, bytes);
   }
 
-  /** The oldest frames go, so that clients that are stuck cannot crowd out one that is sending. Small ones are not the cause. */
+  /** While over budget, drops the oldest frames except small ones, so that stuck clients cannot crowd out one that is sending. */
   enforce(): void {
     for (const [intake, bytes] of this.#holders) {
       if (this.#heldBytes <= LIMITS.unfinishedFramesBytes) return;
@@ -90,7 +90,7 @@ export class Intake {
       this.#release();
       return;
     }
-    // A cancellation that arrives in two pieces must still pass.
+    // Small frames are exempt, so that a cancellation that arrives in two pieces still passes.
     if (bytes > LIMITS.headerBytes && bytes + this.#listener.parkedBytes() > LIMITS.requestBytesInFlight) {
       const message = `A connection may have ${LIMITS.requestBytesInFlight} bytes of requests in flight.`;
       throw overLimit(message, 'Wait for replies before sending more.');
@@ -101,7 +101,7 @@ export class Intake {
   }
 
   #expire(): void {
-    // It is we who are not reading.
+    // We have paused the socket, so the delay is not the client's fault.
     if (this.#socket.isPaused()) this.#deadline?.refresh();
     else this.end(overLimit(`A frame stood unfinished for ${LIMITS.unfinishedFrameMs / 1000} s.`, 'Send each frame whole.'));
   }

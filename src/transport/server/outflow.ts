@@ -24,7 +24,7 @@ export class Outflow {
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
-  /** For a result that exists, and waits for its commit. */
+  /** Counts a reply that is ready, but cannot be written until its transaction commits. */
   reserve(bytes: number): void {
     this.#reservedBytes += bytes;
   }

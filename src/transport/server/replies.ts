@@ -3,7 +3,7 @@ import type { SaidsoError } from '../../../protocol/errors.ts';
 import { frame, framingOf } from '../frames.ts';
 import type { RequestId } from './requests.ts';
 
-/** How long a client has to read our last words, if it goes on writing. */
+/** How long a client that goes on writing has to read our last reply, before its socket is destroyed. */
 export const LINGER_MS = 1000;
 
 /** A result is JSON text already. */

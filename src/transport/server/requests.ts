@@ -38,7 +38,7 @@ function checkShape(body: Buffer): SaidsoError | undefined {
   return undefined;
 }
 
-/** Clients with 64-bit ids would not know their replies, if the ids came back rounded to doubles. */
+/** Parses long integer ids as BigInts. A client could not match its replies if 64-bit ids came back rounded to doubles. */
 function parseKeepingLongIds(json: string): unknown {
   if (!/"id"\s*:\s*-?\d{16}/.test(json)) return JSON.parse(json);
   return JSON.parse(json.replace(/("id"\s*:\s*)(-?[1-9]\d{15,39})(?=\s*[,}])/g, '$1{"digits":"$2"}'), (key, value) =>
