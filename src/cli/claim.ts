@@ -1,4 +1,4 @@
-// The options by which a worker's verb says whose it is, spelt saidso's way or Orca's.
+// The options by which a worker's verb names its worker and its dispatch, spelt saidso's way or Orca's.
 
 import type { Params } from '../../protocol/methods.ts';
 import type { Invocation } from './invocation.ts';

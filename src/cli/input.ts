@@ -4,7 +4,7 @@ import { messageOf, SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { decodeLoosely, decodeText } from '../text/decode.ts';
 import { salvageText } from '../text/salvage.ts';
-import { patiently, write } from './streams.ts';
+import { retryOnEagain, write } from './streams.ts';
 
 export const STANDARD_INPUT = 0;
 // UTF-16 takes up to twice the room, and a byte-order mark is no part of the text.
@@ -24,7 +24,7 @@ function readBytes(descriptor: number): Buffer {
   const chunks: Buffer[] = [];
   for (let total = 0; total <= MAX_BYTES; ) {
     const chunk = Buffer.allocUnsafe(65_536);
-    const length = patiently(() => readSync(descriptor, chunk));
+    const length = retryOnEagain(() => readSync(descriptor, chunk));
     if (length === 0) break;
     chunks.push(chunk.subarray(0, length));
     total += length;

@@ -34,7 +34,7 @@ export class Invocation {
   }
 
   get home(): Home {
-    // An unset variable must not send the command to the default home.
+    // `--home "$DIR"` with DIR unset is an error, and must not mean the default home.
     if (this.value('home') === '') throw this.misuse('--home is empty.');
     return resolveHome(this.value('home'));
   }

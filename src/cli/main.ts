@@ -18,7 +18,7 @@ const argv = withoutOrcaPrefix(process.argv.slice(2));
 run(argv)
   .catch((error) => {
     const status = reportFailure(error, argv);
-    // Agents take any other status of a hook, that of a misspelt one too, for a denial.
+    // A hook exits with 0 even after a usage error, because an agent may take any other status for a denial.
     return ['hook', 'wake'].includes(argv[leadingWords(argv)[0] ?? -1] ?? '') ? 0 : status;
   })
   .then((status) => process.exit(status));

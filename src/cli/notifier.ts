@@ -11,7 +11,7 @@ import type { Invocation } from './invocation.ts';
 type Status = Result<'status'>;
 type RunEvent = Event & { run: string | null };
 
-/** The two needs that only `status` shows. */
+/** A run that cannot go on. No event says so, so it is read from `status`. */
 interface Stall {
   type: 'coordinator_lost' | 'cannot_launch';
   at: string;
@@ -58,7 +58,7 @@ function stallsIn({ runs, dispatches, plans = [] }: Status): Stall[] {
 }
 
 /** Resolves to what went wrong, if anything did. */
-async function run(command: string, event: object): Promise<string | undefined> {
+async function runNotifyCommand(command: string, event: object): Promise<string | undefined> {
   // In a session of its own, so that it cannot write to the page's terminal.
   const child = spawn('/bin/sh', ['-c', command], {
     stdio: ['pipe', 'ignore', 'pipe'],
@@ -99,7 +99,7 @@ export class Notifier {
     this.#audience = audience;
   }
 
-  /** To be given each status. What had happened before the first is not news. */
+  /** Announces what is new since the last status. The first status only sets the starting point. */
   async hear(status: Status): Promise<void> {
     const command = this.#args.value('notify');
     const { lastSeq = 0 } = status;
@@ -136,7 +136,7 @@ export class Notifier {
     if (events.length > 0) this.#audience.ring?.();
     for (const event of command ? events : [])
       this.#running = this.#running
-        .then(() => run(command as string, event))
+        .then(() => runNotifyCommand(command as string, event))
         .then((failure) => failure && this.#audience.warn(failure));
   }
 }

@@ -6,7 +6,7 @@ export function isNodeTooOld(): boolean {
   return major < 20 || major === 21 || (major === 20 && minor < 19);
 }
 
-/** The home's launcher knows the Node that the daemon was started with. Returns the exit status. */
+/** Runs the command again through the home's launcher, which knows the daemon's Node. Returns the exit status. */
 export function runWithLauncher(argv: string[]): number {
   const { SAIDSO_HOME, HOME, SAIDSO_RELAUNCHED } = process.env;
   const home = argv.includes('--home') ? argv[argv.indexOf('--home') + 1] : SAIDSO_HOME || `${HOME}/.saidso`;

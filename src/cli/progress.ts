@@ -13,7 +13,7 @@ import { clip } from './render/table.ts';
 import { describeTasks, TASK_COLOURS, taskLine } from './render/tasks.ts';
 import { write } from './streams.ts';
 
-/** What a running task is doing changes with no new revision. */
+/** The longest wait for a change. What a running task is doing can change without a new revision. */
 const LOOK_MS = 1000;
 const REDRAW_MS = 200;
 
@@ -39,7 +39,7 @@ export class Progress {
     this.#args = args;
     this.#run = run;
     this.#scope = scope;
-    // Whatever ends this also ends the wait that it goes with, and is reported there.
+    // An error here also fails the `results` call that runs alongside, which reports it.
     this.#following = this.#follow().catch(() => {});
   }
 
@@ -77,7 +77,7 @@ export class Progress {
     this.#foot?.(this.#footOf(list).join('\n'));
   }
 
-  /** Returns the lines that a task adds for good. */
+  /** Records a task's state, and returns the lines to print above the foot. */
   #note(task: Task): string[] {
     const { name, state } = task;
     const isLive = state === 'running' || state === 'gated';
@@ -97,7 +97,7 @@ export class Progress {
     return [this.#foot ? paint(TASK_COLOURS[state], line) : line, ...(verb ? this.#advise(verb) : [])];
   }
 
-  /** This pane is busy with the wait. */
+  /** The command to run. This pane is busy waiting, so the first advice also says how to join from another. */
   #advise(verb: string): string[] {
     const join = this.#run && !this.#hasAdvised ? [`  in another pane, first: ${command(`run join ${this.#run}`)}`] : [];
     this.#hasAdvised = true;

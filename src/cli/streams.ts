@@ -12,8 +12,8 @@ export class OutputLost extends Error {
   }
 }
 
-/** A descriptor that another process made non-blocking says EAGAIN where it would have blocked. */
-export function patiently(transfer: () => number): number {
+/** Repeats a read or write until it goes through, because another process may have made the descriptor non-blocking. */
+export function retryOnEagain(transfer: () => number): number {
   for (;;) {
     try {
       return transfer();
@@ -37,7 +37,7 @@ export function isOutputClosed(): boolean {
 export function write(descriptor: 1 | 2, text: string): void {
   const bytes = Buffer.from(text);
   try {
-    for (let at = 0; at < bytes.length; ) at += patiently(() => writeSync(descriptor, bytes, at));
+    for (let at = 0; at < bytes.length; ) at += retryOnEagain(() => writeSync(descriptor, bytes, at));
   } catch (error) {
     if (descriptor === 1) throw new OutputLost(systemCode(error) === 'EPIPE' ? '' : messageOf(error));
   }

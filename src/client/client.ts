@@ -9,7 +9,7 @@ import { featuresNeeded, isBlocking, missingFeature } from '../../protocol/trait
 import { ownHint } from '../home/hints.ts';
 import { absolutePath, type Home, resolveHome } from '../home/paths.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
-import { relieveDaemon } from './control.ts';
+import { replaceUnfitDaemon } from './control.ts';
 import { deliverReport } from './delivery.ts';
 import { DigestCheck } from './digests.ts';
 import { HANDOVER_MS, pause, type Reach, reachDaemon } from './reach.ts';
@@ -38,14 +38,15 @@ export interface EventOptions extends Pick<CallOptions, 'signal'> {
 type Arguments<M extends Method> =
   Record<string, never> extends Params<M> ? [Params<M>?, CallOptions?] : [Params<M>, CallOptions?];
 
+/** A call fails once it has lost more than this many connections in a row, each within QUICK_MS. */
 const QUICK_LOSSES = 6;
 const QUICK_MS = 2000;
-/** A daemon in better surroundings might not give these. */
+/** Errors that may come of the daemon's own surroundings. After one, the client offers to replace it, and tries once more. */
 const CURABLE: ErrorCode[] = ['storage_failed', 'limit_exceeded', 'launch_failed'];
 
-interface Line {
+interface Connection {
   channel: Channel;
-  /** Settles once a daemon that wants a successor has one. */
+  /** Settles once the daemon has been asked whether it should be replaced, and any replacement has been tried. */
   review?: Promise<unknown> | undefined;
   /** What this daemon has said that it can do. */
   features?: readonly string[] | undefined;
@@ -94,13 +95,13 @@ function withOlderDaemon(error: unknown, method: string): unknown {
 }
 
 /** An older daemon ignores the params that it does not know, so it is asked first. */
-async function requireFeatures(line: Line, needed: Feature[], timeoutMs: number | undefined): Promise<void> {
+async function requireFeatures(connection: Connection, needed: Feature[], timeoutMs: number | undefined): Promise<void> {
   if (needed.length === 0) return;
-  const { channel } = line;
-  line.features ??= (
+  const { channel } = connection;
+  connection.features ??= (
     (await whileAlive(channel, channel.request('daemon_status', {}), timeoutMs)) as Result<'daemon_status'>
   ).features;
-  const missing = missingFeature(needed, line.features);
+  const missing = missingFeature(needed, connection.features);
   if (missing) throw olderDaemon(`lacks the feature ${missing}, so nothing was changed`);
 }
 
@@ -109,11 +110,11 @@ export class Client {
   readonly #home: Home;
   readonly #mayStart: boolean;
   readonly #digests = new DigestCheck((dispatch, short) => this.call('dispatch_show', { dispatch, short }));
-  #line: Line | undefined;
+  #connection: Connection | undefined;
   #opening: Promise<void> | undefined;
   #isClosed = false;
-  /** The next daemon is of this process's own making. */
-  #hasRelieved = false;
+  /** This process has just tried to replace the daemon, so the next connection skips its review. */
+  #hasReplacedDaemon = false;
 
   /** It connects with its first call. */
   constructor(options: ConnectOptions) {
@@ -154,16 +155,16 @@ export class Client {
 
   close(): void {
     this.#isClosed = true;
-    this.#line?.channel.close();
+    this.#connection?.channel.close();
   }
 
   #reconnect(reach: Omit<Reach, 'mayStart'>): Promise<void> {
     this.#opening ??= reachDaemon(this.#home, { ...reach, mayStart: this.#mayStart })
       .then((socket) => {
-        const review = this.#hasRelieved ? Promise.resolve() : undefined;
+        const review = this.#hasReplacedDaemon ? Promise.resolve() : undefined;
         // An idle client does not keep its process alive. While a call is in flight, the watchdog's timer does.
-        this.#line = { channel: new Channel(socket.unref(), socket), review };
-        this.#hasRelieved = false;
+        this.#connection = { channel: new Channel(socket.unref(), socket), review };
+        this.#hasReplacedDaemon = false;
         if (this.#isClosed) this.close();
       })
       .finally(() => {
@@ -173,11 +174,11 @@ export class Client {
   }
 
   /** Asks the daemon whether this process would start a better one, and does so. Resolves to whether it tried. */
-  async #review({ channel }: Line, urgent: boolean, timeoutMs?: number): Promise<boolean> {
+  async #review({ channel }: Connection, urgent: boolean, timeoutMs?: number): Promise<boolean> {
     const asking = channel.request('daemon_status', { urgent }).catch(() => null) as Promise<Result<'daemon_status'> | null>;
     const status = await whileAlive(channel, asking, timeoutMs);
-    const hasTried = status !== null && (await relieveDaemon(this.#home, status));
-    this.#hasRelieved ||= hasTried;
+    const hasTried = status !== null && (await replaceUnfitDaemon(this.#home, status));
+    this.#hasReplacedDaemon ||= hasTried;
     return hasTried;
   }
 
@@ -185,23 +186,24 @@ export class Client {
     try {
       return await this.#send(request);
     } catch (error) {
-      const line = this.#line;
-      const isCurable = error instanceof SaidsoError && CURABLE.includes(error.code) && this.#mayStart && line !== undefined;
-      if (!isCurable || !(await this.#review(line, true))) throw error;
+      const connection = this.#connection;
+      const isCurable =
+        error instanceof SaidsoError && CURABLE.includes(error.code) && this.#mayStart && connection !== undefined;
+      if (!isCurable || !(await this.#review(connection, true))) throw error;
       return this.#send(request);
     }
   }
 
-  async #exchange(line: Line, { method, params, signal }: Request, timeoutMs: number | undefined): Promise<unknown> {
+  async #exchange(connection: Connection, { method, params, signal }: Request, timeoutMs: number | undefined): Promise<unknown> {
     if (this.#mayStart && !traitsOf(method).skipsReview) {
-      line.review ??= this.#review(line, false, timeoutMs).catch((error) => {
-        line.review = undefined;
+      connection.review ??= this.#review(connection, false, timeoutMs).catch((error) => {
+        connection.review = undefined;
         throw error;
       });
-      await line.review;
+      await connection.review;
     }
-    await requireFeatures(line, featuresNeeded(traitsOf(method), params), timeoutMs);
-    return whileAlive(line.channel, line.channel.request(method, params, signal), timeoutMs);
+    await requireFeatures(connection, featuresNeeded(traitsOf(method), params), timeoutMs);
+    return whileAlive(connection.channel, connection.channel.request(method, params, signal), timeoutMs);
   }
 
   async #send(request: Request): Promise<unknown> {
@@ -210,17 +212,17 @@ export class Client {
       if (this.#isClosed || signal?.aborted)
         throw new SaidsoError('cancelled', 'The call was cancelled, or its client closed.', 'Call again if you still want it.');
       const timeoutMs = typeof params.timeoutMs === 'number' ? params.timeoutMs : undefined;
-      if (!this.#line?.channel.isOpen) {
+      if (!this.#connection?.channel.isOpen) {
         // A call that lost its daemon outwaits a restart, within its own timeout.
         const outageMs = losses > 0 && this.#mayStart ? Math.min(timeoutMs ?? DEFAULTS.deliveryMs, DEFAULTS.deliveryMs) : 0;
         const waitMs = Math.max(request.waitMs ?? outageMs, this.#mayStart || losses > 0 ? HANDOVER_MS : 0);
         await this.#reconnect({ waitMs, needsTask: traitsOf(method).needsTask ?? false });
       }
-      const line = this.#line as Line;
+      const connection = this.#connection as Connection;
       const sentAt = Date.now();
       try {
-        // A report's timeout is for its check, and is no reason to bear longer with a daemon that has stalled.
-        return await this.#exchange(line, request, traitsOf(method).isReport ? undefined : timeoutMs);
+        // A report's timeout is for its check, so the watchdog ignores it, and notices a stalled daemon in the usual time.
+        return await this.#exchange(connection, request, traitsOf(method).isReport ? undefined : timeoutMs);
       } catch (error) {
         if (!(error instanceof ChannelLost)) throw withOlderDaemon(error, method);
       }

@@ -7,7 +7,7 @@ import { isInOtherNamespace } from '../home/host-record.ts';
 import type { Home } from '../home/paths.ts';
 import { quote } from '../text/quote.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
-import { barToStarting, dialDaemon } from './reach.ts';
+import { dialDaemon, obstacleToStarting } from './reach.ts';
 import { startDaemon } from './starting.ts';
 import { whileAlive } from './watchdog.ts';
 
@@ -41,8 +41,8 @@ export function stopDaemon(home: Home): Promise<number | null> {
 
 /** Puts a daemon of this release, in this process's surroundings, in the place of any that runs. */
 export async function restartDaemon(home: Home): Promise<void> {
-  const bar = barToStarting(home);
-  if (bar) throw bar;
+  const obstacle = obstacleToStarting(home);
+  if (obstacle) throw obstacle;
   if (await startDaemon(home, 'any')) return;
   throw new SaidsoError(
     'daemon_unavailable',
@@ -52,7 +52,10 @@ export async function restartDaemon(home: Home): Promise<void> {
 }
 
 /** Replaces a daemon that says that this process would start a better one. Resolves to whether it tried. */
-export async function relieveDaemon(home: Home, { pid, version, wantsSuccessor }: Result<'daemon_status'>): Promise<boolean> {
+export async function replaceUnfitDaemon(
+  home: Home,
+  { pid, version, wantsSuccessor }: Result<'daemon_status'>,
+): Promise<boolean> {
   // An older release could not open the database of a newer one.
   if (!wantsSuccessor || version.localeCompare(VERSION, 'en', { numeric: true }) > 0 || isInOtherNamespace(home)) return false;
   // If this fails, the daemon goes on taking reports, and says why it launches nothing.

@@ -9,7 +9,7 @@ import { pause } from './reach.ts';
 const RETRY_MS = 500;
 /** A last try can take this long to fail. */
 const OVERRUN_MS = 20_000;
-const PASSING: ErrorCode[] = ['storage_failed', 'daemon_unavailable'];
+const TRANSIENT: ErrorCode[] = ['storage_failed', 'daemon_unavailable'];
 
 /** The daemon has judged the report, and kept its text. */
 function isAnswer({ code, isRefusal }: SaidsoError): boolean {
@@ -56,7 +56,7 @@ export async function deliverReport<T>(
       return result;
     } catch (error) {
       if (!(error instanceof SaidsoError)) throw error;
-      if (PASSING.includes(error.code) && Date.now() < deadline) continue;
+      if (TRANSIENT.includes(error.code) && Date.now() < deadline) continue;
       if (isAnswer(error)) withdrawNote(path);
       else if (leaveNote(home, path, { ...note, reason: error.message })) {
         const kept = 'Your report settled nothing. It is kept in the home, and will be shown to the coordinator.';

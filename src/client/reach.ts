@@ -58,8 +58,8 @@ export async function dialDaemon(home: Home): Promise<Socket | null> {
   }
 }
 
-/** Why this process must leave the start of a daemon to another. */
-export function barToStarting(home: Home, needsTask = false): SaidsoError | undefined {
+/** Why this process must not start a daemon, if it must not. A hidden home throws at once, since waiting cannot help. */
+export function obstacleToStarting(home: Home, needsTask = false): SaidsoError | undefined {
   if (isHidden(home, needsTask)) throw hiddenHome(home);
   return isInOtherNamespace(home) ? otherNamespace(home) : undefined;
 }
@@ -69,16 +69,16 @@ export async function reachDaemon(home: Home, { mayStart, waitMs, needsTask }: R
   for (const start = Date.now(); ; ) {
     const socket = await dialDaemon(home);
     if (socket) return socket;
-    const bar = mayStart
-      ? barToStarting(home, needsTask)
+    const obstacle = mayStart
+      ? obstacleToStarting(home, needsTask)
       : new SaidsoError('daemon_unavailable', `No daemon serves ${home.directory}.`, 'Any verb starts one: saidso status');
-    if (bar && Date.now() - start >= waitMs) throw bar;
-    if (!bar && tries > 1 && Date.now() - start > PATIENCE_MS) {
+    if (obstacle && Date.now() - start >= waitMs) throw obstacle;
+    if (!obstacle && tries > 1 && Date.now() - start > PATIENCE_MS) {
       const message = `Nothing answers on the socket: a process holds ${home.lock}, or each new daemon is killed.`;
       throw new SaidsoError('daemon_unavailable', message, `See ${home.log}`);
     }
     // The holder of the lock may be on its way up or on its way down, so we try again from time to time.
-    if (!bar && tries++ % REDIALS_PER_START === 0) await startDaemon(home);
+    if (!obstacle && tries++ % REDIALS_PER_START === 0) await startDaemon(home);
     else await pause(REDIAL_MS);
   }
 }

@@ -1,4 +1,4 @@
-// Starts a daemon that owes as little as it can to the command that needed it.
+// Starts a daemon, detached from the terminal, directory and process tree of the command that needs it.
 import { type ErrorData, SaidsoError } from '../../protocol/errors.ts';
 import type { Home } from '../home/paths.ts';
 import { ownProgram, removedPart } from '../home/programs.ts';

@@ -23,7 +23,7 @@ export function whileAlive<T>(channel: Channel, reply: Promise<T>, timeoutMs?: n
   return new Promise<T>((resolve, reject) => {
     const probe = (): void => {
       const heard = channel.bytesHeard;
-      // No daemon knows this method, and its refusal is sign enough.
+      // No daemon knows this method, but its error reply shows that it is alive.
       channel.request('$/ping', {}).catch(() => {});
       const judge = (): void => {
         if (channel.bytesHeard === heard) reject(stalled());

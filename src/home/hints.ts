@@ -1,4 +1,4 @@
-// What a report says about where it came from. It never grants. It only chooses the dispatch on which a refusal is listed.
+// What a report says about where it came from. It proves nothing, and only chooses the dispatch on which a refusal is listed.
 import { readFileSync, readlinkSync } from 'node:fs';
 import type { Hint } from '../../protocol/undelivered.ts';
 import type { Environment, Home } from './paths.ts';
@@ -20,7 +20,7 @@ export function hintFromEnvironment(home: Home, env: Environment): Hint {
   return { worker: markedWorker(home, env), ...(env.TMUX_PANE && serverPid > 0 && { pane: env.TMUX_PANE, serverPid }) };
 }
 
-/** By the time that the daemon reads a report, its sender may be gone, and so unknown to the kernel. */
+/** Adds this process's ancestors, because it may have exited by the time that the daemon reads its report. */
 export function ownHint(home: Home): Hint {
   const hint = { ...hintFromEnvironment(home, process.env), pids: [process.pid, process.ppid], pidNamespace: 'none' };
   if (process.platform !== 'linux') return hint;

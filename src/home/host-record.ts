@@ -46,7 +46,7 @@ export function isRecordedNamespaceAlive(home: Home, { pidNamespace }: HostRecor
   }
 }
 
-/** Lets a sandboxed command refuse without starting anything. */
+/** Whether the home is served from another PID namespace that still lives. If so, this process must start no daemon. */
 export function isInOtherNamespace(home: Home): boolean {
   const record = readHostRecord(home);
   if (!record || process.platform !== 'linux') return false;

@@ -5,7 +5,7 @@ import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 export interface Home {
   directory: string;
   socket: string;
-  /** Its path is no longer than that of the socket. */
+  /** For the daemon's self-test. Its path is no longer than that of `socket`, so it fits the same limit. */
   testSocket: string;
   lock: string;
   database: string;

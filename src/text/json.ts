@@ -1,4 +1,5 @@
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
+
 /** JSON that someone typed or saved. A number too large to hold would come out as null, so it is refused. */
 export function parseJson(text: string, source: string): unknown {
   try {

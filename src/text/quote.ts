@@ -1,4 +1,4 @@
-/** One shell word, for commands that we suggest. saidso itself runs nothing through a shell. */
+/** Quotes a text as one shell word, for the commands that we suggest and the scripts that we write. */
 export function quote(word: string): string {
   return /^[\p{L}\p{N}_@%+:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -25,7 +25,7 @@ function checkDaemon({ pid, version, identity, flaws = [] }: Result<'daemon_stat
   ];
 }
 
-/** A terminal or a multiplexer above the caller is normal. Only a host with a cure stands between an agent and its commands. */
+/** A terminal or a multiplexer above the caller is normal. Only a shared host that has a cure fails this check. */
 function checkCaller({ role, reason, chain }: Result<'whoami'>): Check {
   const host = chain.at(-1)?.sharedHost;
   if (role === 'stranger' && host?.cure) return failed('caller', reason, host.cure);
@@ -57,7 +57,7 @@ async function checkLinks(client: Client): Promise<Check[]> {
 
 async function askDaemon(home: Home): Promise<Check[]> {
   const client = await connect({ home: home.directory });
-  // This call is the one to replace a daemon that is unfit.
+  // whoami goes first: it makes the client replace an unfit daemon, and daemon_status does not.
   const caller = await client.call('whoami', {});
   return [
     ...checkDaemon(await client.call('daemon_status', {})),

@@ -12,7 +12,7 @@ import { EDITION, launcherPath, readTrace, type Trace } from '../setup/trace.ts'
 import { type Check, failed, passed, warned } from './check.ts';
 
 /** The files that no longer have all that was added to them. */
-function lacking({ json }: Trace): string[] {
+function incompleteFiles({ json }: Trace): string[] {
   return Object.entries(json).flatMap(([path, { added }]) => {
     const text = readConfig(path)?.text ?? '';
     return mergeJson(text, added, path).text === text ? [] : path;
@@ -34,7 +34,7 @@ export function checkSetup(agent: AgentName, home: Home, env: Environment): Chec
   const isOld = (trace.edition ?? 1) < EDITION;
   const asMade = { ...trace, home: resolveHome(trace.home), env };
   const stale = isOld
-    ? lacking(trace)
+    ? incompleteFiles(trace)
     : planSetup(setup(asMade), asMade).edits.flatMap(({ path, before, after }) => (before === after ? [] : path));
   if (stale.length > 0) return [failed(agent, `The set-up of ${title} is damaged or out of date in ${stale.join(', ')}.`, cure)];
   if (isOld)

@@ -9,7 +9,7 @@ import { answerOf, type HookEvent, paramsOf } from './events.ts';
 /** Returns only once the text is written. */
 export type Say = (text: string) => void;
 
-/** An agent takes a delay for a verdict on its work. */
+/** A hook gives up after this long, because the agent is held up until it ends. */
 export const HOOK_PATIENCE_MS = 3000;
 
 const REDIAL_MS = 1000;
@@ -42,7 +42,7 @@ export async function announceEvents(event: HookEvent, home: Home, print: Say): 
   await deliver(client, await client.call('agent_wake', {}), (reason) => print(JSON.stringify({ decision: 'block', reason })));
 }
 
-/** Claude Code runs this in the background. It outlasts a restart of the daemon, but does not wait for a first one. */
+/** Waits for something to wake Claude Code with. It redials if the daemon restarts, but fails at once if none runs. */
 export async function awaitNews(home: Home, say: Say): Promise<void> {
   const client = await connect({ home: home.directory, start: false });
   const parent = process.ppid;

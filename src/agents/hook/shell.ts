@@ -1,4 +1,4 @@
-// Tells whether a shell command would report. It catches a mistake, and is no match for a subagent that hides one.
+// Tells whether a shell command would report. It catches a subagent that reports by mistake, not one that hides it.
 import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
 
 /** Also as `$(which saidso)`. */
@@ -6,8 +6,8 @@ const SAIDSO = /(^|[/ ])saidso(\.cjs|@[^/ ]*)?[)`]?$/;
 const SHELL = /^(ba|da|k|z)?sh$/;
 /** After one of these, a word is a script of its own: `bash -lc`, `flock -c`, `nix-shell --run`, `env -S`. */
 const TAKES_SCRIPT = /^(-[a-z]*c|-S|--run|--command)$/;
-/** Any other program may be a wrapper, which runs its arguments. */
-const ONLY_TALKS =
+/** Programs whose arguments are taken for data. Any other may be a wrapper, which runs its arguments. */
+const TAKES_DATA =
   /^(echo|printf|[ef]?grep|rg|ag|ack|git|gh|sed|awk|cat|ls|man|:|true|which|type|cd|cp|mv|rm|mkdir|touch|diff|wc|head|tail)$/;
 /** After one of these, a word that reads like such a program is only a user or a folder. */
 const TAKES_NAME = /^(-[ugCD]|--(user|group|chdir|directory|project|package|prefix|dir|cwd))$/;
@@ -25,8 +25,8 @@ function isReportVerb(args: string[]): boolean {
 
 /** `input` is what a here-document gives it. */
 function wordsReport(words: string[], input: string[], depth: number): boolean {
-  const talker = words.findIndex((word, at) => ONLY_TALKS.test(programOf(word)) && !TAKES_NAME.test(words[at - 1] ?? ''));
-  const run = words.slice(0, talker === -1 ? undefined : talker);
+  const dataFrom = words.findIndex((word, at) => TAKES_DATA.test(programOf(word)) && !TAKES_NAME.test(words[at - 1] ?? ''));
+  const run = words.slice(0, dataFrom === -1 ? undefined : dataFrom);
   // The first may be a package's name, as in `npx -p saidso saidso done`.
   const places = run.flatMap((word, at) => (SAIDSO.test(word) ? at : [])).slice(0, 2);
   if (places.length > 0) return places.some((at) => isReportVerb(words.slice(at + 1)));

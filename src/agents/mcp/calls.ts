@@ -1,4 +1,5 @@
-// A tool call is its method's call, but for two things: it ends before the agent gives up on it, and it consumes nothing itself.
+// Runs a tool call as the method of the same name, with two differences. It returns "still waiting" before the agent
+// would time out, and it leaves events, mail and answers unread until the caller acknowledges them.
 
 import { TRAITS } from '../../../protocol/method-traits.ts';
 import type { Method, Result } from '../../../protocol/methods.ts';
@@ -18,7 +19,7 @@ function stillWaiting(result: object, tool: Method, resume: Arguments): Outcome 
   return { result: { ...result, stillWaiting: true, next: `Still waiting. Call ${tool} again with ${JSON.stringify(resume)}.` } };
 }
 
-/** A stop goes on without us, and its grace may be longer than an agent waits. */
+/** Returns after `maxWaitMs` while the daemon carries on with the stop, whose grace may be longer than an agent waits. */
 async function stop(client: Client, args: Arguments, signal: AbortSignal, maxWaitMs: number): Promise<Outcome> {
   const target = { dispatch: args.dispatch as string, run: args.run as string | undefined };
   let timer: NodeJS.Timeout | undefined;

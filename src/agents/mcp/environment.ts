@@ -6,7 +6,7 @@ import { selectKernel } from '../../identity/select.ts';
 import { isAgent } from '../../rules/process.ts';
 import { isLauncher } from '../../rules/speaker.ts';
 
-/** Adds the variables of the agent that runs this server. One that the server was given stands. */
+/** Adds the variables of the agent that runs this server. Those that the server already has are kept. */
 export async function restoreEnvironment(): Promise<void> {
   const kernel = await selectKernel();
   const above = chainOf(new Processes(kernel), process.ppid, []);

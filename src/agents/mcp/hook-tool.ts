@@ -1,5 +1,6 @@
 // Answers the hooks around tool calls, so that no process starts for them. The tool is in no list, so no model is offered it.
-// Still it takes only these events, and its session is only a hint: a model could settle, end or rebind nothing through it.
+// In case a model calls it anyway, it takes only the events below, and passes the session on as a mere hint.
+// So nothing can be settled, ended or rebound through it.
 
 import type { HookedAgent } from '../../../protocol/agents.ts';
 import type { Client } from '../../client/client.ts';
@@ -9,7 +10,10 @@ import type { Answer } from './pages.ts';
 
 const EVENTS: unknown[] = ['PreToolUse', 'PostToolUse', 'PostToolUseFailure'];
 
-/** Claude Code fills each placeholder with text, and Codex has none for a subagent's id, but names the thread that calls. */
+/**
+ * Rebuilds the hook's event from the tool's arguments. Claude Code sends each as text, so the input is parsed.
+ * Codex sends no subagent's id, so a calling thread other than the session's own is taken for a subagent.
+ */
 function eventOf({ event, tool, input, subagent, session }: Record<string, unknown>, thread: unknown): HookEvent {
   const isOtherThread = typeof thread === 'string' && typeof session === 'string' && thread !== session;
   const id = isOtherThread ? thread : subagent;
@@ -26,7 +30,7 @@ async function ask(client: Client, args: Record<string, unknown>, thread: unknow
   return { text: JSON.stringify(answerOf(params, event, reply.text)), acknowledge: () => acknowledge(client, reply) };
 }
 
-/** Like the command, it fails in silence, and soon. `client` must be one that starts no daemon. */
+/** As `saidso hook` does, it answers nothing on an error or a timeout. `client` must be one that starts no daemon. */
 export function answerHookTool(client: Client, args: Record<string, unknown>, thread: unknown): Promise<Answer | undefined> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, HOOK_PATIENCE_MS, undefined);

@@ -25,7 +25,7 @@ export interface McpOptions {
   home: string;
   coordinator: boolean;
   maxWaitMs: number;
-  /** Makes it compact: fewer tools are listed, and they answer in this text. */
+  /** Given for --compact: fewer tools are listed, and each answers with this text in place of JSON. */
   render?: ((method: Method, result: object, args: Record<string, unknown>) => string) | undefined;
 }
 
@@ -75,13 +75,13 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
   // With no kernel to ask, no daemon would start either, and the first call says so.
   if (coordinator) await restoreEnvironment().catch(() => {});
 
-  /** Has it acknowledged once it has been written. */
-  function handOut({ acknowledge }: Pick<Answer, 'acknowledge'>, { requestId, signal }: Request): void {
+  /** Marks an answer's events or mail as read, once the reply has been written. */
+  function acknowledgeAfterReply({ acknowledge }: Pick<Answer, 'acknowledge'>, { requestId, signal }: Request): void {
     if (acknowledge && !isParting) transport.afterReply(requestId, signal, acknowledge);
   }
 
   function say(answer: Answer | undefined, request: Request): CallToolResult {
-    if (answer) handOut(answer, request);
+    if (answer) acknowledgeAfterReply(answer, request);
     return textResult(answer?.text);
   }
 
@@ -99,7 +99,7 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
       const isShort = render && method !== 'dispatch_show' && 'short' in METHODS[method].params.shape;
       const outcome = await callTool(client, method, isShort ? { short: true, ...args } : args, request.signal, maxWaitMs);
       if (!render) {
-        handOut(outcome, request);
+        acknowledgeAfterReply(outcome, request);
         return toolResult(outcome.result, false);
       }
       const whole = { text: render(method, outcome.result, args), acknowledge: outcome.acknowledge };

@@ -11,6 +11,7 @@ import { EDITION, readTrace, type Trace, tracePath } from './trace.ts';
 
 export interface Edit {
   path: string;
+  /** The byte-order mark that the file began with, in hex. Empty if it had none. */
   mark: string;
   /** Undefined where there is no file. */
   before: string | undefined;

@@ -11,7 +11,7 @@ export const EDITION = 2;
 
 /** What a set-up did, kept beside the agent's own files until it is undone. It holds none of the user's settings. */
 export interface Trace {
-  /** The first had none. */
+  /** Missing in a trace of edition 1. */
   edition?: number;
   /** What it was made with, so that `doctor` can tell whether it is still whole. */
   coordinator: boolean;
@@ -34,6 +34,7 @@ export function launcherPath({ directory }: Setup): string {
   return join(directory, 'saidso');
 }
 
+/** Runs saidso through the launcher beside the agent's files, which still works after Node or saidso has moved. */
 export function lastingWiring(agent: AgentName, wiring: Wiring): Wiring {
   return { ...wiring, saidso: ['/bin/sh', launcherPath(PROFILES[agent].setup(wiring))] };
 }

@@ -106,11 +106,11 @@ export const demoVerb: Verb = {
   async run(args) {
     const stage = new Stage();
     const narrator = new Narrator(args.has('json'));
-    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stage.strike().finally(() => process.exit(1)));
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stage.tearDown().finally(() => process.exit(1)));
     try {
       await play(stage, narrator);
     } finally {
-      await stage.strike();
+      await stage.tearDown();
     }
     args.print(
       { steps: narrator.steps },

@@ -60,7 +60,7 @@ export class Stage {
       );
   }
 
-  /** The agent that `start` causes to appear. */
+  /** Calls `start`, and resolves once the stand-in agent that it launches has connected. */
   async enter(name: string, start: () => Promise<unknown>): Promise<Player> {
     const [[socket]] = await Promise.all([
       once(this.#server, 'connection', { signal: AbortSignal.timeout(ARRIVAL_MS) }),
@@ -76,7 +76,7 @@ export class Stage {
     return { name, run, ...(await next<Pick<Player, 'pid' | 'env'>>()) };
   }
 
-  async strike(): Promise<void> {
+  async tearDown(): Promise<void> {
     await Promise.all(this.#sockets.map((socket) => socket.destroyed || once(socket.end().resume(), 'close')));
     this.#server.close();
     await stopDaemon(resolveHome(this.home));

@@ -14,8 +14,8 @@ import { taskLine } from '../render/tasks.ts';
 import type { Status } from './feed.ts';
 import type { Item } from './items.ts';
 
-/** What an action may do with the person. A dialog that is called off resolves to undefined, or to false. */
-export interface Desk {
+/** What an action may ask of the page. A dialog that is called off resolves to undefined, or to false. */
+export interface PageUi {
   call: Invocation['call'];
   ask(label: string, options?: { text?: string | undefined; mayBeEmpty?: boolean }): Promise<string | undefined>;
   confirm(question: string): Promise<boolean>;
@@ -26,20 +26,20 @@ export interface Desk {
   /** Gives the terminal to a command, until that ends. Rejects if it fails. */
   handOver(command: string[]): Promise<void>;
   /** Says what came of a call, with its warning. */
-  tell<T extends object>(result: T, render: (result: T) => string): void;
+  showResult<T extends object>(result: T, render: (result: T) => string): void;
 }
 
 export interface Action {
   key: string;
   label: string;
-  /** Only the run's coordinator and its operators may. */
+  /** It changes the run, so only the run's coordinator and its operators may use it. */
   changes?: true;
   takesText?: true;
   /** It is listed only where it applies. */
   isRare?: true;
   /** Why it does not apply, if it does not. */
   whyNot(item: Item, status: Status): string | false;
-  run(item: Item, desk: Desk, status: Status, pressed: string): Promise<unknown>;
+  run(item: Item, ui: PageUi, status: Status, pressed: string): Promise<unknown>;
 }
 
 export function openQuestion({ dispatch, need }: Item): Question | undefined {
@@ -63,83 +63,83 @@ function workerOf({ name, run }: Item): { name: string; run: string } {
   return { name, run };
 }
 
-async function attach(item: Item, desk: Desk): Promise<void> {
-  const result = await desk.call('attach', workerOf(item));
+async function attach(item: Item, ui: PageUi): Promise<void> {
+  const result = await ui.call('attach', workerOf(item));
   const { focused, command, worker } = result;
-  if (focused && !command) return desk.tell(result, (shown) => `${shown.worker.name} is in front`);
-  // A far host's words are only shown, never run.
-  if (command && worker.host === null) return desk.handOver(command);
-  desk.follow(item);
+  if (focused && !command) return ui.showResult(result, (shown) => `${shown.worker.name} is in front`);
+  // A command that comes from another host is only shown, never run.
+  if (command && worker.host === null) return ui.handOver(command);
+  ui.follow(item);
   if (command)
-    desk.tell(result, (shown) => `To see its pane, run on ${shown.worker.host}: ${shown.command?.map(quote).join(' ')}`);
+    ui.showResult(result, (shown) => `To see its pane, run on ${shown.worker.host}: ${shown.command?.map(quote).join(' ')}`);
 }
 
-async function answer(item: Item, desk: Desk, _status: Status, pressed: string): Promise<void> {
+async function answer(item: Item, ui: PageUi, _status: Status, pressed: string): Promise<void> {
   const { id, dispatch, text: asked } = openQuestion(item) as Question;
   // The page has only the start of a long option, and has it escaped.
-  const whole = /\d/.test(pressed) ? (await desk.call('dispatch_show', { dispatch })).dispatch.questions : undefined;
+  const whole = /\d/.test(pressed) ? (await ui.call('dispatch_show', { dispatch })).dispatch.questions : undefined;
   const text = whole?.find((question) => question.id === id)?.options[Number(pressed) - 1];
-  if (whole && text === undefined) return desk.tell({}, () => `That question has no option ${pressed}.`);
-  const given = await desk.ask(`Answer ${item.name}, ${oneLine(asked)}`, { text });
-  if (given) desk.tell(await desk.call('reply', { question: id, answer: given, run: item.run }), () => `answered ${item.name}`);
+  if (whole && text === undefined) return ui.showResult({}, () => `That question has no option ${pressed}.`);
+  const given = await ui.ask(`Answer ${item.name}, ${oneLine(asked)}`, { text });
+  if (given) ui.showResult(await ui.call('reply', { question: id, answer: given, run: item.run }), () => `answered ${item.name}`);
 }
 
-async function tell(item: Item, desk: Desk): Promise<void> {
-  const text = await desk.ask(`Tell ${item.name}`);
+async function tell(item: Item, ui: PageUi): Promise<void> {
+  const text = await ui.ask(`Tell ${item.name}`);
   const { agent, pane = null } = item.worker ?? {};
   const inject = (agent?.activity === 'idle' && isPaneId(pane) && !wakesForMail(agent.name, agent.cause)) || undefined;
-  if (text) desk.tell(await desk.call('tell', { ...workerOf(item), text, inject, short: true }), renderTold);
+  if (text) ui.showResult(await ui.call('tell', { ...workerOf(item), text, inject, short: true }), renderTold);
 }
 
-async function openGate({ name, run }: Item, desk: Desk): Promise<void> {
-  const text = await desk.ask(`Open the gate of ${name}, with a note or none`, { mayBeEmpty: true });
+async function openGate({ name, run }: Item, ui: PageUi): Promise<void> {
+  const text = await ui.ask(`Open the gate of ${name}, with a note or none`, { mayBeEmpty: true });
   if (text !== undefined)
-    desk.tell(await desk.call('task_approve', { name, run, text: text || undefined }), ({ task }) => taskLine(task));
+    ui.showResult(await ui.call('task_approve', { name, run, text: text || undefined }), ({ task }) => taskLine(task));
 }
 
-async function retry({ name, run, task, dispatch }: Item, desk: Desk): Promise<void> {
+async function retry({ name, run, task, dispatch }: Item, ui: PageUi): Promise<void> {
   const isSentBack = (task ?? dispatch)?.state === 'succeeded';
   const label = isSentBack ? `Send ${name} back, with a note` : `Retry ${name}, with a note or none`;
-  const given = await desk.ask(label, { mayBeEmpty: !isSentBack });
+  const given = await ui.ask(label, { mayBeEmpty: !isSentBack });
   if (given === undefined) return;
   const note = given || undefined;
-  if (task) desk.tell(await desk.call('task_retry', { name, run, note }), (result) => taskLine(result.task));
-  else desk.tell(await desk.call('retry', { dispatch: dispatch?.id as string, run, note, short: true }), renderChanged);
+  if (task) ui.showResult(await ui.call('task_retry', { name, run, note }), (result) => taskLine(result.task));
+  else ui.showResult(await ui.call('retry', { dispatch: dispatch?.id as string, run, note, short: true }), renderChanged);
 }
 
-async function stop({ name, run, task, dispatch }: Item, desk: Desk): Promise<void> {
-  if (!(await desk.confirm(task ? `Cancel task ${name}? The tasks after it will not run.` : `Stop ${name}, and end its task?`)))
+async function stop({ name, run, task, dispatch }: Item, ui: PageUi): Promise<void> {
+  if (!(await ui.confirm(task ? `Cancel task ${name}? The tasks after it will not run.` : `Stop ${name}, and end its task?`)))
     return;
-  if (task) desk.tell(await desk.call('task_cancel', { name, run }), ({ tasks }) => tasks.map(taskLine).join('; '));
-  else desk.tell(await desk.call('stop', { dispatch: dispatch?.id as string, run, short: true }), renderChanged);
+  if (task) ui.showResult(await ui.call('task_cancel', { name, run }), ({ tasks }) => tasks.map(taskLine).join('; '));
+  else ui.showResult(await ui.call('stop', { dispatch: dispatch?.id as string, run, short: true }), renderChanged);
 }
 
-async function close(item: Item, desk: Desk): Promise<void> {
+async function close(item: Item, ui: PageUi): Promise<void> {
   const force = isActive(item);
-  if (await desk.confirm(force ? `${item.name} has not finished. Close it, and end its task?` : `Close ${item.name}?`))
-    desk.tell(await desk.call('close', { names: [item.name], run: item.run, force }), renderClose);
+  if (await ui.confirm(force ? `${item.name} has not finished. Close it, and end its task?` : `Close ${item.name}?`))
+    ui.showResult(await ui.call('close', { names: [item.name], run: item.run, force }), renderClose);
 }
 
-async function merge({ name, run, dispatch }: Item, desk: Desk): Promise<void> {
-  if (!(await desk.confirm(`Merge ${name} into the checkout at ${escapeBlock(process.cwd())}?`))) return;
+async function merge({ name, run, dispatch }: Item, ui: PageUi): Promise<void> {
+  if (!(await ui.confirm(`Merge ${name} into the checkout at ${escapeBlock(process.cwd())}?`))) return;
   const params = { name: dispatch?.id as string, run };
-  const result = await desk.call('merge', params).catch(async (error) => {
+  const result = await ui.call('merge', params).catch(async (error) => {
     if (!(error instanceof SaidsoError) || !error.next.startsWith('git fetch ')) throw error;
-    if (!(await desk.confirm(`Its work is on another host. Run this first? ${escapeLine(error.next)}`))) return undefined;
-    await desk.handOver(['/bin/sh', '-c', error.next]);
-    return desk.call('merge', params);
+    if (!(await ui.confirm(`Its work is on another host. Run this first? ${escapeLine(error.next)}`))) return undefined;
+    await ui.handOver(['/bin/sh', '-c', error.next]);
+    return ui.call('merge', params);
   });
   if (result)
-    desk.tell(
+    ui.showResult(
       result,
       ({ commit, alreadyMerged }) => `${alreadyMerged ? 'already merged' : 'merged'} ${name}: HEAD is ${commit.slice(0, 12)}`,
     );
 }
 
-async function join({ run }: Item, desk: Desk, { joins }: Status): Promise<void> {
+async function join({ run }: Item, ui: PageUi, { joins }: Status): Promise<void> {
   const pin = /--pin (\d+)/.exec(joins.find((each) => each.run === run)?.command ?? '')?.[1];
-  const result = await desk.call('run_join', { run, pin: pin ? Number(pin) : undefined, transient: true });
-  desk.tell(result, (shown) => `joined ${shown.run.name}`);
+  const result = await ui.call('run_join', { run, pin: pin ? Number(pin) : undefined, transient: true });
+  ui.showResult(result, (shown) => `joined ${shown.run.name}`);
 }
 
 export const ANSWER: Action = {
@@ -174,17 +174,17 @@ export const ACTIONS: Action[] = [
     key: 'v',
     label: 'view',
     whyNot: ({ dispatch }) => !dispatch && 'has had no task yet',
-    run: async ({ name, dispatch }, desk) =>
-      desk.show(name, renderDispatch(harmless(await desk.call('dispatch_show', { dispatch: dispatch?.id as string })))),
+    run: async ({ name, dispatch }, ui) =>
+      ui.show(name, renderDispatch(harmless(await ui.call('dispatch_show', { dispatch: dispatch?.id as string })))),
   },
   {
     key: 'd',
     label: 'diff',
     whyNot: lacksWorktree,
-    async run({ name, run, dispatch }, desk) {
-      const result = await desk.call('diff', { name: dispatch?.id as string, run });
-      desk.show(`diff of ${name}`, escapeBlock(result.patch) || 'No change.');
-      desk.tell({ warning: result.warning }, () => '');
+    async run({ name, run, dispatch }, ui) {
+      const result = await ui.call('diff', { name: dispatch?.id as string, run });
+      ui.show(`diff of ${name}`, escapeBlock(result.patch) || 'No change.');
+      ui.showResult({ warning: result.warning }, () => '');
     },
   },
   {
@@ -210,7 +210,7 @@ export const ACTIONS: Action[] = [
     changes: true,
     whyNot: (item) =>
       item.task ? 'is a task: retry it' : lacksWorker(item) || (item.worker?.presence !== 'exited' && 'has not exited'),
-    run: async (item, desk) => desk.tell(await desk.call('restart', workerOf(item)), renderRestart),
+    run: async (item, ui) => ui.showResult(await ui.call('restart', workerOf(item)), renderRestart),
   },
   {
     key: 's',
@@ -232,7 +232,7 @@ export const ACTIONS: Action[] = [
     label: 'hide',
     isRare: true,
     whyNot: ({ need }) => need?.seq === undefined && 'has no escalation or failure on this line',
-    run: async (item, desk) => desk.hide(item),
+    run: async (item, ui) => ui.hide(item),
   },
   {
     key: 'J',
@@ -245,7 +245,7 @@ export const ACTIONS: Action[] = [
   },
 ];
 
-/** In a whole sentence. */
+/** Why an action cannot be used on this line, as a sentence. Undefined if it can. */
 export function refusalOf(action: Action, item: Item | undefined, status: Status): string | undefined {
   if (!item) return 'Nothing is selected.';
   const whyNot = action.whyNot(item, status);

@@ -5,7 +5,7 @@ import { harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Layout } from '../render/status.ts';
 import type { Colour } from '../render/style.ts';
-import { ACTIONS, ANSWER, type Desk, refusalOf } from './actions.ts';
+import { ACTIONS, ANSWER, type PageUi, refusalOf } from './actions.ts';
 import { confirmation, type Dialog, isEnter, prompt, remark } from './dialog.ts';
 import { describeError, type Feed } from './feed.ts';
 import { Inspector } from './inspector.ts';
@@ -16,23 +16,23 @@ import { detail, fitted, heading, keys, list } from './panels.ts';
 import { Selection } from './selection.ts';
 import type { Frame } from './view.ts';
 
-export interface Host {
+export interface ScreenControls {
   redraw(): void;
   quit(): void;
-  handOver: Desk['handOver'];
+  handOver: PageUi['handOver'];
 }
 
 const SIDE_BY_SIDE_COLUMNS = 140;
-/** Of the height, when the details are below. */
+/** The list's largest share of the height, when the details are below it. */
 const LIST_SHARE = 0.6;
 const FAR = Number.MAX_SAFE_INTEGER / 2;
 
 export class Controller {
   readonly #feed: Feed;
   readonly #layout: Layout;
-  readonly #host: Host;
+  readonly #screen: ScreenControls;
   readonly #inspector: Inspector;
-  readonly #desk: Desk;
+  readonly #ui: PageUi;
   readonly #selection = new Selection();
   #items: { needs: Item[]; members: Item[] } = { needs: [], members: [] };
   #dialog: (Dialog & { settle(answer: string | null): void }) | undefined;
@@ -46,12 +46,12 @@ export class Controller {
   #typedAhead: (Key | string)[] | undefined;
   #pageLines = 1;
 
-  constructor(args: Invocation, feed: Feed, layout: Layout, host: Host) {
+  constructor(args: Invocation, feed: Feed, layout: Layout, screen: ScreenControls) {
     this.#feed = feed;
     this.#layout = layout;
-    this.#host = host;
-    this.#inspector = new Inspector(args, host.redraw);
-    this.#desk = {
+    this.#screen = screen;
+    this.#inspector = new Inspector(args, screen.redraw);
+    this.#ui = {
       call: (method, params) => args.call(method, params),
       ask: async (label, { text, mayBeEmpty = false } = {}) => {
         const given = await this.#open(
@@ -73,8 +73,8 @@ export class Controller {
         this.#hidden.add(key);
         this.update();
       },
-      handOver: host.handOver,
-      tell: (result, render) => {
+      handOver: screen.handOver,
+      showResult: (result, render) => {
         const shown = harmless(result);
         this.#unsent = undefined;
         const { warning } = shown as { warning?: string };
@@ -94,7 +94,7 @@ export class Controller {
 
   notify(text: string, colour?: Colour): void {
     this.#notices.set(text, colour);
-    this.#host.redraw();
+    this.#screen.redraw();
   }
 
   /** A string was pasted, and so is never taken for keys. */
@@ -102,7 +102,7 @@ export class Controller {
     if (this.#typedAhead) this.#typedAhead.push(key);
     else if (this.#dialog) this.#pressInDialog(key);
     else if (typeof key !== 'string') this.#pressOnPage(key);
-    this.#host.redraw();
+    this.#screen.redraw();
   }
 
   frame(width: number, height: number): Frame {
@@ -150,7 +150,7 @@ export class Controller {
       this.#dialog = { ...dialog, settle };
       this.#releaseKeys();
     });
-    // Some calls go by the name.
+    // Some calls address the worker by name, and would reach the new one if the name changed hands during the dialog.
     if (answer !== null && this.#items.members.some((item) => item.worker?.id === worker?.id && item.isFormer))
       throw new Error(`The name ${worker?.name} has passed to a new worker meanwhile, so nothing was done.`);
     this.notify(answer === null ? '' : 'Working on it…', 'dim');
@@ -161,7 +161,7 @@ export class Controller {
     const keys = this.#typedAhead ?? [];
     this.#typedAhead = undefined;
     for (const key of keys) this.press(key);
-    this.#host.redraw();
+    this.#screen.redraw();
   }
 
   #pressInDialog(key: Key | string): void {
@@ -189,7 +189,7 @@ export class Controller {
     const pressed = isEnter(key) ? 'Enter' : /^\P{Cc}$/u.test(sequence) ? sequence : name;
     const step = steps[pressed];
     this.#notices.set('');
-    if (sequence === '\x03' || (pressed === 'q' && !this.#pager)) this.#host.quit();
+    if (sequence === '\x03' || (pressed === 'q' && !this.#pager)) this.#screen.quit();
     else if (this.#pager && step) this.#pager.scroll(step);
     else if (this.#pager) this.#pager = ['q', 'escape', 'Enter'].includes(pressed) ? undefined : this.#pager;
     else if (step) this.#selection.move(step);
@@ -205,7 +205,7 @@ export class Controller {
     const [{ item }, { status }] = [this.#selection, this.#feed.fleet];
     const refusal = refusalOf(action, item, status);
     if (refusal) {
-      // The words that were meant for its dialog must not be taken for keys.
+      // The person may already be typing the text, so a dialog swallows it. Otherwise its letters would act as keys.
       if (action.takesText && item && status.yours.includes(item.run)) this.#open(remark(refusal));
       else this.notify(refusal, 'yellow');
       return;
@@ -213,11 +213,11 @@ export class Controller {
     // An option's dialog opens only once its whole text has been fetched.
     if (isOption) this.#typedAhead = [];
     action
-      .run(item as Item, this.#desk, status, pressed)
+      .run(item as Item, this.#ui, status, pressed)
       .catch((error) => this.notify(describeError(error), 'red'))
       .finally(() => {
         if (isOption) this.#typedAhead = undefined;
-        this.#host.redraw();
+        this.#screen.redraw();
       });
   }
 }

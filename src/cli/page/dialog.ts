@@ -22,7 +22,7 @@ export function isEnter({ name }: Key): boolean {
   return name === 'return' || name === 'enter';
 }
 
-/** A lone key could be a letter of some word that was meant for elsewhere, so it takes Enter too. */
+/** Yes is y and then Enter, because a lone y could be part of a word that was typed by mistake. */
 export function confirmation(question: string): Dialog {
   const editor = new Editor();
   return {

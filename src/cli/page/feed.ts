@@ -7,7 +7,7 @@ import { pause } from '../../client/reach.ts';
 import { escapeLine, harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Notifier } from '../notifier.ts';
-import { restAfter } from '../render/status.ts';
+import { refreshDelayMs } from '../render/status.ts';
 
 export type Status = Result<'status'>;
 
@@ -20,7 +20,7 @@ export interface Fleet {
 }
 
 const RETRY_MS = 1000;
-/** Why a task waits can change though its state does not, and only a whole list shows that. */
+/** A run's whole list is fetched again after this long per task, because a list of changes misses a new reason to wait. */
 const RELIST_MS_FOR_A_TASK = 2;
 
 export function describeError(error: unknown): string {
@@ -52,7 +52,7 @@ export class Feed {
     for (;;) {
       try {
         await notifier.hear(this.fleet.status);
-        await pause(restAfter(this.fleet.status));
+        await pause(refreshDelayMs(this.fleet.status));
         await this.#refresh(this.trouble ? undefined : this.fleet.status.revision);
         this.trouble = undefined;
       } catch (error) {

@@ -19,12 +19,12 @@ interface Seen {
   hasTexts?: boolean;
   hasEnded?: boolean;
   changeAt?: number;
-  /** The sign of work that the change was read after. */
+  /** Its last call and the end of its output when the change was read. The change is read again only once these differ. */
   changeOf?: string;
 }
 
 const OUTPUT_LINES = 200;
-/** Also lets a key that is held down pass over lines without a call for each. */
+/** The delay before the first look, so that a key that is held down passes over lines without a call for each. */
 const SOONEST_MS = 60;
 const BUSY_MS = 300;
 const QUIET_MS = 2000;

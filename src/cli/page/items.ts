@@ -3,11 +3,11 @@
 import type { Dispatch, Worker } from '../../../protocol/objects.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import type { Headline } from '../render/headlines.ts';
-import { headlinesOf, type Layout, type Row, straysOf, treesOf } from '../render/status.ts';
+import { headlinesOf, type Layout, type Row, treesOf, unattributedHeadlines } from '../render/status.ts';
 import type { Fleet } from './feed.ts';
 
 export interface Item {
-  /** The same for as long as it means the same thing. */
+  /** Identifies the line from one refresh to the next. */
   key: string;
   run: string;
   name: string;
@@ -25,7 +25,7 @@ export function keyOf(run: string, name: string): string {
   return `${run} ${name}`;
 }
 
-/** Two lines can have one name, or one remedy. */
+/** Numbers repeated keys, since two lines can have the same name or the same commands. */
 function withUniqueKeys(items: Item[]): Item[] {
   const seen = new Map<string, number>();
   return items.map((item) => {
@@ -61,7 +61,10 @@ export function itemsOf({ status, tasks }: Fleet, layout: Layout): { needs: Item
     const listed = [status, ...status.subruns].flatMap(({ dispatches }) => dispatches.find((each) => each.id === id) ?? []);
     return [holder, ...workers].find((item) => item?.worker && item.worker.id === listed[0]?.workerId);
   };
-  const needs = [...straysOf(status), ...trees.flatMap(({ run, rows }) => headlinesOf(status, layout, run, rows))].map(
+  const needs = [
+    ...unattributedHeadlines(status),
+    ...trees.flatMap(({ run, rows }) => headlinesOf(status, layout, run, rows)),
+  ].map(
     (need): Item => ({
       ...subjectOf(need),
       key: `! ${need.run} ${need.who} ${need.seq ?? need.commands}`,

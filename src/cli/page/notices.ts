@@ -14,7 +14,7 @@ interface Notice {
   colour?: Colour | undefined;
 }
 
-function standing({ fleet: { status, toMerge } }: Feed, item: Item | undefined): Notice {
+function standingNotice({ fleet: { status, toMerge } }: Feed, item: Item | undefined): Notice {
   const { yours, joins, warning } = status;
   const offer = joins.some(({ run }) => run === item?.run) ? ' Press J to join it, and steer it from here.' : '';
   if (warning || (item && !yours.includes(item.run)))
@@ -34,7 +34,7 @@ export class Notices {
   render(feed: Feed, item: Item | undefined, width: number): string[] {
     const latest = this.#latest && (this.#latest.colour || Date.now() - this.#latest.at < FRESH_MS) ? this.#latest : undefined;
     const trouble: Notice | undefined = feed.trouble ? { text: `Out of date: ${feed.trouble}`, colour: 'red' } : undefined;
-    const { text, colour } = trouble ?? latest ?? standing(feed, item);
+    const { text, colour } = trouble ?? latest ?? standingNotice(feed, item);
     const lines = text === '' ? [] : wrapped(oneLine(text.slice(0, 1000)), width);
     return lines.slice(0, MOST_LINES).map((line) => paint(colour, line));
   }

@@ -10,7 +10,7 @@ import { Controller } from './controller.ts';
 import { Feed } from './feed.ts';
 import { Screen } from './screen.ts';
 
-/** For the ages that are shown. Ink lays out the whole screen for each frame, which an idle page should seldom pay for. */
+/** How often an idle page is redrawn to update its ages. It is seldom, because Ink lays out the whole screen each time. */
 const TICK_MS = 10_000;
 
 async function runInTerminal([program = '', ...words]: string[]): Promise<void> {

@@ -8,7 +8,7 @@ const DIFF_COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'c
 export class Pager {
   readonly #title: string;
   readonly #text: string | undefined;
-  /** Infinity keeps to the end. */
+  /** The first line in sight. Infinity follows the end as the text grows. */
   #top: number;
   #last = 0;
   #laidOut = { text: '', width: 0, lines: [] as { text: string; colour: Colour | undefined }[] };

@@ -14,7 +14,7 @@ import type { Status } from './feed.ts';
 import type { Details } from './inspector.ts';
 import type { Item } from './items.ts';
 
-/** The time to wrap a line grows faster than its length. */
+/** A long line is wrapped in pieces, because the time to wrap it grows faster than its length. */
 const LONGEST_RUN = /.{1,2000}/gsu;
 const OPTIONS = 9;
 const CHECK_LINES = 4;
@@ -68,7 +68,7 @@ function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Sta
   ];
 }
 
-/** The items from `top` on. One line is for the table's heading. */
+/** A line for each item, and one for the table's heading. */
 export function list(items: Item[], selected: Item | undefined, status: Status, width: number): string[] {
   const members = items.filter(({ need }) => !need);
   const rows = members.map((item) => cellsOf(item, status));
@@ -92,7 +92,7 @@ function paragraph(title: string, text: string, most: number, width: number, col
   return [fitted(title, width, colour ?? 'dim'), ...quoted(shown, width)];
 }
 
-/** The keys for those that have one, and the others as they are. */
+/** Names the key for each command that has one, and lists the other commands as they are. */
 function remedies(commands: string[]): string[] {
   const actionOf = (command: string): Action | undefined => {
     const verb = /^saidso (?:task )?(\w+)/.exec(command)?.[1];
@@ -104,7 +104,7 @@ function remedies(commands: string[]): string[] {
 }
 
 /** What the person is asked, or else what has come of the task. */
-function matter(item: Item, { dispatch = item.dispatch }: Details, height: number, width: number): string[] {
+function mainText(item: Item, { dispatch = item.dispatch }: Details, height: number, width: number): string[] {
   const question = openQuestion({ ...item, dispatch });
   const most = Math.max(2, Math.floor(height / 3));
   if (question) {
@@ -142,7 +142,7 @@ export function detail(item: Item | undefined, details: Details, height: number,
   if (!item) return wrapped('Nothing is here yet. Begin with `saidso plan` or `saidso start`.', width);
   const { name, worker } = item;
   const place = worker?.presence === 'present' ? `: ${describePlace({ ...worker, logFile: null })}` : '';
-  const top = [fitted(name + place, width, 'bold'), ...matter(item, details, height, width), ...proof(item, details, width)];
+  const top = [fitted(name + place, width, 'bold'), ...mainText(item, details, height, width), ...proof(item, details, width)];
   const room = height - top.length - 1;
   const output =
     details.output && room > 0
@@ -151,7 +151,7 @@ export function detail(item: Item | undefined, details: Details, height: number,
   return [...top, ...output].slice(0, height);
 }
 
-/** Those that do not apply are dim. */
+/** The legend of keys. Those that do not apply to this item are dim. */
 export function keys(item: Item | undefined, status: Status, width: number): string[] {
   const ofActions = ACTIONS.flatMap((action) => {
     const isUsable = refusalOf(action, item, status) === undefined;

@@ -8,7 +8,7 @@ export class Selection {
   /** Until the person moves it, it goes to the first need that comes. */
   #isChosen = false;
 
-  /** It never slides from one need to another: the next key would be meant for the first. */
+  /** If the selected need goes, a worker or task is preferred to another need, which the next key was not meant for. */
   update(items: Item[], isInUse: boolean): void {
     const before = this.item;
     const at = before ? this.#items.indexOf(before) : 0;

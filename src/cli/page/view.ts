@@ -9,7 +9,7 @@ export interface Frame {
   /** Where the selection stands in a list that is longer than the screen. */
   place?: string;
   list: string[];
-  /** `from` is the column at which it begins, or below the list the row. */
+  /** `from` is the column at which it begins if it is beside the list, and otherwise the row. */
   detail?: { lines: string[]; isBeside: boolean; from: number };
   footer: string[];
 }

@@ -144,13 +144,13 @@ export function headlinesOf(status: Status, layout: Layout, run: Run, rows: Row[
 }
 
 /** The reports that named no dispatch. Whoever is in any run may accept them. */
-export function straysOf({ yours, joins, unattributed }: Status): Headline[] {
+export function unattributedHeadlines({ yours, joins, unattributed }: Status): Headline[] {
   const run = yours?.[0] ?? joins?.[0]?.run ?? '';
   return unattributed.map((refusal) => ({ ...unattributedConcern(refusal), who: 'unattributed', run }));
 }
 
 /** Each look costs the daemon a little for every worker, so a large fleet is looked at less often. */
-export function restAfter({ workers }: Status): number {
+export function refreshDelayMs({ workers }: Status): number {
   return REDRAW_MS + workers.length / 2;
 }
 
@@ -167,7 +167,7 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): stri
 }
 
 export function statusLines(status: Status, layout: Layout): string[] {
-  const stray = headlineLines(status, straysOf(status), layout.width);
+  const stray = headlineLines(status, unattributedHeadlines(status), layout.width);
   const sections = [stray, ...treesOf(status, layout).map(({ run, rows }) => runSection(status, layout, run, rows))].filter(
     ({ length }) => length > 0,
   );

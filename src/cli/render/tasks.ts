@@ -44,7 +44,7 @@ export function taskLine({ name, state, reason }: Pick<Task, 'name' | 'state' | 
   return `${name} ${state}${reason ? `: ${oneLine(reason)}` : ''}`;
 }
 
-/** By the name of a parent, or by null. Each task hangs under the one that is last to let it go. */
+/** Each task's children in the tree, with the roots under null. A task hangs under the last of those that it is after. */
 function branchesOf(tasks: Task[]): Map<string | null, Task[]> {
   const followers = new Map(tasks.map(({ name }): [string, Task[]] => [name, []]));
   const unplaced = new Map(tasks.map((task) => [task, task.after.filter((name) => followers.get(name)?.push(task)).length]));
@@ -94,7 +94,7 @@ function outcomeCells({ name, state, report, reason, refusal, proof }: Outcome):
   ];
 }
 
-/** A retry would give up the chance to accept a refused report. */
+/** `accept` is offered before `task retry`, because a retry gives up the chance to accept a refused report. */
 function adviceOn({ name, state, refusal }: Outcome, scope: string): string {
   const on = (verb: string): string => command(`${verb} ${quote(name)}${scope}`);
   if (state === 'gated') return on('task approve');

@@ -20,7 +20,7 @@ function scopeOf({ run }: Arguments): string {
 
 const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => string } = {
   brief: ({ text }) => text || 'No task yet.',
-  // While its check runs there is only the way to go on waiting.
+  // While the check runs, the answer is only `next`, which says how to go on waiting.
   worker_done: (result) => (result.checking ? '' : renderDone(result)),
   ask: ({ question }) => question.answer ?? '',
   escalation: () => 'The coordinator has been told.',

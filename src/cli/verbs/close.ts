@@ -12,7 +12,7 @@ async function close(args: Invocation): Promise<number> {
   const params = { ...choice, force: args.has('force'), graceMs: args.durationMs('grace'), run: args.value('run') };
   const result = await args.call('close', params);
   args.print(result, renderClose);
-  // One on another host may only be queued.
+  // Only a local worker that is still open is a failure. The close of one on another host may just be queued.
   return result.workers.some(({ presence, host }) => host === null && (presence === 'present' || presence === 'exited')) ? 1 : 0;
 }
 

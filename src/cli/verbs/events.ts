@@ -1,3 +1,4 @@
+import type { LogEntry } from '../../../protocol/events.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderLog, renderWait } from '../render/events.ts';
@@ -29,7 +30,7 @@ async function wait(args: Invocation): Promise<number> {
 async function log(args: Invocation): Promise<undefined> {
   const scope = { run: args.value('run'), all: args.has('all'), short: args.short };
   const timeoutMs = args.has('follow') ? DEFAULTS.waitTimeoutMs : 0;
-  const entries = [];
+  const entries: LogEntry[] = [];
   args.refuseJsonWith('follow');
   for (let after = args.integer('after') ?? 0; ; ) {
     const page = await args.call('log', { ...scope, after, timeoutMs });

@@ -1,4 +1,4 @@
-// An agent runs these, and takes a failure or a delay for a verdict on its work. So they fail in silence, and soon.
+// The verbs that an agent's hooks run. They print no error and soon give up, because a failure or a delay disturbs the agent.
 import { HOOKED_AGENTS, type HookedAgent } from '../../../protocol/agents.ts';
 import { announceEvents, answerHook, awaitNews, HOOK_PATIENCE_MS } from '../../agents/hook/hook.ts';
 import { readEvent } from '../../agents/hook/input.ts';

@@ -5,7 +5,7 @@ import { isOutputClosed } from '../streams.ts';
 import type { Verb } from '../verb.ts';
 import { RUN_OPTION } from '../verb.ts';
 
-/** For what has just been printed. If this fails, it is only shown again. */
+/** Marks mail and answers that have just been printed as read. If this fails, they are only shown again. */
 export async function acknowledge(args: Invocation, messages: string[], answers: string[]): Promise<undefined> {
   if (messages.length + answers.length > 0 && !isOutputClosed())
     await args.call('inbox_ack', { messages, answers }).catch(() => {});

@@ -37,7 +37,7 @@ async function attach(args: Invocation): Promise<number | undefined> {
   if (!focused) return follow(args, params);
   if (!command) return args.print(result, () => `${worker.name} is in front, in pane ${worker.pane}`);
   const [program, ...words] = command;
-  // A far host's words are only shown, never run.
+  // A command that comes from another host is only shown, never run.
   if (worker.host === null && process.stdin.isTTY && process.stdout.isTTY) {
     const { TMUX: _outer, ...env } = process.env;
     return spawnSync(program as string, words, { stdio: 'inherit', env }).status ?? 1;

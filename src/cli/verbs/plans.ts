@@ -66,6 +66,7 @@ function printResults(args: Invocation, run: string | undefined, result: Result<
 async function plan(args: Invocation): Promise<number | undefined> {
   const dryRun = args.has('dry-run');
   if (dryRun && args.has('wait')) throw args.misuse('--dry-run starts nothing, so there is nothing to --wait for.');
+  // Rejects a bad --timeout before any task is added.
   timeoutOf(args);
   const params = { ...sourceOf(args), jobs: args.integer('jobs'), dryRun, run: args.value('run'), transient: true };
   const result = await args.call('plan', params);

@@ -11,7 +11,7 @@ export const relayVerb: Verb = {
   example: 'saidso link add build -- ssh -T build saidso relay --home /srv/saidso',
   async run(args) {
     if (process.stdin.isTTY) {
-      // A home learns of the terminal from what it does to the marker's line ends.
+      // The marker is still sent: a terminal changes its line ends, which tells the link's other end what is wrong.
       write(1, RELAY_MARKER);
       throw args.misuse('relay is run by a link, and cannot work through a terminal. Use ssh -T, or exec without -t.');
     }

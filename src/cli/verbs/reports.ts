@@ -11,7 +11,7 @@ import type { Option } from '../syntax.ts';
 import type { Verb } from '../verb.ts';
 import { TIMED_OUT } from '../verb.ts';
 
-export const OUTCOME: Option = { value: 'succeeded|failed', help: 'How it went (default: succeeded)' };
+const OUTCOME: Option = { value: 'succeeded|failed', help: 'How it went (default: succeeded)' };
 
 export const PHASE: Option = { value: 'P', help: 'What you are doing now, in a word or two' };
 

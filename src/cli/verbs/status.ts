@@ -6,7 +6,7 @@ import type { Invocation } from '../invocation.ts';
 import { Notifier } from '../notifier.ts';
 import { renderDispatch } from '../render/dispatch.ts';
 import type { Layout } from '../render/status.ts';
-import { restAfter, statusLines } from '../render/status.ts';
+import { refreshDelayMs, statusLines } from '../render/status.ts';
 import { write } from '../streams.ts';
 import { ALL_OPTION, RUN_OPTION, type Verb } from '../verb.ts';
 
@@ -14,7 +14,7 @@ function layoutOf(args: Invocation, width: number): Layout {
   return { width, isDefaultRun: !args.has('run'), listsFinished: args.has('finished') };
 }
 
-/** For an output that is no terminal: the page again, whenever it differs. */
+/** --watch without the interactive page: prints the status again whenever it differs. */
 async function printChanges(args: Invocation, params: Params<'status'>): Promise<never> {
   const notifier = new Notifier(args, { warn: (text) => write(2, `warning: ${text}\n`) });
   let last = '';
@@ -26,7 +26,7 @@ async function printChanges(args: Invocation, params: Params<'status'>): Promise
     if (text !== last) write(1, text);
     last = text;
     await notifier.hear(status);
-    await pause(restAfter(status));
+    await pause(refreshDelayMs(status));
   }
 }
 
