@@ -68,6 +68,9 @@ describe.for(Object.keys(FRAMINGS))('framed by %s', (framing) => {
     const long = open(framing).send('{"jsonrpc":"2.0","id":9223372036854775807,"method":"whoami"}');
     await long.finish();
     expect(long.texts[0]).toContain('"id":9223372036854775807,"result"');
+    const batch = open(framing).send('[null,{"jsonrpc":"2.0","id":-9223372036854775807,"method":"whoami"}]');
+    await batch.finish();
+    expect(batch.texts[0]).toContain('"id":-9223372036854775807,"result"');
   });
 
   test('speaks-json-rpc: a notification takes effect, and a half-closed client gets every reply', async ({ world }) => {

@@ -20,6 +20,8 @@ test.for(
     'false',
     '0',
     '""',
+    '{"id":1234567890123456}',
+    '[{"id":1234567890123456},{"id":{"digits":"x"}}]',
     '{"__proto__":{"a":[1.5,"naïve \\u0000 \\u001b"]}}',
     JSON.stringify(['\x01text:', 'x'.repeat(5000)]),
   ].map((json) => [json.slice(0, 30), json]),

@@ -38,12 +38,15 @@ function checkShape(body: Buffer): SaidsoError | undefined {
   return undefined;
 }
 
-/** Parses long integer ids as BigInts. A client could not match its replies if 64-bit ids came back rounded to doubles. */
+/** Parses a request's long integer id as a BigInt. A client could not match its replies if 64-bit ids came back rounded. */
 function parseKeepingLongIds(json: string): unknown {
-  if (!/"id"\s*:\s*-?\d{16}/.test(json)) return JSON.parse(json);
-  return JSON.parse(json.replace(/("id"\s*:\s*)(-?[1-9]\d{15,39})(?=\s*[,}])/g, '$1{"digits":"$2"}'), (key, value) =>
-    key === 'id' && typeof value?.digits === 'string' ? BigInt(value.digits) : value,
-  );
+  const parsed = JSON.parse(json);
+  if (!/"id"\s*:\s*-?\d{16}/.test(json)) return parsed;
+  // The copy has every long id as its digits. Only a request's own is taken from it: an id inside params is the user's data.
+  const copies = [JSON.parse(json.replace(/("id"\s*:\s*)(-?[1-9]\d{15,39})(?=\s*[,}])/g, '$1"$2"'))].flat();
+  for (const [at, request] of [parsed].flat().entries())
+    if (typeof request?.id === 'number' && typeof copies[at].id === 'string') request.id = BigInt(copies[at].id);
+  return parsed;
 }
 
 /** The value, or the SaidsoError to answer with. */
