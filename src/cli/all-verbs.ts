@@ -1,7 +1,7 @@
 import { SaidsoError } from '../../protocol/errors.ts';
 import { VERSION } from '../../protocol/version.ts';
 import { didYouMean } from '../text/suggest.ts';
-import { beforeDashes, findVerb, leadingWords } from './arguments.ts';
+import { findVerb } from './arguments.ts';
 import { completionVerb } from './completions.ts';
 import { demoVerb } from './demo/demo.ts';
 import { execute, printPlain, wantsHelp } from './execute.ts';
@@ -30,6 +30,7 @@ import { statusVerbs } from './verbs/status.ts';
 import { taskVerbs } from './verbs/tasks.ts';
 import { workerVerbs } from './verbs/workers.ts';
 import { worktreeVerbs } from './verbs/worktrees.ts';
+import { beforeDashes, leadingWords } from './words.ts';
 
 const GROUPS: Record<string, Verb[]> = {
   'More for workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],

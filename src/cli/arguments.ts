@@ -6,6 +6,7 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { didYouMean } from '../text/suggest.ts';
 import type { Option, Syntax } from './syntax.ts';
 import { GLOBAL_OPTIONS } from './syntax.ts';
+import { beforeDashes, leadingWords } from './words.ts';
 
 export interface Arguments {
   operands: string[];
@@ -36,15 +37,6 @@ export function encodingFault(argv: string[]): SaidsoError | undefined {
 export function withoutOrcaPrefix(argv: string[]): string[] {
   const [at = -1] = leadingWords(argv);
   return argv[at] === 'orchestration' ? argv.toSpliced(at, 1) : argv;
-}
-
-export function beforeDashes(argv: string[]): string[] {
-  return argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
-}
-
-/** The places of the words that could name a verb. Global options may come before and between them. */
-export function leadingWords(argv: string[]): number[] {
-  return beforeDashes(argv).flatMap((word, at) => (word.startsWith('-') || argv[at - 1] === '--home' ? [] : [at]));
 }
 
 function takesValue(verb: Syntax, word: string | undefined): boolean {

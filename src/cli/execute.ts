@@ -4,12 +4,13 @@ import { olderDaemon } from '../client/client.ts';
 import { describeDaemon } from '../client/control.ts';
 import { lostDirectory } from '../home/paths.ts';
 import { escapeBlock, escapeLine, safeJson } from '../text/escape.ts';
-import { beforeDashes, encodingFault, parseArguments, withoutValues } from './arguments.ts';
+import { encodingFault, parseArguments, withoutValues } from './arguments.ts';
 import { verbHelp } from './help.ts';
 import { Invocation } from './invocation.ts';
 import { forThisHome } from './render/commands.ts';
 import { OutputLost, write } from './streams.ts';
 import type { Verb } from './verb.ts';
+import { beforeDashes } from './words.ts';
 
 export function wantsHelp(argv: string[], verb?: Verb): boolean {
   return (verb ? withoutValues(verb, argv) : beforeDashes(argv)).some((word) => word === '--help' || word === '-h');

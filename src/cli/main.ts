@@ -1,4 +1,4 @@
-import { findVerb, leadingWords, withoutOrcaPrefix } from './arguments.ts';
+import { findVerb, withoutOrcaPrefix } from './arguments.ts';
 import { execute, reportFailure } from './execute.ts';
 import { briefVerbs } from './verbs/briefs.ts';
 import { hookVerb, wakeVerb } from './verbs/hook.ts';
@@ -7,6 +7,7 @@ import { orcaVerbs } from './verbs/orca.ts';
 import { askVerb } from './verbs/questions.ts';
 import { reportVerbs } from './verbs/reports.ts';
 import { serveVerb } from './verbs/serve.ts';
+import { isHook } from './words.ts';
 
 // A worker runs a command after every tool use, so this file loads only the worker's verbs.
 async function run(argv: string[]): Promise<number> {
@@ -18,7 +19,6 @@ const argv = withoutOrcaPrefix(process.argv.slice(2));
 run(argv)
   .catch((error) => {
     const status = reportFailure(error, argv);
-    // A hook exits with 0 even after a usage error, because an agent may take any other status for a denial.
-    return ['hook', 'wake'].includes(argv[leadingWords(argv)[0] ?? -1] ?? '') ? 0 : status;
+    return isHook(argv) ? 0 : status;
   })
   .then((status) => process.exit(status));

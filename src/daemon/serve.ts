@@ -45,7 +45,7 @@ import { tidyDeadPanes } from './workers/dead-panes.ts';
 import { Exits } from './workers/exits.ts';
 import { Fitness } from './workers/fitness.ts';
 import { Owners } from './workers/owners.ts';
-import { purgeAlone } from './workers/pruning.ts';
+import { purgeInBackground } from './workers/pruning.ts';
 import { Stops } from './workers/stopping.ts';
 import { Trees } from './workers/trees.ts';
 
@@ -105,7 +105,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     closer: new Closer(ctx, trees),
   };
   tidyDeadPanes(ctx);
-  ctx.notices.on('pruned', () => purgeAlone(ctx));
+  ctx.notices.on('pruned', () => purgeInBackground(ctx));
   ctx.notices.on('news', (topic) => waiters.wake(topic));
   ctx.store.db.onCommit = () => waiters.wake('any');
   return {

@@ -18,7 +18,7 @@ const LOOK_EVERY_MS = 80;
 const PATIENCE_MS = 10_000;
 
 /** Throws an Objection if there is a reason. */
-export function object(why: string | undefined | false): void {
+export function objectIf(why: string | undefined | false): void {
   if (why) throw new Objection(why);
 }
 
@@ -39,8 +39,8 @@ export async function typeLine(keyboard: Keyboard, line: string | undefined, { c
   const screen = await stillScreen(keyboard);
   if (!screen) throw new Objection('its screen keeps changing, so it may be at work');
   const shown = cwd && otherWorkspace(screen, cwd);
-  object(shown ? `its screen shows the workspace ${shown}, but it runs in ${cwd}` : false);
-  object(awaitsPerson(screen) && 'its screen shows a draft, or a question for a person');
+  objectIf(shown ? `its screen shows the workspace ${shown}, but it runs in ${cwd}` : false);
+  objectIf(awaitsPerson(screen) && 'its screen shows a draft, or a question for a person');
   if (line === undefined) return;
   check();
   // An escape sequence could end the bracketed paste, and the rest would be taken for keys.
@@ -48,7 +48,7 @@ export async function typeLine(keyboard: Keyboard, line: string | undefined, { c
   // An agent that is still taking in a paste treats Enter as part of it.
   const pasted = await stillScreen(keyboard);
   try {
-    object(pasted !== undefined && asksQuestion(pasted) && 'a question for a person has come up');
+    objectIf(pasted !== undefined && asksQuestion(pasted) && 'a question for a person has come up');
     check();
     await keyboard.pressEnter();
   } catch (error) {

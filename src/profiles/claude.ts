@@ -4,10 +4,10 @@ import { join, resolve } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { toolsFor } from '../../protocol/method-traits.ts';
 import { userHome } from '../home/paths.ts';
-import { readConfig, writeConfig } from './config-file.ts';
+import { readConfig, writeConfig } from './config/file.ts';
+import type { Addition } from './config/json-edit.ts';
+import { mergeJson } from './config/json-merge.ts';
 import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, hooksBeyond, lastingHooks, mcpHookGroup } from './hooks.ts';
-import type { Addition } from './json-edit.ts';
-import { mergeJson } from './json-merge.ts';
 import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
 
 const NO_DAEMON = { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' };

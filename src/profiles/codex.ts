@@ -3,9 +3,9 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { toolsFor } from '../../protocol/method-traits.ts';
 import { userHome } from '../home/paths.ts';
+import { tomlValue } from './config/toml-edit.ts';
 import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks, mcpHookGroup } from './hooks.ts';
 import { mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
-import { tomlValue } from './toml-edit.ts';
 
 /** What Codex calls the settings of its command line. */
 const FLAGS_SOURCE = '/<session-flags>/config.toml';

@@ -1,7 +1,7 @@
 import { HOOK_TOOL, type HookedAgent } from '../../protocol/agents.ts';
 import { quote } from '../text/quote.ts';
-import { readConfig } from './config-file.ts';
-import { type Addition, parseJson } from './json-edit.ts';
+import { readConfig } from './config/file.ts';
+import { type Addition, parseJson } from './config/json-edit.ts';
 import type { Wiring } from './profile.ts';
 
 type Handler =

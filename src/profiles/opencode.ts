@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { userHome } from '../home/paths.ts';
-import type { Addition } from './json-edit.ts';
-import { mergeJson } from './json-merge.ts';
+import type { Addition } from './config/json-edit.ts';
+import { mergeJson } from './config/json-merge.ts';
 import { type AgentLaunch, hasOption, mcpServer, type Profile, type Wiring, withoutOptions } from './profile.ts';
 import { versionOf } from './version.ts';
 

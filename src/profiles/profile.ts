@@ -1,6 +1,6 @@
 import { defaultHomeDirectory, type Environment, type Home } from '../home/paths.ts';
 import { quote } from '../text/quote.ts';
-import type { Addition } from './json-edit.ts';
+import type { Addition } from './config/json-edit.ts';
 
 /** How an agent reaches saidso on this host. */
 export interface Wiring {

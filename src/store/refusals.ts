@@ -61,7 +61,7 @@ export class Refusals {
   wasAnnounced(dispatchId: string, text: string): boolean {
     return (
       this.#db.get(
-        "SELECT 1 FROM refusals WHERE dispatchId = ? AND code != 'consumer_fenced' AND text = ?",
+        "SELECT 1 FROM refusals WHERE dispatchId = ? AND code NOT IN ('consumer_fenced', 'check_failed') AND text = ?",
         dispatchId,
         storedAs(text),
       ) !== undefined

@@ -4,9 +4,9 @@ import fc from 'fast-check';
 import { parse as parseToml } from 'smol-toml';
 import { expect } from 'vitest';
 import { AGENTS } from '../../protocol/agents.ts';
-import { parseJson } from '../../src/profiles/json-edit.ts';
-import { mergeJson, unmergeJson } from '../../src/profiles/json-merge.ts';
-import { addToml, removeToml } from '../../src/profiles/toml-edit.ts';
+import { parseJson } from '../../src/profiles/config/json-edit.ts';
+import { mergeJson, unmergeJson } from '../../src/profiles/config/json-merge.ts';
+import { addToml, removeToml } from '../../src/profiles/config/toml-edit.ts';
 import { test } from '../support/world.ts';
 import { installPackage } from './support.ts';
 

@@ -79,6 +79,20 @@ test('an idle coordinator is told of each event once, and wait still returns it'
   expect((await coordinator.saidso('wait')).events).toHaveLength(2);
 });
 
+test('a coordinator with news in many runs is told of every one in the end', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  for (const name of names) {
+    await coordinator.saidso('run', 'create', name);
+    await (await world.start(coordinator, name)).saidso('done');
+  }
+  const runsTold = async () => {
+    const { reason } = await hook(coordinator, 'Stop', {}, 'codex', 'wake');
+    return [...reason.matchAll(/Your saidso run (\w+)/g)].map(([, name]) => name);
+  };
+  expect([...(await runsTold()), ...(await runsTold())].sort()).toEqual(names);
+});
+
 test("a remote agent's session and idleness reach the home", async ({ world }) => {
   const coordinator = await world.script('coordinator');
   const api = await (await new FarHost(world, coordinator, 'far').link()).start('api');

@@ -243,8 +243,17 @@ test('upgrades-go-unnoticed: a Node that is too old hands the command to the lau
   const old = ['node', '--require', preload, join(ROOT, 'dist/saidso.cjs'), 'done', 'from an old Node'];
   const [coordinator] = await world.team();
   expect(await coordinator.run(old)).toMatchObject({ status: 1, stderr: expect.stringContaining('needs Node 20.19') });
-  await (await world.start(coordinator, 'api')).run(old);
+  const api = await world.start(coordinator, 'api');
+  await api.run(old);
   expect((await coordinator.event('worker_done')).report.summary).toBe('from an old Node');
+
+  const elsewhere = ['env', `SAIDSO_HOME=${world.path('none')}`, ...old.slice(0, -2)];
+  for (const home of [['--home', world.home], [`--home=${world.home}`]])
+    expect((await api.run([...elsewhere, 'whoami', ...home])).stdout).toContain('You are worker api');
+  expect(await api.run([...elsewhere, '--home', world.path('none'), 'hook', 'claude'])).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining('needs Node 20.19'),
+  });
 });
 
 test("logs-keep-no-text: nor does the database keep anyone's variables", async ({ world }) => {

@@ -315,3 +315,12 @@ test('a check that was cut short is not shown as one that failed', async ({ worl
   expect((await coordinator.plain('status')).stdout).toMatch(/check cut short$/m);
   expect((await coordinator.plain('show', 'api')).stdout).toContain('check 1 cut short');
 });
+
+test('a report that failed its check still raises an event when a stranger sends it', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const api = await world.start(coordinator, 'api', '--check', 'false');
+  await api.refused('check_failed', 'done', 'my work');
+  const stranger = await world.script('stranger');
+  await stranger.refused('caller_unverified', 'done', 'my work', '--dispatch', api.dispatch);
+  expect(await coordinator.events('report_refused')).toMatchObject([{ refusal: { code: 'caller_unverified', text: 'my work' } }]);
+});

@@ -2,10 +2,10 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { readConfig, targetOf } from '../../profiles/config-file.ts';
-import { type JsonTrace, mergeJson, unmergeJson } from '../../profiles/json-merge.ts';
+import { readConfig, targetOf } from '../../profiles/config/file.ts';
+import { type JsonTrace, mergeJson, unmergeJson } from '../../profiles/config/json-merge.ts';
+import { addToml, removeToml, renewToml } from '../../profiles/config/toml-edit.ts';
 import type { ConfigFile, Setup, Wiring } from '../../profiles/profile.ts';
-import { addToml, removeToml, renewToml } from '../../profiles/toml-edit.ts';
 import { SKILLS } from './skills.ts';
 import { EDITION, readTrace, type Trace, tracePath } from './trace.ts';
 

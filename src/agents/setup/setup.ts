@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync } from 
 import { dirname, join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
 import { launcherText } from '../../home/launcher.ts';
-import { fileFailure, readConfig, targetOf, writeConfig } from '../../profiles/config-file.ts';
+import { fileFailure, readConfig, targetOf, writeConfig } from '../../profiles/config/file.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import type { Wiring } from '../../profiles/profile.ts';
 import { type Edit, planSetup, planUndo } from './plan.ts';

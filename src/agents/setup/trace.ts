@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { readConfig } from '../../profiles/config-file.ts';
+import { readConfig } from '../../profiles/config/file.ts';
+import type { JsonTrace } from '../../profiles/config/json-merge.ts';
 import { PROFILES } from '../../profiles/index.ts';
-import type { JsonTrace } from '../../profiles/json-merge.ts';
 import type { Setup, Wiring } from '../../profiles/profile.ts';
 
 /** Rises when a release sets agents up differently. */

@@ -2,7 +2,7 @@
 
 import wrapAnsi from 'wrap-ansi';
 import { isFinal } from '../../../protocol/states.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { describePlace, STATE_COLOURS } from '../render/dispatch.ts';
 import { proofSummary } from '../render/proof.ts';
 import { notesOn } from '../render/status.ts';

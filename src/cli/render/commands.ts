@@ -1,7 +1,7 @@
 // The commands that are suggested to a person. Run as they stand, they must reach the same home as the one that printed them.
 import { resolveHome } from '../../home/paths.ts';
 import { quote } from '../../text/quote.ts';
-import { beforeDashes } from '../arguments.ts';
+import { beforeDashes } from '../words.ts';
 
 function homeFlag(): string {
   const words = beforeDashes(process.argv.slice(2)).flatMap((word) =>

@@ -1,7 +1,7 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { Actor, Dispatch, Exit, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
 import type { State } from '../../../protocol/states.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { dataLine, proofSection, UNPROVEN } from './proof.ts';
 import { age, type Colour, indent, lines, oneLine, paint } from './style.ts';
 

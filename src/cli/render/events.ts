@@ -1,7 +1,8 @@
 import type { Event, LogEntry } from '../../../protocol/events.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import { isFinal } from '../../../protocol/states.ts';
-import { plural, quote } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
+import { quote } from '../../text/quote.ts';
 import { command } from './commands.ts';
 import { describeActor, describeExit, optionsOf, refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
 import { proofLines, UNPROVEN } from './proof.ts';

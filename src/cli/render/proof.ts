@@ -3,7 +3,7 @@
 import type { Check, Dispatch } from '../../../protocol/objects.ts';
 import type { Changes, Proof, Worktree } from '../../../protocol/proof.ts';
 import { safeJson } from '../../text/escape.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { command } from './commands.ts';
 import { indent, lines, oneLine, paint } from './style.ts';
 import { clip } from './table.ts';

@@ -1,7 +1,7 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { Dispatch, Run, Worker } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
 import { STATE_COLOURS } from './dispatch.ts';
 import { alarmHeadlines, type Headline, headlineLines, planHeadlines } from './headlines.ts';

@@ -3,7 +3,8 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { TaskState } from '../../../protocol/states.ts';
 import type { Task, TaskCounts } from '../../../protocol/tasks.ts';
-import { plural, quote } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
+import { quote } from '../../text/quote.ts';
 import type { Concern } from './attention.ts';
 import { command } from './commands.ts';
 import { STATE_COLOURS } from './dispatch.ts';

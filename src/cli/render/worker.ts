@@ -1,6 +1,6 @@
 // What a worker's commands print.
 import type { Result } from '../../../protocol/methods.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { command } from './commands.ts';
 import { age, indent, lines, paint } from './style.ts';
 

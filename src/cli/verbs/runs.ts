@@ -1,7 +1,7 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { Run } from '../../../protocol/objects.ts';
 import type { PrunedWorktree } from '../../../protocol/proof.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { age, lines, oneLine } from '../render/style.ts';
 import { table } from '../render/table.ts';
 import type { Option } from '../syntax.ts';

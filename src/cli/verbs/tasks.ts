@@ -1,5 +1,5 @@
 import type { Task } from '../../../protocol/tasks.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { pageWidth } from '../render/table.ts';
 import { renderTaskList, taskLine } from '../render/tasks.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';

@@ -26,7 +26,7 @@ interface Memories {
 const SUBAGENT_DENIAL = 'Only the main agent reports on a saidso task. Return your result to it, and it will report.';
 
 /** The agent of the party that the caller is; undefined for one that is nested, or no party. */
-export function partysAgent(ctx: Context, actor: Requester): Ancestor | undefined {
+export function agentOfParty(ctx: Context, actor: Requester): Ancestor | undefined {
   const { caller } = actor;
   if (caller.worker) return workersOwnAgent(ctx, actor, caller.worker.id);
   return isParty(caller) ? ownAgent(caller.chain, caller.decidedBy as Ancestor) : undefined;
@@ -58,14 +58,14 @@ export function hearHook(ctx: Context, actor: Requester, { sleepers, recaps, tra
   const resumed = caller.role === 'intruder' ? rebindResumed(ctx, actor, hook) : undefined;
   if (caller.role === 'intruder' && !resumed) return tellIntruder(ctx, actor, hook);
   if (!resumed && !isParty(caller)) return recapForResumed(ctx, hook, NOTHING);
-  const agent = resumed?.agent ?? partysAgent(ctx, actor);
+  const agent = resumed?.agent ?? agentOfParty(ctx, actor);
   if (!agent) return NOTHING;
   const workerId = resumed?.workerId ?? caller.worker?.id;
   if (!hook.subagent && (hook.moment === 'prompt' || hook.moment === 'after_tool')) sleepers.dismiss(agent.incarnation);
   const reply = workerId === undefined ? NOTHING : hearWorkersAgent(ctx, actor, workerId, agent, hook);
   if (hook.subagent) return reply;
   if (workerId !== undefined) transcripts.follow(workerId, hook.moment === 'prompt' ? Date.now() : undefined);
-  if (caller.runs.length > 0) return recaps.add(ctx, actor, agent.incarnation, hook, reply);
+  if (caller.runs.length > 0) return recaps.add(ctx, actor, agent, hook, reply);
   return recapForResumed(ctx, hook, reply);
 }
 

@@ -4,7 +4,7 @@ import { HOOK_TEXT_SIZE } from '../../../protocol/agents.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import type { Context, Requester } from '../context.ts';
 import { briefText, homeFlag } from '../dispatches/brief.ts';
 import { noteCall } from '../dispatches/calls.ts';

@@ -1,14 +1,16 @@
 // Reminds a coordinating agent of its runs after it has lost its context.
 
 import type { Params } from '../../../protocol/methods.ts';
+import type { Ancestor } from '../../rules/process.ts';
 import type { RunRow } from '../../store/runs.ts';
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Context, Requester } from '../context.ts';
 import { homeFlag } from '../dispatches/brief.ts';
 import { alarmsOf } from '../ledger/alarm-views.ts';
 import { isOwnerAlive } from '../ledger/views.ts';
 import type { HookReply } from './news.ts';
+import { PerProcess } from './per-process.ts';
 import { Ruler } from './ruler.ts';
 
 type Hook = Params<'agent_hook'>;
@@ -72,22 +74,20 @@ function withRecaps(reply: HookReply, recaps: string[], ruler: Ruler): HookReply
 
 /** Remembers which agents are due a recap. Gemini CLI has no hook after a compaction, so its recap waits for a later hook. */
 export class Recaps {
-  /** By the incarnation of the agent. */
-  readonly #memories = new Map<string, { isDue: boolean; contextTokens: number }>();
+  readonly #memories = new PerProcess(() => ({ isDue: false, contextTokens: 0 }));
 
   /** Adds a recap to the reply if one is due. The hook must come from a coordinator's or an operator's own agent. */
-  add(ctx: Context, actor: Requester, incarnation: string, hook: Hook, reply: HookReply): HookReply {
+  add(ctx: Context, actor: Requester, agent: Pick<Ancestor, 'pid' | 'incarnation'>, hook: Hook, reply: HookReply): HookReply {
     const { runs } = ctx.store;
     const { caller } = actor;
     const own = caller.runs.slice(0, MAX_RUNS).map((id) => runs.get(id));
     const session = hook.session ?? hook.hint?.session;
     for (const { id, owner, ownerSession } of own)
       if (session && owner === caller.decidedBy?.incarnation && ownerSession !== session) runs.setSession(id, session);
-    const before = this.#memories.get(incarnation);
-    const contextTokens = hook.contextTokens ?? before?.contextTokens ?? 0;
-    const hasForgotten = hook.moment === 'start' || hook.moment === 'compacting' || contextTokens < (before?.contextTokens ?? 0);
-    const memory = { isDue: hasForgotten || before?.isDue === true, contextTokens };
-    this.#memories.set(incarnation, memory);
+    const memory = this.#memories.of(ctx.processes, agent);
+    const contextTokens = hook.contextTokens ?? memory.contextTokens;
+    memory.isDue ||= hook.moment === 'start' || hook.moment === 'compacting' || contextTokens < memory.contextTokens;
+    memory.contextTokens = contextTokens;
     const ruler = new Ruler(hook.agent);
     const hasRoom = ruler.roomAfter(reply.text ?? '') >= LEAST_ROOM;
     if (!memory.isDue || !['start', 'prompt', 'after_tool'].includes(hook.moment) || !hasRoom) return reply;

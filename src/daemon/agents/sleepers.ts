@@ -1,7 +1,9 @@
+import { PerProcess } from './per-process.ts';
+
 /** Agents that wait to be woken. An agent starts a new wait after every turn, and only the newest may wake it. */
 export class Sleepers {
-  /** The last event of each run that each of its readers has been woken for. */
-  readonly announced = new Map<string, number>();
+  /** For each coordinator, the last event of each run that it has been woken for. */
+  readonly announced = new PerProcess(() => new Map<string, number>());
   readonly #dismiss = new Map<string, () => void>();
 
   /** Registers an agent's wait, and dismisses its earlier one. Returns a function that withdraws the new wait. */

@@ -1,12 +1,16 @@
 // Finds what an idle agent should be woken for.
 
-import { plural } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Context, Requester } from '../context.ts';
 import { homeFlag } from '../dispatches/brief.ts';
 import { giveAnswers, giveBrief, type HookReply, isUnbriefed, openDispatch, withMail } from './news.ts';
 import type { Sleepers } from './sleepers.ts';
 import { resumeWork } from './turns.ts';
+
+/** Further runs with news are announced at the next waking. */
+const MAX_RUNS = 5;
+const MAX_EVENTS = 10;
 
 export function newsForWorker(ctx: Context, actor: Requester, workerId: string): HookReply | undefined {
   const { agents, messages } = ctx.store;
@@ -23,18 +27,19 @@ export function newsForWorker(ctx: Context, actor: Requester, workerId: string):
 }
 
 /** Only points to the events: the cursor moves when `wait` has returned them. */
-export function newsForCoordinator(ctx: Context, actor: Requester, { announced }: Sleepers): HookReply | undefined {
+export function newsForCoordinator(ctx: Context, actor: Requester, sleepers: Sleepers): HookReply | undefined {
   const { store } = ctx;
-  const { caller } = actor;
-  const lines = caller.runs.flatMap((id) => {
-    const [{ name }, cursor] = [store.runs.get(id), cursorOf(ctx, actor, id)];
-    const reader = `${id} ${caller.decidedBy?.incarnation}`;
-    const last = store.journal.lastEventSeq(id);
-    if (last <= Math.max(cursor, announced.get(reader) ?? 0)) return [];
-    announced.set(reader, last);
-    const events = store.journal.events(id, cursor, 'short');
-    const gist = events.slice(0, 10).map(({ type, worker }) => (worker ? `${type} from ${worker}` : type));
-    return `Your saidso run ${name} has ${plural(events.length, 'event')}: ${gist.join(', ')}. Use the wait tool, or: saidso wait --run ${id}${homeFlag(ctx.home)}`;
-  });
-  return lines.length > 0 ? { text: lines.slice(0, 5).join('\n'), messages: [] } : undefined;
+  const { runs, decidedBy } = actor.caller;
+  if (runs.length === 0 || !decidedBy) return undefined;
+  const announced = sleepers.announced.of(ctx.processes, decidedBy);
+  const lines = runs
+    .filter((id) => store.journal.lastEventSeq(id) > Math.max(cursorOf(ctx, actor, id), announced.get(id) ?? 0))
+    .slice(0, MAX_RUNS)
+    .map((id) => {
+      announced.set(id, store.journal.lastEventSeq(id));
+      const events = store.journal.events(id, cursorOf(ctx, actor, id), 'short');
+      const gist = events.slice(0, MAX_EVENTS).map(({ type, worker }) => (worker ? `${type} from ${worker}` : type));
+      return `Your saidso run ${store.runs.get(id).name} has ${plural(events.length, 'event')}: ${gist.join(', ')}. Use the wait tool, or: saidso wait --run ${id}${homeFlag(ctx.home)}`;
+    });
+  return lines.length > 0 ? { text: lines.join('\n'), messages: [] } : undefined;
 }

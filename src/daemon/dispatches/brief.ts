@@ -3,7 +3,8 @@ import { MARKERS_ONLY, type Worktree } from '../../../protocol/proof.ts';
 import { defaultHomeDirectory, type Home } from '../../home/paths.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import { existing } from '../../store/database.ts';
-import { plural, quote } from '../../text/quote.ts';
+import { plural } from '../../text/plural.ts';
+import { quote } from '../../text/quote.ts';
 import type { Context } from '../context.ts';
 import { worktreeView } from '../ledger/views.ts';
 

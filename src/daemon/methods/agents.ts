@@ -1,5 +1,5 @@
 import type { agentMethods } from '../../../protocol/methods/agents.ts';
-import { hearHook, newsForSleeper, partysAgent } from '../agents/hooks.ts';
+import { agentOfParty, hearHook, newsForSleeper } from '../agents/hooks.ts';
 import { type HookReply, NOTHING } from '../agents/news.ts';
 import { newsForCoordinator } from '../agents/waking.ts';
 import type { Requester } from '../context.ts';
@@ -13,7 +13,7 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
   async agent_wake(call, { wait, timeoutMs, keep }) {
     const { ctx } = call;
     const { sleepers } = call.services;
-    const agent = await call.step((actor) => partysAgent(ctx, actor));
+    const agent = await call.step((actor) => agentOfParty(ctx, actor));
     if (!agent) return NOTHING;
     if (!wait) return call.step((actor) => newsForCoordinator(ctx, actor, sleepers) ?? NOTHING);
     // A headless agent ends with its turn, and would wait for this call first.
@@ -25,7 +25,7 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
     });
     const { runs, worker } = call.actor.caller;
     const look = (actor: Requester, isLast: boolean): HookReply | undefined => {
-      if (isDismissed || partysAgent(ctx, actor)?.incarnation !== agent.incarnation) return NOTHING;
+      if (isDismissed || agentOfParty(ctx, actor)?.incarnation !== agent.incarnation) return NOTHING;
       return newsForSleeper(ctx, actor, sleepers, keep) ?? (isLast ? NOTHING : undefined);
     };
     return call.until([agent.incarnation, ...runs, ...(worker ? [worker.id] : [])], timeoutMs, look).finally(withdraw);

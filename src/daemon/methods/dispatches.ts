@@ -7,6 +7,7 @@ import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
+import { withWarning } from '../../text/warning.ts';
 import { onlyMatch, ownedDispatch, ownedRun, ownedWorker, requireOwner, workerIn } from '../access/lookup.ts';
 import { afterSetup } from '../checks/setups.ts';
 import { featuresOf, termsOf } from '../checks/terms.ts';
@@ -16,8 +17,9 @@ import { workerView } from '../ledger/views.ts';
 import { awaitOrders, injectOnItsHost, requireFarFeatures, snapshotOnItsHost } from '../links/home/orders.ts';
 import { afterPlacement } from '../links/home/placing.ts';
 import { askerOf } from '../rpc/asker.ts';
-import { type Call, type Handlers, withWarning } from '../rpc/call.ts';
+import type { Call, Handlers } from '../rpc/call.ts';
 import { linkOf, placerFor } from '../rpc/placer.ts';
+import { sendBack, viewsFor } from '../rpc/task-steps.ts';
 import type { TaskOrder } from '../workers/assigning.ts';
 import { giveTask, recordTask, requireFree, taskOrder } from '../workers/assigning.ts';
 import { abandon, acceptableReport, acceptRefusal, askToStop } from '../workers/ending.ts';
@@ -25,7 +27,6 @@ import { relaunch } from '../workers/hiring.ts';
 import type { Asker } from '../workers/launching.ts';
 import { requireNotOfTask, requireRestartable } from '../workers/relaunching.ts';
 import { handoverWarning, makeWayForRetry, requireRetryable, requireSameWorktree, retryOrder } from '../workers/retrying.ts';
-import { sendBack, viewsFor } from './tasks.ts';
 
 /** Waits for a far worker's host to have the order, and adds a warning if it does not. */
 async function afterDelivery<T extends { dispatch: Dispatch }>({ ctx, services }: Call, result: T): Promise<T> {

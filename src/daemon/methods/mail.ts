@@ -1,6 +1,7 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { mailMethods } from '../../../protocol/methods/mail.ts';
 import { startOf } from '../../store/texts.ts';
+import { withWarning } from '../../text/warning.ts';
 import { asWorker } from '../access/admission.ts';
 import { runFlag } from '../access/advice.ts';
 import { ownedRun, requirePresent, workerIn } from '../access/lookup.ts';
@@ -8,7 +9,7 @@ import { blockedNotices, markRead, sendMail } from '../dispatches/mail.ts';
 import { markHeard } from '../dispatches/questions.ts';
 import { messageView } from '../ledger/views.ts';
 import { awaitOrders, injectOnItsHost, requireFarFeatures } from '../links/home/orders.ts';
-import { type Handlers, withWarning } from '../rpc/call.ts';
+import type { Handlers } from '../rpc/call.ts';
 
 export const mailHandlers: Handlers<keyof typeof mailMethods> = {
   async tell(call, { name, all, text, inject, run: givenRun }) {

@@ -2,6 +2,7 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { questionMethods } from '../../../protocol/methods/questions.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
+import { withWarning } from '../../text/warning.ts';
 import { admitted, requireStillAdmitted } from '../access/admission.ts';
 import { commandOn } from '../access/advice.ts';
 import { findQuestion, onlyMatch, requireOwner } from '../access/lookup.ts';
@@ -10,7 +11,7 @@ import { noteSignOfLife } from '../dispatches/calls.ts';
 import { answerQuestion, markHeard, openQuestion } from '../dispatches/questions.ts';
 import { questionView } from '../ledger/views.ts';
 import { awaitOrders } from '../links/home/orders.ts';
-import { type Handlers, withWarning } from '../rpc/call.ts';
+import type { Handlers } from '../rpc/call.ts';
 
 function openOrResume(ctx: Context, actor: Requester, params: Params<'ask'>): Result<'ask'> | SaidsoError {
   const { question: text, resume } = params;

@@ -5,6 +5,7 @@ import type { Result } from '../../../protocol/methods.ts';
 import type { ClaimRow } from '../../store/claims.ts';
 import { hasFeature } from '../../store/remotes.ts';
 import { whereIs } from '../../store/workers.ts';
+import { withWarning } from '../../text/warning.ts';
 import { admitted } from '../access/admission.ts';
 import { storeRefusal } from '../access/refusals.ts';
 import { mishap } from '../access/salvage.ts';
@@ -13,8 +14,7 @@ import { escalate } from '../dispatches/reports.ts';
 import { isChecked, takesClaims } from '../ledger/claim-rows.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 import { whenDelivered } from '../links/delivery.ts';
-import type { Handlers } from '../rpc/call.ts';
-import { type Call, withWarning } from '../rpc/call.ts';
+import type { Call, Handlers } from '../rpc/call.ts';
 
 type Done = Result<'worker_done'>;
 type Pending = { claim: string };

@@ -1,11 +1,11 @@
 import type { runMethods } from '../../../protocol/methods/runs.ts';
+import { withWarning } from '../../text/warning.ts';
 import { findRun } from '../access/lookup.ts';
 import { joinRun, leaveRun } from '../access/operators.ts';
 import { createRun, refuseWorkers, takeOver } from '../access/ownership.ts';
 import { runView } from '../ledger/views.ts';
 import { linksWithPrunedWorktrees, pruneFarWorktrees } from '../links/home/far-worktrees.ts';
 import type { Handlers } from '../rpc/call.ts';
-import { withWarning } from '../rpc/call.ts';
 import { forgetUnneededAdders } from '../tasks/surroundings.ts';
 import { pruneRuns, purge } from '../workers/pruning.ts';
 import { describeKept, forgetWorktrees, pruneWorktrees } from '../worktrees/removing.ts';

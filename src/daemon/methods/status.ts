@@ -4,6 +4,7 @@ import type { statusMethods } from '../../../protocol/methods/status.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import type { Run } from '../../../protocol/objects.ts';
 import type { RunRow } from '../../store/runs.ts';
+import { withWarning } from '../../text/warning.ts';
 import { joinCommand } from '../access/advice.ts';
 import { findDispatch, readableRun } from '../access/lookup.ts';
 import { cursorOf } from '../access/operators.ts';
@@ -12,8 +13,8 @@ import { alarmsOf } from '../ledger/alarm-views.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
 import { statusView } from '../ledger/status-views.ts';
 import { isOwnerAlive, worktreeView } from '../ledger/views.ts';
-import { type Handlers, withWarning } from '../rpc/call.ts';
-import { viewsFor } from './tasks.ts';
+import type { Handlers } from '../rpc/call.ts';
+import { viewsFor } from '../rpc/task-steps.ts';
 
 function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'status'>, 'yours' | 'joins' | 'alarms'> {
   const { runs: yours } = actor.caller;

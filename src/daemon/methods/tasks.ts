@@ -1,121 +1,25 @@
-import { resolve } from 'node:path';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { taskMethods } from '../../../protocol/methods/tasks.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { type Task, taskSpec } from '../../../protocol/tasks.ts';
 import { nameSome } from '../../git/paths.ts';
-import { atLine, inKeys, readPlan } from '../../plans/read.ts';
-import { existing } from '../../store/database.ts';
-import type { RunRow } from '../../store/runs.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { ownedRun, readableRun } from '../access/lookup.ts';
-import { futureRun, runFor } from '../access/ownership.ts';
+import { futureRun } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { isInReach, runView } from '../ledger/views.ts';
-import { adderOf, askerOf } from '../rpc/asker.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { type Additions, addTasks, previewTasks, setJobs } from '../tasks/adding.ts';
-import { cautionsFor } from '../tasks/cautions.ts';
+import { addWanted, readWanted } from '../rpc/planning.ts';
+import { requireReadableRun, sendBack, viewsFor } from '../rpc/task-steps.ts';
+import { setJobs } from '../tasks/adding.ts';
 import { remainingIn, resultsOf } from '../tasks/results.ts';
-import { approveTask, cancelTask, retryTask, taskIn } from '../tasks/steering.ts';
-import { Vetter } from '../tasks/vetting.ts';
-import { TaskViews } from '../tasks/views.ts';
-import { additionsTo, type Wanted, wantedOf } from '../tasks/wanted.ts';
+import { approveTask, cancelTask, taskIn } from '../tasks/steering.ts';
+import { wantedOf } from '../tasks/wanted.ts';
 import { abandonUnstopped } from '../workers/closing.ts';
-
-type Request = Pick<Params<'plan'>, 'run' | 'transient' | 'cwd' | 'env' | 'jobs' | 'dryRun'>;
-
-export function viewsFor({ ctx, services }: Call): TaskViews {
-  return new TaskViews(ctx, services.scheduler);
-}
 
 function ownedTask({ ctx }: Call, actor: Requester, { name, run }: { name: string; run?: string | undefined }): TaskRow {
   return taskIn(ctx, actor, ownedRun(ctx, actor, run), name);
-}
-
-function requireReadableRun({ ctx }: Call, actor: Requester, given: string | undefined): RunRow {
-  const run = readableRun(ctx, actor, given);
-  if (!run) throw new SaidsoError('not_found', 'You are in no run.', 'Name one with --run. To see them: saidso run list');
-  return run;
-}
-
-async function readWanted(call: Call, params: Params<'plan'>): Promise<{ wanted: Wanted[]; jobs?: number | undefined }> {
-  const { file, text, tasks } = params;
-  if ([file, text, tasks].filter((given) => given !== undefined).length !== 1)
-    throw new SaidsoError('invalid_params', 'Give one of file, text and tasks.', 'saidso plan --help');
-  if (tasks) return { wanted: tasks.map((spec) => wantedOf(spec)) };
-  const { cwd, env } = askerOf(call, params);
-  const plan = await readPlan(file === undefined ? { text: text as string, cwd } : { file: resolve(cwd, file) }, env);
-  const wanted = plan.tasks.map(({ spec, line, lines, afterLines }) =>
-    wantedOf(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, inKeys(error))),
-  );
-  return { wanted, jobs: plan.jobs };
-}
-
-/** A caller that has no run yet gets one with its first task. `planned` is the limit that a file gives. */
-async function add(call: Call, request: Request, wanted: Wanted[], isPlan: boolean, planned?: number): Promise<Result<'plan'>> {
-  const { ctx, services } = call;
-  const { tasks, runs } = ctx.store;
-  const { dryRun = false } = request;
-  const runOf = (actor: Requester): string | undefined =>
-    dryRun && request.run !== undefined
-      ? requireReadableRun(call, actor, request.run).id
-      : dryRun
-        ? actor.caller.runs[0]
-        : futureRun(ctx, actor, request)?.id;
-  const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, wanted, { isPlan });
-  // Compared outside the step, because a step encodes its value as JSON. The change compares again.
-  const { additions } = compare(await call.step(runOf));
-  if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.fitness.requireFitToLaunch(call.actor.pid);
-  const vetter = new Vetter(ctx, services.links, askerOf(call, request), dryRun);
-  const vetted = await vetter.vet(additions);
-  const resultOf = (runId: string | undefined, added: Additions, jobs: number, previews?: Map<string, Task>): Result<'plan'> => {
-    const views = viewsFor(call);
-    return {
-      run: runId ?? null,
-      tasks: wanted.map(({ spec: { name } }) => previews?.get(name) ?? views.of(existing(tasks.named(name, runId as string)))),
-      added: added.additions.map(({ spec }) => spec.name),
-      jobs,
-      warning:
-        [vetter.warning, ...cautionsFor(ctx, runId, wanted, added, { isPlan, dryRun })].filter(Boolean).join('\n') || undefined,
-    };
-  };
-  if (dryRun)
-    return call.step((actor) => {
-      const runId = runOf(actor);
-      const added = compare(runId);
-      const isKnown = runId !== undefined && (planned === undefined || planned === runs.get(runId).plannedJobs);
-      const jobs = request.jobs ?? (isKnown ? tasks.jobs(runId) : (planned ?? DEFAULTS.jobs));
-      return resultOf(runId, added, jobs, previewTasks(ctx, runId, added, viewsFor(call)));
-    });
-  return call.change((caller) => {
-    const { actor, run } = runFor(ctx, caller, request);
-    const added = compare(run.id);
-    setJobs(ctx, actor, run.id, request.jobs, planned);
-    addTasks(ctx, actor, run.id, added, vetted, adderOf(call, request.env));
-    return resultOf(run.id, added, tasks.jobs(run.id));
-  });
-}
-
-/** Queues a task for another attempt, and warns of what that means for the tasks after it. Call it inside a change. */
-export function sendBack(
-  call: Call,
-  actor: Requester,
-  task: TaskRow,
-  { note, env }: Pick<Params<'task_retry'>, 'note' | 'env'>,
-): Result<'task_retry'> {
-  const { ctx, services } = call;
-  if (task.host === '') services.fitness.requireFitToLaunch(actor.pid);
-  const { begun, shut } = retryTask(ctx, actor, task, note, adderOf(call, env));
-  const warnings = [
-    begun.length > 0 &&
-      `These tasks have begun with its earlier work, and keep it unless you send them back too: ${nameSome(begun)}.`,
-    shut.length > 0 && `These tasks after it must be approved again: ${nameSome(shut)}.`,
-  ];
-  const warning = warnings.filter(Boolean).join('\n') || undefined;
-  return { task: viewsFor(call).of(ctx.store.tasks.get(task.id)), begun, warning };
 }
 
 /** Like a stop, it returns once the end of each dispatch is proven, or known to be unproven. */
@@ -158,7 +62,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     const { run, transient, env } = params;
     const { tasks, warning } = await call.preparedChange(
       (actor) => futureRun(call.ctx, actor, params),
-      () => add(call, { run, transient, env }, [wantedOf(taskSpec.parse(params))], false),
+      () => addWanted(call, { run, transient, env }, [wantedOf(taskSpec.parse(params))], false),
     );
     return { task: tasks[0] as Task, warning };
   },
@@ -168,7 +72,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
       (actor) => params.dryRun || futureRun(call.ctx, actor, params),
       async () => {
         const { wanted, jobs } = await readWanted(call, params);
-        return add(call, params, wanted, true, jobs);
+        return addWanted(call, params, wanted, true, jobs);
       },
     );
   },

@@ -5,6 +5,7 @@ import type { Params } from '../../../protocol/methods.ts';
 import { topOfCheckout } from '../../git/checkout.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { withWarning } from '../../text/warning.ts';
 import { findDispatch, ownedDispatch, readableRun } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import { changesView } from '../ledger/proof-views.ts';
@@ -13,7 +14,6 @@ import { commitWithRetry } from '../ledger/transactions.ts';
 import { linkTo } from '../links/home/orders.ts';
 import { askerOf } from '../rpc/asker.ts';
 import type { Handlers } from '../rpc/call.ts';
-import { withWarning } from '../rpc/call.ts';
 import { mergeWork, requireWorktree } from '../worktrees/merging.ts';
 import { readDiff } from '../worktrees/snapshots.ts';
 

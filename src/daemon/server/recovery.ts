@@ -11,7 +11,7 @@ import type { Closer } from '../workers/closing.ts';
 import type { Exits } from '../workers/exits.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
 import { settleTicket } from '../workers/launching.ts';
-import { purgeAlone } from '../workers/pruning.ts';
+import { purgeInBackground } from '../workers/pruning.ts';
 import { recoverWorktrees } from '../worktrees/making.ts';
 import { attempt } from './effects.ts';
 
@@ -52,5 +52,5 @@ export async function recover(
   deadlines.arm(Date.now());
   for (const link of remotes.links()) links.open(link);
   scheduler.begin();
-  purgeAlone(ctx);
+  purgeInBackground(ctx);
 }

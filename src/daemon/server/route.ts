@@ -8,8 +8,9 @@ import { METHODS, type Method } from '../../../protocol/methods.ts';
 import { taskSpec } from '../../../protocol/tasks.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { didYouMean } from '../../text/suggest.ts';
+import { withWarning } from '../../text/warning.ts';
 import { HANDLERS } from '../methods/index.ts';
-import { Call, type Origin, withWarning } from '../rpc/call.ts';
+import { Call, type Origin } from '../rpc/call.ts';
 import { keepFailure, keepInvalidReport, toCallerError } from './failures.ts';
 
 const NAMED_PARAMS = 10;

@@ -5,7 +5,7 @@ import { wakesForMail } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { chainOf } from '../../identity/ancestry.ts';
 import { Objection } from '../../panes/terminal.ts';
-import { object } from '../../panes/typing.ts';
+import { objectIf } from '../../panes/typing.ts';
 import { type Ancestor, type Chain, isInteractiveShell } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
@@ -20,12 +20,12 @@ const turns = new Map<string, ReturnType<typeof pLimit>>();
 /** If the agent has left the foreground, the shell would run what we type. */
 function chainInForeground(ctx: Context, worker: WorkerRow): Chain {
   const chain = chainOf(ctx.processes, worker.pid as number, ctx.sharedHosts());
-  object(chain[0]?.incarnation !== worker.incarnation && 'its process has exited');
-  object(!worker.paneServer && 'it is not in a pane that saidso can type into');
+  objectIf(chain[0]?.incarnation !== worker.incarnation && 'its process has exited');
+  objectIf(!worker.paneServer && 'it is not in a pane that saidso can type into');
   const process = chain[0] as Ancestor;
-  object(process.foregroundGroup !== process.group && 'its process is not in the foreground of its pane');
-  object(isInteractiveShell(process) && 'its process is a shell');
-  object(ctx.store.agents.of(worker.id)?.activity === 'awaiting_permission' && 'it is waiting for a person to give permission');
+  objectIf(process.foregroundGroup !== process.group && 'its process is not in the foreground of its pane');
+  objectIf(isInteractiveShell(process) && 'its process is a shell');
+  objectIf(ctx.store.agents.of(worker.id)?.activity === 'awaiting_permission' && 'it is waiting for a person to give permission');
   return chain;
 }
 

@@ -108,7 +108,7 @@ export function purge(ctx: Context, strayBefore?: number): Promise<void> {
 }
 
 /** Deletes pruned runs and their worktrees in the background, for when no caller waits for the result. */
-export function purgeAlone(ctx: Context): void {
+export function purgeInBackground(ctx: Context): void {
   if (ctx.store.pruning.marked().length === 0) return;
   purge(ctx)
     .then(() => removePrunedWorktrees(ctx))

@@ -1,6 +1,6 @@
 import { readScreen } from '../screen.ts';
 import type { Typist } from '../terminal.ts';
-import { type Keyboard, object, typeLine } from '../typing.ts';
+import { type Keyboard, objectIf, typeLine } from '../typing.ts';
 import { type TmuxServer, tmux } from './commands.ts';
 
 export interface TypingTarget {
@@ -69,13 +69,13 @@ export function keyboardOf(target: TypingTarget): Keyboard {
         line,
       ]);
       if (objection) await tmux(server, ['delete-buffer', '-b', buffer]);
-      object(objection);
+      objectIf(objection);
     },
-    pressEnter: async () => object(await guarded(target, `send-keys -t ${pane} Enter`)),
+    pressEnter: async () => objectIf(await guarded(target, `send-keys -t ${pane} Enter`)),
   };
 }
 
 export async function typeIntoPane(target: TypingTarget, line: string | undefined, typist: Typist): Promise<void> {
-  object(await objectionTo(target));
+  objectIf(await objectionTo(target));
   await typeLine(keyboardOf(target), line, typist);
 }

@@ -3,7 +3,7 @@
 import { SaidsoError } from '../../../../protocol/errors.ts';
 import { newId } from '../../../store/ids.ts';
 import type { RemoteRow } from '../../../store/remotes.ts';
-import { plural } from '../../../text/quote.ts';
+import { plural } from '../../../text/plural.ts';
 import { requireOwner } from '../../access/lookup.ts';
 import type { Actor, Context, Requester } from '../../context.ts';
 import { audit } from '../../ledger/runs.ts';

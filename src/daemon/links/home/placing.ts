@@ -6,6 +6,7 @@ import type { Placement } from '../../../../protocol/placement.ts';
 import type { Feature } from '../../../../protocol/traits.ts';
 import type { RemoteRow } from '../../../store/remotes.ts';
 import { type WorkerRow, whereIs } from '../../../store/workers.ts';
+import { withWarning } from '../../../text/warning.ts';
 import type { Actor, Context } from '../../context.ts';
 import { enqueue } from '../../ledger/outbox.ts';
 import { workerView } from '../../ledger/views.ts';
@@ -71,6 +72,6 @@ export async function afterPlacement<T extends { worker: Worker }>(ctx: Context,
     const warning = worker.placing
       ? `${worker.host} has not confirmed this yet. It is queued, and happens when the link is back.`
       : undefined;
-    return { ...result, worker: workerView(ctx, worker), ...(warning && { warning }) };
+    return withWarning({ ...result, worker: workerView(ctx, worker) }, warning);
   });
 }

@@ -2,9 +2,9 @@
 
 import { accessSync, constants, lstatSync, readFileSync, readlinkSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
-import { replaceFile } from '../home/files.ts';
-import { decodeText } from '../text/decode.ts';
+import { messageOf, SaidsoError, systemCode } from '../../../protocol/errors.ts';
+import { replaceFile } from '../../home/files.ts';
+import { decodeText } from '../../text/decode.ts';
 
 export interface ConfigText {
   text: string;

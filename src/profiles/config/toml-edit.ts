@@ -1,7 +1,7 @@
 // Adds lines to a TOML file and takes them out again. Every other line stays as it is.
 import { parse, TomlError, type TomlTable } from 'smol-toml';
+import type { TomlAddition } from '../profile.ts';
 import { lineEnd, unusable } from './json-edit.ts';
-import type { TomlAddition } from './profile.ts';
 
 const MARK = '# saidso';
 

@@ -3,12 +3,12 @@
 import { hash } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { type Environment, userHome } from '../home/paths.ts';
-import { readConfig, writeConfig } from './config-file.ts';
-import { lastingHooks } from './hooks.ts';
-import { type Addition, nodeAt, remove } from './json-edit.ts';
-import { mergeJson } from './json-merge.ts';
-import type { Wiring } from './profile.ts';
+import { type Environment, userHome } from '../../home/paths.ts';
+import { readConfig, writeConfig } from '../config/file.ts';
+import { type Addition, nodeAt, remove } from '../config/json-edit.ts';
+import { mergeJson } from '../config/json-merge.ts';
+import { lastingHooks } from '../hooks.ts';
+import type { Wiring } from '../profile.ts';
 
 const ORIGIN = 'saidso-origin';
 const POLICY_KEYS = ['policyPaths', 'adminPolicyPaths'];

@@ -2,12 +2,12 @@
 
 import { hash } from 'node:crypto';
 import { dirname, join, relative } from 'node:path';
-import { replaceFile } from '../home/files.ts';
-import { type Environment, realPathOf } from '../home/paths.ts';
-import { readConfig } from './config-file.ts';
-import { geminiUserHome } from './gemini-overlay.ts';
-import { parseJson } from './json-edit.ts';
-import type { AgentLaunch } from './profile.ts';
+import { replaceFile } from '../../home/files.ts';
+import { type Environment, realPathOf } from '../../home/paths.ts';
+import { readConfig } from '../config/file.ts';
+import { parseJson } from '../config/json-edit.ts';
+import type { AgentLaunch } from '../profile.ts';
+import { geminiUserHome } from './overlay.ts';
 
 /** The rule with the longest path decides, as in Gemini. */
 function levelFor(rules: Record<string, unknown>, folder: string): unknown {

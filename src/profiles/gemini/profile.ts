@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { toolsFor } from '../../protocol/method-traits.ts';
-import { geminiUserHome, overlayHome } from './gemini-overlay.ts';
-import { inheritedTrust } from './gemini-trust.ts';
-import { HOOK_TIMEOUT_S, type HookGroup, hookAdditions, hookGroup } from './hooks.ts';
-import type { Addition } from './json-edit.ts';
-import { hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
+import { toolsFor } from '../../../protocol/method-traits.ts';
+import type { Addition } from '../config/json-edit.ts';
+import { HOOK_TIMEOUT_S, type HookGroup, hookAdditions, hookGroup } from '../hooks.ts';
+import { hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from '../profile.ts';
+import { geminiUserHome, overlayHome } from './overlay.ts';
+import { inheritedTrust } from './trust.ts';
 
 const EVENTS = ['SessionStart', 'BeforeAgent', 'AfterTool', 'Notification', 'PreCompress', 'AfterAgent'];
 const OWN_SESSION = ['--session-id', '--resume', '-r', '--session-file'];

@@ -1,7 +1,7 @@
 // jsonc-parser's own `modify` reformats the lines that it touches. These edits only insert, so removal is their exact inverse.
 import { isDeepStrictEqual } from 'node:util';
 import { findNodeAtLocation, getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { SaidsoError } from '../../protocol/errors.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
 
 export interface Addition {
   path: string[];
