@@ -1,16 +1,10 @@
 // In a project that pins an older Node, a version manager's shim runs saidso with that one. This file must load there.
 import { existsSync } from 'node:fs';
-import { beforeDashes, isHook } from './words.ts';
+import { homeIn, isHook } from './words.ts';
 
 export function isNodeTooOld(): boolean {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   return major < 20 || major === 21 || (major === 20 && minor < 19);
-}
-
-function homeIn(argv: string[]): string | undefined {
-  const words = beforeDashes(argv);
-  const at = words.findIndex((word) => word === '--home' || word.startsWith('--home='));
-  return words[at] === '--home' ? words[at + 1] : words[at]?.slice('--home='.length);
 }
 
 /** Runs the command again through the home's launcher, which knows the daemon's Node. Returns the exit status. */

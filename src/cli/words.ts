@@ -13,3 +13,10 @@ export function leadingWords(argv: string[]): number[] {
 export function isHook(argv: string[]): boolean {
   return ['hook', 'wake'].includes(argv[leadingWords(argv)[0] ?? -1] ?? '');
 }
+
+/** The value of `--home`, for code that has no parsed arguments. */
+export function homeIn(argv: string[]): string | undefined {
+  const words = beforeDashes(argv);
+  const at = words.findIndex((word) => word === '--home' || word.startsWith('--home='));
+  return words[at] === '--home' ? words[at + 1] : words[at]?.slice('--home='.length);
+}

@@ -1,20 +1,26 @@
 // The commands that are suggested to a person. Run as they stand, they must reach the same home as the one that printed them.
 import { resolveHome } from '../../home/paths.ts';
 import { quote } from '../../text/quote.ts';
-import { beforeDashes } from '../words.ts';
+import { homeIn } from '../words.ts';
 
-function homeFlag(): string {
-  const words = beforeDashes(process.argv.slice(2)).flatMap((word) =>
-    word.startsWith('--home=') ? ['--home', word.slice(7)] : word,
-  );
-  if (!words.includes('--home')) return '';
+function findHomeFlag(): string {
+  const given = homeIn(process.argv.slice(2));
+  if (given === undefined) return '';
   try {
-    const { directory } = resolveHome(words[words.indexOf('--home') + 1]);
+    const { directory } = resolveHome(given);
     return directory === resolveHome().directory ? '' : ` --home ${quote(directory)}`;
   } catch {
     // The error that is being printed says what is wrong with it.
     return '';
   }
+}
+
+let knownHomeFlag: string | undefined;
+
+/** Found once, because `status` suggests several commands for each of a thousand workers. */
+function homeFlag(): string {
+  knownHomeFlag ??= findHomeFlag();
+  return knownHomeFlag;
 }
 
 export function command(words: string): string {
