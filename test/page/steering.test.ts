@@ -24,7 +24,10 @@ test('questions come first, and are answered in words or by an option, and no cu
   await page.shows(/^> api/m);
   page.keys('Tab');
   await page.shows(/^> ! docs asks/m);
-  page.keys('a', 'Enter', 'n', 'o', 'Escape');
+  page.keys('a', 'Enter', 'n', 'o');
+  await page.shows(/^no▏? *$/m);
+  // A key that follows Escape at once is read as that key with Alt, so the dialog must be seen to close.
+  page.keys('Escape');
   await page.shows(/q quit/);
   page.keys('a', '-q 棚👍🏽x', 'BSpace', 'BSpace', 'Home', 'DC', 'End');
   world.tmux('set-buffer', ' one\ntwo');
