@@ -1,7 +1,7 @@
 // The program that a launched worker starts as. It waits until the daemon has pinned this process, then becomes the command
 // by exec, which keeps the incarnation.
 
-import { existsSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:fs';
+import { existsSync, constants as fileFlags, readdirSync, readFileSync, rmSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
@@ -23,6 +23,8 @@ import {
 
 const PATIENCE_MS = 120_000;
 const F_SETFD = 2;
+const F_GETFL = 3;
+const F_SETFL = 4;
 const FD_CLOEXEC = 1;
 const SIG_DFL = 0;
 const PR_SET_CHILD_SUBREAPER = 36;
@@ -75,6 +77,8 @@ function become({ executable: known, argv, cwd, env, settings, adoptsOrphans, fa
   // Any other descriptor came down from whoever started the daemon.
   for (const descriptor of readdirSync('/dev/fd').map(Number)) fcntl(descriptor, F_SETFD, 'int', descriptor > 2 ? FD_CLOEXEC : 0);
   for (const number of [constants.signals.SIGPIPE, constants.signals.SIGXFSZ]) signal(number, SIG_DFL);
+  // Some Nodes make standard error non-blocking as they load a module. A command that prints fast would then fail with EAGAIN.
+  for (const stream of [0, 1, 2]) fcntl(stream, F_SETFL, 'int', fcntl(stream, F_GETFL) & ~fileFlags.O_NONBLOCK);
 
   const variables = [...Object.entries(env).map(([name, value]) => `${name}=${value}`), null];
   if (settings) adoptSettings(settings);

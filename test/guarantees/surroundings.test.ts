@@ -85,11 +85,13 @@ test("surroundings-are-the-askers: --tmux-session finds and starts its caller's 
 test('poor-daemons-make-way: one in a sandbox takes reports, launches nothing, and says so', async ({ world }) => {
   const [coordinator, api, docs] = await world.team('api', 'docs');
   const inside = (...args) => sandbox(world, 'saidso', '--json', ...args);
-  const poor = await restartFrom(world, api, inside('heartbeat'));
+  await restartFrom(world, api, inside('heartbeat'));
   expect(JSON.parse((await api.run(inside('status'))).stdout).warning).toMatch(
     /launches nothing.*sandbox.*saidso daemon restart/,
   );
   expect(JSON.parse((await api.run(inside('start', 'w', '--background', '--', 'true'))).stdout).error.code).toBe('launch_failed');
+  // Without root, one sandbox cannot see another's namespaces, so that refusal may have let a second one try its own daemon.
+  const poor = world.daemon().pid;
   await docs.saidso('done');
   const asking = api.saidso('ask', 'Which port?');
   await world.parked(1);
@@ -200,9 +202,12 @@ function installVersion(world, version) {
   const folder = world.path(`versions/${version}`);
   cpSync(join(ROOT, 'dist'), join(folder, 'dist'), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
-  copyFileSync(process.execPath, join(folder, 'node'));
+  mkdirSync(join(folder, 'bin'));
+  copyFileSync(process.execPath, join(folder, 'bin/node'));
+  // Some builds of Node load libraries from beside it.
+  symlinkSync(join(process.execPath, '../../lib'), join(folder, 'lib'));
   for (const [name, target] of [
-    ['node', 'node'],
+    ['node', 'bin/node'],
     ['saidso', 'dist/saidso.cjs'],
   ]) {
     rmSync(world.path(`bin/${name}`), { force: true });

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { constants, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { hasExited, pidFrom } from '../life/support.ts';
@@ -216,6 +216,15 @@ test('of a flood of output, the end is kept and nothing else', async ({ world })
     true,
     1,
   ]);
+});
+
+test('its output blocks when the pipe is full, as programs expect', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const api = await world.start(coordinator, 'api', '--check', 'grep ^flags /proc/self/fdinfo/2; false');
+  await api.refused('check_failed', 'done');
+  const [{ tail }] = (await coordinator.dispatchOf(api)).checks;
+  const flags = Number.parseInt(/^flags:\s+(\d+)$/.exec(tail)[1], 8);
+  expect(flags & constants.O_NONBLOCK).toBe(0);
 });
 
 test("it has its giver's environment, which is in a private file until the end, and nothing of the worker's words", async ({
