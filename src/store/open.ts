@@ -7,11 +7,12 @@ import { third } from './migrations/003-third.ts';
 import { fourth } from './migrations/004-fourth.ts';
 import { fifth } from './migrations/005-fifth.ts';
 import { sixth } from './migrations/006-sixth.ts';
+import { seventh } from './migrations/007-seventh.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 import { digestIn, storedAs } from './texts.ts';
 
 /** Append only: a released migration never changes. The format's number is the count that has been applied. */
-const MIGRATIONS = [first, second, third, fourth, fifth, sixth];
+const MIGRATIONS = [first, second, third, fourth, fifth, sixth, seventh];
 const APPLICATION_ID = 0x73616964;
 /** The -wal file is cut back to this after a large change. */
 const WAL_BYTES = 8 * 1024 * 1024;

@@ -154,6 +154,7 @@ export class Tasks {
 
   add(task: TaskPatch & Pick<TaskRow, 'id' | 'runId' | 'name' | 'state'>): void {
     this.#db.insert('tasks', { ...this.#columns(task.runId, task), turn: this.lastTurn(task.runId) + 1 });
+    this.#addToCount(task.runId, task.state, 1);
   }
 
   setAfter(id: string, afterIds: string[]): void {
@@ -162,9 +163,20 @@ export class Tasks {
   }
 
   /** A task that stays in the queue keeps its place there. */
-  update({ id, runId, state }: TaskRow, patch: TaskPatch): void {
-    const hasMoved = (patch.state ?? state) !== state || patch.failures !== undefined;
+  update({ id, runId }: TaskRow, patch: TaskPatch): void {
+    // Read again, because the counts must hold even if the caller's row is out of date.
+    const was = existing(this.#db.get<Pick<TaskRow, 'state'>>('SELECT state FROM tasks WHERE id = ?', id)).state;
+    const { state = was } = patch;
+    const hasMoved = state !== was || patch.failures !== undefined;
     this.#db.update('tasks', id, { ...this.#columns(runId, patch), ...(hasMoved && { turn: this.lastTurn(runId) + 1 }) });
+    if (state === was) return;
+    this.#addToCount(runId, was, -1);
+    this.#addToCount(runId, state, 1);
+  }
+
+  /** Not a trigger: that gives each statement a journal, and inside a savepoint each then costs as much as all before it wrote. */
+  #addToCount(runId: string, state: TaskState, n: number): void {
+    this.#db.run('INSERT INTO taskCounts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n', runId, state, n);
   }
 
   #columns(runId: string, patch: TaskPatch): Record<string, string | number | null> {

@@ -52,12 +52,19 @@ export async function plans(bench) {
     await client.call('task_cancel', { all: true });
     return usedMs / counts.succeeded;
   };
+  const cancel = (file, count) => async () => {
+    await newRun();
+    await client.call('plan', { file, env });
+    return (await elapsedMs(() => client.call('task_cancel', { all: true }))) / count;
+  };
   const [thousand, tenThousand] = [largePlan(bench, 1000), largePlan(bench, 10_000)];
   const loading = await interleave({ few: load(thousand, 1000), many: load(tenThousand, 10_000) });
   const ending = await interleave({ few: end(thousand), many: end(tenThousand) });
+  const cancelling = await interleave({ few: cancel(thousand, 1000), many: cancel(tenThousand, 10_000) });
   return [
     [`${TASKS} tasks that run \`saidso done\`, two at a time, ms`, plan, '`xargs -P 2 node -e 0`', xargs],
-    ['Loading a plan of 10,000, ms for each task', loading.many, 'A plan of 1,000', loading.few],
-    ["Launching and ending one task of 10,000, ms of the daemon's time", ending.many, 'One of 1,000', ending.few],
+    ['Loading a plan of 10,000, ms for each task', loading.many, 'a plan of 1,000', loading.few],
+    ["Launching and ending one task of 10,000, ms of the daemon's time", ending.many, 'one of 1,000', ending.few],
+    ['Cancelling a plan of 10,000, ms for each task', cancelling.many, 'a plan of 1,000', cancelling.few],
   ];
 }

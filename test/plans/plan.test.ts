@@ -75,6 +75,7 @@ test('a chain of 10,000 is added, blocked, drawn and cancelled, and one more tas
   expect((await coordinator.plain('task', 'list')).stdout.length).toBeLessThan(1_000_000);
   await coordinator.refused('limit_exceeded', 'task', 'add', 'more', 't', '--background', '--', 'true');
   expect((await coordinator.saidso('task', 'cancel', '--all')).tasks).toHaveLength(9999);
+  expect((await coordinator.call('task_list', {})).counts).toEqual({ failed: 1, cancelled: 9999 });
 });
 
 test('a dry run draws the order, only warns of what this machine lacks, and makes nothing', async ({ world }) => {

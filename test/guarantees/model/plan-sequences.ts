@@ -70,6 +70,11 @@ class PlanScene extends Scene {
     const expected = Object.fromEntries(model.all.map((task) => [task.name, model.stateOf(task)]));
     assert.deepEqual(stored, expected, JSON.stringify({ rows, expected }));
     for (const state of Object.values(stored)) this.count(state);
+    assert.deepEqual(
+      this.bench.rows('SELECT state, n FROM taskCounts WHERE n != 0 ORDER BY state'),
+      this.bench.rows('SELECT state, count(*) AS n FROM tasks GROUP BY state ORDER BY state'),
+      'the counts that are kept are those of the tasks',
+    );
     // A retry holds its place while the worker of the attempt before is being closed.
     const closing = this.bench.rows(
       "SELECT 1 FROM tasks JOIN workers ON workers.id = workerId WHERE state = 'queued' AND closure IS NOT 'closed'",
