@@ -15,14 +15,17 @@ export async function openPage(world, { width = 80, height = 24, flags = [], pre
       await expect.poll(page.screen).toMatch(pattern);
       return page.screen().split('\n');
     },
+    /** Presses only keys that move the selection, and waits for each, so that none is still on its way afterwards. */
     async select(name) {
-      page.keys('End');
-      const isAt = () => new RegExp(`^> ${name}\\b`, 'm').test(page.screen());
-      await page.shows(/^> [^!]/m);
-      while (!isAt()) {
-        const before = /^>.{12}/m.exec(page.screen())[0];
-        page.keys('Up');
-        await expect.poll(() => /^>.{12}/m.exec(page.screen())?.[0]).not.toBe(before);
+      const row = new RegExp(`^[> ] ${name}\\b`, 'm');
+      const selected = (lines) => lines.findIndex((line) => line.startsWith('>'));
+      for (;;) {
+        const lines = await page.shows(row);
+        const [from, to] = [selected(lines), lines.findIndex((line) => row.test(line))];
+        if (from < 0) continue;
+        if (from === to) return;
+        page.keys(from < to ? 'Down' : 'Up');
+        await expect.poll(() => selected(page.screen().split('\n'))).not.toBeOneOf([from, -1]);
       }
     },
   };
