@@ -127,6 +127,23 @@ test('a plan is carried from a gate, through a failed check, a retry and a diff,
   expect(repo.read('colour.txt')).toBe('Use red\n');
 });
 
+test('it says what a key did, and of a task only what still holds', async ({ world }) => {
+  const repo = Repository.create(world);
+  const coordinator = await world.script('coordinator');
+  const paint = { task: 'Paint', gate: 'Is it dry?', command: ['saidso', 'done', '--outcome', 'failed'], check: 'true' };
+  const plan = { defaults: { background: true, worktree: true, cwd: repo.path }, tasks: { paint } };
+  await coordinator.saidso('plan', planFile(world, JSON.stringify(plan)));
+  const page = await openPage(world);
+  await page.shows(/> ! paint waits at its gate/);
+  page.keys('d');
+  await page.shows(/^paint has not been launched\./m);
+  page.keys('g', 'Enter');
+  await page.shows(/^opened the gate of paint/m);
+  await page.shows(/> ! paint failed[\s\S]*^not checked,/m);
+  page.keys('r', 'Enter');
+  await page.shows(/^retried paint/m);
+});
+
 test('Enter brings a pane forward, or follows a log; and telling an idle agent wakes it', async ({ world }) => {
   const [coordinator, api] = await world.tmuxTeam('api');
   const script = 'while :; do cat words; sleep 0.1; done 2>/dev/null';

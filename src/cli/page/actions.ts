@@ -55,8 +55,12 @@ function lacksWorker({ worker, isFormer }: Item): string | false {
   return isFormer ? 'is now the name of a newer worker' : !worker && 'has no worker';
 }
 
-function lacksWorktree({ worker, dispatch }: Item): string | false {
-  return !(worker?.worktree && dispatch) && 'has no worktree';
+function lacksDispatch({ task, dispatch }: Item): string | false {
+  return !dispatch && (task ? 'has not been launched' : 'has had no task yet');
+}
+
+function lacksWorktree(item: Item): string | false {
+  return lacksDispatch(item) || (!item.worker?.worktree && 'has no worktree');
 }
 
 function workerOf({ name, run }: Item): { name: string; run: string } {
@@ -94,7 +98,7 @@ async function tell(item: Item, ui: PageUi): Promise<void> {
 async function openGate({ name, run }: Item, ui: PageUi): Promise<void> {
   const text = await ui.ask(`Open the gate of ${name}, with a note or none`, { mayBeEmpty: true });
   if (text !== undefined)
-    ui.showResult(await ui.call('task_approve', { name, run, text: text || undefined }), ({ task }) => taskLine(task));
+    ui.showResult(await ui.call('task_approve', { name, run, text: text || undefined }), () => `opened the gate of ${name}`);
 }
 
 async function retry({ name, run, task, dispatch }: Item, ui: PageUi): Promise<void> {
@@ -103,8 +107,11 @@ async function retry({ name, run, task, dispatch }: Item, ui: PageUi): Promise<v
   const given = await ui.ask(label, { mayBeEmpty: !isSentBack });
   if (given === undefined) return;
   const note = given || undefined;
-  if (task) ui.showResult(await ui.call('task_retry', { name, run, note }), (result) => taskLine(result.task));
-  else ui.showResult(await ui.call('retry', { dispatch: dispatch?.id as string, run, note, short: true }), renderChanged);
+  const result = task
+    ? await ui.call('task_retry', { name, run, note })
+    : await ui.call('retry', { dispatch: dispatch?.id as string, run, note, short: true });
+  // Its new state is not named: that passes in a moment, and would then contradict the list.
+  ui.showResult(result, () => (isSentBack ? `sent ${name} back` : `retried ${name}`));
 }
 
 async function stop({ name, run, task, dispatch }: Item, ui: PageUi): Promise<void> {
@@ -173,7 +180,7 @@ export const ACTIONS: Action[] = [
   {
     key: 'v',
     label: 'view',
-    whyNot: ({ dispatch }) => !dispatch && 'has had no task yet',
+    whyNot: lacksDispatch,
     run: async ({ name, dispatch }, ui) =>
       ui.show(name, renderDispatch(harmless(await ui.call('dispatch_show', { dispatch: dispatch?.id as string })))),
   },

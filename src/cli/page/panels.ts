@@ -128,7 +128,8 @@ function proof({ dispatch: listed, worker }: Item, { dispatch = listed, change }
   if (!dispatch) return [];
   const check = dispatch.checks?.at(-1);
   const [summary, ...doubts] = proofSummary(dispatch, worker?.worktree);
-  const parts = [dispatch.check && !check && 'not checked yet', !dispatch.changes && change, summary];
+  const unchecked = isFinal(dispatch.state) ? 'not checked' : 'not checked yet';
+  const parts = [dispatch.check && !check && unchecked, !dispatch.changes && change, summary];
   const line = parts.filter(Boolean).join(', ');
   const colour = check?.state === 'failed' ? 'red' : check?.state === 'passed' ? 'green' : undefined;
   return [
