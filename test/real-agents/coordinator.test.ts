@@ -4,7 +4,7 @@ import { describe, expect } from 'vitest';
 import { until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 import { AGENTS } from './agents.ts';
-import { becomes, chatter, killFamily, staged, typeAtPrompt } from './stage.ts';
+import { becomes, chatter, killFamily, staged, trustHooks, typeAtPrompt } from './stage.ts';
 
 const MAY_START = {
   claude: ['--allowedTools', 'mcp__saidso__start', 'mcp__saidso__wait'],
@@ -53,8 +53,7 @@ test(
       appendFileSync(world.path('.codex/config.toml'), `\n[mcp_servers.saidso.tools.${tool}]\napproval_mode = "approve"\n`);
     const pane = stage.openShell();
     world.type(pane, 'codex Hello');
-    await until('Codex to ask about the hooks', () => /trust all/i.test(world.screen(pane)));
-    world.tmux('send-keys', '-t', pane, 'Down', 'Enter');
+    await trustHooks(world, pane);
     const { hand, turn } = await hearQuestion(stage, world, await model.next());
     turn.say('I will think about it.');
     await until('the turn to end', () => world.screen(pane).includes('I will think about it.'));

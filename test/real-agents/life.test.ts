@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 import { AGENTS } from './agents.ts';
-import { becomes, chatter, killFamily, staged, typeAtPrompt } from './stage.ts';
+import { becomes, chatter, killFamily, staged, trustHooks, typeAtPrompt } from './stage.ts';
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
   test(
@@ -75,10 +75,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
       await coordinator.saidso('setup', agent);
       const pane = stage.openShell();
       world.type(pane, agent === 'gemini' ? 'gemini -i Hello' : `${agent} Hello`);
-      if (agent === 'codex') {
-        await until('Codex to ask about the hooks', () => /trust all/i.test(world.screen(pane)));
-        world.tmux('send-keys', '-t', pane, 'Down', 'Enter');
-      }
+      if (agent === 'codex') await trustHooks(world, pane);
       let turn = await model.next();
       expect(turn.history).not.toContain('You are worker');
       const { worker } = await coordinator.saidso('adopt', 'api', '--pane', pane, '--tmux-socket', world.tmuxSocket());

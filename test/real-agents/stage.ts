@@ -168,6 +168,17 @@ export async function typeAtPrompt(world, pane, line) {
   world.tmux('send-keys', '-t', pane, 'Enter');
 }
 
+/** Answers Codex's question about new hooks. It may drop a key that comes as the question opens, so the choice is seen first. */
+export async function trustHooks(world, pane) {
+  function choose() {
+    const screen = world.screen(pane);
+    if (/› 1\. Review hooks/.test(screen)) world.tmux('send-keys', '-t', pane, 'Down');
+    return screen;
+  }
+  await expect.poll(choose, { interval: 1000, timeout: 60_000 }).toMatch(/› 2\. Trust all/);
+  world.tmux('send-keys', '-t', pane, 'Enter');
+}
+
 /** Enough to be worth compacting, and not so repetitive that Gemini takes it for a loop. */
 export function chatter(noun) {
   return Array.from({ length: 200 }, (_, at) => `I did ${noun} ${at * 7919}.`).join(' ');
