@@ -1,7 +1,7 @@
 import type { Exit, Report } from '../../protocol/objects.ts';
 import { type Database, existing } from './database.ts';
 import { type ReportRow, reportColumns } from './reports.ts';
-import { type Stored, storedAs, type Texts } from './texts.ts';
+import type { Stored, Texts } from './texts.ts';
 
 export interface ClaimRow extends ReportRow {
   id: string;
@@ -51,11 +51,6 @@ export class Claims {
 
   count(dispatchId: string, state: ClaimRow['state']): number {
     return this.#db.count('SELECT count(*) AS n FROM claims WHERE dispatchId = ? AND state = ?', dispatchId, state);
-  }
-
-  hasReport(dispatchId: string, { outcome, summary }: Report): boolean {
-    const sql = 'SELECT 1 FROM claims WHERE dispatchId = ? AND outcome = ? AND summary = ?';
-    return this.#db.get(sql, dispatchId, outcome, storedAs(summary)) !== undefined;
   }
 
   add(runId: string, claim: Pick<ClaimRow, 'id' | 'dispatchId' | 'caller' | 'cwd'>, report: Report): void {

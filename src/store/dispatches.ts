@@ -147,7 +147,7 @@ export class Dispatches {
     return this.#db.all('SELECT outcome, summary, files, data FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
   }
 
-  hasReport(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {
+  hasWords(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {
     const sql = 'SELECT 1 FROM reports WHERE dispatchId = ? AND outcome = ? AND summary = ?';
     return this.#db.get(sql, id, outcome, storedAs(summary)) !== undefined;
   }

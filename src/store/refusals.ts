@@ -2,8 +2,15 @@ import type { Actor, Report } from '../../protocol/objects.ts';
 import type { Outcome } from '../../protocol/states.ts';
 import { type Database, existing } from './database.ts';
 import { prefixRange } from './ids.ts';
-import { reportColumns } from './reports.ts';
+import { type ReportRow, reportColumns, rowsHolding } from './reports.ts';
 import { NO_RUN, type Stored, storedAs, type Texts } from './texts.ts';
+
+const UNANNOUNCED = ['consumer_fenced', 'check_failed'];
+
+/** Whether a report that is refused with this code raises an event. */
+export function isAnnounced(code: string): boolean {
+  return !UNANNOUNCED.includes(code);
+}
 
 export interface RefusalRow {
   id: string;
@@ -59,19 +66,21 @@ export class Refusals {
 
   /** Whether this text has raised an event on this dispatch. */
   wasAnnounced(dispatchId: string, text: string): boolean {
-    return (
-      this.#db.get(
-        "SELECT 1 FROM refusals WHERE dispatchId = ? AND code NOT IN ('consumer_fenced', 'check_failed') AND text = ?",
-        dispatchId,
-        storedAs(text),
-      ) !== undefined
-    );
+    const sql = 'SELECT DISTINCT code FROM refusals WHERE dispatchId = ? AND text = ?';
+    return this.#db.all<{ code: string }>(sql, dispatchId, storedAs(text)).some(({ code }) => isAnnounced(code));
   }
 
-  /** The id of a refused report in these very words. */
-  withReport(dispatchId: string | null, { outcome, summary }: Report): string | undefined {
-    const sql = 'SELECT id FROM refusals WHERE dispatchId IS ? AND outcome = ? AND text = ?';
-    return this.#db.get<{ id: string }>(sql, dispatchId, outcome, storedAs(summary))?.id;
+  /** The refusals that hold this very report. */
+  withReport(dispatchId: string | null, report: Report): Pick<RefusalRow, 'id' | 'code'>[] {
+    const sql =
+      'SELECT id, code, outcome, text AS summary, files, data FROM refusals WHERE dispatchId IS ? AND outcome = ? AND text = ?';
+    const rows = this.#db.all<ReportRow & Pick<RefusalRow, 'id' | 'code'>>(
+      sql,
+      dispatchId,
+      report.outcome,
+      storedAs(report.summary),
+    );
+    return rowsHolding(rows, report);
   }
 
   /** `runId` is that of its dispatch. With no dispatch it outlives every run. */

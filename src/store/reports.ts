@@ -28,8 +28,14 @@ export function reportColumns(texts: Texts, runId: string, report: Report): Reco
   return columnsOf(report, (text) => texts.put(runId, text));
 }
 
+/** The rows that hold this very report, with its files and data. */
+export function rowsHolding<Row extends ReportRow>(rows: Row[], report: Report): Row[] {
+  const columns = Object.entries(columnsOf(report, storedAs));
+  return rows.filter((row) => columns.every(([column, value]) => row[column as keyof ReportRow] === value));
+}
+
 export function isSameReport(row: ReportRow, report: Report): boolean {
-  return Object.entries(columnsOf(report, storedAs)).every(([column, value]) => row[column as keyof ReportRow] === value);
+  return rowsHolding([row], report).length > 0;
 }
 
 export function isSameData(data: Stored | null, report: Report): boolean {

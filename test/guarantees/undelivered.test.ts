@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { LIMITS } from '../../protocol/limits.ts';
@@ -92,6 +92,48 @@ test('lost-reports-are-shown: one that never met a daemon', async ({ world }) =>
   expect(stderr).toContain('will be shown to the coordinator');
   expect((await expectKept(coordinator, api, 'real work')).reason).toContain('PID namespace');
   expect(notes(world)).toEqual([]);
+});
+
+test.for([
+  ['settled', 'true', []],
+  ['failed its check', 'false', ['1 ']],
+])(
+  'lost-reports-are-shown: one in the words of an earlier one that %s, with other data or files',
+  async ([, check, alsoKept], { world }) => {
+    const [coordinator] = await world.team();
+    const api = await world.start(coordinator, 'api', '--check', check);
+    await api.plain('done', 'Done', '--data', '1');
+    world.saidso(['daemon', 'stop']);
+    for (const flags of [['1'], ['2'], ['2'], ['2', '--file', 'a.ts']])
+      await api.run(sandbox(world, ...OWN_PIDS, 'saidso', 'done', 'Done', '--timeout', '0', '--data', ...flags));
+    const kept = (await refusalsOn(coordinator, api)).filter(({ code }) => code === 'caller_unverified');
+    expect(kept.map(({ data, files }) => `${data} ${files}`).sort()).toEqual([...alsoKept, '2 ', '2 a.ts']);
+  },
+);
+
+test('lost-reports-are-shown: one that repeats a report which failed its check, after the work was mended', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const api = await world.start(coordinator, 'api', '--check', 'test -e green');
+  await api.refused('check_failed', 'done', 'Done');
+  touch(world, 'green');
+  for (let round = 0; round < 2; round++) {
+    world.saidso(['daemon', 'stop']);
+    await api.run(sandbox(world, ...OWN_PIDS, 'saidso', 'done', 'Done', '--timeout', '0'));
+    expect((await refusalsOn(coordinator, api)).map(({ code }) => code)).toEqual(['check_failed', 'caller_unverified']);
+  }
+  expect((await coordinator.event('report_refused')).refusal).toMatchObject({ code: 'caller_unverified', text: 'Done' });
+});
+
+test('lost-reports-are-shown: but not twice, if its sender was killed during the check that it failed', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const api = await world.start(coordinator, 'api', '--check', `touch began; ${awaiting(world, 'go')}; false`);
+  await api.run(['sh', '-c', `saidso done Done >/dev/null 2>&1 & ${awaiting(world, 'began')}; kill -STOP $!; echo $! > sender`]);
+  touch(world, 'go');
+  await expect.poll(async () => (await coordinator.dispatchOf(api)).checks).toMatchObject([{ state: 'failed' }]);
+  expect(notes(world)).toHaveLength(1);
+  await kill(Number(readFileSync(world.path('sender'), 'utf8')));
+  await expect.poll(() => notes(world)).toEqual([]);
+  expect(await refusalsOn(coordinator, api)).toMatchObject([{ code: 'check_failed' }]);
 });
 
 test.for(['started', 'adopted'])(

@@ -1,5 +1,6 @@
 // What is kept of a call that was refused.
 
+import { decodeTime } from 'ulid';
 import { type ErrorCode, SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';
@@ -8,6 +9,8 @@ import { type Claim, CODE_OF_GROUND, type Refused } from '../../rules/admission.
 import { lastingProcess, nearestWorker, ownRuns } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
+import { isAnnounced } from '../../store/refusals.ts';
+import { rowsHolding } from '../../store/reports.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context, Requester, Signature } from '../context.ts';
@@ -77,18 +80,22 @@ export function storeRefusal(ctx: Context, rejection: Rejection): string | null 
 
 /**
  * Stores a refusal unless its report is already kept. A report whose sender has gone can arrive more than once: as a request, as
- * a repeat of that, and as a note.
+ * a repeat of that, and as a note. Only a note says when it was sent.
  */
-export function storeOnce(ctx: Context, rejection: Rejection): string | null {
+export function storeOnce(ctx: Context, rejection: Rejection, sentAt = Number.POSITIVE_INFINITY): string | null {
   const { dispatches, refusals, claims } = ctx.store;
   const { dispatchId, report } = rejection;
-  if (
-    report &&
-    dispatchId &&
-    (!dispatches.find(dispatchId) || dispatches.hasReport(dispatchId, report) || claims.hasReport(dispatchId, report))
-  )
-    return null;
-  return (report && refusals.withReport(dispatchId, report)) ?? storeRefusal(ctx, rejection);
+  if (!report) return storeRefusal(ctx, rejection);
+  if (dispatchId) {
+    const standing = claims.of(dispatchId).filter(({ state }) => state === 'open' || state === 'passed');
+    const taken = [...dispatches.reports(dispatchId), ...standing];
+    if (!dispatches.find(dispatchId) || rowsHolding(taken, report).length > 0) return null;
+  }
+  // After a failed check, or an impostor's try, the same words can be a new report that the coordinator has not heard of.
+  const same = refusals
+    .withReport(dispatchId, report)
+    .find(({ id, code }) => isAnnounced(code) || code === rejection.code || decodeTime(id) >= sentAt);
+  return same?.id ?? storeRefusal(ctx, rejection);
 }
 
 /** A report from no worker's pane is listed on the dispatch that its hints point to. */

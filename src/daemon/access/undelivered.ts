@@ -2,6 +2,7 @@
 
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { type Hint, type Note, note } from '../../../protocol/undelivered.ts';
 import { salvageText } from '../../text/salvage.ts';
@@ -43,7 +44,7 @@ export class Undelivered {
   /** Keeps a report in memory while its sender may yet try again. If that never succeeds, it becomes a refusal. */
   hold(sender: Sender, rejection: Rejection): void {
     const earlier = this.#held.get(sender);
-    if (earlier && earlier.rejection.report?.summary === rejection.report?.summary) clearTimeout(earlier.timer);
+    if (earlier && isDeepStrictEqual(earlier.rejection.report, rejection.report)) clearTimeout(earlier.timer);
     else this.release(sender);
     this.#held.set(sender, { rejection, timer: setTimeout(() => this.release(sender), HOLD_MS) });
     if (sender.isClosed) this.release(sender);
@@ -86,7 +87,7 @@ export class Undelivered {
       // Its own pids can show that it speaks for another worker. A variable cannot, because panes inherit those.
       const sender = hintedWorker(ctx, { pids: hint.pids, pidNamespace: hint.pidNamespace });
       const impostor = sender && sender.id !== workerId && named ? sender.name : null;
-      storeOnce(ctx, {
+      const rejection: Rejection = {
         // A note proves nothing about who wrote it.
         code: impostor ? 'consumer_fenced' : 'caller_unverified',
         method: 'worker_done',
@@ -104,7 +105,8 @@ export class Undelivered {
         dispatchId: named?.id ?? (workerId && ctx.store.dispatches.currentAt(workerId, found.sentAt)?.id) ?? null,
         workerId,
         runId: null,
-      });
+      };
+      storeOnce(ctx, rejection, found.sentAt);
       ctx.store.db.afterCommit(() => {
         rmSync(path, { force: true });
         this.#collecting.delete(path);

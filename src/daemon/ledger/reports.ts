@@ -1,3 +1,4 @@
+import { isAnnounced } from '../../store/refusals.ts';
 import { whereIs } from '../../store/workers.ts';
 import { takesClaims } from './claim-rows.ts';
 import type { Appliers } from './entry.ts';
@@ -23,12 +24,7 @@ export const reportAppliers: Appliers<'reported' | 'refused'> = {
 
   refused(entry, { dispatch, refusal: id, code, method, report, caller, callerKey, reason = null }) {
     const { refusals } = entry.store;
-    const isNews =
-      dispatch !== null &&
-      report !== null &&
-      code !== 'consumer_fenced' &&
-      code !== 'check_failed' &&
-      !refusals.wasAnnounced(dispatch, report.summary);
+    const isNews = dispatch !== null && report !== null && isAnnounced(code) && !refusals.wasAnnounced(dispatch, report.summary);
     refusals.add(entry.worker.runId, { id, dispatchId: dispatch, callerKey, code, method, caller, reason }, report);
     if (isNews) entry.raise('report_refused', dispatch, { refusal: refusalView(entry.ctx, refusals.get(id)) });
     else entry.note('refused', dispatch, { refusal: id, code, method });
