@@ -21,6 +21,8 @@ export interface AgentRow {
   /** The real path of the directory that its session belongs to, and the file that holds that session. */
   sessionDirectory: string | null;
   transcript: string | null;
+  /** Where it works, if it became the worker by resuming its session. Its process may be elsewhere. */
+  resumedIn: string | null;
   /** Its turn has ended, and no new one has begun. */
   isAtPrompt: number;
   needsBrief: number;

@@ -8,11 +8,12 @@ import { fourth } from './migrations/004-fourth.ts';
 import { fifth } from './migrations/005-fifth.ts';
 import { sixth } from './migrations/006-sixth.ts';
 import { seventh } from './migrations/007-seventh.ts';
+import { eighth } from './migrations/008-eighth.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 import { digestIn, storedAs } from './texts.ts';
 
 /** Append only: a released migration never changes. The format's number is the count that has been applied. */
-const MIGRATIONS = [first, second, third, fourth, fifth, sixth, seventh];
+const MIGRATIONS = [first, second, third, fourth, fifth, sixth, seventh, eighth];
 const APPLICATION_ID = 0x73616964;
 /** The -wal file is cut back to this after a large change. */
 const WAL_BYTES = 8 * 1024 * 1024;
@@ -86,7 +87,7 @@ export function openDatabase(path: string): Sqlite.Database {
     sqlite.pragma('cache_size = -2000');
     migrate(sqlite);
     allowShrinking(sqlite);
-    // Only now, because those two may set aside as much as the whole file.
+    // Set last, because migrating and vacuuming can need temporary space as large as the database.
     sqlite.pragma('temp_store = MEMORY');
     return sqlite;
   } catch (error) {

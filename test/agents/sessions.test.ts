@@ -1,6 +1,8 @@
+import { mkdirSync } from 'node:fs';
 import { expect } from 'vitest';
 import { quote } from '../../src/text/quote.ts';
 import { kill, until } from '../support/processes.ts';
+import { touch } from '../support/scenes.ts';
 import { test } from '../support/world.ts';
 import { agentOf, child, context, hook } from './support.ts';
 
@@ -37,6 +39,27 @@ test('a resume in a respawned pane is rebound too', async ({ world }) => {
   const resumed = await world.player('resumed');
   await hook(resumed, 'SessionStart', RESUME);
   expect(await coordinator.events('rebound')).toMatchObject([{ pid: resumed.pid }]);
+});
+
+test.for([
+  ['its process, if it names none', 'clone', undefined],
+  ['its session', '.', 'clone'],
+])('a resumed agent is checked in the directory of %s', async ([, ofProcess, ofSession], { world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  await api.saidso('done');
+  await coordinator.saidso('dispatch', 'api', 'More', '--check', 'test -e green');
+  touch(world, 'green');
+  mkdirSync(world.path('clone'));
+  world.tmux('respawn-pane', '-k', '-c', world.path(ofProcess), '-t', api.pane, ...world.standIn('resumed'));
+  const resumed = await world.player('resumed');
+  await hook(resumed, 'SessionStart', { ...RESUME, cwd: ofSession && world.path(ofSession) });
+  await resumed.refused('check_failed', 'done');
+  await resumed.saidso('done', '--outcome', 'failed');
+  await world.killDaemon();
+  const { dispatch } = await coordinator.saidso('dispatch', 'api', 'Yet more', '--check', 'test -e green');
+  await resumed.refused('check_failed', 'done', '--dispatch', dispatch.id);
+  touch(world, 'clone/green');
+  expect((await resumed.saidso('done', '--dispatch', dispatch.id)).dispatch.state).toBe('succeeded');
 });
 
 test('a fork never takes over, and is told once who holds the dispatch and how to get it', async ({ world }) => {

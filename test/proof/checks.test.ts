@@ -333,3 +333,31 @@ test('a report that failed its check still raises an event when a stranger sends
   await stranger.refused('caller_unverified', 'done', 'my work', '--dispatch', api.dispatch);
   expect(await coordinator.events('report_refused')).toMatchObject([{ refusal: { code: 'caller_unverified', text: 'my work' } }]);
 });
+
+test("after a rebind, the check judges the new process's directory", async ({ world }) => {
+  const [coordinator] = await world.team();
+  const api = await world.start(coordinator, 'api', '--check', 'test -e green');
+  touch(world, 'green');
+  mkdirSync(world.path('clone'));
+  const heir = await world.script('heir', ['env', '-C', world.path('clone')]);
+  await coordinator.saidso('rebind', 'api', '--pid', heir.pid);
+  await heir.refused('check_failed', 'done');
+  touch(world, 'clone/green');
+  await heir.saidso('done');
+  expect(states(await coordinator.dispatchOf(api))).toEqual(['failed', 'passed']);
+});
+
+test('a report that waits for its check is judged where it was made, however often the worker is rebound', async ({ world }) => {
+  const { coordinator, api } = await checking(world, 'test -e green');
+  for (const name of ['second', 'third']) {
+    mkdirSync(world.path(name));
+    touch(world, `${name}/green`);
+    const heir = await world.script(`in-${name}`, ['env', '-C', world.path(name)]);
+    await coordinator.saidso('rebind', 'api', '--pid', heir.pid);
+  }
+  // The next daemon runs the check afresh.
+  await world.killDaemon();
+  touch(world, 'go');
+  await verdict(coordinator, api);
+  expect((await coordinator.dispatchOf(api)).checks).toMatchObject([{ state: 'failed', exit: { code: 1 } }]);
+});

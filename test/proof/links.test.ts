@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { hasExited, pidFrom, startShell } from '../life/support.ts';
@@ -169,4 +169,19 @@ test('a prune that cannot reach a host says so, and the next one tells of its wo
   await far.mend();
   expect((await prune()).worktrees).toMatchObject([{ host: 'far', keptRefs: [changes.ref] }]);
   await expect.poll(async () => (await prune()).worktrees).toBeUndefined();
+});
+
+test("after a rebind on a far host, the check judges the new process's directory", async ({ world }) => {
+  const [coordinator] = await world.team();
+  const far = await new FarHost(world, coordinator, 'far').link();
+  const api = await far.start('api', '--cwd', world.directory, '--check', 'test -e green');
+  touch(world, 'green');
+  mkdirSync(world.path('clone'));
+  const heir = await world.script('heir', ['env', '-C', world.path('clone'), `SAIDSO_HOME=${far.home}`]);
+  await coordinator.saidso('rebind', 'api', '--pid', heir.pid);
+  await heir.refused('check_failed', 'done');
+  touch(world, 'clone/green');
+  await heir.saidso('done');
+  await coordinator.event('worker_done');
+  expect((await coordinator.dispatchOf(api)).checks).toMatchObject([{ state: 'failed' }, { state: 'passed' }]);
 });

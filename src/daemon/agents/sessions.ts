@@ -66,7 +66,7 @@ function resumedWorker(ctx: Context, actor: Requester, session: string): WorkerR
 export function rebindResumed(
   ctx: Context,
   actor: Requester,
-  { moment, session, subagent }: Hook,
+  { moment, session, subagent, cwd }: Hook,
 ): { workerId: string; agent: Ancestor } | undefined {
   const { chain, decidedBy: root } = actor.caller;
   const worker = moment === 'start' && session && !subagent ? resumedWorker(ctx, actor, session) : undefined;
@@ -76,7 +76,8 @@ export function rebindResumed(
   const agent = ownAgent(chain, foreground);
   if (!agent || ctx.store.workers.wasPinnedTo(worker.id, foreground.incarnation)) return undefined;
   const terminal = { pane: worker.pane, paneRoot: root?.incarnation ?? null, paneServer: worker.paneServer };
-  writePin(ctx, actor, worker, { chain: chain.slice(at), ...terminal, launched: false, logFile: null });
+  const resumedIn = realPathOf(cwd ?? null);
+  writePin(ctx, actor, worker, { chain: chain.slice(at), ...terminal, launched: false, logFile: null, resumedIn });
   return { workerId: worker.id, agent };
 }
 

@@ -87,7 +87,7 @@ export class Judge {
     for (const { id } of this.#ctx.store.claims.allOpen()) this.#hear(id);
   }
 
-  /** A report that waits only for its snapshot was made in time, and still counts. */
+  /** Aborts the check of a dispatch that is being stopped. A report that waits only for its snapshot was made in time, and counts. */
   #stop(dispatch: DispatchRow): void {
     const claim = openClaimOf(this.#ctx, dispatch);
     if (claim && isChecked(dispatch, claim)) this.#hearings.get(claim.id)?.abort();
@@ -148,7 +148,7 @@ export class Judge {
   async #check(worker: WorkerRow, dispatch: DispatchRow, claim: ClaimRow, signal: AbortSignal): Promise<Ruling> {
     const ctx = this.#ctx;
     const { command: line, timeoutMs } = checkTermsOf(ctx, dispatch) as CheckTerms;
-    const job = { ...savedSurroundings(ctx, dispatch.id), workerId: worker.id, line, timeoutMs };
+    const job = { ...savedSurroundings(ctx, claim), workerId: worker.id, line, timeoutMs };
     await this.#jobs.whenRecovered();
     for (let isRerun = false; ; isRerun = true) {
       const changes = worker.worktree ? await snapshotWork(ctx, worker, reportView(ctx, claim), claim.cwd) : undefined;

@@ -7,6 +7,7 @@ import type { StoredLaunch } from '../../store/launches.ts';
 import type { WorkerPin, WorkerRow } from '../../store/workers.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import { type Actor, type Context, isRequester } from '../context.ts';
+import { followWorker } from '../dispatches/check-surroundings.ts';
 import { record } from '../ledger/record.ts';
 import { handOver } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
@@ -23,6 +24,8 @@ export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
   launch?: StoredLaunch | undefined;
   restart?: Restart;
   isSettingUp?: boolean;
+  /** The directory of the session that it has resumed by itself. */
+  resumedIn?: string | null;
 }
 
 const NOBODY = identify([], () => UNPINNED);
@@ -71,7 +74,7 @@ export function pinWorker(ctx: Context, actor: Actor, worker: WorkerRow, candida
 
 /** For a process that is known to be fit. */
 export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidate: Candidate): void {
-  const { chain, pane, paneRoot, paneServer, launched, logFile, agent, launch, restart } = candidate;
+  const { chain, pane, paneRoot, paneServer, launched, logFile, agent, launch, restart, resumedIn } = candidate;
   const { workers, runs } = ctx.store;
   const pinned = chain[0] as Ancestor;
   const paneServerPid = chain.find(({ incarnation }) => incarnation === paneServer)?.pid ?? null;
@@ -89,6 +92,8 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
     isSettingUp: candidate.isSettingUp,
   });
   if (launch) ctx.store.launches.set(worker.id, launch);
+  if (resumedIn) ctx.store.agents.set(worker.id, { resumedIn });
+  if (worker.pid !== null) followWorker(ctx, worker.id);
   if (agent)
     record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: resumed !== null });
   // If this life ends before its first hook, the next can still resume the session.
