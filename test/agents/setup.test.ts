@@ -1,4 +1,15 @@
-import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
 import { parse as parseToml } from 'smol-toml';
@@ -47,6 +58,45 @@ test.for(AGENTS)('%s: a dry run changes nothing, a second run changes nothing, a
   expect(setup(world, agent, '--undo').status).toBe(0);
   expect(snapshot(world)).toEqual(before);
   expect(setup(world, agent, '--undo')).toMatchObject({ status: 0, changes: [] });
+});
+
+test('undo also clears a file that the agent has moved on from, though set-up ran again since', ({ world }) => {
+  const [former, current] = ['.config/opencode/opencode.json', '.config/opencode/opencode.jsonc'];
+  save(world, former, '{ "model": "big" }');
+  setup(world, 'opencode');
+  save(world, current, '{}');
+  setup(world, 'opencode');
+  const texts = () => [former, current].map((name) => readFileSync(world.path(name), 'utf8'));
+  for (const text of texts()) expect(text).toContain('saidso');
+  setup(world, 'opencode', '--undo');
+  expect(texts()).toEqual(['{ "model": "big" }', '{}']);
+});
+
+test.for([
+  ['set up again and undone', [[], ['--undo']]],
+  ['undone', [['--undo']]],
+])("a copy of an agent's folder can be %s, and the original stays as it is", ([, runs], { world }) => {
+  save(world, SETTINGS, '{ "model": "big" }');
+  setup(world, 'claude');
+  const original = snapshot(world);
+  cpSync(world.path('.claude'), world.path('copy'), { recursive: true });
+  world.env.CLAUDE_CONFIG_DIR = world.path('copy');
+  for (const flags of runs) {
+    setup(world, 'claude', ...flags);
+    expect(readFileSync(world.path('copy/settings.json'), 'utf8')).not.toContain('.claude/saidso');
+  }
+  expect(snapshot(world)).toMatchObject(original);
+  expect(readdirSync(world.path('copy'))).toEqual(['settings.json']);
+  expect(readFileSync(world.path('copy/settings.json'), 'utf8')).toBe('{ "model": "big" }');
+});
+
+test('undo in a folder that was moved also clears the file that stayed outside it', ({ world }) => {
+  save(world, '.claude.json', '{ "theme": "dark" }');
+  setup(world, 'claude');
+  renameSync(world.path('.claude'), world.path('moved'));
+  world.env.CLAUDE_CONFIG_DIR = world.path('moved');
+  setup(world, 'claude', '--undo');
+  expect(readFileSync(world.path('.claude.json'), 'utf8')).toBe('{ "theme": "dark" }');
 });
 
 const MINE = '// mine\n{\n\t"model": "big", // why\n\t"hooks": { "Stop": [{ "hooks": [{ "command": "beep é" }] }] } /* end */\n}';

@@ -83,9 +83,17 @@ function missingParts(path: string): string[] {
   return existsSync(path) ? [] : [...missingParts(dirname(path)), path];
 }
 
+/** What we put into files that the agent has moved on from since. An undo still has to take it out. */
+function formerFiles(setup: Setup, earlier: Trace | undefined): Trace['json'] {
+  return Object.fromEntries(
+    Object.entries(earlier?.json ?? {}).filter(([path]) => !setup.files.some((file) => file.path === path)),
+  );
+}
+
 export function planSetup(setup: Setup, wiring: Wiring): Plan {
   const earlier = readTrace(setup);
   const plan: Plan = emptyPlan(wiring, []);
+  plan.trace.json = formerFiles(setup, earlier);
   for (const file of setup.files) {
     plan.edits.push(
       editOf(file.path, (before = '') => {
@@ -114,8 +122,7 @@ function isCurrent(text: string, { json, path }: Extract<ConfigFile, { json: unk
 export function planUndo(setup: Setup, wiring: Wiring): Plan {
   const earlier = readTrace(setup);
   const plan: Plan = emptyPlan(wiring, earlier?.created ?? []);
-  // The agent may have moved on to another file since.
-  const former = Object.keys(earlier?.json ?? {}).filter((path) => !setup.files.some((file) => file.path === path));
+  const former = Object.keys(formerFiles(setup, earlier));
   for (const file of [...setup.files, ...former.map((path) => ({ path, json: [] }))]) {
     plan.edits.push(
       editOf(file.path, (before) => {

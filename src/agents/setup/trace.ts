@@ -1,6 +1,8 @@
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
+import { realPathOf } from '../../home/paths.ts';
 import { readConfig } from '../../profiles/config/file.ts';
 import type { JsonTrace } from '../../profiles/config/json-merge.ts';
 import { PROFILES } from '../../profiles/index.ts';
@@ -39,13 +41,29 @@ export function lastingWiring(agent: AgentName, wiring: Wiring): Wiring {
   return { ...wiring, saidso: ['/bin/sh', launcherPath(PROFILES[agent].setup(wiring))] };
 }
 
+/** A trace in a copied or moved folder names the original's files. What lies outside stays the original's, while that exists. */
+function movedTo(directory: string, trace: Trace): Trace {
+  const folders = Object.keys(trace.json).map(dirname);
+  if (folders.length === 0 || folders.some((folder) => realPathOf(folder) === realPathOf(directory))) return trace;
+  // The only file that an agent keeps outside its folder is above it.
+  const original = folders.reduce((a, b) => (b.length > a.length ? b : a));
+  const moved = (path: string): string[] => {
+    if (path.startsWith(`${original}/`)) return [join(directory, path.slice(original.length))];
+    return existsSync(original) ? [] : [path];
+  };
+  const movedKeys = <T>(byPath: Record<string, T>): Record<string, T> =>
+    Object.fromEntries(Object.entries(byPath).flatMap(([path, value]) => moved(path).map((key) => [key, value])));
+  return { ...trace, created: trace.created.flatMap(moved), json: movedKeys(trace.json), skills: movedKeys(trace.skills) };
+}
+
 export function readTrace(setup: Setup): Trace | undefined {
   const path = tracePath(setup);
   const text = readConfig(path)?.text;
   if (text === undefined) return undefined;
   try {
     const trace: Trace = JSON.parse(text);
-    if (Array.isArray(trace.created) && Array.isArray(trace.saidso) && trace.json && trace.skills) return trace;
+    if (Array.isArray(trace.created) && Array.isArray(trace.saidso) && trace.json && trace.skills)
+      return movedTo(setup.directory, trace);
   } catch {}
   throw new SaidsoError('invalid_params', `${path} is damaged. Nothing was changed.`, 'Remove it, then run the command again.');
 }
