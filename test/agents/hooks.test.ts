@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect } from 'vitest';
+import { until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 import { agentOf, child, context, eventText, goIdle, hook } from './support.ts';
 
@@ -88,6 +89,48 @@ test('Codex counts bytes, so its brief is cut sooner, and mail that it would cut
   for (const part of ['棚棚\n[Cut short here.', 'saidso done', '1 unread message']) expect(text).toContain(part);
   expect(await context(api, 'PostToolUse', {}, 'codex')).not.toContain('漆');
   expect((await api.saidso('inbox')).messages[0].text).toHaveLength(4000);
+});
+
+test.for([
+  [20, 3000, true],
+  [20, 30_000, false],
+  [30_000, 30_000, false],
+])(
+  'a brief with a task of %i characters and an answer of %i still says how to report',
+  async ([task, size, isWhole], { world }) => {
+    const [coordinator, api] = await world.team('api');
+    await api.saidso('done');
+    await coordinator.call('dispatch', { name: 'api', task: 't'.repeat(task) });
+    const asking = api.saidso('ask', 'Which?');
+    const answer = 'a'.repeat(size);
+    await coordinator.call('reply', { question: (await coordinator.event('question')).question.id, answer });
+    await asking;
+    const text = await context(api, 'SessionStart');
+    for (const part of ['The answer: aaa', 'saidso done', 'saidso escalate', 'mail are automatic']) expect(text).toContain(part);
+    expect([text.includes(answer), text.includes('read all of it with the brief tool')]).toEqual([isWhole, !isWhole]);
+  },
+);
+
+test('a brief with no room for every answer keeps the open question and the newest answer', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await api.saidso('done');
+  await coordinator.call('dispatch', { name: 'api', task: 't'.repeat(9000) });
+  for (const answer of ['a'.repeat(900), 'No, use B']) {
+    const asking = api.saidso('ask', `Which, in ${answer.length} characters?`);
+    await until('the question', async () => (await coordinator.plain('reply', 'api', answer)).status === 0);
+    await asking;
+  }
+  await api.exits(4, 'ask', 'And then?', '--timeout', '0');
+  expect(await context(api, 'SessionStart')).toMatch(/newest first:\n.*still open[\s\S]*No, use B[\s\S]*aaa\n\[Cut short/);
+});
+
+test('a long brief with many open questions still says how to report', async ({ world }) => {
+  const [coordinator, api] = await world.team('api');
+  await api.saidso('done');
+  await coordinator.call('dispatch', { name: 'api', task: 't'.repeat(9000) });
+  for (let at = 0; at < 20; at++) await api.exits(4, 'ask', `Question ${at}?`, '--timeout', '0');
+  const text = await context(api, 'SessionStart');
+  for (const part of ['still open', 'saidso done', 'mail are automatic']) expect(text).toContain(part);
 });
 
 test('an answer that does not fit beside the others comes with the next hook', async ({ world }) => {

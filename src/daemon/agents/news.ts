@@ -6,7 +6,7 @@ import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { plural } from '../../text/plural.ts';
 import type { Context, Requester } from '../context.ts';
-import { briefText, homeFlag } from '../dispatches/brief.ts';
+import { briefText, homeFlag, questionsOf } from '../dispatches/brief.ts';
 import { noteCall } from '../dispatches/calls.ts';
 import { describeFailure, unshownFailure } from '../dispatches/failed-checks.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
@@ -51,7 +51,10 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
   const view = dispatchView(ctx, dispatch.id);
   const ruler = rulerFor(ctx, dispatch.workerId);
   const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(ctx.home)}`;
+  const asked = questionsOf(ctx.home, view);
+  const questions = asked.join('\n');
   const terms = [
+    questions,
     view.note,
     view.handover,
     view.check?.command,
@@ -63,10 +66,17 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
     (left, term) => (term ? left - Math.min(ruler.sizeOf(term), TERM_SIZE) - NOTICE_SIZE : left),
     TASK_SIZE,
   );
+  const task = cut(ruler, view.task, room, whole);
+  // The questions also get the room that the task leaves.
+  const questionsSize = TERM_SIZE + Math.max(0, room - ruler.sizeOf(task));
+  const newestFirst = ['Your questions, newest first:', ...asked.toReversed()].join('\n');
   const text = briefText(
     ctx,
-    { ...view, task: cut(ruler, view.task, room, whole) },
-    { shorten: (term) => cut(ruler, term, TERM_SIZE, 'See the whole brief.') },
+    { ...view, task },
+    {
+      shorten: (term) => cut(ruler, term, TERM_SIZE, 'See the whole brief.'),
+      questions: ruler.sizeOf(questions) <= questionsSize ? questions : cut(ruler, newestFirst, questionsSize, whole),
+    },
   );
   return `${text}\nIf you have saidso's MCP tools (worker_done, ask, escalation), use them in place of these commands, with dispatch ${view.id}. Heartbeats and mail are automatic.`;
 }
@@ -122,5 +132,9 @@ export function withMail(ctx: Context, workerId: string, sections: Section[]): H
   if (left > 0)
     parts.push(`You have ${plural(left, 'unread message')}. Use the inbox tool, or: saidso inbox${homeFlag(ctx.home)}`);
   if (parts.length === 0) return NOTHING;
-  return { text: cut(ruler, parts.join('\n\n'), HOOK_TEXT_SIZE, 'For the rest: saidso brief'), messages, answers };
+  return {
+    text: cut(ruler, parts.join('\n\n'), HOOK_TEXT_SIZE, `For the rest: saidso brief${homeFlag(ctx.home)}`),
+    messages,
+    answers,
+  };
 }

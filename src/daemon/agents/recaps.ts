@@ -68,8 +68,9 @@ function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: nu
 }
 
 function withRecaps(reply: HookReply, recaps: string[], ruler: Ruler): HookReply {
+  if (recaps.length === 0) return reply;
   const recap = ruler.cut(recaps.join('\n\n'), ruler.roomAfter(reply.text ?? ''), '\n[Cut short here. See status.]');
-  return recap === '' ? reply : { ...reply, text: [reply.text, recap].filter(Boolean).join('\n\n') };
+  return { ...reply, text: [reply.text, recap].filter(Boolean).join('\n\n') };
 }
 
 /** Remembers which agents are due a recap. Gemini CLI has no hook after a compaction, so its recap waits for a later hook. */

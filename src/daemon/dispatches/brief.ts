@@ -15,8 +15,10 @@ export function homeFlag(home: Home): string {
 
 export interface BriefExtras {
   unread?: number;
-  /** Shortens a part other than the task, where room is scarce. */
+  /** Shortens one of the terms, where room is scarce. */
   shorten?(text: string): string;
+  /** Stands in for `questionsOf`, likewise. */
+  questions?: string;
 }
 
 function termsOf(
@@ -56,13 +58,29 @@ function inheritanceOf(
   return `Another worker made the earlier attempt, in its own worktree. To see what it did: git --git-dir ${quote(worktree.commonDir)} diff ${worktree.base} ${commit}`;
 }
 
+function flagsFor(home: Home, dispatch: Dispatch): string {
+  return `--dispatch ${dispatch.id}${homeFlag(home)}`;
+}
+
+/** The answers so far, and then the questions that are still open. */
+export function questionsOf(home: Home, dispatch: Dispatch): string[] {
+  return [
+    ...dispatch.questions.flatMap(({ text, answer }) =>
+      answer === null ? [] : `You asked: ${text.trimEnd()}\nThe answer: ${answer.trimEnd()}`,
+    ),
+    ...dispatch.questions
+      .filter(({ open }) => open)
+      .map(({ id }) => `Your question is still open: saidso ask --resume ${id} ${flagsFor(home, dispatch)}`),
+  ];
+}
+
 /** The task, and all that a worker needs to report on it. The quoted heredocs keep the shell out of its text. */
 export function briefText(
   { home, store }: Context,
   dispatch: Dispatch,
-  { unread = 0, shorten = (text) => text }: BriefExtras,
+  { unread = 0, shorten = (text) => text, questions = questionsOf(home, dispatch).join('\n') }: BriefExtras,
 ): string {
-  const flags = `--dispatch ${dispatch.id}${homeFlag(home)}`;
+  const flags = flagsFor(home, dispatch);
   const withText = (command: string, text: string): string => `saidso ${command} <<'SAIDSO_END'\n${text}\nSAIDSO_END`;
   const heading = `You are worker ${dispatch.worker}. Dispatch ${dispatch.id}`;
   const task = dispatch.task.trimEnd();
@@ -72,12 +90,7 @@ export function briefText(
   const notices = [
     dispatch.state === 'stop_unknown' && 'The coordinator has asked you to stop.',
     unread > 0 && `You have ${plural(unread, 'unread message')}: saidso inbox${homeFlag(home)}`,
-    ...dispatch.questions.flatMap(({ text, answer }) =>
-      answer === null ? [] : `You asked: ${text.trimEnd()}\nThe answer: ${answer.trimEnd()}`,
-    ),
-    ...dispatch.questions
-      .filter(({ open }) => open)
-      .map(({ id }) => `Your question is still open: saidso ask --resume ${id} ${flags}`),
+    questions,
   ];
   const sections = [
     `${heading} gives you this task:`,
