@@ -96,6 +96,12 @@ describe.for(Object.keys(FRAMINGS))('framed by %s', (framing) => {
     await reaches('parked', 1);
     wire.send(request(2, 'wait', FOREVER), cancel(2));
     expect(gist((await wire.received(2))[1])).toBe('2 cancelled');
+    const withId = (json, id) => json.replace('"ID"', id);
+    const [long, neighbour] = ['9223372036854775807', '9223372036854775806'];
+    wire.send(...[neighbour, long].map((id) => withId(request('ID', 'wait', FOREVER), id)), withId(cancel('ID'), long));
+    await wire.received(3);
+    expect(wire.texts[2]).toContain(`"id":${long},"error":{"code":-32800`);
+    await reaches('parked', 2);
   });
 });
 

@@ -8,7 +8,7 @@ import { Backlog } from './backlog.ts';
 import { type FrameBudget, Intake } from './intake.ts';
 import { Outflow } from './outflow.ts';
 import { encodeReply, LINGER_MS } from './replies.ts';
-import { idOf, invalidRequest, parseBody, type RequestId, toRequest } from './requests.ts';
+import { CANCEL, idOf, invalidRequest, parseBody, type RequestId, toRequest } from './requests.ts';
 
 /** Resolves to the result as JSON text, or to the error. It never rejects, so no exception's text can reach a caller. */
 export type RequestHandler = (method: string, params: unknown, token: CancellationToken) => Promise<string | SaidsoError>;
@@ -29,7 +29,6 @@ interface Pending {
   group: Group;
 }
 
-const CANCEL = '$/cancelRequest';
 const HANG_UP_PROBE_MS = 500;
 // Reading pauses while the longest frame might not fit.
 const PAUSE_BYTES = LIMITS.requestBytesInFlight - LIMITS.frameBytes;

@@ -11,6 +11,8 @@ export interface Request {
   params?: unknown;
 }
 
+export const CANCEL = '$/cancelRequest';
+
 const EXAMPLE = 'Send {"jsonrpc": "2.0", "id": 1, "method": "whoami", "params": {}}';
 
 /** JSON.parse would spend hundreds of megabytes on a frame full of brackets, so the shape is measured first. */
@@ -38,14 +40,20 @@ function checkShape(body: Buffer): SaidsoError | undefined {
   return undefined;
 }
 
+function restoreId(holder: { id?: unknown } | null | undefined, copy: { id?: unknown }): void {
+  if (typeof holder?.id === 'number' && typeof copy.id === 'string') holder.id = BigInt(copy.id);
+}
+
 /** Parses a request's long integer id as a BigInt. A client could not match its replies if 64-bit ids came back rounded. */
 function parseKeepingLongIds(json: string): unknown {
   const parsed = JSON.parse(json);
   if (!/"id"\s*:\s*-?\d{16}/.test(json)) return parsed;
-  // The copy has every long id as its digits. Only a request's own is taken from it: an id inside params is the user's data.
+  // The copy has every long id as its digits. Only the ids of requests are taken from it: any other is the user's data.
   const copies = [JSON.parse(json.replace(/("id"\s*:\s*)(-?[1-9]\d{15,39})(?=\s*[,}])/g, '$1"$2"'))].flat();
-  for (const [at, request] of [parsed].flat().entries())
-    if (typeof request?.id === 'number' && typeof copies[at].id === 'string') request.id = BigInt(copies[at].id);
+  for (const [at, request] of [parsed].flat().entries()) {
+    restoreId(request, copies[at]);
+    if (request?.method === CANCEL) restoreId(request.params, copies[at].params);
+  }
   return parsed;
 }
 
