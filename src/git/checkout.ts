@@ -48,8 +48,8 @@ export function lastingVariables({ env }: GitPlace): Record<string, string> {
 }
 
 /** A place with no work tree or index of a worker's, for commands that read only commits. So no .gitattributes can hide a change. */
-export function historyOf({ commonDir, env }: Pick<Checkout, 'commonDir' | 'env'>): GitPlace {
-  return withIndex({ gitDir: commonDir, directory: commonDir, env }, join(commonDir, 'saidso-no-index'));
+export function historyOf({ commonDir, env, settings = [] }: Pick<Checkout, 'commonDir' | 'env' | 'settings'>): GitPlace {
+  return withIndex({ gitDir: commonDir, directory: commonDir, env, settings }, join(commonDir, 'saidso-no-index'));
 }
 
 /** The nearest folder at or above this one that has a `.git`. It runs no git, which may not be installed. */

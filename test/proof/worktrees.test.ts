@@ -201,3 +201,12 @@ test("Gemini trusts a worktree as far as it trusts the user's checkout, and no f
     expect(path && JSON.parse(readFileSync(path, 'utf8'))).toEqual(level && { ...rules, [cwd]: level });
   }
 });
+
+test('the commit that saves a worktree is synced, because its files are deleted next', async ({ world }) => {
+  const { coordinator, api } = await worktreeScene(world);
+  api.tree.write({ 'unsaved.txt': 'work\n' });
+  writeFileSync(world.path('.gitconfig'), `[trace2]\nnormalTarget = ${world.path('git.log')}\n`);
+  await coordinator.saidso('close', 'api', '--force');
+  const commits = readFileSync(world.path('git.log'), 'utf8').match(/ start .* commit-tree /g);
+  expect(commits).toEqual([expect.stringContaining('core.fsync=all')]);
+});
