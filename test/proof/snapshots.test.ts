@@ -143,6 +143,15 @@ test('diff gives what is there before a report, and what was reported after it, 
   expect([repo.read('shared.txt'), repo.read('new.txt')]).toEqual(['two\n\n', 'new\n']);
 });
 
+test('diff warns when the patch that it shows is not exact', async ({ world }) => {
+  const { coordinator, api } = await worktreeScene(world);
+  api.tree.write({ 'dos.txt': 'one\r\n', 'unix.txt': 'one\n' });
+  expect((await coordinator.plain('diff', 'api', 'unix.txt')).stderr).toBe('');
+  expect((await coordinator.plain('diff', 'api')).stderr).toContain('do not apply this patch');
+  const exact = await coordinator.saidso('diff', 'api');
+  expect([exact.patch.includes('+one\r\n'), exact.warning]).toEqual([true, undefined]);
+});
+
 test('a long diff is refused in words, and a long list says how much it leaves out', async ({ world }) => {
   const { coordinator, api } = await worktreeScene(world);
   api.tree.write({

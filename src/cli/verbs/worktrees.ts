@@ -1,15 +1,20 @@
 import { escapeBlock, escapeLine } from '../../text/escape.ts';
+import { withWarning } from '../../text/warning.ts';
 import type { Invocation } from '../invocation.ts';
 import { write } from '../streams.ts';
 import type { Verb } from '../verb.ts';
 import { RUN_OPTION } from '../verb.ts';
 
+const INEXACT =
+  'Line ends or control characters were changed for display, so do not apply this patch. --json has them as they are.';
+
 async function diff(args: Invocation): Promise<undefined> {
   const [name = '', ...paths] = args.operands;
   const result = await args.call('diff', { name, stat: args.has('stat'), paths, run: args.value('run') });
+  const shown = args.has('json') ? result.patch : escapeBlock(result.patch);
   // Its blank last lines are part of a patch, and `print` would trim them.
-  if (!args.has('json')) write(1, escapeBlock(result.patch));
-  args.print(result, () => '');
+  if (!args.has('json')) write(1, shown);
+  args.print(withWarning(result, shown === result.patch ? undefined : INEXACT), () => '');
 }
 
 async function merge(args: Invocation): Promise<undefined> {
