@@ -112,7 +112,7 @@ test('a plan is carried from a gate, through a failed check, a retry and a diff,
   page.keys('r');
   page.type('Use red');
   await becomes(coordinator, 'oil', 'succeeded');
-  await page.shows(/2 succeeded[\s\S]*The work is in oil/);
+  await page.shows(/2 succeeded[\s\S]*Finished work is in oil/);
   await page.select('paint');
   await page.shows(/check passed, 1 file \+1 -0/);
   page.keys('d');
@@ -125,6 +125,28 @@ test('a plan is carried from a gate, through a failed check, a retry and a diff,
   page.keys('y', 'Enter');
   await page.shows(/merged oil/);
   expect(repo.read('colour.txt')).toBe('Use red\n');
+});
+
+test('a task that ended too long ago for status to list can still be viewed and merged', async ({ world }) => {
+  const repo = Repository.create(world);
+  const coordinator = await world.script('coordinator');
+  const paint = { task: 'Paint', worktree: true, command: ['sh', '-c', 'echo red > colour.txt; saidso done Painted'] };
+  const tasks = { paint, tidy: { task: 'Tidy', after: 'paint', command: ['saidso', 'done'] } };
+  const plan = JSON.stringify({ defaults: { background: true, cwd: repo.path }, tasks });
+  await coordinator.saidso('plan', planFile(world, plan), '--wait');
+  const listed = async () => (await coordinator.saidso('status', '--finished', '1')).dispatches.map(({ worker }) => worker);
+  await expect.poll(listed).toEqual(['tidy']);
+  const page = await openPage(world, { prefix: `cd ${repo.path} && `, flags: ['--finished', '1'] });
+  await page.select('paint');
+  page.keys('v');
+  await page.shows(/Painted/);
+  page.keys('q', 'd');
+  await page.shows(/diff of paint[\s\S]*^\+red/m);
+  page.keys('q', 'm');
+  await page.shows(/Merge paint into the checkout/);
+  page.keys('y', 'Enter');
+  await page.shows(/merged paint/);
+  expect(repo.read('colour.txt')).toBe('red\n');
 });
 
 test('it says what a key did, and of a task only what still holds', async ({ world }) => {

@@ -55,12 +55,17 @@ function lacksWorker({ worker, isFormer }: Item): string | false {
   return isFormer ? 'is now the name of a newer worker' : !worker && 'has no worker';
 }
 
-function lacksDispatch({ task, dispatch }: Item): string | false {
-  return !dispatch && (task ? 'has not been launched' : 'has had no task yet');
+/** `status` lists only the newest of the finished dispatches, but a task always names its own. */
+function dispatchIdOf({ task, dispatch }: Item): string | undefined {
+  return dispatch?.id ?? task?.dispatch ?? undefined;
+}
+
+function lacksDispatch(item: Item): string | false {
+  return !dispatchIdOf(item) && (item.task ? 'has not been launched' : 'has had no task yet');
 }
 
 function lacksWorktree(item: Item): string | false {
-  return lacksDispatch(item) || (!item.worker?.worktree && 'has no worktree');
+  return lacksDispatch(item) || (item.worker !== undefined && !item.worker.worktree && 'has no worktree');
 }
 
 function workerOf({ name, run }: Item): { name: string; run: string } {
@@ -127,9 +132,10 @@ async function close(item: Item, ui: PageUi): Promise<void> {
     ui.showResult(await ui.call('close', { names: [item.name], run: item.run, force }), renderClose);
 }
 
-async function merge({ name, run, dispatch }: Item, ui: PageUi): Promise<void> {
+async function merge(item: Item, ui: PageUi): Promise<void> {
+  const { name, run } = item;
   if (!(await ui.confirm(`Merge ${name} into the checkout at ${escapeBlock(process.cwd())}?`))) return;
-  const params = { name: dispatch?.id as string, run };
+  const params = { name: dispatchIdOf(item) as string, run };
   const result = await ui.call('merge', params).catch(async (error) => {
     if (!(error instanceof SaidsoError) || !error.next.startsWith('git fetch ')) throw error;
     if (!(await ui.confirm(`Its work is on another host. Run this first? ${escapeLine(error.next)}`))) return undefined;
@@ -181,16 +187,16 @@ export const ACTIONS: Action[] = [
     key: 'v',
     label: 'view',
     whyNot: lacksDispatch,
-    run: async ({ name, dispatch }, ui) =>
-      ui.show(name, renderDispatch(harmless(await ui.call('dispatch_show', { dispatch: dispatch?.id as string })))),
+    run: async (item, ui) =>
+      ui.show(item.name, renderDispatch(harmless(await ui.call('dispatch_show', { dispatch: dispatchIdOf(item) as string })))),
   },
   {
     key: 'd',
     label: 'diff',
     whyNot: lacksWorktree,
-    async run({ name, run, dispatch }, ui) {
-      const result = await ui.call('diff', { name: dispatch?.id as string, run });
-      ui.show(`diff of ${name}`, escapeBlock(result.patch) || 'No change.');
+    async run(item, ui) {
+      const result = await ui.call('diff', { name: dispatchIdOf(item) as string, run: item.run });
+      ui.show(`diff of ${item.name}`, escapeBlock(result.patch) || 'No change.');
       ui.showResult({ warning: result.warning }, () => '');
     },
   },
@@ -198,7 +204,7 @@ export const ACTIONS: Action[] = [
     key: 'm',
     label: 'merge',
     changes: true,
-    whyNot: (item) => lacksWorktree(item) || (item.dispatch?.state !== 'succeeded' && 'has not succeeded'),
+    whyNot: (item) => lacksWorktree(item) || ((item.dispatch ?? item.task)?.state !== 'succeeded' && 'has not succeeded'),
     run: merge,
   },
   {

@@ -20,7 +20,7 @@ export interface Fleet {
 }
 
 const RETRY_MS = 1000;
-/** A run's whole list is fetched again after this long per task, because a list of changes misses a new reason to wait. */
+/** A run's whole list is fetched again after this long per task, because a task's `reason` can change with no new revision. */
 const RELIST_MS_FOR_A_TASK = 2;
 
 export function describeError(error: unknown): string {

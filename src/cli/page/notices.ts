@@ -20,7 +20,8 @@ function standingNotice({ fleet: { status, toMerge } }: Feed, item: Item | undef
   if (warning || (item && !yours.includes(item.run)))
     return { text: warning ?? `You only read this run.${offer}`, colour: 'yellow' };
   return {
-    text: toMerge.length > 0 ? `Nothing is left to run. The work is in ${toMerge.join(', ')}: select, and press m to merge.` : '',
+    text:
+      toMerge.length > 0 ? `No task runs or waits. Finished work is in ${toMerge.join(', ')}: select, and press m to merge.` : '',
   };
 }
 
