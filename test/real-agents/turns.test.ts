@@ -101,8 +101,8 @@ for (const [agent, prompt] of [
     staged(agent, async (stage, world) => {
       const { coordinator, model } = stage;
       const api = await stage.start('api', '--task', 'Paint the shed');
-      const interrupt = async (nth, advice) => {
-        world.tmux('send-keys', '-t', api.pane, 'Escape');
+      const pressEscape = () => world.tmux('send-keys', '-t', api.pane, 'Escape');
+      const wake = async (nth, advice) => {
         expect(await coordinator.event('worker_idle', nth)).toMatchObject({ cause: 'interrupted' });
         await followAdvice(coordinator, advice);
         const turn = await model.next();
@@ -114,8 +114,16 @@ for (const [agent, prompt] of [
       (await model.next()).call(tool, { ...input, ...escalated });
       await coordinator.event('permission_needed');
       await until('the prompt', () => prompt.test(world.screen(api.pane)));
-      await stage.use(await interrupt(1, 'Stay inside'), 'heartbeat');
-      await interrupt(2, 'Think faster');
+      // Codex may drop a key that comes as its prompt opens, so Esc is pressed until the prompt has gone.
+      const dismiss = () => {
+        const screen = world.screen(api.pane);
+        if (prompt.test(screen)) pressEscape();
+        return screen;
+      };
+      await expect.poll(dismiss, { interval: 2000, timeout: 60_000 }).not.toMatch(prompt);
+      await stage.use(await wake(1, 'Stay inside'), 'heartbeat');
+      pressEscape();
+      await wake(2, 'Think faster');
     }),
   );
 }
