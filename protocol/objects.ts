@@ -55,7 +55,7 @@ export const worker = z.object({
   name: z.string(),
   host: z.string().nullable().describe('The link that it is behind; null on this host'),
   pid: count.nullable(),
-  pane: z.string().nullable().describe('%N in tmux, the device in another terminal'),
+  pane: z.string().nullable().describe('Its id in tmux or herdr, such as %3 or w1:p2; the device in another terminal'),
   liveness,
   presence: z.enum(['present', 'exited', 'released', 'closed']).optional(),
   exit: exit.nullable().optional().describe('Null while it runs, and where it cannot be known'),

@@ -35,7 +35,7 @@ import { InboundLinks } from './links/far/inbound.ts';
 import { OutboundLinks } from './links/home/links.ts';
 import type { Services } from './rpc/services.ts';
 import { acceptor } from './server/accept.ts';
-import { attempt, retryEffect } from './server/effects.ts';
+import { retryEffect, tryOrLog } from './server/effects.ts';
 import { type ClaimOptions, claimHome } from './server/home-lock.ts';
 import { openLog } from './server/log.ts';
 import { recover } from './server/recovery.ts';
@@ -114,7 +114,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     begin: () => recover(ctx, services, followers),
     end() {
       services.links.closeAll();
-      attempt(ctx, 'ending the checks', () => jobs.close());
+      tryOrLog(ctx, 'ending the checks', () => jobs.close());
       heartbeats.flush();
     },
   };
@@ -140,12 +140,12 @@ async function listenAndWatch(daemon: Daemon): Promise<void> {
   server.on('error', (err) => log.error({ err }, 'a connection could not be accepted'));
   services.server.stop = () => {
     // Closing removes the socket and the -wal file by their paths, so those must be ours.
-    attempt(ctx, 'saving the database', store.db.requireInPlace);
+    tryOrLog(ctx, 'saving the database', store.db.requireInPlace);
     if (server.listening) shutDown(daemon, server);
   };
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, services.server.stop);
   setInterval(() => {
-    attempt(ctx, 'looking over the home', () => {
+    tryOrLog(ctx, 'looking over the home', () => {
       store.db.requireInPlace();
       // If the socket has been removed, nobody can reach this daemon. It stops, so that a new one can start.
       if (existsSync(home.socket)) services.undelivered.collectNotes();
@@ -183,7 +183,7 @@ export async function serve(home: Home, options: ServeOptions): Promise<void> {
     process.chdir('/');
     (await import('../identity/libc.ts')).withholdDescriptors();
     // A daemon that a worker started leaves the launcher alone, because it may be running on that project's own Node.
-    if (!services.fitness.wasStartedByWorker) attempt(ctx, 'writing the launcher', () => writeLauncher(home, process.env));
+    if (!services.fitness.wasStartedByWorker) tryOrLog(ctx, 'writing the launcher', () => writeLauncher(home, process.env));
     await daemon.begin();
     await listenAndWatch(daemon);
     log.info({ version: VERSION, identity: kernel.host.identity }, 'serving');

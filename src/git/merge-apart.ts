@@ -72,8 +72,8 @@ async function restore(place: GitPlace, commit: string, paths: RawPath[]): Promi
 }
 
 /**
- * With names for the two sides, a clash that git can mark is left in the tree. If ours `yields`, any other goes to theirs.
- * `merge-tree` can do this only from git 2.38.
+ * Given names for the two sides, it leaves conflict markers where git can. Any other clash is returned or, with `yields`,
+ * settled by taking their side. It does not use `merge-tree`, which can do this only from git 2.38.
  */
 export async function mergeApart(
   repository: Checkout,

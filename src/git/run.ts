@@ -1,4 +1,4 @@
-// Runs the user's git so that nothing in a worktree can make it run other code.
+// Runs the user's git with hooks and fsmonitor off. Filters and merge drivers that the user has configured still run.
 
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';

@@ -52,7 +52,8 @@ async function descentOf(worktree: Checkout, { base, previous }: Lineage): Promi
   const head = (await commitAt(history, 'HEAD')) ?? base;
   // The base is among them because a worker can reset to before it.
   const [only = base, ...others] = await newestAmong(history, [head, base]);
-  // A snapshot that undoes the last one must not look merged when that one is.
+  // If the last snapshot is ahead of the parent, a new commit is made even for the parent's own files. Otherwise work that
+  // undoes a merged snapshot would be the parent itself, and would count as merged already.
   const [tree, isBehind] = await Promise.all([
     treeOf(history, only),
     previous && previous !== only && isAncestor(history, only, previous),

@@ -20,7 +20,10 @@ export interface Succession {
   isRewritten: boolean;
 }
 
-/** `earlier` is newest first. The work replaces the newest that is merged, unless it is another task on another line of commits. */
+/**
+ * The work replaces the newest merged snapshot in `earlier`, which is newest first. Another task's snapshot is skipped if the
+ * work does not descend from its HEAD.
+ */
 export async function successorOf(
   checkout: GitPlace,
   work: Version & { base: string },

@@ -14,7 +14,10 @@ function load(path: string): readonly SharedHost[] {
   );
 }
 
-/** The built-in list and the user's file, read again when it changes. A file that cannot be read is an error: skipping it would widen the fence. */
+/**
+ * The built-in list and the user's file, read again when it changes. A file that cannot be read is an error, because without
+ * its entries a caller behind a shared host could be taken for a worker.
+ */
 export function sharedHostList(path: string): () => readonly SharedHost[] {
   let version = '';
   let list = SHARED_HOSTS;

@@ -6,7 +6,7 @@ import { expandTilde } from '../home/paths.ts';
 export interface Screen {
   lines: string[];
   /** The same lines with all that is dim or coloured blanked out. What a person types is plain; placeholders are not. */
-  plainLines: string[];
+  unstyledLines: string[];
   cursorColumn: number;
   cursorRow: number;
 }
@@ -36,7 +36,7 @@ export function readScreen(captured: string, cursorColumn: number, cursorRow: nu
       if (/^(0|[39]\d\b.*)$/.test(code)) isColoured = code !== '0' && code !== '39';
     }
   }
-  return { lines: text.split('\n'), plainLines: plain.split('\n'), cursorColumn, cursorRow };
+  return { lines: text.split('\n'), unstyledLines: plain.split('\n'), cursorColumn, cursorRow };
 }
 
 /** For a terminal that does not say where its cursor is. It is taken to be after the last prompt, or else after the last text. */
@@ -49,7 +49,7 @@ export function readScreenWithoutCursor(captured: string): Screen {
   return { ...screen, cursorRow: Math.max(0, prompt === -1 ? last : prompt), cursorColumn };
 }
 
-function realDirectory(shown: string): string | undefined {
+function directoryShown(shown: string): string | undefined {
   try {
     const path = realpathSync(expandTilde(shown));
     return statSync(path).isDirectory() ? path : undefined;
@@ -64,7 +64,7 @@ function unframed(line: string): string {
 
 function lastDirectory(lines: string[], pattern: RegExp): string | undefined {
   const shown = lines.flatMap((line) => pattern.exec(unframed(line))?.[1] ?? []).filter((path) => path !== '/');
-  return shown.map((path) => realDirectory(path) ?? realDirectory(path.split(/\s/)[0] as string)).findLast(Boolean);
+  return shown.map((path) => directoryShown(path) ?? directoryShown(path.split(/\s/)[0] as string)).findLast(Boolean);
 }
 
 /** The last workspace that the screen names, if that neither contains the worker's own nor is inside it. */
@@ -81,15 +81,15 @@ export function asksQuestion({ lines }: Screen): boolean {
 
 /** Enter would submit a person's draft, or answer a question that was put to them. */
 export function awaitsPerson(screen: Screen): boolean {
-  const { lines, plainLines, cursorRow, cursorColumn } = screen;
+  const { lines, unstyledLines, cursorRow, cursorColumn } = screen;
   const isAtPrompt = PROMPT.test(unframed([...(lines[cursorRow] ?? '')].slice(0, cursorColumn).join('')));
   // The cursor's own cell is left out: some agents draw it in reverse, over a placeholder.
-  const afterCursor = unframed([...(plainLines[cursorRow] ?? '')].slice(cursorColumn + 1).join(''));
+  const afterCursor = unframed([...(unstyledLines[cursorRow] ?? '')].slice(cursorColumn + 1).join(''));
   // Others park the real cursor below their input box, whose lower edge gives it away.
   const boxRow = lines.findLastIndex((line) => INPUT_LINE.test(unframed(line)));
   const isBoxed = boxRow !== cursorRow && lines.slice(boxRow + 1).some((line) => line.includes('───'));
   const inBox = isBoxed
-    ? unframed(plainLines[boxRow] ?? '')
+    ? unframed(unstyledLines[boxRow] ?? '')
         .replace(INPUT_LINE, '')
         .trim()
         .slice(1)

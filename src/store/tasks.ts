@@ -11,7 +11,7 @@ export interface TaskRow extends Holds {
   runId: string;
   name: string;
   state: TaskState;
-  /** Rises in its run with each change. It orders the queue, and tells a watcher what is new. */
+  /** Rises in its run when the task is added, changes state or has its failures set. It orders the queue, and tells what is new. */
   turn: number;
   /** The name of its link. Empty for this host. */
   host: string;

@@ -87,6 +87,7 @@ export class Workers {
     );
   }
 
+  /** The 1,000 newest, each once. */
   names(runId: string): string[] {
     const rows = this.#db.all<{ name: string }>(
       'SELECT name FROM workers WHERE runId = ? GROUP BY name ORDER BY max(rowid) DESC LIMIT 1000',

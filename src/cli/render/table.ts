@@ -17,7 +17,7 @@ function widthOf(text: string): number {
 /** Cuts between whole characters, by the columns that they take on a terminal. */
 export function clip(text: string, width: number): string {
   if (width > 0 && NARROW.test(text)) return text.length > width ? `${text.slice(0, width - 1)}…` : text;
-  // No character is narrower than a sixteenth of its length, so the rest of a long text cannot matter.
+  // A long text is cut roughly first, because measuring is slow. 16 code units for each column is enough even for joined emoji.
   return cliTruncate(text.length > width * 16 ? `${text.slice(0, width * 16).toWellFormed()}…` : text, width);
 }
 

@@ -1,4 +1,5 @@
-// The verbs that an agent's hooks run. They print no error and soon give up, because a failure or a delay disturbs the agent.
+// The verbs that an agent's hooks run. They hide failures and soon give up, so as not to disturb the agent.
+// Only `wake claude` waits long, because Claude Code runs it in the background.
 import { HOOKED_AGENTS, type HookedAgent } from '../../../protocol/agents.ts';
 import { announceEvents, answerHook, awaitNews, HOOK_PATIENCE_MS } from '../../agents/hook/hook.ts';
 import { readEvent } from '../../agents/hook/input.ts';

@@ -98,7 +98,7 @@ export function receiveReport(
 }
 
 /** What the worker is told of a claim that did not pass. */
-export function rejectionOfClaim(ctx: Context, actor: Requester, claim: ClaimRow): SaidsoError {
+export function errorForClaim(ctx: Context, actor: Requester, claim: ClaimRow): SaidsoError {
   if (claim.state === 'ended') {
     const message = `${ctx.store.refusals.get(claim.id).reason} Your report ${fateOf(claim.id)}.`;
     return new SaidsoError('dispatch_inactive', message, 'Stop working on it. For the next task: saidso brief --wait');

@@ -20,7 +20,7 @@ const APPLIERS: Appliers<Change['type']> = {
   ...workerAppliers,
 };
 
-/** Writes a change that has been decided, with its events and audit trail. Every change to a worker passes here. */
+/** Writes a change to a worker that has been decided, with its events and audit trail. */
 export function record(ctx: Context, actor: Actor, workerId: string, change: Change): void {
   const worker = ctx.store.workers.get(workerId);
   (APPLIERS[change.type] as (entry: Entry, change: Change) => void)(new Entry(ctx, actor, worker), change);

@@ -44,7 +44,7 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
 }
 
 /**
- * Every change to a task passes here. If the patch names any state from before a launch, the rules choose which of those it gets.
+ * Every change to a task's state passes here. If the patch names any state from before a launch, the rules choose which it gets.
  */
 export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { tasks } = ctx.store;

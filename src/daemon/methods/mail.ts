@@ -1,6 +1,7 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { mailMethods } from '../../../protocol/methods/mail.ts';
 import { startOf } from '../../store/texts.ts';
+import { whereIs } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { asWorker } from '../access/admission.ts';
 import { runFlag } from '../access/advice.ts';
@@ -22,7 +23,8 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
     const result = await call.change((actor) => {
       const run = ownedRun(ctx, actor, givenRun);
       const readers = name === undefined ? workers.present(run.id) : [requirePresent(actor, workerIn(ctx, actor, run, name))];
-      if (inject) for (const { remoteId, host } of readers) if (host !== null) requireFarFeatures(ctx, remoteId, call.needs);
+      if (inject)
+        for (const where of readers.map(whereIs)) if (where.is === 'far') requireFarFeatures(ctx, where.linkId, call.needs);
       const sent = readers.map(({ id }) => messageView(ctx, sendMail(ctx, actor, id, text), shown));
       const [message] = sent;
       // A message to one worker answers its escalations so far, so status stops showing them as alarms.

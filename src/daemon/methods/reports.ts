@@ -9,7 +9,7 @@ import { withWarning } from '../../text/warning.ts';
 import { admitted } from '../access/admission.ts';
 import { storeRefusal } from '../access/refusals.ts';
 import { mishap } from '../access/salvage.ts';
-import { answerWithFailure, receiveReport, rejectionOfClaim } from '../checks/reporting.ts';
+import { answerWithFailure, errorForClaim, receiveReport } from '../checks/reporting.ts';
 import { escalate } from '../dispatches/reports.ts';
 import { isChecked, takesClaims } from '../ledger/claim-rows.ts';
 import { dispatchView } from '../ledger/dispatch-views.ts';
@@ -37,7 +37,7 @@ async function awaitVerdict(call: Call, claimId: string, timeoutMs: number | und
   const waitMs = timeoutMs === undefined || hasCheck ? timeoutMs : Math.max(timeoutMs, DEFAULTS.deliveryMs);
   return call.until<Done>([dispatch.workerId], waitMs, (actor, isLast) => {
     const claim = current();
-    if (claim.state === 'failed' || claim.state === 'ended') return rejectionOfClaim(ctx, actor, claim);
+    if (claim.state === 'failed' || claim.state === 'ended') return errorForClaim(ctx, actor, claim);
     if (claim.state === 'open' && !isLast) return undefined;
     const result = { dispatch: dispatchView(ctx, dispatch.id, call.form), duplicate: false, delivered: true };
     if (claim.state === 'open') return { ...result, checking: true };

@@ -20,7 +20,7 @@ export function retryEffect(ctx: Context, err: unknown, effect: () => void, dela
 }
 
 /** Runs work that the daemon can do without. A failure is only logged. */
-export function attempt({ log }: Context, what: string, work: () => void): void {
+export function tryOrLog({ log }: Context, what: string, work: () => void): void {
   try {
     work();
   } catch (err) {

@@ -19,7 +19,7 @@ export class HomeFiles {
   #secondLock: number | null = null;
   /** A descriptor of SQLite's -wal file. */
   readonly #wal: number;
-  /** A hole that an earlier daemon left does no harm: SQLite begins such a file afresh. */
+  /** A -wal file with no header is damage only if we have seen it whole. SQLite begins afresh one that an earlier daemon left so. */
   #hasSeenWalWhole = false;
 
   constructor(ctx: Context, lock: number) {

@@ -13,7 +13,7 @@ import { awaitExitRecord } from '../workers/exits.ts';
 import { settleTicket } from '../workers/launching.ts';
 import { purgeInBackground } from '../workers/pruning.ts';
 import { recoverWorktrees } from '../worktrees/making.ts';
-import { attempt } from './effects.ts';
+import { tryOrLog } from './effects.ts';
 
 /** The parts that follow the ledger by themselves, and must catch up with it at a start. */
 interface Followers {
@@ -35,8 +35,8 @@ export async function recover(
   undelivered.collectNotes();
   jobs.recover();
   recoverWorktrees(ctx);
-  attempt(ctx, 'clearing the environments of checks', () => forgetUnneededSurroundings(ctx));
-  attempt(ctx, 'clearing the environments of tasks', () => forgetUnneededAdders(ctx));
+  tryOrLog(ctx, 'clearing the environments of checks', () => forgetUnneededSurroundings(ctx));
+  tryOrLog(ctx, 'clearing the environments of tasks', () => forgetUnneededAdders(ctx));
   const present = workers.present();
   for (const worker of present) exits.follow(worker);
   // Before anybody is served, so that no dead worker is shown as alive. On a full disk they are recorded later.

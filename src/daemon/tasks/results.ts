@@ -20,8 +20,8 @@ export function remainingIn({ store }: Context, runId: string): number {
 }
 
 /**
- * The worktree tasks that succeeded, and whose code no later one that succeeded began with. Those that began first come first.
- * One that holds work which has been sent back is left out until that has succeeded again.
+ * The worktree tasks to merge, oldest first: those that succeeded, less any whose code a later one already contains.
+ * A task is left out while a task before it has been sent back and has not succeeded again.
  */
 function lastWorktreeTasks({ store }: Context, all: TaskRow[]): TaskRow[] {
   const repositoryOf = ({ workerId }: TaskRow): string | undefined =>
@@ -33,7 +33,7 @@ function lastWorktreeTasks({ store }: Context, all: TaskRow[]): TaskRow[] {
   const seen = new Set<string>();
   const covered = new Set<string>();
   const last: TaskRow[] = [];
-  // Ids rise with time. So a task is met before all that it began with, and after any of those that was sent back since.
+  // Newest dispatch first, so a task is met before those whose code it contains. One that ran again since is met earlier, and kept.
   for (const task of done.toSorted((a, b) => ((a.dispatchId as string) < (b.dispatchId as string) ? 1 : -1))) {
     const repository = repositoryOf(task);
     if (!covered.has(`${repository} ${task.id}`)) last.unshift(task);

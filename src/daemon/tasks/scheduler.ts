@@ -58,7 +58,7 @@ export class Scheduler {
     return this.#launching.get(runId)?.has(id) ?? false;
   }
 
-  /** Why the queued tasks of a run cannot be launched on a host, but for the limit. */
+  /** Why a run's queued tasks cannot be launched on a host. The limit on jobs does not count as an obstacle. */
   obstacleTo(task: Pick<TaskRow, 'runId' | 'host'>): string | undefined {
     return this.#isCutOff(task.host) ? `The link ${task.host} is down.` : this.#obstacles.get(keyOf(task))?.reason;
   }

@@ -47,7 +47,7 @@ export function approveTask(ctx: Context, actor: Actor, task: TaskRow, text = ''
   moveTask(ctx, task, { approval: text });
 }
 
-/** Comes after the task has let go of the dispatch, so that this is not taken for its cancellation. */
+/** Abandons the task's dispatch if its worker has exited. The task must have moved first, or this would cancel it. */
 function abandonExited(ctx: Context, actor: Actor, { dispatchId }: TaskRow, reason: string): void {
   const dispatch = dispatchId === null ? undefined : ctx.store.dispatches.get(dispatchId);
   if (dispatch?.state === 'exited') abandon(ctx, actor, dispatch, reason);

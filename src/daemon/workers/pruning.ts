@@ -75,7 +75,7 @@ function* deletions(ctx: Context, strayBefore: number | undefined): Generator<vo
   const runIds = store.pruning.marked();
   if (runIds.length > 0) yield* store.pruning.deleteReceipts(runIds);
   for (const id of runIds) {
-    for (const worker of store.workers.inRun(id).filter(({ host }) => host === null)) {
+    for (const worker of store.workers.inRun(id).filter((each) => whereIs(each).is !== 'far')) {
       partWithPane(ctx, worker, 'letGo');
       removeOutput(home, worker);
       yield;

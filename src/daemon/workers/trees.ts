@@ -37,7 +37,7 @@ function rootOfWorker(ctx: Context, worker: WorkerRow): Root {
     aliveAt: worker.aliveAt,
     serverPid: worker.paneServerPid ?? process.pid,
     isMarked: (environment) => workerMarkedBy(ctx, environment)?.id === worker.id,
-    // A worker that is a subreaper inherits the orphans of that server's panes.
+    // Spares the panes of a terminal server that the worker started. A worker that is a subreaper inherits their orphans.
     isForeign: (environment) => isFromOtherServer(ctx, environment, worker),
   };
 }
@@ -56,7 +56,8 @@ function boundsOf(ctx: Context, root: Root): Bounds {
   const sharedHosts = ctx.sharedHosts();
   const below = [process.pid, root.serverPid, ...(processes.isAlive(root.pid, root.incarnation) ? [root.pid] : [])];
   const above = [...new Set(below)].flatMap((pid) => lineageOf(ctx, pid).slice(1));
-  // A shared host's children are other people's. But systemd inherits the orphans of a whole login.
+  // Orphans are looked for under these ancestors. A shared host is left out, because its children are other people's.
+  // systemd is the exception: it inherits the orphans of a whole login.
   const heirs = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
   return {
     root,

@@ -9,7 +9,7 @@ import { nameSome } from '../../git/paths.ts';
 import { commitAt } from '../../git/run.ts';
 import { successorOf } from '../../git/succession.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
-import type { WorkerRow } from '../../store/workers.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { quote } from '../../text/quote.ts';
 import type { Context } from '../context.ts';
 import type { JobSurroundings } from '../dispatches/check-surroundings.ts';
@@ -101,7 +101,7 @@ export async function mergeWork(
 ): Promise<Result<'merge'>> {
   const [worker, changes] = [ctx.store.workers.get(dispatch.workerId), requireMergeable(ctx, dispatch, force)];
   const checkout = await checkoutAt(ctx, asker);
-  if (worker.host !== null) await requireFetched(checkout, worker, dispatch.id, changes);
+  if (whereIs(worker).is === 'far') await requireFetched(checkout, worker, dispatch.id, changes);
   else if (!(await commitAt(checkout, changes.commit))) {
     const message = `The work of ${worker.name} is in ${worktreeView(worker)?.repository}, and ${checkout.directory} does not have it.`;
     throw new SaidsoError('invalid_params', message, 'Run this in a checkout of that repository.');

@@ -1,4 +1,4 @@
-// An order to a worker behind a link returns once that host has it, as an order to a worker here does.
+// Reaches a worker's host: waits for queued orders to arrive there, and makes the requests that cannot be queued.
 
 import { messageOf, SaidsoError } from '../../../../protocol/errors.ts';
 import type { Report } from '../../../../protocol/objects.ts';

@@ -16,7 +16,7 @@ export function isSsh([program = '']: string[]): boolean {
   return basename(program) === 'ssh';
 }
 
-/** The argv[0] for ssh. It holds an option, because for a ProxyJump ssh runs its argv[0] through a shell, with no other. */
+/** The argv[0] for ssh, with an option in it. For a ProxyJump, ssh runs its argv[0] through a shell and passes on no -o of ours. */
 export function nameForLink(command: string[]): string | undefined {
   return isSsh(command) && !command.includes('-M') ? 'ssh -o ControlMaster=no' : undefined;
 }

@@ -80,7 +80,8 @@ export class LinkStream {
   /** Returns the first reason that was given. */
   close(reason: SaidsoError = linkFailure('The link was closed.', 'saidso link list')): SaidsoError {
     const { pid, exitCode, signalCode, stdin, stdout, stderr } = this.#child;
-    // What ssh starts ends with its pipes, unless it is the master of a jump host that a person's sessions use too.
+    // Kills the command's whole group, but of ssh only ssh itself. Its children end when their pipes close, and one may be
+    // the master of a jump host that a person's sessions share.
     if (!this.#failure && pid && exitCode === null && signalCode === null)
       sendSignal(isSsh(this.#route.command) ? pid : -pid, 'SIGKILL');
     this.#failure ??= reason;
