@@ -23,6 +23,7 @@ export const agentMethods = {
       session: label.min(1).optional().describe("The agent's own session id"),
       cwd: label.optional().catch(undefined).describe("That session's directory"),
       transcript: label.optional().catch(undefined).describe('The file that the agent keeps it in'),
+      resumed: z.boolean().optional().describe('The session that starts is an earlier one, resumed'),
       subagent: z.boolean().optional().describe('The agent marks the event as coming from a subagent'),
       continued: z.boolean().optional().describe('A hook has already kept this turn from ending'),
       paused: z.boolean().optional().describe('The turn ends while background tasks run, which will resume it'),

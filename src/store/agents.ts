@@ -21,7 +21,7 @@ export interface AgentRow {
   /** The real path of the directory that its session belongs to, and the file that holds that session. */
   sessionDirectory: string | null;
   transcript: string | null;
-  /** Where it works, if it became the worker by resuming its session. Its process may be elsewhere. */
+  /** Where it works, if it has resumed a session in another directory than that of the pinned process. */
   resumedIn: string | null;
   /** Its turn has ended, and no new one has begun. */
   isAtPrompt: number;

@@ -62,6 +62,70 @@ test.for([
   expect((await resumed.saidso('done', '--dispatch', dispatch.id)).dispatch.state).toBe('succeeded');
 });
 
+/** Gives `api` a task whose check passes in the world's directory, and fails in `clone`. */
+async function withCheck(world, coordinator, api) {
+  await api.saidso('done');
+  await coordinator.saidso('dispatch', 'api', 'More', '--check', 'test -e green');
+  touch(world, 'green');
+  mkdirSync(world.path('clone'));
+  return { ...RESUME, cwd: world.path('clone') };
+}
+
+async function isCheckedInClone(world, agent) {
+  const done = ['done', '--dispatch', (await agent.saidso('brief')).dispatch.id];
+  await agent.refused('check_failed', ...done);
+  touch(world, 'clone/green');
+  expect((await agent.saidso(...done)).dispatch.state).toBe('succeeded');
+}
+
+test('the check follows a process that resumes another session, and not a compaction or a subagent', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  await hook(api, 'SessionStart', { ...(await withCheck(world, coordinator, api)), session_id: 'session-2' });
+  await hook(api, 'SessionStart', { source: 'compact', session_id: 'session-2', cwd: world.directory });
+  await hook(api, 'SessionStart', { ...RESUME, agent_id: 'helper', cwd: world.directory });
+  await isCheckedInClone(world, api);
+});
+
+test('the check follows a session that is resumed after a rebind', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  const inClone = await withCheck(world, coordinator, api);
+  const heir = await world.atPrompt('heir');
+  await coordinator.saidso('rebind', 'api', '--pid', heir.pid);
+  await hook(heir, 'SessionStart', inClone);
+  await isCheckedInClone(world, heir);
+});
+
+test("the check follows a session that a wrapper's next agent resumes", async ({ world }) => {
+  const coordinator = await world.inPane('coordinator');
+  const wrapper = await world.adopt(coordinator, 'api');
+  const inClone = await withCheck(world, coordinator, wrapper);
+  const first = await child(world, wrapper, 'first', { ownSession: false });
+  await hook(first, 'SessionStart', { source: 'startup', cwd: world.directory });
+  await kill(first.pid);
+  const second = await child(world, wrapper, 'second', { ownSession: false });
+  await hook(second, 'SessionStart', inClone);
+  await isCheckedInClone(world, second);
+});
+
+test('the check follows a new session that comes after a resumed one', async ({ world }) => {
+  const [coordinator, api] = await adoptedWithSession(world);
+  const { cwd } = await withCheck(world, coordinator, api);
+  mkdirSync(world.path('elsewhere'));
+  touch(world, 'elsewhere/green');
+  await hook(api, 'SessionStart', { ...RESUME, cwd: world.path('elsewhere') });
+  await hook(api, 'SessionStart', { source: 'clear', session_id: 'session-2', cwd });
+  await isCheckedInClone(world, api);
+});
+
+test('a process that saidso started is checked where it was started, whatever it resumes', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const api = await world.start(coordinator, 'api', '--check', 'test -e green');
+  mkdirSync(world.path('clone'));
+  touch(world, 'clone/green');
+  await hook(api, 'SessionStart', { ...RESUME, cwd: world.path('clone') });
+  await api.refused('check_failed', 'done');
+});
+
 test('a fork never takes over, and is told once who holds the dispatch and how to get it', async ({ world }) => {
   const [coordinator, api] = await adoptedWithSession(world);
   await suspend(world, api);

@@ -78,6 +78,7 @@ export async function paramsOf(agent: HookedAgent, event: HookEvent): Promise<Pa
     transcript: typeof event.transcript_path === 'string' ? event.transcript_path : undefined,
     subagent,
     continued: event.stop_hook_active === true,
+    ...(moment === 'start' && { resumed: event.source === 'resume' }),
     ...(moment === 'permission' && toolCallOf(event)),
     ...((moment === 'turn_end' || moment === 'at_prompt') && turnEndOf(event)),
     ...(ending && { moment: 'at_prompt', cause: ending.cause, lastMessage: quotedEnd(ending.lastMessage) }),

@@ -8,6 +8,7 @@ import { ownAgent } from '../../rules/speaker.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { holdsItsName, rebindCommand } from '../access/advice.ts';
 import type { Actor, Context, Requester } from '../context.ts';
+import { followWorker } from '../dispatches/check-surroundings.ts';
 import { record } from '../ledger/record.ts';
 import { writePin } from '../workers/pinning.ts';
 import { type HookReply, NOTHING } from './news.ts';
@@ -21,6 +22,16 @@ export function workersOwnAgent({ store, processes }: Context, { caller }: Reque
   if (!agent || agent === caller.decidedBy || !known?.pid || !known.incarnation || known.incarnation === agent.incarnation)
     return agent;
   return processes.isAlive(known.pid, known.incarnation) ? undefined : agent;
+}
+
+/** A resumed session may work in another directory than the pinned process, and an adopted worker's checks go with it. */
+function followSession(ctx: Context, workerId: string, agent: Ancestor, { cwd }: Hook): void {
+  const { store, processes } = ctx;
+  const { pid, launched } = store.workers.get(workerId);
+  if (launched || pid === null) return;
+  const directory = realPathOf(cwd ?? processes.kernel.details(agent.pid).cwd);
+  store.agents.set(workerId, { resumedIn: directory === processes.kernel.details(pid).cwd ? null : directory });
+  followWorker(ctx, workerId);
 }
 
 /**
@@ -45,6 +56,9 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
     // It was adopted in the middle of a turn.
     store.agents.set(workerId, { transcript: hook.hint.transcript });
   }
+  const replacesResumed = Boolean(known?.resumedIn) && (isNew || known?.incarnation !== agent.incarnation);
+  if (hook.moment === 'start' && shown !== undefined && (hook.resumed || replacesResumed))
+    followSession(ctx, workerId, agent, hook);
   store.agents.set(workerId, { pid: agent.pid, incarnation: agent.incarnation });
 }
 
@@ -63,11 +77,8 @@ function resumedWorker(ctx: Context, actor: Requester, session: string): WorkerR
 }
 
 /** Pins the pane's foreground process if it has resumed a worker's session. Returns that worker's id and its new agent. */
-export function rebindResumed(
-  ctx: Context,
-  actor: Requester,
-  { moment, session, subagent, cwd }: Hook,
-): { workerId: string; agent: Ancestor } | undefined {
+export function rebindResumed(ctx: Context, actor: Requester, hook: Hook): { workerId: string; agent: Ancestor } | undefined {
+  const { moment, session, subagent } = hook;
   const { chain, decidedBy: root } = actor.caller;
   const worker = moment === 'start' && session && !subagent ? resumedWorker(ctx, actor, session) : undefined;
   const at = chain.findIndex(({ pid }) => pid === root?.foregroundGroup);
@@ -76,8 +87,8 @@ export function rebindResumed(
   const agent = ownAgent(chain, foreground);
   if (!agent || ctx.store.workers.wasPinnedTo(worker.id, foreground.incarnation)) return undefined;
   const terminal = { pane: worker.pane, paneRoot: root?.incarnation ?? null, paneServer: worker.paneServer };
-  const resumedIn = realPathOf(cwd ?? null);
-  writePin(ctx, actor, worker, { chain: chain.slice(at), ...terminal, launched: false, logFile: null, resumedIn });
+  writePin(ctx, actor, worker, { chain: chain.slice(at), ...terminal, launched: false, logFile: null });
+  followSession(ctx, worker.id, agent, hook);
   return { workerId: worker.id, agent };
 }
 

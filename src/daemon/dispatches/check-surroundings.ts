@@ -55,7 +55,7 @@ export function savedSurroundings({ home }: Context, claim: ClaimRow): JobSurrou
   return earlier?.claimId === claim.id ? { ...saved, cwd: earlier.cwd } : saved;
 }
 
-/** A worker's new process may work in another directory, so the reports that it makes are checked there. */
+/** A worker's new process or resumed session may work in another directory, so the reports that it makes are checked there. */
 export function followWorker(ctx: Context, workerId: string): void {
   const { dispatches, workers, claims } = ctx.store;
   const dispatch = dispatches.activeOf(workerId);

@@ -24,8 +24,6 @@ export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
   launch?: StoredLaunch | undefined;
   restart?: Restart;
   isSettingUp?: boolean;
-  /** The directory of the session that it has resumed by itself. */
-  resumedIn?: string | null;
 }
 
 const NOBODY = identify([], () => UNPINNED);
@@ -74,7 +72,7 @@ export function pinWorker(ctx: Context, actor: Actor, worker: WorkerRow, candida
 
 /** For a process that is known to be fit. */
 export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidate: Candidate): void {
-  const { chain, pane, paneRoot, paneServer, launched, logFile, agent, launch, restart, resumedIn } = candidate;
+  const { chain, pane, paneRoot, paneServer, launched, logFile, agent, launch, restart } = candidate;
   const { workers, runs } = ctx.store;
   const pinned = chain[0] as Ancestor;
   const paneServerPid = chain.find(({ incarnation }) => incarnation === paneServer)?.pid ?? null;
@@ -92,7 +90,6 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
     isSettingUp: candidate.isSettingUp,
   });
   if (launch) ctx.store.launches.set(worker.id, launch);
-  if (resumedIn) ctx.store.agents.set(worker.id, { resumedIn });
   if (worker.pid !== null) followWorker(ctx, worker.id);
   if (agent)
     record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: resumed !== null });
