@@ -124,6 +124,23 @@ test('a brief with no room for every answer keeps the open question and the newe
   expect(await context(api, 'SessionStart')).toMatch(/newest first:\n.*still open[\s\S]*No, use B[\s\S]*aaa\n\[Cut short/);
 });
 
+test.for([
+  [6000, 900, true],
+  [9000, 900, false],
+  [20, 30_000, false],
+])('a brief with a task of %i characters and a question of %i keeps the answer', async ([size, asked, isWhole], { world }) => {
+  const [coordinator, api] = await world.team('api');
+  await api.saidso('done');
+  const [task, question] = ['t'.repeat(size), 'q'.repeat(asked)];
+  await coordinator.call('dispatch', { name: 'api', task });
+  const asking = api.saidso('ask', question);
+  await coordinator.call('reply', { question: (await coordinator.event('question')).question.id, answer: 'Keep the table' });
+  await asking;
+  const text = await context(api, 'SessionStart');
+  for (const part of ['The answer: Keep the table', 'mail are automatic']) expect(text).toContain(part);
+  expect([text.includes(task) && text.includes(question), text.includes('Cut short')]).toEqual([isWhole, !isWhole]);
+});
+
 test('a long brief with many open questions still says how to report', async ({ world }) => {
   const [coordinator, api] = await world.team('api');
   await api.saidso('done');

@@ -2,6 +2,7 @@
 
 import { HOOK_TEXT_SIZE } from '../../../protocol/agents.ts';
 import type { Result } from '../../../protocol/methods.ts';
+import type { Dispatch } from '../../../protocol/objects.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { plural } from '../../text/plural.ts';
@@ -23,6 +24,7 @@ const ANSWER_SIZE = 2000;
 const FAILURE_CHARACTERS = 2000;
 const NOTICE_SIZE = 300;
 const TERM_SIZE = 800;
+const QUESTION_SIZE = 250;
 
 function rulerFor({ store }: Context, workerId: string): Ruler {
   return new Ruler(store.agents.of(workerId)?.name);
@@ -44,14 +46,12 @@ export function isUnbriefed({ store }: Context, dispatch: DispatchRow): boolean 
   );
 }
 
-export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow): string {
-  const { store } = ctx;
-  noteCall(ctx, actor, dispatch);
-  store.agents.set(dispatch.workerId, { needsBrief: 0 });
-  const view = dispatchView(ctx, dispatch.id);
-  const ruler = rulerFor(ctx, dispatch.workerId);
+/** Keeps how to report, and cuts the task, its terms and the questions to the room that this leaves. */
+function shortBrief(ctx: Context, view: Dispatch, ruler: Ruler): string {
   const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(ctx.home)}`;
-  const asked = questionsOf(ctx.home, view);
+  const shortenTo = (size: number) => (text: string) => cut(ruler, text, size, 'See the whole brief.');
+  // A long question must not crowd out its answer.
+  const asked = questionsOf(ctx.home, view, shortenTo(QUESTION_SIZE));
   const questions = asked.join('\n');
   const terms = [
     questions,
@@ -60,7 +60,7 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
     view.check?.command,
     view.checks?.at(-1)?.tail,
     JSON.stringify(view.schema),
-    store.workers.get(view.workerId).worktree,
+    ctx.store.workers.get(view.workerId).worktree,
   ];
   const room = terms.reduce(
     (left, term) => (term ? left - Math.min(ruler.sizeOf(term), TERM_SIZE) - NOTICE_SIZE : left),
@@ -70,15 +70,24 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
   // The questions also get the room that the task leaves.
   const questionsSize = TERM_SIZE + Math.max(0, room - ruler.sizeOf(task));
   const newestFirst = ['Your questions, newest first:', ...asked.toReversed()].join('\n');
-  const text = briefText(
+  return briefText(
     ctx,
     { ...view, task },
     {
-      shorten: (term) => cut(ruler, term, TERM_SIZE, 'See the whole brief.'),
+      shorten: shortenTo(TERM_SIZE),
       questions: ruler.sizeOf(questions) <= questionsSize ? questions : cut(ruler, newestFirst, questionsSize, whole),
     },
   );
-  return `${text}\nIf you have saidso's MCP tools (worker_done, ask, escalation), use them in place of these commands, with dispatch ${view.id}. Heartbeats and mail are automatic.`;
+}
+
+export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow): string {
+  noteCall(ctx, actor, dispatch);
+  ctx.store.agents.set(dispatch.workerId, { needsBrief: 0 });
+  const view = dispatchView(ctx, dispatch.id);
+  const ruler = rulerFor(ctx, dispatch.workerId);
+  const ending = `\nIf you have saidso's MCP tools (worker_done, ask, escalation), use them in place of these commands, with dispatch ${view.id}. Heartbeats and mail are automatic.`;
+  const whole = briefText(ctx, view, {}) + ending;
+  return ruler.sizeOf(whole) <= HOOK_TEXT_SIZE - NOTICE_SIZE ? whole : shortBrief(ctx, view, ruler) + ending;
 }
 
 /** A part of what an agent is told, and the question or the claim that it answers, if any. */

@@ -63,10 +63,10 @@ function flagsFor(home: Home, dispatch: Dispatch): string {
 }
 
 /** The answers so far, and then the questions that are still open. */
-export function questionsOf(home: Home, dispatch: Dispatch): string[] {
+export function questionsOf(home: Home, dispatch: Dispatch, shortenQuestion = (text: string): string => text): string[] {
   return [
     ...dispatch.questions.flatMap(({ text, answer }) =>
-      answer === null ? [] : `You asked: ${text.trimEnd()}\nThe answer: ${answer.trimEnd()}`,
+      answer === null ? [] : `You asked: ${shortenQuestion(text.trimEnd())}\nThe answer: ${answer.trimEnd()}`,
     ),
     ...dispatch.questions
       .filter(({ open }) => open)
