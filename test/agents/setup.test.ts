@@ -99,6 +99,35 @@ test('undo in a folder that was moved also clears the file that stayed outside i
   expect(readFileSync(world.path('.claude.json'), 'utf8')).toBe('{ "theme": "dark" }');
 });
 
+test.for([
+  ['claude', 'CLAUDE_CONFIG_DIR', 'settings.json'],
+  ['codex', 'CODEX_HOME', 'hooks.json'],
+])('%s: a folder that was moved and left a symlink is set up once, and undone whole', ([agent, variable, file], { world }) => {
+  setup(world, agent);
+  const hooks = (folder) => readFileSync(world.path(`${folder}/${file}`), 'utf8').split(`hook ${agent}`).length;
+  const count = hooks(`.${agent}`);
+  renameSync(world.path(`.${agent}`), world.path('moved'));
+  symlinkSync('moved', world.path(`.${agent}`));
+  world.env[variable] = world.path('moved');
+  setup(world, agent);
+  expect(hooks('moved')).toBe(count);
+  setup(world, agent, '--undo');
+  expect(readdirSync(world.path('moved'))).toEqual([]);
+});
+
+test('undo clears a copy of a folder that had been moved to a shorter path than the home', ({ world }) => {
+  world.env.HOME = world.path('a-long-name-for-a-home');
+  save(world, `a-long-name-for-a-home/${SETTINGS}`, '{ "model": "big" }');
+  setup(world, 'claude');
+  renameSync(world.path('a-long-name-for-a-home/.claude'), world.path('moved'));
+  world.env.CLAUDE_CONFIG_DIR = world.path('moved');
+  setup(world, 'claude');
+  cpSync(world.path('moved'), world.path('copy'), { recursive: true });
+  world.env.CLAUDE_CONFIG_DIR = world.path('copy');
+  setup(world, 'claude', '--undo');
+  expect(readFileSync(world.path('copy/settings.json'), 'utf8')).toBe('{ "model": "big" }');
+});
+
 const MINE = '// mine\n{\n\t"model": "big", // why\n\t"hooks": { "Stop": [{ "hooks": [{ "command": "beep é" }] }] } /* end */\n}';
 
 test.for([

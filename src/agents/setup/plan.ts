@@ -1,13 +1,13 @@
 // Works out every edit before any is made, so that one bad file changes nothing.
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { readConfig, targetOf } from '../../profiles/config/file.ts';
 import { type JsonTrace, mergeJson, unmergeJson } from '../../profiles/config/json-merge.ts';
 import { addToml, removeToml, renewToml } from '../../profiles/config/toml-edit.ts';
 import type { ConfigFile, Setup, Wiring } from '../../profiles/profile.ts';
 import { SKILLS } from './skills.ts';
-import { EDITION, readTrace, type Trace, tracePath } from './trace.ts';
+import { EDITION, readTrace, skillPath, type Trace, tracePath } from './trace.ts';
 
 export interface Edit {
   path: string;
@@ -59,7 +59,7 @@ function withOurs(original: string, file: ConfigFile, plan: Plan): string {
 
 function skillEdits(setup: Setup, earlier: Trace | undefined, plan: Plan, isUndo: boolean): Edit[] {
   return Object.entries(SKILLS).map(([name, skill]) => {
-    const path = join(setup.skills, name, 'SKILL.md');
+    const path = skillPath(setup, name);
     return editOf(path, (before) => {
       if (before !== undefined && before !== skill && hash('sha256', before) !== earlier?.skills[path]) {
         plan.notes.push(`${path} has been edited, and was left as it is.`);

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
 import { launcherText } from '../../home/launcher.ts';
@@ -35,7 +35,7 @@ function put(path: string, text: string | undefined, mark: string): void {
 
 function removeEmptyFolders(paths: string[]): void {
   for (const path of paths.toSorted((a, b) => b.length - a.length)) {
-    if (existsSync(path) && statSync(path).isDirectory() && readdirSync(path).length === 0) rmdirSync(path);
+    if (existsSync(path) && lstatSync(path).isDirectory() && readdirSync(path).length === 0) rmdirSync(path);
   }
 }
 

@@ -3,13 +3,16 @@ import { dirname, join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { realPathOf } from '../../home/paths.ts';
-import { readConfig } from '../../profiles/config/file.ts';
+import { readConfig, targetOf } from '../../profiles/config/file.ts';
 import type { JsonTrace } from '../../profiles/config/json-merge.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import type { Setup, Wiring } from '../../profiles/profile.ts';
+import { SKILLS } from './skills.ts';
 
 /** Rises when a release sets agents up differently. */
 export const EDITION = 2;
+
+const LAUNCHER_SHELL = '/bin/sh';
 
 /** What a set-up did, kept beside the agent's own files until it is undone. It holds none of the user's settings. */
 export interface Trace {
@@ -31,6 +34,10 @@ export function tracePath({ directory }: Setup): string {
   return join(directory, 'saidso-setup.json');
 }
 
+export function skillPath({ skills }: Setup, name: string): string {
+  return join(skills, name, 'SKILL.md');
+}
+
 /** Beside the agent's own files, so that its hooks do not fail when saidso's home is removed. */
 export function launcherPath({ directory }: Setup): string {
   return join(directory, 'saidso');
@@ -38,22 +45,45 @@ export function launcherPath({ directory }: Setup): string {
 
 /** Runs saidso through the launcher beside the agent's files, which still works after Node or saidso has moved. */
 export function lastingWiring(agent: AgentName, wiring: Wiring): Wiring {
-  return { ...wiring, saidso: ['/bin/sh', launcherPath(PROFILES[agent].setup(wiring))] };
+  return { ...wiring, saidso: [LAUNCHER_SHELL, launcherPath(PROFILES[agent].setup(wiring))] };
+}
+
+/** `rename` gives a path's new name, or none to leave it out. */
+function renamed(trace: Trace, rename: (path: string) => string[]): Trace {
+  const renameKeys = <T>(byPath: Record<string, T>): Record<string, T> =>
+    Object.fromEntries(Object.entries(byPath).flatMap(([path, value]) => rename(path).map((key) => [key, value])));
+  return { ...trace, created: trace.created.flatMap(rename), json: renameKeys(trace.json), skills: renameKeys(trace.skills) };
+}
+
+/** The agent's folder, as it was named when the trace was written. */
+function folderOf({ saidso: [shell, launcher], json }: Trace): string | undefined {
+  if (shell === LAUNCHER_SHELL && launcher) return dirname(launcher);
+  // A set-up from before the launcher. The only file that an agent keeps outside its folder is above it.
+  return Object.keys(json)
+    .map(dirname)
+    .sort((a, b) => b.length - a.length)[0];
 }
 
 /** A trace in a copied or moved folder names the original's files. What lies outside stays the original's, while that exists. */
 function movedTo(directory: string, trace: Trace): Trace {
-  const folders = Object.keys(trace.json).map(dirname);
-  if (folders.length === 0 || folders.some((folder) => realPathOf(folder) === realPathOf(directory))) return trace;
-  // The only file that an agent keeps outside its folder is above it.
-  const original = folders.reduce((a, b) => (b.length > a.length ? b : a));
-  const moved = (path: string): string[] => {
+  const original = folderOf(trace);
+  if (original === undefined || realPathOf(original) === realPathOf(directory)) return trace;
+  return renamed(trace, (path) => {
     if (path.startsWith(`${original}/`)) return [join(directory, path.slice(original.length))];
     return existsSync(original) ? [] : [path];
+  });
+}
+
+/** Through a symlink, a trace may know a file by another name. With two names it would get two edits, and one would be lost. */
+function withNamesOf(setup: Setup, trace: Trace): Trace {
+  const names = [...setup.files.map(({ path }) => path), ...Object.keys(SKILLS).map((name) => skillPath(setup, name))];
+  const nameOf = (path: string): string => {
+    const real = names.includes(path) ? null : realPathOf(path);
+    return (real && names.find((name) => realPathOf(name) === real)) ?? path;
   };
-  const movedKeys = <T>(byPath: Record<string, T>): Record<string, T> =>
-    Object.fromEntries(Object.entries(byPath).flatMap(([path, value]) => moved(path).map((key) => [key, value])));
-  return { ...trace, created: trace.created.flatMap(moved), json: movedKeys(trace.json), skills: movedKeys(trace.skills) };
+  // Where the name is itself a link, what was created is the file behind it.
+  const created = trace.created.map((path) => (targetOf(nameOf(path)) === nameOf(path) ? nameOf(path) : path));
+  return { ...renamed(trace, (path) => [nameOf(path)]), created };
 }
 
 export function readTrace(setup: Setup): Trace | undefined {
@@ -63,7 +93,7 @@ export function readTrace(setup: Setup): Trace | undefined {
   try {
     const trace: Trace = JSON.parse(text);
     if (Array.isArray(trace.created) && Array.isArray(trace.saidso) && trace.json && trace.skills)
-      return movedTo(setup.directory, trace);
+      return withNamesOf(setup, movedTo(setup.directory, trace));
   } catch {}
   throw new SaidsoError('invalid_params', `${path} is damaged. Nothing was changed.`, 'Remove it, then run the command again.');
 }
