@@ -128,6 +128,18 @@ test('undo clears a copy of a folder that had been moved to a shorter path than 
   expect(readFileSync(world.path('copy/settings.json'), 'utf8')).toBe('{ "model": "big" }');
 });
 
+test.for(['claude', 'codex'])('%s: a copy of a home that cannot be reached is set up and undone', (agent, { world }) => {
+  world.env.HOME = world.path('theirs');
+  mkdirSync(world.env.HOME);
+  setup(world, agent);
+  renameSync(world.path('theirs'), world.path('ours'));
+  // A loop stops root too, which a mode would not.
+  symlinkSync('theirs', world.path('theirs'));
+  world.env.HOME = world.path('ours');
+  for (const flags of [[], ['--undo']]) expect(setup(world, agent, ...flags).status).toBe(0);
+  expect(readdirSync(world.path(`ours/.${agent}`))).toEqual([]);
+});
+
 const MINE = '// mine\n{\n\t"model": "big", // why\n\t"hooks": { "Stop": [{ "hooks": [{ "command": "beep é" }] }] } /* end */\n}';
 
 test.for([

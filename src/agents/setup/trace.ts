@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { AgentName } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
@@ -64,13 +64,22 @@ function folderOf({ saidso: [shell, launcher], json }: Trace): string | undefine
     .sort((a, b) => b.length - a.length)[0];
 }
 
+/** A folder that we may not look at, as in another user's home, is not known to be gone. */
+function isGone(folder: string): boolean {
+  try {
+    return statSync(folder, { throwIfNoEntry: false }) === undefined;
+  } catch {
+    return false;
+  }
+}
+
 /** A trace in a copied or moved folder names the original's files. What lies outside stays the original's, while that exists. */
 function movedTo(directory: string, trace: Trace): Trace {
   const original = folderOf(trace);
   if (original === undefined || realPathOf(original) === realPathOf(directory)) return trace;
   return renamed(trace, (path) => {
     if (path.startsWith(`${original}/`)) return [join(directory, path.slice(original.length))];
-    return existsSync(original) ? [] : [path];
+    return isGone(original) ? [path] : [];
   });
 }
 
@@ -82,7 +91,10 @@ function withNamesOf(setup: Setup, trace: Trace): Trace {
     return (real && names.find((name) => realPathOf(name) === real)) ?? path;
   };
   // Where the name is itself a link, what was created is the file behind it.
-  const created = trace.created.map((path) => (targetOf(nameOf(path)) === nameOf(path) ? nameOf(path) : path));
+  const created = trace.created.map((path) => {
+    const name = nameOf(path);
+    return name !== path && targetOf(name) === name ? name : path;
+  });
   return { ...renamed(trace, (path) => [nameOf(path)]), created };
 }
 
