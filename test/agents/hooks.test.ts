@@ -125,10 +125,11 @@ test('a brief with no room for every answer keeps the open question and the newe
 });
 
 test.for([
-  [6000, 900, true],
-  [9000, 900, false],
-  [20, 30_000, false],
-])('a brief with a task of %i characters and a question of %i keeps the answer', async ([size, asked, isWhole], { world }) => {
+  [6000, 900, [true, true]],
+  [9000, 600, [false, true]],
+  [9000, 900, [false, false]],
+  [20, 30_000, [true, false]],
+])('a brief with a task of %i characters and a question of %i keeps the answer', async ([size, asked, areWhole], { world }) => {
   const [coordinator, api] = await world.team('api');
   await api.saidso('done');
   const [task, question] = ['t'.repeat(size), 'q'.repeat(asked)];
@@ -138,7 +139,7 @@ test.for([
   await asking;
   const text = await context(api, 'SessionStart');
   for (const part of ['The answer: Keep the table', 'mail are automatic']) expect(text).toContain(part);
-  expect([text.includes(task) && text.includes(question), text.includes('Cut short')]).toEqual([isWhole, !isWhole]);
+  expect([text.includes(task), text.includes(question)]).toEqual(areWhole);
 });
 
 test('a long brief with many open questions still says how to report', async ({ world }) => {

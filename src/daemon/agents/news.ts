@@ -24,7 +24,6 @@ const ANSWER_SIZE = 2000;
 const FAILURE_CHARACTERS = 2000;
 const NOTICE_SIZE = 300;
 const TERM_SIZE = 800;
-const QUESTION_SIZE = 250;
 
 function rulerFor({ store }: Context, workerId: string): Ruler {
   return new Ruler(store.agents.of(workerId)?.name);
@@ -50,9 +49,7 @@ export function isUnbriefed({ store }: Context, dispatch: DispatchRow): boolean 
 function shortBrief(ctx: Context, view: Dispatch, ruler: Ruler): string {
   const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(ctx.home)}`;
   const shortenTo = (size: number) => (text: string) => cut(ruler, text, size, 'See the whole brief.');
-  // A long question must not crowd out its answer.
-  const asked = questionsOf(ctx.home, view, shortenTo(QUESTION_SIZE));
-  const questions = asked.join('\n');
+  const questions = questionsOf(ctx.home, view).join('\n');
   const terms = [
     questions,
     view.note,
@@ -69,6 +66,8 @@ function shortBrief(ctx: Context, view: Dispatch, ruler: Ruler): string {
   const task = cut(ruler, view.task, room, whole);
   // The questions also get the room that the task leaves.
   const questionsSize = TERM_SIZE + Math.max(0, room - ruler.sizeOf(task));
+  // A long question must not crowd out its answer.
+  const asked = questionsOf(ctx.home, view, shortenTo(Math.floor(questionsSize / 2)));
   const newestFirst = ['Your questions, newest first:', ...asked.toReversed()].join('\n');
   return briefText(
     ctx,
