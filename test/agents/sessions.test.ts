@@ -78,10 +78,13 @@ async function isCheckedInClone(world, agent) {
   expect((await agent.saidso(...done)).dispatch.state).toBe('succeeded');
 }
 
-test('the check follows a process that resumes another session, and not a compaction or a subagent', async ({ world }) => {
+test('the check follows a process that resumes another session, and not a compaction, a clear or a subagent', async ({
+  world,
+}) => {
   const [coordinator, api] = await adoptedWithSession(world);
   await hook(api, 'SessionStart', { ...(await withCheck(world, coordinator, api)), session_id: 'session-2' });
   await hook(api, 'SessionStart', { source: 'compact', session_id: 'session-2', cwd: world.directory });
+  await hook(api, 'SessionStart', { source: 'clear', session_id: 'session-3', cwd: world.directory });
   await hook(api, 'SessionStart', { ...RESUME, agent_id: 'helper', cwd: world.directory });
   await isCheckedInClone(world, api);
 });
@@ -107,14 +110,18 @@ test("the check follows a session that a wrapper's next agent resumes", async ({
   await isCheckedInClone(world, second);
 });
 
-test('the check follows a new session that comes after a resumed one', async ({ world }) => {
-  const [coordinator, api] = await adoptedWithSession(world);
-  const { cwd } = await withCheck(world, coordinator, api);
+test("the check leaves a resumed session's directory when the wrapper starts a fresh agent", async ({ world }) => {
+  const coordinator = await world.inPane('coordinator');
+  const wrapper = await world.adopt(coordinator, 'api');
+  const { cwd } = await withCheck(world, coordinator, wrapper);
   mkdirSync(world.path('elsewhere'));
   touch(world, 'elsewhere/green');
-  await hook(api, 'SessionStart', { ...RESUME, cwd: world.path('elsewhere') });
-  await hook(api, 'SessionStart', { source: 'clear', session_id: 'session-2', cwd });
-  await isCheckedInClone(world, api);
+  const first = await child(world, wrapper, 'first', { ownSession: false });
+  await hook(first, 'SessionStart', { ...RESUME, cwd: world.path('elsewhere') });
+  await kill(first.pid);
+  const second = await child(world, wrapper, 'second', { ownSession: false });
+  await hook(second, 'SessionStart', { source: 'startup', session_id: 'session-2', cwd });
+  await isCheckedInClone(world, second);
 });
 
 test('a process that saidso started is checked where it was started, whatever it resumes', async ({ world }) => {

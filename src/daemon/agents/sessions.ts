@@ -56,7 +56,7 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
     // It was adopted in the middle of a turn.
     store.agents.set(workerId, { transcript: hook.hint.transcript });
   }
-  const replacesResumed = Boolean(known?.resumedIn) && (isNew || known?.incarnation !== agent.incarnation);
+  const replacesResumed = Boolean(known?.resumedIn) && known?.incarnation !== agent.incarnation;
   if (hook.moment === 'start' && shown !== undefined && (hook.resumed || replacesResumed))
     followSession(ctx, workerId, agent, hook);
   store.agents.set(workerId, { pid: agent.pid, incarnation: agent.incarnation });
