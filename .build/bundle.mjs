@@ -12,7 +12,7 @@ const PROGRAMS = {
   daemon: 'src/daemon/serve.ts',
   mcp: 'src/agents/mcp/server.ts',
   shell: 'src/agents/hook/shell.ts',
-  gate: 'src/panes/gate.ts',
+  latch: 'src/process/latch.ts',
   'stand-in': 'src/cli/demo/stand-in.ts',
   'plan-reader': 'src/plans/reader.ts',
 };

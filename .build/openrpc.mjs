@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { openRpcDocument, traitsDocument } from '../protocol/openrpc.ts';
-import { planSchema } from '../src/plans/json-schema.ts';
+import { planSchema } from '../src/plans/keys.ts';
 
 writeFileSync('protocol/openrpc.json', `${JSON.stringify(openRpcDocument(), null, 2)}\n`);
 writeFileSync('protocol/traits.json', `${JSON.stringify(traitsDocument(), null, 2)}\n`);

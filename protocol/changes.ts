@@ -4,7 +4,9 @@ import * as z from 'zod';
 import { ACTIVITIES } from './agents.ts';
 import { count, durationMs, id, label, labels, pid, text, toolCall, turnEnd } from './fields.ts';
 import { actor, exit, report, restart } from './objects.ts';
-import { changes, checkTerms, commitId, worktree } from './proof.ts';
+import { optionShape } from './options.ts';
+import { changes, commitId, worktree } from './proof.ts';
+import { WORK } from './terms.ts';
 
 export const dispatched = z.object({
   type: z.literal('dispatched'),
@@ -12,10 +14,8 @@ export const dispatched = z.object({
   task: text,
   firstAttempt: id,
   attempt: count,
-  startTimeoutMs: durationMs,
-  silentAfterMs: durationMs,
-  check: checkTerms.optional(),
-  schema: text.optional().describe('As JSON'),
+  options: z.object(optionShape(WORK)).omit({ schema: true }),
+  schema: text.optional().describe('As JSON, so that no depth of nesting can pass the limits of a frame'),
   note: text.optional(),
   handover: text.optional(),
   markedAt: commitId.optional(),
@@ -100,6 +100,7 @@ export const observation = z.discriminatedUnion('type', [
   }),
 ]);
 
+export type AttemptOrder = z.infer<typeof dispatched>;
 export type Order = z.infer<typeof order>;
 export type Observation = z.infer<typeof observation>;
 export type Change = Order | Observation;

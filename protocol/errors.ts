@@ -1,3 +1,6 @@
+import type { Action, Advice } from './commands.ts';
+import { actionsIn, adviceText } from './commands.ts';
+
 /** Each code, with its JSON-RPC number and the exit status of a command that ends in it. */
 export const ERRORS = {
   consumer_fenced: { rpc: 1001, exit: 3 },
@@ -36,6 +39,10 @@ export interface ErrorData {
   message: string;
   /** What to do or run next. */
   next: string;
+  /** The facts behind the message, such as `paths`. */
+  details?: Record<string, unknown> | undefined;
+  /** The commands in `next` that can be run as they stand. */
+  actions?: Action[] | undefined;
 }
 
 const BRAND = Symbol.for('saidso.error');
@@ -44,11 +51,18 @@ export class SaidsoError extends Error {
   override readonly name = 'SaidsoError';
   readonly code: ErrorCode;
   readonly next: string;
+  readonly details: ErrorData['details'];
+  readonly actions: ErrorData['actions'];
+  readonly #advice: Advice;
 
-  constructor(code: ErrorCode, message: string, next: string) {
+  /** `actions` are for an error that was worded elsewhere. */
+  constructor(code: ErrorCode, message: string, advice: Advice, details?: ErrorData['details'], actions = actionsIn(advice)) {
     super(message);
     this.code = code;
-    this.next = next;
+    this.next = adviceText(advice);
+    this.details = details;
+    this.actions = actions.length > 0 ? actions : undefined;
+    this.#advice = advice;
     Object.defineProperty(this, BRAND, { value: true });
   }
 
@@ -58,8 +72,25 @@ export class SaidsoError extends Error {
   }
 
   /** A code from a newer release keeps its name. */
-  static from({ code, message, next }: { code: string; message: string; next: string }): SaidsoError {
-    return new SaidsoError(code as ErrorCode, message, next);
+  static from({ code, message, next, details, actions }: Omit<ErrorData, 'code'> & { code: string }): SaidsoError {
+    return new SaidsoError(code as ErrorCode, message, next, details, actions);
+  }
+
+  /** The same error with a longer message, and perhaps more facts. */
+  reworded(message: string, details?: ErrorData['details']): SaidsoError {
+    return new SaidsoError(
+      this.code,
+      message,
+      this.#advice,
+      details ? { ...this.details, ...details } : this.details,
+      this.actions,
+    );
+  }
+
+  /** The same error, with commands that name this home. */
+  forHome(home: string | undefined): SaidsoError {
+    if (home === undefined || typeof this.#advice === 'string') return this;
+    return new SaidsoError(this.code, this.message, adviceText(this.#advice, home), this.details, actionsIn(this.#advice, home));
   }
 
   get exitStatus(): number {
@@ -71,15 +102,13 @@ export class SaidsoError extends Error {
   }
 
   toJSON(): ErrorData {
-    return { code: this.code, message: this.message, next: this.next };
+    const { code, message, next, details, actions } = this;
+    return { code, message, next, ...(details && { details }), ...(actions && { actions }) };
   }
 
   toRpc(): { code: number; message: string; data: Omit<ErrorData, 'message'> } {
-    return {
-      code: (ERRORS[this.code] ?? ERRORS.internal).rpc,
-      message: this.message,
-      data: { code: this.code, next: this.next },
-    };
+    const { message, ...data } = this.toJSON();
+    return { code: (ERRORS[this.code] ?? ERRORS.internal).rpc, message, data };
   }
 }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { AGENTS } from './agents.ts';
 import { LIMITS, LONGEST_TIMER_MS } from './limits.ts';
 
 function stringOf(maxBytes: number): z.ZodString {
@@ -34,6 +35,24 @@ export const pid = z
   .max(2 ** 31 - 1);
 export const count = z.int().min(0);
 export const durationMs = z.int().min(0).max(LONGEST_TIMER_MS, 'is longer than 24 days');
+export const timeLimitMs = durationMs.min(1, 'is no time at all');
+export const isOn = z.boolean();
+export const agentName = z.enum(AGENTS);
+export const jsonSchema = z.union([z.looseObject({}), z.boolean()], 'A JSON Schema is an object, true or false');
+
+export const shellLine = word
+  .refine((value) => /\S/.test(value), 'is empty')
+  .refine((value) => Buffer.byteLength(value) <= LIMITS.shellLineBytes, `is longer than ${LIMITS.shellLineBytes} bytes`);
+
+export const variables = z
+  .record(word, word)
+  .refine((value) => Object.keys(value).every((key) => /^[^=\s]+$/.test(key)), 'has a name that is empty, or holds = or a space')
+  .refine((value) => Object.keys(value).length <= LIMITS.variables, `has more than ${LIMITS.variables} variables`)
+  .refine(
+    (value) => Buffer.byteLength(JSON.stringify(value)) <= LIMITS.shellLineBytes,
+    `is longer than ${LIMITS.shellLineBytes} bytes`,
+  );
+
 export const time = z.string().describe('ISO 8601, by the clock of the daemon that answers');
 
 export const requestId = z
@@ -49,7 +68,7 @@ export const warning = z.string().optional();
 /** What every coordinator's change takes. */
 export const changeInRun = { run: runReference, requestId };
 /** What every message of a worker takes. */
-export const claim = {
+export const target = {
   from: reference.optional().describe("The worker's name. It can narrow the call, and never grants"),
   dispatch: reference.optional().describe("The dispatch's id. It can narrow the call, and never grants"),
   requestId,
@@ -58,10 +77,6 @@ export const transient = z
   .boolean()
   .optional()
   .describe('The caller is a short-lived command, so its own process cannot own a run');
-export const timing = {
-  startTimeoutMs: durationMs.optional(),
-  silentAfterMs: durationMs.optional().describe('How long a worker may go without a call before a silent event'),
-};
 
 /** What an agent's hook says of a turn that has ended. */
 export const turnEnd = {

@@ -1,4 +1,7 @@
-export const RESTART_ADVICE = "From a pane that is no worker's and in no sandbox: saidso daemon restart";
+import type { Advice } from './commands.ts';
+import { saidso } from './commands.ts';
+
+export const RESTART_ADVICE: Advice = ["From a pane that is no worker's and in no sandbox:", saidso('daemon restart')];
 
 /** Each flaw completes "The daemon …". */
 export function describeFlaws(flaws: string[]): string | undefined {

@@ -34,6 +34,7 @@ export const LIMITS = {
   outputBytes: MIB,
   workerLogBytes: 64 * MIB,
   shellLineBytes: 64 * KIB,
+  variables: 100,
   checkAttempts: 100,
   checksAtOnce: 4,
   setupsAtOnce: 4,
@@ -66,8 +67,6 @@ export const LIMITS = {
 export const DEFAULTS = {
   /** Inside the tool-call limit of most agents. */
   waitTimeoutMs: 100_000,
-  startTimeoutMs: 120_000,
-  silentAfterMs: 600_000,
   stopGraceMs: 10_000,
   /** How long a report waits for a daemon, or for room on the disk. */
   deliveryMs: 30_000,
@@ -75,9 +74,6 @@ export const DEFAULTS = {
   outputLines: 200,
   /** How long a worker that closes on done has to end by itself. */
   lingerMs: 5000,
-  checkTimeoutMs: 600_000,
-  checkAttempts: 3,
-  setupTimeoutMs: 600_000,
   /** How long a launch waits for its set-up, before it returns and leaves the rest to an event. */
   setupWaitMs: 10_000,
   jobs: 4,

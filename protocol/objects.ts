@@ -31,10 +31,7 @@ export const run = z.object({
   id: z.string(),
   name: z.string(),
   owner: z.object({ pid: count, program: z.string(), alive: z.boolean() }).nullable().describe('Null for a run of another host'),
-  operators: z
-    .array(z.object({ pid: count, program: z.string() }))
-    .optional()
-    .describe('Those that are alive'),
+  operators: z.array(z.object({ pid: count, program: z.string() })).describe('Those that are alive'),
   parentWorker: z.string().nullable().describe('The id of the worker that coordinates this run'),
   createdAt: time,
 });
@@ -57,12 +54,12 @@ export const worker = z.object({
   pid: count.nullable(),
   pane: z.string().nullable().describe('Its id in tmux or herdr, such as %3 or w1:p2; the device in another terminal'),
   liveness,
-  presence: z.enum(['present', 'exited', 'released', 'closed']).optional(),
-  exit: exit.nullable().optional().describe('Null while it runs, and where it cannot be known'),
+  presence: z.enum(['present', 'exited', 'released', 'closed']),
+  exit: exit.nullable().describe('Null while it runs, and where it cannot be known'),
   restart: restart.optional().describe('Set if its present process came of a restart'),
   launched: z.boolean().describe('Started by saidso, and so signalled by stop'),
   logFile: z.string().nullable(),
-  worktree: worktree.nullable().optional(),
+  worktree: worktree.nullable(),
   settingUp: z.literal(true).optional().describe('Its command waits for its set-up'),
   isTask: z.literal(true).optional().describe('It was started for the task of its name'),
   unread: count,
@@ -128,14 +125,11 @@ export const dispatch = z.object({
   handover: z.string().optional().describe('For a task: the answer at its gate, and what the tasks before it pass on'),
   schema: z.unknown().optional(),
   check: checkTerms.optional(),
-  checks: z.array(check).optional().describe('One for each attempt'),
-  changes: changes.nullable().optional().describe('Null without a worktree, and before it is settled'),
+  checks: z.array(check).describe('One for each attempt'),
+  changes: changes.nullable().describe('Null without a worktree, and before it is settled'),
   reason: z.string().nullable(),
   questions: z.array(question),
-  escalations: z
-    .array(z.object({ text: z.string(), at: time }))
-    .optional()
-    .describe('The latest, oldest first'),
+  escalations: z.array(z.object({ text: z.string(), at: time })).describe('The latest, oldest first'),
   refusals: z.array(refusal),
   createdAt: time,
   changedAt: time,

@@ -1,6 +1,7 @@
 // What is asked of a piece of work, and what git saw of it.
+
 import * as z from 'zod';
-import { count, durationMs, label, labels, text, word } from './fields.ts';
+import { count, label, labels, shellLine, text, timeLimitMs } from './fields.ts';
 import { LIMITS } from './limits.ts';
 
 export const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
@@ -18,30 +19,10 @@ export const jsonValue = z
   )
   .refine(isUnicode, 'holds half of a surrogate pair, so it is not Unicode text');
 
-export const shellLine = word
-  .refine((value) => /\S/.test(value), 'is empty')
-  .refine((value) => Buffer.byteLength(value) <= LIMITS.shellLineBytes, `is longer than ${LIMITS.shellLineBytes} bytes`);
-
-export const timeLimitMs = durationMs.min(1, 'is no time at all');
-const attempts = z.int().min(1).max(LIMITS.checkAttempts);
-
-/** The params that say what a report of success must meet. */
-export const demands = {
-  check: shellLine
-    .optional()
-    .describe("A shell line that must exit 0 in the worker's directory for a report of success to count"),
-  checkTimeoutMs: timeLimitMs.optional(),
-  checkAttempts: attempts.optional().describe('How often it may fail before the dispatch does. The default is 3'),
-  schema: z
-    .union([z.looseObject({}), z.boolean()], 'A JSON Schema is an object, true or false')
-    .optional()
-    .describe('A JSON Schema that the data of such a report must fit'),
-};
-
 /** The check of a task that has conflict markers to resolve, and no check of its own. saidso looks for the markers itself. */
 export const MARKERS_ONLY = ': no conflict markers are left';
 
-export const checkTerms = z.object({ command: shellLine, timeoutMs: timeLimitMs, attempts });
+export const checkTerms = z.object({ command: shellLine, timeoutMs: timeLimitMs, attempts: count });
 
 export const worktree = z.object({
   path: label,
@@ -82,7 +63,6 @@ export const prunedWorktree = worktree.extend({
   keptRefs: z.array(z.string()).describe('Those that had not'),
 });
 
-export type Demands = z.infer<z.ZodObject<typeof demands>>;
 export type CheckTerms = z.infer<typeof checkTerms>;
 export type Worktree = z.infer<typeof worktree>;
 export type Changes = z.infer<typeof changes>;

@@ -16,6 +16,18 @@ export const TASK_STATES = [...UNFINISHED_TASK_STATES, 'succeeded', 'failed', 'b
 
 export type TaskState = (typeof TASK_STATES)[number];
 
+export const TASK_CAUSES = [
+  // Before a launch.
+  ...(['earlier_task', 'gate', 'paused', 'no_place', 'launching', 'retrying', 'cannot_launch'] as const),
+  // During an attempt.
+  ...(['link_down', 'stop_asked', 'setup_running', 'check_running', 'phase'] as const),
+  ...(['question', 'report_refused', 'permission', 'idle', 'start_unknown', 'silent'] as const),
+  // After one.
+  ...(['launch_failed', 'setup_failed', 'check_failed', 'reported_failure', 'exited', 'cancelled'] as const),
+] as const;
+
+export type TaskCause = (typeof TASK_CAUSES)[number];
+
 export function isUnfinished(state: TaskState): boolean {
   return (UNFINISHED_TASK_STATES as readonly TaskState[]).includes(state);
 }

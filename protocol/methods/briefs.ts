@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { claim, count, durationMs, warning } from '../fields.ts';
+import { count, durationMs, target, warning } from '../fields.ts';
 import { dispatch, role } from '../objects.ts';
 import type { Topic } from './declare.ts';
 
@@ -8,7 +8,7 @@ export const briefMethods = {
     summary: "Read the caller's task, and how to report on it",
     traits: { effect: 'refreshes', blocks: { when: 'wait' }, mcp: 'workers', needsTask: true },
     params: z.object({
-      dispatch: claim.dispatch,
+      dispatch: target.dispatch,
       wait: z.boolean().optional().describe('Block until there is an active dispatch'),
       timeoutMs: durationMs.optional(),
     }),

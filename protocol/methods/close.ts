@@ -7,7 +7,7 @@ import type { Topic } from './declare.ts';
 export const closeMethods = {
   close: {
     summary: "Save workers' output, end all their processes and close their panes. An adopted worker is only released",
-    traits: { effect: 'changes', mcp: 'coordinators', feature: 'close' },
+    traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       names: z.array(reference).max(LIMITS.listItems).optional(),
       finished: z.boolean().optional().describe('Every worker whose newest dispatch is final'),

@@ -10,7 +10,7 @@ export const daemonMethods = {
     result: z.object({
       pid: count,
       version: z.string(),
-      features: z.array(z.string()).describe('What it can do that the first release could not'),
+      features: z.array(z.string()),
       home: z.string(),
       identity: z.string().describe('How it tells one life of a process from another'),
       connections: count,

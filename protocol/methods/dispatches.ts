@@ -1,41 +1,42 @@
 import * as z from 'zod';
-import { changeInRun, durationMs, environment, filledText, reference, short, text, timing, warning } from '../fields.ts';
+import { changeInRun, durationMs, filledText, reference, short, text, warning } from '../fields.ts';
 import { dispatch } from '../objects.ts';
-import { demands } from '../proof.ts';
+import { callerVariables, optionShape } from '../options.ts';
+import { task } from '../tasks.ts';
 import type { Topic } from './declare.ts';
+import { retryParams } from './tasks.ts';
 
 const target = reference.describe("A dispatch's id, a unique prefix of it, or a worker's name");
 const change = { ...changeInRun, short };
-const env = environment.optional().describe("For its check. The default is the caller's. Never sent to another host");
 const result = z.object({ dispatch, warning });
 
 export const dispatchMethods = {
   dispatch: {
     summary: 'Give a task to an idle worker',
-    traits: { effect: 'changes', mcp: 'coordinators', paramFeatures: { check: 'checks', schema: 'data' } },
+    traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       name: reference,
       task: filledText,
       inject: z.boolean().optional().describe("Type a pointer to the brief into the worker's pane"),
-      ...demands,
-      env,
-      ...timing,
+      ...optionShape(['attempt']),
+      env: callerVariables,
       ...change,
     }),
     result: z.object({ dispatch, injected: z.boolean(), warning }),
   },
   retry: {
-    summary: 'Dispatch the same task again, with the same check and schema',
-    traits: { effect: 'changes', mcp: 'coordinators', paramFeatures: { note: 'notes' } },
+    summary: 'Give a task another attempt, launching its worker again if need be. Options that are given replace its own',
+    traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       dispatch: target,
-      worker: reference.optional(),
-      force: z.boolean().optional(),
-      note: filledText.optional().describe('What to do differently. With it, work that succeeded can be sent back too'),
-      env,
-      ...change,
+      ...retryParams,
+      short,
     }),
-    result,
+    result: z.object({
+      dispatch: dispatch.nullable().describe('Null for a planned task that has never been launched'),
+      task,
+      warning,
+    }),
   },
   stop: {
     summary: 'Stop a dispatch, and wait until that is proven or known to be unproven',

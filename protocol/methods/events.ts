@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { event, logEntry } from '../events.ts';
 import { count, durationMs, runReference, short, warning } from '../fields.ts';
 import { DEFAULTS } from '../limits.ts';
+import { need } from '../needs.ts';
 import { dispatchState, question } from '../objects.ts';
 import { task } from '../tasks.ts';
 import type { Topic } from './declare.ts';
@@ -21,14 +22,13 @@ export const eventMethods = {
       events: z.array(event),
       cursor: count,
       openQuestions: z.array(question),
-      remaining: count
-        .optional()
-        .describe('How many dispatches and tasks can still end. One that is `exited` or `blocked` cannot'),
+      remaining: count.describe('How many dispatches and tasks can still end. One that is `exited` or `blocked` cannot'),
       dispatches: z.array(dispatchState).describe('The dispatches that the events are about, as they are now'),
       tasks: z
         .array(task.pick({ name: true, state: true }))
         .optional()
         .describe('The same for tasks'),
+      needs: z.array(need).optional().describe('What those dispatches and tasks need of a person now, if anything'),
       warning,
     }),
   },

@@ -6,7 +6,7 @@ import type { Topic } from './declare.ts';
 export const mailMethods = {
   tell: {
     summary: "Put a message in a worker's inbox, or with `all` in every live worker's",
-    traits: { effect: 'changes', mcp: 'coordinators', paramFeatures: { inject: 'waking_mail' } },
+    traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       name: reference.optional(),
       all: z.boolean().optional(),

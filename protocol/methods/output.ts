@@ -27,13 +27,13 @@ export const focus = z.object({
 export const outputMethods = {
   output: {
     summary: "Read the last lines of a worker's pane or log, as plain text; also after it has gone",
-    traits: { effect: 'reads', mcp: 'coordinators', feature: 'output' },
+    traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({ name: reference, ...outputRange, run: runReference }),
     result: output,
   },
   attach: {
     summary: "Bring a worker's pane before the person",
-    traits: { effect: 'refreshes', mcp: 'coordinators', feature: 'output' },
+    traits: { effect: 'refreshes', mcp: 'coordinators' },
     params: z.object({ name: reference, run: runReference }),
     result: focus.extend({ worker, warning }),
   },

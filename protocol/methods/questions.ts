@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { changeInRun, claim, durationMs, filledText, labels, reference, warning } from '../fields.ts';
+import { changeInRun, durationMs, filledText, labels, reference, target, warning } from '../fields.ts';
 import { DEFAULTS } from '../limits.ts';
 import { question } from '../objects.ts';
 import type { Topic } from './declare.ts';
@@ -18,14 +18,14 @@ export const questionMethods = {
       options,
       keep,
       timeoutMs: durationMs.optional(),
-      ...claim,
+      ...target,
     }),
     result,
   },
   decision_gate: {
     summary: 'Open a question without waiting for the answer',
     traits: { effect: 'changes', mcp: 'workers', needsTask: true },
-    params: z.object({ question: filledText, options, keep, ...claim }),
+    params: z.object({ question: filledText, options, keep, ...target }),
     result,
   },
   reply: {

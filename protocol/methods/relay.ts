@@ -5,6 +5,7 @@ import { report } from '../objects.ts';
 import { launch, placement } from '../placement.ts';
 import { changes, commitId, prunedWorktree } from '../proof.ts';
 import { downItem, sign, upItem } from '../relay.ts';
+import { RELAY_VERSION } from '../version.ts';
 import type { Topic } from './declare.ts';
 import { focus, output, outputRange } from './output.ts';
 import { diff, diffRange } from './worktrees.ts';
@@ -31,9 +32,9 @@ export const relayMethods = {
       acknowledged: count,
       received: count,
       lastReceivedId: id.nullable(),
-      features: z.array(label).optional().describe("The home's"),
+      features: z.array(label).optional().describe('Ignored'),
     }),
-    result: z.object({ farHomeId: id, features: z.array(label).optional().describe('Absent from the first release') }),
+    result: z.object({ farHomeId: id, protocol: z.literal(RELAY_VERSION), features: z.array(label) }),
   },
   relay_push: {
     summary: "Apply the home's orders, each once and in order",
@@ -55,25 +56,25 @@ export const relayMethods = {
   },
   relay_output: {
     summary: "Read a worker's output",
-    traits: { effect: 'reads', feature: 'output' },
+    traits: { effect: 'reads' },
     params: z.object({ worker: id, ...outputRange }),
     result: output,
   },
   relay_diff: {
     summary: 'Read what a worker has changed: in that commit, or else now',
-    traits: { effect: 'reads', feature: 'worktrees' },
+    traits: { effect: 'reads' },
     params: z.object({ worker: id, commit: changes.shape.commit.optional(), ...diffRange, paths: z.array(word).optional() }),
     result: diff,
   },
   relay_snapshot: {
     summary: "Snapshot a worker's worktree, for a report that the coordinator accepts",
-    traits: { effect: 'refreshes', feature: 'worktrees' },
+    traits: { effect: 'refreshes' },
     params: z.object({ worker: id, report: report.omit({ data: true }) }),
     result: z.object({ changes }),
   },
   relay_combine: {
     summary: 'Merge the snapshots of some dispatches, as the place at which a task begins',
-    traits: { effect: 'refreshes', feature: 'tasks' },
+    traits: { effect: 'refreshes' },
     params: z.object({
       ...launch.pick({ cwd: true, base: true }).shape,
       dispatches: z.array(id).max(LIMITS.tasksPerRun),
@@ -88,19 +89,19 @@ export const relayMethods = {
   },
   relay_prune: {
     summary: "Remove the worktrees of the home's pruned runs, and say what became of each",
-    traits: { effect: 'refreshes', feature: 'worktrees' },
+    traits: { effect: 'refreshes' },
     params: z.object({}),
     result: z.object({ worktrees: z.array(prunedWorktree) }),
   },
   relay_pruned: {
     summary: 'Forget the removed worktrees that the home has now been told of',
-    traits: { effect: 'refreshes', feature: 'worktrees' },
+    traits: { effect: 'refreshes' },
     params: z.object({ paths: z.array(label) }),
     result: z.object({}),
   },
   relay_focus: {
     summary: "Make a worker's pane the current one of its session",
-    traits: { effect: 'refreshes', feature: 'output' },
+    traits: { effect: 'refreshes' },
     params: z.object({ worker: id }),
     result: focus,
   },

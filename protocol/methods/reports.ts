@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { claim, count, durationMs, filledText, label, labels, reference, short, text, warning } from '../fields.ts';
+import { count, durationMs, filledText, label, labels, reference, short, target, text, warning } from '../fields.ts';
 import { dispatch, dispatchState } from '../objects.ts';
 import { jsonValue } from '../proof.ts';
 import { OUTCOMES } from '../states.ts';
@@ -24,13 +24,12 @@ export const reportMethods = {
       needsTask: true,
       isReport: true,
       skipsReview: true,
-      paramFeatures: { data: 'data' },
     },
     params: z.object({
       ...report,
       taskDigest: reference.optional().describe('SHA-256 of the task that this reports on, in hex'),
       timeoutMs: durationMs.optional().describe("How long to wait for the dispatch's check. The default is until its verdict"),
-      ...claim,
+      ...target,
       ...origin,
       short,
     }),
@@ -48,20 +47,20 @@ export const reportMethods = {
   report_damaged: {
     summary:
       "Keep what is left of a report whose text could not be read whole. It becomes a refusal, for the coordinator's accept",
-    traits: { effect: 'changes', needsTask: true, isReport: true, skipsReview: true, feature: 'damaged_reports' },
-    params: z.object({ ...report, reason: label, ...claim, ...origin }),
+    traits: { effect: 'changes', needsTask: true, isReport: true, skipsReview: true },
+    params: z.object({ ...report, reason: label, ...target, ...origin }),
     result: z.object({ refusal: z.string().nullable().describe('Null when the caller is past its limit of refusals'), warning }),
   },
   heartbeat: {
     summary: 'Say that the caller is still at work',
     traits: { effect: 'refreshes', mcp: 'workers', needsTask: true, skipsReview: true },
-    params: z.object({ phase: label.optional(), ...claim }),
+    params: z.object({ phase: label.optional(), ...target }),
     result: z.object({ dispatch: dispatchState, unread: count, warning }),
   },
   escalation: {
     summary: 'Tell the coordinator of a problem, and carry on',
     traits: { effect: 'changes', mcp: 'workers', needsTask: true },
-    params: z.object({ text: filledText, ...claim }),
+    params: z.object({ text: filledText, ...target }),
     result: z.object({ dispatch: dispatchState, warning }),
   },
 } satisfies Topic;

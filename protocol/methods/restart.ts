@@ -1,18 +1,19 @@
 import * as z from 'zod';
 import { changeInRun, reference, warning } from '../fields.ts';
 import { worker } from '../objects.ts';
-import { launch } from '../placement.ts';
+import { callerVariables } from '../options.ts';
 import type { Topic } from './declare.ts';
 
 export const restartMethods = {
   restart: {
-    summary: 'Launch an exited worker again. It keeps its name and its dispatch, and an agent resumes its session',
-    traits: { effect: 'changes', mcp: 'coordinators', feature: 'restart' },
+    summary:
+      'Launch an exited worker again. An agent resumes its session. One started by hand keeps its dispatch, and a planned task is retried',
+    traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       name: reference.optional(),
       all: z.boolean().optional().describe('Every launched worker whose dispatch is `exited`'),
       fresh: z.boolean().optional().describe('Give an agent a new session'),
-      env: launch.shape.env,
+      env: callerVariables,
       ...changeInRun,
     }),
     result: z.object({

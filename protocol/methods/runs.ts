@@ -24,7 +24,7 @@ export const runMethods = {
       runs: z.array(
         run.extend({
           mine: z.boolean().describe('The caller may change it'),
-          joined: z.boolean().optional().describe('As an operator'),
+          joined: z.boolean().describe('As an operator'),
           active: count,
         }),
       ),
@@ -38,13 +38,13 @@ export const runMethods = {
   },
   run_join: {
     summary: 'Become an operator of a run, who may do all that its coordinator may, and has a cursor of its own',
-    traits: { effect: 'changes', mcp: 'coordinators', feature: 'operators' },
+    traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({ run: reference, pin: pid.optional(), transient, requestId }),
     result: z.object({ run, warning }),
   },
   run_leave: {
     summary: 'Stop being an operator of a run',
-    traits: { effect: 'changes', mcp: 'coordinators', feature: 'operators' },
+    traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({ run: reference.optional().describe('The default is the one that the caller joined last'), requestId }),
     result: z.object({ run, warning }),
   },

@@ -35,12 +35,14 @@ export const statusMethods = {
       subruns: z.array(z.object({ run, ...members })).describe("Runs that this run's workers coordinate, and so on down"),
       unattributed: z.array(refusal).describe('With `all`: refused reports that named no dispatch'),
       yours: z.array(z.string()).describe('The ids of the runs that the caller may change'),
-      joins: z.array(z.object({ run: z.string(), command: z.string() })).describe('How the caller could join each of the others'),
+      joins: z
+        .array(z.object({ run: z.string(), command: z.string(), pin: count.optional().describe('For run_join') }))
+        .describe('How the caller could join each of the others'),
       alarms: z.array(alarm),
       plans: z.array(plan).optional().describe('One for each of those runs that has tasks'),
       moreFinished: z.boolean(),
       revision: z.string(),
-      lastSeq: count.optional().describe('Where the audit trail ends. `log` with this as `after` gives what is newer'),
+      lastSeq: count.describe('Where the audit trail ends. `log` with this as `after` gives what is newer'),
       warning,
     }),
   },
@@ -51,3 +53,6 @@ export const statusMethods = {
     result: z.object({ dispatch, worktree: worktree.optional().describe("Its worker's"), warning }),
   },
 } satisfies Topic;
+
+export type Status = z.infer<typeof statusMethods.status.result>;
+export type PlanStatus = z.infer<typeof plan>;

@@ -3,7 +3,6 @@ import {
   changeInRun,
   count,
   durationMs,
-  environment,
   filledText,
   reference,
   runReference,
@@ -15,14 +14,27 @@ import {
 } from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { report, run } from '../objects.ts';
+import { callerVariables, optionShape } from '../options.ts';
 import { proof } from '../proof.ts';
 import { STATES, TASK_STATES } from '../states.ts';
-import { jobs, task, taskCounts, taskSpec } from '../tasks.ts';
+import { jobs, task, taskCause, taskCounts, taskSpec } from '../tasks.ts';
+import { WORK } from '../terms.ts';
 import type { Topic } from './declare.ts';
 
-const changes = { effect: 'changes', mcp: 'coordinators', feature: 'tasks' } as const;
-const env = environment.optional().describe("For the launches. The default is the caller's. Never sent to another host");
+const changes = { effect: 'changes', mcp: 'coordinators' } as const;
+const env = callerVariables;
+
+/** `retry` and `task_retry` are one operation. */
+export const retryParams = {
+  worker: reference.optional().describe('A live, idle worker, for work that was given by hand. The default is the same one'),
+  force: z.boolean().optional().describe('Even after three failed attempts, or one that succeeded'),
+  note: filledText.optional().describe('What to do differently. With it, work that succeeded can be sent back too'),
+  ...optionShape(WORK),
+  env,
+  ...changeInRun,
+};
 const result = z.object({ task, warning });
+const several = z.object({ task: task.nullable().describe('The first of `tasks`'), tasks: z.array(task), warning });
 
 export const taskMethods = {
   task_add: {
@@ -70,21 +82,16 @@ export const taskMethods = {
     result,
   },
   task_retry: {
-    summary: 'Give a task that failed or was cancelled another attempt, in the same worktree',
+    summary: 'The same as retry, by name; or with `all`, for every planned task that failed or was cancelled',
     traits: changes,
-    params: z.object({
-      name: reference,
-      note: filledText.optional().describe('What to do differently. With it, a task that succeeded can be sent back too'),
-      env,
-      ...changeInRun,
-    }),
-    result: result.extend({ begun: z.array(z.string()).describe('The tasks after it that have begun with its earlier work') }),
+    params: z.object({ name: reference.optional(), all: z.boolean().optional(), ...retryParams }),
+    result: several.extend({ begun: z.array(z.string()).describe('The tasks after it that have begun with its earlier work') }),
   },
   task_cancel: {
     summary: 'Cancel a task, or with `all` every one that has not ended. One that runs is stopped',
     traits: changes,
     params: z.object({ name: reference.optional(), all: z.boolean().optional(), graceMs: durationMs.optional(), ...changeInRun }),
-    result: z.object({ task: task.nullable().describe('The first of `tasks`'), tasks: z.array(task), warning }),
+    result: several,
   },
   run_jobs: {
     summary: 'Set how many tasks run at once. Those that run already go on',
@@ -109,6 +116,7 @@ export const taskMethods = {
           dispatch: z.string().nullable(),
           report: report.nullable(),
           reason: z.string().nullable(),
+          cause: taskCause,
           refusal: z.string().optional().describe('The id of a refused report, which `accept` could settle it with'),
           proof: proof.optional(),
           isTask: z.boolean(),

@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import { changeInRun, filledText, name, reference, short, timing, transient, warning } from '../fields.ts';
+import { changeInRun, filledText, name, reference, short, transient, warning } from '../fields.ts';
 import { dispatch, worker } from '../objects.ts';
-import { existingProcess, launch } from '../placement.ts';
-import { demands } from '../proof.ts';
+import { callerVariables, optionShape } from '../options.ts';
+import { existingProcess } from '../placement.ts';
+import { START } from '../terms.ts';
 import type { Topic } from './declare.ts';
 
 const host = reference.optional().describe('The link to the host that the process is on');
@@ -14,22 +15,12 @@ export const workerMethods = {
     traits: {
       effect: 'changes',
       mcp: 'coordinators',
-      paramFeatures: {
-        split: 'split',
-        closeOnDone: 'close',
-        worktree: 'worktrees',
-        setup: 'setup',
-        check: 'checks',
-        schema: 'data',
-      },
     },
     params: z.object({
       name,
       task: filledText.optional(),
-      ...launch.shape,
-      ...demands,
-      ...timing,
-      host,
+      ...optionShape(START),
+      env: callerVariables,
       transient,
       ...changeInRun,
       short,

@@ -19,13 +19,13 @@ export const diff = z.object({ patch: z.string(), warning });
 export const worktreeMethods = {
   diff: {
     summary: 'Read what a worker with a worktree has changed: as it reported it, or before a report as it is now',
-    traits: { effect: 'reads', mcp: 'coordinators', feature: 'worktrees' },
+    traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({ name, ...diffRange, run: runReference }),
     result: diff,
   },
   merge: {
     summary: "Merge the snapshot of a dispatch that succeeded into the caller's checkout. A clash changes nothing",
-    traits: { effect: 'changes', mcp: 'coordinators', feature: 'worktrees' },
+    traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       name,
       cwd: word.optional().describe("A folder of the checkout. The default is the caller's"),

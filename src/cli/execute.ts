@@ -1,13 +1,10 @@
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
-import { VERSION } from '../../protocol/version.ts';
-import { olderDaemon } from '../client/client.ts';
-import { describeDaemon } from '../client/control.ts';
 import { lostDirectory } from '../home/paths.ts';
 import { escapeBlock, escapeLine, safeJson } from '../text/escape.ts';
 import { encodingFault, parseArguments, withoutValues } from './arguments.ts';
 import { verbHelp } from './help.ts';
 import { Invocation } from './invocation.ts';
-import { forThisHome } from './render/commands.ts';
+import { homeToSpell } from './render/commands.ts';
 import { OutputLost, write } from './streams.ts';
 import type { Verb } from './verb.ts';
 import { beforeDashes } from './words.ts';
@@ -31,10 +28,6 @@ export async function execute(verb: Verb, argv: string[]): Promise<number> {
   try {
     return (await verb.run(invocation)) ?? 0;
   } catch (error) {
-    // The result of an older daemon may lack a member that this release reads.
-    const daemon = error instanceof TypeError ? await describeDaemon(invocation.home).catch(() => null) : null;
-    if (daemon && daemon.version !== VERSION)
-      throw olderDaemon(`is ${daemon.version}, and this command (${VERSION}) cannot read its answer`);
     throw lostDirectory(error) ?? error;
   }
 }
@@ -55,7 +48,7 @@ export function reportFailure(thrown: unknown, argv: string[]): number {
   }
   const error =
     thrown instanceof SaidsoError
-      ? new SaidsoError(thrown.code, thrown.message, forThisHome(thrown.next))
+      ? thrown.forHome(homeToSpell())
       : new SaidsoError('internal', `${messageOf(thrown)}.`, 'If that names no cause, please report it.');
   try {
     if (beforeDashes(argv).includes('--json')) write(1, `${safeJson({ error })}\n`);

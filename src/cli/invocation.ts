@@ -7,7 +7,6 @@ import { harmless, safeJson } from '../text/escape.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Arguments, usageError } from './arguments.ts';
 import { readText, STANDARD_INPUT } from './input.ts';
-import { forThisHome } from './render/commands.ts';
 import { write } from './streams.ts';
 import type { Syntax } from './syntax.ts';
 
@@ -129,7 +128,7 @@ export class Invocation {
     const shown = harmless(result);
     const text = render(shown).trimEnd();
     if (text !== '') write(1, `${text}\n`);
-    if ('warning' in shown && shown.warning) write(2, `warning: ${forThisHome(String(shown.warning))}\n`);
+    if ('warning' in shown && shown.warning) write(2, `warning: ${shown.warning}\n`);
   }
 
   /** For a verb whose output goes on without end. */

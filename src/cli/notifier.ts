@@ -3,59 +3,18 @@
 import { spawn } from 'node:child_process';
 import { text } from 'node:stream/consumers';
 import type { Event } from '../../protocol/events.ts';
+import type { Status } from '../../protocol/methods/status.ts';
 import type { Result } from '../../protocol/methods.ts';
-import { isFinal } from '../../protocol/states.ts';
+import type { Need } from '../../protocol/needs.ts';
+import { needRaisedBy, needsIn, situationOf } from '../rules/needs.ts';
 import { escapeLine, safeJson } from '../text/escape.ts';
 import type { Invocation } from './invocation.ts';
 
-type Status = Result<'status'>;
 type RunEvent = Event & { run: string | null };
 
-/** A run that cannot go on. No event says so, so it is read from `status`. */
-interface Stall {
-  type: 'coordinator_lost' | 'cannot_launch';
-  at: string;
-  run: string;
-  reason?: string;
-}
-
 const COMMAND_TIMEOUT_MS = 30_000;
-
-function needsPerson(event: Event, isTask: boolean): boolean {
-  switch (event.type) {
-    // A task may be tried again by itself. If it is not, task_failed follows.
-    case 'worker_done':
-      return event.report.outcome === 'failed' && !isTask;
-    case 'worker_exited':
-      return event.state === 'exited' && !isTask;
-    case 'check_failed':
-      return !isTask;
-    case 'question':
-    case 'escalation':
-    case 'permission_needed':
-    case 'worker_idle':
-    case 'report_refused':
-    case 'start_unknown':
-    case 'silent':
-    case 'link_down':
-    case 'task_gated':
-    case 'task_failed':
-      return true;
-    default:
-      return false;
-  }
-}
-
-function stallsIn({ runs, dispatches, plans = [] }: Status): Stall[] {
-  const at = new Date().toISOString();
-  const isBusy = (id: string): boolean => dispatches.some(({ run, state }) => run === id && !isFinal(state));
-  return [
-    ...runs
-      .filter(({ id, owner }) => owner?.alive === false && isBusy(id))
-      .map(({ id }): Stall => ({ type: 'coordinator_lost', at, run: id })),
-    ...plans.flatMap(({ run, obstacle: reason }): Stall[] => (reason ? [{ type: 'cannot_launch', at, run, reason }] : [])),
-  ];
-}
+/** No event tells of these needs, so they are read from `status`. */
+const STALLS: Need['type'][] = ['coordinator_lost', 'cannot_launch'];
 
 /** Resolves to what went wrong, if anything did. */
 async function runNotifyCommand(command: string, event: object): Promise<string | undefined> {
@@ -89,7 +48,7 @@ export interface Audience {
 export class Notifier {
   readonly #args: Invocation;
   readonly #audience: Audience;
-  readonly #stalled = new Set<string>();
+  #stalled = new Set<string>();
   #after: number | undefined;
   /** One command at a time, in the order of the events. */
   #running: Promise<unknown> = Promise.resolve();
@@ -102,16 +61,16 @@ export class Notifier {
   /** Announces what is new since the last status. The first status only sets the starting point. */
   async hear(status: Status): Promise<void> {
     const command = this.#args.value('notify');
-    const { lastSeq = 0 } = status;
+    const { lastSeq } = status;
     if (!command && !this.#audience.ring) return;
-    const stalls = stallsIn(status).filter(({ type, run }) => !this.#stalled.has(`${type} ${run}`));
-    for (const { type, run } of stalls) this.#stalled.add(`${type} ${run}`);
-    for (const { id, owner } of status.runs) if (owner?.alive) this.#stalled.delete(`coordinator_lost ${id}`);
-    for (const { run, obstacle } of status.plans ?? []) if (!obstacle) this.#stalled.delete(`cannot_launch ${run}`);
-    if (this.#after !== undefined) this.#announce(stalls);
+    const situation = situationOf(status);
+    const stalls = needsIn(situation).filter(({ type }) => STALLS.includes(type));
+    const fresh = stalls.filter(({ type, run }) => this.#after !== undefined && !this.#stalled.has(`${type} ${run}`));
+    this.#stalled = new Set(stalls.map(({ type, run }) => `${type} ${run}`));
+    this.#announce(fresh.map(({ type, run, text: reason }) => ({ type, at: new Date().toISOString(), run, reason })));
     this.#after ??= lastSeq;
-    const runs = new Set([...status.runs, ...status.subruns.map((subrun) => subrun.run)].map(({ id }) => id));
-    const tasks = [status, ...status.subruns].flatMap(({ workers }) => workers.filter(({ isTask }) => isTask));
+    const runs = new Set(situation.runs.map(({ id }) => id));
+    const tasks = situation.workers.filter(({ isTask }) => isTask);
     while (this.#after < lastSeq) {
       const { entries }: Result<'log'> = await this.#args.call('log', { all: true, after: this.#after, short: !command });
       const events = entries
@@ -121,7 +80,7 @@ export class Notifier {
             ({ seq, type, at, run, dispatch, worker, ...detail }) as RunEvent,
         )
         .filter((event) =>
-          needsPerson(
+          needRaisedBy(
             event,
             tasks.some(({ name, run }) => name === event.worker && run === event.run),
           ),

@@ -1,11 +1,11 @@
 // Shows a run's tasks as they move, on standard error: a line for each change, and on a terminal a live foot below those.
 
 import { createLogUpdate } from 'log-update';
+import { TEXT } from '../../protocol/commands.ts';
 import type { Result } from '../../protocol/methods.ts';
 import type { Task } from '../../protocol/tasks.ts';
 import { pause } from '../client/reach.ts';
 import { harmless } from '../text/escape.ts';
-import { quote } from '../text/quote.ts';
 import type { Invocation } from './invocation.ts';
 import { command } from './render/commands.ts';
 import { paint } from './render/style.ts';
@@ -24,7 +24,7 @@ export function hasLiveProgress(): boolean {
 export class Progress {
   readonly #args: Invocation;
   readonly #run: string | undefined;
-  readonly #scope: string;
+  readonly #scope: string[];
   readonly #foot = hasLiveProgress() ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
   readonly #shown = new Map<string, string>();
   /** The tasks that run, or wait at a gate. */
@@ -35,7 +35,7 @@ export class Progress {
   #hasAdvised = false;
 
   /** `scope` is the --run flag that a name needs, if it needs one. */
-  constructor(args: Invocation, run: string | undefined, scope: string) {
+  constructor(args: Invocation, run: string | undefined, scope: string[]) {
     this.#args = args;
     this.#run = run;
     this.#scope = scope;
@@ -79,7 +79,7 @@ export class Progress {
 
   /** Records a task's state, and returns the lines to print above the foot. */
   #note(task: Task): string[] {
-    const { name, state } = task;
+    const { name, state, cause } = task;
     const isLive = state === 'running' || state === 'gated';
     const line = taskLine(task);
     const isNews = this.#shown.get(name) !== line;
@@ -87,21 +87,20 @@ export class Progress {
     if (isLive) this.#live.set(name, task);
     else this.#live.delete(name);
     // Most tasks of a large plan only wait their turn.
-    const isRoutine =
-      state === 'waiting' ||
-      (state === 'queued' &&
-        /^It (waits for a free place, of \d+|waits to be launched|is being launched)\.$/.test(task.reason ?? ''));
-    const asks = state === 'running' && task.reason?.startsWith('It asks: ');
+    const isRoutine = state === 'waiting' || cause === 'no_place' || cause === 'launching';
+    const asks = cause === 'question';
     if (!isNews || isRoutine || (this.#foot && state === 'running' && !asks)) return [];
-    const verb = asks ? `reply ${quote(name)} TEXT` : state === 'gated' && `task approve ${quote(name)}`;
-    return [this.#foot ? paint(TASK_COLOURS[state], line) : line, ...(verb ? this.#advise(verb) : [])];
+    const next = asks
+      ? command('reply', name, TEXT, this.#scope)
+      : cause === 'gate' && command('task approve', name, this.#scope);
+    return [this.#foot ? paint(TASK_COLOURS[state], line) : line, ...(next ? this.#advise(next) : [])];
   }
 
   /** The command to run. This pane is busy waiting, so the first advice also says how to join from another. */
-  #advise(verb: string): string[] {
-    const join = this.#run && !this.#hasAdvised ? [`  in another pane, first: ${command(`run join ${this.#run}`)}`] : [];
+  #advise(next: string): string[] {
+    const join = this.#run && !this.#hasAdvised ? [`  in another pane, first: ${command('run join', this.#run)}`] : [];
     this.#hasAdvised = true;
-    return [...join, `  ${command(verb + this.#scope)}`];
+    return [...join, `  ${next}`];
   }
 
   #footOf({ counts, jobs }: Result<'task_list'>): string[] {

@@ -1,6 +1,6 @@
 export interface Option {
   /** The placeholder of its value; a switch has none. */
-  value?: string;
+  value?: string | undefined;
   help: string;
   repeats?: boolean;
 }

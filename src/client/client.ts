@@ -4,12 +4,13 @@ import type { Event } from '../../protocol/events.ts';
 import { DEFAULTS, LIMITS } from '../../protocol/limits.ts';
 import { traitsOf } from '../../protocol/method-traits.ts';
 import type { Method, Params, Result } from '../../protocol/methods.ts';
-import type { Feature } from '../../protocol/traits.ts';
-import { featuresNeeded, isBlocking, missingFeature } from '../../protocol/traits.ts';
+import { isBlocking } from '../../protocol/traits.ts';
+import { VERSION } from '../../protocol/version.ts';
 import { ownHint } from '../home/hints.ts';
 import { absolutePath, type Home, resolveHome } from '../home/paths.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
-import { replaceUnfitDaemon } from './control.ts';
+import type { Review } from './control.ts';
+import { reviewDaemon } from './control.ts';
 import { deliverReport } from './delivery.ts';
 import { DigestCheck } from './digests.ts';
 import { HANDOVER_MS, pause, type Reach, reachDaemon } from './reach.ts';
@@ -41,15 +42,13 @@ type Arguments<M extends Method> =
 /** A call fails once it has lost more than this many connections in a row, each within QUICK_MS. */
 const QUICK_LOSSES = 6;
 const QUICK_MS = 2000;
-/** Errors that may come of the daemon's own surroundings. After one, the client offers to replace it, and tries once more. */
+/** Errors that may come of the daemon's own environment. After one, the client offers to replace it, and tries once more. */
 const CURABLE: ErrorCode[] = ['storage_failed', 'limit_exceeded', 'launch_failed'];
 
 interface Connection {
   channel: Channel;
   /** Settles once the daemon has been asked whether it should be replaced, and any replacement has been tried. */
-  review?: Promise<unknown> | undefined;
-  /** What this daemon has said that it can do. */
-  features?: readonly string[] | undefined;
+  review?: Promise<Review> | undefined;
 }
 
 interface Request {
@@ -79,30 +78,6 @@ function complete(home: Home, method: Method, params: Record<string, unknown>): 
   if (method === 'start' || method === 'task_add')
     Object.assign(completed, { cwd: absolutePath((params.cwd as string | undefined) ?? '.'), env: params.env ?? process.env });
   return completed;
-}
-
-export function olderDaemon(fault: string): SaidsoError {
-  return new SaidsoError(
-    'version_mismatch',
-    `The running daemon ${fault}.`,
-    'Restart it, which loses nothing: saidso daemon restart',
-  );
-}
-
-function withOlderDaemon(error: unknown, method: string): unknown {
-  if (!(error instanceof SaidsoError) || error.code !== 'method_not_found') return error;
-  return olderDaemon(`does not know ${method}; it may be from an older release`);
-}
-
-/** An older daemon ignores the params that it does not know, so it is asked first. */
-async function requireFeatures(connection: Connection, needed: Feature[], timeoutMs: number | undefined): Promise<void> {
-  if (needed.length === 0) return;
-  const { channel } = connection;
-  connection.features ??= (
-    (await whileAlive(channel, channel.request('daemon_status', {}), timeoutMs)) as Result<'daemon_status'>
-  ).features;
-  const missing = missingFeature(needed, connection.features);
-  if (missing) throw olderDaemon(`lacks the feature ${missing}, so nothing was changed`);
 }
 
 /** A connection to a home's daemon. The daemon takes every call for a call of this process. */
@@ -161,7 +136,7 @@ export class Client {
   #reconnect(reach: Omit<Reach, 'mayStart'>): Promise<void> {
     this.#opening ??= reachDaemon(this.#home, { ...reach, mayStart: this.#mayStart })
       .then((socket) => {
-        const review = this.#hasReplacedDaemon ? Promise.resolve() : undefined;
+        const review = this.#hasReplacedDaemon ? Promise.resolve({ hasTried: false }) : undefined;
         // An idle client does not keep its process alive. While a call is in flight, the watchdog's timer does.
         this.#connection = { channel: new Channel(socket.unref(), socket), review };
         this.#hasReplacedDaemon = false;
@@ -173,13 +148,14 @@ export class Client {
     return this.#opening;
   }
 
-  /** Asks the daemon whether this process would start a better one, and does so. Resolves to whether it tried. */
-  async #review({ channel }: Connection, urgent: boolean, timeoutMs?: number): Promise<boolean> {
+  /** Asks the daemon for its release and its fitness, and replaces it if this process would start a better one. */
+  async #review({ channel }: Connection, urgent: boolean, timeoutMs?: number): Promise<Review> {
     const asking = channel.request('daemon_status', { urgent }).catch(() => null) as Promise<Result<'daemon_status'> | null>;
     const status = await whileAlive(channel, asking, timeoutMs);
-    const hasTried = status !== null && (await replaceUnfitDaemon(this.#home, status));
-    this.#hasReplacedDaemon ||= hasTried;
-    return hasTried;
+    const review = status ? await reviewDaemon(this.#home, channel, status, this.#mayStart) : { hasTried: false };
+    // The connection that follows an upgrade is reviewed, because an older command may have started its daemon.
+    this.#hasReplacedDaemon ||= review.hasTried && status?.version === VERSION;
+    return review;
   }
 
   async #sendToFitDaemon(request: Request): Promise<unknown> {
@@ -189,20 +165,22 @@ export class Client {
       const connection = this.#connection;
       const isCurable =
         error instanceof SaidsoError && CURABLE.includes(error.code) && this.#mayStart && connection !== undefined;
-      if (!isCurable || !(await this.#review(connection, true))) throw error;
+      if (!isCurable || !(await this.#review(connection, true).catch(() => undefined))?.hasTried) throw error;
       return this.#send(request);
     }
   }
 
   async #exchange(connection: Connection, { method, params, signal }: Request, timeoutMs: number | undefined): Promise<unknown> {
-    if (this.#mayStart && !traitsOf(method).skipsReview) {
+    const { skipsReview, needsTask, effect } = traitsOf(method);
+    const needsThisRelease = effect === 'changes' && !needsTask;
+    if (!skipsReview && (this.#mayStart || needsThisRelease)) {
       connection.review ??= this.#review(connection, false, timeoutMs).catch((error) => {
         connection.review = undefined;
         throw error;
       });
-      await connection.review;
+      const { mismatch } = await connection.review;
+      if (mismatch && needsThisRelease) throw mismatch;
     }
-    await requireFeatures(connection, featuresNeeded(traitsOf(method), params), timeoutMs);
     return whileAlive(connection.channel, connection.channel.request(method, params, signal), timeoutMs);
   }
 
@@ -224,7 +202,7 @@ export class Client {
         // A report's timeout is for its check, so the watchdog ignores it, and notices a stalled daemon in the usual time.
         return await this.#exchange(connection, request, traitsOf(method).isReport ? undefined : timeoutMs);
       } catch (error) {
-        if (!(error instanceof ChannelLost)) throw withOlderDaemon(error, method);
+        if (!(error instanceof ChannelLost)) throw error;
       }
       const spentMs = Math.max(0, Date.now() - sentAt);
       if (timeoutMs !== undefined) params.timeoutMs = Math.max(0, timeoutMs - spentMs);

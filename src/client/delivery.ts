@@ -60,7 +60,7 @@ export async function deliverReport<T>(
       if (isAnswer(error)) withdrawNote(path);
       else if (leaveNote(home, path, { ...note, reason: error.message })) {
         const kept = 'Your report settled nothing. It is kept in the home, and will be shown to the coordinator.';
-        throw new SaidsoError(error.code, `${error.message} ${kept}`, error.next);
+        throw error.reworded(`${error.message} ${kept}`);
       }
       throw error;
     }

@@ -1,3 +1,4 @@
+import { saidso } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { traitsOf } from '../../protocol/method-traits.ts';
@@ -54,7 +55,7 @@ export class DigestCheck {
     throw new SaidsoError(
       'dispatch_mismatch',
       `What came back for dispatch ${id} is about another task than was dispatched.`,
-      'saidso log',
+      saidso('log'),
     );
   }
 }

@@ -1,6 +1,7 @@
 export { type ErrorCode, SaidsoError } from '../../protocol/errors.ts';
 export type { Event, LogEntry } from '../../protocol/events.ts';
 export type { Method, Params, Result } from '../../protocol/methods.ts';
+export type { Need } from '../../protocol/needs.ts';
 export type {
   Actor,
   Alarm,

@@ -1,6 +1,8 @@
 // Gets a socket to the home's daemon, starting one if that is safe.
+
 import { readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { saidso } from '../../protocol/commands.ts';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { hiddenHome, isHidden } from '../home/hidden.ts';
 import { isInOtherNamespace, otherNamespace } from '../home/host-record.ts';
@@ -51,9 +53,11 @@ export async function dialDaemon(home: Home): Promise<Socket | null> {
       else if (code === 'ENOENT' || code === 'ECONNREFUSED' || code === 'ECONNRESET') return null;
       else if (code === 'EPERM' || code === 'EACCES') {
         const message = `Access to ${home.socket} was denied (${code}). A sandbox may be blocking Unix sockets.`;
-        throw new SaidsoError('denied', message, "In a sandbox, use saidso's MCP tools, which run outside it.");
+        throw new SaidsoError('denied', message, "In a sandbox, use saidso's MCP tools, which run outside it.", {
+          systemCode: code,
+        });
       } else
-        throw new SaidsoError('daemon_unavailable', `Cannot reach the daemon: ${messageOf(error)}.`, 'saidso daemon restart');
+        throw new SaidsoError('daemon_unavailable', `Cannot reach the daemon: ${messageOf(error)}.`, saidso('daemon restart'));
     }
   }
 }
@@ -71,7 +75,7 @@ export async function reachDaemon(home: Home, { mayStart, waitMs, needsTask }: R
     if (socket) return socket;
     const obstacle = mayStart
       ? obstacleToStarting(home, needsTask)
-      : new SaidsoError('daemon_unavailable', `No daemon serves ${home.directory}.`, 'Any verb starts one: saidso status');
+      : new SaidsoError('daemon_unavailable', `No daemon serves ${home.directory}.`, ['Any verb starts one:', saidso('status')]);
     if (obstacle && Date.now() - start >= waitMs) throw obstacle;
     if (!obstacle && tries > 1 && Date.now() - start > PATIENCE_MS) {
       const message = `Nothing answers on the socket: a process holds ${home.lock}, or each new daemon is killed.`;

@@ -2,18 +2,16 @@ import { once } from 'node:events';
 import { RELAY_MARKER } from '../../protocol/version.ts';
 import type { Home } from '../home/paths.ts';
 import { frame } from '../transport/frames.ts';
-import { describeDaemon, replaceUnfitDaemon } from './control.ts';
+import { renewDaemon } from './control.ts';
 import { HANDOVER_MS, reachDaemon } from './reach.ts';
 
 /** Joins our standard streams to this host's daemon, until either side goes. */
 export async function relay(home: Home): Promise<void> {
-  // An unfit daemon is replaced first, because it will have to launch the link's workers.
-  const status = await describeDaemon(home);
-  if (status) await replaceUnfitDaemon(home, status);
+  await renewDaemon(home);
   const socket = await reachDaemon(home, { mayStart: true, waitMs: HANDOVER_MS });
   // A notification, so that no reply of ours gets into the home's stream.
-  const surroundings = { jsonrpc: '2.0', method: 'relay_open', params: { env: process.env, cwd: process.cwd() } };
-  socket.write(frame(JSON.stringify(surroundings), 'headers'));
+  const opening = { jsonrpc: '2.0', method: 'relay_open', params: { env: process.env, cwd: process.cwd() } };
+  socket.write(frame(JSON.stringify(opening), 'headers'));
   process.stdout.write(RELAY_MARKER);
   process.stdin.pipe(socket, { end: false });
   socket.pipe(process.stdout, { end: false });

@@ -1,4 +1,5 @@
 // Starts a daemon, detached from the terminal, directory and process tree of the command that needs it.
+import { saidso } from '../../protocol/commands.ts';
 import { type ErrorData, SaidsoError } from '../../protocol/errors.ts';
 import type { Home } from '../home/paths.ts';
 import { ownProgram, removedPart } from '../home/programs.ts';
@@ -7,18 +8,26 @@ import { ownProgram, removedPart } from '../home/programs.ts';
 const PATIENCE_MS = 60_000;
 
 function notStarted(why: string): SaidsoError {
-  return new SaidsoError('daemon_unavailable', `The daemon did not start: ${why}`, 'To see why in the foreground: saidso serve');
+  return new SaidsoError('daemon_unavailable', `The daemon did not start: ${why}`, [
+    'To see why in the foreground:',
+    saidso('serve'),
+  ]);
 }
 
 /**
  * Resolves to whether the new daemon serves. It does not if another holds the home, or it was killed.
  * `predecessor` is the daemon that it is to replace.
  */
-export function startDaemon(home: Home, predecessor?: number | 'any'): Promise<boolean> {
+export function startDaemon(home: Home, predecessor?: number | 'any', { isUpgrade = false } = {}): Promise<boolean> {
   const { spawn } = process.getBuiltinModule('node:child_process');
   // A client such as the MCP server can outlive its own installation.
   const saidso = removedPart() ? [home.launcher] : ownProgram('saidso');
-  const flags = ['--started-by', String(process.pid), ...(predecessor ? ['--replace', String(predecessor)] : [])];
+  const flags = [
+    '--started-by',
+    String(process.pid),
+    ...(predecessor ? ['--replace', String(predecessor)] : []),
+    ...(isUpgrade ? ['--upgrade'] : []),
+  ];
   // The daemon outlives this command, so it takes neither its terminal nor its Node flags.
   const { NODE_OPTIONS: _options, TMUX: _tmux, TMUX_PANE: _pane, SAIDSO_WORKER: _worker, ...env } = process.env;
   // The shell leaves at once, which takes the daemon out of this command's tree unless a subreaper catches it.

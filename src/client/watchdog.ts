@@ -1,4 +1,5 @@
 // A daemon that is suspended or stuck still takes connections, and would keep its callers for ever.
+import { saidso } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { LONGEST_TIMER_MS } from '../../protocol/limits.ts';
 import type { Channel } from '../transport/channel.ts';
@@ -12,7 +13,7 @@ function stalled(): SaidsoError {
   return new SaidsoError(
     'daemon_unavailable',
     'The daemon takes connections, and does not answer. It may be suspended, or its disk stuck. The call may yet take effect.',
-    'saidso daemon restart',
+    saidso('daemon restart'),
   );
 }
 

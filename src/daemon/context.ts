@@ -11,7 +11,9 @@ import type { Caller } from '../rules/caller.ts';
 import type { SharedHost } from '../rules/process.ts';
 import type { DispatchRow } from '../store/dispatches.ts';
 import type { Store } from '../store/store.ts';
+import type { TaskRow } from '../store/tasks.ts';
 import type { WorkerRow } from '../store/workers.ts';
+import type { Locks } from './locks.ts';
 
 export type { Signature };
 
@@ -49,8 +51,7 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   pruned: [];
   /** A task of this run has changed, or the run's limit on jobs has. */
   tasks: [runId: string];
-  /** A task no longer needs the file that holds its environment. Other tasks still may. */
-  unneeded: [surroundingsId: string];
+
   /** A link has come up, or been removed. */
   links: [];
   /** Something waits to cross a link. */
@@ -75,6 +76,13 @@ export interface Waiters {
   wake(topic: Topic): void;
 }
 
+/** What only the scheduler knows of a queued task. */
+export interface Queue {
+  isLaunching(task: TaskRow): boolean;
+  /** Why a run's queued tasks cannot be launched on a host. The limit on jobs does not count as an obstacle. */
+  obstacleTo(task: Pick<TaskRow, 'runId' | 'host'>): string | undefined;
+}
+
 export interface Context {
   readonly home: Home;
   readonly store: Store;
@@ -84,6 +92,8 @@ export interface Context {
   readonly notices: EventEmitter<Notices>;
   readonly waiters: Waiters;
   readonly heartbeats: Heartbeats;
+  readonly locks: Locks;
+  readonly queue: Queue;
   sharedHosts(): readonly SharedHost[];
   /** Whether the other end of a link can be reached now: a far host of ours, or a home that has linked to us. */
   isLinked(remoteId: string): boolean;

@@ -24,15 +24,13 @@ import { Undelivered } from './access/undelivered.ts';
 import { Recaps } from './agents/recaps.ts';
 import { Sleepers } from './agents/sleepers.ts';
 import { Transcripts } from './agents/transcripts.ts';
-import { JobRunner } from './checks/jobs.ts';
-import { Judge } from './checks/judge.ts';
-import { Setups } from './checks/setups.ts';
 import type { Context } from './context.ts';
 import { Deadlines } from './dispatches/deadlines.ts';
 import { BufferedHeartbeats } from './dispatches/heartbeats.ts';
 import { ParkedWaiters } from './ledger/waiters.ts';
 import { InboundLinks } from './links/far/inbound.ts';
 import { OutboundLinks } from './links/home/links.ts';
+import { Locks } from './locks.ts';
 import type { Services } from './rpc/services.ts';
 import { acceptor } from './server/accept.ts';
 import { retryEffect, tryOrLog } from './server/effects.ts';
@@ -40,6 +38,9 @@ import { type ClaimOptions, claimHome } from './server/home-lock.ts';
 import { openLog } from './server/log.ts';
 import { recover } from './server/recovery.ts';
 import { Scheduler } from './tasks/scheduler.ts';
+import { Judge } from './verify/judge.ts';
+import { ScriptRunner } from './verify/scripts.ts';
+import { Setups } from './verify/setups.ts';
 import { Closer } from './workers/closing.ts';
 import { tidyDeadPanes } from './workers/dead-panes.ts';
 import { Exits } from './workers/exits.ts';
@@ -74,14 +75,19 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     notices: new EventEmitter(),
     sharedHosts: sharedHostList(parts.home.sharedHosts),
     isLinked: (id) => services.links.isUp(id) || services.inbound.isAttached(id),
+    locks: new Locks(),
     get heartbeats() {
       return heartbeats;
+    },
+    get queue() {
+      return scheduler;
     },
   };
   const heartbeats = new BufferedHeartbeats(ctx);
   const trees = new Trees(ctx);
   const links = new OutboundLinks(ctx);
   const fitness = new Fitness(ctx, startedBy);
+  const scheduler = new Scheduler(ctx, links, fitness);
   const services: Services = {
     links,
     inbound: new InboundLinks(ctx),
@@ -91,15 +97,16 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     stops: new Stops(ctx, trees),
     owners: new Owners(ctx),
     fitness,
-    scheduler: new Scheduler(ctx, links, fitness),
+
     undelivered: new Undelivered(ctx),
     server: { connections: 0, parked: () => waiters.parked, stop() {} },
   };
-  const jobs = new JobRunner(ctx, trees);
+  const scripts = new ScriptRunner(ctx, trees);
   const followers = {
-    jobs,
-    judge: new Judge(ctx, jobs),
-    setups: new Setups(ctx, jobs),
+    scheduler,
+    scripts,
+    judge: new Judge(ctx, scripts),
+    setups: new Setups(ctx, scripts),
     exits: new Exits(ctx, trees, services.stops, services.undelivered),
     deadlines: new Deadlines(ctx),
     closer: new Closer(ctx, trees),
@@ -114,7 +121,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     begin: () => recover(ctx, services, followers),
     end() {
       services.links.closeAll();
-      tryOrLog(ctx, 'ending the checks', () => jobs.close());
+      tryOrLog(ctx, 'ending the checks', () => scripts.close());
       heartbeats.flush();
     },
   };

@@ -1,7 +1,7 @@
 // Merges the work of several tasks into one commit, with conflict markers where it clashes.
 
+import { saidso, TEXT } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
-import { quote } from '../text/quote.ts';
 import type { Checkout } from './checkout.ts';
 import { mergeApart } from './merge-apart.ts';
 import { nameSome } from './paths.ts';
@@ -25,7 +25,8 @@ function unmarkable(files: string[], names: string[], name: string): SaidsoError
   return new SaidsoError(
     'conflict',
     `The work of ${name} clashes with that of ${nameSome(names)} in ${nameSome(files)}, where git cannot leave conflict markers.`,
-    `Send one of them back to undo its part, as in: saidso task retry ${quote(name)} --note TEXT. Then retry this task.`,
+    ['Send one of them back to undo its part, then retry this task. For example:', saidso('task retry', name, '--note', TEXT)],
+    { paths: files, tasks: [...names, name] },
   );
 }
 

@@ -1,7 +1,7 @@
 // Tells a home that a sandbox hides from one that has not been made yet.
 import { existsSync, readFileSync } from 'node:fs';
+import { quote } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
-import { quote } from '../text/quote.ts';
 import { markedWorker } from './hints.ts';
 import type { Home } from './paths.ts';
 

@@ -37,6 +37,6 @@ export function ownHint(home: Home): Hint {
 }
 
 /** The id of the check or set-up that these variables come from. */
-export function markedJob(home: Home, { SAIDSO_JOB }: Environment): string | undefined {
+export function markedScript(home: Home, { SAIDSO_JOB }: Environment): string | undefined {
   return markedWorker(home, { SAIDSO_WORKER: SAIDSO_JOB });
 }

@@ -1,6 +1,7 @@
 import { closeSync, constants, openSync, readFileSync, readlinkSync } from 'node:fs';
+import type { Advice } from '../../protocol/commands.ts';
+import { saidso } from '../../protocol/commands.ts';
 import { SaidsoError, systemCode } from '../../protocol/errors.ts';
-import { quote } from '../text/quote.ts';
 import type { Home } from './paths.ts';
 
 /** Where the home was last served. Its pins mean nothing anywhere else. */
@@ -19,15 +20,15 @@ export function readHostRecord(home: Home): HostRecord | undefined {
   }
 }
 
-export function claimAdvice(home: Home): string {
-  return `If its workers are gone for good, take it over with: saidso serve --claim --home ${quote(home.directory)}`;
+export function claimAdvice(home: Home, first: string): Advice {
+  return [`${first} If its workers are gone for good, take it over with:`, saidso('serve', '--claim', '--home', home.directory)];
 }
 
 export function otherNamespace(home: Home): SaidsoError {
   return new SaidsoError(
     'home_unusable',
     `The home ${home.directory} is served from another PID namespace, and a daemon in this one would take every worker for dead.`,
-    `Run any saidso command outside this sandbox or container. ${claimAdvice(home)}`,
+    claimAdvice(home, 'Run any saidso command outside this sandbox or container.'),
   );
 }
 

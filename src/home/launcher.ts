@@ -1,7 +1,7 @@
 // Hooks and workers run saidso through a script. Node's own path goes with its next upgrade, and the `node` on a
 // worker's PATH may be a project's shim for another version.
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { quote } from '../text/quote.ts';
+import { quote } from '../../protocol/commands.ts';
 import { replaceFile } from './files.ts';
 import type { Environment, Home } from './paths.ts';
 import { findPrograms, ownProgram } from './programs.ts';

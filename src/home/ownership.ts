@@ -1,6 +1,6 @@
 import { lstatSync, type Stats, statSync } from 'node:fs';
+import { quote } from '../../protocol/commands.ts';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
-import { quote } from '../text/quote.ts';
 import type { Home } from './paths.ts';
 
 const CHOOSE_ANOTHER = 'Choose another folder with --home or SAIDSO_HOME.';

@@ -18,12 +18,10 @@ export interface Home {
   holders: string;
   /** Runs saidso, wherever Node and the package are today. */
   launcher: string;
-  linkEnvironments: string;
+  /** The saved environments of tasks and links. */
+  environments: string;
   undelivered: string;
-  /** The environments of checks. */
-  checks: string;
-  /** The environments of tasks. */
-  tasks: string;
+
   worktrees: string;
   /** A named pipe that stays open while the PID namespace in `hostRecord` lives. */
   witness: string;
@@ -45,6 +43,11 @@ export function expandTilde(path: string, env?: Environment): string {
 
 export function defaultHomeDirectory(env?: Environment): string {
   return join(userHome(env), '.saidso');
+}
+
+/** The value for `--home` that a command needs to reach this home from an environment, if it needs one. */
+export function homeToName({ directory }: Home, env: Environment): string | undefined {
+  return resolve('/', expandTilde(env.SAIDSO_HOME || defaultHomeDirectory(env), env)) === directory ? undefined : directory;
 }
 
 export function absolutePath(path: string): string {
@@ -99,10 +102,9 @@ export function resolveHome(given?: string): Home {
     tickets: file('launching'),
     holders: file('panes'),
     launcher: file('bin/saidso'),
-    linkEnvironments: file('links'),
+    environments: file('environments'),
     undelivered: file('undelivered'),
-    checks: file('checks'),
-    tasks: file('tasks'),
+
     worktrees: file('worktrees'),
     witness: file('namespace'),
   };

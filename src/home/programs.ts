@@ -3,7 +3,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 
 const SOURCES = {
   saidso: '../cli/main.ts',
-  gate: '../panes/gate.ts',
+  latch: '../process/latch.ts',
   'stand-in': '../cli/demo/stand-in.ts',
   'plan-reader': '../plans/reader.ts',
 };
@@ -37,5 +37,5 @@ export function findProgram(program: string, path: string | undefined, cwd: stri
 
 /** The first file of this installation, or of the Node that runs it, that has been removed since this process began. */
 export function removedPart(): string | undefined {
-  return [...ownProgram('saidso'), ...ownProgram('gate')].find((word) => word.startsWith('/') && !existsSync(word));
+  return [...ownProgram('saidso'), ...ownProgram('latch')].find((word) => word.startsWith('/') && !existsSync(word));
 }

@@ -158,7 +158,7 @@ export function darwinKernel(system: LibSystem): Kernel {
     exitProbe: (lives) => () => lives.some((life) => life.hasExited()),
     details,
     environment: (pid) => decodeEnvironment(commandLine(pid)),
-    surroundings: () => null,
+    limits: () => null,
     listeningSockets(pid) {
       return decodeSocketDescriptors(pidInfo(pid, PROC_PIDLISTFDS, scratch.length) ?? Buffer.alloc(0)).flatMap((descriptor) => {
         const info = filled((...into) => system.proc_pidfdinfo(pid, descriptor, PROC_PIDFDSOCKETINFO, ...into), BYTES.socketInfo);

@@ -1,6 +1,6 @@
 import type { Exit } from '../../protocol/objects.ts';
 import type { ProcessState } from '../rules/process.ts';
-import type { Surroundings } from '../rules/surroundings.ts';
+import type { ProcessLimits } from '../rules/process-limits.ts';
 
 /** A hold on one incarnation. It goes on meaning that process after the pid is reused. */
 export interface Life {
@@ -67,7 +67,7 @@ export interface Kernel {
   /** The variables that it was started with. Empty where the kernel will not say. */
   environment(pid: number): Record<string, string>;
   /** Null where the kernel will not say, as on macOS. */
-  surroundings(pid: number): Surroundings | null;
+  limits(pid: number): ProcessLimits | null;
   listeningSockets(pid: number): string[];
   terminalName(device: number): string;
 }

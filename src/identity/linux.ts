@@ -8,11 +8,11 @@ import {
   readArgv,
   readDetails,
   readEnvironment,
+  readLimits,
   readLine,
   readListeningSockets,
   readRelations,
   readStat,
-  readSurroundings,
   readZombieStatus,
   type Stat,
 } from './procfs.ts';
@@ -190,7 +190,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
     clock: () => Math.round(uptime() * TICKS_PER_SECOND),
     details: readDetails,
     environment: readEnvironment,
-    surroundings: readSurroundings,
+    limits: readLimits,
     listeningSockets: readListeningSockets,
     terminalName(device) {
       const [major, minor] = [(device >> 8) & 0xfff, (device & 0xff) | ((device >> 12) & 0xfff00)];

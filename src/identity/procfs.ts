@@ -2,7 +2,7 @@ import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync 
 import { resolve } from 'node:path';
 import { systemCode } from '../../protocol/errors.ts';
 import type { ProcessState } from '../rules/process.ts';
-import { RESOURCES, type Surroundings } from '../rules/surroundings.ts';
+import { type ProcessLimits, RESOURCES } from '../rules/process-limits.ts';
 import { parseEnvironment } from './environment.ts';
 import type { ProcessDetails, Relations } from './kernel.ts';
 
@@ -117,7 +117,7 @@ export function readEnvironment(pid: number): Record<string, string> {
   return parseEnvironment(readWhole(pid, 'environ')?.split('\0') ?? []);
 }
 
-export function readSurroundings(pid: number): Surroundings | null {
+export function readLimits(pid: number): ProcessLimits | null {
   const [stat, status, table, oomScore] = ['stat', 'status', 'limits', 'oom_score_adj'].map((file) => readWhole(pid, file));
   const field = (name: string): string | undefined => new RegExp(`^${name}:\\s+(\\S+)$`, 'm').exec(status ?? '')?.[1];
   const umask = field('Umask');

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
+import { quote } from '../../protocol/commands.ts';
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
-import { quote } from '../text/quote.ts';
 import type { Kernel } from './kernel.ts';
 
 /** Loaded ahead of a back end, so that a broken installation is not taken for a fault of the system. */

@@ -4,8 +4,8 @@ import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Exit } from '../../protocol/objects.ts';
-import { readLogEnd } from './log-file.ts';
-import { spawnLogged } from './logged-process.ts';
+import { readLogEnd } from '../process/log-file.ts';
+import { spawnLogged } from '../process/logged-process.ts';
 import { type Destination, Objection, type Terminal } from './terminal.ts';
 
 /** A log that has not grown for this long is taken to be complete, because a child may keep its pipe open for ever. */

@@ -4,7 +4,7 @@ import type { Exit } from '../../protocol/objects.ts';
 import type { SessionName, Workspace } from '../../protocol/placement.ts';
 import type { Environment } from '../home/paths.ts';
 import type { Chain } from '../rules/process.ts';
-import type { Settings } from '../rules/surroundings.ts';
+import type { Settings } from '../rules/process-limits.ts';
 
 /** Plain data, which a worker's row can hold. */
 export interface Pane {
@@ -25,9 +25,9 @@ export interface OpenedPane extends Pane {
   place?: SessionName;
 }
 
-/** Which terminal server and session are meant. What is not named is the asker's own. */
+/** Which terminal server and session are meant. What is not named is the caller's own. */
 export interface Place {
-  /** The asker and its ancestors. Empty when the daemon acts alone. */
+  /** The caller and its ancestors. Empty when the daemon acts alone. */
   chain: Chain;
   env: Environment;
   socket?: string | undefined;
@@ -35,11 +35,11 @@ export interface Place {
 
 export interface Destination extends Place {
   session?: string | undefined;
-  /** The herdr workspace to use when the asker is not in herdr. */
+  /** The herdr workspace to use when the caller is not in herdr. */
   workspace?: Workspace | undefined;
-  /** Beside the asker's pane, in place of a window. */
+  /** Beside the caller's pane, in place of a window. */
   split?: boolean | undefined;
-  settings: Settings | undefined;
+  settings?: Settings | undefined;
   logFile: string;
 }
 

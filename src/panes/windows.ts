@@ -1,4 +1,4 @@
-// Joins tmux and herdr into one Terminal. Each call goes to the one that the asker, the destination or the pane belongs to.
+// Joins tmux and herdr into one Terminal. Each call goes to the one that the caller, the destination or the pane belongs to.
 
 import type { Kernel } from '../identity/kernel.ts';
 import { paneServer } from '../rules/process.ts';

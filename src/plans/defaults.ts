@@ -1,9 +1,20 @@
 // Lays a task's own keys over the defaults.
-import type { TaskKey } from './keys.ts';
-import type { Names, Settings } from './values.ts';
+
+import type { OptionName } from '../../protocol/terms.ts';
+import { EVERY_SCOPE, TERMS, termsIn } from '../../protocol/terms.ts';
+
+export interface Setting {
+  line: number;
+  /** Undefined for null and for a switch that is off. That removes a default. */
+  value: unknown;
+  /** For a list, the line of each item. */
+  itemLines?: number[] | undefined;
+}
+
+export type Settings = Map<string, Setting>;
 
 /** A task that sets the first does not inherit the others. */
-const REPLACES: [TaskKey, TaskKey[]][] = [
+const REPLACES: [string, string[]][] = [
   ['task', ['task-file']],
   ['task-file', ['task']],
   ['command', ['agent', 'args']],
@@ -15,13 +26,11 @@ const REPLACES: [TaskKey, TaskKey[]][] = [
 ];
 
 /** The first is inherited only by a task that has the second. */
-const COMPANIONS: [TaskKey, TaskKey][] = [
+const COMPANIONS: [string, string][] = [
   ['args', 'agent'],
-  ['coordinator', 'agent'],
-  ['check-timeout', 'check'],
-  ['check-attempts', 'check'],
-  ['setup-timeout', 'setup'],
-  ['base', 'worktree'],
+  ...termsIn(EVERY_SCOPE).flatMap(([, { key, needs }]): [string, string][] =>
+    needs ? [[key, TERMS[needs as OptionName].key]] : [],
+  ),
 ];
 
 /** Every setting in the result has a value. */
@@ -38,9 +47,15 @@ export function withDefaults(name: string, own: Settings, defaults: Settings): S
     if (own.has('agent') && own.get('agent')?.value !== defaultAgent) inherited.delete('args');
   }
   // The tasks that all others wait for would otherwise wait for themselves, or for one another.
-  if ((defaults.get('after')?.value as Names | undefined)?.has(name)) inherited.delete('after');
+  if ((defaults.get('after')?.value as string[] | undefined)?.includes(name)) inherited.delete('after');
 
   const settings = new Map([...inherited, ...own]);
+  // Variables are inherited one by one.
+  const env = settings.get('env');
+  if (env?.value) {
+    const all = Object.entries({ ...(defaults.get('env')?.value as object), ...env.value });
+    settings.set('env', { ...env, value: Object.fromEntries(all.filter(([, value]) => value !== null)) });
+  }
   for (const [key, { value }] of settings) if (value === undefined) settings.delete(key);
   for (const [companion, principal] of COMPANIONS) {
     if (!settings.has(principal) && !own.has(companion)) settings.delete(companion);

@@ -6,7 +6,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 import { expandTilde } from '../home/paths.ts';
 import { decodeText } from '../text/decode.ts';
 import { parseJson } from '../text/json.ts';
-import { Mistake, mebibytes, SPLIT_THE_PLAN } from './mistakes.ts';
+import { mebibytes, SPLIT_THE_PLAN } from './mistakes.ts';
 import { nameOf, type PlanSource } from './plan.ts';
 
 /** Where relative paths start, and what `~` stands for. */
@@ -71,7 +71,7 @@ function cached<Content>(read: (path: string) => Content): (path: string, line: 
       if (!contents.has(path)) contents.set(path, read(path));
       return contents.get(path) as Content;
     } catch (error) {
-      throw error instanceof SaidsoError ? new Mistake(line, error) : error;
+      throw error instanceof SaidsoError ? error.reworded(error.message, { line }) : error;
     }
   };
 }

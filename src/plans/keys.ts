@@ -1,162 +1,108 @@
-// The keys of a plan. The reader and the JSON Schema for editors both come from these tables.
+// The keys of a plan, and how the value of each is written. The reader and the JSON Schema for editors both come from here.
+
+import * as z from 'zod';
+import { AGENTS } from '../../protocol/agents.ts';
+import { agentName } from '../../protocol/fields.ts';
+import { LIMITS } from '../../protocol/limits.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
+import type { Notation, Term } from '../../protocol/terms.ts';
+import { EVERY_SCOPE, helpOf, termsIn } from '../../protocol/terms.ts';
+import { A_DURATION, DURATION, parseDurationMs } from '../text/duration.ts';
 
-export type Kind = 'text' | 'question' | 'path' | 'names' | 'words' | 'count' | 'duration' | 'switch' | 'agent' | 'schema';
-
-export interface KeyRow {
-  kind: Kind;
+export interface Key extends Pick<Term, 'form' | 'help'> {
   /** The member of the spec that it fills. */
   field: keyof TaskSpec;
-  description: string;
-  /** What other tools call it, in lower case and without separators. It is only suggested. */
-  elsewhere?: string[];
 }
 
-export const TASK_KEYS = {
-  task: {
-    kind: 'text',
-    field: 'task',
-    description: 'What the worker is to do',
-    elsewhere: ['prompt', 'text', 'description', 'desc', 'instructions', 'goal'],
-  },
-  'task-file': {
-    kind: 'path',
-    field: 'task',
-    description: 'A file that holds that text',
-    elsewhere: ['file', 'promptfile', 'textfile'],
-  },
-  after: {
-    kind: 'names',
-    field: 'after',
-    description: 'The tasks that must succeed first',
-    elsewhere: ['needs', 'dependson', 'depends', 'deps', 'dependencies', 'requires', 'runafter'],
-  },
-  gate: {
-    kind: 'question',
-    field: 'gate',
-    description: 'A question. The task does not start until it is approved',
-    elsewhere: ['approval', 'approve', 'confirm', 'manual'],
-  },
-  retries: {
-    kind: 'count',
-    field: 'retries',
-    description: 'How often it is tried again by itself (default: 0)',
-    elsewhere: ['retry', 'maxretries', 'attempts'],
-  },
-  command: {
-    kind: 'words',
-    field: 'command',
-    description: 'The program and its arguments, as a list; no shell reads them',
-    elsewhere: ['run', 'cmd', 'cmds', 'script', 'exec', 'shell', 'steps'],
-  },
-  agent: { kind: 'agent', field: 'agent', description: 'Start this coding agent, wired to saidso', elsewhere: ['uses', 'tool'] },
-  args: {
-    kind: 'words',
-    field: 'command',
-    description: 'Further arguments for that agent',
-    elsewhere: ['arguments', 'flags', 'model'],
-  },
-  coordinator: { kind: 'switch', field: 'coordinator', description: "Offer that agent the coordinator's tools too" },
-  background: {
-    kind: 'switch',
-    field: 'background',
-    description: 'A process with a log file, in place of a window',
-    elsewhere: ['detach', 'headless'],
-  },
-  split: { kind: 'switch', field: 'split', description: 'A pane beside yours, in place of a window' },
-  'close-on-done': { kind: 'switch', field: 'closeOnDone', description: 'Close the worker 5s after its dispatch is final' },
-  cwd: {
-    kind: 'path',
-    field: 'cwd',
-    description: "Its working directory (default: the plan's folder)",
-    elsewhere: ['dir', 'directory', 'workdir', 'workingdir', 'workingdirectory'],
-  },
-  worktree: { kind: 'switch', field: 'worktree', description: 'Run it in a git worktree of its own, on a new branch' },
-  base: {
-    kind: 'text',
-    field: 'base',
-    description: 'Where that branch begins (default: the HEAD of cwd)',
-    elsewhere: ['branch', 'ref'],
-  },
-  setup: {
-    kind: 'text',
-    field: 'setup',
-    description: 'A shell line that must exit 0 before its command runs',
-    elsewhere: ['beforescript', 'install'],
-  },
-  'setup-timeout': { kind: 'duration', field: 'setupTimeoutMs', description: 'How long that may take (default: 10m)' },
-  check: {
-    kind: 'text',
-    field: 'check',
-    description: 'A shell line that must exit 0 for a report of success to count',
-    elsewhere: ['test', 'verify', 'validate'],
-  },
-  'check-timeout': { kind: 'duration', field: 'checkTimeoutMs', description: 'How long one run of it may take (default: 10m)' },
-  'check-attempts': {
-    kind: 'count',
-    field: 'checkAttempts',
-    description: 'How often it may fail before the dispatch does (default: 3)',
-  },
-  schema: {
-    kind: 'schema',
-    field: 'schema',
-    description: "A JSON Schema that such a report's data must fit: a JSON file's path, or the schema itself",
-    elsewhere: ['outputschema', 'outputs'],
-  },
-  'tmux-session': {
-    kind: 'text',
-    field: 'tmuxSession',
-    description: 'Open the window in this session, created if need be',
-    elsewhere: ['session'],
-  },
-  'tmux-socket': {
-    kind: 'path',
-    field: 'tmuxSocket',
-    description: 'The tmux server (default: your own, else the default one)',
-    elsewhere: ['socket'],
-  },
-  host: {
-    kind: 'text',
-    field: 'host',
-    description: 'Run it on the host behind this link',
-    elsewhere: ['runson', 'link', 'machine'],
-  },
-  'start-timeout': {
-    kind: 'duration',
-    field: 'startTimeoutMs',
-    description: 'Raise start_unknown if it has not called by then (default: 2m)',
-  },
-  'silent-after': {
-    kind: 'duration',
-    field: 'silentAfterMs',
-    description: 'Raise silent after this long without a call (default: 10m)',
-  },
-} satisfies Record<string, KeyRow>;
-
-export type TaskKey = keyof typeof TASK_KEYS;
+/** Each option of a task, and three keys that only a plan has. */
+export const TASK_KEYS = new Map<string, Key>([
+  ['task', { field: 'task', form: 'text', help: 'What the worker is to do' }],
+  ['task-file', { field: 'task', form: 'path', help: 'A file that holds that text' }],
+  ...termsIn(EVERY_SCOPE).map(([field, term]): [string, Key] => [term.key, { field, form: term.form, help: helpOf(term) }]),
+  ['args', { field: 'command', form: 'words', help: 'Further arguments for the agent' }],
+]);
 
 export const PLAN_KEYS = {
-  jobs: {
-    description: 'How many tasks run at once. 0 pauses',
-    elsewhere: ['concurrency', 'parallel', 'parallelism', 'maxparallel'],
-  },
-  defaults: { description: 'Keys that every task inherits. In a task, null removes one', elsewhere: ['common', 'shared'] },
-  tasks: { description: 'Each task, under its name', elsewhere: ['steps', 'stages', 'workers'] },
-  $schema: { description: 'For editors. saidso ignores it', elsewhere: [] },
-} satisfies Record<string, Pick<KeyRow, 'description' | 'elsewhere'>>;
+  jobs: 'How many tasks run at once. 0 pauses',
+  defaults: 'Keys that every task inherits. In a task, null removes one',
+  tasks: 'Each task, under its name',
+  $schema: 'For editors. saidso ignores it',
+};
 
 /** Keys at the top that are ignored, so that anchors have somewhere to live. */
 export const IGNORED_KEY = /^x-/;
 
-export const SWITCH_WORDS = new Map([
-  ['true', true],
-  ['yes', true],
-  ['on', true],
-  ['false', false],
-  ['no', false],
-  ['off', false],
-]);
+const [ON, OFF] = [
+  ['true', 'yes', 'on'],
+  ['false', 'no', 'off'],
+];
+const word = z.string().trim().toLowerCase();
+const path = z.string().regex(/^(?!\s*$)[^\0]*$/);
 
-export function isTaskKey(key: string): key is TaskKey {
-  return Object.hasOwn(TASK_KEYS, key);
+/** The reader keeps `1.50` or `true` as the text that was written, where an editor sees a number or a boolean. */
+const anyScalar = z.union([z.string(), z.number(), z.boolean()]);
+
+interface Reading {
+  /** Completes "KEY takes …". */
+  wanted: string;
+  /** From what was written to the option's value. Undefined removes a default. */
+  read: z.ZodType;
+  inEditor: z.ZodType;
+}
+
+export const READINGS: Record<Notation, Reading> = {
+  text: { wanted: 'text', read: z.string(), inEditor: anyScalar },
+  path: { wanted: 'a path', read: path, inEditor: anyScalar },
+  names: {
+    wanted: 'the names of tasks, as in [one, another]',
+    read: z.union([z.string().transform((text) => text.match(/[^\s,]+/g) ?? []), z.string().trim().min(1).array()]),
+    inEditor: z.union([anyScalar.nullable().array(), anyScalar]),
+  },
+  words: {
+    wanted: "a list of words, as in [npm, test] or [sh, -c, 'make && make test']",
+    read: z.string().array(),
+    inEditor: anyScalar.nullable().array(),
+  },
+  count: {
+    wanted: 'a whole number',
+    read: word.regex(/^\d{1,15}(\.0+)?$/).transform(Number),
+    inEditor: z.union([z.int().min(0), z.string().regex(/^\d+$/)]),
+  },
+  duration: {
+    wanted: A_DURATION,
+    read: word.regex(DURATION).transform(parseDurationMs),
+    inEditor: z.union([z.string().regex(DURATION), z.number().min(0)]),
+  },
+  switch: {
+    wanted: 'true or false',
+    read: word.pipe(z.stringbool({ truthy: ON, falsy: OFF })).transform((isOn) => isOn || undefined),
+    inEditor: z.union([z.boolean(), z.enum([...ON, ...OFF])]),
+  },
+  agent: { wanted: `one of ${AGENTS.join(', ')}`, read: word.pipe(agentName), inEditor: agentName },
+  schema: {
+    wanted: "a JSON file's path, or a map",
+    read: z.union([z.looseObject({}), path.regex(/^(?!\s*\{|(true|false)$)/i)]),
+    inEditor: z.union([z.string(), z.looseObject({})]),
+  },
+  variables: {
+    wanted: 'a map, as in { NAME: value }',
+    read: z.record(z.string(), z.string().nullable()),
+    inEditor: z.record(z.string(), anyScalar.nullable()),
+  },
+};
+
+/** The JSON Schema of plan files. `npm run openrpc` writes it to protocol/plan.schema.json. */
+export function planSchema(): object {
+  const keys = [...TASK_KEYS].map(([key, { form, help }]) => [key, READINGS[form].inEditor.nullish().describe(help)]);
+  const settings = z.strictObject(Object.fromEntries(keys));
+  const plan = z.strictObject({
+    jobs: READINGS.count.inEditor.nullish().describe(PLAN_KEYS.jobs),
+    defaults: settings.nullish().describe(PLAN_KEYS.defaults),
+    tasks: z
+      .record(z.string(), z.union([settings, anyScalar]).nullable())
+      .meta({ description: PLAN_KEYS.tasks, minProperties: 1, maxProperties: LIMITS.tasksPerRun }),
+    $schema: z.string().optional().describe(PLAN_KEYS.$schema),
+  });
+  const patternProperties = { [IGNORED_KEY.source]: { description: 'Ignored, so that anchors have somewhere to live' } };
+  return z.toJSONSchema(plan.meta({ title: 'A saidso plan', patternProperties }), { target: 'draft-7', io: 'input' });
 }

@@ -10,7 +10,7 @@ export interface PlannedTask {
   line: number;
   /** Where each key was written, which may be in `defaults` or under an anchor. */
   lines: Partial<Record<keyof TaskSpec, number>>;
-  /** One for each name in `spec.after`. */
+  /** One for each name in `spec.after`, if that was written as a list. */
   afterLines: number[];
 }
 

@@ -1,9 +1,11 @@
 // Reads a plan in a process of its own, so that no file can block the daemon or use up its memory.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
+import { saidso } from '../../protocol/commands.ts';
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { ownProgram } from '../home/programs.ts';
@@ -11,14 +13,14 @@ import { salvageText } from '../text/salvage.ts';
 import { mebibytes, SPLIT_THE_PLAN } from './mistakes.ts';
 import { nameOf, type Plan, type PlannedTask, type PlanSource, type ReaderReply, type ReaderRequest } from './plan.ts';
 
-export { atLine, inKeys } from './mistakes.ts';
+export { atLine } from './mistakes.ts';
 export type { Plan, PlannedTask, PlanSource } from './plan.ts';
 
 const oneAtATime = pLimit(1);
 
 function unread(name: string, why: string): SaidsoError {
   const message = `${name} was not read, because the reader failed: ${salvageText(why.trim(), 1000)}`;
-  return new SaidsoError('internal', message, 'Try again. If it fails again: saidso doctor');
+  return new SaidsoError('internal', message, ['Try again. If it fails again:', saidso('doctor')]);
 }
 
 async function runReader(request: ReaderRequest): Promise<Plan> {

@@ -1,26 +1,26 @@
 // The program that read.ts starts: a request on standard input, and lines of JSON on standard output.
+
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { safeJson } from '../text/escape.ts';
+import { PlanDocument } from './document.ts';
 import { planTextOf } from './files.ts';
-import { atLine, Mistake } from './mistakes.ts';
+import { atLine } from './mistakes.ts';
 import { nameOf, type ReaderReply, type ReaderRequest } from './plan.ts';
-import { readSections } from './sections.ts';
-import { parseYaml } from './syntax.ts';
-import { treeOf } from './tree.ts';
+import { readTasks } from './tasks.ts';
 
 const TASKS_PER_WRITE = 100;
 
 function repliesTo({ source, home }: ReaderRequest): ReaderReply[] {
   try {
     const folder = 'file' in source ? dirname(source.file) : source.cwd;
-    const { jobs, tasks } = readSections(treeOf(parseYaml(planTextOf(source))), { folder, home });
+    const { jobs, tasks } = readTasks(new PlanDocument(planTextOf(source)), { folder, home });
     return [...tasks.map((task) => ({ task })), { end: { jobs } }];
   } catch (error) {
-    if (error instanceof Mistake) return [{ error: atLine(nameOf(source), error.line, error.error).toJSON() }];
-    if (error instanceof SaidsoError) return [{ error: error.toJSON() }];
-    throw error;
+    if (!(error instanceof SaidsoError)) throw error;
+    const line = error.details?.line as number | undefined;
+    return [{ error: (line ? atLine(nameOf(source), line, error) : error).toJSON() }];
   }
 }
 

@@ -1,5 +1,5 @@
 import { HOOK_TOOL, type HookedAgent } from '../../protocol/agents.ts';
-import { quote } from '../text/quote.ts';
+import { quote } from '../../protocol/commands.ts';
 import { readConfig } from './config/file.ts';
 import { type Addition, parseJson } from './config/json-edit.ts';
 import type { Wiring } from './profile.ts';
@@ -80,7 +80,7 @@ export function lastingHooks(path: string, { home }: Wiring): InstalledHook[] {
   }
 }
 
-/** The hooks that `setup` has not installed already. An earlier release installed fewer. */
+/** The hooks that `setup` has not installed, or that the user has taken out since. */
 export function hooksBeyond(installed: InstalledHook[], hooks: Hooks): Hooks {
   const verbOf = (command: string): string => OUR_HOOK.exec(command)?.[3] ?? 'hook';
   const isNew = (event: string, { hooks: [handler] }: HookGroup): boolean =>

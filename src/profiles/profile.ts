@@ -1,5 +1,5 @@
+import { quote } from '../../protocol/commands.ts';
 import { defaultHomeDirectory, type Environment, type Home } from '../home/paths.ts';
-import { quote } from '../text/quote.ts';
 import type { Addition } from './config/json-edit.ts';
 
 /** How an agent reaches saidso on this host. */

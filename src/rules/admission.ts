@@ -11,7 +11,7 @@ export interface DispatchFacts {
 }
 
 /** What a message says about itself. It can narrow or be refused; it never grants. */
-export interface Claim {
+export interface Target {
   from?: string | undefined;
   dispatch?: string | undefined;
   taskDigest?: string | undefined;
@@ -51,14 +51,18 @@ function workerMeantBy<D extends DispatchFacts>(caller: Caller, from: string, di
 }
 
 /** The first half of `admit`: is the caller the worker that it speaks for? */
-export function verify<D extends DispatchFacts>(caller: Caller, claim: Claim, directory: Directory<D>): Verified<D> | Refused<D> {
-  const { from } = claim;
-  const named = claim.dispatch ? directory.dispatchById(claim.dispatch) : undefined;
+export function verify<D extends DispatchFacts>(
+  caller: Caller,
+  stated: Target,
+  directory: Directory<D>,
+): Verified<D> | Refused<D> {
+  const { from } = stated;
+  const named = stated.dispatch ? directory.dispatchById(stated.dispatch) : undefined;
   const workerId = named?.workerId ?? ((from && workerMeantBy(caller, from, directory)) || nearestWorker(caller))?.id;
   const target = named ?? (workerId === undefined ? undefined : directory.newestDispatch(workerId));
   const refuse = (ground: Ground): Refused<D> => ({ verdict: 'refused', ground, target });
 
-  if (claim.dispatch && !named) return refuse('unknown_dispatch');
+  if (stated.dispatch && !named) return refuse('unknown_dispatch');
   if (isParty(caller)) {
     if (from && from !== caller.worker?.name && directory.isWorkerInAnyRun(from)) return refuse('another_worker');
     if (named && named.workerId !== caller.worker?.id) return refuse('another_worker');
@@ -71,19 +75,23 @@ export function verify<D extends DispatchFacts>(caller: Caller, claim: Claim, di
 }
 
 /** The one rule for all five lifecycle messages. The first check that matches decides. */
-export function admit<D extends DispatchFacts>(caller: Caller, claim: Claim, directory: Directory<D>): Admitted<D> | Refused<D> {
-  const verified = verify(caller, claim, directory);
+export function admit<D extends DispatchFacts>(
+  caller: Caller,
+  stated: Target,
+  directory: Directory<D>,
+): Admitted<D> | Refused<D> {
+  const verified = verify(caller, stated, directory);
   if (verified.verdict === 'refused') return verified;
   const { target } = verified;
   const refuse = (ground: Ground): Refused<D> => ({ verdict: 'refused', ground, target });
-  const unknownFrom = Boolean(claim.from) && claim.from !== caller.worker?.name;
+  const unknownFrom = Boolean(stated.from) && stated.from !== caller.worker?.name;
 
   if (!target) return refuse('no_dispatch');
-  if (claim.taskDigest && claim.taskDigest.toLowerCase() !== target.taskDigest) return refuse('other_task');
+  if (stated.taskDigest && stated.taskDigest.toLowerCase() !== target.taskDigest) return refuse('other_task');
   // The whole chain is checked, because an agent and its wrapper may have been pinned in turn.
   const isAmbiguous = (): boolean => caller.chain.some(({ incarnation }) => directory.hasHadAnother(incarnation, target));
-  if (claim.outcome && !claim.dispatch && isAmbiguous()) return refuse('which_dispatch');
-  if (claim.outcome === target.state && target.settledBy === 'worker') return { verdict: 'duplicate', target, unknownFrom };
+  if (stated.outcome && !stated.dispatch && isAmbiguous()) return refuse('which_dispatch');
+  if (stated.outcome === target.state && target.settledBy === 'worker') return { verdict: 'duplicate', target, unknownFrom };
   if (!admitsCalls(target.state)) return refuse('inactive');
   return { verdict: 'accepted', target, unknownFrom };
 }

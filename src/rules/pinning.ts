@@ -1,3 +1,5 @@
+import type { Advice, Word } from '../../protocol/commands.ts';
+import { PID, saidso } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { type Caller, describeCaller, lastingProcess } from './caller.ts';
 import { type Ancestor, isInteractiveShell, programName } from './process.ts';
@@ -9,7 +11,8 @@ function nameOf(process: Ancestor): string {
 function chosenOwner(caller: Caller, pin: number): Ancestor | SaidsoError {
   const at = caller.chain.findIndex(({ pid }) => pid === pin);
   const process = caller.chain[at];
-  const refuse = (why: string): SaidsoError => new SaidsoError('conflict', why, '`saidso whoami` lists the processes above you.');
+  const refuse = (why: string): SaidsoError =>
+    new SaidsoError('conflict', why, ['To list the processes above you:', saidso('whoami')]);
   if (!process) return refuse(`Pid ${pin} is not the caller, or one of its ancestors below any shared host.`);
   if (process.sharedHost) return refuse(`${nameOf(process)} is a shared host, so it cannot own a run.`);
   if (caller.role !== 'stranger' && at > caller.chain.indexOf(caller.decidedBy as Ancestor)) {
@@ -21,8 +24,8 @@ function chosenOwner(caller: Caller, pin: number): Ancestor | SaidsoError {
 }
 
 /** What to suggest for --pin. */
-export function lastingParent({ chain: [command, parent] }: Caller): number | 'PID' {
-  return parent && !parent.sharedHost && (parent.pid !== 1 || parent.session === command?.session) ? parent.pid : 'PID';
+export function lastingParent({ chain: [command, parent] }: Caller): Word {
+  return parent && !parent.sharedHost && (parent.pid !== 1 || parent.session === command?.session) ? String(parent.pid) : PID;
 }
 
 /** The process that a new coordinator is pinned to. */
@@ -38,7 +41,7 @@ export function coordinatorPin(
   return new SaidsoError(
     'invalid_params',
     `This command has no terminal and no ancestor in its session, so nothing would be left to hold the run once it ends. Choose a process with \`${verb} --pin PID\`.`,
-    `Name an ancestor that lasts: saidso ${verb} --pin ${lastingParent(caller)}`,
+    ['Name an ancestor that lasts:', saidso(verb, '--pin', lastingParent(caller))],
   );
 }
 
@@ -48,7 +51,7 @@ export function coordinatorPin(
  */
 export function refuseWorkerPin(caller: Caller, lineage: ReadonlySet<string>, candidate: Caller): SaidsoError | undefined {
   const process = candidate.chain[0] as Ancestor;
-  const conflict = (why: string, next: string): SaidsoError => new SaidsoError('conflict', `${nameOf(process)} ${why}.`, next);
+  const conflict = (why: string, next: Advice): SaidsoError => new SaidsoError('conflict', `${nameOf(process)} ${why}.`, next);
   if (lineage.has(process.incarnation)) {
     return new SaidsoError(
       'consumer_fenced',
@@ -71,13 +74,13 @@ export function refuseWorkerPin(caller: Caller, lineage: ReadonlySet<string>, ca
   if (isPinnedItself) {
     return conflict(
       `is already ${candidate.worker ? `worker ${candidate.worker.name}` : candidate.role === 'operator' ? 'an operator' : 'a coordinator'}`,
-      'saidso status --all',
+      saidso('status', '--all'),
     );
   }
   if (candidate.worker && candidate.worker.id !== caller.worker?.id) {
     return conflict(
       `runs under worker ${candidate.worker.name}, and only that worker can give it a name of its own`,
-      'saidso status --all',
+      saidso('status', '--all'),
     );
   }
   return undefined;

@@ -1,5 +1,6 @@
 // When a task may run, and what the end of an attempt means for it.
 
+import { DEFAULTS } from '../../protocol/limits.ts';
 import type { State, TaskState } from '../../protocol/states.ts';
 
 /** Counts of the tasks that one is directly after. So the end of one task costs the same however large the plan is. */
@@ -8,6 +9,23 @@ export interface Holds {
   unmet: number;
   /** Those that failed or were cancelled, or are after one that did. */
   broken: number;
+}
+
+/** All that differs between a planned task and one that was given by hand. */
+export interface Policy {
+  /** The daemon queues, launches and retries it by itself. It counts towards `jobs`, is listed, and raises task events. */
+  isScheduled: boolean;
+  /** Its worker exists for it alone: it takes no other work, is closed after each attempt, and is restarted by a retry. */
+  ownsWorker: boolean;
+  /** After this many failed attempts a retry needs force. */
+  failureLimit: number;
+}
+
+const PLANNED: Policy = { isScheduled: true, ownsWorker: true, failureLimit: Number.POSITIVE_INFINITY };
+const BY_HAND: Policy = { isScheduled: false, ownsWorker: false, failureLimit: DEFAULTS.failedAttempts };
+
+export function policyOf({ isPlanned }: { isPlanned: number }): Policy {
+  return isPlanned ? PLANNED : BY_HAND;
 }
 
 const UNLAUNCHED: readonly TaskState[] = ['waiting', 'gated', 'queued', 'blocked'];
@@ -54,4 +72,19 @@ export function outcomeOf({ state, settledBy, isBeingPlaced, wasAskedToStop }: A
   const hasFailed = state === 'failed' || state === 'abandoned' || (state === 'exited' && !isBeingPlaced);
   if (!hasFailed) return 'running';
   return wasAskedToStop ? 'cancelled' : 'failed';
+}
+
+export type RetryObjection = 'running' | 'unlaunched' | 'succeeded' | 'failed_often';
+
+/** Why a task may not be retried now. `failures` counts its attempts that did not succeed. */
+export function objectionToRetry(
+  task: { state: TaskState; isPlanned: number },
+  failures: number,
+  { note, force }: { note?: string | undefined; force?: boolean | undefined },
+): RetryObjection | undefined {
+  if (task.state === 'running') return 'running';
+  if (isUnlaunched(task.state)) return 'unlaunched';
+  if (force) return undefined;
+  if (task.state === 'succeeded' && note === undefined) return 'succeeded';
+  return failures >= policyOf(task).failureLimit ? 'failed_often' : undefined;
 }

@@ -1,5 +1,6 @@
 import type { ChangeOf } from '../../protocol/changes.ts';
 import type { Report } from '../../protocol/objects.ts';
+import type { CheckTerms } from '../../protocol/proof.ts';
 import type { DispatchFacts } from '../rules/admission.ts';
 import { Cache } from './cache.ts';
 import { type Database, existing } from './database.ts';
@@ -10,6 +11,7 @@ import { type Stored, storedAs, type Texts } from './texts.ts';
 
 export interface DispatchRow extends DispatchFacts {
   runId: string;
+  taskId: string;
   firstAttempt: string;
   attempt: number;
   startTimeoutMs: number;
@@ -30,6 +32,8 @@ export interface DispatchRow extends DispatchFacts {
   handover: Stored | null;
   /** The commit that it began at, if that has conflict markers for it to resolve. */
   markedAt: string | null;
+  /** Where its check runs. Only the worker's host knows. */
+  directory: string | null;
   createdAt: number;
   changedAt: number;
   endedAt: number | null;
@@ -39,10 +43,13 @@ export type DispatchPatch = Partial<Omit<DispatchRow, 'reason' | 'checkCommand' 
   reason?: string | null;
 };
 
-type NewDispatch = Pick<
-  DispatchRow,
-  'id' | 'runId' | 'workerId' | 'taskDigest' | 'firstAttempt' | 'attempt' | 'startTimeoutMs' | 'silentAfterMs'
->;
+/** What an attempt is held to. It is fixed when the attempt begins, whatever later becomes of its task's options. */
+export interface AttemptTerms
+  extends Pick<ChangeOf<'dispatched'>, 'task' | 'firstAttempt' | 'attempt' | 'schema' | 'note' | 'handover' | 'markedAt'> {
+  startTimeoutMs: number;
+  silentAfterMs: number;
+  check: CheckTerms | undefined;
+}
 
 export class Dispatches {
   readonly #db: Database;
@@ -91,6 +98,10 @@ export class Dispatches {
     return newest?.endedAt === null ? newest : undefined;
   }
 
+  idsOf(workerId: string): string[] {
+    return this.#db.all<{ id: string }>('SELECT id FROM dispatches WHERE workerId = ?', workerId).map(({ id }) => id);
+  }
+
   hasSeveral(workerId: string): boolean {
     return this.#latest.get(workerId).length > 1;
   }
@@ -104,18 +115,7 @@ export class Dispatches {
   countAtWork(runId: string): number {
     return this.#db.count(
       `SELECT count(*) AS n FROM dispatches CROSS JOIN workers ON workers.id = workerId
-       WHERE dispatches.runId = ? AND endedAt IS NULL AND (state != 'exited' OR placing) AND taskId IS NULL`,
-      runId,
-    );
-  }
-
-  /** The newest attempt at each thing that was dispatched by hand, in the order of the first. */
-  newestByHand(runId: string): DispatchRow[] {
-    return this.#db.all(
-      `SELECT own.* FROM dispatches AS own CROSS JOIN workers ON workers.id = workerId
-       WHERE own.runId = ? AND taskId IS NULL
-         AND own.rowid = (SELECT max(rowid) FROM dispatches WHERE firstAttempt = own.firstAttempt)
-       ORDER BY firstAttempt`,
+       WHERE dispatches.runId = ? AND endedAt IS NULL AND (state != 'exited' OR placing) AND workers.taskId IS NULL`,
       runId,
     );
   }
@@ -152,27 +152,26 @@ export class Dispatches {
     return this.#db.get(sql, id, outcome, storedAs(summary)) !== undefined;
   }
 
-  add(dispatch: NewDispatch, task: string): void {
-    const now = Date.now();
-    this.#db.insert('dispatches', { ...dispatch, state: 'starting', createdAt: now, changedAt: now });
-    this.#db.run('INSERT INTO dispatchTexts VALUES (?, ?)', dispatch.id, this.#texts.put(dispatch.runId, task));
-    this.#latest.forget(dispatch.workerId);
-  }
-
-  setTerms(id: string, terms: Pick<ChangeOf<'dispatched'>, 'check' | 'schema' | 'note' | 'handover' | 'markedAt'>): void {
-    const { check, schema, note, handover, markedAt = null } = terms;
-    const put = (text: string | undefined): string | null =>
-      text === undefined ? null : this.#texts.put(this.get(id).runId, text);
-    this.#db.update('dispatches', id, {
+  add(row: Pick<DispatchRow, 'id' | 'runId' | 'workerId' | 'taskDigest'>, terms: AttemptTerms): void {
+    const { task, check, schema, note, handover, markedAt = null, ...numbers } = terms;
+    const put = (text: string | undefined): string | null => (text === undefined ? null : this.#texts.put(row.runId, text));
+    const checked = {
       checkCommand: put(check?.command),
       checkTimeoutMs: check?.timeoutMs ?? null,
       checkAttempts: check?.attempts ?? null,
-      dataSchema: put(schema),
-      note: put(note),
-      handover: put(handover),
-      markedAt,
+    };
+    const [texts, now] = [{ dataSchema: put(schema), note: put(note), handover: put(handover), markedAt }, Date.now()];
+    this.#db.insert('dispatches', {
+      ...row,
+      ...numbers,
+      ...checked,
+      ...texts,
+      state: 'starting',
+      createdAt: now,
+      changedAt: now,
     });
-    this.#byId.forget(id);
+    this.#db.run('INSERT INTO dispatchTexts VALUES (?, ?)', row.id, put(task));
+    this.#latest.forget(row.workerId);
   }
 
   addReport(id: string, report: Report): void {

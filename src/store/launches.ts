@@ -2,7 +2,7 @@ import type { Launch, SessionName } from '../../protocol/placement.ts';
 import type { Database } from './database.ts';
 
 /** How a worker was launched, but for its environment. */
-export interface StoredLaunch extends Omit<Launch, 'env' | 'dispatch' | 'cwd'> {
+export interface StoredLaunch extends Omit<Launch, 'dispatch' | 'cwd'> {
   /** Its real path. */
   cwd: string;
   /** Where its window opened, for a restart by a caller that is in no session of its own. */

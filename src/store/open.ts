@@ -1,19 +1,33 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { storageFailure, unusable } from './failures.ts';
-import { first } from './migrations/001-first.ts';
-import { second } from './migrations/002-second.ts';
-import { third } from './migrations/003-third.ts';
-import { fourth } from './migrations/004-fourth.ts';
-import { fifth } from './migrations/005-fifth.ts';
-import { sixth } from './migrations/006-sixth.ts';
-import { seventh } from './migrations/007-seventh.ts';
-import { eighth } from './migrations/008-eighth.ts';
+import { runsAndDispatches } from './migrations/001-runs-and-dispatches.ts';
+import { longTexts } from './migrations/002-long-texts.ts';
+import { workerLives } from './migrations/003-worker-lives.ts';
+import { checksAndWorktrees } from './migrations/004-checks-and-worktrees.ts';
+import { plans } from './migrations/005-plans.ts';
+import { idleCauses } from './migrations/006-idle-causes.ts';
+import { taskCounts } from './migrations/007-task-counts.ts';
+import { resumedDirectories } from './migrations/008-resumed-directories.ts';
+import { attemptsAtTasks } from './migrations/009-attempts-at-tasks.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 import { digestIn, storedAs } from './texts.ts';
 
+/** SQL, or a function that returns what is to be done once its change is on disk. */
+type Migration = string | ((sqlite: Sqlite.Database) => () => void);
+
 /** Append only: a released migration never changes. The format's number is the count that has been applied. */
-const MIGRATIONS = [first, second, third, fourth, fifth, sixth, seventh, eighth];
+const MIGRATIONS: Migration[] = [
+  runsAndDispatches,
+  longTexts,
+  workerLives,
+  checksAndWorktrees,
+  plans,
+  idleCauses,
+  taskCounts,
+  resumedDirectories,
+  attemptsAtTasks,
+];
 const APPLICATION_ID = 0x73616964;
 /** The -wal file is cut back to this after a large change. */
 const WAL_BYTES = 8 * 1024 * 1024;
@@ -40,13 +54,16 @@ function inspect(path: string): void {
 
 function migrate(sqlite: Sqlite.Database): void {
   sqlite.function('stored_as', (text: string | null) => text && storedAs(text));
-  sqlite.function('digest_in', digestIn);
+  sqlite.function('digest_in', (stored: string | null) => stored && digestIn(stored));
   for (let format = sqlite.pragma('user_version', { simple: true }) as number; format < MIGRATIONS.length; format++) {
-    sqlite.transaction(() => {
-      sqlite.exec(MIGRATIONS[format] as string);
+    const migration = MIGRATIONS[format] as Migration;
+    const tidyUp = sqlite.transaction(() => {
+      const afterwards = typeof migration === 'string' ? void sqlite.exec(migration) : migration(sqlite);
       sqlite.pragma(`application_id = ${APPLICATION_ID}`);
       sqlite.pragma(`user_version = ${format + 1}`);
+      return afterwards;
     })();
+    tidyUp?.();
   }
 }
 

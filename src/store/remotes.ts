@@ -1,5 +1,4 @@
 import { LIMITS } from '../../protocol/limits.ts';
-import type { Feature } from '../../protocol/traits.ts';
 import { type Database, existing } from './database.ts';
 import { newId } from './ids.ts';
 
@@ -18,12 +17,6 @@ export interface RemoteRow {
   queuedBytes: number;
   /** While a link is down: the ids of the runs that were told so, as JSON. */
   runsToldDown: string | null;
-  /** What the other end listed when the link last opened, as JSON. */
-  features: string;
-}
-
-export function hasFeature({ features }: RemoteRow, feature: Feature): boolean {
-  return JSON.parse(features).includes(feature);
 }
 
 /** The other ends of links, and what is queued for each. */

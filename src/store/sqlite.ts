@@ -3,7 +3,6 @@
 import { createRequire } from 'node:module';
 import type Sqlite from 'better-sqlite3';
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
-import { quote } from '../text/quote.ts';
 
 export type { Sqlite };
 
@@ -34,7 +33,7 @@ export function loadSqlite(): typeof Sqlite {
     throw new SaidsoError(
       'unsupported_system',
       `saidso's native part SQLite (better-sqlite3) cannot be loaded on Node ${process.versions.node}: ${reasonOf(error)}.`,
-      `${quote(process.execPath)} ${quote(load.resolve('#repair'))}`,
+      { words: [process.execPath, load.resolve('#repair')] },
     );
   }
 }

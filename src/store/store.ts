@@ -1,10 +1,8 @@
 import { Agents } from './agents.ts';
 import { Alarms } from './alarms.ts';
 import { Assignments } from './assignments.ts';
-import { Claims } from './claims.ts';
 import { Database } from './database.ts';
 import { Dispatches } from './dispatches.ts';
-import { Jobs } from './jobs.ts';
 import { Journal } from './journal.ts';
 import { Launches } from './launches.ts';
 import { Messages } from './messages.ts';
@@ -17,7 +15,9 @@ import { Receipts } from './receipts.ts';
 import { Refusals } from './refusals.ts';
 import { Remotes } from './remotes.ts';
 import { Runs } from './runs.ts';
+import { Scripts } from './scripts.ts';
 import { Snapshots } from './snapshots.ts';
+import { Submissions } from './submissions.ts';
 import { Tasks } from './tasks.ts';
 import { Texts } from './texts.ts';
 import { Workers } from './workers.ts';
@@ -42,10 +42,10 @@ export interface Store {
   receipts: Receipts;
   remotes: Remotes;
   pruning: Pruning;
-  claims: Claims;
+  submissions: Submissions;
   snapshots: Snapshots;
   worktrees: Worktrees;
-  jobs: Jobs;
+  scripts: Scripts;
   tasks: Tasks;
 }
 
@@ -73,10 +73,10 @@ export function openStore(path: string): Store {
     receipts: new Receipts(db, texts),
     remotes: new Remotes(db),
     pruning: new Pruning(db),
-    claims: new Claims(db, texts),
+    submissions: new Submissions(db, texts),
     snapshots: new Snapshots(db, texts),
     worktrees: new Worktrees(db),
-    jobs: new Jobs(db),
+    scripts: new Scripts(db),
     tasks: new Tasks(db, texts),
   };
 }

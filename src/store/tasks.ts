@@ -1,6 +1,9 @@
 import { DEFAULTS } from '../../protocol/limits.ts';
+import type { SessionName } from '../../protocol/placement.ts';
+import type { TaskCause } from '../../protocol/states.ts';
 import { TASK_STATES, type TaskState, UNFINISHED_TASK_STATES } from '../../protocol/states.ts';
 import type { TaskCounts } from '../../protocol/tasks.ts';
+import type { TaskOptions } from '../../protocol/terms.ts';
 import type { Holds } from '../rules/tasks.ts';
 import { type Database, existing } from './database.ts';
 import { UNPRUNED } from './pruning.ts';
@@ -9,9 +12,12 @@ import type { Stored, Texts } from './texts.ts';
 export interface TaskRow extends Holds {
   id: string;
   runId: string;
+  /** That of its worker. Among a run's planned tasks it is unique. */
   name: string;
+  /** Read it with `policyOf`. Lookups by name, state or turn, and the counts, cover only planned tasks. */
+  isPlanned: number;
   state: TaskState;
-  /** Rises in its run when the task is added, changes state or has its failures set. It orders the queue, and tells what is new. */
+  /** Rises when a planned task is added, changes state or has its failures set. It orders the queue. 0 for the others. */
   turn: number;
   /** The name of its link. Empty for this host. */
   host: string;
@@ -25,8 +31,13 @@ export interface TaskRow extends Holds {
   /** Whether its state still follows that dispatch. */
   isAttemptOpen: number;
   wasAskedToStop: number;
-  /** The id of the file that holds its environment, while it may need one. */
-  surroundings: string | null;
+  /** What its next attempt gets in place of the last one's worker and session: a `fresh` session, or a `new` worker. */
+  nextWorker: 'fresh' | 'new' | null;
+  /** The id of its saved environment. */
+  environment: string | null;
+  /** A TaskOrigin, as JSON. */
+  origin: string;
+  cause: TaskCause | null;
   /** Of all that it was given, to tell whether a plan has changed it. */
   digest: string;
   gate: Stored | null;
@@ -36,11 +47,18 @@ export interface TaskRow extends Holds {
   /** Why its last attempt failed, or it was cancelled. */
   reason: Stored | null;
   text: Stored;
-  /** How to launch and judge it, as JSON. */
-  terms: Stored;
+  /** As JSON. One that was given by hand has only those of the work, because its worker was launched apart from it. */
+  options: Stored;
 }
 
-const TEXT_COLUMNS = ['gate', 'approval', 'note', 'reason', 'text', 'terms'] as const;
+/** What was found when a planned task was added, because a later launch cannot ask the caller: its folder, its HEAD and its session. */
+export interface TaskOrigin {
+  cwd?: string | undefined;
+  base?: string | undefined;
+  place?: SessionName | undefined;
+}
+
+const TEXT_COLUMNS = ['gate', 'approval', 'note', 'reason', 'text', 'options'] as const;
 
 export type TaskPatch = Partial<
   Omit<TaskRow, (typeof TEXT_COLUMNS)[number] | 'turn'> & Record<(typeof TEXT_COLUMNS)[number], string | null>
@@ -64,20 +82,33 @@ export class Tasks {
   }
 
   named(name: string, runId: string): TaskRow | undefined {
-    return this.#db.get('SELECT * FROM tasks WHERE runId = ? AND name = ?', runId, name);
+    return this.#db.get('SELECT * FROM tasks WHERE runId = ? AND name = ? AND isPlanned', runId, name);
   }
 
   names(runId: string): string[] {
-    return this.#db.all<{ name: string }>('SELECT name FROM tasks WHERE runId = ?', runId).map(({ name }) => name);
+    return this.#db.all<{ name: string }>('SELECT name FROM tasks WHERE runId = ? AND isPlanned', runId).map(({ name }) => name);
   }
 
-  /** In the order in which they were added. */
+  /** The planned ones, in the order in which they were added. */
   inRun(runId: string): TaskRow[] {
-    return this.#db.all('SELECT * FROM tasks WHERE runId = ? ORDER BY id', runId);
+    return this.#db.all('SELECT * FROM tasks WHERE runId = ? AND isPlanned ORDER BY id', runId);
+  }
+
+  byHand(runId: string): TaskRow[] {
+    return this.#db.all('SELECT * FROM tasks WHERE runId = ? AND turn = 0 ORDER BY id', runId);
+  }
+
+  optionsOf({ options }: TaskRow): TaskOptions {
+    return this.#texts.readValue(options) as TaskOptions;
   }
 
   inState(runId: string, state: TaskState, limit = -1): TaskRow[] {
-    return this.#db.all('SELECT * FROM tasks WHERE runId = ? AND state = ? ORDER BY host, turn LIMIT ?', runId, state, limit);
+    return this.#db.all(
+      'SELECT * FROM tasks WHERE runId = ? AND isPlanned AND state = ? ORDER BY host, turn LIMIT ?',
+      runId,
+      state,
+      limit,
+    );
   }
 
   changedSince(runId: string, turn: number): TaskRow[] {
@@ -90,7 +121,7 @@ export class Tasks {
 
   /** The first few of each host's queue. It steps from host to host through the index, and reads no queue to its end. */
   frontOfQueues(runId: string, limit: number): TaskRow[] {
-    const queue = "FROM tasks WHERE runId = ? AND state = 'queued' AND host";
+    const queue = "FROM tasks WHERE runId = ? AND isPlanned AND state = 'queued' AND host";
     const front: TaskRow[] = [];
     for (let host: string | undefined = ''; host !== undefined; ) {
       front.push(...this.#db.all<TaskRow>(`SELECT * ${queue} = ? ORDER BY turn LIMIT ?`, runId, host, limit));
@@ -148,13 +179,14 @@ export class Tasks {
     return this.#reachable(id, 'afterId', 'taskId');
   }
 
-  usesSurroundings(id: string): boolean {
-    return this.#db.get('SELECT 1 FROM tasks WHERE surroundings = ?', id) !== undefined;
+  usesEnvironment(id: string): boolean {
+    return this.#db.get('SELECT 1 FROM tasks WHERE environment = ?', id) !== undefined;
   }
 
-  add(task: TaskPatch & Pick<TaskRow, 'id' | 'runId' | 'name' | 'state'>): void {
-    this.#db.insert('tasks', { ...this.#columns(task.runId, task), turn: this.lastTurn(task.runId) + 1 });
-    this.#addToCount(task.runId, task.state, 1);
+  add(task: TaskPatch & Pick<TaskRow, 'id' | 'runId' | 'name' | 'state' | 'isPlanned'>): void {
+    const turn = task.isPlanned ? this.lastTurn(task.runId) + 1 : 0;
+    this.#db.insert('tasks', { ...this.#columns(task.runId, task), turn });
+    if (task.isPlanned) this.#addToCount(task.runId, task.state, 1);
   }
 
   setAfter(id: string, afterIds: string[]): void {
@@ -163,13 +195,13 @@ export class Tasks {
   }
 
   /** A task that stays in the queue keeps its place there. */
-  update({ id, runId }: TaskRow, patch: TaskPatch): void {
+  update({ id, runId, isPlanned }: TaskRow, patch: TaskPatch): void {
     // Read again, because the counts must hold even if the caller's row is out of date.
     const was = existing(this.#db.get<Pick<TaskRow, 'state'>>('SELECT state FROM tasks WHERE id = ?', id)).state;
     const { state = was } = patch;
-    const hasMoved = state !== was || patch.failures !== undefined;
+    const hasMoved = isPlanned === 1 && (state !== was || patch.failures !== undefined);
     this.#db.update('tasks', id, { ...this.#columns(runId, patch), ...(hasMoved && { turn: this.lastTurn(runId) + 1 }) });
-    if (state === was) return;
+    if (state === was || !isPlanned) return;
     this.#addToCount(runId, was, -1);
     this.#addToCount(runId, state, 1);
   }

@@ -41,7 +41,7 @@ export interface WorkerRow {
   survivors: string | null;
   /** The run's last event when mail was last sent to this worker alone. */
   toldAtSeq: number;
-  /** The task that it was started for. Only the run's home knows. */
+  /** The planned task that owns it. Only the run's home knows. */
   taskId: string | null;
 }
 

@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import { CancellationTokenSource, type RequestMessage, ResponseError, type ResponseMessage } from 'vscode-jsonrpc';
+import type { ErrorData } from '../../protocol/errors.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { type Connection, createConnection } from './connection.ts';
@@ -9,8 +10,14 @@ import { FrameReader, frame, frameTooLarge } from './frames.ts';
 export class ChannelLost extends Error {}
 
 function toError({ message, data }: { message: string; data?: unknown }): SaidsoError {
-  const { code = 'internal', next = '' } = (data ?? {}) as { code?: string; next?: string };
-  return SaidsoError.from({ code: String(code), message: String(message), next: String(next) });
+  const { code = 'internal', next = '', details, actions } = (data ?? {}) as Partial<ErrorData>;
+  return SaidsoError.from({
+    code: String(code),
+    message: String(message),
+    next: String(next),
+    details,
+    actions: Array.isArray(actions) ? actions : undefined,
+  });
 }
 
 /** The calling end of JSON-RPC over any pair of streams: a socket, or the standard streams of ssh. */

@@ -1,8 +1,8 @@
 import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { disguised, installAgent } from '../support/agents.ts';
 import { FarHost } from '../support/hosts.ts';
 import { test } from '../support/world.ts';
-import { disguised, installAgent } from './support.ts';
 
 async function doctor(player, status, options = {}) {
   const { ok, checks } = await player.exits(status, 'doctor', options);

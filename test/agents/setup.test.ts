@@ -18,8 +18,8 @@ import { AGENTS } from '../../protocol/agents.ts';
 import { parseJson } from '../../src/profiles/config/json-edit.ts';
 import { mergeJson, unmergeJson } from '../../src/profiles/config/json-merge.ts';
 import { addToml, removeToml } from '../../src/profiles/config/toml-edit.ts';
+import { installPackage } from '../support/agents.ts';
 import { test } from '../support/world.ts';
-import { installPackage } from './support.ts';
 
 const SETTINGS = '.claude/settings.json';
 

@@ -1,5 +1,5 @@
 import { connect } from '../../dist/client.js';
-import { quote } from '../../src/text/quote.ts';
+import { quote } from '../../protocol/commands.ts';
 import { gone } from '../support/processes.ts';
 import { startSshd } from '../support/sshd.ts';
 import { BIN, cpuPercent, drain, elapsedMs, interleave, median, ROUNDS, residentMib } from './bench.ts';

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeF
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { openDatabase } from '../../src/store/open.ts';
-import { becomes, states } from '../plans/support.ts';
+import { becomes, states } from '../support/plans.ts';
 import { ROOT, test } from '../support/world.ts';
 
 const FOLDER = join(ROOT, 'test/fixtures');

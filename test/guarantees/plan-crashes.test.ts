@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { planFile, read } from '../plans/support.ts';
+import { planFile, read } from '../support/plans.ts';
 import { until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 import { crashing, serve, withDatabase } from './support/daemons.ts';

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { expect } from 'vitest';
-import { FEATURES } from '../../protocol/traits.ts';
+import { FEATURES } from '../../protocol/version.ts';
 import { Exchange } from '../../src/transport/server/exchange.ts';
 import { FrameBudget } from '../../src/transport/server/intake.ts';
 import { listen } from '../../src/transport/socket.ts';

@@ -11,10 +11,10 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { hasExited, startShell, workerNamed } from '../life/support.ts';
 import { kill } from '../support/processes.ts';
 import { pathsIn, pruneAll, Repository, worktreeScene } from '../support/repository.ts';
 import { awaiting, touch } from '../support/scenes.ts';
+import { hasExited, startShell, workerNamed } from '../support/workers.ts';
 import { test } from '../support/world.ts';
 
 const start = (repo, name, ...flags) => [

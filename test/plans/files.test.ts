@@ -9,8 +9,7 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { taskSpec } from '../../protocol/tasks.ts';
 import { ownProgram } from '../../src/home/programs.ts';
-import { planSchema } from '../../src/plans/json-schema.ts';
-import { TASK_KEYS } from '../../src/plans/keys.ts';
+import { planSchema, TASK_KEYS } from '../../src/plans/keys.ts';
 import { atLine, type Plan, readPlan } from '../../src/plans/read.ts';
 
 const ROOT = join(import.meta.dirname, '../..');

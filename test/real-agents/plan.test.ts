@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { becomes, planFile, taskNamed } from '../plans/support.ts';
+import { becomes, planFile, taskNamed } from '../support/plans.ts';
 import { Repository } from '../support/repository.ts';
 import { test } from '../support/world.ts';
 import { AGENTS } from './agents.ts';

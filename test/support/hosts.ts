@@ -1,7 +1,7 @@
 // Far hosts: each is a saidso home of its own, reached through a real sshd on loopback or through a plain pipe.
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { quote } from '../../src/text/quote.ts';
+import { quote } from '../../protocol/commands.ts';
 import { isRunning, kill } from './processes.ts';
 import { startSshd } from './sshd.ts';
 

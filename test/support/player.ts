@@ -70,7 +70,7 @@ export class Player {
   /** Expects this error code, with its exit status and a next step. */
   async refused(code, ...args) {
     const { error } = await this.exits(ERRORS[code].exit, ...args);
-    expect(error).toEqual({ code, message: expect.stringMatching(/\S/), next: expect.stringMatching(/\S/) });
+    expect(error).toMatchObject({ code, message: expect.stringMatching(/\S/), next: expect.stringMatching(/\S/) });
     return error;
   }
 

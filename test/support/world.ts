@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { test as base } from 'vitest';
-import { quote } from '../../src/text/quote.ts';
+import { quote } from '../../protocol/commands.ts';
 import { Player } from './player.ts';
 import { gone, kill, until } from './processes.ts';
 import { need } from './programs.ts';

@@ -1,3 +1,4 @@
+import type { Advice } from '../../../protocol/commands.ts';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 
 export interface Check {
@@ -5,18 +6,18 @@ export interface Check {
   /** A warning is something that works less well, or only matters for some uses. */
   status: 'ok' | 'warning' | 'failed';
   detail: string;
-  cure: string | null;
+  cure: Advice | null;
 }
 
 export function passed(name: string, detail: string): Check {
   return { name, status: 'ok', detail, cure: null };
 }
 
-export function warned(name: string, detail: string, cure: string): Check {
+export function warned(name: string, detail: string, cure: Advice): Check {
   return { name, status: 'warning', detail, cure };
 }
 
-export function failed(name: string, detail: string, cure: string): Check {
+export function failed(name: string, detail: string, cure: Advice): Check {
   return { name, status: 'failed', detail, cure };
 }
 

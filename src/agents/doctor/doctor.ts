@@ -1,4 +1,5 @@
 import { AGENTS } from '../../../protocol/agents.ts';
+import { saidso } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import type { Result } from '../../../protocol/methods.ts';
@@ -8,12 +9,12 @@ import { type Client, connect } from '../../client/client.ts';
 import { pause } from '../../client/reach.ts';
 import type { Environment, Home } from '../../home/paths.ts';
 import { attempt, type Check, failed, passed, warned } from './check.ts';
+import { checkPermissions, checkSandbox, checkTmux } from './machine.ts';
 import { checkSetup } from './setups.ts';
-import { checkPermissions, checkSandbox, checkTmux } from './surroundings.ts';
 
 const LINK_OPENING_MS = 5000;
 
-function checkDaemon({ pid, version, identity, flaws = [] }: Result<'daemon_status'>): Check[] {
+function checkDaemon({ pid, version, identity, flaws }: Result<'daemon_status'>): Check[] {
   const running = `Pid ${pid}, version ${version}.`;
   const faults = [version !== VERSION && `This command is ${VERSION}.`, describeFlaws(flaws)].filter(Boolean);
   const kernel = `A process is known by its ${identity}.`;
@@ -30,7 +31,7 @@ function checkCaller({ role, reason, chain }: Result<'whoami'>): Check {
   const host = chain.at(-1)?.sharedHost;
   if (role === 'stranger' && host?.cure) return failed('caller', reason, host.cure);
   if (role === 'intruder')
-    return warned('caller', reason, '`saidso brief` prints the command that hands the worker over to you.');
+    return warned('caller', reason, ['To see the command that hands the worker over to you:', saidso('brief')]);
   return passed(
     'caller',
     chain.length === 0 || role !== 'stranger' ? reason : 'You are no party yet, and no shared agent daemon is above you.',
@@ -42,7 +43,7 @@ function checkLink({ name, state, lastError, queued }: Link): Check {
   return failed(
     `link ${name}`,
     `Down. ${lastError?.message ?? 'It has not answered yet.'}`,
-    lastError?.next ?? 'saidso link list',
+    lastError?.next ?? saidso('link list'),
   );
 }
 

@@ -58,7 +58,7 @@ const FOR_COORDINATORS: Listing = {
   merge: ['Merge the work that succeeded into your checkout', { name: '' }],
   task_list: ['See why each task waits', {}],
   task_approve: ["Open a task's gate", { name: '', text: '' }],
-  task_retry: ['Try a task again; with a note, also one that succeeded', { name: '', note: '' }],
+  task_retry: ['Try a task again; with a note, also one that succeeded', { name: '', all: '', note: '', check: '' }],
   task_cancel: ['Cancel a task, or all', { name: '', all: '' }],
   retry: ['Dispatch the same task again', { dispatch: NAME, note: '' }],
   restart: ['Launch a worker that exited again', { name: '' }],

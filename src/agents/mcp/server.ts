@@ -6,6 +6,7 @@ import {
   ListToolsRequestSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import { HOOK_TOOL } from '../../../protocol/agents.ts';
+import { saidso } from '../../../protocol/commands.ts';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { toolsFor } from '../../../protocol/method-traits.ts';
 import { METHODS, type Method } from '../../../protocol/methods.ts';
@@ -57,7 +58,7 @@ function textResult(text: string | undefined, isError = false): CallToolResult {
 function unknownTool(name: string, offered: Method[]): SaidsoError {
   const message = `There is no tool ${name.slice(0, 100)} here.`;
   return toolsFor('coordinators').includes(name as Method)
-    ? new SaidsoError('method_not_found', message, "The coordinator's tools are offered only by: saidso mcp --coordinator")
+    ? new SaidsoError('method_not_found', message, "The coordinator's tools are offered only by `saidso mcp --coordinator`.")
     : new SaidsoError('method_not_found', message + didYouMean(name.slice(0, 100), offered), 'List the tools.');
 }
 
@@ -105,7 +106,7 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
       const whole = { text: render(method, outcome.result, args), acknowledge: outcome.acknowledge };
       return say(isPaged() ? pages.first(whole) : whole, request);
     } catch (thrown) {
-      const error = thrown instanceof SaidsoError ? thrown : new SaidsoError('internal', messageOf(thrown), 'saidso doctor');
+      const error = thrown instanceof SaidsoError ? thrown : new SaidsoError('internal', messageOf(thrown), saidso('doctor'));
       return render
         ? textResult(escapeBlock(`${error.code}: ${error.message}\nnext: ${error.next}`), true)
         : toolResult({ error }, true);

@@ -7,7 +7,7 @@ import { type JsonTrace, mergeJson, unmergeJson } from '../../profiles/config/js
 import { addToml, removeToml, renewToml } from '../../profiles/config/toml-edit.ts';
 import type { ConfigFile, Setup, Wiring } from '../../profiles/profile.ts';
 import { SKILLS } from './skills.ts';
-import { EDITION, readTrace, skillPath, type Trace, tracePath } from './trace.ts';
+import { readTrace, skillPath, type Trace, tracePath } from './trace.ts';
 
 export interface Edit {
   path: string;
@@ -74,7 +74,7 @@ function skillEdits(setup: Setup, earlier: Trace | undefined, plan: Plan, isUndo
 function emptyPlan({ coordinator, hooksByMcp, home, saidso }: Wiring, created: string[]): Plan {
   return {
     edits: [],
-    trace: { edition: EDITION, coordinator, hooksByMcp, home: home.directory, saidso, created, json: {}, skills: {} },
+    trace: { coordinator, hooksByMcp, home: home.directory, saidso, created, json: {}, skills: {} },
     notes: [],
   };
 }

@@ -9,15 +9,10 @@ import { PROFILES } from '../../profiles/index.ts';
 import type { Setup, Wiring } from '../../profiles/profile.ts';
 import { SKILLS } from './skills.ts';
 
-/** Rises when a release sets agents up differently. */
-export const EDITION = 2;
-
 const LAUNCHER_SHELL = '/bin/sh';
 
 /** What a set-up did, kept beside the agent's own files until it is undone. It holds none of the user's settings. */
 export interface Trace {
-  /** Missing in a trace of edition 1. */
-  edition?: number;
   /** What it was made with, so that `doctor` can tell whether it is still whole. */
   coordinator: boolean;
   hooksByMcp?: boolean | undefined;

@@ -1,5 +1,5 @@
+import { quote } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { quote } from '../../text/quote.ts';
 import { paint } from '../render/style.ts';
 import { write } from '../streams.ts';
 import type { Verb } from '../verb.ts';

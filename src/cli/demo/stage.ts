@@ -6,11 +6,11 @@ import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { quote } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { stopDaemon } from '../../client/control.ts';
 import { resolveHome } from '../../home/paths.ts';
 import { ownProgram } from '../../home/programs.ts';
-import { quote } from '../../text/quote.ts';
 import { type Finished, runCommand } from './run-command.ts';
 
 export interface Player {

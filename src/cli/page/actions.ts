@@ -1,17 +1,17 @@
 // What each key does to the selected line.
 
 import { wakesForMail } from '../../../protocol/agents.ts';
+import { adviceText, quote } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Status } from '../../../protocol/methods/status.ts';
 import type { Question } from '../../../protocol/objects.ts';
 import { isFinal, isPaneId } from '../../../protocol/states.ts';
+import { oneLine } from '../../text/describe.ts';
 import { escapeBlock, escapeLine, harmless } from '../../text/escape.ts';
-import { quote } from '../../text/quote.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderChanged, renderClose, renderRestart, renderTold } from '../render/changes.ts';
 import { renderDispatch } from '../render/dispatch.ts';
-import { oneLine } from '../render/style.ts';
 import { taskLine } from '../render/tasks.ts';
-import type { Status } from './feed.ts';
 import type { Item } from './items.ts';
 
 /** What an action may ask of the page. A dialog that is called off resolves to undefined, or to false. */
@@ -44,7 +44,7 @@ export interface Action {
 
 export function openQuestion({ dispatch, need }: Item): Question | undefined {
   const open = dispatch && !isFinal(dispatch.state) ? dispatch.questions.filter((question) => question.open) : [];
-  return open.find(({ id }) => id === need?.question) ?? open[0];
+  return open.find(({ id }) => id === need?.id) ?? open[0];
 }
 
 function isActive({ dispatch }: Item): boolean {
@@ -112,9 +112,7 @@ async function retry({ name, run, task, dispatch }: Item, ui: PageUi): Promise<v
   const given = await ui.ask(label, { mayBeEmpty: !isSentBack });
   if (given === undefined) return;
   const note = given || undefined;
-  const result = task
-    ? await ui.call('task_retry', { name, run, note })
-    : await ui.call('retry', { dispatch: dispatch?.id as string, run, note, short: true });
+  const result = await ui.call('task_retry', { name: task ? name : (dispatch?.id as string), run, note });
   // Its new state is not named: that passes in a moment, and would then contradict the list.
   ui.showResult(result, () => (isSentBack ? `sent ${name} back` : `retried ${name}`));
 }
@@ -137,9 +135,11 @@ async function merge(item: Item, ui: PageUi): Promise<void> {
   if (!(await ui.confirm(`Merge ${name} into the checkout at ${escapeBlock(process.cwd())}?`))) return;
   const params = { name: dispatchIdOf(item) as string, run };
   const result = await ui.call('merge', params).catch(async (error) => {
-    if (!(error instanceof SaidsoError) || !error.next.startsWith('git fetch ')) throw error;
-    if (!(await ui.confirm(`Its work is on another host. Run this first? ${escapeLine(error.next)}`))) return undefined;
-    await ui.handOver(['/bin/sh', '-c', error.next]);
+    const fetch = error instanceof SaidsoError && error.details?.fetchFrom ? error.actions?.[0]?.argv : undefined;
+    if (!fetch) throw error;
+    if (!(await ui.confirm(`Its work is on another host. Run this first? ${escapeLine(adviceText({ words: fetch }))}`)))
+      return undefined;
+    await ui.handOver(fetch);
     return ui.call('merge', params);
   });
   if (result)
@@ -150,8 +150,7 @@ async function merge(item: Item, ui: PageUi): Promise<void> {
 }
 
 async function join({ run }: Item, ui: PageUi, { joins }: Status): Promise<void> {
-  const pin = /--pin (\d+)/.exec(joins.find((each) => each.run === run)?.command ?? '')?.[1];
-  const result = await ui.call('run_join', { run, pin: pin ? Number(pin) : undefined, transient: true });
+  const result = await ui.call('run_join', { run, pin: joins.find((each) => each.run === run)?.pin, transient: true });
   ui.showResult(result, (shown) => `joined ${shown.run.name}`);
 }
 
@@ -213,16 +212,16 @@ export const ACTIONS: Action[] = [
     takesText: true,
     changes: true,
     whyNot: (item) =>
-      !(item.task ? ['failed', 'cancelled', 'succeeded'].includes(item.task.state) : item.dispatch && !isActive(item)) &&
-      'has no attempt that has ended',
+      !(item.task
+        ? ['failed', 'cancelled', 'succeeded'].includes(item.task.state)
+        : item.dispatch && (!isActive(item) || item.dispatch.state === 'exited')) && 'has no attempt that has ended',
     run: retry,
   },
   {
     key: 'R',
     label: 'restart',
     changes: true,
-    whyNot: (item) =>
-      item.task ? 'is a task: retry it' : lacksWorker(item) || (item.worker?.presence !== 'exited' && 'has not exited'),
+    whyNot: (item) => lacksWorker(item) || (item.worker?.presence !== 'exited' && 'has not exited'),
     run: async (item, ui) => ui.showResult(await ui.call('restart', workerOf(item)), renderRestart),
   },
   {

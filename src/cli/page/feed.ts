@@ -1,15 +1,14 @@
 // Keeps the state of the fleet current, through restarts of the daemon.
 
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
-import type { Params, Result } from '../../../protocol/methods.ts';
+import type { Status } from '../../../protocol/methods/status.ts';
+import type { Params } from '../../../protocol/methods.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { pause } from '../../client/reach.ts';
 import { escapeLine, harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Notifier } from '../notifier.ts';
 import { refreshDelayMs } from '../render/status.ts';
-
-export type Status = Result<'status'>;
 
 export interface Fleet {
   status: Status;

@@ -1,9 +1,11 @@
 // The lines of the page that can be selected: what needs a person, then tasks and workers.
 
+import type { Need, Remedy } from '../../../protocol/needs.ts';
 import type { Dispatch, Worker } from '../../../protocol/objects.ts';
 import type { Task } from '../../../protocol/tasks.ts';
-import type { Headline } from '../render/headlines.ts';
-import { headlinesOf, type Layout, type Row, treesOf, unattributedHeadlines } from '../render/status.ts';
+import { subjectOf } from '../../text/needs.ts';
+import { needsOfStatus, remedyLine } from '../render/headlines.ts';
+import { type Layout, type Row, treesOf } from '../render/status.ts';
 import type { Fleet } from './feed.ts';
 
 export interface Item {
@@ -18,8 +20,16 @@ export interface Item {
   /** Its name has passed to a newer worker. */
   isFormer?: boolean;
   /** Set on a line that needs a person. */
-  need?: Headline;
+  need?: Need;
+  /** The commands for those of its remedies that have no key. */
+  commands?: string[];
 }
+
+/** The label of the key that applies each of these remedies. Output needs none, because the page shows it. */
+export const KEYED_REMEDIES: Partial<Record<Remedy, string | null>> = {
+  ...{ output: null, show: 'view', attach: 'attach', tell: 'tell', wake: 'tell' },
+  ...{ restart: 'restart', retry: 'retry', task_retry: 'retry', stop: 'stop' },
+};
 
 export function keyOf(run: string, name: string): string {
   return `${run} ${name}`;
@@ -41,8 +51,8 @@ function itemOf(row: Row): Item {
 }
 
 export function itemsOf({ status, tasks }: Fleet, layout: Layout): { needs: Item[]; members: Item[] } {
-  const trees = treesOf(status, layout);
-  const workers = trees.flatMap(({ rows }) => rows.map(itemOf));
+  const found = needsOfStatus(status);
+  const workers = treesOf(status, layout, found).flatMap(({ rows }) => rows.map(itemOf));
   const holders = new Map<string, Item>();
   for (const item of workers)
     if (!item.row?.isEarlier && (item.worker?.id ?? '') > (holders.get(item.key)?.worker?.id ?? '')) holders.set(item.key, item);
@@ -55,22 +65,23 @@ export function itemsOf({ status, tasks }: Fleet, layout: Layout): { needs: Item
   );
   for (const item of planned) holders.set(item.key, item);
   const others = workers.filter((item) => !item.worker?.isTask || !holders.get(item.key)?.task || item.row?.isEarlier);
-  const subjectOf = ({ run, who, dispatch: id }: Headline): Item | undefined => {
-    const holder = holders.get(keyOf(run, who));
-    if (id === undefined) return holder;
+  const lineOf = ({ run, name = '', dispatch: id, seq }: Need): Item | undefined => {
+    const holder = holders.get(keyOf(run, name));
+    // The worker of an escalation or a failure may have lost its name since.
+    if (seq === undefined) return holder;
     const listed = [status, ...status.subruns].flatMap(({ dispatches }) => dispatches.find((each) => each.id === id) ?? []);
     return [holder, ...workers].find((item) => item?.worker && item.worker.id === listed[0]?.workerId);
   };
-  const needs = [
-    ...unattributedHeadlines(status),
-    ...trees.flatMap(({ run, rows }) => headlinesOf(status, layout, run, rows)),
-  ].map(
+  const needs = found.map(
     (need): Item => ({
-      ...subjectOf(need),
-      key: `! ${need.run} ${need.who} ${need.seq ?? need.commands}`,
+      ...lineOf(need),
+      key: `! ${need.run} ${need.name} ${need.type} ${need.seq ?? need.id}`,
       run: need.run,
-      name: need.who,
+      name: subjectOf(need),
       need,
+      commands: need.remedies
+        .filter((remedy) => !(remedy in KEYED_REMEDIES))
+        .map((remedy) => remedyLine(status, layout.isDefaultRun, need, remedy)),
     }),
   );
   return { needs: withUniqueKeys(needs), members: withUniqueKeys([...planned, ...others]) };

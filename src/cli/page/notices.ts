@@ -1,6 +1,7 @@
 // The lines above the keys: what came of the last action, or else what holds for the whole page.
 
-import { type Colour, oneLine, paint } from '../render/style.ts';
+import { oneLine } from '../../text/describe.ts';
+import { type Colour, paint } from '../render/style.ts';
 import type { Feed } from './feed.ts';
 import type { Item } from './items.ts';
 import { wrapped } from './panels.ts';

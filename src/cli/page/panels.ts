@@ -1,18 +1,21 @@
 // The text of each part of the page. Every line that leaves here fits its width.
 
 import wrapAnsi from 'wrap-ansi';
+import type { Status } from '../../../protocol/methods/status.ts';
 import { isFinal } from '../../../protocol/states.ts';
+import { age, oneLine } from '../../text/describe.ts';
+import { describeNeed } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
 import { describePlace, STATE_COLOURS } from '../render/dispatch.ts';
 import { proofSummary } from '../render/proof.ts';
 import { notesOn } from '../render/status.ts';
-import { age, type Colour, oneLine, paint } from '../render/style.ts';
+import { type Colour, paint } from '../render/style.ts';
 import { type Cell, clip, table } from '../render/table.ts';
 import { describeCounts, TASK_COLOURS } from '../render/tasks.ts';
-import { ACTIONS, type Action, openQuestion, refusalOf } from './actions.ts';
-import type { Status } from './feed.ts';
+import { ACTIONS, openQuestion, refusalOf } from './actions.ts';
 import type { Details } from './inspector.ts';
 import type { Item } from './items.ts';
+import { KEYED_REMEDIES } from './items.ts';
 
 /** A long line is wrapped in pieces, because the time to wrap it grows faster than its length. */
 const LONGEST_RUN = /.{1,2000}/gsu;
@@ -75,7 +78,9 @@ export function list(items: Item[], selected: Item | undefined, status: Status, 
   const [titles = '', ...body] = table(['NAME', 'RUN', 'STATE', 'HOST', 'SEEN', 'NOTES'], rows, width - 2, 'NOTES');
   const marked = (item: Item, line = ''): string => `${item === selected ? paint('inverse', '>') : ' '} ${line}`;
   return [
-    ...items.flatMap((item) => (item.need ? marked(item, fitted(`! ${item.name} ${item.need.what}`, width - 2, 'yellow')) : [])),
+    ...items.flatMap((item) =>
+      item.need ? marked(item, fitted(`! ${item.name} ${describeNeed(item.need)}`, width - 2, 'yellow')) : [],
+    ),
     ...(members.length > 0 ? [`  ${titles}`] : []),
     ...members.map((item, at) => marked(item, body[at])),
   ];
@@ -92,15 +97,11 @@ function paragraph(title: string, text: string, most: number, width: number, col
   return [fitted(title, width, colour ?? 'dim'), ...quoted(shown, width)];
 }
 
-/** Names the key for each command that has one, and lists the other commands as they are. */
-function remedies(commands: string[]): string[] {
-  const actionOf = (command: string): Action | undefined => {
-    const verb = /^saidso (?:task )?(\w+)/.exec(command)?.[1];
-    return command.includes('--worker') ? undefined : ACTIONS.find(({ label }) => label === (verb === 'show' ? 'view' : verb));
-  };
-  const presses = commands.flatMap((each) => actionOf(each) ?? []).map(({ key, label }) => `${key} to ${label}`);
-  const others = commands.filter((each) => !actionOf(each) && !each.startsWith('saidso output'));
-  return [...(presses.length > 0 ? [`Press ${presses.join(', or ')}.`] : []), ...others];
+/** Names the key for each remedy that has one, and lists the commands for the others. */
+function remedies({ need, commands = [] }: Item): string[] {
+  const actions = (need?.remedies ?? []).flatMap((remedy) => ACTIONS.find(({ label }) => label === KEYED_REMEDIES[remedy]) ?? []);
+  const presses = actions.map(({ key, label }) => `${key} to ${label}`);
+  return [...(presses.length > 0 ? [`Press ${presses.join(', or ')}.`] : []), ...commands];
 }
 
 /** What the person is asked, or else what has come of the task. */
@@ -116,8 +117,8 @@ function mainText(item: Item, { dispatch = item.dispatch }: Details, height: num
   if (task?.gate) return paragraph('its gate asks:', task.gate, height - 2, width, 'yellow');
   if (need)
     return [
-      ...paragraph('needs you:', need.what, most, width, 'yellow'),
-      ...remedies(need.commands).map((each) => fitted(each, width, 'dim')),
+      ...paragraph('needs you:', describeNeed(need), most, width, 'yellow'),
+      ...remedies(item).map((each) => fitted(each, width, 'dim')),
     ];
   if (task?.reason && task.state !== 'running') return paragraph(`${task.state}:`, task.reason, most, width);
   if (dispatch?.report?.summary) return paragraph('report:', dispatch.report.summary, most, width);
@@ -126,7 +127,7 @@ function mainText(item: Item, { dispatch = item.dispatch }: Details, height: num
 
 function proof({ dispatch: listed, worker }: Item, { dispatch = listed, change }: Details, width: number): string[] {
   if (!dispatch) return [];
-  const check = dispatch.checks?.at(-1);
+  const check = dispatch.checks.at(-1);
   const [summary, ...doubts] = proofSummary(dispatch, worker?.worktree);
   const unchecked = isFinal(dispatch.state) ? 'not checked' : 'not checked yet';
   const parts = [dispatch.check && !check && unchecked, !dispatch.changes && change, summary];

@@ -1,17 +1,17 @@
 import type { Check } from '../../agents/doctor/check.ts';
 import type { SetupResult } from '../../agents/setup/setup.ts';
-import { forThisHome } from './commands.ts';
-import { lines, oneLine, paint } from './style.ts';
+import { oneLine } from '../../text/describe.ts';
+import { lines, paint } from './style.ts';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
 const DONE = { create: 'created', edit: 'edited', remove: 'removed' };
 
-export function renderChecks({ checks }: { checks: Check[] }): string {
+export function renderChecks({ checks }: { checks: (Omit<Check, 'cure'> & { cure: string | null })[] }): string {
   const width = Math.max(...checks.map(({ name }) => name.length));
   return lines(
     ...checks.flatMap(({ name, status, detail, cure }) => [
       `${paint(COLOURS[status], status.padEnd(7))}  ${name.padEnd(width)}  ${oneLine(detail)}`,
-      cure && `${' '.repeat(width + 11)}cure: ${forThisHome(oneLine(cure))}`,
+      cure && `${' '.repeat(width + 11)}cure: ${oneLine(cure)}`,
     ]),
   );
 }

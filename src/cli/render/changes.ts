@@ -2,8 +2,10 @@
 
 import type { Result } from '../../../protocol/methods.ts';
 import type { Dispatch, Worker } from '../../../protocol/objects.ts';
+import { oneLine } from '../../text/describe.ts';
 import { describePlace, dispatchLine } from './dispatch.ts';
-import { lines, oneLine } from './style.ts';
+import { lines } from './style.ts';
+import { taskLine } from './tasks.ts';
 
 export function renderChanged({ dispatch }: { dispatch: Dispatch }): string {
   const unproven = 'It may still be running. The request is in its inbox, and its report would still count.';
@@ -47,4 +49,8 @@ export function renderRestart({ workers, failed }: Result<'restart'>): string {
 
 export function renderTold({ messages }: Result<'tell'>): string {
   return `told ${messages.map(({ worker }) => worker).join(', ')}`;
+}
+
+export function renderRetried({ dispatch, task }: Result<'retry'>): string {
+  return dispatch && task.state === 'running' ? dispatchLine(dispatch) : taskLine(task);
 }

@@ -1,34 +1,36 @@
 // The commands that are suggested to a person. Run as they stand, they must reach the same home as the one that printed them.
-import { resolveHome } from '../../home/paths.ts';
-import { quote } from '../../text/quote.ts';
+import type { Advice, Word } from '../../../protocol/commands.ts';
+import { adviceText, saidso } from '../../../protocol/commands.ts';
+import { homeToName, resolveHome } from '../../home/paths.ts';
 import { homeIn } from '../words.ts';
 
-function findHomeFlag(): string {
+let known: { home: string | undefined } | undefined;
+
+function findHome(): string | undefined {
   const given = homeIn(process.argv.slice(2));
-  if (given === undefined) return '';
   try {
-    const { directory } = resolveHome(given);
-    return directory === resolveHome().directory ? '' : ` --home ${quote(directory)}`;
+    return given === undefined ? undefined : homeToName(resolveHome(given), process.env);
   } catch {
     // The error that is being printed says what is wrong with it.
-    return '';
+    return undefined;
   }
 }
 
-let knownHomeFlag: string | undefined;
-
 /** Found once, because `status` suggests several commands for each of a thousand workers. */
-function homeFlag(): string {
-  knownHomeFlag ??= findHomeFlag();
-  return knownHomeFlag;
+export function homeToSpell(): string | undefined {
+  known ??= { home: findHome() };
+  return known.home;
 }
 
-export function command(words: string): string {
-  return `saidso ${words}${homeFlag()}`;
+export function spell(advice: Advice): string {
+  return adviceText(advice, homeToSpell());
 }
 
-/** For advice from elsewhere, in which a command may stand inside a sentence. */
-export function forThisHome(advice: string): string {
-  const flag = homeFlag();
-  return flag && !advice.includes('--home') ? advice.replace(/(?<=^|: |`)saidso(?= [a-z])/g, () => `saidso${flag}`) : advice;
+export function command(verb: string, ...words: (Word | Word[])[]): string {
+  return spell(saidso(verb, ...words));
+}
+
+/** The --run flag for a name, if the verb was given one. */
+export function scopeFor(run: unknown): string[] {
+  return run === undefined ? [] : ['--run', String(run)];
 }

@@ -1,9 +1,10 @@
 import type { Result } from '../../../protocol/methods.ts';
-import type { Actor, Dispatch, Exit, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
+import type { Dispatch, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
 import type { State } from '../../../protocol/states.ts';
+import { age, describeActor, describeOptions, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { dataLine, proofSection, UNPROVEN } from './proof.ts';
-import { age, type Colour, indent, lines, oneLine, paint } from './style.ts';
+import { type Colour, indent, lines, paint } from './style.ts';
 
 export const STATE_COLOURS: Partial<Record<State, Colour>> = {
   ready: 'cyan',
@@ -15,20 +16,10 @@ export const STATE_COLOURS: Partial<Record<State, Colour>> = {
   stopping: 'yellow',
 };
 
-export function describeActor({ role, worker, pid, host }: Actor): string {
-  const who = role === 'intruder' ? `intruder on ${worker}` : role === 'worker' ? `worker ${worker}` : role;
-  return `${who} (pid ${pid}${host ? ` on ${host}` : ''})`;
-}
-
 export function describePlace({ pid, pane, host, logFile }: Worker): string {
   return [pid ? `pid ${pid}` : 'not yet started', pane && `pane ${pane}`, host && `on ${host}`, logFile && `log ${logFile}`]
     .filter(Boolean)
     .join(', ');
-}
-
-/** Completes "exited …". Empty where it is not known. */
-export function describeExit(exit: Exit | null | undefined): string {
-  return !exit ? '' : exit.signal ? ` on ${oneLine(exit.signal)}` : ` with status ${exit.code}`;
 }
 
 export function reportBody({ summary, files, data }: Omit<Report, 'outcome'>): string {
@@ -39,10 +30,6 @@ export function refusalBody({ text, files, data, reason }: Refusal): string {
   return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files, data }));
 }
 
-export function optionsOf({ options }: Question): string {
-  return options.length > 0 ? ` [${oneLine(options.join(', '))}]` : '';
-}
-
 export function dispatchLine({ worker, state, id, settledBy, report }: Dispatch): string {
   const decided = settledBy === 'coordinator' && report ? " (the coordinator's decision)" : '';
   return `${worker} ${paint(STATE_COLOURS[state], state)} ${id}${decided}`;
@@ -51,7 +38,7 @@ export function dispatchLine({ worker, state, id, settledBy, report }: Dispatch)
 function renderQuestion(question: Question): string {
   const { id, text, answer, open, askedAt } = question;
   return lines(
-    `question ${id}, ${age(askedAt)} ago${optionsOf(question)}${open ? ', open' : ''}:`,
+    `question ${id}, ${age(askedAt)} ago${describeOptions(question)}${open ? ', open' : ''}:`,
     indent(text),
     answer !== null && `answer:\n${indent(answer)}`,
   );
@@ -87,7 +74,7 @@ export function renderDispatch({ dispatch, worktree }: Result<'dispatch_show'>):
     proofSection(dispatch, worktree),
     dispatch.reason && `reason:\n${indent(dispatch.reason)}`,
     ...dispatch.questions.map(renderQuestion),
-    ...(dispatch.escalations ?? []).map(({ text, at }) => `escalated ${age(at)} ago:\n${indent(text)}`),
+    ...dispatch.escalations.map(({ text, at }) => `escalated ${age(at)} ago:\n${indent(text)}`),
     ...dispatch.refusals.map(renderRefusal),
   );
 }

@@ -1,12 +1,15 @@
+import { TEXT } from '../../../protocol/commands.ts';
 import type { Event, LogEntry } from '../../../protocol/events.ts';
 import type { Result } from '../../../protocol/methods.ts';
-import { isFinal } from '../../../protocol/states.ts';
+import type { Need } from '../../../protocol/needs.ts';
+import { needRaisedBy } from '../../rules/needs.ts';
+import { age, describeActor, describeExit, describeOptions, oneLine } from '../../text/describe.ts';
+import { mainRemedy, remedyCommand } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
-import { quote } from '../../text/quote.ts';
-import { command } from './commands.ts';
-import { describeActor, describeExit, optionsOf, refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
+import { command, spell } from './commands.ts';
+import { refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
 import { proofLines, UNPROVEN } from './proof.ts';
-import { age, indent, lines, oneLine, paint } from './style.ts';
+import { indent, lines, paint } from './style.ts';
 import { clip } from './table.ts';
 import { describeCounts } from './tasks.ts';
 
@@ -44,7 +47,7 @@ function describe(event: Event): [string, string?] {
       return [`had a report refused (${code}), from ${describeActor(caller)}`, refusalBody(event.refusal)];
     }
     case 'question':
-      return [`${paint('yellow', 'asks')}${optionsOf(event.question)}`, indent(event.question.text)];
+      return [`${paint('yellow', 'asks')}${describeOptions(event.question)}`, indent(event.question.text)];
     case 'escalation':
       return [paint('yellow', 'escalates'), indent(event.text)];
     case 'worker_exited':
@@ -79,36 +82,34 @@ function describe(event: Event): [string, string?] {
     case 'run_settled':
       return [`no task can still end: ${describeCounts(event.counts)}`];
     default:
-      // From a newer daemon.
-      return [(event as { type: string }).type];
+      // From a newer daemon. An event of this release that has no case above does not compile.
+      return [(event satisfies never as Event).type];
   }
 }
 
-/** The command that deals with an event, if it still needs one. Events are history, so this goes by how things are now. */
-function nextStep(
-  event: Event,
-  { events, openQuestions, dispatches = [], tasks = [] }: Result<'wait'>,
-  scope: string,
-): string | false {
-  const task = tasks.find(({ name }) => name === event.worker);
-  if (event.type === 'run_settled') return `results${scope}`;
-  if (event.type === 'task_gated') return task?.state === 'gated' && `task approve ${quote(event.task)}${scope}`;
-  if (event.type === 'task_failed') return task?.state === 'failed' && `task retry ${quote(event.task)}${scope}`;
-  if (event.type === 'worker_exited' && task) return false;
-  if (event.type === 'question')
-    return openQuestions.some(({ id }) => id === event.question.id) && `reply ${event.question.id} TEXT`;
-  const state = dispatches.find(({ id }) => id === event.dispatch)?.state;
-  if (state === undefined || isFinal(state)) return false;
-  const refused = events.findLast(({ type, dispatch }) => type === 'report_refused' && dispatch === event.dispatch);
-  if (event.type === 'report_refused') return event === refused && `accept ${event.refusal.id}`;
-  if (event.type === 'worker_exited')
-    return state === 'exited' && !refused && `${event.exit ? 'restart' : 'abandon'} ${quote(event.worker)}${scope}`;
-  if (state === 'exited') return false;
-  if (event.type === 'permission_needed') return !event.denied && `attach ${quote(event.worker)}${scope}`;
-  return event.type === 'worker_idle' && `tell ${quote(event.worker)} TEXT${event.needsInject ? ' --inject' : ''}${scope}`;
+/** The command for each event that still needs one. A need is shown at the last event that tells of it. */
+function nextSteps({ events, needs = [] }: Result<'wait'>, scope: string[]): Map<Event | undefined, string> {
+  const tellsOf = (need: Need, event: Event): boolean =>
+    needRaisedBy(event, false) === need.type &&
+    (need.dispatch ? need.dispatch === event.dispatch : need.name === event.worker) &&
+    (event.type !== 'question' || event.question.id === need.id);
+  // A restart would give up the chance to accept a refused report.
+  const isOutranked = ({ type, dispatch }: Need): boolean =>
+    type === 'exited' && needs.some((other) => other.type === 'report_refused' && other.dispatch === dispatch);
+  const steps = new Map<Event | undefined, string>();
+  for (const need of needs.filter((each) => !isOutranked(each))) {
+    const remedy = mainRemedy(need);
+    if (remedy)
+      steps.set(
+        events.findLast((event) => tellsOf(need, event)),
+        spell(remedyCommand(need, remedy, scope.length === 0)),
+      );
+  }
+  for (const event of events) if (event.type === 'run_settled') steps.set(event, command('results', scope));
+  return steps;
 }
 
-function renderEvent(event: Event, next: string | false): string {
+function renderEvent(event: Event, next: string | undefined): string {
   const [what, body] = describe(event);
   const heading = [
     paint('dim', `#${event.seq}`),
@@ -116,21 +117,22 @@ function renderEvent(event: Event, next: string | false): string {
     what,
     paint('dim', `(${age(event.at)} ago)`),
   ];
-  return lines(heading.filter(Boolean).join(' '), body, next && `next: ${command(next)}`);
+  return lines(heading.filter(Boolean).join(' '), body, next && `next: ${next}`);
 }
 
 /** `scope` is the --run flag that a name needs, if it needs one. */
-export function renderWait(result: Result<'wait'>, scope: string): string {
+export function renderWait(result: Result<'wait'>, scope: string[]): string {
   const { events, openQuestions } = result;
+  const steps = nextSteps(result, scope);
   const fresh = new Set(events.map((event) => event.type === 'question' && event.question.id));
   const reminders = openQuestions
     .filter(({ id }) => !fresh.has(id))
     .map(
       ({ id, worker, text, askedAt }) =>
-        `still open: ${worker} asked ${age(askedAt)} ago: ${clip(oneLine(text), 60)}\nnext: ${command(`reply ${id} TEXT`)}`,
+        `still open: ${worker} asked ${age(askedAt)} ago: ${clip(oneLine(text), 60)}\nnext: ${command('reply', id, TEXT)}`,
     );
   return lines(
-    ...(events.length > 0 ? events.map((event) => renderEvent(event, nextStep(event, result, scope))) : ['No events yet.']),
+    ...(events.length > 0 ? events.map((event) => renderEvent(event, steps.get(event))) : ['No events yet.']),
     ...reminders,
     result.remaining === 0 && 'Nothing is at work.',
   );

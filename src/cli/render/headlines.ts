@@ -1,87 +1,41 @@
 // The top of the status page: what needs somebody, each with commands that work in the pane that shows it.
 
-import { DEFAULTS } from '../../../protocol/limits.ts';
-import type { Result } from '../../../protocol/methods.ts';
-import type { Alarm, Dispatch, Worker } from '../../../protocol/objects.ts';
-import { isFinal } from '../../../protocol/states.ts';
-import { quote } from '../../text/quote.ts';
-import type { Concern } from './attention.ts';
-import { command } from './commands.ts';
-import { age, oneLine, paint } from './style.ts';
+import type { Status } from '../../../protocol/methods/status.ts';
+import type { Need, Remedy } from '../../../protocol/needs.ts';
+import { needsIn, situationOf } from '../../rules/needs.ts';
+import { describeNeed, remedyCommand, subjectOf } from '../../text/needs.ts';
+import { command, spell } from './commands.ts';
+import { paint } from './style.ts';
 import { clip } from './table.ts';
-import { taskConcern } from './tasks.ts';
 
-type Status = Result<'status'>;
-
-export interface Headline extends Concern {
-  who: string;
-  run: string;
-  /** For an alarm: its event, and its dispatch, whose worker may have lost the name since. */
-  seq?: number;
-  dispatch?: string;
+/** A report that named no dispatch belongs to no run. Whoever is in any run may accept it. */
+export function needsOfStatus(status: Status): Need[] {
+  const anyRun = status.yours[0] ?? status.joins[0]?.run ?? '';
+  return needsIn(situationOf(status)).map((need) => ({ ...need, run: need.run || anyRun }));
 }
 
-/** So that one loud worker does not push the others off the page. */
-const ALARMS_PER_DISPATCH = 3;
-
-interface Member {
-  worker: Worker;
-  dispatch: Dispatch | undefined;
-}
-
-function remedyFor({ type, dispatch: id }: Alarm, { worker, dispatch: newest }: Member): string | undefined {
-  if (type === 'escalation') return `tell ${quote(worker.name)} TEXT`;
-  return newest && isFinal(newest.state) && newest.attempt < DEFAULTS.failedAttempts ? `retry ${id}` : undefined;
-}
-
-/** `scope` is the --run flag that a name in this run needs. */
-export function alarmHeadlines({ alarms = [] }: Status, run: string, members: Member[], scope: string): Headline[] {
-  const isRecent = (alarm: Alarm, at: number): boolean =>
-    alarms.slice(at).filter(({ dispatch }) => dispatch === alarm.dispatch).length <= ALARMS_PER_DISPATCH;
-  return alarms
-    .filter((alarm, at) => alarm.run === run && isRecent(alarm, at))
-    .map((alarm) => {
-      const member = members.find(
-        ({ worker }) => worker.name === alarm.worker && worker.run === run && worker.presence === 'present',
-      );
-      const remedy = member && remedyFor(alarm, member);
-      const firstLine = oneLine(alarm.text.trimStart().split('\n', 1)[0] ?? '');
-      return {
-        who: alarm.worker,
-        seq: alarm.seq,
-        dispatch: alarm.dispatch,
-        run,
-        what: `${alarm.type === 'failure' ? 'failed' : 'escalated'} (${age(alarm.at)})${firstLine && `: ${firstLine}`}`,
-        commands: [command(`show ${alarm.dispatch}`), ...(remedy ? [command(remedy + scope)] : [])],
-      };
-    });
-}
-
-export function planHeadlines(
-  { run, jobs, counts, stuck, obstacle }: NonNullable<Status['plans']>[number],
-  scope: string,
-): Headline[] {
-  const unlisted = (counts.gated ?? 0) + (counts.failed ?? 0) - stuck.length;
-  const others: (Concern | false)[] = [
-    unlisted > 0 && { what: `has ${unlisted} more that are gated or have failed`, commands: [command(`task list${scope}`)] },
-    obstacle !== undefined && { what: `cannot launch its tasks: ${oneLine(obstacle)}`, commands: [command(`task list${scope}`)] },
-    jobs === 0 && counts.queued !== undefined && { what: 'is paused', commands: [command(`run jobs ${DEFAULTS.jobs}${scope}`)] },
-  ];
-  return [
-    ...stuck.map((task) => ({ ...taskConcern(task, scope), who: task.name, run })),
-    ...others.filter((concern) => concern !== false).map((concern) => ({ ...concern, who: 'this run', run })),
-  ];
+/** `isDefaultRun` says that the status is of the caller's newest run. Joining another would change what a bare name means. */
+export function remedyLine({ run, joins }: Status, isDefaultRun: boolean, need: Need, remedy: Remedy): string {
+  return spell(remedyCommand(need, remedy, isDefaultRun && need.run === run?.id && joins.length === 0));
 }
 
 /** A reader who is not in a run is first shown the `run join`. One who cannot join it is shown no commands. */
-export function headlineLines({ yours, joins = [] }: Status, headlines: Headline[], width: number): string[] {
+export function headlineLines(
+  status: Status,
+  needs: Need[],
+  { width, isDefaultRun }: { width: number; isDefaultRun: boolean },
+): string[] {
   const joined = new Set<string>();
-  return headlines.flatMap(({ who, run, what, commands, needsNoJoin }) => {
-    const join = joins.find((each) => each.run === run)?.command;
-    const first = join && !joined.has(run) && !needsNoJoin ? [command(join.replace('saidso ', ''))] : [];
-    if (first.length > 0) joined.add(run);
-    // An older daemon does not say whose a run is.
-    const shown = join || (yours?.includes(run) ?? true) ? [...first, ...commands] : [];
-    return [paint('yellow', clip(`! ${who} ${what}`, width)), ...shown.map((each) => `    ${each}`)];
+  return needs.flatMap((need) => {
+    const join = status.joins.find(({ run }) => run === need.run);
+    const commands =
+      join || status.yours.includes(need.run)
+        ? need.remedies.map((remedy) => remedyLine(status, isDefaultRun, need, remedy))
+        : [];
+    if (join && !joined.has(join.run) && need.type !== 'coordinator_lost') {
+      commands.unshift(command('run join', join.run, join.pin ? ['--pin', String(join.pin)] : []));
+      joined.add(join.run);
+    }
+    return [paint('yellow', clip(`! ${subjectOf(need)} ${describeNeed(need)}`, width)), ...commands.map((each) => `    ${each}`)];
   });
 }

@@ -2,10 +2,11 @@
 
 import type { Check, Dispatch } from '../../../protocol/objects.ts';
 import type { Changes, Proof, Worktree } from '../../../protocol/proof.ts';
+import { oneLine } from '../../text/describe.ts';
 import { safeJson } from '../../text/escape.ts';
 import { plural } from '../../text/plural.ts';
 import { command } from './commands.ts';
-import { indent, lines, oneLine, paint } from './style.ts';
+import { indent, lines, paint } from './style.ts';
 import { clip } from './table.ts';
 
 type Totals = NonNullable<Proof['changes']>;
@@ -57,13 +58,13 @@ function changeLines(changes: Changes, { id }: Dispatch, branch: string | undefi
   return lines(
     `git: ${describeSize(changes)}, commit ${changes.commit.slice(0, 12)}${branch ? `, branch ${oneLine(branch)}` : ''}`,
     ...listed.map(({ path, added, removed }) => `  ${added === null ? 'binary' : `+${added} -${removed}`} ${oneLine(path)}`),
-    rest > 0 && `and ${rest} more: ${command(`diff ${id} --stat`)}`,
+    rest > 0 && `and ${rest} more: ${command('diff', id, '--stat')}`,
     ...doubtsAbout(changes),
   );
 }
 
 export function proofSection(dispatch: Dispatch, worktree: Worktree | null | undefined): string {
-  const { check, checks = [], schema, changes } = dispatch;
+  const { check, checks, schema, changes } = dispatch;
   return lines(
     schema !== undefined && `schema:\n  ${safeJson(schema)}`,
     check && `check, with ${plural(check.attempts, 'attempt')}:\n${indent(check.command)}`,
@@ -77,7 +78,7 @@ export function proofSection(dispatch: Dispatch, worktree: Worktree | null | und
 }
 
 /** For the status page, under a worker's row. Empty for a dispatch that has no check and no worktree. */
-export function proofSummary({ check, checks = [], changes }: Dispatch, worktree: Worktree | null | undefined): string[] {
+export function proofSummary({ check, checks, changes }: Dispatch, worktree: Worktree | null | undefined): string[] {
   const latest = checks.at(-1);
   const parts = [
     latest &&

@@ -1,21 +1,21 @@
-import type { Result } from '../../../protocol/methods.ts';
+import type { Status } from '../../../protocol/methods/status.ts';
+import type { Need } from '../../../protocol/needs.ts';
 import type { Dispatch, Run, Worker } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
+import { situationOf } from '../../rules/needs.ts';
+import { age, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
-import { type Concern, concernsOf, runConcern, unattributedConcern } from './attention.ts';
 import { STATE_COLOURS } from './dispatch.ts';
-import { alarmHeadlines, type Headline, headlineLines, planHeadlines } from './headlines.ts';
+import { headlineLines, needsOfStatus } from './headlines.ts';
 import { proofSummary } from './proof.ts';
-import { age, oneLine, paint } from './style.ts';
+import { paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
 import { describeTasks } from './tasks.ts';
-
-type Status = Result<'status'>;
 
 export interface Row {
   worker: Worker;
   dispatch: Dispatch | undefined;
-  concerns: Concern[];
+  needsPerson: boolean;
   depth: number;
   /** The row is of an earlier dispatch of a worker that has a newer one. */
   isEarlier?: boolean;
@@ -34,8 +34,8 @@ const REDRAW_MS = 100;
 const TASK_COLUMNS = 60;
 const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'PANE', 'HOST', 'NOTES', 'TASK'];
 
-function urgency({ concerns, dispatch, worker }: Row): number {
-  if (concerns.length > 0) return 0;
+function urgency({ needsPerson, dispatch, worker }: Row): number {
+  if (needsPerson) return 0;
   return dispatch && !isFinal(dispatch.state) ? 1 : worker.liveness === 'exited' || worker.presence === 'released' ? 3 : 2;
 }
 
@@ -71,21 +71,15 @@ function cellsOf(row: Row): Cell[] {
     age(dispatch?.lastCallAt ?? null),
     worker.presence === 'closed' ? '-' : (worker.pane ?? '-'),
     worker.host ?? '',
-    { text: notesOn(row), colour: row.concerns.length > 0 ? 'yellow' : undefined },
+    { text: notesOn(row), colour: row.needsPerson ? 'yellow' : undefined },
     clip(oneLine(dispatch?.task ?? ''), TASK_COLUMNS),
   ];
 }
 
-/** The --run flag that a name needs. Joining another run on the page would change what a bare name means. */
-function scopeOf({ run: own, joins = [] }: Status, { isDefaultRun }: Layout, runId: string): string {
-  return isDefaultRun && runId === own?.id && joins.length === 0 ? '' : ` --run ${runId}`;
-}
-
 /** Each run's rows, with the runs that a worker coordinates beneath that worker. */
-export function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[] }[] {
-  const runs = [...status.runs, ...status.subruns.map(({ run }) => run)];
-  const workers = [status, ...status.subruns].flatMap((members) => members.workers);
-  const dispatches = [status, ...status.subruns].flatMap((members) => members.dispatches);
+export function treesOf(status: Status, layout: Layout, needs: Need[]): { run: Run; rows: Row[] }[] {
+  const { runs, workers, dispatches } = situationOf(status);
+  const inNeed = new Set(needs.flatMap(({ dispatch, seq }) => (seq === undefined && dispatch) || []));
   const newest = new Map(dispatches.map((dispatch) => [dispatch.workerId, dispatch]));
   const earlier = layout.listsFinished
     ? dispatches.filter((dispatch) => newest.get(dispatch.workerId) !== dispatch).reverse()
@@ -93,13 +87,13 @@ export function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[]
   const unplaced = new Set(runs);
   const rowsOf = (run: Run, depth: number): Row[] => {
     if (!unplaced.delete(run)) return [];
-    const scope = scopeOf(status, layout, run.id);
+
     return workers
       .filter((worker) => worker.run === run.id)
       .map((worker) => ({
         worker,
         dispatch: newest.get(worker.id),
-        concerns: concernsOf(worker, newest.get(worker.id), scope),
+        needsPerson: inNeed.has(newest.get(worker.id)?.id ?? ''),
         depth,
       }))
       .sort((a, b) => urgency(a) - urgency(b))
@@ -107,7 +101,7 @@ export function treesOf(status: Status, layout: Layout): { run: Run; rows: Row[]
         row,
         ...earlier
           .filter(({ workerId }) => workerId === row.worker.id)
-          .map((dispatch) => ({ ...row, dispatch, concerns: [], isEarlier: true })),
+          .map((dispatch) => ({ ...row, dispatch, needsPerson: false, isEarlier: true })),
         ...runs.filter(({ parentWorker }) => parentWorker === row.worker.id).flatMap((sub) => rowsOf(sub, depth + 1)),
       ]);
   };
@@ -129,48 +123,35 @@ function countActive(rows: Row[]): number {
   return rows.filter(({ dispatch, isEarlier }) => !isEarlier && dispatch && !isFinal(dispatch.state)).length;
 }
 
-/** What needs somebody in a run, and in those beneath it. */
-export function headlinesOf(status: Status, layout: Layout, run: Run, rows: Row[]): Headline[] {
-  const current = rows.filter(({ isEarlier }) => !isEarlier);
-  const runIds = new Set([run.id, ...current.map(({ worker }) => worker.run)]);
-  const plans = (status.plans ?? []).filter((plan) => runIds.has(plan.run));
-  const lost = runConcern(run, countActive(rows) > 0 || plans.some((plan) => plan.run === run.id && plan.counts.gated));
-  return [
-    ...(lost ? [{ ...lost, who: 'this run', run: run.id }] : []),
-    ...plans.flatMap((each) => planHeadlines(each, scopeOf(status, layout, each.run))),
-    ...[...runIds].flatMap((id) => alarmHeadlines(status, id, current, scopeOf(status, layout, id))),
-    ...current.flatMap(({ worker, concerns }) => concerns.map((concern) => ({ ...concern, who: worker.name, run: worker.run }))),
-  ];
-}
-
-/** The reports that named no dispatch. Whoever is in any run may accept them. */
-export function unattributedHeadlines({ yours, joins, unattributed }: Status): Headline[] {
-  const run = yours?.[0] ?? joins?.[0]?.run ?? '';
-  return unattributed.map((refusal) => ({ ...unattributedConcern(refusal), who: 'unattributed', run }));
-}
-
 /** Each look costs the daemon a little for every worker, so a large fleet is looked at less often. */
 export function refreshDelayMs({ workers }: Status): number {
   return REDRAW_MS + workers.length / 2;
 }
 
-function runSection(status: Status, layout: Layout, run: Run, rows: Row[]): string[] {
+function runSection(status: Status, layout: Layout, run: Run, rows: Row[], needs: Need[]): string[] {
   const [current, active] = [rows.filter(({ isEarlier }) => !isEarlier), countActive(rows)];
   const plan = status.plans?.find((each) => each.run === run.id);
-  const headlines = headlinesOf(status, layout, run, rows);
+  const runIds = new Set([run.id, ...rows.map(({ worker }) => worker.run)]);
+  const headlines = needs.filter((need) => need.type !== 'unattributed' && runIds.has(need.run));
   return [
     paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
     ...(plan ? [clip(describeTasks(plan.counts, plan.jobs), layout.width)] : []),
-    ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout.width), ''] : []),
+    ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout), ''] : []),
     ...(rows.length > 0 ? tableOf(rows, layout.width) : []),
   ];
 }
 
 export function statusLines(status: Status, layout: Layout): string[] {
-  const stray = headlineLines(status, unattributedHeadlines(status), layout.width);
-  const sections = [stray, ...treesOf(status, layout).map(({ run, rows }) => runSection(status, layout, run, rows))].filter(
-    ({ length }) => length > 0,
+  const needs = needsOfStatus(status);
+  const stray = headlineLines(
+    status,
+    needs.filter(({ type }) => type === 'unattributed'),
+    layout,
   );
+  const sections = [
+    stray,
+    ...treesOf(status, layout, needs).map(({ run, rows }) => runSection(status, layout, run, rows, needs)),
+  ].filter(({ length }) => length > 0);
   if (sections.length === 0) return ['No run here is yours. Begin one with `saidso start`, or see `status --all`.'];
   const more = status.moreFinished ? [paint('dim', 'Older finished dispatches are left out. --finished N lists more.')] : [];
   return [...sections.flatMap((section, at) => (at > 0 ? ['', ...section] : section)), ...more];

@@ -21,18 +21,6 @@ export function indent(text: string): string {
   return text.trimEnd().replace(/^(?=.)/gm, '  ');
 }
 
-export function oneLine(text: string): string {
-  return text.trim().replace(/\s+/g, (space) => (/[\n\t]/.test(space) ? ' ' : space));
-}
-
 export function lines(...parts: (string | false | null | undefined)[]): string {
   return parts.filter(Boolean).join('\n');
-}
-
-export function age(time: string | null, now: number = Date.now()): string {
-  if (time === null) return '-';
-  const seconds = Math.max(0, Math.floor((now - Date.parse(time)) / 1000));
-  if (seconds < 60) return `${seconds}s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
-  return seconds < 48 * 3600 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
 }

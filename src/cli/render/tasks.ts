@@ -3,13 +3,12 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { TaskState } from '../../../protocol/states.ts';
 import type { Task, TaskCounts } from '../../../protocol/tasks.ts';
+import { oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
-import { quote } from '../../text/quote.ts';
-import type { Concern } from './attention.ts';
 import { command } from './commands.ts';
 import { STATE_COLOURS } from './dispatch.ts';
 import { describeSize } from './proof.ts';
-import { type Colour, lines, oneLine } from './style.ts';
+import { type Colour, lines } from './style.ts';
 import { type Cell, table } from './table.ts';
 
 type Outcome = Result<'results'>['results'][number];
@@ -74,14 +73,6 @@ export function taskTree(tasks: Task[], width: number): string[] {
   return table(['TASK', 'STATE', 'HOST', 'WHY'], rows, width, 'WHY');
 }
 
-/** For a task that is gated or has failed. `scope` is the --run flag that a name needs, if it needs one. */
-export function taskConcern({ name, state, reason, dispatch }: Omit<Task, 'after'>, scope: string): Concern {
-  const on = (verb: string): string => command(`${verb} ${quote(name)}${scope}`);
-  const why = oneLine(reason ?? '');
-  if (state === 'gated') return { what: `waits at its gate: ${why}`, commands: [on('task approve'), on('task cancel')] };
-  return { what: `failed: ${why}`, commands: [...(dispatch ? [on('output')] : []), on('task retry')] };
-}
-
 function outcomeCells({ name, state, report, reason, refusal, proof }: Outcome): Cell[] {
   const isChecked = state === 'succeeded' && (proof?.checkRuns ?? 0) > 0;
   return [
@@ -96,13 +87,13 @@ function outcomeCells({ name, state, report, reason, refusal, proof }: Outcome):
 }
 
 /** `accept` is offered before `task retry`, because a retry gives up the chance to accept a refused report. */
-function adviceOn({ name, state, refusal }: Outcome, scope: string): string {
-  const on = (verb: string): string => command(`${verb} ${quote(name)}${scope}`);
+function adviceOn({ name, state, refusal }: Outcome, scope: string[]): string {
+  const on = (verb: string): string => command(verb, name, scope);
   if (state === 'gated') return on('task approve');
-  return refusal ? `${on('show')}, then ${command(`accept ${refusal}`)}, or ${on('task retry')}` : on('task retry');
+  return refusal ? `${on('show')}, then ${command('accept', refusal)}, or ${on('task retry')}` : on('task retry');
 }
 
-export function renderResults({ results, remaining, toMerge }: Result<'results'>, width: number, scope: string): string {
+export function renderResults({ results, remaining, toMerge }: Result<'results'>, width: number, scope: string[]): string {
   if (results.length === 0) return 'This run has no task, and nothing has been dispatched.';
   const counts: Record<string, number> = {};
   for (const { state } of results) counts[state] = (counts[state] ?? 0) + 1;
@@ -111,7 +102,7 @@ export function renderResults({ results, remaining, toMerge }: Result<'results'>
     ...table(['NAME', 'STATE', 'CHECK', 'CHANGED', 'SUMMARY'], results.map(outcomeCells), width, 'SUMMARY'),
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,
     ...stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`),
-    ...(remaining === 0 ? toMerge.map((name) => `next: ${command(`merge ${quote(name)}${scope}`)}`) : []),
+    ...(remaining === 0 ? toMerge.map((name) => `next: ${command('merge', name, scope)}`) : []),
   );
 }
 
@@ -122,6 +113,10 @@ export function describeAdded({ tasks, added, jobs }: Result<'plan'>, verb: stri
 }
 
 export function renderTaskList({ tasks, counts, jobs }: Result<'task_list'>, width: number): string {
-  if (tasks.length === 0) return `No tasks. To add some: ${command('plan FILE')}`;
+  if (tasks.length === 0) return `No tasks. To add some: ${command('plan', { blank: 'FILE' })}`;
   return lines(taskTree(tasks, width).join('\n'), describeTasks(counts, jobs));
+}
+
+export function renderRetries({ tasks }: Result<'task_retry'>): string {
+  return lines(...tasks.map(taskLine)) || 'No task has failed or been cancelled.';
 }

@@ -2,21 +2,18 @@
 
 import type { Method, Result } from '../../../protocol/methods.ts';
 import { harmless, safeJson } from '../../text/escape.ts';
-import { renderChanged, renderClose, renderRestart, renderStarted, renderTold } from './changes.ts';
+import { renderChanged, renderClose, renderRestart, renderRetried, renderStarted, renderTold } from './changes.ts';
+import { scopeFor } from './commands.ts';
 import { renderDispatch } from './dispatch.ts';
 import { renderWait } from './events.ts';
 import { statusLines } from './status.ts';
 import { lines } from './style.ts';
-import { describeAdded, renderResults, renderTaskList, taskLine, taskTree } from './tasks.ts';
+import { describeAdded, renderResults, renderRetries, renderTaskList, taskLine, taskTree } from './tasks.ts';
 import { renderDone, renderHeartbeat, renderInbox, renderWhoami } from './worker.ts';
 
 type Arguments = Record<string, unknown>;
 
 const WIDTH = Number.POSITIVE_INFINITY;
-
-function scopeOf({ run }: Arguments): string {
-  return run === undefined ? '' : ` --run ${run}`;
-}
 
 const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => string } = {
   brief: ({ text }) => text || 'No task yet.',
@@ -29,10 +26,10 @@ const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => strin
   whoami: renderWhoami,
   start: renderStarted,
   plan: (result, { dryRun }) => lines(...taskTree(result.tasks, WIDTH), describeAdded(result, dryRun ? 'would add' : 'added')),
-  wait: (result, args) => renderWait(result, scopeOf(args)),
+  wait: (result, args) => renderWait(result, scopeFor(args.run)),
   status: (result, { run }) =>
     lines(...statusLines(result, { width: WIDTH, isDefaultRun: run === undefined, listsFinished: false })),
-  results: (result, args) => renderResults(result, WIDTH, scopeOf(args)),
+  results: (result, args) => renderResults(result, WIDTH, scopeFor(args.run)),
   reply: ({ question }) => `answered ${question.worker}`,
   tell: renderTold,
   dispatch_show: renderDispatch,
@@ -42,10 +39,10 @@ const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => strin
   task_list: (result) => renderTaskList(result, WIDTH),
   task_add: ({ task }) => taskLine(task),
   task_approve: ({ task }) => taskLine(task),
-  task_retry: ({ task }) => taskLine(task),
+  task_retry: renderRetries,
   task_cancel: ({ tasks }) => lines(...tasks.map(taskLine)) || 'Every task has ended.',
   dispatch: renderChanged,
-  retry: renderChanged,
+  retry: renderRetried,
   accept: renderChanged,
   stop: renderChanged,
   abandon: renderChanged,

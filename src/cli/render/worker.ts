@@ -1,8 +1,9 @@
 // What a worker's commands print.
 import type { Result } from '../../../protocol/methods.ts';
+import { age } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { command } from './commands.ts';
-import { age, indent, lines, paint } from './style.ts';
+import { indent, lines, paint } from './style.ts';
 
 function mailNotice(unread: number): string | false {
   return unread > 0 && `${plural(unread, 'unread message')}: ${command('inbox')}`;
@@ -22,7 +23,7 @@ export function renderHeartbeat({ dispatch, unread }: Result<'heartbeat'>): stri
 }
 
 export function renderQuestion({ question }: Result<'ask'>): string {
-  return question.answer ?? `No answer yet. To keep waiting: ${command(`ask --resume ${question.id}`)}`;
+  return question.answer ?? `No answer yet. To keep waiting: ${command('ask', '--resume', question.id)}`;
 }
 
 export function renderInbox({ messages }: Result<'inbox'>): string {

@@ -6,6 +6,7 @@ import { wiringFor } from '../../profiles/profile.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderChecks, renderSetup } from '../render/agents.ts';
+import { spell } from '../render/commands.ts';
 import type { Verb } from '../verb.ts';
 
 function agentOf(args: Invocation): AgentName {
@@ -42,7 +43,7 @@ export const agentVerbs: Verb[] = [
     async run(args) {
       const checks = await diagnose(args.home, process.env);
       const ok = checks.every(({ status }) => status !== 'failed');
-      args.print({ ok, checks }, renderChecks);
+      args.print({ ok, checks: checks.map(({ cure, ...check }) => ({ ...check, cure: cure && spell(cure) })) }, renderChecks);
       return ok ? 0 : 1;
     },
   },

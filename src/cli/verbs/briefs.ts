@@ -1,5 +1,5 @@
-import { CLAIM } from '../claim.ts';
 import { renderWhoami } from '../render/worker.ts';
+import { TARGET } from '../target.ts';
 import type { Verb } from '../verb.ts';
 import { TIMED_OUT } from '../verb.ts';
 
@@ -9,7 +9,7 @@ export const briefVerbs: Verb[] = [
     summary: 'Read your task, and how to report on it',
     operands: [],
     options: {
-      dispatch: CLAIM.dispatch,
+      dispatch: TARGET.dispatch,
       wait: { help: 'Block until you have an active dispatch' },
       timeout: { value: 'D', help: 'With --wait, exit with status 4 after this long' },
     },

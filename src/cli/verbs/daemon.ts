@@ -2,14 +2,15 @@ import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { describeDaemon, restartDaemon, stopDaemon } from '../../client/control.ts';
 import type { Invocation } from '../invocation.ts';
+import { spell } from '../render/commands.ts';
 import type { Verb } from '../verb.ts';
 
 async function status(args: Invocation): Promise<undefined> {
   const daemon = await describeDaemon(args.home);
   if (!daemon) return args.print({ running: false, pid: null }, () => 'Not running.');
-  const fault = daemon.version === VERSION ? describeFlaws(daemon.flaws ?? []) : `This command is ${VERSION}.`;
+  const fault = daemon.version === VERSION ? describeFlaws(daemon.flaws) : `This command is ${VERSION}.`;
   return args.print(
-    { running: true, ...daemon, warning: fault && `${fault} ${RESTART_ADVICE}` },
+    { running: true, ...daemon, warning: fault && `${fault} ${spell(RESTART_ADVICE)}` },
     ({ pid, version, home }) => `Running: pid ${pid}, version ${version}, home ${home}`,
   );
 }

@@ -1,44 +1,10 @@
 import type { Params } from '../../../protocol/methods.ts';
-import type { Demands } from '../../../protocol/proof.ts';
-import { expandTilde } from '../../home/paths.ts';
-import { parseJson } from '../../text/json.ts';
 import type { Invocation } from '../invocation.ts';
-import { renderChanged } from '../render/changes.ts';
-import type { Option } from '../syntax.ts';
+import { flagsFor, GRACE_OPTION, optionsFrom, RETRY_OPTIONS, retryOf } from '../options.ts';
+import { renderChanged, renderRetried } from '../render/changes.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
 
-export const TIMING_OPTIONS: Record<string, Option> = {
-  'start-timeout': { value: 'D', help: 'Raise start_unknown if it has not called by then (default: 2m)' },
-  'silent-after': { value: 'D', help: 'Raise silent after this long without a call (default: 10m)' },
-};
-
-export const DEMAND_OPTIONS: Record<string, Option> = {
-  check: { value: 'CMD', help: 'A shell line that must exit 0 for a report of success to count' },
-  'check-timeout': { value: 'D', help: 'How long one run of it may take (default: 10m)' },
-  'check-attempts': { value: 'N', help: 'How often it may fail before the dispatch does (default: 3)' },
-  schema: { value: 'FILE', help: "A JSON Schema that such a report's --data must fit" },
-};
-
-export const GRACE_OPTION: Record<string, Option> = {
-  grace: { value: 'D', help: 'The time between SIGTERM and SIGKILL (default: 10s)' },
-};
-
-export function demandsOf(args: Invocation): Demands {
-  const file = args.value('schema');
-  if (file?.trimStart().startsWith('{')) throw args.misuse('--schema takes the name of a file that holds the schema.');
-  return {
-    check: args.value('check'),
-    checkTimeoutMs: args.durationMs('check-timeout'),
-    checkAttempts: args.integer('check-attempts'),
-    schema: file === undefined ? undefined : (parseJson(args.read(expandTilde(file)), file) as Demands['schema']),
-  };
-}
-
-export function timingOf(args: Invocation): Pick<Params<'dispatch'>, 'startTimeoutMs' | 'silentAfterMs'> {
-  return { startTimeoutMs: args.durationMs('start-timeout'), silentAfterMs: args.durationMs('silent-after') };
-}
-
-function targetOf(args: Invocation): Pick<Params<'stop'>, 'dispatch' | 'run' | 'short'> {
+function dispatchOf(args: Invocation): Pick<Params<'stop'>, 'dispatch' | 'run' | 'short'> {
   return { dispatch: args.operand(0), run: args.value('run'), short: args.short };
 }
 
@@ -49,8 +15,7 @@ export const dispatchVerbs: Verb[] = [
     operands: ['NAME', 'TEXT'],
     options: {
       inject: { help: 'Type a pointer to the brief at its prompt, if that is safe' },
-      ...DEMAND_OPTIONS,
-      ...TIMING_OPTIONS,
+      ...flagsFor(['attempt']),
       ...RUN_OPTION,
     },
     example: "saidso dispatch api 'Now add tests for it'",
@@ -60,8 +25,7 @@ export const dispatchVerbs: Verb[] = [
         inject: args.has('inject'),
         run: args.value('run'),
         short: args.short,
-        ...demandsOf(args),
-        ...timingOf(args),
+        ...optionsFrom(args, ['attempt']),
       };
       args.print(await args.call('dispatch', { ...params, task: args.text(args.operand(1)) }), renderChanged);
     },
@@ -73,7 +37,7 @@ export const dispatchVerbs: Verb[] = [
     options: { ...GRACE_OPTION, ...RUN_OPTION },
     example: 'saidso stop api --grace 30s',
     run: async (args) =>
-      args.print(await args.call('stop', { ...targetOf(args), graceMs: args.durationMs('grace') }), renderChanged),
+      args.print(await args.call('stop', { ...dispatchOf(args), graceMs: args.durationMs('grace') }), renderChanged),
   },
   {
     name: 'abandon',
@@ -82,30 +46,15 @@ export const dispatchVerbs: Verb[] = [
     options: { reason: { value: 'TEXT', help: 'Why, for the record' }, ...RUN_OPTION },
     example: "saidso abandon api --reason 'No longer needed'",
     run: async (args) =>
-      args.print(await args.call('abandon', { ...targetOf(args), reason: args.text(args.value('reason')) }), renderChanged),
+      args.print(await args.call('abandon', { ...dispatchOf(args), reason: args.text(args.value('reason')) }), renderChanged),
   },
   {
     name: 'retry',
-    summary: 'Dispatch the same task again',
+    summary: 'Give a task another attempt. Options that are given replace its own',
     operands: ['DISPATCH'],
-    options: {
-      note: { value: 'TEXT', help: 'What to do differently. With it, work that succeeded can be sent back too' },
-      worker: { value: 'NAME', help: 'A live, idle worker (default: the same one)' },
-      force: { help: 'Even after three failed attempts, or one that succeeded' },
-      ...RUN_OPTION,
-    },
+    options: RETRY_OPTIONS,
     example: "saidso retry api --note 'Use cents, not floats'",
-    async run(args) {
-      args.print(
-        await args.call('retry', {
-          ...targetOf(args),
-          worker: args.value('worker'),
-          force: args.has('force'),
-          note: args.text(args.value('note')),
-        }),
-        renderChanged,
-      );
-    },
+    run: async (args) => args.print(await args.call('retry', { ...dispatchOf(args), ...retryOf(args) }), renderRetried),
   },
   {
     name: 'accept',

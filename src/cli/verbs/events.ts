@@ -1,6 +1,7 @@
 import type { LogEntry } from '../../../protocol/events.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Invocation } from '../invocation.ts';
+import { scopeFor } from '../render/commands.ts';
 import { renderLog, renderWait } from '../render/events.ts';
 import { isOutputClosed, OutputLost } from '../streams.ts';
 import { ALL_OPTION, RUN_OPTION, TIMED_OUT, type Verb } from '../verb.ts';
@@ -15,7 +16,7 @@ async function wait(args: Invocation): Promise<number> {
   });
   try {
     if (result.events.length > 0 && isOutputClosed()) throw new OutputLost('standard output is closed');
-    args.print(result, (shown) => renderWait(shown, args.has('run') ? ` --run ${result.run}` : ''));
+    args.print(result, (shown) => renderWait(shown, args.has('run') ? scopeFor(result.run) : []));
   } catch (error) {
     throw error instanceof OutputLost
       ? new OutputLost(`${error.message || 'its reader has gone'}. The events are still unread.`)

@@ -1,5 +1,6 @@
 import type { Result } from '../../../protocol/methods.ts';
-import { lines, oneLine } from '../render/style.ts';
+import { oneLine } from '../../text/describe.ts';
+import { lines } from '../render/style.ts';
 import { type Cell, table } from '../render/table.ts';
 import type { Verb } from '../verb.ts';
 

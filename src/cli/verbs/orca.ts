@@ -1,9 +1,9 @@
 // The worker's messages, as prompts written for Orca spell them.
 
 import { OUTCOMES, type Outcome } from '../../../protocol/states.ts';
-import { CLAIM, claimOf, ORCA_ADDRESS, ORCA_CLAIM } from '../claim.ts';
 import { STANDARD_INPUT } from '../input.ts';
 import type { Invocation } from '../invocation.ts';
+import { ORCA_ADDRESS, ORCA_TARGET, TARGET, targetOf } from '../target.ts';
 import type { Verb } from '../verb.ts';
 import { readInbox } from './mail.ts';
 import { OPTIONS, printAnswer } from './questions.ts';
@@ -64,8 +64,8 @@ async function send(args: Invocation): Promise<number | undefined> {
   const type = args.choice('type', TYPES);
   if (!type) throw args.misuse(`send needs --type: ${TYPES.join(', ')}.`);
   const payload = payloadOf(args);
-  const claim = claimOf(args, payload.dispatch);
-  if (type === 'heartbeat') return heartbeat(args, { phase: args.value('phase') ?? payload.phase, ...claim });
+  const target = targetOf(args, payload.dispatch);
+  if (type === 'heartbeat') return heartbeat(args, { phase: args.value('phase') ?? payload.phase, ...target });
   const text = [args.value('subject'), bodyOf(args), payload.rest].filter(Boolean).join('\n\n');
   if (type === 'worker_done') {
     const files = [...(args.list('files-modified') ?? []), ...(args.values('report-path') ?? []), ...payload.files];
@@ -73,15 +73,15 @@ async function send(args: Invocation): Promise<number | undefined> {
       outcome: outcomeOf(args, payload),
       summary: text,
       files: [...new Set(files.filter(Boolean))],
-      ...claim,
+      ...target,
     });
   }
   if (!['subject', 'body', 'body-file'].some((name) => args.has(name)))
     throw args.misuse(`send --type ${type} needs --subject or --body.`);
-  if (type === 'escalation') return escalate(args, { text, ...claim });
+  if (type === 'escalation') return escalate(args, { text, ...target });
   return printAnswer(
     args,
-    await args.call('decision_gate', { question: text, options: args.list('options'), keep: true, ...claim }),
+    await args.call('decision_gate', { question: text, options: args.list('options'), keep: true, ...target }),
   );
 }
 
@@ -101,8 +101,8 @@ export const orcaVerbs: Verb[] = [
       payload: { value: 'JSON', help: 'An object with dispatchId, outcome, filesModified, reportPath or phase' },
       phase: PHASE,
       options: OPTIONS,
-      ...CLAIM,
-      ...ORCA_CLAIM,
+      ...TARGET,
+      ...ORCA_TARGET,
     },
     example: "saidso send --type worker_done --subject 'Done' --body 'All tests pass'",
     isReport: (args) => args.choice('type', TYPES) === 'worker_done',

@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
+import { quote } from '../../../protocol/commands.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { pause } from '../../client/reach.ts';
 import { escapeBlock, escapeLine } from '../../text/escape.ts';
-import { quote } from '../../text/quote.ts';
 import type { Invocation } from '../invocation.ts';
 import { write } from '../streams.ts';
 import type { Verb } from '../verb.ts';

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { constants } from 'node:os';
+import { saidso } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { expandTilde } from '../../home/paths.ts';
@@ -8,7 +9,7 @@ import { reportFailure } from '../execute.ts';
 import { STANDARD_INPUT } from '../input.ts';
 import type { Invocation } from '../invocation.ts';
 import { hasLiveProgress, Progress } from '../progress.ts';
-import { command } from '../render/commands.ts';
+import { command, scopeFor } from '../render/commands.ts';
 import { lines } from '../render/style.ts';
 import { pageWidth } from '../render/table.ts';
 import { describeAdded, renderResults, taskTree } from '../render/tasks.ts';
@@ -25,8 +26,8 @@ function timeoutOf(args: Invocation): number | undefined {
   return args.durationMs('timeout');
 }
 
-function scopeOf(args: Invocation, run: string | undefined): string {
-  return args.has('run') ? ` --run ${run}` : '';
+function scopeOf(args: Invocation, run: string | undefined): string[] {
+  return args.has('run') ? scopeFor(run) : [];
 }
 
 /** The daemon reads a file itself, but cannot open this command's pipes. */
@@ -38,8 +39,12 @@ function sourceOf(args: Invocation): Pick<Params<'plan'>, 'file' | 'text'> {
 }
 
 function leaveOnSignal(progress: Progress | undefined, run: string | undefined): void {
-  const scope = run === undefined ? '' : ` --run ${run}`;
-  const next = `To watch it: ${command(`results --wait${scope}`)}  To cancel it: ${command(`task cancel --all${scope}`)}`;
+  const next = [
+    'To watch it:',
+    saidso('results', '--wait', scopeFor(run)),
+    ' To cancel it:',
+    saidso('task cancel', '--all', scopeFor(run)),
+  ];
   for (const signal of ['SIGINT', 'SIGTERM'] as const)
     process.once(signal, () => {
       progress?.clear();
@@ -76,8 +81,8 @@ async function plan(args: Invocation): Promise<number | undefined> {
       lines(
         taskTree(shown.tasks, pageWidth()).join('\n'),
         describeAdded(shown, dryRun ? 'would add' : 'added'),
-        !dryRun && `To watch and steer it: ${command(`status --watch${scopeOf(args, run)}`)}`,
-        !dryRun && `next: ${command(`results --wait${scopeOf(args, run)}`)}`,
+        !dryRun && `To watch and steer it: ${command('status', '--watch', scopeOf(args, run))}`,
+        !dryRun && `next: ${command('results', '--wait', scopeOf(args, run))}`,
       ),
     );
   write(2, `${lines(describeAdded(result, 'added'), result.warning && `warning: ${harmless(result.warning)}`)}\n`);

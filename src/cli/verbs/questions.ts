@@ -1,8 +1,8 @@
 import type { Result } from '../../../protocol/methods.ts';
-import { CLAIM, claimOf, ORCA_CLAIM } from '../claim.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderQuestion } from '../render/worker.ts';
 import type { Option } from '../syntax.ts';
+import { ORCA_TARGET, TARGET, targetOf } from '../target.ts';
 import type { Verb } from '../verb.ts';
 import { RUN_OPTION, TIMED_OUT } from '../verb.ts';
 import { acknowledge } from './mail.ts';
@@ -24,7 +24,7 @@ async function ask(args: Invocation): Promise<number> {
     options: args.list('options'),
     timeoutMs: args.durationMs('timeout') ?? args.integer('timeout-ms'),
     keep: true,
-    ...claimOf(args),
+    ...targetOf(args),
     question: args.text(args.operands[0] ?? args.value('question')),
   });
   await printAnswer(args, result);
@@ -39,10 +39,10 @@ export const askVerb: Verb = {
     options: OPTIONS,
     timeout: { value: 'D', help: 'Exit with status 4 after this long (default: 100s)' },
     resume: { value: 'ID', help: 'Go on waiting for an earlier question' },
-    ...CLAIM,
+    ...TARGET,
     question: { value: 'TEXT', help: 'The same as TEXT' },
     'timeout-ms': { value: 'N', help: 'The same as --timeout, in milliseconds' },
-    ...ORCA_CLAIM,
+    ...ORCA_TARGET,
   },
   example: "saidso ask 'Which port?' --options 80,8080",
   run: ask,

@@ -1,13 +1,13 @@
-import { SaidsoError } from '../../../protocol/errors.ts';
+import type { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS, LIMITS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { OUTCOMES } from '../../../protocol/states.ts';
 import { parseJson } from '../../text/json.ts';
 import { salvageText } from '../../text/salvage.ts';
-import { CLAIM, claimOf } from '../claim.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderDone, renderHeartbeat } from '../render/worker.ts';
 import type { Option } from '../syntax.ts';
+import { TARGET, targetOf } from '../target.ts';
 import type { Verb } from '../verb.ts';
 import { TIMED_OUT } from '../verb.ts';
 
@@ -32,7 +32,7 @@ export async function report(args: Invocation, params: Params<'worker_done'>): P
       refusal ? `What could be read is kept as refusal ${refusal}.` : 'You are past the limit of refused reports.',
     ({ message }) => message,
   );
-  throw new SaidsoError(damage.code, `${damage.message} It settled nothing. ${fate}`, damage.next);
+  throw damage.reworded(`${damage.message} It settled nothing. ${fate}`);
 }
 
 export async function heartbeat(args: Invocation, params: Params<'heartbeat'>): Promise<undefined> {
@@ -46,7 +46,7 @@ export async function escalate(args: Invocation, params: Params<'escalation'>): 
 /** Data that cannot be read damages the report, and is kept as the text that it was. */
 function dataOf(args: Invocation): unknown {
   if (args.value('data') === '-' && args.operands[0] === '-')
-    throw args.misuse('Standard input can give the summary or --data, and not both.');
+    throw args.misuse('CallerLimits input can give the summary or --data, and not both.');
   const given = args.text(args.value('data'));
   try {
     return given === undefined ? undefined : parseJson(given, '--data');
@@ -61,7 +61,7 @@ function done(args: Invocation): Promise<number | undefined> {
     outcome: args.choice('outcome', OUTCOMES) ?? 'succeeded',
     files: args.values('file'),
     taskDigest: args.value('task-digest'),
-    ...claimOf(args),
+    ...targetOf(args),
     data: dataOf(args),
     summary: args.text(args.operands[0]),
   });
@@ -78,7 +78,7 @@ export const reportVerbs: Verb[] = [
       data: { value: 'JSON', help: 'Any JSON value, or - for standard input. The brief shows its schema, if it has one' },
       'task-digest': { value: 'HEX', help: 'Refuse unless the task has this SHA-256' },
       timeout: { value: 'D', help: 'How long to wait for the check (default: 100s), and for a daemon or room on the disk (30s)' },
-      ...CLAIM,
+      ...TARGET,
     },
     example: "saidso done 'Added the endpoint; 14 tests pass' --file src/api.ts",
     isReport: () => true,
@@ -88,16 +88,16 @@ export const reportVerbs: Verb[] = [
     name: 'heartbeat',
     summary: 'Say that you are still at work',
     operands: [],
-    options: { phase: PHASE, ...CLAIM },
+    options: { phase: PHASE, ...TARGET },
     example: 'saidso heartbeat --phase testing',
-    run: (args) => heartbeat(args, { phase: args.value('phase'), ...claimOf(args) }),
+    run: (args) => heartbeat(args, { phase: args.value('phase'), ...targetOf(args) }),
   },
   {
     name: 'escalate',
     summary: 'Tell the coordinator of a problem, and carry on',
     operands: ['TEXT'],
-    options: CLAIM,
+    options: TARGET,
     example: "saidso escalate 'The staging database is down'",
-    run: (args) => escalate(args, { ...claimOf(args), text: args.text(args.operand(0)) }),
+    run: (args) => escalate(args, { ...targetOf(args), text: args.text(args.operand(0)) }),
   },
 ];

@@ -1,8 +1,9 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { Run } from '../../../protocol/objects.ts';
 import type { PrunedWorktree } from '../../../protocol/proof.ts';
+import { age, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
-import { age, lines, oneLine } from '../render/style.ts';
+import { lines } from '../render/style.ts';
 import { table } from '../render/table.ts';
 import type { Option } from '../syntax.ts';
 import type { Verb } from '../verb.ts';

@@ -7,6 +7,7 @@ export const serveVerb: Verb = {
   options: {
     claim: { help: 'Take over a home that was last served on another machine or in another PID namespace' },
     replace: { value: 'PID', help: 'Take the place of this running daemon, or of `any`' },
+    upgrade: { help: 'With --replace PID: leave a daemon that a person runs, or that is outside this sandbox' },
     'started-by': { value: 'PID', help: 'For commands that start a daemon: a better-placed caller may then replace it' },
   },
   example: 'saidso serve --home ~/.saidso',
@@ -14,7 +15,7 @@ export const serveVerb: Verb = {
     const { home } = args;
     const replace = args.value('replace') === 'any' ? 'any' : args.integer('replace');
     const { serve } = await import('../../daemon/serve.ts');
-    await serve(home, { claim: args.has('claim'), replace, startedBy: args.integer('started-by') });
+    await serve(home, { claim: args.has('claim'), replace, upgrade: args.has('upgrade'), startedBy: args.integer('started-by') });
     try {
       args.print({ running: true, pid: process.pid }, () => `Serving on ${home.socket} (pid ${process.pid}).`);
     } catch {

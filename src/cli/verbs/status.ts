@@ -1,5 +1,4 @@
 import type { Params } from '../../../protocol/methods.ts';
-import { olderDaemon } from '../../client/client.ts';
 import { pause } from '../../client/reach.ts';
 import { harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
@@ -32,12 +31,7 @@ async function printChanges(args: Invocation, params: Params<'status'>): Promise
 
 async function watch(args: Invocation, params: Params<'status'>): Promise<never> {
   const isOnTerminal = process.stdout.isTTY && process.env.TERM !== 'dumb';
-  const isOlder = (isOnTerminal || args.has('notify')) && (await args.call('status', params)).lastSeq === undefined;
-  if (isOlder && args.has('notify')) throw olderDaemon('cannot say which events are new');
-  if (isOlder) write(2, 'warning: The page needs a newer daemon. Restart it, which loses nothing: saidso daemon restart\n');
-  return isOnTerminal && !isOlder
-    ? (await import('../page/page.ts')).showPage(args, params, layoutOf(args, 80))
-    : printChanges(args, params);
+  return isOnTerminal ? (await import('../page/page.ts')).showPage(args, params, layoutOf(args, 80)) : printChanges(args, params);
 }
 
 async function status(args: Invocation): Promise<undefined> {

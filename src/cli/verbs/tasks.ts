@@ -1,10 +1,10 @@
 import type { Task } from '../../../protocol/tasks.ts';
+import { EVERY_SCOPE } from '../../../protocol/terms.ts';
 import { plural } from '../../text/plural.ts';
+import { flagsFor, GRACE_OPTION, optionsFrom, RETRY_OPTIONS, retryOf } from '../options.ts';
 import { pageWidth } from '../render/table.ts';
-import { renderTaskList, taskLine } from '../render/tasks.ts';
+import { renderRetries, renderTaskList, taskLine } from '../render/tasks.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
-import { GRACE_OPTION } from './dispatches.ts';
-import { LAUNCH_OPTIONS, launchOf } from './workers.ts';
 
 function renderTask({ task }: { task: Task }): string {
   return taskLine(task);
@@ -16,16 +16,10 @@ export const taskVerbs: Verb[] = [
     summary: 'Add a task, for which a worker is started when its turn comes',
     operands: ['NAME', 'TEXT'],
     takesCommand: true,
-    options: {
-      after: { value: 'A,B', help: 'The tasks that must succeed first', repeats: true },
-      gate: { value: 'QUESTION', help: 'When its turn comes, wait for `task approve`' },
-      retries: { value: 'N', help: 'Try it again this often if it fails (default: 0)' },
-      ...LAUNCH_OPTIONS,
-      'close-on-done': { help: 'Ignored: the worker of a task is always closed' },
-    },
+    options: { ...flagsFor(EVERY_SCOPE), ...RUN_OPTION },
     example: "saidso task add api 'Add POST /orders' --after schema --agent claude --worktree --check 'npm test'",
     async run(args) {
-      const params = { after: args.list('after'), gate: args.value('gate'), retries: args.integer('retries'), ...launchOf(args) };
+      const params = { name: args.operand(0), ...optionsFrom(args, EVERY_SCOPE), run: args.value('run'), transient: true };
       args.print(await args.call('task_add', { ...params, task: args.text(args.operand(1)) }), renderTask);
     },
   },
@@ -52,16 +46,14 @@ export const taskVerbs: Verb[] = [
   },
   {
     name: 'task retry',
-    summary: 'Give a task another attempt, in the same worktree',
-    operands: ['NAME'],
-    options: {
-      note: { value: 'TEXT', help: 'What to do differently. With it, a task that succeeded can be sent back too' },
-      ...RUN_OPTION,
-    },
+    summary: 'The same as retry; or with --all, for every task that failed or was cancelled',
+    operands: ['[NAME]'],
+    options: { all: { help: 'Every planned task that failed or was cancelled' }, ...RETRY_OPTIONS },
     example: "saidso task retry api --note 'Use cents, not floats'",
     async run(args) {
-      const params = { name: args.operand(0), note: args.text(args.value('note')), run: args.value('run') };
-      args.print(await args.call('task_retry', params), renderTask);
+      const [name] = args.operands;
+      if ((name === undefined) === !args.has('all')) throw args.misuse('task retry needs NAME or --all, and not both.');
+      args.print(await args.call('task_retry', { name, all: args.has('all'), ...retryOf(args) }), renderRetries);
     },
   },
   {

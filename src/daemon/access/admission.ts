@@ -4,8 +4,7 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Store } from '../../store/store.ts';
 import type { Context, Requester } from '../context.ts';
 import { type Beat, noteCall } from '../dispatches/calls.ts';
-import { refusalError } from './explanations.ts';
-import { type Attempt, refuse } from './refusals.ts';
+import { refusalError, refuse, type WorkerCall } from './refusals.ts';
 
 export class StoreDirectory implements Directory<DispatchRow> {
   readonly #store: Store;
@@ -44,21 +43,21 @@ export class StoreDirectory implements Directory<DispatchRow> {
 export function admitted<T extends object>(
   ctx: Context,
   actor: Requester,
-  attempt: Attempt & { beat?: Beat },
+  request: WorkerCall & { beat?: Beat },
   accept: (dispatch: DispatchRow, isDuplicate: boolean) => T | SaidsoError,
   explainInactive?: (dispatch: DispatchRow) => SaidsoError | undefined,
 ): (T & { warning?: string }) | SaidsoError {
-  const { claim, beat } = attempt;
-  const admission = admit(actor.caller, claim, new StoreDirectory(ctx.store));
+  const { stated, beat } = request;
+  const admission = admit(actor.caller, stated, new StoreDirectory(ctx.store));
   if (admission.verdict === 'refused') {
     const { ground, target } = admission;
-    return (ground === 'inactive' && target && explainInactive?.(target)) || refuse(ctx, actor, attempt, admission);
+    return (ground === 'inactive' && target && explainInactive?.(target)) || refuse(ctx, actor, request, admission);
   }
   const result = accept(noteCall(ctx, actor, admission.target, beat), admission.verdict === 'duplicate');
   if (result instanceof SaidsoError || !admission.unknownFrom) return result;
   return {
     ...result,
-    warning: `No worker is named ${claim.from}. This was taken from ${actor.caller.worker?.name}, which is who you are.`,
+    warning: `No worker is named ${stated.from}. This was taken from ${actor.caller.worker?.name}, which is who you are.`,
   };
 }
 
@@ -73,11 +72,11 @@ export function requireStillAdmitted(ctx: Context, actor: Requester, dispatch: s
 export function asWorker<T>(
   ctx: Context,
   actor: Requester,
-  attempt: Attempt,
+  request: WorkerCall,
   body: (workerId: string, dispatch: DispatchRow | undefined) => T,
 ): T | SaidsoError {
-  const verified = verify(actor.caller, attempt.claim, new StoreDirectory(ctx.store));
+  const verified = verify(actor.caller, request.stated, new StoreDirectory(ctx.store));
   return verified.verdict === 'refused'
-    ? refuse(ctx, actor, attempt, verified)
+    ? refuse(ctx, actor, request, verified)
     : body(actor.caller.worker?.id as string, verified.target);
 }

@@ -1,43 +1,46 @@
-// Parts of the next steps that errors give. Each command must work for whoever is told it, in the state that it is in.
+// Works out which commands would help a caller that has been refused.
 
+import type { Advice, Command, Word } from '../../../protocol/commands.ts';
+import { saidso } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { lastingProcess, nearestWorker } from '../../rules/caller.ts';
 import { coordinatorPin, lastingParent } from '../../rules/pinning.ts';
 import { type Ancestor, isInteractiveShell, paneRoot, paneServer } from '../../rules/process.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { quote } from '../../text/quote.ts';
-import { type Actor, type Context, isRequester, type Requester } from '../context.ts';
+import type { Context, Requester } from '../context.ts';
+import { ownTaskAdvice } from '../wording/dispatches.ts';
 import { workerMarkedBy } from './attribution.ts';
-import { isUnderJob, workersAmong } from './lineage.ts';
-
-/** The flag that a name in this run needs, if it needs one. */
-export function runFlag(actor: Actor, runId: string): string {
-  return isRequester(actor) && actor.caller.runs[0] === runId ? '' : ` --run ${runId}`;
-}
-
-export function commandOn(actor: Actor, verb: string, { name, runId }: Pick<WorkerRow, 'name' | 'runId'>, rest = ''): string {
-  return `saidso ${verb} ${quote(name)}${rest}${runFlag(actor, runId)}`;
-}
+import { isUnderScript, workersAmong } from './lineage.ts';
 
 /** Whether a command that names this worker would reach it, and not a later one of that name. */
 export function holdsItsName({ store }: Context, worker: WorkerRow): boolean {
   return store.workers.named(worker.name, worker.runId)?.id === worker.id;
 }
 
-/** What a worker, or whoever is in its pane, can do in place of something that is not theirs to do. */
-export function ownTaskAdvice({ store }: Context, { caller }: Requester): string {
-  return caller.worker && store.dispatches.newestOf(caller.worker.id) ? 'For your own task, see: saidso brief' : 'saidso whoami';
+export function adviceForWorker({ store }: Context, { caller }: Requester): Advice {
+  return ownTaskAdvice(caller.worker !== null && store.dispatches.newestOf(caller.worker.id) !== undefined);
 }
 
-function pinFlag({ caller }: Requester): string {
-  return coordinatorPin(caller, { transient: true }) instanceof SaidsoError ? ` --pin ${lastingParent(caller)}` : '';
+/** The ancestor that a caller must name to be pinned, if it has no pane or session that would last. */
+export function pinFor({ caller }: Requester): Word | undefined {
+  return coordinatorPin(caller, { transient: true }) instanceof SaidsoError ? lastingParent(caller) : undefined;
 }
 
-export function takeoverAdvice(ctx: Context, actor: Requester, run: RunRow, flags = ''): string {
+function pinFlag(actor: Requester): Word[] {
+  const pin = pinFor(actor);
+  return pin === undefined ? [] : ['--pin', pin];
+}
+
+export function takeoverAdvice(ctx: Context, actor: Requester, run: RunRow, ...flags: string[]): Advice {
   const { caller } = actor;
-  if (nearestWorker(caller) || workersAmong(ctx, caller.chain).length > 0) return ownTaskAdvice(ctx, actor);
-  return `saidso run takeover ${run.id}${flags}${pinFlag(actor)}`;
+  if (nearestWorker(caller) || workersAmong(ctx, caller.chain).length > 0) return adviceForWorker(ctx, actor);
+  return saidso('run takeover', run.id, flags, pinFlag(actor));
+}
+
+/** Undefined for a caller that cannot join. */
+export function joinCommand(ctx: Context, actor: Requester, run: RunRow): Command | undefined {
+  return mayJoin(ctx, actor, run) ? saidso('run join', run.id, pinFlag(actor)) : undefined;
 }
 
 /** No worker can become an operator, nor its orphan, nor anyone in its pane. Owning some other run does not lift that. */
@@ -46,16 +49,11 @@ export function mayJoin(ctx: Context, { caller, pid }: Requester, run: RunRow): 
   const isOrphan = caller.role === 'stranger' && workerMarkedBy(ctx, processes.kernel.environment(pid))?.presence === 'present';
   const marks = caller.chain.map(({ incarnation }) => store.pins.of(incarnation));
   const isBarred = marks.some(({ worker, intrudes }) => worker !== null || intrudes.some(({ runId }) => runId === run.id));
-  return run.remoteId === null && caller.role !== 'intruder' && !isBarred && !isOrphan && !isUnderJob(ctx, pid);
-}
-
-/** Undefined for a caller that cannot join. */
-export function joinCommand(ctx: Context, actor: Requester, run: RunRow): string | undefined {
-  return mayJoin(ctx, actor, run) ? `saidso run join ${run.id}${pinFlag(actor)}` : undefined;
+  return run.remoteId === null && caller.role !== 'intruder' && !isBarred && !isOrphan && !isUnderScript(ctx, pid);
 }
 
 /** The command that would make the caller this worker, where that could work. */
-export function rebindCommand(ctx: Context, { caller }: Requester, worker: WorkerRow): string | undefined {
+export function rebindCommand(ctx: Context, { caller }: Requester, worker: WorkerRow): Command | undefined {
   const { store } = ctx;
   const isBeingStopped = store.dispatches.activeOf(worker.id)?.state === 'stopping';
   if (worker.presence === 'released' || isBeingStopped || !holdsItsName(ctx, worker)) return undefined;
@@ -68,7 +66,7 @@ export function rebindCommand(ctx: Context, { caller }: Requester, worker: Worke
   const isOwnPane =
     caller.role === 'intruder' && top === paneRoot(chain) && worker.paneServer === paneServer(chain, 'tmux')?.incarnation;
   // With no agent there, as when a person typed the command, the pane has nothing to pin.
-  const process = agent && (isOwnPane ? `--pane ${worker.pane}` : `--pid ${agent.pid}`);
+  const process = agent && (isOwnPane ? ['--pane', worker.pane as string] : ['--pid', String(agent.pid)]);
   const run = store.runs.get(worker.runId);
-  return process && `saidso rebind ${quote(worker.name)} ${process} --run ${run.homeRunId ?? run.id}`;
+  return process && saidso('rebind', worker.name, process, '--run', run.homeRunId ?? run.id);
 }

@@ -1,6 +1,6 @@
 // Ancestry that does not stop at shared hosts. It grants nothing, and says only whose orphans a process could inherit.
 
-import { markedJob } from '../../home/hints.ts';
+import { markedScript } from '../../home/hints.ts';
 import { Ancestry, chainOf } from '../../identity/ancestry.ts';
 import type { Chain } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -23,10 +23,10 @@ export function workersAmong({ store }: Context, lineage: Chain): WorkerRow[] {
 }
 
 /** Whether a process runs under a check or a set-up, or is the orphan of one. Those run code that an agent wrote. */
-export function isUnderJob(ctx: Context, pid: number): boolean {
-  const jobs = ctx.store.jobs.all();
-  if (jobs.length === 0) return false;
+export function isUnderScript(ctx: Context, pid: number): boolean {
+  const scripts = ctx.store.scripts.all();
+  if (scripts.length === 0) return false;
   const lineage = new Set(lineageOf(ctx, pid).map(({ incarnation }) => incarnation));
-  const marked = markedJob(ctx.home, ctx.processes.kernel.environment(pid));
-  return jobs.some(({ id, incarnation }) => id === marked || lineage.has(incarnation));
+  const marked = markedScript(ctx.home, ctx.processes.kernel.environment(pid));
+  return scripts.some(({ id, incarnation }) => id === marked || lineage.has(incarnation));
 }

@@ -1,40 +1,43 @@
 // Turns what a coordinator typed into rows, and fences off what is not its own.
 
-import { SaidsoError } from '../../../protocol/errors.ts';
-import { describeCaller, nearestWorker, ownRuns } from '../../rules/caller.ts';
+import type { Advice } from '../../../protocol/commands.ts';
+import { saidso } from '../../../protocol/commands.ts';
+import type { SaidsoError } from '../../../protocol/errors.ts';
+import { nearestWorker, ownRuns } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { QuestionRow } from '../../store/questions.ts';
 import type { RunRow } from '../../store/runs.ts';
+import type { TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor, Context, Requester } from '../context.ts';
-import { isOwnerAlive } from '../ledger/views.ts';
-import { commandOn, joinCommand, ownTaskAdvice, runFlag, takeoverAdvice } from './advice.ts';
+import { isOwnerAlive } from '../views/rows.ts';
+import { dispatchErrors } from '../wording/dispatches.ts';
+import { requestErrors } from '../wording/requests.ts';
+import { runErrors } from '../wording/runs.ts';
+import { taskErrors } from '../wording/tasks.ts';
+import { workerErrors } from '../wording/workers.ts';
+import { adviceForWorker, joinCommand, takeoverAdvice } from './advice.ts';
 import { inRun } from './refusals.ts';
 
 const ID_LENGTH = 26;
 
-export function onlyMatch<Row extends { id: string }>(rows: Row[], kind: string, given: string, next: string): Row {
+export function onlyMatch<Row extends { id: string }>(rows: Row[], kind: string, given: string, advice: Advice): Row {
   const [row, other] = rows;
-  if (!row) throw new SaidsoError('not_found', `There is no ${kind} ${given || 'with an empty id'}.`, next);
-  if (other)
-    throw new SaidsoError('not_found', `${given} fits more than one ${kind}: ${row.id}, ${other.id}.`, 'Give the whole id.');
+  if (!row) throw requestErrors.noMatch(kind, given, advice);
+  if (other) throw requestErrors.ambiguous(kind, given, [row.id, other.id]);
   return row;
 }
 
 export function findRun({ store }: Context, { caller }: Requester, given: string): RunRow {
   const matches = store.runs.matching(given);
-  if (matches.length === 0) {
-    const names = store.runs.list().map(({ name }) => name);
-    throw new SaidsoError('not_found', `There is no run ${given}.${didYouMean(given, names)}`, 'saidso run list');
-  }
+  if (matches.length === 0)
+    throw runErrors.unknown(
+      given,
+      store.runs.list().map(({ name }) => name),
+    );
   const own = ownRuns(caller).flatMap((id) => matches.filter((run) => run.id === id && run.name === given));
-  return own[0] ?? onlyMatch(matches, 'run', given, 'saidso run list');
-}
-
-function joinAdvice(ctx: Context, actor: Requester, run: RunRow | undefined): string | undefined {
-  const command = run && joinCommand(ctx, actor, run);
-  return command && `To act beside its coordinator: ${command}`;
+  return own[0] ?? onlyMatch(matches, 'run', given, saidso('run list'));
 }
 
 function withoutRun(ctx: Context, actor: Requester): SaidsoError {
@@ -43,17 +46,12 @@ function withoutRun(ctx: Context, actor: Requester): SaidsoError {
   for (const run of runs) {
     if (ownerless.length < 5 && run.remoteId === null && !isOwnerAlive(ctx, run)) ownerless.push(run);
   }
-  const list = ownerless.map(({ id, name }) => `${name} (${id})`).join(', ');
-  const [newest] = ownerless;
-  const elsewhere =
-    runs.length > 1
-      ? 'Find the run with `saidso run list`, then join it with `saidso run join RUN`.'
-      : (joinAdvice(ctx, actor, runs[0]) ?? "Run this in the coordinator's pane, or begin a run with `saidso start`.");
-  return new SaidsoError(
-    'consumer_fenced',
-    `You coordinate no run. You are ${describeCaller(actor.caller)}.${list && ` Runs with no owner: ${list}.`}`,
-    newest ? takeoverAdvice(ctx, actor, newest) : nearestWorker(actor.caller) ? ownTaskAdvice(ctx, actor) : elsewhere,
-  );
+  const [[newest], [only, other]] = [ownerless, runs];
+  const otherwise = newest ? takeoverAdvice(ctx, actor, newest) : nearestWorker(actor.caller) && adviceForWorker(ctx, actor);
+  return runErrors.noneOwned(actor, ownerless, other !== undefined, {
+    otherwise,
+    join: only && !other ? joinCommand(ctx, actor, only) : undefined,
+  });
 }
 
 export function requireOwner(ctx: Context, actor: Requester, runId: string): RunRow {
@@ -61,17 +59,13 @@ export function requireOwner(ctx: Context, actor: Requester, runId: string): Run
   if (!run) throw withoutRun(ctx, actor);
   if (actor.caller.runs.includes(runId)) return run;
   const isOwned = run.remoteId !== null || isOwnerAlive(ctx, run);
-  const owner = run.remoteId === null ? `${run.ownerProgram}, pid ${run.ownerPid}` : 'on another host';
+
   const mayHaveLostHome = run.remoteId !== null && !ctx.isLinked(run.remoteId) && !nearestWorker(actor.caller);
-  const ifHomeIsGone = mayHaveLostHome ? ` If its link is gone for good: ${takeoverAdvice(ctx, actor, run, ' --force')}` : '';
-  const error = new SaidsoError(
-    'consumer_fenced',
-    `Only the coordinator of run ${run.name} (${owner}${isOwned ? '' : ', now gone'}) can do that. You are ${describeCaller(actor.caller)}.`,
-    isOwned
-      ? (joinAdvice(ctx, actor, run) ?? `Run this in the coordinator's pane.${ifHomeIsGone}`)
-      : takeoverAdvice(ctx, actor, run),
+  const ways = isOwned ? { join: joinCommand(ctx, actor, run) } : { otherwise: takeoverAdvice(ctx, actor, run) };
+  throw inRun(
+    runId,
+    runErrors.notOwner(actor, run, isOwned, ways, mayHaveLostHome && takeoverAdvice(ctx, actor, run, '--force')),
   );
-  throw inRun(runId, error);
 }
 
 /** The run that the caller named, or its newest. */
@@ -92,17 +86,10 @@ function unknownName(ctx: Context, actor: Requester, run: RunRow | undefined, ki
   const { store } = ctx;
   const { caller } = actor;
   const task = run && store.tasks.named(name, run.id);
-  if (task) {
-    const message = `Task ${name} is ${task.state}, and has had no worker.`;
-    return new SaidsoError('not_found', message, `To see why: saidso task list${runFlag(actor, task.runId)}`);
-  }
+  if (task) return taskErrors.noWorkerYet(actor, task);
   const others = run ? caller.runs : store.runs.list().map(({ id }) => id);
   const elsewhere = others.find((id) => id !== run?.id && store.workers.named(name, id));
-  const where = run ? ` in run ${run.name}.${didYouMean(name, store.workers.names(run.id))}` : ', and you are in no run.';
-  const next = elsewhere
-    ? `${run ? 'Another run of yours' : 'A run'} has one: add --run ${elsewhere}`
-    : `saidso status${run ? runFlag(actor, run.id) : ' --all'}`;
-  return new SaidsoError('not_found', `There is no ${kind} ${name}${where}`, next);
+  return workerErrors.unknown(actor, kind, name, run, run ? store.workers.names(run.id) : [], elsewhere);
 }
 
 export function workerIn(ctx: Context, actor: Requester, run: RunRow, name: string): WorkerRow {
@@ -113,26 +100,13 @@ export function workerIn(ctx: Context, actor: Requester, run: RunRow, name: stri
 
 export function requireOpen(actor: Actor, worker: WorkerRow): WorkerRow {
   if (worker.closure !== 'closing') return worker;
-  throw new SaidsoError(
-    'conflict',
-    `Worker ${worker.name} is being closed.`,
-    `To wait for that: ${commandOn(actor, 'close', worker)}`,
-  );
+  throw workerErrors.closing(actor, worker);
 }
 
 export function requirePresent(actor: Actor, worker: WorkerRow): WorkerRow {
   if (requireOpen(actor, worker).presence === 'present') return worker;
-  const next =
-    worker.presence === 'exited'
-      ? worker.launched
-        ? `To launch it again: ${commandOn(actor, worker.taskId === null ? 'restart' : 'task retry', worker)}`
-        : `Hand it to a new process: ${commandOn(actor, 'rebind', worker, ' --pid PID')}`
-      : 'Adopt it again.';
-  throw new SaidsoError(
-    'conflict',
-    `Worker ${worker.name} has ${worker.presence === 'exited' ? 'exited' : 'been released'}.`,
-    next,
-  );
+
+  throw worker.presence === 'exited' ? workerErrors.exited(actor, worker) : workerErrors.released(worker);
 }
 
 /** Anyone may read a worker of a run that it names, or is in. */
@@ -149,8 +123,8 @@ export function readableWorker(
 export function requireIdle({ store }: Context, worker: WorkerRow): WorkerRow {
   const active = store.dispatches.activeOf(worker.id);
   if (!active) return worker;
-  const next = `Wait for its report, or: saidso abandon ${active.id}`;
-  throw new SaidsoError('conflict', `Worker ${worker.name} still has dispatch ${active.id}, which is ${active.state}.`, next);
+
+  throw workerErrors.busy(worker, active);
 }
 
 export function ownedWorker(
@@ -170,13 +144,12 @@ export function findDispatch(ctx: Context, actor: Requester, given: string, run:
   const worker = scope && workers.named(given, scope.id);
   if (worker) {
     const newest = dispatches.newestOf(worker.id);
-    if (!newest)
-      throw new SaidsoError('not_found', `Worker ${given} has had no dispatch.`, 'Give it one with `saidso dispatch`.');
+    if (!newest) throw workerErrors.neverDispatched(actor, worker);
     return newest;
   }
   const matches = scope ? dispatches.startingWith(given, scope.id) : [];
   if (matches.length === 0) throw unknownName(ctx, actor, scope, 'worker or dispatch', given);
-  return onlyMatch(matches, 'dispatch', given, 'saidso status');
+  return onlyMatch(matches, 'dispatch', given, saidso('status'));
 }
 
 export function ownedDispatch(
@@ -187,7 +160,7 @@ export function ownedDispatch(
   const dispatch = findDispatch(ctx, actor, given, () => ownedRun(ctx, actor, givenRun));
   requireOwner(ctx, actor, dispatch.runId);
   if (givenRun !== undefined && findRun(ctx, actor, givenRun).id !== dispatch.runId) {
-    throw new SaidsoError('not_found', `Dispatch ${dispatch.id} is not in run ${givenRun}.`, 'Leave out --run.');
+    throw runErrors.notInRun(dispatch, givenRun);
   }
   return dispatch;
 }
@@ -201,14 +174,38 @@ export function findQuestion(ctx: Context, actor: Requester, given: string, give
   if (!worker) {
     if (!run && matches.length === 0 && given.length < ID_LENGTH) throw withoutRun(ctx, actor);
     const suggestion = run ? didYouMean(given, workers.names(run.id)) : '';
-    return onlyMatch(matches, 'question or worker', given, `${suggestion} \`saidso status\` lists the open ones.`.trimStart());
+    return onlyMatch(matches, 'question or worker', given, [
+      `${suggestion} To list the open ones:`.trimStart(),
+      saidso('status'),
+    ]);
   }
   requireOwner(ctx, actor, worker.runId);
   const dispatch = dispatches.activeOf(worker.id);
   const [question, ...others] = dispatch ? questions.at('open', dispatch.id) : [];
-  if (!question)
-    throw new SaidsoError('not_found', `Worker ${given} has no open question.`, `saidso status${runFlag(actor, worker.runId)}`);
+  if (!question) throw dispatchErrors.noOpenQuestion(actor, worker);
   if (others.length === 0) return question;
-  const message = `Worker ${given} has ${others.length + 1} open questions, so its name does not say which.`;
-  throw new SaidsoError('conflict', message, `To answer the oldest: saidso reply ${question.id} TEXT`);
+
+  throw dispatchErrors.severalQuestions(
+    worker,
+    [question, ...others].map(({ id }) => id),
+  );
+}
+
+export function requireReadableRun(ctx: Context, actor: Requester, given: string | undefined): RunRow {
+  const run = readableRun(ctx, actor, given);
+  if (!run) throw runErrors.noneToRead();
+  return run;
+}
+
+/** A planned task by its name, or else the task of a dispatch, which a worker's name stands for too. */
+export function ownedTask(ctx: Context, actor: Requester, given: string, run: string | undefined): TaskRow {
+  const { tasks, dispatches, workers } = ctx.store;
+  if (!dispatches.find(given.toUpperCase())) {
+    const scope = ownedRun(ctx, actor, run);
+    const planned = tasks.named(given, scope.id);
+    if (planned) return planned;
+    if (!workers.named(given, scope.id) && dispatches.startingWith(given, scope.id).length === 0)
+      throw taskErrors.unknown(actor, given, scope, [...tasks.names(scope.id), ...workers.names(scope.id)]);
+  }
+  return tasks.get(ownedDispatch(ctx, actor, { dispatch: given, run }).taskId);
 }

@@ -1,7 +1,7 @@
 // An operator may do all that a run's coordinator may, but reads its events with a cursor of its own.
 
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { describeCaller, owns } from '../../rules/caller.ts';
+import { owns } from '../../rules/caller.ts';
 import { coordinatorPin } from '../../rules/pinning.ts';
 import { programName } from '../../rules/process.ts';
 import type { OperatorRow } from '../../store/operators.ts';
@@ -9,9 +9,10 @@ import type { RunRow } from '../../store/runs.ts';
 import type { Context, Requester } from '../context.ts';
 import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
-import { mayJoin, ownTaskAdvice } from './advice.ts';
+import { runErrors } from '../wording/runs.ts';
+import { adviceForWorker, mayJoin } from './advice.ts';
 import { requireOwner } from './lookup.ts';
-import { type OwnerWish, refuseJobs } from './ownership.ts';
+import { type OwnerWish, refuseScripts } from './ownership.ts';
 import { inRun } from './refusals.ts';
 
 function operatorIn({ store }: Context, { caller }: Requester, runId: string): OperatorRow | undefined {
@@ -36,11 +37,10 @@ export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: Owner
   const { store, processes } = ctx;
   const { caller } = actor;
   if (owns(caller, run.id)) return;
-  refuseJobs(ctx, actor, 'join a run');
+  refuseScripts(ctx, actor, 'join a run');
   if (run.remoteId !== null) requireOwner(ctx, actor, run.id);
   if (!mayJoin(ctx, actor, run)) {
-    const message = `A run cannot be joined from a worker, or from a worker's pane. You are ${describeCaller(caller)}.`;
-    throw inRun(run.id, new SaidsoError('consumer_fenced', message, ownTaskAdvice(ctx, actor)));
+    throw inRun(run.id, runErrors.joinedByWorker(actor, adviceForWorker(ctx, actor)));
   }
   const process = coordinatorPin(caller, wish, `run join ${run.id}`);
   if (process instanceof SaidsoError) throw process;
@@ -57,8 +57,7 @@ export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: Owner
 export function leaveRun(ctx: Context, actor: Requester, run: RunRow | undefined): RunRow {
   const operator = run && operatorIn(ctx, actor, run.id);
   if (!run || !operator) {
-    const what = run ? `You have not joined run ${run.name}.` : 'You have joined no run.';
-    throw new SaidsoError('not_found', `${what} You are ${describeCaller(actor.caller)}.`, 'saidso run list');
+    throw runErrors.notJoined(actor, run);
   }
   ctx.store.operators.remove(operator.incarnation, run.id);
   audit(ctx, actor, run.id, 'run_left', { operator: operator.pid });

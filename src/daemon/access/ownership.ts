@@ -1,15 +1,16 @@
 // Who owns a run, and how a caller comes to own one.
 
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { actorOf, type Caller, describeCaller, identify, owns } from '../../rules/caller.ts';
+import { actorOf, type Caller, identify, owns } from '../../rules/caller.ts';
 import { coordinatorPin } from '../../rules/pinning.ts';
 import type { Ancestor } from '../../rules/process.ts';
 import { newId } from '../../store/ids.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { Context, Requester } from '../context.ts';
 import { audit, handOver } from '../ledger/runs.ts';
-import { isOwnerAlive } from '../ledger/views.ts';
-import { isUnderJob, workersAmong } from './lineage.ts';
+import { isOwnerAlive } from '../views/rows.ts';
+import { runErrors } from '../wording/runs.ts';
+import { isUnderScript, workersAmong } from './lineage.ts';
 import { ownedRun, requireOwner } from './lookup.ts';
 import { inRun } from './refusals.ts';
 
@@ -23,33 +24,24 @@ function dispatchIntrudedOn({ store }: Context, { caller }: Requester): string |
   return caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)?.id).find(Boolean);
 }
 
-export function refuseJobs(ctx: Context, { pid }: Requester, what: string): void {
-  if (isUnderJob(ctx, pid))
-    throw new SaidsoError(
-      'consumer_fenced',
-      `Nothing under a check or a set-up can ${what}.`,
-      'If it tests saidso itself, give it a home of its own with --home.',
-    );
+export function refuseScripts(ctx: Context, { pid }: Requester, what: string): void {
+  if (isUnderScript(ctx, pid)) throw runErrors.underScript(what);
 }
 
 /** Refuses a worker, or anything under one. It guards what affects the whole home, which only a person should do. */
 export function refuseWorkers(ctx: Context, actor: Requester, what: string): void {
-  refuseJobs(ctx, actor, what);
+  refuseScripts(ctx, actor, what);
   if (workersAmong(ctx, actor.caller.chain).length === 0 && !dispatchIntrudedOn(ctx, actor)) return;
-  const message = `Workers cannot ${what}. You are ${describeCaller(actor.caller)}.`;
-  throw new SaidsoError('consumer_fenced', message, "Run this in a pane that is no worker's.");
+
+  throw runErrors.underWorker(actor, what);
 }
 
 /** The process that would own a run for this caller. */
 export function futureOwner(ctx: Context, actor: Requester, wish: OwnerWish): Ancestor {
-  refuseJobs(ctx, actor, 'own a run');
+  refuseScripts(ctx, actor, 'own a run');
   const busy = dispatchIntrudedOn(ctx, actor);
   if (busy) {
-    throw new SaidsoError(
-      'consumer_fenced',
-      `You are ${describeCaller(actor.caller)}. While its dispatch is active you cannot become a coordinator.`,
-      `Use another pane, or have the coordinator run: saidso abandon ${busy}`,
-    );
+    throw runErrors.intruding(actor, busy);
   }
   const owner = coordinatorPin(actor.caller, wish);
   if (owner instanceof SaidsoError) throw owner;
@@ -68,11 +60,7 @@ export function createRun(
 ): { run: RunRow; actor: Requester } {
   const { runs, pins } = ctx.store;
   if (actor.caller.runs.some((id) => runs.get(id).name === wish.name)) {
-    throw new SaidsoError(
-      'conflict',
-      `You already have a run named ${wish.name}.`,
-      'Choose another name, or name that one with --run.',
-    );
+    throw runErrors.nameTaken(wish.name);
   }
   const owner = futureOwner(ctx, actor, wish);
   const [id, name] = [newId(), wish.name ?? runs.nextDefaultName()];
@@ -119,15 +107,13 @@ function checkTakeover(ctx: Context, actor: Requester, run: RunRow, force: boole
   if (run.remoteId !== null && (!force || ctx.isLinked(run.remoteId))) requireOwner(ctx, actor, run.id);
   const isOwn = owns(actor.caller, run.id);
   if (!isOwn && worksIn(ctx, actor, run)) {
-    const message = `A run cannot be taken over from one of its workers' panes. You are ${describeCaller(actor.caller)}.`;
-    throw new SaidsoError('consumer_fenced', message, 'Run this in another pane.');
+    throw runErrors.takenOverByWorker(actor);
   }
   // First, because force would not help a caller that cannot own a run.
   const owner = futureOwner(ctx, actor, wish);
   if (isOwn || force || !isOwnerAlive(ctx, run)) return owner;
-  const pin = wish.pin === undefined ? '' : ` --pin ${wish.pin}`;
-  const message = `Run ${run.name} has a live coordinator: ${run.ownerProgram}, pid ${run.ownerPid}.`;
-  throw new SaidsoError('conflict', message, `To take it all the same: saidso run takeover ${run.id} --force${pin}`);
+
+  throw runErrors.hasLiveOwner(run, wish.pin);
 }
 
 export function takeOver(

@@ -1,11 +1,11 @@
 // What is kept of a call that was refused.
 
 import { decodeTime } from 'ulid';
-import { type ErrorCode, SaidsoError } from '../../../protocol/errors.ts';
+import type { ErrorCode, SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';
 import type { Hint } from '../../../protocol/undelivered.ts';
-import { type Claim, CODE_OF_GROUND, type Refused } from '../../rules/admission.ts';
+import { CODE_OF_GROUND, type Refused, type Target } from '../../rules/admission.ts';
 import { lastingProcess, nearestWorker, ownRuns } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
@@ -16,16 +16,17 @@ import { salvageText } from '../../text/salvage.ts';
 import type { Context, Requester, Signature } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { audit } from '../ledger/runs.ts';
+import { reportErrors } from '../wording/dispatches.ts';
+import { rebindCommand } from './advice.ts';
 import { hintedWorker, hintFromKernel } from './attribution.ts';
-import { refusalError } from './explanations.ts';
 
 // Refusals with no dispatch are limited by the hour, because no dispatch ends to give their caller a fresh count.
 const STRAY_WINDOW_MS = 3_600_000;
 
 /** A call, as far as a refusal of it needs to know. */
-export interface Attempt {
+export interface WorkerCall {
   method: string;
-  claim: Claim & { hint?: Hint | undefined };
+  stated: Target & { hint?: Hint | undefined };
   report?: Report | undefined;
 }
 
@@ -83,11 +84,11 @@ export function storeRefusal(ctx: Context, rejection: Rejection): string | null 
  * a repeat of that, and as a note. Only a note says when it was sent.
  */
 export function storeOnce(ctx: Context, rejection: Rejection, sentAt = Number.POSITIVE_INFINITY): string | null {
-  const { dispatches, refusals, claims } = ctx.store;
+  const { dispatches, refusals, submissions } = ctx.store;
   const { dispatchId, report } = rejection;
   if (!report) return storeRefusal(ctx, rejection);
   if (dispatchId) {
-    const standing = claims.of(dispatchId).filter(({ state }) => state === 'open' || state === 'passed');
+    const standing = submissions.of(dispatchId).filter(({ state }) => state === 'open' || state === 'passed');
     const taken = [...dispatches.reports(dispatchId), ...standing];
     if (!dispatches.find(dispatchId) || rowsHolding(taken, report).length > 0) return null;
   }
@@ -102,12 +103,12 @@ export function storeOnce(ctx: Context, rejection: Rejection, sentAt = Number.PO
 export function rejectionOf(
   ctx: Context,
   { caller, signature }: Requester,
-  { method, claim, report }: Attempt,
+  { method, stated, report }: WorkerCall,
   code: ErrorCode,
   named?: DispatchRow,
 ): Rejection {
   const guess = (): WorkerRow | undefined =>
-    hintedWorker(ctx, hintFromKernel(ctx, caller.chain)) ?? hintedWorker(ctx, claim.hint ?? {});
+    hintedWorker(ctx, hintFromKernel(ctx, caller.chain)) ?? hintedWorker(ctx, stated.hint ?? {});
   const workerId = named?.workerId ?? (report ? (nearestWorker(caller) ?? guess())?.id : undefined);
   const target = named ?? (workerId && !nearestWorker(caller) ? ctx.store.dispatches.newestOf(workerId) : undefined);
   return {
@@ -122,29 +123,38 @@ export function rejectionOf(
   };
 }
 
-/** What became of a refused report. */
-export function fateOf(refusalId: string | null): string {
-  return refusalId
-    ? `is kept as refusal ${refusalId}`
-    : `was not kept: you are past the limit of ${LIMITS.refusalsPerCaller} refused reports`;
-}
-
 /** For a report that passed admission, and still cannot be taken. */
 export function turnDown(
   ctx: Context,
   actor: Requester,
-  attempt: Attempt,
+  request: WorkerCall,
   dispatch: DispatchRow,
-  { code, message, next }: SaidsoError,
+  error: SaidsoError,
 ): SaidsoError {
-  const reason = salvageText(message, LIMITS.labelBytes);
-  const id = storeRefusal(ctx, { ...rejectionOf(ctx, actor, attempt, code, dispatch), reason });
-  return new SaidsoError(code, `${message} It settled nothing, and ${fateOf(id)}.`, next);
+  const reason = salvageText(error.message, LIMITS.labelBytes);
+  const id = storeRefusal(ctx, { ...rejectionOf(ctx, actor, request, error.code, dispatch), reason });
+  return reportErrors.turnedDown(error, id);
+}
+
+/** `refusal` is the id under which a report was kept. */
+export function refusalError(
+  ctx: Context,
+  actor: Requester,
+  { ground, target }: Refused<DispatchRow>,
+  { from, dispatch: given }: Target,
+  refusal?: string | null,
+): SaidsoError {
+  const { workers, dispatches } = ctx.store;
+  const { caller } = actor;
+  const worker = workers.find(target?.workerId ?? caller.intrudes[0]?.id ?? '');
+  const name = from && from !== caller.worker?.name && workers.isNameKnown(from) ? from : worker?.name;
+  const [own, rebind] = [dispatches.newestOf(caller.worker?.id ?? ''), worker && rebindCommand(ctx, actor, worker)];
+  return reportErrors.refused({ ground, caller, given, target, own, name, worker, rebind }, refusal);
 }
 
 /** Keeps the refusal, with the text of a report, and says so. */
-export function refuse(ctx: Context, actor: Requester, attempt: Attempt, refused: Refused<DispatchRow>): SaidsoError {
-  const rejection = rejectionOf(ctx, actor, attempt, CODE_OF_GROUND[refused.ground], refused.target);
+export function refuse(ctx: Context, actor: Requester, request: WorkerCall, refused: Refused<DispatchRow>): SaidsoError {
+  const rejection = rejectionOf(ctx, actor, request, CODE_OF_GROUND[refused.ground], refused.target);
   const id = actor.caller.chain.length === 0 ? storeOnce(ctx, rejection) : storeRefusal(ctx, rejection);
-  return refusalError(ctx, actor, refused, attempt.claim, attempt.report ? ` Your report ${fateOf(id)}.` : '');
+  return refusalError(ctx, actor, refused, request.stated, request.report && id);
 }

@@ -12,7 +12,7 @@ import { CODE_OF_GROUND, verify } from '../../rules/admission.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context, Requester } from '../context.ts';
 import { StoreDirectory } from './admission.ts';
-import { type Attempt, type Rejection, rejectionOf } from './refusals.ts';
+import { type Rejection, rejectionOf, type WorkerCall } from './refusals.ts';
 
 const label = (text: string): string => salvageText(text, LIMITS.labelBytes);
 
@@ -28,23 +28,29 @@ const remains = z.object({
 
 export interface Remains {
   report: Report;
-  claim: Attempt['claim'];
+  stated: WorkerCall['stated'];
 }
 
 /** Undefined if there is no outcome, without which there is no report. */
 export function remainsOf(params: unknown): Remains | undefined {
   const { data } = remains.safeParse(params);
   if (!data) return undefined;
-  const { outcome, summary, files, data: value, ...claim } = data;
+  const { outcome, summary, files, data: value, ...stated } = data;
   return {
     report: { outcome, summary: salvageText(summary), files: files.slice(0, LIMITS.listItems).map(label), data: value },
-    claim,
+    stated,
   };
 }
 
 /** The refusal for a report that admission never saw. One from an impostor is still marked as such. */
-export function mishap(ctx: Context, actor: Requester, remains: Remains, code: ErrorCode, reason: string): Rejection {
-  const verified = verify(actor.caller, remains.claim, new StoreDirectory(ctx.store));
+export function unreadReportRejection(
+  ctx: Context,
+  actor: Requester,
+  remains: Remains,
+  code: ErrorCode,
+  reason: string,
+): Rejection {
+  const verified = verify(actor.caller, remains.stated, new StoreDirectory(ctx.store));
   const shown = verified.verdict === 'refused' ? CODE_OF_GROUND[verified.ground] : code;
   return { ...rejectionOf(ctx, actor, { method: 'worker_done', ...remains }, shown, verified.target), reason: label(reason) };
 }

@@ -77,7 +77,7 @@ export class Undelivered {
       if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - WRITING_MS) rmSync(path, { force: true });
       return;
     }
-    const { dispatch, hint = {} } = remains.claim;
+    const { dispatch, hint = {} } = remains.stated;
     if (found.reason === undefined && found.until > Date.now() && !this.#hasSenderGone(hint)) return;
     const reasons = [found.params.reason, found.reason ?? 'Its sender ended before the daemon answered.'];
     this.#collecting.add(path);

@@ -7,10 +7,10 @@ import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { plural } from '../../text/plural.ts';
 import type { Context, Requester } from '../context.ts';
-import { briefText, homeFlag, questionsOf } from '../dispatches/brief.ts';
 import { noteCall } from '../dispatches/calls.ts';
 import { describeFailure, unshownFailure } from '../dispatches/failed-checks.ts';
-import { dispatchView } from '../ledger/dispatch-views.ts';
+import { briefText, homeFlag, questionsOf } from '../views/brief.ts';
+import { dispatchView } from '../views/dispatches.ts';
 import { Ruler } from './ruler.ts';
 
 export type HookReply = Result<'agent_hook'>;
@@ -89,7 +89,7 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
   return ruler.sizeOf(whole) <= HOOK_TEXT_SIZE - NOTICE_SIZE ? whole : shortBrief(ctx, view, ruler) + ending;
 }
 
-/** A part of what an agent is told, and the question or the claim that it answers, if any. */
+/** A part of what an agent is told, and the question or the submission that it answers, if any. */
 export type Section = string | { text: string; question: string };
 
 export function giveFailure(ctx: Context, dispatch: DispatchRow): Section[] {

@@ -1,14 +1,19 @@
 // Reminds a coordinating agent of its runs after it has lost its context.
 
+import { adviceText } from '../../../protocol/commands.ts';
 import type { Params } from '../../../protocol/methods.ts';
+import type { Need } from '../../../protocol/needs.ts';
 import type { Ancestor } from '../../rules/process.ts';
 import type { RunRow } from '../../store/runs.ts';
+import { describeNeed, mainRemedy, remedyCommand, subjectOf } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Context, Requester } from '../context.ts';
-import { homeFlag } from '../dispatches/brief.ts';
-import { alarmsOf } from '../ledger/alarm-views.ts';
-import { isOwnerAlive } from '../ledger/views.ts';
+import { alarmsOf } from '../views/alarms.ts';
+import { homeFlag } from '../views/brief.ts';
+import { needsOf } from '../views/needs.ts';
+import { isOwnerAlive } from '../views/rows.ts';
+import { TaskViews } from '../views/tasks.ts';
 import type { HookReply } from './news.ts';
 import { PerProcess } from './per-process.ts';
 import { Ruler } from './ruler.ts';
@@ -27,10 +32,17 @@ function listed(lines: string[]): string[] {
 }
 
 function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: number, ruler: Ruler): string {
-  const { tasks, questions, dispatches, workers, agents, texts, journal } = ctx.store;
-  const gist = (text: string | null): string => JSON.stringify(ruler.cut(text ?? '', GIST_SIZE, '…'));
-  const nameOf = (dispatchId: string): string => workers.get(dispatches.get(dispatchId).workerId).name;
-  const inState = (state: 'gated' | 'failed'): ReturnType<typeof tasks.inState> => tasks.inState(id, state, MAX_LISTED + 1);
+  const { tasks, dispatches, workers, agents, journal } = ctx.store;
+  const gist = (text: string): string => JSON.stringify(ruler.cut(text, GIST_SIZE, '…'));
+  const plans = [new TaskViews(ctx).planOf(id) ?? []].flat();
+  // Alarms are listed from the start of the run, because the agent has forgotten those that it had read.
+  const needs = needsOf(ctx, dispatches.active(id), { plans, alarms: alarmsOf(ctx, id, 0).reverse() });
+  const describe = (need: Need): string => {
+    const remedy = mainRemedy(need);
+    return `${subjectOf(need)} ${describeNeed({ ...need, options: [] }, gist)}${remedy ? `: ${adviceText(remedyCommand(need, remedy, false))}` : ''}`;
+  };
+  // Each kind is cut short apart, so that a flood of one hides none of another.
+  const kinds = [...new Set(needs.map(({ type }) => type))].sort((a, b) => Number(b === 'question') - Number(a === 'question'));
   const counts = Object.entries(tasks.counts(id)).map(([state, count]) => `${count} ${state}`);
   const active = dispatches.active(id).map(({ workerId, state }) => {
     const activity = state === 'ready' ? agents.of(workerId)?.activity : undefined;
@@ -39,24 +51,7 @@ function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: nu
   const unread = journal.lastEventSeq(id) > cursor;
   return [
     `${heading} saidso run ${name} (${id}).`,
-    ...listed(
-      questions
-        .openIn(id, MAX_LISTED + 1)
-        .map((each) => `${nameOf(each.dispatchId)} asks ${gist(texts.read(each.text, 'short'))}: reply ${each.id} TEXT`),
-    ),
-    ...listed(
-      inState('gated').map(
-        (task) => `Task ${task.name} waits at its gate, ${gist(texts.read(task.gate, 'short'))}: task approve`,
-      ),
-    ),
-    ...listed(inState('failed').map((task) => `Task ${task.name} failed, ${gist(texts.read(task.reason, 'short'))}: task retry`)),
-    // Alarms are listed from the start of the run, because the agent has forgotten those that it had read.
-    ...listed(
-      alarmsOf(ctx, id, 0)
-        .filter(({ type, worker }) => type === 'escalation' || !tasks.named(worker, id))
-        .map(({ type, worker, text }) => `${worker} ${type === 'failure' ? 'failed' : 'escalated'}: ${gist(text)}`)
-        .reverse(),
-    ),
+    ...kinds.flatMap((kind) => listed(needs.filter(({ type }) => type === kind).map(describe))),
     counts.length > 0 && `Tasks: ${counts.join(', ')}.`,
     active.length === 0
       ? 'No dispatch is active.'

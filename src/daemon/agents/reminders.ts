@@ -3,9 +3,9 @@
 import type { Params } from '../../../protocol/methods.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Context } from '../context.ts';
-import { homeFlag } from '../dispatches/brief.ts';
 import { describeFailure, latestFailure } from '../dispatches/failed-checks.ts';
-import { openClaimOf } from '../ledger/claim-rows.ts';
+import { homeFlag } from '../views/brief.ts';
+import { openSubmissionOf } from '../views/submissions.ts';
 
 function hasSchemaRefusal({ store }: Context, { id, dataSchema }: DispatchRow): boolean {
   return dataSchema !== null && store.refusals.of(id).some(({ code }) => code === 'invalid_params');
@@ -13,7 +13,7 @@ function hasSchemaRefusal({ store }: Context, { id, dataSchema }: DispatchRow): 
 
 /** For an agent that has reported, and may take its task for finished. The key tells one such report from the next. */
 function onUnsettledReport(ctx: Context, dispatch: DispatchRow): [key: string, text: string] | undefined {
-  const [open, failure] = [openClaimOf(ctx, dispatch), latestFailure(ctx, dispatch)];
+  const [open, failure] = [openSubmissionOf(ctx, dispatch), latestFailure(ctx, dispatch)];
   const unsettled = `You are ending your turn, and dispatch ${dispatch.id} is not settled.`;
   if (open)
     return [`open ${open.id}`, `${unsettled} Your report has no verdict yet. To wait for that, send the same report again.`];

@@ -1,6 +1,7 @@
 // Which agent session a worker is, and what becomes of another that turns up in its pane.
 
 import { decodeTime } from 'ulid';
+import { adviceText } from '../../../protocol/commands.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { realPathOf } from '../../home/paths.ts';
 import { type Ancestor, isInteractiveShell, paneRoot } from '../../rules/process.ts';
@@ -8,7 +9,7 @@ import { ownAgent } from '../../rules/speaker.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { holdsItsName, rebindCommand } from '../access/advice.ts';
 import type { Actor, Context, Requester } from '../context.ts';
-import { followWorker } from '../dispatches/check-surroundings.ts';
+import { updateCheckDirectory } from '../dispatches/directories.ts';
 import { record } from '../ledger/record.ts';
 import { writePin } from '../workers/pinning.ts';
 import { type HookReply, NOTHING } from './news.ts';
@@ -31,7 +32,7 @@ function followSession(ctx: Context, workerId: string, agent: Ancestor, { cwd }:
   if (launched || pid === null) return;
   const directory = realPathOf(cwd ?? processes.kernel.details(agent.pid).cwd);
   store.agents.set(workerId, { resumedIn: directory === processes.kernel.details(pid).cwd ? null : directory });
-  followWorker(ctx, workerId);
+  updateCheckDirectory(ctx, workerId);
 }
 
 /**
@@ -112,7 +113,7 @@ export function tellIntruder(ctx: Context, actor: Requester, { moment, session, 
     text: [
       `You are not saidso worker ${worker.name}, and cannot report on its dispatch ${held.id}.`,
       `That is held by ${facts.join(', ')}.`,
-      command ? `To hand it over to you, the coordinator runs: ${command}` : '',
+      command ? `To hand it over to you, the coordinator runs: ${adviceText(command)}` : '',
     ].join(' '),
     messages: [],
   };

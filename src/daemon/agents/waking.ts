@@ -3,7 +3,7 @@
 import { plural } from '../../text/plural.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Context, Requester } from '../context.ts';
-import { homeFlag } from '../dispatches/brief.ts';
+import { homeFlag } from '../views/brief.ts';
 import { giveAnswers, giveBrief, type HookReply, isUnbriefed, openDispatch, withMail } from './news.ts';
 import type { Sleepers } from './sleepers.ts';
 import { resumeWork } from './turns.ts';

@@ -2,9 +2,9 @@ import { LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { whereIs } from '../../store/workers.ts';
 import { type Context, DAEMON } from '../context.ts';
-import { openClaimOf } from '../ledger/claim-rows.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
+import { openSubmissionOf } from '../views/submissions.ts';
 
 // Time for a parked `ask` to take its answer, which counts as a call, before silence is looked at again.
 const HEARING_MS = 1000;
@@ -35,7 +35,7 @@ export class Deadlines {
     const { store, heartbeats } = this.#ctx;
     // Only the worker's own host knows whether it has called. Nor is a call due during a set-up or a check.
     const worker = store.workers.get(dispatch.workerId);
-    if (whereIs(worker).is === 'far' || worker.setup !== null || openClaimOf(this.#ctx, dispatch))
+    if (whereIs(worker).is === 'far' || worker.setup !== null || openSubmissionOf(this.#ctx, dispatch))
       return Number.POSITIVE_INFINITY;
     if (dispatch.state === 'starting') return dispatch.changedAt + dispatch.startTimeoutMs;
     if (dispatch.state !== 'ready' || heartbeats.isSilent(dispatch)) return Number.POSITIVE_INFINITY;

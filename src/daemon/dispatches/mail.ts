@@ -1,8 +1,10 @@
+import { saidso, TEXT } from '../../../protocol/commands.ts';
 import { newId } from '../../store/ids.ts';
 import type { MessageRow } from '../../store/messages.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Actor, Context } from '../context.ts';
 import { record } from '../ledger/record.ts';
+import { spelt } from '../wording/commands.ts';
 
 export function sendMail(ctx: Context, actor: Actor, workerId: string, text: string): MessageRow {
   const id = newId();
@@ -17,10 +19,10 @@ export function markRead(ctx: Context, actor: Actor, workerId: string, messageId
 }
 
 /** Warns a coordinator that sends mail of each question that the worker is blocked on, because mail does not answer those. */
-export function blockedNotices({ store }: Context, worker: WorkerRow): string[] {
+export function blockedNotices({ store, home }: Context, worker: WorkerRow): string[] {
   const dispatch = store.dispatches.activeOf(worker.id);
   const open = dispatch ? store.questions.at('open', dispatch.id) : [];
-  return open.map(
-    ({ id }) => `${worker.name} is blocked on question ${id}, and mail does not answer it: saidso reply ${id} TEXT`,
+  return open.map(({ id }) =>
+    spelt(home, [`${worker.name} is blocked on question ${id}, and mail does not answer it:`, saidso('reply', id, TEXT)]),
   );
 }

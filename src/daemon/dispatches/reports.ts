@@ -1,12 +1,12 @@
 // What an admitted report or escalation does.
 
-import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { isSameData } from '../../store/reports.ts';
 import type { Actor, Context } from '../context.ts';
 import { record } from '../ledger/record.ts';
+import { reportErrors } from '../wording/dispatches.ts';
 
 function addsSomething({ store }: Context, dispatchId: string, report: Report): boolean {
   const earlier = store.dispatches.reports(dispatchId);
@@ -15,8 +15,8 @@ function addsSomething({ store }: Context, dispatchId: string, report: Report): 
   const hasNewData = report.data !== undefined && !earlier.some(({ data }) => isSameData(data, report));
   if (!hasNewWords && !hasNewData && report.files.every((file) => known.has(file))) return false;
   if (earlier.length <= LIMITS.amendmentsPerDispatch) return true;
-  const message = `This report has been amended ${LIMITS.amendmentsPerDispatch} times, and takes no more. This one was not kept.`;
-  throw new SaidsoError('limit_exceeded', message, 'The dispatch is settled. For the next task: saidso brief --wait');
+
+  throw reportErrors.amendedTooOften();
 }
 
 /** Settles the dispatch. If its worker has settled it already, new words, files or data are kept as an amendment. */

@@ -1,7 +1,7 @@
 import { wakesForMail } from '../../../protocol/agents.ts';
 import type { ChangeOf } from '../../../protocol/changes.ts';
 import { admitsCalls } from '../../rules/states.ts';
-import { openClaimOf } from './claim-rows.ts';
+import { openSubmissionOf } from '../views/submissions.ts';
 import type { Appliers, Entry } from './entry.ts';
 
 export type Circumstances = Omit<ChangeOf<'agent_activity'>, 'type' | 'activity' | 'dispatch'>;
@@ -44,7 +44,7 @@ export const agentAppliers: Appliers<'agent_seen' | 'agent_activity'> = {
     if (dispatch === null || !admitsCalls(dispatches.get(dispatch).state)) return;
     if (denied || activity === 'awaiting_permission') entry.raise('permission_needed', dispatch, { tool, command, denied });
     // Once it has reported, the verdict is what the coordinator waits for.
-    else if (activity === 'idle' && !openClaimOf(entry.ctx, dispatches.get(dispatch)))
+    else if (activity === 'idle' && !openSubmissionOf(entry.ctx, dispatches.get(dispatch)))
       raiseIdle(entry, dispatch, { cause, lastMessage });
   },
 };

@@ -1,26 +1,31 @@
 import { hash } from 'node:crypto';
+import type { Options } from '../../../protocol/terms.ts';
+import { allHandled, TERMS } from '../../../protocol/terms.ts';
+import type { AttemptTerms } from '../../store/dispatches.ts';
+import { isInReach } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';
 import { publish } from './subscribers.ts';
-import { isInReach } from './views.ts';
 
 type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended';
 
+function termsOf(options: Omit<Options<'attempt'>, 'schema'>): Pick<AttemptTerms, 'check' | 'startTimeoutMs' | 'silentAfterMs'> {
+  const {
+    check: command,
+    checkTimeoutMs: timeoutMs = TERMS.checkTimeoutMs.default,
+    checkAttempts: attempts = TERMS.checkAttempts.default,
+    startTimeoutMs = TERMS.startTimeoutMs.default,
+    silentAfterMs = TERMS.silentAfterMs.default,
+    ...rest
+  } = options;
+  allHandled(rest);
+  return { check: command === undefined ? undefined : { command, timeoutMs, attempts }, startTimeoutMs, silentAfterMs };
+}
+
 export const dispatchAppliers: Appliers<Handled> = {
-  dispatched(entry, { dispatch: id, task, firstAttempt, attempt, startTimeoutMs, silentAfterMs, ...terms }) {
+  dispatched(entry, { type: _type, dispatch: id, options, ...order }) {
     const { store, worker } = entry;
-    const taskDigest = hash('sha256', task);
-    const row = {
-      id,
-      runId: worker.runId,
-      workerId: worker.id,
-      taskDigest,
-      firstAttempt,
-      attempt,
-      startTimeoutMs,
-      silentAfterMs,
-    };
-    store.dispatches.add(row, task);
-    if (terms.check || terms.schema || terms.note || terms.handover) store.dispatches.setTerms(id, terms);
+    const [taskDigest, { attempt }] = [hash('sha256', order.task), order];
+    store.dispatches.add({ id, runId: worker.runId, workerId: worker.id, taskDigest }, { ...order, ...termsOf(options) });
     entry.assign(id);
     entry.note('dispatched', id, { taskDigest, attempt });
     publish(entry.ctx, 'moved', id);

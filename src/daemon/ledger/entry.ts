@@ -6,8 +6,9 @@ import type { DispatchPatch } from '../../store/dispatches.ts';
 import type { Store } from '../../store/store.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Actor, Context } from '../context.ts';
-import { closeClaim, openClaimOf } from './claim-rows.ts';
+import { openSubmissionOf } from '../views/submissions.ts';
 import { publish } from './subscribers.ts';
+import { closeSubmission } from './verdicts.ts';
 
 export type Appliers<T extends Change['type']> = { [Type in T]: (entry: Entry, change: ChangeOf<Type>) => void };
 
@@ -35,18 +36,18 @@ export class Entry {
     dispatches.update(id, { ...patch, state, changedAt: now, endedAt: isFinal(state) ? now : null });
     if (isFinal(state)) {
       questions.closeAll(id);
-      this.endClaim(id);
+      this.endSubmission(id);
       publish(this.ctx, 'settled', this.worker, id);
     } else publish(this.ctx, 'moved', id);
     return true;
   }
 
   /** For a dispatch that has ended: a report that still waits for its verdict will get none. */
-  endClaim(dispatchId: string): void {
+  endSubmission(dispatchId: string): void {
     const dispatch = this.store.dispatches.get(dispatchId);
-    const claim = openClaimOf(this.ctx, dispatch);
-    if (claim)
-      closeClaim(this.ctx, claim, {
+    const submission = openSubmissionOf(this.ctx, dispatch);
+    if (submission)
+      closeSubmission(this.ctx, submission, {
         verdict: 'ended',
         exit: null,
         tail: '',

@@ -1,9 +1,9 @@
 import { type Change, order } from '../../../protocol/changes.ts';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { DownItem } from '../../../protocol/relay.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
-import type { Actor, Context, Signature } from '../context.ts';
+import type { Actor, Context } from '../context.ts';
+import { linkErrors } from '../wording/links.ts';
 import { publish } from './subscribers.ts';
 
 type Queued = Change | DownItem['change'];
@@ -15,13 +15,7 @@ const ORDERS = new Set<string>(order.options.map(({ shape }) => shape.type.value
  */
 const OPEN_ENDED = new Set<Queued['type']>(['place', 'dispatched', 'told', 'asked', 'escalated']);
 
-/** Version 1 of the link protocol has no operators, and a host that met one would take nothing more. */
-function forLink(signature: Signature): Signature {
-  return signature.role === 'operator' ? { ...signature, role: 'coordinator' } : signature;
-}
-
 function asSent(change: Queued): Queued {
-  if (change.type === 'refused') return { ...change, caller: forLink(change.caller) };
   if (change.type !== 'ended' || !change.report) return change;
   // An order must fit the limits of a request, and the worker's host has no use for these.
   const { report, changes } = change;
@@ -39,14 +33,10 @@ export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: st
     // These are dropped, not refused: a hook cannot try again later, and the report or the exit that follows says more.
     if (change.type === 'agent_activity' || change.type === 'agent_seen') return;
     if (OPEN_ENDED.has(change.type)) {
-      throw new SaidsoError(
-        'limit_exceeded',
-        'The queue of the link is full, so this was not stored.',
-        'Try again when the link is back. A report is still taken.',
-      );
+      throw linkErrors.queueFull();
     }
   }
-  remotes.enqueue(remote, { worker, actor: actor.signature && forLink(actor.signature), change: asSent(change) });
+  remotes.enqueue(remote, { worker, actor: actor.signature, change: asSent(change) });
   publish(ctx, 'queued', remoteId);
 }
 

@@ -1,11 +1,11 @@
 import type { Change } from '../../../protocol/changes.ts';
 import { type Actor, type Context, DAEMON, type Notices } from '../context.ts';
 import { agentAppliers } from './agents.ts';
-import { claimAppliers } from './claims.ts';
 import { dispatchAppliers } from './dispatches.ts';
 import { type Appliers, Entry } from './entry.ts';
 import { forward } from './outbox.ts';
 import { reportAppliers } from './reports.ts';
+import { submissionAppliers } from './submissions.ts';
 import { publish } from './subscribers.ts';
 import { talkAppliers } from './talk.ts';
 import { followAttempt } from './tasks.ts';
@@ -13,7 +13,7 @@ import { workerAppliers } from './workers.ts';
 
 const APPLIERS: Appliers<Change['type']> = {
   ...agentAppliers,
-  ...claimAppliers,
+  ...submissionAppliers,
   ...dispatchAppliers,
   ...reportAppliers,
   ...talkAppliers,
@@ -22,11 +22,18 @@ const APPLIERS: Appliers<Change['type']> = {
 
 /** Writes a change to a worker that has been decided, with its events and audit trail. */
 export function record(ctx: Context, actor: Actor, workerId: string, change: Change): void {
-  const worker = ctx.store.workers.get(workerId);
+  const { workers, dispatches } = ctx.store;
+  const [worker, dispatch] = [workers.get(workerId), dispatches.newestOf(workerId)];
   (APPLIERS[change.type] as (entry: Entry, change: Change) => void)(new Entry(ctx, actor, worker), change);
   forward(ctx, actor, worker, change);
   publish(ctx, change.type, ...([worker, change] as Notices[Change['type']]));
   publish(ctx, 'news', workerId);
-  const sequel = worker.taskId === null ? undefined : followAttempt(ctx, workerId, change);
+  // Rows are cached until they are written, so most changes cost their task no query.
+  if (dispatches.newestOf(workerId) !== dispatch || worker.placing) updateTask(ctx, workerId);
+}
+
+/** Brings a task up to date with the newest dispatch of its worker. */
+export function updateTask(ctx: Context, workerId: string): void {
+  const sequel = followAttempt(ctx, workerId);
   if (sequel) record(ctx, DAEMON, workerId, sequel);
 }

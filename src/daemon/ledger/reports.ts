@@ -1,9 +1,9 @@
 import { isAnnounced } from '../../store/refusals.ts';
 import { whereIs } from '../../store/workers.ts';
-import { takesClaims } from './claim-rows.ts';
+import { proofView } from '../views/proof.ts';
+import { refusalView } from '../views/rows.ts';
+import { takesSubmissions } from '../views/submissions.ts';
 import type { Appliers } from './entry.ts';
-import { proofView } from './proof-views.ts';
-import { refusalView } from './views.ts';
 
 export const reportAppliers: Appliers<'reported' | 'refused'> = {
   reported(entry, { dispatch, report, taskDigest, changes }) {
@@ -17,9 +17,10 @@ export const reportAppliers: Appliers<'reported' | 'refused'> = {
       `${row.state === 'stopping' || whereIs(entry.worker).is === 'far' ? 'accepted' : 'reported'}_${report.outcome}` as const;
     if (entry.move(dispatch, input, { settledBy: 'worker', unreadAtReport: unread })) {
       if (changes) entry.store.snapshots.add(row.runId, dispatch, changes);
-      const proof = takesClaims(entry.ctx, row) ? proofView(entry.ctx, row, changes) : undefined;
+      const proof = takesSubmissions(entry.ctx, row) ? proofView(entry.ctx, row, changes) : undefined;
       entry.raise('worker_done', dispatch, { report, taskDigest, unread, proof });
-    } else entry.raise('report_amended', dispatch, { report, taskDigest, unproven: takesClaims(entry.ctx, row) || undefined });
+    } else
+      entry.raise('report_amended', dispatch, { report, taskDigest, unproven: takesSubmissions(entry.ctx, row) || undefined });
   },
 
   refused(entry, { dispatch, refusal: id, code, method, report, caller, callerKey, reason = null }) {

@@ -1,5 +1,5 @@
+import { questionView } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';
-import { questionView } from './views.ts';
 
 export const talkAppliers: Appliers<'asked' | 'answered' | 'escalated' | 'told' | 'mail_read'> = {
   asked(entry, { dispatch, question: id, text, options }) {

@@ -2,12 +2,14 @@
 
 import type { Change } from '../../../protocol/changes.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
-import { type Holds, holdOf, isUnlaunched, outcomeOf, stateBeforeLaunch } from '../../rules/tasks.ts';
+import type { TaskCause } from '../../../protocol/states.ts';
+import { type Holds, holdOf, isUnlaunched, outcomeOf, policyOf, stateBeforeLaunch } from '../../rules/tasks.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Actor, Context } from '../context.ts';
+import { releaseEnvironment } from './environments.ts';
 import { raiseInRun } from './runs.ts';
 import { publish } from './subscribers.ts';
 
@@ -32,13 +34,15 @@ function announce(ctx: Context, { runId, name, state, gate, reason, dispatchId }
 /** Writes one task. Returns how its hold on those after it has changed. */
 function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   const { tasks } = ctx.store;
-  const { state: wanted, unmet, broken, gate, approval } = { ...before, ...patch };
+  const { state: wanted, unmet, broken, gate, approval, hasWorktree, isAttemptOpen } = { ...before, ...patch };
   const state = isUnlaunched(wanted) ? stateBeforeLaunch({ unmet, broken }, gate !== null && approval === null) : wanted;
-  // A task that has succeeded or been cancelled drops its saved environment, because a retry of it brings a new one.
-  const needsNone = state === 'succeeded' || state === 'cancelled';
-  tasks.update(before, { ...patch, state, ...(needsNone && { surroundings: null }) });
-  if (before.surroundings !== null && (needsNone || 'surroundings' in patch)) publish(ctx, 'unneeded', before.surroundings);
-  if (state !== before.state) announce(ctx, tasks.get(before.id));
+  const { isScheduled } = policyOf(before);
+  // The daemon may send back a planned task, and work in a worktree has yet to land. Nothing else needs an ended task's environment.
+  const isSpent = !isScheduled && !hasWorktree && !isAttemptOpen;
+  const environment = isSpent ? null : patch.environment === undefined ? before.environment : patch.environment;
+  tasks.update(before, { ...patch, state, environment });
+  if (before.environment !== null && before.environment !== environment) releaseEnvironment(ctx, before.environment);
+  if (isScheduled && state !== before.state) announce(ctx, tasks.get(before.id));
   const [old, now] = [holdOf(before), holdOf({ state, unmet, broken })];
   return { unmet: now.unmet - old.unmet, broken: now.broken - old.broken };
 }
@@ -49,6 +53,10 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
 export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { tasks } = ctx.store;
   const { runId } = task;
+  if (!policyOf(task).isScheduled) {
+    write(ctx, task, patch);
+    return;
+  }
   const wasAtWork = tasks.countUnfinished(runId) > 0;
   const moved = [{ id: task.id, ...write(ctx, task, patch) }];
   for (const { id, unmet, broken } of moved) {
@@ -71,12 +79,12 @@ export function holdsFrom(after: Pick<TaskRow, 'state' | 'unmet' | 'broken'>[]):
   return { unmet: sum('unmet'), broken: sum('broken') };
 }
 
-/** Adds a task. No other task is after it yet, so none has to be updated. */
+/** Adds a planned task. No other task is after it yet, so none has to be updated. */
 export function addTask(ctx: Context, task: TaskPatch & Pick<TaskRow, 'id' | 'runId' | 'name'>, after: TaskRow[]): void {
   const { tasks } = ctx.store;
   const holds = holdsFrom(after);
   const state = stateBeforeLaunch(holds, task.gate !== null);
-  tasks.add({ ...task, ...holds, state });
+  tasks.add({ ...task, ...holds, state, isPlanned: 1 });
   tasks.setAfter(
     task.id,
     after.map(({ id }) => id),
@@ -84,40 +92,54 @@ export function addTask(ctx: Context, task: TaskPatch & Pick<TaskRow, 'id' | 'ru
   if (state === 'gated') announce(ctx, tasks.get(task.id));
 }
 
+interface Failure {
+  cause: TaskCause;
+  why: string;
+}
+
 /** Returns whether it will be tried again. */
-export function failTask(ctx: Context, task: TaskRow, why: string, patch: TaskPatch = {}): boolean {
+export function failTask(ctx: Context, task: TaskRow, { cause, why }: Failure, patch: TaskPatch = {}): boolean {
   const isRetried = task.failures < task.retries;
   const reason = salvageText(why, 4 * LIMITS.labelBytes);
   const retry = isRetried && ({ state: 'queued', isAttemptOpen: 0 } as const);
-  moveTask(ctx, task, { ...patch, state: 'failed', failures: task.failures + 1, reason, ...retry });
+  moveTask(ctx, task, { ...patch, state: 'failed', failures: task.failures + 1, reason, cause, ...retry });
   return isRetried;
 }
 
-function whyFailed({ store }: Context, dispatch: DispatchRow, worker: WorkerRow): string {
+function failureOf({ store }: Context, dispatch: DispatchRow, worker: WorkerRow): Failure {
   const [report] = store.dispatches.reports(dispatch.id);
-  if (report) return `It reported failure. ${store.texts.read(report.summary, 'short')}`.trimEnd();
-  if (dispatch.reason !== null) return store.texts.read(dispatch.reason);
-  if (worker.placementError !== null) return JSON.parse(worker.placementError).message;
+  if (report)
+    return { cause: 'reported_failure', why: `It reported failure. ${store.texts.read(report.summary, 'short')}`.trimEnd() };
+  const why = store.texts.read(dispatch.reason) ?? JSON.parse(worker.placementError ?? '{}').message;
+  if (why)
+    return {
+      cause: dispatch.settledBy === 'check' ? 'check_failed' : worker.setup === 'failed' ? 'setup_failed' : 'launch_failed',
+      why,
+    };
   const exit = JSON.parse(worker.exit ?? 'null');
-  return `It exited${exit ? ` with ${exit.signal ?? `status ${exit.code}`},` : ''} without a report.`;
+  return { cause: 'exited', why: `It exited${exit ? ` with ${exit.signal ?? `status ${exit.code}`},` : ''} without a report.` };
 }
 
-/** Brings a task up to date with a change to its worker. Returns the change that must follow, if one must. */
-export function followAttempt(ctx: Context, workerId: string, { type }: Change): Change | undefined {
+/** Returns the change that must follow, if one must. */
+export function followAttempt(ctx: Context, workerId: string): Change | undefined {
   const { tasks, workers, dispatches, texts } = ctx.store;
-  const worker = workers.get(workerId);
-  const task = tasks.find(worker.taskId as string);
-  if (!task?.isAttemptOpen || task.workerId !== workerId) return undefined;
-  const dispatch = dispatches.get(task.dispatchId as string);
-  const wasAskedToStop = task.wasAskedToStop === 1 || type === 'stop_asked';
+  const [worker, dispatch] = [workers.get(workerId), dispatches.newestOf(workerId)];
+  const task = dispatch && tasks.find(dispatch.taskId);
+  if (!dispatch || !task?.isAttemptOpen || task.dispatchId !== dispatch.id) return undefined;
+  const wasAskedToStop = task.wasAskedToStop === 1 || dispatch.state === 'stopping' || dispatch.state === 'stop_unknown';
   const state = outcomeOf({ ...dispatch, isBeingPlaced: worker.placing === 1, wasAskedToStop });
   const attempt = { isAttemptOpen: Number(dispatch.endedAt === null), wasAskedToStop: Number(wasAskedToStop) };
   if (state === task.state) {
-    if (!attempt.isAttemptOpen || type === 'stop_asked') tasks.update(task, attempt);
-  } else if (state !== 'failed') {
-    const reason = state === 'cancelled' ? (texts.read(dispatch.reason) ?? `Its dispatch was ${dispatch.state}.`) : null;
-    moveTask(ctx, task, { ...attempt, state, reason });
-  } else if (failTask(ctx, task, whyFailed(ctx, dispatch, worker), attempt) && attempt.isAttemptOpen)
+    if (!attempt.isAttemptOpen || attempt.wasAskedToStop !== task.wasAskedToStop) moveTask(ctx, task, attempt);
+  } else if (state === 'cancelled') {
+    moveTask(ctx, task, {
+      ...attempt,
+      state,
+      cause: state,
+      reason: texts.read(dispatch.reason) ?? `Its dispatch was ${dispatch.state}.`,
+    });
+  } else if (state !== 'failed') moveTask(ctx, task, { ...attempt, state, cause: null, reason: null });
+  else if (failTask(ctx, task, failureOf(ctx, dispatch, worker), attempt) && attempt.isAttemptOpen)
     return { type: 'ended', dispatch: dispatch.id, reason: 'retried', report: null };
   return undefined;
 }

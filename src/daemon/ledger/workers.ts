@@ -1,13 +1,15 @@
 import type { ChangeOf } from '../../../protocol/changes.ts';
 import type { EventDetail } from '../../../protocol/events.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
-import { openClaimOf } from './claim-rows.ts';
+import { worktreeView } from '../views/rows.ts';
+import { openSubmissionOf } from '../views/submissions.ts';
 import type { Appliers, Entry } from './entry.ts';
 import { publish } from './subscribers.ts';
-import { worktreeView } from './views.ts';
 
-/** How the mail that comes with a stop begins. */
-export const STOP_REQUEST = 'The coordinator asks you to stop work on dispatch';
+/** The mail that comes with a stop. */
+export function stopRequest(dispatchId: string): string {
+  return `The coordinator asks you to stop work on dispatch ${dispatchId}.`;
+}
 
 const NEW_LIFE = { presence: 'present', exit: null, closure: null, survivors: null, aliveAt: null } as const;
 
@@ -25,7 +27,7 @@ function markExited(entry: Entry, reason: string | null, { exit = null, tail = '
   const dispatch = store.dispatches.activeOf(worker.id);
   store.workers.update(worker.id, { presence: 'exited', exit: exit && JSON.stringify(exit), survivors: survivors ?? null });
   // A worker that has reported is judged by its report.
-  if (dispatch && !openClaimOf(entry.ctx, dispatch)) moveForExit(entry, dispatch, { reason, exit, tail });
+  if (dispatch && !openSubmissionOf(entry.ctx, dispatch)) moveForExit(entry, dispatch, { reason, exit, tail });
   else entry.note('exited', dispatch?.id ?? null, exit ?? {});
 }
 
@@ -36,9 +38,10 @@ function giveUpLaunch(entry: Entry, reason: string): void {
 }
 
 /** Marks unread requests to stop as read, because they were meant for the process that has gone. */
-function dropStopRequests({ store: { messages, texts }, worker }: Entry): void {
+function dropStopRequests({ store: { messages, texts, dispatches }, worker }: Entry): void {
+  const requests = new Set(dispatches.idsOf(worker.id).map(stopRequest));
   for (const { id, text } of messages.unread(worker.id))
-    if (texts.read(text, 'short').startsWith(STOP_REQUEST)) messages.markRead(id, worker.id);
+    if (requests.has(texts.read(text, 'short'))) messages.markRead(id, worker.id);
 }
 
 export const workerAppliers: Appliers<

@@ -6,20 +6,20 @@ import { programName } from '../../rules/process.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import { asWorker } from '../access/admission.ts';
 import { refuse } from '../access/refusals.ts';
-import { briefText } from '../dispatches/brief.ts';
 import { noteCall } from '../dispatches/calls.ts';
 import { markShown, unshownFailure } from '../dispatches/failed-checks.ts';
-import { dispatchView } from '../ledger/dispatch-views.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { briefText } from '../views/brief.ts';
+import { dispatchView } from '../views/dispatches.ts';
 
 export const briefHandlers: Handlers<keyof typeof briefMethods> = {
-  brief(call, claim) {
+  brief(call, stated) {
     const { ctx, method } = call;
-    return call.until([call.actor.caller.worker?.id ?? 'any'], claim.timeoutMs, (actor, isLast) =>
-      asWorker(ctx, actor, { method, claim }, (workerId, target): Result<'brief'> | SaidsoError | undefined => {
+    return call.until([call.actor.caller.worker?.id ?? 'any'], stated.timeoutMs, (actor, isLast) =>
+      asWorker(ctx, actor, { method, stated }, (workerId, target): Result<'brief'> | SaidsoError | undefined => {
         // A dispatch that was named and has ended will never be active again.
-        if (claim.wait && !claim.dispatch && target?.endedAt !== null) return isLast ? { dispatch: null, text: '' } : undefined;
-        if (!target) return refuse(ctx, actor, { method, claim }, { verdict: 'refused', ground: 'no_dispatch', target });
+        if (stated.wait && !stated.dispatch && target?.endedAt !== null) return isLast ? { dispatch: null, text: '' } : undefined;
+        if (!target) return refuse(ctx, actor, { method, stated }, { verdict: 'refused', ground: 'no_dispatch', target });
         if (admitsCalls(target.state)) {
           noteCall(ctx, actor, target);
           markShown(ctx, workerId, [unshownFailure(ctx, target)?.id ?? []].flat());

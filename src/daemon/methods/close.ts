@@ -1,18 +1,16 @@
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { closeMethods } from '../../../protocol/methods/close.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { quote } from '../../text/quote.ts';
 import { ownedRun, workerIn } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
-import { isInReach, workerView } from '../ledger/views.ts';
-import { requireFarFeatures } from '../links/home/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
+import { isInReach, workerView } from '../views/rows.ts';
+import { requestErrors } from '../wording/requests.ts';
 import { abandonUnstopped, askToClose, isClosed, isFinished, requireClosable } from '../workers/closing.ts';
 
 function chosen(ctx: Context, actor: Requester, { names = [], finished, all, run: given }: Params<'close'>): WorkerRow[] {
   if ([names.length > 0, finished, all].filter(Boolean).length !== 1) {
-    throw new SaidsoError('invalid_params', 'Name some workers, or the finished ones, or all.', 'saidso close --help');
+    throw requestErrors.needsOneOf('close', 'some names, or finished, or all');
   }
   const run = ownedRun(ctx, actor, given);
   if (names.length > 0) return [...new Set(names)].map((name) => workerIn(ctx, actor, run, name));
@@ -29,11 +27,11 @@ function outcomeOf(ctx: Context, workers: WorkerRow[]): Result<'close'> {
 
 /** Nothing is closed unless all can be. */
 async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result<'close'>> {
-  const { ctx, services, needs } = call;
+  const { ctx, services } = call;
   const { workers, dispatches } = ctx.store;
   const choose = (actor: Requester): WorkerRow[] => {
     const targets = chosen(ctx, actor, params);
-    const choice = params.all ? '--all' : params.names?.map(quote).join(' ');
+    const choice = params.all ? ['--all'] : params.names;
     if (!params.force) for (const worker of targets) requireClosable(ctx, actor, worker, choice);
     return targets;
   };
@@ -43,10 +41,7 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
     }
     return call.change((actor) => {
       const targets = choose(actor);
-      for (const worker of targets) {
-        if (!isClosed(worker)) requireFarFeatures(ctx, worker.remoteId, needs);
-        askToClose(ctx, actor, worker, params);
-      }
+      for (const worker of targets) askToClose(ctx, actor, worker, params);
       return { ids: targets.map(({ id }) => id), stopping: targets.flatMap(({ id }) => dispatches.activeOf(id)?.id ?? []) };
     });
   });

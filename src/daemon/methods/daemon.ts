@@ -1,7 +1,6 @@
 import type { daemonMethods } from '../../../protocol/methods/daemon.ts';
 import { openRpcDocument } from '../../../protocol/openrpc.ts';
-import { FEATURES } from '../../../protocol/traits.ts';
-import { VERSION } from '../../../protocol/version.ts';
+import { FEATURES, VERSION } from '../../../protocol/version.ts';
 import type { Handlers } from '../rpc/call.ts';
 
 let document: ReturnType<typeof openRpcDocument> | undefined;

@@ -1,32 +1,28 @@
+import { saidso } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { dispatchMethods } from '../../../protocol/methods/dispatches.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
-import type { Dispatch, Report, Worker } from '../../../protocol/objects.ts';
+import type { Dispatch, Report } from '../../../protocol/objects.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
+import type { TaskRow } from '../../store/tasks.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
-import { onlyMatch, ownedDispatch, ownedRun, ownedWorker, requireOwner, workerIn } from '../access/lookup.ts';
-import { afterSetup } from '../checks/setups.ts';
-import { featuresOf, termsOf } from '../checks/terms.ts';
+import { onlyMatch, ownedDispatch, ownedRun, ownedTask, ownedWorker, requireOwner } from '../access/lookup.ts';
 import type { Requester } from '../context.ts';
-import { dispatchView } from '../ledger/dispatch-views.ts';
-import { workerView } from '../ledger/views.ts';
-import { awaitOrders, injectOnItsHost, requireFarFeatures, snapshotOnItsHost } from '../links/home/orders.ts';
-import { afterPlacement } from '../links/home/placing.ts';
-import { askerOf } from '../rpc/asker.ts';
+import { awaitOrders, injectOnItsHost, snapshotOnItsHost } from '../links/home/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { linkOf, placerFor } from '../rpc/placer.ts';
-import { sendBack, viewsFor } from '../rpc/task-steps.ts';
-import type { TaskOrder } from '../workers/assigning.ts';
-import { giveTask, recordTask, requireFree, taskOrder } from '../workers/assigning.ts';
+import { callerOf } from '../rpc/caller.ts';
+import { awaitRequeued, retry } from '../rpc/retrying.ts';
+import { beginAttempt, orderFor } from '../tasks/attempt.ts';
+import { requireSoundOptions } from '../tasks/retry.ts';
+import { dispatchView } from '../views/dispatches.ts';
+import { reportErrors } from '../wording/dispatches.ts';
+import { workerErrors } from '../wording/workers.ts';
 import { abandon, acceptableReport, acceptRefusal, askToStop } from '../workers/ending.ts';
-import { relaunch } from '../workers/hiring.ts';
-import type { Asker } from '../workers/launching.ts';
-import { requireNotOfTask, requireRestartable } from '../workers/relaunching.ts';
-import { handoverWarning, makeWayForRetry, requireRetryable, requireSameWorktree, retryOrder } from '../workers/retrying.ts';
+import { requireAvailable } from '../workers/roster.ts';
 
 /** Waits for a far worker's host to have the order, and adds a warning if it does not. */
 async function afterDelivery<T extends { dispatch: Dispatch }>({ ctx, services }: Call, result: T): Promise<T> {
@@ -50,93 +46,20 @@ async function stopDespiteStorageFailure(
   const worker = ctx.store.workers.get(workerId);
   if (!admitsCalls(state) || !worker.launched || whereIs(worker).is === 'far') throw error;
   const hasGone = await services.stops.stopUnrecorded(actor, worker, id, graceMs);
-  const fate = `Worker ${worker.name} was signalled all the same, and ${hasGone ? 'has exited' : 'is still running'}.`;
-  throw new SaidsoError(
-    error.code,
-    `${error.message} ${fate}`,
-    'Free some space or make it writable. The stop is recorded then.',
-  );
-}
 
-/** The scheduler makes a task's dispatches. This waits for the new one only if that can be made now. */
-async function retryOfTask(call: Call, taskId: string, params: Params<'retry'>): Promise<Result<'retry'>> {
-  const { ctx, services } = call;
-  const { tasks } = ctx.store;
-  const { task: queued, warning } = await call.change((actor) => {
-    const [old, task] = [ownedDispatch(ctx, actor, params), tasks.get(taskId)];
-    if ((params.worker ?? task.name) !== task.name) requireNotOfTask(actor, ctx.store.workers.get(old.workerId));
-    return sendBack(call, actor, task, params);
-  });
-  return call.until([tasks.get(taskId).runId], undefined, () => {
-    const task = tasks.get(taskId);
-    const isNew = task.dispatchId !== queued.dispatch;
-    if (!isNew && services.scheduler.isLaunching(task)) return undefined;
-    const later = `Task ${task.name} is ${task.state}, so this is still its earlier dispatch. ${viewsFor(call).reasonOf(task) ?? ''}`;
-    return withWarning({ dispatch: dispatchView(ctx, task.dispatchId as string, call.form), warning }, isNew ? undefined : later);
-  });
-}
-
-async function retryByHand(call: Call, params: Params<'retry'>): Promise<Result<'retry'>> {
-  const { ctx, services } = call;
-  const { runs, workers } = ctx.store;
-  const giver = (): Asker => askerOf(call, params);
-  const find = (actor: Requester): { old: DispatchRow; worker: WorkerRow; order: TaskOrder } => {
-    const old = ownedDispatch(ctx, actor, params);
-    const worker = workerIn(ctx, actor, runs.get(old.runId), params.worker ?? workers.get(old.workerId).name);
-    requireNotOfTask(actor, worker);
-    if (params.worker === undefined) requireSameWorktree(ctx, old, worker);
-    const order = retryOrder(ctx, old, params);
-    requireFarFeatures(ctx, worker.remoteId, [...call.needs, ...featuresOf(order)]);
-    requireRetryable(ctx, old, worker, params);
-    if (worker.presence !== 'present') requireRestartable(ctx, actor, worker);
-    return { old, worker, order };
-  };
-  const shown = (id: string): Result<'retry'> =>
-    withWarning({ dispatch: dispatchView(ctx, id, call.form) }, handoverWarning(ctx, id));
-  const retried = await call.preparedChange(find, async () => {
-    const { worker: expected, order } = await call.step(find);
-    if (expected.presence === 'present') {
-      return call.change((actor) => {
-        const now = find(actor);
-        makeWayForRetry(ctx, actor, now.old);
-        return shown(giveTask(ctx, actor, now.worker, now.order, giver));
-      });
-    }
-    const wanted = { placement: { relaunch: { fresh: false, dispatch: order.dispatch } }, firstTask: order };
-    return relaunch(ctx, expected, placerFor(call, linkOf(expected), wanted, params.env), (place) =>
-      call.change((actor) => {
-        const { old, worker } = find(actor);
-        if (worker.id !== expected.id)
-          throw new SaidsoError('conflict', `The name ${worker.name} has just passed to a new worker.`, 'saidso status');
-        makeWayForRetry(ctx, actor, old);
-        place(actor, requireRestartable(ctx, actor, worker));
-        recordTask(ctx, actor, worker.id, order, giver);
-        return shown(order.dispatch);
-      }),
-    );
-  });
-  const worker = workers.find(retried.dispatch.workerId);
-  if (!worker || !(worker.placing || worker.setup)) return afterDelivery(call, retried);
-  const { warning } = await afterSetup(
-    ctx,
-    await afterPlacement<{ worker: Worker; warning?: string }>(ctx, services.links, { worker: workerView(ctx, worker) }),
-  );
-  return withWarning(shown(retried.dispatch.id), warning);
+  throw workerErrors.stoppedUnrecorded(error, worker, hasGone);
 }
 
 function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'accept'>): Promise<Result<'accept'>> {
   const { ctx, services } = call;
   const { refusals, dispatches, workers } = ctx.store;
   const find = (actor: Requester): { refusal: RefusalRow; dispatch: DispatchRow; report: Report } => {
-    const refusal = onlyMatch(refusals.startingWith(given), 'refusal', given, 'saidso status --all');
+    const refusal = onlyMatch(refusals.startingWith(given), 'refusal', given, saidso('status', '--all'));
     // Another run's refusal is not the caller's to take, whichever dispatch it would settle.
     if (refusal.dispatchId) requireOwner(ctx, actor, dispatches.get(refusal.dispatchId).runId);
     else ownedRun(ctx, actor, run);
     const named = target ?? refusal.dispatchId;
-    if (named === null) {
-      const next = refusal.outcome ? `saidso accept ${refusal.id} --dispatch ID` : 'It is of no report. See: saidso status --all';
-      throw new SaidsoError('invalid_params', `Refusal ${refusal.id} named no dispatch.`, next);
-    }
+    if (named === null) throw refusal.outcome ? reportErrors.unattributed(refusal) : reportErrors.notAReport(refusal);
     const dispatch = ownedDispatch(ctx, actor, { dispatch: named, run });
     return { refusal, dispatch, report: acceptableReport(ctx, refusal, dispatch) };
   };
@@ -155,30 +78,31 @@ function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'a
 export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
   async dispatch(call, params) {
     const { ctx, services } = call;
-    const terms = { ...params, ...termsOf(params) };
-    const find = (actor: Requester): WorkerRow => {
-      const worker = requireFree(ctx, actor, requireNotOfTask(actor, ownedWorker(ctx, actor, params)));
-      requireFarFeatures(ctx, worker.remoteId, call.needs);
-      return worker;
-    };
-    const change = (): Promise<Result<'dispatch'>> =>
-      call.change((actor) => {
-        const id = giveTask(ctx, actor, find(actor), taskOrder(params.task, terms), () => askerOf(call, params));
-        return { dispatch: dispatchView(ctx, id, call.form), injected: false };
-      });
-    const changeAndType = async (): Promise<Result<'dispatch'>> => {
-      await injectOnItsHost(ctx, services.links, await call.step(find));
-      const { dispatch } = await change();
-      if (!call.wasReplayed)
-        await injectOnItsHost(ctx, services.links, ctx.store.workers.get(dispatch.workerId), { dispatch: dispatch.id });
-      return { dispatch, injected: !call.wasReplayed };
-    };
-    return afterDelivery(call, await (params.inject ? call.preparedChange(find, changeAndType) : change()));
+    const order = orderFor(params.task, requireSoundOptions(params));
+    const find = (actor: Requester): WorkerRow => requireAvailable(ctx, actor, ownedWorker(ctx, actor, params));
+    const given = await call.preparedChange(find, async () => {
+      const worker = await call.step(find);
+      if (params.inject) await injectOnItsHost(ctx, services.links, worker);
+      const result = await beginAttempt(ctx, { worker, caller: callerOf(call, params), order }, (write) =>
+        call.change((actor) => {
+          const now = find(actor);
+          if (now.id !== worker.id) throw workerErrors.namePassedOn(worker);
+          write(actor, now);
+          return { dispatch: dispatchView(ctx, order.dispatch, call.form), injected: false };
+        }),
+      );
+      if (!params.inject || call.wasReplayed) return result;
+      await injectOnItsHost(ctx, services.links, ctx.store.workers.get(worker.id), { dispatch: order.dispatch });
+      return { ...result, injected: true };
+    });
+    return afterDelivery(call, given);
   },
 
   async retry(call, params) {
-    const taskId = await call.step((actor) => call.ctx.store.workers.get(ownedDispatch(call.ctx, actor, params).workerId).taskId);
-    return taskId === null ? retryByHand(call, params) : retryOfTask(call, taskId, params);
+    const find = (actor: Requester): TaskRow => ownedTask(call.ctx, actor, params.dispatch, params.run);
+    const { id } = await call.step(find);
+    const { begun: _begun, ...retried } = await awaitRequeued(call, id, await retry(call, find, params));
+    return retried;
   },
 
   async stop(call, params) {

@@ -1,12 +1,14 @@
-import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { eventMethods } from '../../../protocol/methods/events.ts';
 import { formThatFits } from '../../store/texts.ts';
 import { ownedRun, readableRun, requireOwner } from '../access/lookup.ts';
 import { advanceCursor, cursorOf } from '../access/operators.ts';
-import { questionView } from '../ledger/views.ts';
 import type { Handlers } from '../rpc/call.ts';
-import { remainingIn } from '../tasks/results.ts';
+import { needsAfter } from '../views/needs.ts';
+import { remainingIn } from '../views/results.ts';
+import { questionView } from '../views/rows.ts';
+import { requestErrors } from '../wording/requests.ts';
+import { runErrors } from '../wording/runs.ts';
 
 const REMINDERS = 100;
 
@@ -27,7 +29,8 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
         call.form,
       );
       const names = new Set(tasks.count(runId) > 0 ? events.flatMap(({ worker }) => worker ?? []) : []);
-      const concerned = [...names].flatMap((name) => tasks.named(name, runId) ?? []).map(({ name, state }) => ({ name, state }));
+      const concerned = [...names].flatMap((name) => tasks.named(name, runId) ?? []);
+      const needs = needsAfter(ctx, runId, events, concerned);
       return {
         run: runId,
         events,
@@ -38,7 +41,8 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
           id,
           state: dispatches.get(id).state,
         })),
-        ...(concerned.length > 0 && { tasks: concerned }),
+        ...(concerned.length > 0 && { tasks: concerned.map(({ name, state }) => ({ name, state })) }),
+        ...(needs.length > 0 && { needs }),
       };
     });
   },
@@ -48,11 +52,7 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
     return call.step((actor) => {
       const { id } = ownedRun(call.ctx, actor, run);
       if (cursor > journal.lastEventSeq(id)) {
-        throw new SaidsoError(
-          'invalid_params',
-          `This run has no event as late as ${cursor}.`,
-          'Pass the cursor that wait returned.',
-        );
+        throw requestErrors.lateCursor(cursor);
       }
       advanceCursor(call.ctx, actor, id, cursor);
       return { cursor: cursorOf(call.ctx, actor, id) };
@@ -63,7 +63,7 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
     const { ctx } = call;
     const runId = await call.step((actor) => {
       const run = all ? undefined : readableRun(ctx, actor, givenRun);
-      if (!all && !run) throw new SaidsoError('not_found', 'You are in no run.', 'saidso log --all');
+      if (!all && !run) throw runErrors.noneToLog();
       return run?.id;
     });
     return call.until(['any'], timeoutMs, (_actor, isLast) => {

@@ -4,8 +4,8 @@ import { refuseWorkers } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { whenDelivered } from '../links/delivery.ts';
 import { addLink, removeLink, requireNewLink, vacateLink } from '../links/home/managing.ts';
-import { askerOf } from '../rpc/asker.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { callerOf } from '../rpc/caller.ts';
 
 export const linkHandlers: Handlers<keyof typeof linkMethods> = {
   async link_add(call, params) {
@@ -17,7 +17,7 @@ export const linkHandlers: Handlers<keyof typeof linkMethods> = {
       requireNewLink(ctx, name);
     };
     await call.preparedChange(check, () => {
-      const { cwd, env } = askerOf(call, { cwd: params.cwd });
+      const { cwd, env } = callerOf(call, { cwd: params.cwd });
       return addLink(ctx, links, name, { command, cwd, env: { ...env, ...params.env } }, (store) =>
         call.change((actor) => {
           check(actor);

@@ -1,36 +1,33 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { mailMethods } from '../../../protocol/methods/mail.ts';
 import { startOf } from '../../store/texts.ts';
-import { whereIs } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { asWorker } from '../access/admission.ts';
-import { runFlag } from '../access/advice.ts';
 import { ownedRun, requirePresent, workerIn } from '../access/lookup.ts';
 import { blockedNotices, markRead, sendMail } from '../dispatches/mail.ts';
 import { markHeard } from '../dispatches/questions.ts';
-import { messageView } from '../ledger/views.ts';
-import { awaitOrders, injectOnItsHost, requireFarFeatures } from '../links/home/orders.ts';
+import { awaitOrders, injectOnItsHost } from '../links/home/orders.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { messageView } from '../views/rows.ts';
+import { requestErrors } from '../wording/requests.ts';
+import { runErrors } from '../wording/runs.ts';
 
 export const mailHandlers: Handlers<keyof typeof mailMethods> = {
   async tell(call, { name, all, text, inject, run: givenRun }) {
     const { ctx, services } = call;
     const { workers, messages } = ctx.store;
-    if ((name === undefined) === !all)
-      throw new SaidsoError('invalid_params', 'Name one worker, or all, and not both.', 'saidso tell --help');
-    if (all && inject) throw new SaidsoError('invalid_params', '--inject types into one pane.', 'Name the worker.');
+    if ((name === undefined) === !all) throw requestErrors.needsOneOf('tell', "one worker's name, or all, and not both");
+    if (all && inject) throw requestErrors.needsOneOf('tell', 'a name with inject, because it types into one pane');
     const shown = call.form === 'short' ? startOf(text) : text;
     const result = await call.change((actor) => {
       const run = ownedRun(ctx, actor, givenRun);
       const readers = name === undefined ? workers.present(run.id) : [requirePresent(actor, workerIn(ctx, actor, run, name))];
-      if (inject)
-        for (const where of readers.map(whereIs)) if (where.is === 'far') requireFarFeatures(ctx, where.linkId, call.needs);
+
       const sent = readers.map(({ id }) => messageView(ctx, sendMail(ctx, actor, id, text), shown));
       const [message] = sent;
       // A message to one worker answers its escalations so far, so status stops showing them as alarms.
       if (!all) for (const { id } of readers) workers.update(id, { toldAtSeq: ctx.store.journal.lastEventSeq(run.id) });
-      if (!message)
-        throw new SaidsoError('not_found', `Run ${run.name} has no live worker.`, `saidso status${runFlag(actor, run.id)}`);
+      if (!message) throw runErrors.noLiveWorker(actor, run);
       return withWarning(
         { message, messages: sent },
         readers.flatMap((worker) => blockedNotices(ctx, worker)).join('\n') || undefined,
@@ -52,7 +49,7 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
   inbox(call, { keep }) {
     const { ctx, method } = call;
     return call.change((actor) =>
-      asWorker(ctx, actor, { method, claim: {} }, (workerId) => {
+      asWorker(ctx, actor, { method, stated: {} }, (workerId) => {
         const messages = ctx.store.messages.unread(workerId).map((message) => messageView(ctx, message));
         if (!keep)
           markRead(
@@ -69,7 +66,7 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
   inbox_ack(call, { messages, answers = [] }) {
     const { ctx, method } = call;
     return call.step((actor) =>
-      asWorker(ctx, actor, { method, claim: {} }, (workerId) => {
+      asWorker(ctx, actor, { method, stated: {} }, (workerId) => {
         markRead(ctx, actor, workerId, messages);
         markHeard(ctx, workerId, answers);
         return { unread: ctx.store.messages.unreadCount(workerId) };

@@ -1,27 +1,28 @@
-import { SaidsoError } from '../../../protocol/errors.ts';
+import type { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { questionMethods } from '../../../protocol/methods/questions.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { withWarning } from '../../text/warning.ts';
 import { admitted, requireStillAdmitted } from '../access/admission.ts';
-import { commandOn } from '../access/advice.ts';
 import { findQuestion, onlyMatch, requireOwner } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import { noteSignOfLife } from '../dispatches/calls.ts';
 import { answerQuestion, markHeard, openQuestion } from '../dispatches/questions.ts';
-import { questionView } from '../ledger/views.ts';
 import { awaitOrders } from '../links/home/orders.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { questionView } from '../views/rows.ts';
+import { dispatchErrors } from '../wording/dispatches.ts';
+import { requestErrors } from '../wording/requests.ts';
 
 function openOrResume(ctx: Context, actor: Requester, params: Params<'ask'>): Result<'ask'> | SaidsoError {
   const { question: text, resume } = params;
   if ((text === undefined) === (resume === undefined)) {
-    throw new SaidsoError('invalid_params', 'Give a question, or the id of one to resume, and not both.', 'saidso ask --help');
+    throw requestErrors.needsOneOf('ask', 'a question, or the id of one to resume, and not both');
   }
   const matches = resume === undefined ? [] : ctx.store.questions.startingWith(resume);
-  // A question belongs to its dispatch, so resuming one is a claim on that dispatch.
-  const claim = { from: params.from, dispatch: params.dispatch || (matches.length === 1 ? matches[0]?.dispatchId : undefined) };
-  return admitted(ctx, actor, { method: 'ask', claim }, (dispatch) => {
+  // A question belongs to its dispatch, so resuming one names that dispatch.
+  const stated = { from: params.from, dispatch: params.dispatch || (matches.length === 1 ? matches[0]?.dispatchId : undefined) };
+  return admitted(ctx, actor, { method: 'ask', stated }, (dispatch) => {
     const own = matches.filter(({ dispatchId }) => dispatchId === dispatch.id);
     const question = text
       ? openQuestion(ctx, actor, dispatch, text, params.options)
@@ -50,7 +51,7 @@ export const questionHandlers: Handlers<keyof typeof questionMethods> = {
   decision_gate(call, params) {
     const { ctx, method } = call;
     return call.change((actor) =>
-      admitted(ctx, actor, { method, claim: params }, (dispatch) => {
+      admitted(ctx, actor, { method, stated: params }, (dispatch) => {
         const question = openQuestion(ctx, actor, dispatch, params.question, params.options);
         if (!params.keep) markHeard(ctx, dispatch.workerId, [question.id]);
         return { question: questionView(ctx, question) };
@@ -66,10 +67,8 @@ export const questionHandlers: Handlers<keyof typeof questionMethods> = {
       const { id, runId, workerId } = dispatches.get(question.dispatchId);
       requireOwner(ctx, actor, runId);
       if (answerQuestion(ctx, actor, question, params.answer)) return { question: questionView(ctx, questions.get(question.id)) };
-      const worker = workers.get(workerId);
-      const next =
-        worker.presence === 'present' ? `To correct it: ${commandOn(actor, 'tell', worker, ' TEXT')}` : `saidso show ${id}`;
-      throw new SaidsoError('conflict', 'That question already has another answer.', next);
+
+      throw dispatchErrors.answeredAlready(actor, workers.get(workerId), id);
     });
     const workerId = dispatches.find(result.question.dispatch)?.workerId;
     return withWarning(result, await awaitOrders(ctx, services.links, workerId ? [workerId] : []));

@@ -1,12 +1,12 @@
 // What a far host does for the homes that link to it.
 
 import type { relayMethods } from '../../../protocol/methods/relay.ts';
-import { FEATURES } from '../../../protocol/traits.ts';
+import { FEATURES, RELAY_VERSION } from '../../../protocol/version.ts';
 import { refuseWorkers } from '../access/ownership.ts';
 import { acknowledgePull, pull, welcomeHome } from '../links/far/history.ts';
 import { checkPlacement, combineForHome, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
-import { askerFor, askerOf } from '../rpc/asker.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
+import { callerOf, requireFitFor } from '../rpc/caller.ts';
 import { inject } from '../workers/injecting.ts';
 import { focusPane, readOutput } from '../workers/output.ts';
 import { purge } from '../workers/pruning.ts';
@@ -21,16 +21,18 @@ function relayOf(call: Call): Relay {
     homeId: inbound.of(connection).homeId,
     actor,
     transact: (body) => call.step(body),
-    askerFor: (placement) => askerFor(call, placement, inbound.surroundings.get(connection)),
-    giver: () => askerOf(call, inbound.surroundings.get(connection)),
+    callerFor(placement) {
+      requireFitFor(call, placement);
+      return callerOf(call, inbound.environments.get(connection));
+    },
   };
 }
 
 export const relayHandlers: Handlers<keyof typeof relayMethods> = {
-  relay_open(call, surroundings) {
+  relay_open(call, environment) {
     return call.step((actor) => {
       refuseWorkers(call.ctx, actor, 'use links');
-      call.services.inbound.surroundings.set(call.connection, surroundings);
+      call.services.inbound.environments.set(call.connection, environment);
       return {};
     });
   },
@@ -41,13 +43,14 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
       refuseWorkers(ctx, actor, 'use links');
       const farHomeId = welcomeHome(ctx, home);
       ctx.store.db.afterCommit(() => services.inbound.attach(home.link, connection));
-      return { farHomeId, features: [...FEATURES] };
+      return { farHomeId, protocol: RELAY_VERSION as typeof RELAY_VERSION, features: [...FEATURES] };
     });
   },
 
   async relay_push(call, { items }) {
     const relay = relayOf(call);
-    return { received: await call.services.inbound.inTurn(relay.homeId, () => takeOrders(call.ctx, relay, items)) };
+    // One page at a time, also when a new connection overlaps an old one.
+    return { received: await call.ctx.locks.inTurn(`orders ${relay.homeId}`, () => takeOrders(call.ctx, relay, items)) };
   },
 
   async relay_pull(call, { after, timeoutMs }) {

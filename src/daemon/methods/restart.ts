@@ -2,61 +2,80 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import type { restartMethods } from '../../../protocol/methods/restart.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Worker } from '../../../protocol/objects.ts';
+import { optionsIn } from '../../../protocol/terms.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { holdsItsName } from '../access/advice.ts';
 import { ownedRun, ownedWorker, requireOwner } from '../access/lookup.ts';
-import { afterSetup } from '../checks/setups.ts';
 import type { Requester } from '../context.ts';
-import { workerView } from '../ledger/views.ts';
-import { afterPlacement } from '../links/home/placing.ts';
+import { linkTo } from '../links/home/orders.ts';
+import { awaitPlacement } from '../links/home/placing.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { linkOf, placerFor } from '../rpc/placer.ts';
+import { callerOf, requireFitFor } from '../rpc/caller.ts';
+import type { Retried } from '../rpc/retrying.ts';
+import { awaitRequeued, requeue } from '../rpc/retrying.ts';
+import { beginAttempt } from '../tasks/attempt.ts';
+import { workerView } from '../views/rows.ts';
+import { requestErrors } from '../wording/requests.ts';
+import { taskErrors } from '../wording/tasks.ts';
+import { workerErrors } from '../wording/workers.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
-import { relaunch } from '../workers/hiring.ts';
-import { requireNotOfTask, requireRestartable } from '../workers/relaunching.ts';
+import { requireRestartable } from '../workers/relaunching.ts';
+import { afterLaunch } from './workers.ts';
 
-/** With `all`, each worker is a step of its own. A repeat of the request then finds only those that are left. */
-async function restartOne(call: Call, id: string, { all, fresh = false, env }: Params<'restart'>): Promise<Result<'restart'>> {
-  const { ctx } = call;
+type Restarted = Result<'restart'>;
+
+/** The worker keeps its dispatch. With `all`, each worker is a step of its own, so a repeat finds only those that are left. */
+async function relaunch(call: Call, id: string, { all, fresh = false, env }: Params<'restart'>): Promise<Restarted> {
+  const { ctx, services } = call;
   const { workers, dispatches } = ctx.store;
   const find = (actor: Requester): WorkerRow => {
     const worker = workers.get(id);
     requireOwner(ctx, actor, worker.runId);
-    if (!holdsItsName(ctx, worker))
-      throw new SaidsoError('conflict', `The name ${worker.name} has passed to a new worker.`, 'saidso status');
-    return requireRestartable(ctx, actor, requireNotOfTask(actor, worker));
+    if (!holdsItsName(ctx, worker)) throw workerErrors.namePassedOn(worker);
+    return requireRestartable(ctx, actor, worker);
   };
-  const before = await call.step(find);
-  const placement = { relaunch: { fresh, dispatch: dispatches.activeOf(id)?.id } };
-  return relaunch(ctx, before, placerFor(call, linkOf(before), { placement }, env), (place) => {
-    const pin = (actor: Requester): Result<'restart'> => {
-      place(actor, find(actor));
+  const worker = await call.step(find);
+  const [link, active] = [await linkTo(services.links, worker), dispatches.activeOf(id)];
+  const options = active && optionsIn(ctx.store.tasks.optionsOf(ctx.store.tasks.get(active.taskId)), ['preparation']);
+  const placement = { relaunch: { fresh, dispatch: active?.id, options } };
+  requireFitFor(call, placement, link);
+  return beginAttempt(ctx, { worker, caller: callerOf(call, { env }), link, placement }, (write) => {
+    const pin = (actor: Requester): Restarted => {
+      write(actor, find(actor));
       return { workers: [workerView(ctx, workers.get(id))], failed: [] };
     };
     return all ? call.step(pin) : call.change(pin);
   });
 }
 
-async function confirmed({ ctx, services }: Call, { workers: [pinned] }: Result<'restart'>): Promise<Result<'restart'>> {
-  const { worker, ...rest } = await afterPlacement(ctx, services.links, { worker: pinned as Worker });
-  return { workers: [worker], failed: [], ...rest };
+/** A worker that belongs to a planned task is launched again by a retry of that task. */
+async function retryItsTask(call: Call, taskId: string, { all, fresh, env }: Params<'restart'>): Promise<Restarted> {
+  const { ctx } = call;
+  const { tasks, workers } = ctx.store;
+  const queue = (actor: Requester): Retried => {
+    requireOwner(ctx, actor, tasks.get(taskId).runId);
+    return requeue(call, actor, tasks.get(taskId), { fresh, env });
+  };
+  const { task, warning } = await awaitRequeued(call, taskId, await (all ? call.step(queue) : call.change(queue)));
+  const { workerId, cause } = tasks.get(taskId);
+  if (cause === 'launch_failed' && task.state === 'failed') throw taskErrors.notLaunched(task);
+  return { workers: [workerView(ctx, workers.get(workerId as string))], failed: [], warning };
 }
 
 /** One at a time, so that two of them cannot resume the same session. One that fails does not hold up the rest. */
-async function restartAll(call: Call, params: Params<'restart'>): Promise<Result<'restart'>> {
-  const { ctx } = call;
+async function restartAll(call: Call, params: Params<'restart'>): Promise<Restarted> {
+  const { ctx, services } = call;
   const { workers, dispatches } = ctx.store;
   const { id: runId } = await call.step((actor) => ownedRun(ctx, actor, params.run));
   await Promise.all(workers.present(runId).map((worker) => awaitExitRecord(ctx, worker)));
   const exited = dispatches.active(runId).filter(({ state }) => state === 'exited');
-  let result: Result<'restart'> = { workers: [], failed: [] };
-  for (const { id, name } of exited
-    .map(({ workerId }) => workers.get(workerId))
-    .filter(({ launched, taskId }) => launched && taskId === null)) {
+  let result: Restarted = { workers: [], failed: [] };
+  for (const { id, name, taskId } of exited.map(({ workerId }) => workers.get(workerId)).filter(({ launched }) => launched)) {
     try {
-      const one = await confirmed(call, await restartOne(call, id, params));
-      result = withWarning({ ...result, workers: [...result.workers, ...one.workers] }, one.warning);
+      const { warning } = await (taskId === null ? relaunch(call, id, params) : retryItsTask(call, taskId, params));
+      const queued = taskId === null ? await awaitPlacement(ctx, services.links, id) : undefined;
+      result = withWarning({ ...result, workers: [...result.workers, workerView(ctx, workers.get(id))] }, warning ?? queued);
     } catch (error) {
       if (!(error instanceof SaidsoError) || error.code === 'cancelled') throw error;
       result = withWarning({ ...result, failed: [...result.failed, name] }, `${name}: ${error.message} ${error.next}`);
@@ -65,20 +84,20 @@ async function restartAll(call: Call, params: Params<'restart'>): Promise<Result
   return result;
 }
 
-async function restartWorkers(call: Call, params: Params<'restart'>): Promise<Result<'restart'>> {
+async function restartWorkers(call: Call, params: Params<'restart'>): Promise<Restarted> {
   const { ctx } = call;
   const { name, all, run } = params;
-  if ((name === undefined) === !all)
-    throw new SaidsoError('invalid_params', 'Name one worker, or all, and not both.', 'saidso restart --help');
+  if ((name === undefined) === !all) throw requestErrors.needsOneOf('restart', "one worker's name, or all, and not both");
   if (name === undefined) return restartAll(call, params);
   const find = (actor: Requester): WorkerRow => ownedWorker(ctx, actor, { name, run });
-  const restarted = await call.preparedChange(find, async () => {
-    const worker = await call.step(find);
-    await awaitExitRecord(ctx, worker);
-    return restartOne(call, worker.id, params);
-  });
-  const result = await confirmed(call, restarted);
-  return { ...result, workers: [(await afterSetup(ctx, { worker: result.workers[0] as Worker })).worker] };
+  const worker = await call.step(find);
+  await awaitExitRecord(ctx, worker);
+  if (worker.taskId !== null) return retryItsTask(call, worker.taskId, params);
+  const {
+    workers: [pinned],
+  } = await call.preparedChange(find, () => relaunch(call, worker.id, params));
+  const { worker: launched, ...rest } = await afterLaunch(call, { worker: pinned as Worker });
+  return { workers: [launched], failed: [], ...rest };
 }
 
 export const restartHandlers: Handlers<keyof typeof restartMethods> = { restart: restartWorkers };

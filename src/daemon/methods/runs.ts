@@ -1,12 +1,11 @@
 import type { runMethods } from '../../../protocol/methods/runs.ts';
-import { withWarning } from '../../text/warning.ts';
+import { joinWarnings, withWarning } from '../../text/warning.ts';
 import { findRun } from '../access/lookup.ts';
 import { joinRun, leaveRun } from '../access/operators.ts';
 import { createRun, refuseWorkers, takeOver } from '../access/ownership.ts';
-import { runView } from '../ledger/views.ts';
 import { linksWithPrunedWorktrees, pruneFarWorktrees } from '../links/home/far-worktrees.ts';
 import type { Handlers } from '../rpc/call.ts';
-import { forgetUnneededAdders } from '../tasks/surroundings.ts';
+import { runView } from '../views/rows.ts';
 import { pruneRuns, purge } from '../workers/pruning.ts';
 import { describeKept, forgetWorktrees, pruneWorktrees } from '../worktrees/removing.ts';
 
@@ -58,7 +57,7 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
     });
     const expected = linksWithPrunedWorktrees(ctx);
     await purge(ctx, before);
-    forgetUnneededAdders(ctx);
+
     const [own, far] = await Promise.all([pruneWorktrees(ctx), pruneFarWorktrees(ctx, call.services.links, expected)]);
     await forgetWorktrees(
       ctx,
@@ -68,9 +67,6 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
     const kept = worktrees.flatMap(({ path, host, reason }) =>
       reason ? describeKept(host ? `${host}:${path}` : path, reason) : [],
     );
-    return withWarning(
-      worktrees.length > 0 ? { ...result, worktrees } : result,
-      [...kept, ...far.warnings].join('\n') || undefined,
-    );
+    return withWarning(worktrees.length > 0 ? { ...result, worktrees } : result, joinWarnings(...kept, ...far.warnings));
   },
 };

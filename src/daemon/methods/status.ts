@@ -1,3 +1,4 @@
+import { adviceText } from '../../../protocol/commands.ts';
 import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import { DEFAULTS, LIMITS } from '../../../protocol/limits.ts';
 import type { statusMethods } from '../../../protocol/methods/status.ts';
@@ -5,16 +6,17 @@ import type { Result } from '../../../protocol/methods.ts';
 import type { Run } from '../../../protocol/objects.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { withWarning } from '../../text/warning.ts';
-import { joinCommand } from '../access/advice.ts';
+import { joinCommand, pinFor } from '../access/advice.ts';
 import { findDispatch, readableRun } from '../access/lookup.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Context, Requester } from '../context.ts';
-import { alarmsOf } from '../ledger/alarm-views.ts';
-import { dispatchView } from '../ledger/dispatch-views.ts';
-import { statusView } from '../ledger/status-views.ts';
-import { isOwnerAlive, worktreeView } from '../ledger/views.ts';
 import type { Handlers } from '../rpc/call.ts';
-import { viewsFor } from '../rpc/task-steps.ts';
+import { alarmsOf } from '../views/alarms.ts';
+import { dispatchView } from '../views/dispatches.ts';
+import { isOwnerAlive, worktreeView } from '../views/rows.ts';
+import { statusView } from '../views/status.ts';
+import { TaskViews } from '../views/tasks.ts';
+import { spelt } from '../wording/commands.ts';
 
 function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'status'>, 'yours' | 'joins' | 'alarms'> {
   const { runs: yours } = actor.caller;
@@ -25,7 +27,7 @@ function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'sta
     yours,
     joins: rows.flatMap((run) => {
       const command = !yours.includes(run.id) && joinCommand(ctx, actor, run);
-      return command ? { run: run.id, command } : [];
+      return command ? { run: run.id, command: adviceText(command), pin: Number(pinFor(actor)) || undefined } : [];
     }),
     alarms: rows.flatMap((run) => (run.remoteId === null ? alarmsOf(ctx, run.id, readUpTo(run)) : [])),
   };
@@ -41,7 +43,7 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
       const status = statusView(ctx, { run: readableRun(ctx, actor, run), all, finished, form });
       const shown = [...status.runs, ...status.subruns.map((subrun) => subrun.run)];
       services.owners.follow(shown);
-      const plans = shown.flatMap(({ id }) => viewsFor(call).planOf(id) ?? []);
+      const plans = shown.flatMap(({ id }) => new TaskViews(ctx).planOf(id) ?? []);
       return withWarning(
         {
           ...status,
@@ -50,7 +52,7 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
           revision,
           lastSeq: ctx.store.journal.lastSeq(),
         },
-        flaws && `${flaws} ${RESTART_ADVICE}`,
+        flaws && `${flaws} ${spelt(ctx.home, RESTART_ADVICE)}`,
       );
     });
   },

@@ -1,38 +1,35 @@
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { taskMethods } from '../../../protocol/methods/tasks.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { type Task, taskSpec } from '../../../protocol/tasks.ts';
 import { nameSome } from '../../git/paths.ts';
-import type { TaskRow } from '../../store/tasks.ts';
-import { ownedRun, readableRun } from '../access/lookup.ts';
+import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
 import { futureRun } from '../access/ownership.ts';
-import type { Requester } from '../context.ts';
-import { isInReach, runView } from '../ledger/views.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { addWanted, readWanted } from '../rpc/planning.ts';
-import { requireReadableRun, sendBack, viewsFor } from '../rpc/task-steps.ts';
+import { lastingCallerOf } from '../rpc/caller.ts';
+import { addRequested, readRequested } from '../rpc/planning.ts';
+import { retry } from '../rpc/retrying.ts';
 import { setJobs } from '../tasks/adding.ts';
-import { remainingIn, resultsOf } from '../tasks/results.ts';
-import { approveTask, cancelTask, taskIn } from '../tasks/steering.ts';
-import { wantedOf } from '../tasks/wanted.ts';
+import { requestedTask } from '../tasks/requested.ts';
+import { queueRetries } from '../tasks/retry.ts';
+import { approveTask, cancelTask } from '../tasks/steering.ts';
+import { remainingIn, resultsOf } from '../views/results.ts';
+import { isInReach, runView } from '../views/rows.ts';
+import { TaskViews } from '../views/tasks.ts';
+import { requestErrors } from '../wording/requests.ts';
+import { runErrors } from '../wording/runs.ts';
 import { abandonUnstopped } from '../workers/closing.ts';
-
-function ownedTask({ ctx }: Call, actor: Requester, { name, run }: { name: string; run?: string | undefined }): TaskRow {
-  return taskIn(ctx, actor, ownedRun(ctx, actor, run), name);
-}
 
 /** Like a stop, it returns once the end of each dispatch is proven, or known to be unproven. */
 async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_cancel'>): Promise<Result<'task_cancel'>> {
   const { ctx } = call;
   const { tasks, dispatches } = ctx.store;
-  if ((name === undefined) === !all)
-    throw new SaidsoError('invalid_params', 'Name one task, or all, and not both.', 'saidso task cancel --help');
+  if ((name === undefined) === !all) throw requestErrors.needsOneOf('task cancel', "one task's name, or all, and not both");
   const { ids, attempts } = await call.change((actor) => {
     const chosen =
       name === undefined
         ? tasks.inRun(ownedRun(ctx, actor, run).id).filter(({ state }) => isUnfinished(state) || state === 'blocked')
-        : [ownedTask(call, actor, { name, run })];
+        : [ownedTask(ctx, actor, name, run)];
     // In reverse order, so that cancelling one does not first block those after it.
     for (const { id } of chosen.toReversed()) cancelTask(ctx, actor, tasks.get(id), graceMs);
     const running = chosen.filter(({ state }) => state === 'running');
@@ -48,7 +45,7 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
       const rows = attempts.flatMap(({ id }) => dispatches.find(id) ?? []);
       if (rows.some(({ state }) => state === 'stopping')) return undefined;
       for (const dispatch of rows) if (actor.caller.runs.includes(dispatch.runId)) abandonUnstopped(ctx, actor, dispatch);
-      const views = viewsFor(call);
+      const views = new TaskViews(call.ctx);
       const shown = ids.flatMap((id) => tasks.find(id) ?? []).map((task) => views.of(task));
       const untold = rows.map(({ workerId }) => ctx.store.workers.get(workerId)).filter((worker) => !isInReach(ctx, worker));
       const warning = `A link is down, so these go on until it is back: ${nameSome(untold.map((worker) => worker.name))}.`;
@@ -57,12 +54,31 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
   );
 }
 
+async function retryTasks(call: Call, params: Params<'task_retry'>): Promise<Result<'task_retry'>> {
+  const { ctx } = call;
+  const { tasks } = ctx.store;
+  const { name, all, run } = params;
+  if ((name === undefined) === !all) throw requestErrors.needsOneOf('task retry', "one task's name, or all, and not both");
+  if (name !== undefined) {
+    const { task, begun, warning } = await retry(call, (actor) => ownedTask(ctx, actor, name, run), params);
+    return { task, tasks: [task], begun, warning };
+  }
+  return call.change((actor) => {
+    const chosen = tasks.inRun(ownedRun(ctx, actor, run).id).filter(({ state }) => state === 'failed' || state === 'cancelled');
+    if (chosen.some(({ host }) => host === '')) call.services.fitness.requireFitToLaunch(actor.pid);
+    queueRetries(ctx, actor, chosen, params, lastingCallerOf(call, params.env));
+    const views = new TaskViews(ctx);
+    const shown = chosen.map(({ id }) => views.of(tasks.get(id)));
+    return { task: shown[0] ?? null, tasks: shown, begun: [] };
+  });
+}
+
 export const taskHandlers: Handlers<keyof typeof taskMethods> = {
   async task_add(call, params) {
     const { run, transient, env } = params;
     const { tasks, warning } = await call.preparedChange(
       (actor) => futureRun(call.ctx, actor, params),
-      () => addWanted(call, { run, transient, env }, [wantedOf(taskSpec.parse(params))], false),
+      () => addRequested(call, { run, transient, env }, [requestedTask(taskSpec.parse(params))], false),
     );
     return { task: tasks[0] as Task, warning };
   },
@@ -71,8 +87,8 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     return call.preparedChange(
       (actor) => params.dryRun || futureRun(call.ctx, actor, params),
       async () => {
-        const { wanted, jobs } = await readWanted(call, params);
-        return addWanted(call, params, wanted, true, jobs);
+        const { requested, jobs } = await readRequested(call, params);
+        return addRequested(call, params, requested, true, jobs);
       },
     );
   },
@@ -90,22 +106,20 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
               ...tasks.inState(runId, 'running').filter(({ turn }) => turn <= changedSince),
               ...tasks.changedSince(runId, changedSince),
             ];
-      const views = viewsFor(call);
+      const views = new TaskViews(call.ctx);
       return { tasks: rows.map((task) => views.of(task)), counts: tasks.counts(runId), jobs: tasks.jobs(runId), revision };
     });
   },
 
   task_approve(call, params) {
     return call.change((actor) => {
-      const task = ownedTask(call, actor, params);
+      const task = ownedTask(call.ctx, actor, params.name, params.run);
       approveTask(call.ctx, actor, task, params.text);
-      return { task: viewsFor(call).of(call.ctx.store.tasks.get(task.id)) };
+      return { task: new TaskViews(call.ctx).of(call.ctx.store.tasks.get(task.id)) };
     });
   },
 
-  task_retry(call, params) {
-    return call.change((actor) => sendBack(call, actor, ownedTask(call, actor, params), params));
-  },
+  task_retry: retryTasks,
 
   task_cancel: cancel,
 
@@ -120,11 +134,11 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
 
   async results(call, { run, wait, timeoutMs }) {
     const { ctx } = call;
-    const runId = await call.step((actor) => requireReadableRun(call, actor, run).id);
+    const runId = await call.step((actor) => requireReadableRun(ctx, actor, run).id);
     return call.until(['any'], wait ? timeoutMs : 0, (_actor, isLast) => {
-      if (!ctx.store.runs.find(runId)) throw new SaidsoError('not_found', 'That run has been pruned.', 'saidso run list');
+      if (!ctx.store.runs.find(runId)) throw runErrors.pruned();
       const isAtWork = ctx.store.tasks.countUnfinished(runId) > 0 || remainingIn(ctx, runId) > 0;
-      return isAtWork && !isLast ? undefined : resultsOf(ctx, runId, viewsFor(call), call.form);
+      return isAtWork && !isLast ? undefined : resultsOf(ctx, runId, call.form);
     });
   },
 };

@@ -1,95 +1,104 @@
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { workerMethods } from '../../../protocol/methods/workers.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Worker } from '../../../protocol/objects.ts';
-import { existingIn, launchIn } from '../../../protocol/placement.ts';
+import { existingIn } from '../../../protocol/placement.ts';
+import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
+import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { ownedWorker } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
-import { afterSetup } from '../checks/setups.ts';
-import { termsOf } from '../checks/terms.ts';
-import type { Actor, Requester } from '../context.ts';
-import { dispatchView } from '../ledger/dispatch-views.ts';
-import { workerView } from '../ledger/views.ts';
-import { awaitOrders } from '../links/home/orders.ts';
-import { afterPlacement } from '../links/home/placing.ts';
-import { askerOf } from '../rpc/asker.ts';
+import type { Requester } from '../context.ts';
+import { awaitOrders, linkTo } from '../links/home/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import type { WantedPlacement } from '../rpc/placer.ts';
-import { linkOf, placerFor } from '../rpc/placer.ts';
+import { callerOf, requireFitFor } from '../rpc/caller.ts';
+import type { Attempt } from '../tasks/attempt.ts';
+import { awaitLaunch, beginAttempt, orderFor } from '../tasks/attempt.ts';
+import { requireSoundOptions } from '../tasks/retry.ts';
 import { requireNoTask } from '../tasks/steering.ts';
-import { giveTask, taskOrder } from '../workers/assigning.ts';
-import { hire, releaseWorker, requireFreeName, requireRebindable } from '../workers/hiring.ts';
+import { dispatchView } from '../views/dispatches.ts';
+import { workerView } from '../views/rows.ts';
+import { taskErrors } from '../wording/tasks.ts';
+import { workerErrors } from '../wording/workers.ts';
+import { createWorker, releaseWorker, requireFreeName, requireRebindable } from '../workers/roster.ts';
 
-/** A caller that has no run yet gets one with its first worker. */
-async function hireFor<T extends { worker: Worker }>(
+/** Adds the worker that a request names. A caller that has no run yet gets one with its first worker. */
+async function addWorker<T extends { worker: Worker }>(
   call: Call,
-  { name, run, host, transient }: Pick<Params<'adopt'>, 'name' | 'run' | 'host' | 'transient'>,
-  wanted: WantedPlacement,
-  resultOf: (actor: Actor, worker: WorkerRow) => T,
+  { name, run, host, transient, ...given }: Pick<Params<'start'>, 'name' | 'run' | 'host' | 'transient' | 'cwd' | 'env'>,
+  { placement, order }: Pick<Attempt, 'placement' | 'order'>,
+  resultOf: (worker: Worker) => T,
 ): Promise<T> {
   const { ctx, services } = call;
-  const hired = await call.preparedChange(
-    (actor) => {
-      const runId = futureRun(ctx, actor, { run, transient })?.id;
-      if (runId === undefined) return;
-      requireNoTask(ctx, runId, name);
-      requireFreeName(ctx, actor, runId, name);
-    },
-    () =>
-      hire(ctx, name, placerFor(call, host === undefined ? null : services.links.named(host), wanted), (enlist, warning) =>
-        call.change((caller) => {
-          const owner = runFor(ctx, caller, { run, transient });
-          requireNoTask(ctx, owner.run.id, name);
-          return withWarning(resultOf(owner.actor, enlist(owner.actor, owner.run.id)), warning);
-        }),
-      ),
-  );
-  return afterSetup(ctx, await afterPlacement(ctx, services.links, hired));
+  const check = (actor: Requester): void => {
+    const runId = futureRun(ctx, actor, { run, transient })?.id;
+    if (runId === undefined) return;
+    requireNoTask(ctx, runId, name);
+    requireFreeName(ctx, actor, runId, name);
+  };
+  const added = await call.preparedChange(check, async () => {
+    const link = host === undefined ? undefined : await services.links.opened(services.links.named(host).id);
+    const worker = { id: newId(), name };
+    requireFitFor(call, placement, link);
+    return beginAttempt(ctx, { worker, caller: callerOf(call, given), link, placement, order }, (write) =>
+      call.change((caller) => {
+        const {
+          actor,
+          run: { id: runId },
+        } = runFor(ctx, caller, { run, transient });
+        requireNoTask(ctx, runId, name);
+        const warning = write(actor, createWorker(ctx, actor, worker, runId, link));
+        return withWarning(resultOf(workerView(ctx, ctx.store.workers.get(worker.id))), warning);
+      }),
+    );
+  });
+  return afterLaunch(call, added);
+}
+
+/** Shows the worker as it is once its host and its set-up have been heard from. */
+export async function afterLaunch<T extends { worker: Worker }>({ ctx, services }: Call, result: T): Promise<T> {
+  const { id, host, settingUp } = result.worker;
+  if (host === null && !settingUp) return result;
+  const warning = await awaitLaunch(ctx, services.links, id);
+  return withWarning({ ...result, worker: workerView(ctx, ctx.store.workers.get(id)) }, warning);
 }
 
 export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   start(call, params) {
-    const { ctx } = call;
-    const terms = { ...params, ...termsOf(params) };
-    const firstTask = params.task === undefined ? undefined : taskOrder(params.task, terms);
-    const placement = { launch: launchIn({ ...params, dispatch: firstTask?.dispatch }) };
-    return hireFor(call, params, { placement, firstTask }, (actor, worker) => ({
-      worker: workerView(ctx, worker),
-      dispatch: firstTask
-        ? dispatchView(
-            ctx,
-            giveTask(ctx, actor, worker, firstTask, () => askerOf(call, params)),
-            call.form,
-          )
-        : null,
+    const { task } = requireSoundOptions(params);
+    const stray = (['check', 'schema'] as const).find((option) => task === undefined && params[option] !== undefined);
+    if (stray) throw taskErrors.needsText(stray);
+    const order = task === undefined ? undefined : orderFor(task, params);
+    const placement = { launch: { ...optionsIn(params, LAUNCH), dispatch: order?.dispatch } };
+    return addWorker(call, params, { placement, order }, (worker) => ({
+      worker,
+      dispatch: order ? dispatchView(call.ctx, order.dispatch, call.form) : null,
     }));
   },
 
-  adopt(call, params) {
-    return hireFor(call, params, { placement: { existing: existingIn(params) } }, (_actor, worker) => ({
-      worker: workerView(call.ctx, worker),
-    }));
-  },
+  adopt: (call, params) => addWorker(call, params, { placement: { existing: existingIn(params) } }, (worker) => ({ worker })),
 
   async rebind(call, params) {
     const { ctx, services } = call;
     const find = (actor: Requester): WorkerRow => requireRebindable(ctx, actor, ownedWorker(ctx, actor, params));
     const rebound = await call.preparedChange(find, async () => {
-      const expected = await call.step(find);
-      const { place } = await placerFor(call, linkOf(expected), { placement: { existing: existingIn(params) } }).prepare(
-        expected,
+      const worker = await call.step(find);
+      const attempt = {
+        worker,
+        caller: callerOf(call),
+        link: await linkTo(services.links, worker),
+        placement: { existing: existingIn(params) },
+      };
+      return beginAttempt(ctx, attempt, (write) =>
+        call.change((actor) => {
+          const now = find(actor);
+          if (now.id !== worker.id) throw workerErrors.namePassedOn(worker);
+          write(actor, now);
+          return { worker: workerView(ctx, ctx.store.workers.get(worker.id)) };
+        }),
       );
-      return call.change((actor) => {
-        const worker = find(actor);
-        if (worker.id !== expected.id)
-          throw new SaidsoError('conflict', `The name ${worker.name} has just passed to a new worker.`, 'saidso status');
-        place(actor, worker);
-        return { worker: workerView(ctx, ctx.store.workers.get(worker.id)) };
-      });
     });
-    return afterPlacement(ctx, services.links, rebound);
+    return afterLaunch(call, rebound);
   },
 
   async release(call, params) {

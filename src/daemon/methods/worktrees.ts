@@ -1,5 +1,4 @@
 import { isAbsolute, normalize, relative, resolve } from 'node:path';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { worktreeMethods } from '../../../protocol/methods/worktrees.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { topOfCheckout } from '../../git/checkout.ts';
@@ -8,12 +7,14 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { findDispatch, ownedDispatch, readableRun } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
-import { changesView } from '../ledger/proof-views.ts';
 import { audit } from '../ledger/runs.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { linkTo } from '../links/home/orders.ts';
-import { askerOf } from '../rpc/asker.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { callerOf } from '../rpc/caller.ts';
+import { noteLanded } from '../tasks/steering.ts';
+import { changesView } from '../views/proof.ts';
+import { worktreeErrors } from '../wording/worktrees.ts';
 import { mergeWork, requireWorktree } from '../worktrees/merging.ts';
 import { readDiff } from '../worktrees/snapshots.ts';
 
@@ -45,16 +46,16 @@ function pathsFromTop(path: string, cwd: string | null): string[] {
       : [path]),
   ];
   if (meanings.length > 0) return meanings;
-  throw new SaidsoError('invalid_params', `${path} is in no git checkout.`, 'Give a path from the top of the repository.');
+  throw worktreeErrors.outsideCheckout(path);
 }
 
 export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
   async diff(call, params) {
-    const { ctx, services, needs } = call;
+    const { ctx, services } = call;
     const { worker, commit } = await call.step((actor) => workOf(ctx, actor, params));
     const { cwd } = ctx.processes.kernel.details(call.actor.pid);
     const range = { commit, stat: params.stat, paths: params.paths?.flatMap((path) => pathsFromTop(path, cwd)) };
-    const link = await linkTo(ctx, services.links, worker, needs);
+    const link = await linkTo(services.links, worker);
     const diff = await (link ? link.request('relay_diff', { worker: worker.id, ...range }) : readDiff(ctx, worker.id, range));
     // As a step, so that a client that does not read is made to wait.
     return call.step(() =>
@@ -68,15 +69,14 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
     return call.preparedChange(find, async () => {
       const dispatch = await call.step(find);
       const { actor } = call;
-      const merged = await mergeWork(ctx, askerOf(call, params), dispatch, params.force === true);
+      const merged = await mergeWork(ctx, callerOf(call, params), dispatch, params.force === true);
       // The merge is audited outside the request's steps, because it has happened even if the caller has gone.
-      if (!merged.alreadyMerged)
-        commitWithRetry(
-          ctx,
-          () =>
-            ctx.store.runs.find(dispatch.runId) &&
-            audit(ctx, actor, dispatch.runId, 'merged', { dispatch: dispatch.id, commit: merged.commit, state: dispatch.state }),
-        );
+      commitWithRetry(ctx, () => {
+        if (!ctx.store.runs.find(dispatch.runId)) return;
+        noteLanded(ctx, dispatch);
+        if (!merged.alreadyMerged)
+          audit(ctx, actor, dispatch.runId, 'merged', { dispatch: dispatch.id, commit: merged.commit, state: dispatch.state });
+      });
       return call.change(() => merged);
     });
   },

@@ -1,11 +1,11 @@
 import type { CancellationToken } from 'vscode-jsonrpc';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { METHODS, type Method, type Params, type Result } from '../../../protocol/methods.ts';
-import { type Feature, featuresNeeded } from '../../../protocol/traits.ts';
+import type { Method, Params, Result } from '../../../protocol/methods.ts';
 import type { Form } from '../../store/texts.ts';
 import type { Outflow } from '../../transport/server/outflow.ts';
 import type { Context, Requester, Topic } from '../context.ts';
 import { type Interruption, waitUntil } from '../ledger/waiters.ts';
+import { requestErrors } from '../wording/requests.ts';
 import type { Connection } from './connection.ts';
 import { digestOf, earlierResult, partyOf } from './replay.ts';
 import type { Services } from './services.ts';
@@ -22,10 +22,6 @@ export type Handlers<M extends Method> = { [Name in M]: (call: Call, params: Par
 
 /** A body throws an error to undo what it wrote, and returns one to keep it: a refusal with its audit trail. */
 type Body<T> = (actor: Requester) => T | SaidsoError;
-
-function cancelled(): SaidsoError {
-  return new SaidsoError('cancelled', 'The request was cancelled.', 'Send it again if you still want it.');
-}
 
 /** One request. Each step identifies the caller anew, decides and writes with no `await` in between, and ends after its commit. */
 export class Call {
@@ -61,11 +57,6 @@ export class Call {
     return this.#params.short ? 'short' : 'whole';
   }
 
-  /** What a far host must have, if this request is to reach one. */
-  get needs(): Feature[] {
-    return featuresNeeded(METHODS[this.method].traits, this.#params);
-  }
-
   /** Call this right after the constructor: the handler's first step relies on the identity that was found there. */
   run<T>(handler: (call: Call, params: object) => Promise<T>): Promise<T> {
     const lookup = this.connection.lookUpPane(this.actor.caller);
@@ -87,7 +78,7 @@ export class Call {
     const outflow = this.#outflow;
     const { db } = this.ctx.store;
     while (outflow.isFull) await outflow.room();
-    if (this.connection.isClosed) throw cancelled();
+    if (this.connection.isClosed) throw requestErrors.cancelled();
     if (!this.#isFresh) this.actor = this.connection.identify();
     this.#isFresh = false;
     const value = db.change(() => body(this.actor));
@@ -146,7 +137,7 @@ export class Call {
     const token = this.#token;
     const interruption: Interruption = {
       check() {
-        if (token.isCancellationRequested) throw cancelled();
+        if (token.isCancellationRequested) throw requestErrors.cancelled();
       },
       listen(listener) {
         const subscription = token.onCancellationRequested(listener);

@@ -1,42 +1,47 @@
 // Takes a request for new tasks from reading them to storing them.
 
 import { resolve } from 'node:path';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Task } from '../../../protocol/tasks.ts';
-import { atLine, inKeys, readPlan } from '../../plans/read.ts';
+import { atLine, readPlan } from '../../plans/read.ts';
 import { existing } from '../../store/database.ts';
+import { joinWarnings } from '../../text/warning.ts';
+import { requireReadableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { type Additions, addTasks, previewTasks, setJobs } from '../tasks/adding.ts';
 import { cautionsFor } from '../tasks/cautions.ts';
+import { additionsTo, type RequestedTask, requestedTask } from '../tasks/requested.ts';
 import { Vetter } from '../tasks/vetting.ts';
-import { additionsTo, type Wanted, wantedOf } from '../tasks/wanted.ts';
-import { adderOf, askerOf } from './asker.ts';
+import { TaskViews } from '../views/tasks.ts';
+import { requestErrors } from '../wording/requests.ts';
 import type { Call } from './call.ts';
-import { requireReadableRun, viewsFor } from './task-steps.ts';
+import { callerOf, lastingCallerOf } from './caller.ts';
 
 type Request = Pick<Params<'plan'>, 'run' | 'transient' | 'cwd' | 'env' | 'jobs' | 'dryRun'>;
 
-export async function readWanted(call: Call, params: Params<'plan'>): Promise<{ wanted: Wanted[]; jobs?: number | undefined }> {
+export async function readRequested(
+  call: Call,
+  params: Params<'plan'>,
+): Promise<{ requested: RequestedTask[]; jobs?: number | undefined }> {
   const { file, text, tasks } = params;
   if ([file, text, tasks].filter((given) => given !== undefined).length !== 1)
-    throw new SaidsoError('invalid_params', 'Give one of file, text and tasks.', 'saidso plan --help');
-  if (tasks) return { wanted: tasks.map((spec) => wantedOf(spec)) };
-  const { cwd, env } = askerOf(call, params);
+    throw requestErrors.needsOneOf('plan', 'one of file, text and tasks');
+  if (tasks) return { requested: tasks.map((spec) => requestedTask(spec)) };
+  const { cwd, env } = callerOf(call, params);
   const plan = await readPlan(file === undefined ? { text: text as string, cwd } : { file: resolve(cwd, file) }, env);
-  const wanted = plan.tasks.map(({ spec, line, lines, afterLines }) =>
-    wantedOf(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, inKeys(error))),
+  const requested = plan.tasks.map(({ spec, line, lines, afterLines }) =>
+    requestedTask(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, error)),
   );
-  return { wanted, jobs: plan.jobs };
+  return { requested, jobs: plan.jobs };
 }
 
 /** A caller that has no run yet gets one with its first task. `planned` is the limit that a file gives. */
-export async function addWanted(
+export async function addRequested(
   call: Call,
   request: Request,
-  wanted: Wanted[],
+  requested: RequestedTask[],
   isPlan: boolean,
   planned?: number,
 ): Promise<Result<'plan'>> {
@@ -45,25 +50,24 @@ export async function addWanted(
   const { dryRun = false } = request;
   const runOf = (actor: Requester): string | undefined =>
     dryRun && request.run !== undefined
-      ? requireReadableRun(call, actor, request.run).id
+      ? requireReadableRun(ctx, actor, request.run).id
       : dryRun
         ? actor.caller.runs[0]
         : futureRun(ctx, actor, request)?.id;
-  const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, wanted, { isPlan });
+  const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, requested, { isPlan });
   // Compared outside the step, because a step encodes its value as JSON. The change compares again.
   const { additions } = compare(await call.step(runOf));
   if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.fitness.requireFitToLaunch(call.actor.pid);
-  const vetter = new Vetter(ctx, services.links, askerOf(call, request), dryRun);
+  const vetter = new Vetter(ctx, services.links, callerOf(call, request), dryRun);
   const vetted = await vetter.vet(additions);
   const resultOf = (runId: string | undefined, added: Additions, jobs: number, previews?: Map<string, Task>): Result<'plan'> => {
-    const views = viewsFor(call);
+    const views = new TaskViews(ctx);
     return {
       run: runId ?? null,
-      tasks: wanted.map(({ spec: { name } }) => previews?.get(name) ?? views.of(existing(tasks.named(name, runId as string)))),
+      tasks: requested.map(({ spec: { name } }) => previews?.get(name) ?? views.of(existing(tasks.named(name, runId as string)))),
       added: added.additions.map(({ spec }) => spec.name),
       jobs,
-      warning:
-        [vetter.warning, ...cautionsFor(ctx, runId, wanted, added, { isPlan, dryRun })].filter(Boolean).join('\n') || undefined,
+      warning: joinWarnings(vetter.warning, ...cautionsFor(ctx, runId, requested, added, { isPlan, dryRun })),
     };
   };
   if (dryRun)
@@ -72,13 +76,13 @@ export async function addWanted(
       const added = compare(runId);
       const isKnown = runId !== undefined && (planned === undefined || planned === runs.get(runId).plannedJobs);
       const jobs = request.jobs ?? (isKnown ? tasks.jobs(runId) : (planned ?? DEFAULTS.jobs));
-      return resultOf(runId, added, jobs, previewTasks(ctx, runId, added, viewsFor(call)));
+      return resultOf(runId, added, jobs, previewTasks(ctx, runId, added));
     });
   return call.change((caller) => {
     const { actor, run } = runFor(ctx, caller, request);
     const added = compare(run.id);
     setJobs(ctx, actor, run.id, request.jobs, planned);
-    addTasks(ctx, actor, run.id, added, vetted, adderOf(call, request.env));
+    addTasks(ctx, actor, run.id, added, vetted, lastingCallerOf(call, request.env));
     return resultOf(run.id, added, tasks.jobs(run.id));
   });
 }

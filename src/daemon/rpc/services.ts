@@ -4,7 +4,6 @@ import type { Sleepers } from '../agents/sleepers.ts';
 import type { Transcripts } from '../agents/transcripts.ts';
 import type { InboundLinks } from '../links/far/inbound.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
-import type { Scheduler } from '../tasks/scheduler.ts';
 import type { Fitness } from '../workers/fitness.ts';
 import type { Owners } from '../workers/owners.ts';
 import type { Stops } from '../workers/stopping.ts';
@@ -19,7 +18,7 @@ export interface Services {
   readonly stops: Stops;
   readonly owners: Owners;
   readonly fitness: Fitness;
-  readonly scheduler: Scheduler;
+
   readonly undelivered: Undelivered;
   readonly server: { connections: number; parked(): number; stop(): void };
 }

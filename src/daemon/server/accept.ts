@@ -1,5 +1,4 @@
 import type { Socket } from 'node:net';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { Exchange } from '../../transport/server/exchange.ts';
 import { FrameBudget } from '../../transport/server/intake.ts';
@@ -9,26 +8,19 @@ import type { Context } from '../context.ts';
 import type { Origin } from '../rpc/call.ts';
 import { Connection } from '../rpc/connection.ts';
 import type { Services } from '../rpc/services.ts';
+import { requestErrors } from '../wording/requests.ts';
 import { toCallerError } from './failures.ts';
 import { answer } from './route.ts';
 
 function openConnection(ctx: Context, { server }: Services, socket: Socket): Connection {
   if (server.connections >= LIMITS.connections) {
-    throw new SaidsoError(
-      'limit_exceeded',
-      `The daemon has ${LIMITS.connections} connections open.`,
-      'Close some, and try again.',
-    );
+    throw requestErrors.tooManyConnections();
   }
   const peer = ctx.processes.kernel.peer(descriptorOf(socket));
   try {
     if (peer.uid === process.geteuid?.()) return new Connection(ctx, peer, ctx.sharedHosts());
     ctx.log.warn({ uid: peer.uid, peer: peer.pid }, 'refused another user');
-    throw new SaidsoError(
-      'denied',
-      `Access denied: this daemon serves another user than uid ${peer.uid}.`,
-      'Use a home of your own.',
-    );
+    throw requestErrors.otherUser(peer.uid);
   } catch (error) {
     peer.life?.close();
     throw error;

@@ -3,24 +3,23 @@
 import { SaidsoError, systemCode } from '../../../protocol/errors.ts';
 import { TRAITS } from '../../../protocol/method-traits.ts';
 import { homeFailure, isHomeFailure } from '../../home/ownership.ts';
-import { fateOf, type RunRefusal, rejectionOf, storeRefusal } from '../access/refusals.ts';
-import { mishap, remainsOf } from '../access/salvage.ts';
+import { type RunRefusal, rejectionOf, storeRefusal } from '../access/refusals.ts';
+import { remainsOf, unreadReportRejection } from '../access/salvage.ts';
 import type { Context } from '../context.ts';
 import type { Call } from '../rpc/call.ts';
+import { reportErrors } from '../wording/dispatches.ts';
+import { requestErrors } from '../wording/requests.ts';
 
 /** An unexpected error is logged, and the caller gets a general message in its place. */
 export function toCallerError(ctx: Context, method: string, err: unknown): SaidsoError {
   if (err instanceof SaidsoError) return err;
   ctx.log.error({ err, method }, 'a request failed');
   if (isHomeFailure(ctx.home, err)) return homeFailure(ctx.home, err);
-  if (['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'].includes(systemCode(err))) {
-    const message = `The system has no more descriptors, processes or memory for the daemon (${systemCode(err)}).`;
-    return new SaidsoError('limit_exceeded', message, 'Close some connections and try again, or raise the limit: ulimit -a');
-  }
+  if (['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'].includes(systemCode(err))) return requestErrors.shortage(systemCode(err));
   if (err instanceof RangeError && /string length/.test(err.message)) {
-    return new SaidsoError('limit_exceeded', 'The reply would be too long to send.', 'Ask for less, or add `short`.');
+    return requestErrors.replyTooLong();
   }
-  return new SaidsoError('internal', 'The daemon met an internal error.', `See ${ctx.home.log}, and please report it.`);
+  return requestErrors.internal(ctx.home);
 }
 
 /** A report that is too long, or is not Unicode, is kept as far as it can be. */
@@ -28,8 +27,8 @@ export async function keepInvalidReport(call: Call, params: unknown, error: Said
   const { ctx } = call;
   const remains = remainsOf(params);
   if (!remains) return error;
-  const id = await call.step((actor) => storeRefusal(ctx, mishap(ctx, actor, remains, error.code, error.message)));
-  return new SaidsoError(error.code, `${error.message} It settled nothing. What could be read ${fateOf(id)}.`, error.next);
+  const id = await call.step((actor) => storeRefusal(ctx, unreadReportRejection(ctx, actor, remains, error.code, error.message)));
+  return reportErrors.damaged(error, id);
 }
 
 /** A refusal goes into the audit trail. A report that got no verdict is held until its sender stops trying. */
@@ -37,9 +36,9 @@ export async function keepFailure(call: Call, params: object, error: RunRefusal)
   const { ctx, actor, method, services, connection } = call;
   if (call.hasKeptRefusal) return;
   const remains = TRAITS[method].isReport && remainsOf(params);
-  const lost = remains && mishap(ctx, actor, remains, error.code, error.message);
+  const lost = remains && unreadReportRejection(ctx, actor, remains, error.code, error.message);
   if (error.isRefusal) {
-    const rejection = lost || rejectionOf(ctx, actor, { method, claim: {} }, error.code);
+    const rejection = lost || rejectionOf(ctx, actor, { method, stated: {} }, error.code);
     await call.step(() => storeRefusal(ctx, { ...rejection, runId: error.runId ?? rejection.runId }));
   } else if (lost) services.undelivered.hold(connection, lost);
 }

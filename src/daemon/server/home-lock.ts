@@ -1,9 +1,8 @@
 import { existsSync, ftruncateSync, mkdirSync, writeSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { SaidsoError } from '../../../protocol/errors.ts';
+import type { SaidsoError } from '../../../protocol/errors.ts';
 import { replaceFile } from '../../home/files.ts';
 import {
-  claimAdvice,
   FIRST_PID_NAMESPACE,
   type HostRecord,
   isRecordedNamespaceAlive,
@@ -13,21 +12,23 @@ import {
 import { checkOwnership } from '../../home/ownership.ts';
 import type { Home } from '../../home/paths.ts';
 import type { Kernel } from '../../identity/kernel.ts';
+import { daemonErrors } from '../wording/requests.ts';
 import { testKernel } from './self-test.ts';
-import { displace } from './succession.ts';
+import { displace, requireUpgradable } from './succession.ts';
 
 export interface ClaimOptions {
   /** Take a home that was last served elsewhere. */
   claim: boolean;
   /** The daemon to take the place of. */
   replace?: number | 'any' | undefined;
+  /** Nobody asked for the replacement: a command has met a daemon of an older release. */
+  upgrade?: boolean | undefined;
 }
 
 function checkHost(home: Home, host: HostRecord): void {
   const recorded = readHostRecord(home);
   if (!recorded) return;
-  const refuse = (why: string): SaidsoError =>
-    new SaidsoError('home_unusable', `The home ${home.directory} ${why}.`, `Choose another with --home. ${claimAdvice(home)}`);
+  const refuse = (why: string): SaidsoError => daemonErrors.foreignHome(home, why);
   // One boot is one machine, though each container on it may have a name of its own.
   if (recorded.boot === host.boot && recorded.pidNamespace !== host.pidNamespace) {
     if (isRecordedNamespaceAlive(home, recorded)) throw otherNamespace(home);
@@ -49,7 +50,7 @@ async function recordHost(home: Home, host: HostRecord): Promise<void> {
 }
 
 /** Makes this process the home's one daemon. Returns the descriptor that holds the lock. */
-export async function claimHome(home: Home, kernel: Kernel, { claim, replace }: ClaimOptions): Promise<number> {
+export async function claimHome(home: Home, kernel: Kernel, { claim, replace, upgrade }: ClaimOptions): Promise<number> {
   const { host } = kernel;
   mkdirSync(home.directory, { recursive: true, mode: 0o700 });
   checkOwnership(home);
@@ -57,8 +58,9 @@ export async function claimHome(home: Home, kernel: Kernel, { claim, replace }: 
   const { lockFile } = await import('../../identity/libc.ts');
   // Checked first too, so that a daemon is not stopped by one that is then refused the home.
   if (replace && !claim) checkHost(home, host);
+  if (upgrade && typeof replace === 'number') requireUpgradable(kernel, replace);
   const lock = replace ? await displace(home, kernel, replace, () => lockFile(home.lock)) : lockFile(home.lock);
-  if (lock === null) throw new SaidsoError('conflict', `A daemon already serves ${home.directory}.`, 'saidso daemon status');
+  if (lock === null) throw daemonErrors.alreadyServed(home);
   if (!claim) checkHost(home, host);
   await testKernel(kernel, home.testSocket);
   await recordHost(home, host);

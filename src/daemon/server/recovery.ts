@@ -1,12 +1,12 @@
-import { Tickets } from '../../panes/tickets.ts';
-import type { JobRunner } from '../checks/jobs.ts';
-import type { Judge } from '../checks/judge.ts';
-import type { Setups } from '../checks/setups.ts';
+import { Tickets } from '../../process/tickets.ts';
 import type { Context } from '../context.ts';
-import { forgetUnneededSurroundings } from '../dispatches/check-surroundings.ts';
 import type { Deadlines } from '../dispatches/deadlines.ts';
+import { removeUnusedEnvironments } from '../ledger/environments.ts';
 import type { Services } from '../rpc/services.ts';
-import { forgetUnneededAdders } from '../tasks/surroundings.ts';
+import type { Scheduler } from '../tasks/scheduler.ts';
+import type { Judge } from '../verify/judge.ts';
+import type { ScriptRunner } from '../verify/scripts.ts';
+import type { Setups } from '../verify/setups.ts';
 import type { Closer } from '../workers/closing.ts';
 import type { Exits } from '../workers/exits.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
@@ -17,10 +17,11 @@ import { tryOrLog } from './effects.ts';
 
 /** The parts that follow the ledger by themselves, and must catch up with it at a start. */
 interface Followers {
+  scheduler: Scheduler;
   exits: Exits;
   deadlines: Deadlines;
   closer: Closer;
-  jobs: JobRunner;
+  scripts: ScriptRunner;
   judge: Judge;
   setups: Setups;
 }
@@ -28,15 +29,14 @@ interface Followers {
 /** Checks all that was stored against the world as it is now, and finishes what the last daemon left half done. */
 export async function recover(
   ctx: Context,
-  { undelivered, stops, links, scheduler, transcripts }: Services,
-  { exits, deadlines, closer, jobs, judge, setups }: Followers,
+  { undelivered, stops, links, transcripts }: Services,
+  { scheduler, exits, deadlines, closer, scripts, judge, setups }: Followers,
 ): Promise<void> {
   const { workers, dispatches, remotes } = ctx.store;
   undelivered.collectNotes();
-  jobs.recover();
+  scripts.recover();
   recoverWorktrees(ctx);
-  tryOrLog(ctx, 'clearing the environments of checks', () => forgetUnneededSurroundings(ctx));
-  tryOrLog(ctx, 'clearing the environments of tasks', () => forgetUnneededAdders(ctx));
+  tryOrLog(ctx, 'clearing saved environments', () => removeUnusedEnvironments(ctx));
   const present = workers.present();
   for (const worker of present) exits.follow(worker);
   // Before anybody is served, so that no dead worker is shown as alive. On a full disk they are recorded later.

@@ -7,10 +7,11 @@ import { TRAITS } from '../../../protocol/method-traits.ts';
 import { METHODS, type Method } from '../../../protocol/methods.ts';
 import { taskSpec } from '../../../protocol/tasks.ts';
 import { VERSION } from '../../../protocol/version.ts';
-import { didYouMean } from '../../text/suggest.ts';
+import { homeToName } from '../../home/paths.ts';
 import { withWarning } from '../../text/warning.ts';
 import { HANDLERS } from '../methods/index.ts';
 import { Call, type Origin } from '../rpc/call.ts';
+import { requestErrors } from '../wording/requests.ts';
 import { keepFailure, keepInvalidReport, toCallerError } from './failures.ts';
 
 const NAMED_PARAMS = 10;
@@ -26,18 +27,8 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   return /^[A-Z]/.test(message) ? `${where}: ${message}` : `${where}: it ${message}`;
 }
 
-function unknownMethod(name: string): SaidsoError {
-  const shown = name.slice(0, 100);
-  return new SaidsoError(
-    'method_not_found',
-    `There is no method ${shown}.${didYouMean(shown, Object.keys(METHODS))}`,
-    'rpc.discover lists the methods.',
-  );
-}
-
 function parse(method: Method, given: unknown): object | SaidsoError {
-  const invalid = (why: string): SaidsoError =>
-    new SaidsoError('invalid_params', why, `Nothing was changed. See the verb's --help, or ${method} in rpc.discover.`);
+  const invalid = (why: string): SaidsoError => requestErrors.badParams(method, why);
   if (Array.isArray(given) && given.length > 0) return invalid('Params go by name, not by position.');
   const { data, error } = METHODS[method].params.safeParse(Array.isArray(given) ? {} : given);
   return data ?? invalid(`Invalid ${error?.issues.slice(0, 3).map(describeIssue).join('; ')}.`);
@@ -61,13 +52,15 @@ async function handle(call: Call, params: object, warning: string | undefined): 
     const error = toCallerError(call.ctx, call.method, thrown);
     // The caller hears of the failure even when its trace cannot be written.
     await keepFailure(call, params, error).catch(() => {});
-    return error;
+    const { home, processes } = call.ctx;
+    return error.forHome(homeToName(home, processes.kernel.environment(call.actor.pid)));
   }
 }
 
 /** Not async, so that a parked request does not keep `given` in memory, with all the params that were ignored. */
 export function answer(origin: Origin, name: string, given: unknown, token: CancellationToken): Promise<string | SaidsoError> {
-  if (!Object.hasOwn(METHODS, name)) return Promise.resolve(unknownMethod(name));
+  if (!Object.hasOwn(METHODS, name))
+    return Promise.resolve(requestErrors.unknownMethod(name.slice(0, 100), Object.keys(METHODS)));
   const method = name as Method;
   try {
     const params = parse(method, given);

@@ -1,8 +1,9 @@
 import { rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
+import { messageOf } from '../../../protocol/errors.ts';
 import type { Kernel } from '../../identity/kernel.ts';
 import { descriptorOf, dial, listen } from '../../transport/socket.ts';
+import { daemonErrors } from '../wording/requests.ts';
 
 function expectFact(what: string, told: unknown, ...truths: unknown[]): void {
   if (!truths.includes(told)) throw new Error(`it gave ${told} for ${what}, which is ${truths[0]}`);
@@ -41,11 +42,7 @@ export async function testKernel(kernel: Kernel, socketPath: string): Promise<vo
   try {
     checkOwnConnection(kernel, far);
   } catch (error) {
-    throw new SaidsoError(
-      'unsupported_system',
-      `The kernel's word on who is calling failed the self-test, so saidso will not serve: ${messageOf(error)}.`,
-      'In a sandbox or container, mount a /proc of its own or start saidso outside. Otherwise please report it.',
-    );
+    throw daemonErrors.failedSelfTest(messageOf(error));
   } finally {
     near.destroy();
     far.destroy();

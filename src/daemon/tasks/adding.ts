@@ -1,20 +1,24 @@
 // Writes the tasks that have been vetted: all of them, in one change.
 
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Task } from '../../../protocol/tasks.ts';
+import { allHandled, optionsIn, START, TERMS } from '../../../protocol/terms.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { isSameWorkplace } from '../../rules/options.ts';
 import { stateBeforeLaunch } from '../../rules/tasks.ts';
 import { existing } from '../../store/database.ts';
 import { newId } from '../../store/ids.ts';
-import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
+import type { TaskOrigin, TaskPatch, TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
+import { saveEnvironment } from '../ledger/environments.ts';
 import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
-import { addTask, holdsFrom, moveTask } from '../ledger/tasks.ts';
-import { type Adder, saveAdder } from './surroundings.ts';
-import type { Terms } from './vetting.ts';
-import type { TaskViews } from './views.ts';
-import type { Addition } from './wanted.ts';
+import { addTask, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
+import { TaskViews } from '../views/tasks.ts';
+import { taskErrors } from '../wording/tasks.ts';
+import { leaveAttempt } from './attempt.ts';
+import type { Addition } from './requested.ts';
+import { hasNeverRun } from './requested.ts';
 
 export interface Additions {
   additions: Addition[];
@@ -28,37 +32,40 @@ function inOrder({ additions, order }: Additions): Addition[] {
   return order.flatMap((name) => byName.get(name) ?? []);
 }
 
-function columnsOf({ spec, digest }: Addition, terms: Terms | undefined, surroundings: () => string): TaskPatch {
-  if (!terms) throw new SaidsoError('conflict', `Task ${spec.name} was changed by another command meanwhile.`, 'Try again.');
+function columnsOf({ spec, digest }: Addition, origin: TaskOrigin | undefined, environment: () => string): TaskPatch {
+  if (!origin) throw taskErrors.changedMeanwhile(spec.name);
+  const { after: _edges, gate = null, retries = TERMS.retries.default, ...rest } = optionsIn(spec, ['turn']);
+  allHandled(rest);
   return {
-    digest,
-    text: spec.task,
-    gate: spec.gate ?? null,
-    retries: spec.retries ?? 0,
-    host: spec.host ?? '',
-    hasWorktree: Number(spec.worktree === true),
-    terms: JSON.stringify(terms),
-    surroundings: spec.host === undefined ? surroundings() : null,
+    ...{ digest, text: spec.task, gate, retries, host: spec.host ?? '', hasWorktree: Number(spec.worktree === true) },
+    options: JSON.stringify(optionsIn(spec, START)),
+    origin: JSON.stringify(origin),
+    environment: spec.host === undefined ? environment() : null,
   };
 }
 
-/** Rewrites a task that has not run. It loses its approval, which was for the old task, and waits anew unless cancelled. */
-function replaceTask(ctx: Context, id: string, columns: TaskPatch, after: TaskRow[]): void {
-  const task = ctx.store.tasks.get(id);
-  ctx.store.tasks.setAfter(
-    id,
-    after.map((each) => each.id),
+/**
+ * Rewrites a task that has failed or has not begun, which then waits anew unless it is cancelled. It loses its approval, which was
+ * for the old task. It goes on with its worker and its files, if it has run and is still to work in the same place.
+ */
+function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, columns: TaskPatch, after: TaskRow[]): void {
+  const { tasks } = ctx.store;
+  const task = tasks.get(existing(replaces).id);
+  const goesOn = !hasNeverRun(ctx, task) && task.nextWorker !== 'new' && isSameWorkplace(tasks.optionsOf(task), spec);
+  const origin = { ...JSON.parse(columns.origin as string), base: JSON.parse(task.origin).base };
+  tasks.setAfter(
+    task.id,
+    after.map(({ id }) => id),
   );
-  const anew = task.state === 'cancelled' ? {} : ({ state: 'waiting', reason: null } as const);
+  if (task.state === 'failed') noteOnTask(ctx, actor, task, 'task_retried', { from: task.state });
   moveTask(ctx, task, {
     ...columns,
     ...holdsFrom(after),
-    ...anew,
-    approval: null,
-    failures: 0,
-    workerId: null,
-    dispatchId: null,
+    ...(task.state !== 'cancelled' && { state: 'waiting', reason: null, cause: null }),
+    ...(goesOn ? { origin: JSON.stringify(origin) } : { nextWorker: 'new' }),
+    ...{ approval: null, failures: 0, isAttemptOpen: 0 },
   });
+  leaveAttempt(ctx, actor, task, 'retried');
 }
 
 export function addTasks(
@@ -66,29 +73,30 @@ export function addTasks(
   actor: Actor,
   runId: string,
   all: Additions,
-  vetted: Map<string, Terms>,
-  adder: Adder,
+  vetted: Map<string, TaskOrigin>,
+  caller: CallerEnvironment,
 ): void {
   const { tasks } = ctx.store;
   if (all.additions.length === 0) return;
   let saved: string | undefined;
-  const surroundings = (): string => (saved ??= saveAdder(ctx, adder));
+  const environment = (): string => (saved ??= saveEnvironment(ctx, caller));
   // Ids rise, so they keep the order in which the tasks were given.
   const ids = new Map(all.additions.map(({ spec }) => [spec.name, newId()]));
   const names = [...ids.keys()];
   audit(ctx, actor, runId, 'tasks_added', { count: names.length, names: names.slice(0, AUDITED_NAMES) });
   for (const addition of inOrder(all)) {
     const { name } = addition.spec;
-    const columns = columnsOf(addition, vetted.get(name), surroundings);
+    const columns = columnsOf(addition, vetted.get(name), environment);
     const after = addition.after.map((each) => existing(tasks.named(each, runId)));
-    if (addition.replaces) replaceTask(ctx, addition.replaces.id, columns, after);
+    if (addition.replaces) replaceTask(ctx, actor, addition, columns, after);
     else addTask(ctx, { id: ids.get(name) as string, runId, name, ...columns }, after);
   }
   publish(ctx, 'tasks', runId);
 }
 
 /** How the new and changed tasks would stand, by name. */
-export function previewTasks({ store }: Context, runId: string | undefined, all: Additions, views: TaskViews): Map<string, Task> {
+export function previewTasks(ctx: Context, runId: string | undefined, all: Additions): Map<string, Task> {
+  const [{ store }, views] = [ctx, new TaskViews(ctx)];
   const rows = new Map<string, Pick<TaskRow, 'name' | 'state' | 'unmet' | 'broken'>>();
   const previews = new Map<string, Task>();
   for (const { spec, after, replaces } of inOrder(all)) {
@@ -97,8 +105,9 @@ export function previewTasks({ store }: Context, runId: string | undefined, all:
     const holds = holdsFrom(before);
     const state = replaces?.state === 'cancelled' ? replaces.state : stateBeforeLaunch(holds, gate !== undefined);
     const reason = state === 'gated' ? startOf(gate as string) : views.describeWait(before);
+    const cause = state === 'gated' ? 'gate' : reason === null ? null : 'earlier_task';
     rows.set(name, { name, state, ...holds });
-    previews.set(name, { name, state, after, dispatch: null, reason, gate: gate && startOf(gate), host });
+    previews.set(name, { name, state, after, dispatch: null, reason, cause, gate: gate && startOf(gate), host });
   }
   return previews;
 }

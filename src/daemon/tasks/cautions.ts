@@ -1,15 +1,17 @@
 // Warnings about what a plan may do, but its author seldom means.
 
+import { NAME, saidso } from '../../../protocol/commands.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { Context } from '../context.ts';
+import { spelt } from '../wording/commands.ts';
 import type { Additions } from './adding.ts';
-import type { Wanted } from './wanted.ts';
+import type { RequestedTask } from './requested.ts';
 
 const COMPARED_TASKS = 20;
 
 /** Warns if another run is at work on the same tasks. That happens when a plan is given again from a new pane. */
-function twinRunWarning({ store }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
+function twinRunWarning({ store, home }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
   const { tasks, runs } = store;
   const sample = additions.slice(0, COMPARED_TASKS);
   const other = tasks
@@ -17,24 +19,29 @@ function twinRunWarning({ store }: Context, runId: string | undefined, { additio
     .filter((id) => id !== runId && tasks.countUnfinished(id) > 0)
     .find((id) => sample.some(({ spec, digest }) => tasks.named(spec.name, id)?.digest === digest));
   if (other === undefined) return undefined;
-  const cure = `To go on with that one, cancel these (saidso task cancel --all), then: saidso run join ${other}`;
+  const cure = spelt(home, ['To go on with that one, cancel these with `task cancel --all`, then:', saidso('run join', other)]);
   return `Run ${runs.get(other).name} is still at work on the same tasks, and each run does its own. ${cure}`;
 }
 
 /** Warns of unfinished tasks that a plan no longer lists. A wholly new plan gets no warning, since a run may have several. */
-function leftOutWarning({ store }: Context, runId: string, wanted: Wanted[], { additions }: Additions): string | undefined {
-  if (additions.filter(({ replaces }) => !replaces).length === wanted.length) return undefined;
-  const names = new Set(wanted.map(({ spec }) => spec.name));
+function leftOutWarning(
+  { store, home }: Context,
+  runId: string,
+  requested: RequestedTask[],
+  { additions }: Additions,
+): string | undefined {
+  if (additions.filter(({ replaces }) => !replaces).length === requested.length) return undefined;
+  const names = new Set(requested.map(({ spec }) => spec.name));
   const left = store.tasks
     .inRun(runId)
     .filter(({ name, state }) => !names.has(name) && (isUnfinished(state) || state === 'blocked'));
   if (left.length === 0) return undefined;
-  return `The run keeps these tasks, which are not in the plan: ${nameSome(left.map(({ name }) => name))}. To drop one: saidso task cancel NAME`;
+  return `The run keeps these tasks, which are not in the plan: ${nameSome(left.map(({ name }) => name))}. To drop one: ${spelt(home, saidso('task cancel', NAME))}`;
 }
 
-function noCodeWarning(wanted: Wanted[]): string | undefined {
-  const hasWorktree = new Map(wanted.map(({ spec }) => [spec.name, spec.worktree === true]));
-  const pairs = wanted.flatMap(({ spec: { name }, after }) =>
+function noCodeWarning(requested: RequestedTask[]): string | undefined {
+  const hasWorktree = new Map(requested.map(({ spec }) => [spec.name, spec.worktree === true]));
+  const pairs = requested.flatMap(({ spec: { name }, after }) =>
     after.filter((each) => hasWorktree.get(each) === !hasWorktree.get(name)).map((each) => `${name} after ${each}`),
   );
   return pairs.length > 0
@@ -45,14 +52,14 @@ function noCodeWarning(wanted: Wanted[]): string | undefined {
 export function cautionsFor(
   ctx: Context,
   runId: string | undefined,
-  wanted: Wanted[],
+  requested: RequestedTask[],
   added: Additions,
   { isPlan, dryRun }: { isPlan: boolean; dryRun: boolean },
 ): (string | undefined)[] {
   if (!isPlan) return [];
   return [
     twinRunWarning(ctx, runId, added),
-    runId && leftOutWarning(ctx, runId, wanted, added),
-    dryRun ? noCodeWarning(wanted) : undefined,
+    runId && leftOutWarning(ctx, runId, requested, added),
+    dryRun ? noCodeWarning(requested) : undefined,
   ];
 }

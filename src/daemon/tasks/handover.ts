@@ -5,8 +5,8 @@ import type { TaskRow } from '../../store/tasks.ts';
 import { sizeOf } from '../../store/texts.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
-import { homeFlag } from '../dispatches/brief.ts';
-import { worktreeView } from '../ledger/views.ts';
+import { homeFlag } from '../views/brief.ts';
+import { worktreeView } from '../views/rows.ts';
 import type { Beginning } from '../worktrees/combining.ts';
 
 /** For the heading of a result, and the pointer to the rest of it. */

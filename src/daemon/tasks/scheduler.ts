@@ -1,17 +1,19 @@
 // Launches queued tasks while their run has a free place. It acts only when the ledger nudges it, and on what is stored.
 
 import { messageOf, SaidsoError, systemCode } from '../../../protocol/errors.ts';
-import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
+import { savedEnvironment } from '../../process/environments.ts';
+import { paneRoot } from '../../rules/process.ts';
 import { freePlaces } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
-import { isShortage } from '../checks/jobs.ts';
-import type { Context } from '../context.ts';
+import type { Context, Queue } from '../context.ts';
 import { failTask } from '../ledger/tasks.ts';
 import { commit } from '../ledger/transactions.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
+import { isShortage } from '../verify/scripts.ts';
+import { daemonErrors } from '../wording/requests.ts';
+import { taskErrors } from '../wording/tasks.ts';
 import type { Fitness } from '../workers/fitness.ts';
 import { isUnmoved, launchTask, type Site } from './launching.ts';
-import { forgetIfUnneeded, savedAdder } from './surroundings.ts';
 
 const LAUNCHES_AT_ONCE = 16;
 const PAUSE_MS = 1000;
@@ -26,7 +28,7 @@ function keyOf({ runId, host }: Pick<TaskRow, 'runId' | 'host'>): string {
   return `${runId} ${host}`;
 }
 
-export class Scheduler {
+export class Scheduler implements Queue {
   readonly #ctx: Context;
   readonly #links: OutboundLinks;
   readonly #fitness: Fitness;
@@ -45,7 +47,6 @@ export class Scheduler {
       this.#fill(runId);
     });
     ctx.notices.on('links', () => this.#fillAll());
-    ctx.notices.on('unneeded', (id) => forgetIfUnneeded(ctx, id));
   }
 
   /** For when the daemon has caught up with what the last one left. */
@@ -58,7 +59,6 @@ export class Scheduler {
     return this.#launching.get(runId)?.has(id) ?? false;
   }
 
-  /** Why a run's queued tasks cannot be launched on a host. The limit on jobs does not count as an obstacle. */
   obstacleTo(task: Pick<TaskRow, 'runId' | 'host'>): string | undefined {
     return this.#isCutOff(task.host) ? `The link ${task.host} is down.` : this.#obstacles.get(keyOf(task))?.reason;
   }
@@ -96,12 +96,16 @@ export class Scheduler {
     }
   }
 
-  #siteOf(task: TaskRow): Site {
-    if (task.host !== '') return { link: this.#links.named(task.host), links: this.#links };
-    const { standard, ...adder } = savedAdder(this.#ctx, task.surroundings);
-    const flaws = describeFlaws(this.#fitness.flawsAgainst(standard));
-    if (flaws) throw new SaidsoError('daemon_unavailable', flaws, RESTART_ADVICE);
-    return { adder };
+  async #siteOf(task: TaskRow): Promise<Site> {
+    if (task.host !== '')
+      return { caller: { cwd: '/', env: {}, chain: [] }, link: await this.#links.opened(this.#links.named(task.host).id) };
+    const caller = savedEnvironment(this.#ctx.home, task.environment);
+    if (!caller) throw taskErrors.noEnvironment();
+    const flaws = caller.limits ? this.#fitness.flawsAgainst(caller.limits) : [];
+    if (flaws.length > 0) throw daemonErrors.unfit('daemon_unavailable', flaws);
+    // Once the caller's pane has gone, its chain says nothing about where to open a window.
+    const root = paneRoot(caller.chain);
+    return { caller: root && this.#ctx.processes.isAlive(root.pid, root.incarnation) ? caller : { ...caller, chain: [] } };
   }
 
   /** Never rejects: a launch that fails either pauses the run's queue for that host, or fails the task. */
@@ -110,7 +114,7 @@ export class Scheduler {
     try {
       // The task was read from a change that may not be on disk yet.
       await ctx.store.db.committed;
-      await launchTask(ctx, task, this.#siteOf(task));
+      await launchTask(ctx, task, await this.#siteOf(task));
       this.#obstacles.delete(keyOf(task));
     } catch (err) {
       const code = systemCode(err);
@@ -121,7 +125,9 @@ export class Scheduler {
       this.#obstacles.delete(keyOf(task));
       await commit(
         ctx,
-        () => isUnmoved(ctx, task) && failTask(ctx, ctx.store.tasks.get(task.id), `It could not be launched. ${why}`),
+        () =>
+          isUnmoved(ctx, task) &&
+          failTask(ctx, ctx.store.tasks.get(task.id), { cause: 'launch_failed', why: `It could not be launched. ${why}` }),
       ).catch((error) => this.#pause(task, messageOf(error)));
     }
   }

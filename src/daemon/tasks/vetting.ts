@@ -4,44 +4,32 @@
 import { resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { type Launch, launchIn, placeOf } from '../../../protocol/placement.ts';
+import { placeOf } from '../../../protocol/placement.ts';
 import type { TaskSpec } from '../../../protocol/tasks.ts';
+import type { OptionName } from '../../../protocol/terms.ts';
 import { findProgram } from '../../home/programs.ts';
-import { realDirectory } from '../../panes/ticket-for.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { realDirectory } from '../../process/ticket-for.ts';
+import { hasProgram } from '../../rules/options.ts';
 import { newId } from '../../store/ids.ts';
-import type { StoredLaunch } from '../../store/launches.ts';
-import { termsOf } from '../checks/terms.ts';
+import type { TaskOrigin } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
-import { requireFarFeatures } from '../links/home/orders.ts';
-import type { TaskOrder } from '../workers/assigning.ts';
-import type { Asker } from '../workers/launching.ts';
+import { taskErrors } from '../wording/tasks.ts';
 import { planWorktree } from '../worktrees/making.ts';
-import type { Wanted } from './wanted.ts';
-
-/** What a task's row keeps for its launches. */
-export interface Terms extends Pick<TaskOrder, 'check' | 'schema'>, Pick<TaskSpec, 'startTimeoutMs' | 'silentAfterMs'> {
-  launch: Launch & Pick<StoredLaunch, 'place'>;
-}
+import type { RequestedTask } from './requested.ts';
+import { requireSoundOptions } from './retry.ts';
 
 /** How long a large plan may hold up other callers. */
 const SLICE_MS = 10;
 const WARNINGS = 10;
 
-function invalid(message: string, next: string): SaidsoError {
-  return new SaidsoError('invalid_params', message, next);
-}
-
-function termsIn({ spec, blame }: Wanted): Terms {
-  const { name, agent, command = [], startTimeoutMs, silentAfterMs } = spec;
-  if (!agent && command.length === 0) throw blame(invalid(`Task ${name} has nothing to run.`, 'Give it an agent, or a command.'));
-  const elsewhere = spec.background || spec.host !== undefined || spec.tmuxSession !== undefined;
-  if (spec.split && elsewhere)
-    throw blame(invalid('A split opens beside your own pane.', 'Leave out background, host and tmux-session.'), 'split');
+function requireSound({ spec, blame }: RequestedTask): void {
+  if (!hasProgram(spec)) throw blame(taskErrors.nothingToRun(spec.name));
   try {
-    return { launch: { ...launchIn(spec), closeOnDone: true, isTask: true }, ...termsOf(spec), startTimeoutMs, silentAfterMs };
+    requireSoundOptions(spec);
   } catch (error) {
-    throw error instanceof SaidsoError ? blame(error, /^The schema/.test(error.message) ? 'schema' : undefined) : error;
+    throw error instanceof SaidsoError ? blame(error, error.details?.option as OptionName) : error;
   }
 }
 
@@ -49,16 +37,16 @@ function termsIn({ spec, blame }: Wanted): Terms {
 export class Vetter {
   readonly #ctx: Context;
   readonly #links: OutboundLinks;
-  readonly #asker: Asker;
+  readonly #caller: CallerEnvironment;
   /** A dry run is only warned of what is wrong with the machine. */
   readonly #isLenient: boolean;
   readonly #answers = new Map<string, unknown>();
   readonly #warnings: string[] = [];
 
-  constructor(ctx: Context, links: OutboundLinks, asker: Asker, isLenient: boolean) {
+  constructor(ctx: Context, links: OutboundLinks, caller: CallerEnvironment, isLenient: boolean) {
     this.#ctx = ctx;
     this.#links = links;
-    this.#asker = asker;
+    this.#caller = caller;
     this.#isLenient = isLenient;
   }
 
@@ -66,15 +54,15 @@ export class Vetter {
     return this.#warnings.slice(0, WARNINGS).join('\n') || undefined;
   }
 
-  /** Returns each task's terms, by its name. */
-  async vet(all: Wanted[]): Promise<Map<string, Terms>> {
-    const vetted = new Map<string, Terms>();
+  /** Returns each task's origin, by its name. */
+  async vet(all: RequestedTask[]): Promise<Map<string, TaskOrigin>> {
+    const vetted = new Map<string, TaskOrigin>();
     let sliceStart = performance.now();
-    for (const wanted of all) {
-      const terms = termsIn(wanted);
-      if (wanted.spec.host === undefined) Object.assign(terms.launch, await this.#here(wanted));
-      else await this.#far(wanted, wanted.spec.host);
-      vetted.set(wanted.spec.name, terms);
+    for (const requested of all) {
+      requireSound(requested);
+      const { name, host } = requested.spec;
+      if (host !== undefined) await this.#far(requested, host);
+      vetted.set(name, host === undefined ? await this.#here(requested) : {});
       if (performance.now() - sliceStart < SLICE_MS) continue;
       await nextTurn();
       sliceStart = performance.now();
@@ -83,7 +71,7 @@ export class Vetter {
   }
 
   async #once<T>(
-    { blame }: Wanted,
+    { blame }: RequestedTask,
     key: keyof TaskSpec,
     question: unknown[],
     look: () => T | Promise<T>,
@@ -103,48 +91,42 @@ export class Vetter {
     return this.#answers.get(asked) as T | undefined;
   }
 
-  async #here(wanted: Wanted): Promise<Partial<Terms['launch']>> {
-    const { spec, after } = wanted;
+  async #here(requested: RequestedTask): Promise<TaskOrigin> {
+    const { spec, after } = requested;
     const { terminals } = this.#ctx;
     const { background, split, worktree, setup, base: revision } = spec;
-    const cwd = resolve(this.#asker.cwd, spec.cwd ?? '.');
-    const asker = { ...this.#asker, cwd };
+    const cwd = resolve(this.#caller.cwd, spec.cwd ?? '.');
+    const caller = { ...this.#caller, cwd };
     // A task before it may make the folder.
-    if (after.length === 0 && !worktree) await this.#once(wanted, 'cwd', [cwd], () => realDirectory(cwd));
+    if (after.length === 0 && !worktree) await this.#once(requested, 'cwd', [cwd], () => realDirectory(cwd));
     const start = worktree
-      ? await this.#once(wanted, revision ? 'base' : 'worktree', [cwd, revision], () => planWorktree(this.#ctx, asker, revision))
+      ? await this.#once(requested, revision ? 'base' : 'worktree', [cwd, revision], () =>
+          planWorktree(this.#ctx, caller, revision),
+        )
       : undefined;
     const destination = { ...placeOf(spec), split };
-    const place = await this.#once(wanted, 'tmuxSession', [background, destination], () =>
-      (background ? terminals.background : terminals.windows).check({ ...asker, ...destination, logFile: '' }),
+    const place = await this.#once(requested, 'tmuxSession', [background, destination], () =>
+      (background ? terminals.background : terminals.windows).check({ ...caller, ...destination, logFile: '' }),
     );
     const program = spec.agent ?? (spec.command?.[0] as string);
+    const { PATH } = { ...caller.env, ...spec.extraEnv };
     const mayAppear = setup !== undefined || program === 'saidso' || (program.includes('/') && (worktree || after.length > 0));
     if (!mayAppear)
-      await this.#once(wanted, 'command', [program, cwd], () => {
-        if (findProgram(program, asker.env.PATH, cwd)) return;
-        const message = `The command ${program} was not found, or is not executable, so task ${spec.name} may fail.`;
-        throw new SaidsoError('not_found', message, 'Check its name and your PATH.');
+      await this.#once(requested, 'command', [program, cwd, PATH], () => {
+        if (!findProgram(program, PATH, cwd)) throw taskErrors.noProgram(spec.name, program);
       });
     return { cwd, base: start?.base, place };
   }
 
   /** A link that is down refuses nothing: the task waits for it. */
-  async #far(wanted: Wanted, host: string): Promise<void> {
-    const { cwd, base, worktree } = wanted.spec;
-    const link = await this.#once(wanted, 'host', [host], async () => {
-      const { id } = this.#links.named(host);
-      const opened = await this.#links.opened(id);
-      requireFarFeatures(this.#ctx, id, ['tasks']);
-      return opened;
-    });
+  async #far(requested: RequestedTask, host: string): Promise<void> {
+    const { cwd, base, worktree } = requested.spec;
+    const link = await this.#once(requested, 'host', [host], () => this.#links.opened(this.#links.named(host).id));
     if (!link?.isUp || !worktree) return;
     const placement = { launch: { command: ['true'], cwd, base, worktree } };
-    await this.#once(wanted, 'worktree', [host, cwd, base], () =>
+    await this.#once(requested, 'worktree', [host, cwd, base], () =>
       link.request('relay_check', { worker: newId(), placement }).catch((error) => {
-        throw error instanceof SaidsoError
-          ? new SaidsoError(error.code, `Task ${wanted.spec.name}, on ${host}: ${error.message}`, error.next)
-          : error;
+        throw error instanceof SaidsoError ? error.reworded(`Task ${requested.spec.name}, on ${host}: ${error.message}`) : error;
       }),
     );
   }

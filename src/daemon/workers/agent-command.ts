@@ -3,14 +3,14 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { type AgentName, wakesForMail } from '../../../protocol/agents.ts';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Launch, Workspace } from '../../../protocol/placement.ts';
 import type { Environment, Home } from '../../home/paths.ts';
 import { findProgram } from '../../home/programs.ts';
 import { PROFILES, takesHooksByMcp } from '../../profiles/index.ts';
 import { wiringFor } from '../../profiles/profile.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
-import { homeFlag } from '../dispatches/brief.ts';
+import { homeFlag } from '../views/brief.ts';
+import { processErrors } from '../wording/workers.ts';
 
 export interface LaunchedAgent {
   name: AgentName;
@@ -67,15 +67,10 @@ export async function commandOf(
   const { agent: name, command = [], coordinator = false, background = false } = launch;
   if (name === undefined) {
     if (command.length > 0) return { command, env };
-    throw new SaidsoError('invalid_params', 'There is nothing to start.', 'Give a command, or an agent.');
+    throw processErrors.nothingToStart();
   }
   const profile = PROFILES[name];
-  if (!findProgram(name, env.PATH, cwd))
-    throw new SaidsoError(
-      'not_found',
-      `The command ${name} was not found.`,
-      `Install ${profile.title}, and put it on your PATH.`,
-    );
+  if (!findProgram(name, env.PATH, cwd)) throw processErrors.noAgent(name, profile.title);
   const prompt = promptFor(home, name, launch);
   const plan = await profile.launch({
     ...wiringFor(home, env, coordinator),

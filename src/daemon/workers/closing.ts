@@ -1,19 +1,17 @@
 // Closes workers. The order is stored first, and the worker's own host carries it out, so a crash or a cut link only delays it.
 
 import pLimit from 'p-limit';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS, LIMITS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
-import { quote } from '../../text/quote.ts';
 import { salvageText } from '../../text/salvage.ts';
-import { runFlag } from '../access/advice.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
-import { worktreeView } from '../ledger/views.ts';
 import { waitUntil } from '../ledger/waiters.ts';
+import { worktreeView } from '../views/rows.ts';
+import { workerErrors } from '../wording/workers.ts';
 import { describeKept, removeWorktree } from '../worktrees/removing.ts';
 import { partWithPane } from './dead-panes.ts';
 import { abandon, askToStop } from './ending.ts';
@@ -21,7 +19,7 @@ import { awaitExitRecord } from './exits.ts';
 import { saveScreen } from './output.ts';
 import type { Trees } from './trees.ts';
 
-const JOB_ENDING_MS = 30_000;
+const SCRIPT_ENDING_MS = 30_000;
 /** Workers that have exited are closed together at this interval, to share their commits and one reading of the process table. */
 const CLOSE_INTERVAL_MS = 250;
 
@@ -39,28 +37,21 @@ export function isFinished({ store }: Context, worker: WorkerRow): boolean {
 }
 
 /** `choice` is how the command that was refused named its workers. */
-export function requireClosable({ store }: Context, actor: Actor, worker: WorkerRow, choice = quote(worker.name)): void {
+export function requireClosable({ store }: Context, actor: Actor, worker: WorkerRow, choice = [worker.name]): void {
   const active = store.dispatches.activeOf(worker.id);
-  if (!active) return;
-  const message = `Worker ${worker.name} still has dispatch ${active.id}, which is ${active.state}. Nothing was closed.`;
-  throw new SaidsoError('conflict', message, `To end that too: saidso close ${choice} --force${runFlag(actor, worker.runId)}`);
+  if (active) throw workerErrors.busyToClose(actor, worker, active, choice);
 }
 
-/**
- * With `force`, a dispatch whose process can be signalled is stopped, and any other is abandoned. A grace that is given can cut
- * an earlier one short.
- */
+/** With `force`, its active dispatch is ended first. A grace that is given can cut an earlier one short. */
 export function askToClose(
   ctx: Context,
   actor: Actor,
   worker: WorkerRow,
   { force, graceMs }: { force?: boolean | undefined; graceMs?: number | undefined } = {},
 ): void {
-  const active = (): DispatchRow | undefined => ctx.store.dispatches.activeOf(worker.id);
+  const active = ctx.store.dispatches.activeOf(worker.id);
   if (!force) requireClosable(ctx, actor, worker);
-  const before = active();
-  if (before && admitsCalls(before.state)) askToStop(ctx, actor, before, graceMs);
-  abandonUnstopped(ctx, actor, active());
+  if (active) endDispatch(ctx, actor, active, graceMs);
   if ((isClosed(worker) && !hasWorktreeLeft(worker)) || (worker.closure === 'closing' && graceMs === undefined)) return;
   const where = whereIs(worker);
   // With its link removed, no host is left to carry out the order.
@@ -68,8 +59,20 @@ export function askToClose(
   else record(ctx, actor, worker.id, { type: 'close_asked', graceMs: graceMs ?? DEFAULTS.stopGraceMs });
 }
 
-export function abandonUnstopped(ctx: Context, actor: Actor, dispatch: DispatchRow | undefined): void {
-  if (dispatch?.endedAt === null && dispatch.state !== 'stopping') abandon(ctx, actor, dispatch, 'its worker was closed');
+export function abandonUnstopped(ctx: Context, actor: Actor, dispatch: DispatchRow, reason = 'its worker was closed'): void {
+  if (dispatch.endedAt === null && dispatch.state !== 'stopping') abandon(ctx, actor, dispatch, reason);
+}
+
+/** Stops a dispatch whose process can be signalled, and abandons any other. */
+export function endDispatch(
+  ctx: Context,
+  actor: Actor,
+  dispatch: DispatchRow,
+  graceMs: number | undefined,
+  reason?: string,
+): void {
+  if (admitsCalls(dispatch.state)) askToStop(ctx, actor, dispatch, graceMs);
+  abandonUnstopped(ctx, actor, ctx.store.dispatches.get(dispatch.id), reason);
 }
 
 /** Carries out the closes of the workers on this host. */
@@ -120,12 +123,12 @@ export class Closer {
   /** Removes the worker's worktree, or says why it is kept. It first waits for any check or set-up there to end. */
   async #clearWorktree(id: string): Promise<{ keptAt?: string | undefined; kept?: string | undefined }> {
     const ctx = this.#ctx;
-    const { dispatches, jobs, worktrees } = ctx.store;
+    const { dispatches, scripts, worktrees } = ctx.store;
     const isBusy = (): boolean =>
-      jobs.all().some(({ workerId }) => workerId === id) ||
-      ctx.store.claims.openOf(dispatches.activeOf(id)?.id ?? '') !== undefined;
+      scripts.all().some(({ workerId }) => workerId === id) ||
+      ctx.store.submissions.openOf(dispatches.activeOf(id)?.id ?? '') !== undefined;
     if (isBusy())
-      await waitUntil(ctx, { topics: [id], timeoutMs: JOB_ENDING_MS }, (isLast) => isLast || !isBusy() || undefined).catch(
+      await waitUntil(ctx, { topics: [id], timeoutMs: SCRIPT_ENDING_MS }, (isLast) => isLast || !isBusy() || undefined).catch(
         () => {},
       );
     const worktree = worktrees.find(id);

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { ChangeOf } from '../../../protocol/changes.ts';
 import type { Exit } from '../../../protocol/objects.ts';
 import { ExitWatcher } from '../../identity/exits.ts';
-import { lastLines } from '../../panes/plain-text.ts';
+import { lastLines } from '../../process/plain-text.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Undelivered } from '../access/undelivered.ts';
 import { type Context, DAEMON } from '../context.ts';
@@ -26,9 +26,11 @@ const PANES_AT_ONCE = 4;
 /** Resolves once the exit of a process that has gone is on the record, so that what is decided next goes by it. */
 export async function awaitExitRecord(
   ctx: Context,
-  { id, pid, incarnation, presence }: WorkerRow,
+  worker: WorkerRow | undefined,
   timeoutMs: number = RECORDING_MS,
 ): Promise<void> {
+  if (!worker) return;
+  const { id, pid, incarnation, presence } = worker;
   if (presence !== 'present' || pid === null || incarnation === null || ctx.processes.isAlive(pid, incarnation)) return;
   await waitUntil(ctx, { topics: [id], timeoutMs }, (isLast) => {
     const now = ctx.store.workers.find(id);

@@ -1,50 +1,46 @@
 // Finds a process of this host that already runs, to make a worker of it.
 
-import { SaidsoError } from '../../../protocol/errors.ts';
 import { type ExistingProcess, placeOf } from '../../../protocol/placement.ts';
 import { chainOf } from '../../identity/ancestry.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
 import { paneRoot, paneServer } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
-import type { Asker } from './launching.ts';
+import { processErrors } from '../wording/workers.ts';
 import type { Candidate } from './pinning.ts';
 
 async function foregroundOf(
   ctx: Context,
-  asker: Asker,
+  caller: CallerEnvironment,
   id: string,
   existing: ExistingProcess,
   worker: WorkerRow | undefined,
 ): Promise<number> {
   const { processes, terminals } = ctx;
   const { socket } = placeOf(existing);
-  // Every server has a %1. A worker's own pane means the one in its own server, which need not be the asker's.
+  // Every server has a %1. A worker's own pane means the one in its own server, which need not be the caller's.
   const { paneServer: server, paneServerPid: serverPid } =
     socket === undefined && id === worker?.pane ? worker : ({} as Partial<WorkerRow>);
   const ownServer = server && serverPid && processes.isAlive(serverPid, server) ? serverPid : undefined;
-  const root = processes.kernel.state((await terminals.windows.find(id, { ...asker, socket }, ownServer)).rootPid);
+  const root = processes.kernel.state((await terminals.windows.find(id, { ...caller, socket }, ownServer)).rootPid);
   // The leader of the foreground group may have exited, as it has in `true | agent`.
   if (root && processes.kernel.state(root.foregroundGroup)?.session === root.session) return root.foregroundGroup;
-  throw new SaidsoError(
-    'not_found',
-    `The job in the foreground of pane ${id} has lost its first process.`,
-    "Give the agent's --pid.",
-  );
+  throw processErrors.leaderless(id);
 }
 
-export async function findProcess(ctx: Context, asker: Asker, existing: ExistingProcess, workerId: string): Promise<Candidate> {
+export async function findProcess(
+  ctx: Context,
+  caller: CallerEnvironment,
+  existing: ExistingProcess,
+  workerId: string,
+): Promise<Candidate> {
   const { processes, terminals, store } = ctx;
   if ((existing.pane === undefined) === (existing.pid === undefined)) {
-    throw new SaidsoError(
-      'invalid_params',
-      'Name the process by its pane or by its pid, and not by both.',
-      'Give --pane ID or --pid N.',
-    );
+    throw processErrors.paneOrPid();
   }
-  const pid = existing.pid ?? (await foregroundOf(ctx, asker, existing.pane as string, existing, store.workers.find(workerId)));
+  const pid = existing.pid ?? (await foregroundOf(ctx, caller, existing.pane as string, existing, store.workers.find(workerId)));
   const chain = chainOf(processes, pid, ctx.sharedHosts());
-  if (chain.length === 0)
-    throw new SaidsoError('not_found', `No process has pid ${pid}.`, 'Check that the agent is still running.');
+  if (chain.length === 0) throw processErrors.noProcess(pid);
   const root = paneRoot(chain);
   const id = existing.pane ?? (await terminals.windows.locate(chain).catch(() => undefined))?.id;
   return {

@@ -1,35 +1,28 @@
 // Whether this daemon can give a caller's workers what the caller has, and whether the caller would start a better daemon.
 
-import { SaidsoError } from '../../../protocol/errors.ts';
-import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import { removedPart } from '../../home/programs.ts';
-import { flawsFor, isSandboxed, namespacesApart, type Surroundings, shortfalls } from '../../rules/surroundings.ts';
+import type { CallerLimits } from '../../process/environments.ts';
+import { flawsFor, isSandboxed, namespacesApart, type ProcessLimits, shortfalls } from '../../rules/process-limits.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
-
-/** The surroundings of a caller and its ancestors, for a daemon that launches after they have gone. */
-export interface Standard {
-  /** The boot and the PID namespace in which `lineage` was read. It means nothing in any other. */
-  host: string;
-  lineage: Surroundings[];
-}
+import { daemonErrors } from '../wording/requests.ts';
 
 export class Fitness {
   readonly wasStartedByWorker: boolean;
   readonly #ctx: Context;
-  readonly #own: Surroundings | null;
-  /** A person ran `serve`, and so chose these surroundings. */
+  readonly #own: ProcessLimits | null;
+  /** A person ran `serve`, and so chose this environment. */
   readonly #isChosen: boolean;
-  /** What the command of the worker that started it added to that worker's own surroundings. */
+  /** What the command of the worker that started it added to that worker's own environment. */
   readonly #inherited: string[];
 
   /** `starterPid` is the command that needed a daemon, and is absent when `serve` was run by hand. */
   constructor(ctx: Context, starterPid: number | undefined) {
     const { kernel } = ctx.processes;
     const [worker] = workersAmong(ctx, lineageOf(ctx, starterPid ?? process.pid));
-    const ofWorker = worker ? kernel.surroundings(worker.pid as number) : null;
+    const ofWorker = worker ? kernel.limits(worker.pid as number) : null;
     this.#ctx = ctx;
-    this.#own = kernel.surroundings(process.pid);
+    this.#own = kernel.limits(process.pid);
     this.#isChosen = starterPid === undefined && !worker;
     this.#inherited = this.#own && ofWorker ? flawsFor(this.#own, [ofWorker]) : [];
     this.wasStartedByWorker = worker !== undefined;
@@ -37,15 +30,15 @@ export class Fitness {
 
   /** Why nothing may be launched for this caller. Each completes "The daemon …". */
   flawsFor(callerPid: number): string[] {
-    return this.#flaws(() => this.#surroundingsFrom(callerPid));
+    return this.#flaws(() => this.#limitsFrom(callerPid));
   }
 
-  standardOf(callerPid: number): Standard {
-    const lineage = lineageOf(this.#ctx, callerPid).flatMap(({ pid }) => this.#ctx.processes.kernel.surroundings(pid) ?? []);
+  limitsOf(callerPid: number): CallerLimits {
+    const lineage = lineageOf(this.#ctx, callerPid).flatMap(({ pid }) => this.#ctx.processes.kernel.limits(pid) ?? []);
     return { host: this.#host, lineage };
   }
 
-  flawsAgainst({ host, lineage }: Standard): string[] {
+  flawsAgainst({ host, lineage }: CallerLimits): string[] {
     return this.#flaws(() => (host === this.#host ? lineage : []));
   }
 
@@ -54,7 +47,7 @@ export class Fitness {
     return `${boot} ${pidNamespace}`;
   }
 
-  #flaws(lineage: () => Surroundings[]): string[] {
+  #flaws(lineage: () => ProcessLimits[]): string[] {
     const removed = removedPart();
     // If that worker is a subreaper it would inherit the orphans of our workers, and their reports would pass for its own.
     const [above] = workersAmong(this.#ctx, lineageOf(this.#ctx, process.pid));
@@ -77,23 +70,23 @@ export class Fitness {
   }
 
   requireFitToLaunch(callerPid: number): void {
-    const warning = describeFlaws(this.flawsFor(callerPid));
-    if (warning) throw new SaidsoError('launch_failed', warning, RESTART_ADVICE);
+    const flaws = this.flawsFor(callerPid);
+    if (flaws.length > 0) throw daemonErrors.unfit('launch_failed', flaws);
   }
 
   /** Two callers that are each better in one way must not take turns at replacing the daemon. */
   #isNoWorseOff(callerPid: number): boolean {
-    const lineage = this.#surroundingsFrom(callerPid);
+    const lineage = this.#limitsFrom(callerPid);
     const [caller] = lineage;
     return !caller || !this.#own || (shortfalls(caller, this.#own).length === 0 && !isSandboxed(lineage));
   }
 
   /** The caller's, and those of its ancestors if it is in other namespaces than ours. */
-  #surroundingsFrom(callerPid: number): Surroundings[] {
+  #limitsFrom(callerPid: number): ProcessLimits[] {
     const { kernel } = this.#ctx.processes;
-    const caller = kernel.surroundings(callerPid);
+    const caller = kernel.limits(callerPid);
     if (!caller) return [];
     if (!this.#own || namespacesApart(this.#own, [caller]).length === 0) return [caller];
-    return lineageOf(this.#ctx, callerPid).flatMap(({ pid }) => kernel.surroundings(pid) ?? []);
+    return lineageOf(this.#ctx, callerPid).flatMap(({ pid }) => kernel.limits(pid) ?? []);
   }
 }

@@ -1,21 +1,19 @@
 // Types a pointer to the brief into a pane. When unsure, it types nothing.
 
-import pLimit from 'p-limit';
 import { wakesForMail } from '../../../protocol/agents.ts';
-import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Advice, Command } from '../../../protocol/commands.ts';
+import { saidso } from '../../../protocol/commands.ts';
 import { chainOf } from '../../identity/ancestry.ts';
 import { Objection } from '../../panes/terminal.ts';
 import { objectIf } from '../../panes/typing.ts';
 import { type Ancestor, type Chain, isInteractiveShell } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
-import { homeFlag } from '../dispatches/brief.ts';
 import { waitUntil } from '../ledger/waiters.ts';
+import { spelt } from '../wording/commands.ts';
+import { workerErrors } from '../wording/workers.ts';
 
 const WAKING_MS = 1000;
-
-/** One line at a time for each pane, by its root. */
-const turns = new Map<string, ReturnType<typeof pLimit>>();
 
 /** If the agent has left the foreground, the shell would run what we type. */
 function chainInForeground(ctx: Context, worker: WorkerRow): Chain {
@@ -29,7 +27,7 @@ function chainInForeground(ctx: Context, worker: WorkerRow): Chain {
   return chain;
 }
 
-async function typeLine(ctx: Context, worker: WorkerRow, line: string | undefined, next: string): Promise<void> {
+async function typeLine(ctx: Context, worker: WorkerRow, line: string | undefined, advice: Advice): Promise<void> {
   const { windows } = ctx.terminals;
   try {
     const chain = chainInForeground(ctx, worker);
@@ -38,9 +36,7 @@ async function typeLine(ctx: Context, worker: WorkerRow, line: string | undefine
     const { cwd } = ctx.processes.kernel.details(worker.pid as number);
     await windows.type(pane, line, { cwd, check: () => chainInForeground(ctx, worker) });
   } catch (error) {
-    throw error instanceof Objection
-      ? new SaidsoError('conflict', `Nothing was submitted to ${worker.name}: ${error.message}.`, next)
-      : error;
+    throw error instanceof Objection ? workerErrors.notTyped(worker, error.message, advice) : error;
   }
 }
 
@@ -66,22 +62,12 @@ export async function inject(ctx: Context, worker: WorkerRow, { dispatch, mail }
   if (dispatch === undefined && !mail)
     return typeLine(ctx, worker, undefined, 'No dispatch was made. Look at the pane and try again, or leave out --inject.');
   if (mail && (await isWokenByHook(ctx, worker))) return;
-  const [news, command, stored] = mail
-    ? ['a message', 'saidso inbox', 'The message is in its inbox']
-    : ['a new task', `saidso brief --dispatch ${dispatch}`, 'The dispatch was made'];
-  const key = worker.paneRoot ?? worker.id;
-  const turn = turns.get(key) ?? pLimit(1);
-  turns.set(key, turn);
-  await turn(async () => {
-    try {
-      await typeLine(
-        ctx,
-        worker,
-        `You have ${news}. Read it with: ${command}${homeFlag(ctx.home)}`,
-        `${stored}. Have the worker run: ${command}`,
-      );
-    } finally {
-      if (turn.pendingCount === 0) turns.delete(key);
-    }
-  });
+  const [news, command, stored]: [string, Command, string] = mail
+    ? ['a message', saidso('inbox'), 'The message is in its inbox']
+    : ['a new task', saidso('brief', '--dispatch', dispatch as string), 'The dispatch was made'];
+  const line = spelt(ctx.home, [`You have ${news}. Read it with:`, command]);
+  // One line at a time for each pane.
+  await ctx.locks.inTurn(`typing ${worker.paneRoot ?? worker.id}`, () =>
+    typeLine(ctx, worker, line, [`${stored}. Have the worker run:`, command]),
+  );
 }

@@ -1,33 +1,25 @@
-// Starts the process of a worker on this host. It waits at a gate until it has been pinned.
+// Starts the process of a worker on this host. It waits at a latch until it has been pinned.
 
 import { existsSync } from 'node:fs';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import { placeOf } from '../../../protocol/placement.ts';
+import type { LAUNCH, Options } from '../../../protocol/terms.ts';
+import { allHandled } from '../../../protocol/terms.ts';
 import { withoutGitLocation } from '../../git/run.ts';
 import { writeLauncher } from '../../home/launcher.ts';
-import { gateFor, wakeGate } from '../../panes/shell-gate.ts';
 import type { Destination, Terminal } from '../../panes/terminal.ts';
-import { ticketFor } from '../../panes/ticket-for.ts';
-import { type Ticket, Tickets } from '../../panes/tickets.ts';
-import type { Chain } from '../../rules/process.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { latchFor, wakeLatch } from '../../process/shell-latch.ts';
+import { ticketFor } from '../../process/ticket-for.ts';
+import { type Ticket, Tickets } from '../../process/tickets.ts';
 import { matchSharedHost } from '../../rules/shared-hosts.ts';
-import type { Settings } from '../../rules/surroundings.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
+import { processErrors } from '../wording/workers.ts';
 import { discardUnused } from '../worktrees/making.ts';
 import { commandOf, type LaunchedAgent, type LaunchOrder } from './agent-command.ts';
 import { logPath } from './output.ts';
 import type { Candidate } from './pinning.ts';
-
-/** Whoever asked for a process, as plain data. What the process gets comes from here, and never from the daemon. */
-export interface Asker {
-  cwd: string;
-  env: Record<string, string>;
-  settings: Settings | undefined;
-  /** Says which terminal is its own. */
-  chain: Chain;
-}
 
 interface LaunchPlan {
   terminal: Terminal;
@@ -36,72 +28,72 @@ interface LaunchPlan {
   agent: LaunchedAgent | undefined;
 }
 
+/** Who acts on each option of a launch. A new option does not compile until it is named here. */
+type Handled = {
+  commandOf: 'command' | 'agent' | 'coordinator';
+  planLaunch: 'background' | 'split' | 'tmuxSession' | 'tmuxSocket' | 'extraEnv';
+  prepareProcess: 'cwd' | 'worktree' | 'base';
+  beginAttempt: 'host';
+  Setups: 'setup' | 'setupTimeoutMs';
+  Closer: 'closeOnDone';
+};
+allHandled({} as Omit<Options<(typeof LAUNCH)[number]>, Handled[keyof Handled]>);
+
 async function planLaunch(
   ctx: Context,
-  asker: Asker,
+  caller: CallerEnvironment,
   launch: LaunchOrder,
   workerId: string,
   isFoundLater: boolean,
 ): Promise<LaunchPlan> {
   const { home, terminals } = ctx;
-  if (!existsSync(home.launcher)) writeLauncher(home, asker.env);
-  const { command, env, agent } = await commandOf(
-    home,
-    launch,
-    asker.cwd,
-    launch.worktree ? withoutGitLocation(asker.env) : asker.env,
-    ctx.store.worktrees.find(workerId),
-  );
+  if (!existsSync(home.launcher)) writeLauncher(home, caller.env);
+  const { background, split, workspace, worktree, extraEnv } = launch;
+  const variables = { ...(worktree ? withoutGitLocation(caller.env) : caller.env), ...extraEnv };
+  const { command, env, agent } = await commandOf(home, launch, caller.cwd, variables, ctx.store.worktrees.find(workerId));
   const host = matchSharedHost({ argv: command, name: '' }, ctx.sharedHosts());
-  if (host)
-    throw new SaidsoError(
-      'conflict',
-      `${host.name} is a shared host, so it cannot be a worker.`,
-      host.cure ?? 'Start the agent itself.',
-    );
+  if (host) throw processErrors.sharedHost(host);
   return {
-    terminal: launch.background ? terminals.background : terminals.windows,
+    terminal: background ? terminals.background : terminals.windows,
     destination: {
-      ...asker,
+      ...caller,
       ...placeOf(launch),
-      split: launch.split,
-      workspace: launch.workspace,
+      split,
+      workspace,
       logFile: logPath(home, workerId),
     },
-    ticket: ticketFor(home, workerId, { ...asker, command, env, isFoundLater }),
+    ticket: ticketFor(home, workerId, { ...caller, command, env, isFoundLater }),
     agent,
   };
 }
 
 /** Refuses a launch that cannot work, and creates nothing. */
-export async function checkLaunch(ctx: Context, asker: Asker, launch: LaunchOrder, workerId: string): Promise<void> {
-  const { terminal, destination } = await planLaunch(ctx, asker, launch, workerId, Boolean(launch.setup || launch.worktree));
+export async function checkLaunch(ctx: Context, caller: CallerEnvironment, launch: LaunchOrder, workerId: string): Promise<void> {
+  const { terminal, destination } = await planLaunch(ctx, caller, launch, workerId, Boolean(launch.setup || launch.worktree));
   await terminal.check(destination);
 }
 
 /** `settlePlacement` must follow, whatever happens. */
 export async function launchProcess(
   ctx: Context,
-  asker: Asker,
+  caller: CallerEnvironment,
   launch: LaunchOrder,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
 ): Promise<Candidate> {
-  const { terminal, destination, ticket, agent } = await planLaunch(ctx, asker, launch, id, launch.setup !== undefined);
-  const gate = await gateFor(new Tickets(ctx.home.tickets).issue(id, ticket), ticket);
-  const pane = await terminal.open(destination, name, gate.command);
+  const { terminal, destination, ticket, agent } = await planLaunch(ctx, caller, launch, id, launch.setup !== undefined);
+  const latch = await latchFor(new Tickets(ctx.home.tickets).issue(id, ticket), ticket);
+  const pane = await terminal.open(destination, name, latch.command);
   // Not the usual walk: a new pane's process may still be a copy of its server, and would pass for a shared host.
   const chain = lineageOf(ctx, pane.pid ?? pane.rootPid);
   const [root, server] = chain.slice(pane.pid ? 1 : 0);
-  if (root?.pid !== pane.rootPid || server?.pid !== pane.serverPid)
-    throw new SaidsoError('launch_failed', 'The new process ended before it was pinned.', 'Try again.');
+  if (root?.pid !== pane.rootPid || server?.pid !== pane.serverPid) throw processErrors.endedAtOnce();
   const [above] = workersAmong(ctx, chain);
   if (above) {
-    const message = `That terminal server runs under worker ${above.name}, which could inherit the new worker's orphans and be settled by them.`;
-    throw new SaidsoError('conflict', message, 'Name another server, or use --background.');
+    throw processErrors.serverUnderWorker(above);
   }
-  gate.prepare(pane.pid ?? root.pid);
+  latch.prepare(pane.pid ?? root.pid);
   const marks = { paneRoot: pane.id && root.incarnation, paneServer: pane.id && server.incarnation };
-  const { env: _env, dispatch: _dispatch, resume: _resume, workspace: _workspace, ...kept } = launch;
+  const { dispatch: _dispatch, resume: _resume, workspace: _workspace, ...kept } = launch;
   const stored = { ...kept, cwd: ticket.cwd, place: pane.place };
   return {
     chain,
@@ -126,7 +118,7 @@ export function settleTicket({ store, home }: Context, workerId: string): void {
       tickets.fail(workerId, worker.pid as number, JSON.parse(worker.placementError as string).message);
     else tickets.open(workerId, worker.pid as number);
   } finally {
-    wakeGate(tickets.stemOf(workerId));
+    wakeLatch(tickets.stemOf(workerId));
   }
 }
 

@@ -1,4 +1,3 @@
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Restart } from '../../../protocol/objects.ts';
 import { type Caller, identify, UNPINNED } from '../../rules/caller.ts';
 import { refuseWorkerPin } from '../../rules/pinning.ts';
@@ -7,10 +6,11 @@ import type { StoredLaunch } from '../../store/launches.ts';
 import type { WorkerPin, WorkerRow } from '../../store/workers.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import { type Actor, type Context, isRequester } from '../context.ts';
-import { followWorker } from '../dispatches/check-surroundings.ts';
+import { updateCheckDirectory } from '../dispatches/directories.ts';
 import { record } from '../ledger/record.ts';
 import { handOver } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
+import { processErrors } from '../wording/workers.ts';
 import { putToUse } from '../worktrees/making.ts';
 import type { LaunchedAgent } from './agent-command.ts';
 
@@ -30,18 +30,12 @@ const NOBODY = identify([], () => UNPINNED);
 
 /** A subreaper inherits orphans from its whole tree, past any shared host. So one worker may be in another's only as its own helper. */
 function checkApart(ctx: Context, caller: Caller, { pid, incarnation }: Ancestor): void {
-  const conflict = (where: string): SaidsoError =>
-    new SaidsoError(
-      'conflict',
-      `Pid ${pid} runs ${where}, so the orphans of one could report for the other.`,
-      'saidso status --all',
-    );
   const [above] = workersAmong(ctx, lineageOf(ctx, pid).slice(1));
-  if (above && above.id !== caller.worker?.id) throw conflict(`under worker ${above.name}`);
+  if (above && above.id !== caller.worker?.id) throw processErrors.nested(pid, 'under', above);
   const isBelow = (worker: WorkerRow): boolean =>
     lineageOf(ctx, worker.pid as number).some((each) => each.incarnation === incarnation);
   const below = ctx.store.workers.launchedHere().find(isBelow);
-  if (below) throw conflict(`above worker ${below.name}`);
+  if (below) throw processErrors.nested(pid, 'above', below);
 }
 
 export function checkPinnable(ctx: Context, actor: Actor, { chain }: Candidate): void {
@@ -56,11 +50,7 @@ export function checkPinnable(ctx: Context, actor: Actor, { chain }: Candidate):
   if (refusal) throw refusal;
   checkApart(ctx, caller, candidate);
   if (ctx.processes.kernel.details(candidate.pid).uid !== process.geteuid?.()) {
-    throw new SaidsoError(
-      'conflict',
-      `Pid ${candidate.pid} belongs to another user, who cannot call this daemon.`,
-      'Name a process of your own.',
-    );
+    throw processErrors.otherUser(candidate.pid);
   }
 }
 
@@ -90,7 +80,7 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
     isSettingUp: candidate.isSettingUp,
   });
   if (launch) ctx.store.launches.set(worker.id, launch);
-  if (worker.pid !== null) followWorker(ctx, worker.id);
+  if (worker.pid !== null) updateCheckDirectory(ctx, worker.id);
   if (agent)
     record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: resumed !== null });
   // If this life ends before its first hook, the next can still resume the session.

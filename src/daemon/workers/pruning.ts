@@ -4,16 +4,16 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Run } from '../../../protocol/objects.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
-import { hasFeature } from '../../store/remotes.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Actor, Context, Requester } from '../context.ts';
+import { removeUnusedEnvironments } from '../ledger/environments.ts';
 import { enqueue } from '../ledger/outbox.ts';
 import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { commit } from '../ledger/transactions.ts';
-import { isOwnerAlive, liveOperators, runView } from '../ledger/views.ts';
+import { isOwnerAlive, liveOperators, runView } from '../views/rows.ts';
 import { removePrunedWorktrees } from '../worktrees/removing.ts';
 import { partWithPane } from './dead-panes.ts';
 import { abandon } from './ending.ts';
@@ -39,11 +39,10 @@ function isPrunable(ctx: Context, actor: Requester, run: RunRow, before: number)
 
 /** Takes a run out of sight, and tells each host that it had workers on to do the same. */
 export function markPruned(ctx: Context, actor: Actor, { id, name }: Pick<RunRow, 'id' | 'name'>): void {
-  const { workers, remotes, pruning } = ctx.store;
+  const { workers, pruning } = ctx.store;
   const far = workers.inRun(id).filter((worker) => whereIs(worker).is === 'far');
   for (const [linkId, workerId] of new Map(far.map((worker) => [worker.remoteId as string, worker.id]))) {
-    const link = remotes.find(linkId);
-    if (link && hasFeature(link, 'far_pruning')) enqueue(ctx, actor, linkId, workerId, { type: 'pruned', run: { id, name } });
+    enqueue(ctx, actor, linkId, workerId, { type: 'pruned', run: { id, name } });
   }
   pruning.mark(id);
   publish(ctx, 'news', id);
@@ -104,6 +103,7 @@ export function purge(ctx: Context, strayBefore?: number): Promise<void> {
     };
     while (!(await commit(ctx, slice))) await nextTurn();
     db.truncateSoon();
+    removeUnusedEnvironments(ctx);
   });
 }
 

@@ -1,37 +1,26 @@
 // Launches an exited worker again, on its own host, from what was stored at its first launch.
+
 import { existsSync } from 'node:fs';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Restart } from '../../../protocol/objects.ts';
 import type { Relaunch } from '../../../protocol/placement.ts';
 import { realPathOf } from '../../home/paths.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
 import { PROFILES } from '../../profiles/index.ts';
+import { hasProgram } from '../../rules/options.ts';
 import { paneServer } from '../../rules/process.ts';
 import type { StoredLaunch } from '../../store/launches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { commandOn } from '../access/advice.ts';
 import { requireOpen } from '../access/lookup.ts';
 import type { Actor, Context } from '../context.ts';
+import { workerErrors } from '../wording/workers.ts';
 import type { LaunchOrder } from './agent-command.ts';
-import type { Asker } from './launching.ts';
-
-/** The scheduler alone launches a task's worker, and gives it work. */
-export function requireNotOfTask(actor: Actor, worker: WorkerRow): WorkerRow {
-  if (worker.taskId === null) return worker;
-  const next = `To give that another attempt: ${commandOn(actor, 'task retry', worker, ' --note TEXT')}`;
-  throw new SaidsoError('conflict', `Worker ${worker.name} belongs to the task of that name.`, next);
-}
 
 export function requireRestartable({ store }: Context, actor: Actor, worker: WorkerRow): WorkerRow {
-  const refuse = (why: string, next: string): SaidsoError => new SaidsoError('conflict', `Worker ${worker.name} ${why}.`, next);
-  const { presence, launched, placing } = requireOpen(actor, worker);
-  const byHand = `Start its agent yourself, then: ${commandOn(actor, 'rebind', worker, ' --pid PID')}`;
-  if (presence === 'released') throw refuse('has been released', 'Start or adopt a new one.');
-  if (presence === 'present') {
-    const verb = store.dispatches.activeOf(worker.id) ? 'stop' : 'close';
-    throw refuse('is still running', launched ? `To end it first: ${commandOn(actor, verb, worker)}` : 'saidso status');
-  }
-  if (placing) throw refuse(`is being placed on ${worker.host}`, 'saidso link list');
-  if (!launched) throw refuse('was adopted, or has been rebound, so saidso does not know its command', byHand);
+  const { id, presence, launched, placing } = requireOpen(actor, worker);
+  if (presence === 'released') throw workerErrors.released(worker);
+  if (presence === 'present') throw workerErrors.stillRunning(actor, worker, store.dispatches.activeOf(id) !== undefined);
+  if (placing) throw workerErrors.beingPlaced(worker);
+  if (!launched) throw workerErrors.adopted(actor, worker);
   return worker;
 }
 
@@ -49,9 +38,9 @@ function sessionOf({ store }: Context, workerId: string, launch: StoredLaunch): 
   return transcript === null || existsSync(transcript) ? { id: session } : { reason: 'its agent had not saved the session' };
 }
 
-/** A window that opened in its launcher's session opens in the asker's, or in that same one if the asker is in none. */
+/** A window that opened in its launcher's session opens in the caller's, or in that same one if the caller is in none. */
 export function placeFor(
-  { chain }: Pick<Asker, 'chain'>,
+  { chain }: Pick<CallerEnvironment, 'chain'>,
   { place, background, tmuxSession }: Omit<StoredLaunch, 'cwd'>,
 ): Partial<LaunchOrder> {
   if (background || !place) return {};
@@ -61,29 +50,29 @@ export function placeFor(
   return { tmuxSession: tmuxSession ?? place.session, tmuxSocket: place.socket, split: false };
 }
 
+interface RelaunchPlan {
+  launch: LaunchOrder;
+  /** What the next launch begins from. It leaves out a detour to another session, which must not become the rule. */
+  kept: StoredLaunch;
+  restart: Restart;
+}
+
 export function planRelaunch(
   ctx: Context,
-  asker: Asker,
+  caller: CallerEnvironment,
   workerId: string,
-  { fresh, dispatch }: Relaunch,
-): { asker: Asker; launch: LaunchOrder; restart: Restart } {
+  { fresh, dispatch, options = {} }: Relaunch,
+): RelaunchPlan {
   const stored = ctx.store.launches.of(workerId);
-  if (!stored) {
-    const message = 'That worker has no stored command: release 0.1 launched it, or its host has pruned it.';
-    throw new SaidsoError(
-      'conflict',
-      message,
-      'Start a new worker and retry its dispatch there, or start its agent yourself and rebind it.',
-    );
-  }
-  const { place: _place, agent, command = [], ...rest } = stored;
-  const launch = { ...rest, ...placeFor(asker, stored), agent, command, dispatch };
-  const inItsDirectory = { ...asker, cwd: stored.cwd };
-  if (!agent) return { asker: inItsDirectory, launch, restart: { resumed: false, reason: null } };
-  const session = fresh ? { reason: 'a fresh one was asked for' } : sessionOf(ctx, workerId, stored);
+  if (!stored) throw workerErrors.noStoredLaunch();
+  const kept: StoredLaunch = { ...(!hasProgram(options) && stored), ...options, cwd: stored.cwd };
+  const { agent, command = [] } = kept;
+  const launch = { ...kept, ...placeFor(caller, kept), dispatch };
+  if (!agent) return { launch, kept, restart: { resumed: false, reason: null } };
+  const session = fresh ? { reason: 'a fresh one was asked for' } : sessionOf(ctx, workerId, kept);
   return {
-    asker: inItsDirectory,
     launch: { ...launch, command: PROFILES[agent].withoutSession(command), resume: 'id' in session ? session.id : undefined },
+    kept,
     restart: { resumed: 'id' in session, reason: 'reason' in session ? session.reason : null },
   };
 }

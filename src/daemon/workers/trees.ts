@@ -1,12 +1,12 @@
 // Ends all that a launched worker, a check or a set-up has started: SIGTERM, the grace, then SIGKILL.
 
 import { LIMITS } from '../../../protocol/limits.ts';
-import { markedJob } from '../../home/hints.ts';
+import { markedScript } from '../../home/hints.ts';
 import { Census } from '../../identity/census.ts';
 import { pidIn } from '../../identity/kernel.ts';
 import { type Bounds, Tree } from '../../identity/tree.ts';
 import { matchSharedHost } from '../../rules/shared-hosts.ts';
-import type { JobRow } from '../../store/jobs.ts';
+import type { ScriptRow } from '../../store/scripts.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import { isFromOtherServer, workerMarkedBy } from '../access/attribution.ts';
@@ -42,11 +42,11 @@ function rootOfWorker(ctx: Context, worker: WorkerRow): Root {
   };
 }
 
-function rootOfJob({ home }: Context, job: JobRow): Root {
+function rootOfScript({ home }: Context, script: ScriptRow): Root {
   return {
-    ...job,
+    ...script,
     serverPid: process.pid,
-    isMarked: (environment) => markedJob(home, environment) === job.id,
+    isMarked: (environment) => markedScript(home, environment) === script.id,
     isForeign: () => false,
   };
 }
@@ -114,14 +114,14 @@ export class Trees {
     return this.#track(rootOfWorker(this.#ctx, worker), graceMs, isWanted);
   }
 
-  endJob(job: JobRow, graceMs: number): Promise<string | undefined> {
-    return this.#track(rootOfJob(this.#ctx, job), graceMs, () => true);
+  endScript(script: ScriptRow, graceMs: number): Promise<string | undefined> {
+    return this.#track(rootOfScript(this.#ctx, script), graceMs, () => true);
   }
 
   /** For a daemon that has no time to wait. The next one ends whatever this misses. */
-  killJob(job: JobRow): void {
+  killScript(script: ScriptRow): void {
     const { processes } = this.#ctx;
-    const tree = new Tree(processes, boundsOf(this.#ctx, rootOfJob(this.#ctx, job)));
+    const tree = new Tree(processes, boundsOf(this.#ctx, rootOfScript(this.#ctx, script)));
     tree.survey(new Census(processes.kernel));
     tree.signal('SIGKILL');
     tree.close();

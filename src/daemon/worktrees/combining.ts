@@ -1,6 +1,5 @@
 // Gives a task the code of the tasks before it. This runs on the host that has their worktrees.
 
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
 import { carryOver, combine, type Work } from '../../git/combine.ts';
@@ -9,13 +8,13 @@ import { nameSome } from '../../git/paths.ts';
 import { keepCommit } from '../../git/refs.ts';
 import { isAncestor, tryGit } from '../../git/run.ts';
 import { commitTree, newestAmong, treeOf } from '../../git/snapshot.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
 import { existing } from '../../store/database.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
-import { quote } from '../../text/quote.ts';
 import type { Context } from '../context.ts';
-import type { JobSurroundings } from '../dispatches/check-surroundings.ts';
-import { changesView } from '../ledger/proof-views.ts';
 import { commit } from '../ledger/transactions.ts';
+import { changesView } from '../views/proof.ts';
+import { worktreeErrors } from '../wording/worktrees.ts';
 import { planWorktree } from './making.ts';
 import { removeWorktree } from './removing.ts';
 import { checkoutOf, withWorktree } from './rows.ts';
@@ -30,11 +29,7 @@ function workIn(ctx: Context, commonDir: string, dispatchIds: string[]): Work[] 
     const [{ name }, snapshot] = [workers.get(workerId), snapshots.of(id)];
     if (worktrees.find(workerId)?.commonDir !== commonDir) return [];
     if (snapshot) return { ...changesView(ctx, snapshot, 'short'), name, earlier: snapshots.before(workerId, id) };
-    throw new SaidsoError(
-      'conflict',
-      `Task ${name} was settled with no snapshot, so its code cannot be passed on.`,
-      `Have it report again: saidso task retry ${quote(name)} --note TEXT. Then retry this task.`,
-    );
+    throw worktreeErrors.nothingToPassOn(name);
   });
 }
 
@@ -55,8 +50,7 @@ async function moveOnto(
 ): Promise<Beginning['undone']> {
   const { reason } = await removeWorktree(ctx, id);
   if (reason) {
-    const message = `The tasks before it have new code, which cannot be brought into ${path}: ${reason}`;
-    throw new SaidsoError('conflict', message, 'Mend that, then retry this task.');
+    throw worktreeErrors.notUpdated(path, reason);
   }
   return withWorktree(ctx, id, async ({ keptCommit, branch }) => {
     const own = { name: ctx.store.workers.get(id).name, commit: keptCommit as string };
@@ -103,12 +97,12 @@ async function catchUp(ctx: Context, row: WorktreeRow, root: string, dispatchIds
 /** For a retry, `base` is the `root` that the first attempt was given. */
 export async function combineWork(
   ctx: Context,
-  asker: JobSurroundings,
+  caller: CallerEnvironment,
   { base: revision, dispatches, worker }: Omit<Params<'relay_combine'>, 'cwd'>,
 ): Promise<Beginning> {
   const row = worker === undefined ? undefined : ctx.store.worktrees.find(worker);
   if (row) return catchUp(ctx, row, revision ?? row.base, dispatches);
-  const { origin, base: root } = await planWorktree(ctx, asker, revision);
+  const { origin, base: root } = await planWorktree(ctx, caller, revision);
   const combined = await combine(origin, { name: 'its base', commit: root }, workIn(ctx, origin.commonDir, dispatches));
   return { root, base: combined.commit, markers: combined.hasMarkers ? await markersIn(origin, combined.commit) : undefined };
 }

@@ -4,7 +4,6 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Worktree } from '../../../protocol/proof.ts';
 import { historyOf, lastingVariables } from '../../git/checkout.ts';
 import { copyIncluded } from '../../git/included.ts';
@@ -13,14 +12,15 @@ import { branchFor, worktreeName } from '../../git/refs.ts';
 import { commitAt, type GitPlace, tryGit, withoutGitLocation } from '../../git/run.ts';
 import { addWorktree, deleteWorktree, fillWorktree } from '../../git/worktree.ts';
 import { userHome } from '../../home/paths.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
-import type { JobSurroundings } from '../dispatches/check-surroundings.ts';
 import { commit } from '../ledger/transactions.ts';
+import { worktreeErrors } from '../wording/worktrees.ts';
 import { occupantsOf } from './occupants.ts';
 import { removeWorktree } from './removing.ts';
-import { checkoutAt, checkoutOf, inTurn, originOf, summaryOf, withWorktree } from './rows.ts';
+import { checkoutAt, checkoutOf, originOf, summaryOf, withWorktree } from './rows.ts';
 
 type Origin = Awaited<ReturnType<typeof checkoutAt>>;
 
@@ -31,23 +31,13 @@ const ROUND_MS = 100;
 /** Refuses what cannot work, and creates nothing. */
 export async function planWorktree(
   ctx: Context,
-  asker: JobSurroundings,
+  caller: CallerEnvironment,
   revision = 'HEAD',
 ): Promise<{ origin: Origin; base: string }> {
-  const origin = await checkoutAt(ctx, asker);
+  const origin = await checkoutAt(ctx, caller);
   const base = await commitAt(origin, revision);
   if (base) return { origin, base };
-  if (revision !== 'HEAD')
-    throw new SaidsoError(
-      'invalid_params',
-      `${origin.directory} has no commit ${revision}.`,
-      'Give --base a branch, a tag or a commit.',
-    );
-  throw new SaidsoError(
-    'invalid_params',
-    `${origin.directory} has no commit yet, and a worktree begins at one.`,
-    'Make the first commit, then try again.',
-  );
+  throw worktreeErrors.noCommit(origin.directory, revision);
 }
 
 /** In the home, unless the home is itself in the checkout. */
@@ -58,13 +48,13 @@ async function folderFor({ home }: Context, { directory, env }: Origin): Promise
   return realpath(folder);
 }
 
-async function build(row: WorktreeRow, { env, umask }: Pick<GitPlace, 'env' | 'umask'>): Promise<void> {
+async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<GitPlace, 'env' | 'umask'>): Promise<void> {
   const worktree = { ...checkoutOf(row), env, umask };
   const origin = { ...originOf(row), env, umask };
   const hasOrigin = existsSync(origin.directory) && existsSync(origin.gitDir);
   const kept = { head: row.keptHead ?? row.base, files: row.keptCommit ?? row.base };
   // git stumbles over a worktree that another command has half registered.
-  await inTurn(row.commonDir, () =>
+  await ctx.locks.inTurn(row.commonDir, () =>
     addWorktree(
       hasOrigin ? origin : { ...worktree, directory: row.commonDir, gitDir: row.commonDir },
       row.path,
@@ -80,11 +70,11 @@ async function build(row: WorktreeRow, { env, umask }: Pick<GitPlace, 'env' | 'u
 /** Resolves to the worker's directory. `discardUnused` must follow, whatever happens. */
 export async function makeWorktree(
   ctx: Context,
-  asker: JobSurroundings,
+  caller: CallerEnvironment,
   revision: string | undefined,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
 ): Promise<string> {
-  const { origin, base } = await planWorktree(ctx, asker, revision);
+  const { origin, base } = await planWorktree(ctx, caller, revision);
   const folder = worktreeName(name, id);
   const row: WorktreeRow = {
     id,
@@ -104,34 +94,24 @@ export async function makeWorktree(
   };
   // A far host is sent the same placement again after a crash.
   await discardUnused(ctx, id);
-  await inTurn(row.path, async () => {
+  await ctx.locks.inTurn(row.path, async () => {
     await commit(ctx, () => ctx.store.worktrees.add(row));
-    await build(row, origin);
+    await build(ctx, row, origin);
   });
   return realpath(join(row.path, row.subfolder));
 }
 
 /** Makes a worktree that is gone again, from what was kept of it. Resolves to whether it was gone. `discardUnused` must follow. */
-export async function restoreWorktree(ctx: Context, { env, settings }: JobSurroundings, workerId: string): Promise<boolean> {
+export async function restoreWorktree(ctx: Context, { env, settings }: CallerEnvironment, workerId: string): Promise<boolean> {
   const before = ctx.store.worktrees.find(workerId);
   if (!before || (before.stage === 'ready' && existsSync(before.path))) return false;
   await discardUnused(ctx, workerId);
   const { reason } = await removeWorktree(ctx, workerId);
-  if (reason)
-    throw new SaidsoError(
-      'conflict',
-      `The worktree ${before.path} cannot be made again: ${reason}`,
-      'Mend that, or start a new worker.',
-    );
+  if (reason) throw worktreeErrors.notRemade(before.path, reason);
   await withWorktree(ctx, workerId, async (row) => {
-    if (existsSync(row.path))
-      throw new SaidsoError(
-        'conflict',
-        `Something else is at ${row.path}, where the worktree was.`,
-        'Move it away, then try again.',
-      );
+    if (existsSync(row.path)) throw worktreeErrors.inTheWay(row.path);
     await commit(ctx, () => ctx.store.worktrees.update(row.id, { stage: 'making' }));
-    await build(row, { env: withoutGitLocation(env), umask: settings?.umask });
+    await build(ctx, row, { env: withoutGitLocation(env), umask: settings?.umask });
   });
   return true;
 }
@@ -161,7 +141,7 @@ export async function discardUnused(ctx: Context, workerId: string, { isLeftByCr
       await tryGit(historyOf(checkoutOf(row)), ['update-ref', '-d', `refs/heads/${row.branch}`, row.base]);
     await commit(ctx, () => (isNew ? worktrees.remove(row.id) : worktrees.update(row.id, { stage: 'removed' })));
   };
-  await withWorktree(ctx, workerId, (row) => inTurn(row.commonDir, () => discard(row))).catch((err) =>
+  await withWorktree(ctx, workerId, (row) => ctx.locks.inTurn(row.commonDir, () => discard(row))).catch((err) =>
     ctx.log.error({ err }, 'an unused worktree could not be removed'),
   );
 }

@@ -1,44 +1,34 @@
 // Merges the snapshot of a dispatch into a caller's checkout.
 
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import type { Changes } from '../../../protocol/proof.ts';
 import type { Checkout } from '../../git/checkout.ts';
-import { type Merged, mergeInto } from '../../git/merge.ts';
+import { mergeInto } from '../../git/merge.ts';
 import { nameSome } from '../../git/paths.ts';
 import { commitAt } from '../../git/run.ts';
 import { successorOf } from '../../git/succession.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
-import { quote } from '../../text/quote.ts';
+import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
-import type { JobSurroundings } from '../dispatches/check-surroundings.ts';
-import { changesView } from '../ledger/proof-views.ts';
-import { worktreeView } from '../ledger/views.ts';
-import { checkoutAt, inTurn } from './rows.ts';
+import { changesView } from '../views/proof.ts';
+import { worktreeView } from '../views/rows.ts';
+import { mergeErrors, worktreeErrors } from '../wording/worktrees.ts';
+import { checkoutAt } from './rows.ts';
 
-function requireMergeable(ctx: Context, { id, state, workerId, endedAt }: DispatchRow, force: boolean): Changes {
-  const snapshot = ctx.store.snapshots.of(id);
-  const worker = requireWorktree(ctx.store.workers.get(workerId));
-  if (snapshot && (state === 'succeeded' || force)) return changesView(ctx, snapshot, 'short');
-  const refuse = (why: string, next: string): SaidsoError =>
-    new SaidsoError('conflict', `Dispatch ${id} of ${worker.name} ${why}.`, next);
-  if (snapshot) throw refuse(`has ${state}`, `To take its work all the same: saidso merge ${id} --force`);
-  if (endedAt === null) throw refuse(`is ${state}, and has no snapshot yet`, `saidso show ${id}`);
-  const keptAt = worktreeView(worker)?.keptAt;
-  throw refuse(
-    'has no snapshot',
-    keptAt ? `What its worktree held is at ${keptAt}.` : `To see what its worktree holds: saidso diff ${id}`,
-  );
+function requireMergeable(ctx: Context, dispatch: DispatchRow, force: boolean): Changes {
+  const snapshot = ctx.store.snapshots.of(dispatch.id);
+  const worker = requireWorktree(ctx.store.workers.get(dispatch.workerId));
+  if (snapshot && (dispatch.state === 'succeeded' || force)) return changesView(ctx, snapshot, 'short');
+  if (snapshot) throw mergeErrors.notSucceeded(worker, dispatch);
+  if (dispatch.endedAt === null) throw mergeErrors.notReported(worker, dispatch);
+  throw mergeErrors.noSnapshot(worker, dispatch, worktreeView(worker)?.keptAt);
 }
 
 export function requireWorktree(worker: WorkerRow): WorkerRow {
   if (worker.worktree !== null) return worker;
-  throw new SaidsoError(
-    'invalid_params',
-    `Worker ${worker.name} has no worktree, so saidso has no record of what it changed.`,
-    'Start workers with --worktree.',
-  );
+  throw worktreeErrors.none(worker);
 }
 
 /**
@@ -54,70 +44,54 @@ async function requireFetched(
   const fetched = `refs/saidso/fetched/${dispatchId}`;
   if ((await commitAt(checkout, fetched)) === commit) return;
   // The far host chose these words, and they become an argument of git.
-  if (!ref.startsWith('refs/saidso/'))
-    throw new SaidsoError('conflict', `${worker.host} names a ref for that work which is none of saidso's.`, 'saidso link list');
-  const source = [`${worker.host}:${worktreeView(worker)?.repository}`, `${ref}:${fetched}`].map(quote).join(' ');
-  throw new SaidsoError(
-    'conflict',
-    `The work of ${worker.name} is on ${worker.host}. Fetch it, then merge again.`,
-    `git fetch ${source}`,
-  );
+  if (!ref.startsWith('refs/saidso/')) throw mergeErrors.foreignRef(worker);
+
+  throw mergeErrors.notFetched(worker, worktreeView(worker)?.repository, `${ref}:${fetched}`);
 }
 
-function clashError(worker: WorkerRow, dispatchId: string, merged: Extract<Merged, { clashes: string[] }>): SaidsoError {
-  const isOwnEdit = merged.with === 'edits';
-  return new SaidsoError(
-    'conflict',
-    `The work of ${worker.name} clashes with ${isOwnEdit ? 'your uncommitted edits' : "this branch's commits"} in ${nameSome(merged.clashes)}. Nothing was changed.`,
-    isOwnEdit
-      ? 'Commit those, move them away or run git stash -u, then merge again.'
-      : `To resolve it yourself, run git merge on the commit that this shows: saidso show ${dispatchId}`,
-  );
-}
-
-function describeSentBack({ store }: Context, { name, taskId }: WorkerRow, dispatch: DispatchRow): string | undefined {
-  const task = taskId === null || dispatch.state !== 'succeeded' ? undefined : store.tasks.find(taskId);
-  if (!task) return undefined;
+function describeSentBack({ store }: Context, { name }: WorkerRow, dispatch: DispatchRow): string | undefined {
+  const task = store.tasks.find(dispatch.taskId);
+  if (!task || dispatch.state !== 'succeeded') return undefined;
   if (task.state !== 'succeeded') return `Task ${name} has been sent back, and this is the work that it had before.`;
   return task.unmet > 0 ? `A task before ${name} has been sent back, and this brings in the work that it had before.` : undefined;
 }
 
 function warningOf(worker: WorkerRow, undone: string[], nested: string[], sentBack: string | undefined): string | undefined {
-  const warnings = [
+  return joinWarnings(
     sentBack,
     undone.length > 0 &&
       `This undoes the earlier work of ${worker.name} on ${nameSome(undone)}, which its worktree no longer had.`,
     nested.length > 0 &&
       `Any files and commits that ${worker.name} made in ${nameSome(nested)} are not merged. They are only in ${worktreeView(worker)?.path}.`,
-  ];
-  return warnings.filter(Boolean).join('\n') || undefined;
+  );
 }
 
 export async function mergeWork(
   ctx: Context,
-  asker: JobSurroundings,
+  caller: CallerEnvironment,
   dispatch: DispatchRow,
   force: boolean,
 ): Promise<Result<'merge'>> {
   const [worker, changes] = [ctx.store.workers.get(dispatch.workerId), requireMergeable(ctx, dispatch, force)];
-  const checkout = await checkoutAt(ctx, asker);
+  const checkout = await checkoutAt(ctx, caller);
   if (whereIs(worker).is === 'far') await requireFetched(checkout, worker, dispatch.id, changes);
   else if (!(await commitAt(checkout, changes.commit))) {
-    const message = `The work of ${worker.name} is in ${worktreeView(worker)?.repository}, and ${checkout.directory} does not have it.`;
-    throw new SaidsoError('invalid_params', message, 'Run this in a checkout of that repository.');
+    throw mergeErrors.otherRepository(worker, worktreeView(worker)?.repository, checkout.directory);
   }
   const message = `Merge the work of ${worker.name}`;
   const earlier = ctx.store.snapshots
     .before(worker.id, dispatch.id)
     .map((each) => ({ ...each, isSameTask: each.firstAttempt === dispatch.firstAttempt }));
-  return inTurn(checkout.commonDir, async () => {
+  return ctx.locks.inTurn(checkout.commonDir, async () => {
     const { commit, undone, isRewritten } = await successorOf(checkout, changes, earlier, message);
     if (isRewritten && undone.length > 0 && !force) {
-      const why = `${worker.name} has rewritten commits that you had merged, and its work would undo their changes to ${nameSome(undone)}.`;
-      throw new SaidsoError('conflict', `${why} Nothing was changed.`, `If that is meant: saidso merge ${dispatch.id} --force`);
+      throw mergeErrors.rewritten(worker, dispatch, undone);
     }
     const merged = await mergeInto(checkout, commit, message);
-    if ('clashes' in merged) throw clashError(worker, dispatch.id, merged);
+    if ('clashes' in merged) {
+      if (merged.with === 'edits') throw mergeErrors.clashWithEdits(worker, merged.clashes);
+      throw mergeErrors.clash(worker, dispatch, merged.clashes, (await commitAt(checkout, 'HEAD')) as string);
+    }
     return { ...merged, warning: warningOf(worker, undone, changes.nested, describeSentBack(ctx, worker, dispatch)) };
   });
 }

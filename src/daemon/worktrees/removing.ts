@@ -15,7 +15,7 @@ import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { occupantsOf } from './occupants.ts';
-import { checkoutOf, inTurn, originOf, summaryOf, withWorktree } from './rows.ts';
+import { checkoutOf, originOf, summaryOf, withWorktree } from './rows.ts';
 
 export interface Removal {
   keptAt?: string | undefined;
@@ -100,7 +100,9 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
   const { keptAt, reason } = await removeWorktree(ctx, row.id);
   if (reason) return { ...summaryOf(row), reason, deletedRefs: [], keptRefs: [] };
   // A repository that has gone, or is busy, only keeps its refs.
-  const deletedRefs = await inTurn(row.commonDir, () => deleteMerged(originOf(row), row.path, row.branch)).catch(() => []);
+  const deletedRefs = await ctx.locks
+    .inTurn(row.commonDir, () => deleteMerged(originOf(row), row.path, row.branch))
+    .catch(() => []);
   const keptRefs = await refsLeftBy(historyOf(checkoutOf(row)), row.path, row.branch).catch(() => []);
   return { ...summaryOf(row), keptAt, deletedRefs, keptRefs };
 }

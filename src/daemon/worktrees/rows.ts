@@ -1,36 +1,24 @@
 // From a worktree's row to the places in which git runs, and the turns that are taken in them.
 
 import { relative } from 'node:path';
-import pLimit from 'p-limit';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Worktree } from '../../../protocol/proof.ts';
 import { type Checkout, findCheckout, withIdentity } from '../../git/checkout.ts';
 import { refFor } from '../../git/refs.ts';
 import { withoutGitLocation } from '../../git/run.ts';
-import { realDirectory } from '../../panes/ticket-for.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { realDirectory } from '../../process/ticket-for.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
-import type { JobSurroundings } from '../dispatches/check-surroundings.ts';
+import { worktreeErrors } from '../wording/worktrees.ts';
 
-const turns = new Map<string, ReturnType<typeof pLimit>>();
-
-/**
- * Runs one thing at a time for each key: a worktree's path, or a repository's. Work that needs both takes the worktree's first.
- */
-export function inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
-  const turn = turns.get(key) ?? pLimit(1);
-  turns.set(key, turn);
-  return turn(() => work().finally(() => turn.pendingCount === 0 && turns.delete(key)));
-}
-
-/** Runs `work` in the worktree's turn, with its row as it is by then. */
+/** Runs `work` in the worktree's turn, with its row as it is by then. Work that needs the repository's turn too takes this one first. */
 export async function withWorktree<T>(ctx: Context, workerId: string, work: (row: WorktreeRow) => Promise<T>): Promise<T> {
   const current = (): WorktreeRow => {
     const row = ctx.store.worktrees.find(workerId);
-    if (!row) throw new SaidsoError('not_found', "That worker's worktree has been pruned.", 'git for-each-ref refs/saidso');
+    if (!row) throw worktreeErrors.pruned();
     return row;
   };
-  return inTurn(current().path, async () => work(current()));
+  return ctx.locks.inTurn(current().path, async () => work(current()));
 }
 
 export function checkoutOf({ path, gitDir, commonDir, variables }: WorktreeRow): Checkout {
@@ -54,7 +42,7 @@ export function summaryOf({ path, branch, base, commonDir, stage, keptCommit }: 
 /** The checkout that a caller's folder is in, with the caller's variables. In a worker's worktree `.git` is not believed. */
 export async function checkoutAt(
   { store }: Context,
-  { cwd, env, settings }: JobSurroundings,
+  { cwd, env, settings }: CallerEnvironment,
 ): Promise<Checkout & { subfolder: string }> {
   const directory = realDirectory(cwd);
   const own = { env: withoutGitLocation(env), umask: settings?.umask };

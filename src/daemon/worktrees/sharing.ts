@@ -2,7 +2,7 @@ import { topOfCheckout } from '../../git/checkout.ts';
 import { isWithin } from '../../git/paths.ts';
 import { realPathOf } from '../../home/paths.ts';
 import type { Context } from '../context.ts';
-import { directoryOf } from '../dispatches/check-surroundings.ts';
+import { directoryOf } from '../dispatches/directories.ts';
 
 /** For a launch with no worktree: says so if a worker that is at a task has the same checkout. */
 export function sharingWarning(ctx: Context, cwd: string): string | undefined {

@@ -3,6 +3,7 @@
 import { isUtf8 } from 'node:buffer';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import pLimit from 'p-limit';
+import { adviceText } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
@@ -18,9 +19,9 @@ import { takeSnapshot } from '../../git/snapshot.ts';
 import { realPathOf } from '../../home/paths.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
-import { quote } from '../../text/quote.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
+import { worktreeErrors } from '../wording/worktrees.ts';
 import { checkoutOf, withWorktree } from './rows.ts';
 
 type Range = Pick<Params<'relay_diff'>, 'commit' | 'stat' | 'paths'>;
@@ -107,19 +108,17 @@ export function readDiff(ctx: Context, workerId: string, range: Range): Promise<
     const worktree = checkoutOf(row);
     const to = range.commit ?? (row.stage === 'ready' ? null : row.keptCommit) ?? (await storeFiles(worktree)).tree;
     const base = (range.commit && ctx.store.snapshots.baseOf(workerId, range.commit)) || row.base;
-    const whole = `git --git-dir ${quote(row.commonDir)} diff ${base} ${to}`;
+    const whole = { words: ['git', '--git-dir', row.commonDir, 'diff', base, to] };
     const patch = await patchOf(historyOf(worktree), base, to, range).catch((error) => {
       if (!(error instanceof SaidsoError) || error.code !== 'limit_exceeded') throw error;
-      const message = `The diff is longer than ${LIMITS.patchBytes} bytes, so none of it is given.`;
-      throw new SaidsoError(
-        error.code,
-        message,
-        `Name some paths${range.stat ? '' : ', or add --stat'}. For all of it, run on the worker's host: ${whole}`,
-      );
+
+      throw worktreeErrors.diffTooLong(range.stat, whole);
     });
     return {
       patch: patch.toString(),
-      warning: isUtf8(patch) ? undefined : `Bytes that are not UTF-8 are shown as \ufffd. For the bytes themselves: ${whole}`,
+      warning: isUtf8(patch)
+        ? undefined
+        : `Bytes that are not UTF-8 are shown as \ufffd. For the bytes themselves: ${adviceText(whole)}`,
     };
   });
 }

@@ -5,7 +5,7 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../../../protocol/errors.ts';
-import { HOLDER_NOTE } from '../tickets.ts';
+import { HOLDER_NOTE } from '../../process/tickets.ts';
 
 const FAREWELL = /\s*\[saidso: exited with status \d+\]$/;
 

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { saidso } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { pidIn } from '../../identity/kernel.ts';
 import type { Processes } from '../../identity/processes.ts';
 import { signalName } from '../../identity/signals.ts';
+import { lastLines } from '../../process/plain-text.ts';
 import { paneServer } from '../../rules/process.ts';
-import { lastLines } from '../plain-text.ts';
 import { readScreenWithoutCursor } from '../screen.ts';
 import { type Destination, Objection, type Pane, type Terminal } from '../terminal.ts';
 import { typeLine } from '../typing.ts';
@@ -63,7 +64,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
   }
 
   async function reach({ id, rootPid, rootIncarnation, serverPid }: Pane): Promise<{ server: HerdrServer; pane_id: string }> {
-    const gone = new SaidsoError('not_found', `Pane ${id} is gone.`, 'saidso status');
+    const gone = new SaidsoError('not_found', `Pane ${id} is gone.`, saidso('status'));
     const isRooted = rootIncarnation ? processes.isAlive(rootPid, rootIncarnation) : kernel.parentOf(rootPid) === serverPid;
     if (!isRooted) throw gone;
     const server = serverWithPid(kernel, serverPid);

@@ -1,14 +1,14 @@
 // Keeps a pane when its root exits, to read how that ended and what it last said.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { quote } from '../../../protocol/commands.ts';
 import { messageOf } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Exit } from '../../../protocol/objects.ts';
 import type { Kernel } from '../../identity/kernel.ts';
 import { sendSignal, signalName } from '../../identity/signals.ts';
-import { quote } from '../../text/quote.ts';
-import { scribeFor } from '../log-file.ts';
-import { lastLines } from '../plain-text.ts';
+import { scribeFor } from '../../process/log-file.ts';
+import { lastLines } from '../../process/plain-text.ts';
 import type { Pane } from '../terminal.ts';
 import { type TmuxPane, type TmuxServer, tmux } from './commands.ts';
 import { reachServer } from './servers.ts';

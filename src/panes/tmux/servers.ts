@@ -2,9 +2,9 @@
 
 import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { quote } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Kernel } from '../../identity/kernel.ts';
-import { quote } from '../../text/quote.ts';
 import { listPanes, type TmuxPane, type TmuxServer } from './commands.ts';
 
 export interface ReachedServer {

@@ -1,3 +1,4 @@
+import { saidso } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Kernel } from '../../identity/kernel.ts';
 import { type Chain, paneServer } from '../../rules/process.ts';
@@ -54,7 +55,7 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
   async function reachPane({ id, rootPid, serverPid }: Pane): Promise<{ server: TmuxServer; target: string }> {
     const reached = kernel.listeningSockets(serverPid).length > 0 ? await reachServer(kernel, serverPid) : undefined;
     const pane = reached?.panes.find((each) => each.id === id && each.rootPid === rootPid);
-    if (!reached || !pane) throw new SaidsoError('not_found', `Pane ${id} is gone, or has been respawned.`, 'saidso status');
+    if (!reached || !pane) throw new SaidsoError('not_found', `Pane ${id} is gone, or has been respawned.`, saidso('status'));
     return { server: reached.server, target: pane.id };
   }
 

@@ -1,7 +1,7 @@
 // Opens a worker's tmux window, and its session if need be.
 
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { RESOURCES, type Settings } from '../../rules/surroundings.ts';
+import { RESOURCES, type Settings } from '../../rules/process-limits.ts';
 import { listPanes, PANE_FORMAT, parsePane, type TmuxPane, type TmuxServer, tmux } from './commands.ts';
 
 /** A session that is named is made if it is missing. A server that is started for it gets `settings`. */

@@ -14,12 +14,12 @@ import { openStore } from '../../../src/store/store.ts';
 import { SimulatedKernel } from './simulated-kernel.ts';
 
 // With these two and the terminals replaced, and process.kill below, nothing here can start or signal a real process.
-vi.mock('../../../src/panes/ticket-for.ts', () => ({ ticketFor: () => ({}), realDirectory: (path) => path }));
+vi.mock('../../../src/process/ticket-for.ts', () => ({ ticketFor: () => ({}), realDirectory: (path) => path }));
 // A check runs until a step of the model ends it.
 const runningChecks = vi.hoisted(() => new Map());
-vi.mock('../../../src/daemon/checks/jobs.ts', async (original) => ({
+vi.mock('../../../src/daemon/verify/scripts.ts', async (original) => ({
   ...(await original()),
-  JobRunner: class {
+  ScriptRunner: class {
     recover() {
       runningChecks.clear();
     }

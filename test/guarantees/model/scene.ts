@@ -111,7 +111,7 @@ export class Scene {
       if (!isActive(dispatch)) check.claim = undefined;
       if (state === 'succeeded' && settledBy === 'worker') assert.ok(check.hasPassed, 'no success without a passed check');
       const kept = this.bench.rows(
-        `SELECT summary, state = 'open' AS isOpen, state = 'passed' OR id IN (SELECT id FROM refusals) AS isKept FROM claims WHERE dispatchId = '${id}' ORDER BY rowid`,
+        `SELECT summary, state = 'open' AS isOpen, state = 'passed' OR id IN (SELECT id FROM refusals) AS isKept FROM submissions WHERE dispatchId = '${id}' ORDER BY rowid`,
       );
       assert.deepEqual(
         kept.map(({ summary }) => summary),

@@ -103,7 +103,7 @@ export class SimulatedKernel {
     return {};
   }
 
-  surroundings() {
+  limits() {
     return null;
   }
 

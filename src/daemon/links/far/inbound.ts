@@ -1,10 +1,9 @@
-import pLimit from 'p-limit';
 import type { Params } from '../../../../protocol/methods.ts';
 import type { RelayedSign } from '../../../../protocol/relay.ts';
 import type { DispatchRow } from '../../../store/dispatches.ts';
 import { whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
-import { linkFailure } from '../failure.ts';
+import { linkErrors } from '../../wording/links.ts';
 
 /** The connection of a relay. */
 interface Line {
@@ -20,12 +19,11 @@ export interface Attachment {
 
 /** The homes that have opened a link to this host. Each is known by the id of its link. */
 export class InboundLinks {
-  /** What each relay has said of its own surroundings. */
-  readonly surroundings = new WeakMap<Line, Params<'relay_open'>>();
+  /** What each relay has said of its own environment. */
+  readonly environments = new WeakMap<Line, Params<'relay_open'>>();
   readonly #ctx: Context;
   readonly #byHome = new Map<string, Attachment>();
   readonly #byLine = new WeakMap<Line, Attachment>();
-  readonly #turns = new Map<string, ReturnType<typeof pLimit>>();
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
@@ -46,18 +44,11 @@ export class InboundLinks {
   of(line: Line): Attachment {
     const attachment = this.#byLine.get(line);
     if (attachment && this.#byHome.get(attachment.homeId) === attachment) return attachment;
-    throw linkFailure('This connection is not the current one of any link.', 'Call relay_attach first.');
+    throw linkErrors.notAttached();
   }
 
   isAttached(homeId: string): boolean {
     return this.#byHome.get(homeId)?.line.isClosed === false;
-  }
-
-  /** Orders are applied one at a time, also when a new connection overlaps an old one. */
-  inTurn<T>(homeId: string, work: () => Promise<T>): Promise<T> {
-    const turn = this.#turns.get(homeId) ?? pLimit(1);
-    this.#turns.set(homeId, turn);
-    return turn(work);
   }
 
   takeSigns({ touched }: Attachment): RelayedSign[] {

@@ -2,14 +2,17 @@
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Order } from '../../../../protocol/changes.ts';
+import type { AttemptOrder, Order } from '../../../../protocol/changes.ts';
 import { SaidsoError } from '../../../../protocol/errors.ts';
 import type { Params } from '../../../../protocol/methods.ts';
-import { type Placement, placeOf } from '../../../../protocol/placement.ts';
+import type { Launch, Placement } from '../../../../protocol/placement.ts';
 import type { DownItem } from '../../../../protocol/relay.ts';
 import { expandTilde } from '../../../home/paths.ts';
+import type { CallerEnvironment } from '../../../process/environments.ts';
+import { hasProgram } from '../../../rules/options.ts';
 import { newId } from '../../../store/ids.ts';
 import type { Store } from '../../../store/store.ts';
+import type { TaskRow } from '../../../store/tasks.ts';
 import type { WorkerRow } from '../../../store/workers.ts';
 import { type Actor, type Context, DAEMON } from '../../context.ts';
 import { enqueue } from '../../ledger/outbox.ts';
@@ -17,14 +20,15 @@ import { record } from '../../ledger/record.ts';
 import { audit } from '../../ledger/runs.ts';
 import { publish } from '../../ledger/subscribers.ts';
 import type { Transact } from '../../ledger/transactions.ts';
-import { recordTask } from '../../workers/assigning.ts';
+import { beginAttempt } from '../../tasks/attempt.ts';
+import { linkErrors } from '../../wording/links.ts';
 import { abandon } from '../../workers/ending.ts';
 import { findProcess } from '../../workers/finding.ts';
-import { localPlacer, placementWarning } from '../../workers/hiring.ts';
-import { type Asker, checkLaunch, settlePlacement } from '../../workers/launching.ts';
+import { checkLaunch } from '../../workers/launching.ts';
 import { checkPinnable } from '../../workers/pinning.ts';
+import { placementWarning } from '../../workers/preparing.ts';
 import { isAtRest, markPruned } from '../../workers/pruning.ts';
-import { planRelaunch, requireRestartable } from '../../workers/relaunching.ts';
+import { planRelaunch } from '../../workers/relaunching.ts';
 import { type Beginning, combineWork } from '../../worktrees/combining.ts';
 import { planWorktree } from '../../worktrees/making.ts';
 
@@ -36,28 +40,31 @@ export interface Relay {
   actor: Actor;
   /** Fails once the relay has gone, and its orders are then sent again. */
   transact: Transact;
-  /** Throws if this daemon is unfit to launch for the relay. */
-  askerFor(placement: Placement): Asker;
-  /** Whose surroundings a check gets. */
-  giver(): Asker;
+  /** The relay's environment. For a launch, it throws if this daemon is unfit for that. */
+  callerFor(placement?: Placement): CallerEnvironment;
 }
 
 /** Errors that are no fault of the order. They fail the push, so that the home sends the order again. */
 const TRANSIENT_CODES = ['cancelled', 'storage_failed', 'link_down'];
 
-/** A worker here starts in the surroundings of the relay, and in the background unless it is given a session. */
-function onThisHost(relay: Relay, placement: Placement): [Asker, Placement] {
-  const asker = relay.askerFor(placement);
-  if (!('launch' in placement)) return [asker, placement];
-  const { launch } = placement;
-  const cwd = resolve(asker.cwd, expandTilde(launch.cwd ?? '.', asker.env));
-  return [{ ...asker, cwd }, { launch: { ...launch, background: launch.background || !placeOf(launch).session } }];
+/** A worker here starts in the environment of the relay, and in the background unless it is given a session. */
+function onThisHost(relay: Relay, placement: Placement): [CallerEnvironment, Placement] {
+  const caller = relay.callerFor(placement);
+  const placed = (launch: Launch): Launch =>
+    hasProgram(launch) ? { ...launch, background: launch.background || !launch.tmuxSession } : launch;
+  if ('existing' in placement) return [caller, placement];
+  if ('relaunch' in placement)
+    return [caller, { relaunch: { ...placement.relaunch, options: placed(placement.relaunch.options ?? {}) } }];
+  return [
+    { ...caller, cwd: resolve(caller.cwd, expandTilde(placement.launch.cwd ?? '.', caller.env)) },
+    { launch: placed(placement.launch) },
+  ];
 }
 
 export function guestOf({ store }: Context, homeId: string, workerId: string): WorkerRow {
   const worker = store.workers.find(workerId);
   if (worker?.remoteId === homeId && store.runs.find(worker.runId)) return worker;
-  throw new SaidsoError('not_found', 'That worker has not been placed on its host, or has been pruned there.', 'saidso status');
+  throw linkErrors.notPlacedHere();
 }
 
 function prune(ctx: Context, homeId: string, homeRunId: string): void {
@@ -75,17 +82,21 @@ export async function checkPlacement(
   workerId: string,
   given: Placement,
 ): Promise<string | undefined> {
-  const [asker, placement] = onThisHost(relay, given);
+  const [caller, placement] = onThisHost(relay, given);
   if ('launch' in placement) {
-    if (placement.launch.worktree) await planWorktree(ctx, asker, placement.launch.base);
-    await checkLaunch(ctx, asker, placement.launch, workerId);
+    if (placement.launch.worktree) await planWorktree(ctx, caller, placement.launch.base);
+    await checkLaunch(ctx, caller, placement.launch, workerId);
   } else if ('relaunch' in placement) {
-    const plan = planRelaunch(ctx, asker, guestOf(ctx, relay.homeId, workerId).id, placement.relaunch);
+    const { launch, kept } = planRelaunch(ctx, caller, guestOf(ctx, relay.homeId, workerId).id, placement.relaunch);
     // A worktree that is gone will be made again.
-    const cwd = plan.launch.worktree && !existsSync(plan.asker.cwd) ? asker.cwd : plan.asker.cwd;
-    await checkLaunch(ctx, { ...plan.asker, cwd }, plan.launch, workerId);
-  } else checkPinnable(ctx, relay.actor, await findProcess(ctx, asker, placement.existing, workerId));
-  return placementWarning(ctx, asker, placement);
+    await checkLaunch(
+      ctx,
+      { ...caller, cwd: launch.worktree && !existsSync(kept.cwd) ? caller.cwd : kept.cwd },
+      launch,
+      workerId,
+    );
+  } else checkPinnable(ctx, relay.actor, await findProcess(ctx, caller, placement.existing, workerId));
+  return placementWarning(ctx, caller, placement);
 }
 
 /** A home can name only the work that it placed here. */
@@ -115,69 +126,90 @@ function isWithinItsRights({ dispatches, questions, messages }: Store, worker: W
   return !('dispatch' in change) || dispatches.find(change.dispatch)?.workerId === worker.id;
 }
 
-export function obey(
-  ctx: Context,
-  actor: Actor,
-  { homeId, giver }: Pick<Relay, 'homeId'> & Partial<Pick<Relay, 'giver'>>,
-  workerId: string,
-  change: Order,
-): void {
-  const { store } = ctx;
+/** The worker that an order is for, if the home may give it that order. */
+function addresseeOf({ store }: Context, homeId: string, workerId: string, change: Order): WorkerRow | undefined {
   const worker = store.workers.find(workerId);
-  if (worker?.remoteId !== homeId || !store.runs.find(worker.runId)) {
-    // It never ran here, or has been pruned, and the home waits to hear that nothing is left of it.
-    if (change.type === 'close_asked') enqueue(ctx, DAEMON, homeId, workerId, { type: 'closed' });
-    return;
-  }
-  if (!isWithinItsRights(store, worker, change)) return;
-  const active = store.dispatches.activeOf(workerId);
-  // If the home sent a stop before it heard that the worker had exited, that exit ended the dispatch there, and not here.
+  return worker?.remoteId === homeId && store.runs.find(worker.runId) && isWithinItsRights(store, worker, change)
+    ? worker
+    : undefined;
+}
+
+/** If the home sent a stop before it heard that the worker had exited, that exit ended the dispatch there, and not here. */
+function catchUpWithHome(ctx: Context, actor: Actor, workerId: string, { type }: Order): void {
+  const active = ctx.store.dispatches.activeOf(workerId);
   const hasEndedAtHome =
-    ['dispatched', 'released'].includes(change.type) ||
-    (['stop_asked', 'close_asked'].includes(change.type) && active?.state === 'exited');
+    ['dispatched', 'released'].includes(type) || (['stop_asked', 'close_asked'].includes(type) && active?.state === 'exited');
   if (active && hasEndedAtHome) abandon(ctx, actor, active, "ended at the run's home");
-  if (change.type === 'dispatched' && giver) recordTask(ctx, actor, workerId, change, giver);
-  else record(ctx, actor, workerId, change);
+}
+
+export function obey(ctx: Context, actor: Actor, homeId: string, workerId: string, change: Exclude<Order, AttemptOrder>): void {
+  if (addresseeOf(ctx, homeId, workerId, change)) {
+    catchUpWithHome(ctx, actor, workerId, change);
+    record(ctx, actor, workerId, change);
+  }
+  // It never ran here, or has been pruned, and the home waits to hear that nothing is left of it.
+  else if (change.type === 'close_asked') enqueue(ctx, DAEMON, homeId, workerId, { type: 'closed' });
+}
+
+/** This host keeps a task of its own for the attempts that the home orders. */
+function taskOf({ dispatches, tasks, workers }: Store, { firstAttempt }: AttemptOrder, workerId: string): TaskRow | undefined {
+  const earlier = dispatches.attemptsAt(firstAttempt).find(({ runId }) => runId === workers.find(workerId)?.runId);
+  return earlier && tasks.get(earlier.taskId);
+}
+
+type Once = (body: () => void) => Promise<void>;
+
+function takeAttempt(ctx: Context, actor: Actor, relay: Relay, id: string, order: AttemptOrder, once: Once): Promise<void> {
+  const attempt = { worker: { id, name: '' }, caller: relay.callerFor(), order, task: taskOf(ctx.store, order, id) };
+  return beginAttempt(ctx, attempt, (write) =>
+    once(() => {
+      const worker = addresseeOf(ctx, relay.homeId, id, order);
+      if (!worker) return;
+      catchUpWithHome(ctx, actor, id, order);
+      write(actor, worker);
+    }),
+  );
 }
 
 async function place(
   ctx: Context,
   relay: Relay,
   id: string,
-  order: PlaceOrder,
-  once: (body: () => void) => Promise<void>,
+  { name, run, siblings, firstTask, ...given }: PlaceOrder,
+  once: Once,
 ): Promise<void> {
   const { store } = ctx;
   const { homeId } = relay;
-  const { name, firstTask } = order;
   try {
     const known = store.workers.find(id);
-    if (known && known.remoteId !== homeId)
-      throw new SaidsoError('conflict', 'That worker belongs to another home.', 'Start another.');
-    if (known && !store.runs.find(known.runId))
-      throw new SaidsoError('conflict', 'That worker is being pruned on its host.', 'Try again.');
-    if ('relaunch' in order.placement) requireRestartable(ctx, DAEMON, guestOf(ctx, homeId, id));
-    const { place: pin } = await localPlacer(ctx, ...onThisHost(relay, order.placement)).prepare({ id, name });
-    await once(() => {
-      const runId = mirrorOf(store, homeId, order.run);
-      for (const sibling of order.siblings) store.workers.addDistantName(sibling, runId);
-      pin(relay.actor, store.workers.find(id) ?? store.workers.add({ id, runId, name, remoteId: homeId, host: null }));
-      if (firstTask) obey(ctx, DAEMON, relay, id, firstTask);
-    });
+    if (known && (known.remoteId !== homeId || !store.runs.find(known.runId))) throw linkErrors.notItsWorker();
+    if ('relaunch' in given.placement) guestOf(ctx, homeId, id);
+    const [caller, placement] = onThisHost(relay, given.placement);
+    const order = firstTask && !store.dispatches.find(firstTask.dispatch) ? firstTask : undefined;
+    await beginAttempt(
+      ctx,
+      { worker: { id, name }, caller, placement, order, task: order && taskOf(store, order, id) },
+      (write) =>
+        once(() => {
+          const runId = mirrorOf(store, homeId, run);
+          for (const sibling of siblings) store.workers.addDistantName(sibling, runId);
+          if (order) catchUpWithHome(ctx, DAEMON, id, order);
+          write(relay.actor, store.workers.find(id) ?? store.workers.add({ id, runId, name, remoteId: homeId, host: null }));
+        }),
+    );
   } catch (error) {
     if (!(error instanceof SaidsoError) || TRANSIENT_CODES.includes(error.code)) throw error;
     await once(() => enqueue(ctx, DAEMON, homeId, id, { type: 'placement_failed', error: error.toJSON() }));
-  } finally {
-    await settlePlacement(ctx, id);
   }
 }
 
 /** Applies one item, unless it has been applied before. Its effect and its seq are stored together. */
-async function takeOrder(ctx: Context, relay: Relay, { seq, worker, change, actor }: DownItem): Promise<void> {
+async function takeOrder(ctx: Context, relay: Relay, { seq, worker, change, actor: signature }: DownItem): Promise<void> {
   const { store } = ctx;
   const { homeId, transact } = relay;
   const isNext = (): boolean => seq === store.remotes.get(homeId).received + 1;
-  const once = (body: () => void): Promise<void> =>
+  const actor = { signature: signature && { ...signature, host: 'home' } };
+  const once: Once = (body) =>
     transact(() => {
       if (!isNext()) return;
       body();
@@ -188,15 +220,16 @@ async function takeOrder(ctx: Context, relay: Relay, { seq, worker, change, acto
   } else if (change.type === 'named')
     await once(() => store.workers.addDistantName(change.name, mirrorOf(store, homeId, change.run)));
   else if (change.type === 'pruned') await once(() => prune(ctx, homeId, change.run.id));
-  else await once(() => obey(ctx, { signature: actor && { ...actor, host: 'home' } }, relay, worker, change));
+  else if (change.type === 'dispatched') await takeAttempt(ctx, actor, relay, worker, change, once);
+  else await once(() => obey(ctx, actor, homeId, worker, change));
 }
 
 /** Resolves to the seq of the last order that has been applied. */
 export async function takeOrders(ctx: Context, relay: Relay, items: DownItem[]): Promise<number> {
-  // Plain orders share a commit. A placement waits for those before it, and those after it wait for it.
+  // Plain orders share a commit. A placement or an attempt waits for those before it, and those after it wait for it.
   const applying: Promise<void>[] = [];
   for (const item of items) {
-    if (item.change.type === 'place') {
+    if (item.change.type === 'place' || item.change.type === 'dispatched') {
       await Promise.all(applying.splice(0));
       await takeOrder(ctx, relay, item);
     } else applying.push(takeOrder(ctx, relay, item));

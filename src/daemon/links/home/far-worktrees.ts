@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PrunedWorktree } from '../../../../protocol/proof.ts';
-import { hasFeature, type RemoteRow } from '../../../store/remotes.ts';
+import type { RemoteRow } from '../../../store/remotes.ts';
 import type { Context } from '../../context.ts';
 import { whenDelivered } from '../delivery.ts';
 import type { OutboundLinks } from './links.ts';
@@ -42,7 +42,7 @@ export async function pruneFarWorktrees(
   await Promise.all(
     ctx.store.remotes
       .links()
-      .filter((link) => hasFeature(link, 'worktrees'))
+
       .map(hear),
   );
   return { worktrees, warnings };

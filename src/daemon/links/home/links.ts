@@ -1,12 +1,10 @@
 import { existsSync } from 'node:fs';
-import { SaidsoError } from '../../../../protocol/errors.ts';
 import type { Link } from '../../../../protocol/objects.ts';
 import type { RemoteRow } from '../../../store/remotes.ts';
-import { didYouMean } from '../../../text/suggest.ts';
 import { lineageOf, workersAmong } from '../../access/lineage.ts';
 import type { Context } from '../../context.ts';
 import { waitUntil } from '../../ledger/waiters.ts';
-import { LinkEnvironments } from './environments.ts';
+import { linkErrors } from '../../wording/links.ts';
 import type { LinkStream, Route } from './stream.ts';
 import { Uplink } from './uplink.ts';
 
@@ -14,13 +12,14 @@ const OPENING_MS = 10_000;
 
 /** The links that this home keeps open to far hosts. */
 export class OutboundLinks {
-  readonly environments: LinkEnvironments;
+  /** The ssh-agent of the latest caller that had one, and was no worker. */
+  #latestAgent: string | undefined;
   readonly #ctx: Context;
   readonly #byId = new Map<string, Uplink>();
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
-    this.environments = new LinkEnvironments(ctx.home);
+
     ctx.notices.on('queued', (id) => this.find(id)?.push());
   }
 
@@ -28,14 +27,14 @@ export class OutboundLinks {
   meetCaller(pid: number): void {
     if (this.#byId.size === 0) return;
     const agent = this.#ctx.processes.kernel.environment(pid).SSH_AUTH_SOCK;
-    if (!agent || agent === this.environments.latestAgent || !existsSync(agent)) return;
+    if (!agent || agent === this.#latestAgent || !existsSync(agent)) return;
     if (workersAmong(this.#ctx, lineageOf(this.#ctx, pid)).length > 0) return;
-    this.environments.latestAgent = agent;
+    this.#latestAgent = agent;
     for (const link of this.#byId.values()) link.retryNow();
   }
 
   open(remote: RemoteRow, attached?: LinkStream): void {
-    this.#byId.set(remote.id, new Uplink(this.#ctx, this.environments, remote, attached));
+    this.#byId.set(remote.id, new Uplink(this.#ctx, () => this.#latestAgent, remote, attached));
   }
 
   close(id: string): void {
@@ -54,7 +53,7 @@ export class OutboundLinks {
   /** A link that has not failed yet, as after a restart, is given time to open. */
   async opened(id: string): Promise<Uplink> {
     const link = this.find(id);
-    if (!link) throw new SaidsoError('not_found', "That worker's link has been removed.", 'saidso link list');
+    if (!link) throw linkErrors.removed();
     return waitUntil(this.#ctx, { topics: [id], timeoutMs: OPENING_MS }, (isLast) =>
       link.isUp || link.lastFailure || isLast ? link : undefined,
     );
@@ -68,14 +67,10 @@ export class OutboundLinks {
     const links = this.#ctx.store.remotes.links();
     const link = links.find((each) => each.name === name);
     if (link) return link;
-    const suggestion = didYouMean(
+
+    throw linkErrors.unknown(
       name,
       links.map((each) => each.name as string),
-    );
-    throw new SaidsoError(
-      'not_found',
-      `There is no link ${name}.${suggestion}`,
-      'See `saidso link list`, or add it with `saidso link add`.',
     );
   }
 

@@ -1,15 +1,15 @@
 // Adds and removes links.
 
-import { SaidsoError } from '../../../../protocol/errors.ts';
 import { newId } from '../../../store/ids.ts';
 import type { RemoteRow } from '../../../store/remotes.ts';
-import { plural } from '../../../text/plural.ts';
 import { requireOwner } from '../../access/lookup.ts';
 import type { Actor, Context, Requester } from '../../context.ts';
+import { releaseEnvironment, saveEnvironment } from '../../ledger/environments.ts';
 import { audit } from '../../ledger/runs.ts';
 import { publish } from '../../ledger/subscribers.ts';
-import { isOwnerAlive } from '../../ledger/views.ts';
-import { releaseWorker } from '../../workers/hiring.ts';
+import { isOwnerAlive } from '../../views/rows.ts';
+import { linkErrors } from '../../wording/links.ts';
+import { releaseWorker } from '../../workers/roster.ts';
 import type { OutboundLinks } from './links.ts';
 import type { Route } from './stream.ts';
 import { attach } from './uplink.ts';
@@ -18,7 +18,7 @@ const NO_HISTORY = { farHomeId: null, sent: 0, acknowledged: 0, received: 0, las
 
 export function requireNewLink({ store }: Context, name: string): void {
   if (store.remotes.links().some((link) => link.name === name)) {
-    throw new SaidsoError('conflict', `There is a link ${name} already.`, 'Choose another name, or see: saidso link list');
+    throw linkErrors.nameTaken(name);
   }
 }
 
@@ -32,22 +32,19 @@ export async function addLink<T>(
 ): Promise<T> {
   const { remotes, db } = ctx.store;
   const id = newId();
-  const { stream, farHomeId, features } = await attach(ctx, id, route, NO_HISTORY);
+  const { stream, farHomeId } = await attach(ctx, id, route, NO_HISTORY);
   try {
-    links.environments.save(id, route.env);
     return await finish((actor) => {
       requireNewLink(ctx, name);
-      remotes.add({ id, role: 'link', name, route: JSON.stringify({ ...route, env: {} }), otherHomeId: farHomeId, features });
+      remotes.add({ id, role: 'link', name, route: JSON.stringify({ ...route, env: {} }), otherHomeId: farHomeId });
+      saveEnvironment(ctx, { cwd: route.cwd, env: route.env, chain: [] }, id);
       audit(ctx, actor, null, 'link_added', { link: name });
       const link = remotes.get(id);
       db.afterCommit(() => links.open(link, stream));
       return link;
     });
   } finally {
-    if (!links.find(id)) {
-      stream.close();
-      links.environments.remove(id);
-    }
+    if (!links.find(id)) stream.close();
   }
 }
 
@@ -57,8 +54,8 @@ export function vacateLink(ctx: Context, actor: Requester, link: RemoteRow): voi
   const active = dispatches.active().filter(({ workerId }) => workers.get(workerId).remoteId === link.id);
   if (active.length > 0) {
     const own = active.find(({ runId }) => actor.caller.runs.includes(runId));
-    const next = own ? `End each first: saidso abandon ${own.id}` : 'Their coordinators must end them first: saidso status --all';
-    throw new SaidsoError('conflict', `The link ${link.name} has ${plural(active.length, 'active task')}.`, next);
+
+    throw linkErrors.inUse(link.name, active.length, own);
   }
   for (const worker of workers.presentAt(link.id)) {
     if (isOwnerAlive(ctx, runs.get(worker.runId))) requireOwner(ctx, actor, worker.runId);
@@ -69,9 +66,7 @@ export function vacateLink(ctx: Context, actor: Requester, link: RemoteRow): voi
 export function removeLink(ctx: Context, actor: Actor, links: OutboundLinks, { id, name }: RemoteRow): void {
   ctx.store.remotes.remove(id);
   audit(ctx, actor, null, 'link_removed', { link: name });
-  ctx.store.db.afterCommit(() => {
-    links.close(id);
-    links.environments.remove(id);
-  });
+  ctx.store.db.afterCommit(() => links.close(id));
+  releaseEnvironment(ctx, id);
   publish(ctx, 'links');
 }

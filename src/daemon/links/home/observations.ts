@@ -10,9 +10,9 @@ import type { Store } from '../../../store/store.ts';
 import type { WorkerRow } from '../../../store/workers.ts';
 import type { Signature } from '../../context.ts';
 import { type Context, DAEMON } from '../../context.ts';
-import { isChecked, takesClaims } from '../../ledger/claim-rows.ts';
 import { record } from '../../ledger/record.ts';
 import { audit, raiseInRun } from '../../ledger/runs.ts';
+import { isChecked, takesSubmissions } from '../../views/submissions.ts';
 
 function isWithinItsRights(ctx: Context, worker: WorkerRow, change: Observation): boolean {
   const { store } = ctx;
@@ -21,13 +21,18 @@ function isWithinItsRights(ctx: Context, worker: WorkerRow, change: Observation)
   // A host may not close an adopted worker unasked, because that unpins it, and only the home may decide that.
   if (change.type === 'closed') return worker.closure === 'closing' || worker.launched === 1;
   if (change.type === 'claimed') {
-    const isNew = !store.claims.find(change.claim) && store.refusals.startingWith(change.claim).length === 0;
-    const hasRoom = store.claims.of(change.dispatch).length <= 2 * LIMITS.checkAttempts;
-    return isNew && hasRoom && takesClaims(ctx, store.dispatches.get(change.dispatch)) && !store.claims.openOf(change.dispatch);
+    const isNew = !store.submissions.find(change.claim) && store.refusals.startingWith(change.claim).length === 0;
+    const hasRoom = store.submissions.of(change.dispatch).length <= 2 * LIMITS.checkAttempts;
+    return (
+      isNew &&
+      hasRoom &&
+      takesSubmissions(ctx, store.dispatches.get(change.dispatch)) &&
+      !store.submissions.openOf(change.dispatch)
+    );
   }
   if (change.type === 'judged') {
     const mayFail = store.dispatches.get(change.dispatch).checkCommand !== null;
-    return store.claims.find(change.claim)?.dispatchId === change.dispatch && (mayFail || !change.isLast);
+    return store.submissions.find(change.claim)?.dispatchId === change.dispatch && (mayFail || !change.isLast);
   }
   if (change.type === 'asked') return !store.questions.find(change.question);
   if (change.type === 'refused') return store.refusals.startingWith(change.refusal).length === 0;
@@ -43,10 +48,10 @@ function asTakenHere(store: Store, change: Observation, caller: Signature): Obse
   const { dispatch, report } = change;
   const row = store.dispatches.get(dispatch);
   const isOpenToIt = row.endedAt === null || (row.settledBy === 'worker' && row.state === report.outcome);
-  // A host that has gone back to an older release would ignore the check.
+  // The home takes no host's word for a success that it has not seen checked.
   const isProven =
     !isChecked(row, report) ||
-    store.claims.of(dispatch).some(({ state, outcome }) => state === 'passed' && outcome === 'succeeded');
+    store.submissions.of(dispatch).some(({ state, outcome }) => state === 'passed' && outcome === 'succeeded');
   if (isOpenToIt && isProven && change.taskDigest === row.taskDigest) return change;
   const code = change.taskDigest !== row.taskDigest ? 'dispatch_mismatch' : isOpenToIt ? 'conflict' : 'dispatch_inactive';
   return {

@@ -1,9 +1,8 @@
 // Reaches a worker's host: waits for queued orders to arrive there, and makes the requests that cannot be queued.
 
-import { messageOf, SaidsoError } from '../../../../protocol/errors.ts';
+import { messageOf } from '../../../../protocol/errors.ts';
 import type { Report } from '../../../../protocol/objects.ts';
 import type { Changes } from '../../../../protocol/proof.ts';
-import { type Feature, missingFeature } from '../../../../protocol/traits.ts';
 import { startOf } from '../../../store/texts.ts';
 import { type WorkerRow, whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
@@ -42,31 +41,10 @@ export async function injectOnItsHost(
   await link.request('relay_inject', { worker: worker.id, ...pointer });
 }
 
-/** A far host ignores what it does not know, so a request that needs a feature is refused here, before anything is created. */
-export function requireFarFeatures({ store }: Context, linkId: string | null, needed: readonly Feature[]): void {
-  const link = linkId !== null && needed.length > 0 ? store.remotes.find(linkId) : undefined;
-  const missing = link && missingFeature(needed, JSON.parse(link.features));
-  if (!missing) return;
-  const next = `Install this release on ${link.name}, and run there: saidso daemon restart`;
-  throw new SaidsoError(
-    'version_mismatch',
-    `The saidso on ${link.name} lacks the feature ${missing}. Nothing was changed.`,
-    next,
-  );
-}
-
 /** The link to a worker's host, for a request that is not queued. Undefined for a worker on this host. */
-export async function linkTo(
-  ctx: Context,
-  links: OutboundLinks,
-  worker: WorkerRow,
-  needs: readonly Feature[],
-): Promise<Uplink | undefined> {
+export async function linkTo(links: OutboundLinks, worker: WorkerRow): Promise<Uplink | undefined> {
   const where = whereIs(worker);
-  if (where.is !== 'far') return undefined;
-  const link = await links.opened(where.linkId);
-  requireFarFeatures(ctx, where.linkId, needs);
-  return link;
+  return where.is === 'far' ? links.opened(where.linkId) : undefined;
 }
 
 /** For `accept`, which stands even where no snapshot can be had. */
@@ -79,7 +57,7 @@ export async function snapshotOnItsHost(
   if (worker.worktree === null) return {};
   const report = { outcome, summary: startOf(summary), files };
   try {
-    const link = await linkTo(ctx, links, worker, ['worktrees']);
+    const link = await linkTo(links, worker);
     return link
       ? await link.request('relay_snapshot', { worker: worker.id, report })
       : { changes: await snapshotAndKeep(ctx, worker, report, null) };

@@ -1,31 +1,25 @@
 // Starts, adopts or rebinds a worker behind a link.
 
+import type { AttemptOrder } from '../../../../protocol/changes.ts';
 import { SaidsoError } from '../../../../protocol/errors.ts';
-import type { Worker } from '../../../../protocol/objects.ts';
 import type { Placement } from '../../../../protocol/placement.ts';
-import type { Feature } from '../../../../protocol/traits.ts';
-import type { RemoteRow } from '../../../store/remotes.ts';
-import { type WorkerRow, whereIs } from '../../../store/workers.ts';
-import { withWarning } from '../../../text/warning.ts';
+import type { WorkerRow } from '../../../store/workers.ts';
 import type { Actor, Context } from '../../context.ts';
 import { enqueue } from '../../ledger/outbox.ts';
-import { workerView } from '../../ledger/views.ts';
 import { waitUntil } from '../../ledger/waiters.ts';
-import type { TaskOrder } from '../../workers/assigning.ts';
-import type { Placer } from '../../workers/hiring.ts';
 import type { OutboundLinks } from './links.ts';
-import { requireFarFeatures } from './orders.ts';
+import { linkTo } from './orders.ts';
 
 const PLACEMENT_MS = 30_000;
 
 /** The order is queued like any other, so that a cut cannot leave a process there that the home does not know. */
-function orderPlacement(
+export function orderPlacement(
   ctx: Context,
   actor: Actor,
   linkId: string,
   worker: WorkerRow,
   placement: Placement,
-  firstTask?: TaskOrder,
+  firstTask?: AttemptOrder,
 ): void {
   const { runs, workers } = ctx.store;
   const { id, name } = runs.get(worker.runId);
@@ -35,43 +29,14 @@ function orderPlacement(
   enqueue(ctx, actor, linkId, worker.id, { type: 'place', run: { id, name }, name: worker.name, placement, siblings, firstTask });
 }
 
-export interface FarPlacement {
-  placement: Placement;
-  firstTask?: TaskOrder | undefined;
-  needs: readonly Feature[];
-}
-
-export function farPlacer(
-  ctx: Context,
-  links: OutboundLinks,
-  link: Pick<RemoteRow, 'id' | 'name'>,
-  { placement, firstTask, needs }: FarPlacement,
-): Placer {
-  const withoutEnvironment = 'launch' in placement ? { launch: { ...placement.launch, env: undefined } } : placement;
-  return {
-    link,
-    async prepare({ id }) {
-      const uplink = await links.opened(link.id);
-      requireFarFeatures(ctx, link.id, needs);
-      const { warning } = await uplink.request('relay_check', { worker: id, placement: withoutEnvironment });
-      return { place: (actor, worker) => orderPlacement(ctx, actor, link.id, worker, withoutEnvironment, firstTask), warning };
-    },
-  };
-}
-
-/** Waits to hear how it went. If the link fails first, the order stands, and the worker is unverifiable meanwhile. */
-export async function afterPlacement<T extends { worker: Worker }>(ctx: Context, links: OutboundLinks, result: T): Promise<T> {
-  const { id } = result.worker;
-  const where = whereIs(ctx.store.workers.get(id));
-  if (where.is !== 'far') return result;
-  const link = await links.opened(where.linkId);
-  return waitUntil(ctx, { topics: [id, where.linkId], timeoutMs: PLACEMENT_MS }, (isLast) => {
-    const worker = ctx.store.workers.get(id);
-    if (worker.placementError && worker.setup !== 'failed') throw SaidsoError.from(JSON.parse(worker.placementError));
-    if (worker.placing && link.isUp && !isLast) return undefined;
-    const warning = worker.placing
-      ? `${worker.host} has not confirmed this yet. It is queued, and happens when the link is back.`
-      : undefined;
-    return withWarning({ ...result, worker: workerView(ctx, worker) }, warning);
+/** Waits to hear how it went. If the link fails first, the order stands, and this resolves to a warning. */
+export async function awaitPlacement(ctx: Context, links: OutboundLinks, workerId: string): Promise<string | undefined> {
+  const link = await linkTo(links, ctx.store.workers.get(workerId));
+  if (!link) return undefined;
+  const isPlacing = await waitUntil(ctx, { topics: [workerId, link.id], timeoutMs: PLACEMENT_MS }, (isLast) => {
+    const { placementError, setup, placing } = ctx.store.workers.get(workerId);
+    if (placementError && setup !== 'failed') throw SaidsoError.from(JSON.parse(placementError));
+    return placing && link.isUp && !isLast ? undefined : placing;
   });
+  return isPlacing ? `${link.name} has not confirmed this yet. It is queued, and happens when the link is back.` : undefined;
 }

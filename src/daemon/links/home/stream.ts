@@ -8,8 +8,7 @@ import { METHODS, type Method, type Params, type Result } from '../../../../prot
 import { ANY_RELAY_MARKER, RELAY_VERSION } from '../../../../protocol/version.ts';
 import { sendSignal } from '../../../identity/signals.ts';
 import { Channel, ChannelLost } from '../../../transport/channel.ts';
-import { linkFailure } from '../failure.ts';
-import { diagnose, lastingFailure } from './diagnose.ts';
+import { linkErrors } from '../../wording/links.ts';
 import { forLink, isSsh, nameForLink } from './ssh.ts';
 
 export interface Route {
@@ -23,7 +22,6 @@ export const PULL_MS = 8000;
 const SILENCE_MS = 20_000;
 const LAST_WORDS_MS = 500;
 const KEPT_CHARACTERS = 4096;
-const QUIET_SHELL = "Make the host's shell start-up files neither print nor read when the shell is not interactive.";
 
 export class LinkStream {
   readonly #route: Route;
@@ -41,9 +39,7 @@ export class LinkStream {
     const env = { ...given, SSH_ASKPASS_REQUIRE: 'never' };
     this.#route = route;
     this.#child = spawn(program as string, args, { argv0: nameForLink(route.command), cwd: route.cwd, env, detached: true });
-    this.#child.on('error', ({ message }) =>
-      this.close(linkFailure(`The link's command could not be run: ${message}.`, `Check that ${program} is installed.`)),
-    );
+    this.#child.on('error', ({ message }) => this.close(linkErrors.notRun(program, message)));
     this.#child.stdin.on('error', () => {});
     this.#child.stderr.on('data', (chunk) => {
       this.#stderr = (this.#stderr + chunk).slice(-KEPT_CHARACTERS);
@@ -60,25 +56,27 @@ export class LinkStream {
     return stream;
   }
 
-  /** The far host is not trusted to keep to the protocol, so its results are checked. Its refusals pass as they are. */
+  /** The far host is not trusted to keep to the protocol, so its results are checked. Its refusals pass in its own words. */
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     let result: unknown;
     try {
       result = await this.#channel?.request(method, params);
     } catch (error) {
-      if (error instanceof SaidsoError && error.code === 'parse_error')
-        this.close(linkFailure('Something else wrote into the link.', QUIET_SHELL));
-      else if (error instanceof SaidsoError && error.code === 'method_not_found')
-        this.close(mismatch('does not know this version of the link protocol'));
-      throw error instanceof ChannelLost || this.#failure ? await this.#cause() : error;
+      if (error instanceof SaidsoError && error.code === 'parse_error') this.close(linkErrors.garbled());
+
+      if (error instanceof ChannelLost || this.#failure) throw await this.#cause();
+      // Its actions are dropped, because a program would run them on this host.
+      throw error instanceof SaidsoError
+        ? SaidsoError.from({ ...error.toJSON(), details: undefined, actions: undefined })
+        : error;
     }
     const checked = METHODS[method].result.safeParse(result);
     if (checked.success) return checked.data as Result<M>;
-    throw this.close(mismatch(`answered ${method} with something that this release cannot read`));
+    throw this.close(linkErrors.otherRelease(`answered ${method} with something that this release cannot read`));
   }
 
   /** Returns the first reason that was given. */
-  close(reason: SaidsoError = linkFailure('The link was closed.', 'saidso link list')): SaidsoError {
+  close(reason: SaidsoError = linkErrors.closed()): SaidsoError {
     const { pid, exitCode, signalCode, stdin, stdout, stderr } = this.#child;
     // Kills the command's whole group, but of ssh only ssh itself. Its children end when their pipes close, and one may be
     // the master of a jump host that a person's sessions share.
@@ -100,14 +98,8 @@ export class LinkStream {
         const found = ANY_RELAY_MARKER.exec(seen);
         if (!found) return;
         if (Number(found[1]) !== RELAY_VERSION)
-          this.close(mismatch(`speaks version ${found[1]} of the link protocol, and this one ${RELAY_VERSION}`));
-        else if (found[2])
-          this.close(
-            lastingFailure(
-              'The link runs through a terminal, which changes bytes.',
-              'Use ssh -T, and docker or kubectl exec without -t.',
-            ),
-          );
+          this.close(linkErrors.otherRelease(`speaks version ${found[1]} of the link protocol, and this one ${RELAY_VERSION}`));
+        else if (found[2]) this.close(linkErrors.throughTerminal());
         else
           stdout
             .off('data', read)
@@ -121,26 +113,11 @@ export class LinkStream {
 
   #fallSilent(): void {
     const seconds = SILENCE_MS / 1000;
-    if (this.#channel)
-      this.close(linkFailure(`The host has said nothing for ${seconds} s.`, 'The link comes back by itself when the host does.'));
-    else
-      this.close(
-        linkFailure(
-          `No relay answered within ${seconds} s. The host may be down, or a prompt may be waiting.`,
-          `Try the command by hand. ${QUIET_SHELL}`,
-        ),
-      );
+    this.close(this.#channel ? linkErrors.silent(seconds) : linkErrors.noRelay(seconds));
   }
 
   async #cause(): Promise<SaidsoError> {
     if (!this.#failure) await Promise.race([this.#ended, sleep(LAST_WORDS_MS)]);
-    return this.close(diagnose(forLink(this.#route.command), this.#child.exitCode, this.#stderr));
+    return this.close(linkErrors.commandEnded(forLink(this.#route.command), this.#child.exitCode, this.#stderr));
   }
-}
-
-function mismatch(what: string): SaidsoError {
-  return lastingFailure(
-    `The saidso on that host ${what}.`,
-    'Install the same release on both hosts, then run `saidso daemon restart` on each.',
-  );
 }

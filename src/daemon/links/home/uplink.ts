@@ -3,13 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SaidsoError } from '../../../../protocol/errors.ts';
 import type { Method, Params, Result } from '../../../../protocol/methods.ts';
 import type { DownItem } from '../../../../protocol/relay.ts';
-import { FEATURES } from '../../../../protocol/traits.ts';
+import { savedEnvironment } from '../../../process/environments.ts';
 import type { RemoteRow } from '../../../store/remotes.ts';
+import { dial } from '../../../transport/socket.ts';
 import type { Context } from '../../context.ts';
 import { commit, commitWithRetry } from '../../ledger/transactions.ts';
-import { linkFailure } from '../failure.ts';
-import { NEEDS_A_PERSON } from './diagnose.ts';
-import type { LinkEnvironments } from './environments.ts';
+import { linkErrors, NEEDS_A_PERSON } from '../../wording/links.ts';
+import { requestErrors } from '../../wording/requests.ts';
 import { announceLink, takeObservation, takeSign } from './observations.ts';
 import { LinkStream, PULL_MS, type Route } from './stream.ts';
 
@@ -27,18 +27,13 @@ export async function attach(
   link: string,
   route: Route,
   history: History,
-): Promise<{ stream: LinkStream; farHomeId: string; features: string }> {
+): Promise<{ stream: LinkStream; farHomeId: string }> {
   const stream = await LinkStream.open({ ...route, cwd: existsSync(route.cwd) ? route.cwd : '/' });
   try {
     const { remotes } = ctx.store;
     const home = await commit(ctx, () => ({ homeId: remotes.ownHomeId(), otherLinks: remotes.links().map(({ id }) => id) }));
-    const { farHomeId, features = [] } = await stream.request('relay_attach', {
-      link,
-      ...home,
-      ...history,
-      features: [...FEATURES],
-    });
-    return { stream, farHomeId, features: JSON.stringify(features) };
+    const { farHomeId } = await stream.request('relay_attach', { link, ...home, ...history });
+    return { stream, farHomeId };
   } catch (error) {
     stream.close();
     throw error;
@@ -47,12 +42,12 @@ export async function attach(
 
 /** Keeps one link open for as long as it exists: pushes orders, pulls observations, and comes back after every failure. */
 export class Uplink {
+  readonly id: string;
+  readonly name: string;
   isUp = false;
   lastFailure: SaidsoError | undefined;
   readonly #ctx: Context;
-  readonly #environments: LinkEnvironments;
-  readonly #id: string;
-  readonly #name: string;
+  readonly #latestAgent: () => string | undefined;
   readonly #route: Route;
   #stream: LinkStream | undefined;
   #wakePusher: () => void = () => {};
@@ -61,11 +56,11 @@ export class Uplink {
   #hasCarried = false;
   #isClosed = false;
 
-  constructor(ctx: Context, environments: LinkEnvironments, remote: RemoteRow, attached: LinkStream | undefined) {
+  constructor(ctx: Context, latestAgent: () => string | undefined, remote: RemoteRow, attached: LinkStream | undefined) {
     this.#ctx = ctx;
-    this.#environments = environments;
-    this.#id = remote.id;
-    this.#name = remote.name as string;
+    this.#latestAgent = latestAgent;
+    this.id = remote.id;
+    this.name = remote.name as string;
     this.#route = JSON.parse(remote.route as string);
     this.#keepOpen(attached);
   }
@@ -81,8 +76,7 @@ export class Uplink {
   /** For what needs the far host now, and cannot be queued. */
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     if (this.isUp && this.#stream) return this.#stream.request(method, params);
-    const { message = 'It is being opened.', next = 'saidso link list' } = this.lastFailure ?? {};
-    return Promise.reject(linkFailure(`The link ${this.#name} is down. ${message}`, next));
+    return Promise.reject(linkErrors.down(this.name, this.lastFailure));
   }
 
   close(): void {
@@ -115,25 +109,26 @@ export class Uplink {
 
   async #reattach(): Promise<LinkStream> {
     const { otherHomeId: farHomeId, sent, acknowledged, received, lastReceivedId } = await this.#withRemote((remote) => remote);
-    const route = { ...this.#route, env: await this.#environments.current(this.#id, this.#route) };
-    const { stream, features } = await attach(this.#ctx, this.#id, route, {
-      farHomeId,
-      sent,
-      acknowledged,
-      received,
-      lastReceivedId,
-    });
-    // From here on, a failure closes it.
-    this.#stream = stream;
-    await this.#withRemote((remote) => remote.features === features || this.#ctx.store.remotes.update(remote.id, { features }));
-    return stream;
+    const history = { farHomeId, sent, acknowledged, received, lastReceivedId };
+    return (await attach(this.#ctx, this.id, { ...this.#route, env: await this.#variables() }, history)).stream;
+  }
+
+  /** Those of whoever added the link. If their ssh-agent has ended with its login, that of the latest caller takes its place. */
+  async #variables(): Promise<Route['env']> {
+    // A link that was added under database format 1 has no file, and keeps a few variables in its route.
+    const env = savedEnvironment(this.#ctx.home, this.id)?.env ?? { ...(process.env as Route['env']), ...this.#route.env };
+    const agent = this.#latestAgent();
+    if (!agent || !env.SSH_AUTH_SOCK) return env;
+    const connection = await dial(env.SSH_AUTH_SOCK).catch(() => null);
+    connection?.destroy();
+    return connection ? env : { ...env, SSH_AUTH_SOCK: agent };
   }
 
   /** Resolves once what `body` saw and did is on disk. Only then may the far host hear of it. */
   #withRemote<T>(body: (remote: RemoteRow) => T): Promise<T> {
     return commit(this.#ctx, () => {
-      const remote = this.#ctx.store.remotes.find(this.#id);
-      if (!remote) throw linkFailure('The link was removed.', 'saidso link list');
+      const remote = this.#ctx.store.remotes.find(this.id);
+      if (!remote) throw linkErrors.closed();
       return body(remote);
     });
   }
@@ -145,8 +140,7 @@ export class Uplink {
       after = await this.#withRemote((remote) => {
         let { received, lastReceivedId } = remote;
         for (const item of items.filter(({ seq }) => seq > remote.received)) {
-          if (item.seq !== received + 1)
-            throw linkFailure(`The host skipped from change ${received} to ${item.seq}.`, 'Remove the link and add it again.');
+          if (item.seq !== received + 1) throw linkErrors.skipped(received, item.seq);
           takeObservation(this.#ctx, remote, item);
           [received, lastReceivedId] = [item.seq, item.id];
         }
@@ -170,27 +164,26 @@ export class Uplink {
       if (items.length === 0) await woken;
       else {
         const { received } = await stream.request('relay_push', { items });
-        if (received !== items.at(-1)?.seq)
-          throw linkFailure('The host did not take what it was sent.', 'See the log of its daemon.');
+        if (received !== items.at(-1)?.seq) throw linkErrors.notTaken();
         await this.#withRemote((remote) => store.remotes.acknowledge(remote, received));
-        waiters.wake(this.#id);
+        waiters.wake(this.id);
       }
     }
   }
 
   #goDown(err: unknown): void {
     const { log, home } = this.#ctx;
-    if (!(err instanceof SaidsoError)) log.error({ err, link: this.#name }, 'a link failed');
-    this.lastFailure = err instanceof SaidsoError ? err : linkFailure('The daemon met an internal error.', `See ${home.log}`);
+    if (!(err instanceof SaidsoError)) log.error({ err, link: this.name }, 'a link failed');
+    this.lastFailure = err instanceof SaidsoError ? err : requestErrors.internal(home);
     this.#setIsUp(false);
   }
 
   #setIsUp(isUp: boolean): void {
     const ctx = this.#ctx;
-    if (isUp !== this.isUp) ctx.log.info({ link: this.#name }, isUp ? 'link up' : 'link down');
+    if (isUp !== this.isUp) ctx.log.info({ link: this.name }, isUp ? 'link up' : 'link down');
     this.isUp = isUp;
-    commitWithRetry(ctx, () => announceLink(ctx, this.#id, this.isUp ? undefined : this.lastFailure));
-    ctx.waiters.wake(this.#id);
+    commitWithRetry(ctx, () => announceLink(ctx, this.id, this.isUp ? undefined : this.lastFailure));
+    ctx.waiters.wake(this.id);
     if (isUp) ctx.notices.emit('links');
   }
 }

@@ -1,0 +1,77 @@
+// What needs a person. src/rules/needs.ts works it out.
+
+import * as z from 'zod';
+import { count, time } from './fields.ts';
+import { actor, exit } from './objects.ts';
+
+export const need = z.object({
+  type: z.enum([
+    ...([
+      'question',
+      'report_refused',
+      'exited',
+      'start_unknown',
+      'stop_unknown',
+      'idle',
+      'permission',
+      'silent',
+      'link_down',
+    ] as const),
+    ...([
+      'escalation',
+      'failure',
+      'gate',
+      'task_failed',
+      'more_tasks',
+      'cannot_launch',
+      'paused',
+      'coordinator_lost',
+      'unattributed',
+    ] as const),
+  ]),
+  run: z.string(),
+  name: z.string().optional().describe('The worker or the task. Absent for the run itself'),
+  dispatch: z.string().optional(),
+  id: z.string().optional().describe('Of the question or the refusal'),
+  seq: count.optional().describe('Of the event, for an escalation or a failure'),
+  since: time.optional(),
+  text: z.string().optional().describe('The start of the question, report or reason; or the name of the link'),
+  options: z.array(z.string()).optional(),
+  caller: actor.optional(),
+  exit: exit.nullable().optional(),
+  remedies: z
+    .array(
+      z.enum([
+        ...([
+          'output',
+          'show',
+          'task_list',
+          'link_list',
+          'attach',
+          'reply',
+          'accept',
+          'attribute',
+          'tell',
+          'wake',
+          'restart',
+          'rebind',
+        ] as const),
+        ...([
+          'retry',
+          'reassign',
+          'force_reassign',
+          'task_retry',
+          'approve',
+          'resume',
+          'takeover',
+          'abandon',
+          'stop',
+          'cancel',
+        ] as const),
+      ]),
+    )
+    .describe('What would deal with it'),
+});
+
+export type Need = z.infer<typeof need>;
+export type Remedy = Need['remedies'][number];

@@ -1,0 +1,16 @@
+// The zod schemas of a task's options.
+import type * as z from 'zod';
+import * as fields from './fields.ts';
+import { helpOf, type OptionName, type SchemaOf, type Scope, termsIn } from './terms.ts';
+
+type Shape<S extends Scope> = { [N in OptionName<S>]: z.ZodOptional<SchemaOf<N>> };
+
+export function optionShape<S extends Scope>(scopes: readonly S[]): Shape<S> {
+  return Object.fromEntries(
+    termsIn(scopes).map(([name, term]) => [name, term.schema(fields).optional().describe(helpOf(term))]),
+  ) as Shape<S>;
+}
+
+export const callerVariables = fields.environment
+  .optional()
+  .describe("The whole environment, in place of the caller's. Never sent to another host. To add to it, give `extraEnv`");

@@ -1,0 +1,265 @@
+// Each option of a task, declared once. Flags, plan keys, the editors' schema and the params of methods and MCP tools derive from it.
+// This file loads no zod, so that the command line starts quickly: each schema is given the fields that it is built from.
+import type * as z from 'zod';
+import { AGENTS } from './agents.ts';
+import type * as fields from './fields.ts';
+import { LIMITS } from './limits.ts';
+
+/**
+ * What an option concerns: when a planned task runs, what is started and in which terminal, in which files it works,
+ * what it is given first, and what each attempt must meet.
+ */
+export type Scope = 'turn' | 'program' | 'workplace' | 'preparation' | 'attempt';
+
+/** How a value is written, as a flag and in a plan. */
+export type Notation = 'switch' | 'text' | 'path' | 'names' | 'words' | 'count' | 'duration' | 'agent' | 'schema' | 'variables';
+
+export interface Term {
+  /** The flag without its dashes, and the key in a plan. */
+  key: string;
+  scope: Scope;
+  form: Notation;
+  /** Stands for the value in the help. */
+  placeholder?: string;
+  schema(from: typeof fields): z.ZodType;
+  default?: number;
+  /** The option without which this one would do nothing. */
+  needs?: string;
+  excludes?: readonly string[];
+  help: string;
+}
+
+/** By the name of the param. */
+export const TERMS = {
+  after: {
+    key: 'after',
+    scope: 'turn',
+    form: 'names',
+    placeholder: 'A,B',
+    schema: ({ reference }) => reference.array().max(LIMITS.tasksPerRun),
+    help: 'The tasks that must succeed first',
+  },
+  gate: {
+    key: 'gate',
+    scope: 'turn',
+    form: 'text',
+    placeholder: 'QUESTION',
+    schema: ({ filledText }) => filledText,
+    help: 'A question. The task does not start until it is approved',
+  },
+  retries: {
+    key: 'retries',
+    scope: 'turn',
+    form: 'count',
+    placeholder: 'N',
+    schema: ({ count }) => count.max(LIMITS.taskRetries),
+    default: 0,
+    help: 'How often it is tried again by itself',
+  },
+  command: {
+    key: 'command',
+    scope: 'program',
+    form: 'words',
+    schema: ({ word }) => word.array(),
+    help: 'The program and its arguments, which no shell reads. With an agent, further arguments',
+  },
+  agent: {
+    key: 'agent',
+    scope: 'program',
+    form: 'agent',
+    placeholder: 'AGENT',
+    schema: ({ agentName }) => agentName,
+    help: `Start this coding agent, wired to saidso: ${AGENTS.join(', ')}`,
+  },
+  coordinator: {
+    key: 'coordinator',
+    scope: 'program',
+    form: 'switch',
+    schema: ({ isOn }) => isOn,
+    needs: 'agent',
+    help: "Offer that agent the coordinator's MCP tools too",
+  },
+  background: {
+    key: 'background',
+    scope: 'program',
+    form: 'switch',
+    schema: ({ isOn }) => isOn,
+    help: 'A process with a log file, in place of a window',
+  },
+  split: {
+    key: 'split',
+    scope: 'program',
+    form: 'switch',
+    schema: ({ isOn }) => isOn,
+    excludes: ['background', 'host', 'tmuxSession'],
+    help: 'A pane beside yours, in place of a window',
+  },
+  tmuxSession: {
+    key: 'tmux-session',
+    scope: 'program',
+    form: 'text',
+    placeholder: 'NAME',
+    schema: ({ label }) => label.trim().min(1),
+    help: 'Open the window in this session, created if need be',
+  },
+  tmuxSocket: {
+    key: 'tmux-socket',
+    scope: 'program',
+    form: 'path',
+    placeholder: 'PATH',
+    schema: ({ word }) => word,
+    help: 'The tmux server (default: your own, else the default one)',
+  },
+  closeOnDone: {
+    key: 'close-on-done',
+    scope: 'program',
+    form: 'switch',
+    schema: ({ isOn }) => isOn,
+    help: "Close the worker 5s after its dispatch is final, as a planned task's always is",
+  },
+  host: {
+    key: 'host',
+    scope: 'workplace',
+    form: 'text',
+    placeholder: 'LINK',
+    schema: ({ reference }) => reference,
+    help: 'Run it on the host behind this link',
+  },
+  cwd: {
+    key: 'cwd',
+    scope: 'workplace',
+    form: 'path',
+    placeholder: 'DIR',
+    schema: ({ word }) => word,
+    help: "Its working directory (default: yours, or the plan's folder)",
+  },
+  worktree: {
+    key: 'worktree',
+    scope: 'workplace',
+    form: 'switch',
+    schema: ({ isOn }) => isOn,
+    help: 'Run it in a git worktree of its own, on a new branch',
+  },
+  base: {
+    key: 'base',
+    scope: 'workplace',
+    form: 'text',
+    placeholder: 'REF',
+    schema: ({ label, word }) => label.trim().min(1, 'is empty').pipe(word),
+    needs: 'worktree',
+    help: 'Where that branch begins (default: the HEAD of its working directory)',
+  },
+  extraEnv: {
+    key: 'env',
+    scope: 'preparation',
+    form: 'variables',
+    placeholder: 'NAME=VALUE',
+    schema: ({ variables }) => variables,
+    help: 'Add a variable for the worker, its set-up and its check',
+  },
+  setup: {
+    key: 'setup',
+    scope: 'preparation',
+    form: 'text',
+    placeholder: 'CMD',
+    schema: ({ shellLine }) => shellLine,
+    help: 'A shell line that must exit 0 before its command runs',
+  },
+  setupTimeoutMs: {
+    key: 'setup-timeout',
+    scope: 'preparation',
+    form: 'duration',
+    placeholder: 'D',
+    schema: ({ timeLimitMs }) => timeLimitMs,
+    default: 600_000,
+    needs: 'setup',
+    help: 'How long the set-up may take',
+  },
+  check: {
+    key: 'check',
+    scope: 'attempt',
+    form: 'text',
+    placeholder: 'CMD',
+    schema: ({ shellLine }) => shellLine,
+    help: 'A shell line that must exit 0 for a report of success to count',
+  },
+  checkTimeoutMs: {
+    key: 'check-timeout',
+    scope: 'attempt',
+    form: 'duration',
+    placeholder: 'D',
+    schema: ({ timeLimitMs }) => timeLimitMs,
+    default: 600_000,
+    needs: 'check',
+    help: 'How long one run of the check may take',
+  },
+  checkAttempts: {
+    key: 'check-attempts',
+    scope: 'attempt',
+    form: 'count',
+    placeholder: 'N',
+    schema: ({ count }) => count.min(1).max(LIMITS.checkAttempts),
+    default: 3,
+    needs: 'check',
+    help: 'How often the check may fail before the dispatch does',
+  },
+  schema: {
+    key: 'schema',
+    scope: 'attempt',
+    form: 'schema',
+    placeholder: 'FILE',
+    schema: ({ jsonSchema }) => jsonSchema,
+    help: 'A JSON Schema that the data of a report of success must fit',
+  },
+  startTimeoutMs: {
+    key: 'start-timeout',
+    scope: 'attempt',
+    form: 'duration',
+    placeholder: 'D',
+    schema: ({ durationMs }) => durationMs,
+    default: 120_000,
+    help: 'Raise start_unknown if it has not called by then',
+  },
+  silentAfterMs: {
+    key: 'silent-after',
+    scope: 'attempt',
+    form: 'duration',
+    placeholder: 'D',
+    schema: ({ durationMs }) => durationMs,
+    default: 600_000,
+    help: 'Raise silent after this long without a call',
+  },
+} as const satisfies Record<string, Term>;
+
+/** What a worker's process is launched with. */
+export const LAUNCH = ['program', 'workplace', 'preparation'] as const;
+/** The options that concern the work, which a retry can replace. */
+export const WORK = ['preparation', 'attempt'] as const;
+/** What `start` takes, and a planned task keeps. */
+export const START = [...LAUNCH, 'attempt'] as const;
+export const EVERY_SCOPE = ['turn', ...START] as const;
+
+type Terms = typeof TERMS;
+export type OptionName<S extends Scope = Scope> = { [N in keyof Terms]: Terms[N]['scope'] extends S ? N : never }[keyof Terms];
+export type SchemaOf<N extends OptionName> = ReturnType<Terms[N]['schema']>;
+export type Options<S extends Scope = Scope> = { [N in OptionName<S>]?: z.output<SchemaOf<N>> | undefined };
+export type TaskOptions = Options<(typeof START)[number]>;
+export type WorkOptions = Options<(typeof WORK)[number]>;
+
+export function termsIn<S extends Scope>(scopes: readonly S[]): [OptionName<S>, Term][] {
+  return Object.entries<Term>(TERMS).filter(([, { scope }]) => scopes.includes(scope as S)) as [OptionName<S>, Term][];
+}
+
+/** The options of these scopes that have a value. */
+export function optionsIn<S extends Scope>(given: Options, scopes: readonly S[]): Options<S> {
+  return Object.fromEntries(
+    termsIn(scopes).flatMap(([name]) => (given[name] === undefined ? [] : [[name, given[name]]])),
+  ) as Options<S>;
+}
+
+export function helpOf({ help, form, default: value }: Term): string {
+  return value === undefined ? help : `${help} (default: ${form === 'duration' ? `${value / 60_000}m` : value})`;
+}
+
+/** Give it what is left of some options after each has been taken out. It stops compiling when a new option is not handled. */
+export function allHandled(_rest: Record<string, never>): void {}

@@ -1,0 +1,84 @@
+// The flags for a task's options, which protocol/terms.ts declares.
+
+import { AGENTS } from '../../protocol/agents.ts';
+import type { Params } from '../../protocol/methods.ts';
+import type { Notation, Options, Scope } from '../../protocol/terms.ts';
+import { helpOf, termsIn, WORK } from '../../protocol/terms.ts';
+import { absolutePath, expandTilde } from '../home/paths.ts';
+import { flawIn, hasProgram } from '../rules/options.ts';
+import { parseJson } from '../text/json.ts';
+import type { Invocation } from './invocation.ts';
+import type { Option } from './syntax.ts';
+import { RUN_OPTION } from './verb.ts';
+
+export const GRACE_OPTION: Record<string, Option> = {
+  grace: { value: 'D', help: 'The time between SIGTERM and SIGKILL (default: 10s)' },
+};
+
+/** A path on another host stays as it was typed. */
+export function pathIn(args: Invocation, flag: string): string {
+  const path = args.value(flag) as string;
+  return args.has('host') ? path : absolutePath(path);
+}
+
+function schemaIn(args: Invocation, flag: string): unknown {
+  const file = args.value(flag) as string;
+  if (file.trimStart().startsWith('{')) throw args.misuse(`--${flag} takes the name of a file that holds the schema.`);
+  return parseJson(args.read(expandTilde(file)), file);
+}
+
+function variablesIn(args: Invocation, flag: string): Record<string, string> {
+  const pairs = (args.values(flag) ?? []).map((given) => {
+    const at = given.indexOf('=');
+    if (at < 1) throw args.misuse(`--${flag} takes NAME=VALUE, and not "${given.slice(0, 60)}".`);
+    return [given.slice(0, at), given.slice(at + 1)];
+  });
+  return Object.fromEntries(pairs);
+}
+
+const READERS: Record<Notation, (args: Invocation, flag: string) => unknown> = {
+  switch: () => true,
+  text: (args, flag) => args.value(flag),
+  path: pathIn,
+  names: (args, flag) => args.list(flag),
+  words: (args) => args.command,
+  count: (args, flag) => args.integer(flag),
+  duration: (args, flag) => args.durationMs(flag),
+  agent: (args, flag) => args.choice(flag, AGENTS),
+  schema: schemaIn,
+  variables: variablesIn,
+};
+
+/** The words of a command follow `--`, and have no flag. */
+export function flagsFor(scopes: readonly Scope[]): Record<string, Option> {
+  const flags = termsIn(scopes).flatMap(([, term]) => {
+    const { key, form, placeholder } = term;
+    return form === 'words'
+      ? []
+      : [[key, { value: placeholder, help: helpOf(term), repeats: form === 'names' || form === 'variables' }]];
+  });
+  return Object.fromEntries(flags);
+}
+
+export function optionsFrom<S extends Scope>(args: Invocation, scopes: readonly S[]): Options<S> {
+  const given = termsIn(scopes).filter(([, { key, form }]) => form === 'words' || args.has(key));
+  const options: Options = Object.fromEntries(given.map(([name, { key, form }]) => [name, READERS[form](args, key)]));
+  if (args.verb.takesCommand && !hasProgram(options))
+    throw args.misuse(`${args.verb.name} needs --agent AGENT, or a command after --.`);
+  const flaw = flawIn(options, (key) => `--${key}`, ['program']);
+  if (flaw) throw args.misuse(flaw.message);
+  return options as Options<S>;
+}
+
+export const RETRY_OPTIONS: Record<string, Option> = {
+  note: { value: 'TEXT', help: 'What to do differently. With it, work that succeeded can be sent back too' },
+  worker: { value: 'NAME', help: 'A live, idle worker, for work that was given by hand (default: the same one)' },
+  force: { help: 'Even after three failed attempts, or one that succeeded' },
+  ...flagsFor(WORK),
+  ...RUN_OPTION,
+};
+
+export function retryOf(args: Invocation): Omit<Params<'retry'>, 'dispatch'> {
+  const wish = { worker: args.value('worker'), force: args.has('force'), run: args.value('run') };
+  return { ...wish, ...optionsFrom(args, WORK), note: args.text(args.value('note')) };
+}

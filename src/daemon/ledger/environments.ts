@@ -1,0 +1,27 @@
+// A saved environment lasts for as long as a task or a link refers to it.
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { removeEnvironments, writeEnvironment } from '../../process/environments.ts';
+import { newId } from '../../store/ids.ts';
+import type { Context } from '../context.ts';
+
+/** With no id, it looks at all of them, because a crash or a prune can leave any behind. */
+export function removeUnusedEnvironments({ home, store }: Context, id?: string): void {
+  removeEnvironments(home, (each) => store.tasks.usesEnvironment(each) || store.remotes.find(each) !== undefined, id);
+}
+
+/** Removes an environment once the present change is on disk or has been undone, unless something refers to it then. */
+export function releaseEnvironment(ctx: Context, id: string): void {
+  const remove = (): void => removeUnusedEnvironments(ctx, id);
+  setImmediate(() =>
+    Promise.resolve(ctx.store.db.committed)
+      .then(remove, remove)
+      .catch((err) => ctx.log.warn({ err }, 'an environment could not be removed')),
+  );
+}
+
+/** Call it inside the change that stores the id. */
+export function saveEnvironment(ctx: Context, environment: CallerEnvironment, id: string = newId()): string {
+  writeEnvironment(ctx.home, id, environment);
+  releaseEnvironment(ctx, id);
+  return id;
+}

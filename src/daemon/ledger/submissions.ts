@@ -1,0 +1,57 @@
+import type { ChangeOf } from '../../../protocol/changes.ts';
+import { startOf } from '../../store/texts.ts';
+import { checkView, proofView } from '../views/proof.ts';
+import { isChecked } from '../views/submissions.ts';
+import { canBeWoken, raiseIdle } from './agents.ts';
+import type { Appliers, Entry } from './entry.ts';
+import { closeSubmission } from './verdicts.ts';
+import { moveForExit } from './workers.ts';
+
+function lastLineOf(tail: string): string {
+  return startOf(tail.slice(tail.lastIndexOf('\n') + 1).trim());
+}
+
+function failDispatch(entry: Entry, { dispatch: id, claim: submission, changes }: ChangeOf<'judged'>): void {
+  const { ctx, store, worker } = entry;
+  const check = checkView(ctx, store.submissions.get(submission));
+  const reason = `Its check failed${check.tail === '' ? '.' : `: ${lastLineOf(check.tail)}`}`;
+  if (!entry.move(id, 'accepted_failed', { settledBy: 'check', reason })) return;
+  if (changes) store.snapshots.add(worker.runId, id, changes);
+  entry.raise('check_failed', id, { check, reason, proof: proofView(ctx, store.dispatches.get(id), changes) });
+}
+
+/** An agent that ended its turn during the check, and that no hook can wake, will not hear of the failure by itself. */
+function flagIfAsleep(entry: Entry, dispatchId: string): void {
+  const agent = entry.store.agents.of(entry.worker.id);
+  if (agent?.activity === 'idle' && !canBeWoken(entry)) raiseIdle(entry, dispatchId, { cause: 'check_failed' });
+}
+
+export const submissionAppliers: Appliers<'claimed' | 'judged'> = {
+  claimed(entry, { dispatch, claim: id, report, cwd }) {
+    const { store, worker, actor } = entry;
+    // The report is checked where it was made, even if the worker moves meanwhile.
+    const { directory } = store.dispatches.get(dispatch);
+    store.submissions.add(
+      worker.runId,
+      { id, dispatchId: dispatch, caller: JSON.stringify(actor.signature), cwd, directory },
+      report,
+    );
+    entry.note('claimed', dispatch, { claim: id, outcome: report.outcome });
+    // A far host admitted it before it heard that the home had ended the dispatch.
+    if (store.dispatches.get(dispatch).endedAt !== null) entry.endSubmission(dispatch);
+  },
+
+  judged(entry, change) {
+    const { ctx, store, worker } = entry;
+    const { dispatch: id, verdict, exit } = change;
+    const [dispatch, submission] = [store.dispatches.get(id), store.submissions.get(change.claim)];
+    if (submission.state !== 'open') return;
+    closeSubmission(ctx, submission, change);
+    if (isChecked(dispatch, submission)) entry.note('checked', id, { claim: submission.id, verdict, exit });
+    if (verdict === 'passed') return;
+    if (change.isLast) failDispatch(entry, change);
+    else if (worker.presence === 'exited')
+      moveForExit(entry, dispatch, { reason: null, exit: JSON.parse(worker.exit ?? 'null'), tail: '' });
+    else if (verdict === 'failed') flagIfAsleep(entry, id);
+  },
+};

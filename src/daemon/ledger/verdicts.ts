@@ -1,0 +1,26 @@
+import type { ChangeOf } from '../../../protocol/changes.ts';
+import type { SubmissionRow } from '../../store/submissions.ts';
+import type { Context } from '../context.ts';
+import { reportView } from '../views/rows.ts';
+
+export type Verdict = Pick<ChangeOf<'judged'>, 'verdict' | 'exit' | 'tail' | 'reason'>;
+
+/** A submission that settles nothing is kept as a refusal with the same id, so both ends of a link have it, and `accept` can take it. */
+export function closeSubmission(ctx: Context, submission: SubmissionRow, { verdict, exit, tail, reason }: Verdict): void {
+  const { submissions, dispatches, refusals } = ctx.store;
+  const { id, dispatchId } = submission;
+  const { runId } = dispatches.get(dispatchId);
+  submissions.close(runId, id, verdict, exit, [tail, reason && `[saidso: ${reason}]`].filter(Boolean).join('\n'));
+  if (verdict === 'passed') return;
+  const code = verdict === 'failed' ? 'check_failed' : 'dispatch_inactive';
+  const refusal = {
+    id,
+    dispatchId,
+    callerKey: 'claim',
+    code,
+    method: 'worker_done',
+    caller: JSON.parse(submission.caller),
+    reason,
+  };
+  refusals.add(runId, refusal, reportView(ctx, submission));
+}

@@ -1,0 +1,34 @@
+// Turns what depends on the calling process into plain data, for an operation that may outlast it.
+
+import { basename } from 'node:path';
+import type { Placement } from '../../../protocol/placement.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { settingsOf } from '../../rules/process-limits.ts';
+import type { Uplink } from '../links/home/uplink.ts';
+import type { Call } from './call.ts';
+
+type Given = { cwd?: string | undefined; env?: CallerEnvironment['env'] | undefined };
+
+/** What the request does not give is read from the calling process. */
+export function callerOf({ ctx, actor: { pid, caller } }: Call, given: Given = {}): CallerEnvironment {
+  const { kernel } = ctx.processes;
+  const { cwd, executable } = kernel.details(pid);
+  const own = kernel.limits(pid);
+  const parent = /^node/.test(basename(executable ?? '')) ? kernel.parentOf(pid) : null;
+  return {
+    cwd: given.cwd ?? cwd ?? '/',
+    env: given.env ?? kernel.environment(pid),
+    settings: own ? settingsOf(own, (parent && kernel.limits(parent)) || undefined) : undefined,
+    chain: caller.chain,
+  };
+}
+
+/** For a planned task, which is launched when the caller may be long gone. */
+export function lastingCallerOf(call: Call, env: Given['env']): CallerEnvironment {
+  return { ...callerOf(call, { env }), limits: call.services.fitness.limitsOf(call.actor.pid) };
+}
+
+/** Refuses a launch on this host if this daemon could not give its process what the caller has. */
+export function requireFitFor({ services, actor }: Call, placement: Placement | undefined, link?: Uplink): void {
+  if (placement && !link && !('existing' in placement)) services.fitness.requireFitToLaunch(actor.pid);
+}

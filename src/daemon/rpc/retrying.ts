@@ -1,0 +1,92 @@
+// Takes a request for a retry from its task to its next attempt. `retry`, `task retry` and `restart` share it.
+
+import type { Params, Result } from '../../../protocol/methods.ts';
+import { nameSome } from '../../git/paths.ts';
+import { policyOf } from '../../rules/tasks.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import { joinWarnings, withWarning } from '../../text/warning.ts';
+import type { Requester } from '../context.ts';
+import { awaitOrders, linkTo } from '../links/home/orders.ts';
+import { awaitLaunch, beginAttempt } from '../tasks/attempt.ts';
+import type { RetryWish } from '../tasks/retry.ts';
+import { nextAttempt, queueRetries, retryWarning } from '../tasks/retry.ts';
+import { dispatchView } from '../views/dispatches.ts';
+import { TaskViews } from '../views/tasks.ts';
+import { taskErrors } from '../wording/tasks.ts';
+import { workerErrors } from '../wording/workers.ts';
+import { awaitExitRecord } from '../workers/exits.ts';
+import type { Call } from './call.ts';
+import { callerOf, lastingCallerOf, requireFitFor } from './caller.ts';
+
+type Request = RetryWish & Pick<Params<'retry'>, 'env'>;
+
+export type Retried = Result<'retry'> & Pick<Result<'task_retry'>, 'begun'>;
+
+function shown({ ctx, form }: Call, taskId: string): Pick<Retried, 'task' | 'dispatch'> {
+  const task = ctx.store.tasks.get(taskId);
+  return {
+    task: new TaskViews(ctx).of(task),
+    dispatch: task.dispatchId === null ? null : dispatchView(ctx, task.dispatchId, form),
+  };
+}
+
+/** Call it inside a change. Warns of what the retry means for the tasks after it. */
+export function requeue(call: Call, actor: Requester, task: TaskRow, request: Request): Retried {
+  if (task.host === '') call.services.fitness.requireFitToLaunch(actor.pid);
+  const { begun, shut } = queueRetries(call.ctx, actor, [task], request, lastingCallerOf(call, request.env));
+  const warning = joinWarnings(
+    begun.length > 0 &&
+      `These tasks have begun with its earlier work, and keep it unless you send them back too: ${nameSome(begun)}.`,
+    shut.length > 0 && `These tasks after it must be approved again: ${nameSome(shut)}.`,
+  );
+  return { ...shown(call, task.id), begun, warning };
+}
+
+async function retryAtOnce(call: Call, find: (actor: Requester) => TaskRow, request: Request): Promise<Retried> {
+  const { ctx, services } = call;
+  const caller = callerOf(call, request);
+  const next = (actor: Requester): ReturnType<typeof nextAttempt> => nextAttempt(ctx, actor, find(actor), request, caller);
+  const attempt = await call.step(next);
+  const { worker, placement, task } = attempt;
+  const link = placement && (await linkTo(services.links, worker));
+  requireFitFor(call, placement, link);
+  return beginAttempt(ctx, { ...attempt, link }, (write) =>
+    call.change((actor) => {
+      const now = next(actor);
+      if (now.worker.id !== worker.id) throw workerErrors.namePassedOn(worker);
+      if (now.order.attempt !== attempt.order.attempt || !now.placement !== !placement)
+        throw taskErrors.changedMeanwhile(worker.name);
+      write(actor, now.worker);
+      return { ...shown(call, task?.id as string), begun: [], warning: retryWarning(ctx, attempt, request) };
+    }),
+  );
+}
+
+/** Resolves once a planned task is queued, or once any other has its new attempt on its worker's host. */
+export async function retry(call: Call, find: (actor: Requester) => TaskRow, request: Request): Promise<Retried> {
+  const { ctx, services } = call;
+  const task = await call.step(find);
+  await awaitExitRecord(ctx, ctx.store.workers.find(task.workerId ?? ''));
+  if (policyOf(task).isScheduled) return call.change((actor) => requeue(call, actor, find(actor), request));
+  const retried = await call.preparedChange(find, () => retryAtOnce(call, find, request));
+  const { id, placing, setup } = ctx.store.workers.get(retried.dispatch?.workerId as string);
+  if (!placing && !setup) return withWarning(retried, await awaitOrders(ctx, services.links, [id]));
+  const warning = await awaitLaunch(ctx, services.links, id);
+  return withWarning({ ...retried, ...shown(call, task.id) }, warning);
+}
+
+/** Waits for the scheduler to launch a task that has been queued again, but only if it can do that now. */
+export async function awaitRequeued(call: Call, taskId: string, queued: Retried): Promise<Retried> {
+  const { tasks } = call.ctx.store;
+  if (!policyOf(tasks.get(taskId)).isScheduled) return queued;
+  return call.until([tasks.get(taskId).runId], undefined, () => {
+    const task = tasks.get(taskId);
+    const isNew = task.dispatchId !== queued.task.dispatch;
+    if (!isNew && call.ctx.queue.isLaunching(task)) return undefined;
+    const now = { ...queued, ...shown(call, taskId) };
+    return withWarning(
+      now,
+      isNew ? undefined : `Task ${task.name} is ${task.state}, and has no new attempt yet. ${now.task.reason ?? ''}`,
+    );
+  });
+}

@@ -1,0 +1,143 @@
+// Gives a task another attempt. A planned task joins the queue again, and any other begins at once.
+
+import type { AttemptOrder } from '../../../protocol/changes.ts';
+import { saidso } from '../../../protocol/commands.ts';
+import type { Options, TaskOptions, WorkOptions } from '../../../protocol/terms.ts';
+import { optionsIn, WORK } from '../../../protocol/terms.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { savedEnvironment } from '../../process/environments.ts';
+import { flawIn } from '../../rules/options.ts';
+import { objectionToRetry } from '../../rules/tasks.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { joinWarnings } from '../../text/warning.ts';
+import { requireIdle, workerIn } from '../access/lookup.ts';
+import type { Actor, Context, Requester } from '../context.ts';
+import { saveEnvironment } from '../ledger/environments.ts';
+import { moveTask, noteOnTask } from '../ledger/tasks.ts';
+import { requireSchema } from '../verify/schemas.ts';
+import { spelt } from '../wording/commands.ts';
+import { taskErrors } from '../wording/tasks.ts';
+import { requireRestartable } from '../workers/relaunching.ts';
+import { requireAvailable } from '../workers/roster.ts';
+import type { Attempt } from './attempt.ts';
+import { leaveAttempt, orderFor } from './attempt.ts';
+
+export interface RetryWish extends WorkOptions {
+  note?: string | undefined;
+  force?: boolean | undefined;
+  /** The name of another worker, for work that was given by hand. */
+  worker?: string | undefined;
+  /** Whether an agent gets a new session. */
+  fresh?: boolean | undefined;
+}
+
+/** Refuses options that make no sense together, and a schema that cannot be used. */
+export function requireSoundOptions<Given extends Options>(options: Given): Given {
+  const flaw = flawIn(options, (key) => `--${key}`);
+  if (flaw) throw taskErrors.badOptions(flaw);
+  if (options.schema !== undefined) requireSchema(options.schema);
+  return options;
+}
+
+/** Refuses a retry that may not be made. Returns the task's options, with those of the wish in place of its own. */
+function optionsForRetry({ store }: Context, actor: Actor, task: TaskRow, wish: RetryWish): TaskOptions {
+  const { firstAttempt = '' } = store.dispatches.find(task.dispatchId ?? '') ?? {};
+  const failures = store.dispatches.attemptsAt(firstAttempt).filter(({ state }) => state !== 'succeeded').length;
+  const objection = objectionToRetry(task, failures, wish);
+  if (objection) throw taskErrors.notRetried(actor, task, objection, wish.worker === undefined ? [] : ['--worker', wish.worker]);
+  return requireSoundOptions({ ...store.tasks.optionsOf(task), ...optionsIn(wish, WORK) });
+}
+
+/** The caller's variables go on top of those that the task has kept, so that a key that has expired can be replaced. */
+function withKeptVariables({ home }: Context, { environment }: TaskRow, caller: CallerEnvironment): CallerEnvironment {
+  return { ...caller, env: { ...savedEnvironment(home, environment)?.env, ...caller.env } };
+}
+
+/**
+ * Queues planned tasks again, inside a change. With no `caller`, as when the daemon sends work back, each keeps its environment.
+ * Returns the tasks after them that have begun with their earlier work, and those whose gates are shut again.
+ */
+export function queueRetries(
+  ctx: Context,
+  actor: Actor,
+  chosen: TaskRow[],
+  wish: RetryWish,
+  caller?: CallerEnvironment,
+): { begun: string[]; shut: string[] } {
+  const { tasks } = ctx.store;
+  // Tasks that shared a saved environment share its successor, so that a whole plan costs one file.
+  const successors = new Map<string | null, string>();
+  const environmentOf = (task: TaskRow): string | null => {
+    if (!caller || task.host !== '') return task.environment;
+    const id = successors.get(task.environment) ?? saveEnvironment(ctx, withKeptVariables(ctx, task, caller));
+    successors.set(task.environment, id);
+    return id;
+  };
+  for (const { id } of chosen) {
+    const task = tasks.get(id);
+    if ((wish.worker ?? task.name) !== task.name) throw taskErrors.keepsItsWorker(task);
+    const options = JSON.stringify(optionsForRetry(ctx, actor, task, wish));
+    noteOnTask(ctx, actor, task, 'task_retried', { from: task.state });
+    moveTask(ctx, task, {
+      ...{ state: 'queued', failures: 0, isAttemptOpen: 0, reason: null, cause: null, options, environment: environmentOf(task) },
+      ...(wish.note !== undefined && { note: wish.note }),
+      ...(wish.fresh && { nextWorker: task.nextWorker ?? 'fresh' }),
+    });
+    leaveAttempt(ctx, actor, task, 'retried');
+  }
+  const after = chosen.flatMap(({ id, state }) => (state === 'succeeded' ? tasks.allAfter(id) : []));
+  // What was approved was the work that has been sent back.
+  const shut = after.filter(({ dispatchId, approval }) => dispatchId === null && approval !== null);
+  for (const each of shut) moveTask(ctx, each, { approval: null });
+  const begun = after.filter(({ dispatchId }) => dispatchId !== null);
+  return { begun: begun.map(({ name }) => name), shut: shut.map(({ name }) => name) };
+}
+
+/** The next attempt at a task that was given by hand. It only reads, so it can be asked again when that attempt is committed. */
+export function nextAttempt(
+  ctx: Context,
+  actor: Requester,
+  task: TaskRow,
+  wish: RetryWish,
+  caller: CallerEnvironment,
+): Attempt & { worker: WorkerRow; order: AttemptOrder } {
+  const { dispatches, workers, runs, texts } = ctx.store;
+  const options = optionsForRetry(ctx, actor, task, wish);
+  const earlier = dispatches.get(task.dispatchId as string);
+  const worker = workerIn(ctx, actor, runs.get(task.runId), wish.worker ?? task.name);
+  const isSameWorker = worker.id === earlier.workerId;
+  if (!isSameWorker && wish.worker === undefined && workers.get(earlier.workerId).worktree !== null)
+    throw taskErrors.otherWorktree(task);
+  const order = orderFor(texts.read(task.text), options, earlier, wish.note ?? texts.read(task.note) ?? undefined);
+  const attempt = { worker, task, order, caller: withKeptVariables(ctx, task, caller) };
+  if (worker.presence === 'present' || worker.taskId !== null)
+    return { ...attempt, worker: requireAvailable(ctx, actor, worker) };
+  if (!isSameWorker || !worker.launched || worker.presence === 'released') throw taskErrors.workerGone(task, worker);
+  if (earlier.endedAt !== null) requireIdle(ctx, worker);
+  requireRestartable(ctx, actor, worker);
+  return {
+    ...attempt,
+    placement: { relaunch: { fresh: false, dispatch: order.dispatch, options: optionsIn(options, ['preparation']) } },
+  };
+}
+
+/** What the caller of a retry by hand may not expect. */
+export function retryWarning(
+  { store, home }: Context,
+  { task, worker, placement }: Attempt,
+  wish: RetryWish,
+): string | undefined {
+  const earlier = store.dispatches.get(task?.dispatchId as string);
+  const leavesFiles = earlier.workerId !== worker.id && store.workers.get(earlier.workerId).worktree !== null;
+  return joinWarnings(
+    leavesFiles &&
+      spelt(home, [
+        "The earlier attempt's files are in another worker's worktree, and this one starts without them. To see them:",
+        saidso('diff', earlier.id),
+      ]),
+    !placement &&
+      (wish.setup ?? wish.extraEnv) &&
+      `Worker ${worker.name} is still running, so it gets a new set-up or new variables only when a retry launches it again.`,
+  );
+}

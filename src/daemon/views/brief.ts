@@ -1,0 +1,108 @@
+import { quote } from '../../../protocol/commands.ts';
+import type { Dispatch } from '../../../protocol/objects.ts';
+import { MARKERS_ONLY, type Worktree } from '../../../protocol/proof.ts';
+import type { Home } from '../../home/paths.ts';
+import { homeToName } from '../../home/paths.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import { existing } from '../../store/database.ts';
+import { plural } from '../../text/plural.ts';
+import type { Context } from '../context.ts';
+import { worktreeView } from './rows.ts';
+
+/** Agents run commands with a trimmed environment, so any home but the default one is spelt out. */
+export function homeFlag(home: Home): string {
+  return homeToName(home, {}) ? ` --home ${quote(home.directory)}` : '';
+}
+
+export interface BriefExtras {
+  unread?: number;
+  /** Shortens one of the terms, where room is scarce. */
+  shorten?(text: string): string;
+  /** Stands in for `questionsOf`, likewise. */
+  questions?: string;
+}
+
+function termsOf(
+  { note, handover, check, checks, schema }: Dispatch,
+  worktree: Worktree | null,
+  shorten: (text: string) => string,
+): (string | false)[] {
+  const latest = checks.at(-1);
+  return [
+    note !== undefined && `This work was sent back, with this note:\n${shorten(note.trimEnd())}`,
+    handover !== undefined && shorten(handover),
+    worktree !== null &&
+      `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report takes in its files as they are, committed or not, so leave none behind that is not part of the work and that git does not ignore.`,
+    check !== undefined &&
+      check.command !== MARKERS_ONLY &&
+      `A report of success counts only once this check exits 0 in your directory. saidso runs it when you report, and allows ${plural(check.attempts, 'attempt')}, so run it yourself first:\n${shorten(check.command)}`,
+    latest?.state === 'running' && 'That check is running now. To wait for its verdict, send the same report again.',
+    latest?.state === 'failed' &&
+      `Your last report did not count, because that check ${latest.cutShort ? 'was cut short' : 'failed'}:\n${shorten(latest.tail)}`,
+    schema !== undefined &&
+      `A report of success must have data that fits this JSON Schema. Give it with --data JSON:\n${shorten(JSON.stringify(schema))}`,
+  ];
+}
+
+/**
+ * Says how to see an earlier attempt that another worker made in its own worktree, because this one does not have those files.
+ */
+function inheritanceOf(
+  { dispatches, snapshots, worktrees }: Context['store'],
+  { id, workerId, attempt }: Dispatch,
+): string | false {
+  const earlier =
+    attempt > 1 ? dispatches.attemptsAt(dispatches.get(id).firstAttempt).findLast((each) => snapshots.of(each.id)) : undefined;
+  const worktree = earlier && earlier.workerId !== workerId && worktrees.find(earlier.workerId);
+  if (!earlier || !worktree) return false;
+  const { commit } = JSON.parse(existing(snapshots.of(earlier.id)).totals);
+  return `Another worker made the earlier attempt, in its own worktree. To see what it did: git --git-dir ${quote(worktree.commonDir)} diff ${worktree.base} ${commit}`;
+}
+
+function flagsFor(home: Home, dispatch: Dispatch): string {
+  return `--dispatch ${dispatch.id}${homeFlag(home)}`;
+}
+
+/** The answers so far, and then the questions that are still open. */
+export function questionsOf(home: Home, dispatch: Dispatch, shortenQuestion = (text: string): string => text): string[] {
+  return [
+    ...dispatch.questions.flatMap(({ text, answer }) =>
+      answer === null ? [] : `You asked: ${shortenQuestion(text.trimEnd())}\nThe answer: ${answer.trimEnd()}`,
+    ),
+    ...dispatch.questions
+      .filter(({ open }) => open)
+      .map(({ id }) => `Your question is still open: saidso ask --resume ${id} ${flagsFor(home, dispatch)}`),
+  ];
+}
+
+/** The task, and all that a worker needs to report on it. The quoted heredocs keep the shell out of its text. */
+export function briefText(
+  { home, store }: Context,
+  dispatch: Dispatch,
+  { unread = 0, shorten = (text) => text, questions = questionsOf(home, dispatch).join('\n') }: BriefExtras,
+): string {
+  const flags = flagsFor(home, dispatch);
+  const withText = (command: string, text: string): string => `saidso ${command} <<'SAIDSO_END'\n${text}\nSAIDSO_END`;
+  const heading = `You are worker ${dispatch.worker}. Dispatch ${dispatch.id}`;
+  const task = dispatch.task.trimEnd();
+  if (!admitsCalls(dispatch.state)) {
+    return `${heading} is ${dispatch.state}, so do no more on its task:\n\n${task}\n\nFor the next task: saidso brief --wait${homeFlag(home)}\n`;
+  }
+  const notices = [
+    dispatch.state === 'stop_unknown' && 'The coordinator has asked you to stop.',
+    unread > 0 && `You have ${plural(unread, 'unread message')}: saidso inbox${homeFlag(home)}`,
+    questions,
+  ];
+  const sections = [
+    `${heading} gives you this task:`,
+    task,
+    ...termsOf(dispatch, worktreeView(store.workers.get(dispatch.workerId)), shorten),
+    inheritanceOf(store, dispatch),
+    notices.filter(Boolean).join('\n'),
+    `When you finish, report once. If you could not do it, make that --outcome failed.\n${withText(`done - --outcome succeeded ${dispatch.schema === undefined ? '' : "--data 'JSON' "}${flags}`, 'What you did, and what is left.')}`,
+    `To ask the coordinator and wait. After exit status 4, run it again.\n${withText(`ask - ${flags}`, 'Your question.')}`,
+    `To flag a problem and carry on:\n${withText(`escalate - ${flags}`, 'The problem.')}`,
+    `Every few minutes; it also tells you of mail:\nsaidso heartbeat --phase working ${flags}`,
+  ];
+  return `${sections.filter(Boolean).join('\n\n')}\n`;
+}

@@ -1,0 +1,128 @@
+// A dispatch as callers see it: with its task, reports, questions and refusals, whole or cut short.
+
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Dispatch } from '../../../protocol/objects.ts';
+import type { AlarmRow } from '../../store/alarms.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { QuestionRow } from '../../store/questions.ts';
+import type { RefusalRow } from '../../store/refusals.ts';
+import type { ReportRow } from '../../store/reports.ts';
+import type { SnapshotRow } from '../../store/snapshots.ts';
+import type { Store } from '../../store/store.ts';
+import type { SubmissionRow } from '../../store/submissions.ts';
+import { type Form, formThatFits, type Stored } from '../../store/texts.ts';
+import { whereIs } from '../../store/workers.ts';
+import type { Context } from '../context.ts';
+import { changesView, checkTermsOf, checkView } from './proof.ts';
+import { iso, questionView, refusalView, reportView } from './rows.ts';
+import { isChecked, takesSubmissions } from './submissions.ts';
+
+/** All the rows of one dispatch. They are small, because long texts are stored apart. */
+export interface DispatchRows {
+  dispatch: DispatchRow;
+  task: Stored;
+  reports: ReportRow[];
+  questions: QuestionRow[];
+  escalations: AlarmRow[];
+  refusals: RefusalRow[];
+  checks: SubmissionRow[];
+  snapshot: SnapshotRow | undefined;
+}
+
+const SHORT_ESCALATIONS = 3;
+
+export function rowsOf(ctx: Context, id: string, form: Form): DispatchRows {
+  const { store } = ctx;
+  const { dispatches, questions, refusals } = store;
+  const dispatch = dispatches.get(id);
+  const hasProof = takesSubmissions(ctx, dispatch);
+  return {
+    dispatch,
+    task: dispatches.task(id),
+    reports: dispatches.reports(id),
+    questions: questions.of(id),
+    escalations: store.alarms.escalationsOf(id, form === 'short' ? SHORT_ESCALATIONS : LIMITS.listedEscalations),
+    refusals: refusals.of(id),
+    checks: hasProof ? store.submissions.of(id).filter((submission) => isChecked(dispatch, submission)) : [],
+    snapshot: hasProof ? store.snapshots.of(id) : undefined,
+  };
+}
+
+function textsIn({
+  dispatch,
+  task,
+  reports,
+  questions,
+  escalations,
+  refusals,
+  checks,
+  snapshot,
+}: DispatchRows): (Stored | null)[] {
+  return [
+    task,
+    dispatch.reason,
+    ...reports.flatMap(({ summary, files, data }) => [summary, files, data]),
+    dispatch.checkCommand,
+    dispatch.dataSchema,
+    dispatch.note,
+    dispatch.handover,
+    ...checks.flatMap(({ summary, tail }) => [summary, tail]),
+    ...(snapshot ? [snapshot.files, snapshot.unchanged, snapshot.nested] : []),
+    ...questions.flatMap(({ text, options, answer }) => [text, options, answer]),
+    ...escalations.map(({ text }) => text),
+    ...refusals.flatMap(({ text, files, data }) => [text, files, data]),
+  ];
+}
+
+export function fittingForm(all: DispatchRows[], wanted: Form): Form {
+  return wanted === 'short' ? wanted : formThatFits(all.flatMap(textsIn), wanted);
+}
+
+/** A dispatch names the same run on both ends of a link. */
+function homeRunId({ workers, runs }: Store, { runId, workerId }: DispatchRow): string {
+  return whereIs(workers.get(workerId)).is === 'guest' ? (runs.get(runId).homeRunId ?? runId) : runId;
+}
+
+/** `core` is the form of the task and of the first report. */
+export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form = form): Dispatch {
+  const { store, heartbeats } = ctx;
+  const { dispatch } = rows;
+  const { phase, lastHeartbeatAt, lastCallAt } = heartbeats.of(dispatch);
+  const [report, ...amendments] = rows.reports;
+  return {
+    id: dispatch.id,
+    run: homeRunId(store, dispatch),
+    worker: store.workers.get(dispatch.workerId).name,
+    workerId: dispatch.workerId,
+    state: dispatch.state,
+    task: store.texts.read(rows.task, core),
+    taskDigest: dispatch.taskDigest,
+    attempt: dispatch.attempt,
+    phase,
+    lastHeartbeatAt: lastHeartbeatAt === null ? null : iso(lastHeartbeatAt),
+    lastCallAt: lastCallAt === null ? null : iso(lastCallAt),
+    silent: heartbeats.isSilent(dispatch),
+    report: report ? reportView(ctx, report, core) : null,
+    amendments: amendments.map((amendment) => reportView(ctx, amendment, form)),
+    unreadAtReport: dispatch.unreadAtReport,
+    settledBy: dispatch.settledBy,
+    note: store.texts.read(dispatch.note, core) ?? undefined,
+    handover: store.texts.read(dispatch.handover, core) ?? undefined,
+    schema: store.texts.readValue(dispatch.dataSchema, core),
+    check: checkTermsOf(ctx, dispatch, core),
+    checks: rows.checks.map((submission) => checkView(ctx, submission, form)),
+    changes: rows.snapshot ? changesView(ctx, rows.snapshot, core) : null,
+    reason: store.texts.read(dispatch.reason, form),
+    questions: rows.questions.map((question) => questionView(ctx, question, form)),
+    escalations: rows.escalations.map(({ text, at }) => ({ text: store.texts.read(text, form), at: iso(at) })),
+    refusals: rows.refusals.map((refusal) => refusalView(ctx, refusal, form)),
+    createdAt: iso(dispatch.createdAt),
+    changedAt: iso(dispatch.changedAt),
+    ...(form === 'short' && { abridged: true }),
+  };
+}
+
+export function dispatchView(ctx: Context, id: string, wanted: Form = 'whole'): Dispatch {
+  const rows = rowsOf(ctx, id, wanted);
+  return viewOf(ctx, rows, fittingForm([rows], wanted), wanted);
+}

@@ -1,0 +1,36 @@
+// Gathers the facts from which src/rules/needs.ts works out what needs a person.
+
+import type { Event } from '../../../protocol/events.ts';
+import type { Need } from '../../../protocol/needs.ts';
+import type { Situation } from '../../rules/needs.ts';
+import { needRaisedBy, needsIn } from '../../rules/needs.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import type { Context } from '../context.ts';
+import { dispatchView } from './dispatches.ts';
+import { workerView } from './rows.ts';
+import { TaskViews } from './tasks.ts';
+
+/** Of these dispatches, only the active ones can need anybody. */
+export function needsOf(ctx: Context, rows: DispatchRow[], more: Situation): Need[] {
+  const active = rows.filter(({ endedAt }) => endedAt === null);
+  return needsIn({
+    ...more,
+    workers: active.map(({ workerId }) => workerView(ctx, ctx.store.workers.get(workerId))),
+    dispatches: active.map(({ id }) => dispatchView(ctx, id, 'short')),
+  });
+}
+
+/** What the dispatches and tasks that these events are about need now. Events are history, and a need may have been met since. */
+export function needsAfter(ctx: Context, runId: string, events: Event[], tasks: TaskRow[]): Need[] {
+  // An escalation is dealt with by being read, so it is spared the queries.
+  const ids = events.flatMap((event) => (event.type !== 'escalation' && needRaisedBy(event, false) && event.dispatch) || []);
+  const views = new TaskViews(ctx);
+  const stuck = tasks.filter(({ state }) => state === 'gated' || state === 'failed').map((task) => views.of(task));
+  const plans = [{ run: runId, jobs: 1, counts: {}, stuck }];
+  return needsOf(
+    ctx,
+    [...new Set(ids)].map((id) => ctx.store.dispatches.get(id)),
+    { plans },
+  );
+}

@@ -1,0 +1,51 @@
+// What was asked of a dispatch, and what its check and git said, as callers see it.
+
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Check } from '../../../protocol/objects.ts';
+import type { Changes, CheckTerms, Proof } from '../../../protocol/proof.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { SnapshotRow } from '../../store/snapshots.ts';
+import type { SubmissionRow } from '../../store/submissions.ts';
+import type { Form } from '../../store/texts.ts';
+import type { Context } from '../context.ts';
+import { worktreeView } from './rows.ts';
+import { isChecked } from './submissions.ts';
+
+export function checkView({ store }: Context, { state, exit, tail, summary }: SubmissionRow, form: Form = 'whole'): Check {
+  const output = store.texts.read(tail);
+  return {
+    state: state === 'open' ? 'running' : state === 'passed' ? state : 'failed',
+    ...(state === 'ended' && { cutShort: true }),
+    exit: JSON.parse(exit ?? 'null'),
+    tail: form === 'short' ? output.slice(-LIMITS.shortTextCharacters).toWellFormed() : output,
+    summary: store.texts.read(summary, form),
+  };
+}
+
+export function changesView({ store: { texts } }: Context, snapshot: SnapshotRow, form: Form = 'whole'): Changes {
+  return {
+    ...JSON.parse(snapshot.totals),
+    files: texts.readValue(snapshot.files, form) ?? [],
+    unchanged: texts.readList(snapshot.unchanged, form),
+    nested: texts.readList(snapshot.nested, form),
+  };
+}
+
+export function checkTermsOf({ store }: Context, dispatch: DispatchRow, form: Form = 'whole'): CheckTerms | undefined {
+  const { checkCommand, checkTimeoutMs, checkAttempts } = dispatch;
+  if (checkCommand === null) return undefined;
+  return {
+    command: store.texts.read(checkCommand, form),
+    timeoutMs: checkTimeoutMs as number,
+    attempts: checkAttempts as number,
+  };
+}
+
+export function proofView({ store }: Context, dispatch: DispatchRow, given: Changes | undefined): Proof {
+  const { files: _files, ...changes } = given ?? {};
+  return {
+    checkRuns: store.submissions.of(dispatch.id).filter((submission) => isChecked(dispatch, submission)).length,
+    branch: worktreeView(store.workers.get(dispatch.workerId))?.branch ?? null,
+    changes: given ? (changes as Proof['changes']) : null,
+  };
+}

@@ -1,0 +1,92 @@
+// How all the work of a run has come out: its tasks, and what was dispatched by hand.
+
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Result } from '../../../protocol/methods.ts';
+import { acceptableAmong } from '../../rules/needs.ts';
+import { policyOf } from '../../rules/tasks.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import { type Form, formThatFits } from '../../store/texts.ts';
+import type { Context } from '../context.ts';
+import { changesView, proofView } from './proof.ts';
+import { reportView, worktreeView } from './rows.ts';
+import { takesSubmissions } from './submissions.ts';
+import { TaskViews } from './tasks.ts';
+
+type Results = Result<'results'>;
+
+/** How many dispatches and tasks can still end. */
+export function remainingIn({ store }: Context, runId: string): number {
+  return store.tasks.countUnfinished(runId) + store.dispatches.countAtWork(runId);
+}
+
+/**
+ * The worktree tasks to merge, oldest first: those that succeeded, less any whose code a later one already contains.
+ * A task is left out while a task before it has been sent back and has not succeeded again.
+ */
+function lastWorktreeTasks({ store }: Context, all: TaskRow[]): TaskRow[] {
+  const repositoryOf = ({ workerId }: TaskRow): string | undefined =>
+    worktreeView(store.workers.get(workerId as string))?.repository;
+  const done = all.filter(
+    ({ state, unmet, hasWorktree, dispatchId }) =>
+      state === 'succeeded' && unmet === 0 && hasWorktree && store.snapshots.of(dispatchId as string),
+  );
+  const seen = new Set<string>();
+  const covered = new Set<string>();
+  const last: TaskRow[] = [];
+  // Newest dispatch first, so a task is met before those whose code it contains. One that ran again since is met earlier, and kept.
+  for (const task of done.toSorted((a, b) => ((a.dispatchId as string) < (b.dispatchId as string) ? 1 : -1))) {
+    const repository = repositoryOf(task);
+    if (!covered.has(`${repository} ${task.id}`)) last.unshift(task);
+    const pending = [task.id];
+    for (const id of pending) {
+      if (seen.has(`${repository} ${id}`)) continue;
+      seen.add(`${repository} ${id}`);
+      for (const before of store.tasks.before(id)) {
+        covered.add(`${repository} ${before.id}`);
+        pending.push(before.id);
+      }
+    }
+  }
+  return last;
+}
+
+export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
+  const { tasks, dispatches, snapshots, refusals } = ctx.store;
+  const [planned, byHand, views] = [tasks.inRun(runId), tasks.byHand(runId), new TaskViews(ctx)];
+  const all = [...planned, ...byHand];
+  const reports = all.map(({ dispatchId }) => dispatches.reports(dispatchId ?? '')[0]);
+  const form = formThatFits(
+    reports.flatMap((report) => (report ? [report.summary, report.files, report.data] : [])),
+    wanted,
+  );
+  const results = all.map((task, at) => {
+    const [dispatch, isTask] = [dispatches.find(task.dispatchId ?? ''), policyOf(task).isScheduled];
+    const [report, snapshot] = [reports[at], dispatch && snapshots.of(dispatch.id)];
+    const { cause, reason } = views.whyOf(task);
+    return {
+      name: task.name,
+      ...(isTask || !dispatch
+        ? { state: task.state, reason }
+        : { state: dispatch.state, reason: ctx.store.texts.read(dispatch.reason, 'short') }),
+      cause,
+      isTask,
+      dispatch: dispatch?.id ?? null,
+      report: report ? reportView(ctx, report, form) : null,
+      refusal: dispatch?.endedAt === null ? acceptableAmong(refusals.of(dispatch.id))?.id : undefined,
+      proof:
+        dispatch && takesSubmissions(ctx, dispatch)
+          ? proofView(ctx, dispatch, snapshot && changesView(ctx, snapshot, 'short'))
+          : undefined,
+    };
+  });
+  const mergeable = byHand.flatMap(({ dispatchId: id, state }) => (state === 'succeeded' && id && snapshots.of(id) ? id : []));
+  return {
+    results,
+    remaining: remainingIn(ctx, runId),
+    toMerge: [...lastWorktreeTasks(ctx, planned).map(({ name }) => name), ...mergeable],
+    warning:
+      form === wanted
+        ? undefined
+        : `The reports pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one at a time with show.`,
+  };
+}

@@ -1,0 +1,153 @@
+// Tasks as callers see them, each with why it waits.
+
+import type { PlanStatus } from '../../../protocol/methods/status.ts';
+import type { Need } from '../../../protocol/needs.ts';
+import type { TaskCause } from '../../../protocol/states.ts';
+import type { Task } from '../../../protocol/tasks.ts';
+import { needsIn } from '../../rules/needs.ts';
+import { holdOf } from '../../rules/tasks.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import { startOf } from '../../store/texts.ts';
+import type { Context } from '../context.ts';
+import { dispatchView } from './dispatches.ts';
+import { isInReach, workerView } from './rows.ts';
+
+type Before = Pick<TaskRow, 'name' | 'state' | 'unmet' | 'broken'> & { id?: string };
+
+type Why = Pick<Task, 'cause' | 'reason'>;
+
+const NO_CAUSE: Why = { cause: null, reason: null };
+/** These name no age, so that a task's line changes only when the task does. */
+const NEEDS_IN_WORDS = {
+  report_refused: 'It has a refused report.',
+  permission: 'It waits for permission.',
+  idle: 'It is idle, with no report.',
+  start_unknown: 'It has not called in.',
+  silent: 'It has gone silent.',
+} satisfies Partial<Record<Need['type'] & TaskCause, string>>;
+const NAMED = 5;
+const STUCK_IN_STATUS = 20;
+
+/** Use one only while the store does not change, because it caches which task holds up which. */
+export class TaskViews {
+  readonly #ctx: Context;
+
+  readonly #causes = new Map<string, Before>();
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+  }
+
+  of(task: TaskRow): Task {
+    const { name, state, dispatchId, host, gate, approval } = task;
+    const before = this.#ctx.store.tasks.before(task.id);
+    return {
+      name,
+      state,
+      after: before.map((each) => each.name),
+      dispatch: dispatchId,
+      ...this.whyOf(task, before),
+      gate: gate !== null && approval === null ? this.#ctx.store.texts.read(gate, 'short') : undefined,
+      host: host || undefined,
+    };
+  }
+
+  /** Undefined for a run with no task. */
+  planOf(runId: string): PlanStatus | undefined {
+    const { tasks } = this.#ctx.store;
+    const counts = tasks.counts(runId);
+    if (Object.keys(counts).length === 0) return undefined;
+    const stuck = (['gated', 'failed'] as const).flatMap((state) => tasks.inState(runId, state, STUCK_IN_STATUS));
+    const obstacles = tasks.frontOfQueues(runId, 1).flatMap((task) => this.#ctx.queue.obstacleTo(task) ?? []);
+    return {
+      run: runId,
+      jobs: tasks.jobs(runId),
+      counts,
+      stuck: stuck.map((task) => this.of(task)),
+      obstacle: obstacles.join(' ') || undefined,
+    };
+  }
+
+  whyOf(task: TaskRow, before?: TaskRow[]): Why {
+    const { texts, tasks } = this.#ctx.store;
+    switch (task.state) {
+      case 'waiting':
+      case 'blocked':
+        return { cause: 'earlier_task', reason: this.describeWait(before ?? tasks.before(task.id)) };
+      case 'gated':
+        return { cause: 'gate', reason: texts.read(task.gate, 'short') };
+      case 'queued':
+        return this.#whyQueued(task);
+      case 'running':
+        return this.#whyRunning(task);
+      default:
+        return { cause: task.cause, reason: texts.read(task.reason) };
+    }
+  }
+
+  /** `before` are the tasks that it is directly after. Null if they do not hold it. */
+  describeWait(before: Before[]): string | null {
+    const broken = before.find((each) => holdOf(each).broken > 0);
+    if (broken) {
+      const { name, state } = this.#causeBehind(broken, 'broken');
+      return state === 'blocked'
+        ? `It is after ${name}, which is blocked.`
+        : `It is after ${name}, which ${state === 'failed' ? state : 'was cancelled'}.`;
+    }
+    const held = before.filter((each) => holdOf(each).unmet > 0);
+    const names = [...new Set(held.slice(0, NAMED).map((each) => this.#causeBehind(each, 'unmet').name))];
+    return held.length === 0
+      ? null
+      : `It waits for ${names.join(', ')}${held.length > NAMED ? ` and ${held.length - NAMED} more` : ''}.`;
+  }
+
+  /** Finds the task that causes a wait or a block, going back past those that only pass it on. */
+  #causeBehind(start: Before, kind: 'unmet' | 'broken'): Before {
+    const passesOn = ({ state }: Before): boolean =>
+      kind === 'unmet' ? state === 'succeeded' : state !== 'failed' && state !== 'cancelled';
+    const passed: string[] = [];
+    let cause = start;
+    while (cause.id !== undefined && passesOn(cause)) {
+      const key = `${kind} ${cause.id}`;
+      passed.push(key);
+      cause = this.#causes.get(key) ?? (this.#ctx.store.tasks.before(cause.id).find((each) => holdOf(each)[kind] > 0) as TaskRow);
+    }
+    for (const key of passed) this.#causes.set(key, cause);
+    return cause;
+  }
+
+  #whyQueued(task: TaskRow): Why {
+    const { store, queue } = this.#ctx;
+    const [jobs, obstacle] = [store.tasks.jobs(task.runId), queue.obstacleTo(task)];
+    const why = (cause: TaskCause, reason: string): Why =>
+      task.reason === null
+        ? { cause, reason }
+        : {
+            cause: cause === 'launching' || cause === 'no_place' ? 'retrying' : cause,
+            reason: `${reason} Its last attempt failed. ${store.texts.read(task.reason, 'short')}`,
+          };
+    if (obstacle) return why('cannot_launch', obstacle);
+    if (queue.isLaunching(task)) return why('launching', 'It is being launched.');
+    if (jobs === 0) return why('paused', 'The run is paused.');
+    return store.tasks.count(task.runId, ['running']) >= jobs
+      ? why('no_place', `It waits for a free place, of ${jobs}.`)
+      : why('launching', 'It waits to be launched.');
+  }
+
+  #whyRunning({ dispatchId }: TaskRow): Why {
+    const ctx = this.#ctx;
+    const dispatch = dispatchView(ctx, dispatchId as string, 'short');
+    const row = ctx.store.workers.get(dispatch.workerId);
+    if (!isInReach(ctx, row)) return { cause: 'link_down', reason: `The link ${row.host} is down.` };
+    if (dispatch.state === 'stopping' || dispatch.state === 'stop_unknown')
+      return { cause: 'stop_asked', reason: 'It has been asked to stop.' };
+    if (row.setup === 'running') return { cause: 'setup_running', reason: 'Its set-up runs.' };
+    for (const { type, text } of needsIn({ workers: [workerView(ctx, row)], dispatches: [dispatch] })) {
+      if (type === 'question') return { cause: type, reason: `It asks: ${text}` };
+      if (type in NEEDS_IN_WORDS)
+        return { cause: type as TaskCause, reason: NEEDS_IN_WORDS[type as keyof typeof NEEDS_IN_WORDS] };
+    }
+    if (dispatch.checks.at(-1)?.state === 'running') return { cause: 'check_running', reason: 'Its check runs.' };
+    return dispatch.phase ? { cause: 'phase', reason: `Its phase: ${startOf(dispatch.phase)}` } : NO_CAUSE;
+  }
+}

@@ -1,0 +1,139 @@
+// Errors about tasks, and about plans of them.
+
+import type { Advice, Command, Word } from '../../../protocol/commands.ts';
+import { NAME, saidso, TEXT } from '../../../protocol/commands.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Task } from '../../../protocol/tasks.ts';
+import type { OptionFlaw } from '../../rules/options.ts';
+import type { Flaw } from '../../rules/task-graph.ts';
+import type { RetryObjection } from '../../rules/tasks.ts';
+import { policyOf } from '../../rules/tasks.ts';
+import type { RunRow } from '../../store/runs.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { salvageText } from '../../text/salvage.ts';
+import { didYouMean } from '../../text/suggest.ts';
+import type { Actor } from '../context.ts';
+import type { Wording } from './commands.ts';
+import { commandOn, conflict, invalid, notFound, overLimit, runFlag } from './commands.ts';
+
+const NAMES_IN_CYCLE = 10;
+
+function refuse({ name, state, runId }: TaskRow, why: string, advice: Advice): SaidsoError {
+  return conflict(`Task ${name} ${why}.`, advice, { task: name, state, run: runId });
+}
+
+function listOf(actor: Actor, runId: string): Command {
+  return saidso('task list', runFlag(actor, runId));
+}
+
+/** `again` is the retry that was asked for. */
+function notRetried(actor: Actor, task: TaskRow, objection: RetryObjection, again: Word[]): SaidsoError {
+  const { dispatchId, state } = task;
+  switch (objection) {
+    case 'running':
+      return refuse(task, 'is running, and may yet report', [
+        'To end that attempt first:',
+        policyOf(task).ownsWorker ? commandOn(actor, 'task cancel', task) : saidso('abandon', dispatchId as string),
+      ]);
+    case 'unlaunched':
+      return refuse(task, `is ${state}, and has an attempt coming`, ['To see what it waits for:', listOf(actor, task.runId)]);
+    case 'succeeded':
+      return refuse(task, 'has succeeded', ['To send it back:', saidso('retry', dispatchId as string, again, '--note', TEXT)]);
+    case 'failed_often':
+      return refuse(task, `has failed ${policyOf(task).failureLimit} times or more`, [
+        'To go ahead anyway:',
+        saidso('retry', dispatchId as string, again, '--force'),
+      ]);
+  }
+}
+
+function badOrder(flaw: Flaw, known: string[], isPlan: boolean): SaidsoError {
+  const { task } = flaw;
+  if (flaw.is === 'unknown') {
+    const message = `${task} is after ${flaw.name}, and there is no such task.${didYouMean(
+      flaw.name,
+      known.filter((name) => name !== task),
+    )}`;
+    return isPlan
+      ? invalid(message, 'Add that task to the plan, or take it out of after.', { task })
+      : notFound(message, ['Add that task first. To see the rest:', saidso('task list')], { task });
+  }
+  if (flaw.is === 'other_host') return taskErrors.otherHost(task, flaw.name);
+  const { names } = flaw;
+  const shown = names.length > NAMES_IN_CYCLE ? [...names.slice(0, NAMES_IN_CYCLE - 2), '…', task] : names;
+  const cure = `Take ${names[1]} out of the after of ${task}, or break the cycle elsewhere.`;
+  return invalid(`These tasks are in a cycle, so none could start: ${shown.join(' is after ')}.`, cure, { task });
+}
+
+export const taskErrors = {
+  notRetried,
+  badOrder,
+  unknown: (actor: Actor, name: string, run: RunRow, names: string[]) =>
+    notFound(`There is no task ${name} in run ${run.name}.${didYouMean(name, names)}`, listOf(actor, run.id)),
+  noWorkerYet: (actor: Actor, { name, state, runId }: TaskRow) =>
+    notFound(`Task ${name} is ${state}, and has had no worker.`, ['To see why:', listOf(actor, runId)], { task: name, state }),
+  holdsName: (task: TaskRow) => refuse(task, `has that name, and is ${task.state}`, 'Choose another name.'),
+  noGate: (actor: Actor, task: TaskRow) => refuse(task, `has no gate, and is ${task.state}`, listOf(actor, task.runId)),
+  approvedAlready: (actor: Actor, task: TaskRow) =>
+    refuse(task, 'has been approved already, in other words', [
+      'To add to them once it runs:',
+      commandOn(actor, 'tell', task, TEXT),
+    ]),
+  pastItsGate: (actor: Actor, task: TaskRow) =>
+    refuse(task, `is ${task.state}`, ['First:', commandOn(actor, 'task retry', task)]),
+  keepsItsWorker: (task: TaskRow) =>
+    refuse(task, 'is planned, so it runs only on the worker of its own name', 'Leave out --worker.'),
+  workerGone: (task: TaskRow, { name }: WorkerRow) =>
+    refuse(
+      task,
+      `needs a live worker, and saidso cannot launch ${name} again for it`,
+      saidso('retry', task.dispatchId as string, '--worker', NAME),
+    ),
+  otherWorktree: (task: TaskRow) =>
+    refuse(task, 'was of an earlier worker of that name, whose worktree the present one does not have', [
+      'To give it the task all the same:',
+      saidso('retry', task.dispatchId as string, '--worker', task.name, '--note', TEXT),
+    ]),
+  notLaunched: ({ name, reason }: Task) =>
+    new SaidsoError('launch_failed', `Task ${name}: ${reason}`, 'Fix that, and retry it.', { task: name }),
+  overtaken: () => new SaidsoError('cancelled', 'The task, or the limit, has changed meanwhile.', saidso('task list')),
+  noEnvironment: () => notFound('The file that held its environment is gone.', 'Retry the task.'),
+  badOptions: ({ option, message }: OptionFlaw) => invalid(message, 'Nothing was changed. Change one of the two.', { option }),
+  needsText: (option: 'check' | 'schema') =>
+    invalid(`--${option} goes with --task.`, 'Nothing was changed. Give both, or neither.', { option }),
+  badSchema: (why: string, drafts: string[]) =>
+    invalid(
+      `The schema cannot be used: ${salvageText(why, 1000)}.`,
+      `Give a JSON Schema of draft ${drafts.join(', ')} that is whole in itself.`,
+      { option: 'schema' },
+    ),
+  nothingToRun: (task: string) => invalid(`Task ${task} has nothing to run.`, 'Give it an agent, or a command.', { task }),
+  noProgram: (task: string, program: string) =>
+    notFound(
+      `The command ${program} was not found, or is not executable, so task ${task} may fail.`,
+      'Check its name and your PATH.',
+      { task, program },
+    ),
+  otherHost: (task: string, before: string): SaidsoError =>
+    invalid(
+      `${task} comes after ${before}, whose worktree is on another host, so it could not begin with that code.`,
+      'Put both on one host, or give one of them no worktree.',
+      { task },
+    ),
+  repeated: (task: string) => invalid(`The name ${task} is given twice.`, 'Give each task its own name.', { task }),
+  nameOfWorker: (task: string) =>
+    conflict(`The name ${task} is in use by a worker.`, 'Choose another name, or close it.', { task }),
+  begun: (task: TaskRow) =>
+    refuse(task, `has begun (it is ${task.state}), and the plan now changes it. Nothing was added`, [
+      'Undo that change, or give the new task another name. To steer this one:',
+      saidso('task retry', task.name, '--note', TEXT),
+    ]),
+  changedMeanwhile: (task: string) => conflict(`Task ${task} was changed by another command meanwhile.`, 'Try again.', { task }),
+  tooMany: (total: number) =>
+    overLimit(`That would make ${total} tasks, and a run holds at most ${LIMITS.tasksPerRun}. Nothing was added.`, [
+      'Put the rest in another run:',
+      saidso('run create'),
+    ]),
+} satisfies Wording;

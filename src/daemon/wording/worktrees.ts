@@ -1,0 +1,101 @@
+// Errors about worktrees, and about merging their work.
+
+import type { Advice, Command } from '../../../protocol/commands.ts';
+import { saidso, TEXT } from '../../../protocol/commands.ts';
+import type { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import { nameSome } from '../../git/paths.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Wording } from './commands.ts';
+import { aboutDispatch, aboutWorker, conflict, invalid, notFound, overLimit } from './commands.ts';
+
+function notMerged(worker: WorkerRow, dispatch: DispatchRow, why: string, advice: Advice): SaidsoError {
+  return conflict(`Dispatch ${dispatch.id} of ${worker.name} ${why}.`, advice, aboutDispatch(dispatch));
+}
+
+function clashOf({ name }: WorkerRow, other: string, paths: string[], advice: Advice): SaidsoError {
+  return conflict(`The work of ${name} clashes with ${other} in ${nameSome(paths)}. Nothing was changed.`, advice, {
+    paths: paths.slice(0, LIMITS.changedFiles),
+  });
+}
+
+export const worktreeErrors = {
+  none: (worker: WorkerRow) =>
+    invalid(
+      `Worker ${worker.name} has no worktree, so saidso has no record of what it changed.`,
+      'Start workers with --worktree.',
+      aboutWorker(worker),
+    ),
+  pruned: () => notFound("That worker's worktree has been pruned.", { words: ['git', 'for-each-ref', 'refs/saidso'] }),
+  noCommit: (directory: string, revision: string) =>
+    revision === 'HEAD'
+      ? invalid(`${directory} has no commit yet, and a worktree begins at one.`, 'Make the first commit, then try again.')
+      : invalid(`${directory} has no commit ${revision}.`, 'Give --base a branch, a tag or a commit.'),
+  notRemade: (path: string, why: string) =>
+    conflict(`The worktree ${path} cannot be made again: ${why}`, 'Fix that, or start a new worker.', { paths: [path] }),
+  inTheWay: (path: string) =>
+    conflict(`Something else is at ${path}, where the worktree was.`, 'Move it away, then try again.', { paths: [path] }),
+  notUpdated: (path: string, why: string) =>
+    conflict(
+      `The tasks before it have new code, which cannot be brought into ${path}: ${why}`,
+      'Fix that, then retry this task.',
+      { paths: [path] },
+    ),
+  nothingToPassOn: (task: string) =>
+    conflict(
+      `Task ${task} was settled with no snapshot, so its code cannot be passed on.`,
+      ['Have it report again, then retry this task:', saidso('task retry', task, '--note', TEXT)],
+      { task },
+    ),
+  outsideCheckout: (path: string) =>
+    invalid(`${path} is in no git checkout.`, 'Give a path from the top of the repository.', { paths: [path] }),
+  diffTooLong: (isStat: boolean | undefined, whole: Command) =>
+    overLimit(`The diff is longer than ${LIMITS.patchBytes} bytes, so none of it is given.`, [
+      `Name some paths${isStat ? '' : ', or add --stat'}. For all of it, run on the worker's host:`,
+      whole,
+    ]),
+} satisfies Wording;
+
+export const mergeErrors = {
+  notSucceeded: (worker: WorkerRow, dispatch: DispatchRow) =>
+    notMerged(worker, dispatch, `has ${dispatch.state}`, [
+      'To take its work all the same:',
+      saidso('merge', dispatch.id, '--force'),
+    ]),
+  notReported: (worker: WorkerRow, dispatch: DispatchRow) =>
+    notMerged(worker, dispatch, `is ${dispatch.state}, and has no snapshot yet`, saidso('show', dispatch.id)),
+  noSnapshot: (worker: WorkerRow, dispatch: DispatchRow, keptAt: string | undefined) =>
+    notMerged(
+      worker,
+      dispatch,
+      'has no snapshot',
+      keptAt ? `What its worktree held is at ${keptAt}.` : ['To see what its worktree holds:', saidso('diff', dispatch.id)],
+    ),
+  foreignRef: ({ host }: WorkerRow) =>
+    conflict(`${host} names a ref for that work which is none of saidso's.`, saidso('link list')),
+  notFetched: ({ name, host }: WorkerRow, repository: string | undefined, refspec: string) =>
+    conflict(
+      `The work of ${name} is on ${host}. Fetch it, then merge again.`,
+      { words: ['git', 'fetch', `${host}:${repository}`, refspec] },
+      { fetchFrom: host },
+    ),
+  otherRepository: ({ name }: WorkerRow, repository: string | undefined, checkout: string) =>
+    invalid(
+      `The work of ${name} is in ${repository}, and ${checkout} does not have it.`,
+      'Run this in a checkout of that repository.',
+      { repository },
+    ),
+  rewritten: ({ name }: WorkerRow, { id }: DispatchRow, paths: string[]) =>
+    conflict(
+      `${name} has rewritten commits that you had merged, and its work would undo their changes to ${nameSome(paths)}. Nothing was changed.`,
+      ['If that is meant:', saidso('merge', id, '--force')],
+      { paths: paths.slice(0, LIMITS.changedFiles) },
+    ),
+  clashWithEdits: (worker: WorkerRow, paths: string[]) =>
+    clashOf(worker, 'your uncommitted edits', paths, 'Commit those, move them away or run git stash -u, then merge again.'),
+  clash: (worker: WorkerRow, { id }: DispatchRow, paths: string[], head: string) => {
+    const note = `Your work clashes with commit ${head} in ${nameSome(paths)}. Merge that commit, resolve the clash, and report again.`;
+    return clashOf(worker, "this branch's commits", paths, ['To send it back:', saidso('retry', id, '--note', note)]);
+  },
+} satisfies Wording;

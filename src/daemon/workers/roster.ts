@@ -1,0 +1,55 @@
+// Who may join a run under which name, take work, be rebound, or leave.
+
+import type { WorkerRow } from '../../store/workers.ts';
+import { whereIs } from '../../store/workers.ts';
+import { requireIdle, requireOpen, requirePresent } from '../access/lookup.ts';
+import type { Actor, Context } from '../context.ts';
+import { enqueue } from '../ledger/outbox.ts';
+import { record } from '../ledger/record.ts';
+import { linkErrors } from '../wording/links.ts';
+import { workerErrors } from '../wording/workers.ts';
+
+export function requireFreeName({ store }: Context, actor: Actor, runId: string, name: string): void {
+  const holder = store.workers.named(name, runId);
+  const active = holder && store.dispatches.activeOf(holder.id);
+  if (holder?.presence === 'present') throw workerErrors.nameInUse(actor, holder, !active);
+  if (holder && active) throw workerErrors.nameHeldByDispatch(actor, holder, active);
+}
+
+/** `link` is the one that it is behind, if any. */
+export function createWorker(
+  ctx: Context,
+  actor: Actor,
+  { id, name }: Pick<WorkerRow, 'id' | 'name'>,
+  runId: string,
+  link: { id: string; name: string } | undefined,
+): WorkerRow {
+  const { workers, remotes, runs } = ctx.store;
+  requireFreeName(ctx, actor, runId, name);
+  if (link && !remotes.find(link.id)) throw linkErrors.removed();
+  // Each other host of the run can then refuse a report under the new name.
+  for (const linkId of workers.linksOf(runId)) {
+    if (linkId !== link?.id)
+      enqueue(ctx, actor, linkId, id, { type: 'named', run: { id: runId, name: runs.get(runId).name }, name });
+  }
+  return workers.add({ id, runId, name, remoteId: link?.id ?? null, host: link?.name ?? null });
+}
+
+/** For work that is given by hand. */
+export function requireAvailable(ctx: Context, actor: Actor, worker: WorkerRow): WorkerRow {
+  if (worker.taskId !== null) throw workerErrors.ownedByTask(actor, worker);
+  const where = whereIs(requirePresent(actor, requireIdle(ctx, worker)));
+  if (where.is === 'far' && worker.launched && ctx.store.remotes.hasQueued(where.linkId, worker.id, 'stop_asked'))
+    throw workerErrors.stopUnderWay(worker);
+  return worker;
+}
+
+export function requireRebindable({ store }: Context, actor: Actor, worker: WorkerRow): WorkerRow {
+  if (requireOpen(actor, worker).presence === 'released') throw workerErrors.released(worker);
+  if (store.dispatches.activeOf(worker.id)?.state === 'stopping') throw workerErrors.stopping(worker);
+  return worker;
+}
+
+export function releaseWorker(ctx: Context, actor: Actor, worker: WorkerRow): void {
+  record(ctx, actor, requireIdle(ctx, requireOpen(actor, worker)).id, { type: 'released' });
+}

@@ -1,0 +1,186 @@
+// Reads the sections of a plan, and turns each task into its spec.
+
+import { isMap, isScalar, isSeq, type Node, type Scalar } from 'yaml';
+import type * as z from 'zod';
+import { AGENTS } from '../../protocol/agents.ts';
+import type { SaidsoError } from '../../protocol/errors.ts';
+import { name as taskName } from '../../protocol/fields.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import type { TaskSpec } from '../../protocol/tasks.ts';
+import { jobs as jobsLimit, taskSpec } from '../../protocol/tasks.ts';
+import type { Notation } from '../../protocol/terms.ts';
+import { flawIn, hasProgram } from '../rules/options.ts';
+import { didYouMean } from '../text/suggest.ts';
+import type { Setting, Settings } from './defaults.ts';
+import { withDefaults } from './defaults.ts';
+import type { Entry, PlanDocument } from './document.ts';
+import type { Origin } from './files.ts';
+import { jsonIn, pathFrom, textIn } from './files.ts';
+import type { Key } from './keys.ts';
+import { IGNORED_KEY, PLAN_KEYS, READINGS, TASK_KEYS } from './keys.ts';
+import { invalid, mebibytes, QUOTE, SPLIT_THE_PLAN, shown, tooMuch } from './mistakes.ts';
+import type { Plan, PlannedTask } from './plan.ts';
+
+const SHAPE = 'Write `tasks:`, and indented under it each task as `NAME: { task: WHAT TO DO, agent: claude }`, with no dash.';
+
+function describe(node: Node | null): string {
+  return isScalar(node) ? shown(node.source ?? '') : isSeq(node) ? 'a list' : 'a map';
+}
+
+function isNull(node: Node | null | undefined): boolean {
+  return !node || (isScalar(node) && node.value === null);
+}
+
+/** `where` completes "… has no key". */
+function requireKnown(document: PlanDocument, { key }: Entry, where: string, known: string[]): void {
+  if (known.includes(key.value)) return;
+  const message = `${where} has no key ${shown(key.value)}.${didYouMean(key.value.slice(0, 100), known)}`;
+  throw invalid(
+    document.lineOf(key),
+    message,
+    `Its keys are ${known.join(', ')}. ${key.value.includes(' ') ? QUOTE : 'Check the indentation too.'}`,
+  );
+}
+
+function settingOf(document: PlanDocument, name: string, form: Notation, { key, value }: Entry): Setting {
+  const [line, node] = [document.lineOf(key), value as Node];
+  if (['text', 'path', 'words', 'variables'].includes(form))
+    document.requireWhole(node, ({ value, source }) => value !== null || source === '');
+  // As in `$ref: #/$defs/item`.
+  if (form === 'schema') document.requireWhole(node, (scalar) => scalar === node || scalar.source === '');
+  // To YAML a lone tilde is null, but `cwd: ~` means the home folder.
+  const written = name === 'cwd' && (node as Scalar).source === '~' ? '~' : document.asWritten(node);
+  if (written === null) return { line, value: undefined };
+  const { wanted, read } = READINGS[form];
+  const { success, data } = read.safeParse(written);
+  if (!success || (name === 'gate' && /^(false|no|off)$/i.test(data as string))) {
+    const suggestion = form === 'agent' ? didYouMean(String(written).slice(0, 100), AGENTS) : '';
+    throw invalid(
+      line,
+      `${name} takes ${name === 'gate' ? 'a question' : wanted}, and not ${describe(node)}.${suggestion}`,
+      `For none, write ${name}: null. ${QUOTE}`,
+    );
+  }
+  const itemLines = isSeq(node) ? node.items.map((item) => document.lineOf(item as Node)) : undefined;
+  return { line, value: form === 'schema' && isMap(node) ? document.asJson(node) : data, itemLines };
+}
+
+function settingsOf(document: PlanDocument, entry: Entry | undefined, what: string): Settings {
+  if (!entry || (isNull(entry.value) && what === 'defaults')) return new Map();
+  const { key, value } = entry;
+  if (isScalar(value) && what !== 'defaults') {
+    const text = settingOf(document, 'task', 'text', entry);
+    return new Map(text.value === undefined ? [] : [['task', text]]);
+  }
+  if (!isMap(value)) throw invalid(document.lineOf(key), `${what} takes a map, and not ${describe(value)}.`, SHAPE);
+  const settings = [...document.entriesOf(value)].map(([name, each]): [string, Setting] => {
+    requireKnown(document, each, 'A task', [...TASK_KEYS.keys()]);
+    return [name, settingOf(document, name, TASK_KEYS.get(name)?.form as Notation, each)];
+  });
+  return new Map(settings);
+}
+
+function fieldValueOf(key: string, { value, line }: Setting, origin: Origin, isLocal: boolean): unknown {
+  const form = TASK_KEYS.get(key)?.form;
+  if (key === 'task-file') return textIn(pathFrom(origin, value as string), line);
+  if (form === 'schema' && typeof value === 'string') return jsonIn(pathFrom(origin, value), line);
+  if (form === 'path' && isLocal) return pathFrom(origin, value as string);
+  return value;
+}
+
+function plannedTask(name: string, line: number, settings: Settings, origin: Origin): PlannedTask {
+  const isLocal = !settings.has('host');
+  const fields: Record<string, unknown> = isLocal ? { name, cwd: pathFrom(origin, '.') } : { name };
+  const [lines, keys]: [PlannedTask['lines'], Record<string, string>] = [{ name: line }, {}];
+  const refuse = (field: PropertyKey | undefined, why: string, next: string): SaidsoError =>
+    invalid(lines[field as keyof TaskSpec] ?? line, `In the task ${shown(name)}, ${why}`, next);
+  for (const [key, setting] of settings) {
+    const { field } = TASK_KEYS.get(key) as Key;
+    if (keys[field]) throw refuse(field, `${keys[field]} cannot go with ${key} on line ${setting.line}.`, 'Keep one of the two.');
+    [keys[field], lines[field]] = [key, setting.line];
+    if (!Array.isArray(setting.value) || setting.value.length > 0) fields[field] = fieldValueOf(key, setting, origin, isLocal);
+  }
+  if (!keys.task) throw refuse('name', 'there is no text.', 'Indent `task: WHAT TO DO` under it, or `task-file: PATH`.');
+  if (settings.has('args') && !settings.has('agent'))
+    throw refuse('command', 'args goes with agent.', "A program's arguments go in its command.");
+
+  const { data: spec, error } = taskSpec.safeParse(fields);
+  if (!spec) {
+    const {
+      path: [field],
+      message,
+    } = error.issues[0] as z.core.$ZodIssue;
+    const key = keys[String(field)] as string;
+    throw refuse(
+      field,
+      `${key} cannot be used (${message}).`,
+      `Change it, or remove the key. ${key}: ${TASK_KEYS.get(key)?.help}.`,
+    );
+  }
+  const flaw = flawIn(spec, (key) => `the key ${key}`);
+  if (flaw) throw refuse(flaw.option, flaw.message, 'Change one of the two. In a task, null removes a default.');
+  if (!hasProgram(spec))
+    throw refuse(
+      'name',
+      'there is nothing to run.',
+      `Give it, or defaults, \`agent: ${AGENTS[0]}\` or \`command: [PROGRAM, ARGUMENT]\`.`,
+    );
+  return { spec, line, lines, afterLines: settings.get('after')?.itemLines ?? [] };
+}
+
+export function readTasks(document: PlanDocument, origin: Origin): Omit<Plan, 'source'> {
+  const { root } = document;
+  if (!isMap(root))
+    throw invalid(
+      root ? document.lineOf(root) : 1,
+      root ? `A plan is a map with the key tasks, and not ${describe(root)}.` : 'It is empty.',
+      SHAPE,
+    );
+  const sections = document.entriesOf(root);
+  for (const [key, entry] of sections)
+    if (!IGNORED_KEY.test(key)) requireKnown(document, entry, 'The top of a plan', Object.keys(PLAN_KEYS));
+
+  const [limit, list] = [sections.get('jobs'), sections.get('tasks')];
+  const jobs = limit && (settingOf(document, 'jobs', 'count', limit).value as number | undefined);
+  if (limit && !jobsLimit.safeParse(jobs ?? 0).success)
+    throw invalid(document.lineOf(limit.key), `jobs is over its limit of ${LIMITS.tasksPerRun}.`, 'Give a smaller number.');
+  const defaults = settingsOf(document, sections.get('defaults'), 'defaults');
+  const entries = isMap(list?.value) ? [...document.entriesOf(list.value)] : [];
+  if (entries.length === 0) {
+    const why = isSeq(list?.value) ? 'tasks takes a map of names to tasks, and not a list.' : 'There are no tasks.';
+    throw invalid(document.lineOf(list?.key ?? root), why, SHAPE);
+  }
+
+  let [bytes, edges] = [0, 0];
+  const tasks = entries.map(([name, entry], at) => {
+    const line = document.lineOf(entry.key);
+    if (at === LIMITS.tasksPerRun)
+      throw tooMuch(
+        line,
+        `There are ${entries.length} tasks, and a run holds ${at}.`,
+        `${SPLIT_THE_PLAN} Give each a run of its own.`,
+      );
+    const flaw = name === name.trim() ? taskName.safeParse(name).error?.issues[0]?.message : 'starts or ends with a space';
+    if (flaw) throw invalid(line, `The name ${shown(name)} ${flaw}.`, 'Name a task with one short word, such as add-orders.');
+    const task = plannedTask(
+      name,
+      line,
+      withDefaults(name, settingsOf(document, entry, `The task ${shown(name)}`), defaults),
+      origin,
+    );
+    bytes += Buffer.byteLength(JSON.stringify(task.spec));
+    edges += task.spec.after?.length ?? 0;
+    if (bytes > LIMITS.planExpandedBytes) {
+      const message = `With their defaults and files, the tasks up to here are longer than ${mebibytes(LIMITS.planExpandedBytes)}.`;
+      throw tooMuch(line, message, `${SPLIT_THE_PLAN} Or have tasks name a long text's file for their workers to read.`);
+    }
+    if (edges > LIMITS.planEdges)
+      throw tooMuch(
+        line,
+        `The after lists up to here hold more than ${LIMITS.planEdges} names.`,
+        'Where many tasks wait for many, put one task between the two groups.',
+      );
+    return task;
+  });
+  return { jobs, tasks };
+}

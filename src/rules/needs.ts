@@ -1,0 +1,159 @@
+// What needs a person. `status`, `wait`, the page, --notify, a task's cause and the hooks all go by this file.
+
+import { wakesForMail } from '../../protocol/agents.ts';
+import type { Event, EventType } from '../../protocol/events.ts';
+import { DEFAULTS } from '../../protocol/limits.ts';
+import type { PlanStatus, Status } from '../../protocol/methods/status.ts';
+import type { Need, Remedy } from '../../protocol/needs.ts';
+import type { Alarm, Dispatch, Worker } from '../../protocol/objects.ts';
+import { isFinal, isPaneId } from '../../protocol/states.ts';
+import type { Task } from '../../protocol/tasks.ts';
+
+/** As much of a status as is at hand. */
+export type Situation = Partial<Pick<Status, 'runs' | 'workers' | 'dispatches' | 'alarms' | 'plans' | 'unattributed'>>;
+
+type Found = Omit<Need, 'run'> | false | undefined;
+
+/** So that one loud worker does not push the others out of sight. */
+const ALARMS_PER_DISPATCH = 3;
+
+/** The newest refused report that `accept` could take. One from an impostor, or one that failed its check, is not offered. */
+export function acceptableAmong<R extends { outcome: unknown; code: string; accepted: boolean | number }>(
+  refusals: R[],
+): R | undefined {
+  return refusals.findLast(
+    ({ outcome, code, accepted }) => outcome !== null && !accepted && code !== 'consumer_fenced' && code !== 'check_failed',
+  );
+}
+
+function ofDispatch(worker: Worker, dispatch: Dispatch): Found[] {
+  const { state, changedAt: since } = dispatch;
+  const look: Remedy[] = worker.liveness !== 'unverifiable' && (worker.logFile || isPaneId(worker.pane)) ? ['output'] : [];
+  const agent = worker.liveness === 'alive' ? worker.agent : null;
+  const doing = agent && {
+    since: agent.since,
+    text: [agent.cause !== 'no_report' && agent.cause, agent.detail].filter(Boolean).join(': '),
+  };
+  const wake = worker.pane !== null && !wakesForMail(agent?.name, agent?.cause) ? 'wake' : 'tell';
+  const reassign = dispatch.attempt >= DEFAULTS.failedAttempts ? 'force_reassign' : 'reassign';
+  const refused = acceptableAmong(dispatch.refusals);
+  const found: Found[] = [
+    ...dispatch.questions.map(
+      ({ open, id, text, options, askedAt }): Found =>
+        open && { type: 'question', id, text, options, since: askedAt, remedies: ['reply'] },
+    ),
+    refused && { type: 'report_refused', id: refused.id, text: refused.text ?? '', caller: refused.caller, remedies: ['accept'] },
+    // The failure of a planned task is a need of the task.
+    state === 'exited' &&
+      !worker.isTask && {
+        type: 'exited',
+        since,
+        exit: worker.exit,
+        remedies: [...look, worker.launched ? 'restart' : 'rebind', reassign, 'abandon'],
+      },
+    state === 'start_unknown' && { type: 'start_unknown', since: dispatch.createdAt, remedies: [...look, 'abandon'] },
+    state === 'stop_unknown' && { type: 'stop_unknown', since, remedies: ['abandon'] },
+    agent?.activity === 'idle' &&
+      dispatch.checks.at(-1)?.state !== 'running' && { type: 'idle', ...doing, remedies: [...look, wake, 'abandon'] },
+    agent?.activity === 'awaiting_permission' && { type: 'permission', ...doing, remedies: [...look, 'attach'] },
+    dispatch.silent && { type: 'silent', since: dispatch.lastCallAt ?? since, remedies: [...look, 'stop'] },
+    worker.liveness === 'unverifiable' && { type: 'link_down', text: worker.host ?? '', remedies: ['link_list'] },
+  ];
+  return found.map((need) => need && { ...need, name: worker.name, dispatch: dispatch.id });
+}
+
+function ofAlarm(
+  { type, run, worker: name, dispatch, seq, text, at }: Alarm,
+  { workers = [], dispatches = [] }: Situation,
+): Need {
+  const worker = workers.find((each) => each.name === name && each.run === run && each.presence === 'present');
+  const newest = dispatches.findLast(({ workerId }) => workerId === worker?.id);
+  const canRetry = newest && isFinal(newest.state) && newest.attempt < DEFAULTS.failedAttempts;
+  const cure: Remedy[] = type === 'escalation' ? (worker ? ['tell'] : []) : canRetry ? ['retry'] : [];
+  return { type, run, name, dispatch, seq, since: at, text: text.trimStart().split('\n', 1)[0], remedies: ['show', ...cure] };
+}
+
+function ofTask({ name, state, reason, dispatch }: Task): Found {
+  const task = { name, text: reason ?? '' };
+  if (state === 'gated') return { type: 'gate', ...task, remedies: ['approve', 'cancel'] };
+  return state === 'failed' && { type: 'task_failed', ...task, remedies: dispatch ? ['output', 'task_retry'] : ['task_retry'] };
+}
+
+function ofPlan({ jobs, counts, stuck, obstacle }: PlanStatus): Found[] {
+  const unlisted = (counts.gated ?? 0) + (counts.failed ?? 0) - stuck.length;
+  return [
+    ...stuck.map(ofTask),
+    unlisted > 0 && { type: 'more_tasks', text: String(unlisted), remedies: ['task_list'] },
+    obstacle !== undefined && { type: 'cannot_launch', text: obstacle, remedies: ['task_list'] },
+    jobs === 0 && counts.queued !== undefined && { type: 'paused', remedies: ['resume'] },
+  ];
+}
+
+/** The needs of whole runs come first, then those of plans, unread bad news, and workers. */
+export function needsIn(situation: Situation): Need[] {
+  const { runs = [], workers = [], dispatches = [], alarms = [], plans = [], unattributed = [] } = situation;
+  const inRun = (run: string, found: Found[]): Need[] => found.flatMap((need) => (need ? { ...need, run } : []));
+  const active = new Map(dispatches.filter(({ state }) => !isFinal(state)).map((dispatch) => [dispatch.workerId, dispatch]));
+  const isBusy = (id: string): boolean =>
+    workers.some((worker) => worker.run === id && active.has(worker.id)) ||
+    plans.some(({ run, counts }) => run === id && counts.gated);
+  const isRecent = ({ dispatch }: Alarm, at: number): boolean =>
+    alarms.slice(at).filter((alarm) => alarm.dispatch === dispatch).length <= ALARMS_PER_DISPATCH;
+  return [
+    ...inRun(
+      '',
+      unattributed.map(({ id, text, caller }) => ({
+        type: 'unattributed',
+        id,
+        text: text ?? '',
+        caller,
+        remedies: ['attribute'],
+      })),
+    ),
+    ...runs.flatMap(({ id, owner }) =>
+      inRun(id, [owner?.alive === false && isBusy(id) && { type: 'coordinator_lost', remedies: ['takeover'] }]),
+    ),
+    ...plans.flatMap((plan) => inRun(plan.run, ofPlan(plan))),
+    ...alarms.filter(isRecent).map((alarm) => ofAlarm(alarm, situation)),
+    ...workers.flatMap((worker) => {
+      const dispatch = active.get(worker.id);
+      return dispatch ? inRun(worker.run, ofDispatch(worker, dispatch)) : [];
+    }),
+  ];
+}
+
+/** A status with the runs that its workers coordinate. */
+export function situationOf({ subruns, ...status }: Status): Required<Situation> {
+  const members = [status, ...subruns];
+  return {
+    ...status,
+    plans: status.plans ?? [],
+    runs: [...status.runs, ...subruns.map(({ run }) => run)],
+    workers: members.flatMap(({ workers }) => workers),
+    dispatches: members.flatMap(({ dispatches }) => dispatches),
+  };
+}
+
+/** The kind of need that an event announces. A planned task may be tried again by itself, so only `task_failed` tells of its failure. */
+export function needRaisedBy(event: Event, isOfPlannedTask: boolean): Need['type'] | false {
+  const byEvent: Record<EventType, Need['type'] | false> = {
+    worker_done: !isOfPlannedTask && 'report' in event && event.report.outcome === 'failed' && 'failure',
+    check_failed: !isOfPlannedTask && 'failure',
+    worker_exited: !isOfPlannedTask && 'state' in event && event.state === 'exited' && 'exited',
+    question: 'question',
+    escalation: 'escalation',
+    permission_needed: 'permission',
+    worker_idle: 'idle',
+    report_refused: 'report_refused',
+    start_unknown: 'start_unknown',
+    silent: 'silent',
+    link_down: 'link_down',
+    task_gated: 'gate',
+    task_failed: 'task_failed',
+    report_amended: false,
+    rebound: false,
+    link_up: false,
+    run_settled: false,
+  };
+  return byEvent[event.type];
+}

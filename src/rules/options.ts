@@ -1,0 +1,34 @@
+// Which options of a task make sense together.
+
+import type { OptionName, Options, Scope } from '../../protocol/terms.ts';
+import { EVERY_SCOPE, TERMS, termsIn } from '../../protocol/terms.ts';
+
+export interface OptionFlaw {
+  option: OptionName;
+  message: string;
+}
+
+export function hasProgram({ agent, command }: Options): boolean {
+  return agent !== undefined || Boolean(command?.length);
+}
+
+/** `spell` names an option by its key, as a flag or as a plan has it. */
+export function flawIn(
+  options: Options,
+  spell: (key: string) => string,
+  scopes: readonly Scope[] = EVERY_SCOPE,
+): OptionFlaw | undefined {
+  const has = (name: string): boolean => (options[name as OptionName] ?? false) !== false;
+  const named = (name: string): string => spell(TERMS[name as OptionName].key);
+  for (const [option, { needs, excludes }] of termsIn(scopes).filter(([name]) => has(name))) {
+    const rival = excludes?.find(has);
+    if (rival) return { option, message: `${named(option)} cannot go with ${named(rival)}.` };
+    if (needs && !has(needs)) return { option, message: `${named(option)} goes with ${named(needs)}.` };
+  }
+  return undefined;
+}
+
+/** Whether two tasks work in the same files, so that one can go on where the other left off. */
+export function isSameWorkplace(one: Options, other: Options): boolean {
+  return termsIn(['workplace']).every(([name]) => (one[name] || undefined) === (other[name] || undefined));
+}

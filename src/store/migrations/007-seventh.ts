@@ -1,5 +1,0 @@
-export const seventh = `
--- The store keeps taskCounts itself, because these made a change to a whole plan quadratic.
-DROP TRIGGER new_tasks_are_counted;
-DROP TRIGGER moved_tasks_are_counted;
-`;

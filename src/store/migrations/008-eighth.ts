@@ -1,4 +1,0 @@
-export const eighth = `
--- The directory of the session that it resumed, which need not be that of its process.
-ALTER TABLE agents ADD COLUMN resumedIn TEXT;
-`;

@@ -1,0 +1,31 @@
+import type { Database } from './database.ts';
+
+/** The first process of a check or a set-up. */
+export interface ScriptRow {
+  id: string;
+  workerId: string;
+  pid: number;
+  incarnation: string;
+  /** When it was last known to live, by the kernel's clock. */
+  aliveAt: number;
+}
+
+export class Scripts {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  all(): ScriptRow[] {
+    return this.#db.all('SELECT * FROM scripts');
+  }
+
+  add(script: ScriptRow): void {
+    this.#db.insert('scripts', { ...script });
+  }
+
+  remove(id: string): void {
+    this.#db.run('DELETE FROM scripts WHERE id = ?', id);
+  }
+}

@@ -1,0 +1,73 @@
+import type { Exit, Report } from '../../protocol/objects.ts';
+import { type Database, existing } from './database.ts';
+import { type ReportRow, reportColumns } from './reports.ts';
+import type { Stored, Texts } from './texts.ts';
+
+export interface SubmissionRow extends ReportRow {
+  id: string;
+  dispatchId: string;
+  /** `ended` got no verdict, and uses no attempt. */
+  state: 'open' | 'passed' | 'failed' | 'ended';
+  /** Whether its worker has been told that it failed. Only the worker's host knows. */
+  isShown: number;
+  /** As JSON, like `exit`. */
+  caller: string;
+  exit: string | null;
+  /** Where the caller was, which gives the names of its files a meaning. */
+  cwd: string | null;
+  /** Where its check runs. Only the worker's host knows. */
+  directory: string | null;
+  tail: Stored;
+}
+
+/** Reports that were admitted, and had to wait for a snapshot or a check. */
+export class Submissions {
+  readonly #db: Database;
+  readonly #texts: Texts;
+
+  constructor(db: Database, texts: Texts) {
+    this.#db = db;
+    this.#texts = texts;
+  }
+
+  find(id: string): SubmissionRow | undefined {
+    return this.#db.get('SELECT * FROM submissions WHERE id = ?', id);
+  }
+
+  get(id: string): SubmissionRow {
+    return existing(this.find(id));
+  }
+
+  /** Oldest first. */
+  of(dispatchId: string): SubmissionRow[] {
+    return this.#db.all('SELECT * FROM submissions WHERE dispatchId = ? ORDER BY rowid', dispatchId);
+  }
+
+  openOf(dispatchId: string): SubmissionRow | undefined {
+    return this.#db.get("SELECT * FROM submissions WHERE dispatchId = ? AND state = 'open'", dispatchId);
+  }
+
+  allOpen(): SubmissionRow[] {
+    return this.#db.all("SELECT * FROM submissions INDEXED BY one_open_claim WHERE state = 'open' ORDER BY rowid");
+  }
+
+  count(dispatchId: string, state: SubmissionRow['state']): number {
+    return this.#db.count('SELECT count(*) AS n FROM submissions WHERE dispatchId = ? AND state = ?', dispatchId, state);
+  }
+
+  add(
+    runId: string,
+    submission: Pick<SubmissionRow, 'id' | 'dispatchId' | 'caller' | 'cwd' | 'directory'>,
+    report: Report,
+  ): void {
+    this.#db.insert('submissions', { ...submission, ...reportColumns(this.#texts, runId, report) });
+  }
+
+  close(runId: string, id: string, state: SubmissionRow['state'], exit: Exit | null, tail: string): void {
+    this.#db.update('submissions', id, { state, exit: exit && JSON.stringify(exit), tail: this.#texts.put(runId, tail) });
+  }
+
+  markShown(id: string): void {
+    this.#db.update('submissions', id, { isShown: 1 });
+  }
+}

@@ -1,0 +1,48 @@
+// The daemon's operations, with no socket and nobody connected.
+import { mkdirSync } from 'node:fs';
+import { expect } from 'vitest';
+import { DAEMON } from '../../../src/daemon/context.ts';
+import { sendMail } from '../../../src/daemon/dispatches/mail.ts';
+import { commit } from '../../../src/daemon/ledger/transactions.ts';
+import { assemble } from '../../../src/daemon/serve.ts';
+import { beginAttempt, orderFor } from '../../../src/daemon/tasks/attempt.ts';
+import { askToStop } from '../../../src/daemon/workers/ending.ts';
+import { createWorker } from '../../../src/daemon/workers/roster.ts';
+import { resolveHome } from '../../../src/home/paths.ts';
+import { Processes } from '../../../src/identity/processes.ts';
+import { selectKernel } from '../../../src/identity/select.ts';
+import { background } from '../../../src/panes/background.ts';
+import { newId } from '../../../src/store/ids.ts';
+import { openStore } from '../../../src/store/store.ts';
+import { isRunning, until } from '../../support/processes.ts';
+import { appears } from '../../support/scenes.ts';
+import { test } from '../../support/world.ts';
+
+test('the daemon launches, tasks, mails and stops a worker by itself, and the audit trail names it', async ({ world }) => {
+  mkdirSync(world.path('alone'), { mode: 0o700 });
+  const home = resolveHome(world.path('alone'));
+  const store = openStore(home.database);
+  const log = { info() {}, warn() {}, error: ({ err }) => expect.unreachable(err) };
+  const processes = new Processes(await selectKernel());
+  const { ctx, begin } = assemble({ home, store, log, processes, terminals: { windows: background, background } });
+  await begin();
+  const runId = newId();
+  await commit(ctx, () => store.runs.add({ id: runId, name: 'alone' }));
+
+  const caller = { cwd: world.directory, env: world.env, chain: [] };
+  const placement = { launch: { command: ['sh', '-c', 'touch ran; exec sleep 60'], background: true } };
+  const [order, named] = [orderFor('a task', {}), { id: newId(), name: 'api' }];
+  await beginAttempt(ctx, { worker: named, caller, placement, order }, (write) =>
+    commit(ctx, () => write(DAEMON, createWorker(ctx, DAEMON, named, runId))),
+  );
+  const worker = store.workers.get(named.id);
+  await appears(world, 'ran');
+  await commit(ctx, () => sendMail(ctx, DAEMON, worker.id, 'hurry'));
+  await commit(ctx, () => askToStop(ctx, DAEMON, store.dispatches.get(order.dispatch), 1000));
+  await until('the stop', () => store.dispatches.get(order.dispatch).state === 'stopped');
+
+  expect(isRunning(worker.pid)).toBe(false);
+  expect(store.journal.entries(runId, 0, 'whole').map(({ action, by }) => `${action} by ${by}`)).toEqual(
+    ['started', 'dispatched', 'told', 'told', 'stop_asked', 'stopped'].map((action) => `${action} by daemon`),
+  );
+});
