@@ -8,14 +8,15 @@ import { noticesFor } from './notices.mjs';
 
 const PROGRAMS = {
   saidso: 'src/cli/boot.ts',
-  verbs: 'src/cli/all-verbs.ts',
-  daemon: 'src/daemon/serve.ts',
   mcp: 'src/agents/mcp/server.ts',
   shell: 'src/agents/hook/shell.ts',
-  latch: 'src/process/latch.ts',
+  gate: 'src/process/latch.ts',
   'stand-in': 'src/cli/demo/stand-in.ts',
   'plan-reader': 'src/plans/reader.ts',
 };
+
+/** Each is a function, which src/cli/boot.ts compiles from saved bytecode and calls. */
+const COMPILED = { main: 'src/cli/main.ts', verbs: 'src/cli/all-verbs.ts', daemon: 'src/daemon/serve.ts' };
 
 const PAGE = 'src/cli/page/page.ts';
 
@@ -26,9 +27,26 @@ const separatePrograms = {
     bundler.onResolve({ filter: /\.ts$/ }, ({ kind, path, resolveDir }) => {
       if (kind !== 'dynamic-import') return undefined;
       if (resolve(resolveDir, path) === resolve(PAGE)) return { path: './page.cjs', external: true };
-      const name = Object.keys(PROGRAMS).find((each) => resolve(PROGRAMS[each]) === resolve(resolveDir, path));
+      const [name] =
+        Object.entries({ ...PROGRAMS, ...COMPILED }).find(([, source]) => resolve(source) === resolve(resolveDir, path)) ?? [];
       return name && { path: `./${name}.cjs`, external: true };
     });
+  },
+};
+
+/** These take longer to load than Node takes to start, and most commands print nothing that needs them. Each loads at its first call. */
+const LAZY = { 'string-width': 'default', 'cli-truncate': 'default', 'log-update': 'createLogUpdate' };
+
+const lazyLibraries = {
+  name: 'lazy-libraries',
+  setup(bundler) {
+    bundler.onResolve({ filter: new RegExp(`^(${Object.keys(LAZY).join('|')})$`) }, ({ path, importer }) =>
+      importer.startsWith(resolve('src')) ? { path, namespace: 'lazy' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
+      contents: `const call = (...values) => require('${path}').${LAZY[path]}(...values); export { call as ${LAZY[path]} };`,
+      resolveDir: '.',
+    }));
   },
 };
 
@@ -58,7 +76,7 @@ const program = {
   supported: { 'dynamic-import': false },
   minifyWhitespace: true,
   lineLimit: 500,
-  plugins: [separatePrograms],
+  plugins: [separatePrograms, lazyLibraries],
 };
 
 /** Ink draws only its last frame where CI is set, terminal or not, and can load React's debugger. */
@@ -86,7 +104,7 @@ function bytecodeOf(path) {
   // Every function is compiled now. The flag goes back first, because bytecode is taken only under the flags that it records.
   setFlagsFromString('--no-lazy');
   const source = readFileSync(path);
-  const script = new Script(source.toString());
+  const script = new Script(source.toString(), { filename: path });
   setFlagsFromString('--lazy');
   // src/cli/bytecode.ts reads this.
   const origin = `${process.version} ${process.arch} ${source.length}\n`;
@@ -95,17 +113,16 @@ function bytecodeOf(path) {
 
 const builds = await Promise.all([
   build({ ...program, entryPoints: PROGRAMS }),
-  // A function, for src/cli/boot.ts to call.
   build({
     ...program,
-    entryPoints: { main: 'src/cli/main.ts' },
-    banner: { js: '(function (require, __filename) {' },
+    entryPoints: COMPILED,
+    banner: { js: '(function (require, __filename, module) {' },
     footer: { js: '})' },
   }),
   build({ ...shared, entryPoints: { client: 'src/client/index.ts' }, format: 'esm' }),
   build(page),
 ]);
 writeFileSync('dist/page.cjs', "exports.showPage = async (...args) => (await import('./page.js')).showPage(...args);\n");
-writeFileSync('dist/main.bytecode', bytecodeOf('dist/main.cjs'));
+for (const name of Object.keys(COMPILED)) writeFileSync(`dist/${name}.bytecode`, bytecodeOf(`dist/${name}.cjs`));
 writeFileSync('dist/NOTICES.txt', noticesFor(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 chmodSync('dist/saidso.cjs', 0o755);

@@ -6,7 +6,17 @@ import { isNodeTooOld, runWithLauncher } from './old-node.ts';
 
 if (isNodeTooOld()) process.exit(runWithLauncher(process.argv.slice(2)));
 
-const main = `${import.meta.filename.slice(0, -'saidso.cjs'.length)}main`;
-const source = readFileSync(`${main}.cjs`);
-const script = new Script(source.toString(), { filename: `${main}.cjs`, cachedData: savedBytecode(`${main}.bytecode`, source) });
-script.runInThisContext()(require, import.meta.filename);
+/** Runs a bundle from its saved bytecode. Each is a function, and loads the next through here. */
+function load(id: string): unknown {
+  if (!['./main.cjs', './verbs.cjs', './daemon.cjs'].includes(id)) return require(id);
+  const stem = import.meta.filename.slice(0, -'saidso.cjs'.length) + id.slice('./'.length, -'.cjs'.length);
+  const [source, loaded] = [readFileSync(`${stem}.cjs`), { exports: {} }];
+  const script = new Script(source.toString(), {
+    filename: `${stem}.cjs`,
+    cachedData: savedBytecode(`${stem}.bytecode`, source),
+  });
+  script.runInThisContext()(load, import.meta.filename, loaded);
+  return loaded.exports;
+}
+
+load('./main.cjs');

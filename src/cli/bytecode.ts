@@ -1,4 +1,4 @@
-// Compiling main.ts would be a third of what a worker's command adds to Node's own start, so the build saves its bytecode.
+// Compiling would be a third of what a command adds to Node's own start, so the build saves the bytecode of the busiest bundles.
 // V8 checks only the length of the source, and not which build of Node made the code. So both are saved in front of it.
 import { readFileSync } from 'node:fs';
 

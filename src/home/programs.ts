@@ -1,9 +1,10 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
+/** A daemon outlives an upgrade of its installation, and goes on starting these bundles by name. So no name here may change. */
 const SOURCES = {
   saidso: '../cli/main.ts',
-  latch: '../process/latch.ts',
+  gate: '../process/latch.ts',
   'stand-in': '../cli/demo/stand-in.ts',
   'plan-reader': '../plans/reader.ts',
 };
@@ -37,5 +38,5 @@ export function findProgram(program: string, path: string | undefined, cwd: stri
 
 /** The first file of this installation, or of the Node that runs it, that has been removed since this process began. */
 export function removedPart(): string | undefined {
-  return [...ownProgram('saidso'), ...ownProgram('latch')].find((word) => word.startsWith('/') && !existsSync(word));
+  return [...ownProgram('saidso'), ...ownProgram('gate')].find((word) => word.startsWith('/') && !existsSync(word));
 }

@@ -104,7 +104,7 @@ async function shellLatchFor(stem: string, ticket: Ticket, nodeLatch: string[]):
 
 /** The cheapest latch that can honour an issued ticket. `wakeLatch` must follow, whatever happens. */
 export async function latchFor(stem: string, ticket: Ticket): Promise<Latch> {
-  const command = [...ownProgram('latch'), stem];
+  const command = [...ownProgram('gate'), stem];
   // An executable may be unreadable, and a file system may have no named pipes.
   return (await shellLatchFor(stem, ticket, command).catch(() => undefined)) ?? { command, prepare() {} };
 }

@@ -98,7 +98,7 @@ export class ScriptRunner {
     await this.#leftovers;
     try {
       const stem = tickets.issue(id, scriptTicketFor(home, id, { ...caller, command: keeperCommand(line) }));
-      const keeper = await startKeeper(logPath(home, id), [...ownProgram('latch'), stem]);
+      const keeper = await startKeeper(logPath(home, id), [...ownProgram('gate'), stem]);
       const [root] = lineageOf(ctx, keeper.pid);
       if (!root) throw processErrors.endedAtOnce();
       const script = { id, workerId, pid: root.pid, incarnation: root.incarnation, aliveAt: processes.kernel.clock() };
