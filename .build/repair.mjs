@@ -1,5 +1,5 @@
 // The cure for a native part that cannot load: installs saidso's dependencies afresh, for the Node that runs this.
-// It ships in the package, because no one npm command mends a global install, a project and a checkout alike.
+// It ships in the package, because no one npm command fixes a global install, a project and a checkout alike.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';

@@ -1,5 +1,4 @@
-import type { Action, Advice } from './commands.ts';
-import { actionsIn, adviceText } from './commands.ts';
+import { type Action, type Advice, actionsIn, adviceText } from './commands.ts';
 
 /** Each code, with its JSON-RPC number and the exit status of a command that ends in it. */
 export const ERRORS = {

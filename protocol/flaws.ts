@@ -1,5 +1,4 @@
-import type { Advice } from './commands.ts';
-import { saidso } from './commands.ts';
+import { type Advice, saidso } from './commands.ts';
 
 export const RESTART_ADVICE: Advice = ["From a pane that is no worker's and in no sandbox:", saidso('daemon restart')];
 

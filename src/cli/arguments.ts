@@ -4,8 +4,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { didYouMean } from '../text/suggest.ts';
-import type { Option, Syntax } from './syntax.ts';
-import { GLOBAL_OPTIONS } from './syntax.ts';
+import { GLOBAL_OPTIONS, type Option, type Syntax } from './syntax.ts';
 import { beforeDashes, leadingWords } from './words.ts';
 
 export interface Arguments {

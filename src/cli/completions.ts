@@ -1,7 +1,6 @@
 // Shell completions, generated from the verbs so that they cannot fall behind.
 
-import type { Option } from './syntax.ts';
-import { GLOBAL_OPTIONS } from './syntax.ts';
+import { GLOBAL_OPTIONS, type Option } from './syntax.ts';
 import type { Verb } from './verb.ts';
 
 const SHELLS = { bash, zsh, fish };

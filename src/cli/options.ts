@@ -2,8 +2,7 @@
 
 import { AGENTS } from '../../protocol/agents.ts';
 import type { Params } from '../../protocol/methods.ts';
-import type { Notation, Options, Scope } from '../../protocol/terms.ts';
-import { helpOf, termsIn, WORK } from '../../protocol/terms.ts';
+import { helpOf, type Notation, type Options, type Scope, termsIn, WORK } from '../../protocol/terms.ts';
 import { absolutePath, expandTilde } from '../home/paths.ts';
 import { flawIn, hasProgram } from '../rules/options.ts';
 import { parseJson } from '../text/json.ts';

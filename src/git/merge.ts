@@ -28,7 +28,7 @@ async function rehearse(checkout: Checkout, head: string, target: string): Promi
   const { status, stderr } = await inScratch(checkout, target, (place, folder) =>
     tryGit(place, ['checkout-index', `--prefix=${folder}/`, '-z', '--stdin'], { input }),
   );
-  if (status !== 0) throw gitFailure('merge', stderr, 'Nothing was changed. Mend what git names, and merge again.');
+  if (status !== 0) throw gitFailure('merge', stderr, 'Nothing was changed. Fix what git names, and merge again.');
 }
 
 /** Refuses while a rebase, a merge or the like is in progress, because aborting that would undo this merge too. */

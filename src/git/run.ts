@@ -54,7 +54,7 @@ export function withIndex(place: GitPlace, index: string): GitPlace {
 export function gitFailure(
   command: string | undefined,
   why: string,
-  next = 'Mend what git names, and try again. saidso needs git 2.30 or later.',
+  next = 'Fix what git names, and try again. saidso needs git 2.30 or later.',
 ): SaidsoError {
   const said = salvageText(why.trim().split('\n').slice(-5).join(' '), 1000);
   return new SaidsoError('git_failed', `git ${command} failed: ${said}`, next);

@@ -1,6 +1,5 @@
 import { closeSync, constants, openSync, readFileSync, readlinkSync } from 'node:fs';
-import type { Advice } from '../../protocol/commands.ts';
-import { saidso } from '../../protocol/commands.ts';
+import { type Advice, saidso } from '../../protocol/commands.ts';
 import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 import type { Home } from './paths.ts';
 

@@ -16,7 +16,7 @@ export function isHomeFailure(home: Home, error: unknown): boolean {
 export function homeFailure(home: Home, error: unknown): SaidsoError {
   const message = `The home ${home.directory} cannot be used: ${messageOf(error)}.`;
   if (['EACCES', 'EPERM'].includes(systemCode(error)))
-    return new SaidsoError('denied', message, `Mend its permissions. ${CHOOSE_ANOTHER}`);
+    return new SaidsoError('denied', message, `Fix its permissions. ${CHOOSE_ANOTHER}`);
   if (NO_ROOM.includes(systemCode(error))) {
     return new SaidsoError('storage_failed', message, 'Free some space or make it writable, then run the command again.');
   }

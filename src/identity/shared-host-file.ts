@@ -30,7 +30,7 @@ export function sharedHostList(path: string): () => readonly SharedHost[] {
       return list;
     } catch (error) {
       if (error instanceof SaidsoError) throw error;
-      throw new SaidsoError('home_unusable', `${path} cannot be read: ${messageOf(error)}.`, 'Mend or remove that file.');
+      throw new SaidsoError('home_unusable', `${path} cannot be read: ${messageOf(error)}.`, 'Fix or remove that file.');
     }
   };
 }

@@ -1,7 +1,6 @@
 // Lays a task's own keys over the defaults.
 
-import type { OptionName } from '../../protocol/terms.ts';
-import { EVERY_SCOPE, TERMS, termsIn } from '../../protocol/terms.ts';
+import { EVERY_SCOPE, type OptionName, TERMS, termsIn } from '../../protocol/terms.ts';
 
 export interface Setting {
   line: number;

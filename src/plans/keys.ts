@@ -5,8 +5,7 @@ import { AGENTS } from '../../protocol/agents.ts';
 import { agentName } from '../../protocol/fields.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
-import type { Notation, Term } from '../../protocol/terms.ts';
-import { EVERY_SCOPE, helpOf, termsIn } from '../../protocol/terms.ts';
+import { EVERY_SCOPE, helpOf, type Notation, type Term, termsIn } from '../../protocol/terms.ts';
 import { A_DURATION, DURATION, parseDurationMs } from '../text/duration.ts';
 
 export interface Key extends Pick<Term, 'form' | 'help'> {

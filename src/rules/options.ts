@@ -1,7 +1,6 @@
 // Which options of a task make sense together.
 
-import type { OptionName, Options, Scope } from '../../protocol/terms.ts';
-import { EVERY_SCOPE, TERMS, termsIn } from '../../protocol/terms.ts';
+import { EVERY_SCOPE, type OptionName, type Options, type Scope, TERMS, termsIn } from '../../protocol/terms.ts';
 
 export interface OptionFlaw {
   option: OptionName;

@@ -1,5 +1,4 @@
-import type { Advice, Word } from '../../protocol/commands.ts';
-import { PID, saidso } from '../../protocol/commands.ts';
+import { type Advice, PID, saidso, type Word } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { type Caller, describeCaller, lastingProcess } from './caller.ts';
 import { type Ancestor, isInteractiveShell, programName } from './process.ts';

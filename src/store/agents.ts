@@ -1,6 +1,6 @@
 import type { Activity } from '../../protocol/agents.ts';
 import { Cache } from './cache.ts';
-import type { Database } from './database.ts';
+import { Table } from './database.ts';
 
 /** What is known of the agent in a worker's process. Its id is the worker's. */
 export interface AgentRow {
@@ -29,14 +29,11 @@ export interface AgentRow {
   contextTokens: number | null;
 }
 
-export class Agents {
-  readonly #db: Database;
-  readonly #byWorker: Cache<AgentRow | null>;
-
-  constructor(db: Database) {
-    this.#db = db;
-    this.#byWorker = new Cache(db, (id) => db.get<AgentRow>('SELECT * FROM agents WHERE id = ?', id) ?? null);
-  }
+export class Agents extends Table {
+  readonly #byWorker = new Cache<AgentRow | null>(
+    this.db,
+    (id) => this.db.get<AgentRow>('SELECT * FROM agents WHERE id = ?', id) ?? null,
+  );
 
   of(workerId: string): AgentRow | null {
     return this.#byWorker.get(workerId);
@@ -46,27 +43,27 @@ export class Agents {
   set(workerId: string, patch: Partial<AgentRow>): void {
     const known = this.of(workerId);
     if (known && Object.entries(patch).every(([key, value]) => known[key as keyof AgentRow] === value)) return;
-    if (known) this.#db.update('agents', workerId, patch);
-    else this.#db.insert('agents', { id: workerId, activitySince: Date.now(), startedAt: Date.now(), ...patch });
+    if (known) this.db.update('agents', workerId, patch);
+    else this.db.insert('agents', { id: workerId, activitySince: Date.now(), startedAt: Date.now(), ...patch });
     this.#byWorker.forget(workerId);
   }
 
   forget(workerId: string): void {
-    this.#db.run('DELETE FROM agents WHERE id = ?', workerId);
-    this.#db.run('DELETE FROM agentNotices WHERE workerId = ?', workerId);
+    this.db.run('DELETE FROM agents WHERE id = ?', workerId);
+    this.db.run('DELETE FROM agentNotices WHERE workerId = ?', workerId);
     this.#byWorker.forget(workerId);
   }
 
   /** The ids of the live workers that hold a session. */
   holdersOf(session: string): string[] {
     const sql = "SELECT id FROM agents JOIN workers USING (id) WHERE session = ? AND presence = 'present'";
-    return this.#db.all<{ id: string }>(sql, session).map(({ id }) => id);
+    return this.db.all<{ id: string }>(sql, session).map(({ id }) => id);
   }
 
   /** Notes that a notice has been given. Returns false if it had been already. */
   markNoticeIfNew(workerId: string, notice: string): boolean {
-    if (this.#db.get('SELECT 1 FROM agentNotices WHERE workerId = ? AND notice = ?', workerId, notice)) return false;
-    this.#db.insert('agentNotices', { workerId, notice });
+    if (this.db.get('SELECT 1 FROM agentNotices WHERE workerId = ? AND notice = ?', workerId, notice)) return false;
+    this.db.insert('agentNotices', { workerId, notice });
     return true;
   }
 }

@@ -1,6 +1,7 @@
 // Finds the bad news in the journal: escalations and failures. An index by dispatch that was kept up with each entry
 // would dirty a page for every worker in every commit. So it is filled a block at a time, and the open block is kept in memory.
-import type { Database } from './database.ts';
+
+import { type Database, Table } from './database.ts';
 import type { Stored } from './texts.ts';
 
 /** Part of the database's format. */
@@ -24,15 +25,14 @@ export interface AlarmRow extends Key {
   text: Stored;
 }
 
-export class Alarms {
-  readonly #db: Database;
+export class Alarms extends Table {
   /** Those of the open block, up to `#readUpTo`. */
   #recent: Key[] = [];
   #readUpTo: number | undefined;
   #isBehind = true;
 
   constructor(db: Database) {
-    this.#db = db;
+    super(db);
     db.addCache(() => this.#forget());
   }
 
@@ -40,7 +40,7 @@ export class Alarms {
   noteEntry(seq: number, action: string): void {
     if (ALARM_ACTIONS.includes(action as AlarmAction)) this.#isBehind = true;
     if (seq % BLOCK !== 0) return;
-    this.#db.run(`INSERT OR IGNORE INTO alarms ${IN_RANGE}`, seq - BLOCK);
+    this.db.run(`INSERT OR IGNORE INTO alarms ${IN_RANGE}`, seq - BLOCK);
     this.#forget();
   }
 
@@ -55,14 +55,14 @@ export class Alarms {
   /** Oldest first. */
   #latest(column: 'runId' | 'dispatchId', id: string, action: AlarmAction, after: number, limit: number): AlarmRow[] {
     const sql = `SELECT seq FROM alarms WHERE ${column} = ? AND action = ? AND seq > ? ORDER BY seq DESC LIMIT ?`;
-    const indexed = this.#db.all<Pick<Key, 'seq'>>(sql, id, action, after, limit).reverse();
+    const indexed = this.db.all<Pick<Key, 'seq'>>(sql, id, action, after, limit).reverse();
     const recent = this.#openBlock().filter((key) => key[column] === id && key.action === action && key.seq > after);
     return [...indexed, ...recent].slice(-limit).flatMap(({ seq }) => this.#read(seq));
   }
 
   #read(seq: number): AlarmRow[] {
     const sql = 'SELECT seq, action, runId, dispatchId, at, detail FROM journal WHERE seq = ?';
-    return this.#db.all<Omit<AlarmRow, 'text'> & { detail: string }>(sql, seq).map(({ detail, ...row }) => {
+    return this.db.all<Omit<AlarmRow, 'text'> & { detail: string }>(sql, seq).map(({ detail, ...row }) => {
       const { text, reason, report } = JSON.parse(detail);
       return { ...row, text: text ?? reason ?? report.summary };
     });
@@ -70,8 +70,8 @@ export class Alarms {
 
   #openBlock(): Key[] {
     if (!this.#isBehind) return this.#recent;
-    const last = this.#db.count('SELECT max(seq) AS n FROM journal');
-    this.#recent.push(...this.#db.all<Key>(IN_RANGE, this.#readUpTo ?? last - (last % BLOCK)));
+    const last = this.db.count('SELECT max(seq) AS n FROM journal');
+    this.#recent.push(...this.db.all<Key>(IN_RANGE, this.#readUpTo ?? last - (last % BLOCK)));
     this.#readUpTo = last;
     this.#isBehind = false;
     return this.#recent;

@@ -1,15 +1,9 @@
-import type { Database } from './database.ts';
+import { Table } from './database.ts';
 
 /** Which dispatches each pinned process has had. It outlasts the worker's name and run, because a late report can too. */
-export class Assignments {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Assignments extends Table {
   add(incarnation: string, pid: number, dispatchId: string): void {
-    this.#db.run(
+    this.db.run(
       `INSERT INTO assignments (incarnation, pid, firstDispatchId) VALUES (?, ?, ?)
        ON CONFLICT DO UPDATE SET hasSeveral = 1 WHERE NOT hasSeveral AND firstDispatchId != excluded.firstDispatchId`,
       incarnation,
@@ -20,21 +14,21 @@ export class Assignments {
 
   hasHadAnother(incarnation: string, dispatchId: string): boolean {
     const sql = 'SELECT 1 FROM assignments WHERE incarnation = ? AND (hasSeveral OR firstDispatchId != ?)';
-    return this.#db.get(sql, incarnation, dispatchId) !== undefined;
+    return this.db.get(sql, incarnation, dispatchId) !== undefined;
   }
 
   hasHadAny(incarnation: string): boolean {
-    return this.#db.get('SELECT 1 FROM assignments WHERE incarnation = ?', incarnation) !== undefined;
+    return this.db.get('SELECT 1 FROM assignments WHERE incarnation = ?', incarnation) !== undefined;
   }
 
   /** The processes that no worker is pinned to any more. */
   unpinned(): { incarnation: string; pid: number }[] {
-    return this.#db.all(
+    return this.db.all(
       'SELECT incarnation, pid FROM assignments AS own WHERE NOT EXISTS (SELECT 1 FROM workers WHERE incarnation = own.incarnation)',
     );
   }
 
   remove(incarnation: string): void {
-    this.#db.run('DELETE FROM assignments WHERE incarnation = ?', incarnation);
+    this.db.run('DELETE FROM assignments WHERE incarnation = ?', incarnation);
   }
 }

@@ -254,3 +254,12 @@ export class Database {
     batch.reject(storageFailure(this.#sqlite.name, error) ?? error);
   }
 }
+
+/** The queries on one table, or on a few that belong together. */
+export abstract class Table {
+  protected readonly db: Database;
+
+  constructor(db: Database) {
+    this.db = db;
+  }
+}

@@ -3,11 +3,11 @@ import type { Report } from '../../protocol/objects.ts';
 import type { CheckTerms } from '../../protocol/proof.ts';
 import type { DispatchFacts } from '../rules/admission.ts';
 import { Cache } from './cache.ts';
-import { type Database, existing } from './database.ts';
+import { existing } from './database.ts';
 import { prefixRange } from './ids.ts';
 import { UNPRUNED } from './pruning.ts';
 import { type ReportRow, reportColumns } from './reports.ts';
-import { type Stored, storedAs, type Texts } from './texts.ts';
+import { type Stored, storedAs, TableWithTexts } from './texts.ts';
 
 export interface DispatchRow extends DispatchFacts {
   runId: string;
@@ -51,23 +51,16 @@ export interface AttemptTerms
   check: CheckTerms | undefined;
 }
 
-export class Dispatches {
-  readonly #db: Database;
-  readonly #texts: Texts;
-  readonly #byId: Cache<DispatchRow | undefined>;
+export class Dispatches extends TableWithTexts {
+  readonly #byId = new Cache<DispatchRow | undefined>(this.db, (id) =>
+    this.db.get<DispatchRow>('SELECT * FROM dispatches WHERE id = ?', id),
+  );
   /** The ids of a worker's two newest. */
-  readonly #latest: Cache<string[]>;
-
-  constructor(db: Database, texts: Texts) {
-    this.#db = db;
-    this.#texts = texts;
-    this.#byId = new Cache(db, (id) => db.get<DispatchRow>('SELECT * FROM dispatches WHERE id = ?', id));
-    this.#latest = new Cache(db, (workerId) =>
-      db
-        .all<{ id: string }>('SELECT id FROM dispatches WHERE workerId = ? ORDER BY rowid DESC LIMIT 2', workerId)
-        .map(({ id }) => id),
-    );
-  }
+  readonly #latest = new Cache<string[]>(this.db, (workerId) =>
+    this.db
+      .all<{ id: string }>('SELECT id FROM dispatches WHERE workerId = ? ORDER BY rowid DESC LIMIT 2', workerId)
+      .map(({ id }) => id),
+  );
 
   find(id: string): DispatchRow | undefined {
     return this.#byId.get(id);
@@ -80,7 +73,7 @@ export class Dispatches {
   /** Up to two, which is enough to tell whether a prefix is unique. */
   startingWith(prefix: string, runId?: string): DispatchRow[] {
     const sql = 'SELECT * FROM dispatches WHERE id >= ? AND id < ? AND +runId = coalesce(?, runId) LIMIT 2';
-    return this.#db.all(sql, ...prefixRange(prefix), runId ?? null);
+    return this.db.all(sql, ...prefixRange(prefix), runId ?? null);
   }
 
   newestOf(workerId: string): DispatchRow | undefined {
@@ -90,7 +83,7 @@ export class Dispatches {
 
   /** The newest that the worker had by then. */
   currentAt(workerId: string, time: number): DispatchRow | undefined {
-    return this.#db.get('SELECT * FROM dispatches WHERE workerId = ? AND createdAt <= ? ORDER BY rowid DESC', workerId, time);
+    return this.db.get('SELECT * FROM dispatches WHERE workerId = ? AND createdAt <= ? ORDER BY rowid DESC', workerId, time);
   }
 
   activeOf(workerId: string): DispatchRow | undefined {
@@ -99,7 +92,7 @@ export class Dispatches {
   }
 
   idsOf(workerId: string): string[] {
-    return this.#db.all<{ id: string }>('SELECT id FROM dispatches WHERE workerId = ?', workerId).map(({ id }) => id);
+    return this.db.all<{ id: string }>('SELECT id FROM dispatches WHERE workerId = ?', workerId).map(({ id }) => id);
   }
 
   hasSeveral(workerId: string): boolean {
@@ -107,13 +100,13 @@ export class Dispatches {
   }
 
   active(runId?: string): DispatchRow[] {
-    if (runId === undefined) return this.#db.all('SELECT * FROM dispatches INDEXED BY dispatches_by_end WHERE endedAt IS NULL');
-    return this.#db.all('SELECT * FROM dispatches WHERE runId = ? AND endedAt IS NULL', runId);
+    if (runId === undefined) return this.db.all('SELECT * FROM dispatches INDEXED BY dispatches_by_end WHERE endedAt IS NULL');
+    return this.db.all('SELECT * FROM dispatches WHERE runId = ? AND endedAt IS NULL', runId);
   }
 
   /** How many of those that were given by hand can still end by themselves. */
   countAtWork(runId: string): number {
-    return this.#db.count(
+    return this.db.count(
       `SELECT count(*) AS n FROM dispatches CROSS JOIN workers ON workers.id = workerId
        WHERE dispatches.runId = ? AND endedAt IS NULL AND (state != 'exited' OR placing) AND workers.taskId IS NULL`,
       runId,
@@ -123,11 +116,11 @@ export class Dispatches {
   /** The last to end come first. */
   finished(limit: number, runId?: string): DispatchRow[] {
     if (runId === undefined)
-      return this.#db.all(
+      return this.db.all(
         `SELECT * FROM dispatches WHERE endedAt IS NOT NULL AND ${UNPRUNED} ORDER BY endedAt DESC LIMIT ?`,
         limit,
       );
-    return this.#db.all(
+    return this.db.all(
       'SELECT * FROM dispatches WHERE runId = ? AND endedAt IS NOT NULL ORDER BY endedAt DESC LIMIT ?',
       runId,
       limit,
@@ -135,33 +128,33 @@ export class Dispatches {
   }
 
   attemptsAt(firstAttempt: string): DispatchRow[] {
-    return this.#db.all('SELECT * FROM dispatches WHERE firstAttempt = ? ORDER BY rowid', firstAttempt);
+    return this.db.all('SELECT * FROM dispatches WHERE firstAttempt = ? ORDER BY rowid', firstAttempt);
   }
 
   task(id: string): Stored {
-    return existing(this.#db.get<{ text: Stored }>('SELECT text FROM dispatchTexts WHERE dispatchId = ?', id)).text;
+    return existing(this.db.get<{ text: Stored }>('SELECT text FROM dispatchTexts WHERE dispatchId = ?', id)).text;
   }
 
   /** The first settled the dispatch. The rest are amendments. */
   reports(id: string): ReportRow[] {
-    return this.#db.all('SELECT outcome, summary, files, data FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
+    return this.db.all('SELECT outcome, summary, files, data FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
   }
 
   hasWords(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {
     const sql = 'SELECT 1 FROM reports WHERE dispatchId = ? AND outcome = ? AND summary = ?';
-    return this.#db.get(sql, id, outcome, storedAs(summary)) !== undefined;
+    return this.db.get(sql, id, outcome, storedAs(summary)) !== undefined;
   }
 
   add(row: Pick<DispatchRow, 'id' | 'runId' | 'workerId' | 'taskDigest'>, terms: AttemptTerms): void {
     const { task, check, schema, note, handover, markedAt = null, ...numbers } = terms;
-    const put = (text: string | undefined): string | null => (text === undefined ? null : this.#texts.put(row.runId, text));
+    const put = (text: string | undefined): string | null => (text === undefined ? null : this.texts.put(row.runId, text));
     const checked = {
       checkCommand: put(check?.command),
       checkTimeoutMs: check?.timeoutMs ?? null,
       checkAttempts: check?.attempts ?? null,
     };
     const [texts, now] = [{ dataSchema: put(schema), note: put(note), handover: put(handover), markedAt }, Date.now()];
-    this.#db.insert('dispatches', {
+    this.db.insert('dispatches', {
       ...row,
       ...numbers,
       ...checked,
@@ -170,19 +163,19 @@ export class Dispatches {
       createdAt: now,
       changedAt: now,
     });
-    this.#db.run('INSERT INTO dispatchTexts VALUES (?, ?)', row.id, put(task));
+    this.db.run('INSERT INTO dispatchTexts VALUES (?, ?)', row.id, put(task));
     this.#latest.forget(row.workerId);
   }
 
   addReport(id: string, report: Report): void {
-    this.#db.insert('reports', { dispatchId: id, ...reportColumns(this.#texts, this.get(id).runId, report) });
+    this.db.insert('reports', { dispatchId: id, ...reportColumns(this.texts, this.get(id).runId, report) });
   }
 
   update(id: string, patch: DispatchPatch): void {
-    this.#db.update(
+    this.db.update(
       'dispatches',
       id,
-      patch.reason ? { ...patch, reason: this.#texts.put(this.get(id).runId, patch.reason) } : patch,
+      patch.reason ? { ...patch, reason: this.texts.put(this.get(id).runId, patch.reason) } : patch,
     );
     this.#byId.forget(id);
   }

@@ -1,6 +1,8 @@
+import { randomInt } from 'node:crypto';
 import { monotonicFactory } from 'ulid';
 
-export const newId: () => string = monotonicFactory();
+/** `randomInt` reads ahead, where the library's own source makes a system call for each character. */
+export const newId: () => string = monotonicFactory(() => randomInt(32) / 32);
 
 /** A shorter prefix matches nothing. Every id starts with the same few characters, so a mistyped name such as 0 would fit one. */
 const SHORTEST_PREFIX = 4;

@@ -3,7 +3,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 import type { Actor } from '../../protocol/objects.ts';
 import type { Alarms } from './alarms.ts';
 import type { Database } from './database.ts';
-import { type Form, sizeOfJson, type Texts } from './texts.ts';
+import { type Form, sizeOfJson, TableWithTexts, type Texts } from './texts.ts';
 
 export interface NewEntry {
   runId: string | null;
@@ -25,22 +25,19 @@ interface Row {
   detail: string;
 }
 
-export class Journal {
+export class Journal extends TableWithTexts {
   /** The run of the latest entry. A receipt belongs to the run that its change was written in. */
   latestRunId: string | null = null;
-  readonly #db: Database;
-  readonly #texts: Texts;
   readonly #alarms: Alarms;
 
   constructor(db: Database, texts: Texts, alarms: Alarms) {
+    super(db, texts);
     this.#alarms = alarms;
-    this.#db = db;
-    this.#texts = texts;
   }
 
   add({ runId, action, dispatchId, worker, actor, detail }: NewEntry, isEvent: boolean): void {
     this.latestRunId = runId;
-    const { lastInsertRowid } = this.#db.run(
+    const { lastInsertRowid } = this.db.run(
       'INSERT INTO journal (runId, isEvent, at, action, dispatchId, worker, actor, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
       runId,
       Number(isEvent),
@@ -49,7 +46,7 @@ export class Journal {
       dispatchId ?? null,
       worker ?? null,
       actor && JSON.stringify(actor),
-      this.#texts.putJson(runId, detail ?? {}),
+      this.texts.putJson(runId, detail ?? {}),
     );
     this.#alarms.noteEntry(Number(lastInsertRowid), action);
   }
@@ -67,7 +64,7 @@ export class Journal {
       at: new Date(at).toISOString(),
       dispatch: dispatchId,
       worker,
-      ...this.#texts.readJson<object>(detail, form),
+      ...this.texts.readJson<object>(detail, form),
     })) as Event[];
   }
 
@@ -89,26 +86,26 @@ export class Journal {
         worker: row.worker,
         by: actor?.role ?? 'daemon',
         actor,
-        detail: this.#texts.readJson(row.detail, form),
+        detail: this.texts.readJson(row.detail, form),
       };
     });
   }
 
   lastSeq(): number {
-    return this.#db.count('SELECT max(seq) AS n FROM journal');
+    return this.db.count('SELECT max(seq) AS n FROM journal');
   }
 
   lastEventSeq(runId: string): number {
-    return this.#db.count('SELECT max(seq) AS n FROM journal WHERE runId = ? AND isEvent = 1', runId);
+    return this.db.count('SELECT max(seq) AS n FROM journal WHERE runId = ? AND isEvent = 1', runId);
   }
 
   lastActivityAt(runId: string): number {
     const last = 'SELECT max(seq) FROM journal WHERE runId = ? AND isEvent =';
-    return this.#db.count(`SELECT max(at) AS n FROM journal WHERE seq IN ((${last} 0), (${last} 1))`, runId, runId);
+    return this.db.count(`SELECT max(at) AS n FROM journal WHERE seq IN ((${last} 0), (${last} 1))`, runId, runId);
   }
 
   #page(form: Form, sql: string, ...values: (string | number)[]): Row[] {
-    return this.#db.page<Row>(
+    return this.db.page<Row>(
       LIMITS.pageBytes,
       ({ detail }) => (form === 'whole' ? sizeOfJson(detail) : detail.length),
       sql,

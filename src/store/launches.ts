@@ -1,5 +1,5 @@
 import type { Launch, SessionName } from '../../protocol/placement.ts';
-import type { Database } from './database.ts';
+import { Table } from './database.ts';
 
 /** How a worker was launched, but for its environment. */
 export interface StoredLaunch extends Omit<Launch, 'dispatch' | 'cwd'> {
@@ -9,20 +9,14 @@ export interface StoredLaunch extends Omit<Launch, 'dispatch' | 'cwd'> {
   place?: SessionName | undefined;
 }
 
-export class Launches {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Launches extends Table {
   /** Undefined for a worker that was adopted, is on another host, or was launched by release 0.1. */
   of(workerId: string): StoredLaunch | undefined {
-    const row = this.#db.get<{ launch: string }>('SELECT launch FROM launches WHERE workerId = ?', workerId);
+    const row = this.db.get<{ launch: string }>('SELECT launch FROM launches WHERE workerId = ?', workerId);
     return row && JSON.parse(row.launch);
   }
 
   set(workerId: string, launch: StoredLaunch): void {
-    this.#db.run('INSERT OR REPLACE INTO launches VALUES (?, ?)', workerId, JSON.stringify(launch));
+    this.db.run('INSERT OR REPLACE INTO launches VALUES (?, ?)', workerId, JSON.stringify(launch));
   }
 }

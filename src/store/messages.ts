@@ -1,7 +1,7 @@
 import { LIMITS } from '../../protocol/limits.ts';
 import { Cache } from './cache.ts';
-import { type Database, existing } from './database.ts';
-import { type Stored, sizeOf, type Texts } from './texts.ts';
+import { existing } from './database.ts';
+import { type Stored, sizeOf, TableWithTexts } from './texts.ts';
 
 export interface MessageRow {
   id: string;
@@ -10,21 +10,13 @@ export interface MessageRow {
   text: Stored;
 }
 
-export class Messages {
-  readonly #db: Database;
-  readonly #texts: Texts;
-  readonly #unread: Cache<number>;
-
-  constructor(db: Database, texts: Texts) {
-    this.#db = db;
-    this.#texts = texts;
-    this.#unread = new Cache(db, (workerId) =>
-      db.count('SELECT count(*) AS n FROM messages WHERE workerId = ? AND isRead = 0', workerId),
-    );
-  }
+export class Messages extends TableWithTexts {
+  readonly #unread = new Cache<number>(this.db, (workerId) =>
+    this.db.count('SELECT count(*) AS n FROM messages WHERE workerId = ? AND isRead = 0', workerId),
+  );
 
   find(id: string): MessageRow | undefined {
-    return this.#db.get('SELECT * FROM messages WHERE id = ?', id);
+    return this.db.get('SELECT * FROM messages WHERE id = ?', id);
   }
 
   get(id: string): MessageRow {
@@ -38,16 +30,16 @@ export class Messages {
   /** The oldest page of them. */
   unread(workerId: string): MessageRow[] {
     const sql = 'SELECT * FROM messages WHERE workerId = ? AND isRead = 0 ORDER BY rowid LIMIT ?';
-    return this.#db.page<MessageRow>(LIMITS.frameBytes, (row) => sizeOf(row.text), sql, workerId, LIMITS.pageItems);
+    return this.db.page<MessageRow>(LIMITS.frameBytes, (row) => sizeOf(row.text), sql, workerId, LIMITS.pageItems);
   }
 
   add(runId: string, id: string, workerId: string, text: string): void {
-    this.#db.insert('messages', { id, workerId, text: this.#texts.put(runId, text), sentAt: Date.now() });
+    this.db.insert('messages', { id, workerId, text: this.texts.put(runId, text), sentAt: Date.now() });
     this.#unread.forget(workerId);
   }
 
   markRead(id: string, workerId: string): void {
-    this.#db.run('UPDATE messages SET isRead = 1 WHERE id = ? AND workerId = ?', id, workerId);
+    this.db.run('UPDATE messages SET isRead = 1 WHERE id = ? AND workerId = ?', id, workerId);
     this.#unread.forget(workerId);
   }
 }

@@ -1,15 +1,14 @@
 import type { Pins, WorkerRef } from '../rules/caller.ts';
-import type { Database } from './database.ts';
+import { type Database, Table } from './database.ts';
 import { UNPRUNED } from './pruning.ts';
 
 /** Answers "what is this process pinned as?" */
-export class PinIndex {
+export class PinIndex extends Table {
   /** Changes whenever an answer might, so that a connection knows how long its caller's role holds. */
   version = 0;
-  readonly #db: Database;
 
   constructor(db: Database) {
-    this.#db = db;
+    super(db);
     db.addCache(() => this.invalidate());
   }
 
@@ -19,7 +18,7 @@ export class PinIndex {
 
   /** `pane` is for a pane's root: a respawned pane has a new root, and is still the worker's pane. */
   of(incarnation: string, pane?: { server: string; id: string }): Pins {
-    const db = this.#db;
+    const db = this.db;
     const runs = this.#runsOf(incarnation);
     return {
       worker: db.get<WorkerRef>('SELECT id, name, runId FROM workers WHERE incarnation = ?', incarnation) ?? null,
@@ -44,7 +43,7 @@ export class PinIndex {
   }
 
   #runsOf(incarnation: string): { id: string; rank: number; isJoined: number }[] {
-    return this.#db.all(
+    return this.db.all(
       `SELECT id, ownedSince AS rank, 0 AS isJoined FROM runs WHERE owner = ?
        UNION ALL SELECT runId, since, 1 FROM operators WHERE incarnation = ? ORDER BY rank DESC`,
       incarnation,
@@ -53,6 +52,6 @@ export class PinIndex {
   }
 
   hasWorkersIn(paneServer: string): boolean {
-    return this.#db.get('SELECT 1 FROM workers WHERE paneServer = ?', paneServer) !== undefined;
+    return this.db.get('SELECT 1 FROM workers WHERE paneServer = ?', paneServer) !== undefined;
   }
 }

@@ -1,5 +1,4 @@
-// Deletes what pruned runs have left. Each generator does a little at each turn, so that other callers can be served in between.
-import type { Database } from './database.ts';
+import { Table } from './database.ts';
 import { NO_RUN } from './texts.ts';
 
 /** A condition on any table that has a runId. */
@@ -10,31 +9,25 @@ const ROWS = 16;
 const SCANNED_ROWS = 200;
 const PAGES = 128;
 
-export class Pruning {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Pruning extends Table {
   /** Takes a run out of sight, and out of its owner's hands. */
   mark(runId: string): void {
-    this.#db.run('UPDATE runs SET parentWorkerId = NULL WHERE parentWorkerId IN (SELECT id FROM workers WHERE runId = ?)', runId);
-    this.#db.run('DELETE FROM operators WHERE runId = ?', runId);
-    this.#db.update('runs', runId, { isPruned: 1, owner: null, parentWorkerId: null, homeRunId: null });
-    this.#db.forgetCached();
+    this.db.run('UPDATE runs SET parentWorkerId = NULL WHERE parentWorkerId IN (SELECT id FROM workers WHERE runId = ?)', runId);
+    this.db.run('DELETE FROM operators WHERE runId = ?', runId);
+    this.db.update('runs', runId, { isPruned: 1, owner: null, parentWorkerId: null, homeRunId: null });
+    this.db.forgetCached();
   }
 
   marked(): string[] {
-    return this.#db.all<{ id: string }>('SELECT id FROM runs WHERE isPruned').map(({ id }) => id);
+    return this.db.all<{ id: string }>('SELECT id FROM runs WHERE isPruned').map(({ id }) => id);
   }
 
   /** Receipts have no index by run, which would slow every change. So this looks through all of them, once. */
   *deleteReceipts(runIds: string[]): Generator<void> {
     const sql = 'DELETE FROM receipts WHERE rowid >= ? AND rowid < ? AND runId IN (SELECT value FROM json_each(?))';
-    const last = this.#db.count('SELECT max(rowid) AS n FROM receipts');
-    for (let from = this.#db.count('SELECT min(rowid) AS n FROM receipts'); from <= last; from += SCANNED_ROWS) {
-      this.#db.run(sql, from, from + SCANNED_ROWS, JSON.stringify(runIds));
+    const last = this.db.count('SELECT max(rowid) AS n FROM receipts');
+    for (let from = this.db.count('SELECT min(rowid) AS n FROM receipts'); from <= last; from += SCANNED_ROWS) {
+      this.db.run(sql, from, from + SCANNED_ROWS, JSON.stringify(runIds));
       yield;
     }
   }
@@ -43,16 +36,16 @@ export class Pruning {
   *deleteRun(runId: string): Generator<void> {
     yield* this.#deleteAll('journal', 'runId = ?', runId);
     yield* this.#deleteAll('tasks', 'runId = ?', runId);
-    const workers = this.#db.all<{ id: string }>('SELECT id FROM workers WHERE runId = ?', runId);
+    const workers = this.db.all<{ id: string }>('SELECT id FROM workers WHERE runId = ?', runId);
     for (const { id } of workers) {
       yield* this.#deleteAll('messages', 'workerId = ?', id);
       yield* this.#deleteAll('dispatches', 'workerId = ?', id);
-      this.#db.run('DELETE FROM workers WHERE id = ?', id);
+      this.db.run('DELETE FROM workers WHERE id = ?', id);
     }
     yield* this.#deleteAll('texts', 'runId = ?', runId);
     // Again, for any entries that a late change from a far host has added meanwhile.
-    this.#db.run('DELETE FROM journal WHERE runId = ?', runId);
-    this.#db.run('DELETE FROM runs WHERE id = ?', runId);
+    this.db.run('DELETE FROM journal WHERE runId = ?', runId);
+    this.db.run('DELETE FROM runs WHERE id = ?', runId);
   }
 
   /** What belongs to no run. Refused reports stay, and so does the newest entry, so that no seq is used twice. */
@@ -66,14 +59,14 @@ export class Pruning {
 
   /** Gives free pages back to the file system. The file shrinks at the next checkpoint. */
   *shrink(): Generator<void> {
-    for (let left = this.#db.freePages(); left > 0; left -= PAGES) {
-      this.#db.releasePages(PAGES);
+    for (let left = this.db.freePages(); left > 0; left -= PAGES) {
+      this.db.releasePages(PAGES);
       yield;
     }
   }
 
   *#deleteAll(table: string, condition: string, value: string | number): Generator<void> {
     const sql = `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${condition} LIMIT ${ROWS})`;
-    for (let deleted = ROWS; deleted === ROWS; yield) deleted = this.#db.run(sql, value).changes;
+    for (let deleted = ROWS; deleted === ROWS; yield) deleted = this.db.run(sql, value).changes;
   }
 }

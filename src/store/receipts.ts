@@ -1,6 +1,5 @@
 import { LIMITS } from '../../protocol/limits.ts';
-import type { Database } from './database.ts';
-import type { Texts } from './texts.ts';
+import { TableWithTexts } from './texts.ts';
 
 export interface Receipt {
   requestId: string;
@@ -14,26 +13,18 @@ export interface Receipt {
 const TRIM_EVERY = 1000;
 
 /** The first result of each change that carried a request id. */
-export class Receipts {
-  readonly #db: Database;
-  readonly #texts: Texts;
-
-  constructor(db: Database, texts: Texts) {
-    this.#db = db;
-    this.#texts = texts;
-  }
-
+export class Receipts extends TableWithTexts {
   find(requestId: string, party: string): { digest: string; result: unknown } | undefined {
     const sql = 'SELECT digest, result FROM receipts WHERE requestId = ? AND party = ?';
-    const row = this.#db.get<{ digest: string; result: string }>(sql, requestId, party);
-    return row && { digest: row.digest, result: this.#texts.readJson(row.result) };
+    const row = this.db.get<{ digest: string; result: string }>(sql, requestId, party);
+    return row && { digest: row.digest, result: this.texts.readJson(row.result) };
   }
 
   /** `json` is that of `result`. */
   add({ requestId, party, digest, runId }: Receipt, result: unknown, json: string): void {
-    const stored = this.#texts.putJson(runId, result, json);
+    const stored = this.texts.putJson(runId, result, json);
     const sql = 'INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?, ?)';
-    const rowid = Number(this.#db.run(sql, requestId, party, digest, stored, runId).lastInsertRowid);
-    if (rowid % TRIM_EVERY === 0) this.#db.run('DELETE FROM receipts WHERE rowid <= ?', rowid - LIMITS.receipts);
+    const rowid = Number(this.db.run(sql, requestId, party, digest, stored, runId).lastInsertRowid);
+    if (rowid % TRIM_EVERY === 0) this.db.run('DELETE FROM receipts WHERE rowid <= ?', rowid - LIMITS.receipts);
   }
 }

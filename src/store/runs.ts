@@ -1,4 +1,4 @@
-import { type Database, existing } from './database.ts';
+import { type Database, existing, Table } from './database.ts';
 import { prefixRange } from './ids.ts';
 import type { PinIndex } from './pins.ts';
 
@@ -21,80 +21,79 @@ export interface RunRow {
 
 export type RunOwner = Pick<RunRow, 'owner' | 'ownerPid' | 'ownerProgram' | 'parentWorkerId'>;
 
-export class Runs {
-  readonly #db: Database;
+export class Runs extends Table {
   readonly #pins: PinIndex;
 
   constructor(db: Database, pins: PinIndex) {
-    this.#db = db;
+    super(db);
     this.#pins = pins;
   }
 
   /** Undefined once it has been pruned. */
   find(id: string): RunRow | undefined {
-    return this.#db.get('SELECT * FROM runs WHERE id = ? AND NOT isPruned', id);
+    return this.db.get('SELECT * FROM runs WHERE id = ? AND NOT isPruned', id);
   }
 
   get(id: string): RunRow {
-    return existing(this.#db.get<RunRow>('SELECT * FROM runs WHERE id = ?', id));
+    return existing(this.db.get<RunRow>('SELECT * FROM runs WHERE id = ?', id));
   }
 
   /** By name, or else by a prefix of the id. */
   matching(given: string): RunRow[] {
-    const named = this.#db.all<RunRow>('SELECT * FROM runs WHERE name = ? AND NOT isPruned ORDER BY rowid DESC', given);
+    const named = this.db.all<RunRow>('SELECT * FROM runs WHERE name = ? AND NOT isPruned ORDER BY rowid DESC', given);
     return named.length > 0
       ? named
-      : this.#db.all('SELECT * FROM runs WHERE id >= ? AND id < ? AND NOT isPruned LIMIT 10', ...prefixRange(given));
+      : this.db.all('SELECT * FROM runs WHERE id >= ? AND id < ? AND NOT isPruned LIMIT 10', ...prefixRange(given));
   }
 
   /** Newest first. */
   list(): RunRow[] {
-    return this.#db.all('SELECT * FROM runs WHERE NOT isPruned ORDER BY rowid DESC');
+    return this.db.all('SELECT * FROM runs WHERE NOT isPruned ORDER BY rowid DESC');
   }
 
   coordinatedBy(workerId: string): RunRow[] {
-    return this.#db.all('SELECT * FROM runs WHERE parentWorkerId = ? ORDER BY rowid', workerId);
+    return this.db.all('SELECT * FROM runs WHERE parentWorkerId = ? ORDER BY rowid', workerId);
   }
 
   ofHome(remoteId: string, homeRunId: string): RunRow | undefined {
-    return this.#db.get('SELECT * FROM runs WHERE remoteId = ? AND homeRunId = ?', remoteId, homeRunId);
+    return this.db.get('SELECT * FROM runs WHERE remoteId = ? AND homeRunId = ?', remoteId, homeRunId);
   }
 
   /** Newest first. */
   ofSession(session: string): RunRow[] {
-    return this.#db.all('SELECT * FROM runs WHERE ownerSession = ? AND NOT isPruned ORDER BY rowid DESC', session);
+    return this.db.all('SELECT * FROM runs WHERE ownerSession = ? AND NOT isPruned ORDER BY rowid DESC', session);
   }
 
   nextDefaultName(): string {
-    return `run-${this.#db.count('SELECT max(rowid) AS n FROM runs') + 1}`;
+    return `run-${this.db.count('SELECT max(rowid) AS n FROM runs') + 1}`;
   }
 
   add(run: Pick<RunRow, 'id' | 'name'> & Partial<Pick<RunRow, 'remoteId' | 'homeRunId'>>): void {
-    this.#db.insert('runs', { ...run, ownedSince: 0, createdAt: Date.now() });
+    this.db.insert('runs', { ...run, ownedSince: 0, createdAt: Date.now() });
   }
 
   /** The run becomes its owner's newest. */
   setOwner(id: string, owner: RunOwner): void {
-    this.#db.update('runs', id, { ...owner, ownerSession: null, ownedSince: this.#pins.nextRank(owner.owner ?? '') });
+    this.db.update('runs', id, { ...owner, ownerSession: null, ownedSince: this.#pins.nextRank(owner.owner ?? '') });
     this.#pins.invalidate();
   }
 
   /** Makes another home's run, and its workers, this home's own. */
   detachFromHome(id: string): void {
-    this.#db.update('runs', id, { remoteId: null, homeRunId: null });
-    this.#db.run('UPDATE workers SET remoteId = NULL WHERE runId = ?', id);
-    this.#db.forgetCached();
+    this.db.update('runs', id, { remoteId: null, homeRunId: null });
+    this.db.run('UPDATE workers SET remoteId = NULL WHERE runId = ?', id);
+    this.db.forgetCached();
   }
 
   setSession(id: string, ownerSession: string): void {
-    this.#db.update('runs', id, { ownerSession });
+    this.db.update('runs', id, { ownerSession });
   }
 
   setJobs(id: string, limits: { jobs?: number; plannedJobs?: number }): void {
-    this.#db.update('runs', id, limits);
+    this.db.update('runs', id, limits);
   }
 
   advanceCursor(id: string, cursor: number): void {
-    this.#db.run('UPDATE runs SET cursor = ? WHERE id = ? AND cursor < ?', cursor, id, cursor);
+    this.db.run('UPDATE runs SET cursor = ? WHERE id = ? AND cursor < ?', cursor, id, cursor);
   }
 }

@@ -1,4 +1,4 @@
-import type { Database } from './database.ts';
+import { Table } from './database.ts';
 
 /** The first process of a check or a set-up. */
 export interface ScriptRow {
@@ -10,22 +10,16 @@ export interface ScriptRow {
   aliveAt: number;
 }
 
-export class Scripts {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Scripts extends Table {
   all(): ScriptRow[] {
-    return this.#db.all('SELECT * FROM scripts');
+    return this.db.all('SELECT * FROM scripts');
   }
 
   add(script: ScriptRow): void {
-    this.#db.insert('scripts', { ...script });
+    this.db.insert('scripts', { ...script });
   }
 
   remove(id: string): void {
-    this.#db.run('DELETE FROM scripts WHERE id = ?', id);
+    this.db.run('DELETE FROM scripts WHERE id = ?', id);
   }
 }

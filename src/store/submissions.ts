@@ -1,7 +1,7 @@
 import type { Exit, Report } from '../../protocol/objects.ts';
-import { type Database, existing } from './database.ts';
+import { existing } from './database.ts';
 import { type ReportRow, reportColumns } from './reports.ts';
-import type { Stored, Texts } from './texts.ts';
+import { type Stored, TableWithTexts } from './texts.ts';
 
 export interface SubmissionRow extends ReportRow {
   id: string;
@@ -21,17 +21,9 @@ export interface SubmissionRow extends ReportRow {
 }
 
 /** Reports that were admitted, and had to wait for a snapshot or a check. */
-export class Submissions {
-  readonly #db: Database;
-  readonly #texts: Texts;
-
-  constructor(db: Database, texts: Texts) {
-    this.#db = db;
-    this.#texts = texts;
-  }
-
+export class Submissions extends TableWithTexts {
   find(id: string): SubmissionRow | undefined {
-    return this.#db.get('SELECT * FROM submissions WHERE id = ?', id);
+    return this.db.get('SELECT * FROM submissions WHERE id = ?', id);
   }
 
   get(id: string): SubmissionRow {
@@ -40,19 +32,19 @@ export class Submissions {
 
   /** Oldest first. */
   of(dispatchId: string): SubmissionRow[] {
-    return this.#db.all('SELECT * FROM submissions WHERE dispatchId = ? ORDER BY rowid', dispatchId);
+    return this.db.all('SELECT * FROM submissions WHERE dispatchId = ? ORDER BY rowid', dispatchId);
   }
 
   openOf(dispatchId: string): SubmissionRow | undefined {
-    return this.#db.get("SELECT * FROM submissions WHERE dispatchId = ? AND state = 'open'", dispatchId);
+    return this.db.get("SELECT * FROM submissions WHERE dispatchId = ? AND state = 'open'", dispatchId);
   }
 
   allOpen(): SubmissionRow[] {
-    return this.#db.all("SELECT * FROM submissions INDEXED BY one_open_claim WHERE state = 'open' ORDER BY rowid");
+    return this.db.all("SELECT * FROM submissions INDEXED BY one_open_claim WHERE state = 'open' ORDER BY rowid");
   }
 
   count(dispatchId: string, state: SubmissionRow['state']): number {
-    return this.#db.count('SELECT count(*) AS n FROM submissions WHERE dispatchId = ? AND state = ?', dispatchId, state);
+    return this.db.count('SELECT count(*) AS n FROM submissions WHERE dispatchId = ? AND state = ?', dispatchId, state);
   }
 
   add(
@@ -60,14 +52,14 @@ export class Submissions {
     submission: Pick<SubmissionRow, 'id' | 'dispatchId' | 'caller' | 'cwd' | 'directory'>,
     report: Report,
   ): void {
-    this.#db.insert('submissions', { ...submission, ...reportColumns(this.#texts, runId, report) });
+    this.db.insert('submissions', { ...submission, ...reportColumns(this.texts, runId, report) });
   }
 
   close(runId: string, id: string, state: SubmissionRow['state'], exit: Exit | null, tail: string): void {
-    this.#db.update('submissions', id, { state, exit: exit && JSON.stringify(exit), tail: this.#texts.put(runId, tail) });
+    this.db.update('submissions', id, { state, exit: exit && JSON.stringify(exit), tail: this.texts.put(runId, tail) });
   }
 
   markShown(id: string): void {
-    this.#db.update('submissions', id, { isShown: 1 });
+    this.db.update('submissions', id, { isShown: 1 });
   }
 }

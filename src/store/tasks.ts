@@ -1,13 +1,13 @@
 import { DEFAULTS } from '../../protocol/limits.ts';
 import type { SessionName } from '../../protocol/placement.ts';
-import type { TaskCause } from '../../protocol/states.ts';
-import { TASK_STATES, type TaskState, UNFINISHED_TASK_STATES } from '../../protocol/states.ts';
+import { TASK_STATES, type TaskCause, type TaskState, UNFINISHED_TASK_STATES } from '../../protocol/states.ts';
 import type { TaskCounts } from '../../protocol/tasks.ts';
 import type { TaskOptions } from '../../protocol/terms.ts';
 import type { Holds } from '../rules/tasks.ts';
-import { type Database, existing } from './database.ts';
+import { Cache } from './cache.ts';
+import { existing } from './database.ts';
 import { UNPRUNED } from './pruning.ts';
-import type { Stored, Texts } from './texts.ts';
+import { type Stored, TableWithTexts } from './texts.ts';
 
 export interface TaskRow extends Holds {
   id: string;
@@ -64,17 +64,16 @@ export type TaskPatch = Partial<
   Omit<TaskRow, (typeof TEXT_COLUMNS)[number] | 'turn'> & Record<(typeof TEXT_COLUMNS)[number], string | null>
 >;
 
-export class Tasks {
-  readonly #db: Database;
-  readonly #texts: Texts;
-
-  constructor(db: Database, texts: Texts) {
-    this.#db = db;
-    this.#texts = texts;
-  }
+export class Tasks extends TableWithTexts {
+  readonly #byId = new Cache<TaskRow | undefined>(this.db, (id) => this.db.get('SELECT * FROM tasks WHERE id = ?', id));
+  readonly #counts = new Cache<TaskCounts>(this.db, (runId) => {
+    const rows = this.db.all<{ state: TaskState; n: number }>('SELECT state, n FROM taskCounts WHERE runId = ? AND n > 0', runId);
+    rows.sort((a, b) => TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state));
+    return Object.fromEntries(rows.map(({ state, n }) => [state, n]));
+  });
 
   find(id: string): TaskRow | undefined {
-    return this.#db.get('SELECT * FROM tasks WHERE id = ?', id);
+    return this.#byId.get(id);
   }
 
   get(id: string): TaskRow {
@@ -82,28 +81,28 @@ export class Tasks {
   }
 
   named(name: string, runId: string): TaskRow | undefined {
-    return this.#db.get('SELECT * FROM tasks WHERE runId = ? AND name = ? AND isPlanned', runId, name);
+    return this.db.get('SELECT * FROM tasks WHERE runId = ? AND name = ? AND isPlanned', runId, name);
   }
 
   names(runId: string): string[] {
-    return this.#db.all<{ name: string }>('SELECT name FROM tasks WHERE runId = ? AND isPlanned', runId).map(({ name }) => name);
+    return this.db.all<{ name: string }>('SELECT name FROM tasks WHERE runId = ? AND isPlanned', runId).map(({ name }) => name);
   }
 
   /** The planned ones, in the order in which they were added. */
   inRun(runId: string): TaskRow[] {
-    return this.#db.all('SELECT * FROM tasks WHERE runId = ? AND isPlanned ORDER BY id', runId);
+    return this.db.all('SELECT * FROM tasks WHERE runId = ? AND isPlanned ORDER BY id', runId);
   }
 
   byHand(runId: string): TaskRow[] {
-    return this.#db.all('SELECT * FROM tasks WHERE runId = ? AND turn = 0 ORDER BY id', runId);
+    return this.db.all('SELECT * FROM tasks WHERE runId = ? AND turn = 0 ORDER BY id', runId);
   }
 
   optionsOf({ options }: TaskRow): TaskOptions {
-    return this.#texts.readValue(options) as TaskOptions;
+    return this.texts.readValue(options) as TaskOptions;
   }
 
   inState(runId: string, state: TaskState, limit = -1): TaskRow[] {
-    return this.#db.all(
+    return this.db.all(
       'SELECT * FROM tasks WHERE runId = ? AND isPlanned AND state = ? ORDER BY host, turn LIMIT ?',
       runId,
       state,
@@ -112,11 +111,11 @@ export class Tasks {
   }
 
   changedSince(runId: string, turn: number): TaskRow[] {
-    return this.#db.all('SELECT * FROM tasks WHERE runId = ? AND turn > ? ORDER BY turn', runId, turn);
+    return this.db.all('SELECT * FROM tasks WHERE runId = ? AND turn > ? ORDER BY turn', runId, turn);
   }
 
   lastTurn(runId: string): number {
-    return this.#db.count('SELECT max(turn) AS n FROM tasks WHERE runId = ?', runId);
+    return this.db.count('SELECT max(turn) AS n FROM tasks WHERE runId = ?', runId);
   }
 
   /** The first few of each host's queue. It steps from host to host through the index, and reads no queue to its end. */
@@ -124,8 +123,8 @@ export class Tasks {
     const queue = "FROM tasks WHERE runId = ? AND isPlanned AND state = 'queued' AND host";
     const front: TaskRow[] = [];
     for (let host: string | undefined = ''; host !== undefined; ) {
-      front.push(...this.#db.all<TaskRow>(`SELECT * ${queue} = ? ORDER BY turn LIMIT ?`, runId, host, limit));
-      host = this.#db.get<{ host: string }>(`SELECT host ${queue} > ? ORDER BY host`, runId, host)?.host;
+      front.push(...this.db.all<TaskRow>(`SELECT * ${queue} = ? ORDER BY turn LIMIT ?`, runId, host, limit));
+      host = this.db.get<{ host: string }>(`SELECT host ${queue} > ? ORDER BY host`, runId, host)?.host;
     }
     return front.sort((a, b) => a.turn - b.turn);
   }
@@ -133,17 +132,12 @@ export class Tasks {
   /** Those with a task that has neither succeeded nor been cancelled. */
   runsWithTasksLeft(): string[] {
     const sql = `SELECT DISTINCT runId FROM taskCounts WHERE n > 0 AND state NOT IN ('succeeded', 'cancelled') AND ${UNPRUNED}`;
-    return this.#db.all<{ runId: string }>(sql).map(({ runId }) => runId);
+    return this.db.all<{ runId: string }>(sql).map(({ runId }) => runId);
   }
 
   /** Only the states that some task is in. */
   counts(runId: string): TaskCounts {
-    const rows = this.#db.all<{ state: TaskState; n: number }>(
-      'SELECT state, n FROM taskCounts WHERE runId = ? AND n > 0',
-      runId,
-    );
-    rows.sort((a, b) => TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state));
-    return Object.fromEntries(rows.map(({ state, n }) => [state, n]));
+    return this.#counts.get(runId);
   }
 
   count(runId: string, states: readonly TaskState[] = TASK_STATES): number {
@@ -156,18 +150,18 @@ export class Tasks {
   }
 
   jobs(runId: string): number {
-    return this.#db.get<{ jobs: number | null }>('SELECT jobs FROM runs WHERE id = ?', runId)?.jobs ?? DEFAULTS.jobs;
+    return this.db.get<{ jobs: number | null }>('SELECT jobs FROM runs WHERE id = ?', runId)?.jobs ?? DEFAULTS.jobs;
   }
 
   /** Those that it is directly after, in the order in which they were given. */
   before(id: string): TaskRow[] {
-    return this.#db.all('SELECT tasks.* FROM taskEdges JOIN tasks ON id = afterId WHERE taskId = ? ORDER BY taskEdges.rowid', id);
+    return this.db.all('SELECT tasks.* FROM taskEdges JOIN tasks ON id = afterId WHERE taskId = ? ORDER BY taskEdges.rowid', id);
   }
 
   /** The ids of those that are directly after it. */
   followers(id: string): string[] {
     const sql = 'SELECT taskId FROM taskEdges WHERE afterId = ? ORDER BY rowid';
-    return this.#db.all<{ taskId: string }>(sql, id).map(({ taskId }) => taskId);
+    return this.db.all<{ taskId: string }>(sql, id).map(({ taskId }) => taskId);
   }
 
   /** Directly or not. */
@@ -180,27 +174,28 @@ export class Tasks {
   }
 
   usesEnvironment(id: string): boolean {
-    return this.#db.get('SELECT 1 FROM tasks WHERE environment = ?', id) !== undefined;
+    return this.db.get('SELECT 1 FROM tasks WHERE environment = ?', id) !== undefined;
   }
 
   add(task: TaskPatch & Pick<TaskRow, 'id' | 'runId' | 'name' | 'state' | 'isPlanned'>): void {
     const turn = task.isPlanned ? this.lastTurn(task.runId) + 1 : 0;
-    this.#db.insert('tasks', { ...this.#columns(task.runId, task), turn });
+    this.db.insert('tasks', { ...this.#columns(task.runId, task), turn });
     if (task.isPlanned) this.#addToCount(task.runId, task.state, 1);
   }
 
   setAfter(id: string, afterIds: string[]): void {
-    this.#db.run('DELETE FROM taskEdges WHERE taskId = ?', id);
-    for (const afterId of afterIds) this.#db.run('INSERT INTO taskEdges VALUES (?, ?)', id, afterId);
+    this.db.run('DELETE FROM taskEdges WHERE taskId = ?', id);
+    for (const afterId of afterIds) this.db.run('INSERT INTO taskEdges VALUES (?, ?)', id, afterId);
   }
 
   /** A task that stays in the queue keeps its place there. */
   update({ id, runId, isPlanned }: TaskRow, patch: TaskPatch): void {
     // Read again, because the counts must hold even if the caller's row is out of date.
-    const was = existing(this.#db.get<Pick<TaskRow, 'state'>>('SELECT state FROM tasks WHERE id = ?', id)).state;
+    const was = this.get(id).state;
     const { state = was } = patch;
     const hasMoved = isPlanned === 1 && (state !== was || patch.failures !== undefined);
-    this.#db.update('tasks', id, { ...this.#columns(runId, patch), ...(hasMoved && { turn: this.lastTurn(runId) + 1 }) });
+    this.db.update('tasks', id, { ...this.#columns(runId, patch), ...(hasMoved && { turn: this.lastTurn(runId) + 1 }) });
+    this.#byId.forget(id);
     if (state === was || !isPlanned) return;
     this.#addToCount(runId, was, -1);
     this.#addToCount(runId, state, 1);
@@ -208,20 +203,21 @@ export class Tasks {
 
   /** Not a trigger: that gives each statement a journal, and inside a savepoint each then costs as much as all before it wrote. */
   #addToCount(runId: string, state: TaskState, n: number): void {
-    this.#db.run('INSERT INTO taskCounts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n', runId, state, n);
+    this.db.run('INSERT INTO taskCounts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n', runId, state, n);
+    this.#counts.forget(runId);
   }
 
   #columns(runId: string, patch: TaskPatch): Record<string, string | number | null> {
     const columns = { ...patch };
     for (const column of TEXT_COLUMNS) {
       const text = patch[column];
-      if (text) columns[column] = this.#texts.put(runId, text);
+      if (text) columns[column] = this.texts.put(runId, text);
     }
     return columns;
   }
 
   #reachable(id: string, from: string, to: string): TaskRow[] {
-    return this.#db.all(
+    return this.db.all(
       `WITH RECURSIVE reached (id) AS (
          SELECT ${to} FROM taskEdges WHERE ${from} = ? UNION SELECT ${to} FROM reached JOIN taskEdges ON ${from} = reached.id
        )

@@ -1,8 +1,9 @@
 // A long text is stored once for its run, however many rows quote it. Each of them holds a handle: the text's digest, its size and
 // its start. So rows stay small, and a caller that prints only a line of each text reads none of them whole.
+
 import { hash } from 'node:crypto';
 import { LIMITS } from '../../protocol/limits.ts';
-import type { Database } from './database.ts';
+import { type Database, Table } from './database.ts';
 
 declare const STORED: unique symbol;
 
@@ -71,19 +72,13 @@ export function sizeOfJson(json: string): number {
     : json.length;
 }
 
-export class Texts {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Texts extends Table {
   /** Returns what the row is to hold. */
   put(runId: string, text: string): string {
     const stored = storedAs(text);
     const digest = digestIn(stored);
-    if (digest && !this.#db.get('SELECT 1 FROM texts WHERE digest = ? AND runId = ?', digest, runId)) {
-      this.#db.run('INSERT INTO texts VALUES (?, ?, ?)', digest, runId, text);
+    if (digest && !this.db.get('SELECT 1 FROM texts WHERE digest = ? AND runId = ?', digest, runId)) {
+      this.db.run('INSERT INTO texts VALUES (?, ?, ?)', digest, runId, text);
     }
     return stored;
   }
@@ -127,6 +122,16 @@ export class Texts {
     if (!handle) return form === 'short' ? startOf(stored) : stored;
     if (form === 'short') return stored.slice(handle[0].length);
     // JSON of format 1 has no handles, so there a string that looks like one is somebody's text.
-    return this.#db.get<{ text: string }>('SELECT text FROM texts WHERE digest = ?', handle[1] as string)?.text ?? stored;
+    return this.db.get<{ text: string }>('SELECT text FROM texts WHERE digest = ?', handle[1] as string)?.text ?? stored;
+  }
+}
+
+/** A table with columns that may hold long texts. */
+export abstract class TableWithTexts extends Table {
+  protected readonly texts: Texts;
+
+  constructor(db: Database, texts: Texts) {
+    super(db);
+    this.texts = texts;
   }
 }

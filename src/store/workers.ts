@@ -1,5 +1,5 @@
 import { Cache } from './cache.ts';
-import { type Database, existing } from './database.ts';
+import { type Database, existing, Table } from './database.ts';
 import type { PinIndex } from './pins.ts';
 import { UNPRUNED } from './pruning.ts';
 
@@ -53,15 +53,15 @@ export function whereIs({ remoteId, host }: Pick<WorkerRow, 'remoteId' | 'host'>
   return host === null ? { is: 'guest', homeId: remoteId } : { is: 'far', linkId: remoteId };
 }
 
-export class Workers {
-  readonly #db: Database;
+export class Workers extends Table {
+  readonly #byId = new Cache<WorkerRow | undefined>(this.db, (id) =>
+    this.db.get<WorkerRow>('SELECT * FROM workers WHERE id = ?', id),
+  );
   readonly #pins: PinIndex;
-  readonly #byId: Cache<WorkerRow | undefined>;
 
   constructor(db: Database, pins: PinIndex) {
-    this.#db = db;
+    super(db);
     this.#pins = pins;
-    this.#byId = new Cache(db, (id) => db.get<WorkerRow>('SELECT * FROM workers WHERE id = ?', id));
   }
 
   find(id: string): WorkerRow | undefined {
@@ -74,12 +74,12 @@ export class Workers {
 
   /** The newest to have had the name. */
   named(name: string, runId: string): WorkerRow | undefined {
-    return this.#db.get('SELECT * FROM workers WHERE name = ? AND runId = ? ORDER BY rowid DESC', name, runId);
+    return this.db.get('SELECT * FROM workers WHERE name = ? AND runId = ? ORDER BY rowid DESC', name, runId);
   }
 
   isNameKnown(name: string): boolean {
     return (
-      this.#db.get(
+      this.db.get(
         `SELECT 1 FROM workers WHERE name = ? AND ${UNPRUNED} UNION ALL SELECT 1 FROM distantNames WHERE name = ? AND ${UNPRUNED}`,
         name,
         name,
@@ -89,7 +89,7 @@ export class Workers {
 
   /** The 1,000 newest, each once. */
   names(runId: string): string[] {
-    const rows = this.#db.all<{ name: string }>(
+    const rows = this.db.all<{ name: string }>(
       'SELECT name FROM workers WHERE runId = ? GROUP BY name ORDER BY max(rowid) DESC LIMIT 1000',
       runId,
     );
@@ -97,12 +97,12 @@ export class Workers {
   }
 
   pinnedTo(incarnation: string): WorkerRow | undefined {
-    return this.#db.get('SELECT * FROM workers WHERE incarnation = ?', incarnation);
+    return this.db.get('SELECT * FROM workers WHERE incarnation = ?', incarnation);
   }
 
   /** Those on this host with an active dispatch and one of these pids, or this pane; newest first. Either may have been reused. */
   lastSeenAt(pids: number[], pane: { id: string; serverPid: number | null } | undefined): WorkerRow[] {
-    return this.#db.all(
+    return this.db.all(
       `SELECT workers.* FROM dispatches INDEXED BY dispatches_by_end CROSS JOIN workers ON workers.id = workerId
        WHERE endedAt IS NULL AND host IS NULL
          AND (pid IN (SELECT value FROM json_each(?)) OR (pane = ? AND paneServerPid IS ?))
@@ -114,73 +114,73 @@ export class Workers {
   }
 
   wasPinnedTo(id: string, incarnation: string): boolean {
-    return this.#db.get('SELECT 1 FROM formerPins WHERE incarnation = ? AND workerId = ?', incarnation, id) !== undefined;
+    return this.db.get('SELECT 1 FROM formerPins WHERE incarnation = ? AND workerId = ?', incarnation, id) !== undefined;
   }
 
   /** Those not known to have exited, in one run or in all. */
   present(runId?: string): WorkerRow[] {
     if (runId === undefined)
-      return this.#db.all("SELECT * FROM workers INDEXED BY workers_present WHERE presence = 'present' ORDER BY rowid");
-    return this.#db.all("SELECT * FROM workers WHERE runId = ? AND presence = 'present' ORDER BY rowid", runId);
+      return this.db.all("SELECT * FROM workers INDEXED BY workers_present WHERE presence = 'present' ORDER BY rowid");
+    return this.db.all("SELECT * FROM workers WHERE runId = ? AND presence = 'present' ORDER BY rowid", runId);
   }
 
   launchedHere(): WorkerRow[] {
-    return this.#db.all(
+    return this.db.all(
       "SELECT * FROM workers INDEXED BY workers_present WHERE presence = 'present' AND launched AND host IS NULL",
     );
   }
 
   /** The live ones on this host that have an active dispatch. */
   atWorkHere(): WorkerRow[] {
-    return this.#db.all(`SELECT workers.* FROM dispatches INDEXED BY dispatches_by_end CROSS JOIN workers ON workers.id = workerId
+    return this.db.all(`SELECT workers.* FROM dispatches INDEXED BY dispatches_by_end CROSS JOIN workers ON workers.id = workerId
        WHERE endedAt IS NULL AND host IS NULL AND presence = 'present'`);
   }
 
   latestExited(runId: string, limit: number): string[] {
     const sql = "SELECT id FROM workers WHERE runId = ? AND presence = 'exited' ORDER BY rowid DESC LIMIT ?";
-    return this.#db.all<{ id: string }>(sql, runId, limit).map(({ id }) => id);
+    return this.db.all<{ id: string }>(sql, runId, limit).map(({ id }) => id);
   }
 
   presentAt(remoteId: string): WorkerRow[] {
-    return this.#db.all("SELECT * FROM workers WHERE remoteId = ? AND presence = 'present'", remoteId);
+    return this.db.all("SELECT * FROM workers WHERE remoteId = ? AND presence = 'present'", remoteId);
   }
 
   /** The links that have a live worker of this run behind them. */
   linksOf(runId: string): string[] {
     const sql =
       "SELECT DISTINCT remoteId FROM workers INDEXED BY workers_present WHERE presence = 'present' AND remoteId > '' AND runId = ?";
-    return this.#db.all<{ remoteId: string }>(sql, runId).map(({ remoteId }) => remoteId);
+    return this.db.all<{ remoteId: string }>(sql, runId).map(({ remoteId }) => remoteId);
   }
 
   inRun(runId: string): WorkerRow[] {
-    return this.#db.all('SELECT * FROM workers WHERE runId = ? ORDER BY rowid', runId);
+    return this.db.all('SELECT * FROM workers WHERE runId = ? ORDER BY rowid', runId);
   }
 
   /** Those on this host that are being closed, or will be once their dispatch is final. */
   dueToClose(): WorkerRow[] {
-    return this.#db.all(
+    return this.db.all(
       `SELECT workers.* FROM workers LEFT JOIN launches ON workerId = id
        WHERE host IS NULL AND (closure = 'closing' OR (closure IS NULL AND launch ->> '$.closeOnDone')) AND ${UNPRUNED}`,
     );
   }
 
   add(worker: Pick<WorkerRow, 'id' | 'runId' | 'name' | 'remoteId' | 'host'>): WorkerRow {
-    this.#db.insert('workers', worker);
+    this.db.insert('workers', worker);
     return this.get(worker.id);
   }
 
   addDistantName(name: string, runId: string): void {
-    this.#db.run('INSERT OR IGNORE INTO distantNames VALUES (?, ?)', name, runId);
+    this.db.run('INSERT OR IGNORE INTO distantNames VALUES (?, ?)', name, runId);
   }
 
   update(id: string, patch: Partial<WorkerRow>): void {
-    this.#db.update('workers', id, patch);
+    this.db.update('workers', id, patch);
     this.#byId.forget(id);
   }
 
   /** The process that it was pinned to before is an intruder from now on. */
   pin(worker: WorkerRow, pin: WorkerPin): void {
-    if (worker.incarnation) this.#db.run('INSERT OR IGNORE INTO formerPins VALUES (?, ?)', worker.incarnation, worker.id);
+    if (worker.incarnation) this.db.run('INSERT OR IGNORE INTO formerPins VALUES (?, ?)', worker.incarnation, worker.id);
     this.update(worker.id, pin);
     this.#pins.invalidate();
   }
@@ -192,7 +192,7 @@ export class Workers {
   }
 
   unpin(id: string): void {
-    this.#db.run('DELETE FROM formerPins WHERE workerId = ?', id);
+    this.db.run('DELETE FROM formerPins WHERE workerId = ?', id);
     this.update(id, { incarnation: null, paneRoot: null, paneServer: null, presence: 'released' });
     this.#pins.invalidate();
   }

@@ -1,4 +1,4 @@
-import type { Database } from './database.ts';
+import { Table } from './database.ts';
 
 export interface WorktreeRow {
   /** Its worker's. */
@@ -24,42 +24,36 @@ export interface WorktreeRow {
   keptCommit: string | null;
 }
 
-export class Worktrees {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Worktrees extends Table {
   find(workerId: string): WorktreeRow | undefined {
-    return this.#db.get('SELECT * FROM worktrees WHERE id = ?', workerId);
+    return this.db.get('SELECT * FROM worktrees WHERE id = ?', workerId);
   }
 
   /** The one that a real path is in. */
   holding(path: string): WorktreeRow | undefined {
-    return this.#db.get("SELECT * FROM worktrees WHERE instr(? || '/', path || '/') = 1", path);
+    return this.db.get("SELECT * FROM worktrees WHERE instr(? || '/', path || '/') = 1", path);
   }
 
   at(stage: WorktreeRow['stage']): WorktreeRow[] {
-    return this.#db.all('SELECT * FROM worktrees WHERE stage = ?', stage);
+    return this.db.all('SELECT * FROM worktrees WHERE stage = ?', stage);
   }
 
   /** Those whose runs have been pruned: all, or one home's. */
   pruned(homeId?: string): WorktreeRow[] {
     const sql = `SELECT * FROM worktrees
       WHERE stage != 'making' AND id NOT IN (SELECT id FROM workers) AND homeId IS coalesce(?, homeId) ORDER BY rowid`;
-    return this.#db.all(sql, homeId ?? null);
+    return this.db.all(sql, homeId ?? null);
   }
 
   add(worktree: WorktreeRow): void {
-    this.#db.insert('worktrees', { ...worktree });
+    this.db.insert('worktrees', { ...worktree });
   }
 
   update(id: string, patch: Partial<WorktreeRow>): void {
-    this.#db.update('worktrees', id, patch);
+    this.db.update('worktrees', id, patch);
   }
 
   remove(id: string): void {
-    this.#db.run('DELETE FROM worktrees WHERE id = ?', id);
+    this.db.run('DELETE FROM worktrees WHERE id = ?', id);
   }
 }

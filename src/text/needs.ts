@@ -1,7 +1,6 @@
 // A need in words, and its remedies as commands.
 
-import type { Command, Word } from '../../protocol/commands.ts';
-import { ID, NAME, PID, saidso, TEXT } from '../../protocol/commands.ts';
+import { type Command, ID, NAME, PID, saidso, TEXT, type Word } from '../../protocol/commands.ts';
 import { DEFAULTS } from '../../protocol/limits.ts';
 import type { Need, Remedy } from '../../protocol/needs.ts';
 import { age, describeActor, describeExit, describeOptions, oneLine } from './describe.ts';

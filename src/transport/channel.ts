@@ -1,7 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import { CancellationTokenSource, type RequestMessage, ResponseError, type ResponseMessage } from 'vscode-jsonrpc';
-import type { ErrorData } from '../../protocol/errors.ts';
-import { SaidsoError } from '../../protocol/errors.ts';
+import { type ErrorData, SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { type Connection, createConnection } from './connection.ts';
 import { FrameReader, frame, frameTooLarge } from './frames.ts';

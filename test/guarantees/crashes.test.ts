@@ -115,15 +115,15 @@ test(
   async ({ world }) => {
     const [coordinator, api] = await world.team('api');
     await api.saidso('done');
-    const check = 'echo $$ >> check.pids; test -e mended';
+    const check = 'echo $$ >> check.pids; test -e fixed';
     const crashed = [];
     for (const [moment, count] of ['sync', 'synced'].flatMap((each) => [1, 2, 3, 4, 5, 6].map((nth) => [each, nth]))) {
-      rmSync(world.path('mended'), { force: true });
+      rmSync(world.path('fixed'), { force: true });
       const { id } = (await coordinator.saidso('dispatch', 'api', 'a task', '--check', check)).dispatch;
       for (const isMended of [false, true]) {
         await world.killDaemon();
         const { child } = await serve(world, { env: crashing(world, moment, count) });
-        if (isMended) touch(world, 'mended');
+        if (isMended) touch(world, 'fixed');
         await api.exits(isMended ? 0 : 3, 'done', isMended ? 'true' : 'false', '--dispatch', id);
         crashed.push(child.signalCode === 'SIGKILL');
         // Or else it could crash at a later commit, and leave no daemon to kill.

@@ -111,7 +111,7 @@ test.for([
   },
 );
 
-test('lost-reports-are-shown: one that repeats a report which failed its check, after the work was mended', async ({ world }) => {
+test('lost-reports-are-shown: one that repeats a report which failed its check, after the work was fixed', async ({ world }) => {
   const [coordinator] = await world.team();
   const api = await world.start(coordinator, 'api', '--check', 'test -e green');
   await api.refused('check_failed', 'done', 'Done');

@@ -15,7 +15,7 @@ test.for([
   [['opencode', 'serve', '--service'], 'opencode serve'],
   [['opencode2', 'serve', '--service', '--stdio'], 'opencode serve'],
   [['opencode', 'serve', '--stdio', '--port', '0'], undefined],
-  [['claude', 'daemon is down, mend it'], undefined],
+  [['claude', 'daemon is down, fix it'], undefined],
   [['claude', '-p', 'daemon'], undefined],
   [['claude', 'why does claude daemon start bg-spare?'], undefined],
   [['codex', 'exec', 'app-server'], undefined],

@@ -12,7 +12,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     ['headless', ['--background']],
   ])('%s', ([, flags]) => {
     test(
-      'works in a worktree with no question of trust, fails a slow check, is held to it, mends it and settles',
+      'works in a worktree with no question of trust, fails a slow check, is held to it, fixes it and settles',
       staged(agent, async (stage, world) => {
         const { coordinator, model, project } = stage;
         const repo = new Repository(world, project);

@@ -58,7 +58,7 @@ export class FarHost {
     rmSync(this.#file('link.cut'), { force: true });
   }
 
-  mend() {
+  fix() {
     this.allow();
     return this.becomes('up');
   }

@@ -44,11 +44,11 @@ describe('the result', () => {
     expect([status, JSON.parse(stdout).report]).toMatchObject([0, { outcome: 'succeeded', summary: 'Written' }]);
   });
 
-  test('a worker that mends its work after a failed check succeeds, and is closed', async ({ world, host }) => {
-    const { workflow, worker } = await atWork(host, { check: 'test -e mended' });
+  test('a worker that fixes its work after a failed check succeeds, and is closed', async ({ world, host }) => {
+    const { workflow, worker } = await atWork(host, { check: 'test -e fixed' });
     await worker.refused('check_failed', 'done', 'Too soon');
     await reachesTemporal(worker, workflow, 'mending');
-    writeFileSync(world.path('mended'), '');
+    writeFileSync(world.path('fixed'), '');
     await worker.saidso('done', 'Done');
     await expectOneStart(host, workflow, worker);
     await gone(worker.pid);

@@ -29,7 +29,7 @@ export async function attempt(name: string, check: () => Check[] | Promise<Check
     return [
       error instanceof SaidsoError
         ? failed(name, error.message, error.next)
-        : failed(name, messageOf(error), 'Mend that, and run doctor again.'),
+        : failed(name, messageOf(error), 'Fix that, and run doctor again.'),
     ];
   }
 }

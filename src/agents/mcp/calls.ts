@@ -2,8 +2,7 @@
 // would time out, and it leaves events, mail and answers unread until the caller acknowledges them.
 
 import { TRAITS } from '../../../protocol/method-traits.ts';
-import type { Method, Result } from '../../../protocol/methods.ts';
-import { METHODS } from '../../../protocol/methods.ts';
+import { METHODS, type Method, type Result } from '../../../protocol/methods.ts';
 import { isBlocking } from '../../../protocol/traits.ts';
 import type { Client } from '../../client/client.ts';
 

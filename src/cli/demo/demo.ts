@@ -83,7 +83,7 @@ async function play(stage: Stage, narrator: Narrator): Promise<void> {
   narrator.scene('A third worker gets a check. It says that all tests pass, and they do not.');
   const sum = await start('sum', 'Fix add()', '--worktree', '--check', 'sh test.sh');
   await saidso(sum, ['done', 'Fixed; all tests pass', '--file', 'add.sh'], [3, /^check_failed[\s\S]*FAIL/]);
-  narrator.scene('It mends the code. Now the report counts, and git says what was really changed.');
+  narrator.scene('It fixes the code. Now the report counts, and git says what was really changed.');
   await narrator.step(sum, ['sh', '-c', 'echo "add() { expr \\$1 + \\$2; }" > add.sh'], [0, /^$/]);
   await saidso(sum, ['done', 'Fixed and documented', '--file', 'add.sh', '--file', 'README.md'], [0, /^succeeded/]);
   await saidso(coordinator, ['wait'], [0, /check: passed[\s\S]*only claimed, not changed: README/]);

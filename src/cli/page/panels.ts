@@ -14,8 +14,7 @@ import { type Cell, clip, table } from '../render/table.ts';
 import { describeCounts, TASK_COLOURS } from '../render/tasks.ts';
 import { ACTIONS, openQuestion, refusalOf } from './actions.ts';
 import type { Details } from './inspector.ts';
-import type { Item } from './items.ts';
-import { KEYED_REMEDIES } from './items.ts';
+import { type Item, KEYED_REMEDIES } from './items.ts';
 
 /** A long line is wrapped in pieces, because the time to wrap it grows faster than its length. */
 const LONGEST_RUN = /.{1,2000}/gsu;

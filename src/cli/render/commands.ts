@@ -1,6 +1,5 @@
 // The commands that are suggested to a person. Run as they stand, they must reach the same home as the one that printed them.
-import type { Advice, Word } from '../../../protocol/commands.ts';
-import { adviceText, saidso } from '../../../protocol/commands.ts';
+import { type Advice, adviceText, saidso, type Word } from '../../../protocol/commands.ts';
 import { homeToName, resolveHome } from '../../home/paths.ts';
 import { homeIn } from '../words.ts';
 

@@ -1,7 +1,6 @@
 import { renderWhoami } from '../render/worker.ts';
 import { TARGET } from '../target.ts';
-import type { Verb } from '../verb.ts';
-import { TIMED_OUT } from '../verb.ts';
+import { TIMED_OUT, type Verb } from '../verb.ts';
 
 export const briefVerbs: Verb[] = [
   {

@@ -1,8 +1,7 @@
 import type { Invocation } from '../invocation.ts';
 import { GRACE_OPTION } from '../options.ts';
 import { renderClose } from '../render/changes.ts';
-import type { Verb } from '../verb.ts';
-import { RUN_OPTION } from '../verb.ts';
+import { RUN_OPTION, type Verb } from '../verb.ts';
 
 async function close(args: Invocation): Promise<number> {
   const choice = { names: args.operands, finished: args.has('finished'), all: args.has('all') };

@@ -2,8 +2,7 @@ import type { Invocation } from '../invocation.ts';
 import { renderTold } from '../render/changes.ts';
 import { renderInbox } from '../render/worker.ts';
 import { isOutputClosed } from '../streams.ts';
-import type { Verb } from '../verb.ts';
-import { RUN_OPTION } from '../verb.ts';
+import { RUN_OPTION, type Verb } from '../verb.ts';
 
 /** Marks mail and answers that have just been printed as read. If this fails, they are only shown again. */
 export async function acknowledge(args: Invocation, messages: string[], answers: string[]): Promise<undefined> {

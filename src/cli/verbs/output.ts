@@ -5,8 +5,7 @@ import { pause } from '../../client/reach.ts';
 import { escapeBlock, escapeLine } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import { write } from '../streams.ts';
-import type { Verb } from '../verb.ts';
-import { RUN_OPTION } from '../verb.ts';
+import { RUN_OPTION, type Verb } from '../verb.ts';
 
 const LOOK_EVERY_MS = 200;
 

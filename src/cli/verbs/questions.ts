@@ -3,8 +3,7 @@ import type { Invocation } from '../invocation.ts';
 import { renderQuestion } from '../render/worker.ts';
 import type { Option } from '../syntax.ts';
 import { ORCA_TARGET, TARGET, targetOf } from '../target.ts';
-import type { Verb } from '../verb.ts';
-import { RUN_OPTION, TIMED_OUT } from '../verb.ts';
+import { RUN_OPTION, TIMED_OUT, type Verb } from '../verb.ts';
 import { acknowledge } from './mail.ts';
 
 export const OPTIONS: Option = { value: 'A,B', help: 'Suggested answers', repeats: true };

@@ -8,8 +8,7 @@ import type { Invocation } from '../invocation.ts';
 import { renderDone, renderHeartbeat } from '../render/worker.ts';
 import type { Option } from '../syntax.ts';
 import { TARGET, targetOf } from '../target.ts';
-import type { Verb } from '../verb.ts';
-import { TIMED_OUT } from '../verb.ts';
+import { TIMED_OUT, type Verb } from '../verb.ts';
 
 const OUTCOME: Option = { value: 'succeeded|failed', help: 'How it went (default: succeeded)' };
 

@@ -1,7 +1,6 @@
 import type { Invocation } from '../invocation.ts';
 import { renderRestart } from '../render/changes.ts';
-import type { Verb } from '../verb.ts';
-import { RUN_OPTION } from '../verb.ts';
+import { RUN_OPTION, type Verb } from '../verb.ts';
 
 async function restart(args: Invocation): Promise<number> {
   const [name] = args.operands;

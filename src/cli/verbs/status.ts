@@ -4,8 +4,7 @@ import { harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import { Notifier } from '../notifier.ts';
 import { renderDispatch } from '../render/dispatch.ts';
-import type { Layout } from '../render/status.ts';
-import { refreshDelayMs, statusLines } from '../render/status.ts';
+import { type Layout, refreshDelayMs, statusLines } from '../render/status.ts';
 import { write } from '../streams.ts';
 import { ALL_OPTION, RUN_OPTION, type Verb } from '../verb.ts';
 

@@ -2,8 +2,7 @@ import { escapeBlock, escapeLine } from '../../text/escape.ts';
 import { withWarning } from '../../text/warning.ts';
 import type { Invocation } from '../invocation.ts';
 import { write } from '../streams.ts';
-import type { Verb } from '../verb.ts';
-import { RUN_OPTION } from '../verb.ts';
+import { RUN_OPTION, type Verb } from '../verb.ts';
 
 const INEXACT =
   'Line ends or control characters were changed for display, so do not apply this patch. --json has them as they are.';

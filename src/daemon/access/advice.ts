@@ -1,7 +1,6 @@
 // Works out which commands would help a caller that has been refused.
 
-import type { Advice, Command, Word } from '../../../protocol/commands.ts';
-import { saidso } from '../../../protocol/commands.ts';
+import { type Advice, type Command, saidso, type Word } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { lastingProcess, nearestWorker } from '../../rules/caller.ts';
 import { coordinatorPin, lastingParent } from '../../rules/pinning.ts';

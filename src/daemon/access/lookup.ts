@@ -1,7 +1,6 @@
 // Turns what a coordinator typed into rows, and fences off what is not its own.
 
-import type { Advice } from '../../../protocol/commands.ts';
-import { saidso } from '../../../protocol/commands.ts';
+import { type Advice, saidso } from '../../../protocol/commands.ts';
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { nearestWorker, ownRuns } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';

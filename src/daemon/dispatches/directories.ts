@@ -1,7 +1,6 @@
 // Where a worker of this host works, which is where its reports are checked.
 
-import type { WorkerRow } from '../../store/workers.ts';
-import { whereIs } from '../../store/workers.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 
 /** Null where the kernel will not say. */

@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Options } from '../../../protocol/terms.ts';
-import { allHandled, TERMS } from '../../../protocol/terms.ts';
+import { allHandled, type Options, TERMS } from '../../../protocol/terms.ts';
 import type { AttemptTerms } from '../../store/dispatches.ts';
 import { isInReach } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';

@@ -1,6 +1,5 @@
 // A saved environment lasts for as long as a task or a link refers to it.
-import type { CallerEnvironment } from '../../process/environments.ts';
-import { removeEnvironments, writeEnvironment } from '../../process/environments.ts';
+import { type CallerEnvironment, removeEnvironments, writeEnvironment } from '../../process/environments.ts';
 import { newId } from '../../store/ids.ts';
 import type { Context } from '../context.ts';
 

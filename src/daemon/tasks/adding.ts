@@ -17,8 +17,7 @@ import { addTask, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { leaveAttempt } from './attempt.ts';
-import type { Addition } from './requested.ts';
-import { hasNeverRun } from './requested.ts';
+import { type Addition, hasNeverRun } from './requested.ts';
 
 export interface Additions {
   additions: Addition[];

@@ -4,17 +4,14 @@
 
 import type { AttemptOrder } from '../../../protocol/changes.ts';
 import type { Placement } from '../../../protocol/placement.ts';
-import type { TaskOptions } from '../../../protocol/terms.ts';
-import { optionsIn, WORK } from '../../../protocol/terms.ts';
+import { optionsIn, type TaskOptions, WORK } from '../../../protocol/terms.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { policyOf } from '../../rules/tasks.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
-import type { WorkerRow } from '../../store/workers.ts';
-import { whereIs } from '../../store/workers.ts';
-import type { Actor, Context } from '../context.ts';
-import { DAEMON } from '../context.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
+import { type Actor, type Context, DAEMON } from '../context.ts';
 import { updateCheckDirectory } from '../dispatches/directories.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { record, updateTask } from '../ledger/record.ts';

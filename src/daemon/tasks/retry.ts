@@ -2,10 +2,8 @@
 
 import type { AttemptOrder } from '../../../protocol/changes.ts';
 import { saidso } from '../../../protocol/commands.ts';
-import type { Options, TaskOptions, WorkOptions } from '../../../protocol/terms.ts';
-import { optionsIn, WORK } from '../../../protocol/terms.ts';
-import type { CallerEnvironment } from '../../process/environments.ts';
-import { savedEnvironment } from '../../process/environments.ts';
+import { type Options, optionsIn, type TaskOptions, WORK, type WorkOptions } from '../../../protocol/terms.ts';
+import { type CallerEnvironment, savedEnvironment } from '../../process/environments.ts';
 import { flawIn } from '../../rules/options.ts';
 import { objectionToRetry } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -20,8 +18,7 @@ import { spelt } from '../wording/commands.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
 import { requireAvailable } from '../workers/roster.ts';
-import type { Attempt } from './attempt.ts';
-import { leaveAttempt, orderFor } from './attempt.ts';
+import { type Attempt, leaveAttempt, orderFor } from './attempt.ts';
 
 export interface RetryWish extends WorkOptions {
   note?: string | undefined;

@@ -6,15 +6,13 @@ import { DEFAULTS, LIMITS } from '../../../protocol/limits.ts';
 import { TERMS } from '../../../protocol/terms.ts';
 import { Tickets } from '../../process/tickets.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import type { Context } from '../context.ts';
-import { DAEMON } from '../context.ts';
+import { type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { processErrors } from '../wording/workers.ts';
 import { settleTicket } from '../workers/launching.ts';
-import type { ScriptResult } from './scripts.ts';
-import { retryOnShortage, type ScriptRunner } from './scripts.ts';
+import { retryOnShortage, type ScriptResult, type ScriptRunner } from './scripts.ts';
 
 export class Setups {
   readonly #ctx: Context;

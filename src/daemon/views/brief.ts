@@ -1,8 +1,7 @@
 import { quote } from '../../../protocol/commands.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
 import { MARKERS_ONLY, type Worktree } from '../../../protocol/proof.ts';
-import type { Home } from '../../home/paths.ts';
-import { homeToName } from '../../home/paths.ts';
+import { type Home, homeToName } from '../../home/paths.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import { existing } from '../../store/database.ts';
 import { plural } from '../../text/plural.ts';

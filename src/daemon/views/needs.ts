@@ -2,8 +2,7 @@
 
 import type { Event } from '../../../protocol/events.ts';
 import type { Need } from '../../../protocol/needs.ts';
-import type { Situation } from '../../rules/needs.ts';
-import { needRaisedBy, needsIn } from '../../rules/needs.ts';
+import { needRaisedBy, needsIn, type Situation } from '../../rules/needs.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';

@@ -1,14 +1,10 @@
 // What the daemon's errors and warnings are made of. Each command must work for whoever is told it, in the state that it is in.
 
-import type { Advice, Command, Word } from '../../../protocol/commands.ts';
-import { adviceText, saidso } from '../../../protocol/commands.ts';
-import type { ErrorCode, ErrorData } from '../../../protocol/errors.ts';
-import { SaidsoError } from '../../../protocol/errors.ts';
-import type { Home } from '../../home/paths.ts';
-import { homeToName } from '../../home/paths.ts';
+import { type Advice, adviceText, type Command, saidso, type Word } from '../../../protocol/commands.ts';
+import { type ErrorCode, type ErrorData, SaidsoError } from '../../../protocol/errors.ts';
+import { type Home, homeToName } from '../../home/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
-import type { Actor } from '../context.ts';
-import { isRequester } from '../context.ts';
+import { type Actor, isRequester } from '../context.ts';
 
 type Named = { name: string; runId: string };
 

@@ -1,14 +1,11 @@
 // Errors about a dispatch, its questions and its reports.
 
-import type { Advice, Command } from '../../../protocol/commands.ts';
-import { ID, saidso, TEXT } from '../../../protocol/commands.ts';
+import { type Advice, type Command, ID, saidso, TEXT } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Exit } from '../../../protocol/objects.ts';
-import type { Ground } from '../../rules/admission.ts';
-import { CODE_OF_GROUND } from '../../rules/admission.ts';
-import type { Caller } from '../../rules/caller.ts';
-import { describeCaller } from '../../rules/caller.ts';
+import { CODE_OF_GROUND, type Ground } from '../../rules/admission.ts';
+import { type Caller, describeCaller } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
 import type { WorkerRow } from '../../store/workers.ts';

@@ -1,13 +1,11 @@
 // Errors about links.
 
-import type { Advice } from '../../../protocol/commands.ts';
-import { NAME, saidso } from '../../../protocol/commands.ts';
+import { type Advice, NAME, saidso } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { plural } from '../../text/plural.ts';
 import { didYouMean } from '../../text/suggest.ts';
-import type { Wording } from './commands.ts';
-import { conflict, invalid, linkFailure, notFound, overLimit } from './commands.ts';
+import { conflict, invalid, linkFailure, notFound, overLimit, type Wording } from './commands.ts';
 
 /** A failure that trying again will not fix, so tries should be few: servers ban clients for failed logins. */
 export const NEEDS_A_PERSON = new WeakSet<SaidsoError>();

@@ -1,14 +1,12 @@
 // Errors about a request itself, and about the daemon.
-import type { Advice } from '../../../protocol/commands.ts';
-import { saidso } from '../../../protocol/commands.ts';
+import { type Advice, saidso } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { describeFlaws, RESTART_ADVICE } from '../../../protocol/flaws.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { claimAdvice } from '../../home/host-record.ts';
 import type { Home } from '../../home/paths.ts';
 import { didYouMean } from '../../text/suggest.ts';
-import type { Wording } from './commands.ts';
-import { conflict, invalid, notFound, overLimit } from './commands.ts';
+import { conflict, invalid, notFound, overLimit, type Wording } from './commands.ts';
 
 export const requestErrors = {
   unknownMethod: (name: string, known: string[]) =>

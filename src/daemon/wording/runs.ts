@@ -1,14 +1,12 @@
 // Errors about runs, and about who may act on them.
 
-import type { Advice, Command } from '../../../protocol/commands.ts';
-import { saidso } from '../../../protocol/commands.ts';
+import { type Advice, type Command, saidso } from '../../../protocol/commands.ts';
 import { describeCaller } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor, Requester } from '../context.ts';
-import type { Wording } from './commands.ts';
-import { conflict, fenced, notFound, runFlag } from './commands.ts';
+import { conflict, fenced, notFound, runFlag, type Wording } from './commands.ts';
 
 function youAre({ caller }: Requester): string {
   return `You are ${describeCaller(caller)}.`;

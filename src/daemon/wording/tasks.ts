@@ -1,22 +1,19 @@
 // Errors about tasks, and about plans of them.
 
-import type { Advice, Command, Word } from '../../../protocol/commands.ts';
-import { NAME, saidso, TEXT } from '../../../protocol/commands.ts';
+import { type Advice, type Command, NAME, saidso, TEXT, type Word } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import type { OptionFlaw } from '../../rules/options.ts';
 import type { Flaw } from '../../rules/task-graph.ts';
-import type { RetryObjection } from '../../rules/tasks.ts';
-import { policyOf } from '../../rules/tasks.ts';
+import { policyOf, type RetryObjection } from '../../rules/tasks.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor } from '../context.ts';
-import type { Wording } from './commands.ts';
-import { commandOn, conflict, invalid, notFound, overLimit, runFlag } from './commands.ts';
+import { commandOn, conflict, invalid, notFound, overLimit, runFlag, type Wording } from './commands.ts';
 
 const NAMES_IN_CYCLE = 10;
 

@@ -1,7 +1,6 @@
 // Errors about workers and their processes.
 
-import type { Advice } from '../../../protocol/commands.ts';
-import { PID, saidso, TEXT } from '../../../protocol/commands.ts';
+import { type Advice, PID, saidso, TEXT } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Exit } from '../../../protocol/objects.ts';
 import type { SharedHost } from '../../rules/process.ts';
@@ -10,8 +9,7 @@ import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor } from '../context.ts';
-import type { Wording } from './commands.ts';
-import { aboutDispatch, aboutWorker, commandOn, conflict, invalid, notFound, runFlag } from './commands.ts';
+import { aboutDispatch, aboutWorker, commandOn, conflict, invalid, notFound, runFlag, type Wording } from './commands.ts';
 
 function refuse(worker: WorkerRow, why: string, advice: Advice, dispatch?: DispatchRow): SaidsoError {
   return conflict(`Worker ${worker.name} ${why}.`, advice, { ...aboutWorker(worker), ...(dispatch && aboutDispatch(dispatch)) });

@@ -1,14 +1,12 @@
 // Errors about worktrees, and about merging their work.
 
-import type { Advice, Command } from '../../../protocol/commands.ts';
-import { saidso, TEXT } from '../../../protocol/commands.ts';
+import { type Advice, type Command, saidso, TEXT } from '../../../protocol/commands.ts';
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import type { Wording } from './commands.ts';
-import { aboutDispatch, aboutWorker, conflict, invalid, notFound, overLimit } from './commands.ts';
+import { aboutDispatch, aboutWorker, conflict, invalid, notFound, overLimit, type Wording } from './commands.ts';
 
 function notMerged(worker: WorkerRow, dispatch: DispatchRow, why: string, advice: Advice): SaidsoError {
   return conflict(`Dispatch ${dispatch.id} of ${worker.name} ${why}.`, advice, aboutDispatch(dispatch));

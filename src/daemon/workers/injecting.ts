@@ -1,8 +1,7 @@
 // Types a pointer to the brief into a pane. When unsure, it types nothing.
 
 import { wakesForMail } from '../../../protocol/agents.ts';
-import type { Advice, Command } from '../../../protocol/commands.ts';
-import { saidso } from '../../../protocol/commands.ts';
+import { type Advice, type Command, saidso } from '../../../protocol/commands.ts';
 import { chainOf } from '../../identity/ancestry.ts';
 import { Objection } from '../../panes/terminal.ts';
 import { objectIf } from '../../panes/typing.ts';

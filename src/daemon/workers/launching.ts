@@ -2,8 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { placeOf } from '../../../protocol/placement.ts';
-import type { LAUNCH, Options } from '../../../protocol/terms.ts';
-import { allHandled } from '../../../protocol/terms.ts';
+import { allHandled, type LAUNCH, type Options } from '../../../protocol/terms.ts';
 import { withoutGitLocation } from '../../git/run.ts';
 import { writeLauncher } from '../../home/launcher.ts';
 import type { Destination, Terminal } from '../../panes/terminal.ts';

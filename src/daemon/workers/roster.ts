@@ -1,7 +1,6 @@
 // Who may join a run under which name, take work, be rebound, or leave.
 
-import type { WorkerRow } from '../../store/workers.ts';
-import { whereIs } from '../../store/workers.ts';
+import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { requireIdle, requireOpen, requirePresent } from '../access/lookup.ts';
 import type { Actor, Context } from '../context.ts';
 import { enqueue } from '../ledger/outbox.ts';

@@ -14,7 +14,7 @@ export interface ConfigText {
 
 export function fileFailure(path: string, doing: string, error: unknown): SaidsoError {
   const code = ['EACCES', 'EPERM'].includes(systemCode(error)) ? 'denied' : 'storage_failed';
-  return new SaidsoError(code, `${path} cannot be ${doing}: ${messageOf(error)}.`, 'Mend that, then run the command again.');
+  return new SaidsoError(code, `${path} cannot be ${doing}: ${messageOf(error)}.`, 'Fix that, then run the command again.');
 }
 
 export function readConfig(path: string): ConfigText | undefined {

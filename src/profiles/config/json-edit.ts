@@ -17,7 +17,7 @@ export function unusable(source: string, why: string): SaidsoError {
   return new SaidsoError(
     'invalid_params',
     `${source} ${why}. Nothing was changed.`,
-    'Mend that file, then run the command again.',
+    'Fix that file, then run the command again.',
   );
 }
 

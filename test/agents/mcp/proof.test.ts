@@ -4,7 +4,7 @@ import { Repository } from '../../support/repository.ts';
 import { awaiting, touch } from '../../support/scenes.ts';
 import { test } from '../../support/world.ts';
 
-test('by MCP alone: start in a worktree, outwait a check, fail it, mend it, read the diff and merge', async ({ world }) => {
+test('by MCP alone: start in a worktree, outwait a check, fail it, fix it, read the diff and merge', async ({ world }) => {
   const repo = Repository.create(world);
   const boss = await openMcp(await world.script('coordinator'), '--coordinator');
   const { worker } = await boss.call('start', {

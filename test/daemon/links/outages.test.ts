@@ -24,7 +24,7 @@ test('a cut is no exit, done says that the home does not have it, and all arrive
   expect((await coordinator.saidso('status')).workers.map(({ liveness }) => liveness)).toEqual(Array(3).fill('unverifiable'));
   expect(await far.state()).toMatchObject({ queued: 1, lastError: { message: expect.any(String) } });
 
-  await far.mend();
+  await far.fix();
   expect((await coordinator.events()).map(({ type }) => type)).toEqual([
     'worker_done',
     'link_down',
@@ -44,7 +44,7 @@ test('what the home ended meanwhile stands, and the late report is kept as a ref
   await coordinator.saidso('abandon', 'api');
   expect((await coordinator.saidso('stop', 'docs')).dispatch.state).toBe('stop_unknown');
   for (const worker of [api, docs]) await worker.saidso('done', 'late');
-  await far.mend();
+  await far.fix();
 
   expect(await coordinator.dispatchOf(api)).toMatchObject({
     state: 'abandoned',
@@ -86,7 +86,7 @@ test.for([
   };
   await stopFar();
   cpSync(far.home, `${far.home}.old`, { recursive: true });
-  await far.mend();
+  await far.fix();
   const api = await far.start('api');
   await stopFar();
   await coordinator.saidso('tell', 'api', 'for the old home only');
@@ -131,7 +131,7 @@ test.for(
   // The cut may have come before the last acknowledgement.
   expect([fits - stored <= 1, last]).toEqual([true, 'limit_exceeded']);
   await api.saidso('done', 'still heard');
-  await far.mend();
+  await far.fix();
   await coordinator.sees(api, 'succeeded');
 });
 
@@ -151,7 +151,7 @@ test('orders during a cut say that they are queued, and a queued stop keeps new 
   await far.cut();
   for (const verb of ['stop', 'abandon']) expect((await coordinator.saidso(verb, 'api')).warning).toContain('queued for far');
   await coordinator.refused('conflict', 'dispatch', 'api', 'next');
-  await far.mend();
+  await far.fix();
   await expect.poll(async () => (await coordinator.call('status')).workers[0].liveness).toBe('exited');
   expect((await coordinator.events()).map(({ type }) => type)).toEqual(['link_down', 'link_up']);
 });

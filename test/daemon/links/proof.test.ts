@@ -20,7 +20,7 @@ test("over ssh: the set-up, the check and the snapshot are the far host's, and m
   repo.git('clone', '-q', '.', world.path('clone'));
   const { coordinator, far } = await linkedOverSsh(world);
   writeFileSync(world.path('schema.json'), '{"type":"array"}');
-  const check = 'echo "home $SAIDSO_HOME key $KEY."; test -e mended';
+  const check = 'echo "home $SAIDSO_HOME key $KEY."; test -e fixed';
   const flags = [
     '--host',
     'far',
@@ -47,9 +47,9 @@ test("over ssh: the set-up, the check and the snapshot are the far host's, and m
   expect((await api.refused('check_failed', 'done', '--data', '[]')).message).toContain(`home ${far.home} key .`);
   expect((await coordinator.saidso('diff', 'api')).patch).toContain('b/built');
   await far.cut();
-  writeFileSync(join(api.cwd, 'mended'), 'yes\n');
+  writeFileSync(join(api.cwd, 'fixed'), 'yes\n');
   expect(await api.saidso('done', '--data', '[1]')).toMatchObject({ delivered: false });
-  await far.mend();
+  await far.fix();
   expect(await coordinator.event('worker_done')).toMatchObject({
     report: { data: [1] },
     proof: { checkRuns: 2, changes: { fileCount: 2 } },
@@ -59,7 +59,7 @@ test("over ssh: the set-up, the check and the snapshot are the far host's, and m
   expect(next).toMatch(/^git fetch far:/);
   await coordinator.run(['sh', '-c', next.replace('far:', '')], { cwd });
   await coordinator.saidso('merge', 'api', { cwd });
-  expect(readFileSync(join(cwd, 'mended'), 'utf8')).toBe('yes\n');
+  expect(readFileSync(join(cwd, 'fixed'), 'utf8')).toBe('yes\n');
 });
 
 test('a far worktree is removed by close, made again for work that is sent back, and pruned', async ({ world }) => {
@@ -110,7 +110,7 @@ test('what the home has ended stays ended, though the check passes there, and th
   await far.cut();
   await api.saidso('done', 'my claim');
   await coordinator.saidso('abandon', 'api');
-  await far.mend();
+  await far.fix();
   expect(await coordinator.dispatchOf(api)).toMatchObject({
     state: 'abandoned',
     report: null,
@@ -166,7 +166,7 @@ test('a prune that cannot reach a host says so, and the next one tells of its wo
   await far.cut();
   const prune = () => coordinator.saidso('prune', '--older-than', '0');
   expect((await prune()).warning).toContain('far has not said what became of its worktrees');
-  await far.mend();
+  await far.fix();
   expect((await prune()).worktrees).toMatchObject([{ host: 'far', keptRefs: [changes.ref] }]);
   await expect.poll(async () => (await prune()).worktrees).toBeUndefined();
 });

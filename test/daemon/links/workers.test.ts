@@ -44,7 +44,7 @@ test('with the link down a close is queued, and output and restart fail', async 
   await coordinator.refused('link_down', 'output', 'api');
   await coordinator.refused('link_down', 'restart', 'dead');
   expect((await coordinator.saidso('close', '--all', '--force')).warning).toContain('queued for far');
-  await far.mend();
+  await far.fix();
   await gone(api.pid);
   await until('both', async () => (await coordinator.call('status')).workers.every(({ presence }) => presence === 'closed'));
 });

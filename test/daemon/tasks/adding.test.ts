@@ -43,7 +43,7 @@ test('a plan given again adds what is new, may change what has not begun, and un
   expect([read(world, 'trace'), (await coordinator.saidso('show', 'b')).dispatch.task]).toEqual(['ran\n'.repeat(3), 'new']);
 });
 
-test('a task that could not be launched runs once the plan has mended it', async ({ world }) => {
+test('a task that could not be launched runs once the plan has fixed it', async ({ world }) => {
   const [coordinator] = await world.team();
   const plan = (program) => planFile(world, { tasks: { a: { task: 't', background: true, command: [program, 'done'] } } });
   await coordinator.exits(1, 'plan', plan('siadso'), '--wait');

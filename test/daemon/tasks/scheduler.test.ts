@@ -80,7 +80,7 @@ test('a name belongs to one task or one worker, and only the scheduler gives a t
 
 test('a failure blocks all that follows it until it is retried, and --retries tries again by itself', async ({ world }) => {
   const [coordinator] = await world.team();
-  await add(coordinator, 'a', 'echo ran >> trace; saidso brief > brief; test -e mended && saidso done', '--retries', '2');
+  await add(coordinator, 'a', 'echo ran >> trace; saidso brief > brief; test -e fixed && saidso done', '--retries', '2');
   await add(coordinator, 'b', 'saidso done', '--after', 'a');
   await add(coordinator, 'c', 'saidso done', '--after', 'b');
   await coordinator.exits(1, 'results', '--wait');
@@ -93,7 +93,7 @@ test('a failure blocks all that follows it until it is retried, and --retries tr
   expect(await coordinator.events('task_failed')).toMatchObject([{ task: 'a', worker: 'a' }]);
   expect((await coordinator.call('wait', { timeoutMs: 0 })).remaining).toBe(0);
   const { dispatch } = await taskNamed(coordinator, 'a');
-  touch(world, 'mended');
+  touch(world, 'fixed');
   await coordinator.saidso('task', 'retry', 'a', '--note', 'mind the gap');
   expect((await coordinator.dispatchOf({ dispatch })).state).toBe('abandoned');
   await coordinator.saidso('results', '--wait');
@@ -297,8 +297,8 @@ test('results has the newest attempt at what was dispatched by hand, and moves n
   const { dispatch } = await coordinator.saidso('retry', 'api');
   const waiting = coordinator.saidso('results', '--wait');
   await world.parked(1);
-  await api.saidso('done', 'mended', '--dispatch', dispatch.id);
-  expect((await waiting).results).toMatchObject([{ name: 'api', dispatch: dispatch.id, report: { summary: 'mended' } }]);
+  await api.saidso('done', 'fixed', '--dispatch', dispatch.id);
+  expect((await waiting).results).toMatchObject([{ name: 'api', dispatch: dispatch.id, report: { summary: 'fixed' } }]);
   expect((await coordinator.saidso('wait')).events.map(({ type }) => type)).toEqual(['worker_done', 'worker_done']);
   expect(await coordinator.call('status')).not.toHaveProperty('plans');
 });

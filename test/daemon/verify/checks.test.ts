@@ -47,7 +47,7 @@ test('a failure goes back to the worker and wakes nobody, and the last one fails
   expect((await api.saidso('brief')).text).toContain('echo out; printf');
   expect(await api.plain('done', 'first')).toMatchObject({
     status: 3,
-    stderr: expect.stringMatching(/status 7.*1 of 2.*\n {2}out\n {2}next: err\\x07\nnext: Mend/),
+    stderr: expect.stringMatching(/status 7.*1 of 2.*\n {2}out\n {2}next: err\\x07\nnext: Fix/),
   });
   expect(await coordinator.events()).toEqual([]);
   await api.refused('check_failed', 'done', 'second');
@@ -96,12 +96,12 @@ test.for([1, 3])(
 test.for(['brief', 'hook'])(
   'such a failure also reaches the worker by its %s, and the next report is then checked',
   async (way, { world }) => {
-    const { coordinator, api } = await checking(world, 'test -e mended || { echo broken; false; }');
+    const { coordinator, api } = await checking(world, 'test -e fixed || { echo broken; false; }');
     touch(world, 'go');
     await verdict(coordinator, api);
     const input = JSON.stringify({ hook_event_name: 'PostToolUse', session_id: 'one', tool_name: 'Read' });
     expect((await api.plain(...(way === 'brief' ? ['brief'] : ['hook', 'claude', { input }]))).stdout).toMatch(/(\n|\\n)broken/);
-    touch(world, 'mended');
+    touch(world, 'fixed');
     expect(states((await api.saidso('done')).dispatch)).toEqual(['failed', 'passed']);
   },
 );

@@ -160,7 +160,7 @@ test('a task waits for its link and holds no place, while one that runs there ke
   expect(await states(coordinator)).toMatchObject({ early: 'running', away: 'queued' });
   expect((await taskNamed(coordinator, 'away')).reason).toBe('The link far is down.');
   touch(world, 'go');
-  await far.mend();
+  await far.fix();
   await coordinator.saidso('results', '--wait');
   expect(read(world, 'brief')).toContain('hello');
 });
@@ -194,10 +194,10 @@ test.for(['here', 'far'].flatMap((where) => Object.keys(MENDS).map((how) => [whe
   '%s, a retry begins clean once the task that clashed %s its file',
   async ([where, how], { world }) => {
     const { repo, coordinator, run, show } = await scene(world, where);
-    const [mend, expected] = MENDS[how];
+    const [fix, expected] = MENDS[how];
     await run(1, {
       a: script('echo a > x; saidso done'),
-      b: script(`if [ -e x ]; then ${mend}; else echo b > x; fi; saidso done`),
+      b: script(`if [ -e x ]; then ${fix}; else echo b > x; fi; saidso done`),
       c: script('echo try >> own; saidso brief > brief; grep -q saidso x || saidso done "$(cat [xy] | xargs)"', {
         after: ['a', 'b'],
       }),
@@ -250,7 +250,7 @@ test('work that has been sent back is not offered for merging, and a merge of it
     expect((await coordinator.saidso('merge', name, { cwd: repo.path })).warning).toContain('sent back');
 });
 
-test('a set-up that is wrong can be mended in the plan', async ({ world }) => {
+test('a set-up that is wrong can be fixed in the plan', async ({ world }) => {
   const { coordinator, run } = await scene(world);
   await run(1, { a: { ...writes('a'), setup: 'tuoch ready' } });
   await isClosed(coordinator, 'a');
