@@ -20,6 +20,7 @@ const USES = {
 /** Each imports only those after it. */
 const DAEMON = [
   'serve.ts',
+  'assemble.ts',
   'server/',
   'methods/',
   'rpc/',

@@ -91,9 +91,8 @@ export function parseArguments(verb: Syntax, argv: string[]): Arguments {
     }
     if (!option.value && attached !== undefined) throw usageError(verb, `--${name} takes no value.`);
     const value = option.value ? (attached ?? words[++at]) : '';
-    if (value === undefined || (attached === undefined && value.startsWith('--') && known.has(value.slice(2)))) {
+    if (value === undefined || (attached === undefined && value.startsWith('--') && known.has(value.slice(2))))
       throw usageError(verb, `--${name} needs a value: ${option.value}.`);
-    }
     const earlier = parsed.options.get(name) ?? [];
     if (!option.repeats && earlier.some((each) => each !== value))
       throw usageError(verb, `--${name} was given twice, with different values.`);

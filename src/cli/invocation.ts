@@ -64,6 +64,13 @@ export class Invocation {
     return this.operands[at] as string;
   }
 
+  /** For a verb that takes NAME or --all. */
+  get nameOrAll(): { name: string | undefined; all: boolean } {
+    const [[name], all] = [this.operands, this.has('all')];
+    if ((name === undefined) !== all) throw this.misuse(`${this.verb.name} needs NAME or --all, and not both.`);
+    return { name, all };
+  }
+
   /** TEXT is the argument itself, or standard input for `-`. */
   text<Given extends string | undefined>(given: Given): Given | string {
     return given === '-' ? this.read(STANDARD_INPUT) : given;
@@ -129,6 +136,11 @@ export class Invocation {
     const text = render(shown).trimEnd();
     if (text !== '') write(1, `${text}\n`);
     if ('warning' in shown && shown.warning) write(2, `warning: ${shown.warning}\n`);
+  }
+
+  /** Calls a method, in the run that --run names, and prints its result. */
+  async show<M extends Method>(method: M, params: Params<M>, render: (result: Result<M>) => string): Promise<undefined> {
+    this.print(await this.call(method, { run: this.value('run'), ...params }), render);
   }
 
   /** For a verb whose output goes on without end. */

@@ -78,6 +78,6 @@ export const RETRY_OPTIONS: Record<string, Option> = {
 };
 
 export function retryOf(args: Invocation): Omit<Params<'retry'>, 'dispatch'> {
-  const wish = { worker: args.value('worker'), force: args.has('force'), run: args.value('run') };
+  const wish = { worker: args.value('worker'), force: args.has('force') };
   return { ...wish, ...optionsFrom(args, WORK), note: args.text(args.value('note')) };
 }

@@ -1,6 +1,5 @@
-// Wires the daemon's parts together. No other file knows them all.
+// Makes this process the daemon of a home: its lock, its socket, and its end.
 
-import { EventEmitter } from 'node:events';
 import { existsSync, rmSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -12,7 +11,6 @@ import { homeFailure } from '../home/ownership.ts';
 import type { Home } from '../home/paths.ts';
 import { Processes } from '../identity/processes.ts';
 import { selectKernel } from '../identity/select.ts';
-import { sharedHostList } from '../identity/shared-host-file.ts';
 import { background } from '../panes/background.ts';
 import { herdrTerminal } from '../panes/herdr/terminal.ts';
 import { tmuxTerminal } from '../panes/tmux/terminal.ts';
@@ -20,111 +18,17 @@ import { windows } from '../panes/windows.ts';
 import { loadSqlite } from '../store/sqlite.ts';
 import { openStore } from '../store/store.ts';
 import { listen } from '../transport/socket.ts';
-import { Undelivered } from './access/undelivered.ts';
-import { Recaps } from './agents/recaps.ts';
-import { Sleepers } from './agents/sleepers.ts';
-import { Transcripts } from './agents/transcripts.ts';
-import type { Context } from './context.ts';
-import { Deadlines } from './dispatches/deadlines.ts';
-import { BufferedHeartbeats } from './dispatches/heartbeats.ts';
-import { ParkedWaiters } from './ledger/waiters.ts';
-import { InboundLinks } from './links/far/inbound.ts';
-import { OutboundLinks } from './links/home/links.ts';
-import { Locks } from './locks.ts';
-import type { Services } from './rpc/services.ts';
+import { assemble, type Daemon } from './assemble.ts';
 import { acceptor } from './server/accept.ts';
 import { retryEffect, tryOrLog } from './server/effects.ts';
 import { type ClaimOptions, claimHome } from './server/home-lock.ts';
 import { openLog } from './server/log.ts';
-import { recover } from './server/recovery.ts';
-import { Scheduler } from './tasks/scheduler.ts';
-import { Judge } from './verify/judge.ts';
-import { ScriptRunner } from './verify/scripts.ts';
-import { Setups } from './verify/setups.ts';
-import { Closer } from './workers/closing.ts';
-import { tidyDeadPanes } from './workers/dead-panes.ts';
-import { Exits } from './workers/exits.ts';
-import { Fitness } from './workers/fitness.ts';
-import { Owners } from './workers/owners.ts';
-import { purgeInBackground } from './workers/pruning.ts';
-import { Stops } from './workers/stopping.ts';
-import { Trees } from './workers/trees.ts';
 
 const HOME_CHECK_MS = 2000;
 
 export interface ServeOptions extends ClaimOptions {
   /** The command that needed a daemon. Absent when `serve` is run by hand. */
   startedBy?: number | undefined;
-}
-
-export interface Daemon {
-  ctx: Context;
-  services: Services;
-  /** Catches up with what was stored. From then on the daemon acts by itself. */
-  begin(): Promise<void>;
-  /** Closes the links, and saves what is only in memory. */
-  end(): void;
-}
-
-/** A whole daemon, but for its socket. */
-export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'processes' | 'terminals'>, startedBy?: number): Daemon {
-  const waiters = new ParkedWaiters();
-  const ctx: Context = {
-    ...parts,
-    waiters,
-    notices: new EventEmitter(),
-    sharedHosts: sharedHostList(parts.home.sharedHosts),
-    isLinked: (id) => services.links.isUp(id) || services.inbound.isAttached(id),
-    locks: new Locks(),
-    get heartbeats() {
-      return heartbeats;
-    },
-    get queue() {
-      return scheduler;
-    },
-  };
-  const heartbeats = new BufferedHeartbeats(ctx);
-  const trees = new Trees(ctx);
-  const links = new OutboundLinks(ctx);
-  const fitness = new Fitness(ctx, startedBy);
-  const scheduler = new Scheduler(ctx, links, fitness);
-  const services: Services = {
-    links,
-    inbound: new InboundLinks(ctx),
-    sleepers: new Sleepers(),
-    recaps: new Recaps(),
-    transcripts: new Transcripts(ctx),
-    stops: new Stops(ctx, trees),
-    owners: new Owners(ctx),
-    fitness,
-
-    undelivered: new Undelivered(ctx),
-    server: { connections: 0, parked: () => waiters.parked, stop() {} },
-  };
-  const scripts = new ScriptRunner(ctx, trees);
-  const followers = {
-    scheduler,
-    scripts,
-    judge: new Judge(ctx, scripts),
-    setups: new Setups(ctx, scripts),
-    exits: new Exits(ctx, trees, services.stops, services.undelivered),
-    deadlines: new Deadlines(ctx),
-    closer: new Closer(ctx, trees),
-  };
-  tidyDeadPanes(ctx);
-  ctx.notices.on('pruned', () => purgeInBackground(ctx));
-  ctx.notices.on('news', (topic) => waiters.wake(topic));
-  ctx.store.db.onCommit = () => waiters.wake('any');
-  return {
-    ctx,
-    services,
-    begin: () => recover(ctx, services, followers),
-    end() {
-      services.links.closeAll();
-      tryOrLog(ctx, 'ending the checks', () => scripts.close());
-      heartbeats.flush();
-    },
-  };
 }
 
 async function shutDown({ ctx, end }: Daemon, server: Server): Promise<never> {

@@ -4,18 +4,7 @@ import koffi from 'koffi';
 import type { Exit } from '../../protocol/objects.ts';
 import type { Kernel, Life, Peer } from './kernel.ts';
 import { callFailure, getsockopt, libc } from './libc.ts';
-import {
-  readArgv,
-  readDetails,
-  readEnvironment,
-  readLimits,
-  readLine,
-  readListeningSockets,
-  readRelations,
-  readStat,
-  readZombieStatus,
-  type Stat,
-} from './procfs.ts';
+import * as procfs from './procfs.ts';
 import { decodeExit, sendSignal } from './signals.ts';
 
 const SOL_SOCKET = 1;
@@ -84,8 +73,8 @@ function reapedStatus(pidfd: number): number | null {
   return ioctl(pidfd, PIDFD_GET_INFO, info) === 0 && info[0] & PIDFD_INFO_EXIT ? (info[15] as number) : null;
 }
 
-function exitOf({ pid, startTicks }: Stat, pidfd: number | null): Exit | null {
-  const status = readZombieStatus(pid, startTicks) ?? (pidfd === null ? null : reapedStatus(pidfd));
+function exitOf({ pid, startTicks }: procfs.Stat, pidfd: number | null): Exit | null {
+  const status = procfs.readZombieStatus(pid, startTicks) ?? (pidfd === null ? null : reapedStatus(pidfd));
   return status === null ? null : decodeExit(status);
 }
 
@@ -99,13 +88,13 @@ function supportOf(use: PidfdUse): { pidfds: boolean; inodes: boolean } {
 
 export function linuxKernel(use: PidfdUse): Kernel {
   const support = supportOf(use);
-  const boot = readLine('/proc/sys/kernel/random/boot_id') ?? 'unknown';
+  const boot = procfs.readLine('/proc/sys/kernel/random/boot_id') ?? 'unknown';
 
   function lifeByTicks(pid: number): LinuxLife | null {
-    const stat = readStat(pid);
+    const stat = procfs.readStat(pid);
     if (!stat || stat.isZombie) return null;
     const hasExited = (): boolean => {
-      const now = readStat(pid);
+      const now = procfs.readStat(pid);
       return !now || now.isZombie || now.startTicks !== stat.startTicks;
     };
     return {
@@ -122,9 +111,9 @@ export function linuxKernel(use: PidfdUse): Kernel {
 
   function lifeByPidfd(pid: number, pidfd: number): LinuxLife | null {
     const hasExited = pollProbe([pidfd]);
-    let stat: Stat | null = null;
+    let stat: procfs.Stat | null = null;
     try {
-      const read = readStat(pid);
+      const read = procfs.readStat(pid);
       // Alive after the read, so the pid still meant this process during it.
       if (!hasExited()) stat = read;
     } finally {
@@ -161,16 +150,14 @@ export function linuxKernel(use: PidfdUse): Kernel {
 
   function peer(socket: number): Peer {
     const credentials = new Uint32Array(3);
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, credentials, Uint32Array.of(12)) !== 0) {
-      throw callFailure('SO_PEERCRED');
-    }
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, credentials, Uint32Array.of(12)) !== 0) throw callFailure('SO_PEERCRED');
     const [pid = 0, uid = 0] = credentials;
     return { pid, uid, life: pid === 0 ? null : peerLife(socket, pid) };
   }
 
   return {
     host: {
-      machine: readLine('/etc/machine-id') ?? hostname(),
+      machine: procfs.readLine('/etc/machine-id') ?? hostname(),
       boot,
       pidNamespace: readlinkSync('/proc/self/ns/pid'),
       identity: support.inodes ? 'pid, start ticks and pidfs inode' : 'pid and start ticks',
@@ -178,20 +165,20 @@ export function linuxKernel(use: PidfdUse): Kernel {
     peer,
     open,
     state(pid) {
-      const stat = readStat(pid);
-      return stat && { ...stat, argv: readArgv(pid) };
+      const stat = procfs.readStat(pid);
+      return stat && { ...stat, argv: procfs.readArgv(pid) };
     },
-    parentOf: (pid) => readStat(pid)?.parent ?? null,
+    parentOf: (pid) => procfs.readStat(pid)?.parent ?? null,
     exitProbe(lives) {
       if (!support.pidfds) return () => lives.some((life) => life.hasExited());
       return pollProbe(lives.map((life) => (life as LinuxLife).pidfd as number));
     },
-    processes: readRelations,
+    processes: procfs.readRelations,
     clock: () => Math.round(uptime() * TICKS_PER_SECOND),
-    details: readDetails,
-    environment: readEnvironment,
-    limits: readLimits,
-    listeningSockets: readListeningSockets,
+    details: procfs.readDetails,
+    environment: procfs.readEnvironment,
+    limits: procfs.readLimits,
+    listeningSockets: procfs.readListeningSockets,
     terminalName(device) {
       const [major, minor] = [(device >> 8) & 0xfff, (device & 0xff) | ((device >> 12) & 0xfff00)];
       return major >= 136 && major <= 143 ? `pts/${(major - 136) * 256 + minor}` : `tty${minor}`;

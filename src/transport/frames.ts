@@ -86,9 +86,8 @@ export class FrameReader {
     const end = newline < 0 ? chunk.length : newline;
     const bytes = this.unfinishedBytes + end - at;
     if (this.framing === 'lines' && bytes > this.#maxBytes) throw frameTooLarge(this.#maxBytes);
-    if (this.framing === 'headers' && bytes >= LIMITS.headerBytes) {
+    if (this.framing === 'headers' && bytes >= LIMITS.headerBytes)
       throw new SaidsoError('parse_error', `The headers are longer than ${LIMITS.headerBytes} bytes.`, HOW_TO_FRAME);
-    }
     if (newline < 0) {
       this.#hold(chunk.subarray(at));
       return end;

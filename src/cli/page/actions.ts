@@ -9,7 +9,7 @@ import { isFinal, isPaneId } from '../../../protocol/states.ts';
 import { oneLine } from '../../text/describe.ts';
 import { escapeBlock, escapeLine, harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
-import { renderChanged, renderClose, renderRestart, renderTold } from '../render/changes.ts';
+import { renderChanged, renderClose, renderMerge, renderRestart, renderTold } from '../render/changes.ts';
 import { renderDispatch } from '../render/dispatch.ts';
 import { taskLine } from '../render/tasks.ts';
 import type { Item } from './items.ts';
@@ -142,11 +142,7 @@ async function merge(item: Item, ui: PageUi): Promise<void> {
     await ui.handOver(fetch);
     return ui.call('merge', params);
   });
-  if (result)
-    ui.showResult(
-      result,
-      ({ commit, alreadyMerged }) => `${alreadyMerged ? 'already merged' : 'merged'} ${name}: HEAD is ${commit.slice(0, 12)}`,
-    );
+  if (result) ui.showResult(result, (shown) => renderMerge(name, shown));
 }
 
 async function join({ run }: Item, ui: PageUi, { joins }: Status): Promise<void> {

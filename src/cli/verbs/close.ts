@@ -5,9 +5,8 @@ import { RUN_OPTION, type Verb } from '../verb.ts';
 
 async function close(args: Invocation): Promise<number> {
   const choice = { names: args.operands, finished: args.has('finished'), all: args.has('all') };
-  if ([choice.names.length > 0, choice.finished, choice.all].filter(Boolean).length !== 1) {
+  if ([choice.names.length > 0, choice.finished, choice.all].filter(Boolean).length !== 1)
     throw args.misuse('close needs one of NAME…, --finished and --all.');
-  }
   const params = { ...choice, force: args.has('force'), graceMs: args.durationMs('grace'), run: args.value('run') };
   const result = await args.call('close', params);
   args.print(result, renderClose);

@@ -4,8 +4,8 @@ import { flagsFor, GRACE_OPTION, optionsFrom, RETRY_OPTIONS, retryOf } from '../
 import { renderChanged, renderRetried } from '../render/changes.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
 
-function dispatchOf(args: Invocation): Pick<Params<'stop'>, 'dispatch' | 'run' | 'short'> {
-  return { dispatch: args.operand(0), run: args.value('run'), short: args.short };
+function dispatchOf(args: Invocation): Pick<Params<'stop'>, 'dispatch' | 'short'> {
+  return { dispatch: args.operand(0), short: args.short };
 }
 
 export const dispatchVerbs: Verb[] = [
@@ -19,15 +19,9 @@ export const dispatchVerbs: Verb[] = [
       ...RUN_OPTION,
     },
     example: "saidso dispatch api 'Now add tests for it'",
-    async run(args) {
-      const params = {
-        name: args.operand(0),
-        inject: args.has('inject'),
-        run: args.value('run'),
-        short: args.short,
-        ...optionsFrom(args, ['attempt']),
-      };
-      args.print(await args.call('dispatch', { ...params, task: args.text(args.operand(1)) }), renderChanged);
+    run(args) {
+      const params = { name: args.operand(0), inject: args.has('inject'), short: args.short, ...optionsFrom(args, ['attempt']) };
+      return args.show('dispatch', { ...params, task: args.text(args.operand(1)) }, renderChanged);
     },
   },
   {
@@ -36,8 +30,7 @@ export const dispatchVerbs: Verb[] = [
     operands: ['DISPATCH'],
     options: { ...GRACE_OPTION, ...RUN_OPTION },
     example: 'saidso stop api --grace 30s',
-    run: async (args) =>
-      args.print(await args.call('stop', { ...dispatchOf(args), graceMs: args.durationMs('grace') }), renderChanged),
+    run: (args) => args.show('stop', { ...dispatchOf(args), graceMs: args.durationMs('grace') }, renderChanged),
   },
   {
     name: 'abandon',
@@ -45,8 +38,7 @@ export const dispatchVerbs: Verb[] = [
     operands: ['DISPATCH'],
     options: { reason: { value: 'TEXT', help: 'Why, for the record' }, ...RUN_OPTION },
     example: "saidso abandon api --reason 'No longer needed'",
-    run: async (args) =>
-      args.print(await args.call('abandon', { ...dispatchOf(args), reason: args.text(args.value('reason')) }), renderChanged),
+    run: (args) => args.show('abandon', { ...dispatchOf(args), reason: args.text(args.value('reason')) }, renderChanged),
   },
   {
     name: 'retry',
@@ -54,7 +46,7 @@ export const dispatchVerbs: Verb[] = [
     operands: ['DISPATCH'],
     options: RETRY_OPTIONS,
     example: "saidso retry api --note 'Use cents, not floats'",
-    run: async (args) => args.print(await args.call('retry', { ...dispatchOf(args), ...retryOf(args) }), renderRetried),
+    run: (args) => args.show('retry', { ...dispatchOf(args), ...retryOf(args) }, renderRetried),
   },
   {
     name: 'accept',
@@ -62,9 +54,9 @@ export const dispatchVerbs: Verb[] = [
     operands: ['REFUSAL'],
     options: { dispatch: { value: 'ID', help: 'The dispatch, if the report named none' }, ...RUN_OPTION },
     example: 'saidso accept 01JFZ8Q7R5M3X9V2B4N6K8T0CD',
-    async run(args) {
-      const params = { refusal: args.operand(0), dispatch: args.value('dispatch'), run: args.value('run'), short: args.short };
-      args.print(await args.call('accept', params), renderChanged);
+    run(args) {
+      const params = { refusal: args.operand(0), dispatch: args.value('dispatch'), short: args.short };
+      return args.show('accept', params, renderChanged);
     },
   },
 ];

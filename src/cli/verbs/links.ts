@@ -29,10 +29,10 @@ export const linkVerbs: Verb[] = [
     takesCommand: true,
     options: {},
     example: 'saidso link add build -- docker exec -i build saidso relay',
-    async run(args) {
+    run(args) {
       const command = args.command.length > 0 ? args.command : undefined;
       const params = { name: args.operand(0), command, cwd: process.cwd(), env: process.env as Record<string, string> };
-      args.print(await args.call('link_add', params), ({ link }) => `link ${link.name} is ${link.state}`);
+      return args.show('link_add', params, ({ link }) => `link ${link.name} is ${link.state}`);
     },
   },
   {
@@ -41,7 +41,7 @@ export const linkVerbs: Verb[] = [
     operands: [],
     options: {},
     example: 'saidso link list',
-    run: async (args) => args.print(await args.call('link_list', {}), renderLinks),
+    run: (args) => args.show('link_list', {}, renderLinks),
   },
   {
     name: 'link remove',
@@ -49,7 +49,6 @@ export const linkVerbs: Verb[] = [
     operands: ['NAME'],
     options: {},
     example: 'saidso link remove build',
-    run: async (args) =>
-      args.print(await args.call('link_remove', { name: args.operand(0) }), ({ link }) => `removed link ${link.name}`),
+    run: (args) => args.show('link_remove', { name: args.operand(0) }, ({ link }) => `removed link ${link.name}`),
   },
 ];

@@ -39,7 +39,7 @@ export const tellVerb: Verb = {
     ...RUN_OPTION,
   },
   example: "saidso tell api 'Use port 8080'",
-  async run(args) {
+  run(args) {
     const all = args.has('all');
     if (args.operands.length !== (all ? 1 : 2)) throw args.misuse('tell needs NAME and TEXT, or --all and TEXT.');
     const params = {
@@ -47,9 +47,8 @@ export const tellVerb: Verb = {
       name: all ? undefined : args.operand(0),
       text: args.text(args.operand(all ? 0 : 1)),
       inject: args.has('inject') || undefined,
-      run: args.value('run'),
       short: args.short,
     };
-    args.print(await args.call('tell', params), renderTold);
+    return args.show('tell', params, renderTold);
   },
 };

@@ -53,9 +53,8 @@ function bodyOf(args: Invocation): string | undefined {
 function outcomeOf(args: Invocation, payload: Payload): Outcome {
   const flag = args.choice('outcome', OUTCOMES);
   const member = OUTCOMES.find((outcome) => outcome === payload.outcome?.trim().toLowerCase());
-  if (payload.outcome !== undefined && (!member || (flag && flag !== member))) {
+  if (payload.outcome !== undefined && (!member || (flag && flag !== member)))
     throw args.misuse(`The outcome in --payload is "${payload.outcome}", where ${flag ?? OUTCOMES.join(' or ')} belongs.`);
-  }
   // Orca's older prompts have no outcome, and tell a worker that could not finish to begin its subject so.
   return flag ?? member ?? (/^\W*failed/i.test(args.value('subject') ?? '') ? 'failed' : 'succeeded');
 }

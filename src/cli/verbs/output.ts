@@ -25,7 +25,7 @@ async function follow(args: Invocation, params: Params<'output'>): Promise<undef
 async function output(args: Invocation): Promise<undefined> {
   const params = { name: args.operand(0), lines: args.integer('lines'), run: args.value('run') };
   args.refuseJsonWith('follow');
-  return args.has('follow') ? follow(args, params) : args.print(await args.call('output', params), ({ text }) => text);
+  return args.has('follow') ? follow(args, params) : args.show('output', params, ({ text }) => text);
 }
 
 async function attach(args: Invocation): Promise<number | undefined> {

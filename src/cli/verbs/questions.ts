@@ -53,8 +53,8 @@ export const replyVerb: Verb = {
   operands: ['QUESTION', 'TEXT'],
   options: RUN_OPTION,
   example: 'saidso reply api 8080',
-  async run(args) {
-    const params = { question: args.operand(0), answer: args.text(args.operand(1)), run: args.value('run') };
-    args.print(await args.call('reply', params), ({ question }) => `answered ${question.worker}`);
+  run(args) {
+    const params = { question: args.operand(0), answer: args.text(args.operand(1)) };
+    return args.show('reply', params, ({ question }) => `answered ${question.worker}`);
   },
 };

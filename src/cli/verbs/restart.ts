@@ -3,9 +3,7 @@ import { renderRestart } from '../render/changes.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
 
 async function restart(args: Invocation): Promise<number> {
-  const [name] = args.operands;
-  if ((name === undefined) === !args.has('all')) throw args.misuse('restart needs NAME or --all, and not both.');
-  const result = await args.call('restart', { name, all: args.has('all'), fresh: args.has('fresh'), run: args.value('run') });
+  const result = await args.call('restart', { ...args.nameOrAll, fresh: args.has('fresh'), run: args.value('run') });
   args.print(result, renderRestart);
   return result.failed.length > 0 ? 1 : 0;
 }

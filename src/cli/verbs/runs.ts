@@ -45,9 +45,7 @@ export const runVerbs: Verb[] = [
     operands: ['[NAME]'],
     options: { pin: PIN },
     example: 'saidso run create nightly --pin $$',
-    async run(args) {
-      args.print(await args.call('run_create', { name: args.operands[0], pin: args.integer('pin'), transient: true }), renderRun);
-    },
+    run: (args) => args.show('run_create', { name: args.operands[0], pin: args.integer('pin'), transient: true }, renderRun),
   },
   {
     name: 'run list',
@@ -55,7 +53,7 @@ export const runVerbs: Verb[] = [
     operands: [],
     options: {},
     example: 'saidso run list',
-    run: async (args) => args.print(await args.call('run_list', {}), renderRuns),
+    run: (args) => args.show('run_list', {}, renderRuns),
   },
   {
     name: 'run takeover',
@@ -63,9 +61,9 @@ export const runVerbs: Verb[] = [
     operands: ['RUN'],
     options: { force: { help: 'Even while its coordinator lives' }, pin: PIN },
     example: 'saidso run takeover nightly',
-    async run(args) {
+    run(args) {
       const params = { run: args.operand(0), force: args.has('force'), pin: args.integer('pin'), transient: true };
-      args.print(await args.call('run_takeover', params), renderRun);
+      return args.show('run_takeover', params, renderRun);
     },
   },
   {
@@ -74,9 +72,9 @@ export const runVerbs: Verb[] = [
     operands: ['RUN'],
     options: { pin: { ...PIN, help: 'The ancestor of this command that is to be the operator' } },
     example: 'saidso run join nightly',
-    async run(args) {
+    run(args) {
       const params = { run: args.operand(0), pin: args.integer('pin'), transient: true };
-      args.print(await args.call('run_join', params), (result) => `joined ${renderRun(result)}`);
+      return args.show('run_join', params, (result) => `joined ${renderRun(result)}`);
     },
   },
   {
@@ -85,12 +83,7 @@ export const runVerbs: Verb[] = [
     operands: ['[RUN]'],
     options: { run: { value: 'RUN', help: 'The same as RUN (default: the one that you joined last)' } },
     example: 'saidso run leave',
-    async run(args) {
-      args.print(
-        await args.call('run_leave', { run: args.operands[0] ?? args.value('run') }),
-        ({ run }) => `left run ${run.name}`,
-      );
-    },
+    run: (args) => args.show('run_leave', { run: args.operands[0] ?? args.value('run') }, ({ run }) => `left run ${run.name}`),
   },
   {
     name: 'prune',
@@ -98,12 +91,12 @@ export const runVerbs: Verb[] = [
     operands: [],
     options: { 'older-than': { value: 'D', help: 'Only runs in which nothing has happened for this long' } },
     example: 'saidso prune --older-than 7d',
-    async run(args) {
+    run(args) {
       const olderThanMs = args.durationMs('older-than');
       if (olderThanMs === undefined) throw args.misuse('prune needs --older-than D.');
       const kept =
         'A run stays while it has an active dispatch, an unfinished task, a live worker, or a live coordinator with unread events.';
-      args.print(await args.call('prune', { olderThanMs }), ({ runs, worktrees = [] }) =>
+      return args.show('prune', { olderThanMs }, ({ runs, worktrees = [] }) =>
         lines(`removed ${plural(runs.length, 'run')}`, runs.length === 0 && kept, ...worktrees.map(renderPruned)),
       );
     },

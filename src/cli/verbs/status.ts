@@ -40,7 +40,7 @@ async function status(args: Invocation): Promise<undefined> {
   if (args.value('notify')?.trim() === '') throw args.misuse('--notify is empty.');
   if (args.has('watch')) return watch(args, params);
   const layout = layoutOf(args, process.stdout.columns || 80);
-  return args.print(await args.call('status', params), (result) => statusLines(result, layout).join('\n'));
+  return args.show('status', params, (result) => statusLines(result, layout).join('\n'));
 }
 
 export const statusVerbs: Verb[] = [
@@ -64,7 +64,6 @@ export const statusVerbs: Verb[] = [
     operands: ['DISPATCH'],
     options: RUN_OPTION,
     example: 'saidso show api',
-    run: async (args) =>
-      args.print(await args.call('dispatch_show', { dispatch: args.operand(0), run: args.value('run') }), renderDispatch),
+    run: (args) => args.show('dispatch_show', { dispatch: args.operand(0) }, renderDispatch),
   },
 ];

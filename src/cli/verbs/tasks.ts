@@ -18,9 +18,9 @@ export const taskVerbs: Verb[] = [
     takesCommand: true,
     options: { ...flagsFor(EVERY_SCOPE), ...RUN_OPTION },
     example: "saidso task add api 'Add POST /orders' --after schema --agent claude --worktree --check 'npm test'",
-    async run(args) {
-      const params = { name: args.operand(0), ...optionsFrom(args, EVERY_SCOPE), run: args.value('run'), transient: true };
-      args.print(await args.call('task_add', { ...params, task: args.text(args.operand(1)) }), renderTask);
+    run(args) {
+      const params = { name: args.operand(0), ...optionsFrom(args, EVERY_SCOPE), transient: true };
+      return args.show('task_add', { ...params, task: args.text(args.operand(1)) }, renderTask);
     },
   },
   {
@@ -29,9 +29,7 @@ export const taskVerbs: Verb[] = [
     operands: [],
     options: RUN_OPTION,
     example: 'saidso task list',
-    async run(args) {
-      args.print(await args.call('task_list', { run: args.value('run') }), (list) => renderTaskList(list, pageWidth()));
-    },
+    run: (args) => args.show('task_list', {}, (list) => renderTaskList(list, pageWidth())),
   },
   {
     name: 'task approve',
@@ -39,10 +37,7 @@ export const taskVerbs: Verb[] = [
     operands: ['NAME', '[TEXT]'],
     options: RUN_OPTION,
     example: "saidso task approve ship 'To staging only'",
-    async run(args) {
-      const params = { name: args.operand(0), text: args.text(args.operands[1]), run: args.value('run') };
-      args.print(await args.call('task_approve', params), renderTask);
-    },
+    run: (args) => args.show('task_approve', { name: args.operand(0), text: args.text(args.operands[1]) }, renderTask),
   },
   {
     name: 'task retry',
@@ -50,11 +45,7 @@ export const taskVerbs: Verb[] = [
     operands: ['[NAME]'],
     options: { all: { help: 'Every planned task that failed or was cancelled' }, ...RETRY_OPTIONS },
     example: "saidso task retry api --note 'Use cents, not floats'",
-    async run(args) {
-      const [name] = args.operands;
-      if ((name === undefined) === !args.has('all')) throw args.misuse('task retry needs NAME or --all, and not both.');
-      args.print(await args.call('task_retry', { name, all: args.has('all'), ...retryOf(args) }), renderRetries);
-    },
+    run: (args) => args.show('task_retry', { ...args.nameOrAll, ...retryOf(args) }, renderRetries),
   },
   {
     name: 'task cancel',
@@ -62,14 +53,9 @@ export const taskVerbs: Verb[] = [
     operands: ['[NAME]'],
     options: { all: { help: 'Every task that has not ended' }, ...GRACE_OPTION, ...RUN_OPTION },
     example: 'saidso task cancel api',
-    async run(args) {
-      const [name] = args.operands;
-      if ((name === undefined) === !args.has('all')) throw args.misuse('task cancel needs NAME or --all, and not both.');
-      const params = { name, all: args.has('all'), graceMs: args.durationMs('grace'), run: args.value('run') };
-      args.print(
-        await args.call('task_cancel', params),
-        ({ tasks }) => tasks.map(taskLine).join('\n') || 'Every task has ended.',
-      );
+    run(args) {
+      const params = { ...args.nameOrAll, graceMs: args.durationMs('grace') };
+      return args.show('task_cancel', params, ({ tasks }) => tasks.map(taskLine).join('\n') || 'Every task has ended.');
     },
   },
   {
@@ -78,14 +64,11 @@ export const taskVerbs: Verb[] = [
     operands: ['N'],
     options: RUN_OPTION,
     example: 'saidso run jobs 8',
-    async run(args) {
-      args.print(
-        await args.call('run_jobs', { jobs: args.wholeNumber('run jobs', args.operand(0)), run: args.value('run') }),
-        ({ run, jobs }) =>
-          jobs === 0
-            ? `run ${run.name} is paused: tasks that run go on, and no other starts`
-            : `run ${run.name} runs ${plural(jobs, 'task')} at once`,
-      );
-    },
+    run: (args) =>
+      args.show('run_jobs', { jobs: args.wholeNumber('run jobs', args.operand(0)) }, ({ run, jobs }) =>
+        jobs === 0
+          ? `run ${run.name} is paused: tasks that run go on, and no other starts`
+          : `run ${run.name} runs ${plural(jobs, 'task')} at once`,
+      ),
   },
 ];

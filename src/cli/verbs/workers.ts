@@ -30,22 +30,11 @@ export const workerVerbs: Verb[] = [
     summary: 'Start a worker in a new window of tmux or herdr, or in the background',
     operands: ['NAME'],
     takesCommand: true,
-    options: {
-      task: { value: 'TEXT', help: 'Its first task' },
-      ...flagsFor(START),
-      ...RUN_OPTION,
-    },
+    options: { task: { value: 'TEXT', help: 'Its first task' }, ...flagsFor(START), ...RUN_OPTION },
     example: "saidso start api --task 'Add a /health endpoint' --agent claude",
-    async run(args) {
-      const params = {
-        name: args.operand(0),
-        ...optionsFrom(args, START),
-        run: args.value('run'),
-        transient: true,
-        short: args.short,
-      };
-      const result = await args.call('start', { ...params, task: args.text(args.value('task')) });
-      args.print(result, renderStarted);
+    run(args) {
+      const params = { name: args.operand(0), ...optionsFrom(args, START), transient: true, short: args.short };
+      return args.show('start', { ...params, task: args.text(args.value('task')) }, renderStarted);
     },
   },
   {
@@ -54,15 +43,9 @@ export const workerVerbs: Verb[] = [
     operands: ['NAME'],
     options: { ...EXISTING, host: { value: 'LINK', help: 'On the host behind this link' }, ...RUN_OPTION },
     example: 'saidso adopt api --pane %3',
-    async run(args) {
-      const params = {
-        name: args.operand(0),
-        ...existingOf(args),
-        host: args.value('host'),
-        run: args.value('run'),
-        transient: true,
-      };
-      args.print(await args.call('adopt', params), ({ worker }) => `adopted ${worker.name}: ${describePlace(worker)}`);
+    run(args) {
+      const params = { name: args.operand(0), ...existingOf(args), host: args.value('host'), transient: true };
+      return args.show('adopt', params, ({ worker }) => `adopted ${worker.name}: ${describePlace(worker)}`);
     },
   },
   {
@@ -71,9 +54,9 @@ export const workerVerbs: Verb[] = [
     operands: ['NAME'],
     options: { ...EXISTING, ...RUN_OPTION },
     example: 'saidso rebind api --pane %3',
-    async run(args) {
-      const params = { name: args.operand(0), ...existingOf(args), run: args.value('run') };
-      args.print(await args.call('rebind', params), ({ worker }) => `rebound ${worker.name}: ${describePlace(worker)}`);
+    run(args) {
+      const params = { name: args.operand(0), ...existingOf(args) };
+      return args.show('rebind', params, ({ worker }) => `rebound ${worker.name}: ${describePlace(worker)}`);
     },
   },
   {
@@ -82,11 +65,6 @@ export const workerVerbs: Verb[] = [
     operands: ['NAME'],
     options: RUN_OPTION,
     example: 'saidso release api',
-    async run(args) {
-      args.print(
-        await args.call('release', { name: args.operand(0), run: args.value('run') }),
-        ({ worker }) => `released ${worker.name}`,
-      );
-    },
+    run: (args) => args.show('release', { name: args.operand(0) }, ({ worker }) => `released ${worker.name}`),
   },
 ];

@@ -1,6 +1,7 @@
-import { escapeBlock, escapeLine } from '../../text/escape.ts';
+import { escapeBlock } from '../../text/escape.ts';
 import { withWarning } from '../../text/warning.ts';
 import type { Invocation } from '../invocation.ts';
+import { renderMerge } from '../render/changes.ts';
 import { write } from '../streams.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
 
@@ -16,14 +17,9 @@ async function diff(args: Invocation): Promise<undefined> {
   args.print(withWarning(result, shown === result.patch ? undefined : INEXACT), () => '');
 }
 
-async function merge(args: Invocation): Promise<undefined> {
+function merge(args: Invocation): Promise<undefined> {
   const name = args.operand(0);
-  const result = await args.call('merge', { name, force: args.has('force'), cwd: args.value('cwd'), run: args.value('run') });
-  args.print(
-    result,
-    ({ commit, alreadyMerged }) =>
-      `${alreadyMerged ? 'already merged' : 'merged'} ${escapeLine(name)}: HEAD is ${commit.slice(0, 12)}`,
-  );
+  return args.show('merge', { name, force: args.has('force'), cwd: args.value('cwd') }, (result) => renderMerge(name, result));
 }
 
 export const worktreeVerbs: Verb[] = [

@@ -21,6 +21,8 @@ import { inRun } from './refusals.ts';
 
 const ID_LENGTH = 26;
 
+type Named = { name: string; run?: string | undefined };
+
 export function onlyMatch<Row extends { id: string }>(rows: Row[], kind: string, given: string, advice: Advice): Row {
   const [row, other] = rows;
   if (!row) throw requestErrors.noMatch(kind, given, advice);
@@ -104,16 +106,11 @@ export function requireOpen(actor: Actor, worker: WorkerRow): WorkerRow {
 
 export function requirePresent(actor: Actor, worker: WorkerRow): WorkerRow {
   if (requireOpen(actor, worker).presence === 'present') return worker;
-
   throw worker.presence === 'exited' ? workerErrors.exited(actor, worker) : workerErrors.released(worker);
 }
 
 /** Anyone may read a worker of a run that it names, or is in. */
-export function readableWorker(
-  ctx: Context,
-  actor: Requester,
-  { name, run }: { name: string; run?: string | undefined },
-): WorkerRow {
+export function readableWorker(ctx: Context, actor: Requester, { name, run }: Named): WorkerRow {
   const scope = readableRun(ctx, actor, run);
   if (!scope) throw unknownName(ctx, actor, scope, 'worker', name);
   return workerIn(ctx, actor, scope, name);
@@ -122,15 +119,10 @@ export function readableWorker(
 export function requireIdle({ store }: Context, worker: WorkerRow): WorkerRow {
   const active = store.dispatches.activeOf(worker.id);
   if (!active) return worker;
-
   throw workerErrors.busy(worker, active);
 }
 
-export function ownedWorker(
-  ctx: Context,
-  actor: Requester,
-  { name, run }: { name: string; run?: string | undefined },
-): WorkerRow {
+export function ownedWorker(ctx: Context, actor: Requester, { name, run }: Named): WorkerRow {
   return workerIn(ctx, actor, ownedRun(ctx, actor, run), name);
 }
 
@@ -158,9 +150,7 @@ export function ownedDispatch(
 ): DispatchRow {
   const dispatch = findDispatch(ctx, actor, given, () => ownedRun(ctx, actor, givenRun));
   requireOwner(ctx, actor, dispatch.runId);
-  if (givenRun !== undefined && findRun(ctx, actor, givenRun).id !== dispatch.runId) {
-    throw runErrors.notInRun(dispatch, givenRun);
-  }
+  if (givenRun !== undefined && findRun(ctx, actor, givenRun).id !== dispatch.runId) throw runErrors.notInRun(dispatch, givenRun);
   return dispatch;
 }
 
@@ -183,7 +173,6 @@ export function findQuestion(ctx: Context, actor: Requester, given: string, give
   const [question, ...others] = dispatch ? questions.at('open', dispatch.id) : [];
   if (!question) throw dispatchErrors.noOpenQuestion(actor, worker);
   if (others.length === 0) return question;
-
   throw dispatchErrors.severalQuestions(
     worker,
     [question, ...others].map(({ id }) => id),

@@ -39,9 +39,7 @@ export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: Owner
   if (owns(caller, run.id)) return;
   refuseScripts(ctx, actor, 'join a run');
   if (run.remoteId !== null) requireOwner(ctx, actor, run.id);
-  if (!mayJoin(ctx, actor, run)) {
-    throw inRun(run.id, runErrors.joinedByWorker(actor, adviceForWorker(ctx, actor)));
-  }
+  if (!mayJoin(ctx, actor, run)) throw inRun(run.id, runErrors.joinedByWorker(actor, adviceForWorker(ctx, actor)));
   const process = coordinatorPin(caller, wish, `run join ${run.id}`);
   if (process instanceof SaidsoError) throw process;
   const { incarnation, pid } = process;
@@ -56,9 +54,7 @@ export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: Owner
 /** Removes the caller from the run's operators, and ends its waits on that run at once. */
 export function leaveRun(ctx: Context, actor: Requester, run: RunRow | undefined): RunRow {
   const operator = run && operatorIn(ctx, actor, run.id);
-  if (!run || !operator) {
-    throw runErrors.notJoined(actor, run);
-  }
+  if (!run || !operator) throw runErrors.notJoined(actor, run);
   ctx.store.operators.remove(operator.incarnation, run.id);
   audit(ctx, actor, run.id, 'run_left', { operator: operator.pid });
   publish(ctx, 'news', run.id);

@@ -32,7 +32,6 @@ export function refuseScripts(ctx: Context, { pid }: Requester, what: string): v
 export function refuseWorkers(ctx: Context, actor: Requester, what: string): void {
   refuseScripts(ctx, actor, what);
   if (workersAmong(ctx, actor.caller.chain).length === 0 && !dispatchIntrudedOn(ctx, actor)) return;
-
   throw runErrors.underWorker(actor, what);
 }
 
@@ -40,9 +39,7 @@ export function refuseWorkers(ctx: Context, actor: Requester, what: string): voi
 export function futureOwner(ctx: Context, actor: Requester, wish: OwnerWish): Ancestor {
   refuseScripts(ctx, actor, 'own a run');
   const busy = dispatchIntrudedOn(ctx, actor);
-  if (busy) {
-    throw runErrors.intruding(actor, busy);
-  }
+  if (busy) throw runErrors.intruding(actor, busy);
   const owner = coordinatorPin(actor.caller, wish);
   if (owner instanceof SaidsoError) throw owner;
   return owner;
@@ -59,9 +56,7 @@ export function createRun(
   wish: OwnerWish & { name?: string | undefined },
 ): { run: RunRow; actor: Requester } {
   const { runs, pins } = ctx.store;
-  if (actor.caller.runs.some((id) => runs.get(id).name === wish.name)) {
-    throw runErrors.nameTaken(wish.name);
-  }
+  if (actor.caller.runs.some((id) => runs.get(id).name === wish.name)) throw runErrors.nameTaken(wish.name);
   const owner = futureOwner(ctx, actor, wish);
   const [id, name] = [newId(), wish.name ?? runs.nextDefaultName()];
   runs.add({ id, name });
@@ -106,13 +101,10 @@ function worksIn({ store }: Context, { caller }: Requester, run: RunRow): boolea
 function checkTakeover(ctx: Context, actor: Requester, run: RunRow, force: boolean, wish: OwnerWish): Ancestor {
   if (run.remoteId !== null && (!force || ctx.isLinked(run.remoteId))) requireOwner(ctx, actor, run.id);
   const isOwn = owns(actor.caller, run.id);
-  if (!isOwn && worksIn(ctx, actor, run)) {
-    throw runErrors.takenOverByWorker(actor);
-  }
+  if (!isOwn && worksIn(ctx, actor, run)) throw runErrors.takenOverByWorker(actor);
   // First, because force would not help a caller that cannot own a run.
   const owner = futureOwner(ctx, actor, wish);
   if (isOwn || force || !isOwnerAlive(ctx, run)) return owner;
-
   throw runErrors.hasLiveOwner(run, wish.pin);
 }
 

@@ -15,7 +15,6 @@ function addsSomething({ store }: Context, dispatchId: string, report: Report): 
   const hasNewData = report.data !== undefined && !earlier.some(({ data }) => isSameData(data, report));
   if (!hasNewWords && !hasNewData && report.files.every((file) => known.has(file))) return false;
   if (earlier.length <= LIMITS.amendmentsPerDispatch) return true;
-
   throw reportErrors.amendedTooOften();
 }
 

@@ -32,9 +32,7 @@ export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: st
     if (change.type === 'refused' && change.report === null) return;
     // These are dropped, not refused: a hook cannot try again later, and the report or the exit that follows says more.
     if (change.type === 'agent_activity' || change.type === 'agent_seen') return;
-    if (OPEN_ENDED.has(change.type)) {
-      throw linkErrors.queueFull();
-    }
+    if (OPEN_ENDED.has(change.type)) throw linkErrors.queueFull();
   }
   remotes.enqueue(remote, { worker, actor: actor.signature, change: asSent(change) });
   publish(ctx, 'queued', remoteId);

@@ -9,9 +9,8 @@ import { requestErrors } from '../wording/requests.ts';
 import { abandonUnstopped, askToClose, isClosed, isFinished, requireClosable } from '../workers/closing.ts';
 
 function chosen(ctx: Context, actor: Requester, { names = [], finished, all, run: given }: Params<'close'>): WorkerRow[] {
-  if ([names.length > 0, finished, all].filter(Boolean).length !== 1) {
+  if ([names.length > 0, finished, all].filter(Boolean).length !== 1)
     throw requestErrors.needsOneOf('close', 'some names, or finished, or all');
-  }
   const run = ownedRun(ctx, actor, given);
   if (names.length > 0) return [...new Set(names)].map((name) => workerIn(ctx, actor, run, name));
   return ctx.store.workers.inRun(run.id).filter((worker) => !isClosed(worker) && (all || isFinished(ctx, worker)));

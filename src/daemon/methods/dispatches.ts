@@ -46,7 +46,6 @@ async function stopDespiteStorageFailure(
   const worker = ctx.store.workers.get(workerId);
   if (!admitsCalls(state) || !worker.launched || whereIs(worker).is === 'far') throw error;
   const hasGone = await services.stops.stopUnrecorded(actor, worker, id, graceMs);
-
   throw workerErrors.stoppedUnrecorded(error, worker, hasGone);
 }
 

@@ -51,9 +51,7 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
     const { journal } = call.ctx.store;
     return call.step((actor) => {
       const { id } = ownedRun(call.ctx, actor, run);
-      if (cursor > journal.lastEventSeq(id)) {
-        throw requestErrors.lateCursor(cursor);
-      }
+      if (cursor > journal.lastEventSeq(id)) throw requestErrors.lateCursor(cursor);
       advanceCursor(call.ctx, actor, id, cursor);
       return { cursor: cursorOf(call.ctx, actor, id) };
     });

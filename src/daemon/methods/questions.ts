@@ -16,9 +16,8 @@ import { requestErrors } from '../wording/requests.ts';
 
 function openOrResume(ctx: Context, actor: Requester, params: Params<'ask'>): Result<'ask'> | SaidsoError {
   const { question: text, resume } = params;
-  if ((text === undefined) === (resume === undefined)) {
+  if ((text === undefined) === (resume === undefined))
     throw requestErrors.needsOneOf('ask', 'a question, or the id of one to resume, and not both');
-  }
   const matches = resume === undefined ? [] : ctx.store.questions.startingWith(resume);
   // A question belongs to its dispatch, so resuming one names that dispatch.
   const stated = { from: params.from, dispatch: params.dispatch || (matches.length === 1 ? matches[0]?.dispatchId : undefined) };
@@ -67,7 +66,6 @@ export const questionHandlers: Handlers<keyof typeof questionMethods> = {
       const { id, runId, workerId } = dispatches.get(question.dispatchId);
       requireOwner(ctx, actor, runId);
       if (answerQuestion(ctx, actor, question, params.answer)) return { question: questionView(ctx, questions.get(question.id)) };
-
       throw dispatchErrors.answeredAlready(actor, workers.get(workerId), id);
     });
     const workerId = dispatches.find(result.question.dispatch)?.workerId;

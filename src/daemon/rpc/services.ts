@@ -18,7 +18,6 @@ export interface Services {
   readonly stops: Stops;
   readonly owners: Owners;
   readonly fitness: Fitness;
-
   readonly undelivered: Undelivered;
   readonly server: { connections: number; parked(): number; stop(): void };
 }

@@ -13,9 +13,7 @@ import { toCallerError } from './failures.ts';
 import { answer } from './route.ts';
 
 function openConnection(ctx: Context, { server }: Services, socket: Socket): Connection {
-  if (server.connections >= LIMITS.connections) {
-    throw requestErrors.tooManyConnections();
-  }
+  if (server.connections >= LIMITS.connections) throw requestErrors.tooManyConnections();
   const peer = ctx.processes.kernel.peer(descriptorOf(socket));
   try {
     if (peer.uid === process.geteuid?.()) return new Connection(ctx, peer, ctx.sharedHosts());

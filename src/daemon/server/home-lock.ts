@@ -35,9 +35,8 @@ function checkHost(home: Home, host: HostRecord): void {
     return;
   }
   if (recorded.machine !== host.machine) throw refuse('belongs to another machine');
-  if (recorded.boot === host.boot && recorded.identity !== host.identity) {
+  if (recorded.boot === host.boot && recorded.identity !== host.identity)
     throw refuse(`pinned processes by ${recorded.identity}, and this daemon can see only ${host.identity}`);
-  }
 }
 
 async function recordHost(home: Home, host: HostRecord): Promise<void> {

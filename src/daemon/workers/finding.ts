@@ -35,9 +35,7 @@ export async function findProcess(
   workerId: string,
 ): Promise<Candidate> {
   const { processes, terminals, store } = ctx;
-  if ((existing.pane === undefined) === (existing.pid === undefined)) {
-    throw processErrors.paneOrPid();
-  }
+  if ((existing.pane === undefined) === (existing.pid === undefined)) throw processErrors.paneOrPid();
   const pid = existing.pid ?? (await foregroundOf(ctx, caller, existing.pane as string, existing, store.workers.find(workerId)));
   const chain = chainOf(processes, pid, ctx.sharedHosts());
   if (chain.length === 0) throw processErrors.noProcess(pid);

@@ -87,9 +87,7 @@ export async function launchProcess(
   const [root, server] = chain.slice(pane.pid ? 1 : 0);
   if (root?.pid !== pane.rootPid || server?.pid !== pane.serverPid) throw processErrors.endedAtOnce();
   const [above] = workersAmong(ctx, chain);
-  if (above) {
-    throw processErrors.serverUnderWorker(above);
-  }
+  if (above) throw processErrors.serverUnderWorker(above);
   latch.prepare(pane.pid ?? root.pid);
   const marks = { paneRoot: pane.id && root.incarnation, paneServer: pane.id && server.incarnation };
   const { dispatch: _dispatch, resume: _resume, workspace: _workspace, ...kept } = launch;

@@ -49,9 +49,7 @@ export function checkPinnable(ctx: Context, actor: Actor, { chain }: Candidate):
   );
   if (refusal) throw refusal;
   checkApart(ctx, caller, candidate);
-  if (ctx.processes.kernel.details(candidate.pid).uid !== process.geteuid?.()) {
-    throw processErrors.otherUser(candidate.pid);
-  }
+  if (ctx.processes.kernel.details(candidate.pid).uid !== process.geteuid?.()) throw processErrors.otherUser(candidate.pid);
 }
 
 /** Pins a worker to a process, in place of any other. */

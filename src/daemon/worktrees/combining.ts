@@ -49,9 +49,7 @@ async function moveOnto(
   base: string,
 ): Promise<Beginning['undone']> {
   const { reason } = await removeWorktree(ctx, id);
-  if (reason) {
-    throw worktreeErrors.notUpdated(path, reason);
-  }
+  if (reason) throw worktreeErrors.notUpdated(path, reason);
   return withWorktree(ctx, id, async ({ keptCommit, branch }) => {
     const own = { name: ctx.store.workers.get(id).name, commit: keptCommit as string };
     const { commit: files, yielded } = await carryOver(repository, own, base);

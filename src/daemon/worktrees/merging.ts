@@ -45,7 +45,6 @@ async function requireFetched(
   if ((await commitAt(checkout, fetched)) === commit) return;
   // The far host chose these words, and they become an argument of git.
   if (!ref.startsWith('refs/saidso/')) throw mergeErrors.foreignRef(worker);
-
   throw mergeErrors.notFetched(worker, worktreeView(worker)?.repository, `${ref}:${fetched}`);
 }
 
@@ -84,9 +83,7 @@ export async function mergeWork(
     .map((each) => ({ ...each, isSameTask: each.firstAttempt === dispatch.firstAttempt }));
   return ctx.locks.inTurn(checkout.commonDir, async () => {
     const { commit, undone, isRewritten } = await successorOf(checkout, changes, earlier, message);
-    if (isRewritten && undone.length > 0 && !force) {
-      throw mergeErrors.rewritten(worker, dispatch, undone);
-    }
+    if (isRewritten && undone.length > 0 && !force) throw mergeErrors.rewritten(worker, dispatch, undone);
     const merged = await mergeInto(checkout, commit, message);
     if ('clashes' in merged) {
       if (merged.with === 'edits') throw mergeErrors.clashWithEdits(worker, merged.clashes);

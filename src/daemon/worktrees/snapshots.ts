@@ -111,7 +111,6 @@ export function readDiff(ctx: Context, workerId: string, range: Range): Promise<
     const whole = { words: ['git', '--git-dir', row.commonDir, 'diff', base, to] };
     const patch = await patchOf(historyOf(worktree), base, to, range).catch((error) => {
       if (!(error instanceof SaidsoError) || error.code !== 'limit_exceeded') throw error;
-
       throw worktreeErrors.diffTooLong(range.stat, whole);
     });
     return {

@@ -45,9 +45,8 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
     const pane = own?.panes[0];
     if (!own || !pane) throw noSession('You are not in a tmux pane, nor in herdr, so there is no session to open a window in.');
     if (split) return { server: own.server, session: { beside: pane.id }, name: pane.sessionName };
-    if (new Set(own.panes.map(({ sessionGroup, sessionId }) => sessionGroup || sessionId)).size > 1) {
+    if (new Set(own.panes.map(({ sessionGroup, sessionId }) => sessionGroup || sessionId)).size > 1)
       throw noSession('Your window is linked to several tmux sessions, so yours cannot be told.');
-    }
     return { server: own.server, session: { id: pane.sessionId }, name: pane.sessionName };
   }
 
@@ -70,9 +69,8 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
       const pane = panes.find((each) => each.id === id);
       if (!pane) throw new SaidsoError('not_found', `There is no pane ${id} in this tmux server.`, 'tmux list-panes -a');
       // A dead pane still shows the pid that its root had.
-      if (pane.isDead || kernel.parentOf(pane.rootPid) !== pane.serverPid) {
+      if (pane.isDead || kernel.parentOf(pane.rootPid) !== pane.serverPid)
         throw new SaidsoError('not_found', `Pane ${id} is dead.`, 'Start the agent in it first.');
-      }
       return paneOf(pane);
     },
 

@@ -1,10 +1,10 @@
 // The daemon's operations, with no socket and nobody connected.
 import { mkdirSync } from 'node:fs';
 import { expect } from 'vitest';
+import { assemble } from '../../../src/daemon/assemble.ts';
 import { DAEMON } from '../../../src/daemon/context.ts';
 import { sendMail } from '../../../src/daemon/dispatches/mail.ts';
 import { commit } from '../../../src/daemon/ledger/transactions.ts';
-import { assemble } from '../../../src/daemon/serve.ts';
 import { beginAttempt, orderFor } from '../../../src/daemon/tasks/attempt.ts';
 import { askToStop } from '../../../src/daemon/workers/ending.ts';
 import { createWorker } from '../../../src/daemon/workers/roster.ts';

@@ -11,9 +11,7 @@ import { obey } from './orders.ts';
 /** Each end must have stored no more than the other sent, and no less than the other saw acknowledged. */
 function checkHistory({ store: { remotes } }: Context, home: Params<'relay_attach'>): void {
   const remote = remotes.find(home.link);
-  if (remote?.role !== 'home' || home.farHomeId !== remotes.ownHomeId()) {
-    throw linkErrors.homeReplaced();
-  }
+  if (remote?.role !== 'home' || home.farHomeId !== remotes.ownHomeId()) throw linkErrors.homeReplaced();
   const [lastPulled] = home.received > remote.acknowledged ? remotes.queued<UpItem>(remote.id, home.received - 1) : [];
   const agreesDown = home.acknowledged <= remote.received && remote.received <= home.sent;
   const agreesUp = home.received === remote.acknowledged || lastPulled?.id === home.lastReceivedId;

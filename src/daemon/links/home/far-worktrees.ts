@@ -39,11 +39,6 @@ export async function pruneFarWorktrees(
       ?.request('relay_pruned', { paths: told.map(({ path }) => path) })
       .catch(() => {});
   };
-  await Promise.all(
-    ctx.store.remotes
-      .links()
-
-      .map(hear),
-  );
+  await Promise.all(ctx.store.remotes.links().map(hear));
   return { worktrees, warnings };
 }

@@ -67,7 +67,6 @@ export class OutboundLinks {
     const links = this.#ctx.store.remotes.links();
     const link = links.find((each) => each.name === name);
     if (link) return link;
-
     throw linkErrors.unknown(
       name,
       links.map((each) => each.name as string),

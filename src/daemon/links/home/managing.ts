@@ -17,9 +17,7 @@ import { attach } from './uplink.ts';
 const NO_HISTORY = { farHomeId: null, sent: 0, acknowledged: 0, received: 0, lastReceivedId: null };
 
 export function requireNewLink({ store }: Context, name: string): void {
-  if (store.remotes.links().some((link) => link.name === name)) {
-    throw linkErrors.nameTaken(name);
-  }
+  if (store.remotes.links().some((link) => link.name === name)) throw linkErrors.nameTaken(name);
 }
 
 /** Opens the link, then hands `finish` the means to store it inside a change. If that is not used, nothing is left of it. */
@@ -54,7 +52,6 @@ export function vacateLink(ctx: Context, actor: Requester, link: RemoteRow): voi
   const active = dispatches.active().filter(({ workerId }) => workers.get(workerId).remoteId === link.id);
   if (active.length > 0) {
     const own = active.find(({ runId }) => actor.caller.runs.includes(runId));
-
     throw linkErrors.inUse(link.name, active.length, own);
   }
   for (const worker of workers.presentAt(link.id)) {

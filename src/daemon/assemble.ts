@@ -1,0 +1,123 @@
+// Wires the daemon's parts together. No other file knows them all.
+
+import { EventEmitter } from 'node:events';
+import { sharedHostList } from '../identity/shared-host-file.ts';
+import { Tickets } from '../process/tickets.ts';
+import { Undelivered } from './access/undelivered.ts';
+import { Recaps } from './agents/recaps.ts';
+import { Sleepers } from './agents/sleepers.ts';
+import { Transcripts } from './agents/transcripts.ts';
+import type { Context } from './context.ts';
+import { Deadlines } from './dispatches/deadlines.ts';
+import { BufferedHeartbeats } from './dispatches/heartbeats.ts';
+import { removeUnusedEnvironments } from './ledger/environments.ts';
+import { ParkedWaiters } from './ledger/waiters.ts';
+import { InboundLinks } from './links/far/inbound.ts';
+import { OutboundLinks } from './links/home/links.ts';
+import { Locks } from './locks.ts';
+import type { Services } from './rpc/services.ts';
+import { tryOrLog } from './server/effects.ts';
+import { Scheduler } from './tasks/scheduler.ts';
+import { Judge } from './verify/judge.ts';
+import { ScriptRunner } from './verify/scripts.ts';
+import { Setups } from './verify/setups.ts';
+import { Closer } from './workers/closing.ts';
+import { tidyDeadPanes } from './workers/dead-panes.ts';
+import { awaitExitRecord, Exits } from './workers/exits.ts';
+import { Fitness } from './workers/fitness.ts';
+import { settleTicket } from './workers/launching.ts';
+import { Owners } from './workers/owners.ts';
+import { purgeInBackground } from './workers/pruning.ts';
+import { Stops } from './workers/stopping.ts';
+import { Trees } from './workers/trees.ts';
+import { recoverWorktrees } from './worktrees/making.ts';
+
+export interface Daemon {
+  ctx: Context;
+  services: Services;
+  /** Catches up with what was stored. From then on the daemon acts by itself. */
+  begin(): Promise<void>;
+  /** Closes the links, and saves what is only in memory. */
+  end(): void;
+}
+
+/** A whole daemon, but for its socket. */
+export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'processes' | 'terminals'>, startedBy?: number): Daemon {
+  const waiters = new ParkedWaiters();
+  const ctx: Context = {
+    ...parts,
+    waiters,
+    notices: new EventEmitter(),
+    sharedHosts: sharedHostList(parts.home.sharedHosts),
+    isLinked: (id) => services.links.isUp(id) || services.inbound.isAttached(id),
+    locks: new Locks(),
+    get heartbeats() {
+      return heartbeats;
+    },
+    get queue() {
+      return scheduler;
+    },
+  };
+  const heartbeats = new BufferedHeartbeats(ctx);
+  const trees = new Trees(ctx);
+  const links = new OutboundLinks(ctx);
+  const fitness = new Fitness(ctx, startedBy);
+  const scheduler = new Scheduler(ctx, links, fitness);
+  const services: Services = {
+    links,
+    inbound: new InboundLinks(ctx),
+    sleepers: new Sleepers(),
+    recaps: new Recaps(),
+    transcripts: new Transcripts(ctx),
+    stops: new Stops(ctx, trees),
+    owners: new Owners(ctx),
+    fitness,
+    undelivered: new Undelivered(ctx),
+    server: { connections: 0, parked: () => waiters.parked, stop() {} },
+  };
+  const scripts = new ScriptRunner(ctx, trees);
+  const [judge, setups] = [new Judge(ctx, scripts), new Setups(ctx, scripts)];
+  const exits = new Exits(ctx, trees, services.stops, services.undelivered);
+  const [deadlines, closer] = [new Deadlines(ctx), new Closer(ctx, trees)];
+  tidyDeadPanes(ctx);
+  ctx.notices.on('pruned', () => purgeInBackground(ctx));
+  ctx.notices.on('news', (topic) => waiters.wake(topic));
+  ctx.store.db.onCommit = () => waiters.wake('any');
+
+  /** Checks all that was stored against the world as it is now, and finishes what the last daemon left half done. */
+  async function begin(): Promise<void> {
+    const { workers, dispatches, remotes } = ctx.store;
+    const { undelivered, stops, transcripts } = services;
+    undelivered.collectNotes();
+    scripts.recover();
+    recoverWorktrees(ctx);
+    tryOrLog(ctx, 'clearing saved environments', () => removeUnusedEnvironments(ctx));
+    const present = workers.present();
+    for (const worker of present) exits.follow(worker);
+    // Before anybody is served, so that no dead worker is shown as alive. On a full disk they are recorded later.
+    await Promise.allSettled(present.map((worker) => awaitExitRecord(ctx, worker)));
+    for (const { id } of dispatches.active()) stops.giveUp(id);
+    closer.resume();
+    for (const workerId of new Tickets(ctx.home.tickets).outstanding()) settleTicket(ctx, workerId);
+    judge.resume();
+    for (const worker of workers.present()) {
+      setups.follow(worker);
+      transcripts.follow(worker.id);
+    }
+    deadlines.arm(Date.now());
+    for (const link of remotes.links()) links.open(link);
+    scheduler.begin();
+    purgeInBackground(ctx);
+  }
+
+  return {
+    ctx,
+    services,
+    begin,
+    end() {
+      services.links.closeAll();
+      tryOrLog(ctx, 'ending the checks', () => scripts.close());
+      heartbeats.flush();
+    },
+  };
+}
