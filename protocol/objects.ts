@@ -156,7 +156,7 @@ export const link = z.object({
   name: z.string(),
   state: z.enum(['up', 'down']),
   command: z.array(z.string()),
-  lastError: z.object({ message: z.string(), next: z.string() }).nullable(),
+  lastError: z.object({ code: z.string(), message: z.string(), next: z.string() }).nullable(),
   queued: count.describe('Changes that the far host has not acknowledged'),
   queuedBytes: count,
   workers: count,

@@ -42,7 +42,7 @@ export class PlanDocument {
     this.#text = written.replace(/\r\n?/g, '\n');
     for (const document of new Composer(OPTIONS).compose(this.#tokens(), true, this.#text.length)) {
       const [error] = document.errors.sort((one, other) => one.pos[0] - other.pos[0]);
-      if (error) throw this.#notYaml(error.message, error.pos[0]);
+      if (error) throw this.#notYaml(error.message, error.pos[0], document);
       // A last `---` starts a document that holds nothing.
       if (!document.contents || (isScalar(document.contents) && document.contents.source === '')) continue;
       if (this.#document)
@@ -135,7 +135,16 @@ export class PlanDocument {
     return this.#lines.linePos(offset).line;
   }
 
-  #notYaml(why: string, offset: number): SaidsoError {
+  #notYaml(why: string, end: number, document: Document): SaidsoError {
+    // yaml points at the end of a quote or a bracket that is never closed, which may be far from its start.
+    let offset = end;
+    visit(document, (_key, node) => {
+      if (
+        (isScalar(node) ? node.type?.startsWith('QUOTE') : isCollection(node) && node.flow) &&
+        (node as Node).range?.[1] === end
+      )
+        offset = (node as Node).range?.[0] as number;
+    });
     const line = this.#lineAt(Math.min(offset, this.#text.trimEnd().length));
     const written = this.#text.split('\n', line).at(-1) ?? '';
     return invalid(

@@ -18,9 +18,10 @@ export function atLine(source: string, line: number, error: SaidsoError): Saidso
   return error.reworded(`${source}, line ${line}: ${error.message}`, { line });
 }
 
-/** The start of something that the plan says, in quotes. */
+/** The start of something that the plan says, in quotes. A character that cannot be seen, such as a no-break space, is named. */
 export function shown(text: string): string {
-  return JSON.stringify(text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : text);
+  const start = JSON.stringify(text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : text);
+  return start.replace(/[^\S ]|\p{Cf}/gu, (mark) => `<U+${mark.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`);
 }
 
 export function mebibytes(bytes: number): string {

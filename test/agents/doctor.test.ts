@@ -62,14 +62,17 @@ test("an agent's set-up is missing, whole or broken", async ({ world }) => {
   expect((await doctor(player, 1)).gemini.cure).toBe('saidso setup gemini --coordinator');
 });
 
-test('a set-up from an earlier release is only a warning, unless it is damaged', async ({ world }) => {
+test("a set-up that differs from this release's names its files, and setup renews it", async ({ world }) => {
   const player = await world.script('user');
   await player.saidso('setup', 'claude');
   for (const name of ['.claude/saidso-setup.json', '.claude.json']) {
-    const text = JSON.stringify({ ...JSON.parse(readFileSync(world.path(name), 'utf8')), edition: undefined });
+    const text = JSON.stringify({ ...JSON.parse(readFileSync(world.path(name), 'utf8')), edition: 1 });
     writeFileSync(world.path(name), text.replace('"--compact",', ''));
   }
-  expect((await doctor(player, 0)).claude).toMatchObject({ status: 'warning', cure: 'saidso setup claude' });
+  expect((await doctor(player, 1)).claude).toMatchObject({
+    detail: expect.stringContaining('.claude.json'),
+    cure: 'saidso setup claude',
+  });
   writeFileSync(world.path('.claude/settings.json'), '{}');
   expect((await doctor(player, 1)).claude.detail).toContain('settings.json');
   await player.saidso('setup', 'claude');

@@ -271,7 +271,7 @@ test("logs-keep-no-text: nor does the database keep anyone's variables", async (
     readdirSync(world.home, { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile() && readFileSync(join(entry.parentPath, entry.name)).includes('hunter2'))
       .map(({ parentPath }) => parentPath);
-  expect(holders()).toEqual([join(world.home, 'links')]);
+  expect(holders()).toEqual([join(world.home, 'environments')]);
   await coordinator.saidso('link', 'remove', 'far');
-  expect(holders()).toEqual([]);
+  await expect.poll(holders).toEqual([]);
 });

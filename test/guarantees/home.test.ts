@@ -13,10 +13,6 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { SaidsoError } from '../../protocol/errors.ts';
-import { Exchange } from '../../src/transport/server/exchange.ts';
-import { FrameBudget } from '../../src/transport/server/intake.ts';
-import { listen } from '../../src/transport/socket.ts';
 import { gone } from '../support/processes.ts';
 import { test } from '../support/world.ts';
 import { errorOf, withDatabase } from './support/daemons.ts';
@@ -152,21 +148,4 @@ test('input-is-understood: the shared-hosts file, however it was saved', async (
   writeFileSync(path, 'one\nthree words here\n');
   expect((await script.refused('home_unusable', 'whoami')).message).toContain('Line 2');
   rmSync(path);
-});
-
-test('older-daemons-are-named: a missing method or member says how to restart it, and the rest works', async ({ world }) => {
-  const results = { daemon_status: { pid: 0, version: '0.0.1' }, escalation: {}, status: {} };
-  const handle = async (method) =>
-    results[method] ? JSON.stringify(results[method]) : new SaidsoError('method_not_found', '', '');
-  mkdirSync(world.home, { mode: 0o700 });
-  const server = await listen(world.socket, (socket) => new Exchange(socket, new FrameBudget(), handle));
-  const script = await world.script('script');
-  try {
-    await script.saidso('escalate', 'stuck');
-    for (const verb of ['brief', 'status'])
-      expect((await script.plain(verb)).stderr).toMatch(/^version_mismatch: .*\nnext: .*saidso daemon restart/);
-    expect((await script.saidso('daemon', 'status')).warning).toContain('saidso daemon restart');
-  } finally {
-    server.close();
-  }
 });

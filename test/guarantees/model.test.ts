@@ -18,9 +18,17 @@ test.for(SEEDS)(
     if (IS_LONG) console.log(JSON.stringify(tally));
     // Agreement proves little about what the sequences never reached.
     expect(
-      [...ROWS, ...VERBS, ...CHECKS, 'replayed', 'readopted', 'join refused', 'signalled', 'daemon under a worker'].filter(
-        (what) => !tally[what],
-      ),
+      [
+        ...ROWS,
+        ...VERBS,
+        ...CHECKS,
+        'replayed',
+        'readopted',
+        'relaunched by a retry',
+        'join refused',
+        'signalled',
+        'daemon under a worker',
+      ].filter((what) => !tally[what]),
     ).toEqual([]);
   },
 );

@@ -116,7 +116,15 @@ const SCENES = {
       return told(boss, ['retry', api.dispatch, '--worker', 'idle']);
     },
   ],
-  'a retry on a worker that has gone': [1, ({ boss, api }) => exit(boss, api).then(() => told(boss, ['retry', 'api']))],
+  'a retry on an adopted worker that has gone': [
+    1,
+    async ({ boss, api, spare }) => {
+      await boss.call('rebind', { name: 'api', pid: spare.pid });
+      await exit(boss, { ...api, pid: spare.pid });
+      return told(boss, ['retry', 'api']);
+    },
+  ],
+  'a retry of a task that runs': [1, async ({ boss }) => told(boss, ['retry', 'api'])],
   'a second answer, after its worker has gone': [
     1,
     async ({ boss, api }) => {

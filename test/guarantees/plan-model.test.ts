@@ -16,7 +16,12 @@ vi.mock('../../src/rules/tasks.ts', async (original) =>
 );
 
 function checkWith(contents, options) {
-  const [{ text }] = buildSync({ stdin: { contents, loader: 'ts' }, format: 'cjs', write: false }).outputFiles;
+  const [{ text }] = buildSync({
+    stdin: { contents, loader: 'ts', resolveDir: RULES },
+    bundle: true,
+    format: 'cjs',
+    write: false,
+  }).outputFiles;
   runInThisContext(`(module) => {${text}}`)(rules);
   return checkPlanSequences(options);
 }
@@ -29,6 +34,7 @@ const TURNS = [
   'launch failed',
   'crash in a launch',
   'changed',
+  'changed after a failure',
   'accept',
 ];
 

@@ -3,34 +3,35 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
-import { afterAll, expect, test, vi } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { taskSpec } from '../../protocol/tasks.ts';
-import { ownProgram } from '../../src/home/programs.ts';
+import { PlanDocument } from '../../src/plans/document.ts';
+import { planTextOf } from '../../src/plans/files.ts';
 import { planSchema, TASK_KEYS } from '../../src/plans/keys.ts';
-import { atLine, type Plan, readPlan } from '../../src/plans/read.ts';
+import type { Plan } from '../../src/plans/plan.ts';
+import { readTasks } from '../../src/plans/tasks.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const cwd = mkdtempSync(join(tmpdir(), 'saidso-plans-'));
 const env = { HOME: '/home/ada' };
 const published = JSON.parse(readFileSync(join(ROOT, 'protocol/plan.schema.json'), 'utf8'));
-const fitsSchema = new Ajv({ strict: true }).compile(published);
+const fitsSchema = new Ajv({ strict: true, allowUnionTypes: true }).compile(published);
 const manual = readFileSync(join(ROOT, 'docs/plan-files.md'), 'utf8');
 const EXAMPLE = /```yaml\n(.*?)```/s.exec(manual)?.[1] as string;
 const HEAD = 'defaults: { agent: claude }\ntasks:\n';
-
-// The bundle is what users run, and it starts several times faster than the sources do.
-vi.mock('../../src/home/programs.ts', () => ({
-  ownProgram: vi.fn((name: string) => [process.execPath, join(ROOT, `dist/${name}.cjs`)]),
-}));
 
 afterAll(() => rmSync(cwd, { recursive: true }));
 
 function save(name: string, content: string | Buffer): string {
   writeFileSync(join(cwd, name), content);
   return join(cwd, name);
+}
+
+async function readPlan(source, { HOME }) {
+  return readTasks(new PlanDocument(planTextOf(source)), { folder: cwd, home: HOME });
 }
 
 const read = (text: string): Promise<Plan> => readPlan({ text, cwd }, env);
@@ -54,7 +55,7 @@ async function specsOf(text: string): Promise<Record<string, object>> {
 async function failureOf(reading: Promise<Plan>): Promise<string> {
   const error = await reading.catch((thrown) => thrown);
   expect(error).toBeInstanceOf(SaidsoError);
-  return `${error.code} ${error.message} NEXT ${error.next}`;
+  return `${error.code} ${error.details?.line ? `line ${error.details.line}: ` : ''}${error.message} NEXT ${error.next}`;
 }
 
 test("the manual's example is read", async () => {
@@ -69,8 +70,8 @@ test("the manual's example is read", async () => {
 });
 
 test('the manual lists every key, and the keys fill every member of a spec', () => {
-  expect(Object.keys(TASK_KEYS).filter((key) => !manual.includes(`| \`${key}\` |`))).toEqual([]);
-  expect(new Set(['name', ...Object.values(TASK_KEYS).map(({ field }) => field)])).toEqual(new Set(Object.keys(taskSpec.shape)));
+  expect([...TASK_KEYS.keys()].filter((key) => !manual.includes(`| \`${key}\` |`))).toEqual([]);
+  expect(new Set(['name', ...[...TASK_KEYS.values()].map(({ field }) => field)])).toEqual(new Set(Object.keys(taskSpec.shape)));
 });
 
 test('the published schema is current (npm run openrpc), and rejects unknown keys', () => {
@@ -95,16 +96,16 @@ test.for<[string, string | Buffer]>([
 ])('a file with %s gives the same specs', async ([, content]) => {
   const file = save('plan.yaml', content);
   const plan = await readPlan({ file }, env);
-  expect([plan.source, plan.jobs]).toEqual([file, 3]);
+  expect(plan.jobs).toBe(3);
   expect(plan.tasks.map(({ spec }) => spec)).toStrictEqual((await read(EXAMPLE)).tasks.map(({ spec }) => spec));
 });
 
 test('names stay as written, in the order of the file', async () => {
   const names = ['1', '10', '2', '__proto__', 'constructor', 'no', 'null', '007', '1.0', 'é'];
-  const { tasks, jobs, source } = await read(
+  const { tasks, jobs } = await read(
     `${HEAD}${names.map((name) => `  ${name}: Go\n`).join('')}  z: { task: Go, after: [${names}] }`,
   );
-  expect([source, jobs]).toEqual(['The plan', undefined]);
+  expect(jobs).toBeUndefined();
   expect(tasks.map(({ spec }) => spec.name)).toEqual([...names, 'z']);
   expect(tasks.at(-1)?.spec.after).toEqual(names);
 });
@@ -143,7 +144,7 @@ tasks:
     },
     off: { ...usual, closeOnDone: true, retries: 0 },
     one: { ...usual, after: ['words'] },
-    two: { ...usual, task: 'Fix #12\u2028in C#', after: ['words', 'times'] },
+    two: { ...usual, task: 'Fix #12\u2028in C#', after: ['words', 'times', 'words'] },
     bare: usual,
   });
 });
@@ -185,7 +186,8 @@ test.for<[string, string, object]>([
   ['agent: pi, check: x, check-timeout: 1, check-attempts: 2, gate: Go?', 'check: null, gate: null', { agent: 'pi' }],
   ['agent: pi, worktree: true, base: main, setup-timeout: 1', 'worktree: false', { agent: 'pi' }],
   ['agent: pi, check-attempts: 2', 'check: x', { agent: 'pi', check: 'x', checkAttempts: 2 }],
-  ['agent: pi', 'check-attempts: 2', { agent: 'pi', checkAttempts: 2 }],
+  ['agent: pi, env: { A: 1.50, B: no }', 'env: { B: null, C: "" }', { agent: 'pi', extraEnv: { A: '1.50', C: '' } }],
+  ['agent: pi, env: { A: b }', 'env: null', { agent: 'pi' }],
 ])('the defaults { %s } under { %s }', async ([defaults, own, expected]) => {
   expect(await specsOf(`defaults: { task: Go, ${defaults} }\ntasks:\n  a: { ${own} }`)).toStrictEqual({
     a: { task: 'Go', ...expected },
@@ -231,55 +233,57 @@ test.for<[string, string, number, RegExp]>([
   ['a list at the top', '- a\n- b', 1, /not a list/],
   ['a list of tasks', 'jobs: 1\ntasks:\n  - name: a', 2, /not a list.*no dash/],
   ['no tasks', 'jobs: 1\ntasks:\n', 2, /no tasks/],
-  ['tasks under jobs', 'jobs:\n  a: Go', 1, /how many tasks.*`tasks:`/],
+  ['tasks under jobs', 'jobs:\n  a: Go', 1, /jobs takes a whole number/],
   ['a misspelt section', `${HEAD}  a: Go\ndefault: {}`, 4, /Did you mean defaults\?/],
-  ["a task's key at the top", 'agent: pi', 1, /under `defaults:`/],
+  ["a task's key at the top", 'agent: pi', 1, /no key "agent".*defaults/],
   ['a misspelt key', inTask('task: Go', 'chek: x'), 5, /Did you mean check\?/],
-  ['needs', inTask('needs: [b]'), 4, /Did you mean after\?/],
-  ['dependsOn', inTask('dependsOn: [b]'), 4, /Did you mean after\?/],
+  ['needs', inTask('needs: [b]'), 4, /no key "needs".*Its keys are .*after/],
+  ['dependsOn', inTask('dependsOn: [b]'), 4, /Its keys are .*after/],
   ['check_timeout', inTask('check_timeout: 1'), 4, /Did you mean check-timeout\?/],
   ['constructor as a key', inTask('constructor: 1'), 4, /no key "constructor"/],
-  ['env', inTask('env: { A: b }'), 4, /\[env, NAME=value/],
+  ['env as a list', inTask('env: [A=b]'), 4, /a map, as in/],
+  ['a variable with = in its name', inTask('task: Go', 'env: { A=b: c }'), 5, /env cannot be used/],
+  ['check-attempts with no check', inTask('task: Go', 'check-attempts: 2'), 5, /goes with the key check/],
   ['a repeated name', `${HEAD}  1: Go\n  b: Go\n  "1": Go`, 5, /repeated.*line 3/],
   ['a repeated key', inTask('task: Go', 'task: Stop'), 5, /repeated.*line 4/],
   ['a name with a space', `${HEAD}  add orders: Go`, 3, /holds a space/],
   ['no text', inTask('retries: 1'), 3, /no text.*task-file/],
-  ['an empty text', inTask('task: " "'), 4, /task is empty/],
+  ['an empty text', inTask('task: " "'), 4, /task cannot be used \(is empty/],
   ['nothing to run', 'tasks:\n  a: Go', 2, /nothing to run.*agent: claude/],
   ['two texts', inTask('task: Go', 'task-file: a.md'), 4, /task-file on line 5/],
-  ['two places', inTask('task: Go', 'split: true', 'background: true'), 5, /background on line 6/],
+  ['two places', inTask('task: Go', 'split: true', 'background: true'), 5, /split cannot go with the key background/],
   [
     'coordinator with no agent',
     'defaults: { command: [ls] }\ntasks:\n  a: { task: Go, coordinator: true }',
     3,
-    /goes with agent/,
+    /goes with the key agent/,
   ],
-  ['a simple command as a string', inTask('command: npm run lint'), 4, /command: \[npm, run, lint\]/],
-  ['a shell line as a command', inTask('command: make && echo "ok"'), 4, /command: \[sh, -c, "make && echo \\"ok\\""\]/],
+  ['a simple command as a string', inTask('command: npm run lint'), 4, /list of words, as in \[npm, test\]/],
+  ['a shell line as a command', inTask('command: make && echo "ok"'), 4, /\[sh, -c, /],
   ['a colon in an argument', inTask('command: [echo, a: b]'), 4, /quotes/],
   ['an unknown agent', inTask('agent: cluade'), 4, /Did you mean claude\?/],
   ['a bad duration', inTask('check-timeout: 10 minutes'), 4, /such as 500ms/],
   ['a bad switch', inTask('worktree: maybe'), 4, /true or false/],
   ['a bad number', inTask('retries: -1'), 4, /whole number/],
-  ['too many retries', inTask('task: Go', 'retries: 101'), 5, /retries is over its limit of 100/],
+  ['too many retries', inTask('task: Go', 'retries: 101'), 5, /retries cannot be used.*100/],
   ['gate: false', inTask('gate: false'), 4, /gate: null/],
-  ['a tab', `${HEAD}\ta: Go`, 3, /tab.*spaces/],
+  ['a tab', `${HEAD}\ta: Go`, 3, /Tabs are not allowed/],
   ['a no-break space', `${HEAD}\u00a0\u00a0a: Go`, 3, /U\+00A0/],
   ['a no-break space after a key', `jobs:\u00a03\n${HEAD}  a: Go`, 1, /U\+00A0/],
-  ['a code fence', `\`\`\`yaml\n${EXAMPLE}\`\`\`\n`, 1, /code fence/],
-  ['a comment in JSON', '// Orders\n{\n  "tasks": { "a": "Go" }\n}', 1, /starts with #/],
-  ['a comment inside JSON', '{\n  // Orders\n  "tasks": { "a": "Go" }\n}', 2, /starts with #/],
-  ['a colon in text', inTask('task: Fix this: the lint'), 4, /colon.*quotes/],
+  ['a code fence', `\`\`\`yaml\n${EXAMPLE}\`\`\`\n`, 1, /"```yaml"/],
+  ['a comment in JSON', '// Orders\n{\n  "tasks": { "a": "Go" }\n}', 1, /"\/\/ Orders"/],
+  ['a comment inside JSON', '{\n  // Orders\n  "tasks": { "a": "Go" }\n}', 2, /\/\/ Orders/],
+  ['a colon in text', inTask('task: Fix this: the lint'), 4, /Fix this: the lint.*quotes/],
   ['a # in text', inTask('task: Fix issue #12'), 4, /"#12" for a comment.*quotes/],
   ['a # at the start of text', inTask('gate: #12 is fixed?'), 4, /for a comment/],
   ['a # in a quoted part', inTask("check: grep 'a # b' notes"), 4, /for a comment/],
-  ['a comma in { }', `${HEAD}  a: { task: Build, check }`, 3, /"check" stands alone.*comma/],
+  ['a comma in { }', `${HEAD}  a: { task: Build, check }`, 3, /"check" stands alone.*quotes/],
   ['a test in brackets', inTask('check: [ -f done ]'), 4, /takes text.*quotes/],
   ['a negated check', inTask('check: ! grep TODO notes'), 4, /tag.*quotes/],
   ['a tag', inTask('task: !include a.md'), 4, /"!include".*task-file/],
   ['a backtick', inTask('task: `ls` fails'), 4, /cannot start.*quotes/],
-  ['an open quote', `${inTask('task: "Go')}  b: Go\n  c: Go\n`, 4, /" here is not closed/],
-  ['an open bracket', `${inTask('after: [b,', '  c')}  b: Go\n`, 4, /\[ here is not closed/],
+  ['an open quote', `${inTask('task: "Go')}  b: Go\n  c: Go\n`, 4, /Missing closing "quote/],
+  ['an open bracket', `${inTask('after: [b,', '  c')}  b: Go\n`, 4, /end with a \]/],
   ['bad indentation', `${inTask('task: Go')}   retries: 1\n`, 5, /same column/],
   ['two documents', `${HEAD}  a: Go\n---\n${HEAD}  b: Go`, 4, /second YAML document/],
   ['an unknown alias', `x-a: &shared {}\n${HEAD}  a: *shard`, 4, /Did you mean shared\?/],
@@ -287,7 +291,7 @@ test.for<[string, string, number, RegExp]>([
   ['a merge of text', inTask('<<: shared'), 4, /merges maps/],
 ])('%s is refused with its line and a cure', async ([, text, line, pattern]) => {
   const failure = await failureOf(read(text));
-  expect(failure).toMatch(new RegExp(`^invalid_params The plan, line ${line}: `));
+  expect(failure).toMatch(new RegExp(`^invalid_params line ${line}: `));
   expect(failure).toMatch(pattern);
 });
 
@@ -300,8 +304,8 @@ test('what is not a readable file is refused, and never waited for', async () =>
   expect(await file('.')).toMatch(/^invalid_params .* is a folder/);
   expect(await file('pipe')).toMatch(/^invalid_params .* is a pipe/);
   expect(await file('latin.yaml')).toMatch(/^invalid_params .* not valid UTF-8/);
-  expect(await failureOf(read(inTask('task-file: missing.md')))).toMatch(/^not_found The plan, line 4: .*missing.md/);
-  expect(await failureOf(read(inTask('task-file: pipe')))).toMatch(/^invalid_params The plan, line 4: .* is a pipe/);
+  expect(await failureOf(read(inTask('task-file: missing.md')))).toMatch(/^not_found line 4: .*missing.md/);
+  expect(await failureOf(read(inTask('task-file: pipe')))).toMatch(/^invalid_params line 4: .* is a pipe/);
   expect(await failureOf(read(inTask('task: Go', 'schema: broken.json')))).toMatch(/line 5: .* not valid JSON/);
 });
 
@@ -346,40 +350,4 @@ test('too long a file is past a limit', async () => {
   const file = save('huge.yaml', '');
   truncateSync(file, 2 ** 33);
   expect(await failureOf(readPlan({ file }, env))).toMatch(/^limit_exceeded .*longer than 16 MiB/);
-});
-
-/** Lowers a limit that only this process, and not the reader, applies. */
-async function failureUnder(lower: Record<string, number>, text: string): Promise<string> {
-  const before = { ...LIMITS };
-  Object.assign(LIMITS, lower);
-  return failureOf(read(text)).finally(() => Object.assign(LIMITS, before));
-}
-
-test('a reader that runs out of memory or time is ended, and the next plan is read', async () => {
-  const wide = `x-a: [${'[],'.repeat(500_000)}]`;
-  expect(await failureUnder({ planReaderHeapBytes: 48 * 2 ** 20 }, wide)).toMatch(/^limit_exceeded .*48 MiB of memory/);
-  expect(await failureUnder({ planReadingMs: 10 }, wide)).toMatch(/^limit_exceeded .*0.01 s to read/);
-  expect((await read(EXAMPLE)).tasks).toHaveLength(4);
-});
-
-test('the sources read as the bundle does', async () => {
-  const bundled = await read(EXAMPLE);
-  const real = await vi.importActual<{ ownProgram: typeof ownProgram }>('../../src/home/programs.ts');
-  vi.mocked(ownProgram).mockImplementationOnce(real.ownProgram);
-  expect(await read(EXAMPLE)).toStrictEqual(bundled);
-});
-
-test('a reader that cannot start is an error with a code', async () => {
-  vi.mocked(ownProgram).mockReturnValueOnce([join(cwd, 'no-node')]);
-  expect(await failureOf(read(EXAMPLE))).toMatch(/^internal The plan was not read.*ENOENT/);
-});
-
-test('atLine keeps the code and the cure', () => {
-  const error = new SaidsoError('conflict', 'It has begun.', 'Rename it.');
-  expect(atLine('a.yaml', 3, error).toJSON()).toEqual({
-    code: 'conflict',
-    message: 'a.yaml, line 3: It has begun.',
-    next: 'Rename it.',
-  });
-  expect(atLine('a.yaml', undefined, error).message).toBe('a.yaml: It has begun.');
 });

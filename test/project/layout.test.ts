@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { expect } from 'vitest';
 import { openRpcDocument, traitsDocument } from '../../protocol/openrpc.ts';
@@ -45,6 +45,23 @@ test('each topic of the protocol has its handlers and its verbs under the same n
   const topics = readdirSync(join(ROOT, 'protocol/methods')).filter((file) => file !== 'declare.ts');
   expect(readdirSync(join(ROOT, 'src/daemon/methods')).filter((file) => file !== 'index.ts')).toEqual(topics);
   expect(readdirSync(join(ROOT, 'src/cli/verbs'))).toEqual(expect.arrayContaining(topics));
+});
+
+const sourcesIn = (folder) => readdirSync(join(ROOT, folder), { recursive: true }).filter((file) => file.endsWith('.ts'));
+
+test('the daemon words its errors in one folder', () => {
+  const wording = sourcesIn('src/daemon').filter((file) =>
+    readFileSync(join(ROOT, 'src/daemon', file), 'utf8').includes('new SaidsoError('),
+  );
+  expect([...new Set(wording.map(dirname))]).toEqual(['wording']);
+});
+
+test('each folder of tests mirrors one of the source, or is one of the few beside it', () => {
+  const beside = /^(bench|fixtures|guarantees|install|project|protocol|real-agents|support|temporal)\//;
+  const folders = sourcesIn('test')
+    .filter((file) => !beside.test(file))
+    .map(dirname);
+  expect(folders.filter((folder) => !existsSync(join(ROOT, 'src', folder)))).toEqual([]);
 });
 
 test('the committed traits are current (npm run openrpc)', () => {

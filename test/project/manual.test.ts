@@ -19,12 +19,31 @@ const PAGES = [
 
 test.for([
   ['errors', 'error code', Object.entries(ERRORS).map(([code, { rpc }]) => `| \`${code}\` | ${rpc} |`)],
-  ['command-line', 'verb', ALL_VERBS.map(({ name }) => `\`${name}`)],
+
   ['protocol', 'method', Object.keys(METHODS).map((name) => `\`${name.replace(/^relay_.*/, 'relay_')}\``)],
   ['concepts', 'event', event.options.map(({ shape }) => `\`${shape.type.value}\``)],
   ['concepts', 'shared host', SHARED_HOSTS.map(({ name }) => `\`${name}\``)],
 ])('docs/%s.md lists every %s', ([page, , entries]) => {
   expect(entries.filter((entry) => !read(`docs/${page}.md`).includes(entry))).toEqual([]);
+});
+
+/** The verbs that begin a command in the first column of a table of verbs. A verb that is only mentioned does not count. */
+function verbsListedIn(page) {
+  const rows = [...page.matchAll(/^\| Verb \|.*\n((?:\|.*\n)+)/gm)].flatMap(([, table]) => table.split('\n'));
+  const commands = rows.flatMap((row) => row.split(/(?<!\\)\|/)[1]?.match(/`[^`]+`/g) ?? []);
+  return [...new Set(commands.map((command) => /^`([a-z]+(?: [a-z]+)?)/.exec(command)[1]))].sort();
+}
+
+test('docs/command-line.md lists every verb, and no other', () => {
+  expect(verbsListedIn(read('docs/command-line.md'))).toEqual(ALL_VERBS.map(({ name }) => name).sort());
+});
+
+test('a verb is missed when its row is gone, wherever else it is mentioned', () => {
+  const page = read('docs/command-line.md');
+  for (const { name } of ALL_VERBS) {
+    const without = page.replace(new RegExp(`^\\| (\`[^\`]+\`, )*\`${name}[ \`].*\\n`, 'gm'), '');
+    expect(verbsListedIn(`${without}\nSee \`${name}\`.\n`), name).not.toContain(name);
+  }
 });
 
 test.for(PAGES)('every link in %s leads somewhere', (page) => {

@@ -26,11 +26,9 @@ export function checkSetup(agent: AgentName, home: Home, env: Environment): Chec
   const asMade = { ...trace, home: resolveHome(trace.home), env };
   const stale = planSetup(setup(asMade), asMade).edits.flatMap(({ path, before, after }) => (before === after ? [] : path));
   if (stale.length > 0) return [failed(agent, `The set-up of ${title} is damaged or out of date in ${stale.join(', ')}.`, cure)];
-
   if (trace.home !== home.directory)
     return [
       warned(agent, `${title} is set up for the home ${trace.home}.`, saidso('setup', agent, flags, '--home', home.directory)),
     ];
-
   return [passed(agent, `${title} is set up.`)];
 }

@@ -17,7 +17,7 @@ Use saidso's MCP tools if you have them: they work inside a sandbox. The command
 - Your summary goes to the tasks that come after yours. Say what they need to know.
 - In a worktree, stay in that folder and on its branch. You need not commit: your files are recorded as you report.
 - If your brief names a check, a success counts only once that passes. Run it first, and change no file while saidso runs it.
-  After \`check_failed\`, fix what its output shows and report again. Do not weaken the check.
+  After \`check_failed\`, mend what its output shows and report again. Do not weaken the check.
 - If your brief has a schema, give \`data\` that fits it.
 - "Still waiting" is no error: make the call that it names. Ask the coordinator, not the person at the terminal.
 - Only the main agent reports. A subagent returns its result to you.

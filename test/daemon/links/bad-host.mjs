@@ -9,7 +9,7 @@ const confirmations = [];
 const lies = () => JSON.parse((existsSync(script) && readFileSync(script, 'utf8')) || '[]');
 
 const home = createMessageConnection(process.stdin, process.stdout);
-home.onRequest('relay_attach', () => ({ farHomeId: ID, features: process.argv.slice(3) }));
+home.onRequest('relay_attach', () => ({ farHomeId: ID, protocol: 2, features: [] }));
 home.onRequest('relay_check', () => ({}));
 home.onRequest('relay_push', ({ items }) => {
   const pinned = { type: 'pinned', pid: 2, pane: null, launched: true, logFile: null };
@@ -23,5 +23,5 @@ home.onRequest('relay_pull', async () => {
   return { items: [...confirmations, ...lies()].map((item, at) => ({ seq: at + 1, id: ID, ...item })), signs: [], more: false };
 });
 home.onClose(() => process.exit(0));
-process.stdout.write('\nsaidso-relay 1\n');
+process.stdout.write('\nsaidso-relay 2\n');
 home.listen();

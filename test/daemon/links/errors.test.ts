@@ -14,17 +14,22 @@ test('each way in which a link fails names its cure, and adds no link', async ({
     [[...ssh, 'password-box', far.relay], /never answers a password prompt/, /ssh-copy-id/],
     // An sshd that is not root's cannot give a terminal, so this one comes from script(1).
     [[world.need('script', 'sudo apt-get install bsdutils'), '-qec', far.relay, '/dev/null'], /terminal/, /ssh -T/],
-    [['sh', '-c', 'printf "\\nsaidso-relay 99\\n"; exec cat'], /version 99/, /same release/],
+    ...[1, 99].map((version) => [
+      ['sh', '-c', `printf "\\nsaidso-relay ${version}\\n"; exec cat`],
+      `version ${version}`,
+      /same release/,
+      'version_mismatch',
+    ]),
     [
-      ['sh', '-c', 'printf "\\nsaidso-relay 1\\nYou have mail.\\n"; exec cat >/dev/null'],
+      ['sh', '-c', 'printf "\\nsaidso-relay 2\\nYou have mail.\\n"; exec cat >/dev/null'],
       /Something else wrote/,
       /start-up files/,
     ],
     [['no-such-program'], /could not be run/, /no-such-program is installed/],
     [['saidso', 'relay', '--home', world.home], /back to this same home/, /no link/],
   ];
-  for (const [command, message, next] of failures) {
-    const error = await coordinator.refused('link_down', 'link', 'add', 'far', '--', ...command);
+  for (const [command, message, next, code = 'link_down'] of failures) {
+    const error = await coordinator.refused(code, 'link', 'add', 'far', '--', ...command);
     expect(error).toMatchObject({ message: expect.stringMatching(message), next: expect.stringMatching(next) });
   }
   expect((await coordinator.saidso('link', 'list')).links).toEqual([]);

@@ -141,7 +141,7 @@ test('a first task crosses with its worker, however the queue is paged', async (
   await coordinator.saidso('start', 'api', '--host', far.name, '--task', 't', '--', 'sh', '-c', 'saidso done', ...padding);
   await coordinator.event('worker_done');
   const { entries } = JSON.parse(world.saidso(['log', '--all', '--json', '--home', far.home]).stdout);
-  expect(entries.slice(0, 2)).toMatchObject([{ action: 'started' }, { action: 'dispatched', actor: null }]);
+  expect(entries.slice(0, 2)).toMatchObject([{ action: 'started' }, { action: 'dispatched' }]);
 });
 
 test('orders during a cut say that they are queued, and a queued stop keeps new tasks away', async ({ world }) => {

@@ -131,20 +131,11 @@ test('a caller that arrives through ssh -R is a stranger, though the ssh runs un
   expect([message, next]).toEqual([expect.stringContaining('shared host ssh'), expect.stringContaining('link add')]);
 });
 
-test('a host that lacks checks is given none, and one that skips a check settles nothing', async ({ world }) => {
-  const [coordinator, local] = await world.team('local');
+test('a host that skips a check settles nothing', async ({ world }) => {
+  const [coordinator] = await world.team();
   const host = ['node', join(import.meta.dirname, 'bad-host.mjs')];
-  await coordinator.saidso('link', 'add', 'old', '--', ...host, world.path('none.json'));
-  for (const flags of [['--check', 'true'], ['--setup', 'true'], ['--worktree']]) {
-    await coordinator.refused('version_mismatch', 'start', 'w', '--host', 'old', '--task', 't', ...flags, '--', 'agent');
-  }
-  await coordinator.saidso('start', 'w', '--host', 'old', '--', 'agent');
-  await local.saidso('done');
-  await coordinator.saidso('dispatch', 'local', 't', '--check', 'true');
-  await coordinator.saidso('abandon', 'local');
-  await coordinator.refused('version_mismatch', 'retry', 'local', '--worker', 'w');
 
-  await coordinator.saidso('link', 'add', 'bad', '--', ...host, world.path('lies.json'), 'checks');
+  await coordinator.saidso('link', 'add', 'bad', '--', ...host, world.path('lies.json'));
   const { dispatch } = await coordinator.saidso(
     'start',
     'api',

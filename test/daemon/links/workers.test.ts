@@ -1,7 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { withDatabase } from '../../guarantees/support/daemons.ts';
 import { linkedOverSsh } from '../../support/hosts.ts';
 import { gone, isRunning, until } from '../../support/processes.ts';
 import { panes, pidFrom, startShell, workerNamed } from '../../support/workers.ts';
@@ -56,21 +55,8 @@ test("a far host closes on done, and takes an operator's orders", async ({ world
   await person.saidso('run', 'join', 'run-1');
   await person.saidso('tell', 'api', 'hurry');
   const { entries } = JSON.parse(world.saidso(['log', '--all', '--json', '--home', far.home]).stdout);
-  // A host of release 0.1 knows no other role.
-  expect(entries.find(({ action }) => action === 'told').by).toBe('coordinator');
+
+  expect(entries.find(({ action }) => action === 'told').by).toBe('operator');
   await api.saidso('done');
   await until('the close', async () => (await workerNamed(coordinator, 'api')).presence === 'closed');
-});
-
-test('a host without these features is sent none of it', async ({ world }) => {
-  const { coordinator, far } = await linkedOverSsh(world);
-  const api = await far.start('api');
-  await startShell(coordinator, 'dead', 'exit 1', '--host', 'far');
-  await coordinator.event('worker_exited');
-  withDatabase(world, (sqlite) => sqlite.exec("UPDATE remotes SET features = '[]'"), {});
-  const start = ['start', 'x', '--host', 'far', '--close-on-done', '--', 'true'];
-  for (const words of [['output', 'api'], ['attach', 'api'], ['restart', 'dead'], ['close', 'api', '--force'], start]) {
-    await coordinator.refused('version_mismatch', ...words);
-  }
-  expect([(await coordinator.dispatchOf(api)).state, (await coordinator.call('status')).workers.length]).toEqual(['starting', 2]);
 });

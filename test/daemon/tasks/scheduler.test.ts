@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { expect } from 'vitest';
 import { add, becomes, filesWith, isClosed, read, states, taskNamed } from '../../support/plans.ts';
 import { isRunning, kill } from '../../support/processes.ts';
+import { pruneAll } from '../../support/repository.ts';
 import { appears, awaiting, touch } from '../../support/scenes.ts';
 import { pidFrom } from '../../support/workers.ts';
 import { test } from '../../support/world.ts';
@@ -16,6 +17,7 @@ test('a task waits for those before it, is told what they reported, and is close
     state: 'waiting',
     after: ['schema'],
     dispatch: null,
+    cause: 'earlier_task',
     reason: 'It waits for schema.',
   });
   expect((await coordinator.call('wait', { timeoutMs: 0 })).remaining).toBe(2);
@@ -61,7 +63,7 @@ test('what cannot work is refused when it is added, and makes no run', async ({ 
   await refused('launch_failed');
   await coordinator.refused('usage', 'task', 'add', 'a', 't');
   expect((await coordinator.call('run_list')).runs).toEqual([]);
-  expect(existsSync(`${world.home}/tasks`)).toBe(false);
+  expect(existsSync(`${world.home}/environments`)).toBe(false);
 });
 
 test('a name belongs to one task or one worker, and only the scheduler gives a task its worker', async ({ world }) => {
@@ -74,8 +76,6 @@ test('a name belongs to one task or one worker, and only the scheduler gives a t
   await coordinator.refused('conflict', 'start', 'b', '--background', '--', 'true');
   await coordinator.refused('conflict', 'dispatch', 'a', 'more');
   await coordinator.refused('conflict', 'retry', 'a', '--worker', 'hand');
-  expect((await coordinator.refused('conflict', 'restart', 'a')).next).toContain('task retry a');
-  expect((await coordinator.saidso('restart', '--all')).workers).toEqual([]);
 });
 
 test('a failure blocks all that follows it until it is retried, and --retries tries again by itself', async ({ world }) => {
@@ -234,13 +234,17 @@ test("a task gets its adder's environment from a private file, with nobody conne
   );
   await add(coordinator, 'c', 'true', '--gate', 'Never?', env('other-s3cret'));
   await coordinator.saidso('task', 'cancel', 'c');
-  expect(filesWith(world.home, 's3cret')).toEqual(['tasks 600']);
+  expect(filesWith(world.home, 's3cret')).toEqual(['environments 600', 'environments 600']);
   await kill(coordinator.pid);
   await world.killDaemon();
   touch(world, 'go');
   await appears(world, 'end');
   expect([read(world, 'seen'), read(world, 'checked')]).toEqual(['s3cret\n', 's3cret\n']);
-  await expect.poll(() => filesWith(world.home, 's3cret')).toEqual([]);
+  const person = await world.script('person');
+  await person.saidso('run', 'takeover', 'run-1');
+  expect(filesWith(world.home, 's3cret')).toHaveLength(2);
+  await pruneAll(person);
+  expect(filesWith(world.home, 's3cret')).toEqual([]);
 });
 
 test('a daemon in poorer surroundings than the adder launches nothing, says so, and its successor does', async ({ world }) => {
@@ -287,7 +291,7 @@ test('an unfinished task keeps its run from being pruned, and a failed one goes 
   expect(await prune()).toEqual([]);
   await coordinator.saidso('task', 'cancel', 'c');
   expect(await prune()).toHaveLength(1);
-  expect([readdirSync(`${world.home}/tasks`), (await coordinator.saidso('status', '--all')).dispatches]).toEqual([[], []]);
+  expect([readdirSync(`${world.home}/environments`), (await coordinator.saidso('status', '--all')).dispatches]).toEqual([[], []]);
 });
 
 test('results has the newest attempt at what was dispatched by hand, and moves no cursor', async ({ world }) => {

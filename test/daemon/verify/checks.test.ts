@@ -1,6 +1,7 @@
-import { constants, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { constants, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { filesWith } from '../../support/plans.ts';
 import { gone, isRunning, kill, until } from '../../support/processes.ts';
 import { pathsIn, worktreeScene } from '../../support/repository.ts';
 import { appears, awaiting, touch } from '../../support/scenes.ts';
@@ -160,7 +161,7 @@ test.for([
     checks: [{ state: 'failed', exit: null, summary: 'my claim' }],
     refusals: [{ text: 'my claim', data: 7 }],
   });
-  await expect.poll(() => readdirSync(join(world.home, 'checks'))).toEqual([]);
+  await expect.poll(() => readdirSync(join(world.home, 'environments'))).toEqual([]);
 });
 
 test('a timeout ends the whole tree, and so does the end of a check that passes', async ({ world }) => {
@@ -235,11 +236,11 @@ test("it has its giver's environment, which is in a private file until the end, 
   const api = await world.atPrompt('api', world.shell('-c', world.path('there')));
   await coordinator.saidso('adopt', 'api', '--pid', api.pid);
   const check = 'echo "$KEY $SAIDSO_HOME $PWD [$SAIDSO_WORKER$1$(cat)]" | tr a-z A-Z; false';
-  const { dispatch } = await coordinator.saidso('dispatch', 'api', 't', '--check', check, '--check-attempts', '1', {
+  await coordinator.saidso('dispatch', 'api', 't', '--check', check, '--check-attempts', '1', {
     env: { ...world.env, KEY: 'first-secret' },
   });
   await api.evaluate(() => process.chdir('/'));
-  expect(statSync(join(world.home, `checks/${dispatch.id}.json`)).mode & 0o777).toBe(0o600);
+  expect(filesWith(world.home, 'first-secret')).toEqual(['environments 600']);
   expect((await api.refused('check_failed', 'done', '$(touch pwned)')).message).toContain(
     `first-secret ${world.home} ${world.path('there')} []`.toUpperCase(),
   );

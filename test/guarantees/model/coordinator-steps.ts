@@ -6,9 +6,13 @@ import { NAMES } from './scene.ts';
 const isIdle = (worker) => !isActive(worker.dispatches.at(-1));
 const isFree = (worker) => Boolean(worker.process?.isAlive) && isIdle(worker);
 
-function addDispatch(worker, { id }, task, terms) {
+const isDaemonUnderWorker = ({ model, kernel }) => model.workers.some(({ process }) => above(kernel.table[0]).includes(process));
+
+/** `attempts` is shared by all the attempts at one task. */
+function addDispatch(worker, { id }, task, terms, attempts = []) {
   const check = terms.check && { attemptsLeft: terms.checkAttempts, claims: [] };
-  worker.dispatches.push({ id, worker, task, terms, check, digest: hash('sha256', task), state: 'starting' });
+  worker.dispatches.push({ id, worker, task, terms, check, digest: hash('sha256', task), state: 'starting', attempts });
+  attempts.push(worker.dispatches.at(-1));
   worker.process.had.push(worker.dispatches.at(-1));
 }
 
@@ -136,9 +140,9 @@ export const COORDINATOR_STEPS = {
     const [name, task] = [scene.pick(NAMES), scene.unique('task')];
     const holder = scene.model.named(name, run);
     const isNameFree = !holder || (!holder.process?.isAlive && isIdle(holder));
-    const isUnderWorker = scene.model.workers.some(({ process }) => above(scene.kernel.table[0]).includes(process));
+
     const params = { name, task, command: ['agent'], env: {}, background: true, ...scene.terms() };
-    const { result, code } = await call('start', params, isNameFree && !isUnderWorker);
+    const { result, code } = await call('start', params, isNameFree && !isDaemonUnderWorker(scene));
     if (code === 'launch_failed') scene.count('daemon under a worker');
     if (!result) return;
     const worker = hire(scene, run, name, { id: result.worker.id, process: scene.bench.launched });
@@ -173,14 +177,23 @@ export const COORDINATOR_STEPS = {
     });
   }),
 
-  retry: onDispatch(async ({ scene, call }, old) => {
-    const name = scene.pick(NAMES);
+  retry: onDispatch(async ({ scene, call }, named) => {
+    const old = named.attempts.at(-1);
+    const name = scene.oneIn(2) ? old.worker.name : scene.pick(NAMES);
     const worker = scene.model.named(name, old.worker.run);
-    const isPossible = (!isActive(old) || old.state === 'exited') && worker !== undefined && isFree(worker);
-    const { result } = await call('retry', { dispatch: old.id, worker: name, force: true }, isPossible);
+    const hasEnded = !isActive(old) || old.state === 'exited';
+    const isGone = worker === old.worker && worker.launched && worker.process?.isAlive === false;
+    const isRelaunched = isGone && (isIdle(worker) || worker.dispatches.at(-1) === old) && !isDaemonUnderWorker(scene);
+    const isPossible = hasEnded && worker !== undefined && (isFree(worker) || Boolean(isRelaunched));
+    const { result } = await call('retry', { dispatch: named.id, worker: name, force: true, env: {} }, isPossible);
     if (!result) return;
     scene.model.move([old], { exited: 'abandoned' });
-    addDispatch(worker, result.dispatch, old.task, old.terms);
+    if (isRelaunched) {
+      scene.count('relaunched by a retry');
+      scene.model.pin(worker, scene.bench.launched);
+      worker.launched = true;
+    }
+    addDispatch(worker, result.dispatch, old.task, old.terms, old.attempts);
   }),
 
   stop: onDispatch(async ({ scene, call }, dispatch) => {

@@ -31,7 +31,7 @@ function exitSome(scene) {
 }
 
 export const PLAN_STEPS = {
-  /** New tasks in any order, and now and then a new version of one that has not begun. */
+  /** New tasks in any order, and now and then a new version of one of them. */
   async plan(scene) {
     const { model } = scene;
     const names = [...model.tasks.keys()];
@@ -53,12 +53,13 @@ export const PLAN_STEPS = {
       specs.splice(scene.pick([0, specs.length]), 0, spec);
     }
     const { code } = await scene.steer('plan', { tasks: specs, env: {} });
-    assert.equal(code, changed?.attempts > 0 ? 'conflict' : undefined);
+    assert.equal(code, changed?.attempts > 0 && changed.stage !== 'failed' ? 'conflict' : undefined);
     if (code) return;
-    const { stage, process } = changed || {};
+    const { stage, process, attempts } = changed || {};
     for (const spec of specs) model.add(spec);
     if (stage === 'cancelled') Object.assign(model.tasks.get(changed.name), { stage, process });
-    if (changed) scene.count('changed');
+    if (stage === 'failed') Object.assign(model.tasks.get(changed.name), { process, attempts });
+    if (changed) scene.count(attempts > 0 ? 'changed after a failure' : 'changed');
   },
 
   succeed: (scene) => report(scene, 'succeeded'),

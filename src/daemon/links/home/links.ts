@@ -79,7 +79,7 @@ export class OutboundLinks {
       name: remote.name as string,
       state: this.isUp(remote.id) ? 'up' : 'down',
       command: (JSON.parse(remote.route as string) as Route).command,
-      lastError: failure ? { message: failure.message, next: failure.next } : null,
+      lastError: failure ? { code: failure.code, message: failure.message, next: failure.next } : null,
       queued: remote.sent - remote.acknowledged,
       queuedBytes: remote.queuedBytes,
       workers: this.#ctx.store.workers.presentAt(remote.id).length,

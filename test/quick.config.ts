@@ -1,0 +1,15 @@
+import { defineConfig } from 'vitest/config';
+
+// These import the sources, and need no build, daemon or terminal.
+export default defineConfig({
+  test: {
+    include: [
+      'test/{git,protocol,rules,store}/*.test.ts',
+      'test/plans/files.test.ts',
+      'test/panes/screens.test.ts',
+      'test/guarantees/{docs,macos}.test.ts',
+    ],
+    testTimeout: 60_000,
+    maxWorkers: 2,
+  },
+});
