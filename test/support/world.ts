@@ -2,10 +2,11 @@
 // terminal that the tests were started from.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
 import { test as base } from 'vitest';
 import { quote } from '../../protocol/commands.ts';
 import { Player } from './player.ts';
@@ -14,6 +15,14 @@ import { need } from './programs.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const BIN = join(ROOT, 'dist/saidso.cjs');
+
+/** Resolves to its pid, if one ran. It speaks on the socket, because a command for this would add a start of Node to every test. */
+async function stopDaemon(home) {
+  const socket = connect(join(home, 'saidso.sock'));
+  socket.write(`${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'daemon_stop' })}\n`);
+  const reply = await text(socket).catch(() => '');
+  return reply && JSON.parse(reply).result.pid;
+}
 
 export class World {
   directory = realpathSync(mkdtempSync(join(tmpdir(), 'saidso-')));
@@ -197,7 +206,7 @@ export class World {
     await Promise.all(this.#sockets.map((socket) => socket.destroyed || new Promise((done) => socket.end().once('close', done))));
     for (const socket of this.#tmuxSockets) if (existsSync(socket)) spawnSync('tmux', ['-S', socket, 'kill-server']);
     for (const home of this.homes) {
-      const { pid } = JSON.parse(this.saidso(['daemon', 'stop', '--json', '--home', home]).stdout);
+      const pid = await stopDaemon(home);
       if (pid) await gone(pid);
     }
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
