@@ -1,8 +1,8 @@
 import type { Readable, Writable } from 'node:stream';
-import { CancellationTokenSource, type RequestMessage, ResponseError, type ResponseMessage } from 'vscode-jsonrpc';
+import type { ResponseMessage } from 'vscode-jsonrpc';
 import { type ErrorData, SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
-import { type Connection, createConnection } from './connection.ts';
+
 import { FrameReader, frame, frameTooLarge } from './frames.ts';
 
 /** The stream ended before the reply. The request may or may not have run. */
@@ -19,31 +19,20 @@ function toError({ message, data }: { message: string; data?: unknown }): Saidso
   });
 }
 
-/** The calling end of JSON-RPC over any pair of streams: a socket, or the standard streams of ssh. */
+/**
+ * The calling end of JSON-RPC over any pair of streams: a socket, or the standard streams of ssh.
+ * It matches replies to requests itself, because vscode-jsonrpc would be half of what a worker's command loads.
+ */
 export class Channel {
   bytesHeard = 0;
   readonly closed: Promise<void>;
-  readonly #connection: Connection;
-  readonly #destroy: () => void;
+  readonly #streams: [Readable, Writable];
+  readonly #pending = new Map<unknown, (reply: ResponseMessage | Error) => void>();
+  #nextId = 0;
   #failure: Error | undefined;
 
   constructor(input: Readable, output: Writable, maxReplyBytes: number = LIMITS.replyBytes) {
-    this.#connection = createConnection((message) => {
-      const json = JSON.stringify(message);
-      if (json.length * 3 <= LIMITS.frameBytes || Buffer.byteLength(json) <= LIMITS.frameBytes)
-        output.write(frame(json, 'headers'));
-      // Too large, so it fails here. If it were sent, the other end would hang up and fail the other calls in flight too.
-      else
-        this.#connection.deliver({
-          jsonrpc: '2.0',
-          id: (message as RequestMessage).id,
-          error: frameTooLarge(LIMITS.frameBytes).toRpc(),
-        });
-    });
-    this.#destroy = () => {
-      input.destroy();
-      output.destroy();
-    };
+    this.#streams = [input, output];
     const frames = new FrameReader(maxReplyBytes, (body) => this.#receive(JSON.parse(body.toString())));
     input.on('data', (chunk: Buffer) => {
       this.bytesHeard += chunk.length;
@@ -71,34 +60,38 @@ export class Channel {
 
   async request(method: string, params: object, signal?: AbortSignal): Promise<unknown> {
     if (this.#failure) throw this.#failure;
-    const source = signal && new CancellationTokenSource();
-    const cancel = (): void => source?.cancel();
+    const id = this.#nextId++;
+    const cancel = (): void => this.#send({ method: '$/cancelRequest', params: { id } });
+    this.#send({ id, method, params });
     signal?.addEventListener('abort', cancel);
-    try {
-      const { rpc } = this.#connection;
-      const reply = source ? rpc.sendRequest(method, params, source.token) : rpc.sendRequest(method, params);
-      // An abort that came while the caller was connecting fires no event.
-      if (signal?.aborted) cancel();
-      return await reply;
-    } catch (error) {
-      if (error instanceof ResponseError && error.data) throw toError(error);
-      throw this.#failure ?? (error instanceof ResponseError ? toError(error) : error);
-    } finally {
-      signal?.removeEventListener('abort', cancel);
-    }
+    // An abort that came while the caller was connecting fires no event.
+    if (signal?.aborted) cancel();
+    const reply = await new Promise<ResponseMessage | Error>((resolve) => this.#pending.set(id, resolve));
+    this.#pending.delete(id);
+    signal?.removeEventListener('abort', cancel);
+    if (reply instanceof Error) throw reply;
+    if (reply.error) throw toError(reply.error);
+    return reply.result;
   }
 
   close(reason: Error = new ChannelLost('the connection closed')): void {
     if (this.#failure) return;
     this.#failure = reason;
-    this.#destroy();
-    // Replies that have been read are delivered first.
-    setImmediate(() => this.#connection.rpc.dispose());
+    for (const stream of this.#streams) stream.destroy();
+    for (const resolve of this.#pending.values()) resolve(reason);
+  }
+
+  #send(message: object): void {
+    const json = JSON.stringify({ jsonrpc: '2.0', ...message });
+    // If it were sent, the other end would hang up and fail the other calls in flight too.
+    if (json.length * 3 > LIMITS.frameBytes && Buffer.byteLength(json) > LIMITS.frameBytes)
+      throw frameTooLarge(LIMITS.frameBytes);
+    this.#streams[1].write(frame(json, 'headers'));
   }
 
   #receive(message: ResponseMessage): void {
     // An error with no id is about the whole connection. The other end makes no requests of its own.
     if (message.id === null && message.error) this.close(toError(message.error));
-    else if (!('method' in message)) this.#connection.deliver(message);
+    else if (!('method' in message)) this.#pending.get(message.id)?.(message);
   }
 }

@@ -10,18 +10,17 @@ import { text } from 'node:stream/consumers';
 import { test as base } from 'vitest';
 import { quote } from '../../protocol/commands.ts';
 import { Player } from './player.ts';
-import { gone, kill, until } from './processes.ts';
+import { kill, until } from './processes.ts';
 import { need } from './programs.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const BIN = join(ROOT, 'dist/saidso.cjs');
 
-/** Resolves to its pid, if one ran. It speaks on the socket, because a command for this would add a start of Node to every test. */
+/** Resolves once it has exited. It speaks on the socket, because a command for this would add a start of Node to every test. */
 async function stopDaemon(home) {
   const socket = connect(join(home, 'saidso.sock'));
   socket.write(`${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'daemon_stop' })}\n`);
-  const reply = await text(socket).catch(() => '');
-  return reply && JSON.parse(reply).result.pid;
+  await text(socket).catch(() => {});
 }
 
 export class World {
@@ -205,10 +204,7 @@ export class World {
     this.#control.close();
     await Promise.all(this.#sockets.map((socket) => socket.destroyed || new Promise((done) => socket.end().once('close', done))));
     for (const socket of this.#tmuxSockets) if (existsSync(socket)) spawnSync('tmux', ['-S', socket, 'kill-server']);
-    for (const home of this.homes) {
-      const pid = await stopDaemon(home);
-      if (pid) await gone(pid);
-    }
+    for (const home of this.homes) await stopDaemon(home);
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
     rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
   }
