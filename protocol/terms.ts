@@ -29,7 +29,7 @@ export interface Term {
   help: string;
 }
 
-/** By the name of the param. */
+/** By the name of the param. A new one may go anywhere, but the rest keep their order, which stored receipts' digests depend on. */
 export const TERMS = {
   after: {
     key: 'after',
@@ -79,20 +79,20 @@ export const TERMS = {
     needs: 'agent',
     help: "Offer that agent the coordinator's MCP tools too",
   },
+  cwd: {
+    key: 'cwd',
+    scope: 'workplace',
+    form: 'path',
+    placeholder: 'DIR',
+    schema: ({ word }) => word,
+    help: "Its working directory (default: yours, or the plan's folder)",
+  },
   background: {
     key: 'background',
     scope: 'program',
     form: 'switch',
     schema: ({ isOn }) => isOn,
     help: 'A process with a log file, in place of a window',
-  },
-  split: {
-    key: 'split',
-    scope: 'program',
-    form: 'switch',
-    schema: ({ isOn }) => isOn,
-    excludes: ['background', 'host', 'tmuxSession'],
-    help: 'A pane beside yours, in place of a window',
   },
   tmuxSession: {
     key: 'tmux-session',
@@ -110,28 +110,20 @@ export const TERMS = {
     schema: ({ word }) => word,
     help: 'The tmux server (default: your own, else the default one)',
   },
+  split: {
+    key: 'split',
+    scope: 'program',
+    form: 'switch',
+    schema: ({ isOn }) => isOn,
+    excludes: ['background', 'host', 'tmuxSession'],
+    help: 'A pane beside yours, in place of a window',
+  },
   closeOnDone: {
     key: 'close-on-done',
     scope: 'program',
     form: 'switch',
     schema: ({ isOn }) => isOn,
     help: "Close the worker 5s after its dispatch is final, as a planned task's always is",
-  },
-  host: {
-    key: 'host',
-    scope: 'workplace',
-    form: 'text',
-    placeholder: 'LINK',
-    schema: ({ reference }) => reference,
-    help: 'Run it on the host behind this link',
-  },
-  cwd: {
-    key: 'cwd',
-    scope: 'workplace',
-    form: 'path',
-    placeholder: 'DIR',
-    schema: ({ word }) => word,
-    help: "Its working directory (default: yours, or the plan's folder)",
   },
   worktree: {
     key: 'worktree',
@@ -228,6 +220,14 @@ export const TERMS = {
     schema: ({ durationMs }) => durationMs,
     default: 600_000,
     help: 'Raise silent after this long without a call',
+  },
+  host: {
+    key: 'host',
+    scope: 'workplace',
+    form: 'text',
+    placeholder: 'LINK',
+    schema: ({ reference }) => reference,
+    help: 'Run it on the host behind this link',
   },
 } as const satisfies Record<string, Term>;
 

@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     include: [
       'test/{git,protocol,rules,store}/*.test.ts',
+      'test/daemon/rpc/*.test.ts',
       'test/plans/files.test.ts',
       'test/panes/screens.test.ts',
       'test/guarantees/{docs,macos}.test.ts',

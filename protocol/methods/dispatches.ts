@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { changeInRun, durationMs, filledText, reference, short, text, warning } from '../fields.ts';
 import { dispatch } from '../objects.ts';
-import { callerVariables, optionShape } from '../options.ts';
+import { optionShape, withEnvAfter } from '../options.ts';
 import { task } from '../tasks.ts';
 import type { Topic } from './declare.ts';
 import { retryParams } from './tasks.ts';
@@ -18,8 +18,7 @@ export const dispatchMethods = {
       name: reference,
       task: filledText,
       inject: z.boolean().optional().describe("Type a pointer to the brief into the worker's pane"),
-      ...optionShape(['attempt']),
-      env: callerVariables,
+      ...withEnvAfter('schema', optionShape(['attempt'])),
       ...change,
     }),
     result: z.object({ dispatch, injected: z.boolean(), warning }),

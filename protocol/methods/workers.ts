@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { changeInRun, filledText, name, reference, short, transient, warning } from '../fields.ts';
 import { dispatch, worker } from '../objects.ts';
-import { callerVariables, optionShape } from '../options.ts';
+import { optionShape, withEnvAfter } from '../options.ts';
 import { existingProcess } from '../placement.ts';
 import { START } from '../terms.ts';
 import type { Topic } from './declare.ts';
@@ -19,8 +19,7 @@ export const workerMethods = {
     params: z.object({
       name,
       task: filledText.optional(),
-      ...optionShape(START),
-      env: callerVariables,
+      ...withEnvAfter('cwd', optionShape(START)),
       transient,
       ...changeInRun,
       short,

@@ -54,7 +54,7 @@ function settingOf(document: PlanDocument, name: string, form: Notation, { key, 
     throw invalid(
       line,
       `${name} takes ${name === 'gate' ? 'a question' : wanted}, and not ${describe(node)}.${suggestion}`,
-      `For none, write ${name}: null. ${QUOTE}`,
+      `For none, write ${name}: null.${isScalar(node) ? '' : ` ${QUOTE}`}`,
     );
   }
   const itemLines = isSeq(node) ? node.items.map((item) => document.lineOf(item as Node)) : undefined;

@@ -66,10 +66,11 @@ function ofAlarm(
   { type, run, worker: name, dispatch, seq, text, at }: Alarm,
   { workers = [], dispatches = [] }: Situation,
 ): Need {
-  const worker = workers.find((each) => each.name === name && each.run === run && each.presence === 'present');
+  const worker = workers.findLast((each) => each.name === name && each.run === run && each.presence !== 'released');
+  const isPresent = worker?.presence === 'present';
   const newest = dispatches.findLast(({ workerId }) => workerId === worker?.id);
-  const canRetry = newest && isFinal(newest.state) && newest.attempt < DEFAULTS.failedAttempts;
-  const cure: Remedy[] = type === 'escalation' ? (worker ? ['tell'] : []) : canRetry ? ['retry'] : [];
+  const canRetry = (isPresent || worker?.launched) && newest && isFinal(newest.state) && newest.attempt < DEFAULTS.failedAttempts;
+  const cure: Remedy[] = type === 'escalation' ? (isPresent ? ['tell'] : []) : canRetry ? ['retry'] : [];
   return { type, run, name, dispatch, seq, since: at, text: text.trimStart().split('\n', 1)[0], remedies: ['show', ...cure] };
 }
 

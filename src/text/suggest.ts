@@ -3,7 +3,7 @@ import { distance } from 'fastest-levenshtein';
 /** " Did you mean X?" for the nearest candidate, or nothing when none is near. */
 export function didYouMean(given: string, candidates: Iterable<string>): string {
   let best: string | undefined;
-  let bestDistance = Math.max(2, Math.floor(given.length / 3)) + 1;
+  let bestDistance = Math.min(given.length, Math.max(2, Math.floor(given.length / 3)) + 1);
   for (const candidate of candidates) {
     const apart = distance(given.toLowerCase(), candidate.toLowerCase());
     if (apart < bestDistance) [best, bestDistance] = [candidate, apart];

@@ -88,3 +88,15 @@ test("a planned task's failed attempt needs nobody, because it may be tried agai
     'task_failed',
   ]);
 });
+
+test.for([
+  [{}, 'show retry'],
+  [{ presence: 'closed' }, 'show retry'],
+  [{ presence: 'exited', launched: false }, 'show'],
+  [{ presence: 'released' }, 'show'],
+])('the failure of a worker that is %j offers: %s', ([worker, remedies]) => {
+  const alarms = [{ type: 'failure', run: 'r', worker: 'api', dispatch: 'd', text: '' }];
+  expect(brief({ alarms, workers: [{ ...WORKER, ...worker }], dispatches: [{ ...DISPATCH, state: 'failed' }] })).toEqual([
+    `failure: ${remedies}`,
+  ]);
+});

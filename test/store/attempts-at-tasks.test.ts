@@ -122,3 +122,17 @@ test('an order that waits for a link is rewritten in the new protocol, with its 
   const options = { startTimeoutMs: 1, silentAfterMs: 2, check: 'make', checkTimeoutMs: 5, checkAttempts: 2 };
   expect([dispatched.options, placed.firstTask.options]).toEqual([options, options]);
 });
+
+test('a report that was waiting for its check finds its submission when it is sent again', () => {
+  const { store } = migrated('format-8', (sqlite) =>
+    sqlite.prepare("INSERT INTO receipts VALUES ('request', 'party', 'digest', ?, NULL)").run(JSON.stringify({ claim: LINK })),
+  );
+  expect(store.receipts.find('request', 'party').result).toEqual({ submission: LINK });
+});
+
+test('a task on another host keeps its host and the name of its base', () => {
+  const { store, runId } = migrated('plan-8', (sqlite) =>
+    sqlite.exec("UPDATE tasks SET host = 'far', terms = json_set(terms, '$.launch.base', 'main') WHERE name = 'api'"),
+  );
+  expect(store.tasks.optionsOf(store.tasks.named('api', runId))).toMatchObject({ host: 'far', base: 'main' });
+});

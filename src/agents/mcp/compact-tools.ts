@@ -36,6 +36,7 @@ const FOR_COORDINATORS: Listing = {
       check: 'A shell line that must exit 0 before a success counts',
       closeOnDone: '',
       host: '',
+      extraEnv: 'Variables to add',
     },
   ],
   plan: [

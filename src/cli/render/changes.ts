@@ -42,10 +42,8 @@ export function renderClose({ workers }: Result<'close'>): string {
   return lines(...workers.map(renderClosed)) || 'Nothing to close.';
 }
 
-export function renderRestart({ workers, failed }: Result<'restart'>): string {
-  return (
-    lines(...workers.map(renderRestarted)) || lines(failed.length === 0 && 'No launched worker has exited without a report.')
-  );
+export function renderRestart({ workers, warning }: Result<'restart'>): string {
+  return lines(...workers.map(renderRestarted)) || lines(!warning && 'No launched worker has exited without a report.');
 }
 
 export function renderTold({ messages }: Result<'tell'>): string {

@@ -5,17 +5,8 @@ import type { Params } from '../../../protocol/methods.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { noteActivity, noteCall, noteSignOfLife } from '../dispatches/calls.ts';
-import {
-  giveAnswers,
-  giveBrief,
-  giveFailure,
-  type HookReply,
-  isUnbriefed,
-  NOTHING,
-  openDispatch,
-  type Section,
-  withMail,
-} from './news.ts';
+import type { HookReply, Section } from './news.ts';
+import { giveAnswers, giveBrief, giveFailure, isUnbriefed, NOTHING, openDispatch, withMail } from './news.ts';
 import { giveReminder, markReminderIfNew } from './reminders.ts';
 
 type Hook = Params<'agent_hook'>;

@@ -2,7 +2,6 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import type { restartMethods } from '../../../protocol/methods/restart.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Worker } from '../../../protocol/objects.ts';
-import { optionsIn } from '../../../protocol/terms.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { holdsItsName } from '../access/advice.ts';
@@ -36,8 +35,8 @@ async function relaunch(call: Call, id: string, { all, fresh = false, env }: Par
   };
   const worker = await call.step(find);
   const [link, active] = [await linkTo(services.links, worker), dispatches.activeOf(id)];
-  const options = active && optionsIn(ctx.store.tasks.optionsOf(ctx.store.tasks.get(active.taskId)), ['preparation']);
-  const placement = { relaunch: { fresh, dispatch: active?.id, options } };
+
+  const placement = { relaunch: { fresh, dispatch: active?.id } };
   requireFitFor(call, placement, link);
   return beginAttempt(ctx, { worker, caller: callerOf(call, { env }), link, placement }, (write) => {
     const pin = (actor: Requester): Restarted => {
@@ -56,10 +55,11 @@ async function retryItsTask(call: Call, taskId: string, { all, fresh, env }: Par
     requireOwner(ctx, actor, tasks.get(taskId).runId);
     return requeue(call, actor, tasks.get(taskId), { fresh, env });
   };
-  const { task, warning } = await awaitRequeued(call, taskId, await (all ? call.step(queue) : call.change(queue)));
-  const { workerId, cause } = tasks.get(taskId);
-  if (cause === 'launch_failed' && task.state === 'failed') throw taskErrors.notLaunched(task);
-  return { workers: [workerView(ctx, workers.get(workerId as string))], failed: [], warning };
+  const queued = await (all ? call.step(queue) : call.change(queue));
+  const { task, warning } = await awaitRequeued(call, taskId, queued);
+  if (task.cause === 'launch_failed' && task.state === 'failed') throw taskErrors.notLaunched(task);
+  const launched = task.dispatch === queued.task.dispatch ? [] : [workers.get(tasks.get(taskId).workerId as string)];
+  return { workers: launched.map((worker) => workerView(ctx, worker)), failed: [], warning };
 }
 
 /** One at a time, so that two of them cannot resume the same session. One that fails does not hold up the rest. */
@@ -72,9 +72,12 @@ async function restartAll(call: Call, params: Params<'restart'>): Promise<Restar
   let result: Restarted = { workers: [], failed: [] };
   for (const { id, name, taskId } of exited.map(({ workerId }) => workers.get(workerId)).filter(({ launched }) => launched)) {
     try {
-      const { warning } = await (taskId === null ? relaunch(call, id, params) : retryItsTask(call, taskId, params));
+      const { warning, workers: launched } = await (taskId === null
+        ? relaunch(call, id, params)
+        : retryItsTask(call, taskId, params));
       const queued = taskId === null ? await awaitPlacement(ctx, services.links, id) : undefined;
-      result = withWarning({ ...result, workers: [...result.workers, workerView(ctx, workers.get(id))] }, warning ?? queued);
+      const shown = launched.map((worker) => workerView(ctx, workers.get(worker.id)));
+      result = withWarning({ ...result, workers: [...result.workers, ...shown] }, warning ?? queued);
     } catch (error) {
       if (!(error instanceof SaidsoError) || error.code === 'cancelled') throw error;
       result = withWarning({ ...result, failed: [...result.failed, name] }, `${name}: ${error.message} ${error.next}`);

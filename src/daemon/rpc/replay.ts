@@ -9,8 +9,9 @@ import { requestErrors } from '../wording/requests.ts';
 export function digestOf(method: Method, params: Record<string, unknown>): string {
   // These are left out, because a repeat waits only for the time that is left, and may come from another process.
   const { timeoutMs: _timeout, hint: _hint, short: _short, ...content } = params;
-  // Stored receipts have digests that leave out the `keep` of a question.
+  // Stored receipts have digests that leave out the `keep` of a question, and the `env` of a retry.
   if (method !== 'inbox') delete content.keep;
+  if (method === 'retry') delete content.env;
   return hash('sha256', method + JSON.stringify(content), 'base64');
 }
 

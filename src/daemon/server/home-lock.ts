@@ -2,13 +2,8 @@ import { existsSync, ftruncateSync, mkdirSync, writeSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { replaceFile } from '../../home/files.ts';
-import {
-  FIRST_PID_NAMESPACE,
-  type HostRecord,
-  isRecordedNamespaceAlive,
-  otherNamespace,
-  readHostRecord,
-} from '../../home/host-record.ts';
+import type { HostRecord } from '../../home/host-record.ts';
+import { FIRST_PID_NAMESPACE, isRecordedNamespaceAlive, otherNamespace, readHostRecord } from '../../home/host-record.ts';
 import { checkOwnership } from '../../home/ownership.ts';
 import type { Home } from '../../home/paths.ts';
 import type { Kernel } from '../../identity/kernel.ts';

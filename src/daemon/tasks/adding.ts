@@ -50,8 +50,10 @@ function columnsOf({ spec, digest }: Addition, origin: TaskOrigin | undefined, e
 function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, columns: TaskPatch, after: TaskRow[]): void {
   const { tasks } = ctx.store;
   const task = tasks.get(existing(replaces).id);
-  const goesOn = !hasNeverRun(ctx, task) && task.nextWorker !== 'new' && isSameWorkplace(tasks.optionsOf(task), spec);
-  const origin = { ...JSON.parse(columns.origin as string), base: JSON.parse(task.origin).base };
+  const [own, { base }, found] = [tasks.optionsOf(task), JSON.parse(task.origin), JSON.parse(columns.origin as string)];
+  // Another name for the same commit is no other base.
+  const place = base !== undefined && base === found.base ? { ...spec, base: own.base } : spec;
+  const goesOn = !hasNeverRun(ctx, task) && task.nextWorker !== 'new' && isSameWorkplace(own, place);
   tasks.setAfter(
     task.id,
     after.map(({ id }) => id),
@@ -61,7 +63,7 @@ function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, c
     ...columns,
     ...holdsFrom(after),
     ...(task.state !== 'cancelled' && { state: 'waiting', reason: null, cause: null }),
-    ...(goesOn ? { origin: JSON.stringify(origin) } : { nextWorker: 'new' }),
+    ...(goesOn ? { origin: JSON.stringify({ ...found, base }) } : { nextWorker: 'new' }),
     ...{ approval: null, failures: 0, isAttemptOpen: 0 },
   });
   leaveAttempt(ctx, actor, task, 'retried');

@@ -1,5 +1,6 @@
 // Finds or starts the process of a worker on this host, ready to be pinned.
 
+import { isDeepStrictEqual } from 'node:util';
 import type { Placement } from '../../../protocol/placement.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -31,7 +32,9 @@ export async function prepareProcess(
   const { workers, launches } = ctx.store;
   const isRemade = await restoreWorktree(ctx, caller, worker.id);
   const { launch, kept, restart } = planRelaunch(ctx, caller, worker.id, placement.relaunch);
-  const isSetUp = !isRemade && workers.get(worker.id).setup === null && launches.of(worker.id)?.setup === launch.setup;
+  const before = launches.of(worker.id);
+  const isAsPrepared = before?.setup === launch.setup && isDeepStrictEqual(before?.extraEnv, launch.extraEnv);
+  const isSetUp = !isRemade && workers.get(worker.id).setup === null && isAsPrepared;
   const candidate = await launchProcess(
     ctx,
     { ...caller, cwd: kept.cwd },

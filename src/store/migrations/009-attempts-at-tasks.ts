@@ -28,7 +28,7 @@ ALTER TABLE submissions ADD COLUMN directory TEXT;
 
 // A task that was given by hand takes the id of its first attempt, and the state of its newest.
 const ROWS = `
-UPDATE tasks SET options = planned_options(whole(options)), origin = planned_origin(whole(options));
+UPDATE tasks SET options = planned_options(whole(options), host), origin = planned_origin(whole(options));
 
 UPDATE dispatches AS own SET taskId = coalesce(
   (SELECT taskId FROM workers WHERE id = own.workerId),
@@ -58,6 +58,7 @@ WHERE state IN ('failed', 'cancelled');
 INSERT OR IGNORE INTO texts SELECT digest_in(stored_as(options)), runId, options FROM tasks WHERE stored_as(options) != options;
 UPDATE tasks SET options = stored_as(options);
 
+UPDATE receipts SET result = replace(result, '{"claim":', '{"submission":') WHERE result LIKE '{"claim":%';
 UPDATE outbox SET item = json_set(item, '$.change', json(queued_order(item -> '$.change'))) WHERE item ->> '$.change.type' = 'dispatched';
 UPDATE outbox SET item = json_set(item, '$.change.firstTask', json(queued_order(item -> '$.change.firstTask')))
 WHERE item -> '$.change.firstTask' IS NOT NULL;
@@ -78,9 +79,11 @@ function workOptions({ startTimeoutMs, silentAfterMs, check, schema }: OldTerms)
 function addFunctions(sqlite: Sqlite.Database): void {
   const addJson = (name: string, make: (...values: never[]) => object): unknown =>
     sqlite.function(name, { varargs: true }, (...values) => JSON.stringify(make(...(values as never[]))));
-  addJson('planned_options', (json: string) => {
+  addJson('planned_options', (json: string, host: string) => {
     const { launch, ...terms } = JSON.parse(json);
-    return { ...launch, place: undefined, base: undefined, closeOnDone: undefined, isTask: undefined, ...workOptions(terms) };
+    const { place: _place, closeOnDone: _closes, isTask: _isTask, base, ...kept } = launch;
+    // A commit has taken the place of the base that was given, if one was.
+    return { ...kept, host: host || undefined, base: /^[0-9a-f]{40,}$/.test(base) ? undefined : base, ...workOptions(terms) };
   });
   addJson('planned_origin', (json: string) => {
     const { cwd, base, place } = JSON.parse(json).launch;

@@ -1,12 +1,5 @@
-import {
-  createMessageConnection,
-  type Disposable,
-  type Message,
-  type MessageConnection,
-  type MessageReader,
-  type MessageWriter,
-  RAL,
-} from 'vscode-jsonrpc';
+import type { Disposable, Message, MessageConnection, MessageReader, MessageWriter } from 'vscode-jsonrpc';
+import { createMessageConnection, RAL } from 'vscode-jsonrpc';
 
 const NOTHING: Disposable = { dispose() {} };
 const DONE = Promise.resolve();

@@ -199,3 +199,63 @@ test('a clash names its paths, and its first action sends the task back', async 
   await hasEnded(coordinator, 'a', { state: 'succeeded', attempt: 2 });
   expect(read(world, 'brief')).toContain('shared.txt');
 });
+
+test('a changed plan keeps the worktree for another name of the same base, and not for another base', async ({ world }) => {
+  const repo = Repository.create(world);
+  const [coordinator] = await world.team();
+  const body = 'echo x >> work; wc -l < work >> "$HOME/trace"; saidso done --outcome failed';
+  const run = (base) =>
+    coordinator.exits(
+      1,
+      'plan',
+      planFile(world, { tasks: { a: script(body, { cwd: repo.path, worktree: true, base }) } }),
+      '--wait',
+    );
+  await run(undefined);
+  await run('main');
+  await run(repo.commit({ later: '' }));
+  expect(read(world, 'trace')).toBe('1\n2\n1\n');
+});
+
+test('a retry runs the set-up again if only its variables are new', async ({ world }) => {
+  const [coordinator] = await world.team();
+  await startShell(coordinator, 'a', 'exit 1', '--background', '--env', 'A=1', '--setup', 'echo $A >> trace');
+  for (const [at, value] of [1, 2].entries()) {
+    await hasEnded(coordinator, 'a', { attempt: at + 1, state: 'exited' });
+    await coordinator.saidso('retry', 'a', '--env', `A=${value}`);
+  }
+  expect(read(world, 'trace')).toBe('1\n2\n');
+});
+
+test("restart launches a worker as it was launched, though it has taken over another's task", async ({ world }) => {
+  const [coordinator] = await world.team();
+  await startShell(coordinator, 'a', 'exit 1', '--background', '--env', 'WHO=a', '--setup', 'echo setup >> trace');
+  await hasEnded(coordinator, 'a', { state: 'exited' });
+  await coordinator.saidso(
+    'start',
+    'b',
+    '--background',
+    '--env',
+    'WHO=b',
+    '--',
+    'sh',
+    '-c',
+    'echo $WHO >> trace; saidso brief --wait',
+  );
+  await coordinator.saidso('retry', 'a', '--worker', 'b');
+  await hasEnded(coordinator, 'b', { state: 'exited' });
+  await coordinator.saidso('restart', 'b');
+  await expect.poll(() => read(world, 'trace')).toBe('setup\nb\nb\n');
+});
+
+test('restart in a paused run queues the task, and claims no launch', async ({ world }) => {
+  const [coordinator] = await world.team();
+  await add(coordinator, 'a', 'exit 1');
+  await hasEnded(coordinator, 'a', { state: 'exited' });
+  await coordinator.saidso('run', 'jobs', '0');
+  expect(await coordinator.plain('restart', 'a')).toEqual({
+    status: 0,
+    stdout: '',
+    stderr: expect.stringContaining('is queued'),
+  });
+});
