@@ -34,8 +34,8 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
     if (!params.force) for (const worker of targets) requireClosable(ctx, actor, worker, choice);
     return targets;
   };
-  const { ids, stopping } = await call.preparedChange(choose, async () => {
-    for (const worker of await call.step(choose)) {
+  const { ids, stopping } = await call.preparedChange(choose, async (chosen) => {
+    for (const worker of chosen) {
       if (!isClosed(worker) && services.links.find(worker.remoteId)) await services.links.opened(worker.remoteId as string);
     }
     return call.change((actor) => {

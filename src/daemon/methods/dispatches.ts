@@ -62,8 +62,7 @@ function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'a
     const dispatch = ownedDispatch(ctx, actor, { dispatch: named, run });
     return { refusal, dispatch, report: acceptableReport(ctx, refusal, dispatch) };
   };
-  const accepting = call.preparedChange(find, async () => {
-    const { dispatch: expected, report } = await call.step(find);
+  const accepting = call.preparedChange(find, async ({ dispatch: expected, report }) => {
     const { changes, warning } = await snapshotOnItsHost(ctx, services.links, workers.get(expected.workerId), report);
     return call.change((actor) => {
       const { refusal, dispatch } = find(actor);
@@ -79,10 +78,9 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     const { ctx, services } = call;
     const order = orderFor(params.task, requireSoundOptions(params));
     const find = (actor: Requester): WorkerRow => requireAvailable(ctx, actor, ownedWorker(ctx, actor, params));
-    const given = await call.preparedChange(find, async () => {
-      const worker = await call.step(find);
+    const given = await call.preparedChange(find, async (worker) => {
       if (params.inject) await injectOnItsHost(ctx, services.links, worker);
-      const result = await beginAttempt(ctx, { worker, caller: callerOf(call, params), order }, (write) =>
+      const result = await beginAttempt(ctx, { worker, readCaller: () => callerOf(call, params), order }, (write) =>
         call.change((actor) => {
           const now = find(actor);
           if (now.id !== worker.id) throw workerErrors.namePassedOn(worker);

@@ -38,7 +38,7 @@ async function relaunch(call: Call, id: string, { all, fresh = false, env }: Par
 
   const placement = { relaunch: { fresh, dispatch: active?.id } };
   requireFitFor(call, placement, link);
-  return beginAttempt(ctx, { worker, caller: callerOf(call, { env }), link, placement }, (write) => {
+  return beginAttempt(ctx, { worker, readCaller: () => callerOf(call, { env }), link, placement }, (write) => {
     const pin = (actor: Requester): Restarted => {
       write(actor, find(actor));
       return { workers: [workerView(ctx, workers.get(id))], failed: [] };

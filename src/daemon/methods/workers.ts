@@ -39,7 +39,7 @@ async function addWorker<T extends { worker: Worker }>(
     const link = host === undefined ? undefined : await services.links.opened(services.links.named(host).id);
     const worker = { id: newId(), name };
     requireFitFor(call, placement, link);
-    return beginAttempt(ctx, { worker, caller: callerOf(call, given), link, placement, order }, (write) =>
+    return beginAttempt(ctx, { worker, readCaller: () => callerOf(call, given), link, placement, order }, (write) =>
       call.change((caller) => {
         const {
           actor,
@@ -80,11 +80,10 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   async rebind(call, params) {
     const { ctx, services } = call;
     const find = (actor: Requester): WorkerRow => requireRebindable(ctx, actor, ownedWorker(ctx, actor, params));
-    const rebound = await call.preparedChange(find, async () => {
-      const worker = await call.step(find);
+    const rebound = await call.preparedChange(find, async (worker) => {
       const attempt = {
         worker,
-        caller: callerOf(call),
+        readCaller: () => callerOf(call),
         link: await linkTo(services.links, worker),
         placement: { existing: existingIn(params) },
       };

@@ -66,8 +66,7 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
   merge(call, params) {
     const { ctx } = call;
     const find = (actor: Requester): DispatchRow => ownedDispatch(ctx, actor, { dispatch: params.name, run: params.run });
-    return call.preparedChange(find, async () => {
-      const dispatch = await call.step(find);
+    return call.preparedChange(find, async (dispatch) => {
       const { actor } = call;
       const merged = await mergeWork(ctx, callerOf(call, params), dispatch, params.force === true);
       // The merge is audited outside the request's steps, because it has happened even if the caller has gone.

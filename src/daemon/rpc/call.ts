@@ -117,15 +117,16 @@ export class Call {
   }
 
   /** For a change that needs slow preparation, which a replay must not repeat. */
-  async preparedChange<T>(check: (actor: Requester) => void, prepareAndChange: () => Promise<T>): Promise<T> {
+  async preparedChange<C, T>(check: (actor: Requester) => C, prepareAndChange: (checked: C) => Promise<T>): Promise<T> {
     const { requestId } = this.#params;
+    let checked!: C;
     const earlier = await this.step((actor) => {
       const result =
         requestId === undefined ? undefined : earlierResult<T>(this.ctx, actor, requestId, digestOf(this.method, this.#params));
-      if (result === undefined) check(actor);
+      if (result === undefined) checked = check(actor);
       return result;
     });
-    return earlier ?? prepareAndChange();
+    return earlier ?? prepareAndChange(checked);
   }
 
   /** Repeats a step each time a topic is woken, until it gives a value. It must give one when `isLast`. */

@@ -28,8 +28,8 @@ import { requireRestartable } from '../workers/relaunching.ts';
 
 export interface Attempt {
   worker: Pick<WorkerRow, 'id' | 'name'>;
-  /** Whose environment the process and the check get, if the worker is on this host. */
-  caller: CallerEnvironment;
+  /** Whose environment the process and the check get, if the worker is on this host. A function, because a plain dispatch needs none. */
+  readCaller(): CallerEnvironment;
   /** The link to the worker's host, if a process is to be placed there. */
   link?: Uplink | undefined;
   /** How the worker gets its process. Absent if it has one. */
@@ -64,7 +64,7 @@ function givenByHand(
   ctx: Context,
   worker: WorkerRow,
   { options, schema, note }: AttemptOrder,
-  caller: CallerEnvironment,
+  readCaller: Attempt['readCaller'],
 ): TaskPatch {
   const needsEnvironment = whereIs(worker).is !== 'far' && (options.check !== undefined || worker.worktree !== null);
   return {
@@ -73,20 +73,20 @@ function givenByHand(
     hasWorktree: Number(worker.worktree !== null),
     options: JSON.stringify({ ...options, schema: schema && JSON.parse(schema) }),
     note: note ?? null,
-    environment: needsEnvironment ? saveEnvironment(ctx, caller) : null,
+    environment: needsEnvironment ? saveEnvironment(ctx, readCaller()) : null,
   };
 }
 
 function recordAttempt(
   ctx: Context,
   actor: Actor,
-  { worker: { id: workerId }, task, caller }: Attempt,
+  { worker: { id: workerId }, task, readCaller }: Attempt,
   order: AttemptOrder,
 ): void {
   const { tasks, workers, dispatches } = ctx.store;
   const [worker, taskId] = [workers.get(workerId), task?.id ?? order.dispatch];
   const attempt: TaskPatch = {
-    ...(!(task && policyOf(task).isScheduled) && givenByHand(ctx, worker, order, caller)),
+    ...(!(task && policyOf(task).isScheduled) && givenByHand(ctx, worker, order, readCaller)),
     ...{ workerId, dispatchId: order.dispatch, isAttemptOpen: 1, wasAskedToStop: 0, nextWorker: null, reason: null, cause: null },
   };
   record(ctx, actor, workerId, order);
@@ -115,17 +115,18 @@ function recordAttempt(
  * A launched process runs if that change was made, and exits if not.
  */
 export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: Write) => Promise<T>): Promise<T> {
-  const { worker, caller, link, placement, order, task } = attempt;
+  const { worker, readCaller, link, placement, order, task } = attempt;
   const isRelaunch = placement !== undefined && 'relaunch' in placement;
+  const caller = placement && !link && readCaller();
 
   // Two launches of one worker would share its ticket.
   return ctx.locks.inTurn(`placing ${worker.id}`, async () => {
     if (isRelaunch) requireRestartable(ctx, DAEMON, ctx.store.workers.get(worker.id));
     try {
       // Prepare. A far host is only asked whether the placement can work, and makes its process when the order reaches it.
-      const candidate = placement && !link && (await prepareProcess(ctx, caller, placement, worker));
+      const candidate = caller && (await prepareProcess(ctx, caller, placement, worker));
       const checked = placement && link && (await link.request('relay_check', { worker: worker.id, placement }));
-      const warning = checked ? checked.warning : placement && placementWarning(ctx, caller, placement);
+      const warning = caller ? placementWarning(ctx, caller, placement) : checked?.warning;
 
       // One commit.
       return await commit((actor, row) => {

@@ -100,7 +100,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
     : { launch: { ...launch, dispatch } };
   const worker = earlier ?? { id: newId(), name: task.name };
 
-  await beginAttempt(ctx, { ...site, worker, placement, order, task }, (write) =>
+  await beginAttempt(ctx, { readCaller: () => site.caller, link, worker, placement, order, task }, (write) =>
     commit(ctx, () => {
       const hasPlace = freePlaces(tasks.jobs(task.runId), tasks.count(task.runId, ['running'])) > 0;
       if (!isUnmoved(ctx, task) || !hasPlace) throw taskErrors.overtaken();

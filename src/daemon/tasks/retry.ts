@@ -107,7 +107,8 @@ export function nextAttempt(
   if (!isSameWorker && wish.worker === undefined && workers.get(earlier.workerId).worktree !== null)
     throw taskErrors.otherWorktree(task);
   const order = orderFor(texts.read(task.text), options, earlier, wish.note ?? texts.read(task.note) ?? undefined);
-  const attempt = { worker, task, order, caller: withKeptVariables(ctx, task, caller) };
+  const environment = withKeptVariables(ctx, task, caller);
+  const attempt = { worker, task, order, readCaller: () => environment };
   if (worker.presence === 'present' || worker.taskId !== null)
     return { ...attempt, worker: requireAvailable(ctx, actor, worker) };
   if (!isSameWorker || !worker.launched || worker.presence === 'released') throw taskErrors.workerGone(task, worker);

@@ -39,7 +39,7 @@ test('the daemon launches, tasks, mails and stops a worker by itself, and the au
   const caller = { cwd: world.directory, env: world.env, chain: [] };
   const placement = { launch: { command: ['sh', '-c', 'touch ran; exec sleep 60'], background: true } };
   const [order, named] = [orderFor('a task', {}), { id: newId(), name: 'api' }];
-  await beginAttempt(ctx, { worker: named, caller, placement, order }, (write) =>
+  await beginAttempt(ctx, { worker: named, readCaller: () => caller, placement, order }, (write) =>
     commit(ctx, () => write(DAEMON, createWorker(ctx, DAEMON, named, runId))),
   );
   const worker = store.workers.get(named.id);

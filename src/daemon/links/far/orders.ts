@@ -160,7 +160,7 @@ function taskOf({ dispatches, tasks, workers }: Store, { firstAttempt }: Attempt
 type Once = (body: () => void) => Promise<void>;
 
 function takeAttempt(ctx: Context, actor: Actor, relay: Relay, id: string, order: AttemptOrder, once: Once): Promise<void> {
-  const attempt = { worker: { id, name: '' }, caller: relay.callerFor(), order, task: taskOf(ctx.store, order, id) };
+  const attempt = { worker: { id, name: '' }, readCaller: () => relay.callerFor(), order, task: taskOf(ctx.store, order, id) };
   return beginAttempt(ctx, attempt, (write) =>
     once(() => {
       const worker = addresseeOf(ctx, relay.homeId, id, order);
@@ -188,7 +188,7 @@ async function place(
     const order = firstTask && !store.dispatches.find(firstTask.dispatch) ? firstTask : undefined;
     await beginAttempt(
       ctx,
-      { worker: { id, name }, caller, placement, order, task: order && taskOf(store, order, id) },
+      { worker: { id, name }, readCaller: () => caller, placement, order, task: order && taskOf(store, order, id) },
       (write) =>
         once(() => {
           const runId = mirrorOf(store, homeId, run);
