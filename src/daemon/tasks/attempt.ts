@@ -134,7 +134,7 @@ export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: 
         if (task) leaveAttempt(ctx, actor, ctx.store.tasks.get(task.id), 'retried');
         if (candidate) pinWorker(ctx, actor, row, candidate);
         else if (placement && link) orderPlacement(ctx, actor, link.id, row, placement, order);
-        if (order) recordAttempt(ctx, actor, attempt, order);
+        if (order) recordAttempt(ctx, actor, { worker, task, readCaller: () => caller || readCaller() }, order);
         return warning;
       });
     } finally {
