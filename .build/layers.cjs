@@ -8,13 +8,27 @@ const USES = {
   plans: ['text', 'rules', 'home'],
   identity: ['text', 'rules'],
   git: ['text'],
+  conventions: ['text'],
   store: ['text', 'rules'],
   process: ['text', 'rules', 'home', 'identity'],
   panes: ['text', 'rules', 'home', 'identity', 'transport', 'process'],
   client: ['text', 'home', 'transport'],
   agents: ['text', 'home', 'profiles', 'client'],
   cli: ['text', 'rules', 'home', 'profiles', 'client', 'agents'],
-  daemon: ['text', 'rules', 'transport', 'home', 'profiles', 'identity', 'store', 'process', 'panes', 'git', 'plans'],
+  daemon: [
+    'text',
+    'rules',
+    'transport',
+    'home',
+    'profiles',
+    'identity',
+    'store',
+    'process',
+    'panes',
+    'git',
+    'conventions',
+    'plans',
+  ],
 };
 
 /** Each imports only those after it. */

@@ -33,7 +33,7 @@ function readBytes(descriptor: number): Buffer {
 }
 
 export function readText(source: string | typeof STANDARD_INPUT): ReadText {
-  const name = source === STANDARD_INPUT ? 'CallerLimits input' : source;
+  const name = source === STANDARD_INPUT ? 'Standard input' : source;
   let bytes: Buffer = Buffer.alloc(0);
   try {
     bytes = readBytes(source === STANDARD_INPUT ? source : openSync(source, 'r'));

@@ -45,7 +45,7 @@ export async function escalate(args: Invocation, params: Params<'escalation'>): 
 /** Data that cannot be read damages the report, and is kept as the text that it was. */
 function dataOf(args: Invocation): unknown {
   if (args.value('data') === '-' && args.operands[0] === '-')
-    throw args.misuse('CallerLimits input can give the summary or --data, and not both.');
+    throw args.misuse('Standard input can give the summary or --data, and not both.');
   const given = args.text(args.value('data'));
   try {
     return given === undefined ? undefined : parseJson(given, '--data');
