@@ -10,7 +10,7 @@ const MARK = '# Written by saidso, which keeps it up to date.';
 
 /** The links on the PATH that lead to a file. They outlast an upgrade that moves it. */
 function linksTo(file: string, name: string, env: Environment): string[] {
-  return findPrograms(name, env.PATH, '/').filter((link) => realpathSync(link) === realpathSync(file));
+  return findPrograms(name, env.PATH, '/').filter((link) => realpathSync.native(link) === realpathSync.native(file));
 }
 
 function words(list: string[]): string {

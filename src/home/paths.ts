@@ -113,7 +113,7 @@ export function resolveHome(given?: string): Home {
 /** Null for a path that is not absolute, or leads nowhere. */
 export function realPathOf(path: string | null): string | null {
   try {
-    return path?.startsWith('/') ? realpathSync(path) : null;
+    return path?.startsWith('/') ? realpathSync.native(path) : null;
   } catch {
     return null;
   }

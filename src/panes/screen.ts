@@ -51,7 +51,7 @@ export function readScreenWithoutCursor(captured: string): Screen {
 
 function directoryShown(shown: string): string | undefined {
   try {
-    const path = realpathSync(expandTilde(shown));
+    const path = realpathSync.native(expandTilde(shown));
     return statSync(path).isDirectory() ? path : undefined;
   } catch {
     return undefined;

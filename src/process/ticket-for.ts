@@ -11,7 +11,7 @@ const LONGEST_ARGUMENT_BYTES = 128 * 1024 - 1;
 
 export function realDirectory(path: string): string {
   try {
-    if (isAbsolute(path) && statSync(path).isDirectory()) return realpathSync(path);
+    if (isAbsolute(path) && statSync(path).isDirectory()) return realpathSync.native(path);
   } catch {}
   throw new SaidsoError(
     'invalid_params',

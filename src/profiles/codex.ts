@@ -59,7 +59,7 @@ function hookState(wiring: Wiring, own: Hooks): Record<string, object> {
     groups.map((group, at) => [`${FLAGS_SOURCE}:${snakeCase(event)}:${at}:0`, { trusted_hash: trustedHash(event, group) }]),
   );
   const copies = lastingHooks(join(directory(wiring), 'hooks.json'), wiring).flatMap(({ event, group, at }) =>
-    [directory(wiring), realpathSync(directory(wiring))].map((folder) => [
+    [directory(wiring), realpathSync.native(directory(wiring))].map((folder) => [
       `${join(folder, 'hooks.json')}:${snakeCase(event)}:${group}:${at}`,
       { enabled: false },
     ]),

@@ -20,7 +20,7 @@ function isScript(path: string): boolean {
 /** Undefined if it cannot be told. A script is run only if it is in the agent's npm package, and so is not a user's wrapper. */
 export async function versionOf(name: string, npmPackage: string, env: Environment, cwd: string): Promise<string | undefined> {
   try {
-    const program = realpathSync(findProgram(name, env.PATH, cwd) ?? '');
+    const program = realpathSync.native(findProgram(name, env.PATH, cwd) ?? '');
     if (isScript(program) && !program.includes(`/${npmPackage}/`)) return undefined;
     const key = `${program} ${statSync(program).ctimeMs}`;
     if (!known.has(key))

@@ -31,7 +31,7 @@ export function readConfig(path: string): ConfigText | undefined {
 /** Where a write to `path` lands, also through a link whose target does not exist yet. */
 export function targetOf(path: string): string {
   if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
-  return targetOf(resolve(realpathSync(dirname(path)), readlinkSync(path)));
+  return targetOf(resolve(realpathSync.native(dirname(path)), readlinkSync(path)));
 }
 
 function encode({ text, mark }: ConfigText): Buffer {
