@@ -1,50 +1,55 @@
-// The ignored files, such as .env, that a checkout's .worktreeinclude names.
+// The ignored files that a new checkout gets from the user's: those that .worktreeinclude names, and the user's hooks.
 
-import { constants, existsSync } from 'node:fs';
-import { copyFile, lstat, mkdir, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import type { Checkout } from './checkout.ts';
-import { asInput, fieldsOf, onDisk, type RawPath } from './paths.ts';
-import { gitBytes, gitFailure, tryGit } from './run.ts';
+import { existsSync } from 'node:fs';
+import { lstat } from 'node:fs/promises';
+import { isAbsolute, join, relative, resolve } from 'node:path';
+import { asInput, fieldsOf, isWithin, onDisk, type RawPath } from './paths.ts';
+import { type GitPlace, gitBytes, gitFailure, tryGit } from './run.ts';
 
-/** Lists the files that were copied. They stay out of snapshots, whatever becomes of .gitignore. */
-const LIST = 'saidso-included';
+export { copyIncluded } from './copying.ts';
 
-async function namedAndIgnored(origin: Checkout): Promise<RawPath[]> {
+const LIST_IGNORED = ['ls-files', '-z', '--others', '--ignored'];
+
+async function namedAndIgnored(origin: GitPlace): Promise<RawPath[]> {
   const patterns = join(origin.directory, '.worktreeinclude');
   if (!existsSync(patterns)) return [];
-  const named = fieldsOf(await gitBytes(origin, ['ls-files', '-z', '--others', '--ignored', `--exclude-from=${patterns}`]));
-  // A name that ends in a slash is another repository. One that starts with a colon would be read as a pattern.
-  const input = asInput(named.filter((path) => !path.endsWith('/')).map((path) => `./${path}`));
-  const { status, stdout, stderr } = await tryGit(origin, ['check-ignore', '-z', '--stdin', '--no-index'], { input });
+  const named = fieldsOf(await gitBytes(origin, [...LIST_IGNORED, `--exclude-from=${patterns}`]));
+  // A name that starts with a colon would be read as a pattern.
+  const input = asInput(named.map((path) => `./${path}`));
+  // Into a pipe, git would otherwise write each name separately.
+  const buffered = { ...origin, env: { ...origin.env, GIT_FLUSH: '0' } };
+  const { status, stdout, stderr } = await tryGit(buffered, ['check-ignore', '-z', '--stdin', '--no-index'], { input });
   if (status > 1) throw gitFailure('check-ignore', stderr);
   return fieldsOf(stdout).map((path) => path.slice(2));
 }
 
-/** Makes the folders above a file. Resolves to false if the new branch has the file itself, or a link on the way to it. */
-async function makeRoom(top: string, path: RawPath): Promise<boolean> {
-  const parts = path.split('/');
-  for (let depth = 1; depth <= parts.length; depth++) {
-    const place = onDisk(top, parts.slice(0, depth).join('/'));
-    const found = await lstat(place).catch(() => undefined);
-    if (found && (depth === parts.length || !found.isDirectory())) return false;
-    if (!found && depth < parts.length) await mkdir(place);
-  }
-  return true;
+/** git looks for a relative core.hooksPath in each worktree, so an ignored one, such as husky's, is missing from a new worktree. */
+async function ignoredHooks(origin: GitPlace): Promise<RawPath[]> {
+  const { stdout } = await tryGit(origin, ['config', '-z', '--show-scope', '--get-all', 'core.hooksPath']);
+  // The scope "command" holds the value with which saidso turns hooks off.
+  const values = [...stdout.toString().matchAll(/([^\0]*)\0([^\0]*)\0/g)].filter(([, scope]) => scope !== 'command');
+  const value = values.at(-1)?.[2] ?? '';
+  const folder = resolve(origin.directory, value);
+  // The top of the checkout would bring every ignored file.
+  if (isAbsolute(value) || folder === origin.directory || !isWithin(origin.directory, folder) || !existsSync(folder)) return [];
+  const pathspec = `:(literal)${relative(origin.directory, folder)}`;
+  return fieldsOf(await gitBytes(origin, [...LIST_IGNORED, '--exclude-standard', '--', pathspec]));
 }
 
-export async function copyIncluded(origin: Checkout, worktree: Checkout): Promise<void> {
-  const copied: RawPath[] = [];
-  for (const path of await namedAndIgnored(origin)) {
-    const [from, to] = [onDisk(origin.directory, path), onDisk(worktree.directory, path)];
-    if (!(await makeRoom(worktree.directory, path))) continue;
-    if ((await lstat(from)).isSymbolicLink()) await symlink(await readlink(from, 'buffer'), to);
-    else await copyFile(from, to, constants.COPYFILE_FICLONE);
-    copied.push(path);
-  }
-  await writeFile(join(worktree.gitDir, LIST), asInput(copied));
+/** Where `.git` is a file, as in a linked worktree, git in a copy would change the original's repository. */
+async function isClone(origin: GitPlace, folder: RawPath): Promise<boolean> {
+  const found = await lstat(onDisk(origin.directory, `${folder}.git`)).catch(() => undefined);
+  return found?.isDirectory() ?? false;
 }
 
-export async function includedIn({ gitDir }: Checkout): Promise<Set<RawPath>> {
-  return new Set(existsSync(join(gitDir, LIST)) ? fieldsOf(await readFile(join(gitDir, LIST))) : []);
+/** Each is a file, a link, or the folder of a git clone. */
+export async function includedPaths(origin: GitPlace): Promise<RawPath[]> {
+  const [named, hooks] = await Promise.all([namedAndIgnored(origin), ignoredHooks(origin)]);
+  const paths: RawPath[] = [];
+  for (const path of new Set(named.concat(hooks))) {
+    // git lists another repository as one name that ends in a slash.
+    if (!path.endsWith('/')) paths.push(path);
+    else if (await isClone(origin, path)) paths.push(path.slice(0, -1));
+  }
+  return paths;
 }
