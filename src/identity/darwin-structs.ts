@@ -16,6 +16,8 @@ const NO_DEVICE = -1;
 const SOCKET_DESCRIPTOR = 2;
 const UNIX_SOCKET = 3;
 const ACCEPTS_CONNECTIONS = 2;
+/** What follows the arguments of a process that has no variables. */
+const LOADER_NOTE = /^(executable_path|pfz|stack_guard|malloc_entropy|ptr_munge|main_stack)=/;
 
 export function cString(bytes: Buffer, at = 0, maxBytes: number = bytes.length): string {
   return bytes.toString('utf8', at, at + maxBytes).split('\0', 1)[0] as string;
@@ -73,8 +75,12 @@ export function decodeEnvironment(bytes: Buffer): Record<string, string> {
   const at = startOfArguments(bytes);
   if (at < 0) return {};
   const rest = bytes.toString('utf8', at).split('\0').slice(bytes.readUInt32LE(0));
+  // A process that sets its title pads its old arguments with NULs.
+  const start = rest.findIndex((entry) => entry !== '');
+  if (start < 0 || LOADER_NOTE.test(rest[start] as string)) return {};
   // After an empty string come the kernel's own notes to the loader.
-  return parseEnvironment(rest.slice(0, rest.includes('') ? rest.indexOf('') : undefined));
+  const end = rest.indexOf('', start);
+  return parseEnvironment(rest.slice(start, end < 0 ? undefined : end));
 }
 
 export function decodeArguments(bytes: Buffer): string[] {

@@ -1,8 +1,10 @@
 // No Mac runs these: they check the back end against constructed buffers.
-import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { spawn, spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { isBacklogFull } from '../../src/client/reach.ts';
@@ -12,10 +14,13 @@ import { darwinKernel } from '../../src/identity/darwin.ts';
 import { decodeArguments, decodeEnvironment } from '../../src/identity/darwin-structs.ts';
 import { Processes } from '../../src/identity/processes.ts';
 import { sendSignal } from '../../src/identity/signals.ts';
+import { afterWakingTime, keepAwakeWhile } from '../../src/process/awake.ts';
 import { paneRoot } from '../../src/rules/process.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
+import { until } from '../support/processes.ts';
 import { libSystem } from './support/xnu.ts';
 
+const ROOT = join(import.meta.dirname, '../..');
 const TTYS003 = (16 << 24) | 3;
 
 /** A Terminal window, whose first process belongs to root. */
@@ -116,6 +121,13 @@ test("macos-is-decoded: a process's variables, without the kernel's notes that f
   expect(decodeEnvironment(bytes)).toEqual({ HOME: '/Users/é', B: 'x=y' });
 });
 
+test('macos-is-decoded: the variables of a process that has set its title, and of one that has none', () => {
+  const decode = (count, rest) => decodeEnvironment(Buffer.from(`${String.fromCharCode(count)}\0\0\0/bin/node\0\0${rest}`));
+  const title = 'npm run dev'.padEnd('node /usr/local/bin/npm run dev '.length, '\0');
+  for (const count of [1, 4]) expect(decode(count, `${title}A=1\0B=2\0\0ptr_munge=1\0`)).toEqual({ A: '1', B: '2' });
+  expect([decode(4, title), decode(1, 'node\0\0\0ptr_munge=1\0')]).toEqual([{}, {}]);
+});
+
 test('macos-is-decoded: a refused connection is a full backlog while the daemon lives', ({ onTestFinished }) => {
   const home = resolveHome(mkdtempSync(join(tmpdir(), 'saidso-')));
   onTestFinished(() => rmSync(home.directory, { recursive: true }));
@@ -137,4 +149,49 @@ test('macos-is-decoded: a group of zombies, which gives EPERM, is no fault', ({ 
   });
   onTestFinished(() => kill.mockRestore());
   expect(sendSignal(-903, 'SIGKILL')).toBe(false);
+});
+
+test('no source uses the plain realpathSync, which on a Mac keeps the case that was typed', () => {
+  const sources = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((name) => /\.tsx?$/.test(name));
+  expect(sources).toContain('home/paths.ts');
+  expect(sources.filter((name) => readFileSync(join(ROOT, 'src', name), 'utf8').includes('realpathSync('))).toEqual([]);
+});
+
+test('a waking timer does not count the time in which its process was suspended', async ({ onTestFinished }) => {
+  const script = `
+    import { afterWakingTime } from './src/process/awake.ts';
+    afterWakingTime(3000, () => console.log(performance.now() - woke));
+    process.kill(process.pid, 'SIGSTOP');
+    const woke = performance.now();`;
+  const child = spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', script], { cwd: ROOT });
+  onTestFinished(() => child.kill('SIGKILL'));
+  await until('the child to stop', () => /\) T /.test(readFileSync(`/proc/${child.pid}/stat`, 'utf8')));
+  // An ordinary timer would now be overdue. The interrupted tick counts as two seconds, which leaves one.
+  await sleep(3100);
+  child.kill('SIGCONT');
+  expect(Number(await text(child.stdout))).toBeGreaterThan(900);
+});
+
+test('a waking timer is never early, and can be cancelled after its first tick', async () => {
+  const [action, start] = [vi.fn(), performance.now()];
+  const cancel = afterWakingTime(1500, action);
+  await new Promise((resolve) => setTimeout(() => resolve(cancel()), 1100));
+  await new Promise((resolve) => afterWakingTime(600, resolve));
+  expect(performance.now() - start).toBeGreaterThan(1690);
+  expect(action).not.toHaveBeenCalled();
+});
+
+test('caffeinate is started on a Mac only, and may be missing', async ({ onTestFinished }) => {
+  const bin = mkdtempSync(join(tmpdir(), 'saidso-'));
+  onTestFinished(() => {
+    vi.unstubAllEnvs();
+    rmSync(bin, { recursive: true });
+  });
+  vi.stubEnv('PATH', bin);
+  keepAwakeWhile(1001, 'darwin');
+  const calls = join(bin, 'calls');
+  writeFileSync(join(bin, 'caffeinate'), `#!/bin/sh\necho "$@" >> '${calls}'\n`, { mode: 0o755 });
+  keepAwakeWhile(1002, 'linux');
+  keepAwakeWhile(1003, 'darwin');
+  expect(await until('caffeinate to run', () => existsSync(calls) && readFileSync(calls, 'utf8'))).toBe('-i -w 1003\n');
 });

@@ -1,0 +1,33 @@
+// Node's timers go on while a Mac sleeps, so closing its lid would time a script out.
+
+import { spawn } from 'node:child_process';
+
+const TICK_MS = 1000;
+
+/** Like setTimeout, but time in which the machine slept does not count. Returns a function that cancels the timer. */
+export function afterWakingTime(ms: number, action: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  const wait = (left: number): void => {
+    const [length, start] = [Math.max(1, Math.min(left, TICK_MS)), performance.now()];
+    timer = setTimeout(() => {
+      // A tick that comes far too late has been slept through.
+      const counted = Math.min(performance.now() - start, 2 * length);
+      if (counted < left) wait(left - counted);
+      else action();
+    }, length);
+  };
+  wait(ms);
+  return () => clearTimeout(timer);
+}
+
+/** Keeps an idle Mac from sleeping until this process exits. */
+export function keepAwakeWhile(pid: number, platform: string = process.platform): void {
+  if (platform !== 'darwin') return;
+  try {
+    spawn('caffeinate', ['-i', '-w', String(pid)], { stdio: 'ignore' })
+      .on('error', () => {})
+      .unref();
+  } catch {
+    // The script runs just as well without it.
+  }
+}
