@@ -41,6 +41,7 @@ const DAEMON = [
   'links/far/',
   'tasks/',
   'verify/',
+  'checks/',
   'links/(?!far/)',
   'agents/',
   'workers/',

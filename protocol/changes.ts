@@ -5,7 +5,7 @@ import { ACTIVITIES } from './agents.ts';
 import { count, durationMs, id, label, labels, pid, text, toolCall, turnEnd } from './fields.ts';
 import { actor, exit, report, restart } from './objects.ts';
 import { optionShape } from './options.ts';
-import { changes, commitId, worktree } from './proof.ts';
+import { changes, commitId, held, objection, worktree, worktreeRemains } from './proof.ts';
 import { WORK } from './terms.ts';
 
 export const dispatched = z.object({
@@ -34,6 +34,7 @@ export const order = z.discriminatedUnion('type', [
     report: report.nullable(),
     changes: changes.optional(),
   }),
+  z.object({ type: z.literal('merged'), dispatch: id }),
   z.object({ type: z.literal('released') }),
   z.object({ type: z.literal('close_asked'), graceMs: durationMs }),
 ]);
@@ -57,7 +58,7 @@ export const observation = z.discriminatedUnion('type', [
   z.object({ type: z.literal('placement_failed'), error }),
   z.object({ type: z.literal('set_up'), error: error.nullable() }),
   z.object({ type: z.literal('exited'), exit: exit.nullable().optional(), tail: text.optional(), survivors }),
-  z.object({ type: z.literal('closed'), survivors, isPaneLeft: z.boolean().optional(), keptAt: label.optional() }),
+  z.object({ type: z.literal('closed'), survivors, isPaneLeft: z.boolean().optional(), ...worktreeRemains.shape }),
   z.object({ type: z.literal('called'), dispatch: id }),
   z.object({ type: z.literal('start_timed_out'), dispatch: id }),
   z.object({ type: z.literal('stop_unproven'), dispatch: id }),
@@ -71,10 +72,19 @@ export const observation = z.discriminatedUnion('type', [
     exit: exit.nullable(),
     tail: text,
     reason: label.nullable(),
+    objection: objection.optional(),
     isLast: z.boolean().optional().describe('The dispatch fails with it'),
     changes: changes.optional(),
   }),
-  z.object({ type: z.literal('reported'), dispatch: id, report, taskDigest: label, changes: changes.optional() }),
+  z.object({
+    type: z.literal('reported'),
+    dispatch: id,
+    report,
+    taskDigest: label,
+    changes: changes.optional(),
+    held: held.optional(),
+  }),
+  z.object({ type: z.literal('edited_later'), dispatch: id, paths: labels }),
   z.object({ type: z.literal('asked'), dispatch: id, question: id, text, options: labels }),
   z.object({ type: z.literal('escalated'), dispatch: id, text }),
   z.object({ type: z.literal('agent_seen'), agent: label, session: label.nullable(), verified: z.boolean() }),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { count, time, toolCall, turnEnd } from './fields.ts';
 import { actor, check, exit, question, refusal, report, restart, role } from './objects.ts';
-import { proof } from './proof.ts';
+import { held, proof } from './proof.ts';
 import { taskCounts } from './tasks.ts';
 
 const ofWorker = { seq: count, at: time, dispatch: z.string(), worker: z.string() };
@@ -55,6 +55,7 @@ export const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('link_down'), ...ofLink, reason: z.string() }),
   z.object({ type: z.literal('link_up'), ...ofLink }),
   z.object({ type: z.literal('task_gated'), ...ofTask, gate: z.string() }),
+  z.object({ type: z.literal('task_held'), ...ofTask, held }),
   z.object({ type: z.literal('task_failed'), ...ofTask, reason: z.string() }),
   z.object({ type: z.literal('run_settled'), ...ofRun, counts: taskCounts }),
 ]);

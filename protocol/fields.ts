@@ -44,6 +44,16 @@ export const shellLine = word
   .refine((value) => /\S/.test(value), 'is empty')
   .refine((value) => Buffer.byteLength(value) <= LIMITS.shellLineBytes, `is longer than ${LIMITS.shellLineBytes} bytes`);
 
+const pattern = label
+  .trim()
+  .min(1, 'is empty')
+  .refine((value) => !/[\0\n]/.test(value), 'holds a line end or a NUL character; give each pattern apart')
+  .refine((value) => !value.split('/').includes('..'), 'leads out of the repository');
+export const patterns = z.array(pattern).max(LIMITS.patterns);
+export const innerPaths = z
+  .array(pattern.refine((value) => !/^[/~]|^\.\/*$/.test(value), 'is not a relative path to a folder inside the repository'))
+  .max(LIMITS.patterns);
+
 export const variables = z
   .record(word, word)
   .refine((value) => Object.keys(value).every((key) => /^[^=\s]+$/.test(key)), 'has a name that is empty, or holds = or a space')

@@ -36,7 +36,11 @@ export const LIMITS = {
   shellLineBytes: 64 * KIB,
   variables: 100,
   checkAttempts: 100,
+  /** Of those without a worktree. A run's `check-jobs` limits the others. */
   checksAtOnce: 4,
+  checkJobs: 64,
+  patterns: 100,
+  savedIgnoredBytes: 16 * MIB,
   setupsAtOnce: 4,
   checkTailLines: 100,
   checkTailBytes: 8 * KIB,

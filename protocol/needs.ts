@@ -18,6 +18,7 @@ export const need = z.object({
     'escalation',
     'failure',
     'gate',
+    'held',
     'task_failed',
     'more_tasks',
     'cannot_launch',
@@ -40,6 +41,7 @@ export const need = z.object({
       z.enum([
         'output',
         'show',
+        'diff',
         'task_list',
         'link_list',
         'attach',
@@ -55,6 +57,7 @@ export const need = z.object({
         'force_reassign',
         'task_retry',
         'approve',
+        'send_back',
         'resume',
         'takeover',
         'abandon',

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ACTIVITIES } from './agents.ts';
 import { count, label, labels, text, time } from './fields.ts';
-import { changes, checkTerms, jsonValue, worktree } from './proof.ts';
+import { changes, checkTerms, held, jsonValue, worktree } from './proof.ts';
 import { OUTCOMES, STATES } from './states.ts';
 
 export const role = z.enum(['worker', 'coordinator', 'operator', 'intruder', 'stranger']);
@@ -66,7 +66,13 @@ export const worker = z.object({
   agent: agent.nullable().describe('Null unless it was started with `agent`, or a hook has spoken for it'),
 });
 
-export const report = z.object({ outcome: z.enum(OUTCOMES), summary: text, files: labels, data: jsonValue.optional() });
+export const report = z.object({
+  outcome: z.enum(OUTCOMES),
+  summary: text,
+  files: labels,
+  data: jsonValue.optional(),
+  because: text.optional(),
+});
 
 export const check = z.object({
   state: z.enum(['running', 'passed', 'failed']),
@@ -98,6 +104,7 @@ export const refusal = z.object({
   outcome: z.enum(OUTCOMES).nullable(),
   files: z.array(z.string()),
   data: z.unknown().optional(),
+  because: z.string().optional(),
   caller: actor,
   reason: z.string().optional().describe('What happened to a report that was damaged, or could not be delivered'),
   accepted: z.boolean(),
@@ -127,6 +134,7 @@ export const dispatch = z.object({
   check: checkTerms.optional(),
   checks: z.array(check).describe('One for each attempt'),
   changes: changes.nullable().describe('Null without a worktree, and before it is settled'),
+  held: held.optional().describe('Set while its work waits for approval'),
   reason: z.string().nullable(),
   questions: z.array(question),
   escalations: z.array(z.object({ text: z.string(), at: time })).describe('The latest, oldest first'),

@@ -1,7 +1,16 @@
-// The zod schemas of a task's options.
+// The zod schemas of a task's options, and a run's.
 import type * as z from 'zod';
 import * as fields from './fields.ts';
-import { helpOf, type OptionName, type SchemaOf, type Scope, termsIn } from './terms.ts';
+import {
+  helpOf,
+  type OptionName,
+  RUN_TERM_LIST,
+  type RUN_TERMS,
+  type RunOptionName,
+  type SchemaOf,
+  type Scope,
+  termsIn,
+} from './terms.ts';
 
 type Shape<S extends Scope> = { [N in OptionName<S>]: z.ZodOptional<SchemaOf<N>> };
 
@@ -10,6 +19,10 @@ export function optionShape<S extends Scope>(scopes: readonly S[]): Shape<S> {
     termsIn(scopes).map(([name, term]) => [name, term.schema(fields).optional().describe(helpOf(term))]),
   ) as Shape<S>;
 }
+
+export const runOptionShape = Object.fromEntries(
+  RUN_TERM_LIST.map(([name, term]) => [name, term.schema(fields).optional().describe(helpOf(term))]),
+) as { [N in RunOptionName]: z.ZodOptional<ReturnType<(typeof RUN_TERMS)[N]['schema']>> };
 
 export const callerVariables = fields.environment
   .optional()

@@ -18,6 +18,7 @@ export const existingProcess = z.object({
 export const launch = z.object({
   ...optionShape(LAUNCH),
   dispatch: id.optional().describe("The first dispatch, for an agent's prompt"),
+  isChecked: z.boolean().optional().describe('Its task has a check, so a worktree with no set-up gets its install'),
   isTask: z.boolean().optional().describe('Its worktree is kept for a retry, unless it succeeds'),
 });
 

@@ -19,9 +19,6 @@ export const jsonValue = z
   )
   .refine(isUnicode, 'holds half of a surrogate pair, so it is not Unicode text');
 
-/** The check of a task that has conflict markers to resolve, and no check of its own. saidso looks for the markers itself. */
-export const MARKERS_ONLY = ': no conflict markers are left';
-
 export const checkTerms = z.object({ command: shellLine, timeoutMs: timeLimitMs, attempts: count });
 
 export const worktree = z.object({
@@ -30,13 +27,20 @@ export const worktree = z.object({
   base: commitId,
   repository: label.describe("The git directory that it shares with the user's checkout"),
   keptAt: label.optional().describe('Set once it has been removed: the ref that holds its files and commits'),
+  ignoredAt: label
+    .optional()
+    .describe('Set once it has been removed: the folder that has the ignored files that its worker made'),
+  ignoredLost: labels.optional().describe('The ignored paths that were too large for that folder'),
 });
+
+/** What is left of a worktree that has been removed. */
+export const worktreeRemains = worktree.pick({ keptAt: true, ignoredAt: true, ignoredLost: true });
 
 const lineCount = count.nullable().describe('Null for a binary file');
 
 export const changes = z.object({
-  base: commitId,
-  commit: commitId,
+  base: commitId.describe('The commit that the change is on top of'),
+  commit: commitId.describe('The candidate: a commit of saidso that holds the change'),
   head: commitId.describe("The worktree's own HEAD at the time"),
   ref: label.describe('Keeps that commit'),
   files: z
@@ -47,6 +51,22 @@ export const changes = z.object({
   removed: count,
   unchanged: labels.describe('The files that the report names, and git does not show as changed'),
   nested: labels.describe('Other repositories in the worktree, filled submodules included. Their files are not in the commit'),
+  ignored: labels.default([]).describe('The ignored paths that the worker made. They are not in the commit'),
+  tests: labels.default([]).describe('The existing tests that it edits or deletes, if the task has a check'),
+  later: labels
+    .optional()
+    .describe('The files that the worker had edited since, when it reported again. Those edits are not in the commit'),
+});
+
+/** Work that passed its check only with a reason, and waits for approval. */
+export const held = z.object({ reason: text.describe("The worker's own words"), paths: labels });
+
+/** Why a report failed, beyond its check's output. */
+export const objection = z.object({
+  paths: labels.optional().describe('The files that it is about'),
+  next: label.optional().describe('What the worker may do. Set if the check is not what failed'),
+  ignored: labels.optional().describe('The ignored paths that the worker has, and the clean checkout lacks'),
+  log: label.optional().describe("The file that has the check's whole output, on the worker's host"),
 });
 
 /** What was verified about a report. Events and results show it beside the report. */
@@ -65,6 +85,9 @@ export const prunedWorktree = worktree.extend({
 
 export type CheckTerms = z.infer<typeof checkTerms>;
 export type Worktree = z.infer<typeof worktree>;
+export type WorktreeRemains = z.infer<typeof worktreeRemains>;
+export type Held = z.infer<typeof held>;
+export type Objection = z.infer<typeof objection>;
 export type Changes = z.infer<typeof changes>;
 export type Proof = z.infer<typeof proof>;
 export type PrunedWorktree = z.infer<typeof prunedWorktree>;

@@ -3,9 +3,11 @@ import * as z from 'zod';
 import { dispatched, observation, order } from './changes.ts';
 import { count, id, label, name } from './fields.ts';
 import { actor } from './objects.ts';
+import { runOptionShape } from './options.ts';
 import { placement } from './placement.ts';
 
 const run = z.object({ id, name });
+const runOptions = z.object(runOptionShape);
 
 /** Start, adopt or rebind a worker. Its first task comes along, because it may report as its very first act. */
 const place = z.object({
@@ -13,6 +15,7 @@ const place = z.object({
   run,
   name,
   placement,
+  options: runOptions.optional(),
   siblings: z.array(name),
   firstTask: dispatched.optional(),
 });
@@ -20,12 +23,14 @@ const place = z.object({
 /** The run has a new worker on another host, whose name nobody here may claim. */
 const named = z.object({ type: z.literal('named'), run, name });
 
+const configured = z.object({ type: z.literal('configured'), run, options: runOptions });
+
 /** The home has pruned the run, so this host may too. */
 const pruned = z.object({ type: z.literal('pruned'), run });
 
 const envelope = { seq: count, id, worker: id, actor: actor.nullable() };
 
-export const downItem = z.object({ ...envelope, change: z.union([order, place, named, pruned]) });
+export const downItem = z.object({ ...envelope, change: z.union([order, place, named, configured, pruned]) });
 export const upItem = z.object({ ...envelope, change: observation });
 
 /** The newest sign of life of a dispatch. Ages stand in for times, because two hosts' clocks need not agree. */

@@ -23,7 +23,7 @@ export const TASK_CAUSES = [
   ...(['link_down', 'stop_asked', 'setup_running', 'check_running', 'phase'] as const),
   ...(['question', 'report_refused', 'permission', 'idle', 'start_unknown', 'silent'] as const),
   // After one.
-  ...(['launch_failed', 'setup_failed', 'check_failed', 'reported_failure', 'exited', 'cancelled'] as const),
+  ...(['launch_failed', 'setup_failed', 'check_failed', 'reported_failure', 'exited', 'cancelled', 'held'] as const),
 ] as const;
 
 export type TaskCause = (typeof TASK_CAUSES)[number];

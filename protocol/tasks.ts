@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { count, filledText, name } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { optionShape } from './options.ts';
+import { held } from './proof.ts';
 import { TASK_CAUSES, TASK_STATES } from './states.ts';
 import { EVERY_SCOPE } from './terms.ts';
 
@@ -17,6 +18,8 @@ export const taskCounts = z.partialRecord(taskState, count).describe('How many t
 
 export const taskCause = z.enum(TASK_CAUSES).nullable().describe('What `reason` is about, as a code');
 
+export const taskHeld = held.nullable().describe('Set while its work has succeeded and waits for approval');
+
 export const task = z.object({
   name: z.string(),
   state: taskState,
@@ -24,6 +27,7 @@ export const task = z.object({
   dispatch: z.string().nullable().describe('The id of its newest attempt'),
   reason: z.string().nullable().describe('Why it waits or has failed, or what it is doing'),
   cause: taskCause,
+  held: taskHeld,
   gate: z.string().optional().describe('The start of its question, while that is not approved'),
   host: z.string().optional(),
 });

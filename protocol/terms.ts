@@ -3,7 +3,7 @@
 import type * as z from 'zod';
 import { AGENTS } from './agents.ts';
 import type * as fields from './fields.ts';
-import { LIMITS } from './limits.ts';
+import { DEFAULTS, LIMITS } from './limits.ts';
 
 /**
  * What an option concerns: when a planned task runs, what is started and in which terminal, in which files it works,
@@ -12,7 +12,8 @@ import { LIMITS } from './limits.ts';
 export type Scope = 'turn' | 'program' | 'workplace' | 'preparation' | 'attempt';
 
 /** How a value is written, as a flag and in a plan. */
-export type Notation = 'switch' | 'text' | 'path' | 'names' | 'words' | 'count' | 'duration' | 'agent' | 'schema' | 'variables';
+export type Notation =
+  'switch' | 'text' | 'path' | 'names' | 'patterns' | 'words' | 'count' | 'duration' | 'agent' | 'schema' | 'variables';
 
 export interface Term {
   /** The flag without its dashes, and the key in a plan. */
@@ -23,10 +24,12 @@ export interface Term {
   placeholder?: string;
   schema(from: typeof fields): z.ZodType;
   default?: number;
-  /** The option without which this one would do nothing. */
-  needs?: string;
+  /** This option would do nothing without one of those. */
+  needs?: readonly string[];
   excludes?: readonly string[];
   help: string;
+  /** The help of `--no-KEY`, which gives the value null. */
+  helpForNone?: string;
 }
 
 /** By the name of the param. A new one may go anywhere, but the rest keep their order, which stored receipts' digests depend on. */
@@ -76,7 +79,7 @@ export const TERMS = {
     scope: 'program',
     form: 'switch',
     schema: ({ isOn }) => isOn,
-    needs: 'agent',
+    needs: ['agent'],
     help: "Offer that agent the coordinator's MCP tools too",
   },
   cwd: {
@@ -138,7 +141,7 @@ export const TERMS = {
     form: 'text',
     placeholder: 'REF',
     schema: ({ label, word }) => label.trim().min(1, 'is empty').pipe(word),
-    needs: 'worktree',
+    needs: ['worktree'],
     help: 'Where that branch begins (default: the HEAD of its working directory)',
   },
   extraEnv: {
@@ -154,8 +157,9 @@ export const TERMS = {
     scope: 'preparation',
     form: 'text',
     placeholder: 'CMD',
-    schema: ({ shellLine }) => shellLine,
-    help: 'A shell line that must exit 0 before its command runs',
+    schema: ({ shellLine }) => shellLine.nullable(),
+    help: "A shell line that must exit 0 before its command runs, and before each check (default: with a worktree and a check, its lock file's install)",
+    helpForNone: 'Run no set-up, not even that install',
   },
   setupTimeoutMs: {
     key: 'setup-timeout',
@@ -164,8 +168,17 @@ export const TERMS = {
     placeholder: 'D',
     schema: ({ timeLimitMs }) => timeLimitMs,
     default: 600_000,
-    needs: 'setup',
+    needs: ['setup', 'check'],
     help: 'How long the set-up may take',
+  },
+  teardown: {
+    key: 'teardown',
+    scope: 'preparation',
+    form: 'text',
+    placeholder: 'CMD',
+    schema: ({ shellLine }) => shellLine,
+    needs: ['worktree'],
+    help: 'A shell line that runs in its worktree before that is removed',
   },
   check: {
     key: 'check',
@@ -182,7 +195,7 @@ export const TERMS = {
     placeholder: 'D',
     schema: ({ timeLimitMs }) => timeLimitMs,
     default: 600_000,
-    needs: 'check',
+    needs: ['check'],
     help: 'How long one run of the check may take',
   },
   checkAttempts: {
@@ -192,8 +205,60 @@ export const TERMS = {
     placeholder: 'N',
     schema: ({ count }) => count.min(1).max(LIMITS.checkAttempts),
     default: 3,
-    needs: 'check',
+    needs: ['check', 'protect', 'only'],
     help: 'How often the check may fail before the dispatch does',
+  },
+  cache: {
+    key: 'cache',
+    scope: 'attempt',
+    form: 'patterns',
+    placeholder: 'PATH',
+    schema: ({ innerPaths }) => innerPaths,
+    needs: ['worktree'],
+    help: 'An ignored folder that stays in the clean checkout from one check to the next',
+  },
+  tests: {
+    key: 'tests',
+    scope: 'attempt',
+    form: 'patterns',
+    placeholder: 'PATTERN',
+    schema: ({ patterns }) => patterns,
+    needs: ['worktree'],
+    help: 'Which files are tests, in gitignore syntax (default: the usual folders and names)',
+  },
+  allowTestEdits: {
+    key: 'allow-test-edits',
+    scope: 'attempt',
+    form: 'switch',
+    schema: ({ isOn }) => isOn,
+    needs: ['worktree'],
+    help: "It needs no reason to change tests or the check's definition",
+  },
+  allowEmpty: {
+    key: 'allow-empty',
+    scope: 'attempt',
+    form: 'switch',
+    schema: ({ isOn }) => isOn,
+    needs: ['worktree'],
+    help: 'It needs no reason to change nothing',
+  },
+  protect: {
+    key: 'protect',
+    scope: 'attempt',
+    form: 'patterns',
+    placeholder: 'PATTERN',
+    schema: ({ patterns }) => patterns,
+    needs: ['worktree'],
+    help: 'Paths that it may not change, in gitignore syntax',
+  },
+  only: {
+    key: 'only',
+    scope: 'attempt',
+    form: 'patterns',
+    placeholder: 'PATTERN',
+    schema: ({ patterns }) => patterns,
+    needs: ['worktree'],
+    help: 'The only paths that it may change, in gitignore syntax',
   },
   schema: {
     key: 'schema',
@@ -231,6 +296,36 @@ export const TERMS = {
   },
 } as const satisfies Record<string, Term>;
 
+/** The options of a whole run: top-level keys of a plan, and flags of `plan` and `run set`. */
+export const RUN_TERMS = {
+  jobs: {
+    key: 'jobs',
+    form: 'count',
+    placeholder: 'N',
+    schema: ({ count }) => count.max(LIMITS.tasksPerRun),
+    default: DEFAULTS.jobs,
+    help: 'How many tasks run at once. 0 pauses',
+  },
+  checkJobs: {
+    key: 'check-jobs',
+    form: 'count',
+    placeholder: 'N',
+    schema: ({ count }) => count.min(1).max(LIMITS.checkJobs),
+    default: 1,
+    help: "How many checks of one repository's clean checkouts run at once",
+  },
+} as const satisfies Record<string, RunTerm>;
+
+export type RunTerm = Omit<Term, 'scope'>;
+export type RunOptionName = keyof typeof RUN_TERMS;
+export type RunOptions = { [N in RunOptionName]?: z.output<ReturnType<(typeof RUN_TERMS)[N]['schema']>> | undefined };
+export const RUN_TERM_LIST = Object.entries<RunTerm>(RUN_TERMS) as [RunOptionName, RunTerm][];
+
+/** The run's options among these params that have a value. */
+export function runOptionsIn(given: RunOptions): RunOptions {
+  return Object.fromEntries(RUN_TERM_LIST.flatMap(([name]) => (given[name] === undefined ? [] : [[name, given[name]]])));
+}
+
 /** What a worker's process is launched with. */
 export const LAUNCH = ['program', 'workplace', 'preparation'] as const;
 /** The options that concern the work, which a retry can replace. */
@@ -257,7 +352,7 @@ export function optionsIn<S extends Scope>(given: Options, scopes: readonly S[])
   ) as Options<S>;
 }
 
-export function helpOf({ help, form, default: value }: Term): string {
+export function helpOf({ help, form, default: value }: RunTerm): string {
   return value === undefined ? help : `${help} (default: ${form === 'duration' ? `${value / 60_000}m` : value})`;
 }
 

@@ -7,6 +7,10 @@ import type { Topic } from './declare.ts';
 export const outputRange = {
   lines: z.int().min(1).max(LIMITS.outputLines).optional().describe('How many of its last lines. The default is 200'),
   after: label.optional().describe('A `cursor`: give only what has come since'),
+  check: z
+    .boolean()
+    .optional()
+    .describe('The output of its newest check, in place of its own. With `after` "start", from the beginning'),
 };
 
 export const output = z.object({

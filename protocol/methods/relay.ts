@@ -69,7 +69,7 @@ export const relayMethods = {
   relay_snapshot: {
     summary: "Snapshot a worker's worktree, for a report that the coordinator accepts",
     traits: { effect: 'refreshes' },
-    params: z.object({ worker: id, report: report.omit({ data: true }) }),
+    params: z.object({ worker: id, report: report.omit({ data: true, because: true }) }),
     result: z.object({ changes }),
   },
   relay_combine: {

@@ -11,6 +11,9 @@ const report = {
   summary: text.optional(),
   files: labels.optional(),
   data: jsonValue.optional().describe('Any JSON value. The brief shows the schema that it must fit, if there is one'),
+  because: text
+    .optional()
+    .describe("Why tests or the check's definition had to change, or nothing did. The work then waits for approval"),
 };
 const origin = { hint: hint.optional().catch(undefined) };
 

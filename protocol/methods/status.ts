@@ -12,7 +12,7 @@ const plan = z.object({
   run: z.string(),
   jobs,
   counts: taskCounts,
-  stuck: z.array(task).describe('The first of the tasks that are gated, and of those that have failed'),
+  stuck: z.array(task).describe('The first of the tasks that are gated, of those that are held, and of those that have failed'),
   obstacle: z.string().optional().describe('Why the daemon cannot launch those that are queued'),
 });
 

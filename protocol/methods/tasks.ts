@@ -14,10 +14,10 @@ import {
 } from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { report, run } from '../objects.ts';
-import { callerVariables, optionShape } from '../options.ts';
+import { callerVariables, optionShape, runOptionShape } from '../options.ts';
 import { proof } from '../proof.ts';
 import { STATES, TASK_STATES } from '../states.ts';
-import { jobs, task, taskCause, taskCounts, taskSpec } from '../tasks.ts';
+import { jobs, task, taskCause, taskCounts, taskHeld, taskSpec } from '../tasks.ts';
 import { WORK } from '../terms.ts';
 import type { Topic } from './declare.ts';
 
@@ -51,7 +51,7 @@ export const taskMethods = {
       text: text.optional().describe('In place of `file`: what it would hold'),
       tasks: z.array(taskSpec.strict()).max(LIMITS.tasksPerRun).optional().describe('In place of `file`: each as for task_add'),
       cwd: word.optional().describe("Where relative paths start, but for those in a file. The default is the caller's"),
-      jobs: jobs.optional(),
+      ...runOptionShape,
       dryRun: z.boolean().optional().describe('Change nothing, and say what would be added'),
       env,
       transient,
@@ -76,7 +76,7 @@ export const taskMethods = {
     result: z.object({ tasks: z.array(task), counts: taskCounts, jobs, revision: count }),
   },
   task_approve: {
-    summary: "Open a task's gate",
+    summary: "Open a task's gate, or release its work if that is held",
     traits: changes,
     params: z.object({ name: reference, text: text.optional().describe('Goes into its brief'), ...changeInRun }),
     result,
@@ -99,6 +99,12 @@ export const taskMethods = {
     params: z.object({ jobs, ...changeInRun }),
     result: z.object({ run, jobs, warning }),
   },
+  run_set: {
+    summary: 'Set options of a whole run, and read them. A caller that has no run yet gets one',
+    traits: changes,
+    params: z.object({ ...runOptionShape, transient, ...changeInRun }),
+    result: z.object({ run, ...z.object(runOptionShape).required().shape, warning }),
+  },
   results: {
     summary: 'Read the outcome of every task, and of the newest attempt at all that was dispatched by hand. It moves no cursor',
     traits: { ...changes, effect: 'reads', blocks: { when: 'wait' } },
@@ -117,6 +123,7 @@ export const taskMethods = {
           report: report.nullable(),
           reason: z.string().nullable(),
           cause: taskCause,
+          held: taskHeld,
           refusal: z.string().optional().describe('The id of a refused report, which `accept` could settle it with'),
           proof: proof.optional(),
           isTask: z.boolean(),

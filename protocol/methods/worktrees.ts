@@ -24,15 +24,12 @@ export const worktreeMethods = {
     result: diff,
   },
   merge: {
-    summary: "Merge the snapshot of a dispatch that succeeded into the caller's checkout. A clash changes nothing",
+    summary: "Apply the change of a dispatch that succeeded to the caller's checkout, as one commit. A clash changes nothing",
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       name,
       cwd: word.optional().describe("A folder of the checkout. The default is the caller's"),
-      force: z
-        .boolean()
-        .optional()
-        .describe('Even if the dispatch has failed, or undoes merged commits that its worker has rewritten'),
+      force: z.boolean().optional().describe('Even if the dispatch has failed, or its work is held'),
       env: environment.optional(),
       ...changeInRun,
     }),

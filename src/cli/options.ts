@@ -2,7 +2,17 @@
 
 import { AGENTS } from '../../protocol/agents.ts';
 import type { Params } from '../../protocol/methods.ts';
-import { helpOf, type Notation, type Options, type Scope, termsIn, WORK } from '../../protocol/terms.ts';
+import {
+  helpOf,
+  type Notation,
+  type Options,
+  RUN_TERM_LIST,
+  type RunOptions,
+  type RunTerm,
+  type Scope,
+  termsIn,
+  WORK,
+} from '../../protocol/terms.ts';
 import { absolutePath, expandTilde } from '../home/paths.ts';
 import { flawIn, hasProgram } from '../rules/options.ts';
 import { parseJson } from '../text/json.ts';
@@ -40,6 +50,7 @@ const READERS: Record<Notation, (args: Invocation, flag: string) => unknown> = {
   text: (args, flag) => args.value(flag),
   path: pathIn,
   names: (args, flag) => args.list(flag),
+  patterns: (args, flag) => args.values(flag),
   words: (args) => args.command,
   count: (args, flag) => args.integer(flag),
   duration: (args, flag) => args.durationMs(flag),
@@ -49,19 +60,36 @@ const READERS: Record<Notation, (args: Invocation, flag: string) => unknown> = {
 };
 
 /** The words of a command follow `--`, and have no flag. */
-export function flagsFor(scopes: readonly Scope[]): Record<string, Option> {
-  const flags = termsIn(scopes).flatMap(([, term]) => {
-    const { key, form, placeholder } = term;
-    return form === 'words'
-      ? []
-      : [[key, { value: placeholder, help: helpOf(term), repeats: form === 'names' || form === 'variables' }]];
+function flagsOf(terms: [string, RunTerm][]): Record<string, Option> {
+  const flags = terms.flatMap(([, term]) => {
+    const { key, form, placeholder, helpForNone } = term;
+    const flag = { value: placeholder, help: helpOf(term), repeats: ['names', 'patterns', 'variables'].includes(form) };
+    return form === 'words' ? [] : [[key, flag], ...(helpForNone ? [[`no-${key}`, { help: helpForNone }]] : [])];
   });
   return Object.fromEntries(flags);
 }
 
+function valuesOf(args: Invocation, terms: [string, RunTerm][]): object {
+  const values = terms.flatMap(([name, { key, form }]) => {
+    if (!args.has(`no-${key}`)) return form === 'words' || args.has(key) ? [[name, READERS[form](args, key)]] : [];
+    if (args.has(key)) throw args.misuse(`--${key} cannot go with --no-${key}.`);
+    return [[name, null]];
+  });
+  return Object.fromEntries(values);
+}
+
+export function flagsFor(scopes: readonly Scope[]): Record<string, Option> {
+  return flagsOf(termsIn(scopes));
+}
+
+export const RUN_FLAGS = flagsOf(RUN_TERM_LIST);
+
+export function runOptionsFrom(args: Invocation): RunOptions {
+  return valuesOf(args, RUN_TERM_LIST);
+}
+
 export function optionsFrom<S extends Scope>(args: Invocation, scopes: readonly S[]): Options<S> {
-  const given = termsIn(scopes).filter(([, { key, form }]) => form === 'words' || args.has(key));
-  const options: Options = Object.fromEntries(given.map(([name, { key, form }]) => [name, READERS[form](args, key)]));
+  const options: Options = valuesOf(args, termsIn(scopes));
   if (args.verb.takesCommand && !hasProgram(options))
     throw args.misuse(`${args.verb.name} needs --agent AGENT, or a command after --.`);
   const flaw = flawIn(options, (key) => `--${key}`, ['program']);

@@ -92,7 +92,7 @@ export class Progress {
     if (!isNews || isRoutine || (this.#foot && state === 'running' && !asks)) return [];
     const next = asks
       ? command('reply', name, TEXT, this.#scope)
-      : cause === 'gate' && command('task approve', name, this.#scope);
+      : (cause === 'gate' || cause === 'held') && command('task approve', name, this.#scope);
     return [this.#foot ? paint(TASK_COLOURS[state], line) : line, ...(next ? this.#advise(next) : [])];
   }
 

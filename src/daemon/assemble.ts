@@ -1,12 +1,16 @@
 // Wires the daemon's parts together. No other file knows them all.
 
 import { EventEmitter } from 'node:events';
+import { rmSync } from 'node:fs';
 import { sharedHostList } from '../identity/shared-host-file.ts';
+import { Ports } from '../process/ports.ts';
 import { Tickets } from '../process/tickets.ts';
 import { Undelivered } from './access/undelivered.ts';
 import { Recaps } from './agents/recaps.ts';
 import { Sleepers } from './agents/sleepers.ts';
 import { Transcripts } from './agents/transcripts.ts';
+import { Checkouts } from './checks/checkouts.ts';
+import { ScriptRunner } from './checks/scripts.ts';
 import type { Context } from './context.ts';
 import { Deadlines } from './dispatches/deadlines.ts';
 import { BufferedHeartbeats } from './dispatches/heartbeats.ts';
@@ -19,7 +23,6 @@ import type { Services } from './rpc/services.ts';
 import { tryOrLog } from './server/effects.ts';
 import { Scheduler } from './tasks/scheduler.ts';
 import { Judge } from './verify/judge.ts';
-import { ScriptRunner } from './verify/scripts.ts';
 import { Setups } from './verify/setups.ts';
 import { Closer } from './workers/closing.ts';
 import { tidyDeadPanes } from './workers/dead-panes.ts';
@@ -51,6 +54,10 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     sharedHosts: sharedHostList(parts.home.sharedHosts),
     isLinked: (id) => services.links.isUp(id) || services.inbound.isAttached(id),
     locks: new Locks(),
+    ports: new Ports((port) => parts.store.launches.isPortTaken(port)),
+    get scripts() {
+      return scripts;
+    },
     get heartbeats() {
       return heartbeats;
     },
@@ -72,11 +79,12 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     stops: new Stops(ctx, trees),
     owners: new Owners(ctx),
     fitness,
+    checkouts: new Checkouts(ctx),
     undelivered: new Undelivered(ctx),
     server: { connections: 0, parked: () => waiters.parked, stop() {} },
   };
   const scripts = new ScriptRunner(ctx, trees);
-  const [judge, setups] = [new Judge(ctx, scripts), new Setups(ctx, scripts)];
+  const [judge, setups] = [new Judge(ctx, services.checkouts), new Setups(ctx)];
   const exits = new Exits(ctx, trees, services.stops, services.undelivered);
   const [deadlines, closer] = [new Deadlines(ctx), new Closer(ctx, trees)];
   tidyDeadPanes(ctx);
@@ -90,6 +98,8 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     const { undelivered, stops, transcripts } = services;
     undelivered.collectNotes();
     scripts.recover();
+    services.checkouts.recover();
+    tryOrLog(ctx, "clearing git's scratch files", () => rmSync(ctx.home.scratch, { recursive: true, force: true }));
     recoverWorktrees(ctx);
     tryOrLog(ctx, 'clearing saved environments', () => removeUnusedEnvironments(ctx));
     const present = workers.present();

@@ -3,10 +3,12 @@
 import type { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Change, ChangeOf } from '../../protocol/changes.ts';
-import type { Actor as Signature } from '../../protocol/objects.ts';
+import type { Exit, Actor as Signature } from '../../protocol/objects.ts';
 import type { Home } from '../home/paths.ts';
 import type { Processes } from '../identity/processes.ts';
 import type { Terminals } from '../panes/terminal.ts';
+import type { CallerEnvironment } from '../process/environments.ts';
+import type { Ports } from '../process/ports.ts';
 import type { Caller } from '../rules/caller.ts';
 import type { SharedHost } from '../rules/process.ts';
 import type { DispatchRow } from '../store/dispatches.ts';
@@ -49,7 +51,7 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   repinned: [worker: WorkerRow, isRestart: boolean];
   /** A run has been marked as pruned, so its rows can be deleted. */
   pruned: [];
-  /** A task of this run has changed, or the run's limit on jobs has. */
+  /** A task of this run has changed, or one of the run's options has. */
   tasks: [runId: string];
 
   /** A link has come up, or been removed. */
@@ -83,6 +85,29 @@ export interface Queue {
   obstacleTo(task: Pick<TaskRow, 'runId' | 'host'>): string | undefined;
 }
 
+export interface Script extends Omit<CallerEnvironment, 'chain'> {
+  line: string;
+  timeoutMs: number;
+  /** The worker in whose directory it runs, if it runs in one. */
+  workerId?: string | undefined;
+  /** Where its output stays. Without this only its end is kept. */
+  logFile?: string | undefined;
+}
+
+export interface ScriptResult {
+  exit: Exit | null;
+  tail: string;
+  /** Why it has no exit. */
+  reason: string | null;
+}
+
+/** Runs the shell lines of checks, set-ups and teardowns. */
+export interface Scripts {
+  run(script: Script, signal?: AbortSignal): Promise<ScriptResult>;
+  /** Resolves once nothing that the last daemon started is left. */
+  whenRecovered(): Promise<unknown>;
+}
+
 export interface Context {
   readonly home: Home;
   readonly store: Store;
@@ -94,6 +119,8 @@ export interface Context {
   readonly heartbeats: Heartbeats;
   readonly locks: Locks;
   readonly queue: Queue;
+  readonly scripts: Scripts;
+  readonly ports: Ports;
   sharedHosts(): readonly SharedHost[];
   /** Whether the other end of a link can be reached now: a far host of ours, or a home that has linked to us. */
   isLinked(remoteId: string): boolean;

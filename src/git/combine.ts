@@ -3,17 +3,17 @@
 import { saidso, TEXT } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
+import { commitTree, newestAmong } from './commits.ts';
 import { mergeApart } from './merge-apart.ts';
 import { nameSome } from './paths.ts';
 import { isAncestor } from './run.ts';
-import { commitTree, newestAmong } from './snapshot.ts';
-import { successorOf, type Version } from './succession.ts';
+import { sharedWork, type Version } from './shared-work.ts';
 
-export interface Work extends Version {
+export interface Work {
   name: string;
-  base: string;
-  /** Its earlier snapshots, newest first. It replaces whichever of them comes in with the rest. */
-  earlier: Version[];
+  commit: string;
+  /** All of its worker's candidates, oldest first. */
+  versions: Version[];
 }
 
 export interface Combined {
@@ -30,28 +30,31 @@ function unmarkable(files: string[], names: string[], name: string): SaidsoError
   );
 }
 
-/** `works` come oldest first. One that was sent back is thus merged after those that were built on its earlier attempt. */
+/** `works` come oldest first. */
 export async function combine(repository: Checkout, start: { name: string; commit: string }, works: Work[]): Promise<Combined> {
   const newest = new Set(await newestAmong(repository, [start.commit, ...works.map(({ commit }) => commit)]));
   const names = newest.has(start.commit) ? [start.name] : [];
   let { commit } = start;
   let hasMarkers = false;
   for (const work of works.filter((each) => each.commit !== start.commit && newest.delete(each.commit))) {
-    const message = `Merge the work of ${work.name}`;
-    const earlier = work.earlier.map((version) => ({ ...version, isSameTask: true }));
-    const { commit: next } = await successorOf(repository, work, earlier, message, commit);
-    if (await isAncestor(repository, commit, next)) commit = next;
+    if (await isAncestor(repository, commit, work.commit)) commit = work.commit;
     else {
       const ours = names.length > 0 ? names : [start.name];
-      const merged = await mergeApart(repository, commit, next, [nameSome(ours), work.name]);
-      if ('clashes' in merged) throw unmarkable(merged.clashes, ours, work.name);
-      hasMarkers ||= merged.hasMarkers;
-      commit = await commitTree(
+      const { bases } = await sharedWork(
         repository,
-        merged.tree,
-        [commit, next],
-        `${message}${merged.hasMarkers ? ', with conflict markers' : ''}`,
+        commit,
+        work.commit,
+        works.map(({ versions }) => versions),
       );
+      const { tree, marked, unmarked } = await mergeApart(
+        repository,
+        { bases, ours: commit, theirs: work.commit },
+        { names: [nameSome(ours), work.name] },
+      );
+      if (unmarked.length > 0) throw unmarkable(unmarked, ours, work.name);
+      hasMarkers ||= marked.length > 0;
+      const message = `Merge the work of ${work.name}${marked.length > 0 ? ', with conflict markers' : ''}`;
+      commit = await commitTree(repository, tree, [commit, work.commit], message);
     }
     names.push(work.name);
   }
@@ -64,11 +67,10 @@ export async function combine(repository: Checkout, start: { name: string; commi
  */
 export async function carryOver(
   repository: Checkout,
-  own: { name: string; commit: string },
+  own: { name: string; base: string; tree: string },
   base: string,
 ): Promise<{ commit: string; yielded: string[] }> {
-  if (await isAncestor(repository, own.commit, base)) return { commit: base, yielded: [] };
-  const merged = await mergeApart(repository, own.commit, base, [own.name, 'the tasks before it'], { yields: true });
-  const { tree, yielded } = merged as Exclude<typeof merged, { clashes: string[] }>;
-  return { commit: await commitTree(repository, tree, [own.commit, base], 'Merge the new work of the tasks before it'), yielded };
+  const sides = { bases: [own.base], ours: own.tree, theirs: base };
+  const { tree, unmarked } = await mergeApart(repository, sides, { names: [own.name, 'the tasks before it'] });
+  return { commit: await commitTree(repository, tree, [base], `The earlier work of ${own.name}`), yielded: unmarked };
 }

@@ -1,8 +1,9 @@
 // What differs between two commits or trees.
 
 import { LIMITS } from '../../protocol/limits.ts';
-import { fieldsOf, shownPath } from './paths.ts';
-import { type GitPlace, git, gitBytes } from './run.ts';
+import type { RawPath } from './paths.ts';
+import { type GitPlace, git, gitBytes, tryGit } from './run.ts';
+import type { Entry } from './scratch.ts';
 
 export interface ChangedFile {
   path: string;
@@ -10,7 +11,7 @@ export interface ChangedFile {
   removed: number | null;
 }
 
-const DIFF = ['diff-tree', '-r', '--no-ext-diff', '--no-textconv', '--ignore-submodules=none'];
+export const DIFF = ['diff-tree', '-r', '--no-ext-diff', '--no-textconv', '--ignore-submodules=none'];
 
 export async function changedFiles(place: GitPlace, from: string, to: string): Promise<ChangedFile[]> {
   const output = await git(place, [...DIFF, '-z', '--numstat', '--no-renames', from, to]);
@@ -22,11 +23,25 @@ export async function changedFiles(place: GitPlace, from: string, to: string): P
   }));
 }
 
-/** The files of `from` that `to` has changed or lost. */
-export async function alteredFiles(place: GitPlace, from: string, to: string): Promise<string[]> {
-  return fieldsOf(await gitBytes(place, [...DIFF, '-z', '--name-only', '--no-renames', '--diff-filter=a', from, to])).map(
-    shownPath,
-  );
+export interface Difference {
+  path: RawPath;
+  before: Entry;
+  after: Entry;
+}
+
+export async function differences(place: GitPlace, from: string, to: string): Promise<Difference[]> {
+  const output = (await gitBytes(place, [...DIFF, '-z', '--raw', '--no-renames', from, to])).toString('latin1');
+  return [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/gy)].map(([, was, is, old, now, path = '']) => ({
+    path,
+    before: `${was} ${old}`,
+    after: `${is} ${now}`,
+  }));
+}
+
+/** A regular file's text. Undefined if the tree has no such file. */
+export async function textIn(place: GitPlace, tree: string, path: string): Promise<string | undefined> {
+  const { status, stdout } = await tryGit(place, ['cat-file', 'blob', `${tree}:${path}`]);
+  return status === 0 ? stdout.toString() : undefined;
 }
 
 export function patchOf(

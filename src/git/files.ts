@@ -2,25 +2,26 @@
 // in each nested repository, under that repository's configuration.
 
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { copyFile, link, lstat, realpath, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
-import { includedIn } from './included.ts';
-import { asInput, fieldsOf, onDisk, type RawPath, shownPath } from './paths.ts';
-import { type GitPlace, git, gitBytes, tryGit, withIndex } from './run.ts';
+import { asInput, fieldsOf, onDisk, type RawPath } from './paths.ts';
+import { type GitPlace, git, gitBytes, gitFailure, tryGit, withIndex, withSettings } from './run.ts';
+import { type Edit, type Status, statusOf } from './status.ts';
 
-export interface Files {
+export interface Files extends Pick<Status, 'ignored' | 'unmerged'> {
   tree: string;
-  /** Other repositories in the worktree that are no submodules. */
-  nested: string[];
+  /** Other repositories in the worktree that git neither tracks nor ignores. Each ends in a slash. */
+  repositories: RawPath[];
 }
 
-interface TrackedChanges {
-  edited: RawPath[];
-  deleted: RawPath[];
-}
+const ABSENT = '000000';
+const EXECUTABLE = '100755';
+const TRIES = 20;
+/** What git says of a file that goes or shrinks while git reads it, as a dev server's files do. */
+const UNSTEADY = /No such file or directory|short read|unstable object source/;
 
 /** Keeps the index's time. git rereads every file that is no older than its index, so a newer copy could hide a change. */
 async function copyWithAge(index: string, copy: string): Promise<void> {
@@ -29,12 +30,28 @@ async function copyWithAge(index: string, copy: string): Promise<void> {
   await utimes(copy, writtenAt, writtenAt);
 }
 
+/** Makes git see every difference that the file system can show, whatever the repository's settings say. */
+export function seeingAll<Place extends GitPlace>(place: Place): Place {
+  // On a file system with no modes every file looks executable.
+  const marker = statSync(join(place.directory, '.git'), { throwIfNoEntry: false });
+  const hasModes = !(marker?.isFile() && marker.mode & 0o100);
+  return withSettings(
+    place,
+    `core.fileMode=${hasModes}`,
+    'core.ignorecase=false',
+    'core.trustctime=true',
+    'core.checkStat=default',
+  );
+}
+
 /** Runs `work` with a copy of the worktree's index. */
 async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => Promise<T>): Promise<T> {
   const [index, copy] = [join(worktree.gitDir, 'index'), join(worktree.gitDir, `saidso-index-${randomUUID()}`)];
   // The copy needs no checksum, and must leave no shared index behind.
-  const settings = [...(worktree.settings ?? []), 'index.skipHash=true', 'core.splitIndex=false'];
-  const place = withIndex({ ...worktree, settings }, copy);
+  const place = withIndex(
+    withSettings(seeingAll(worktree), 'index.skipHash=true', 'core.splitIndex=false', 'core.untrackedCache=false'),
+    copy,
+  );
   try {
     // git replaces an index and never writes into one, so a second name for it is as good as a copy.
     if (existsSync(index)) await link(await realpath(index), copy).catch(() => copyWithAge(index, copy));
@@ -67,17 +84,48 @@ async function stopOverlooking(place: GitPlace): Promise<boolean> {
   return assumed.length + skipped.length > 0;
 }
 
-async function trackedChanges(place: GitPlace): Promise<TrackedChanges> {
-  const fields = fieldsOf(
-    await gitBytes(place, ['diff-files', '-z', '--name-status', '--no-renames', '--ignore-submodules=dirty']),
-  );
-  const paths = (isDeleted: boolean): RawPath[] =>
-    fields.filter((_, at) => at % 2 === 1 && (fields[at - 1] === 'D') === isDeleted);
-  return { edited: paths(false), deleted: paths(true) };
+async function addFiles(place: GitPlace, paths: RawPath[]): Promise<void> {
+  for (let tries = 1; paths.length > 0; tries++) {
+    const { status, stderr } = await tryGit(place, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
+      input: asInput(paths),
+    });
+    // After a clean filter has failed git stores the file as it is, which may be a secret in plain text.
+    if (status === 0 && !/^error: .*(filter|subprocess)/m.test(stderr)) return;
+    if (status === 0 || tries === TRIES || !UNSTEADY.test(stderr)) throw gitFailure('update-index', stderr);
+  }
 }
 
-/** As `storeFiles`, and runs `meanwhile` while the tree is written. Not earlier: looking for changes takes every processor. */
-export async function storeFilesAnd<T>(worktree: Checkout, meanwhile: () => Promise<T>): Promise<[Files, T]> {
+/** The untracked files that the user's git ignores only because it disregards case. */
+async function ignoredInOtherCase(worktree: Checkout, untracked: RawPath[]): Promise<RawPath[]> {
+  if (untracked.length === 0) return [];
+  const input = asInput(untracked.map((path) => `./${path}`));
+  return fieldsOf((await tryGit(worktree, ['check-ignore', '-z', '--stdin', '--no-index'], { input })).stdout).map((path) =>
+    path.slice(2),
+  );
+}
+
+/** Where the file system disregards case, a file that was renamed only in case is still found under its old name. */
+async function renamedInCase(place: GitPlace, untracked: RawPath[]): Promise<RawPath[]> {
+  if (untracked.length === 0 || !existsSync(join(place.directory, '.GIT'))) return [];
+  const names = new Set(untracked.map((path) => path.toLowerCase()));
+  return fieldsOf(await gitBytes(place, ['ls-files', '-z'])).filter((path) => names.has(path.toLowerCase()));
+}
+
+/** With core.fileMode off, `git add --chmod=+x` is how a file becomes executable, and the file on disk stays as it is. */
+async function madeExecutableInIndex(worktree: Checkout, edits: Edit[], base: string): Promise<RawPath[]> {
+  const suspects = edits.filter(({ stagedMode, mode }) => stagedMode === EXECUTABLE && mode === '100644');
+  if (suspects.length === 0 || !(await tryGit(worktree, ['config', '--bool', 'core.fileMode'])).stdout.includes('false'))
+    return [];
+  const inBase = new Set(
+    fieldsOf(await gitBytes(worktree, ['ls-tree', '-r', '-z', base]))
+      .filter((entry) => entry.startsWith(EXECUTABLE))
+      .map((entry) => entry.slice(entry.indexOf('\t') + 1)),
+  );
+  return suspects.map(({ path }) => path).filter((path) => !inBase.has(path));
+}
+
+/** Stores every file of the worktree, but for ignored ones. No new file that is secret is read, so none becomes an object. */
+export async function storeFiles(worktree: Checkout, base: string, isSecret: (path: RawPath) => boolean): Promise<Files> {
   if ((await realpath(worktree.directory).catch(() => null)) !== worktree.directory) {
     throw new SaidsoError(
       'not_found',
@@ -86,35 +134,30 @@ export async function storeFilesAnd<T>(worktree: Checkout, meanwhile: () => Prom
     );
   }
   return withIndexCopy(worktree, async (place) => {
-    const [untracked, changes, included] = await Promise.all([
-      gitBytes(place, ['ls-files', '-z', '--others', '--exclude-standard']).then(fieldsOf),
-      trackedChanges(place),
-      includedIn(worktree),
+    const [first, suspects] = await Promise.all([statusOf(place), overlooked(place)]);
+    const { edits, unmerged, untracked, ignored } =
+      suspects.length > 0 && (await stopOverlooking(place)) ? await statusOf(place) : first;
+    const [alsoIgnored, oldNames, executables] = await Promise.all([
+      ignoredInOtherCase(worktree, untracked),
+      renamedInCase(place, untracked),
+      madeExecutableInIndex(worktree, edits, base),
     ]);
-    const store = async ({ edited, deleted }: TrackedChanges): Promise<void> => {
-      const removed = [...deleted, ...included];
-      const added = [...edited, ...untracked].filter((path) => !path.endsWith('/') && !included.has(path));
-      if (removed.length > 0) await updateIndex(place, ['--force-remove'], removed);
-      await updateIndex(place, ['--add', '--remove', '--replace'], added);
-    };
-    const [, suspects] = await Promise.all([store(changes), overlooked(place)]);
-    if (suspects.length > 0 && (await stopOverlooking(place))) await store(await trackedChanges(place));
-    const [tree, other] = await Promise.all([git(place, ['write-tree']), meanwhile()]);
-    const nested = untracked.filter((path) => path.endsWith('/')).map((path) => shownPath(path.slice(0, -1)));
-    return [{ tree, nested }, other];
+    const skipped = new Set(alsoIgnored);
+    const added = untracked.filter((path) => !skipped.has(path) && !isSecret(path));
+    const pathsOf = (isDeleted: boolean): RawPath[] =>
+      edits.filter(({ mode }) => (mode === ABSENT) === isDeleted).map(({ path }) => path);
+    await updateIndex(place, ['--force-remove'], [...pathsOf(true), ...oldNames]);
+    await addFiles(place, [...pathsOf(false), ...unmerged, ...added.filter((path) => !path.endsWith('/'))]);
+    await updateIndex(place, ['--chmod=+x'], executables);
+    const repositories = added.filter((path) => path.endsWith('/'));
+    return { tree: await git(place, ['write-tree']), repositories, ignored: [...ignored, ...alsoIgnored], unmerged };
   });
 }
 
-/** Stores every file of the worktree, but for ignored ones and those that were copied in. */
-export async function storeFiles(worktree: Checkout): Promise<Files> {
-  const [files] = await storeFilesAnd(worktree, async () => {});
-  return files;
-}
-
-/** The tree of the index. Undefined if that has a conflict, whose two sides are in commits already. */
-export function stagedTree(worktree: Checkout): Promise<string | undefined> {
+/** The tree of the index, without secret files. Undefined if the index has a conflict, whose two sides are in commits already. */
+export function stagedTree(worktree: Checkout, isSecret: (path: RawPath) => boolean): Promise<string | undefined> {
   return withIndexCopy(worktree, async (place) => {
-    await updateIndex(place, ['--force-remove'], [...(await includedIn(worktree))]);
+    await updateIndex(place, ['--force-remove'], fieldsOf(await gitBytes(place, ['ls-files', '-z'])).filter(isSecret));
     return (await tryGit(place, ['write-tree'])).stdout.toString().trim() || undefined;
   });
 }

@@ -1,9 +1,13 @@
-// Finds the conflict markers that saidso has left in a commit. Their labels tell them from text that only looks like one.
+// Finds conflict markers in a commit. Those that saidso has left have labels, which tell them from text that only looks like one.
 
-import { type RawPath, shownPath } from './paths.ts';
+import { type Checkout, historyOf } from './checkout.ts';
+import { DIFF } from './differences.ts';
+import { asInput, fieldsOf, type RawPath, shownPath } from './paths.ts';
 import { type GitPlace, gitBytes, gitFailure, tryGit } from './run.ts';
+import { inScratch } from './scratch.ts';
 
 const MARKER = '^((<{7,}|>{7,})( .*)?|={7})\r?$';
+const ARROW = '^(<{7}|>{7}) ';
 const LABELLED = /^[<>].* \(saidso\)(:|\r?$)/;
 const DIVIDER = /^={7}\r?$/;
 
@@ -32,10 +36,14 @@ export async function markedFiles(place: GitPlace, commit: string): Promise<stri
   return [...(await markerLines(place, commit))].filter(([, lines]) => lines.some(isLabelled)).map(([path]) => shownPath(path));
 }
 
+async function rawTextIn(place: GitPlace, commit: string, path: RawPath): Promise<string> {
+  const input = Buffer.from(`${commit}:${path}\n`, 'latin1');
+  return (await gitBytes(place, ['cat-file', '--batch='], { input })).toString('latin1');
+}
+
 /** Each divider by the lines on either side of it, and whether it is inside a clash. */
 async function dividersIn(place: GitPlace, commit: string, path: RawPath): Promise<{ between: string; isInClash: boolean }[]> {
-  const input = Buffer.from(`${commit}:${path}\n`, 'latin1');
-  const text = (await gitBytes(place, ['cat-file', '--batch='], { input })).toString('latin1');
+  const text = await rawTextIn(place, commit, path);
   let depth = 0;
   const lines = text.split(/\r?\n/).flatMap((line) => {
     if (!isLabelled(line)) return { line, isInClash: depth > 0 };
@@ -68,4 +76,21 @@ export async function markersLeft(place: GitPlace, markedAt: string, commit: str
     if (lines.some(isLabelled) || (earlier.some(isLabelled) && (await hasRemains()))) left.push(shownPath(path));
   }
   return left;
+}
+
+/** The files that have more markers than in `base`. As in git, a file with the attribute conflict-marker-size may hold such lines. */
+export async function newlyMarked(repository: Checkout, base: string, commit: string): Promise<string[]> {
+  const history = historyOf(repository);
+  const listing = await gitBytes(history, [...DIFF, '-z', '--name-status', '--find-renames', `-G${ARROW}`, base, commit]);
+  const count = async (at: string, path: RawPath): Promise<number> =>
+    (await rawTextIn(history, at, path)).match(new RegExp(ARROW, 'gm'))?.length ?? 0;
+  const marked: RawPath[] = [];
+  for (const [, oldPath, path = ''] of listing.toString('latin1').matchAll(/(?:R\d+\0([^\0]+)|\w)\0([^\0]+)\0/gy))
+    if ((await count(commit, path)) > (await count(base, oldPath ?? path))) marked.push(path);
+  if (marked.length === 0) return [];
+  const attributes = await inScratch(repository, commit, (place) =>
+    gitBytes(place, ['check-attr', '--cached', '-z', '--stdin', 'conflict-marker-size'], { input: asInput(marked) }),
+  );
+  const sizes = fieldsOf(attributes);
+  return marked.filter((_, at) => !(Number(sizes[3 * at + 2]) > 7)).map(shownPath);
 }

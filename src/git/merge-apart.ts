@@ -1,52 +1,44 @@
 // Merges two commits where no checkout is touched.
 
-import { mkdir, mkdtemp, readdir, readFile, rm, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { quote } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
 import { updateIndex } from './files.ts';
 import { labelFor } from './markers.ts';
 import { asInput, fieldsOf, onDisk, type RawPath, shownPath } from './paths.ts';
-import { type GitPlace, git, gitBytes, gitFailure, tryGit, withIndex } from './run.ts';
+import { type GitPlace, git, gitBytes, gitFailure, tryGit, withSettings } from './run.ts';
+import { inScratch } from './scratch.ts';
 
-export type MergedApart = { tree: string; hasMarkers: boolean; yielded: string[] } | { clashes: string[] };
-
-const SCRATCH = 'saidso-merge-';
-/** No merge takes this long, so such a folder was left by a crash. A newer one may be another daemon's. */
-const STALE_MS = 3_600_000;
-
-async function sweepScratch(gitDir: string): Promise<void> {
-  for (const name of await readdir(gitDir)) {
-    const path = join(gitDir, name);
-    if (name.startsWith(SCRATCH) && Date.now() - (await stat(path)).mtimeMs > STALE_MS) await rm(path, { recursive: true });
-  }
+/** Each may be a tree, unless there are several bases. */
+export interface Sides {
+  bases: string[];
+  ours: string;
+  theirs: string;
 }
 
-/** Runs `work` with an empty folder, and an index that holds the commit. It is in the git directory, whose disk has room for files. */
-export async function inScratch<T>(
-  checkout: Checkout,
-  commit: string,
-  work: (place: GitPlace, folder: string) => Promise<T>,
-): Promise<T> {
-  await sweepScratch(checkout.gitDir).catch(() => {});
-  const scratch = await mkdtemp(join(checkout.gitDir, SCRATCH));
-  const place = withIndex(
-    { ...checkout, settings: ['core.sparseCheckout=false', 'core.splitIndex=false'] },
-    join(scratch, 'index'),
-  );
-  try {
-    await mkdir(join(scratch, 'files'));
-    await git(place, ['read-tree', commit]);
-    return await work(place, join(scratch, 'files'));
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+export interface MergedApart {
+  tree: string;
+  /** The files that clash, and have conflict markers in the tree. */
+  marked: string[];
+  /** The files that clash where git cannot mark it. The tree has their side of each. */
+  unmarked: string[];
 }
 
-/** Settings that turn off every filter. Nobody reads the scratch files, and a script that a filter runs would be missing there. */
-async function filtersOff(place: GitPlace): Promise<string[]> {
-  const { stdout } = await tryGit(place, ['config', '--name-only', '--get-regexp', '^filter\\.']);
-  return (stdout.toString().match(/.+/g) ?? []).map((name) => `${name}=`);
+/**
+ * Settings for a work tree that is empty. Filters are off, because nobody reads its files. Merge drivers run in the user's
+ * checkout, as they do for the user, because a driver may be a script of the repository.
+ */
+async function scratchSettings(repository: Checkout, scratch: string): Promise<string[]> {
+  const { stdout } = await tryGit(repository, ['config', '-z', '--get-regexp', '^filter\\.|^merge\\..*\\.driver$']);
+  const literal = (path: string): string => quote(path).replaceAll('%', '%%');
+  const home = repository.userCheckout && existsSync(repository.userCheckout) ? repository.userCheckout : scratch;
+  return [...stdout.toString().matchAll(/([^\n\0]+)\n?([^\0]*)\0/g)].map(([, name = '', value = '']) => {
+    if (name.startsWith('filter.')) return `${name}=`;
+    const line = value.replace(/(["']?)(%[OAB])\1/g, (_all, _quote, file) => `${literal(`${scratch}/`)}${file}`);
+    return `${name}=unset GIT_DIR GIT_WORK_TREE; cd ${literal(home)} || exit; ${line}`;
+  });
 }
 
 /** Of the files that clash, those that git could not put markers in: it can only where both sides have text. */
@@ -71,37 +63,40 @@ async function restore(place: GitPlace, commit: string, paths: RawPath[]): Promi
   await git(place, ['update-index', '--replace', '-z', '--index-info'], { input });
 }
 
-/**
- * Given names for the two sides, it leaves conflict markers where git can. Any other clash is returned or, with `yields`,
- * settled by taking their side. It does not use `merge-tree`, which can do this only from git 2.38.
- */
+/** It does not use `merge-tree`, which can do this only from git 2.38. `theirsWins` settles every clash of lines. */
 export async function mergeApart(
   repository: Checkout,
-  ours: string,
-  theirs: string,
-  names?: [ours: string, theirs: string],
-  { yields = false }: { yields?: boolean } = {},
+  { bases, ours, theirs }: Sides,
+  { names = ['ours', 'theirs'], theirsWins = false }: { names?: [ours: string, theirs: string]; theirsWins?: boolean } = {},
 ): Promise<MergedApart> {
-  const bases = (await tryGit(repository, ['merge-base', '--all', ours, theirs])).stdout.toString().match(/\w+/g);
-  if (!bases)
+  if (bases.length === 0)
     throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');
-  return inScratch(repository, ours, async (indexed, directory) => {
-    const settings = [...(indexed.settings ?? []), 'merge.conflictStyle=merge', ...(await filtersOff(repository))];
-    const labels = names && { [`GITHEAD_${ours}`]: labelFor(names[0]), [`GITHEAD_${theirs}`]: labelFor(names[1]) };
-    const place = { ...indexed, directory, settings, env: { ...indexed.env, ...labels } };
+  return inScratch(repository, ours, async (scratch) => {
+    const labels = { [`GITHEAD_${ours}`]: labelFor(names[0]), [`GITHEAD_${theirs}`]: labelFor(names[1]) };
+    const settings = ['merge.conflictStyle=merge', ...(await scratchSettings(repository, scratch.directory))];
+    const place = withSettings({ ...scratch, env: { ...scratch.env, ...labels } }, ...settings);
     // Attributes choose the merge drivers, and newer gits read them only from files.
     const attributes = await gitBytes(place, ['ls-files', '-z', ':(glob)**/.gitattributes']);
     await git(place, ['checkout-index', '-u', '-z', '--stdin'], { input: attributes });
-    const { status, stdout, stderr } = await tryGit(place, ['merge-recursive', ...bases, '--', ours, theirs]);
-    if (status === 0) return { tree: await git(place, ['write-tree']), hasMarkers: false, yielded: [] };
+    const { status, stdout, stderr } = await tryGit(place, [
+      'merge-recursive',
+      ...(theirsWins ? ['--theirs'] : []),
+      ...bases,
+      '--',
+      ours,
+      theirs,
+    ]);
+    if (status === 0) return { tree: await git(place, ['write-tree']), marked: [], unmarked: [] };
     const unmerged = fieldsOf(await gitBytes(place, ['ls-files', '-z', '--unmerged']));
-    if (unmerged.length === 0) throw gitFailure('merge', stderr + stdout);
-    const paths = [...new Set(unmerged.map((entry) => entry.slice(entry.indexOf('\t') + 1)))];
-    const clashes = names ? await unmarkedAmong(directory, unmerged, labelFor(names[1])) : paths;
-    if (clashes.length > 0 && !yields) return { clashes: clashes.map(shownPath) };
-    const marked = paths.filter((path) => !clashes.includes(path));
+    // git takes a merge driver that cannot be started for a clash.
+    if (unmerged.length === 0 || /not found|No such file|Permission denied/.test(stderr))
+      throw gitFailure('merge', stderr || String(stdout));
+    const unmarked = await unmarkedAmong(place.directory, unmerged, labelFor(names[1]));
+    const marked = [...new Set(unmerged.map((entry) => entry.slice(entry.indexOf('\t') + 1)))].filter(
+      (path) => !unmarked.includes(path),
+    );
     await updateIndex(place, ['--add'], marked);
-    if (clashes.length > 0) await restore(place, theirs, clashes);
-    return { tree: await git(place, ['write-tree']), hasMarkers: marked.length > 0, yielded: clashes.map(shownPath) };
+    if (unmarked.length > 0) await restore(place, theirs, unmarked);
+    return { tree: await git(place, ['write-tree']), marked: marked.map(shownPath), unmarked: unmarked.map(shownPath) };
   });
 }

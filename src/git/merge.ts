@@ -1,14 +1,19 @@
-// Merges a commit into a checkout. The merge is made apart, and the checkout only moves forward to it, so a clash leaves no trace.
+// Applies a candidate's change to a checkout, as one commit. That is made apart, and the checkout only moves forward to it, so a
+// clash leaves no trace.
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
-import { inScratch, mergeApart } from './merge-apart.ts';
+import { commitTree, newestAmong, treeOf } from './commits.ts';
+import { mergeApart } from './merge-apart.ts';
 import { fieldsOf, shownPath } from './paths.ts';
-import { commitAt, git, gitBytes, gitFailure, isAncestor, tryGit } from './run.ts';
+import { commitAt, gitBytes, gitFailure, tryGit, withIndex } from './run.ts';
+import { inScratch } from './scratch.ts';
+import { contentsOf, sharedWork, trailersFor, type Version } from './shared-work.ts';
 
-export type Merged = { commit: string; alreadyMerged: boolean } | { clashes: string[]; with: 'commits' | 'edits' };
+export type Merged =
+  { commit: string; alreadyMerged: boolean; candidates: string[] } | { clashes: string[]; with: 'commits' | 'edits' };
 
 const IN_PROGRESS = {
   'rebase-merge': 'a rebase',
@@ -25,16 +30,19 @@ async function rehearse(checkout: Checkout, head: string, target: string): Promi
   // Only git knows which files a sparse checkout will want.
   if ((await tryGit(checkout, ['config', '--bool', 'core.sparseCheckout'])).stdout.includes('true')) return;
   const input = await gitBytes(checkout, ['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', head, target]);
-  const { status, stderr } = await inScratch(checkout, target, (place, folder) =>
-    tryGit(place, ['checkout-index', `--prefix=${folder}/`, '-z', '--stdin'], { input }),
+  const { status, stderr } = await inScratch(checkout, target, ({ gitDir, directory }) =>
+    tryGit(withIndex(checkout, join(gitDir, 'index')), ['checkout-index', `--prefix=${directory}/`, '-z', '--stdin'], { input }),
   );
   if (status !== 0) throw gitFailure('merge', stderr, 'Nothing was changed. Fix what git names, and merge again.');
 }
 
 /** Refuses while a rebase, a merge or the like is in progress, because aborting that would undo this merge too. */
-function requireAtRest({ gitDir }: Checkout): void {
-  const [, operation] = Object.entries(IN_PROGRESS).find(([file]) => existsSync(join(gitDir, file))) ?? [];
-  if (operation) throw busyWith(operation);
+async function requireAtRest(checkout: Checkout): Promise<void> {
+  for (const [name, operation] of Object.entries(IN_PROGRESS)) {
+    // In a reftable repository some of these are refs, and no files.
+    if (existsSync(join(checkout.gitDir, name)) || (name.endsWith('_HEAD') && (await commitAt(checkout, name))))
+      throw busyWith(operation);
+  }
 }
 
 function busyWith(operation: string): SaidsoError {
@@ -54,24 +62,34 @@ async function deletedByHand(checkout: Checkout, head: string, target: string): 
   return edited.filter((path) => missing.has(path)).map(shownPath);
 }
 
-export async function mergeInto(checkout: Checkout, commit: string, message: string): Promise<Merged> {
-  requireAtRest(checkout);
+/** `histories` has the candidates of its worker, and of the workers whose work it began with. That work comes with it. */
+export async function mergeInto(checkout: Checkout, candidate: string, histories: Version[][], message: string): Promise<Merged> {
+  await requireAtRest(checkout);
   const head = await commitAt(checkout, 'HEAD');
   if (!head)
     throw new SaidsoError('conflict', 'This branch has no commit to merge into. Nothing was changed.', 'git switch BRANCH');
-  if (await isAncestor(checkout, commit, head)) return { commit: head, alreadyMerged: true };
-  let target = commit;
-  if (!(await isAncestor(checkout, head, commit))) {
-    const merged = await mergeApart(checkout, head, commit);
-    if ('clashes' in merged) return { ...merged, with: 'commits' };
-    target = await git(checkout, ['commit-tree', '-p', head, '-p', commit, merged.tree], { input: `${message}\n` });
-  }
+  const shared = await sharedWork(checkout, head, candidate, histories);
+  const { candidates, roots } = contentsOf(candidate, shared, histories);
+  const bases = await newestAmong(checkout, [...shared.bases, ...roots]);
+  const { tree, marked, unmarked } = await mergeApart(checkout, { bases, ours: head, theirs: candidate });
+  if (marked.length + unmarked.length > 0) return { clashes: [...marked, ...unmarked].sort(), with: 'commits' };
+  if (tree === (await treeOf(checkout, head))) return { commit: head, alreadyMerged: true, candidates };
+  const target = await commitTree(checkout, tree, [head], `${message}\n\n${trailersFor(candidates)}`);
   const deleted = await deletedByHand(checkout, head, target);
   if (deleted.length > 0) return { clashes: deleted, with: 'edits' };
   await rehearse(checkout, head, target);
-  const flags = ['--ff-only', '--quiet', '--no-stat', '--no-squash', '--no-autostash', '--no-overwrite-ignore'];
+  const flags = [
+    '--ff-only',
+    '--quiet',
+    '--no-stat',
+    '--no-squash',
+    '--no-autostash',
+    '--no-overwrite-ignore',
+    '--no-verify-signatures',
+    '--strategy=recursive',
+  ];
   const { status, stderr } = await tryGit(checkout, ['merge', ...flags, target]);
-  if (status === 0) return { commit: target, alreadyMerged: false };
+  if (status === 0) return { commit: target, alreadyMerged: false, candidates };
   const clashes = [...stderr.matchAll(/^\t(.+)/gm)].map(([, path = '']) => path);
   if (clashes.length > 0) return { clashes, with: 'edits' };
   if (/unmerged files/.test(stderr)) throw busyWith('resolving a conflict');

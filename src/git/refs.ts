@@ -1,7 +1,8 @@
 // The names that saidso gives in a repository.
 
 import { basename } from 'node:path';
-import { commitAt, type GitPlace, git, tryGit } from './run.ts';
+import { type GitPlace, git, gitLines, tryGit } from './run.ts';
+import { appliedIn } from './shared-work.ts';
 
 const NAME_CHARACTERS = 40;
 
@@ -12,8 +13,8 @@ export function worktreeName(workerName: string, workerId: string): string {
 }
 
 /** saidso/NAME, or saidso-NAME if there is a branch named saidso, because git then allows no branch below it. */
-export async function branchFor(place: GitPlace, name: string): Promise<string> {
-  return (await commitAt(place, 'refs/heads/saidso')) ? `saidso-${name}` : `saidso/${name}`;
+export function branchFor(name: string, branches: string[]): string {
+  return branches.includes('refs/heads/saidso') ? `saidso-${name}` : `saidso/${name}`;
 }
 
 function refsOf(worktreePath: string): string {
@@ -23,6 +24,11 @@ function refsOf(worktreePath: string): string {
 /** Each commit has a ref of its own, so no ref is ever moved off work. */
 export function refFor(worktreePath: string, commit: string): string {
   return `${refsOf(worktreePath)}/${commit.slice(0, 12)}`;
+}
+
+/** Holds the base of a task or a worktree, which the user may amend or reset away meanwhile. `holder` is an id. */
+export function baseRefFor(holder: string): string {
+  return `refs/saidso/bases/${holder}`;
 }
 
 /** Resolves to the ref. */
@@ -48,16 +54,25 @@ export async function keptAlready(
   return new RegExp(`^${tree} (\\w+)`, 'm').exec(listing)?.[1];
 }
 
-/** Deletes the branch and refs of a worktree that the checkout's own branch has merged, by ancestry. Resolves to their names. */
-export async function deleteMerged(checkout: GitPlace, worktreePath: string, branch: string): Promise<string[]> {
+/**
+ * Deletes the branch and refs of a worktree that the checkout's own branch has merged: by descent, or because they have the files
+ * of a candidate that it has applied since `base`. Resolves to their names.
+ */
+export async function deleteMerged(checkout: GitPlace, worktreePath: string, branch: string, base: string): Promise<string[]> {
   const own = (await tryGit(checkout, ['symbolic-ref', '--quiet', 'HEAD'])).stdout.toString().trim();
   if (own === '' || own.startsWith('refs/heads/saidso')) return [];
-  const format = '--format=%(refname) %(objectname) %(worktreepath)';
-  const listing = await git(checkout, ['for-each-ref', format, `--merged=${own}`, refsOf(worktreePath), `refs/heads/${branch}`]);
-  // A line with a path after it is of a branch that somebody has checked out.
-  const merged = [...listing.matchAll(/^(\S+) (\w+) $/gm)];
-  for (const [, ref = '', commit = ''] of merged) await git(checkout, ['update-ref', '-d', ref, commit]);
-  return merged.map(([, ref = '']) => ref);
+  const list = async (...filter: string[]): Promise<string[][]> => {
+    const format = '--format=%(refname) %(objectname) %(tree) %(worktreepath)';
+    const lines = await gitLines(checkout, ['for-each-ref', format, ...filter, refsOf(worktreePath), `refs/heads/${branch}`]);
+    return lines.map((line) => line.split(' '));
+  };
+  const [all, reached, applied] = await Promise.all([list(), list(`--merged=${own}`), appliedIn(checkout, own, base)]);
+  const trees = new Set(all.filter(([, commit = '']) => applied.includes(commit)).map(([, , tree]) => tree));
+  const merged = all.filter(
+    ([ref, , tree, checkedOutIn]) => !checkedOutIn && (trees.has(tree) || reached.some(([name]) => name === ref)),
+  );
+  for (const [ref = '', commit = ''] of merged) await git(checkout, ['update-ref', '-d', ref, commit]);
+  return merged.map(([ref = '']) => ref);
 }
 
 /** The branch and the refs that a worktree has left. */

@@ -28,16 +28,24 @@ export interface Finished {
   stderr: string;
 }
 
+/** The events that saidso's commands can raise. From git 2.54 a hook can be defined in the configuration too. */
+const HOOK_EVENTS = ['post-checkout', 'post-index-change', 'post-merge', 'reference-transaction'];
+
 const SETTINGS = [
   'core.hooksPath=/dev/null',
+  ...HOOK_EVENTS.map((event) => `hook.${event}.enabled=false`),
   // Before 2.36 "false" would be taken for a program.
   'core.fsmonitor=',
   'core.ignoreStat=false',
   'core.quotePath=false',
+  // Mixed line ends are a reason for git to warn, and none to lose the work.
+  'core.safecrlf=false',
   'submodule.recurse=false',
   'gc.auto=0',
   'maintenance.auto=false',
 ];
+
+const VARIABLES = { LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', GIT_NO_REPLACE_OBJECTS: '1', GIT_OPTIONAL_LOCKS: '0' };
 
 /** A caller inside a git hook has these, and they would point every command at its repository. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|PREFIX|NAMESPACE|\w+_PATHSPECS)$/;
@@ -47,8 +55,19 @@ export function withoutGitLocation(env: Record<string, string>): Record<string, 
   return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)));
 }
 
-export function withIndex(place: GitPlace, index: string): GitPlace {
+export function withIndex<Place extends GitPlace>(place: Place, index: string): Place {
   return { ...place, env: { ...place.env, GIT_INDEX_FILE: index } };
+}
+
+export function withSettings<Place extends GitPlace>(place: Place, ...settings: string[]): Place {
+  return { ...place, settings: [...(place.settings ?? []), ...settings] };
+}
+
+/** git has many words for a full disk, and often leaves out the system's. */
+function isOutOfRoom(stderr: string): boolean {
+  const isWriteFailure = /(unable to|couldn't|could not|failed to|cannot) write/i.test(stderr);
+  const hasOtherCause = /Permission denied|not permitted|too large|too long/.test(stderr);
+  return /No space left|quota exceeded|Out of diskspace/.test(stderr) || (isWriteFailure && !hasOtherCause);
 }
 
 export function gitFailure(
@@ -57,7 +76,12 @@ export function gitFailure(
   next = 'Fix what git names, and try again. saidso needs git 2.30 or later.',
 ): SaidsoError {
   const said = salvageText(why.trim().split('\n').slice(-5).join(' '), 1000);
-  return new SaidsoError('git_failed', `git ${command} failed: ${said}`, next);
+  return new SaidsoError(
+    'git_failed',
+    `git ${command} failed: ${said}`,
+    next,
+    isOutOfRoom(why) ? { isDiskFull: true } : undefined,
+  );
 }
 
 /** Resolves whatever the exit status. */
@@ -68,7 +92,7 @@ export function tryGit(
 ): Promise<Finished> {
   const { gitDir, directory, umask, settings = [] } = place;
   const location = gitDir && { GIT_DIR: gitDir, GIT_WORK_TREE: directory };
-  const env = { ...place.env, ...location, LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', GIT_NO_REPLACE_OBJECTS: '1' };
+  const env = { ...place.env, ...location, ...VARIABLES };
   const words = [...[...SETTINGS, ...settings].flatMap((setting) => ['-c', setting]), ...args];
   const options = { cwd: directory, env, encoding: 'buffer', maxBuffer: maxBytes, timeout: LIMITS.gitCommandMs } as const;
   return new Promise((resolve, reject) => {
@@ -115,4 +139,9 @@ export async function commitAt(place: GitPlace, revision: string): Promise<strin
 
 export async function isAncestor(place: GitPlace, earlier: string, later: string): Promise<boolean> {
   return (await tryGit(place, ['merge-base', '--is-ancestor', earlier, later])).status === 0;
+}
+
+/** A command's lines of output. */
+export async function gitLines(place: GitPlace, args: string[], options?: Options): Promise<string[]> {
+  return (await git(place, args, options)).split('\n').filter(Boolean);
 }

@@ -1,91 +1,96 @@
-// Turns the files of a worktree into a commit.
+// Reads a worktree, and finds its worker's change.
 
 import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { editsOnBase, type Ground, groundOf, type Lineage, withoutPrepared } from './change.ts';
 import { type Checkout, historyOf } from './checkout.ts';
-import { type ChangedFile, changedFiles } from './differences.ts';
-import { storeFilesAnd } from './files.ts';
-import { fieldsOf, onDisk, shownPath } from './paths.ts';
-import { commitAt, type GitPlace, git, gitBytes, isAncestor } from './run.ts';
+import { treeOf } from './commits.ts';
+import { differences } from './differences.ts';
+import { storeFiles } from './files.ts';
+import { filledSubmodules, isStranded } from './nested.ts';
+import { shownPath } from './paths.ts';
+import { preparedIn } from './prepared.ts';
+import { tryGit } from './run.ts';
+import { isAbsent, isSubmodule } from './scratch.ts';
+import { beingMerged, endingAt, type Trail, trailOf } from './trail.ts';
 
-export interface Lineage {
-  base: string;
-  /** The commit of the worker's last snapshot. */
-  previous?: string | undefined;
-}
+/** Why the files are not finished work. */
+export type Flaw = { is: 'rebasing' | 'unmerged' | 'clashing' | 'repository' | 'submodule'; paths: string[] };
 
 export interface Snapshot {
-  head: string;
+  /** The change is the difference between these two. */
+  base: string;
   tree: string;
-  commit: string;
-  files: ChangedFile[];
+  head: string;
+  /** The ignored paths that the worker made. */
+  ignored: string[];
   /** Other repositories in the worktree, filled submodules included. */
   nested: string[];
+  flaw: Flaw | undefined;
 }
 
-interface Descent {
-  head: string;
-  parents: string[];
-  /** The tree of the only parent, if that can stand for a snapshot with the same files. */
-  tree: string | undefined;
+/** The commits that a change points to and that nobody else could fetch: in repositories that are no submodules, and in those that are. */
+async function unreachableIn(worktree: Checkout, origin: Checkout, base: string, tree: string): Promise<[string[], string[]]> {
+  const [history, added, stranded] = [historyOf(worktree), [] as string[], [] as string[]];
+  for (const { path: raw, before, after } of await differences(history, base, tree)) {
+    if (!isSubmodule(after)) continue;
+    const path = shownPath(raw);
+    const declared = await tryGit(history, ['config', '-z', `--blob=${tree}:.gitmodules`, '--get-regexp', '\\.path$']);
+    if (isAbsent(before) && !declared.stdout.includes(`\n${path}\0`)) added.push(path);
+    else if (await isStranded(worktree, origin, path, after.slice(after.indexOf(' ') + 1))) stranded.push(path);
+  }
+  return [added, stranded];
 }
 
-/** Those that are not ancestors of the others. */
-export async function newestAmong(place: GitPlace, commits: string[]): Promise<string[]> {
-  const distinct = [...new Set(commits)];
-  return distinct.length < 2 ? distinct : (await git(place, ['merge-base', '--independent', ...distinct])).split('\n');
-}
-
-export function commitTree(place: GitPlace, tree: string, parents: string[], message: string): Promise<string> {
-  const input = `${message.replaceAll('\0', '')}\n`;
-  return git(place, ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree], { input });
-}
-
-export function treeOf(place: GitPlace, commit: string): Promise<string> {
-  return git(place, ['rev-parse', `${commit}^{tree}`]);
-}
-
-async function descentOf(worktree: Checkout, { base, previous }: Lineage): Promise<Descent> {
-  const history = { ...historyOf(worktree), gitDir: worktree.gitDir };
-  // A worker can be on a branch that has no commit yet.
-  const head = (await commitAt(history, 'HEAD')) ?? base;
-  // The base is among them because a worker can reset to before it.
-  const [only = base, ...others] = await newestAmong(history, [head, base]);
-  // If the last snapshot is ahead of the parent, a new commit is made even for the parent's own files. Otherwise work that
-  // undoes a merged snapshot would be the parent itself, and would count as merged already.
-  const [tree, isBehind] = await Promise.all([
-    treeOf(history, only),
-    previous && previous !== only && isAncestor(history, only, previous),
-  ]);
-  return { head, parents: [only, ...others], tree: others.length > 0 || isBehind ? undefined : tree };
-}
-
-/** A cheap test that saves reading every tree. A repository that was added by a plain `git add` is a changed file of one line. */
-function mayHaveSubmodules({ directory }: Checkout, files: ChangedFile[]): boolean {
-  const has = (path: string): boolean => existsSync(join(directory, path));
-  return has('.gitmodules') || files.some(({ path, added }) => added === 1 && has(`${path}/.git`));
-}
-
-export async function filledSubmodules(worktree: Checkout, tree: string): Promise<string[]> {
-  const entries = fieldsOf(await gitBytes(worktree, ['ls-tree', '-r', '-d', '-z', tree]));
-  const paths = entries.filter((entry) => entry.startsWith('160000')).map((entry) => entry.slice(entry.indexOf('\t') + 1));
-  const filled: string[] = [];
-  for (const path of paths)
-    if ((await readdir(onDisk(worktree.directory, path)).catch(() => [])).length > 0) filled.push(shownPath(path));
-  return filled;
-}
-
-/** Reuses the worker's own commit if that has the same files. */
-export async function takeSnapshot(worktree: Checkout, lineage: Lineage, message: string): Promise<Snapshot> {
-  const history = historyOf(worktree);
-  const [{ tree, nested }, { head, parents, tree: parentTree }] = await storeFilesAnd(worktree, () =>
-    descentOf(worktree, lineage),
+/** `earlier` is the worktree's trail from before it was last removed. */
+export async function takeSnapshot(worktree: Checkout, lineage: Lineage, earlier: Trail): Promise<Snapshot> {
+  const prepared = await preparedIn(worktree);
+  const locate = async (): Promise<[Trail, Ground]> => {
+    const trail = await trailOf(worktree, earlier);
+    return [trail, await groundOf(lineage, trail, await beingMerged(worktree))];
+  };
+  const [files, [trail, ground]] = await Promise.all([storeFiles(worktree, lineage.base, prepared.isIncluded), locate()]);
+  const { tree, clashes } = await editsOnBase(
+    worktree,
+    ground,
+    await withoutPrepared(worktree, prepared, ground.base, files.tree),
   );
-  const [files, commit] = await Promise.all([
-    changedFiles(history, lineage.base, tree),
-    tree === parentTree ? (parents[0] as string) : commitTree(history, tree, parents, message),
-  ]);
-  const submodules = mayHaveSubmodules(worktree, files) ? await filledSubmodules(worktree, tree) : [];
-  return { head, tree, commit, files, nested: [...nested, ...submodules] };
+  const [added, stranded] = await unreachableIn(worktree, lineage.origin, ground.base, tree);
+  const made = (paths: string[]): string[] =>
+    paths.filter((path) => !prepared.had(path)).map((path) => shownPath(path.replace(/\/$/, '')));
+  const repositories = [...made(files.repositories), ...added];
+  const submodules = existsSync(join(worktree.directory, '.gitmodules')) ? await filledSubmodules(worktree, tree) : [];
+  const isRebasing = ['rebase-merge', 'rebase-apply'].some((name) => existsSync(join(worktree.gitDir, name)));
+  const flaws: Flaw[] = [
+    { is: 'unmerged', paths: files.unmerged.map(shownPath) },
+    { is: 'clashing', paths: clashes },
+    { is: 'repository', paths: repositories },
+    { is: 'submodule', paths: stranded },
+  ];
+  return {
+    base: ground.base,
+    tree,
+    head: trail.at(-1)?.commit ?? lineage.base,
+    ignored: made(files.ignored),
+    nested: [...new Set([...repositories, ...submodules])],
+    flaw: isRebasing ? { is: 'rebasing', paths: files.unmerged.map(shownPath) } : flaws.find(({ paths }) => paths.length > 0),
+  };
+}
+
+/** For a worktree that has been removed, from the two commits that were kept of it. */
+export async function snapshotOfKept(
+  lineage: Lineage,
+  trail: Trail,
+  { head, files }: { head: string; files: string },
+): Promise<Snapshot> {
+  const ground = await groundOf(lineage, endingAt(trail, head));
+  const { tree, clashes } = await editsOnBase(lineage.origin, ground, await treeOf(historyOf(lineage.origin), files));
+  return {
+    base: ground.base,
+    tree,
+    head,
+    ignored: [],
+    nested: [],
+    flaw: clashes.length > 0 ? { is: 'clashing', paths: clashes } : undefined,
+  };
 }

@@ -21,8 +21,10 @@ export interface Home {
   /** The saved environments of tasks and links. */
   environments: string;
   undelivered: string;
-
-  worktrees: string;
+  /** The ignored files of removed worktrees. */
+  ignored: string;
+  /** For git's temporary files. Each daemon empties it as it starts. */
+  scratch: string;
   /** A named pipe that stays open while the PID namespace in `hostRecord` lives. */
   witness: string;
 }
@@ -104,8 +106,8 @@ export function resolveHome(given?: string): Home {
     launcher: file('bin/saidso'),
     environments: file('environments'),
     undelivered: file('undelivered'),
-
-    worktrees: file('worktrees'),
+    ignored: file('ignored'),
+    scratch: file('scratch'),
     witness: file('namespace'),
   };
 }

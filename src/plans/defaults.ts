@@ -16,6 +16,8 @@ export type Settings = Map<string, Setting>;
 const REPLACES: [string, string[]][] = [
   ['task', ['task-file']],
   ['task-file', ['task']],
+  ['setup', ['no-setup']],
+  ['no-setup', ['setup']],
   ['command', ['agent', 'args']],
   ['agent', ['command']],
   ['background', ['split', 'tmux-session']],
@@ -24,11 +26,11 @@ const REPLACES: [string, string[]][] = [
   ['host', ['split']],
 ];
 
-/** The first is inherited only by a task that has the second. */
-const COMPANIONS: [string, string][] = [
-  ['args', 'agent'],
-  ...termsIn(EVERY_SCOPE).flatMap(([, { key, needs }]): [string, string][] =>
-    needs ? [[key, TERMS[needs as OptionName].key]] : [],
+/** The first is inherited only by a task that has one of the others. */
+const COMPANIONS: [string, string[]][] = [
+  ['args', ['agent']],
+  ...termsIn(EVERY_SCOPE).flatMap(([, { key, needs }]): [string, string[]][] =>
+    needs ? [[key, needs.map((name) => TERMS[name as OptionName].key)]] : [],
   ),
 ];
 
@@ -55,9 +57,14 @@ export function withDefaults(name: string, own: Settings, defaults: Settings): S
     const all = Object.entries({ ...(defaults.get('env')?.value as object), ...env.value });
     settings.set('env', { ...env, value: Object.fromEntries(all.filter(([, value]) => value !== null)) });
   }
+  // Without a worktree and a check there is no install for `setup: null` to turn off.
+  const setup = settings.get('setup');
+  if (setup && setup.value === undefined && settings.get('worktree')?.value && settings.get('check')?.value)
+    settings.set('no-setup', { line: setup.line, value: true });
   for (const [key, { value }] of settings) if (value === undefined) settings.delete(key);
-  for (const [companion, principal] of COMPANIONS) {
-    if (!settings.has(principal) && !own.has(companion)) settings.delete(companion);
+  // In reverse, because an option may need one that is declared after it, and is itself a companion.
+  for (const [companion, principals] of COMPANIONS.toReversed()) {
+    if (!principals.some((key) => settings.has(key)) && !own.has(companion)) settings.delete(companion);
   }
   return settings;
 }

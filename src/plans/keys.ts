@@ -5,7 +5,7 @@ import { AGENTS } from '../../protocol/agents.ts';
 import { agentName } from '../../protocol/fields.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
-import { EVERY_SCOPE, helpOf, type Notation, type Term, termsIn } from '../../protocol/terms.ts';
+import { EVERY_SCOPE, helpOf, type Notation, RUN_TERM_LIST, type Term, termsIn } from '../../protocol/terms.ts';
 import { A_DURATION, DURATION, parseDurationMs } from '../text/duration.ts';
 
 export interface Key extends Pick<Term, 'form' | 'help'> {
@@ -13,16 +13,16 @@ export interface Key extends Pick<Term, 'form' | 'help'> {
   field: keyof TaskSpec;
 }
 
-/** Each option of a task, and three keys that only a plan has. */
+/** Each option of a task, and four keys that only a plan has. */
 export const TASK_KEYS = new Map<string, Key>([
   ['task', { field: 'task', form: 'text', help: 'What the worker is to do' }],
   ['task-file', { field: 'task', form: 'path', help: 'A file that holds that text' }],
   ...termsIn(EVERY_SCOPE).map(([field, term]): [string, Key] => [term.key, { field, form: term.form, help: helpOf(term) }]),
   ['args', { field: 'command', form: 'words', help: 'Further arguments for the agent' }],
+  ['no-setup', { field: 'setup', form: 'switch', help: 'The same as setup: null' }],
 ]);
 
 export const PLAN_KEYS = {
-  jobs: 'How many tasks run at once. 0 pauses',
   defaults: 'Keys that every task inherits. In a task, null removes one',
   tasks: 'Each task, under its name',
   $schema: 'For editors. saidso ignores it',
@@ -56,6 +56,11 @@ export const READINGS: Record<Notation, Reading> = {
     wanted: 'the names of tasks, as in [one, another]',
     read: z.union([z.string().transform((text) => text.match(/[^\s,]+/g) ?? []), z.string().trim().min(1).array()]),
     inEditor: z.union([anyScalar.nullable().array(), anyScalar]),
+  },
+  patterns: {
+    wanted: "a pattern or a list of them, as in [src/, '*.sql']",
+    read: z.union([z.string().transform((text) => text.match(/.*\S.*/g) ?? []), z.string().array()]),
+    inEditor: z.union([anyScalar.array(), anyScalar]),
   },
   words: {
     wanted: "a list of words, as in [npm, test] or [sh, -c, 'make && make test']",
@@ -95,7 +100,9 @@ export function planSchema(): object {
   const keys = [...TASK_KEYS].map(([key, { form, help }]) => [key, READINGS[form].inEditor.nullish().describe(help)]);
   const settings = z.strictObject(Object.fromEntries(keys));
   const plan = z.strictObject({
-    jobs: READINGS.count.inEditor.nullish().describe(PLAN_KEYS.jobs),
+    ...Object.fromEntries(
+      RUN_TERM_LIST.map(([, term]) => [term.key, READINGS[term.form].inEditor.nullish().describe(helpOf(term))]),
+    ),
     defaults: settings.nullish().describe(PLAN_KEYS.defaults),
     tasks: z
       .record(z.string(), z.union([settings, anyScalar]).nullable())

@@ -1,6 +1,7 @@
 // What passes between the daemon and the process that reads a plan.
 import type { ErrorData } from '../../protocol/errors.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
+import type { RunOptions } from '../../protocol/terms.ts';
 
 /** Paths are absolute. In a text, relative paths start at `cwd`. */
 export type PlanSource = { file: string } | { text: string; cwd: string };
@@ -17,7 +18,7 @@ export interface PlannedTask {
 export interface Plan {
   /** What errors call it. */
   source: string;
-  jobs: number | undefined;
+  options: RunOptions;
   tasks: PlannedTask[];
 }
 
@@ -28,7 +29,7 @@ export interface ReaderRequest {
 }
 
 /** One line of the reader's output. Tasks come one to a line, so that the daemon never parses much at once. */
-export type ReaderReply = { task: PlannedTask } | { end: { jobs?: number | undefined } } | { error: ErrorData };
+export type ReaderReply = { task: PlannedTask } | { end: RunOptions } | { error: ErrorData };
 
 export function nameOf(source: PlanSource): string {
   return 'file' in source ? source.file : 'The plan';

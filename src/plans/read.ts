@@ -51,7 +51,7 @@ async function runReader(request: ReaderRequest): Promise<Plan> {
   );
 
   if (last && 'error' in last) throw SaidsoError.from(last.error);
-  if (last) return { source: name, jobs: last.end.jobs, tasks };
+  if (last) return { source: name, options: last.end, tasks };
   if (reader.killed) {
     const message = `${name} took more than ${LIMITS.planReadingMs / 1000} s to read.`;
     throw new SaidsoError('limit_exceeded', message, 'Check that its files are on a disk that answers, or split it.');

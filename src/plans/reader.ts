@@ -15,8 +15,8 @@ const TASKS_PER_WRITE = 100;
 function repliesTo({ source, home }: ReaderRequest): ReaderReply[] {
   try {
     const folder = 'file' in source ? dirname(source.file) : source.cwd;
-    const { jobs, tasks } = readTasks(new PlanDocument(planTextOf(source)), { folder, home });
-    return [...tasks.map((task) => ({ task })), { end: { jobs } }];
+    const { options, tasks } = readTasks(new PlanDocument(planTextOf(source)), { folder, home });
+    return [...tasks.map((task) => ({ task })), { end: options }];
   } catch (error) {
     if (!(error instanceof SaidsoError)) throw error;
     const line = error.details?.line as number | undefined;

@@ -6,8 +6,9 @@ import { AGENTS } from '../../protocol/agents.ts';
 import type { SaidsoError } from '../../protocol/errors.ts';
 import { name as taskName } from '../../protocol/fields.ts';
 import { LIMITS } from '../../protocol/limits.ts';
-import { jobs as jobsLimit, type TaskSpec, taskSpec } from '../../protocol/tasks.ts';
-import type { Notation } from '../../protocol/terms.ts';
+import { runOptionShape } from '../../protocol/options.ts';
+import { type TaskSpec, taskSpec } from '../../protocol/tasks.ts';
+import { type Notation, RUN_TERM_LIST, type RunOptions } from '../../protocol/terms.ts';
 import { flawIn, hasProgram } from '../rules/options.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Setting, type Settings, withDefaults } from './defaults.ts';
@@ -40,7 +41,7 @@ function requireKnown(document: PlanDocument, { key }: Entry, where: string, kno
 
 function settingOf(document: PlanDocument, name: string, form: Notation, { key, value }: Entry): Setting {
   const [line, node] = [document.lineOf(key), value as Node];
-  if (['text', 'path', 'words', 'variables'].includes(form))
+  if (['text', 'path', 'patterns', 'words', 'variables'].includes(form))
     document.requireWhole(node, ({ value, source }) => value !== null || source === '');
   // As in `$ref: #/$defs/item`.
   if (form === 'schema') document.requireWhole(node, (scalar) => scalar === node || scalar.source === '');
@@ -78,6 +79,7 @@ function settingsOf(document: PlanDocument, entry: Entry | undefined, what: stri
 
 function fieldValueOf(key: string, { value, line }: Setting, origin: Origin, isLocal: boolean): unknown {
   const form = TASK_KEYS.get(key)?.form;
+  if (key === 'no-setup') return null;
   if (key === 'task-file') return textIn(pathFrom(origin, value as string), line);
   if (form === 'schema' && typeof value === 'string') return jsonIn(pathFrom(origin, value), line);
   if (form === 'path' && isLocal) return pathFrom(origin, value as string);
@@ -124,6 +126,21 @@ function plannedTask(name: string, line: number, settings: Settings, origin: Ori
   return { spec, line, lines, afterLines: settings.get('after')?.itemLines ?? [] };
 }
 
+function runOptionsOf(document: PlanDocument, sections: Map<string, Entry>): RunOptions {
+  const given = RUN_TERM_LIST.map(([name, { key, form, help }]) => {
+    const entry = sections.get(key);
+    const { data, error } = runOptionShape[name].safeParse(entry && settingOf(document, key, form, entry).value);
+    if (entry && error)
+      throw invalid(
+        document.lineOf(entry.key),
+        `${key} cannot be used (${error.issues[0]?.message}).`,
+        `Change it, or remove the key. ${key}: ${help}.`,
+      );
+    return [name, data];
+  });
+  return Object.fromEntries(given);
+}
+
 export function readTasks(document: PlanDocument, origin: Origin): Omit<Plan, 'source'> {
   const { root } = document;
   if (!isMap(root))
@@ -134,12 +151,13 @@ export function readTasks(document: PlanDocument, origin: Origin): Omit<Plan, 's
     );
   const sections = document.entriesOf(root);
   for (const [key, entry] of sections)
-    if (!IGNORED_KEY.test(key)) requireKnown(document, entry, 'The top of a plan', Object.keys(PLAN_KEYS));
+    if (!IGNORED_KEY.test(key))
+      requireKnown(document, entry, 'The top of a plan', [
+        ...RUN_TERM_LIST.map(([, term]) => term.key),
+        ...Object.keys(PLAN_KEYS),
+      ]);
 
-  const [limit, list] = [sections.get('jobs'), sections.get('tasks')];
-  const jobs = limit && (settingOf(document, 'jobs', 'count', limit).value as number | undefined);
-  if (limit && !jobsLimit.safeParse(jobs ?? 0).success)
-    throw invalid(document.lineOf(limit.key), `jobs is over its limit of ${LIMITS.tasksPerRun}.`, 'Give a smaller number.');
+  const [options, list] = [runOptionsOf(document, sections), sections.get('tasks')];
   const defaults = settingsOf(document, sections.get('defaults'), 'defaults');
   const entries = isMap(list?.value) ? [...document.entriesOf(list.value)] : [];
   if (entries.length === 0) {
@@ -178,5 +196,5 @@ export function readTasks(document: PlanDocument, origin: Origin): Omit<Plan, 's
       );
     return task;
   });
-  return { jobs, tasks };
+  return { options, tasks };
 }

@@ -89,6 +89,10 @@ export function readLogEnd(path: string, lines: number): Excerpt & { isCut: bool
   };
 }
 
+export function cursorAtStart(path: string): string {
+  return `${statSync(logFiles(path)[0], { throwIfNoEntry: false })?.ino ?? 0}:0`;
+}
+
 /** An unfinished last line waits for its end, unless the worker has gone or the line fills a reply. */
 export function readLogAfter(path: string, cursor: string, isLast: boolean): Excerpt {
   const [inode, offset = 0] = cursor.split(':').map((part) => Number.parseInt(part, 10) || 0);

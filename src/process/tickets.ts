@@ -91,9 +91,13 @@ export class Tickets {
     return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : undefined;
   }
 
+  /** Rewrites a ticket that is not open yet. */
+  replace(workerId: string, ticket: Partial<Ticket>): void {
+    if (this.holdForSetup(workerId)) writeFileSync(join(this.#folder, workerId + SETTING_UP), JSON.stringify(ticket));
+  }
+
   fail(workerId: string, pid: number, failure: string): void {
-    const ticket = this.holdForSetup(workerId);
-    if (ticket) writeFileSync(join(this.#folder, workerId + SETTING_UP), JSON.stringify({ failure }));
+    this.replace(workerId, { failure });
     this.open(workerId, pid);
   }
 

@@ -6,6 +6,7 @@ import { DEFAULTS } from '../../protocol/limits.ts';
 import type { PlanStatus, Status } from '../../protocol/methods/status.ts';
 import type { Need, Remedy } from '../../protocol/needs.ts';
 import type { Alarm, Dispatch, Worker } from '../../protocol/objects.ts';
+import type { Held } from '../../protocol/proof.ts';
 import { isFinal, isPaneId } from '../../protocol/states.ts';
 import type { Task } from '../../protocol/tasks.ts';
 
@@ -74,14 +75,19 @@ function ofAlarm(
   return { type, run, name, dispatch, seq, since: at, text: text.trimStart().split('\n', 1)[0], remedies: ['show', ...cure] };
 }
 
-function ofTask({ name, state, reason, dispatch }: Task): Found {
+function ofHeld(name: string, dispatch: string, { reason }: Held): Omit<Need, 'run'> {
+  return { type: 'held', name, dispatch, text: reason, remedies: ['diff', 'approve', 'send_back'] };
+}
+
+function ofTask({ name, state, reason, dispatch, held }: Task): Found {
   const task = { name, text: reason ?? '' };
+  if (held) return ofHeld(name, dispatch as string, held);
   if (state === 'gated') return { type: 'gate', ...task, remedies: ['approve', 'cancel'] };
   return state === 'failed' && { type: 'task_failed', ...task, remedies: dispatch ? ['output', 'task_retry'] : ['task_retry'] };
 }
 
 function ofPlan({ jobs, counts, stuck, obstacle }: PlanStatus): Found[] {
-  const unlisted = (counts.gated ?? 0) + (counts.failed ?? 0) - stuck.length;
+  const unlisted = (counts.gated ?? 0) + (counts.failed ?? 0) - stuck.filter(({ held }) => !held).length;
   return [
     ...stuck.map(ofTask),
     unlisted > 0 && { type: 'more_tasks', text: String(unlisted), remedies: ['task_list'] },
@@ -116,6 +122,12 @@ export function needsIn(situation: Situation): Need[] {
     ),
     ...plans.flatMap((plan) => inRun(plan.run, ofPlan(plan))),
     ...alarms.filter(isRecent).map((alarm) => ofAlarm(alarm, situation)),
+    // The held work of a planned task is among the needs of its plan.
+    ...dispatches.flatMap(({ id, run, worker, held }) =>
+      held && !plans.some(({ stuck }) => stuck.some(({ dispatch }) => dispatch === id))
+        ? { ...ofHeld(worker, id, held), run }
+        : [],
+    ),
     ...workers.flatMap((worker) => {
       const dispatch = active.get(worker.id);
       return dispatch ? inRun(worker.run, ofDispatch(worker, dispatch)) : [];
@@ -150,6 +162,7 @@ export function needRaisedBy(event: Event, isOfPlannedTask: boolean): Need['type
     silent: 'silent',
     link_down: 'link_down',
     task_gated: 'gate',
+    task_held: 'held',
     task_failed: 'task_failed',
     report_amended: false,
     rebound: false,

@@ -17,12 +17,15 @@ export function flawIn(
   spell: (key: string) => string,
   scopes: readonly Scope[] = EVERY_SCOPE,
 ): OptionFlaw | undefined {
-  const has = (name: string): boolean => (options[name as OptionName] ?? false) !== false;
+  const has = (name: string): boolean => {
+    const value = options[name as OptionName] ?? false;
+    return value !== false && (value as unknown[]).length !== 0;
+  };
   const named = (name: string): string => spell(TERMS[name as OptionName].key);
   for (const [option, { needs, excludes }] of termsIn(scopes).filter(([name]) => has(name))) {
     const rival = excludes?.find(has);
     if (rival) return { option, message: `${named(option)} cannot go with ${named(rival)}.` };
-    if (needs && !has(needs)) return { option, message: `${named(option)} goes with ${named(needs)}.` };
+    if (needs && !needs.some(has)) return { option, message: `${named(option)} goes with ${needs.map(named).join(' or ')}.` };
   }
   return undefined;
 }

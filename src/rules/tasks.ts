@@ -5,10 +5,16 @@ import type { State, TaskState } from '../../protocol/states.ts';
 
 /** Counts of the tasks that one is directly after. So the end of one task costs the same however large the plan is. */
 export interface Holds {
-  /** Those that have not succeeded, or are themselves held. */
+  /** Those that have not succeeded, or themselves wait for another. */
   unmet: number;
-  /** Those that failed or were cancelled, or are after one that did. */
+  /** Those that failed, were cancelled or wait for approval, or are after such a task. */
   broken: number;
+}
+
+export interface Standing extends Holds {
+  state: TaskState;
+  /** Its work has succeeded, and waits for approval. */
+  isHeld: number;
 }
 
 /** All that differs between a planned task and one that was given by hand. */
@@ -39,10 +45,10 @@ export function isUnlaunched(state: TaskState): boolean {
  * What a task adds to the holds of each that is directly after it.
  * A task that has succeeded still passes on its own holds, because an earlier task may have been sent back since.
  */
-export function holdOf({ state, unmet, broken }: Holds & { state: TaskState }): Holds {
+export function holdOf({ state, unmet, broken, isHeld }: Standing): Holds {
   return {
-    unmet: Number(state !== 'succeeded' || unmet > 0),
-    broken: Number(state === 'failed' || state === 'cancelled' || broken > 0),
+    unmet: Number(state !== 'succeeded' || isHeld === 1 || unmet > 0),
+    broken: Number(state === 'failed' || state === 'cancelled' || isHeld === 1 || broken > 0),
   };
 }
 

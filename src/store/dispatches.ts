@@ -1,6 +1,6 @@
 import type { ChangeOf } from '../../protocol/changes.ts';
 import type { Report } from '../../protocol/objects.ts';
-import type { CheckTerms } from '../../protocol/proof.ts';
+import type { CheckTerms, Held } from '../../protocol/proof.ts';
 import type { DispatchFacts } from '../rules/admission.ts';
 import { Cache } from './cache.ts';
 import { existing } from './database.ts';
@@ -25,6 +25,7 @@ export interface DispatchRow extends DispatchFacts {
   unreadAtReport: number;
   checkCommand: Stored | null;
   checkTimeoutMs: number | null;
+  /** Null only for one from before release 0.3 that has no check. */
   checkAttempts: number | null;
   /** As JSON. */
   dataSchema: Stored | null;
@@ -32,14 +33,18 @@ export interface DispatchRow extends DispatchFacts {
   handover: Stored | null;
   /** The commit that it began at, if that has conflict markers for it to resolve. */
   markedAt: string | null;
-  /** Where its check runs. Only the worker's host knows. */
+  /** Why its work was held, as JSON. Its task says whether it still is. */
+  held: Stored | null;
+  /** Where its check runs, if it has no worktree. Only the worker's host knows. */
   directory: string | null;
   createdAt: number;
   changedAt: number;
   endedAt: number | null;
 }
 
-export type DispatchPatch = Partial<Omit<DispatchRow, 'reason' | 'checkCommand' | 'dataSchema' | 'note' | 'handover'>> & {
+export type DispatchPatch = Partial<
+  Omit<DispatchRow, 'reason' | 'checkCommand' | 'dataSchema' | 'note' | 'handover' | 'held'>
+> & {
   reason?: string | null;
 };
 
@@ -48,7 +53,8 @@ export interface AttemptTerms
   extends Pick<ChangeOf<'dispatched'>, 'task' | 'firstAttempt' | 'attempt' | 'schema' | 'note' | 'handover' | 'markedAt'> {
   startTimeoutMs: number;
   silentAfterMs: number;
-  check: CheckTerms | undefined;
+  check: Omit<CheckTerms, 'attempts'> | undefined;
+  checkAttempts: number;
 }
 
 export class Dispatches extends TableWithTexts {
@@ -137,7 +143,7 @@ export class Dispatches extends TableWithTexts {
 
   /** The first settled the dispatch. The rest are amendments. */
   reports(id: string): ReportRow[] {
-    return this.db.all('SELECT outcome, summary, files, data FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
+    return this.db.all('SELECT outcome, summary, files, data, because FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
   }
 
   hasWords(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {
@@ -151,7 +157,6 @@ export class Dispatches extends TableWithTexts {
     const checked = {
       checkCommand: put(check?.command),
       checkTimeoutMs: check?.timeoutMs ?? null,
-      checkAttempts: check?.attempts ?? null,
     };
     const [texts, now] = [{ dataSchema: put(schema), note: put(note), handover: put(handover), markedAt }, Date.now()];
     this.db.insert('dispatches', {
@@ -169,6 +174,11 @@ export class Dispatches extends TableWithTexts {
 
   addReport(id: string, report: Report): void {
     this.db.insert('reports', { dispatchId: id, ...reportColumns(this.texts, this.get(id).runId, report) });
+  }
+
+  hold(id: string, held: Held): void {
+    this.db.update('dispatches', id, { held: this.texts.put(this.get(id).runId, JSON.stringify(held)) });
+    this.#byId.forget(id);
   }
 
   update(id: string, patch: DispatchPatch): void {

@@ -5,6 +5,10 @@ import { Table } from './database.ts';
 export interface StoredLaunch extends Omit<Launch, 'dispatch' | 'cwd'> {
   /** Its real path. */
   cwd: string;
+  /** The first of its ports. */
+  port?: number | undefined;
+  /** What stands in for a set-up: the install of its lock file. */
+  install?: string | undefined;
   /** Where its window opened, for a restart by a caller that is in no session of its own. */
   place?: SessionName | undefined;
 }
@@ -14,6 +18,12 @@ export class Launches extends Table {
   of(workerId: string): StoredLaunch | undefined {
     const row = this.db.get<{ launch: string }>('SELECT launch FROM launches WHERE workerId = ?', workerId);
     return row && JSON.parse(row.launch);
+  }
+
+  isPortTaken(port: number): boolean {
+    const sql = `SELECT 1 FROM workers INDEXED BY workers_present CROSS JOIN launches ON workerId = id
+      WHERE presence = 'present' AND launch ->> '$.port' = ?`;
+    return this.db.get(sql, port) !== undefined;
   }
 
   set(workerId: string, launch: StoredLaunch): void {

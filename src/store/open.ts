@@ -10,6 +10,7 @@ import { idleCauses } from './migrations/006-idle-causes.ts';
 import { taskCounts } from './migrations/007-task-counts.ts';
 import { resumedDirectories } from './migrations/008-resumed-directories.ts';
 import { attemptsAtTasks } from './migrations/009-attempts-at-tasks.ts';
+import { candidates } from './migrations/010-candidates.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 import { digestIn, storedAs } from './texts.ts';
 
@@ -27,6 +28,7 @@ const MIGRATIONS: Migration[] = [
   taskCounts,
   resumedDirectories,
   attemptsAtTasks,
+  candidates,
 ];
 const APPLICATION_ID = 0x73616964;
 /** The -wal file is cut back to this after a large change. */

@@ -53,7 +53,7 @@ export class Pruning extends Table {
     yield* this.#deleteAll('refusals', 'dispatchId IS NULL AND outcome IS NULL AND at <= ?', before);
     yield* this.#deleteAll('journal', 'runId IS NULL AND at <= ? AND seq < (SELECT max(seq) FROM journal)', before);
     const isUnused =
-      "NOT EXISTS (SELECT 1 FROM refusals WHERE outcome NOTNULL AND instr(refusals.text || files || coalesce(data, ''), digest))";
+      "NOT EXISTS (SELECT 1 FROM refusals WHERE outcome NOTNULL AND instr(refusals.text || files || coalesce(data, '') || coalesce(because, ''), digest))";
     yield* this.#deleteAll('texts', `runId = ? AND ${isUnused}`, NO_RUN);
   }
 

@@ -10,10 +10,11 @@ export interface ReportRow {
   files: Stored;
   /** As JSON, like `files`. */
   data: Stored | null;
+  because: Stored | null;
 }
 
 function columnsOf(
-  { outcome, summary, files, data }: Report,
+  { outcome, summary, files, data, because }: Report,
   store: (text: string) => string,
 ): Record<keyof ReportRow, string | null> {
   return {
@@ -21,6 +22,7 @@ function columnsOf(
     summary: store(summary),
     files: store(JSON.stringify(files)),
     data: data === undefined ? null : store(JSON.stringify(data)),
+    because: because === undefined ? null : store(because),
   };
 }
 

@@ -1,3 +1,4 @@
+import { RUN_TERM_LIST, type RunOptions } from '../../protocol/terms.ts';
 import { type Database, existing, Table } from './database.ts';
 import { prefixRange } from './ids.ts';
 import type { PinIndex } from './pins.ts';
@@ -15,11 +16,16 @@ export interface RunRow {
   homeRunId: string | null;
   cursor: number;
   createdAt: number;
-  /** The limit on tasks at once that a plan file last gave. */
-  plannedJobs: number | null;
+  /** As JSON: the options that have been set, and those that a plan file last gave. */
+  options: string;
+  plannedOptions: string;
 }
 
 export type RunOwner = Pick<RunRow, 'owner' | 'ownerPid' | 'ownerProgram' | 'parentWorkerId'>;
+
+export type RunSettings = { [Name in keyof RunOptions]-?: NonNullable<RunOptions[Name]> };
+
+export const DEFAULT_RUN_SETTINGS = Object.fromEntries(RUN_TERM_LIST.map(([name, term]) => [name, term.default])) as RunSettings;
 
 export class Runs extends Table {
   readonly #pins: PinIndex;
@@ -89,8 +95,14 @@ export class Runs extends Table {
     this.db.update('runs', id, { ownerSession });
   }
 
-  setJobs(id: string, limits: { jobs?: number; plannedJobs?: number }): void {
-    this.db.update('runs', id, limits);
+  /** Its options, with the defaults for those that are not set. */
+  settingsOf(id: string): RunSettings {
+    const { options = '{}' } = this.db.get<Pick<RunRow, 'options'>>('SELECT options FROM runs WHERE id = ?', id) ?? {};
+    return { ...DEFAULT_RUN_SETTINGS, ...JSON.parse(options) };
+  }
+
+  setOptions(id: string, column: 'options' | 'plannedOptions', options: RunOptions): void {
+    this.db.run(`UPDATE runs SET ${column} = json_patch(${column}, ?) WHERE id = ?`, JSON.stringify(options), id);
   }
 
   advanceCursor(id: string, cursor: number): void {

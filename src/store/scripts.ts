@@ -1,8 +1,9 @@
 import { Table } from './database.ts';
 
-/** The first process of a check or a set-up. */
+/** The first process of a check, a set-up or a teardown. */
 export interface ScriptRow {
   id: string;
+  /** The worker in whose directory it runs. Empty in a clean checkout. */
   workerId: string;
   pid: number;
   incarnation: string;

@@ -7,37 +7,50 @@ export interface SnapshotRow {
   files: Stored;
   unchanged: Stored;
   nested: Stored;
+  ignored: Stored;
+  tests: Stored;
+  later: Stored | null;
 }
 
-/** What git saw when each dispatch was settled. */
+/** A candidate, without its lists. */
+export interface VersionRow extends Pick<Changes, 'base' | 'commit' | 'head'> {
+  dispatchId: string;
+  firstAttempt: string;
+  /** Into any checkout. */
+  isMerged: number;
+}
+
+/** The change that each dispatch was settled with. */
 export class Snapshots extends TableWithTexts {
   of(dispatchId: string): SnapshotRow | undefined {
     return this.db.get('SELECT * FROM snapshots WHERE dispatchId = ?', dispatchId);
   }
 
-  latestCommit(workerId: string): string | undefined {
-    const sql = `SELECT totals ->> '$.commit' AS id FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
-      WHERE workerId = ? ORDER BY dispatches.rowid DESC`;
-    return this.db.get<{ id: string }>(sql, workerId)?.id;
+  /** Oldest first. */
+  versionsOf(workerId: string): VersionRow[] {
+    const sql = `SELECT totals ->> '$.base' AS base, totals ->> '$.commit' AS "commit", totals ->> '$.head' AS head,
+      dispatchId, firstAttempt, isMerged FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
+      WHERE workerId = ? ORDER BY dispatches.rowid`;
+    return this.db.all(sql, workerId);
   }
 
-  /** A retried task can move to a newer base. An earlier snapshot keeps its own. */
-  baseOf(workerId: string, commit: string): string | undefined {
-    const sql = `SELECT totals ->> '$.base' AS base FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
-      WHERE workerId = ? AND totals ->> '$.commit' = ? ORDER BY dispatches.rowid DESC`;
-    return this.db.get<{ base: string }>(sql, workerId, commit)?.base;
+  add(runId: string, dispatchId: string, { files, unchanged, nested, ignored, tests, later: _later, ...totals }: Changes): void {
+    const lists = Object.entries({ files, unchanged, nested, ignored, tests }).map(([name, list]) => [
+      name,
+      this.texts.put(runId, JSON.stringify(list)),
+    ]);
+    this.db.insert('snapshots', { dispatchId, totals: JSON.stringify(totals), ...Object.fromEntries(lists) });
   }
 
-  /** The worker's snapshots from before a dispatch, newest first. */
-  before(workerId: string, dispatchId: string): { commit: string; head: string; firstAttempt: string }[] {
-    const sql = `SELECT totals ->> '$.commit' AS "commit", totals ->> '$.head' AS head, firstAttempt
-      FROM dispatches JOIN snapshots ON dispatchId = dispatches.id
-      WHERE workerId = ? AND dispatches.rowid < (SELECT rowid FROM dispatches WHERE id = ?) ORDER BY dispatches.rowid DESC`;
-    return this.db.all(sql, workerId, dispatchId);
+  setLater(runId: string, dispatchId: string, paths: string[]): void {
+    this.db.run(
+      'UPDATE snapshots SET later = ? WHERE dispatchId = ?',
+      paths.length > 0 ? this.texts.put(runId, JSON.stringify(paths)) : null,
+      dispatchId,
+    );
   }
 
-  add(runId: string, dispatchId: string, { files, unchanged, nested, ...totals }: Changes): void {
-    const lists = [files, unchanged, nested].map((list) => this.texts.put(runId, JSON.stringify(list)));
-    this.db.run('INSERT INTO snapshots VALUES (?, ?, ?, ?, ?)', dispatchId, JSON.stringify(totals), ...lists);
+  markMerged(dispatchId: string): void {
+    this.db.run('UPDATE snapshots SET isMerged = 1 WHERE dispatchId = ?', dispatchId);
   }
 }

@@ -1,6 +1,8 @@
 import { Agents } from './agents.ts';
 import { Alarms } from './alarms.ts';
 import { Assignments } from './assignments.ts';
+import { Bases } from './bases.ts';
+import { CheckoutFolders } from './checkouts.ts';
 import { Database } from './database.ts';
 import { Dispatches } from './dispatches.ts';
 import { Journal } from './journal.ts';
@@ -45,6 +47,8 @@ export interface Store {
   submissions: Submissions;
   snapshots: Snapshots;
   worktrees: Worktrees;
+  bases: Bases;
+  checkouts: CheckoutFolders;
   scripts: Scripts;
   tasks: Tasks;
 }
@@ -76,6 +80,8 @@ export function openStore(path: string): Store {
     submissions: new Submissions(db, texts),
     snapshots: new Snapshots(db, texts),
     worktrees: new Worktrees(db),
+    bases: new Bases(db),
+    checkouts: new CheckoutFolders(db),
     scripts: new Scripts(db),
     tasks: new Tasks(db, texts),
   };

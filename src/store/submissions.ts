@@ -1,4 +1,5 @@
 import type { Exit, Report } from '../../protocol/objects.ts';
+import type { Objection } from '../../protocol/proof.ts';
 import { existing } from './database.ts';
 import { type ReportRow, reportColumns } from './reports.ts';
 import { type Stored, TableWithTexts } from './texts.ts';
@@ -18,6 +19,9 @@ export interface SubmissionRow extends ReportRow {
   /** Where its check runs. Only the worker's host knows. */
   directory: string | null;
   tail: Stored;
+  /** These two as JSON. Only the worker's host has the candidate, from the moment that it has been taken. */
+  candidate: Stored | null;
+  objection: Stored | null;
 }
 
 /** Reports that were admitted, and had to wait for a snapshot or a check. */
@@ -55,8 +59,16 @@ export class Submissions extends TableWithTexts {
     this.db.insert('submissions', { ...submission, ...reportColumns(this.texts, runId, report) });
   }
 
-  close(runId: string, id: string, state: SubmissionRow['state'], exit: Exit | null, tail: string): void {
-    this.db.update('submissions', id, { state, exit: exit && JSON.stringify(exit), tail: this.texts.put(runId, tail) });
+  close(runId: string, id: string, state: SubmissionRow['state'], exit: Exit | null, tail: string, objection?: Objection): void {
+    const texts = {
+      tail: this.texts.put(runId, tail),
+      objection: objection ? this.texts.put(runId, JSON.stringify(objection)) : null,
+    };
+    this.db.update('submissions', id, { state, exit: exit && JSON.stringify(exit), ...texts });
+  }
+
+  setCandidate(runId: string, id: string, candidate: object): void {
+    this.db.update('submissions', id, { candidate: this.texts.put(runId, JSON.stringify(candidate)) });
   }
 
   markShown(id: string): void {

@@ -1,22 +1,20 @@
-import { DEFAULTS } from '../../protocol/limits.ts';
 import type { SessionName } from '../../protocol/placement.ts';
 import { TASK_STATES, type TaskCause, type TaskState, UNFINISHED_TASK_STATES } from '../../protocol/states.ts';
 import type { TaskCounts } from '../../protocol/tasks.ts';
 import type { TaskOptions } from '../../protocol/terms.ts';
-import type { Holds } from '../rules/tasks.ts';
+import type { Standing } from '../rules/tasks.ts';
 import { Cache } from './cache.ts';
 import { existing } from './database.ts';
 import { UNPRUNED } from './pruning.ts';
 import { type Stored, TableWithTexts } from './texts.ts';
 
-export interface TaskRow extends Holds {
+export interface TaskRow extends Standing {
   id: string;
   runId: string;
   /** That of its worker. Among a run's planned tasks it is unique. */
   name: string;
   /** Read it with `policyOf`. Lookups by name, state or turn, and the counts, cover only planned tasks. */
   isPlanned: number;
-  state: TaskState;
   /** Rises when a planned task is added, changes state or has its failures set. It orders the queue. 0 for the others. */
   turn: number;
   /** The name of its link. Empty for this host. */
@@ -149,8 +147,9 @@ export class Tasks extends TableWithTexts {
     return this.count(runId, UNFINISHED_TASK_STATES);
   }
 
-  jobs(runId: string): number {
-    return this.db.get<{ jobs: number | null }>('SELECT jobs FROM runs WHERE id = ?', runId)?.jobs ?? DEFAULTS.jobs;
+  /** Those whose work waits for approval, planned or not. */
+  held(runId: string): TaskRow[] {
+    return this.db.all('SELECT * FROM tasks INDEXED BY held_tasks WHERE runId = ? AND isHeld', runId);
   }
 
   /** Those that it is directly after, in the order in which they were given. */

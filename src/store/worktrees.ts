@@ -22,6 +22,13 @@ export interface WorktreeRow {
   /** When it was last removed: its HEAD, and the commit of its files. */
   keptHead: string | null;
   keptCommit: string | null;
+  /** The rest as JSON. The user's branches when it was made, and the way that its HEAD had gone when it was last removed. */
+  branches: string;
+  trail: string;
+  /** Its line and its time limit. */
+  teardown: string | null;
+  /** What became of its ignored files when it was last removed. */
+  ignored: string | null;
 }
 
 export class Worktrees extends Table {

@@ -22,6 +22,7 @@ export function describeNeed(need: Need, show: (text: string) => string = oneLin
     escalation: `escalated (${since})${text}`,
     failure: `failed (${since})${text}`,
     gate: `waits at its gate${text}`,
+    held: `is held for approval, and gave this reason${text}`,
     task_failed: `failed${text}`,
     more_tasks: `has ${need.text} more that are gated or have failed`,
     cannot_launch: `cannot launch its tasks${text}`,
@@ -43,6 +44,7 @@ export function remedyCommand({ run, name = '', dispatch = '', id = '' }: Need, 
   const commands: Record<Remedy, () => Command> = {
     output: () => on('output'),
     show: () => saidso('show', dispatch),
+    diff: () => saidso('diff', dispatch),
     task_list: () => saidso('task list', scope),
     link_list: () => saidso('link list'),
     attach: () => on('attach'),
@@ -57,7 +59,8 @@ export function remedyCommand({ run, name = '', dispatch = '', id = '' }: Need, 
     reassign: () => on('retry', '--worker', NAME),
     force_reassign: () => on('retry', '--worker', NAME, '--force'),
     task_retry: () => on('task retry'),
-    approve: () => on('task approve'),
+    approve: () => (dispatch ? saidso('task approve', dispatch) : on('task approve')),
+    send_back: () => saidso('retry', dispatch, '--note', TEXT),
     resume: () => saidso('run jobs', String(DEFAULTS.jobs), scope),
     takeover: () => saidso('run takeover', run),
     abandon: () => on('abandon'),
@@ -69,5 +72,5 @@ export function remedyCommand({ run, name = '', dispatch = '', id = '' }: Need, 
 
 /** Where only one remedy is shown, it is the first that moves the work on, and none that only looks or gives up. */
 export function mainRemedy({ remedies }: Need): Remedy | undefined {
-  return remedies.find((remedy) => !['output', 'show', 'abandon', 'stop', 'cancel'].includes(remedy));
+  return remedies.find((remedy) => !['output', 'show', 'diff', 'abandon', 'stop', 'cancel'].includes(remedy));
 }

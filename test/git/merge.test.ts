@@ -9,11 +9,12 @@ const edited = (from, to) => ({ 'shared.txt': FILES['shared.txt'].replace(from, 
 test("a merge joins two edits of a file, keeps the user's own edits, and happens once", async ({ scene }) => {
   const { repo, checkout } = scene;
   const commit = await scene.commitOf('api', edited('five', 'FIVE'));
+  const histories = [[{ base: scene.base, commit }]];
   repo.commit(edited('one', 'ONE'));
   repo.write({ 'other.txt': 'unsaved\n' });
-  const merged = await mergeInto(checkout, commit, 'Merge');
+  const merged = await mergeInto(checkout, commit, histories, 'Merge');
   expect([repo.read('shared.txt'), repo.read('other.txt')]).toEqual(['ONE\ntwo\nthree\nfour\nFIVE\n', 'unsaved\n']);
-  expect(await mergeInto(checkout, commit, 'Merge')).toEqual({ commit: merged.commit, alreadyMerged: true });
+  expect(await mergeInto(checkout, commit, histories, 'Merge')).toMatchObject({ commit: merged.commit, alreadyMerged: true });
 });
 
 test.for([
@@ -25,14 +26,17 @@ test.for([
   change(repo);
   const look = () => [repo.git('rev-parse', 'HEAD'), repo.git('status', '--porcelain'), repo.read('shared.txt')];
   const before = look();
-  expect(await mergeInto(checkout, commit, 'Merge')).toEqual({ clashes: ['shared.txt'], with: kind });
+  expect(await mergeInto(checkout, commit, [[{ base: scene.base, commit }]], 'Merge')).toEqual({
+    clashes: ['shared.txt'],
+    with: kind,
+  });
   expect(look()).toEqual(before);
 });
 
 async function combined({ checkout, base, commitOf }, one, other) {
   const works = [];
   for (const [name, files] of Object.entries({ one, other }))
-    works.push({ name, base, commit: await commitOf(name, files), earlier: [] });
+    works.push({ name, commit: await commitOf(name, files), versions: [] });
   return combine(checkout, { name: 'main', commit: base }, works);
 }
 

@@ -1,9 +1,10 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { patchOf } from '../../src/git/differences.ts';
+import { changedFiles, patchOf } from '../../src/git/differences.ts';
+import { keepWorktree } from '../../src/git/keeping.ts';
 import { takeSnapshot } from '../../src/git/snapshot.ts';
-import { deleteWorktree, keepWorktree } from '../../src/git/worktree.ts';
+import { deleteWorktree } from '../../src/git/worktree.ts';
 import { test } from './support.ts';
 
 test('a snapshot has what is committed, edited, new and deleted, leaves out what is ignored, and disturbs nothing', async ({
@@ -14,8 +15,8 @@ test('a snapshot has what is committed, edited, new and deleted, leaves out what
   tree.write({ 'shared.txt': 'one\n', 'new é\n.bin': '\0', 'debug.log': 'x' });
   rmSync(join(tree.path, 'other.txt'));
   const before = [tree.git('status', '--porcelain'), tree.git('rev-parse', 'HEAD')];
-  const { files } = await takeSnapshot(tree.place, scene, 'work');
-  expect(files).toEqual([
+  const snapshot = await takeSnapshot(tree.place, scene.lineage, []);
+  expect(await changedFiles(scene.checkout, snapshot.base, snapshot.tree)).toEqual([
     { path: 'committed.txt', added: 1, removed: 0 },
     { path: 'new é\n.bin', added: null, removed: null },
     { path: 'other.txt', added: 0, removed: 1 },
@@ -38,7 +39,7 @@ test('what a worktree holds only in its files, its index or its reflog outlasts 
   tree.write({ 'b.txt': 'staged\n' });
   tree.git('add', 'b.txt');
   tree.write({ 'b.txt': 'edited\n' });
-  await keepWorktree(tree.place, base, 'kept');
+  await keepWorktree(tree.place, 'saidso/api', scene.lineage, [], 'kept');
   await deleteWorktree(tree.place);
   expect([repo.holds('a.txt', 'undone'), repo.holds('b.txt', 'staged'), repo.holds('b.txt', 'edited')]).toEqual([
     true,
@@ -52,5 +53,7 @@ test('a worktree with a repository inside it cannot be kept in refs', async ({ s
   const tree = await scene.worktree('api');
   tree.git('init', '-q', 'inner');
   tree.write({ 'inner/a.txt': 'a' });
-  expect((await keepWorktree(tree.place, scene.base, 'kept')).nested).toEqual([expect.stringContaining('inner')]);
+  expect((await keepWorktree(tree.place, 'saidso/api', scene.lineage, [], 'kept')).repositories).toEqual([
+    expect.stringContaining('inner'),
+  ]);
 });

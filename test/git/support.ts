@@ -3,7 +3,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test as base } from 'vitest';
-import { findCheckout, withIdentity } from '../../src/git/checkout.ts';
+import { findCheckout } from '../../src/git/checkout.ts';
 import { addWorktree, fillWorktree } from '../../src/git/worktree.ts';
 import { need } from '../support/programs.ts';
 import { Repository } from '../support/repository.ts';
@@ -19,7 +19,7 @@ export const test = base.extend({
       PATH: [process.env.SAIDSO_GIT_BIN ?? [], '/usr/local/bin', '/usr/bin', '/bin'].flat().join(':'),
     };
     const world = { env, path: (name) => join(directory, name), need: (...what) => need({ task, skip }, ...what) };
-    const checkoutAt = async (path) => withIdentity(await findCheckout({ directory: path, env }));
+    const checkoutAt = (path) => findCheckout({ directory: path, env, scratch: world.path('scratch') });
     const repo = Repository.create(world, FILES);
     const [checkout, base] = [await checkoutAt(repo.path), repo.git('rev-parse', 'HEAD')];
 
@@ -31,7 +31,8 @@ export const test = base.extend({
       return Object.assign(new Repository(world, place.directory), { place });
     }
 
-    await use({ repo, checkout, base, worktree, commitOf: async (name, files) => (await worktree(name)).commit(files) });
+    const lineage = { origin: checkout, base, branches: ['refs/heads/main'] };
+    await use({ repo, checkout, base, lineage, worktree, commitOf: async (name, files) => (await worktree(name)).commit(files) });
     rmSync(directory, { recursive: true });
   },
 });

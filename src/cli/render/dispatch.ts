@@ -22,17 +22,22 @@ export function describePlace({ pid, pane, host, logFile }: Worker): string {
     .join(', ');
 }
 
-export function reportBody({ summary, files, data }: Omit<Report, 'outcome'>): string {
-  return lines(indent(summary), ...files.map((file) => `  file: ${oneLine(file)}`), dataLine(data));
+export function reportBody({ summary, files, data, because }: Omit<Report, 'outcome'>): string {
+  return lines(
+    indent(summary),
+    ...files.map((file) => `  file: ${oneLine(file)}`),
+    dataLine(data),
+    because && `  because: ${oneLine(because)}`,
+  );
 }
 
-export function refusalBody({ text, files, data, reason }: Refusal): string {
-  return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files, data }));
+export function refusalBody({ text, files, data, because, reason }: Refusal): string {
+  return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files, data, because }));
 }
 
-export function dispatchLine({ worker, state, id, settledBy, report }: Dispatch): string {
+export function dispatchLine({ worker, state, id, settledBy, report, held }: Dispatch): string {
   const decided = settledBy === 'coordinator' && report ? " (the coordinator's decision)" : '';
-  return `${worker} ${paint(STATE_COLOURS[state], state)} ${id}${decided}`;
+  return `${worker} ${paint(STATE_COLOURS[state], state)} ${id}${decided}${held ? ` (${paint('yellow', 'held')} for approval)` : ''}`;
 }
 
 function renderQuestion(question: Question): string {

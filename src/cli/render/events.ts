@@ -8,7 +8,7 @@ import { mainRemedy, remedyCommand } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
 import { command, spell } from './commands.ts';
 import { refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
-import { proofLines, UNPROVEN } from './proof.ts';
+import { heldLines, proofLines, UNPROVEN } from './proof.ts';
 import { indent, lines, paint } from './style.ts';
 import { clip } from './table.ts';
 import { describeCounts } from './tasks.ts';
@@ -77,6 +77,8 @@ function describe(event: Event): [string, string?] {
       return [`link ${event.link} is up`];
     case 'task_gated':
       return [`${paint('yellow', 'waits at its gate')}`, indent(event.gate)];
+    case 'task_held':
+      return [`is ${paint('yellow', 'held')} for approval`, heldLines(event.held)];
     case 'task_failed':
       return [`${paint('red', 'failed')}, and is not tried again by itself`, indent(event.reason)];
     case 'run_settled':

@@ -1,7 +1,7 @@
 // What a check and git say of a report.
 
 import type { Check, Dispatch } from '../../../protocol/objects.ts';
-import type { Changes, Proof, Worktree } from '../../../protocol/proof.ts';
+import type { Changes, Held, Proof, Worktree } from '../../../protocol/proof.ts';
 import { oneLine } from '../../text/describe.ts';
 import { safeJson } from '../../text/escape.ts';
 import { plural } from '../../text/plural.ts';
@@ -19,11 +19,29 @@ export function describeSize({ fileCount, added, removed }: Totals): string {
   return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
 }
 
-function doubtsAbout({ unchanged, nested }: Totals): string[] {
+/** A daemon of an earlier release sends no `ignored` and no `tests`. */
+function doubtsAbout({ unchanged, nested, ignored = [], tests = [], later = [] }: Totals): string[] {
+  const some = (what: string, paths: string[]): string[] =>
+    paths.length > 0 ? [`${paint('yellow', what)}: ${clip(oneLine(paths.join(', ')), 300)}`] : [];
   return [
     ...unchanged.map((file) => `${paint('yellow', 'only claimed, not changed')}: ${oneLine(file)}`),
     ...nested.map((folder) => `${paint('yellow', 'left out, as another repository')}: ${oneLine(folder)}`),
+    ...some('left out, as ignored', ignored),
+    ...some('left out, as edited after the report', later),
+    ...some('existing tests changed', tests),
   ];
+}
+
+export function heldLines({ reason, paths }: Held): string {
+  return lines(`it changes ${clip(oneLine(paths.join(', ')), 300) || 'nothing'}, and gives this reason:`, indent(reason));
+}
+
+function remainsLines({ keptAt = '', ignoredAt, ignoredLost }: Worktree): string {
+  return lines(
+    `worktree removed, and kept at ${oneLine(keptAt)}`,
+    ignoredAt && `its ignored files are in ${oneLine(ignoredAt)}, until prune`,
+    ignoredLost && `${paint('yellow', 'ignored, and too large to save')}: ${oneLine(ignoredLost.join(', '))}`,
+  );
 }
 
 /** These lines are not indented, so that no summary can pass for them. */
@@ -64,25 +82,27 @@ function changeLines(changes: Changes, { id }: Dispatch, branch: string | undefi
 }
 
 export function proofSection(dispatch: Dispatch, worktree: Worktree | null | undefined): string {
-  const { check, checks, schema, changes } = dispatch;
+  const { check, checks, schema, changes, held } = dispatch;
   return lines(
     schema !== undefined && `schema:\n  ${safeJson(schema)}`,
     check && `check, with ${plural(check.attempts, 'attempt')}:\n${indent(check.command)}`,
     ...checks.map(checkLines),
     changes && changeLines(changes, dispatch, worktree?.branch),
+    held && `${paint('yellow', 'held')}: ${heldLines(held)}`,
     worktree &&
       (worktree.keptAt
-        ? `worktree removed, and kept at ${oneLine(worktree.keptAt)}`
+        ? remainsLines(worktree)
         : `worktree ${oneLine(worktree.path)}${changes ? '' : `, branch ${oneLine(worktree.branch)}`}`),
   );
 }
 
 /** For the status page, under a worker's row. Empty for a dispatch that has no check and no worktree. */
-export function proofSummary({ check, checks, changes }: Dispatch, worktree: Worktree | null | undefined): string[] {
+export function proofSummary({ check, checks, changes, held }: Dispatch, worktree: Worktree | null | undefined): string[] {
   const latest = checks.at(-1);
   const parts = [
     latest &&
-      `check ${verdictOf(latest)}${!latest.cutShort && (latest.state === 'failed' || checks.length > 1) ? ` (${checks.length} of ${check?.attempts})` : ''}`,
+      `check ${verdictOf(latest)}${!latest.cutShort && (latest.state === 'failed' || checks.length > 1) ? ` (${checks.length}${check ? ` of ${check.attempts}` : ''})` : ''}`,
+    held && 'held',
     changes && describeSize(changes),
     worktree && oneLine(worktree.branch),
   ];

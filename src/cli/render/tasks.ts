@@ -26,7 +26,7 @@ export const TASK_COLOURS: Partial<Record<TaskState, Colour>> = {
 };
 
 function stateCell(state: string): Cell {
-  return { text: state, colour: ({ ...STATE_COLOURS, ...TASK_COLOURS } as Record<string, Colour>)[state] };
+  return { text: state, colour: ({ ...STATE_COLOURS, ...TASK_COLOURS, held: 'yellow' } as Record<string, Colour>)[state] };
 }
 
 export function describeCounts(counts: TaskCounts): string {
@@ -73,22 +73,24 @@ export function taskTree(tasks: Task[], width: number): string[] {
   return table(['TASK', 'STATE', 'HOST', 'WHY'], rows, width, 'WHY');
 }
 
-function outcomeCells({ name, state, report, reason, refusal, proof }: Outcome): Cell[] {
+function outcomeCells({ name, state, report, reason, refusal, proof, held }: Outcome): Cell[] {
   const isChecked = state === 'succeeded' && (proof?.checkRuns ?? 0) > 0;
   return [
     name,
-    stateCell(state),
+    stateCell(held ? 'held' : state),
     isChecked ? 'passed' : '',
     proof?.changes ? describeSize(proof.changes) : '',
     oneLine(
-      `${refusal ? 'It has a refused report. ' : ''}${(state === 'succeeded' ? report?.summary : (reason ?? report?.summary)) ?? ''}`,
+      `${refusal ? 'It has a refused report. ' : ''}${(state === 'succeeded' ? (held?.reason ?? report?.summary) : (reason ?? report?.summary)) ?? ''}`,
     ),
   ];
 }
 
 /** `accept` is offered before `task retry`, because a retry gives up the chance to accept a refused report. */
-function adviceOn({ name, state, refusal }: Outcome, scope: string[]): string {
+function adviceOn({ name, state, refusal, held, isTask, dispatch }: Outcome, scope: string[]): string {
   const on = (verb: string): string => command(verb, name, scope);
+  if (held)
+    return ['diff', 'task approve'].map((verb) => (isTask ? on(verb) : command(verb, dispatch as string))).join(', then ');
   if (state === 'gated') return on('task approve');
   return refusal ? `${on('show')}, then ${command('accept', refusal)}, or ${on('task retry')}` : on('task retry');
 }
@@ -96,8 +98,10 @@ function adviceOn({ name, state, refusal }: Outcome, scope: string[]): string {
 export function renderResults({ results, remaining, toMerge }: Result<'results'>, width: number, scope: string[]): string {
   if (results.length === 0) return 'This run has no task, and nothing has been dispatched.';
   const counts: Record<string, number> = {};
-  for (const { state } of results) counts[state] = (counts[state] ?? 0) + 1;
-  const stuck = results.filter(({ isTask, state }) => isTask && (state === 'failed' || state === 'gated')).slice(0, ADVISED);
+  for (const state of results.map((each) => (each.held ? 'held' : each.state))) counts[state] = (counts[state] ?? 0) + 1;
+  const stuck = results
+    .filter(({ isTask, state, held }) => held || (isTask && (state === 'failed' || state === 'gated')))
+    .slice(0, ADVISED);
   return lines(
     ...table(['NAME', 'STATE', 'CHECK', 'CHANGED', 'SUMMARY'], results.map(outcomeCells), width, 'SUMMARY'),
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,

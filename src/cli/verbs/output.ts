@@ -22,9 +22,26 @@ async function follow(args: Invocation, params: Params<'output'>): Promise<undef
   }
 }
 
+/** One reply holds only so much of a log. */
+async function wholeLog(args: Invocation, params: Params<'output'>): Promise<undefined> {
+  let page = await args.call('output', { ...params, after: 'start' });
+  let { text } = page;
+  while (!page.ended && page.text !== '') {
+    page = await args.call('output', { ...params, after: page.cursor });
+    text += page.text;
+  }
+  return args.print({ ...page, text }, (shown) => shown.text);
+}
+
 async function output(args: Invocation): Promise<undefined> {
-  const params = { name: args.operand(0), lines: args.integer('lines'), run: args.value('run') };
+  const params = {
+    name: args.operand(0),
+    lines: args.integer('lines'),
+    check: args.has('check') || undefined,
+    run: args.value('run'),
+  };
   args.refuseJsonWith('follow');
+  if (params.check && !args.has('lines') && !args.has('follow')) return wholeLog(args, params);
   return args.has('follow') ? follow(args, params) : args.show('output', params, ({ text }) => text);
 }
 
@@ -53,6 +70,7 @@ export const outputVerbs: Verb[] = [
     operands: ['NAME'],
     options: {
       lines: { value: 'N', help: 'How many (default: 200)' },
+      check: { help: 'The whole output of its newest check, in place of its own' },
       follow: { help: 'Go on printing until the worker ends' },
       ...RUN_OPTION,
     },

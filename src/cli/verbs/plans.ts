@@ -8,6 +8,7 @@ import { harmless } from '../../text/escape.ts';
 import { reportFailure } from '../execute.ts';
 import { STANDARD_INPUT } from '../input.ts';
 import type { Invocation } from '../invocation.ts';
+import { RUN_FLAGS, runOptionsFrom } from '../options.ts';
 import { hasLiveProgress, Progress } from '../progress.ts';
 import { command, scopeFor } from '../render/commands.ts';
 import { lines } from '../render/style.ts';
@@ -64,7 +65,7 @@ async function awaitResults(args: Invocation, run: string | undefined, showsProg
 /** Returns the exit status. */
 function printResults(args: Invocation, run: string | undefined, result: Result<'results'>): number {
   args.print(result, (shown) => renderResults(shown, pageWidth(), scopeOf(args, run)));
-  if (result.results.every(({ state }) => state === 'succeeded')) return 0;
+  if (result.results.every(({ state, held }) => state === 'succeeded' && !held)) return 0;
   return result.remaining === 0 ? 1 : TIMED_OUT;
 }
 
@@ -73,7 +74,7 @@ async function plan(args: Invocation): Promise<number | undefined> {
   if (dryRun && args.has('wait')) throw args.misuse('--dry-run starts nothing, so there is nothing to --wait for.');
   // Rejects a bad --timeout before any task is added.
   timeoutOf(args);
-  const params = { ...sourceOf(args), jobs: args.integer('jobs'), dryRun, run: args.value('run'), transient: true };
+  const params = { ...sourceOf(args), ...runOptionsFrom(args), dryRun, run: args.value('run'), transient: true };
   const result = await args.call('plan', params);
   const run = result.run ?? undefined;
   if (!args.has('wait'))
@@ -106,7 +107,7 @@ export const planVerbs: Verb[] = [
     options: {
       wait: { help: 'Show progress until nothing can still end, then the results' },
       'dry-run': { help: 'Check the file and draw its order, and add nothing' },
-      jobs: { value: 'N', help: "How many tasks run at once (default: the file's, else 4)" },
+      ...RUN_FLAGS,
       ...TIMEOUT_OPTION,
       ...RUN_OPTION,
     },
@@ -115,7 +116,7 @@ export const planVerbs: Verb[] = [
   },
   {
     name: 'results',
-    summary: 'Show how each task and dispatch came out; exit 0 only if all succeeded',
+    summary: 'Show how each task and dispatch came out; exit 0 only if all succeeded, and none is held',
     operands: [],
     options: { wait: { help: 'Block until nothing can still end' }, ...TIMEOUT_OPTION, ...RUN_OPTION },
     example: 'saidso results --wait',

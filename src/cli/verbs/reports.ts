@@ -62,6 +62,7 @@ function done(args: Invocation): Promise<number | undefined> {
     taskDigest: args.value('task-digest'),
     ...targetOf(args),
     data: dataOf(args),
+    because: args.value('because'),
     summary: args.text(args.operands[0]),
   });
 }
@@ -75,6 +76,7 @@ export const reportVerbs: Verb[] = [
       outcome: OUTCOME,
       file: { value: 'PATH', help: 'A file that you changed; may be repeated', repeats: true },
       data: { value: 'JSON', help: 'Any JSON value, or - for standard input. The brief shows its schema, if it has one' },
+      because: { value: 'TEXT', help: 'Why tests or the check had to change, or nothing did. The work then waits for approval' },
       'task-digest': { value: 'HEX', help: 'Refuse unless the task has this SHA-256' },
       timeout: { value: 'D', help: 'How long to wait for the check (default: 100s), and for a daemon or room on the disk (30s)' },
       ...TARGET,

@@ -1,7 +1,7 @@
 import type { Task } from '../../../protocol/tasks.ts';
-import { EVERY_SCOPE } from '../../../protocol/terms.ts';
+import { EVERY_SCOPE, RUN_TERM_LIST } from '../../../protocol/terms.ts';
 import { plural } from '../../text/plural.ts';
-import { flagsFor, GRACE_OPTION, optionsFrom, RETRY_OPTIONS, retryOf } from '../options.ts';
+import { flagsFor, GRACE_OPTION, optionsFrom, RETRY_OPTIONS, RUN_FLAGS, retryOf, runOptionsFrom } from '../options.ts';
 import { pageWidth } from '../render/table.ts';
 import { renderRetries, renderTaskList, taskLine } from '../render/tasks.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
@@ -33,7 +33,7 @@ export const taskVerbs: Verb[] = [
   },
   {
     name: 'task approve',
-    summary: "Open a task's gate; TEXT goes into its brief",
+    summary: "Open a task's gate, with TEXT for its brief; or release its held work",
     operands: ['NAME', '[TEXT]'],
     options: RUN_OPTION,
     example: "saidso task approve ship 'To staging only'",
@@ -57,6 +57,19 @@ export const taskVerbs: Verb[] = [
       const params = { ...args.nameOrAll, graceMs: args.durationMs('grace') };
       return args.show('task_cancel', params, ({ tasks }) => tasks.map(taskLine).join('\n') || 'Every task has ended.');
     },
+  },
+  {
+    name: 'run set',
+    summary: 'Set options of a whole run, and show them',
+    operands: [],
+    options: { ...RUN_FLAGS, ...RUN_OPTION },
+    example: 'saidso run set --check-jobs 2',
+    run: (args) =>
+      args.show(
+        'run_set',
+        { ...runOptionsFrom(args), transient: true },
+        (result) => `run ${result.run.name}: ${RUN_TERM_LIST.map(([name, { key }]) => `${key} ${result[name]}`).join(', ')}`,
+      ),
   },
   {
     name: 'run jobs',

@@ -33,11 +33,11 @@ export const worktreeVerbs: Verb[] = [
   },
   {
     name: 'merge',
-    summary: 'Merge the work of a dispatch that succeeded into your checkout',
+    summary: 'Apply the change of a dispatch that succeeded to your checkout, as one commit',
     operands: ['NAME'],
     options: {
       cwd: { value: 'DIR', help: 'A folder of that checkout (default: yours)' },
-      force: { help: 'Even if it has failed, or undoes merged commits that it has rewritten' },
+      force: { help: 'Even if it has failed, or is held' },
       ...RUN_OPTION,
     },
     example: 'saidso merge api',

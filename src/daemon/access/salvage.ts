@@ -21,6 +21,7 @@ const remains = z.object({
   summary: z.string().catch(''),
   files: z.array(z.string()).catch([]),
   data: jsonValue.optional().catch(undefined),
+  because: z.string().optional().catch(undefined),
   from: reference.optional().catch(undefined),
   dispatch: reference.optional().catch(undefined),
   hint: hint.optional().catch(undefined),
@@ -35,9 +36,15 @@ export interface Remains {
 export function remainsOf(params: unknown): Remains | undefined {
   const { data } = remains.safeParse(params);
   if (!data) return undefined;
-  const { outcome, summary, files, data: value, ...stated } = data;
+  const { outcome, summary, files, data: value, because, ...stated } = data;
   return {
-    report: { outcome, summary: salvageText(summary), files: files.slice(0, LIMITS.listItems).map(label), data: value },
+    report: {
+      outcome,
+      summary: salvageText(summary),
+      files: files.slice(0, LIMITS.listItems).map(label),
+      data: value,
+      because: because && salvageText(because),
+    },
     stated,
   };
 }

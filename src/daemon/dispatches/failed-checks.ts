@@ -2,14 +2,16 @@
 
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
+import type { Objection } from '../../../protocol/proof.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
 import type { Context } from '../context.ts';
 import { checkView } from '../views/proof.ts';
+import { attemptsOf, takesSubmissions } from '../views/submissions.ts';
 import { reportErrors } from '../wording/dispatches.ts';
 
 export function latestFailure(ctx: Context, dispatch: DispatchRow): SubmissionRow | undefined {
-  const latest = dispatch.checkCommand === null ? undefined : ctx.store.submissions.of(dispatch.id).at(-1);
+  const latest = takesSubmissions(ctx, dispatch) ? ctx.store.submissions.of(dispatch.id).at(-1) : undefined;
   return latest?.state === 'failed' ? latest : undefined;
 }
 
@@ -33,6 +35,10 @@ export function describeFailure(ctx: Context, submission: SubmissionRow, tailCha
       .filter((each) => each.state === 'failed')
       .findIndex((each) => each.id === submission.id) + 1;
   const { exit, tail } = checkView(ctx, submission);
-
-  return reportErrors.checkFailed(dispatch, attempt, exit, tail.slice(-tailCharacters).toWellFormed());
+  const objection = (ctx.store.texts.readValue(submission.objection) ?? {}) as Objection;
+  return reportErrors.checkFailed(
+    dispatch,
+    { attempt, attempts: attemptsOf(dispatch), exit, ...objection },
+    tail.slice(-tailCharacters).toWellFormed(),
+  );
 }

@@ -5,19 +5,24 @@ import { isInReach } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';
 import { publish } from './subscribers.ts';
 
-type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended';
+type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended' | 'merged';
 
-function termsOf(options: Omit<Options<'attempt'>, 'schema'>): Pick<AttemptTerms, 'check' | 'startTimeoutMs' | 'silentAfterMs'> {
+/** The steps of a verdict read these from the task, whose options cannot change during an attempt. */
+type ReadByVerdict = 'cache' | 'tests' | 'allowTestEdits' | 'allowEmpty' | 'protect' | 'only';
+
+function termsOf(
+  options: Omit<Options<'attempt'>, 'schema'>,
+): Pick<AttemptTerms, 'check' | 'checkAttempts' | 'startTimeoutMs' | 'silentAfterMs'> {
   const {
     check: command,
     checkTimeoutMs: timeoutMs = TERMS.checkTimeoutMs.default,
-    checkAttempts: attempts = TERMS.checkAttempts.default,
+    checkAttempts = TERMS.checkAttempts.default,
     startTimeoutMs = TERMS.startTimeoutMs.default,
     silentAfterMs = TERMS.silentAfterMs.default,
     ...rest
   } = options;
-  allHandled(rest);
-  return { check: command === undefined ? undefined : { command, timeoutMs, attempts }, startTimeoutMs, silentAfterMs };
+  allHandled(rest as Omit<typeof rest, ReadByVerdict>);
+  return { check: command === undefined ? undefined : { command, timeoutMs }, checkAttempts, startTimeoutMs, silentAfterMs };
 }
 
 export const dispatchAppliers: Appliers<Handled> = {
@@ -65,5 +70,9 @@ export const dispatchAppliers: Appliers<Handled> = {
     if (report) entry.store.dispatches.addReport(dispatch, report);
     if (changes) entry.store.snapshots.add(entry.worker.runId, dispatch, changes);
     entry.note(report ? 'accepted' : 'abandoned', dispatch, { reason });
+  },
+
+  merged(entry, { dispatch }) {
+    entry.store.snapshots.markMerged(dispatch);
   },
 };

@@ -1,11 +1,16 @@
-// A saved environment lasts for as long as a task or a link refers to it.
+// A saved environment lasts for as long as a task, a worktree or a link refers to it.
 import { type CallerEnvironment, removeEnvironments, writeEnvironment } from '../../process/environments.ts';
 import { newId } from '../../store/ids.ts';
 import type { Context } from '../context.ts';
 
 /** With no id, it looks at all of them, because a crash or a prune can leave any behind. */
 export function removeUnusedEnvironments({ home, store }: Context, id?: string): void {
-  removeEnvironments(home, (each) => store.tasks.usesEnvironment(each) || store.remotes.find(each) !== undefined, id);
+  const hasWorktree = (each: string): boolean => (store.worktrees.find(each)?.stage ?? 'removed') !== 'removed';
+  removeEnvironments(
+    home,
+    (each) => store.tasks.usesEnvironment(each) || hasWorktree(each) || store.remotes.find(each) !== undefined,
+    id,
+  );
 }
 
 /** Removes an environment once the present change is on disk or has been undone, unless something refers to it then. */

@@ -19,7 +19,11 @@ function asSent(change: Queued): Queued {
   if (change.type !== 'ended' || !change.report) return change;
   // An order must fit the limits of a request, and the worker's host has no use for these.
   const { report, changes } = change;
-  return { ...change, report: { ...report, data: undefined }, changes: changes && { ...changes, files: [], unchanged: [] } };
+  return {
+    ...change,
+    report: { ...report, data: undefined, because: undefined },
+    changes: changes && { ...changes, files: [], unchanged: [], ignored: [], nested: [] },
+  };
 }
 
 /** Queues a change for the other end of a link, in the same transaction as the change itself. */

@@ -5,8 +5,8 @@ import { refusalView } from '../views/rows.ts';
 import { takesSubmissions } from '../views/submissions.ts';
 import type { Appliers } from './entry.ts';
 
-export const reportAppliers: Appliers<'reported' | 'refused'> = {
-  reported(entry, { dispatch, report, taskDigest, changes }) {
+export const reportAppliers: Appliers<'reported' | 'edited_later' | 'refused'> = {
+  reported(entry, { dispatch, report, taskDigest, changes, held }) {
     const { dispatches, messages } = entry.store;
     const unread = messages.unreadCount(entry.worker.id);
     dispatches.addReport(dispatch, report);
@@ -17,10 +17,16 @@ export const reportAppliers: Appliers<'reported' | 'refused'> = {
       `${row.state === 'stopping' || whereIs(entry.worker).is === 'far' ? 'accepted' : 'reported'}_${report.outcome}` as const;
     if (entry.move(dispatch, input, { settledBy: 'worker', unreadAtReport: unread })) {
       if (changes) entry.store.snapshots.add(row.runId, dispatch, changes);
+      if (held) dispatches.hold(dispatch, held);
       const proof = takesSubmissions(entry.ctx, row) ? proofView(entry.ctx, row, changes) : undefined;
       entry.raise('worker_done', dispatch, { report, taskDigest, unread, proof });
     } else
       entry.raise('report_amended', dispatch, { report, taskDigest, unproven: takesSubmissions(entry.ctx, row) || undefined });
+  },
+
+  edited_later(entry, { dispatch, paths }) {
+    entry.store.snapshots.setLater(entry.worker.runId, dispatch, paths);
+    entry.note('edited_later', dispatch, { count: paths.length });
   },
 
   refused(entry, { dispatch, refusal: id, code, method, report, caller, callerKey, reason = null }) {

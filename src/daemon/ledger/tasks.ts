@@ -3,7 +3,7 @@
 import type { Change } from '../../../protocol/changes.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { TaskCause } from '../../../protocol/states.ts';
-import { type Holds, holdOf, isUnlaunched, outcomeOf, policyOf, stateBeforeLaunch } from '../../rules/tasks.ts';
+import { type Holds, holdOf, isUnlaunched, outcomeOf, policyOf, type Standing, stateBeforeLaunch } from '../../rules/tasks.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -31,6 +31,11 @@ function announce(ctx: Context, { runId, name, state, gate, reason, dispatchId }
     raiseInRun(ctx, runId, 'task_failed', { task: name, reason: texts.read(reason) }, { worker: name, dispatchId });
 }
 
+function announceHold(ctx: Context, { runId, name, dispatchId }: TaskRow): void {
+  const held = ctx.store.texts.readValue(ctx.store.dispatches.get(dispatchId as string).held);
+  raiseInRun(ctx, runId, 'task_held', { task: name, held }, { worker: name, dispatchId });
+}
+
 /** Writes one task. Returns how its hold on those after it has changed. */
 function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   const { tasks } = ctx.store;
@@ -40,10 +45,12 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   // The daemon may send back a planned task, and work in a worktree has yet to land. Nothing else needs an ended task's environment.
   const isSpent = !isScheduled && !hasWorktree && !isAttemptOpen;
   const environment = isSpent ? null : patch.environment === undefined ? before.environment : patch.environment;
-  tasks.update(before, { ...patch, state, environment });
+  const isHeld = state === 'succeeded' ? (patch.isHeld ?? before.isHeld) : 0;
+  tasks.update(before, { ...patch, state, environment, isHeld });
   if (before.environment !== null && before.environment !== environment) releaseEnvironment(ctx, before.environment);
   if (isScheduled && state !== before.state) announce(ctx, tasks.get(before.id));
-  const [old, now] = [holdOf(before), holdOf({ state, unmet, broken })];
+  if (isHeld && !before.isHeld) announceHold(ctx, tasks.get(before.id));
+  const [old, now] = [holdOf(before), holdOf({ state, unmet, broken, isHeld })];
   return { unmet: now.unmet - old.unmet, broken: now.broken - old.broken };
 }
 
@@ -74,7 +81,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
 }
 
 /** `after` are the tasks that it is directly after. */
-export function holdsFrom(after: Pick<TaskRow, 'state' | 'unmet' | 'broken'>[]): Holds {
+export function holdsFrom(after: Standing[]): Holds {
   const sum = (kind: keyof Holds): number => after.reduce((total, task) => total + holdOf(task)[kind], 0);
   return { unmet: sum('unmet'), broken: sum('broken') };
 }
@@ -138,7 +145,8 @@ export function followAttempt(ctx: Context, workerId: string): Change | undefine
       cause: state,
       reason: texts.read(dispatch.reason) ?? `Its dispatch was ${dispatch.state}.`,
     });
-  } else if (state !== 'failed') moveTask(ctx, task, { ...attempt, state, cause: null, reason: null });
+  } else if (state !== 'failed')
+    moveTask(ctx, task, { ...attempt, state, cause: null, reason: null, isHeld: Number(dispatch.held !== null) });
   else if (failTask(ctx, task, failureOf(ctx, dispatch, worker), attempt) && attempt.isAttemptOpen)
     return { type: 'ended', dispatch: dispatch.id, reason: 'retried', report: null };
   return undefined;

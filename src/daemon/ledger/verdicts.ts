@@ -3,14 +3,19 @@ import type { SubmissionRow } from '../../store/submissions.ts';
 import type { Context } from '../context.ts';
 import { reportView } from '../views/rows.ts';
 
-export type Verdict = Pick<ChangeOf<'judged'>, 'verdict' | 'exit' | 'tail' | 'reason'>;
+export type Verdict = Pick<ChangeOf<'judged'>, 'verdict' | 'exit' | 'tail' | 'reason' | 'objection'>;
 
 /** A submission that settles nothing is kept as a refusal with the same id, so both ends of a link have it, and `accept` can take it. */
-export function closeSubmission(ctx: Context, submission: SubmissionRow, { verdict, exit, tail, reason }: Verdict): void {
+export function closeSubmission(
+  ctx: Context,
+  submission: SubmissionRow,
+  { verdict, exit, tail, reason, objection }: Verdict,
+): void {
   const { submissions, dispatches, refusals } = ctx.store;
   const { id, dispatchId } = submission;
   const { runId } = dispatches.get(dispatchId);
-  submissions.close(runId, id, verdict, exit, [tail, reason && `[saidso: ${reason}]`].filter(Boolean).join('\n'));
+  const lastLine = reason && (tail === '' && objection?.next ? reason : `[saidso: ${reason}]`);
+  submissions.close(runId, id, verdict, exit, [tail, lastLine].filter(Boolean).join('\n'), objection);
   if (verdict === 'passed') return;
   const code = verdict === 'failed' ? 'check_failed' : 'dispatch_inactive';
   const refusal = {

@@ -114,10 +114,10 @@ export const workerAppliers: Appliers<
     entry.note('close_asked', null);
   },
 
-  closed(entry, { survivors, isPaneLeft, keptAt }) {
-    const { store, worker } = entry;
+  closed(entry, { type: _type, survivors, isPaneLeft, ...remains }) {
+    const [{ store, worker }, { keptAt }] = [entry, remains];
     const worktree = worktreeView(worker);
-    if (worktree && keptAt) store.workers.update(worker.id, { worktree: JSON.stringify({ ...worktree, keptAt }) });
+    if (worktree && keptAt) store.workers.update(worker.id, { worktree: JSON.stringify({ ...worktree, ...remains }) });
     // With its process or its pane still there, it can be closed again.
     const hasSurvived = worker.launched === 1 && (worker.presence === 'present' || isPaneLeft);
     store.workers.update(worker.id, { closure: hasSurvived ? null : 'closed', survivors: survivors ?? null });

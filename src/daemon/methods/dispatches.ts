@@ -51,7 +51,7 @@ async function stopDespiteStorageFailure(
 
 function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'accept'>): Promise<Result<'accept'>> {
   const { ctx, services } = call;
-  const { refusals, dispatches, workers } = ctx.store;
+  const { refusals, dispatches } = ctx.store;
   const find = (actor: Requester): { refusal: RefusalRow; dispatch: DispatchRow; report: Report } => {
     const refusal = onlyMatch(refusals.startingWith(given), 'refusal', given, saidso('status', '--all'));
     // Another run's refusal is not the caller's to take, whichever dispatch it would settle.
@@ -63,7 +63,7 @@ function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'a
     return { refusal, dispatch, report: acceptableReport(ctx, refusal, dispatch) };
   };
   const accepting = call.preparedChange(find, async ({ dispatch: expected, report }) => {
-    const { changes, warning } = await snapshotOnItsHost(ctx, services.links, workers.get(expected.workerId), report);
+    const { changes, warning } = await snapshotOnItsHost(ctx, services.links, expected, report);
     return call.change((actor) => {
       const { refusal, dispatch } = find(actor);
       acceptRefusal(ctx, actor, refusal, dispatch, dispatch.workerId === expected.workerId ? changes : undefined);
@@ -76,9 +76,10 @@ function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'a
 export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
   async dispatch(call, params) {
     const { ctx, services } = call;
-    const order = orderFor(params.task, requireSoundOptions(params));
+    const order = orderFor(params.task, params);
     const find = (actor: Requester): WorkerRow => requireAvailable(ctx, actor, ownedWorker(ctx, actor, params));
     const given = await call.preparedChange(find, async (worker) => {
+      requireSoundOptions(params, worker);
       if (params.inject) await injectOnItsHost(ctx, services.links, worker);
       const result = await beginAttempt(ctx, { worker, readCaller: () => callerOf(call, params), order }, (write) =>
         call.change((actor) => {

@@ -7,13 +7,11 @@ import { workerView } from '../views/rows.ts';
 import { focusPane, readOutput } from '../workers/output.ts';
 
 export const outputHandlers: Handlers<keyof typeof outputMethods> = {
-  async output(call, { name, run, lines, after }) {
+  async output(call, { name, run, ...range }) {
     const { ctx, services } = call;
     const worker = await call.step((actor) => readableWorker(ctx, actor, { name, run }));
     const link = await linkTo(services.links, worker);
-    const output = await (link
-      ? link.request('relay_output', { worker: worker.id, lines, after })
-      : readOutput(ctx, worker, { lines, after }));
+    const output = await (link ? link.request('relay_output', { worker: worker.id, ...range }) : readOutput(ctx, worker, range));
     // As a step, so that a client that does not read is made to wait.
     return call.step(() => output);
   },

@@ -7,11 +7,12 @@ import { acknowledgePull, pull, welcomeHome } from '../links/far/history.ts';
 import { checkPlacement, combineForHome, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, requireFitFor } from '../rpc/caller.ts';
+import { linkErrors } from '../wording/links.ts';
 import { inject } from '../workers/injecting.ts';
 import { focusPane, readOutput } from '../workers/output.ts';
 import { purge } from '../workers/pruning.ts';
 import { forgetWorktrees, pruneWorktrees } from '../worktrees/removing.ts';
-import { readDiff, snapshotAndKeep } from '../worktrees/snapshots.ts';
+import { makeCandidate, readDiff } from '../worktrees/snapshots.ts';
 
 function relayOf(call: Call): Relay {
   const { ctx, actor, connection } = call;
@@ -77,7 +78,9 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
   },
 
   async relay_snapshot(call, { worker, report }) {
-    return { changes: await snapshotAndKeep(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), report, null) };
+    const dispatch = call.ctx.store.dispatches.newestOf(guestOf(call.ctx, relayOf(call).homeId, worker).id);
+    if (!dispatch) throw linkErrors.notPlacedHere();
+    return { changes: (await makeCandidate(call.ctx, dispatch, report, null)).changes };
   },
 
   relay_combine(call, { cwd, ...request }) {
@@ -87,6 +90,7 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
   async relay_prune(call) {
     const { homeId } = relayOf(call);
     await purge(call.ctx);
+    await call.services.checkouts.tidy();
     return { worktrees: await pruneWorktrees(call.ctx, homeId) };
   },
 

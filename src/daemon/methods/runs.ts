@@ -57,7 +57,7 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
     });
     const expected = linksWithPrunedWorktrees(ctx);
     await purge(ctx, before);
-
+    await call.services.checkouts.tidy();
     const [own, far] = await Promise.all([pruneWorktrees(ctx), pruneFarWorktrees(ctx, call.services.links, expected)]);
     await forgetWorktrees(
       ctx,

@@ -4,14 +4,14 @@ import { isUnfinished } from '../../../protocol/states.ts';
 import { type Task, taskSpec } from '../../../protocol/tasks.ts';
 import { nameSome } from '../../git/paths.ts';
 import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
-import { futureRun } from '../access/ownership.ts';
+import { futureRun, runFor } from '../access/ownership.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { lastingCallerOf } from '../rpc/caller.ts';
 import { addRequested, readRequested } from '../rpc/planning.ts';
 import { retry } from '../rpc/retrying.ts';
-import { setJobs } from '../tasks/adding.ts';
 import { requestedTask } from '../tasks/requested.ts';
 import { queueRetries } from '../tasks/retry.ts';
+import { setRunOptions } from '../tasks/run-options.ts';
 import { approveTask, cancelTask } from '../tasks/steering.ts';
 import { remainingIn, resultsOf } from '../views/results.ts';
 import { isInReach, runView } from '../views/rows.ts';
@@ -87,14 +87,14 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     return call.preparedChange(
       (actor) => params.dryRun || futureRun(call.ctx, actor, params),
       async () => {
-        const { requested, jobs } = await readRequested(call, params);
-        return addRequested(call, params, requested, true, jobs);
+        const { requested, options } = await readRequested(call, params);
+        return addRequested(call, params, requested, true, options);
       },
     );
   },
 
   async task_list(call, { run, changedSince, timeoutMs = 0 }) {
-    const { tasks } = call.ctx.store;
+    const { tasks, runs } = call.ctx.store;
     const runId = await call.step((actor) => readableRun(call.ctx, actor, run)?.id ?? '');
     return call.until(['any'], timeoutMs, (_actor, isLast) => {
       const revision = tasks.lastTurn(runId);
@@ -107,7 +107,12 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
               ...tasks.changedSince(runId, changedSince),
             ];
       const views = new TaskViews(call.ctx);
-      return { tasks: rows.map((task) => views.of(task)), counts: tasks.counts(runId), jobs: tasks.jobs(runId), revision };
+      return {
+        tasks: rows.map((task) => views.of(task)),
+        counts: tasks.counts(runId),
+        jobs: runs.settingsOf(runId).jobs,
+        revision,
+      };
     });
   },
 
@@ -127,8 +132,16 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     const { ctx } = call;
     return call.change((actor) => {
       const run = ownedRun(ctx, actor, given);
-      setJobs(ctx, actor, run.id, jobs);
+      setRunOptions(ctx, actor, run.id, { jobs });
       return { run: runView(ctx, run), jobs };
+    });
+  },
+
+  run_set(call, params) {
+    const { ctx } = call;
+    return call.change((caller) => {
+      const { actor, run } = runFor(ctx, caller, params);
+      return { run: runView(ctx, run), ...setRunOptions(ctx, actor, run.id, params) };
     });
   },
 

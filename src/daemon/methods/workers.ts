@@ -65,10 +65,14 @@ export async function afterLaunch<T extends { worker: Worker }>({ ctx, services 
 export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   start(call, params) {
     const { task } = requireSoundOptions(params);
-    const stray = (['check', 'schema'] as const).find((option) => task === undefined && params[option] !== undefined);
+    const stray = (['check', 'schema', 'protect', 'only'] as const).find(
+      (option) => task === undefined && params[option] !== undefined,
+    );
     if (stray) throw taskErrors.needsText(stray);
     const order = task === undefined ? undefined : orderFor(task, params);
-    const placement = { launch: { ...optionsIn(params, LAUNCH), dispatch: order?.dispatch } };
+    const placement = {
+      launch: { ...optionsIn(params, LAUNCH), dispatch: order?.dispatch, isChecked: params.check !== undefined },
+    };
     return addWorker(call, params, { placement, order }, (worker) => ({
       worker,
       dispatch: order ? dispatchView(call.ctx, order.dispatch, call.form) : null,

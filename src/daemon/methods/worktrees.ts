@@ -12,7 +12,7 @@ import { commitWithRetry } from '../ledger/transactions.ts';
 import { linkTo } from '../links/home/orders.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { callerOf } from '../rpc/caller.ts';
-import { noteLanded } from '../tasks/steering.ts';
+import { noteMerged } from '../tasks/steering.ts';
 import { changesView } from '../views/proof.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 import { mergeWork, requireWorktree } from '../worktrees/merging.ts';
@@ -68,11 +68,11 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
     const find = (actor: Requester): DispatchRow => ownedDispatch(ctx, actor, { dispatch: params.name, run: params.run });
     return call.preparedChange(find, async (dispatch) => {
       const { actor } = call;
-      const merged = await mergeWork(ctx, callerOf(call, params), dispatch, params.force === true);
+      const { dispatchIds, ...merged } = await mergeWork(ctx, callerOf(call, params), dispatch, params.force === true);
       // The merge is audited outside the request's steps, because it has happened even if the caller has gone.
       commitWithRetry(ctx, () => {
         if (!ctx.store.runs.find(dispatch.runId)) return;
-        noteLanded(ctx, dispatch);
+        noteMerged(ctx, actor, [...new Set([...dispatchIds, dispatch.id])]);
         if (!merged.alreadyMerged)
           audit(ctx, actor, dispatch.runId, 'merged', { dispatch: dispatch.id, commit: merged.commit, state: dispatch.state });
       });

@@ -1,30 +1,33 @@
 // Takes a request for new tasks from reading them to storing them.
 
 import { resolve } from 'node:path';
-import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Task } from '../../../protocol/tasks.ts';
+import type { RunOptions } from '../../../protocol/terms.ts';
 import { atLine, readPlan } from '../../plans/read.ts';
 import { existing } from '../../store/database.ts';
+import { newId } from '../../store/ids.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import { requireReadableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
-import { type Additions, addTasks, previewTasks, setJobs } from '../tasks/adding.ts';
+import { type Additions, addTasks, previewTasks } from '../tasks/adding.ts';
 import { cautionsFor } from '../tasks/cautions.ts';
 import { additionsTo, type RequestedTask, requestedTask } from '../tasks/requested.ts';
+import { setRunOptions, settingsAfter } from '../tasks/run-options.ts';
 import { Vetter } from '../tasks/vetting.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { requestErrors } from '../wording/requests.ts';
+import { holdBases } from '../worktrees/bases.ts';
 import type { Call } from './call.ts';
 import { callerOf, lastingCallerOf } from './caller.ts';
 
-type Request = Pick<Params<'plan'>, 'run' | 'transient' | 'cwd' | 'env' | 'jobs' | 'dryRun'>;
+type Request = Pick<Params<'plan'>, 'run' | 'transient' | 'cwd' | 'env' | 'dryRun'> & RunOptions;
 
 export async function readRequested(
   call: Call,
   params: Params<'plan'>,
-): Promise<{ requested: RequestedTask[]; jobs?: number | undefined }> {
+): Promise<{ requested: RequestedTask[]; options?: RunOptions }> {
   const { file, text, tasks } = params;
   if ([file, text, tasks].filter((given) => given !== undefined).length !== 1)
     throw requestErrors.needsOneOf('plan', 'one of file, text and tasks');
@@ -34,19 +37,19 @@ export async function readRequested(
   const requested = plan.tasks.map(({ spec, line, lines, afterLines }) =>
     requestedTask(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, error)),
   );
-  return { requested, jobs: plan.jobs };
+  return { requested, options: plan.options };
 }
 
-/** A caller that has no run yet gets one with its first task. `planned` is the limit that a file gives. */
+/** A caller that has no run yet gets one with its first task. `planned` are the run's options that a file gives. */
 export async function addRequested(
   call: Call,
   request: Request,
   requested: RequestedTask[],
   isPlan: boolean,
-  planned?: number,
+  planned: RunOptions = {},
 ): Promise<Result<'plan'>> {
   const { ctx, services } = call;
-  const { tasks, runs } = ctx.store;
+  const { tasks, bases } = ctx.store;
   const { dryRun = false } = request;
   const runOf = (actor: Requester): string | undefined =>
     dryRun && request.run !== undefined
@@ -74,15 +77,17 @@ export async function addRequested(
     return call.step((actor) => {
       const runId = runOf(actor);
       const added = compare(runId);
-      const isKnown = runId !== undefined && (planned === undefined || planned === runs.get(runId).plannedJobs);
-      const jobs = request.jobs ?? (isKnown ? tasks.jobs(runId) : (planned ?? DEFAULTS.jobs));
+      const { jobs } = settingsAfter(ctx, runId, request, planned);
       return resultOf(runId, added, jobs, previewTasks(ctx, runId, added));
     });
-  return call.change((caller) => {
+  const result = await call.change((caller) => {
     const { actor, run } = runFor(ctx, caller, request);
     const added = compare(run.id);
-    setJobs(ctx, actor, run.id, request.jobs, planned);
+    const { jobs } = setRunOptions(ctx, actor, run.id, request, planned);
+    for (const base of vetter.bases) bases.add({ ...base, id: newId(), runId: run.id });
     addTasks(ctx, actor, run.id, added, vetted, lastingCallerOf(call, request.env));
-    return resultOf(run.id, added, tasks.jobs(run.id));
+    return resultOf(run.id, added, jobs);
   });
+  if (vetter.bases.length > 0) await holdBases(ctx, result.run as string);
+  return result;
 }

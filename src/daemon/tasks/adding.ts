@@ -4,7 +4,7 @@ import type { Task } from '../../../protocol/tasks.ts';
 import { allHandled, optionsIn, START, TERMS } from '../../../protocol/terms.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { isSameWorkplace } from '../../rules/options.ts';
-import { stateBeforeLaunch } from '../../rules/tasks.ts';
+import { type Standing, stateBeforeLaunch } from '../../rules/tasks.ts';
 import { existing } from '../../store/database.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskOrigin, TaskPatch, TaskRow } from '../../store/tasks.ts';
@@ -98,7 +98,7 @@ export function addTasks(
 /** How the new and changed tasks would stand, by name. */
 export function previewTasks(ctx: Context, runId: string | undefined, all: Additions): Map<string, Task> {
   const [{ store }, views] = [ctx, new TaskViews(ctx)];
-  const rows = new Map<string, Pick<TaskRow, 'name' | 'state' | 'unmet' | 'broken'>>();
+  const rows = new Map<string, Standing & { name: string }>();
   const previews = new Map<string, Task>();
   for (const { spec, after, replaces } of inOrder(all)) {
     const { name, gate, host } = spec;
@@ -107,20 +107,8 @@ export function previewTasks(ctx: Context, runId: string | undefined, all: Addit
     const state = replaces?.state === 'cancelled' ? replaces.state : stateBeforeLaunch(holds, gate !== undefined);
     const reason = state === 'gated' ? startOf(gate as string) : views.describeWait(before);
     const cause = state === 'gated' ? 'gate' : reason === null ? null : 'earlier_task';
-    rows.set(name, { name, state, ...holds });
-    previews.set(name, { name, state, after, dispatch: null, reason, cause, gate: gate && startOf(gate), host });
+    rows.set(name, { name, state, ...holds, isHeld: 0 });
+    previews.set(name, { name, state, after, dispatch: null, reason, cause, held: null, gate: gate && startOf(gate), host });
   }
   return previews;
-}
-
-/** `planned` is a plan file's limit. It applies only when it is new, so that giving the file again does not undo a pause. */
-export function setJobs(ctx: Context, actor: Actor, runId: string, given: number | undefined, planned?: number): void {
-  const { runs, tasks } = ctx.store;
-  const isNew = planned !== undefined && planned !== runs.get(runId).plannedJobs;
-  const jobs = given ?? (isNew ? planned : undefined);
-  if (isNew) runs.setJobs(runId, { plannedJobs: planned });
-  if (jobs === undefined || jobs === tasks.jobs(runId)) return;
-  runs.setJobs(runId, { jobs });
-  audit(ctx, actor, runId, 'jobs_set', { jobs });
-  publish(ctx, 'tasks', runId);
 }

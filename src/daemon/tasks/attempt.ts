@@ -23,7 +23,7 @@ import { awaitSetup } from '../verify/setups.ts';
 import { abandon } from '../workers/ending.ts';
 import { settlePlacement } from '../workers/launching.ts';
 import { pinWorker } from '../workers/pinning.ts';
-import { placementWarning, prepareProcess } from '../workers/preparing.ts';
+import { prepareProcess } from '../workers/preparing.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
 
 export interface Attempt {
@@ -126,7 +126,7 @@ export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: 
       // Prepare. A far host is only asked whether the placement can work, and makes its process when the order reaches it.
       const candidate = caller && (await prepareProcess(ctx, caller, placement, worker));
       const checked = placement && link && (await link.request('relay_check', { worker: worker.id, placement }));
-      const warning = caller ? placementWarning(ctx, caller, placement) : checked?.warning;
+      const warning = (candidate || checked)?.warning;
 
       // One commit.
       return await commit((actor, row) => {

@@ -1,6 +1,5 @@
 // Works out the next attempt at a planned task, and begins it.
 
-import { MARKERS_ONLY } from '../../../protocol/proof.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { freePlaces } from '../../rules/tasks.ts';
@@ -75,7 +74,7 @@ async function beginningOf(
 
 /** Rejects with `cancelled` if the task has moved, or lost its place, while its process was being made ready. */
 export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, link }: Site): Promise<void> {
-  const { tasks, workers, dispatches, texts } = ctx.store;
+  const { tasks, workers, dispatches, texts, runs } = ctx.store;
   const options = tasks.optionsOf(task);
   const origin: TaskOrigin = { cwd: options.cwd, base: options.base, ...JSON.parse(task.origin) };
   const site = { caller: { ...kept, cwd: origin.cwd ?? '/' }, ...(link && { link }) };
@@ -83,16 +82,21 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
   const beginning = await beginningOf(ctx, task, origin, site, earlier?.id);
   if (!isUnmoved(ctx, task)) throw taskErrors.overtaken();
 
-  const checked = { ...options, check: options.check ?? (beginning?.markers && MARKERS_ONLY) };
   const order = {
-    ...orderFor(texts.read(task.text), checked, dispatches.find(task.dispatchId ?? ''), texts.read(task.note) ?? undefined),
+    ...orderFor(texts.read(task.text), options, dispatches.find(task.dispatchId ?? ''), texts.read(task.note) ?? undefined),
     handover: handoverFor(ctx, task, beginning),
     markedAt: beginning?.markers?.commit,
   };
   const launch = {
     ...optionsIn(options, LAUNCH),
     ...placeFor(kept, { ...options, place: origin.place }),
-    ...{ cwd: origin.cwd, base: beginning?.base ?? origin.base, closeOnDone: true, isTask: true },
+    ...{
+      cwd: origin.cwd,
+      base: beginning?.base ?? origin.base,
+      closeOnDone: true,
+      isTask: true,
+      isChecked: options.check !== undefined,
+    },
   };
   const { dispatch } = order;
   const placement = earlier
@@ -102,7 +106,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
 
   await beginAttempt(ctx, { readCaller: () => site.caller, link, worker, placement, order, task }, (write) =>
     commit(ctx, () => {
-      const hasPlace = freePlaces(tasks.jobs(task.runId), tasks.count(task.runId, ['running'])) > 0;
+      const hasPlace = freePlaces(runs.settingsOf(task.runId).jobs, tasks.count(task.runId, ['running'])) > 0;
       if (!isUnmoved(ctx, task) || !hasPlace) throw taskErrors.overtaken();
       // On another host the base is only a name until the first launch. A retry needs the commit.
       if (beginning) tasks.update(task, { origin: JSON.stringify({ ...origin, base: beginning.root }) });

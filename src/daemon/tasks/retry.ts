@@ -29,9 +29,9 @@ export interface RetryWish extends WorkOptions {
   fresh?: boolean | undefined;
 }
 
-/** Refuses options that make no sense together, and a schema that cannot be used. */
-export function requireSoundOptions<Given extends Options>(options: Given): Given {
-  const flaw = flawIn(options, (key) => `--${key}`);
+/** Refuses options that make no sense together, and a schema that cannot be used. A `worker` that exists has its own worktree, or none. */
+export function requireSoundOptions<Given extends Options>(options: Given, worker?: WorkerRow): Given {
+  const flaw = flawIn(worker ? { ...options, worktree: worker.worktree !== null } : options, (key) => `--${key}`);
   if (flaw) throw taskErrors.badOptions(flaw);
   if (options.schema !== undefined) requireSchema(options.schema);
   return options;
@@ -43,7 +43,7 @@ function optionsForRetry({ store }: Context, actor: Actor, task: TaskRow, wish: 
   const failures = store.dispatches.attemptsAt(firstAttempt).filter(({ state }) => state !== 'succeeded').length;
   const objection = objectionToRetry(task, failures, wish);
   if (objection) throw taskErrors.notRetried(actor, task, objection, wish.worker === undefined ? [] : ['--worker', wish.worker]);
-  return requireSoundOptions({ ...store.tasks.optionsOf(task), ...optionsIn(wish, WORK) });
+  return { ...store.tasks.optionsOf(task), ...optionsIn(wish, WORK) };
 }
 
 /** The caller's variables go on top of those that the task has kept, so that a key that has expired can be replaced. */
@@ -74,7 +74,7 @@ export function queueRetries(
   for (const { id } of chosen) {
     const task = tasks.get(id);
     if ((wish.worker ?? task.name) !== task.name) throw taskErrors.keepsItsWorker(task);
-    const options = JSON.stringify(optionsForRetry(ctx, actor, task, wish));
+    const options = JSON.stringify(requireSoundOptions(optionsForRetry(ctx, actor, task, wish)));
     noteOnTask(ctx, actor, task, 'task_retried', { from: task.state });
     moveTask(ctx, task, {
       ...{ state: 'queued', failures: 0, isAttemptOpen: 0, reason: null, cause: null, options, environment: environmentOf(task) },
@@ -103,6 +103,7 @@ export function nextAttempt(
   const options = optionsForRetry(ctx, actor, task, wish);
   const earlier = dispatches.get(task.dispatchId as string);
   const worker = workerIn(ctx, actor, runs.get(task.runId), wish.worker ?? task.name);
+  requireSoundOptions(options, worker);
   const isSameWorker = worker.id === earlier.workerId;
   if (!isSameWorker && wish.worker === undefined && workers.get(earlier.workerId).worktree !== null)
     throw taskErrors.otherWorktree(task);
@@ -116,7 +117,13 @@ export function nextAttempt(
   requireRestartable(ctx, actor, worker);
   return {
     ...attempt,
-    placement: { relaunch: { fresh: false, dispatch: order.dispatch, options: optionsIn(options, ['preparation']) } },
+    placement: {
+      relaunch: {
+        fresh: false,
+        dispatch: order.dispatch,
+        options: { ...optionsIn(options, ['preparation']), isChecked: options.check !== undefined },
+      },
+    },
   };
 }
 
@@ -135,7 +142,7 @@ export function retryWarning(
         saidso('diff', earlier.id),
       ]),
     !placement &&
-      (wish.setup ?? wish.extraEnv) &&
-      `Worker ${worker.name} is still running, so it gets a new set-up or new variables only when a retry launches it again.`,
+      (wish.setup ?? wish.extraEnv ?? wish.teardown) &&
+      `Worker ${worker.name} is still running, so it gets a new set-up, teardown or variables only when a retry launches it again.`,
   );
 }

@@ -5,11 +5,11 @@ import { savedEnvironment } from '../../process/environments.ts';
 import { paneRoot } from '../../rules/process.ts';
 import { freePlaces } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
+import { isShortage } from '../checks/shortages.ts';
 import type { Context, Queue } from '../context.ts';
 import { failTask } from '../ledger/tasks.ts';
 import { commit } from '../ledger/transactions.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
-import { isShortage } from '../verify/scripts.ts';
 import { daemonErrors } from '../wording/requests.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import type { Fitness } from '../workers/fitness.ts';
@@ -74,11 +74,11 @@ export class Scheduler implements Queue {
   }
 
   #fill(runId: string): void {
-    const { tasks } = this.#ctx.store;
+    const { tasks, runs } = this.#ctx.store;
     const launching = this.#launching.get(runId) ?? new Set();
     // One that has just been claimed is among those that run.
     const held = [...launching].filter((id) => tasks.find(id)?.state !== 'running').length;
-    const places = freePlaces(tasks.jobs(runId), tasks.count(runId, ['running']) + held);
+    const places = freePlaces(runs.settingsOf(runId).jobs, tasks.count(runId, ['running']) + held);
     const free = Math.min(places, LAUNCHES_AT_ONCE - launching.size);
     if (!this.#hasBegun || free === 0) return;
     const next = tasks

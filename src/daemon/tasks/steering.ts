@@ -1,18 +1,26 @@
 // What a coordinator can do to a task that has been added.
 
 import { isUnlaunched, policyOf } from '../../rules/tasks.ts';
-import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskRow } from '../../store/tasks.ts';
+import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
+import { record } from '../ledger/record.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { askToClose, endDispatch } from '../workers/closing.ts';
 import { leaveAttempt } from './attempt.ts';
 
-/** A gate can be opened before the task's turn has come. */
+function release(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
+  noteOnTask(ctx, actor, task, 'task_released', { dispatch: task.dispatchId, text: startOf(text) });
+  moveTask(ctx, task, { isHeld: 0 });
+}
+
+/** Releases held work, or opens a gate. A gate can be opened before the task's turn has come. */
 export function approveTask(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
   const approval = ctx.store.texts.read(task.approval);
-
+  const wasHeld = task.state === 'succeeded' && ctx.store.dispatches.get(task.dispatchId as string).held !== null;
+  if (task.isHeld) release(ctx, actor, task, text);
+  if (wasHeld) return;
   if (task.gate === null) throw taskErrors.noGate(actor, task);
   if (approval !== null && (text === '' || text === approval)) return;
   if (approval !== null) throw taskErrors.approvedAlready(actor, task);
@@ -34,12 +42,15 @@ export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: n
   else endDispatch(ctx, actor, dispatches.get(task.dispatchId as string), graceMs, 'its task was cancelled');
 }
 
-/** Merged work is not sent back unasked, so its task and the tasks whose work it holds need no saved environment any more. */
-export function noteLanded(ctx: Context, { id, taskId }: DispatchRow): void {
-  const { tasks } = ctx.store;
-  for (const task of [tasks.get(taskId), ...tasks.allBefore(taskId)]) {
-    const hasLanded = task.hasWorktree && task.state === 'succeeded' && (task.dispatchId as string) <= id;
-    if (hasLanded && task.environment !== null) moveTask(ctx, task, { environment: null });
+/** Merged work is not sent back unasked, so its task needs no saved environment any more. A merge by force approves held work. */
+export function noteMerged(ctx: Context, actor: Actor, dispatchIds: string[]): void {
+  const { tasks, dispatches } = ctx.store;
+  for (const { id, taskId, workerId } of dispatchIds.map((each) => dispatches.get(each))) {
+    record(ctx, actor, workerId, { type: 'merged', dispatch: id });
+    const task = tasks.get(taskId);
+    if (task.state !== 'succeeded' || task.dispatchId !== id) continue;
+    if (task.isHeld) release(ctx, actor, task);
+    moveTask(ctx, tasks.get(taskId), { environment: null });
   }
 }
 

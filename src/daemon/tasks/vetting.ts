@@ -7,15 +7,18 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { placeOf } from '../../../protocol/placement.ts';
 import type { TaskSpec } from '../../../protocol/tasks.ts';
 import type { OptionName } from '../../../protocol/terms.ts';
+import { lastingVariables } from '../../git/checkout.ts';
 import { findProgram } from '../../home/programs.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { realDirectory } from '../../process/ticket-for.ts';
 import { hasProgram } from '../../rules/options.ts';
+import type { BaseRow } from '../../store/bases.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskOrigin } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { taskErrors } from '../wording/tasks.ts';
+import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import { planWorktree } from '../worktrees/making.ts';
 import type { RequestedTask } from './requested.ts';
 import { requireSoundOptions } from './retry.ts';
@@ -41,7 +44,9 @@ export class Vetter {
   /** A dry run is only warned of what is wrong with the machine. */
   readonly #isLenient: boolean;
   readonly #answers = new Map<string, unknown>();
-  readonly #warnings: string[] = [];
+  readonly #warnings = new Set<string>();
+  /** The bases of the tasks on this host that have a worktree. */
+  readonly bases: Omit<BaseRow, 'id' | 'runId'>[] = [];
 
   constructor(ctx: Context, links: OutboundLinks, caller: CallerEnvironment, isLenient: boolean) {
     this.#ctx = ctx;
@@ -51,7 +56,7 @@ export class Vetter {
   }
 
   get warning(): string | undefined {
-    return this.#warnings.slice(0, WARNINGS).join('\n') || undefined;
+    return [...this.#warnings].slice(0, WARNINGS).join('\n') || undefined;
   }
 
   /** Returns each task's origin, by its name. */
@@ -86,7 +91,7 @@ export class Vetter {
       const blamed = blame(error, key);
       // Whatever runs before the task may yet install its program.
       if (!this.#isLenient && key !== 'command') throw blamed;
-      this.#warnings.push(`${blamed.message} ${blamed.next}`);
+      this.#warnings.add(`${blamed.message} ${blamed.next}`);
     }
     return this.#answers.get(asked) as T | undefined;
   }
@@ -100,17 +105,25 @@ export class Vetter {
     // A task before it may make the folder.
     if (after.length === 0 && !worktree) await this.#once(requested, 'cwd', [cwd], () => realDirectory(cwd));
     const start = worktree
-      ? await this.#once(requested, revision ? 'base' : 'worktree', [cwd, revision], () =>
-          planWorktree(this.#ctx, caller, revision),
-        )
+      ? await this.#once(requested, revision ? 'base' : 'worktree', [cwd, revision], async () => {
+          const { origin, base } = await planWorktree(this.#ctx, caller, revision);
+          this.bases.push({ commonDir: origin.commonDir, base, variables: JSON.stringify(lastingVariables(origin)) });
+          return { origin, base };
+        })
       : undefined;
+    const install =
+      start && wantsInstall({ ...spec, isChecked: spec.check })
+        ? await this.#once(requested, 'setup', [cwd, revision], () => installAt(start.origin, start.base, start.origin.subfolder))
+        : undefined;
+    if (install) this.#warnings.add(describeInstall(install));
     const destination = { ...placeOf(spec), split };
     const place = await this.#once(requested, 'tmuxSession', [background, destination], () =>
       (background ? terminals.background : terminals.windows).check({ ...caller, ...destination, logFile: '' }),
     );
     const program = spec.agent ?? (spec.command?.[0] as string);
     const { PATH } = { ...caller.env, ...spec.extraEnv };
-    const mayAppear = setup !== undefined || program === 'saidso' || (program.includes('/') && (worktree || after.length > 0));
+    const mayAppear =
+      Boolean(setup ?? install) || program === 'saidso' || (program.includes('/') && (worktree || after.length > 0));
     if (!mayAppear)
       await this.#once(requested, 'command', [program, cwd, PATH], () => {
         if (!findProgram(program, PATH, cwd)) throw taskErrors.noProgram(spec.name, program);
@@ -120,14 +133,17 @@ export class Vetter {
 
   /** A link that is down refuses nothing: the task waits for it. */
   async #far(requested: RequestedTask, host: string): Promise<void> {
-    const { cwd, base, worktree } = requested.spec;
+    const { cwd, base, worktree, setup, check } = requested.spec;
     const link = await this.#once(requested, 'host', [host], () => this.#links.opened(this.#links.named(host).id));
     if (!link?.isUp || !worktree) return;
-    const placement = { launch: { command: ['true'], cwd, base, worktree } };
-    await this.#once(requested, 'worktree', [host, cwd, base], () =>
+    const placement = {
+      launch: { command: ['true'], cwd, base, worktree, isChecked: wantsInstall({ worktree, setup, isChecked: check }) },
+    };
+    const checked = await this.#once(requested, 'worktree', [host, placement], () =>
       link.request('relay_check', { worker: newId(), placement }).catch((error) => {
         throw error instanceof SaidsoError ? error.reworded(`Task ${requested.spec.name}, on ${host}: ${error.message}`) : error;
       }),
     );
+    if (checked?.warning) this.#warnings.add(`On ${host}: ${checked.warning}`);
   }
 }

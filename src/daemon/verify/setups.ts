@@ -4,26 +4,46 @@ import pLimit from 'p-limit';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS, LIMITS } from '../../../protocol/limits.ts';
 import { TERMS } from '../../../protocol/terms.ts';
+import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
+import { noteAfterSetup } from '../../git/prepared.ts';
 import { Tickets } from '../../process/tickets.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { type Context, DAEMON } from '../context.ts';
+import { retryOnShortage } from '../checks/shortages.ts';
+import { type Context, DAEMON, type ScriptResult } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { processErrors } from '../wording/workers.ts';
 import { settleTicket } from '../workers/launching.ts';
-import { retryOnShortage, type ScriptResult, type ScriptRunner } from './scripts.ts';
+import { checkoutOf, withWorktree } from '../worktrees/rows.ts';
+
+/** In a worktree, what the set-up has made is noted, and the worker's search paths are pointed at it. Undefined if the latch has gone. */
+async function runSetup(ctx: Context, workerId: string, signal: AbortSignal): Promise<ScriptResult | undefined> {
+  const tickets = new Tickets(ctx.home.tickets);
+  const ticket = signal.aborted ? undefined : tickets.holdForSetup(workerId);
+  if (!ticket) return undefined;
+  const { setup, install, setupTimeoutMs: timeoutMs = TERMS.setupTimeoutMs.default } = ctx.store.launches.of(workerId) ?? {};
+  const script = { ...ticket, workerId, line: (setup ?? install) as string, timeoutMs };
+  const worktree = ctx.store.worktrees.find(workerId);
+  if (!worktree) return ctx.scripts.run(script, signal);
+  const checkouts = { user: worktree.origin, own: worktree.path };
+  const result = await ctx.scripts.run(
+    { ...script, env: withOwnSearchPaths(ticket.env, checkouts, { isBeforeSetup: true }) },
+    signal,
+  );
+  await retryOnShortage(signal, () => withWorktree(ctx, workerId, (row) => noteAfterSetup(checkoutOf(ctx, row), row.base)));
+  if (!signal.aborted) tickets.replace(workerId, { ...ticket, env: withOwnSearchPaths(ticket.env, checkouts) });
+  return result;
+}
 
 export class Setups {
   readonly #ctx: Context;
-  readonly #scripts: ScriptRunner;
   /** By worker. */
   readonly #running = new Map<string, { incarnation: string | null; controller: AbortController }>();
   readonly #fewAtOnce = pLimit(LIMITS.setupsAtOnce);
 
-  constructor(ctx: Context, scripts: ScriptRunner) {
+  constructor(ctx: Context) {
     this.#ctx = ctx;
-    this.#scripts = scripts;
     for (const change of ['pinned', 'exited', 'released'] as const)
       ctx.notices.on(change, ({ id }: WorkerRow) => this.follow(ctx.store.workers.get(id)));
     ctx.notices.on('set_up', ({ id }) => settleTicket(ctx, id));
@@ -49,12 +69,11 @@ export class Setups {
   async #run(worker: WorkerRow, signal: AbortSignal): Promise<void> {
     const ctx = this.#ctx;
     const { id, incarnation } = worker;
-    const run = async (): Promise<ScriptResult | undefined> => {
-      const ticket = signal.aborted ? undefined : new Tickets(ctx.home.tickets).holdForSetup(id);
-      const { setup, setupTimeoutMs: timeoutMs = TERMS.setupTimeoutMs.default } = ctx.store.launches.of(id) ?? {};
-      return ticket && this.#scripts.run({ ...ticket, workerId: id, line: setup as string, timeoutMs }, signal);
-    };
-    const result = await retryOnShortage(signal, run).catch((error) => ({ exit: null, tail: '', reason: messageOf(error) }));
+    const result = await retryOnShortage(signal, () => runSetup(ctx, id, signal)).catch((error) => ({
+      exit: null,
+      tail: '',
+      reason: messageOf(error),
+    }));
     if (!result || signal.aborted) return;
     this.#running.delete(id);
     commitWithRetry(ctx, () => {

@@ -1,6 +1,7 @@
 import { quote } from '../../../protocol/commands.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
-import { MARKERS_ONLY, type Worktree } from '../../../protocol/proof.ts';
+import type { Worktree } from '../../../protocol/proof.ts';
+import type { TaskOptions } from '../../../protocol/terms.ts';
 import { type Home, homeToName } from '../../home/paths.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import { existing } from '../../store/database.ts';
@@ -21,23 +22,47 @@ export interface BriefExtras {
   questions?: string;
 }
 
+/** What a task with a worktree may change. */
+function rulesOf(
+  { check, schema }: Dispatch,
+  { protect = [], only = [], tests = [], allowTestEdits, allowEmpty }: TaskOptions,
+): string {
+  const reasons = [
+    !allowTestEdits && `deleting a test file${tests.length > 0 ? ` (${tests.join(' ')})` : ''}`,
+    !allowTestEdits && "changing the check's scripts or a test runner's configuration",
+    !allowTestEdits && 'editing existing tests so that they would fail as they were',
+    !allowEmpty && schema === undefined && 'changing nothing',
+  ].filter(Boolean);
+  const rules = [
+    protect.length > 0 && `Change no path that matches: ${protect.join(' ')}`,
+    only.length > 0 && `Change only paths that match: ${only.join(' ')}`,
+    check &&
+      reasons.length > 0 &&
+      `You may add tests. These need a reason, given with --because TEXT, and then a person's approval: ${reasons.join('; ')}.`,
+    check && 'If the check cannot pass honestly, --outcome failed is a good answer.',
+  ];
+  return rules.filter(Boolean).join('\n');
+}
+
 function termsOf(
-  { note, handover, check, checks, schema }: Dispatch,
+  dispatch: Dispatch,
   worktree: Worktree | null,
+  options: TaskOptions,
   shorten: (text: string) => string,
 ): (string | false)[] {
+  const { note, handover, check, checks, schema } = dispatch;
   const latest = checks.at(-1);
   return [
     note !== undefined && `This work was sent back, with this note:\n${shorten(note.trimEnd())}`,
     handover !== undefined && shorten(handover),
     worktree !== null &&
-      `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report takes in its files as they are, committed or not, so leave none behind that is not part of the work and that git does not ignore.`,
+      `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report takes in its files as they are, committed or not, so leave none behind that is not part of the work and that git does not ignore. Ignored files are left out. Do not use git stash, which all worktrees share.`,
     check !== undefined &&
-      check.command !== MARKERS_ONLY &&
-      `A report of success counts only once this check exits 0 in your directory. saidso runs it when you report, and allows ${plural(check.attempts, 'attempt')}, so run it yourself first:\n${shorten(check.command)}`,
+      `A report of success counts only once this check exits 0 in ${worktree ? 'a clean checkout of your work' : 'your directory'}. saidso runs it when you report, and allows ${plural(check.attempts, 'attempt')}, so run it yourself first:\n${shorten(check.command)}`,
+    worktree !== null && shorten(rulesOf(dispatch, options)),
     latest?.state === 'running' && 'That check is running now. To wait for its verdict, send the same report again.',
     latest?.state === 'failed' &&
-      `Your last report did not count, because that check ${latest.cutShort ? 'was cut short' : 'failed'}:\n${shorten(latest.tail)}`,
+      `Your last report did not count, because ${check ? 'that' : 'its'} check ${latest.cutShort ? 'was cut short' : 'failed'}:\n${shorten(latest.tail)}`,
     schema !== undefined &&
       `A report of success must have data that fits this JSON Schema. Give it with --data JSON:\n${shorten(JSON.stringify(schema))}`,
   ];
@@ -54,8 +79,8 @@ function inheritanceOf(
     attempt > 1 ? dispatches.attemptsAt(dispatches.get(id).firstAttempt).findLast((each) => snapshots.of(each.id)) : undefined;
   const worktree = earlier && earlier.workerId !== workerId && worktrees.find(earlier.workerId);
   if (!earlier || !worktree) return false;
-  const { commit } = JSON.parse(existing(snapshots.of(earlier.id)).totals);
-  return `Another worker made the earlier attempt, in its own worktree. To see what it did: git --git-dir ${quote(worktree.commonDir)} diff ${worktree.base} ${commit}`;
+  const { base, commit } = JSON.parse(existing(snapshots.of(earlier.id)).totals);
+  return `Another worker made the earlier attempt, in its own worktree. To see what it did: git --git-dir ${quote(worktree.commonDir)} diff ${base} ${commit}`;
 }
 
 function flagsFor(home: Home, dispatch: Dispatch): string {
@@ -95,7 +120,12 @@ export function briefText(
   const sections = [
     `${heading} gives you this task:`,
     task,
-    ...termsOf(dispatch, worktreeView(store.workers.get(dispatch.workerId)), shorten),
+    ...termsOf(
+      dispatch,
+      worktreeView(store.workers.get(dispatch.workerId)),
+      store.tasks.optionsOf(store.tasks.get(store.dispatches.get(dispatch.id).taskId)),
+      shorten,
+    ),
     inheritanceOf(store, dispatch),
     notices.filter(Boolean).join('\n'),
     `When you finish, report once. If you could not do it, make that --outcome failed.\n${withText(`done - --outcome succeeded ${dispatch.schema === undefined ? '' : "--data 'JSON' "}${flags}`, 'What you did, and what is left.')}`,

@@ -13,9 +13,9 @@ import type { SubmissionRow } from '../../store/submissions.ts';
 import { type Form, formThatFits, type Stored } from '../../store/texts.ts';
 import { whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
-import { changesView, checkTermsOf, checkView } from './proof.ts';
+import { changesView, checkTermsOf, checkView, heldView } from './proof.ts';
 import { iso, questionView, refusalView, reportView } from './rows.ts';
-import { isChecked, takesSubmissions } from './submissions.ts';
+import { checksOf, takesSubmissions } from './submissions.ts';
 
 /** All the rows of one dispatch. They are small, because long texts are stored apart. */
 export interface DispatchRows {
@@ -43,7 +43,7 @@ export function rowsOf(ctx: Context, id: string, form: Form): DispatchRows {
     questions: questions.of(id),
     escalations: store.alarms.escalationsOf(id, form === 'short' ? SHORT_ESCALATIONS : LIMITS.listedEscalations),
     refusals: refusals.of(id),
-    checks: hasProof ? store.submissions.of(id).filter((submission) => isChecked(dispatch, submission)) : [],
+    checks: hasProof ? checksOf(ctx, dispatch) : [],
     snapshot: hasProof ? store.snapshots.of(id) : undefined,
   };
 }
@@ -61,7 +61,7 @@ function textsIn({
   return [
     task,
     dispatch.reason,
-    ...reports.flatMap(({ summary, files, data }) => [summary, files, data]),
+    ...reports.flatMap(({ summary, files, data, because }) => [summary, files, data, because]),
     dispatch.checkCommand,
     dispatch.dataSchema,
     dispatch.note,
@@ -70,7 +70,7 @@ function textsIn({
     ...(snapshot ? [snapshot.files, snapshot.unchanged, snapshot.nested] : []),
     ...questions.flatMap(({ text, options, answer }) => [text, options, answer]),
     ...escalations.map(({ text }) => text),
-    ...refusals.flatMap(({ text, files, data }) => [text, files, data]),
+    ...refusals.flatMap(({ text, files, data, because }) => [text, files, data, because]),
   ];
 }
 
@@ -112,6 +112,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     check: checkTermsOf(ctx, dispatch, core),
     checks: rows.checks.map((submission) => checkView(ctx, submission, form)),
     changes: rows.snapshot ? changesView(ctx, rows.snapshot, core) : null,
+    held: heldView(ctx, dispatch, core) ?? undefined,
     reason: store.texts.read(dispatch.reason, form),
     questions: rows.questions.map((question) => questionView(ctx, question, form)),
     escalations: rows.escalations.map(({ text, at }) => ({ text: store.texts.read(text, form), at: iso(at) })),

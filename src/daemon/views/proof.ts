@@ -1,13 +1,16 @@
 // What was asked of a dispatch, and what its check and git said, as callers see it.
 
+import { saidso } from '../../../protocol/commands.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Check } from '../../../protocol/objects.ts';
-import type { Changes, CheckTerms, Proof } from '../../../protocol/proof.ts';
+import type { Changes, CheckTerms, Held, Proof } from '../../../protocol/proof.ts';
+import { nameSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { SnapshotRow } from '../../store/snapshots.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
-import type { Form } from '../../store/texts.ts';
+import { type Form, startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
+import { spelt } from '../wording/commands.ts';
 import { worktreeView } from './rows.ts';
 import { isChecked } from './submissions.ts';
 
@@ -28,7 +31,25 @@ export function changesView({ store: { texts } }: Context, snapshot: SnapshotRow
     files: texts.readValue(snapshot.files, form) ?? [],
     unchanged: texts.readList(snapshot.unchanged, form),
     nested: texts.readList(snapshot.nested, form),
+    ignored: texts.readList(snapshot.ignored, form),
+    tests: texts.readList(snapshot.tests, form),
+    ...(snapshot.later !== null && { later: texts.readList(snapshot.later, form) }),
   };
+}
+
+/** Null unless the dispatch's work still waits for approval. */
+export function heldView({ store }: Context, { id, held, taskId }: DispatchRow, form: Form = 'whole'): Held | null {
+  const task = held === null ? undefined : store.tasks.get(taskId);
+  if (!task?.isHeld || task.dispatchId !== id) return null;
+  const { reason, paths } = store.texts.readValue(held) as Held;
+  return { reason: form === 'short' ? startOf(reason) : reason, paths };
+}
+
+export function describeLaterEdits({ store, home }: Context, { id, workerId }: DispatchRow): string | undefined {
+  const later = store.snapshots.of(id)?.later;
+  if (!later) return undefined;
+  const cure = spelt(home, saidso('retry', id, '--note', 'Report your later edits'));
+  return `${store.workers.get(workerId).name} edited ${nameSome(store.texts.readList(later))} after its report had succeeded. Those edits are not checked, and not included. To include them, the coordinator runs: ${cure}`;
 }
 
 export function checkTermsOf({ store }: Context, dispatch: DispatchRow, form: Form = 'whole'): CheckTerms | undefined {

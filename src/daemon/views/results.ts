@@ -3,11 +3,12 @@
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import { acceptableAmong } from '../../rules/needs.ts';
-import { policyOf } from '../../rules/tasks.ts';
+import { holdOf, policyOf } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { type Form, formThatFits } from '../../store/texts.ts';
+import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
-import { changesView, proofView } from './proof.ts';
+import { changesView, describeLaterEdits, heldView, proofView } from './proof.ts';
 import { reportView, worktreeView } from './rows.ts';
 import { takesSubmissions } from './submissions.ts';
 import { TaskViews } from './tasks.ts';
@@ -27,8 +28,7 @@ function lastWorktreeTasks({ store }: Context, all: TaskRow[]): TaskRow[] {
   const repositoryOf = ({ workerId }: TaskRow): string | undefined =>
     worktreeView(store.workers.get(workerId as string))?.repository;
   const done = all.filter(
-    ({ state, unmet, hasWorktree, dispatchId }) =>
-      state === 'succeeded' && unmet === 0 && hasWorktree && store.snapshots.of(dispatchId as string),
+    ({ hasWorktree, dispatchId, ...task }) => holdOf(task).unmet === 0 && hasWorktree && store.snapshots.of(dispatchId as string),
   );
   const seen = new Set<string>();
   const covered = new Set<string>();
@@ -69,6 +69,7 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
         ? { state: task.state, reason }
         : { state: dispatch.state, reason: ctx.store.texts.read(dispatch.reason, 'short') }),
       cause,
+      held: dispatch ? heldView(ctx, dispatch, form) : null,
       isTask,
       dispatch: dispatch?.id ?? null,
       report: report ? reportView(ctx, report, form) : null,
@@ -79,14 +80,19 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
           : undefined,
     };
   });
-  const mergeable = byHand.flatMap(({ dispatchId: id, state }) => (state === 'succeeded' && id && snapshots.of(id) ? id : []));
+  const mergeable = byHand.flatMap(({ dispatchId: id, state, isHeld }) =>
+    state === 'succeeded' && !isHeld && id && snapshots.of(id) ? id : [],
+  );
   return {
     results,
     remaining: remainingIn(ctx, runId),
     toMerge: [...lastWorktreeTasks(ctx, planned).map(({ name }) => name), ...mergeable],
-    warning:
-      form === wanted
-        ? undefined
-        : `The reports pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one at a time with show.`,
+    warning: joinWarnings(
+      form !== wanted &&
+        `The reports pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one at a time with show.`,
+      ...results.map(
+        ({ dispatch, proof }) => proof?.changes?.later && describeLaterEdits(ctx, dispatches.get(dispatch as string)),
+      ),
+    ),
   };
 }

@@ -116,6 +116,7 @@ export function refusalView({ store: { texts } }: Context, refusal: RefusalRow, 
     outcome,
     files: texts.readList(files, form),
     data: texts.readValue(refusal.data, form),
+    because: texts.read(refusal.because, form) ?? undefined,
     caller: JSON.parse(caller),
     reason: reason ?? undefined,
     accepted: accepted === 1,
@@ -125,8 +126,14 @@ export function refusalView({ store: { texts } }: Context, refusal: RefusalRow, 
 
 export function reportView(
   { store: { texts } }: Context,
-  { outcome, summary, files, data }: ReportRow,
+  { outcome, summary, files, data, because }: ReportRow,
   form: Form = 'whole',
 ): Report {
-  return { outcome, summary: texts.read(summary, form), files: texts.readList(files, form), data: texts.readValue(data, form) };
+  return {
+    outcome,
+    summary: texts.read(summary, form),
+    files: texts.readList(files, form),
+    data: texts.readValue(data, form),
+    because: texts.read(because, form) ?? undefined,
+  };
 }

@@ -2,17 +2,18 @@
 
 import type { PlanStatus } from '../../../protocol/methods/status.ts';
 import type { Need } from '../../../protocol/needs.ts';
-import type { TaskCause } from '../../../protocol/states.ts';
+import type { TaskCause, TaskState } from '../../../protocol/states.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { needsIn } from '../../rules/needs.ts';
-import { holdOf } from '../../rules/tasks.ts';
+import { holdOf, type Standing } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
 import { dispatchView } from './dispatches.ts';
+import { heldView } from './proof.ts';
 import { isInReach, workerView } from './rows.ts';
 
-type Before = Pick<TaskRow, 'name' | 'state' | 'unmet' | 'broken'> & { id?: string };
+type Before = Standing & { name: string; id?: string };
 
 type Why = Pick<Task, 'cause' | 'reason'>;
 
@@ -25,6 +26,11 @@ const NEEDS_IN_WORDS = {
   start_unknown: 'It has not called in.',
   silent: 'It has gone silent.',
 } satisfies Partial<Record<Need['type'] & TaskCause, string>>;
+const BLOCKED_BY: Partial<Record<TaskState, string>> = {
+  failed: 'failed',
+  cancelled: 'was cancelled',
+  succeeded: 'is held for approval',
+};
 const NAMED = 5;
 const STUCK_IN_STATUS = 20;
 
@@ -47,6 +53,7 @@ export class TaskViews {
       after: before.map((each) => each.name),
       dispatch: dispatchId,
       ...this.whyOf(task, before),
+      held: task.isHeld ? heldView(this.#ctx, this.#ctx.store.dispatches.get(dispatchId as string)) : null,
       gate: gate !== null && approval === null ? this.#ctx.store.texts.read(gate, 'short') : undefined,
       host: host || undefined,
     };
@@ -58,18 +65,23 @@ export class TaskViews {
     const counts = tasks.counts(runId);
     if (Object.keys(counts).length === 0) return undefined;
     const stuck = (['gated', 'failed'] as const).flatMap((state) => tasks.inState(runId, state, STUCK_IN_STATUS));
+    const held = tasks
+      .held(runId)
+      .filter(({ isPlanned }) => isPlanned)
+      .slice(0, STUCK_IN_STATUS);
     const obstacles = tasks.frontOfQueues(runId, 1).flatMap((task) => this.#ctx.queue.obstacleTo(task) ?? []);
     return {
       run: runId,
-      jobs: tasks.jobs(runId),
+      jobs: this.#ctx.store.runs.settingsOf(runId).jobs,
       counts,
-      stuck: stuck.map((task) => this.of(task)),
+      stuck: [...held, ...stuck].map((task) => this.of(task)),
       obstacle: obstacles.join(' ') || undefined,
     };
   }
 
   whyOf(task: TaskRow, before?: TaskRow[]): Why {
     const { texts, tasks } = this.#ctx.store;
+    if (task.isHeld) return { cause: 'held', reason: 'Its work is held for approval.' };
     switch (task.state) {
       case 'waiting':
       case 'blocked':
@@ -90,9 +102,7 @@ export class TaskViews {
     const broken = before.find((each) => holdOf(each).broken > 0);
     if (broken) {
       const { name, state } = this.#causeBehind(broken, 'broken');
-      return state === 'blocked'
-        ? `It is after ${name}, which is blocked.`
-        : `It is after ${name}, which ${state === 'failed' ? state : 'was cancelled'}.`;
+      return `It is after ${name}, which ${BLOCKED_BY[state] ?? 'is blocked'}.`;
     }
     const held = before.filter((each) => holdOf(each).unmet > 0);
     const names = [...new Set(held.slice(0, NAMED).map((each) => this.#causeBehind(each, 'unmet').name))];
@@ -103,8 +113,8 @@ export class TaskViews {
 
   /** Finds the task that causes a wait or a block, going back past those that only pass it on. */
   #causeBehind(start: Before, kind: 'unmet' | 'broken'): Before {
-    const passesOn = ({ state }: Before): boolean =>
-      kind === 'unmet' ? state === 'succeeded' : state !== 'failed' && state !== 'cancelled';
+    const passesOn = ({ state, isHeld }: Before): boolean =>
+      !isHeld && (kind === 'unmet' ? state === 'succeeded' : state !== 'failed' && state !== 'cancelled');
     const passed: string[] = [];
     let cause = start;
     while (cause.id !== undefined && passesOn(cause)) {
@@ -118,7 +128,7 @@ export class TaskViews {
 
   #whyQueued(task: TaskRow): Why {
     const { store, queue } = this.#ctx;
-    const [jobs, obstacle] = [store.tasks.jobs(task.runId), queue.obstacleTo(task)];
+    const [jobs, obstacle] = [store.runs.settingsOf(task.runId).jobs, queue.obstacleTo(task)];
     const why = (cause: TaskCause, reason: string): Why =>
       task.reason === null
         ? { cause, reason }

@@ -4,6 +4,8 @@ import { type Advice, type Command, ID, saidso, TEXT } from '../../../protocol/c
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Exit } from '../../../protocol/objects.ts';
+import type { Objection } from '../../../protocol/proof.ts';
+import { nameSome } from '../../git/paths.ts';
 import { CODE_OF_GROUND, type Ground } from '../../rules/admission.ts';
 import { type Caller, describeCaller } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
@@ -79,6 +81,29 @@ function ended(dispatch: DispatchRow, advice: Advice = saidso('show', dispatch.i
   return inactive(`Dispatch ${dispatch.id} is already ${dispatch.state}.`, advice, aboutDispatch(dispatch));
 }
 
+type FailedAttempt = Objection & { attempt: number; attempts: number; exit: Exit | null };
+
+function checkFailed({ endedAt, state }: DispatchRow, { next, ...details }: FailedAttempt, tail: string): SaidsoError {
+  const { exit, attempt, attempts, ignored = [], log } = details;
+  const count = `does not count (attempt ${attempt} of ${attempts})`;
+  const output = tail === '' ? 'It printed nothing.' : `The end of its output:\n${tail}`;
+  const message = [
+    next
+      ? `Your report ${count}.\n${tail}`
+      : `The check failed${exit?.code ? ` with status ${exit.code}` : ''}, so your report ${count}. ${output}`,
+    log && tail !== '' && `Its whole output is in ${log}`,
+    ignored.length > 0 &&
+      `It ran in a clean checkout, which lacks these ignored paths of yours: ${nameSome(ignored)}. If one is part of your work, stop ignoring it, or stage it with git add -f.`,
+  ];
+  const advice = `${next ?? 'Fix that and report again.'} If you cannot, report with --outcome failed.`;
+  return new SaidsoError(
+    'check_failed',
+    message.filter(Boolean).join('\n'),
+    endedAt === null ? advice : [`The dispatch is ${state}.`, ...NEXT_TASK],
+    details,
+  );
+}
+
 export const dispatchErrors = {
   ended,
   exited: (dispatch: DispatchRow) => ended(dispatch, saidso('abandon', dispatch.id)),
@@ -130,15 +155,7 @@ export const reportErrors = {
       'Your earlier report still waits for its verdict, and this one differs from it.',
       'To wait for that verdict, send the earlier report again, word for word.',
     ),
-  checkFailed: ({ checkAttempts: attempts, endedAt, state }: DispatchRow, attempt: number, exit: Exit | null, tail: string) =>
-    new SaidsoError(
-      'check_failed',
-      `The check failed${exit?.code ? ` with status ${exit.code}` : ''}, so your report does not count (attempt ${attempt} of ${attempts}). ${tail === '' ? 'It printed nothing.' : `The end of its output:\n${tail}`}`,
-      endedAt === null
-        ? 'Fix that and report again. If you cannot, report with --outcome failed.'
-        : [`The dispatch is ${state}.`, ...NEXT_TASK],
-      { exit, attempt, attempts },
-    ),
+  checkFailed,
   earlierCheckFailed: (error: SaidsoError, refusal: string | null) =>
     error.reworded(`This is about your earlier report. The new one was not checked, and ${fateOf(refusal)}. ${error.message}`, {
       refusal,

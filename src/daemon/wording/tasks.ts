@@ -72,7 +72,8 @@ export const taskErrors = {
   noWorkerYet: (actor: Actor, { name, state, runId }: TaskRow) =>
     notFound(`Task ${name} is ${state}, and has had no worker.`, ['To see why:', listOf(actor, runId)], { task: name, state }),
   holdsName: (task: TaskRow) => refuse(task, `has that name, and is ${task.state}`, 'Choose another name.'),
-  noGate: (actor: Actor, task: TaskRow) => refuse(task, `has no gate, and is ${task.state}`, listOf(actor, task.runId)),
+  noGate: (actor: Actor, task: TaskRow) =>
+    refuse(task, `has no gate and is not held: it is ${task.state}`, listOf(actor, task.runId)),
   approvedAlready: (actor: Actor, task: TaskRow) =>
     refuse(task, 'has been approved already, in other words', [
       'To add to them once it runs:',
@@ -98,7 +99,7 @@ export const taskErrors = {
   overtaken: () => new SaidsoError('cancelled', 'The task, or the limit, has changed meanwhile.', saidso('task list')),
   noEnvironment: () => notFound('The file that held its environment is gone.', 'Retry the task.'),
   badOptions: ({ option, message }: OptionFlaw) => invalid(message, 'Nothing was changed. Change one of the two.', { option }),
-  needsText: (option: 'check' | 'schema') =>
+  needsText: (option: string) =>
     invalid(`--${option} goes with --task.`, 'Nothing was changed. Give both, or neither.', { option }),
   badSchema: (why: string, drafts: string[]) =>
     invalid(

@@ -3,6 +3,7 @@
 import { type Advice, type Command, saidso, TEXT } from '../../../protocol/commands.ts';
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
+import type { Held } from '../../../protocol/proof.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -84,11 +85,11 @@ export const mergeErrors = {
       'Run this in a checkout of that repository.',
       { repository },
     ),
-  rewritten: ({ name }: WorkerRow, { id }: DispatchRow, paths: string[]) =>
+  held: (worker: WorkerRow, dispatch: DispatchRow, { paths }: Held) =>
     conflict(
-      `${name} has rewritten commits that you had merged, and its work would undo their changes to ${nameSome(paths)}. Nothing was changed.`,
-      ['If that is meant:', saidso('merge', id, '--force')],
-      { paths: paths.slice(0, LIMITS.changedFiles) },
+      `The work of ${worker.name} is held for approval, because it ${paths.length > 0 ? `changes ${nameSome(paths)}` : 'changes nothing'}. Nothing was merged.`,
+      ['Read its reason with show, and its diff. Then, to release it:', saidso('task approve', dispatch.id)],
+      { ...aboutDispatch(dispatch), paths },
     ),
   clashWithEdits: (worker: WorkerRow, paths: string[]) =>
     clashOf(worker, 'your uncommitted edits', paths, 'Commit those, move them away or run git stash -u, then merge again.'),

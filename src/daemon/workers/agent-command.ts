@@ -8,6 +8,7 @@ import type { Environment, Home } from '../../home/paths.ts';
 import { findProgram } from '../../home/programs.ts';
 import { PROFILES, takesHooksByMcp } from '../../profiles/index.ts';
 import { wiringFor } from '../../profiles/profile.ts';
+import type { StoredLaunch } from '../../store/launches.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import { homeFlag } from '../views/brief.ts';
 import { processErrors } from '../wording/workers.ts';
@@ -55,7 +56,8 @@ function forWindow(env: Record<string, string>): Environment {
 }
 
 /** `resume` is the id of an agent's earlier session, and `workspace` is where a tab opened before. */
-export type LaunchOrder = Launch & { resume?: string | undefined; workspace?: Workspace | undefined };
+export type LaunchOrder = Launch &
+  Pick<StoredLaunch, 'port' | 'install'> & { resume?: string | undefined; workspace?: Workspace | undefined };
 
 export async function commandOf(
   home: Home,

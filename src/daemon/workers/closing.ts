@@ -2,6 +2,7 @@
 
 import pLimit from 'p-limit';
 import { DEFAULTS, LIMITS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
+import type { WorktreeRemains } from '../../../protocol/proof.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
@@ -121,7 +122,7 @@ export class Closer {
   }
 
   /** Removes the worker's worktree, or says why it is kept. It first waits for any check or set-up there to end. */
-  async #clearWorktree(id: string): Promise<{ keptAt?: string | undefined; kept?: string | undefined }> {
+  async #clearWorktree(id: string): Promise<{ remains?: WorktreeRemains | undefined; kept?: string | undefined }> {
     const ctx = this.#ctx;
     const { dispatches, scripts, worktrees } = ctx.store;
     const isBusy = (): boolean =>
@@ -135,8 +136,8 @@ export class Closer {
     if (!worktree) return {};
     if (ctx.store.launches.of(id)?.isTask && dispatches.newestOf(id)?.state !== 'succeeded' && worktree.stage === 'ready')
       return { kept: describeKept(worktree.path, 'its task has not succeeded, and a retry goes on there. It goes with prune.') };
-    const { keptAt, reason, remark } = await removeWorktree(ctx, id);
-    return reason ? { kept: describeKept(worktree.path, reason) } : { keptAt, kept: remark };
+    const { remains, reason, remark } = await removeWorktree(ctx, id);
+    return reason ? { kept: describeKept(worktree.path, reason) } : { remains, kept: remark };
   }
 
   async #close({ id }: WorkerRow, graceMs: number): Promise<void> {
@@ -154,14 +155,14 @@ export class Closer {
     // When many close at once, their panes wait in line to be read.
     await awaitExitRecord(ctx, worker, LONGEST_TIMER_MS).catch(warn);
     const paneFault = await partWithPane(ctx, worker, 'close');
-    const { keptAt, kept } = await this.#clearWorktree(id);
+    const { remains, kept } = await this.#clearWorktree(id);
     this.#closing.delete(id);
     commitWithRetry(ctx, () => {
       if (ctx.store.workers.find(id)?.closure !== 'closing') return;
       const dispatch = ctx.store.dispatches.activeOf(id);
       if (dispatch?.state === 'stopping') record(ctx, DAEMON, id, { type: 'stop_unproven', dispatch: dispatch.id });
       const left = salvageText([paneFault, survivors, kept].filter(Boolean).join(' '), LIMITS.labelBytes);
-      record(ctx, DAEMON, id, { type: 'closed', survivors: left || undefined, isPaneLeft: paneFault !== undefined, keptAt });
+      record(ctx, DAEMON, id, { type: 'closed', survivors: left || undefined, isPaneLeft: paneFault !== undefined, ...remains });
     });
   }
 }

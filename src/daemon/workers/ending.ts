@@ -34,14 +34,14 @@ export function abandon(ctx: Context, actor: Actor, dispatch: DispatchRow, reaso
 }
 
 export function acceptableReport(ctx: Context, refusal: RefusalRow, dispatch: DispatchRow): Report {
-  const { outcome, text, files, data, accepted } = refusalView(ctx, refusal);
+  const { outcome, text, files, data, because, accepted } = refusalView(ctx, refusal);
   if (outcome === null) throw reportErrors.notAReport(refusal);
   if (dispatch.endedAt !== null) {
     const canForce = dispatch.state === 'failed' && ctx.store.snapshots.of(dispatch.id);
     throw canForce ? dispatchErrors.endedWithWork(dispatch) : dispatchErrors.ended(dispatch);
   }
   if (accepted) throw reportErrors.acceptedAlready(refusal);
-  return { outcome, summary: text ?? '', files, data };
+  return { outcome, summary: text ?? '', files, data, because };
 }
 
 export function acceptRefusal(

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { placeOf } from '../../../protocol/placement.ts';
 import { allHandled, type LAUNCH, type Options } from '../../../protocol/terms.ts';
-import { withoutGitLocation } from '../../git/run.ts';
+import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { writeLauncher } from '../../home/launcher.ts';
 import type { Destination, Terminal } from '../../panes/terminal.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
@@ -16,6 +16,7 @@ import { lineageOf, workersAmong } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
 import { processErrors } from '../wording/workers.ts';
 import { discardUnused } from '../worktrees/making.ts';
+import { variablesFor } from '../worktrees/variables.ts';
 import { commandOf, type LaunchedAgent, type LaunchOrder } from './agent-command.ts';
 import { logPath } from './output.ts';
 import type { Candidate } from './pinning.ts';
@@ -31,7 +32,7 @@ interface LaunchPlan {
 type Handled = {
   commandOf: 'command' | 'agent' | 'coordinator';
   planLaunch: 'background' | 'split' | 'tmuxSession' | 'tmuxSocket' | 'extraEnv';
-  prepareProcess: 'cwd' | 'worktree' | 'base';
+  prepareProcess: 'cwd' | 'worktree' | 'base' | 'teardown';
   beginAttempt: 'host';
   Setups: 'setup' | 'setupTimeoutMs';
   Closer: 'closeOnDone';
@@ -47,9 +48,12 @@ async function planLaunch(
 ): Promise<LaunchPlan> {
   const { home, terminals } = ctx;
   if (!existsSync(home.launcher)) writeLauncher(home, caller.env);
-  const { background, split, workspace, worktree, extraEnv } = launch;
-  const variables = { ...(worktree ? withoutGitLocation(caller.env) : caller.env), ...extraEnv };
-  const { command, env, agent } = await commandOf(home, launch, caller.cwd, variables, ctx.store.worktrees.find(workerId));
+  const { background, split, workspace, extraEnv, port } = launch;
+  const worktree = ctx.store.worktrees.find(workerId);
+  const given = variablesFor(caller.env, extraEnv, port, worktree);
+  // After a set-up the search paths are looked at again.
+  const variables = worktree && !isFoundLater ? withOwnSearchPaths(given, { user: worktree.origin, own: worktree.path }) : given;
+  const { command, env, agent } = await commandOf(home, launch, caller.cwd, variables, worktree);
   const host = matchSharedHost({ argv: command, name: '' }, ctx.sharedHosts());
   if (host) throw processErrors.sharedHost(host);
   return {
@@ -78,8 +82,9 @@ export async function launchProcess(
   caller: CallerEnvironment,
   launch: LaunchOrder,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
+  isSettingUp: boolean,
 ): Promise<Candidate> {
-  const { terminal, destination, ticket, agent } = await planLaunch(ctx, caller, launch, id, launch.setup !== undefined);
+  const { terminal, destination, ticket, agent } = await planLaunch(ctx, caller, launch, id, isSettingUp);
   const latch = await latchFor(new Tickets(ctx.home.tickets).issue(id, ticket), ticket);
   const pane = await terminal.open(destination, name, latch.command);
   // Not the usual walk: a new pane's process may still be a copy of its server, and would pass for a shared host.
@@ -100,7 +105,7 @@ export async function launchProcess(
     logFile: pane.logFile,
     agent,
     launch: stored,
-    isSettingUp: launch.setup !== undefined,
+    isSettingUp,
   };
 }
 

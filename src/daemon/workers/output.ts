@@ -11,13 +11,13 @@ import type { Home } from '../../home/paths.ts';
 import { pidIn } from '../../identity/kernel.ts';
 import { cursorAtEnd, linesAfter } from '../../panes/screen-cursor.ts';
 import type { Pane, Terminal } from '../../panes/terminal.ts';
-import { logFiles, readLogAfter, readLogEnd } from '../../process/log-file.ts';
+import { cursorAtStart, logFiles, readLogAfter, readLogEnd } from '../../process/log-file.ts';
 import { lastLines } from '../../process/plain-text.ts';
 import type { Chain } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 
-type Range = Pick<Params<'output'>, 'lines' | 'after'>;
+type Range = Pick<Params<'output'>, 'lines' | 'after' | 'check'>;
 
 const CUT = `Only the last ${LIMITS.outputBytes} bytes are given.`;
 const GAP = "Some lines may be missing here: they left the pane's history before they were read.";
@@ -25,6 +25,10 @@ const FORMER = 'This is the log of the process that it had before it was rebound
 
 export function logPath(home: Home, workerId: string): string {
   return join(home.workerLogs, `${workerId}.log`);
+}
+
+export function checkLogPath(home: Home, workerId: string): string {
+  return join(home.workerLogs, `${workerId}.check.log`);
 }
 
 function screenPath(home: Home, workerId: string): string {
@@ -84,7 +88,7 @@ export function forgetScreen(home: Home, workerId: string): void {
 
 export function removeOutput(home: Home, { id, logFile }: WorkerRow): void {
   forgetScreen(home, id);
-  for (const file of logFiles(logFile ?? logPath(home, id))) rmSync(file, { force: true });
+  for (const file of [logFile ?? logPath(home, id), checkLogPath(home, id)].flatMap(logFiles)) rmSync(file, { force: true });
 }
 
 function fromLog(path: string, isGone: boolean, { lines = DEFAULTS.outputLines, after }: Range): Result<'output'> {
@@ -102,7 +106,15 @@ function fromScreen(screen: string, isGone: boolean, { lines = DEFAULTS.outputLi
   return { text, cursor: cursorAtEnd(all), ended: isGone, warning: isCut ? CUT : hasGap ? GAP : undefined };
 }
 
+function fromCheck({ home, store }: Context, { id }: WorkerRow, { lines = LIMITS.outputLines, after }: Range): Result<'output'> {
+  const path = checkLogPath(home, id);
+  const isOver = store.submissions.openOf(store.dispatches.activeOf(id)?.id ?? '') === undefined;
+  const output = fromLog(path, isOver, { lines, after: after === 'start' ? cursorAtStart(path) : after });
+  return existsSync(path) ? output : { ...output, warning: 'No check of its work has run.' };
+}
+
 export async function readOutput(ctx: Context, worker: WorkerRow, range: Range): Promise<Result<'output'>> {
+  if (range.check) return fromCheck(ctx, worker, range);
   const isGone = worker.presence !== 'present';
   if (worker.logFile !== null && worker.pane === null) {
     return { ...fromLog(worker.logFile, isGone, range), ...(!worker.launched && !range.after && { warning: FORMER }) };

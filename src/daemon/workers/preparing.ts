@@ -1,19 +1,65 @@
 // Finds or starts the process of a worker on this host, ready to be pinned.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Placement } from '../../../protocol/placement.ts';
-import type { CallerEnvironment } from '../../process/environments.ts';
+import type { Launch, Placement } from '../../../protocol/placement.ts';
+import { TERMS } from '../../../protocol/terms.ts';
+import type { Install } from '../../conventions/installs.ts';
+import { noteBeforeSetup } from '../../git/prepared.ts';
+import { type CallerEnvironment, writeEnvironment } from '../../process/environments.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
+import { commit } from '../ledger/transactions.ts';
+import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import { makeWorktree, restoreWorktree } from '../worktrees/making.ts';
+import { checkoutOf, originOf } from '../worktrees/rows.ts';
 import { sharingWarning } from '../worktrees/sharing.ts';
+import { variablesFor } from '../worktrees/variables.ts';
+import type { LaunchOrder } from './agent-command.ts';
 import { findProcess } from './finding.ts';
 import { launchProcess } from './launching.ts';
 import type { Candidate } from './pinning.ts';
 import { planRelaunch } from './relaunching.ts';
 
-export function placementWarning(ctx: Context, { cwd }: CallerEnvironment, placement: Placement): string | undefined {
-  return 'launch' in placement && !placement.launch.worktree ? sharingWarning(ctx, cwd) : undefined;
+type Worker = Pick<WorkerRow, 'id' | 'name'>;
+type Prepared = Candidate & { warning?: string | undefined };
+
+export function placementWarning(
+  ctx: Context,
+  { cwd }: CallerEnvironment,
+  placement: Placement,
+  install?: Install,
+): string | undefined {
+  if (!('launch' in placement)) return undefined;
+  return placement.launch.worktree ? install && describeInstall(install) : sharingWarning(ctx, cwd);
+}
+
+async function installIn(ctx: Context, workerId: string, launch: Launch): Promise<Install | undefined> {
+  const row = wantsInstall(launch) ? ctx.store.worktrees.find(workerId) : undefined;
+  return row && installAt(originOf(checkoutOf(ctx, row), row), row.keptCommit ?? row.base, row.subfolder);
+}
+
+/** A worktree keeps its worker's environment and its teardown for as long as it is there, which may be longer than its run. */
+async function launchInPlace(
+  ctx: Context,
+  caller: CallerEnvironment,
+  launch: LaunchOrder,
+  worker: Worker,
+  { isFilled, isSetUp }: { isFilled: boolean; isSetUp: boolean },
+): Promise<Candidate> {
+  const isSettingUp = !isSetUp && Boolean(launch.setup ?? launch.install);
+  const row = launch.worktree ? ctx.store.worktrees.find(worker.id) : undefined;
+  if (row) {
+    const { teardown: line, setupTimeoutMs: timeoutMs = TERMS.setupTimeoutMs.default } = launch;
+    const teardown = line === undefined ? null : JSON.stringify({ line, timeoutMs });
+    writeEnvironment(ctx.home, row.id, {
+      ...caller,
+      chain: [],
+      env: variablesFor(caller.env, launch.extraEnv, launch.port, row),
+    });
+    if (teardown !== row.teardown) await commit(ctx, () => ctx.store.worktrees.update(row.id, { teardown }));
+    if (isSettingUp) await noteBeforeSetup(checkoutOf(ctx, row), row.base, isFilled ? (row.keptCommit ?? row.base) : undefined);
+  }
+  return launchProcess(ctx, caller, launch, worker, isSettingUp);
 }
 
 /** A process that it starts waits at its latch. `settlePlacement` must follow, whatever happens. */
@@ -21,25 +67,29 @@ export async function prepareProcess(
   ctx: Context,
   caller: CallerEnvironment,
   placement: Placement,
-  worker: Pick<WorkerRow, 'id' | 'name'>,
-): Promise<Candidate> {
+  worker: Worker,
+): Promise<Prepared> {
   if ('existing' in placement) return findProcess(ctx, caller, placement.existing, worker.id);
   if ('launch' in placement) {
     const { launch } = placement;
     const cwd = launch.worktree ? await makeWorktree(ctx, caller, launch.base, worker) : caller.cwd;
-    return launchProcess(ctx, { ...caller, cwd }, launch, worker);
+    const install = await installIn(ctx, worker.id, launch);
+    const order = { ...launch, install: install?.line, port: ctx.ports.take() };
+    const candidate = await launchInPlace(ctx, { ...caller, cwd }, order, worker, { isFilled: true, isSetUp: false });
+    return { ...candidate, warning: placementWarning(ctx, caller, placement, install) };
   }
   const { workers, launches } = ctx.store;
-  const isRemade = await restoreWorktree(ctx, caller, worker.id);
+  const isFilled = await restoreWorktree(ctx, caller, worker.id);
   const { launch, kept, restart } = planRelaunch(ctx, caller, worker.id, placement.relaunch);
   const before = launches.of(worker.id);
-  const isAsPrepared = before?.setup === launch.setup && isDeepStrictEqual(before?.extraEnv, launch.extraEnv);
-  const isSetUp = !isRemade && workers.get(worker.id).setup === null && isAsPrepared;
-  const candidate = await launchProcess(
-    ctx,
-    { ...caller, cwd: kept.cwd },
-    isSetUp ? { ...launch, setup: undefined } : launch,
-    worker,
-  );
-  return { ...candidate, launch: kept, restart };
+  const found = { install: (await installIn(ctx, worker.id, launch))?.line, port: ctx.ports.take(before?.port) };
+  const isAsPrepared =
+    (before?.setup ?? before?.install) === (launch.setup ?? found.install) &&
+    isDeepStrictEqual(before?.extraEnv, launch.extraEnv);
+  const isSetUp = !isFilled && workers.get(worker.id).setup === null && isAsPrepared;
+  const candidate = await launchInPlace(ctx, { ...caller, cwd: kept.cwd }, { ...launch, ...found }, worker, {
+    isFilled,
+    isSetUp,
+  });
+  return { ...candidate, launch: { ...kept, ...found }, restart };
 }

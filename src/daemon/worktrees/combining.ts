@@ -3,21 +3,21 @@
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
 import { carryOver, combine, type Work } from '../../git/combine.ts';
+import { newestAmong } from '../../git/commits.ts';
 import { markedFiles, markersLeft } from '../../git/markers.ts';
 import { nameSome } from '../../git/paths.ts';
 import { keepCommit } from '../../git/refs.ts';
-import { isAncestor, tryGit } from '../../git/run.ts';
-import { commitTree, newestAmong, treeOf } from '../../git/snapshot.ts';
+import { moveBranch } from '../../git/worktree.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { existing } from '../../store/database.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
-import { changesView } from '../views/proof.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 import { planWorktree } from './making.ts';
 import { removeWorktree } from './removing.ts';
 import { checkoutOf, withWorktree } from './rows.ts';
+import { snapshotOf } from './snapshots.ts';
 
 export type Beginning = Result<'relay_combine'>;
 
@@ -26,9 +26,10 @@ function workIn(ctx: Context, commonDir: string, dispatchIds: string[]): Work[] 
   const { dispatches, workers, worktrees, snapshots } = ctx.store;
   return dispatchIds.toSorted().flatMap((id) => {
     const { workerId } = dispatches.get(id);
-    const [{ name }, snapshot] = [workers.get(workerId), snapshots.of(id)];
+    const [{ name }, versions] = [workers.get(workerId), snapshots.versionsOf(workerId)];
     if (worktrees.find(workerId)?.commonDir !== commonDir) return [];
-    if (snapshot) return { ...changesView(ctx, snapshot, 'short'), name, earlier: snapshots.before(workerId, id) };
+    const commit = versions.find(({ dispatchId }) => dispatchId === id)?.commit;
+    if (commit) return { name, commit, versions };
     throw worktreeErrors.nothingToPassOn(name);
   });
 }
@@ -50,14 +51,14 @@ async function moveOnto(
 ): Promise<Beginning['undone']> {
   const { reason } = await removeWorktree(ctx, id);
   if (reason) throw worktreeErrors.notUpdated(path, reason);
-  return withWorktree(ctx, id, async ({ keptCommit, branch }) => {
-    const own = { name: ctx.store.workers.get(id).name, commit: keptCommit as string };
+  return withWorktree(ctx, id, async (row) => {
+    const own = { ...(await snapshotOf(ctx, row, checkoutOf(ctx, row))), name: ctx.store.workers.get(id).name };
     const { commit: files, yielded } = await carryOver(repository, own, base);
     await keepCommit(repository, path, files);
-    if (await isAncestor(repository, `refs/heads/${branch}`, files))
-      await tryGit(repository, ['branch', '--force', '--no-track', branch, files]);
-    await commit(ctx, () => ctx.store.worktrees.update(id, { base, keptHead: files, keptCommit: files }));
-    return yielded.length > 0 ? { commit: own.commit, files: nameSome(yielded) } : undefined;
+    await moveBranch(repository, row.branch, files);
+    const trail = JSON.stringify([{ kind: 'committed', commit: files, parents: [base] }]);
+    await commit(ctx, () => ctx.store.worktrees.update(id, { base, keptHead: files, keptCommit: files, trail }));
+    return yielded.length > 0 ? { commit: row.keptCommit as string, files: nameSome(yielded) } : undefined;
   });
 }
 
@@ -67,27 +68,19 @@ async function moveOnto(
  */
 async function markersForRetry(ctx: Context, repository: Checkout, id: string): Promise<Beginning['markers']> {
   const { base, stage, keptCommit } = existing(ctx.store.worktrees.find(id));
-  const latest = (stage === 'removed' ? keptCommit : (ctx.store.snapshots.latestCommit(id) ?? keptCommit)) ?? base;
+  const latest = (stage === 'removed' ? keptCommit : (ctx.store.snapshots.versionsOf(id).at(-1)?.commit ?? keptCommit)) ?? base;
   const markers = (await markersIn(repository, latest)) ?? (await markersIn(repository, base));
   return markers && { ...markers, files: nameSome(await markersLeft(historyOf(repository), markers.commit, latest)) };
 }
 
 /** For a retry. If a task before it has been sent back since, their work is merged afresh: the old clashes may be gone. */
 async function catchUp(ctx: Context, row: WorktreeRow, root: string, dispatchIds: string[]): Promise<Beginning> {
-  const repository = { ...checkoutOf(row), directory: row.commonDir, gitDir: row.commonDir };
+  const repository = historyOf(checkoutOf(ctx, row));
   const works = workIn(ctx, row.commonDir, dispatchIds);
   const newest = await newestAmong(repository, [row.base, ...works.map((work) => work.commit)]);
   if (newest.every((each) => each === row.base))
     return { root, base: row.base, markers: await markersForRetry(ctx, repository, row.id) };
-  const { commit: fresh } = await combine(repository, { name: 'its base', commit: root }, works);
-  // It descends from the old base too, so that later merges take it for the successor of all that was in that.
-  const parents = await newestAmong(repository, [fresh, row.base]);
-  const base = await commitTree(
-    repository,
-    await treeOf(repository, fresh),
-    parents,
-    'Merge the work of the tasks before it again',
-  );
+  const { commit: base } = await combine(repository, { name: 'its base', commit: root }, works);
   const undone = await moveOnto(ctx, row, repository, base);
   return { root, base, markers: await markersForRetry(ctx, repository, row.id), undone };
 }

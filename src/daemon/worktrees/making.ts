@@ -5,24 +5,26 @@ import { mkdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Worktree } from '../../../protocol/proof.ts';
-import { historyOf, lastingVariables } from '../../git/checkout.ts';
-import { copyIncluded } from '../../git/included.ts';
-import { isWithin } from '../../git/paths.ts';
-import { branchFor, worktreeName } from '../../git/refs.ts';
-import { commitAt, type GitPlace, tryGit, withoutGitLocation } from '../../git/run.ts';
-import { addWorktree, deleteWorktree, fillWorktree } from '../../git/worktree.ts';
-import { userHome } from '../../home/paths.ts';
+import { type Checkout, historyOf, lastingVariables } from '../../git/checkout.ts';
+import { copyIncluded, includedPaths } from '../../git/included.ts';
+import { noteIncluded } from '../../git/prepared.ts';
+import { baseRefFor, branchFor, worktreeName } from '../../git/refs.ts';
+import { commitAt, git, tryGit, withoutGitLocation } from '../../git/run.ts';
+import { shareKeys } from '../../git/scratch.ts';
+import { userBranches } from '../../git/trail.ts';
+import { addWorktree, addWorktreeAgain, deleteWorktree, fillWorktree, moveBranch } from '../../git/worktree.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
+import { releaseEnvironment } from '../ledger/environments.ts';
 import { commit } from '../ledger/transactions.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 import { occupantsOf } from './occupants.ts';
 import { removeWorktree } from './removing.ts';
-import { checkoutAt, checkoutOf, originOf, summaryOf, withWorktree } from './rows.ts';
+import { checkoutAt, checkoutOf, folderFor, originOf, summaryOf, withWorktree } from './rows.ts';
 
-type Origin = Awaited<ReturnType<typeof checkoutAt>>;
+export type Origin = Awaited<ReturnType<typeof checkoutAt>>;
 
 /** How long a git command that has outlived its daemon is waited for. */
 const STRAGGLER_ROUNDS = 300;
@@ -33,37 +35,38 @@ export async function planWorktree(
   ctx: Context,
   caller: CallerEnvironment,
   revision = 'HEAD',
-): Promise<{ origin: Origin; base: string }> {
+): Promise<{ origin: Origin; base: string; branches: string[] }> {
   const origin = await checkoutAt(ctx, caller);
-  const base = await commitAt(origin, revision);
-  if (base) return { origin, base };
+  const [base, branches] = await Promise.all([commitAt(origin, revision), userBranches(origin)]);
+  if (base) return { origin, base, branches };
   throw worktreeErrors.noCommit(origin.directory, revision);
 }
 
-/** In the home, unless the home is itself in the checkout. */
-async function folderFor({ home }: Context, { directory, env }: Origin): Promise<string> {
-  const state = join(env.XDG_STATE_HOME || join(userHome(env), '.local/state'), 'saidso/worktrees');
-  const folder = isWithin(directory, await realpath(home.directory)) && !isWithin(directory, state) ? state : home.worktrees;
-  await mkdir(folder, { recursive: true, mode: 0o700 });
-  return realpath(folder);
-}
-
-async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<GitPlace, 'env' | 'umask'>): Promise<void> {
-  const worktree = { ...checkoutOf(row), env, umask };
-  const origin = { ...originOf(row), env, umask };
+async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<Checkout, 'env' | 'umask'>): Promise<void> {
+  const worktree = { ...checkoutOf(ctx, row), env, umask };
+  const origin = originOf(worktree, row);
   const hasOrigin = existsSync(origin.directory) && existsSync(origin.gitDir);
+  const repository = hasOrigin ? origin : { ...worktree, directory: row.commonDir, gitDir: row.commonDir };
   const kept = { head: row.keptHead ?? row.base, files: row.keptCommit ?? row.base };
-  // git stumbles over a worktree that another command has half registered.
-  await ctx.locks.inTurn(row.commonDir, () =>
-    addWorktree(
-      hasOrigin ? origin : { ...worktree, directory: row.commonDir, gitDir: row.commonDir },
-      row.path,
-      row.branch,
-      kept.head,
-    ),
-  );
-  await fillWorktree(worktree, kept);
-  if (hasOrigin) await copyIncluded(origin, worktree);
+  const fill = async (): Promise<void> => {
+    // git stumbles over a worktree that another command has half registered.
+    await ctx.locks.inTurn(row.commonDir, () =>
+      row.keptCommit
+        ? addWorktreeAgain(repository, row.path, row.branch, kept)
+        : addWorktree(repository, row.path, row.branch, row.base),
+    );
+    await shareKeys(origin, row.gitDir);
+    await fillWorktree(worktree, kept);
+  };
+  const steps = [
+    fill(),
+    git(repository, ['update-ref', baseRefFor(row.id), row.base]),
+    hasOrigin ? includedPaths(origin) : [],
+  ] as const;
+  // No git may still be running when a failure is cleared away.
+  await Promise.allSettled(steps);
+  const [, , included] = await Promise.all(steps);
+  await noteIncluded(worktree, await copyIncluded(origin, row.path, included));
   await mkdir(join(row.path, row.subfolder), { recursive: true });
 }
 
@@ -74,13 +77,13 @@ export async function makeWorktree(
   revision: string | undefined,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
 ): Promise<string> {
-  const { origin, base } = await planWorktree(ctx, caller, revision);
+  const { origin, base, branches } = await planWorktree(ctx, caller, revision);
   const folder = worktreeName(name, id);
   const row: WorktreeRow = {
     id,
     stage: 'making',
-    path: join(await folderFor(ctx, origin), folder),
-    branch: await branchFor(origin, folder),
+    path: join(await folderFor(ctx, origin, 'worktrees'), folder),
+    branch: branchFor(folder, branches),
     base,
     gitDir: join(origin.commonDir, 'worktrees', folder),
     commonDir: origin.commonDir,
@@ -91,6 +94,10 @@ export async function makeWorktree(
     homeId: null,
     keptHead: null,
     keptCommit: null,
+    branches: JSON.stringify(branches),
+    trail: '[]',
+    teardown: null,
+    ignored: null,
   };
   // A far host is sent the same placement again after a crash.
   await discardUnused(ctx, id);
@@ -135,11 +142,18 @@ export async function discardUnused(ctx: Context, workerId: string, { isLeftByCr
       round++
     )
       await sleep(ROUND_MS);
-    await deleteWorktree(checkoutOf(row));
-    const isNew = row.keptCommit === null;
-    if (isNew && existsSync(row.commonDir))
-      await tryGit(historyOf(checkoutOf(row)), ['update-ref', '-d', `refs/heads/${row.branch}`, row.base]);
-    await commit(ctx, () => (isNew ? worktrees.remove(row.id) : worktrees.update(row.id, { stage: 'removed' })));
+    const worktree = checkoutOf(ctx, row);
+    await deleteWorktree(worktree);
+    const history = existsSync(row.commonDir) ? historyOf(worktree) : undefined;
+    if (history && row.keptCommit) await moveBranch(history, row.branch, row.keptCommit);
+    else if (history)
+      for (const ref of [`refs/heads/${row.branch}`, baseRefFor(row.id)])
+        await tryGit(history, ['update-ref', '-d', ref, row.base]);
+    await commit(ctx, () => {
+      if (row.keptCommit) worktrees.update(row.id, { stage: 'removed' });
+      else worktrees.remove(row.id);
+      releaseEnvironment(ctx, row.id);
+    });
   };
   await withWorktree(ctx, workerId, (row) => ctx.locks.inTurn(row.commonDir, () => discard(row))).catch((err) =>
     ctx.log.error({ err }, 'an unused worktree could not be removed'),

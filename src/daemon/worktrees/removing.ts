@@ -5,20 +5,33 @@ import { readFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf } from '../../../protocol/errors.ts';
-import type { PrunedWorktree } from '../../../protocol/proof.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { PrunedWorktree, WorktreeRemains } from '../../../protocol/proof.ts';
+import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { historyOf } from '../../git/checkout.ts';
+import { type Salvage, saveIgnored } from '../../git/ignored.ts';
+import { keepRemains, keepWorktree, type Saved, type Unsaved } from '../../git/keeping.ts';
 import { nameSome } from '../../git/paths.ts';
-import { deleteMerged, refsLeftBy } from '../../git/refs.ts';
-import { deleteWorktree, keepRemains, keepWorktree, type Saved, type Unsaved } from '../../git/worktree.ts';
+import { baseRefFor, deleteMerged, refsLeftBy } from '../../git/refs.ts';
+import { tryGit } from '../../git/run.ts';
+import { deleteFolders } from '../../git/scratch.ts';
+import { deleteWorktree, moveBranch } from '../../git/worktree.ts';
+import { savedEnvironment } from '../../process/environments.ts';
 import { existing } from '../../store/database.ts';
+import { newId } from '../../store/ids.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
+import { describeExit } from '../../text/describe.ts';
+import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
+import { releaseEnvironment } from '../ledger/environments.ts';
 import { commit } from '../ledger/transactions.ts';
+import { releaseBases } from './bases.ts';
+import { labelsOf } from './labels.ts';
 import { occupantsOf } from './occupants.ts';
-import { checkoutOf, originOf, summaryOf, withWorktree } from './rows.ts';
+import { checkoutOf, lineageOf, originOf, remainsOf, summaryOf, withWorktree } from './rows.ts';
 
 export interface Removal {
-  keptAt?: string | undefined;
+  remains?: WorktreeRemains;
   /** What its owner should know of one that was removed. */
   remark?: string | undefined;
   /** Why it is still there. */
@@ -39,42 +52,107 @@ async function objectionTo(ctx: Context, { path, gitDir }: WorktreeRow): Promise
 }
 
 async function save(ctx: Context, row: WorktreeRow): Promise<Saved | Unsaved> {
-  const { id, path, branch, base, commonDir, keptCommit } = row;
-  if (existsSync(path)) return keepWorktree(checkoutOf(row), base, `What was left in ${basename(path)}`);
-  if (!existsSync(commonDir)) return { head: base, files: base, otherRefs: [] };
-  return keepRemains(checkoutOf(row), branch, base, ctx.store.snapshots.latestCommit(id) ?? keptCommit ?? undefined);
+  const { id, path, branch, base, commonDir, keptHead, keptCommit } = row;
+  const [worktree, trail] = [checkoutOf(ctx, row), JSON.parse(row.trail)];
+  if (existsSync(path))
+    return keepWorktree(worktree, branch, lineageOf(ctx, worktree, row), trail, `What was left in ${basename(path)}`);
+  if (!existsSync(commonDir)) return { head: base, files: base, trail, otherRefs: [] };
+  const reported = ctx.store.snapshots.versionsOf(id).at(-1);
+  const last = reported
+    ? { head: reported.head, files: reported.commit }
+    : keptHead && keptCommit
+      ? { head: keptHead, files: keptCommit }
+      : undefined;
+  return keepRemains(worktree, branch, base, trail, last);
 }
 
+function describeUnsaved(unsaved: Unsaved): string {
+  const what =
+    'repositories' in unsaved
+      ? `another repository has files or commits in it, which no ref can hold: ${nameSome(unsaved.repositories)}.`
+      : `its report named ignored files that are larger than the ${LIMITS.savedIgnoredBytes / 2 ** 20} MiB that saidso saves: ${nameSome(unsaved.tooLarge)}.`;
+  return `${what} Save those, and delete the folder.`;
+}
+
+function ignoredFolderOf({ home }: Context, { path }: WorktreeRow): string {
+  return join(home.ignored, basename(path));
+}
+
+/** Each removal has a folder of its own, so that a worktree that is made again overwrites nothing. */
+async function saveIgnoredFiles(
+  ctx: Context,
+  row: WorktreeRow,
+  salvage: Salvage | undefined,
+): Promise<WorktreeRemains | undefined> {
+  if (!salvage || salvage.files.length + salvage.tooLarge.length === 0) return undefined;
+  const folder = join(ignoredFolderOf(ctx, row), newId().slice(0, 10).toLowerCase());
+  await saveIgnored(checkoutOf(ctx, row), salvage, folder);
+  return {
+    ...(salvage.files.length > 0 && { ignoredAt: folder }),
+    ...(salvage.tooLarge.length > 0 && { ignoredLost: labelsOf(salvage.tooLargeNames) }),
+  };
+}
+
+/** Resolves to words about a failure, which does not keep the worktree. */
+async function tearDown(ctx: Context, { id, path, origin, subfolder, teardown }: WorktreeRow): Promise<string | undefined> {
+  const saved = savedEnvironment(ctx.home, id);
+  if (teardown === null || !saved || !existsSync(path)) return undefined;
+  const script = {
+    ...saved,
+    ...JSON.parse(teardown),
+    cwd: join(path, subfolder),
+    env: withOwnSearchPaths(saved.env, { user: origin, own: path }),
+  };
+  const { exit, reason, tail } = await ctx.scripts
+    .run(script)
+    .catch((error) => ({ exit: null, reason: messageOf(error), tail: '' }));
+  return exit?.code === 0
+    ? undefined
+    : `Its teardown failed${describeExit(exit)}. ${reason ?? tail.slice(-LIMITS.shortTextCharacters).toWellFormed()}`.trimEnd();
+}
+
+/** The teardown comes after all is saved, because it may delete files. */
 async function keep(ctx: Context, row: WorktreeRow): Promise<Removal> {
   const wasGone = !existsSync(row.path);
   const saved = await save(ctx, row);
-  if ('nested' in saved)
-    return {
-      reason: `another repository has files or commits in it, which no ref can hold: ${nameSome(saved.nested)}. Save those, and delete the folder.`,
-    };
+  if (!('files' in saved)) return { reason: describeUnsaved(saved) };
+  const ignored = await saveIgnoredFiles(ctx, row, saved.salvage);
+  const fault = await tearDown(ctx, row);
   // Somebody may have come in while its files were read.
   const reason = await objectionTo(ctx, row);
   if (reason) return { reason };
-  await commit(ctx, () =>
-    ctx.store.worktrees.update(row.id, { stage: 'removing', keptHead: saved.head, keptCommit: saved.files }),
-  );
-  const remarks = [
+  const kept = {
+    keptHead: saved.head,
+    keptCommit: saved.files,
+    trail: JSON.stringify(saved.trail),
+    ...(ignored && { ignored: JSON.stringify(ignored) }),
+  };
+  await commit(ctx, () => ctx.store.worktrees.update(row.id, { stage: 'removing', ...kept }));
+  const remark = joinWarnings(
     wasGone && `The folder ${row.path} had been deleted or moved, so only what was committed, staged or reported there is kept.`,
     saved.otherRefs.length > 0 && `Other commits of that worktree are kept at ${nameSome(saved.otherRefs)}.`,
-  ];
-  return { remark: remarks.filter(Boolean).join(' ') || undefined };
+    ignored?.ignoredLost && `These ignored paths were too large to save: ${nameSome(ignored.ignoredLost)}.`,
+    fault,
+  );
+  return { remark };
 }
 
 async function remove(ctx: Context, row: WorktreeRow): Promise<Removal> {
-  const { worktrees } = ctx.store;
+  const current = (): WorktreeRow => existing(ctx.store.worktrees.find(row.id));
   if (row.stage === 'making') return { reason: 'it is being made again.' };
-  if (row.stage === 'removed') return { keptAt: summaryOf(row).keptAt };
+  if (row.stage === 'removed') return { remains: remainsOf(row) };
   const reason = await objectionTo(ctx, row);
   const removal = reason ? { reason } : row.stage === 'ready' ? await keep(ctx, row) : {};
   if (removal.reason) return removal;
-  await deleteWorktree(checkoutOf(row));
-  await commit(ctx, () => worktrees.update(row.id, { stage: 'removed' }));
-  return { ...removal, keptAt: summaryOf(existing(worktrees.find(row.id))).keptAt };
+  const worktree = checkoutOf(ctx, row);
+  await deleteWorktree(worktree);
+  if (existsSync(row.commonDir))
+    await ctx.locks.inTurn(row.commonDir, () => moveBranch(historyOf(worktree), row.branch, current().keptCommit as string));
+  await commit(ctx, () => {
+    ctx.store.worktrees.update(row.id, { stage: 'removed' });
+    releaseEnvironment(ctx, row.id);
+  });
+  return { ...removal, remains: remainsOf(current()) };
 }
 
 /** It never fails: whatever goes wrong is a reason to keep the worktree. */
@@ -97,14 +175,20 @@ export async function removePrunedWorktrees(ctx: Context): Promise<void> {
 }
 
 async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
-  const { keptAt, reason } = await removeWorktree(ctx, row.id);
-  if (reason) return { ...summaryOf(row), reason, deletedRefs: [], keptRefs: [] };
+  const { remains: { keptAt } = {}, reason } = await removeWorktree(ctx, row.id);
+  const summary = summaryOf({ ...row, ignored: null });
+  if (reason) return { ...summary, reason, deletedRefs: [], keptRefs: [] };
+  await deleteFolders(ignoredFolderOf(ctx, row));
+  const worktree = checkoutOf(ctx, row);
+  const deleteRefs = async (): Promise<string[]> => {
+    const deleted = await deleteMerged(originOf(worktree, row), row.path, row.branch, row.base).catch(() => []);
+    await tryGit(historyOf(worktree), ['update-ref', '-d', baseRefFor(row.id)]);
+    return deleted;
+  };
   // A repository that has gone, or is busy, only keeps its refs.
-  const deletedRefs = await ctx.locks
-    .inTurn(row.commonDir, () => deleteMerged(originOf(row), row.path, row.branch))
-    .catch(() => []);
-  const keptRefs = await refsLeftBy(historyOf(checkoutOf(row)), row.path, row.branch).catch(() => []);
-  return { ...summaryOf(row), keptAt, deletedRefs, keptRefs };
+  const deletedRefs = await ctx.locks.inTurn(row.commonDir, deleteRefs).catch(() => []);
+  const keptRefs = await refsLeftBy(historyOf(worktree), row.path, row.branch).catch(() => []);
+  return { ...summary, keptAt, deletedRefs, keptRefs };
 }
 
 /** For the worktrees of runs that have been pruned, or only those of one home. One that must be kept is tried again next time. */
@@ -112,6 +196,7 @@ export function pruneWorktrees(ctx: Context, homeId?: string): Promise<PrunedWor
   return onePruneAtATime(async () => {
     const pruned: PrunedWorktree[] = [];
     for (const row of ctx.store.worktrees.pruned(homeId)) pruned.push(await prune(ctx, row));
+    await releaseBases(ctx);
     return pruned;
   });
 }

@@ -1,11 +1,15 @@
 // From a worktree's row to the places in which git runs, and the turns that are taken in them.
 
-import { relative } from 'node:path';
-import type { Worktree } from '../../../protocol/proof.ts';
-import { type Checkout, findCheckout, withIdentity } from '../../git/checkout.ts';
+import { mkdir, realpath } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import type { Worktree, WorktreeRemains } from '../../../protocol/proof.ts';
+import type { Lineage } from '../../git/change.ts';
+import { type Checkout, findCheckout } from '../../git/checkout.ts';
+import { isWithin } from '../../git/paths.ts';
 import { refFor } from '../../git/refs.ts';
 import { withoutGitLocation } from '../../git/run.ts';
-import type { CallerEnvironment } from '../../process/environments.ts';
+import { userHome } from '../../home/paths.ts';
+import { type CallerEnvironment, savedEnvironment } from '../../process/environments.ts';
 import { realDirectory } from '../../process/ticket-for.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
@@ -21,32 +25,68 @@ export async function withWorktree<T>(ctx: Context, workerId: string, work: (row
   return ctx.locks.inTurn(current().path, async () => work(current()));
 }
 
-export function checkoutOf({ path, gitDir, commonDir, variables }: WorktreeRow): Checkout {
-  return { directory: path, gitDir, commonDir, env: JSON.parse(variables) };
-}
-
-export function originOf(row: WorktreeRow): Checkout {
-  return { ...checkoutOf(row), directory: row.origin, gitDir: row.originGitDir };
-}
-
-export function summaryOf({ path, branch, base, commonDir, stage, keptCommit }: WorktreeRow): Worktree {
+/**
+ * git runs with the variables of whoever gave the worker its newest task, or else launched it, because a filter may need a key.
+ * Once both are gone, only commits are read.
+ */
+export function checkoutOf({ home, store }: Context, row: WorktreeRow): Checkout {
+  const task = store.tasks.find(store.dispatches.newestOf(row.id)?.taskId ?? '');
+  const [launched, given] = [row.id, task?.environment ?? null].map((id) => savedEnvironment(home, id));
+  const variables = { ...(launched?.env ?? JSON.parse(row.variables)), ...given?.env, ...store.launches.of(row.id)?.extraEnv };
+  const { path: directory, gitDir, commonDir, origin: userCheckout } = row;
   return {
-    path,
-    branch,
-    base,
-    repository: commonDir,
-    ...(stage === 'removed' && keptCommit && { keptAt: refFor(path, keptCommit) }),
+    directory,
+    gitDir,
+    commonDir,
+    userCheckout,
+    scratch: home.scratch,
+    env: withoutGitLocation(variables),
+    umask: (given ?? launched)?.settings?.umask,
   };
+}
+
+/** The user's checkout, for a worktree's place. */
+export function originOf(worktree: Checkout, row: WorktreeRow): Checkout {
+  return { ...worktree, directory: row.origin, gitDir: row.originGitDir };
+}
+
+export function lineageOf({ store }: Context, worktree: Checkout, row: WorktreeRow): Lineage {
+  const merged = store.snapshots.versionsOf(row.id).findLast(({ isMerged }) => isMerged);
+  return { origin: originOf(worktree, row), base: row.base, branches: JSON.parse(row.branches), merged };
+}
+
+export function remainsOf({ path, stage, keptCommit, ignored }: WorktreeRow): WorktreeRemains {
+  return stage === 'removed' && keptCommit ? { keptAt: refFor(path, keptCommit), ...JSON.parse(ignored ?? '{}') } : {};
+}
+
+export function summaryOf(row: WorktreeRow): Worktree {
+  const { path, branch, base, commonDir } = row;
+  return { path, branch, base, repository: commonDir, ...remainsOf(row) };
 }
 
 /** The checkout that a caller's folder is in, with the caller's variables. In a worker's worktree `.git` is not believed. */
 export async function checkoutAt(
-  { store }: Context,
+  ctx: Context,
   { cwd, env, settings }: CallerEnvironment,
 ): Promise<Checkout & { subfolder: string }> {
   const directory = realDirectory(cwd);
   const own = { env: withoutGitLocation(env), umask: settings?.umask };
-  const row = store.worktrees.holding(directory);
-  const checkout = row ? { ...checkoutOf(row), ...own } : await findCheckout({ directory, ...own });
-  return withIdentity({ ...checkout, subfolder: relative(checkout.directory, directory) });
+  const row = ctx.store.worktrees.holding(directory);
+  const checkout = row
+    ? { ...checkoutOf(ctx, row), ...own }
+    : await findCheckout({ directory, scratch: ctx.home.scratch, ...own });
+  return { ...checkout, subfolder: relative(checkout.directory, directory) };
+}
+
+/** A folder for checkouts of saidso's: in the home, unless the home is itself in the user's checkout. */
+export async function folderFor(
+  { home }: Context,
+  { directory, env }: Checkout,
+  name: 'worktrees' | 'checkouts',
+): Promise<string> {
+  const state = join(env.XDG_STATE_HOME || join(userHome(env), '.local/state'), 'saidso');
+  const isInside = isWithin(directory, await realpath(home.directory)) && !isWithin(directory, state);
+  const folder = join(isInside ? state : home.directory, name);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  return realpath(folder);
 }

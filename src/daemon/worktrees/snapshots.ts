@@ -1,7 +1,6 @@
-// What git sees in a worker's worktree.
+// Turns what is in a worker's worktree into a candidate, or into a diff.
 
 import { isUtf8 } from 'node:buffer';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { adviceText } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
@@ -9,43 +8,45 @@ import { LIMITS } from '../../../protocol/limits.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { Report } from '../../../protocol/objects.ts';
 import type { Changes } from '../../../protocol/proof.ts';
-import { historyOf } from '../../git/checkout.ts';
-import { alteredFiles, type ChangedFile, changedFiles, patchOf } from '../../git/differences.ts';
-import { storeFiles } from '../../git/files.ts';
-import { markersLeft } from '../../git/markers.ts';
-import { isWithin } from '../../git/paths.ts';
-import { keepCommit, refFor } from '../../git/refs.ts';
-import { takeSnapshot } from '../../git/snapshot.ts';
-import { realPathOf } from '../../home/paths.ts';
-import type { WorkerRow } from '../../store/workers.ts';
+import { type Checkout, historyOf } from '../../git/checkout.ts';
+import { commitTree } from '../../git/commits.ts';
+import { type ChangedFile, changedFiles, patchOf } from '../../git/differences.ts';
+import { noteNamed } from '../../git/keeping.ts';
+import { keepCommit } from '../../git/refs.ts';
+import { type Flaw, type Snapshot, snapshotOfKept, takeSnapshot } from '../../git/snapshot.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
-import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
-import { checkoutOf, withWorktree } from './rows.ts';
+import { labelsOf } from './labels.ts';
+import { editedInOrigin, namedFiles, unchangedAmong } from './named-files.ts';
+import { checkoutOf, lineageOf, originOf, withWorktree } from './rows.ts';
 
 type Range = Pick<Params<'relay_diff'>, 'commit' | 'stat' | 'paths'>;
 type Words = Pick<Report, 'summary' | 'files'>;
 
+/** All that a verdict needs of the worktree, so that nothing that the worker does after its report can affect it. */
+export interface Candidate {
+  changes: Changes;
+  flaw?: Flaw | { is: 'elsewhere'; paths: string[] } | undefined;
+}
+
 const SUBJECT_CHARACTERS = 72;
 const fewAtOnce = pLimit(4);
 
-function reading<T>(ctx: Context, workerId: string, work: (row: WorktreeRow) => Promise<T>): Promise<T> {
-  return withWorktree(ctx, workerId, (row) => fewAtOnce(() => work(row)));
+function reading<T>(ctx: Context, workerId: string, work: (row: WorktreeRow, worktree: Checkout) => Promise<T>): Promise<T> {
+  return withWorktree(ctx, workerId, (row) => fewAtOnce(() => work(row, checkoutOf(ctx, row))));
 }
 
-/** A worker may name a file from where it stands, from its directory, from the top, or as it is in the user's checkout. */
-function unchangedAmong(row: WorktreeRow, named: string[], cwd: string | null, changed: ChangedFile[]): string[] {
-  const touched = new Set<string>();
-  for (const { path } of named.length > 0 ? changed : []) {
-    for (let each = join(row.path, path).normalize(); isWithin(row.path, each) && !touched.has(each); each = dirname(each))
-      touched.add(each);
-  }
-  const meanings = (file: string): string[] => {
-    const paths = [cwd ?? row.path, join(row.path, row.subfolder), row.path].map((folder) => resolve(folder, file));
-    return isAbsolute(file) ? [...paths, realPathOf(file) ?? '', resolve(row.path, relative(row.origin, file))] : paths;
-  };
-  return named.filter((file) => !meanings(file).some((path) => touched.has(path.normalize())));
+export function snapshotOf(ctx: Context, row: WorktreeRow, worktree: Checkout): Promise<Snapshot> {
+  const [{ stage, keptHead: head, keptCommit: files }, lineage, trail] = [
+    row,
+    lineageOf(ctx, worktree, row),
+    JSON.parse(row.trail),
+  ];
+  return stage !== 'ready' && head && files
+    ? snapshotOfKept(lineage, trail, { head, files })
+    : takeSnapshot(worktree, lineage, trail);
 }
 
 function firstThatFit(files: ChangedFile[]): ChangedFile[] {
@@ -56,60 +57,78 @@ function firstThatFit(files: ChangedFile[]): ChangedFile[] {
   });
 }
 
-/** The commit has no ref until `keepSnapshot`. */
-export function snapshotWork(ctx: Context, { id, name }: WorkerRow, report: Words, cwd: string | null): Promise<Changes> {
-  return reading(ctx, id, async (row) => {
-    const worktree = checkoutOf(row);
-    const [subject = ''] = report.summary.trimStart().split(/[\r\n]/, 1);
-    const message = `${name}: ${subject.slice(0, SUBJECT_CHARACTERS).toWellFormed() || 'reported work'}`;
-    const kept = row.stage === 'ready' ? null : row.keptCommit;
-    const { commit, head, files, nested } = kept
-      ? { commit: kept, head: row.keptHead ?? kept, files: await changedFiles(historyOf(worktree), row.base, kept), nested: [] }
-      : await takeSnapshot(worktree, { base: row.base, previous: ctx.store.snapshots.latestCommit(id) }, message);
+export function subjectOf(name: string, summary: string): string {
+  const [line = ''] = summary.trimStart().split(/[\r\n]/, 1);
+  return `${name}: ${line.slice(0, SUBJECT_CHARACTERS).toWellFormed() || 'reported work'}`;
+}
+
+/** A ref holds its commit by the time that this resolves. `cwd` is where the report was made. */
+export function makeCandidate(ctx: Context, dispatch: DispatchRow, report: Words, cwd: string | null): Promise<Candidate> {
+  return reading(ctx, dispatch.workerId, async (row, worktree) => {
+    const history = historyOf(worktree);
+    const { base, tree, head, ignored, nested, flaw } = await snapshotOf(ctx, row, worktree);
+    // The dispatch's id keeps two attempts with the same files apart.
+    const message = `${subjectOf(ctx.store.workers.get(row.id).name, report.summary)}\n\nDispatch ${dispatch.id}`;
+    const [files, commit] = await Promise.all([changedFiles(history, base, tree), commitTree(history, tree, [base], message)]);
+    const ref = await keepCommit(history, row.path, commit);
+    const named = namedFiles(row, report.files, cwd);
+    const unchanged = unchangedAmong(
+      named,
+      files.map(({ path }) => path),
+    );
+    const elsewhere = await editedInOrigin(originOf(worktree, row), named, unchanged, dispatch.createdAt);
+    if (row.stage === 'ready')
+      await noteNamed(
+        worktree,
+        named.flatMap(({ paths }) => paths),
+      );
     const total = (side: 'added' | 'removed'): number => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
+    const totals = { base, commit, head, ref, fileCount: files.length, added: total('added'), removed: total('removed') };
+    const lists = {
+      unchanged: unchanged.map(({ given }) => given),
+      nested: labelsOf(nested),
+      ignored: labelsOf(ignored),
+      tests: [],
+    };
+    const found = flaw ?? (elsewhere.length > 0 ? { is: 'elsewhere' as const, paths: elsewhere } : undefined);
     return {
-      base: row.base,
-      commit,
-      head,
-      ref: refFor(row.path, commit),
-      files: firstThatFit(files),
-      fileCount: files.length,
-      added: total('added'),
-      removed: total('removed'),
-      unchanged: unchangedAmong(row, report.files, cwd, files),
-      nested: nested.slice(0, LIMITS.listItems).map((path) => salvageText(path, LIMITS.labelBytes)),
+      changes: { ...totals, files: firstThatFit(files), ...lists },
+      flaw: found && { ...found, paths: labelsOf(found.paths) },
     };
   });
 }
 
-export async function keepSnapshot(ctx: Context, workerId: string, changes: Changes): Promise<Changes> {
-  await withWorktree(ctx, workerId, (row) => keepCommit(historyOf(checkoutOf(row)), row.path, changes.commit));
-  return changes;
-}
-
-export async function snapshotAndKeep(ctx: Context, worker: WorkerRow, report: Words, cwd: string | null): Promise<Changes> {
-  return keepSnapshot(ctx, worker.id, await snapshotWork(ctx, worker, report, cwd));
-}
-
-/** The files of a snapshot that are not as they were. New files, such as a check leaves behind, do not count. */
-export function alteredSince(ctx: Context, workerId: string, commit: string): Promise<string[]> {
-  return reading(ctx, workerId, async (row) =>
-    alteredFiles(historyOf(checkoutOf(row)), commit, (await storeFiles(checkoutOf(row))).tree),
-  );
-}
-
-/** The files of a snapshot that still have conflict markers from the commit `markedAt`. */
-export function unresolvedIn(ctx: Context, workerId: string, markedAt: string, commit: string): Promise<string[]> {
-  return reading(ctx, workerId, (row) => markersLeft(historyOf(checkoutOf(row)), markedAt, commit));
+/** The files that a worker has edited since its candidate was made. `named` are those that its new report names. */
+export function editedSince(
+  ctx: Context,
+  workerId: string,
+  { base, commit }: Changes,
+  named: string[],
+  cwd: string | null,
+): Promise<string[]> {
+  return reading(ctx, workerId, async (row, worktree) => {
+    if (row.stage === 'ready')
+      await noteNamed(
+        worktree,
+        namedFiles(row, named, cwd).flatMap(({ paths }) => paths),
+      );
+    const now = await snapshotOf(ctx, row, worktree);
+    const pathsOf = async (from: string, to: string): Promise<string[]> =>
+      (await changedFiles(historyOf(worktree), from, to)).map(({ path }) => path);
+    // If the worker has moved to another base, the user's files differ too.
+    const own = new Set([...(await pathsOf(now.base, now.tree)), ...(await pathsOf(base, commit))]);
+    return labelsOf((await pathsOf(commit, now.tree)).filter((path) => own.has(path)));
+  });
 }
 
 export function readDiff(ctx: Context, workerId: string, range: Range): Promise<Result<'diff'>> {
-  return reading(ctx, workerId, async (row) => {
-    const worktree = checkoutOf(row);
-    const to = range.commit ?? (row.stage === 'ready' ? null : row.keptCommit) ?? (await storeFiles(worktree)).tree;
-    const base = (range.commit && ctx.store.snapshots.baseOf(workerId, range.commit)) || row.base;
-    const whole = { words: ['git', '--git-dir', row.commonDir, 'diff', base, to] };
-    const patch = await patchOf(historyOf(worktree), base, to, range).catch((error) => {
+  return reading(ctx, workerId, async (row, worktree) => {
+    const reported = ctx.store.snapshots.versionsOf(workerId).findLast(({ commit }) => commit === range.commit);
+    const { base, tree } = range.commit
+      ? { base: reported?.base ?? `${range.commit}^`, tree: range.commit }
+      : await snapshotOf(ctx, row, worktree);
+    const whole = { words: ['git', '--git-dir', row.commonDir, 'diff', base, tree] };
+    const patch = await patchOf(historyOf(worktree), base, tree, range).catch((error) => {
       if (!(error instanceof SaidsoError) || error.code !== 'limit_exceeded') throw error;
       throw worktreeErrors.diffTooLong(range.stat, whole);
     });

@@ -17,7 +17,7 @@ import { SimulatedKernel } from './simulated-kernel.ts';
 vi.mock('../../../src/process/ticket-for.ts', () => ({ ticketFor: () => ({}), realDirectory: (path) => path }));
 // A check runs until a step of the model ends it.
 const runningChecks = vi.hoisted(() => new Map());
-vi.mock('../../../src/daemon/verify/scripts.ts', async (original) => ({
+vi.mock('../../../src/daemon/checks/scripts.ts', async (original) => ({
   ...(await original()),
   ScriptRunner: class {
     recover() {

@@ -7,6 +7,7 @@ import { SaidsoError } from '../../../../protocol/errors.ts';
 import type { Params } from '../../../../protocol/methods.ts';
 import type { Launch, Placement } from '../../../../protocol/placement.ts';
 import type { DownItem } from '../../../../protocol/relay.ts';
+import type { RunOptions } from '../../../../protocol/terms.ts';
 import { expandTilde } from '../../../home/paths.ts';
 import type { CallerEnvironment } from '../../../process/environments.ts';
 import { hasProgram } from '../../../rules/options.ts';
@@ -30,6 +31,7 @@ import { placementWarning } from '../../workers/preparing.ts';
 import { isAtRest, markPruned } from '../../workers/pruning.ts';
 import { planRelaunch } from '../../workers/relaunching.ts';
 import { type Beginning, combineWork } from '../../worktrees/combining.ts';
+import { installAt, wantsInstall } from '../../worktrees/installs.ts';
 import { planWorktree } from '../../worktrees/making.ts';
 
 type PlaceOrder = Extract<DownItem['change'], { type: 'place' }>;
@@ -84,9 +86,13 @@ export async function checkPlacement(
 ): Promise<string | undefined> {
   const [caller, placement] = onThisHost(relay, given);
   if ('launch' in placement) {
-    if (placement.launch.worktree) await planWorktree(ctx, caller, placement.launch.base);
-    await checkLaunch(ctx, caller, placement.launch, workerId);
-  } else if ('relaunch' in placement) {
+    const { launch } = placement;
+    const start = launch.worktree && (await planWorktree(ctx, caller, launch.base));
+    await checkLaunch(ctx, caller, launch, workerId);
+    const install = start && wantsInstall(launch) ? await installAt(start.origin, start.base, start.origin.subfolder) : undefined;
+    return placementWarning(ctx, caller, placement, install);
+  }
+  if ('relaunch' in placement) {
     const { launch, kept } = planRelaunch(ctx, caller, guestOf(ctx, relay.homeId, workerId).id, placement.relaunch);
     // A worktree that is gone will be made again.
     await checkLaunch(
@@ -96,7 +102,7 @@ export async function checkPlacement(
       workerId,
     );
   } else checkPinnable(ctx, relay.actor, await findProcess(ctx, caller, placement.existing, workerId));
-  return placementWarning(ctx, caller, placement);
+  return undefined;
 }
 
 /** A home can name only the work that it placed here. */
@@ -117,6 +123,11 @@ function mirrorOf({ runs }: Store, homeId: string, run: PlaceOrder['run']): stri
   const id = newId();
   runs.add({ id, name: run.name, remoteId: homeId, homeRunId: run.id });
   return id;
+}
+
+function configure(ctx: Context, runId: string, options: RunOptions): void {
+  ctx.store.runs.setOptions(runId, 'options', options);
+  publish(ctx, 'tasks', runId);
 }
 
 function isWithinItsRights({ dispatches, questions, messages }: Store, worker: WorkerRow, change: Order): boolean {
@@ -175,7 +186,7 @@ async function place(
   ctx: Context,
   relay: Relay,
   id: string,
-  { name, run, siblings, firstTask, ...given }: PlaceOrder,
+  { name, run, options = {}, siblings, firstTask, ...given }: PlaceOrder,
   once: Once,
 ): Promise<void> {
   const { store } = ctx;
@@ -192,6 +203,7 @@ async function place(
       (write) =>
         once(() => {
           const runId = mirrorOf(store, homeId, run);
+          configure(ctx, runId, options);
           for (const sibling of siblings) store.workers.addDistantName(sibling, runId);
           if (order) catchUpWithHome(ctx, DAEMON, id, order);
           write(relay.actor, store.workers.find(id) ?? store.workers.add({ id, runId, name, remoteId: homeId, host: null }));
@@ -219,6 +231,7 @@ async function takeOrder(ctx: Context, relay: Relay, { seq, worker, change, acto
     if (await transact(isNext)) await place(ctx, relay, worker, change, once);
   } else if (change.type === 'named')
     await once(() => store.workers.addDistantName(change.name, mirrorOf(store, homeId, change.run)));
+  else if (change.type === 'configured') await once(() => configure(ctx, mirrorOf(store, homeId, change.run), change.options));
   else if (change.type === 'pruned') await once(() => prune(ctx, homeId, change.run.id));
   else if (change.type === 'dispatched') await takeAttempt(ctx, actor, relay, worker, change, once);
   else await once(() => obey(ctx, actor, homeId, worker, change));

@@ -29,10 +29,7 @@ function isWithinItsRights(ctx: Context, worker: WorkerRow, change: Observation)
       !store.submissions.openOf(change.dispatch)
     );
   }
-  if (change.type === 'judged') {
-    const mayFail = store.dispatches.get(change.dispatch).checkCommand !== null;
-    return store.submissions.find(change.claim)?.dispatchId === change.dispatch && (mayFail || !change.isLast);
-  }
+  if (change.type === 'judged') return store.submissions.find(change.claim)?.dispatchId === change.dispatch;
   if (change.type === 'asked') return !store.questions.find(change.question);
   if (change.type === 'refused') return store.refusals.startingWith(change.refusal).length === 0;
   if (change.type === 'reported') return store.dispatches.reports(change.dispatch).length <= LIMITS.amendmentsPerDispatch;

@@ -3,11 +3,12 @@
 import { messageOf } from '../../../../protocol/errors.ts';
 import type { Report } from '../../../../protocol/objects.ts';
 import type { Changes } from '../../../../protocol/proof.ts';
+import type { DispatchRow } from '../../../store/dispatches.ts';
 import { startOf } from '../../../store/texts.ts';
 import { type WorkerRow, whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
 import { inject, type Pointer } from '../../workers/injecting.ts';
-import { snapshotAndKeep } from '../../worktrees/snapshots.ts';
+import { makeCandidate } from '../../worktrees/snapshots.ts';
 import { whenDelivered } from '../delivery.ts';
 import type { OutboundLinks } from './links.ts';
 import type { Uplink } from './uplink.ts';
@@ -51,16 +52,17 @@ export async function linkTo(links: OutboundLinks, worker: WorkerRow): Promise<U
 export async function snapshotOnItsHost(
   ctx: Context,
   links: OutboundLinks,
-  worker: WorkerRow,
+  dispatch: DispatchRow,
   { outcome, summary, files }: Report,
 ): Promise<{ changes?: Changes; warning?: string }> {
+  const worker = ctx.store.workers.get(dispatch.workerId);
   if (worker.worktree === null) return {};
   const report = { outcome, summary: startOf(summary), files };
   try {
     const link = await linkTo(links, worker);
     return link
       ? await link.request('relay_snapshot', { worker: worker.id, report })
-      : { changes: await snapshotAndKeep(ctx, worker, report, null) };
+      : { changes: (await makeCandidate(ctx, dispatch, report, null)).changes };
   } catch (error) {
     return {
       warning: `No snapshot could be taken, so there is nothing to merge. The worktree is as it was. ${messageOf(error)}`,

@@ -26,7 +26,15 @@ export function orderPlacement(
   const isFirstThere = !workers.presentAt(linkId).some((other) => other.runId === id && other.pid !== null);
   const siblings = isFirstThere ? workers.names(id) : [];
   workers.update(worker.id, { placing: 1, placementError: null });
-  enqueue(ctx, actor, linkId, worker.id, { type: 'place', run: { id, name }, name: worker.name, placement, siblings, firstTask });
+  enqueue(ctx, actor, linkId, worker.id, {
+    type: 'place',
+    run: { id, name },
+    name: worker.name,
+    placement,
+    options: runs.settingsOf(id),
+    siblings,
+    firstTask,
+  });
 }
 
 /** Waits to hear how it went. If the link fails first, the order stands, and this resolves to a warning. */

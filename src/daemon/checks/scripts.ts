@@ -1,68 +1,35 @@
-// Runs the shell lines of checks and set-ups. Each is on disk before it runs, and its whole tree ends with it.
+// Runs the shell lines of checks, set-ups and teardowns. Each is on disk before it runs, and its whole tree ends with it.
 
 import { rmSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, systemCode } from '../../../protocol/errors.ts';
-import type { Exit } from '../../../protocol/objects.ts';
 import { ownProgram } from '../../home/programs.ts';
-import type { CallerEnvironment } from '../../process/environments.ts';
+import { afterWakingTime, keepAwakeWhile } from '../../process/awake.ts';
 import { type Keeper, keeperCommand, startKeeper } from '../../process/keeper.ts';
 import { logFiles } from '../../process/log-file.ts';
 import { scriptTicketFor } from '../../process/ticket-for.ts';
 import { Tickets } from '../../process/tickets.ts';
 import { newId } from '../../store/ids.ts';
 import { lineageOf } from '../access/lineage.ts';
-import type { Context } from '../context.ts';
+import type { Context, Script, ScriptResult, Scripts } from '../context.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { commit, commitWithRetry } from '../ledger/transactions.ts';
 import { processErrors } from '../wording/workers.ts';
 import { logPath } from '../workers/output.ts';
 import type { Trees } from '../workers/trees.ts';
 
-export interface Script extends Omit<CallerEnvironment, 'chain'> {
-  workerId: string;
-  line: string;
-  timeoutMs: number;
-}
-
-export interface ScriptResult {
-  exit: Exit | null;
-  tail: string;
-  /** Why it has no exit. */
-  reason: string | null;
-}
-
 const GRACE_MS = 2000;
-const RETRY_MS = 1000;
-const SHORTAGES = ['storage_failed', 'ENOSPC', 'EDQUOT', 'EROFS', 'EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];
 
-/** A shortage of disk, memory or descriptors is the machine's fault, and must cost no worker an attempt. */
-export function isShortage(error: unknown): boolean {
-  return SHORTAGES.includes(systemCode(error)) || /No space left on device/.test(messageOf(error));
-}
-
-export async function retryOnShortage<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-  for (; ; await sleep(RETRY_MS)) {
-    try {
-      return await work();
-    } catch (error) {
-      if (signal.aborted || !isShortage(error)) throw error;
-    }
-  }
-}
-
-function outcomeOf(keeper: Keeper, timeoutMs: number, signal: AbortSignal): Promise<Omit<ScriptResult, 'tail'>> {
-  let timer: NodeJS.Timeout | undefined;
+function outcomeOf(keeper: Keeper, timeoutMs: number, signal?: AbortSignal): Promise<Omit<ScriptResult, 'tail'>> {
+  let cancelTimer = (): void => {};
   return new Promise<Omit<ScriptResult, 'tail'>>((resolve) => {
     const cutShort = (reason: string): void => resolve({ exit: null, reason });
-    timer = setTimeout(cutShort, timeoutMs, `It timed out after ${timeoutMs / 1000} s.`);
-    signal.addEventListener('abort', () => cutShort('It was ended.'), { once: true });
-    if (signal.aborted) cutShort('It was ended.');
+    cancelTimer = afterWakingTime(timeoutMs, () => cutShort(`It timed out after ${timeoutMs / 1000} s.`));
+    signal?.addEventListener('abort', () => cutShort('It was ended.'), { once: true });
+    if (signal?.aborted) cutShort('It was ended.');
     keeper.exit.then((exit) => resolve({ exit, reason: null }));
-  }).finally(() => clearTimeout(timer));
+  }).finally(() => cancelTimer());
 }
 
-export class ScriptRunner {
+export class ScriptRunner implements Scripts {
   readonly #ctx: Context;
   readonly #trees: Trees;
   #leftovers: Promise<unknown> = Promise.resolve();
@@ -90,19 +57,21 @@ export class ScriptRunner {
     return this.#leftovers;
   }
 
-  async run({ workerId, line, timeoutMs, ...caller }: Script, signal: AbortSignal): Promise<ScriptResult> {
+  async run({ workerId = '', line, timeoutMs, logFile, ...caller }: Script, signal?: AbortSignal): Promise<ScriptResult> {
     const ctx = this.#ctx;
     const { home, store, processes } = ctx;
     const [id, tickets] = [newId(), new Tickets(home.tickets)];
     await this.#leftovers;
     try {
       const stem = tickets.issue(id, scriptTicketFor(home, id, { ...caller, command: keeperCommand(line) }));
-      const keeper = await startKeeper(logPath(home, id), [...ownProgram('gate'), stem]);
+      for (const file of logFile ? logFiles(logFile) : []) rmSync(file, { force: true });
+      const keeper = await startKeeper(logFile ?? logPath(home, id), [...ownProgram('gate'), stem]);
       const [root] = lineageOf(ctx, keeper.pid);
       if (!root) throw processErrors.endedAtOnce();
       const script = { id, workerId, pid: root.pid, incarnation: root.incarnation, aliveAt: processes.kernel.clock() };
       await commit(ctx, () => store.scripts.add(script));
       tickets.open(id, script.pid);
+      keepAwakeWhile(script.pid);
       const outcome = await outcomeOf(keeper, timeoutMs, signal);
       if (this.#isClosed) return await new Promise(() => {});
       // The keeper goes on holding orphans until the line itself has ended.

@@ -1,0 +1,122 @@
+// Runs a check on a commit, in a clean checkout. It knows nothing of workers or reports.
+
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { INSTALLED } from '../../conventions/installs.ts';
+import { matcherFor } from '../../conventions/patterns.ts';
+import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
+import { type Checkout, historyOf } from '../../git/checkout.ts';
+import { differences } from '../../git/differences.ts';
+import { type Files, storeFiles } from '../../git/files.ts';
+import { foldersOf, isAmong, shownPath } from '../../git/paths.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import type { Context, ScriptResult } from '../context.ts';
+import { installAt } from '../worktrees/installs.ts';
+import { variablesFor } from '../worktrees/variables.ts';
+import type { CleanCheckout, Opened } from './clean-checkout.ts';
+
+export interface Check {
+  /** The user's checkout. */
+  origin: Checkout;
+  /** Where its lines run, from the top. */
+  folder: string;
+  line: string;
+  timeoutMs: number;
+  /** Undefined for the install of the commit's lock file, and null for none. */
+  setup: string | null | undefined;
+  setupTimeoutMs: number;
+  cache: string[];
+  caller: CallerEnvironment;
+  extraEnv: Record<string, string> | undefined;
+  logFile: string;
+}
+
+/** What a set-up has left in the checkout. */
+export interface SetupEffects {
+  tree: string;
+  /** The ignored paths that it made. */
+  ignored: string[];
+}
+
+export interface Subject {
+  commit: string;
+  /** The commit that the change is on top of. */
+  base: string;
+  /** Resolves to the files that the set-up must not have altered, and has. The check's line then does not run. */
+  findTampering?(effects: SetupEffects): Promise<string[]>;
+  /** Ignored paths that the check might miss. */
+  wanted?: string[];
+}
+
+export interface CheckResult extends ScriptResult {
+  /** Set if its line never ran. */
+  failedSetup?: string;
+  tampered?: string[];
+  /** Those of `wanted` that the checkout did not have. */
+  lacking: string[];
+}
+
+const isInstalled = matcherFor(INSTALLED);
+
+function cachePatterns({ cache, folder }: Check): string[] {
+  return [...new Set(cache.flatMap((path) => [posix.join('/', folder, path), posix.join('/', path)]))].map((path) =>
+    path.replace(/\/$/, ''),
+  );
+}
+
+function effectsOf({ tree, ignored }: Files, { included }: Opened, cache: string[]): SetupEffects {
+  const [isIncluded, folders, isCached] = [isAmong(included), foldersOf(included), matcherFor(cache)];
+  return {
+    tree,
+    ignored: ignored
+      .filter((path) => !isIncluded(path) && !folders.has(path))
+      .map(shownPath)
+      .filter((path) => !isCached(path)),
+  };
+}
+
+/** An install that also builds something is not kept, because what it built belongs to one commit. */
+async function onlyInstalled({ origin }: Check, commit: string, { tree, ignored }: SetupEffects): Promise<boolean> {
+  const written = (await differences(historyOf(origin), commit, tree)).map(({ path }) => shownPath(path));
+  return [...written, ...ignored].every(isInstalled);
+}
+
+export function runCheck(
+  ctx: Context,
+  checkout: CleanCheckout,
+  check: Check,
+  subject: Subject,
+  signal: AbortSignal,
+): Promise<CheckResult> {
+  const [{ origin, folder, caller, extraEnv, logFile }, { commit, base }, cache] = [check, subject, cachePatterns(check)];
+  return ctx.ports.lend(async (port) => {
+    const line = check.setup === undefined ? (await installAt(origin, commit, folder))?.line : undefined;
+    const install = line && JSON.stringify([line, folder, caller.env.PATH, extraEnv]);
+    const opened = await checkout.open({ origin, commit, cache, install });
+    const { place } = opened;
+    const cwd = join(place.directory, folder);
+    await mkdir(cwd, { recursive: true });
+    const variables = variablesFor(caller.env, extraEnv, port, { base, origin: origin.directory });
+    const run = (script: { line: string; timeoutMs: number }, isBeforeSetup: boolean): Promise<ScriptResult> => {
+      const env = withOwnSearchPaths(variables, { user: origin.directory, own: place.directory }, { isBeforeSetup });
+      return ctx.scripts.run(
+        { line: script.line, timeoutMs: script.timeoutMs, cwd, env, settings: caller.settings, logFile },
+        signal,
+      );
+    };
+    const lacking = (): string[] => (subject.wanted ?? []).filter((path) => !existsSync(join(place.directory, path)));
+
+    const setup = opened.isInstalled ? undefined : (check.setup ?? line);
+    if (setup) {
+      const result = await run({ line: setup, timeoutMs: check.setupTimeoutMs }, true);
+      if (result.exit?.code !== 0) return { ...result, failedSetup: setup, lacking: lacking() };
+      const effects = effectsOf(await storeFiles(place, commit, isAmong(opened.included)), opened, cache);
+      const tampered = (await subject.findTampering?.(effects)) ?? [];
+      if (tampered.length > 0) return { exit: null, tail: '', reason: null, failedSetup: setup, tampered, lacking: [] };
+      if (install && (await onlyInstalled(check, commit, effects))) checkout.keepInstall(install);
+    }
+    const before = lacking();
+    return { ...(await run(check, false)), lacking: before };
+  });
+}

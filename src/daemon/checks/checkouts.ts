@@ -1,0 +1,102 @@
+// Lends the clean checkouts of each repository, one for each check that may run at once. They belong to no worker: the next check
+// reuses one, and all go when the work of the runs that used them is over.
+
+import { join } from 'node:path';
+import type { Checkout } from '../../git/checkout.ts';
+import { deleteFolders } from '../../git/scratch.ts';
+import { newId } from '../../store/ids.ts';
+import type { Context } from '../context.ts';
+import { commit } from '../ledger/transactions.ts';
+import { remainingIn } from '../views/results.ts';
+import { folderFor } from '../worktrees/rows.ts';
+import { CleanCheckout } from './clean-checkout.ts';
+import { Turns } from './turns.ts';
+
+interface Pool {
+  turns: Turns;
+  idle: CleanCheckout[];
+  runIds: Set<string>;
+}
+
+/** A far host hears of a plan's next task only after the last has ended. */
+const LINGER_MS = 2000;
+
+export class Checkouts {
+  readonly #ctx: Context;
+  /** By the repository's git directory. */
+  readonly #pools = new Map<string, Pool>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+    for (const notice of ['settled', 'exited', 'closed', 'released', 'tasks'] as const)
+      ctx.notices.on(notice, () => this.#tidySoon());
+    ctx.notices.on('tasks', () => {
+      for (const { turns } of this.#pools.values()) turns.advance();
+    });
+  }
+
+  /** Removes what the last daemon left. */
+  recover(): void {
+    const folders = this.#ctx.store.checkouts.all();
+    if (folders.length > 0) this.#ctx.scripts.whenRecovered().then(() => this.#remove(folders));
+  }
+
+  /** Runs `work` in its turn, as the run's `check-jobs` allows. The checkout is cleaned after `work` has resolved. */
+  async lend<T>(origin: Checkout, runId: string, signal: AbortSignal, work: (checkout: CleanCheckout) => Promise<T>): Promise<T> {
+    const ctx = this.#ctx;
+    const pool = this.#pools.get(origin.commonDir) ?? { turns: new Turns(), idle: [], runIds: new Set() };
+    this.#pools.set(origin.commonDir, pool);
+    pool.runIds.add(runId);
+    await pool.turns.take(() => ctx.store.runs.settingsOf(runId).checkJobs, signal);
+    let checkout = pool.idle.pop();
+    try {
+      // A check that the last daemon left may still hold what the checks of this repository share.
+      await ctx.scripts.whenRecovered();
+      checkout ??= await this.#add(origin);
+      return await work(checkout);
+    } finally {
+      Promise.resolve(checkout?.park()).then(() => {
+        if (checkout) pool.idle.push(checkout);
+        pool.turns.end();
+        this.#tidySoon();
+      });
+    }
+  }
+
+  /** Removes the checkouts that no run needs any more. */
+  async tidy(): Promise<void> {
+    const unused = [...this.#pools].filter(
+      ([, { turns, runIds }]) => turns.isIdle && ![...runIds].some((id) => this.#isAtWork(id)),
+    );
+    for (const [repository] of unused) this.#pools.delete(repository);
+    await this.#remove(unused.flatMap(([, { idle }]) => idle.map(({ folder }) => folder)));
+  }
+
+  async #add(origin: Checkout): Promise<CleanCheckout> {
+    const ctx = this.#ctx;
+    const folder = join(await folderFor(ctx, origin, 'checkouts'), newId().slice(-8).toLowerCase());
+    await commit(ctx, () => ctx.store.checkouts.add(folder));
+    return new CleanCheckout(folder);
+  }
+
+  /** An idle worker with a worktree may yet be given more to do. */
+  #isAtWork(runId: string): boolean {
+    return remainingIn(this.#ctx, runId) > 0 || this.#ctx.store.workers.present(runId).some(({ worktree }) => worktree !== null);
+  }
+
+  #tidySoon(): void {
+    if (this.#pools.size === 0) return;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.tidy(), LINGER_MS);
+  }
+
+  /** If that fails, the rows stay for the next daemon. */
+  async #remove(folders: string[]): Promise<void> {
+    const ctx = this.#ctx;
+    for (const folder of folders)
+      await deleteFolders(folder)
+        .then(() => commit(ctx, () => ctx.store.checkouts.remove(folder)))
+        .catch((err) => ctx.log.warn({ err }, 'a clean checkout could not be removed'));
+  }
+}

@@ -1,0 +1,39 @@
+// The worktree must hold finished work. It is read once, and every later step reads only commits.
+
+import { historyOf } from '../../../git/checkout.ts';
+import { differences } from '../../../git/differences.ts';
+import { shownPath } from '../../../git/paths.ts';
+import { existing } from '../../../store/database.ts';
+import { publish } from '../../ledger/subscribers.ts';
+import { commit } from '../../ledger/transactions.ts';
+import { objections } from '../../wording/verdicts.ts';
+import { checkoutOf, originOf } from '../../worktrees/rows.ts';
+import { type Candidate, makeCandidate } from '../../worktrees/snapshots.ts';
+import type { Failure, Hearing } from './hearing.ts';
+
+/** The candidate is stored with its submission, so a crash does not take in later edits. */
+export async function candidateOf({ ctx, dispatch, submission: { id, cwd }, report }: Hearing): Promise<Candidate> {
+  const { submissions, texts } = ctx.store;
+  const stored = texts.readValue(submissions.get(id).candidate) as Candidate | undefined;
+  if (stored) return stored;
+  const made = await makeCandidate(ctx, dispatch, report, cwd);
+  await commit(ctx, () => {
+    submissions.setCandidate(dispatch.runId, id, made);
+    publish(ctx, 'news', dispatch.workerId);
+  });
+  return made;
+}
+
+export async function candidate(hearing: Hearing): Promise<Failure | undefined> {
+  const { ctx, dispatch } = hearing;
+  if (ctx.store.workers.get(dispatch.workerId).worktree === null) return undefined;
+  const { changes, flaw } = await candidateOf(hearing);
+  const row = existing(ctx.store.worktrees.find(dispatch.workerId));
+  const origin = originOf(checkoutOf(ctx, row), row);
+  const files = (await differences(historyOf(origin), changes.base, changes.commit)).map((file) => ({
+    ...file,
+    name: shownPath(file.path),
+  }));
+  hearing.work = { changes, files, origin, subfolder: row.subfolder };
+  return flaw && objections[flaw.is](flaw.paths, { ...row, base: changes.base });
+}

@@ -1,0 +1,81 @@
+// The check's line must exit 0: in a clean checkout of the candidate, or without a worktree in the worker's directory.
+
+import { LIMITS } from '../../../../protocol/limits.ts';
+import type { CheckTerms } from '../../../../protocol/proof.ts';
+import { TERMS } from '../../../../protocol/terms.ts';
+import { isRunnerConfig } from '../../../conventions/definition.ts';
+import { historyOf } from '../../../git/checkout.ts';
+import { differences } from '../../../git/differences.ts';
+import { shownPath } from '../../../git/paths.ts';
+import { type CallerEnvironment, savedEnvironment } from '../../../process/environments.ts';
+import { type Check, type CheckResult, runCheck, type SetupEffects } from '../../checks/check.ts';
+import { checkTermsOf } from '../../views/proof.ts';
+import { taskErrors } from '../../wording/tasks.ts';
+import { objections } from '../../wording/verdicts.ts';
+import { checkLogPath } from '../../workers/output.ts';
+import { variablesFor } from '../../worktrees/variables.ts';
+import { definitionAmong, existingTests } from './exam.ts';
+import type { Failure, Hearing, Work } from './hearing.ts';
+
+function termsOf({ ctx, dispatch }: Hearing): Pick<Check, 'line' | 'timeoutMs' | 'logFile'> & { caller: CallerEnvironment } {
+  const { command: line, timeoutMs } = checkTermsOf(ctx, dispatch) as CheckTerms;
+  const caller = savedEnvironment(ctx.home, ctx.store.tasks.get(dispatch.taskId).environment);
+  if (!caller) throw taskErrors.noEnvironment();
+  return { line, timeoutMs, caller, logFile: checkLogPath(ctx.home, dispatch.workerId) };
+}
+
+async function tamperingIn(hearing: Hearing, work: Work, commit: string, { tree, ignored }: SetupEffects): Promise<string[]> {
+  const files = (await differences(historyOf(work.origin), commit, tree)).map((file) => ({
+    ...file,
+    name: shownPath(file.path),
+  }));
+  const definition = await definitionAmong(hearing, work, files, { before: commit, after: tree });
+  return [
+    ...new Set([...existingTests(hearing, files).map(({ name }) => name), ...definition, ...ignored.filter(isRunnerConfig)]),
+  ];
+}
+
+/** Waits for its turn, and runs the set-up and the check on a commit. */
+export function checkCommit(hearing: Hearing, work: Work, commit: string): Promise<CheckResult> {
+  const { ctx, checkouts, dispatch, options, signal } = hearing;
+  const { setup, setupTimeoutMs = TERMS.setupTimeoutMs.default, cache = [], extraEnv } = options;
+  const { origin, subfolder: folder, changes } = work;
+  const check = { ...termsOf(hearing), origin, folder, setup, setupTimeoutMs, cache, extraEnv };
+  const subject = {
+    commit,
+    base: changes.base,
+    wanted: changes.ignored,
+    findTampering: (effects: SetupEffects) => tamperingIn(hearing, work, commit, effects),
+  };
+  return checkouts.lend(origin, dispatch.runId, signal, (checkout) => runCheck(ctx, checkout, check, subject, signal));
+}
+
+async function checkInPlace(hearing: Hearing): Promise<CheckResult> {
+  const { ctx, turns, dispatch, submission, options, signal } = hearing;
+  await turns.take(() => LIMITS.checksAtOnce, signal);
+  try {
+    const { caller, ...terms } = termsOf(hearing);
+    const place = { workerId: dispatch.workerId, cwd: submission.directory ?? '', settings: caller.settings };
+    const result = await ctx.ports.lend((port) =>
+      ctx.scripts.run({ ...terms, ...place, env: variablesFor(caller.env, options.extraEnv, port, undefined) }, signal),
+    );
+    return { ...result, lacking: [] };
+  } finally {
+    turns.end();
+  }
+}
+
+export async function command(hearing: Hearing): Promise<Failure | undefined> {
+  const { ctx, work, dispatch } = hearing;
+  if (dispatch.checkCommand === null) return undefined;
+  const { failedSetup, tampered, lacking, ...result } = await (work
+    ? checkCommit(hearing, work, work.changes.commit)
+    : checkInPlace(hearing));
+  if (result.exit?.code === 0) {
+    hearing.passed = result;
+    return undefined;
+  }
+  if (tampered) return objections.tampered(tampered);
+  const reason = failedSetup === undefined ? result.reason : objections.setupFailed(failedSetup, result.reason);
+  return { ...result, reason, log: checkLogPath(ctx.home, dispatch.workerId), ...(lacking.length > 0 && { ignored: lacking }) };
+}

@@ -1,0 +1,28 @@
+// Which files of a change belong to the exam that it must pass: the tests, and the check's definition.
+
+import { definitionChanges } from '../../../conventions/definition.ts';
+import { matcherFor } from '../../../conventions/patterns.ts';
+import { DEFAULT_TESTS } from '../../../conventions/tests.ts';
+import { historyOf } from '../../../git/checkout.ts';
+import { textIn } from '../../../git/differences.ts';
+import { isAbsent } from '../../../git/scratch.ts';
+import type { Hearing, Work } from './hearing.ts';
+
+/** The tests among these files that were there before. */
+export function existingTests({ options: { tests } }: Hearing, files: Work['files']): Work['files'] {
+  const isTest = matcherFor(tests?.length ? tests : DEFAULT_TESTS);
+  return files.filter(({ name, before }) => !isAbsent(before) && isTest(name));
+}
+
+/** The files, of those that differ between two trees, that alter the check's definition. */
+export function definitionAmong(
+  { ctx, dispatch }: Hearing,
+  { origin, subfolder }: Work,
+  files: Work['files'],
+  trees: Record<'before' | 'after', string>,
+): Promise<string[]> {
+  return definitionChanges(ctx.store.texts.read(dispatch.checkCommand) as string, subfolder, {
+    paths: files.map(({ name }) => name),
+    read: (version, path) => textIn(historyOf(origin), trees[version], path),
+  });
+}

@@ -1,0 +1,14 @@
+// The change must keep to `only`, and away from `protect`. No reason excuses it.
+
+import { matcherFor } from '../../../conventions/patterns.ts';
+import { objections } from '../../wording/verdicts.ts';
+import type { Failure, Hearing } from './hearing.ts';
+
+export async function paths({ work, options: { protect = [], only = [] } }: Hearing): Promise<Failure | undefined> {
+  if (!work || protect.length + only.length === 0) return undefined;
+  const [isProtected, isInScope] = [matcherFor(protect), matcherFor(only)];
+  const forbidden = work.files
+    .map(({ name }) => name)
+    .filter((name) => isProtected(name) || (only.length > 0 && !isInScope(name)));
+  return forbidden.length > 0 ? objections.forbidden(forbidden, { protect, only }, work.changes.base) : undefined;
+}

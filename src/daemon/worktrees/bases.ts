@@ -1,0 +1,34 @@
+// Holds the base of a planned task in a ref from the moment that the task is added, because its turn may come hours later.
+
+import { existsSync } from 'node:fs';
+import { historyOf } from '../../git/checkout.ts';
+import { baseRefFor } from '../../git/refs.ts';
+import { type GitPlace, git } from '../../git/run.ts';
+import type { BaseRow } from '../../store/bases.ts';
+import type { Context } from '../context.ts';
+import { commit } from '../ledger/transactions.ts';
+
+function placeOf({ commonDir, variables }: BaseRow): GitPlace {
+  return historyOf({ commonDir, env: JSON.parse(variables) });
+}
+
+/** The rows come first, so that no crash leaves a ref that nothing deletes. A repository that takes no ref still takes its tasks. */
+export async function holdBases(ctx: Context, runId: string): Promise<void> {
+  for (const row of ctx.store.bases.of(runId))
+    await git(placeOf(row), ['update-ref', baseRefFor(row.id), row.base]).catch((err) =>
+      ctx.log.warn({ err }, 'a base could not be held'),
+    );
+}
+
+/** For the runs that have been pruned. A ref that cannot be deleted is tried again next time. */
+export async function releaseBases(ctx: Context): Promise<void> {
+  for (const row of ctx.store.bases.pruned()) {
+    const isGone =
+      !existsSync(row.commonDir) ||
+      (await git(placeOf(row), ['update-ref', '-d', baseRefFor(row.id)]).then(
+        () => true,
+        () => false,
+      ));
+    if (isGone) await commit(ctx, () => ctx.store.bases.remove(row.id));
+  }
+}

@@ -1,0 +1,37 @@
+// The set-up of a task that has a worktree and a check, and was given none.
+
+import { existsSync } from 'node:fs';
+import { foldersUpFrom, type Install, installFor } from '../../conventions/installs.ts';
+import { type Checkout, historyOf } from '../../git/checkout.ts';
+import { includedPaths } from '../../git/included.ts';
+import { foldersOf, rawPath } from '../../git/paths.ts';
+import { git } from '../../git/run.ts';
+
+export function wantsInstall({
+  worktree,
+  setup,
+  isChecked,
+}: {
+  worktree?: unknown;
+  setup?: unknown;
+  isChecked?: unknown;
+}): boolean {
+  return Boolean(worktree && isChecked) && setup === undefined;
+}
+
+/** For a commit's files, beside those that .worktreeinclude brings from the user's checkout. */
+export async function installAt(origin: Checkout, commit: string, folder: string): Promise<Install | undefined> {
+  const history = historyOf({ ...origin, env: { ...origin.env, GIT_LITERAL_PATHSPECS: '1' } });
+  const folders = foldersUpFrom(folder).map((each) => each || '.');
+  const tracked = new Set(
+    (await git(history, ['ls-tree', '-z', '--name-only', '--full-tree', commit, '--', ...folders])).split('\0'),
+  );
+  if (!installFor(folder, (path) => tracked.has(path))) return undefined;
+  const included = existsSync(origin.directory) ? await includedPaths(origin) : [];
+  const brought = new Set([...included.map((path) => `${path}/`), ...foldersOf(included)]);
+  return installFor(folder, (path) => tracked.has(path) || brought.has(`${rawPath(path)}/`));
+}
+
+export function describeInstall({ line, locks }: Install): string {
+  return `With a check and no set-up, ${locks.join(' and ')} will be installed for the worker and for the check, by: ${line}. To change that, give --setup CMD or --no-setup (in a plan, setup: null).`;
+}

@@ -1,0 +1,25 @@
+// Makes saidso's own commits, and compares commits by descent.
+
+import { type GitPlace, git, gitLines, tryGit, withSettings } from './run.ts';
+
+const NOBODY = ['user.name=saidso', 'user.email=saidso@localhost'];
+
+/** The commit is the user's, or saidso's where git does not know the user. */
+export async function commitTree(place: GitPlace, tree: string, parents: string[], message: string): Promise<string> {
+  const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
+  const options = { input: `${message.replaceAll('\0', '')}\n` };
+  const { status, stdout } = await tryGit(withSettings(place, 'user.useConfigOnly=true'), args, options);
+  return status === 0 ? stdout.toString().trim() : git(withSettings(place, ...NOBODY), args, options);
+}
+
+export function treeOf(place: GitPlace, commit: string): Promise<string> {
+  return git(place, ['rev-parse', `${commit}^{tree}`]);
+}
+
+/** Those that are not ancestors of the others, in the order given. */
+export async function newestAmong(place: GitPlace, commits: string[]): Promise<string[]> {
+  const distinct = [...new Set(commits)];
+  if (distinct.length < 2) return distinct;
+  const newest = new Set(await gitLines(place, ['merge-base', '--independent', ...distinct]));
+  return distinct.filter((commit) => newest.has(commit));
+}

@@ -1,0 +1,123 @@
+// Makes all of a worktree's work reachable from refs, before the worktree is deleted.
+
+import { existsSync } from 'node:fs';
+import { appendFile, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { groundOf, type Lineage, withoutPrepared } from './change.ts';
+import { type Checkout, historyOf } from './checkout.ts';
+import { commitTree, newestAmong, treeOf } from './commits.ts';
+import { stagedTree, storeFiles } from './files.ts';
+import { chooseSalvage, type Salvage } from './ignored.ts';
+import { filledSubmodules, hasOwnWork, submodulesIn, unsharedSubmoduleStores } from './nested.ts';
+import { asInput, fieldsOf, isWithin, rawPath, shownPath } from './paths.ts';
+import { preparedIn } from './prepared.ts';
+import { keepCommit, keptAlready } from './refs.ts';
+import { commitAt, type GitPlace, isAncestor, withSettings } from './run.ts';
+import { beingMerged, type Trail, trailOf } from './trail.ts';
+import type { Kept } from './worktree.ts';
+
+export interface Saved extends Kept {
+  trail: Trail;
+  /** For the worker's commits that `files` does not reach. */
+  otherRefs: string[];
+  salvage?: Salvage;
+}
+
+/** What nothing but the worktree can hold: the work of other repositories, or large ignored files that a report named. */
+export type Unsaved = { repositories: string[] } | { tooLarge: string[] };
+
+/** Makes git sync its writes, because the worktree is deleted next. The first setting is for git before 2.36. */
+const DURABLE = ['core.fsyncObjectFiles=true', 'core.fsync=all'];
+const NAMED = 'saidso-named';
+
+/** Notes the paths that a report names, because the worktree may outlast the report. */
+export async function noteNamed({ gitDir }: Checkout, paths: string[]): Promise<void> {
+  if (paths.length > 0) await appendFile(join(gitDir, NAMED), asInput(paths.map(rawPath)));
+}
+
+async function onlyStaged(place: Checkout, head: string, storedTree: string): Promise<string[]> {
+  const staged = await stagedTree(place, (await preparedIn(place)).isIncluded);
+  const isKnown = !staged || staged === storedTree || staged === (await treeOf(place, head));
+  return isKnown ? [] : [await commitTree(place, staged, [head], 'What was staged')];
+}
+
+/** The reflog is deleted with the worktree, and may be the only reference to some commits. The branch is moved next. */
+async function keepAll(
+  history: GitPlace,
+  path: string,
+  branch: string,
+  saved: Kept & { trail: Trail },
+  staged: string[],
+): Promise<Saved> {
+  const tip = await commitAt(history, `refs/heads/${branch}`);
+  const others = [...saved.trail.map(({ commit }) => commit), ...staged, ...(tip ? [tip] : [])];
+  await keepCommit(history, path, saved.files);
+  const otherRefs: string[] = [];
+  for (const commit of await newestAmong(history, [saved.files, ...others]))
+    if (commit !== saved.files) otherRefs.push(await keepCommit(history, path, commit));
+  return { ...saved, otherRefs };
+}
+
+async function submoduleCommits(history: GitPlace, base: string): Promise<string[]> {
+  return (await submodulesIn(history, base)).map(({ commit }) => commit);
+}
+
+export async function keepWorktree(
+  given: Checkout,
+  branch: string,
+  lineage: Lineage,
+  earlier: Trail,
+  message: string,
+): Promise<Saved | Unsaved> {
+  const worktree = withSettings(given, ...DURABLE);
+  const [history, prepared, trail] = [historyOf(worktree), await preparedIn(worktree), await trailOf(worktree, earlier)];
+  const stored = await storeFiles(worktree, lineage.base, prepared.isIncluded);
+  const named = fieldsOf(await readFile(join(worktree.gitDir, NAMED)).catch(() => Buffer.alloc(0)));
+  const salvage = await chooseSalvage(worktree, prepared, stored.ignored, named);
+  const known = await submoduleCommits(history, lineage.base);
+  const nested = [
+    ...stored.repositories.map((path) => shownPath(path.slice(0, -1))),
+    ...(await filledSubmodules(worktree, stored.tree)),
+    ...salvage.repositories,
+  ];
+  const repositories: string[] = [];
+  for (const path of nested) if (await hasOwnWork(worktree, path, known)) repositories.push(path);
+  if (repositories.length === 0) repositories.push(...(await unsharedSubmoduleStores(worktree, known)));
+  if (repositories.length > 0) return { repositories };
+  const tooLarge = named.filter((each) => salvage.tooLarge.some((path) => isWithin(each, path)));
+  if (tooLarge.length > 0) return { tooLarge: [...new Set(tooLarge)].map(shownPath) };
+
+  const merging = await beingMerged(worktree);
+  const head = trail.at(-1)?.commit ?? lineage.base;
+  const tree = await withoutPrepared(worktree, prepared, (await groundOf(lineage, trail, merging)).base, stored.tree);
+  const reusable = tree === (await treeOf(history, head)) ? head : await keptAlready(history, worktree.directory, head, tree);
+  const files = (merging.length === 0 && reusable) || (await commitTree(history, tree, [head, ...merging], message));
+  // A merge in progress cannot be made again, so it is kept as if the worker had committed it.
+  const kept =
+    merging.length === 0
+      ? { head, files, trail }
+      : { head: files, files, trail: [...trail, { kind: 'committed' as const, commit: files, parents: [head, ...merging] }] };
+  return {
+    ...(await keepAll(history, worktree.directory, branch, kept, await onlyStaged(worktree, head, stored.tree))),
+    salvage,
+  };
+}
+
+/** For a worktree whose folder somebody has deleted or moved. What is left is its commits, its index and its last candidate. */
+export async function keepRemains(
+  worktree: Checkout,
+  branch: string,
+  base: string,
+  earlier: Trail,
+  last: Kept | undefined,
+): Promise<Saved | Unsaved> {
+  const history = historyOf(withSettings(worktree, ...DURABLE));
+  const repositories = await unsharedSubmoduleStores(worktree, await submoduleCommits(history, base));
+  if (repositories.length > 0) return { repositories };
+  const trail = await trailOf(worktree, earlier);
+  const head = trail.at(-1)?.commit ?? (await commitAt(history, `refs/heads/${branch}`)) ?? base;
+  const files = last && (await isAncestor(history, head, last.head)) ? last.files : head;
+  const own = { ...history, gitDir: worktree.gitDir };
+  const staged = existsSync(join(own.gitDir, 'index')) ? await onlyStaged(own, head, await treeOf(history, files)) : [];
+  return keepAll(history, worktree.directory, branch, { head, files, trail }, staged);
+}

@@ -1,0 +1,94 @@
+// Finds the work that two commits both hold, which a merge of the two must not bring again. Descent alone does not show it:
+// a candidate is merged as another commit, and a worker's candidates do not descend from one another.
+
+import { newestAmong } from './commits.ts';
+import { type GitPlace, git, gitLines, isAncestor, tryGit } from './run.ts';
+
+/** One of a worker's candidates. */
+export interface Version {
+  base: string;
+  commit: string;
+  /** The worktree's HEAD at the time. */
+  head: string;
+  /** The same for all attempts at one task. */
+  firstAttempt: string;
+}
+
+export interface SharedWork {
+  /** What to merge from. */
+  bases: string[];
+  /** The commits that only the second side has, each with its parents, newest first. */
+  added: Map<string, string[]>;
+}
+
+const TRAILER = 'Saidso-Change';
+
+/** A commit names the candidates that it applies. Unlike its id, that outlasts a rebase or a squash. */
+export function trailersFor(candidates: string[]): string {
+  return candidates.map((commit) => `${TRAILER}: ${commit}`).join('\n');
+}
+
+/** The candidates that the commits of `tip` apply, leaving out those of `since`. */
+export async function appliedIn(place: GitPlace, tip: string, since: string): Promise<string[]> {
+  const messages = await git(place, [
+    'rev-list',
+    '--format=%B',
+    '--fixed-strings',
+    `--grep=${TRAILER}:`,
+    '--ignore-missing',
+    tip,
+    `^${since}`,
+    '--',
+  ]);
+  return [...messages.matchAll(new RegExp(`^\\s*${TRAILER}: ([0-9a-f]{40,})$`, 'gm'))].map(([, commit = '']) => commit);
+}
+
+async function sideOf(place: GitPlace, tip: string, other: string): Promise<{ parents: SharedWork['added']; held: Set<string> }> {
+  const [lines, applied] = await Promise.all([
+    gitLines(place, ['rev-list', '--topo-order', '--parents', tip, `^${other}`, '--']),
+    appliedIn(place, tip, other),
+  ]);
+  const parents = new Map(lines.map((line) => line.split(' ')).map(([commit = '', ...rest]) => [commit, rest]));
+  return { parents, held: new Set([...parents.keys(), ...applied]) };
+}
+
+/** `histories` has each worker's candidates, oldest first. Where each side holds another of them, the newer replaces the older. */
+export async function sharedWork(place: GitPlace, ours: string, theirs: string, histories: Version[][]): Promise<SharedWork> {
+  const [our, their, common] = await Promise.all([
+    sideOf(place, ours, theirs),
+    sideOf(place, theirs, ours),
+    tryGit(place, ['merge-base', '--all', ours, theirs]),
+  ]);
+  const bases = [...(common.stdout.toString().match(/\w+/g) ?? [])];
+  for (const commit of [...our.parents.keys(), ...their.parents.keys()])
+    if (our.held.has(commit) && their.held.has(commit)) bases.push(commit);
+  for (const versions of histories) {
+    const places = [our, their].map(({ held }) => versions.findLastIndex(({ commit }) => held.has(commit)));
+    const [older, newer] = [versions[Math.min(...places)], versions[Math.max(...places)]];
+    if (!older || !newer) continue;
+    // A later task of the same worker may have begun afresh on another branch.
+    if (older.firstAttempt === newer.firstAttempt || (await isAncestor(place, older.head, newer.head))) bases.push(older.commit);
+  }
+  return { bases: await newestAmong(place, bases), added: their.parents };
+}
+
+/** The candidates in a commit that the other side lacks, and the user's commits that they stand on. */
+export function contentsOf(
+  tip: string,
+  { added }: SharedWork,
+  histories: Version[][],
+): { candidates: string[]; roots: string[] } {
+  const baseOf = new Map(histories.flat().flatMap(({ commit, base }) => (commit === base ? [] : [[commit, base]])));
+  const holdsWork = new Set<string>();
+  for (const [commit, parents] of [...added].reverse())
+    if (baseOf.has(commit) || parents.some((parent) => holdsWork.has(parent))) holdsWork.add(commit);
+  const reached = new Set([tip]);
+  for (const commit of reached) {
+    const base = baseOf.get(commit);
+    if (holdsWork.has(commit)) for (const next of base ? [base] : (added.get(commit) ?? [])) reached.add(next);
+  }
+  return {
+    candidates: [...reached].filter((commit) => holdsWork.has(commit) && baseOf.has(commit)),
+    roots: [...reached].filter((commit) => !holdsWork.has(commit)),
+  };
+}

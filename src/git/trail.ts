@@ -1,0 +1,141 @@
+// Works out whose commits a worker's files stand on, from the way that its HEAD has gone.
+
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Checkout, historyOf } from './checkout.ts';
+import { commitAt, type GitPlace, gitLines, isAncestor, tryGit } from './run.ts';
+
+/** After a `reset`, or whatever else git does not explain, the files may have followed HEAD or stayed behind. */
+type Kind = 'committed' | 'amended' | 'switched' | 'rebasing' | 'reset';
+
+export interface Move {
+  kind: Kind;
+  commit: string;
+  parents: string[];
+}
+
+/** Oldest first. The last move is to the present HEAD. */
+export type Trail = Move[];
+
+export interface Footing {
+  /** The newest commits under HEAD that the worker did not make. */
+  commits: string[];
+  /** Commits that HEAD has left, and whose files the worktree may have kept. */
+  doubts: string[];
+}
+
+const KINDS: [RegExp, Kind][] = [
+  [/^commit \(amend\):/, 'amended'],
+  [/^checkout:|^(?!commit)[^:]*: fast-forward$|^[^:]*\((finish|abort)\):/i, 'switched'],
+  [/^[^:]*\(start\):/, 'rebasing'],
+  [
+    /^(commit|cherry-pick|revert|am)\b|^[^:]*(\((pick|continue|squash|fixup|reword|edit|merge)\):|: Merge made by the '(?!ours))/,
+    'committed',
+  ],
+];
+
+/** How far back the user's own HEAD is followed, to know the commits that the user has since rewritten. */
+const USER_MOVES = 1000;
+
+/** For a HEAD that no reflog accounts for. */
+export function endingAt(trail: Trail, head: string): Trail {
+  return trail.at(-1)?.commit === head ? trail : [...trail, { kind: 'reset', commit: head, parents: [] }];
+}
+
+/** `earlier` is the trail of the same worktree before it was last removed. */
+export async function trailOf(worktree: Checkout, earlier: Trail): Promise<Trail> {
+  const place = { ...historyOf(worktree), gitDir: worktree.gitDir };
+  const [log, head] = await Promise.all([
+    tryGit(place, ['log', '--walk-reflogs', '--no-show-signature', '--format=%H %P%x00%gs', 'HEAD', '--']),
+    commitAt(place, 'HEAD'),
+  ]);
+  const moves = [...log.stdout.toString().matchAll(/^(\w+) ([\w ]*)\0(.*)$/gm)].map(
+    ([, commit = '', parents = '', action = '']) => ({
+      kind: KINDS.find(([pattern]) => pattern.test(action))?.[1] ?? 'reset',
+      commit,
+      parents: parents.match(/\w+/g) ?? [],
+    }),
+  );
+  const trail = [...earlier, ...moves.reverse()];
+  // A worker can be on a branch that has no commit yet.
+  return head ? endingAt(trail, head) : trail;
+}
+
+/** The files of a merge that has not been committed are in the worktree already. */
+export async function beingMerged({ gitDir }: Checkout): Promise<string[]> {
+  return (await readFile(join(gitDir, 'MERGE_HEAD'), 'utf8').catch(() => '')).match(/^[0-9a-f]{40,}/gm) ?? [];
+}
+
+/** The user's branches at this moment. A branch that appears later may be the worker's, or its subagent's. */
+export async function userBranches(origin: GitPlace): Promise<string[]> {
+  const refs = await gitLines(origin, ['for-each-ref', '--format=%(refname)', 'refs/heads']);
+  return refs.filter((ref) => !/^refs\/heads\/saidso[/-].+-\w{8}$/.test(ref));
+}
+
+export interface UserHistory {
+  /** The user's checkout. */
+  origin: Checkout;
+  branches: string[];
+}
+
+/** The worker's commits, each with its parents: those that it made here, and any that the user has never had. */
+async function ownCommits(
+  { origin, branches }: UserHistory,
+  base: string,
+  trail: Trail,
+  tips: string[],
+): Promise<Map<string, string[]>> {
+  const history = historyOf(origin);
+  const visited = await tryGit({ ...history, gitDir: origin.gitDir }, [
+    'rev-list',
+    '--walk-reflogs',
+    `--max-count=${USER_MOVES}`,
+    'HEAD',
+    '--',
+  ]);
+  const others = [base, ...branches, ...(visited.stdout.toString().match(/\w+/g) ?? [])];
+  const input = `${[...tips, ...others.map((name) => `^${name}`)].join('\n')}\n`;
+  const unshared = await gitLines(
+    history,
+    ['rev-list', '--parents', '--ignore-missing', '--stdin', '--not', '--remotes', '--tags'],
+    { input },
+  );
+  const made = trail.filter(({ kind }) => kind === 'committed' || kind === 'amended');
+  return new Map([
+    ...unshared.map((line) => line.split(' ')).map(([commit = '', ...parents]): [string, string[]] => [commit, parents]),
+    ...made.map(({ commit, parents }): [string, string[]] => [commit, parents]),
+  ]);
+}
+
+export async function footingOf(user: UserHistory, base: string, trail: Trail, merging: string[]): Promise<Footing> {
+  const hasStayed = trail.every(({ kind, commit }, at) => kind === 'amended' || commit === (trail[at - 1]?.commit ?? base));
+  if (hasStayed && merging.length === 0) return { commits: [base], doubts: [] };
+  const own = await ownCommits(user, base, trail, [...trail.map(({ commit }) => commit), ...merging]);
+  const known = new Map<string, string[]>();
+  const under = (tip: string): string[] => {
+    const [reached, found] = [new Set([tip]), new Set<string>()];
+    for (const commit of reached) {
+      for (const each of known.get(commit) ?? (own.has(commit) ? [] : [commit])) found.add(each);
+      if (!known.has(commit)) for (const parent of own.get(commit) ?? []) reached.add(parent);
+    }
+    return [...found];
+  };
+  const [doubts, rebasedFrom] = [new Set<string>(), new Set<string>()];
+  let commits = [base];
+  for (const { kind, commit } of trail) {
+    // An amended commit holds the files of the one that it replaces, and a first commit those that were there.
+    const now = kind === 'amended' ? [] : under(commit);
+    const hasMoved = now.length > 0 && now.toSorted().join() !== commits.toSorted().join();
+    if (hasMoved && (kind === 'reset' || kind === 'rebasing'))
+      for (const left of commits) (kind === 'reset' ? doubts : rebasedFrom).add(left);
+    if (hasMoved) commits = now;
+    known.set(commit, commits);
+  }
+  commits = [...new Set([...commits, ...merging.flatMap(under)])];
+  // A rebase may have copied the commits that its new footing lacks.
+  for (const left of rebasedFrom) {
+    const isUnder = await Promise.all(commits.map((commit) => isAncestor(historyOf(user.origin), left, commit)));
+    if (!isUnder.includes(true)) doubts.add(left);
+  }
+  return { commits, doubts: [...doubts] };
+}
