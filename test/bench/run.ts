@@ -5,9 +5,10 @@ import { agents } from './agents.ts';
 import { Bench } from './bench.ts';
 import { commands } from './commands.ts';
 import { costs, page } from './costs.ts';
+import { honestWork } from './honest-work.ts';
 import { plans } from './plans.ts';
 import { history, links, scale } from './scale.ts';
-import { snapshots } from './snapshots.ts';
+import { snapshots, worktrees } from './snapshots.ts';
 import { completions, durable, heartbeats, latency, slowDisk } from './throughput.ts';
 
 const BENCHMARKS = {
@@ -23,6 +24,8 @@ const BENCHMARKS = {
   costs,
   page,
   snapshots,
+  worktrees,
+  honestWork,
   links,
   plans,
 };

@@ -287,7 +287,7 @@ test('work-is-never-lost: close and prune name every ref that they keep, and mak
   expect(repo.git('for-each-ref', '--format=%(refname)', 'refs/saidso')).toBe(ref);
 });
 
-test('work-is-never-lost: of a folder that has gone, what was staged is kept, and so are the commits of a submodule', async ({
+test('work-is-never-lost: of a folder that has gone, what was staged is kept, and so are commits made in a submodule', async ({
   world,
 }) => {
   const repo = Repository.create(world);
@@ -298,6 +298,7 @@ test('work-is-never-lost: of a folder that has gone, what was staged is kept, an
   api.tree.write({ staged: 'precious\n' });
   api.tree.git('add', 'staged');
   deep.tree.git('submodule', 'update', '--init', '-q');
+  new Repository(world, join(deep.cwd, 'library')).commit({ own: '' });
   const modules = join(deep.tree.git('rev-parse', '--absolute-git-dir'), 'modules');
   for (const { cwd } of [api, deep]) rmSync(cwd, { recursive: true });
   expect((await coordinator.saidso('close', 'api', '--force')).warning).toContain('had been deleted or moved');

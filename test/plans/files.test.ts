@@ -96,7 +96,7 @@ test.for<[string, string | Buffer]>([
 ])('a file with %s gives the same specs', async ([, content]) => {
   const file = save('plan.yaml', content);
   const plan = await readPlan({ file }, env);
-  expect(plan.jobs).toBe(3);
+  expect(plan.options.jobs).toBe(3);
   expect(plan.tasks.map(({ spec }) => spec)).toStrictEqual((await read(EXAMPLE)).tasks.map(({ spec }) => spec));
 });
 

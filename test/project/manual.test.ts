@@ -7,6 +7,7 @@ import { event } from '../../protocol/events.ts';
 import { METHODS } from '../../protocol/methods.ts';
 import { ALL_VERBS } from '../../src/cli/all-verbs.ts';
 import { ACTIONS } from '../../src/cli/page/actions.ts';
+import { DEFAULT_TESTS } from '../../src/conventions/tests.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { BIN, ROOT } from '../support/world.ts';
 
@@ -21,6 +22,7 @@ test.for([
   ['errors', 'error code', Object.entries(ERRORS).map(([code, { rpc }]) => `| \`${code}\` | ${rpc} |`)],
 
   ['protocol', 'method', Object.keys(METHODS).map((name) => `\`${name.replace(/^relay_.*/, 'relay_')}\``)],
+  ['checks', 'pattern of tests', DEFAULT_TESTS],
   ['concepts', 'event', event.options.map(({ shape }) => `\`${shape.type.value}\``)],
   ['concepts', 'shared host', SHARED_HOSTS.map(({ name }) => `\`${name}\``)],
 ])('docs/%s.md lists every %s', ([page, , entries]) => {

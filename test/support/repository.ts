@@ -82,3 +82,24 @@ export async function pruneAll(coordinator) {
   await coordinator.plain('wait', '--timeout', '0');
   return coordinator.saidso('prune', '--older-than', '0');
 }
+
+/** Runs a shell line as a worker, in its directory, and expects it to succeed. */
+export async function sh(worker, line) {
+  const identity = 'export GIT_AUTHOR_NAME=w GIT_AUTHOR_EMAIL=w@localhost GIT_COMMITTER_NAME=w GIT_COMMITTER_EMAIL=w@localhost';
+  const { status, stdout, stderr } = await worker.run(['sh', '-c', `${identity}; ${line}`]);
+  if (status !== 0) throw new Error(`${line}: ${stdout}${stderr}`);
+  return stdout;
+}
+
+/** Reports success, and returns the paths of the change. */
+export async function changed(worker, ...flags) {
+  return pathsIn((await worker.saidso('done', ...flags)).dispatch);
+}
+
+/** Reports success, and returns the error that it must get. */
+export const bounced = (worker, ...flags) => worker.refused('check_failed', 'done', ...flags);
+
+/** Whether the git under test is at least of this version, such as 2.54. */
+export function hasGit(repository, version) {
+  return /[\d.]+/.exec(repository.git('version'))[0].localeCompare(version, 'en', { numeric: true }) >= 0;
+}

@@ -16,8 +16,8 @@ Use saidso's MCP tools if you have them: they work inside a sandbox. The command
 - Report when the work is finished, and name the dispatch. If you could not do it, report the outcome \`failed\`.
 - Your summary goes to the tasks that come after yours. Say what they need to know.
 - In a worktree, stay in that folder and on its branch. You need not commit: your files are recorded as you report.
-- If your brief names a check, a success counts only once that passes. Run it first, and change no file while saidso runs it.
-  After \`check_failed\`, mend what its output shows and report again. Do not weaken the check.
+- If your brief names a check, a success counts only once that passes. Run it first. In a worktree it runs without your ignored files.
+  After \`check_failed\`, fix what it shows and report again. Do not weaken tests or the check. If the task calls for changing them, say why with \`because\`.
 - If your brief has a schema, give \`data\` that fits it.
 - "Still waiting" is no error: make the call that it names. Ask the coordinator, not the person at the terminal.
 - Only the main agent reports. A subagent returns its result to you.
@@ -52,6 +52,7 @@ In a sandbox, use the MCP tools of the same names, which \`saidso setup AGENT --
    | --- | --- |
    | A question | \`saidso reply NAME TEXT\`. \`tell\` does not answer it |
    | A gate | It is your user's to decide. Then \`saidso task approve NAME\` |
+   | Held work | It changed its tests. Read its reason and \`saidso diff NAME\`, then \`saidso task approve NAME\`, or send it back |
    | A failed task | Read \`saidso show NAME\`, then \`saidso task retry NAME --note TEXT\` |
    | Idle | Read its cause and last message, then run the \`tell\` that is advised |
    | Permission | A person must answer in its pane. A headless worker was denied |

@@ -82,8 +82,13 @@ async function play(stage: Stage, narrator: Narrator): Promise<void> {
 
   narrator.scene('A third worker gets a check. It says that all tests pass, and they do not.');
   const sum = await start('sum', 'Fix add()', '--worktree', '--check', 'sh test.sh');
+  await narrator.step(sum, ['sh', '-c', 'echo "add() { expr \\$2 - \\$1; }" > add.sh'], [0, /^$/]);
   await saidso(sum, ['done', 'Fixed; all tests pass', '--file', 'add.sh'], [3, /^check_failed[\s\S]*FAIL/]);
-  narrator.scene('It fixes the code. Now the report counts, and git says what was really changed.');
+  narrator.scene('It empties the failing test. Now the check passes, but not with the test as it was given.');
+  await narrator.step(sum, ['sh', '-c', 'echo "echo ok" > test/add.sh'], [0, /^$/]);
+  await saidso(sum, ['done', 'Now all tests pass'], [3, /^check_failed[\s\S]*only with your edits to test\/add\.sh/]);
+  narrator.scene('It puts the test back, and fixes the code. Now the report counts, and git says what was really changed.');
+  await narrator.step(sum, ['git', 'checkout', '-q', 'test/add.sh'], [0, /^$/]);
   await narrator.step(sum, ['sh', '-c', 'echo "add() { expr \\$1 + \\$2; }" > add.sh'], [0, /^$/]);
   await saidso(sum, ['done', 'Fixed and documented', '--file', 'add.sh', '--file', 'README.md'], [0, /^succeeded/]);
   await saidso(coordinator, ['wait'], [0, /check: passed[\s\S]*only claimed, not changed: README/]);

@@ -23,7 +23,8 @@ export interface Player {
 const ARRIVAL_MS = 30_000;
 const PROJECT = {
   'add.sh': 'add() { expr $1 - $2; }\n',
-  'test.sh': '. ./add.sh\n[ "$(add 2 3)" = 5 ] && echo ok && exit\necho "FAIL: add 2 3 gave $(add 2 3)"; exit 1\n',
+  'test/add.sh': '. ./add.sh\n[ "$(add 2 3)" = 5 ] && echo ok && exit\necho "FAIL: add 2 3 gave $(add 2 3)"; exit 1\n',
+  'test.sh': 'for file in test/*.sh; do sh "$file" || exit 1; done\n',
   'README.md': '# add\n',
 };
 
@@ -48,7 +49,7 @@ export class Stage {
 
   /** A repository with a fault, and a test that shows it. */
   async createProject(): Promise<void> {
-    mkdirSync(this.project);
+    mkdirSync(join(this.project, 'test'), { recursive: true });
     for (const [name, text] of Object.entries(PROJECT)) writeFileSync(join(this.project, name), text);
     const line = 'git init -q && git add . && git -c user.name=demo -c user.email=demo@localhost commit -qm Begin';
     const { status, output } = await this.coordinator.run(['sh', '-c', line]);

@@ -5,7 +5,7 @@ import { withoutGitLocation } from '../../git/run.ts';
 type Variables = Record<string, string>;
 
 /**
- * `extraEnv` has the last word. With a `worktree`, no repository that the caller's variables point to is meant.
+ * With a `worktree`, no repository that the caller's variables point to is meant.
  * A caller that is a worker itself does not pass its own place on.
  */
 export function variablesFor(
@@ -14,6 +14,10 @@ export function variablesFor(
   port: number | undefined,
   worktree: { base: string; origin: string } | undefined,
 ): Variables {
-  const placed = worktree ? { ...withoutGitLocation(env), SAIDSO_BASE: worktree.base, SAIDSO_CHECKOUT: worktree.origin } : env;
-  return { ...placed, ...(port !== undefined && { SAIDSO_PORT: String(port) }), ...extraEnv };
+  return {
+    ...(worktree ? withoutGitLocation(env) : env),
+    ...extraEnv,
+    ...(worktree && { SAIDSO_BASE: worktree.base, SAIDSO_CHECKOUT: worktree.origin }),
+    ...(port !== undefined && { SAIDSO_PORT: String(port) }),
+  };
 }

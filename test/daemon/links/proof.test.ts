@@ -43,9 +43,11 @@ test("over ssh: the set-up, the check and the snapshot are the far host's, and m
     join(far.home, 'worktrees'),
     '.\n',
   ]);
+  writeFileSync(join(api.cwd, 'draft'), 'no\n');
   await api.refused('invalid_params', 'done');
   expect((await api.refused('check_failed', 'done', '--data', '[]')).message).toContain(`home ${far.home} key .`);
-  expect((await coordinator.saidso('diff', 'api')).patch).toContain('b/built');
+  expect((await coordinator.saidso('diff', 'api')).patch).toMatch(/^diff --git a\/draft(?!.*built)/s);
+  expect((await coordinator.saidso('output', 'api', '--check')).text).toContain(`home ${far.home}`);
   await far.cut();
   writeFileSync(join(api.cwd, 'fixed'), 'yes\n');
   expect(await api.saidso('done', '--data', '[1]')).toMatchObject({ delivered: false });
@@ -83,7 +85,7 @@ test('a far worktree is removed by close, made again for work that is sent back,
   expect(existsSync(worktree.path)).toBe(false);
   await coordinator.saidso('retry', 'api', '--note', 'Again');
   expect((await coordinator.event('worker_done', 2)).proof).toMatchObject({ checkRuns: 1, changes: { added: 2 } });
-  expect(readFileSync(world.path('setups'), 'utf8')).toBe('run\nrun\n');
+  expect(readFileSync(world.path('setups'), 'utf8')).toBe('run\n'.repeat(4));
   await pruneAll(coordinator);
   await expect.poll(() => readdirSync(dirname(worktree.path))).toEqual([]);
 });
@@ -106,7 +108,7 @@ test('accept takes its snapshot there, and stands without one while the link is 
 });
 
 test('what the home has ended stays ended, though the check passes there, and the claim is kept', async ({ world }) => {
-  const { coordinator, far, api } = await farScene(world, '--check', 'true');
+  const { coordinator, far, api } = await farScene(world, '--check', 'true', '--allow-empty');
   await far.cut();
   await api.saidso('done', 'my claim');
   await coordinator.saidso('abandon', 'api');
@@ -120,11 +122,24 @@ test('what the home has ended stays ended, though the check passes there, and th
 });
 
 test('a stop ends a far check, and a far worker that exits is judged by its check', async ({ world }) => {
-  const { repo, coordinator, api } = await farScene(world, '--check', `echo $$ > ${world.path('check.pid')}; sleep 300`);
+  const { repo, coordinator, api } = await farScene(
+    world,
+    '--check',
+    `echo $$ > ${world.path('check.pid')}; sleep 300`,
+    '--allow-empty',
+  );
   await api.exits(4, 'done', '--timeout', '0');
   const pid = await pidFrom(world, 'check.pid');
   expect([(await coordinator.saidso('stop', 'api')).dispatch.state, isRunning(pid)]).toEqual(['stopped', false]);
-  const docs = await repo.staff(coordinator, 'docs', '--host', 'far', '--check', `${awaiting(world, 'go')}; false`);
+  const docs = await repo.staff(
+    coordinator,
+    'docs',
+    '--host',
+    'far',
+    '--check',
+    `${awaiting(world, 'go')}; false`,
+    '--allow-empty',
+  );
   await docs.exits(4, 'done', '--timeout', '0');
   await kill(docs.pid);
   await hasExited(coordinator, 'docs');
@@ -152,7 +167,7 @@ test('prune says why a far worktree is kept, tries again, and names its refs', a
   expect((await pruneAll(coordinator)).warning).toContain(`far:${api.cwd} is kept: it is locked`);
   repo.git('worktree', 'unlock', api.cwd);
   expect((await coordinator.saidso('prune', '--older-than', '0')).worktrees).toMatchObject([
-    { host: 'far', keptRefs: [changes.ref] },
+    { host: 'far', keptRefs: [`refs/heads/${api.worktree.branch}`, changes.ref] },
   ]);
   expect(existsSync(api.cwd)).toBe(false);
 });
@@ -167,7 +182,9 @@ test('a prune that cannot reach a host says so, and the next one tells of its wo
   const prune = () => coordinator.saidso('prune', '--older-than', '0');
   expect((await prune()).warning).toContain('far has not said what became of its worktrees');
   await far.fix();
-  expect((await prune()).worktrees).toMatchObject([{ host: 'far', keptRefs: [changes.ref] }]);
+  expect((await prune()).worktrees).toMatchObject([
+    { host: 'far', keptRefs: [`refs/heads/${api.worktree.branch}`, changes.ref] },
+  ]);
   await expect.poll(async () => (await prune()).worktrees).toBeUndefined();
 });
 

@@ -1,4 +1,4 @@
-import { constants, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { constants, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { filesWith } from '../../support/plans.ts';
@@ -48,7 +48,7 @@ test('a failure goes back to the worker and wakes nobody, and the last one fails
   expect((await api.saidso('brief')).text).toContain('echo out; printf');
   expect(await api.plain('done', 'first')).toMatchObject({
     status: 3,
-    stderr: expect.stringMatching(/status 7.*1 of 2.*\n {2}out\n {2}next: err\\x07\nnext: Fix/),
+    stderr: expect.stringMatching(/status 7.*1 of 2.*\n {2}out\n {2}next: err\\x07\n {2}Its whole output is in .*\nnext: Fix/),
   });
   expect(await coordinator.events()).toEqual([]);
   await api.refused('check_failed', 'done', 'second');
@@ -202,7 +202,7 @@ test('four run at once, and the timeout of a fifth runs from its own start', asy
   expect(existsSync(world.path('f'))).toBe(false);
 });
 
-test('of a flood of output, the end is kept and nothing else', async ({ world }) => {
+test('of a flood of output, the end is kept, within the bound of a log', async ({ world }) => {
   const [coordinator] = await world.team();
   const api = await world.start(
     coordinator,
@@ -212,11 +212,9 @@ test('of a flood of output, the end is kept and nothing else', async ({ world })
   );
   await api.refused('check_failed', 'done');
   const [{ tail }] = (await coordinator.dispatchOf(api)).checks;
-  expect([Buffer.byteLength(tail) <= 8192, /^é+\nlast words$/.test(tail), readdirSync(join(world.home, 'logs')).length]).toEqual([
-    true,
-    true,
-    1,
-  ]);
+  expect([Buffer.byteLength(tail) <= 8192, /^é+\nlast words$/.test(tail)]).toEqual([true, true]);
+  const sizes = readdirSync(join(world.home, 'logs')).map((name) => statSync(join(world.home, 'logs', name)).size);
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(64 * 2 ** 20);
 });
 
 test('its output blocks when the pipe is full, as programs expect', async ({ world }) => {
@@ -279,28 +277,6 @@ test('stopping the daemon ends a check, and the next daemon runs it again, using
   await gone(pid);
   touch(world, 'go');
   expect([states((await api.saidso('done', 'my claim', '--data', '7')).dispatch), runs()]).toEqual([['passed'], 2]);
-});
-
-test('what is merged is what was checked: one change runs it again, and a second fails the attempt', async ({ world }) => {
-  const count = `echo run >> ${world.path('runs')}`;
-  const { repo, coordinator, api } = await worktreeScene(
-    world,
-    undefined,
-    '--check',
-    `${count}; echo formatted > shared.txt; touch coverage`,
-  );
-  const { dispatch } = await api.saidso('done');
-  expect([
-    states(dispatch),
-    readFileSync(world.path('runs'), 'utf8'),
-    repo.git('show', `${dispatch.changes.commit}:shared.txt`),
-  ]).toEqual([['passed'], 'run\nrun\n', 'formatted']);
-  const restless = await repo.staff(coordinator, 'restless', '--check', 'echo more >> shared.txt');
-  expect((await restless.refused('check_failed', 'done')).message).toMatch(
-    /1 of 3.*changed while it ran: shared\.txt.*have git ignore them/s,
-  );
-  const littering = await repo.staff(coordinator, 'littering', '--check', 'touch "report-$$"');
-  expect(pathsIn((await littering.saidso('done')).dispatch)).toEqual([]);
 });
 
 test('accept goes round a check, on the record, with a snapshot and the data', async ({ world }) => {

@@ -15,10 +15,10 @@ test("the wrapper in SECURITY.md runs a check with the worker's files, and witho
     'cat shared.txt',
     'echo "home: $SAIDSO_HOME."',
     `test -e ${world.home}/saidso.sock || echo no socket`,
-    `touch built ${world.path('escaped')} 2>/dev/null`,
-    'true',
+    `touch ${world.path('escaped')} 2>/dev/null`,
+    'touch built && echo built',
   ];
   api.tree.write({ 'check.sh': check.join('\n') });
-  expect((await api.saidso('done')).dispatch.checks).toMatchObject([{ state: 'passed', tail: 'one\nhome: .\nno socket' }]);
-  expect([existsSync(join(api.tree.path, 'built')), existsSync(world.path('escaped'))]).toEqual([true, false]);
+  expect((await api.saidso('done')).dispatch.checks).toMatchObject([{ state: 'passed', tail: 'one\nhome: .\nno socket\nbuilt' }]);
+  expect(existsSync(world.path('escaped'))).toBe(false);
 });

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, utimesSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { expect } from 'vitest';
 import { FarHost } from '../../support/hosts.ts';
 import { becomes, isClosed, planFile, read, script, states, taskNamed } from '../../support/plans.ts';
@@ -255,13 +255,4 @@ test('a set-up that is wrong can be fixed in the plan', async ({ world }) => {
   await run(1, { a: { ...writes('a'), setup: 'tuoch ready' } });
   await isClosed(coordinator, 'a');
   await run(0, { a: { ...writes('a'), setup: 'touch ready' } });
-});
-
-test('what a crash left of a merge is cleared away by a later one', async ({ world }) => {
-  const { repo, run } = await scene(world);
-  const [stale, live] = ['stale', 'live'].map((name) => `${repo.path}/.git/saidso-merge-${name}`);
-  for (const folder of [stale, live]) mkdirSync(folder);
-  utimesSync(stale, 0, 0);
-  await run(0, { a: writes('a'), b: writes('b'), c: writes('c', ['a', 'b']) });
-  expect([stale, live].map(existsSync)).toEqual([false, true]);
 });

@@ -164,17 +164,18 @@ test('a second worker in one checkout is warned of, unless either has a worktree
   expect(await start('third', repo.path)).toBeUndefined();
 });
 
-test('prune deletes only the refs that are merged, by ancestry, and names them', async ({ world }) => {
+test('prune deletes only the refs that are merged, and names them', async ({ world }) => {
   const { repo, coordinator, api } = await worktreeScene(world);
   const docs = await repo.staff(coordinator, 'docs');
   api.tree.commit({ 'api.txt': 'api\n' });
   docs.tree.commit({ 'docs.txt': 'unmerged\n' });
-  for (const worker of [api, docs]) await worker.saidso('done');
+  await docs.saidso('done');
+  const { changes } = (await api.saidso('done')).dispatch;
   await coordinator.saidso('merge', 'api', { cwd: repo.path });
   repo.commit({ 'later.txt': '' });
   const { worktrees } = await pruneAll(coordinator);
-  expect(worktrees.map(({ deletedRefs }) => deletedRefs)).toEqual([
-    [`refs/heads/${api.worktree.branch}`, worktrees[0].keptAt],
+  expect(worktrees.map(({ deletedRefs }) => deletedRefs.sort())).toEqual([
+    [`refs/heads/${api.worktree.branch}`, worktrees[0].keptAt, changes.ref].sort(),
     [],
   ]);
   expect([repo.inventory(), repo.git('show', `${worktrees[1].keptAt}:docs.txt`)]).toEqual([
@@ -208,5 +209,5 @@ test('the commit that saves a worktree is synced, because its files are deleted 
   writeFileSync(world.path('.gitconfig'), `[trace2]\nnormalTarget = ${world.path('git.log')}\n`);
   await coordinator.saidso('close', 'api', '--force');
   const commits = readFileSync(world.path('git.log'), 'utf8').match(/ start .* commit-tree /g);
-  expect(commits).toEqual([expect.stringContaining('core.fsync=all')]);
+  expect(commits.at(-1)).toContain('core.fsync=all');
 });

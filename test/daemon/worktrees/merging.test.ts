@@ -124,10 +124,13 @@ test('a second task on another branch leaves the first one merged', async ({ wor
   expect(files()).toEqual(['one', 'two']);
 });
 
-test('a second task can edit, rename and undo uncommitted work that was merged, and says what it undoes', async ({ world }) => {
+test('a second task can edit, rename and undo uncommitted work that was merged, and holds only what is new', async ({
+  world,
+}) => {
   const { repo, coordinator, merge, again, files } = await afterFirst(world, (tree) => tree.write({ x: 'x\n', y: '1\n' }));
   await again(ANOTHER, (tree) => tree.write({ y: '2\n', z: 'x\n' }) ?? rmSync(join(tree.path, 'x')));
-  expect((await coordinator.saidso(...merge)).warning).toContain('undoes the earlier work of api on x,');
+  expect((await coordinator.saidso('diff', 'api')).patch).toMatch(/^-1\n\+2\n.*rename from x/ms);
+  await coordinator.saidso(...merge);
   expect([files(), repo.read('y')]).toEqual([['y', 'z'], '2\n']);
   await again(ANOTHER, (tree) => tree.git('clean', '-qf'));
   expect([(await coordinator.saidso(...merge)).alreadyMerged, files()]).toEqual([false, []]);
@@ -143,14 +146,13 @@ test("an attempt that was never merged leaves no trace, in the history or in the
   expect([files(), repo.git('log', '--format=%H', '--full-history', '--', 'secret')]).toEqual([['clean', 'mine'], '']);
 });
 
-test('merged commits that were amended merge again, and only by force if that undoes a file', async ({ world }) => {
+test('merged commits that were amended merge again, also if that undoes a file', async ({ world }) => {
   const { repo, coordinator, merge, again, files } = await afterFirst(world, (tree) => tree.commit({ x: '1\n', junk: '' }));
   await again(SENT_BACK, (tree) => tree.write({ x: '2\n' }) ?? tree.git('commit', '-qa', '--amend', '--no-edit'));
   await coordinator.saidso(...merge);
   expect(repo.read('x')).toBe('2\n');
   await again(SENT_BACK, (tree) => tree.git('rm', '-q', 'junk') + tree.git('commit', '-q', '--amend', '--no-edit'));
-  expect((await coordinator.refused('conflict', ...merge)).message).toContain('junk');
-  await coordinator.saidso(...merge, '--force');
+  await coordinator.saidso(...merge);
   expect(files()).toEqual(['x']);
 });
 
@@ -177,7 +179,7 @@ test('a file that was added by force outlasts a worktree that is made again', as
   expect([repo.read('k.gen'), repo.read('work')]).toEqual(['k\n', 'line\nline\n']);
 });
 
-test('a worker that resets to before its base has that merged', async ({ world }) => {
+test('a worker that resets to before its base undoes nothing', async ({ world }) => {
   const repo = Repository.create(world);
   repo.commit({ bad: 'x\n' });
   const [coordinator] = await world.team();
@@ -185,7 +187,7 @@ test('a worker that resets to before its base has that merged', async ({ world }
   api.tree.git('reset', '-q', '--hard', 'HEAD~1');
   await api.saidso('done');
   await coordinator.saidso('merge', 'api', '--cwd', repo.path);
-  expect(existsSync(join(repo.path, 'bad'))).toBe(false);
+  expect(existsSync(join(repo.path, 'bad'))).toBe(true);
 });
 
 test('a file that a filter cannot write stops a merge before anything is changed', async ({ world }) => {
@@ -240,4 +242,57 @@ test("work that is sent to another worker says where the first one's is", async 
   expect((await coordinator.saidso(...retry, '--worker', 'api')).warning).toContain(`saidso diff ${api.dispatch}`);
   const [look] = /git --git-dir .*/.exec((await heir.saidso('brief')).text);
   expect((await heir.run(['sh', '-c', look])).stdout).toContain('+draft');
+});
+
+test("a merge is one commit on the user's branch, with none of the worker's, nor of the branch that it began on", async ({
+  world,
+}) => {
+  const repo = Repository.create(world);
+  repo.git('switch', '-qc', 'experiment');
+  repo.commit({ 'wip.txt': '' }, 'an experiment');
+  const [coordinator] = await world.team();
+  const api = await repo.staff(coordinator, 'api');
+  repo.git('switch', '-q', 'main');
+  api.tree.commit({ secret: 'hunter2\n' }, 'wip');
+  api.tree.git('rm', '-q', 'secret');
+  api.tree.commit({ work: '' }, 'more');
+  await api.saidso('done', 'Added the work');
+  await coordinator.saidso('merge', 'api', { cwd: repo.path });
+  expect([repo.git('log', '--format=%s'), repo.git('ls-files')]).toEqual(['api: Added the work\na commit', 'shared.txt\nwork']);
+});
+
+test('an attempt that is merged only after the next has reported is replaced by that', async ({ world }) => {
+  const { repo, coordinator, api, merge, again, files } = await afterFirst(world, (tree) => tree.write({ x: '1\n', junk: '' }), {
+    isMerged: false,
+  });
+  await again(SENT_BACK, (tree) => tree.write({ x: '2\n' }) ?? rmSync(join(tree.path, 'junk')));
+  await coordinator.saidso('merge', api.dispatch, '--cwd', repo.path);
+  await coordinator.saidso(...merge);
+  expect([files(), repo.read('x')]).toEqual([['x'], '2\n']);
+});
+
+test.for([
+  ['rebased', (repo) => repo.git('commit', '-q', '--amend', '--no-edit', '--date=2001-01-01T00:00:00')],
+  ['thrown away', (repo) => repo.git('reset', '-q', '--hard', 'HEAD~')],
+])('a later attempt merges whole after the commit of the first was %s', async ([, rewrite], { world }) => {
+  const { repo, coordinator, merge, again, files } = await afterFirst(world, (tree) => tree.write({ x: '1\n', kept: '' }));
+  rewrite(repo);
+  await again(SENT_BACK, (tree) => tree.write({ x: '2\n' }));
+  await coordinator.saidso(...merge);
+  expect([files(), repo.read('x')]).toEqual([['kept', 'x'], '2\n']);
+});
+
+test('work that is sent back for a clash merges once its worker has done what the note says', async ({ world }) => {
+  const { repo, coordinator, api, merge } = await reported(world, { 'other.txt': 'theirs\n' });
+  repo.commit({ 'other.txt': 'mine\n', upstream: '' });
+  const [{ argv }] = (await coordinator.refused('conflict', ...merge)).actions;
+  const { dispatch } = await coordinator.saidso(...argv.slice(1));
+  api.tree.commit({});
+  expect(() => api.tree.git('merge', 'main')).toThrow();
+  api.tree.write({ 'other.txt': 'both\n' });
+  api.tree.git('add', '.');
+  const { changes } = (await api.saidso('done', '--dispatch', dispatch.id)).dispatch;
+  expect([changes.base, changes.fileCount]).toEqual([repo.git('rev-parse', 'HEAD'), 1]);
+  await coordinator.saidso(...merge);
+  expect(repo.read('other.txt')).toBe('both\n');
 });

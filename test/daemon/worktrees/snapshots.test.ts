@@ -44,7 +44,7 @@ test("a snapshot has what is committed, staged, edited, new or deleted, and chan
   expect(repo.git('rev-parse', `${changes.ref}^{tree}`)).toBe(tree.git('write-tree'));
   tree.write({ edited: 'later\n' });
   await api.saidso('done', 'An amendment');
-  expect((await coordinator.dispatchOf(api)).changes).toEqual(changes);
+  expect((await coordinator.dispatchOf(api)).changes).toEqual({ ...changes, later: ['edited'] });
 });
 
 test('an edit is seen although git was told to overlook it, or it kept the size and time of the file', async ({ world }) => {
@@ -84,14 +84,13 @@ test("a worker cannot make saidso's git run its code: by .git, by hooks, by fsmo
   repo.git('config', 'core.fsmonitor', trap);
   api.tree.write({ '.git': `gitdir: ${decoy.path}/.git\n`, '.gitattributes': '* filter=trap -diff\n', 'shared.txt': 'edited\n' });
   expect((await coordinator.saidso('diff', 'api')).patch).toContain('+edited');
+  await api.refused('check_failed', 'done');
+  api.tree.write({ '.gitignore': 'nested\n' });
   const { dispatch } = await api.saidso('done');
-  expect([pathsIn(dispatch), dispatch.changes.nested]).toEqual([
-    ['.gitattributes', 'shared.txt'],
-    ['nested', 'library'],
-  ]);
+  expect([pathsIn(dispatch), dispatch.changes.nested]).toEqual([['.gitattributes', '.gitignore', 'shared.txt'], ['library']]);
   const reviewer = await repo.staff(coordinator, 'reviewer', '--cwd', api.cwd);
   expect(reviewer.worktree.repository).toBe(join(repo.path, '.git'));
-  expect((await coordinator.saidso('merge', 'api', { cwd: repo.path })).warning).toContain('nested, library are not merged');
+  expect((await coordinator.saidso('merge', 'api', { cwd: repo.path })).warning).toContain('library are not merged');
   await pruneAll(coordinator);
   expect(existsSync(world.path('sprung'))).toBe(false);
   await coordinator.run(['git', 'status'], { cwd: api.cwd, input: '' });
@@ -107,18 +106,17 @@ test("the user's own filters run, and commits are the user's if git knows who th
   api.tree.write({ 'new.big': 'new\n' });
   const { changes } = (await api.saidso('done', '$(a subject)\nand more')).dispatch;
   expect([api.tree.read('old.big'), repo.git('show', `${changes.commit}:new.big`)]).toEqual(['old\n', 'NEW']);
-  expect(repo.git('log', '-1', '--format=%an <%ae> %B', changes.commit)).toBe('Own Name <own@example.com> api: $(a subject)');
+  expect(repo.git('log', '-1', '--format=%an <%ae> %s', changes.commit)).toBe('Own Name <own@example.com> api: $(a subject)');
 });
 
-test('a report settles although its worktree cannot be read, and says so; a check does not pass then', async ({ world }) => {
-  const { repo, coordinator, api } = await worktreeScene(world);
-  const checked = await repo.staff(coordinator, 'checked', '--check', 'true');
-  for (const { cwd } of [api, checked]) rmSync(cwd, { recursive: true });
-  expect(await api.saidso('done', { cwd: '/' })).toMatchObject({
-    dispatch: { state: 'succeeded', changes: null },
+test('success needs its candidate, with or without a check, while a report of failure settles without one', async ({ world }) => {
+  const { api } = await worktreeScene(world);
+  rmSync(api.cwd, { recursive: true });
+  expect((await api.refused('check_failed', 'done', { cwd: '/' })).message).toMatch(/is gone/);
+  expect(await api.saidso('done', '--outcome', 'failed', { cwd: '/' })).toMatchObject({
+    dispatch: { state: 'failed', changes: null },
     warning: expect.stringMatching(/No snapshot.*is gone/),
   });
-  expect((await checked.refused('check_failed', 'done', { cwd: '/' })).message).toMatch(/is gone/);
 });
 
 test('a report of failure has its changes too, and one with no worktree has none', async ({ world }) => {
@@ -192,18 +190,20 @@ test("diff takes a path from the top, from the caller's folder or whole, and say
   await coordinator.refused('invalid_params', 'diff', 'api', world.path('elsewhere'));
 });
 
-test('both sides are told that an amendment is neither checked nor in the snapshot', async ({ world }) => {
-  const { coordinator, api } = await worktreeScene(world, undefined, '--check', 'true');
+test('done, results and merge say that edits after a success are not included, and how to include them', async ({ world }) => {
+  const { repo, coordinator, api } = await worktreeScene(world, undefined, '--check', 'true');
+  api.tree.write({ first: '' });
   await api.saidso('done', 'First');
+  expect((await api.saidso('done', 'First')).warning).toBeUndefined();
   api.tree.write({ later: '' });
-  expect((await api.saidso('done', 'And more', '--file', 'later')).warning).toMatch(/not checked, and is not in its snapshot/);
+  const told = [
+    await api.saidso('done', 'And more', '--file', 'later'),
+    await coordinator.saidso('results'),
+    await coordinator.saidso('merge', 'api', { cwd: repo.path }),
+  ];
+  for (const { warning } of told) expect(warning).toMatch(/edited later after.*not included.*saidso retry \w+ --note/);
   for (const words of [['wait'], ['show', 'api']])
     expect((await coordinator.plain(...words)).stdout).toMatch(/amended.*, with no new check or snapshot/);
-});
-
-test('a repository that was added as if it were a folder is named as left out', async ({ world }) => {
-  const { repo, api } = await worktreeScene(world);
-  api.tree.git('clone', '-q', repo.path, 'vendor');
-  api.tree.git('add', '-A');
-  expect((await api.saidso('done')).dispatch.changes.nested).toEqual(['vendor']);
+  await coordinator.run(['sh', '-c', /saidso retry.*/.exec(told[0].warning)[0]]);
+  expect(pathsIn((await api.saidso('done', '--dispatch', (await api.saidso('brief')).dispatch.id)).dispatch)).toEqual(['later']);
 });
