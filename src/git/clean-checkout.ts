@@ -7,7 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import type { Checkout } from './checkout.ts';
 import { seeingAll } from './files.ts';
 import { submodulesIn } from './nested.ts';
-import { git, withIndex, withSettings } from './run.ts';
+import { allEnded, git, withIndex, withSettings } from './run.ts';
 import { deleteFolders, makeGitDir, shareKeys } from './scratch.ts';
 import { IN_PARALLEL } from './worktree.ts';
 
@@ -49,8 +49,10 @@ export async function openCheckout(checkout: Checkout, origin: Checkout, commit:
     await mkdir(directory, { recursive: true });
     await renewGitDir(checkout, origin);
   }
-  await git(checkout, ['update-ref', '--no-deref', 'HEAD', commit]);
-  await git(withOwnIndex(checkout), ['read-tree', ...(parkedAt ? ['-m', '-u', parkedAt] : ['--reset', '-u']), commit]);
+  await allEnded([
+    git(withOwnIndex(checkout), ['read-tree', ...(parkedAt ? ['-m', '-u', parkedAt] : ['--reset', '-u']), commit]),
+    git(checkout, ['update-ref', '--no-deref', 'HEAD', commit]),
+  ]);
   await link(besideGitDir(checkout, 'index'), join(gitDir, 'index'));
 }
 

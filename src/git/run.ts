@@ -145,3 +145,11 @@ export async function isAncestor(place: GitPlace, earlier: string, later: string
 export async function gitLines(place: GitPlace, args: string[], options?: Options): Promise<string[]> {
   return (await git(place, args, options)).split('\n').filter(Boolean);
 }
+
+/** As `Promise.all`, but no git is still running when a failure is cleared away. */
+export async function allEnded<Steps extends readonly unknown[] | []>(
+  steps: Steps,
+): Promise<{ -readonly [At in keyof Steps]: Awaited<Steps[At]> }> {
+  await Promise.allSettled(steps);
+  return Promise.all(steps);
+}

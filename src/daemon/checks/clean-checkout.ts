@@ -8,6 +8,7 @@ import { cleanCheckoutIn, openCheckout, parkCheckout, removeUntracked } from '..
 import { differences } from '../../git/differences.ts';
 import { copyIncluded, includedPaths } from '../../git/included.ts';
 import { type RawPath, shownPath } from '../../git/paths.ts';
+import { allEnded } from '../../git/run.ts';
 
 interface Contents {
   origin: Checkout;
@@ -46,15 +47,13 @@ export class CleanCheckout {
     const [{ origin, commit }, parked] = [wanted, this.#parked];
     const place = cleanCheckoutIn(this.folder, origin);
     this.#parked = undefined;
-    const listing = existsSync(origin.directory) ? includedPaths(origin) : Promise.resolve([]);
     const fill = async (): Promise<Contents> => {
       const reused = parked && (await this.#reuse(place, parked, wanted).catch(() => undefined));
       if (!reused) await openCheckout(place, origin, commit);
       return reused || { ...wanted, install: undefined };
     };
-    const filling = fill();
-    await Promise.allSettled([filling, listing]);
-    const [contents, included] = [await filling, await copyIncluded(origin, place.directory, await listing)];
+    const [contents, listed] = await allEnded([fill(), existsSync(origin.directory) ? includedPaths(origin) : []]);
+    const included = await copyIncluded(origin, place.directory, listed);
     this.#open = contents;
     return { place, included, isInstalled: contents.install !== undefined };
   }
@@ -79,11 +78,14 @@ export class CleanCheckout {
   /** Undefined if it cannot be reused. */
   async #reuse(place: Checkout, parked: Contents, wanted: Contents): Promise<Contents | undefined> {
     const { origin, commit } = wanted;
-    const changed = (await differences(historyOf(origin), parked.commit, commit)).map(({ path }) => shownPath(path));
-    // git would not write the other files again with their new attributes.
-    if (parked.origin.directory !== origin.directory || changed.some((path) => /(^|\/)\.gitattributes$/.test(path)))
-      return undefined;
-    await openCheckout(place, origin, commit, parked.commit);
+    if (parked.origin.directory !== origin.directory) return undefined;
+    const [, files] = await allEnded([
+      openCheckout(place, origin, commit, parked.commit),
+      differences(historyOf(origin), parked.commit, commit),
+    ]);
+    const changed = files.map(({ path }) => shownPath(path));
+    // git has not written the other files again with their new attributes.
+    if (changed.some((path) => /(^|\/)\.gitattributes$/.test(path))) return undefined;
     const contents = {
       ...wanted,
       install: parked.install === wanted.install && !changed.some(isManifest) ? wanted.install : undefined,

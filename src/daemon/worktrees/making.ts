@@ -9,7 +9,7 @@ import { type Checkout, historyOf, lastingVariables } from '../../git/checkout.t
 import { copyIncluded, includedPaths } from '../../git/included.ts';
 import { noteIncluded } from '../../git/prepared.ts';
 import { baseRefFor, branchFor, worktreeName } from '../../git/refs.ts';
-import { commitAt, git, tryGit, withoutGitLocation } from '../../git/run.ts';
+import { allEnded, commitAt, git, tryGit, withoutGitLocation } from '../../git/run.ts';
 import { shareKeys } from '../../git/scratch.ts';
 import { userBranches } from '../../git/trail.ts';
 import { addWorktree, addWorktreeAgain, deleteWorktree, fillWorktree, moveBranch } from '../../git/worktree.ts';
@@ -48,24 +48,18 @@ async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<Checko
   const hasOrigin = existsSync(origin.directory) && existsSync(origin.gitDir);
   const repository = hasOrigin ? origin : { ...worktree, directory: row.commonDir, gitDir: row.commonDir };
   const kept = { head: row.keptHead ?? row.base, files: row.keptCommit ?? row.base };
-  const fill = async (): Promise<void> => {
-    // git stumbles over a worktree that another command has half registered.
-    await ctx.locks.inTurn(row.commonDir, () =>
-      row.keptCommit
-        ? addWorktreeAgain(repository, row.path, row.branch, kept)
-        : addWorktree(repository, row.path, row.branch, row.base),
-    );
-    await shareKeys(origin, row.gitDir);
-    await fillWorktree(worktree, kept);
-  };
-  const steps = [
-    fill(),
+  // git stumbles over a worktree that another command has half registered.
+  await ctx.locks.inTurn(row.commonDir, () =>
+    row.keptCommit
+      ? addWorktreeAgain(repository, row.path, row.branch, kept)
+      : addWorktree(repository, row.path, row.branch, row.base),
+  );
+  await shareKeys(origin, row.gitDir);
+  const [, , included] = await allEnded([
+    fillWorktree(worktree, kept),
     git(repository, ['update-ref', baseRefFor(row.id), row.base]),
     hasOrigin ? includedPaths(origin) : [],
-  ] as const;
-  // No git may still be running when a failure is cleared away.
-  await Promise.allSettled(steps);
-  const [, , included] = await Promise.all(steps);
+  ]);
   await noteIncluded(worktree, await copyIncluded(origin, row.path, included));
   await mkdir(join(row.path, row.subfolder), { recursive: true });
 }
