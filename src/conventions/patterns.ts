@@ -8,7 +8,8 @@ function asMeant(pattern: string): string {
   return trimmed.replace(/^(!?)\.\/*$/, '$1*').replace(/^(!?)(\.\/+)+/, '$1/');
 }
 
+/** An accent matches in both of its Unicode forms, because a Mac's file names have the one and its keyboard the other. */
 export function matcherFor(patterns: readonly string[]): (path: string) => boolean {
-  const rules = ignore({ ignoreCase: false, allowRelativePaths: true }).add(patterns.map(asMeant));
-  return (path) => rules.ignores(path);
+  const rules = ignore({ ignoreCase: false, allowRelativePaths: true }).add(patterns.map((each) => asMeant(each).normalize()));
+  return (path) => rules.ignores(path.normalize());
 }

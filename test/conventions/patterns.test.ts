@@ -15,6 +15,8 @@ test.each([
   [['\uFEFF ./src/ \r'], 'src/a.ts', true],
   [['a\\ '], 'a ', true],
   [['README.md'], 'readme.md', false],
+  [['caf\u00e9/'], 'cafe\u0301/a', true],
+  [['cafe\u0301/'], 'caf\u00e9/a', true],
   [['', ' '], 'a', false],
   [[], 'a', false],
 ])('%j against %j is %s', (patterns, path, expected) => {
