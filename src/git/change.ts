@@ -3,14 +3,14 @@
 
 import { type Checkout, historyOf } from './checkout.ts';
 import { commitTree, newestAmong } from './commits.ts';
-import { changedFiles, differences } from './differences.ts';
+import { DIFF, differences } from './differences.ts';
 import { mergeApart } from './merge-apart.ts';
-import { type RawPath, shownPath } from './paths.ts';
+import type { RawPath } from './paths.ts';
 import type { Prepared } from './prepared.ts';
-import { commitAt, isAncestor } from './run.ts';
+import { commitAt, gitBytes, isAncestor } from './run.ts';
 import { type Entry, editTree } from './scratch.ts';
 import { sharedWork, type Version } from './shared-work.ts';
-import { type Footing, footingOf, type Trail, type UserHistory } from './trail.ts';
+import { type Doubt, type Footing, footingOf, isSame, type Trail, type UserHistory } from './trail.ts';
 
 export interface Lineage extends UserHistory {
   base: string;
@@ -18,7 +18,7 @@ export interface Lineage extends UserHistory {
   merged?: Pick<Version, 'commit' | 'head'> | undefined;
 }
 
-/** The commit that a change goes on top of, and the commits whose files the worker may have begun from. */
+/** The commit that a change goes on top of, and the commits or trees whose files the worker may have begun from. */
 export interface Ground {
   base: string;
   /** The likeliest comes first. */
@@ -50,7 +50,7 @@ async function pastMerged(
   const isStillThere = !mayHaveLeft || (await isAncestor(history, merged.head, trail.at(-1)?.commit ?? base));
   return isStillThere
     ? { ...footing, start: merged.commit, commits: [merged.commit, ...footing.commits] }
-    : { ...footing, start: merged.commit, doubts: [merged.commit, ...footing.doubts] };
+    : { ...footing, start: merged.commit, doubts: [{ left: [merged.commit], reached: footing.commits }, ...footing.doubts] };
 }
 
 /** Whether the worker has moved on to this commit of the user's, and not back or aside. */
@@ -61,17 +61,50 @@ async function isNewer({ origin, base }: Lineage, commit: string): Promise<boole
   return head !== undefined && isAncestor(history, commit, head);
 }
 
+/**
+ * What the files would be if they had stayed behind at one of these moves, or at that one and all later ones.
+ * A rebase, a merge or a stash carries what stayed behind onto newer commits, which gives files that no commit has.
+ */
+async function leftBehind(repository: Checkout, own: string, doubts: Doubt[]): Promise<string[]> {
+  const carried = async (left: string, reached: string, ours: string): Promise<string> =>
+    ours === reached ? left : (await mergeApart(repository, { bases: [reached], ours, theirs: left }, { theirsWins: true })).tree;
+  const sources: string[] = [];
+  let later = { left: '', reached: own, onto: own, files: own };
+  for (const doubt of doubts.toReversed()) {
+    const [left, reached] = [await united(repository, doubt.left), await united(repository, doubt.reached)];
+    if (!doubt.isCopy || !reached) sources.push(left);
+    if (!reached) continue;
+    // Moves that follow one another directly count as one.
+    const step = reached === later.left ? later : { reached, onto: later.files };
+    later = { ...step, left, files: await carried(left, step.reached, step.onto) };
+    const isAlone = step.reached === reached && step.onto === own;
+    sources.push(later.files, isAlone ? later.files : await carried(left, reached, own));
+  }
+  return sources;
+}
+
+/** The commits that a reset went back from, as a squash does. The worker may have edited files that only these have. */
+async function wentBackFrom(history: Checkout, doubts: Doubt[]): Promise<string[]> {
+  const commits: string[] = [];
+  for (const { left, reached, isCopy } of doubts)
+    for (const commit of isCopy ? [] : left) if (await isAncestor(history, reached[0] as string, commit)) commits.push(commit);
+  return commits;
+}
+
 export async function groundOf(lineage: Lineage, trail: Trail, merging: string[] = []): Promise<Ground> {
   const history = historyOf(lineage.origin);
   const { start, commits, doubts } = await pastMerged(lineage, trail, await footingOf(lineage, lineage.base, trail, merging));
   const footing = await newestAmong(history, commits);
   const newer: string[] = [];
-  for (const commit of footing) if (await isNewer(lineage, commit)) newer.push(commit);
+  for (const commit of [...footing, ...(await wentBackFrom(history, doubts))])
+    if (await isNewer(lineage, commit)) newer.push(commit);
   const wanted = await newestAmong(history, [start, ...newer]);
   const base = await united(history, wanted);
-  const isSame = wanted.toSorted().join() === footing.toSorted().join();
-  const own = isSame ? base : await united(history, footing);
-  return { base, sources: [...new Set([own, ...doubts, ...(doubts.length > 0 ? [base] : [])])] };
+  const own = isSame(wanted, footing) ? base : await united(history, footing);
+  return {
+    base,
+    sources: [...new Set([own, ...(await leftBehind(history, own, doubts)), ...(doubts.length > 0 ? [base] : [])])],
+  };
 }
 
 /** The same files, but those that the worker found there are as in `base`. */
@@ -82,15 +115,24 @@ export async function withoutPrepared(repository: Checkout, prepared: Prepared, 
   return editTree(repository, tree, undone);
 }
 
+/** How far each file of the tree is from the source, in lines. A renamed file counts under its new name. */
+async function distancesFrom(repository: Checkout, source: string, tree: string) {
+  const output = await gitBytes(repository, [...DIFF, '-z', '--numstat', '--find-renames', source, tree]);
+  const [distances, renames] = [new Map<RawPath, number>(), [] as [RawPath, RawPath][]];
+  const files = output.toString('latin1').matchAll(/([\d-]+)\t([\d-]+)\t(?:\0([^\0]+)\0)?([^\0]+)\0/g);
+  for (const [, added, removed, oldPath, path = ''] of files) {
+    distances.set(path, 1 + (Number(added) || 0) + (Number(removed) || 0));
+    if (oldPath) renames.push([oldPath, path]);
+  }
+  return { distances, renames };
+}
+
 /** The files as the worker found them. Each is taken from the source that the worker's version is nearest to. */
 async function asFound(repository: Checkout, { base, sources }: Ground, tree: string): Promise<[RawPath, Entry][]> {
   const versions = await Promise.all(
-    sources.map(async (commit) => {
-      const [apart, edits] = await Promise.all([differences(repository, base, commit), changedFiles(repository, commit, tree)]);
-      return {
-        entries: new Map(apart.map(({ path, after }) => [path, after])),
-        distances: new Map(edits.map(({ path, added, removed }) => [path, 1 + (added ?? 0) + (removed ?? 0)])),
-      };
+    sources.map(async (source) => {
+      const [apart, edits] = await Promise.all([differences(repository, base, source), distancesFrom(repository, source, tree)]);
+      return { entries: new Map(apart.map(({ path, after }) => [path, after])), ...edits };
     }),
   );
   type Source = (typeof versions)[number];
@@ -99,8 +141,9 @@ async function asFound(repository: Checkout, { base, sources }: Ground, tree: st
   // If files have plainly followed HEAD and none has stayed behind, the commits that HEAD left are ruled out.
   const likeliest = versions[0] as Source;
   const possible = versions.filter((each) => explainsMore(each, likeliest) || !explainsMore(likeliest, each));
+  const newNames = new Map(possible.flatMap(({ renames }) => renames));
   return [...new Set(possible.flatMap(({ entries }) => [...entries.keys()]))].flatMap((path) => {
-    const distance = ({ distances }: Source): number => distances.get(shownPath(path)) ?? 0;
+    const distance = ({ distances }: Source): number => distances.get(newNames.get(path) ?? path) ?? 0;
     const entry = possible.reduce((best, each) => (distance(each) < distance(best) ? each : best)).entries.get(path);
     return entry === undefined ? [] : [[path, entry]];
   });

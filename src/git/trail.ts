@@ -3,7 +3,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Checkout, historyOf } from './checkout.ts';
-import { commitAt, type GitPlace, gitLines, isAncestor, tryGit } from './run.ts';
+import { commitAt, type GitPlace, gitLines, tryGit } from './run.ts';
 
 /** After a `reset`, or whatever else git does not explain, the files may have followed HEAD or stayed behind. */
 type Kind = 'committed' | 'amended' | 'switched' | 'rebasing' | 'reset';
@@ -12,22 +12,36 @@ export interface Move {
   kind: Kind;
   commit: string;
   parents: string[];
+  /** Of the commit and its parents, those that the user's HEAD has been at. The trail outlasts the reflog that says so. */
+  users?: string[];
 }
 
 /** Oldest first. The last move is to the present HEAD. */
 export type Trail = Move[];
 
+/** HEAD went from some of the user's commits to others, and the files may have stayed behind. */
+export interface Doubt {
+  left: string[];
+  reached: string[];
+  /** The worker's own commits may hold a copy of `left`. `reached` is then where that began, or nothing for a first commit. */
+  isCopy?: boolean;
+}
+
 export interface Footing {
   /** The newest commits under HEAD that the worker did not make. */
   commits: string[];
-  /** Commits that HEAD has left, and whose files the worktree may have kept. */
-  doubts: string[];
+  /** Oldest first. */
+  doubts: Doubt[];
 }
 
 const KINDS: [RegExp, Kind][] = [
   [/^commit \(amend\):/, 'amended'],
   [/^checkout:|^(?!commit)[^:]*: fast-forward$|^[^:]*\((finish|abort)\):/i, 'switched'],
   [/^[^:]*\(start\):/, 'rebasing'],
+  // The words of `rebase --apply` in older gits, such as 2.30.
+  [/^rebase finished:|^rebase: updating HEAD$/, 'switched'],
+  [/^(rebase|pull)\b[^:]*: checkout \S+$/, 'rebasing'],
+  [/^(rebase|pull)\b[^:]*: (?!Merge made by)/, 'committed'],
   [
     /^(commit|cherry-pick|revert|am)\b|^[^:]*(\((pick|continue|squash|fixup|reword|edit|merge)\):|: Merge made by the '(?!ours))/,
     'committed',
@@ -36,6 +50,19 @@ const KINDS: [RegExp, Kind][] = [
 
 /** How far back the user's own HEAD is followed, to know the commits that the user has since rewritten. */
 const USER_MOVES = 1000;
+
+export function isSame(commits: string[], others: string[]): boolean {
+  return commits.toSorted().join() === others.toSorted().join();
+}
+
+/** A walk of the reflog leaves out where its oldest entry began. A date before that entry names it. */
+async function visitedBy(place: GitPlace): Promise<string[]> {
+  const found = await Promise.all([
+    tryGit(place, ['rev-list', '--walk-reflogs', `--max-count=${USER_MOVES}`, 'HEAD', '--']),
+    tryGit(place, ['rev-parse', '--quiet', '--verify', 'HEAD@{1980-01-01}']),
+  ]);
+  return found.flatMap(({ stdout }) => stdout.toString().match(/\w+/g) ?? []);
+}
 
 /** For a HEAD that no reflog accounts for. */
 export function endingAt(trail: Trail, head: string): Trail {
@@ -49,13 +76,12 @@ export async function trailOf(worktree: Checkout, earlier: Trail): Promise<Trail
     tryGit(place, ['log', '--walk-reflogs', '--no-show-signature', '--format=%H %P%x00%gs', 'HEAD', '--']),
     commitAt(place, 'HEAD'),
   ]);
-  const moves = [...log.stdout.toString().matchAll(/^(\w+) ([\w ]*)\0(.*)$/gm)].map(
-    ([, commit = '', parents = '', action = '']) => ({
-      kind: KINDS.find(([pattern]) => pattern.test(action))?.[1] ?? 'reset',
-      commit,
-      parents: parents.match(/\w+/g) ?? [],
-    }),
-  );
+  const entries = [...log.stdout.toString().matchAll(/^(\w+) ([\w ]*)\0(.*)$/gm)];
+  const visited = new Set(entries.length > 1 ? await visitedBy(historyOf(worktree)) : []);
+  const moves = entries.map(([, commit = '', names = '', action = '']): Move => {
+    const [kind, parents] = [KINDS.find(([pattern]) => pattern.test(action))?.[1] ?? 'reset', names.match(/\w+/g) ?? []];
+    return { kind, commit, parents, users: [commit, ...parents].filter((each) => visited.has(each)) };
+  });
   const trail = [...earlier, ...moves.reverse()];
   // A worker can be on a branch that has no commit yet.
   return head ? endingAt(trail, head) : trail;
@@ -86,14 +112,8 @@ async function ownCommits(
   tips: string[],
 ): Promise<Map<string, string[]>> {
   const history = historyOf(origin);
-  const visited = await tryGit({ ...history, gitDir: origin.gitDir }, [
-    'rev-list',
-    '--walk-reflogs',
-    `--max-count=${USER_MOVES}`,
-    'HEAD',
-    '--',
-  ]);
-  const others = [base, ...branches, ...(visited.stdout.toString().match(/\w+/g) ?? [])];
+  const visited = await visitedBy({ ...history, gitDir: origin.gitDir });
+  const others = [base, ...branches, ...visited, ...trail.flatMap(({ users = [] }) => users)];
   const input = `${[...tips, ...others.map((name) => `^${name}`)].join('\n')}\n`;
   const unshared = await gitLines(
     history,
@@ -105,6 +125,16 @@ async function ownCommits(
     ...unshared.map((line) => line.split(' ')).map(([commit = '', ...parents]): [string, string[]] => [commit, parents]),
     ...made.map(({ commit, parents }): [string, string[]] => [commit, parents]),
   ]);
+}
+
+/** A rebase may copy the commits that its new footing lacks, such as one that the user has since amended. */
+async function copiedByRebase({ origin }: UserHistory, from: string[], onto: string[]): Promise<Doubt[]> {
+  const doubts: Doubt[] = [];
+  for (const commit of from) {
+    const fork = (await tryGit(historyOf(origin), ['merge-base', commit, ...onto])).stdout.toString().trim();
+    if (fork !== commit) doubts.push({ left: [commit], reached: fork ? [fork] : [], isCopy: true });
+  }
+  return doubts;
 }
 
 export async function footingOf(user: UserHistory, base: string, trail: Trail, merging: string[]): Promise<Footing> {
@@ -120,22 +150,19 @@ export async function footingOf(user: UserHistory, base: string, trail: Trail, m
     }
     return [...found];
   };
-  const [doubts, rebasedFrom] = [new Set<string>(), new Set<string>()];
+  const doubts: Doubt[] = [];
   let commits = [base];
-  for (const { kind, commit } of trail) {
+  for (const { kind, commit, parents } of trail) {
     // An amended commit holds the files of the one that it replaces, and a first commit those that were there.
     const now = kind === 'amended' ? [] : under(commit);
-    const hasMoved = now.length > 0 && now.toSorted().join() !== commits.toSorted().join();
-    if (hasMoved && (kind === 'reset' || kind === 'rebasing'))
-      for (const left of commits) (kind === 'reset' ? doubts : rebasedFrom).add(left);
+    const hasMoved = now.length > 0 && !isSame(now, commits);
+    if (hasMoved && kind === 'reset') doubts.push({ left: commits, reached: now });
+    if (hasMoved && kind === 'rebasing') doubts.push(...(await copiedByRebase(user, commits, now)));
+    // git no longer knows an amended commit of the user's, so a rebase or a merge brings its edits again.
+    const below = kind === 'amended' ? [...new Set(parents.flatMap(under))] : commits;
+    if (!isSame(below, commits)) doubts.push({ left: commits, reached: below, isCopy: true });
     if (hasMoved) commits = now;
     known.set(commit, commits);
   }
-  commits = [...new Set([...commits, ...merging.flatMap(under)])];
-  // A rebase may have copied the commits that its new footing lacks.
-  for (const left of rebasedFrom) {
-    const isUnder = await Promise.all(commits.map((commit) => isAncestor(historyOf(user.origin), left, commit)));
-    if (!isUnder.includes(true)) doubts.add(left);
-  }
-  return { commits, doubts: [...doubts] };
+  return { commits: [...new Set([...commits, ...merging.flatMap(under)])], doubts };
 }
