@@ -50,7 +50,9 @@ export const changes = z.object({
   added: count,
   removed: count,
   unchanged: labels.describe('The files that the report names, and git does not show as changed'),
-  nested: labels.describe('Other repositories in the worktree, filled submodules included. Their files are not in the commit'),
+  nested: labels.describe(
+    'Other repositories in the worktree, submodules with edits or commits of their own included. Their files are not in the commit',
+  ),
   ignored: labels.default([]).describe('The ignored paths that the worker made. They are not in the commit'),
   tests: labels.default([]).describe('The existing tests that it edits or deletes, if the task has a check'),
   later: labels

@@ -32,7 +32,15 @@ export const MANIFESTS = [
   ...ECOSYSTEMS.flatMap(({ managers }) => managers.flatMap(([files]) => files)),
   ...['package.json', 'pnpm-workspace.yaml', '.pnpmfile.*', '.npmrc', '.yarnrc', 'bunfig.toml', 'patches/', '.yarn/'],
   ...['pyproject.toml', 'setup.py', 'setup.cfg', 'uv.toml', '.python-version'],
+  // Prisma's own install script generates a client from it.
+  '*.prisma',
 ];
+
+/** Lines by which an install reads other files of the project: a script of its own, or a package that is copied from a folder. */
+export const READS_PROJECT = {
+  files: ['*package.json', '*uv.lock'],
+  line: '"(preinstall|install|postinstall|prepare)" *:|: *"file:|[{] directory = ',
+};
 
 /** A folder and those above it, nearest first. Each is empty, for the top, or ends in a slash. */
 export function foldersUpFrom(folder: string): string[] {

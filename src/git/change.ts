@@ -7,13 +7,15 @@ import { DIFF, differences } from './differences.ts';
 import { mergeApart } from './merge-apart.ts';
 import type { RawPath } from './paths.ts';
 import type { Prepared } from './prepared.ts';
-import { commitAt, gitBytes, isAncestor } from './run.ts';
+import { commitAt, git, gitBytes, isAncestor } from './run.ts';
 import { type Entry, editTree } from './scratch.ts';
 import { sharedWork, type Version } from './shared-work.ts';
 import { type Doubt, type Footing, footingOf, isSame, type Trail, type UserHistory } from './trail.ts';
 
 export interface Lineage extends UserHistory {
   base: string;
+  /** The tips of the branches that were ahead of the base when the worker began. */
+  ahead?: string[];
   /** The worker's newest candidate that has been merged. */
   merged?: Pick<Version, 'commit' | 'head'> | undefined;
 }
@@ -23,6 +25,8 @@ export interface Ground {
   base: string;
   /** The likeliest comes first. */
   sources: string[];
+  /** The worker stands on commits of another branch, whose files the change leaves out. */
+  isAside: boolean;
 }
 
 /** One commit with the files of all. Where they clash the later one wins, and the user's come last. */
@@ -54,11 +58,15 @@ async function pastMerged(
 }
 
 /** Whether the worker has moved on to this commit of the user's, and not back or aside. */
-async function isNewer({ origin, base }: Lineage, commit: string): Promise<boolean> {
+async function isNewer({ origin, base, ahead = [] }: Lineage, commit: string): Promise<boolean> {
+  if (commit === base) return true;
   const history = historyOf(origin);
-  if (commit === base || (await isAncestor(history, base, commit))) return true;
   const head = await commitAt({ ...history, gitDir: origin.gitDir }, 'HEAD');
-  return head !== undefined && isAncestor(history, commit, head);
+  if (head !== undefined && (await isAncestor(history, commit, head))) return true;
+  // The user may be on another branch by now, so any commit counts that has come on top of the base since.
+  const input = [commit, ...ahead.map((tip) => `^${tip}`), ''].join('\n');
+  const hasComeSince = (await git(history, ['rev-list', '-1', '--ignore-missing', '--stdin'], { input })) !== '';
+  return hasComeSince && isAncestor(history, base, commit);
 }
 
 /**
@@ -103,6 +111,7 @@ export async function groundOf(lineage: Lineage, trail: Trail, merging: string[]
   const own = isSame(wanted, footing) ? base : await united(history, footing);
   return {
     base,
+    isAside: own !== base && !isSame(await newestAmong(history, [base, ...footing]), [base]),
     sources: [...new Set([own, ...(await leftBehind(history, own, doubts)), ...(doubts.length > 0 ? [base] : [])])],
   };
 }
@@ -116,7 +125,11 @@ export async function withoutPrepared(repository: Checkout, prepared: Prepared, 
 }
 
 /** How far each file of the tree is from the source, in lines. A renamed file counts under its new name. */
-async function distancesFrom(repository: Checkout, source: string, tree: string) {
+async function distancesFrom(
+  repository: Checkout,
+  source: string,
+  tree: string,
+): Promise<{ distances: Map<RawPath, number>; renames: [RawPath, RawPath][] }> {
   const output = await gitBytes(repository, [...DIFF, '-z', '--numstat', '--find-renames', source, tree]);
   const [distances, renames] = [new Map<RawPath, number>(), [] as [RawPath, RawPath][]];
   const files = output.toString('latin1').matchAll(/([\d-]+)\t([\d-]+)\t(?:\0([^\0]+)\0)?([^\0]+)\0/g);

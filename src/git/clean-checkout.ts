@@ -21,6 +21,10 @@ function besideGitDir({ gitDir }: Checkout, name: 'index' | 'parked'): string {
   return join(dirname(gitDir), name);
 }
 
+export function parkedFilesOf(checkout: Checkout): Checkout {
+  return { ...checkout, directory: besideGitDir(checkout, 'parked') };
+}
+
 /** saidso keeps its own index, so nothing that a check tells git can hide a file from the next cleaning. */
 function withOwnIndex(checkout: Checkout): Checkout {
   return withIndex(withSettings(seeingAll(checkout), 'index.skipHash=true'), besideGitDir(checkout, 'index'));
@@ -63,7 +67,7 @@ export async function removeUntracked(checkout: Checkout, kept: string[]): Promi
 
 /** Undoes whatever a check did, but for its files that `kept` matches. */
 export async function parkCheckout(checkout: Checkout, origin: Checkout, commit: string, kept: string[]): Promise<void> {
-  const parked = { ...checkout, directory: besideGitDir(checkout, 'parked') };
+  const parked = parkedFilesOf(checkout);
   await rename(checkout.directory, parked.directory);
   await renewGitDir(parked, origin);
   await git(withOwnIndex(parked), ['read-tree', '--reset', '-u', commit]);

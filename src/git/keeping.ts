@@ -9,7 +9,7 @@ import { commitTree, newestAmong, treeOf } from './commits.ts';
 import { stagedTree, storeFiles } from './files.ts';
 import { chooseSalvage, type Salvage } from './ignored.ts';
 import { filledSubmodules, hasOwnWork, submodulesIn, unsharedSubmoduleStores } from './nested.ts';
-import { asInput, fieldsOf, isWithin, rawPath, shownPath } from './paths.ts';
+import { asInput, fieldsOf, isAmong, isWithin, rawPath, shownPath } from './paths.ts';
 import { preparedIn } from './prepared.ts';
 import { keepCommit, keptAlready } from './refs.ts';
 import { commitAt, type GitPlace, isAncestor, withSettings } from './run.ts';
@@ -23,8 +23,8 @@ export interface Saved extends Kept {
   salvage?: Salvage;
 }
 
-/** What nothing but the worktree can hold: the work of other repositories, or large ignored files that a report named. */
-export type Unsaved = { repositories: string[] } | { tooLarge: string[] };
+/** What nothing but the worktree can hold: the work of other repositories, or ignored files that a report named. */
+export type Unsaved = { repositories: string[] } | { tooLarge: string[] } | { unclaimed: string[] };
 
 /** Makes git sync its writes, because the worktree is deleted next. The first setting is for git before 2.36. */
 const DURABLE = ['core.fsyncObjectFiles=true', 'core.fsync=all'];
@@ -67,13 +67,16 @@ export async function keepWorktree(
   branch: string,
   lineage: Lineage,
   earlier: Trail,
-  message: string,
+  { message, isPruned }: { message: string; isPruned: boolean },
 ): Promise<Saved | Unsaved> {
   const worktree = withSettings(given, ...DURABLE);
   const [history, prepared, trail] = [historyOf(worktree), await preparedIn(worktree), await trailOf(worktree, earlier)];
   const stored = await storeFiles(worktree, lineage.base, prepared.isIncluded);
   const named = fieldsOf(await readFile(join(worktree.gitDir, NAMED)).catch(() => Buffer.alloc(0)));
-  const salvage = await chooseSalvage(worktree, prepared, stored.ignored, named);
+  // An included file is in no change, even if the worker has staged it.
+  const isIgnored = isAmong(stored.ignored.map((path) => path.replace(/\/$/, '')));
+  const unignored = prepared.included.filter((path) => !isIgnored(path));
+  const salvage = await chooseSalvage(worktree, prepared, [...stored.ignored, ...unignored], named);
   const known = await submoduleCommits(history, lineage.base);
   const nested = [
     ...stored.repositories.map((path) => shownPath(path.slice(0, -1))),
@@ -84,8 +87,13 @@ export async function keepWorktree(
   for (const path of nested) if (await hasOwnWork(worktree, path, known)) repositories.push(path);
   if (repositories.length === 0) repositories.push(...(await unsharedSubmoduleStores(worktree, known)));
   if (repositories.length > 0) return { repositories };
-  const tooLarge = named.filter((each) => salvage.tooLarge.some((path) => isWithin(each, path)));
-  if (tooLarge.length > 0) return { tooLarge: [...new Set(tooLarge)].map(shownPath) };
+  const namedAmong = (paths: string[]): string[] =>
+    [...new Set(named)].filter((each) => paths.some((path) => isWithin(each, path))).map(shownPath);
+  const tooLarge = namedAmong(salvage.tooLarge);
+  if (tooLarge.length > 0) return { tooLarge };
+  // What is saved for a pruned run is deleted at once.
+  const unclaimed = isPruned ? namedAmong(salvage.files.map(({ path }) => path)) : [];
+  if (unclaimed.length > 0) return { unclaimed };
 
   const merging = await beingMerged(worktree);
   const head = trail.at(-1)?.commit ?? lineage.base;

@@ -69,6 +69,13 @@ export async function hasOwnWork(outer: GitPlace, path: string, known: string[])
   return false;
 }
 
+/** The submodules of a tree that hold work which the tree does not. */
+export async function editedSubmodules(worktree: GitPlace, tree: string): Promise<string[]> {
+  const [known, edited] = [(await submodulesIn(worktree, tree)).map(({ commit }) => commit), [] as string[]];
+  for (const path of await filledSubmodules(worktree, tree)) if (await hasOwnWork(worktree, path, known)) edited.push(path);
+  return edited;
+}
+
 /** The git directories of a worktree's submodules that hold unshared commits. They remain after their files have gone. */
 export async function unsharedSubmoduleStores(
   worktree: Checkout,

@@ -19,6 +19,8 @@ interface Contents {
 interface SetupNotes {
   /** Set from the launch until the set-up has ended, so that a set-up that runs again after a crash is compared with the same. */
   before?: Contents;
+  /** The files that the worker had changed by then. They stay the worker's, whatever the set-up does to them. */
+  own?: RawPath[];
   files: [RawPath, Entry][];
   untracked: RawPath[];
 }
@@ -48,27 +50,27 @@ async function contentsOf(worktree: Checkout, base: string): Promise<Contents> {
 /** `filledFrom` is the commit of a worktree that has just been made, which saves a look at its files. */
 export async function noteBeforeSetup(worktree: Checkout, base: string, filledFrom: string | undefined): Promise<void> {
   const notes = await setupNotesOf(worktree);
-  const before = filledFrom ? { tree: filledFrom, untracked: [] } : (notes.before ?? (await contentsOf(worktree, base)));
-  await writeFile(join(worktree.gitDir, SET_UP), JSON.stringify({ ...notes, before }));
+  if (notes.before) return;
+  const before = filledFrom ? { tree: filledFrom, untracked: [] } : await contentsOf(worktree, base);
+  const [prepared, own] = [await preparedIn(worktree), [] as RawPath[]];
+  for (const difference of await differences(historyOf(worktree), base, before.tree))
+    if (!(await prepared.explains(difference))) own.push(difference.path);
+  await writeFile(join(worktree.gitDir, SET_UP), JSON.stringify({ ...notes, before, own }));
 }
 
-/** A file that the worker had changed in an earlier attempt stays the worker's, whatever the set-up does to it. */
 export async function noteAfterSetup(worktree: Checkout, base: string): Promise<void> {
-  const { before, ...notes } = await setupNotesOf(worktree);
+  const { before, own = [], ...notes } = await setupNotesOf(worktree);
   if (!before) return;
-  const [history, after, files] = [historyOf(worktree), await contentsOf(worktree, base), new Map(notes.files)];
-  const earlier = await differences(history, base, before.tree);
-  const workers = new Set([
-    ...earlier.filter(({ path, after }) => files.get(path) !== after).map(({ path }) => path),
-    ...before.untracked,
-  ]);
-  for (const { path, after: entry } of await differences(history, before.tree, after.tree))
+  const [after, files] = [await contentsOf(worktree, base), new Map(notes.files)];
+  const workers = new Set([...own, ...before.untracked]);
+  for (const { path, after: entry } of await differences(historyOf(worktree), before.tree, after.tree))
     if (!workers.has(path)) files.set(path, entry);
   const untracked = [...notes.untracked, ...after.untracked.filter((path) => !workers.has(path))];
-  await writeFile(join(worktree.gitDir, SET_UP), JSON.stringify({ files: [...files], untracked }));
+  await writeFile(join(worktree.gitDir, SET_UP), JSON.stringify({ own, files: [...files], untracked }));
 }
 
 export interface Prepared {
+  included: RawPath[];
   isIncluded(path: RawPath): boolean;
   /** By the file system's clock: when the worktree was ready for its worker. */
   readyAt: number;
@@ -98,13 +100,20 @@ export async function preparedIn(worktree: Checkout): Promise<Prepared> {
   ]);
   const [files, untracked] = [new Map(notes.files), new Set(notes.untracked)];
   const [isIncluded, folders] = [isAmong(included), foldersOf(included)];
+  const [readyAt, own] = [Math.max(...times), new Set(notes.own)];
+  const wasIgnored = isAmong(notes.untracked.map((path) => path.replace(/\/$/, '')));
+  // No tree has the ignored files that the set-up made, and a worker may have git stop ignoring them.
+  const isUntouched = async (path: RawPath): Promise<boolean> =>
+    !own.has(path) && ((await lstat(onDisk(worktree.directory, path)).catch(() => undefined))?.ctimeMs ?? Infinity) <= readyAt;
   return {
+    included,
     isIncluded,
-    readyAt: Math.max(...times),
+    readyAt,
     had: (path) => untracked.has(path) || folders.has(path) || isIncluded(path),
     async explains(difference) {
       const { path, before, after } = difference;
       if (isAbsent(before) && (isIncluded(path) || untracked.has(`${path}/`))) return true;
+      if (isAbsent(before) && wasIgnored(path) && (await isUntouched(path))) return true;
       return files.get(path) === after || isPlaceholder(worktree, difference);
     },
   };

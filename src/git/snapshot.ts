@@ -7,8 +7,8 @@ import { type Checkout, historyOf } from './checkout.ts';
 import { treeOf } from './commits.ts';
 import { differences } from './differences.ts';
 import { storeFiles } from './files.ts';
-import { filledSubmodules, isStranded } from './nested.ts';
-import { shownPath } from './paths.ts';
+import { editedSubmodules, isStranded } from './nested.ts';
+import { isAmong, type RawPath, shownPath } from './paths.ts';
 import { preparedIn } from './prepared.ts';
 import { tryGit } from './run.ts';
 import { isAbsent, isSubmodule } from './scratch.ts';
@@ -22,9 +22,10 @@ export interface Snapshot {
   base: string;
   tree: string;
   head: string;
+  isAside: boolean;
   /** The ignored paths that the worker made. */
   ignored: string[];
-  /** Other repositories in the worktree, filled submodules included. */
+  /** Other repositories in the worktree, submodules with work of their own included. */
   nested: string[];
   flaw: Flaw | undefined;
 }
@@ -40,6 +41,13 @@ async function unreachableIn(worktree: Checkout, origin: Checkout, base: string,
     else if (await isStranded(worktree, origin, path, after.slice(after.indexOf(' ') + 1))) stranded.push(path);
   }
   return [added, stranded];
+}
+
+/** git lists each file of a folder whose own .gitignore ignores it all, as pytest's cache has. */
+function topmost(ignored: RawPath[]): RawPath[] {
+  const folders = ignored.flatMap((path) => /^(.+)\/\.gitignore$/s.exec(path)?.[1] ?? []);
+  const isInside = isAmong(folders);
+  return [...folders, ...ignored.filter((path) => !isInside(path))].sort();
 }
 
 /** `earlier` is the worktree's trail from before it was last removed. */
@@ -59,7 +67,7 @@ export async function takeSnapshot(worktree: Checkout, lineage: Lineage, earlier
   const made = (paths: string[]): string[] =>
     paths.filter((path) => !prepared.had(path)).map((path) => shownPath(path.replace(/\/$/, '')));
   const repositories = [...made(files.repositories), ...added];
-  const submodules = existsSync(join(worktree.directory, '.gitmodules')) ? await filledSubmodules(worktree, tree) : [];
+  const submodules = existsSync(join(worktree.directory, '.gitmodules')) ? await editedSubmodules(worktree, tree) : [];
   const isRebasing = ['rebase-merge', 'rebase-apply'].some((name) => existsSync(join(worktree.gitDir, name)));
   const flaws: Flaw[] = [
     { is: 'unmerged', paths: files.unmerged.map(shownPath) },
@@ -71,7 +79,8 @@ export async function takeSnapshot(worktree: Checkout, lineage: Lineage, earlier
     base: ground.base,
     tree,
     head: trail.at(-1)?.commit ?? lineage.base,
-    ignored: made(files.ignored),
+    isAside: ground.isAside,
+    ignored: made(topmost(files.ignored.filter((path) => !prepared.had(path)))),
     nested: [...new Set([...repositories, ...submodules])],
     flaw: isRebasing ? { is: 'rebasing', paths: files.unmerged.map(shownPath) } : flaws.find(({ paths }) => paths.length > 0),
   };
@@ -89,6 +98,7 @@ export async function snapshotOfKept(
     base: ground.base,
     tree,
     head,
+    isAside: ground.isAside,
     ignored: [],
     nested: [],
     flaw: clashes.length > 0 ? { is: 'clashing', paths: clashes } : undefined,

@@ -98,6 +98,12 @@ export async function userBranches(origin: GitPlace): Promise<string[]> {
   return refs.filter((ref) => !/^refs\/heads\/saidso[/-].+-\w{8}$/.test(ref));
 }
 
+/** The tips of the branches, remote ones too, that hold this commit. Nothing if it is no commit. */
+export async function tipsFrom(origin: GitPlace, revision: string): Promise<string[]> {
+  const words = ['for-each-ref', '--format=%(objectname)', `--contains=${revision}`, 'refs/heads', 'refs/remotes'];
+  return [...new Set((await tryGit(origin, words)).stdout.toString().match(/\w+/g))];
+}
+
 export interface UserHistory {
   /** The user's checkout. */
   origin: Checkout;

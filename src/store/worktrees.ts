@@ -22,8 +22,10 @@ export interface WorktreeRow {
   /** When it was last removed: its HEAD, and the commit of its files. */
   keptHead: string | null;
   keptCommit: string | null;
-  /** The rest as JSON. The user's branches when it was made, and the way that its HEAD had gone when it was last removed. */
+  /** The rest as JSON. When it was made: the user's branches, and the tips that were ahead of its base. */
   branches: string;
+  ahead: string;
+  /** The way that its HEAD had gone when it was last removed. */
   trail: string;
   /** Its line and its time limit. */
   teardown: string | null;

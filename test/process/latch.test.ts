@@ -84,7 +84,13 @@ test.for(GATES)('the %s gate hands over exactly what the caller has (%s)', async
     TERM_PROGRAM: 'tmux',
     TERM_PROGRAM_VERSION: expect.any(String),
   };
-  expect(readEnvironment(worker.pid)).toEqual({ ...env, ...ofPane, PWD: world.directory, SAIDSO_WORKER: expect.any(String) });
+  expect(readEnvironment(worker.pid)).toEqual({
+    ...env,
+    ...ofPane,
+    PWD: world.directory,
+    SAIDSO_WORKER: expect.any(String),
+    SAIDSO_PORT: expect.any(String),
+  });
   const theirs = readLimits(caller.pid);
   expect(readLimits(worker.pid)).toEqual({ ...theirs, limits: theirs.limits.with(7, { ...theirs.limits[7], soft: 777 }) });
   expect(readFileSync(`/proc/${worker.pid}/status`, 'utf8')).toMatch(/SigBlk:\s+0+\nSigIgn:\s+0+\n/);

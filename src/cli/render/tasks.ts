@@ -65,7 +65,12 @@ export function taskTree(tasks: Task[], width: number): string[] {
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { task, twig, trunk } = next;
     const gate = task.gate && task.state === 'waiting' ? ` Then it asks: ${task.gate}` : '';
-    rows.push([twig + task.name, stateCell(task.state), task.host ?? '', oneLine((task.reason ?? '') + gate)]);
+    rows.push([
+      twig + task.name,
+      stateCell(task.held ? 'held' : task.state),
+      task.host ?? '',
+      oneLine((task.reason ?? '') + gate),
+    ]);
     const kept = trunk.slice(0, 2 * DEEPEST);
     for (const [at, child] of (branches.get(task.name) ?? []).toReversed().entries())
       pending.push({ task: child, twig: kept + (at === 0 ? '└ ' : '├ '), trunk: kept + (at === 0 ? '  ' : '│ ') });

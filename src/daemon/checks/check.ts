@@ -3,7 +3,6 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { INSTALLED } from '../../conventions/installs.ts';
 import { matcherFor } from '../../conventions/patterns.ts';
 import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
@@ -15,6 +14,7 @@ import type { Context, ScriptResult } from '../context.ts';
 import { installAt } from '../worktrees/installs.ts';
 import { variablesFor } from '../worktrees/variables.ts';
 import type { CleanCheckout, Opened } from './clean-checkout.ts';
+import { pathsToKeep } from './kept-install.ts';
 
 export interface Check {
   /** The user's checkout. */
@@ -57,8 +57,6 @@ export interface CheckResult extends ScriptResult {
   lacking: string[];
 }
 
-const isInstalled = matcherFor(INSTALLED);
-
 function cachePatterns({ cache, folder }: Check): string[] {
   return [...new Set(cache.flatMap((path) => [posix.join('/', folder, path), posix.join('/', path)]))].map((path) =>
     path.replace(/\/$/, ''),
@@ -76,10 +74,8 @@ function effectsOf({ tree, ignored }: Files, { included }: Opened, cache: string
   };
 }
 
-/** An install that also builds something is not kept, because what it built belongs to one commit. */
-async function onlyInstalled({ origin }: Check, commit: string, { tree, ignored }: SetupEffects): Promise<boolean> {
-  const written = (await differences(historyOf(origin), commit, tree)).map(({ path }) => shownPath(path));
-  return [...written, ...ignored].every(isInstalled);
+async function pathsMadeBy({ tree, ignored }: SetupEffects, origin: Checkout, commit: string): Promise<string[]> {
+  return [...(await differences(historyOf(origin), commit, tree)).map(({ path }) => shownPath(path)), ...ignored];
 }
 
 export function runCheck(
@@ -92,8 +88,8 @@ export function runCheck(
   const [{ origin, folder, caller, extraEnv, logFile }, { commit, base }, cache] = [check, subject, cachePatterns(check)];
   return ctx.ports.lend(async (port) => {
     const line = check.setup === undefined ? (await installAt(origin, commit, folder))?.line : undefined;
-    const install = line && JSON.stringify([line, folder, caller.env.PATH, extraEnv]);
-    const opened = await checkout.open({ origin, commit, cache, install });
+    const installKey = line && JSON.stringify([line, folder, caller.env.PATH, extraEnv]);
+    const opened = await checkout.open({ origin, commit, cache }, installKey);
     const { place } = opened;
     const cwd = join(place.directory, folder);
     await mkdir(cwd, { recursive: true });
@@ -114,7 +110,8 @@ export function runCheck(
       const effects = effectsOf(await storeFiles(place, commit, isAmong(opened.included)), opened, cache);
       const tampered = (await subject.findTampering?.(effects)) ?? [];
       if (tampered.length > 0) return { exit: null, tail: '', reason: null, failedSetup: setup, tampered, lacking: [] };
-      if (install && (await onlyInstalled(check, commit, effects))) checkout.keepInstall(install);
+      const kept = installKey && (await pathsToKeep(origin, commit, await pathsMadeBy(effects, origin, commit)));
+      if (installKey && kept) await checkout.keepInstall(place, installKey, kept);
     }
     const before = lacking();
     return { ...(await run(check, false)), lacking: before };

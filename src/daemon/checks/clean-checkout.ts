@@ -1,22 +1,23 @@
 // One clean checkout, and what it keeps from one check to the next: a cache, and an install.
 
 import { existsSync } from 'node:fs';
-import { INSTALLED, MANIFESTS } from '../../conventions/installs.ts';
-import { matcherFor } from '../../conventions/patterns.ts';
+import { join } from 'node:path';
+import { MANIFESTS } from '../../conventions/installs.ts';
+import { literal, matcherFor } from '../../conventions/patterns.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
-import { cleanCheckoutIn, openCheckout, parkCheckout, removeUntracked } from '../../git/clean-checkout.ts';
+import { cleanCheckoutIn, openCheckout, parkCheckout, parkedFilesOf, removeUntracked } from '../../git/clean-checkout.ts';
 import { differences } from '../../git/differences.ts';
 import { copyIncluded, includedPaths } from '../../git/included.ts';
 import { type RawPath, shownPath } from '../../git/paths.ts';
 import { allEnded } from '../../git/run.ts';
+import { type KeptInstall, listInstall, restoreInstall } from './kept-install.ts';
 
 interface Contents {
   origin: Checkout;
   commit: string;
   /** In gitignore syntax. */
   cache: string[];
-  /** Tells one install from another. Undefined while it has none that can be kept. */
-  install: string | undefined;
+  install?: KeptInstall | undefined;
 }
 
 export interface Opened {
@@ -28,7 +29,7 @@ export interface Opened {
 const isManifest = matcherFor(MANIFESTS);
 
 function keptOf({ cache, install }: Contents): string[] {
-  return [...cache, ...(install === undefined ? [] : INSTALLED)];
+  return [...cache, ...(install?.paths ?? []).map((path) => `/${literal(path)}`)];
 }
 
 export class CleanCheckout {
@@ -41,16 +42,16 @@ export class CleanCheckout {
     this.folder = folder;
   }
 
-  /** Gives it a commit's files, and those that .worktreeinclude names. `install` is the one that it is to have, if any. */
-  async open(wanted: Contents): Promise<Opened> {
+  /** Gives it a commit's files, and those that .worktreeinclude names. `installKey` names the install that it is to have. */
+  async open(wanted: Contents, installKey: string | undefined): Promise<Opened> {
     await this.park();
     const [{ origin, commit }, parked] = [wanted, this.#parked];
     const place = cleanCheckoutIn(this.folder, origin);
     this.#parked = undefined;
     const fill = async (): Promise<Contents> => {
-      const reused = parked && (await this.#reuse(place, parked, wanted).catch(() => undefined));
+      const reused = parked && (await this.#reuse(place, parked, wanted, installKey).catch(() => undefined));
       if (!reused) await openCheckout(place, origin, commit);
-      return reused || { ...wanted, install: undefined };
+      return reused || { ...wanted };
     };
     const [contents, listed] = await allEnded([fill(), existsSync(origin.directory) ? includedPaths(origin) : []]);
     const included = await copyIncluded(origin, place.directory, listed);
@@ -59,7 +60,9 @@ export class CleanCheckout {
   }
 
   /** Lets the next check with the same install, and the same manifests, skip it. */
-  keepInstall(install: string): void {
+  async keepInstall({ directory }: Checkout, key: string, paths: string[]): Promise<void> {
+    const install = { key, paths, listing: join(this.folder, 'installed') };
+    await listInstall(directory, install);
     if (this.#open) this.#open.install = install;
   }
 
@@ -67,16 +70,26 @@ export class CleanCheckout {
   async park(): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
-    if (!open) return;
-    const parking = parkCheckout(cleanCheckoutIn(this.folder, open.origin), open.origin, open.commit, keptOf(open));
-    this.#parked = await parking.then(
-      () => open,
-      () => undefined,
-    );
+    if (open) this.#parked = await this.#clean(open).catch(() => undefined);
+  }
+
+  async #clean(open: Contents): Promise<Contents> {
+    const { origin, commit, cache, install } = open;
+    const place = cleanCheckoutIn(this.folder, origin);
+    await parkCheckout(place, origin, commit, keptOf(open));
+    const parked = parkedFilesOf(place);
+    if (!install || (await restoreInstall(parked.directory, install, cache).catch(() => false))) return open;
+    await removeUntracked(parked, cache);
+    return { origin, commit, cache };
   }
 
   /** Undefined if it cannot be reused. */
-  async #reuse(place: Checkout, parked: Contents, wanted: Contents): Promise<Contents | undefined> {
+  async #reuse(
+    place: Checkout,
+    parked: Contents,
+    wanted: Contents,
+    installKey: string | undefined,
+  ): Promise<Contents | undefined> {
     const { origin, commit } = wanted;
     if (parked.origin.directory !== origin.directory) return undefined;
     const [, files] = await allEnded([
@@ -88,7 +101,7 @@ export class CleanCheckout {
     if (changed.some((path) => /(^|\/)\.gitattributes$/.test(path))) return undefined;
     const contents = {
       ...wanted,
-      install: parked.install === wanted.install && !changed.some(isManifest) ? wanted.install : undefined,
+      install: parked.install?.key === installKey && !changed.some(isManifest) ? parked.install : undefined,
     };
     const kept = keptOf(contents);
     if (keptOf(parked).some((pattern) => !kept.includes(pattern))) await removeUntracked(place, kept);

@@ -28,6 +28,9 @@ function describeOutcome({ changes, held }: Dispatch): string | undefined {
     changes?.ignored.length
       ? `These paths are ignored by git, so they are not part of your change: ${nameSome(changes.ignored)}. If one should be, tell the coordinator.`
       : undefined,
+    changes?.nested.length
+      ? `Your edits in ${nameSome(changes.nested)} are in another repository, so they are not part of your change. Tell the coordinator.`
+      : undefined,
   );
 }
 

@@ -7,6 +7,7 @@ import { optionsIn } from '../../../protocol/terms.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
+import { joinWarnings } from '../../text/warning.ts';
 import type { Checkouts } from '../checks/checkouts.ts';
 import { retryOnShortage } from '../checks/shortages.ts';
 import { Turns } from '../checks/turns.ts';
@@ -71,7 +72,8 @@ function failed({ work }: Hearing, { reason, exit = null, tail = '', paths, next
     paths: paths?.length ? labelsOf(paths) : undefined,
     next: next && salvageText(next, LIMITS.labelBytes),
   };
-  return { verdict: 'failed', reason, exit, tail, objection, changes: work?.changes };
+  const why = joinWarnings(reason ?? undefined, work?.isAside && objections.aside(work.changes.base));
+  return { verdict: 'failed', reason: why ?? null, exit, tail, objection, changes: work?.changes };
 }
 
 async function hearSuccess(hearing: Hearing): Promise<Ruling> {

@@ -29,7 +29,7 @@ export async function noteLaterEdits(
     const paths = await editedSince(ctx, dispatch.workerId, changes, files, ctx.processes.kernel.details(actor.pid).cwd);
     if (!isDeepStrictEqual(paths, changes.later ?? []))
       await commit(ctx, () => record(ctx, actor, dispatch.workerId, { type: 'edited_later', dispatch: dispatchId, paths }));
-    return describeLaterEdits(ctx, dispatch);
+    return describeLaterEdits(ctx, dispatch, { isForWorker: true });
   } catch {
     return UNKNOWN;
   }

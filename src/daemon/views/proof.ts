@@ -1,6 +1,6 @@
 // What was asked of a dispatch, and what its check and git said, as callers see it.
 
-import { saidso } from '../../../protocol/commands.ts';
+import { adviceText, saidso } from '../../../protocol/commands.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Check } from '../../../protocol/objects.ts';
 import type { Changes, CheckTerms, Held, Proof } from '../../../protocol/proof.ts';
@@ -45,10 +45,16 @@ export function heldView({ store }: Context, { id, held, taskId }: DispatchRow, 
   return { reason: form === 'short' ? startOf(reason) : reason, paths };
 }
 
-export function describeLaterEdits({ store, home }: Context, { id, workerId }: DispatchRow): string | undefined {
+/** A worker is not told the home, because its coordinator's may be on another host. */
+export function describeLaterEdits(
+  { store, home }: Context,
+  { id, workerId }: DispatchRow,
+  { isForWorker = false } = {},
+): string | undefined {
   const later = store.snapshots.of(id)?.later;
   if (!later) return undefined;
-  const cure = spelt(home, saidso('retry', id, '--note', 'Report your later edits'));
+  const retry = saidso('retry', id, '--note', 'Report your later edits');
+  const cure = isForWorker ? adviceText(retry) : spelt(home, retry);
   return `${store.workers.get(workerId).name} edited ${nameSome(store.texts.readList(later))} after its report had succeeded. Those edits are not checked, and not included. To include them, the coordinator runs: ${cure}`;
 }
 

@@ -40,7 +40,7 @@ export const objections = {
     refusal(
       paths,
       `You have moved off the commit that your work must go on top of, and your edits clash with it in ${nameSome(paths)}.`,
-      `Commit your work, run git merge ${base}, resolve the clash, ${AGAIN}`,
+      `Commit your work, run git switch --detach ${base}, bring your own commits over with git cherry-pick, resolve the clash, ${AGAIN}`,
     ),
   repository: (paths: string[]) =>
     refusal(
@@ -104,6 +104,8 @@ export const objections = {
       `In the clean checkout, the set-up altered tests or what the check runs: ${nameSome(paths)}.`,
       `Make the set-up leave those files as your change has them, ${AGAIN}`,
     ),
+  aside: (base: string): string =>
+    `You have merged or moved to another branch, and its files are left out of your change. If the task needs them, commit your work and run: git switch --detach ${base.slice(0, 12)} && git merge --squash HEAD@{1}`,
   unreadable: (error: unknown) => refusal([], `It could not be checked. ${messageOf(error)}`, `Fix that, ${AGAIN}`),
   setupFailed: (line: string, why: string | null): string =>
     `The set-up failed in the clean checkout, so the check never ran. ${why ? `${why} ` : ''}It is: ${salvageText(line, QUOTED_BYTES)}`,

@@ -72,7 +72,7 @@ export async function prepareProcess(
   if ('existing' in placement) return findProcess(ctx, caller, placement.existing, worker.id);
   if ('launch' in placement) {
     const { launch } = placement;
-    const cwd = launch.worktree ? await makeWorktree(ctx, caller, launch.base, worker) : caller.cwd;
+    const cwd = launch.worktree ? await makeWorktree(ctx, caller, worker, launch.base) : caller.cwd;
     const install = await installIn(ctx, worker.id, launch);
     const order = { ...launch, install: install?.line, port: ctx.ports.take() };
     const candidate = await launchInPlace(ctx, { ...caller, cwd }, order, worker, { isFilled: true, isSetUp: false });

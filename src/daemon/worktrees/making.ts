@@ -11,7 +11,7 @@ import { noteIncluded } from '../../git/prepared.ts';
 import { baseRefFor, branchFor, worktreeName } from '../../git/refs.ts';
 import { allEnded, commitAt, git, tryGit, withoutGitLocation } from '../../git/run.ts';
 import { shareKeys } from '../../git/scratch.ts';
-import { userBranches } from '../../git/trail.ts';
+import { tipsFrom, userBranches } from '../../git/trail.ts';
 import { addWorktree, addWorktreeAgain, deleteWorktree, fillWorktree, moveBranch } from '../../git/worktree.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -30,16 +30,20 @@ export type Origin = Awaited<ReturnType<typeof checkoutAt>>;
 const STRAGGLER_ROUNDS = 300;
 const ROUND_MS = 100;
 
+async function baseIn(origin: Origin, revision: string): Promise<string> {
+  const base = await commitAt(origin, revision);
+  if (base) return base;
+  throw worktreeErrors.noCommit(origin.directory, revision);
+}
+
 /** Refuses what cannot work, and creates nothing. */
 export async function planWorktree(
   ctx: Context,
   caller: CallerEnvironment,
   revision = 'HEAD',
-): Promise<{ origin: Origin; base: string; branches: string[] }> {
+): Promise<{ origin: Origin; base: string }> {
   const origin = await checkoutAt(ctx, caller);
-  const [base, branches] = await Promise.all([commitAt(origin, revision), userBranches(origin)]);
-  if (base) return { origin, base, branches };
-  throw worktreeErrors.noCommit(origin.directory, revision);
+  return { origin, base: await baseIn(origin, revision) };
 }
 
 async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<Checkout, 'env' | 'umask'>): Promise<void> {
@@ -68,10 +72,11 @@ async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<Checko
 export async function makeWorktree(
   ctx: Context,
   caller: CallerEnvironment,
-  revision: string | undefined,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
+  revision = 'HEAD',
 ): Promise<string> {
-  const { origin, base, branches } = await planWorktree(ctx, caller, revision);
+  const origin = await checkoutAt(ctx, caller);
+  const [base, branches, tips] = await Promise.all([baseIn(origin, revision), userBranches(origin), tipsFrom(origin, revision)]);
   const folder = worktreeName(name, id);
   const row: WorktreeRow = {
     id,
@@ -89,6 +94,7 @@ export async function makeWorktree(
     keptHead: null,
     keptCommit: null,
     branches: JSON.stringify(branches),
+    ahead: JSON.stringify(tips.filter((tip) => tip !== base)),
     trail: '[]',
     teardown: null,
     ignored: null,

@@ -55,7 +55,10 @@ async function save(ctx: Context, row: WorktreeRow): Promise<Saved | Unsaved> {
   const { id, path, branch, base, commonDir, keptHead, keptCommit } = row;
   const [worktree, trail] = [checkoutOf(ctx, row), JSON.parse(row.trail)];
   if (existsSync(path))
-    return keepWorktree(worktree, branch, lineageOf(ctx, worktree, row), trail, `What was left in ${basename(path)}`);
+    return keepWorktree(worktree, branch, lineageOf(ctx, worktree, row), trail, {
+      message: `What was left in ${basename(path)}`,
+      isPruned: !ctx.store.workers.find(id),
+    });
   if (!existsSync(commonDir)) return { head: base, files: base, trail, otherRefs: [] };
   const reported = ctx.store.snapshots.versionsOf(id).at(-1);
   const last = reported
@@ -70,7 +73,9 @@ function describeUnsaved(unsaved: Unsaved): string {
   const what =
     'repositories' in unsaved
       ? `another repository has files or commits in it, which no ref can hold: ${nameSome(unsaved.repositories)}.`
-      : `its report named ignored files that are larger than the ${LIMITS.savedIgnoredBytes / 2 ** 20} MiB that saidso saves: ${nameSome(unsaved.tooLarge)}.`;
+      : 'unclaimed' in unsaved
+        ? `its report named ignored files, which no ref holds: ${nameSome(unsaved.unclaimed)}.`
+        : `its report named ignored files that are larger than the ${LIMITS.savedIgnoredBytes / 2 ** 20} MiB that saidso saves: ${nameSome(unsaved.tooLarge)}.`;
   return `${what} Save those, and delete the folder.`;
 }
 

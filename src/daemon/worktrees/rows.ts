@@ -52,7 +52,13 @@ export function originOf(worktree: Checkout, row: WorktreeRow): Checkout {
 
 export function lineageOf({ store }: Context, worktree: Checkout, row: WorktreeRow): Lineage {
   const merged = store.snapshots.versionsOf(row.id).findLast(({ isMerged }) => isMerged);
-  return { origin: originOf(worktree, row), base: row.base, branches: JSON.parse(row.branches), merged };
+  return {
+    origin: originOf(worktree, row),
+    base: row.base,
+    branches: JSON.parse(row.branches),
+    ahead: JSON.parse(row.ahead),
+    merged,
+  };
 }
 
 export function remainsOf({ path, stage, keptCommit, ignored }: WorktreeRow): WorktreeRemains {

@@ -28,6 +28,8 @@ type Words = Pick<Report, 'summary' | 'files'>;
 /** All that a verdict needs of the worktree, so that nothing that the worker does after its report can affect it. */
 export interface Candidate {
   changes: Changes;
+  /** The worker stands on commits of another branch, whose files are left out. */
+  isAside: boolean;
   flaw?: Flaw | { is: 'elsewhere'; paths: string[] } | undefined;
 }
 
@@ -66,7 +68,7 @@ export function subjectOf(name: string, summary: string): string {
 export function makeCandidate(ctx: Context, dispatch: DispatchRow, report: Words, cwd: string | null): Promise<Candidate> {
   return reading(ctx, dispatch.workerId, async (row, worktree) => {
     const history = historyOf(worktree);
-    const { base, tree, head, ignored, nested, flaw } = await snapshotOf(ctx, row, worktree);
+    const { base, tree, head, isAside, ignored, nested, flaw } = await snapshotOf(ctx, row, worktree);
     // The dispatch's id keeps two attempts with the same files apart.
     const message = `${subjectOf(ctx.store.workers.get(row.id).name, report.summary)}\n\nDispatch ${dispatch.id}`;
     const [files, commit] = await Promise.all([changedFiles(history, base, tree), commitTree(history, tree, [base], message)]);
@@ -93,6 +95,7 @@ export function makeCandidate(ctx: Context, dispatch: DispatchRow, report: Words
     const found = flaw ?? (elsewhere.length > 0 ? { is: 'elsewhere' as const, paths: elsewhere } : undefined);
     return {
       changes: { ...totals, files: firstThatFit(files), ...lists },
+      isAside,
       flaw: found && { ...found, paths: labelsOf(found.paths) },
     };
   });

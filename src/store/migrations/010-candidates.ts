@@ -25,6 +25,7 @@ ALTER TABLE snapshots ADD COLUMN isMerged INTEGER NOT NULL DEFAULT 0;
 UPDATE snapshots SET isMerged = 1 WHERE dispatchId IN (SELECT detail ->> '$.dispatch' FROM journal WHERE action = 'merged');
 
 ALTER TABLE worktrees ADD COLUMN branches TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE worktrees ADD COLUMN ahead TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE worktrees ADD COLUMN trail TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE worktrees ADD COLUMN teardown TEXT;
 ALTER TABLE worktrees ADD COLUMN ignored TEXT;

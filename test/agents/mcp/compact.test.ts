@@ -48,7 +48,7 @@ test('the listed tools carry a plan through a question, a gate and a retry to a 
   const paint = ['sh', '-c', 'saidso ask Colour? > colour.txt && saidso done Painted'];
   const tasks = {
     paint: { task: TASK, command: paint },
-    oil: { task: TASK, after: 'paint', gate: 'Dry?', command: ['saidso', 'done'] },
+    oil: { task: TASK, after: 'paint', gate: 'Dry?', command: ['sh', '-c', 'touch oil; saidso done'] },
   };
   const defaults = { background: true, worktree: true, cwd: repo.path, check: 'grep red colour.txt' };
   const waitFor = (text) => expect.poll(() => use('wait', { timeoutMs: 200 })).toContain(text);

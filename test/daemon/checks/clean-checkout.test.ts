@@ -245,3 +245,30 @@ test('output --check prints all of the newest check, however long, with or witho
   await api.saidso('done');
   expect((await coordinator.call('output', { name: 'api', check: true })).text).toBe('second');
 });
+
+test.for([
+  ['adds files', 'mkdir -p node_modules/.vite other/node_modules; touch node_modules/.vite/x other/node_modules/x', 2],
+  ['edits a file', 'echo hacked > node_modules/dep', 3],
+  ['deletes a file', 'rm node_modules/dep', 3],
+  ['deletes the folder', 'rm -r node_modules', 3],
+])('after a check that %s, the next has the install as it was made, and its cache', async ([, line, installs], { world }) => {
+  fakeNpm(world);
+  const look = 'find . -path "*node_modules*" -type f | sort; cat node_modules/dep';
+  const check = `${look}; ${line}; mkdir -p node_modules/.cache/a; touch node_modules/.cache/a/x node_modules/.cache/y; test -e last`;
+  const { api } = await worktreeScene(world, LOCKED, '--check', check, '--cache', 'node_modules/.cache/a');
+  api.tree.write({ first: '' });
+  await bounced(api);
+  api.tree.write({ last: '' });
+  const { tail } = (await api.saidso('done')).dispatch.checks[1];
+  expect([tail, lines(world, 'installs').length]).toEqual(['./node_modules/.cache/a/x\n./node_modules/dep\n{}', installs]);
+});
+
+test("an install with a script of the project's own runs for each check", async ({ world }) => {
+  fakeNpm(world, 'cp schema node_modules/client');
+  const files = { ...LOCKED, 'package.json': '{"scripts": {"postinstall": "generate"}}', schema: 'good\n' };
+  const { api } = await worktreeScene(world, files, '--check', 'cat node_modules/client; false');
+  api.tree.write({ first: '' });
+  await bounced(api);
+  api.tree.write({ schema: 'broken\n' });
+  expect((await bounced(api)).message).toContain('broken');
+});

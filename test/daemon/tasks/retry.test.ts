@@ -163,12 +163,14 @@ test('a plan that changes a failed task retries it with its new options, in the 
 });
 
 test.for(['by hand', 'in a plan'])(
-  'work in a worktree that was given %s keeps its environment until it is merged',
+  'work in a worktree that was given %s keeps its environment until it is closed and merged',
   async (way, { world }) => {
     const repo = Repository.create(world);
     const coordinator = await world.script('coordinator', ['env', 'TOKEN=s3cret']);
     await WAYS[way](world, coordinator, 'touch work; saidso done', '--worktree', '--cwd', repo.path);
     await hasEnded(coordinator, 'a', { state: 'succeeded' });
+    await coordinator.saidso('close', '--all');
+    await expect.poll(() => filesWith(world.home, 's3cret')).toHaveLength(1);
     await world.killDaemon();
     await coordinator.saidso('status');
     expect(filesWith(world.home, 's3cret')).toEqual(['environments 600']);

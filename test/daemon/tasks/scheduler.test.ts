@@ -17,6 +17,7 @@ test('a task waits for those before it, is told what they reported, and is close
     state: 'waiting',
     after: ['schema'],
     dispatch: null,
+    held: null,
     cause: 'earlier_task',
     reason: 'It waits for schema.',
   });

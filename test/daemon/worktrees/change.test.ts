@@ -33,7 +33,7 @@ test('edits from an older commit that clash with the base fail, and the advice g
   await sh(api, 'git switch -qc old HEAD~; echo mine > shared');
   const { next, details } = await bounced(api);
   expect(details.paths).toEqual(['shared']);
-  await sh(api, `git commit -qam mine; ${/git merge \w+/.exec(next)[0]}; echo both > shared`);
+  await sh(api, `git commit -qam mine; ${/git switch --detach \w+/.exec(next)[0]}; git cherry-pick old; echo both > shared`);
   expect((await bounced(api)).message).toContain('unmerged: shared');
   await sh(api, 'git add shared');
   expect(await changed(api)).toEqual(['shared']);
@@ -170,4 +170,52 @@ test('a follower gets only the change of a task whose worker went back in histor
     true,
     '4',
   ]);
+});
+
+test('the ignored files that a set-up made are no change when git stops ignoring them, unless the worker wrote them', async ({
+  world,
+}) => {
+  const setup = 'echo secret > .env; mkdir -p deps/a; touch deps/a/installed deps/patched';
+  const { coordinator, api } = await worktreeScene(world, { '.gitignore': '.env\ndeps\n', old: 'old\n' }, '--setup', setup);
+  await sh(api, 'echo coverage > .gitignore; echo patch > deps/patched; mv old deps/moved; git add -A');
+  const expected = ['.gitignore', 'deps/moved', 'deps/patched', 'old'];
+  expect(await changed(api)).toEqual(expected);
+  await coordinator.saidso('close', 'api');
+  await coordinator.saidso('retry', 'api', '--note', 'Again');
+  expect((await coordinator.saidso('diff', 'api')).patch.match(/(?<=^diff .* b\/).*/gm)).not.toContain('.env');
+});
+
+test('a folder that ignores itself is named once', async ({ world }) => {
+  const { api } = await worktreeScene(world);
+  await sh(api, 'mkdir -p .pytest_cache/v; echo "*" > .pytest_cache/.gitignore; touch .pytest_cache/v/x .pytest_cache/README');
+  expect((await api.saidso('done')).dispatch.changes.ignored).toEqual(['.pytest_cache']);
+});
+
+test.for([
+  ['branches from', 'git switch -qc mine feature'],
+  ['merges', 'git merge -q --no-ff --no-edit feature'],
+  ['pulls', 'git merge -q origin/feature'],
+])(
+  'a worker that %s a branch that was ahead of the base is checked without its files, and told so',
+  async ([, line], { world }) => {
+    const repo = Repository.create(world);
+    repo.git('switch', '-qc', 'feature');
+    repo.git('update-ref', 'refs/remotes/origin/feature', repo.commit({ theirs: '' }));
+    repo.git('switch', '-q', 'main');
+    const [coordinator] = await world.team();
+    const api = await repo.staff(coordinator, 'api', '--check', 'test -e theirs');
+    await sh(api, `${line}; touch mine`);
+    const [advice] = /git switch.*HEAD@\{1\}/.exec((await bounced(api)).message);
+    await sh(api, `git add -A; git commit -qm mine; ${advice}`);
+    const { changes } = (await api.saidso('done')).dispatch;
+    expect([changes.base, changes.files.map(({ path }) => path)]).toEqual([api.worktree.base, ['mine', 'theirs']]);
+  },
+);
+
+test("a commit that has come on the base's branch is newer, also after the user has left that branch", async ({ world }) => {
+  const { repo, api } = await worktreeScene(world);
+  const newer = repo.commit({ upstream: '' });
+  repo.git('switch', '-qc', 'other', 'HEAD~');
+  await sh(api, 'git merge -q main; touch mine');
+  expect((await api.saidso('done')).dispatch.changes).toMatchObject({ base: newer, fileCount: 1 });
 });

@@ -124,3 +124,27 @@ test('the teardown of a failed task runs at prune', async ({ world }) => {
   await pruneAll(coordinator);
   expect(existsSync(world.path('torn'))).toBe(true);
 });
+
+test('prune keeps a worktree that was never closed, if its report named an ignored file', async ({ world }) => {
+  const repo = Repository.create(world, IGNORES);
+  const [coordinator] = await world.team();
+  const line = 'mkdir out; echo precious > out/final.pdf; saidso done --file out/final.pdf';
+  const flags = ['--background', '--task', 't', '--cwd', repo.path, '--worktree'];
+  const { worker } = await coordinator.saidso('start', 'api', ...flags, '--', 'sh', '-c', line);
+  await expect.poll(async () => (await coordinator.call('status')).workers[0].presence).toBe('exited');
+  await coordinator.plain('wait', '--timeout', '0');
+  expect((await coordinator.saidso('prune', '--older-than', '0')).warning).toMatch(/named ignored files.*out\/final.pdf/);
+  expect(readFileSync(join(worker.worktree.path, 'out/final.pdf'), 'utf8')).toBe('precious\n');
+});
+
+test('an edit to an included file is saved, also if the worker has staged it', async ({ world }) => {
+  const repo = Repository.create(world, IGNORES);
+  repo.write({ '.env': 'KEY=1\n' });
+  const [coordinator] = await world.team();
+  const api = await repo.staff(coordinator, 'api');
+  await sh(api, 'echo NEW=2 >> .env; git add -f .env');
+  await api.saidso('done');
+  await coordinator.saidso('close', 'api');
+  const { ignoredAt } = (await coordinator.saidso('show', 'api')).worktree;
+  expect(readFileSync(join(ignoredAt, '.env'), 'utf8')).toBe('KEY=1\nNEW=2\n');
+});

@@ -22,10 +22,10 @@ const BRANCH = 'saidso/worker-00000000';
 const FIRST_FILES = ['shared/a', 'shared/b', 'shared/c', 'user/a', 'user/b', 'own/a', 'own/b'];
 const CHOICES = [...Object.entries(STEPS).flatMap(([name, [weight]]) => Array(weight).fill(name)), 'make again'];
 
-/** Each step has a seed of its own, so that one can be left out while a failure is studied. */
-export function sequenceFor(seed) {
+/** `given` names the steps. Each step has a seed of its own, so that one can be left out while a failure is studied. */
+export function sequenceFor(seed, given?: string[]) {
   const { below, pick } = randomFrom(seed);
-  const names = Array.from({ length: 4 + below(24) }, () => pick(CHOICES));
+  const names = given ?? Array.from({ length: 4 + below(24) }, () => pick(CHOICES));
   return ['begin', ...names, 'end'].map((name) => [name, below(2 ** 31)]);
 }
 

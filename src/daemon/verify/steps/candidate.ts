@@ -27,13 +27,13 @@ export async function candidateOf({ ctx, dispatch, submission: { id, cwd }, repo
 export async function candidate(hearing: Hearing): Promise<Failure | undefined> {
   const { ctx, dispatch } = hearing;
   if (ctx.store.workers.get(dispatch.workerId).worktree === null) return undefined;
-  const { changes, flaw } = await candidateOf(hearing);
+  const { changes, isAside, flaw } = await candidateOf(hearing);
   const row = existing(ctx.store.worktrees.find(dispatch.workerId));
   const origin = originOf(checkoutOf(ctx, row), row);
   const files = (await differences(historyOf(origin), changes.base, changes.commit)).map((file) => ({
     ...file,
     name: shownPath(file.path),
   }));
-  hearing.work = { changes, files, origin, subfolder: row.subfolder };
+  hearing.work = { changes, isAside, files, origin, subfolder: row.subfolder };
   return flaw && objections[flaw.is](flaw.paths, { ...row, base: changes.base });
 }

@@ -1,7 +1,7 @@
 // Which files of a change belong to the exam that it must pass: the tests, and the check's definition.
 
 import { definitionChanges } from '../../../conventions/definition.ts';
-import { matcherFor } from '../../../conventions/patterns.ts';
+import { alsoFrom, matcherFor } from '../../../conventions/patterns.ts';
 import { DEFAULT_TESTS } from '../../../conventions/tests.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { textIn } from '../../../git/differences.ts';
@@ -9,8 +9,8 @@ import { isAbsent } from '../../../git/scratch.ts';
 import type { Hearing, Work } from './hearing.ts';
 
 /** The tests among these files that were there before. */
-export function existingTests({ options: { tests } }: Hearing, files: Work['files']): Work['files'] {
-  const isTest = matcherFor(tests?.length ? tests : DEFAULT_TESTS);
+export function existingTests({ options: { tests }, work }: Hearing, files: Work['files']): Work['files'] {
+  const isTest = matcherFor(tests?.length ? alsoFrom(work?.subfolder ?? '', tests) : DEFAULT_TESTS);
   return files.filter(({ name, before }) => !isAbsent(before) && isTest(name));
 }
 

@@ -14,6 +14,7 @@ import type { Context, ScriptResult } from '../../context.ts';
 /** The reported change, once the first step has found it. */
 export interface Work {
   changes: Changes;
+  isAside: boolean;
   /** Every file of the change. `changes.files` may be cut short. */
   files: (Difference & { name: string })[];
   /** The user's checkout. */
