@@ -71,7 +71,7 @@ function checkChange({ user, userCommits }, { base, tree, flaw }, edits, what) {
 async function remove(scene, task, edits) {
   const [{ user, worker }, { lineage, worktree }] = [scene, task];
   const [files, ignored, salvage] = [worker.files(), worker.ignoredFiles(), scene.unique('../salvage-')];
-  const saved = await keepWorktree(worktree, BRANCH, lineage, task.trail, 'kept');
+  const saved = await keepWorktree(worktree, BRANCH, lineage, task.trail, { message: 'kept', isPruned: false });
   await saveIgnored(worktree, saved.salvage, join(user.path, salvage));
   await deleteWorktree(worktree);
   await moveBranch(historyOf(worktree), BRANCH, saved.files);
