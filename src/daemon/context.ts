@@ -104,6 +104,8 @@ export interface ScriptResult {
 /** Runs the shell lines of checks, set-ups and teardowns. */
 export interface Scripts {
   run(script: Script, signal?: AbortSignal): Promise<ScriptResult>;
+  /** Starts the process for the next script with this log, which takes a while, so that the caller can prepare meanwhile. */
+  warmUp(logFile: string): void;
   /** Resolves once nothing that the last daemon started is left. */
   whenRecovered(): Promise<unknown>;
 }

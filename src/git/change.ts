@@ -3,7 +3,7 @@
 
 import { type Checkout, historyOf } from './checkout.ts';
 import { commitTree, newestAmong } from './commits.ts';
-import { DIFF, differences } from './differences.ts';
+import { DIFF, type Difference, differences } from './differences.ts';
 import { mergeApart } from './merge-apart.ts';
 import type { RawPath } from './paths.ts';
 import type { Prepared } from './prepared.ts';
@@ -116,11 +116,15 @@ export async function groundOf(lineage: Lineage, trail: Trail, merging: string[]
   };
 }
 
-/** The same files, but those that the worker found there are as in `base`. */
-export async function withoutPrepared(repository: Checkout, prepared: Prepared, base: string, tree: string): Promise<string> {
+/** The same files, but those that the worker found there are as in the base. `fromBase` is how the tree differs from that. */
+export async function withoutPrepared(
+  repository: Checkout,
+  prepared: Prepared,
+  tree: string,
+  fromBase: Difference[],
+): Promise<string> {
   const undone: [RawPath, Entry][] = [];
-  for (const difference of await differences(historyOf(repository), base, tree))
-    if (await prepared.explains(difference)) undone.push([difference.path, difference.before]);
+  for (const difference of fromBase) if (await prepared.explains(difference)) undone.push([difference.path, difference.before]);
   return editTree(repository, tree, undone);
 }
 

@@ -1,7 +1,7 @@
 // A checkout of saidso's own, in which checks run. It is not registered in the user's repository, so deleting its folder removes it.
 // Between two checks it is parked under another name. A worker that edits a path from a check's output then misses it.
 
-import { existsSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { link, mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Checkout } from './checkout.ts';
@@ -45,9 +45,8 @@ async function renewGitDir(checkout: Checkout, origin: Checkout): Promise<void> 
 export async function openCheckout(checkout: Checkout, origin: Checkout, commit: string, parkedAt?: string): Promise<void> {
   const { directory, gitDir } = checkout;
   if (parkedAt) {
-    await rm(dirname(directory), { recursive: true, force: true });
-    await mkdir(dirname(directory));
-    await rename(besideGitDir(checkout, 'parked'), directory);
+    if (existsSync(directory)) await deleteFolders(directory);
+    renameSync(besideGitDir(checkout, 'parked'), directory);
   } else {
     await deleteFolders(dirname(gitDir));
     await mkdir(directory, { recursive: true });
@@ -69,6 +68,9 @@ export async function removeUntracked(checkout: Checkout, kept: string[]): Promi
 export async function parkCheckout(checkout: Checkout, origin: Checkout, commit: string, kept: string[]): Promise<void> {
   const parked = parkedFilesOf(checkout);
   await rename(checkout.directory, parked.directory);
+  // A check may have written beside its files, where tools look for node_modules and configuration too.
+  await rm(dirname(checkout.directory), { recursive: true, force: true });
+  await mkdir(dirname(checkout.directory));
   await renewGitDir(parked, origin);
   await git(withOwnIndex(parked), ['read-tree', '--reset', '-u', commit]);
   await removeUntracked(parked, kept);

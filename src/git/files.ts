@@ -2,8 +2,8 @@
 // in each nested repository, under that repository's configuration.
 
 import { randomUUID } from 'node:crypto';
-import { existsSync, statSync } from 'node:fs';
-import { copyFile, link, lstat, realpath, rm, stat, utimes } from 'node:fs/promises';
+import { existsSync, linkSync, realpathSync, statSync } from 'node:fs';
+import { copyFile, lstat, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
@@ -30,6 +30,16 @@ async function copyWithAge(index: string, copy: string): Promise<void> {
   await utimes(copy, writtenAt, writtenAt);
 }
 
+/** git replaces an index and never writes into one, so a second name for it is as good as a copy. */
+function tryLink(index: string, copy: string): boolean {
+  try {
+    linkSync(realpathSync(index), copy);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Makes git see every difference that the file system can show, whatever the repository's settings say. */
 export function seeingAll<Place extends GitPlace>(place: Place): Place {
   // On a file system with no modes every file looks executable.
@@ -53,9 +63,8 @@ async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => P
     copy,
   );
   try {
-    // git replaces an index and never writes into one, so a second name for it is as good as a copy.
-    if (existsSync(index)) await link(await realpath(index), copy).catch(() => copyWithAge(index, copy));
-    else await git(place, ['read-tree', 'HEAD']);
+    if (!existsSync(index)) await git(place, ['read-tree', 'HEAD']);
+    else if (!tryLink(index, copy)) await copyWithAge(index, copy);
     return await work(place);
   } finally {
     await rm(copy, { force: true });
@@ -126,7 +135,7 @@ async function madeExecutableInIndex(worktree: Checkout, edits: Edit[], base: st
 
 /** Stores every file of the worktree, but for ignored ones. No new file that is secret is read, so none becomes an object. */
 export async function storeFiles(worktree: Checkout, base: string, isSecret: (path: RawPath) => boolean): Promise<Files> {
-  if ((await realpath(worktree.directory).catch(() => null)) !== worktree.directory) {
+  if (!existsSync(worktree.directory) || realpathSync.native(worktree.directory) !== worktree.directory) {
     throw new SaidsoError(
       'not_found',
       `The worktree ${worktree.directory} is gone.`,

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { groundOf, type Lineage, withoutPrepared } from './change.ts';
 import { type Checkout, historyOf } from './checkout.ts';
 import { commitTree, newestAmong, treeOf } from './commits.ts';
+import { differences } from './differences.ts';
 import { stagedTree, storeFiles } from './files.ts';
 import { chooseSalvage, type Salvage } from './ignored.ts';
 import { filledSubmodules, hasOwnWork, submodulesIn, unsharedSubmoduleStores } from './nested.ts';
@@ -97,7 +98,8 @@ export async function keepWorktree(
 
   const merging = await beingMerged(worktree);
   const head = trail.at(-1)?.commit ?? lineage.base;
-  const tree = await withoutPrepared(worktree, prepared, (await groundOf(lineage, trail, merging)).base, stored.tree);
+  const { base } = await groundOf(lineage, trail, merging);
+  const tree = await withoutPrepared(worktree, prepared, stored.tree, await differences(history, base, stored.tree));
   const reusable = tree === (await treeOf(history, head)) ? head : await keptAlready(history, worktree.directory, head, tree);
   const files = (merging.length === 0 && reusable) || (await commitTree(history, tree, [head, ...merging], message));
   // A merge in progress cannot be made again, so it is kept as if the worker had committed it.

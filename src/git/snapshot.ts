@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { editsOnBase, type Ground, groundOf, type Lineage, withoutPrepared } from './change.ts';
 import { type Checkout, historyOf } from './checkout.ts';
 import { treeOf } from './commits.ts';
-import { differences } from './differences.ts';
+import { type Difference, differences } from './differences.ts';
 import { storeFiles } from './files.ts';
 import { editedSubmodules, isStranded } from './nested.ts';
 import { isAmong, type RawPath, shownPath } from './paths.ts';
@@ -31,9 +31,14 @@ export interface Snapshot {
 }
 
 /** The commits that a change points to and that nobody else could fetch: in repositories that are no submodules, and in those that are. */
-async function unreachableIn(worktree: Checkout, origin: Checkout, base: string, tree: string): Promise<[string[], string[]]> {
+async function unreachableIn(
+  worktree: Checkout,
+  origin: Checkout,
+  tree: string,
+  change: Difference[],
+): Promise<[string[], string[]]> {
   const [history, added, stranded] = [historyOf(worktree), [] as string[], [] as string[]];
-  for (const { path: raw, before, after } of await differences(history, base, tree)) {
+  for (const { path: raw, before, after } of change) {
     if (!isSubmodule(after)) continue;
     const path = shownPath(raw);
     const declared = await tryGit(history, ['config', '-z', `--blob=${tree}:.gitmodules`, '--get-regexp', '\\.path$']);
@@ -58,12 +63,10 @@ export async function takeSnapshot(worktree: Checkout, lineage: Lineage, earlier
     return [trail, await groundOf(lineage, trail, await beingMerged(worktree))];
   };
   const [files, [trail, ground]] = await Promise.all([storeFiles(worktree, lineage.base, prepared.isIncluded), locate()]);
-  const { tree, clashes } = await editsOnBase(
-    worktree,
-    ground,
-    await withoutPrepared(worktree, prepared, ground.base, files.tree),
-  );
-  const [added, stranded] = await unreachableIn(worktree, lineage.origin, ground.base, tree);
+  const fromBase = (to: string): Promise<Difference[]> => differences(historyOf(worktree), ground.base, to);
+  const all = await fromBase(files.tree);
+  const { tree, clashes } = await editsOnBase(worktree, ground, await withoutPrepared(worktree, prepared, files.tree, all));
+  const [added, stranded] = await unreachableIn(worktree, lineage.origin, tree, tree === files.tree ? all : await fromBase(tree));
   const made = (paths: string[]): string[] =>
     paths.filter((path) => !prepared.had(path)).map((path) => shownPath(path.replace(/\/$/, '')));
   const repositories = [...made(files.repositories), ...added];

@@ -24,6 +24,8 @@ export interface Keeper {
   exit: Promise<Exit>;
   /** Lets the keeper go once the shell command has ended. */
   dismiss(): void;
+  /** For one that has not been given its shell command. */
+  kill(): void;
   /** The end of the log. Call it once the whole tree has ended. */
   lastWords(): Promise<string>;
 }
@@ -48,6 +50,7 @@ export async function startKeeper(logFile: string, [program, ...args]: string[])
     pid,
     exit: Promise.race([told, lost]),
     dismiss: () => child.stdin?.destroy(),
+    kill: () => child.kill('SIGKILL'),
     async lastWords() {
       await Promise.race([written, sleep(WRITING_MS)]);
       return lastLines(readLogEnd(logFile, LIMITS.checkTailLines).text.split('\n'), LIMITS.checkTailLines, LIMITS.checkTailBytes);

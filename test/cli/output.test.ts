@@ -81,7 +81,9 @@ test('the demo plays every step without tmux, and leaves nothing behind', ({ wor
   const { status, stdout } = world.saidso(['demo'], { env: { TMPDIR: world.directory, PATH: '' } });
   expect(status).toBe(0);
   expect(stdout.match(/^consumer_fenced/gm)).toHaveLength(3);
-  expect(stdout).toMatch(/api succeeded.*check_failed.*check: passed at attempt 2.*only claimed.*merged sum.*docs exited/s);
+  expect(stdout).toMatch(
+    /api succeeded.*check_failed.*passes only with your edits.*check: passed at attempt 3.*only claimed.*merged sum.*docs exited/s,
+  );
   const workers = [...stdout.matchAll(/^started \w+: pid (\d+)/gm)].map(([, pid]) => Number(pid));
   expect(readdirSync(world.directory)).toEqual(before);
   return expect.poll(() => workers.map(isRunning)).toEqual([false, false, false]);

@@ -39,7 +39,7 @@ test('what a worktree holds only in its files, its index or its reflog outlasts 
   tree.write({ 'b.txt': 'staged\n' });
   tree.git('add', 'b.txt');
   tree.write({ 'b.txt': 'edited\n' });
-  await keepWorktree(tree.place, 'saidso/api', scene.lineage, [], 'kept');
+  await keepWorktree(tree.place, 'saidso/api', scene.lineage, [], { message: 'kept' });
   await deleteWorktree(tree.place);
   expect([repo.holds('a.txt', 'undone'), repo.holds('b.txt', 'staged'), repo.holds('b.txt', 'edited')]).toEqual([
     true,
@@ -53,7 +53,7 @@ test('a worktree with a repository inside it cannot be kept in refs', async ({ s
   const tree = await scene.worktree('api');
   tree.git('init', '-q', 'inner');
   tree.write({ 'inner/a.txt': 'a' });
-  expect((await keepWorktree(tree.place, 'saidso/api', scene.lineage, [], 'kept')).repositories).toEqual([
+  expect((await keepWorktree(tree.place, 'saidso/api', scene.lineage, [], { message: 'kept' })).repositories).toEqual([
     expect.stringContaining('inner'),
   ]);
 });

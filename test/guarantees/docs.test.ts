@@ -7,9 +7,10 @@ const read = (path) => readFileSync(join(import.meta.dirname, path), 'utf8');
 const rowsOf = (page) => [...read(`../../docs/${page}`).matchAll(/^\| `([\w-]+)` +\| (.*?) +\|/gm)];
 
 test('each promise in docs/guarantees.md has a test of its name, and each name a promise', () => {
-  const sources = readdirSync(join(import.meta.dirname, '..'), { recursive: true })
+  const sources = ['.', '../daemon/checks', '../daemon/verify']
+    .flatMap((folder) => readdirSync(join(import.meta.dirname, folder)).map((file) => `${folder}/${file}`))
     .filter((file) => file.endsWith('.test.ts'))
-    .map((file) => read(`../${file}`))
+    .map(read)
     .join('');
   const tested = sources.match(/(?<=\(\s*['"])[a-z]+(-[a-z]+)+(, [a-z-]+)*(?=: )/g).flatMap((names) => names.split(', '));
   expect(new Set(tested)).toEqual(new Set(rowsOf('guarantees.md').map(([, name]) => name)));

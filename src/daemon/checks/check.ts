@@ -87,6 +87,7 @@ export function runCheck(
 ): Promise<CheckResult> {
   const [{ origin, folder, caller, extraEnv, logFile }, { commit, base }, cache] = [check, subject, cachePatterns(check)];
   return ctx.ports.lend(async (port) => {
+    ctx.scripts.warmUp(logFile);
     const line = check.setup === undefined ? (await installAt(origin, commit, folder))?.line : undefined;
     const installKey = line && JSON.stringify([line, folder, caller.env.PATH, extraEnv]);
     const opened = await checkout.open({ origin, commit, cache }, installKey);

@@ -17,6 +17,13 @@ import { logPath } from '../workers/output.ts';
 import type { Trees } from '../workers/trees.ts';
 
 const GRACE_MS = 2000;
+/** Well within the time after which a latch gives up. */
+const WARM_MS = 30_000;
+
+interface Latch {
+  id: string;
+  keeper: Promise<Keeper>;
+}
 
 function outcomeOf(keeper: Keeper, timeoutMs: number, signal?: AbortSignal): Promise<Omit<ScriptResult, 'tail'>> {
   let cancelTimer = (): void => {};
@@ -32,6 +39,8 @@ function outcomeOf(keeper: Keeper, timeoutMs: number, signal?: AbortSignal): Pro
 export class ScriptRunner implements Scripts {
   readonly #ctx: Context;
   readonly #trees: Trees;
+  /** The latches that wait for a script, by its log file. */
+  readonly #warm = new Map<string | undefined, Latch>();
   #leftovers: Promise<unknown> = Promise.resolve();
   #isClosed = false;
 
@@ -50,6 +59,7 @@ export class ScriptRunner implements Scripts {
   /** The scripts that this cuts short never resolve, and the next daemon runs them again. */
   close(): void {
     this.#isClosed = true;
+    for (const { id } of this.#warm.values()) new Tickets(this.#ctx.home.tickets).revoke(id);
     for (const script of this.#ctx.store.scripts.all()) this.#trees.killScript(script);
   }
 
@@ -57,15 +67,44 @@ export class ScriptRunner implements Scripts {
     return this.#leftovers;
   }
 
+  warmUp(logFile: string): void {
+    if (this.#warm.has(logFile)) return;
+    const latch = this.#startLatch(logFile);
+    this.#warm.set(logFile, latch);
+    const giveUp = (): void => {
+      if (this.#warm.get(logFile) !== latch) return;
+      this.#warm.delete(logFile);
+      latch.keeper
+        .then(
+          (keeper) => keeper.kill(),
+          () => {},
+        )
+        .then(() => this.#forget(latch.id));
+    };
+    latch.keeper.catch(giveUp);
+    setTimeout(giveUp, WARM_MS).unref();
+  }
+
+  /** A latch reads its ticket only once that is open, so the first one may be blank. */
+  #startLatch(logFile: string | undefined): Latch {
+    const [{ home }, id] = [this.#ctx, newId()];
+    const start = async (): Promise<Keeper> => {
+      const stem = new Tickets(home.tickets).issue(id, { executable: undefined, argv: [], cwd: '/', env: {} });
+      for (const file of logFile ? logFiles(logFile) : []) rmSync(file, { force: true });
+      return startKeeper(logFile ?? logPath(home, id), [...ownProgram('gate'), stem]);
+    };
+    return { id, keeper: start() };
+  }
+
   async run({ workerId = '', line, timeoutMs, logFile, ...caller }: Script, signal?: AbortSignal): Promise<ScriptResult> {
     const ctx = this.#ctx;
     const { home, store, processes } = ctx;
-    const [id, tickets] = [newId(), new Tickets(home.tickets)];
     await this.#leftovers;
+    const { id, keeper: starting } = this.#warm.get(logFile) ?? this.#startLatch(logFile);
+    this.#warm.delete(logFile);
     try {
-      const stem = tickets.issue(id, scriptTicketFor(home, id, { ...caller, command: keeperCommand(line) }));
-      for (const file of logFile ? logFiles(logFile) : []) rmSync(file, { force: true });
-      const keeper = await startKeeper(logFile ?? logPath(home, id), [...ownProgram('gate'), stem]);
+      const [keeper, tickets] = [await starting, new Tickets(home.tickets)];
+      tickets.issue(id, scriptTicketFor(home, id, { ...caller, command: keeperCommand(line) }));
       const [root] = lineageOf(ctx, keeper.pid);
       if (!root) throw processErrors.endedAtOnce();
       const script = { id, workerId, pid: root.pid, incarnation: root.incarnation, aliveAt: processes.kernel.clock() };
