@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
 import { asInput, fieldsOf, onDisk, type RawPath } from './paths.ts';
-import { type GitPlace, git, gitBytes, gitFailure, tryGit, withIndex, withSettings } from './run.ts';
+import { allEnded, type GitPlace, git, gitBytes, gitFailure, tryGit, withIndex, withSettings } from './run.ts';
 import { type Edit, type Status, statusOf } from './status.ts';
 
 export interface Files extends Pick<Status, 'ignored' | 'unmerged'> {
@@ -143,23 +143,28 @@ export async function storeFiles(worktree: Checkout, base: string, isSecret: (pa
     );
   }
   return withIndexCopy(worktree, async (place) => {
-    const [first, suspects] = await Promise.all([statusOf(place), overlooked(place)]);
-    const { edits, unmerged, untracked, ignored } =
-      suspects.length > 0 && (await stopOverlooking(place)) ? await statusOf(place) : first;
-    const [alsoIgnored, oldNames, executables] = await Promise.all([
-      ignoredInOtherCase(worktree, untracked),
-      renamedInCase(place, untracked),
-      madeExecutableInIndex(worktree, edits, base),
-    ]);
-    const skipped = new Set(alsoIgnored);
-    const added = untracked.filter((path) => !skipped.has(path) && !isSecret(path));
-    const pathsOf = (isDeleted: boolean): RawPath[] =>
-      edits.filter(({ mode }) => (mode === ABSENT) === isDeleted).map(({ path }) => path);
-    await updateIndex(place, ['--force-remove'], [...pathsOf(true), ...oldNames]);
-    await addFiles(place, [...pathsOf(false), ...unmerged, ...added.filter((path) => !path.endsWith('/'))]);
-    await updateIndex(place, ['--chmod=+x'], executables);
-    const repositories = added.filter((path) => path.endsWith('/'));
-    return { tree: await git(place, ['write-tree']), repositories, ignored: [...ignored, ...alsoIgnored], unmerged };
+    const store = async (status: Status): Promise<Files> => {
+      const { edits, unmerged, untracked, ignored } = status;
+      const [alsoIgnored, oldNames, executables] = await Promise.all([
+        ignoredInOtherCase(worktree, untracked),
+        renamedInCase(place, untracked),
+        madeExecutableInIndex(worktree, edits, base),
+      ]);
+      const skipped = new Set(alsoIgnored);
+      const added = untracked.filter((path) => !skipped.has(path) && !isSecret(path));
+      const pathsOf = (isDeleted: boolean): RawPath[] =>
+        edits.filter(({ mode }) => (mode === ABSENT) === isDeleted).map(({ path }) => path);
+      await updateIndex(place, ['--force-remove'], [...pathsOf(true), ...oldNames]);
+      await addFiles(place, [...pathsOf(false), ...unmerged, ...added.filter((path) => !path.endsWith('/'))]);
+      await updateIndex(place, ['--chmod=+x'], executables);
+      const repositories = added.filter((path) => path.endsWith('/'));
+      return { tree: await git(place, ['write-tree']), repositories, ignored: [...ignored, ...alsoIgnored], unmerged };
+    };
+    // `git status` uses every processor, and what follows it only one.
+    const status = await statusOf(place);
+    const [files, suspects] = await allEnded([store(status), overlooked(place)]);
+    if (suspects.length === 0 || !(await stopOverlooking(place))) return files;
+    return { ...(await store(await statusOf(place))), unmerged: files.unmerged };
   });
 }
 

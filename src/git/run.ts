@@ -2,6 +2,7 @@
 
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { salvageText } from '../text/salvage.ts';
@@ -84,8 +85,11 @@ export function gitFailure(
   );
 }
 
+/** A spawn holds the daemon for some milliseconds, so other callers are served between any two. */
+let lastSpawn: Promise<unknown> = Promise.resolve();
+
 /** Resolves whatever the exit status. */
-export function tryGit(
+export async function tryGit(
   place: GitPlace,
   args: string[],
   { input = '', maxBytes = OUTPUT_BYTES }: Options = {},
@@ -95,6 +99,8 @@ export function tryGit(
   const env = { ...place.env, ...location, ...VARIABLES };
   const words = [...[...SETTINGS, ...settings].flatMap((setting) => ['-c', setting]), ...args];
   const options = { cwd: directory, env, encoding: 'buffer', maxBuffer: maxBytes, timeout: LIMITS.gitCommandMs } as const;
+  lastSpawn = lastSpawn.then(() => nextTurn());
+  await lastSpawn;
   return new Promise((resolve, reject) => {
     const fail = (error: Error & { killed?: boolean }): void => {
       const code = systemCode(error);
