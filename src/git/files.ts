@@ -33,7 +33,7 @@ async function copyWithAge(index: string, copy: string): Promise<void> {
 /** git replaces an index and never writes into one, so a second name for it is as good as a copy. */
 function tryLink(index: string, copy: string): boolean {
   try {
-    linkSync(realpathSync(index), copy);
+    linkSync(realpathSync.native(index), copy);
     return true;
   } catch {
     return false;
