@@ -49,8 +49,11 @@ async function unmarkedAmong(directory: string, unmerged: string[], label: strin
     sides.set(path, (sides.get(path) ?? 0) + Number(/^100\d+ \w+ [23]/.test(entry)));
   }
   const unmarked: RawPath[] = [];
-  for (const [path, count] of sides)
-    if (count < 2 || !(await readFile(onDisk(directory, path))).includes(`>>>>>>> ${label}`)) unmarked.push(path);
+  for (const [path, count] of sides) {
+    // A newer git does not write a file that it leaves as it was, such as a binary one.
+    const file = onDisk(directory, path);
+    if (count < 2 || !existsSync(file) || !(await readFile(file)).includes(`>>>>>>> ${label}`)) unmarked.push(path);
+  }
   return unmarked;
 }
 
