@@ -1,7 +1,7 @@
 // What differs between two commits or trees.
 
 import { LIMITS } from '../../protocol/limits.ts';
-import type { RawPath } from './paths.ts';
+import { type RawPath, shownPath } from './paths.ts';
 import { type GitPlace, git, gitBytes, tryGit } from './run.ts';
 import type { Entry } from './scratch.ts';
 
@@ -36,6 +36,15 @@ export async function differences(place: GitPlace, from: string, to: string): Pr
     before: `${was} ${old}`,
     after: `${is} ${now}`,
   }));
+}
+
+export interface NamedDifference extends Difference {
+  /** The path as text. */
+  name: string;
+}
+
+export async function namedDifferences(place: GitPlace, from: string, to: string): Promise<NamedDifference[]> {
+  return (await differences(place, from, to)).map((file) => ({ ...file, name: shownPath(file.path) }));
 }
 
 /** A regular file's text. Undefined if the tree has no such file. */

@@ -1,8 +1,7 @@
 // The worktree must hold finished work. It is read once, and every later step reads only commits.
 
 import { historyOf } from '../../../git/checkout.ts';
-import { differences } from '../../../git/differences.ts';
-import { shownPath } from '../../../git/paths.ts';
+import { namedDifferences } from '../../../git/differences.ts';
 import { existing } from '../../../store/database.ts';
 import { publish } from '../../ledger/subscribers.ts';
 import { commit } from '../../ledger/transactions.ts';
@@ -30,10 +29,7 @@ export async function candidate(hearing: Hearing): Promise<Failure | undefined> 
   const { changes, isAside, flaw } = await candidateOf(hearing);
   const row = existing(ctx.store.worktrees.find(dispatch.workerId));
   const origin = originOf(checkoutOf(ctx, row), row);
-  const files = (await differences(historyOf(origin), changes.base, changes.commit)).map((file) => ({
-    ...file,
-    name: shownPath(file.path),
-  }));
+  const files = await namedDifferences(historyOf(origin), changes.base, changes.commit);
   hearing.work = { changes, isAside, files, origin, subfolder: row.subfolder };
   return flaw && objections[flaw.is](flaw.paths, { ...row, base: changes.base });
 }

@@ -5,8 +5,7 @@ import type { CheckTerms } from '../../../../protocol/proof.ts';
 import { TERMS } from '../../../../protocol/terms.ts';
 import { isRunnerConfig } from '../../../conventions/definition.ts';
 import { historyOf } from '../../../git/checkout.ts';
-import { differences } from '../../../git/differences.ts';
-import { shownPath } from '../../../git/paths.ts';
+import { namedDifferences } from '../../../git/differences.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../../process/environments.ts';
 import { type Check, type CheckResult, runCheck, type SetupEffects } from '../../checks/check.ts';
 import { checkTermsOf } from '../../views/proof.ts';
@@ -25,10 +24,7 @@ function termsOf({ ctx, dispatch }: Hearing): Pick<Check, 'line' | 'timeoutMs' |
 }
 
 async function tamperingIn(hearing: Hearing, work: Work, commit: string, { tree, ignored }: SetupEffects): Promise<string[]> {
-  const files = (await differences(historyOf(work.origin), commit, tree)).map((file) => ({
-    ...file,
-    name: shownPath(file.path),
-  }));
+  const files = await namedDifferences(historyOf(work.origin), commit, tree);
   const definition = await definitionAmong(hearing, work, files, { before: commit, after: tree });
   return [
     ...new Set([...existingTests(hearing, files).map(({ name }) => name), ...definition, ...ignored.filter(isRunnerConfig)]),

@@ -4,7 +4,7 @@ import type { Exit, Report } from '../../../../protocol/objects.ts';
 import type { Changes, Objection } from '../../../../protocol/proof.ts';
 import type { TaskOptions } from '../../../../protocol/terms.ts';
 import type { Checkout } from '../../../git/checkout.ts';
-import type { Difference } from '../../../git/differences.ts';
+import type { NamedDifference } from '../../../git/differences.ts';
 import type { DispatchRow } from '../../../store/dispatches.ts';
 import type { SubmissionRow } from '../../../store/submissions.ts';
 import type { Checkouts } from '../../checks/checkouts.ts';
@@ -16,7 +16,7 @@ export interface Work {
   changes: Changes;
   isAside: boolean;
   /** Every file of the change. `changes.files` may be cut short. */
-  files: (Difference & { name: string })[];
+  files: NamedDifference[];
   /** The user's checkout. */
   origin: Checkout;
   subfolder: string;
