@@ -39,6 +39,7 @@ const DAEMON = [
   'methods/',
   'rpc/',
   'links/far/',
+  'landing/',
   'tasks/',
   'verify/',
   'checks/',

@@ -57,6 +57,14 @@ export const event = z.discriminatedUnion('type', [
   z.object({ type: z.literal('task_gated'), ...ofTask, gate: z.string() }),
   z.object({ type: z.literal('task_held'), ...ofTask, held }),
   z.object({ type: z.literal('task_failed'), ...ofTask, reason: z.string() }),
+  z.object({
+    type: z.literal('landed'),
+    ...ofTask,
+    branch: z.string(),
+    commit: z.string().nullable().describe('Null for an empty change'),
+    checked: z.string().nullable().describe('The last commit of its batch, on which the checks passed. Null if it had none'),
+  }),
+  z.object({ type: z.literal('landing_blocked'), ...ofTask, branch: z.string(), reason: z.string() }),
   z.object({ type: z.literal('run_settled'), ...ofRun, counts: taskCounts }),
 ]);
 

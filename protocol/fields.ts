@@ -44,6 +44,14 @@ export const shellLine = word
   .refine((value) => /\S/.test(value), 'is empty')
   .refine((value) => Buffer.byteLength(value) <= LIMITS.shellLineBytes, `is longer than ${LIMITS.shellLineBytes} bytes`);
 
+/** git's rules for the name of a branch. */
+export const branchName = word
+  .pipe(label.trim().min(1, 'is empty'))
+  .refine(
+    (value) => !/^[-/]|^(@|HEAD)$|^refs\/|[\s\p{Cc}~^:?*[\\]|\.\.|@\{|\/\/|(^|\/)\.|\.lock(\/|$)|[./]$/u.test(value),
+    'is not a name that a git branch can have, such as night or agents/night',
+  );
+
 const pattern = label
   .trim()
   .min(1, 'is empty')

@@ -56,6 +56,9 @@ export const LIMITS = {
 
   tasksPerRun: 10_000,
   taskRetries: 100,
+  sendBacks: 3,
+  landingBatch: 250,
+  commitTextBytes: 2 * KIB,
   planFileBytes: 16 * MIB,
   /** The parser's memory grows with the number of tokens, and not with the file's size. */
   planTokens: 2_000_000,

@@ -19,6 +19,7 @@ export const need = z.object({
     'failure',
     'gate',
     'held',
+    'landing_blocked',
     'task_failed',
     'more_tasks',
     'cannot_launch',

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { ACTIVITIES } from './agents.ts';
 import { count, label, labels, text, time } from './fields.ts';
+import { landing } from './landing.ts';
 import { changes, checkTerms, held, jsonValue, worktree } from './proof.ts';
 import { OUTCOMES, STATES } from './states.ts';
 
@@ -72,6 +73,7 @@ export const report = z.object({
   files: labels,
   data: jsonValue.optional(),
   because: text.optional(),
+  title: label.optional(),
 });
 
 export const check = z.object({
@@ -105,6 +107,7 @@ export const refusal = z.object({
   files: z.array(z.string()),
   data: z.unknown().optional(),
   because: z.string().optional(),
+  title: z.string().optional(),
   caller: actor,
   reason: z.string().optional().describe('What happened to a report that was damaged, or could not be delivered'),
   accepted: z.boolean(),
@@ -135,6 +138,7 @@ export const dispatch = z.object({
   checks: z.array(check).describe('One for each attempt'),
   changes: changes.nullable().describe('Null without a worktree, and before it is settled'),
   held: held.optional().describe('Set while its work waits for approval'),
+  landing: landing.optional().describe('Set once its work is given to a branch'),
   reason: z.string().nullable(),
   questions: z.array(question),
   escalations: z.array(z.object({ text: z.string(), at: time })).describe('The latest, oldest first'),

@@ -26,6 +26,8 @@ export const worktree = z.object({
   branch: label,
   base: commitId,
   repository: label.describe("The git directory that it shares with the user's checkout"),
+  checkout: label.optional().describe("The user's checkout"),
+  folder: label.optional().describe('Where its worker began, from the top. Absent for the top itself'),
   keptAt: label.optional().describe('Set once it has been removed: the ref that holds its files and commits'),
   ignoredAt: label
     .optional()

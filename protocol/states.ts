@@ -24,6 +24,8 @@ export const TASK_CAUSES = [
   ...(['question', 'report_refused', 'permission', 'idle', 'start_unknown', 'silent'] as const),
   // After one.
   ...(['launch_failed', 'setup_failed', 'check_failed', 'reported_failure', 'exited', 'cancelled', 'held'] as const),
+  // On its way to the run's branch.
+  'landing_failed',
 ] as const;
 
 export type TaskCause = (typeof TASK_CAUSES)[number];

@@ -2,6 +2,7 @@
 
 import * as z from 'zod';
 import { count, filledText, name } from './fields.ts';
+import { landing } from './landing.ts';
 import { LIMITS } from './limits.ts';
 import { optionShape } from './options.ts';
 import { held } from './proof.ts';
@@ -20,6 +21,8 @@ export const taskCause = z.enum(TASK_CAUSES).nullable().describe('What `reason` 
 
 export const taskHeld = held.nullable().describe('Set while its work has succeeded and waits for approval');
 
+export const taskLanding = landing.nullable().describe('Null until its work is given to a branch');
+
 export const task = z.object({
   name: z.string(),
   state: taskState,
@@ -28,6 +31,7 @@ export const task = z.object({
   reason: z.string().nullable().describe('Why it waits or has failed, or what it is doing'),
   cause: taskCause,
   held: taskHeld,
+  landing: taskLanding,
   gate: z.string().optional().describe('The start of its question, while that is not approved'),
   host: z.string().optional(),
 });

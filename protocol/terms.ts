@@ -260,6 +260,15 @@ export const TERMS = {
     needs: ['worktree'],
     help: 'The only paths that it may change, in gitignore syntax',
   },
+  title: {
+    key: 'title',
+    scope: 'attempt',
+    form: 'text',
+    placeholder: 'TEXT',
+    schema: ({ label }) => label.trim().min(1, 'is empty'),
+    needs: ['worktree'],
+    help: "The subject of the commit that it lands as (default: the worker's title, or the task's first line)",
+  },
   schema: {
     key: 'schema',
     scope: 'attempt',
@@ -313,6 +322,30 @@ export const RUN_TERMS = {
     schema: ({ count }) => count.min(1).max(LIMITS.checkJobs),
     default: 1,
     help: "How many checks of one repository's clean checkouts run at once",
+  },
+  land: {
+    key: 'land',
+    form: 'text',
+    placeholder: 'BRANCH',
+    schema: ({ branchName }) => branchName.nullable(),
+    help: 'Land each worktree task on this branch when it succeeds. A new branch begins at your HEAD',
+    helpForNone: 'Land nothing more',
+  },
+  landCheck: {
+    key: 'land-check',
+    form: 'text',
+    placeholder: 'CMD',
+    schema: ({ shellLine }) => shellLine.nullable(),
+    help: "A shell line that must exit 0 before a branch moves, in place of the tasks' own checks",
+    helpForNone: "Use the tasks' own checks again",
+  },
+  landCheckTimeoutMs: {
+    key: 'land-check-timeout',
+    form: 'duration',
+    placeholder: 'D',
+    schema: ({ timeLimitMs }) => timeLimitMs,
+    default: 600_000,
+    help: 'How long one run of that line, of merge --check or of the commit hooks may take',
   },
 } as const satisfies Record<string, RunTerm>;
 

@@ -69,7 +69,7 @@ export const relayMethods = {
   relay_snapshot: {
     summary: "Snapshot a worker's worktree, for a report that the coordinator accepts",
     traits: { effect: 'refreshes' },
-    params: z.object({ worker: id, report: report.omit({ data: true, because: true }) }),
+    params: z.object({ worker: id, report: report.omit({ data: true, because: true, title: true }) }),
     result: z.object({ changes }),
   },
   relay_combine: {
@@ -79,10 +79,12 @@ export const relayMethods = {
       ...launch.pick({ cwd: true, base: true }).shape,
       dispatches: z.array(id).max(LIMITS.tasksPerRun),
       worker: id.optional().describe('For a retry: its worktree is brought up to them'),
+      isOnto: z.boolean().optional().describe('For a retry: its change is moved on top of `base`'),
     }),
     result: z.object({
       root: commitId.describe('What they were merged onto. A retry gives it as `base`'),
       base: commitId,
+      isMoved: z.boolean().optional().describe("The worker's earlier change has been put on top of `base`"),
       markers: filesAt.optional().describe('Where they clash'),
       undone: filesAt.optional().describe("The worker's own changes that had to give way to their new work"),
     }),

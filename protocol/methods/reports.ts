@@ -14,6 +14,7 @@ const report = {
   because: text
     .optional()
     .describe("Why tests or the check's definition had to change, or nothing did. The work then waits for approval"),
+  title: label.optional().describe('The subject of the commit that the work lands as'),
 };
 const origin = { hint: hint.optional().catch(undefined) };
 

@@ -11,8 +11,13 @@ const members = { workers: z.array(worker), dispatches: z.array(dispatch) };
 const plan = z.object({
   run: z.string(),
   jobs,
+  land: z.string().optional().describe('The branch that its work lands on'),
   counts: taskCounts,
-  stuck: z.array(task).describe('The first of the tasks that are gated, of those that are held, and of those that have failed'),
+  stuck: z
+    .array(task)
+    .describe(
+      'The first of the tasks that are gated, of those that are held, of those that cannot land, and of those that have failed',
+    ),
   obstacle: z.string().optional().describe('Why the daemon cannot launch those that are queued'),
 });
 

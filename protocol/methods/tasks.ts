@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import * as fields from '../fields.ts';
 import {
   changeInRun,
   count,
@@ -17,8 +18,8 @@ import { report, run } from '../objects.ts';
 import { callerVariables, optionShape, runOptionShape } from '../options.ts';
 import { proof } from '../proof.ts';
 import { STATES, TASK_STATES } from '../states.ts';
-import { jobs, task, taskCause, taskCounts, taskHeld, taskSpec } from '../tasks.ts';
-import { WORK } from '../terms.ts';
+import { jobs, task, taskCause, taskCounts, taskHeld, taskLanding, taskSpec } from '../tasks.ts';
+import { TERMS, WORK } from '../terms.ts';
 import type { Topic } from './declare.ts';
 
 const changes = { effect: 'changes', mcp: 'coordinators' } as const;
@@ -29,6 +30,10 @@ export const retryParams = {
   worker: reference.optional().describe('A live, idle worker, for work that was given by hand. The default is the same one'),
   force: z.boolean().optional().describe('Even after three failed attempts, or one that succeeded'),
   note: filledText.optional().describe('What to do differently. With it, work that succeeded can be sent back too'),
+  onto: TERMS.base
+    .schema(fields)
+    .optional()
+    .describe('Put its change on top of this branch or commit, with conflict markers where it clashes'),
   ...optionShape(WORK),
   env,
   ...changeInRun,
@@ -62,6 +67,7 @@ export const taskMethods = {
       tasks: z.array(task).describe("The plan's, in its own order"),
       added: z.array(z.string()).describe('The names of those that are new, or changed'),
       jobs,
+      land: z.string().optional().describe('The branch that their work lands on'),
       warning,
     }),
   },
@@ -70,7 +76,9 @@ export const taskMethods = {
     traits: { ...changes, effect: 'reads', blocks: { when: 'timeoutMs' } },
     params: z.object({
       run: runReference,
-      changedSince: count.optional().describe('A `revision`: list only the tasks that have changed state since, or are running'),
+      changedSince: count
+        .optional()
+        .describe('A `revision`: list only the tasks that have changed state since, or are running or landing'),
       timeoutMs: durationMs.optional().describe('Block this long while none has'),
     }),
     result: z.object({ tasks: z.array(task), counts: taskCounts, jobs, revision: count }),
@@ -102,7 +110,13 @@ export const taskMethods = {
   run_set: {
     summary: 'Set options of a whole run, and read them. A caller that has no run yet gets one',
     traits: changes,
-    params: z.object({ ...runOptionShape, transient, ...changeInRun }),
+    params: z.object({
+      ...runOptionShape,
+      cwd: word.optional().describe("A new `land` branch begins at this checkout's HEAD. The default is the caller's"),
+      env,
+      transient,
+      ...changeInRun,
+    }),
     result: z.object({ run, ...z.object(runOptionShape).required().shape, warning }),
   },
   results: {
@@ -124,13 +138,24 @@ export const taskMethods = {
           reason: z.string().nullable(),
           cause: taskCause,
           held: taskHeld,
+          landing: taskLanding,
           refusal: z.string().optional().describe('The id of a refused report, which `accept` could settle it with'),
           proof: proof.optional(),
           isTask: z.boolean(),
         }),
       ),
       remaining: count.describe('How many can still end'),
-      toMerge: z.array(z.string()).describe('Merging these names, in this order, brings in all the work that succeeded'),
+      toMerge: z
+        .array(z.string())
+        .describe('Merging these names, in this order, brings in all the work that succeeded and has not landed'),
+      land: z
+        .object({
+          branch: z.string(),
+          checkouts: z.array(z.string()).describe('One for each repository in which work has landed'),
+          left: count.describe('How many of the tasks that have a worktree have not landed'),
+        })
+        .optional()
+        .describe('For a run that has `land`'),
       warning,
     }),
   },

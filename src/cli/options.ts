@@ -99,6 +99,10 @@ export function optionsFrom<S extends Scope>(args: Invocation, scopes: readonly 
 
 export const RETRY_OPTIONS: Record<string, Option> = {
   note: { value: 'TEXT', help: 'What to do differently. With it, work that succeeded can be sent back too' },
+  onto: {
+    value: 'REF',
+    help: 'Send it back with its change on top of this branch or commit, and conflict markers where it clashes',
+  },
   worker: { value: 'NAME', help: 'A live, idle worker, for work that was given by hand (default: the same one)' },
   force: { help: 'Even after three failed attempts, or one that succeeded' },
   ...flagsFor(WORK),
@@ -106,6 +110,6 @@ export const RETRY_OPTIONS: Record<string, Option> = {
 };
 
 export function retryOf(args: Invocation): Omit<Params<'retry'>, 'dispatch'> {
-  const wish = { worker: args.value('worker'), force: args.has('force') };
+  const wish = { worker: args.value('worker'), force: args.has('force'), onto: args.value('onto') };
   return { ...wish, ...optionsFrom(args, WORK), note: args.text(args.value('note')) };
 }

@@ -27,7 +27,7 @@ export class Progress {
   readonly #scope: string[];
   readonly #foot = hasLiveProgress() ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
   readonly #shown = new Map<string, string>();
-  /** The tasks that run, or wait at a gate. */
+  /** The tasks that run, wait at a gate, or are on their way to a branch. */
   readonly #live = new Map<string, Task>();
   readonly #ending = new AbortController();
   readonly #following: Promise<unknown>;
@@ -79,21 +79,25 @@ export class Progress {
 
   /** Records a task's state, and returns the lines to print above the foot. */
   #note(task: Task): string[] {
-    const { name, state, cause } = task;
-    const isLive = state === 'running' || state === 'gated';
+    const { name, state, cause, landing } = task;
+    const isLanding = landing?.state === 'checking' || (landing?.state === 'queued' && !landing.blocked);
+    const isLive = state === 'running' || state === 'gated' || isLanding;
     const line = taskLine(task);
     const isNews = this.#shown.get(name) !== line;
     this.#shown.set(name, line);
     if (isLive) this.#live.set(name, task);
     else this.#live.delete(name);
     // Most tasks of a large plan only wait their turn.
-    const isRoutine = state === 'waiting' || cause === 'no_place' || cause === 'launching';
+    const isRoutine = state === 'waiting' || (!landing && (cause === 'no_place' || cause === 'launching'));
     const asks = cause === 'question';
-    if (!isNews || isRoutine || (this.#foot && state === 'running' && !asks)) return [];
+    if (!isNews || isRoutine || (this.#foot && ((state === 'running' && !asks) || isLanding))) return [];
     const next = asks
       ? command('reply', name, TEXT, this.#scope)
       : (cause === 'gate' || cause === 'held') && command('task approve', name, this.#scope);
-    return [this.#foot ? paint(TASK_COLOURS[state], line) : line, ...(next ? this.#advise(next) : [])];
+    return [
+      this.#foot ? paint(landing && landing.state !== 'landed' ? 'yellow' : TASK_COLOURS[state], line) : line,
+      ...(next ? this.#advise(next) : []),
+    ];
   }
 
   /** The command to run. This pane is busy waiting, so the first advice also says how to join from another. */

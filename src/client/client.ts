@@ -70,9 +70,12 @@ function complete(home: Home, method: Method, params: Record<string, unknown>): 
     // The daemon keeps the start of a text that is too long, if the request fits a frame.
     if (typeof params.summary === 'string') completed.summary = params.summary.slice(0, LIMITS.textBytes + 1);
   }
-  if (['link_add', 'restart', 'retry', 'merge', 'plan', 'task_retry'].includes(method) || (method === 'dispatch' && params.check))
+  if (
+    ['link_add', 'restart', 'retry', 'merge', 'plan', 'task_retry', 'run_set'].includes(method) ||
+    (method === 'dispatch' && params.check)
+  )
     completed.env ??= process.env;
-  if (method === 'merge' || method === 'plan') completed.cwd = absolutePath((params.cwd as string | undefined) ?? '.');
+  if (['merge', 'plan', 'run_set'].includes(method)) completed.cwd = absolutePath((params.cwd as string | undefined) ?? '.');
   if (params.host) return completed;
   if (method === 'start' || method === 'task_add')
     Object.assign(completed, { cwd: absolutePath((params.cwd as string | undefined) ?? '.'), env: params.env ?? process.env });

@@ -14,6 +14,7 @@ import { ScriptRunner } from './checks/scripts.ts';
 import type { Context } from './context.ts';
 import { Deadlines } from './dispatches/deadlines.ts';
 import { BufferedHeartbeats } from './dispatches/heartbeats.ts';
+import { LandingQueues } from './landing/queue.ts';
 import { removeUnusedEnvironments } from './ledger/environments.ts';
 import { ParkedWaiters } from './ledger/waiters.ts';
 import { InboundLinks } from './links/far/inbound.ts';
@@ -85,6 +86,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
   };
   const scripts = new ScriptRunner(ctx, trees);
   const [judge, setups] = [new Judge(ctx, services.checkouts), new Setups(ctx)];
+  const landings = new LandingQueues(ctx, services.checkouts);
   const exits = new Exits(ctx, trees, services.stops, services.undelivered);
   const [deadlines, closer] = [new Deadlines(ctx), new Closer(ctx, trees)];
   tidyDeadPanes(ctx);
@@ -117,6 +119,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     deadlines.arm(Date.now());
     for (const link of remotes.links()) links.open(link);
     scheduler.begin();
+    landings.begin();
     purgeInBackground(ctx);
   }
 

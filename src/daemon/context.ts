@@ -53,7 +53,8 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   pruned: [];
   /** A task of this run has changed, or one of the run's options has. */
   tasks: [runId: string];
-
+  /** Work has joined or left a branch's queue. */
+  landings: [queue: string];
   /** A link has come up, or been removed. */
   links: [];
   /** Something waits to cross a link. */

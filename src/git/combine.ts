@@ -68,9 +68,9 @@ export async function combine(repository: Checkout, start: { name: string; commi
 export async function carryOver(
   repository: Checkout,
   own: { name: string; base: string; tree: string },
-  base: string,
+  { commit: base, name }: { commit: string; name: string },
 ): Promise<{ commit: string; yielded: string[] }> {
   const sides = { bases: [own.base], ours: own.tree, theirs: base };
-  const { tree, unmarked } = await mergeApart(repository, sides, { names: [own.name, 'the tasks before it'] });
+  const { tree, unmarked } = await mergeApart(repository, sides, { names: [own.name, name] });
   return { commit: await commitTree(repository, tree, [base], `The earlier work of ${own.name}`), yielded: unmarked };
 }

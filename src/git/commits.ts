@@ -1,15 +1,27 @@
 // Makes saidso's own commits, and compares commits by descent.
 
-import { type GitPlace, git, gitLines, tryGit, withSettings } from './run.ts';
+import { type GitPlace, git, gitFailure, gitLines, tryGit, withSettings } from './run.ts';
 
 const NOBODY = ['user.name=saidso', 'user.email=saidso@localhost'];
 
 /** The commit is the user's, or saidso's where git does not know the user. */
-export async function commitTree(place: GitPlace, tree: string, parents: string[], message: string): Promise<string> {
-  const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
+export async function commitTree(
+  place: GitPlace,
+  tree: string,
+  parents: string[],
+  message: string,
+  { isSigned = false } = {},
+): Promise<string> {
+  const args = ['commit-tree', isSigned ? '--gpg-sign' : '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
   const options = { input: `${message.replaceAll('\0', '')}\n` };
-  const { status, stdout } = await tryGit(withSettings(place, 'user.useConfigOnly=true'), args, options);
-  return status === 0 ? stdout.toString().trim() : git(withSettings(place, ...NOBODY), args, options);
+  const { status, stdout, stderr } = await tryGit(withSettings(place, 'user.useConfigOnly=true'), args, options);
+  if (status === 0) return stdout.toString().trim();
+  if (/who you are|empty ident/.test(stderr)) return git(withSettings(place, ...NOBODY), args, options);
+  throw gitFailure('commit-tree', stderr);
+}
+
+export async function signsCommits(place: GitPlace): Promise<boolean> {
+  return (await tryGit(place, ['config', '--bool', 'commit.gpgSign'])).stdout.includes('true');
 }
 
 export function treeOf(place: GitPlace, commit: string): Promise<string> {

@@ -43,7 +43,7 @@ async function onlyStaged(place: Checkout, head: string, storedTree: string): Pr
 }
 
 /** The reflog is deleted with the worktree, and may be the only reference to some commits. The branch is moved next. */
-async function keepAll(
+export async function keepAll(
   history: GitPlace,
   path: string,
   branch: string,

@@ -1,7 +1,7 @@
 // The names that saidso gives in a repository.
 
 import { basename } from 'node:path';
-import { type GitPlace, git, gitLines, tryGit } from './run.ts';
+import { type GitPlace, git, gitLines } from './run.ts';
 import { appliedIn } from './shared-work.ts';
 
 const NAME_CHARACTERS = 40;
@@ -10,6 +10,10 @@ const NAME_CHARACTERS = 40;
 export function worktreeName(workerName: string, workerId: string): string {
   const words = workerName.normalize().match(/[\p{L}\p{M}\p{N}_]+/gu) ?? ['worker'];
   return `${[...words.join('-')].slice(0, NAME_CHARACTERS).join('')}-${workerId.slice(-8).toLowerCase()}`;
+}
+
+export function isWorkersBranch(ref: string): boolean {
+  return /^refs\/heads\/saidso[/-].+-\w{8}$/.test(ref);
 }
 
 /** saidso/NAME, or saidso-NAME if there is a branch named saidso, because git then allows no branch below it. */
@@ -54,24 +58,35 @@ export async function keptAlready(
   return new RegExp(`^${tree} (\\w+)`, 'm').exec(listing)?.[1];
 }
 
+interface Remains {
+  path: string;
+  branch: string;
+  base: string;
+  /** The commits whose work a later attempt began with. They count as merged once nothing else is left. */
+  superseded: string[];
+}
+
 /**
- * Deletes the branch and refs of a worktree that the checkout's own branch has merged: by descent, or because they have the files
- * of a candidate that it has applied since `base`. Resolves to their names.
+ * Deletes the branch and refs of a worktree that the branch `into` has merged: by descent, or because they have the files of a
+ * candidate that it has applied. Resolves to their names.
  */
-export async function deleteMerged(checkout: GitPlace, worktreePath: string, branch: string, base: string): Promise<string[]> {
-  const own = (await tryGit(checkout, ['symbolic-ref', '--quiet', 'HEAD'])).stdout.toString().trim();
-  if (own === '' || own.startsWith('refs/heads/saidso')) return [];
+export async function deleteMerged(
+  repository: GitPlace,
+  { path, branch, base, superseded }: Remains,
+  into: string,
+): Promise<string[]> {
+  if (into === 'HEAD' || isWorkersBranch(into)) return [];
   const list = async (...filter: string[]): Promise<string[][]> => {
     const format = '--format=%(refname) %(objectname) %(tree) %(worktreepath)';
-    const lines = await gitLines(checkout, ['for-each-ref', format, ...filter, refsOf(worktreePath), `refs/heads/${branch}`]);
+    const lines = await gitLines(repository, ['for-each-ref', format, ...filter, refsOf(path), `refs/heads/${branch}`]);
     return lines.map((line) => line.split(' '));
   };
-  const [all, reached, applied] = await Promise.all([list(), list(`--merged=${own}`), appliedIn(checkout, own, base)]);
-  const trees = new Set(all.filter(([, commit = '']) => applied.includes(commit)).map(([, , tree]) => tree));
-  const merged = all.filter(
-    ([ref, , tree, checkedOutIn]) => !checkedOutIn && (trees.has(tree) || reached.some(([name]) => name === ref)),
-  );
-  for (const [ref = '', commit = ''] of merged) await git(checkout, ['update-ref', '-d', ref, commit]);
+  const [all, reached, applied] = await Promise.all([list(), list(`--merged=${into}`), appliedIn(repository, into, base)]);
+  const trees = new Set(all.filter(([, commit = '']) => applied.has(commit)).map(([, , tree]) => tree));
+  const isMerged = ([ref, , tree]: string[]): boolean => trees.has(tree) || reached.some(([name]) => name === ref);
+  const hasAllLanded = trees.size > 0 && all.every((each) => isMerged(each) || superseded.includes(each[1] as string));
+  const merged = all.filter((each) => !each[3] && (hasAllLanded || isMerged(each)));
+  for (const [ref = '', commit = ''] of merged) await git(repository, ['update-ref', '-d', ref, commit]);
   return merged.map(([ref = '']) => ref);
 }
 

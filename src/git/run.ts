@@ -88,17 +88,37 @@ export function gitFailure(
 /** A spawn holds the daemon for some milliseconds, so other callers are served between any two. */
 let lastSpawn: Promise<unknown> = Promise.resolve();
 
+/** The arguments of git, and where it runs. */
+export function invocationOf(
+  { gitDir, directory, env, settings = [] }: GitPlace,
+  args: string[],
+): { words: string[]; options: { cwd: string; env: Record<string, string> } } {
+  const location = gitDir && { GIT_DIR: gitDir, GIT_WORK_TREE: directory };
+  return {
+    words: [...[...SETTINGS, ...settings].flatMap((setting) => ['-c', setting]), ...args],
+    options: { cwd: directory, env: { ...env, ...location, ...VARIABLES } },
+  };
+}
+
+/** A process inherits the umask at the moment of its spawn. */
+export function underUmask<T>({ umask }: GitPlace, start: () => T): T {
+  if (umask === undefined) return start();
+  const own = process.umask(umask);
+  try {
+    return start();
+  } finally {
+    process.umask(own);
+  }
+}
+
 /** Resolves whatever the exit status. */
 export async function tryGit(
   place: GitPlace,
   args: string[],
   { input = '', maxBytes = OUTPUT_BYTES }: Options = {},
 ): Promise<Finished> {
-  const { gitDir, directory, umask, settings = [] } = place;
-  const location = gitDir && { GIT_DIR: gitDir, GIT_WORK_TREE: directory };
-  const env = { ...place.env, ...location, ...VARIABLES };
-  const words = [...[...SETTINGS, ...settings].flatMap((setting) => ['-c', setting]), ...args];
-  const options = { cwd: directory, env, encoding: 'buffer', maxBuffer: maxBytes, timeout: LIMITS.gitCommandMs } as const;
+  const [{ directory }, { words, options: where }] = [place, invocationOf(place, args)];
+  const options = { ...where, encoding: 'buffer', maxBuffer: maxBytes, timeout: LIMITS.gitCommandMs } as const;
   lastSpawn = lastSpawn.then(() => nextTurn());
   await lastSpawn;
   return new Promise((resolve, reject) => {
@@ -110,16 +130,13 @@ export async function tryGit(
         reject(gitFailure(args[0], existsSync(directory) ? 'git is not on the PATH.' : `${directory} is gone.`));
       else reject(code === '' ? gitFailure(args[0], error.killed ? 'It took too long.' : 'A signal ended it.') : error);
     };
-    const ownUmask = umask === undefined ? undefined : process.umask(umask);
-    try {
-      const { stdin } = execFile('git', words, options, (error, stdout, stderr) => {
+    const { stdin } = underUmask(place, () =>
+      execFile('git', words, options, (error, stdout, stderr) => {
         if (error && typeof error.code !== 'number') fail(error);
         else resolve({ status: Number(error?.code ?? 0), stdout, stderr: stderr.toString() });
-      });
-      stdin?.on('error', () => {}).end(input);
-    } finally {
-      if (ownUmask !== undefined) process.umask(ownUmask);
-    }
+      }),
+    );
+    stdin?.on('error', () => {}).end(input);
   });
 }
 

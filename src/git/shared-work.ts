@@ -28,19 +28,19 @@ export function trailersFor(candidates: string[]): string {
   return candidates.map((commit) => `${TRAILER}: ${commit}`).join('\n');
 }
 
-/** The candidates that the commits of `tip` apply, leaving out those of `since`. */
-export async function appliedIn(place: GitPlace, tip: string, since: string): Promise<string[]> {
-  const messages = await git(place, [
-    'rev-list',
-    '--format=%B',
-    '--fixed-strings',
-    `--grep=${TRAILER}:`,
-    '--ignore-missing',
-    tip,
-    `^${since}`,
-    '--',
-  ]);
-  return [...messages.matchAll(new RegExp(`^\\s*${TRAILER}: ([0-9a-f]{40,})$`, 'gm'))].map(([, commit = '']) => commit);
+/** The candidates that the commits of `tip` apply, each with the commit that does. Those of `since` are left out. */
+export async function appliedIn(place: GitPlace, tip: string, since: string): Promise<Map<string, string>> {
+  const search = ['--format=%x00%H%n%B', '--fixed-strings', `--grep=${TRAILER}:`, '--ignore-missing'];
+  const messages = (await git(place, ['rev-list', ...search, tip, `^${since}`, '--'])).split('\0');
+  const trailer = new RegExp(`(?<=^\\s*${TRAILER}: )[0-9a-f]{40,}$`, 'gm');
+  return new Map(
+    messages.flatMap((message) => (message.match(trailer) ?? []).map((each) => [each, message.slice(0, message.indexOf('\n'))])),
+  );
+}
+
+/** The commits and the candidates that `tip` holds, and `other` does not reach. */
+export async function heldSince(place: GitPlace, tip: string, other: string): Promise<Set<string>> {
+  return (await sideOf(place, tip, other)).held;
 }
 
 async function sideOf(place: GitPlace, tip: string, other: string): Promise<{ parents: SharedWork['added']; held: Set<string> }> {
@@ -49,7 +49,7 @@ async function sideOf(place: GitPlace, tip: string, other: string): Promise<{ pa
     appliedIn(place, tip, other),
   ]);
   const parents = new Map(lines.map((line) => line.split(' ')).map(([commit = '', ...rest]) => [commit, rest]));
-  return { parents, held: new Set([...parents.keys(), ...applied]) };
+  return { parents, held: new Set([...parents.keys(), ...applied.keys()]) };
 }
 
 /** `histories` has each worker's candidates, oldest first. Where each side holds another of them, the newer replaces the older. */

@@ -20,17 +20,11 @@ export interface Status {
   ignored: RawPath[];
 }
 
-const FLAGS = [
-  '--porcelain=v2',
-  '-z',
-  '--no-renames',
-  '--untracked-files=all',
-  '--ignored=matching',
-  '--ignore-submodules=dirty',
-];
+const FLAGS = ['--porcelain=v2', '-z', '--no-renames', '--ignore-submodules=dirty'];
 
-export async function statusOf(place: GitPlace): Promise<Status> {
-  const { status, stdout, stderr } = await tryGit(place, ['status', ...FLAGS]);
+export async function statusOf(place: GitPlace, { isTrackedOnly = false } = {}): Promise<Status> {
+  const others = isTrackedOnly ? ['--untracked-files=no'] : ['--untracked-files=all', '--ignored=matching'];
+  const { status, stdout, stderr } = await tryGit(place, ['status', ...FLAGS, ...others]);
   // git only warns of a folder that it cannot read, and would leave its files out.
   if (status !== 0 || /Permission denied/.test(stderr.replace(/^.*unable to access.*$/gm, '')))
     throw gitFailure('status', stderr);

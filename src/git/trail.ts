@@ -3,6 +3,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Checkout, historyOf } from './checkout.ts';
+import { isWorkersBranch } from './refs.ts';
 import { commitAt, type GitPlace, gitLines, tryGit } from './run.ts';
 
 /** After a `reset`, or whatever else git does not explain, the files may have followed HEAD or stayed behind. */
@@ -95,7 +96,7 @@ export async function beingMerged({ gitDir }: Checkout): Promise<string[]> {
 /** The user's branches at this moment. A branch that appears later may be the worker's, or its subagent's. */
 export async function userBranches(origin: GitPlace): Promise<string[]> {
   const refs = await gitLines(origin, ['for-each-ref', '--format=%(refname)', 'refs/heads']);
-  return refs.filter((ref) => !/^refs\/heads\/saidso[/-].+-\w{8}$/.test(ref));
+  return refs.filter((ref) => !isWorkersBranch(ref));
 }
 
 /** The tips of the branches, remote ones too, that hold this commit. Nothing if it is no commit. */

@@ -23,6 +23,13 @@ function withReflog(repository: GitPlace): GitPlace {
   return withSettings(repository, 'core.logAllRefUpdates=true');
 }
 
+/** Puts a worktree on its own branch at this commit, with a reflog that begins there. Its files stay as they are. */
+export async function restartHistory(worktree: Checkout, branch: string, commit: string): Promise<void> {
+  await git(worktree, ['update-ref', `refs/heads/${branch}`, commit]);
+  await git(worktree, ['symbolic-ref', 'HEAD', `refs/heads/${branch}`]);
+  await git(worktree, ['reflog', 'expire', '--expire=all', 'HEAD']);
+}
+
 /** Registers an empty worktree on a new branch. */
 export async function addWorktree(repository: GitPlace, path: string, branch: string, head: string): Promise<void> {
   // Tracking would write to the configuration, whose lock makes launches at the same moment fail.
@@ -56,6 +63,16 @@ export async function fillWorktree(worktree: Checkout, { head, files }: Kept): P
     ['--add', '--replace'],
     forced.filter((path) => existsSync(onDisk(worktree.directory, path))),
   );
+}
+
+/** Takes a worktree in which a worker lives from one tree to a commit. Ignored files, and those that a set-up made, stay. */
+export async function moveInPlace(worktree: Checkout, tree: string, commit: string): Promise<void> {
+  await git(worktree, ['read-tree', '--reset', tree]);
+  await tryGit(worktree, ['update-index', '-q', '--refresh']);
+  // The first keeps a set-up's edits to tracked files, and refuses if one of those has to change.
+  if ((await tryGit(worktree, ['read-tree', '-m', '-u', tree, commit])).status !== 0)
+    await git(worktree, ['read-tree', '--reset', '-u', commit]);
+  for (const command of ['merge', 'cherry-pick', 'rebase']) await tryGit(worktree, [command, '--quit']);
 }
 
 /** Deletes the folders directly. `git worktree remove` would trust the worktree's `.git`, and look into its submodules. */

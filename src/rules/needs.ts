@@ -2,6 +2,7 @@
 
 import { wakesForMail } from '../../protocol/agents.ts';
 import type { Event, EventType } from '../../protocol/events.ts';
+import type { Landing } from '../../protocol/landing.ts';
 import { DEFAULTS } from '../../protocol/limits.ts';
 import type { PlanStatus, Status } from '../../protocol/methods/status.ts';
 import type { Need, Remedy } from '../../protocol/needs.ts';
@@ -79,15 +80,20 @@ function ofHeld(name: string, dispatch: string, { reason }: Held): Omit<Need, 'r
   return { type: 'held', name, dispatch, text: reason, remedies: ['diff', 'approve', 'send_back'] };
 }
 
-function ofTask({ name, state, reason, dispatch, held }: Task): Found {
+function ofBlocked(name: string, dispatch: string, { reason }: Landing): Omit<Need, 'run'> {
+  return { type: 'landing_blocked', name, dispatch, text: reason ?? '', remedies: ['show'] };
+}
+
+function ofTask({ name, state, reason, dispatch, held, landing }: Task): Found {
   const task = { name, text: reason ?? '' };
   if (held) return ofHeld(name, dispatch as string, held);
+  if (landing?.blocked) return ofBlocked(name, dispatch as string, landing);
   if (state === 'gated') return { type: 'gate', ...task, remedies: ['approve', 'cancel'] };
   return state === 'failed' && { type: 'task_failed', ...task, remedies: dispatch ? ['output', 'task_retry'] : ['task_retry'] };
 }
 
 function ofPlan({ jobs, counts, stuck, obstacle }: PlanStatus): Found[] {
-  const unlisted = (counts.gated ?? 0) + (counts.failed ?? 0) - stuck.filter(({ held }) => !held).length;
+  const unlisted = (counts.gated ?? 0) + (counts.failed ?? 0) - stuck.filter(({ state }) => state !== 'succeeded').length;
   return [
     ...stuck.map(ofTask),
     unlisted > 0 && { type: 'more_tasks', text: String(unlisted), remedies: ['task_list'] },
@@ -122,12 +128,11 @@ export function needsIn(situation: Situation): Need[] {
     ),
     ...plans.flatMap((plan) => inRun(plan.run, ofPlan(plan))),
     ...alarms.filter(isRecent).map((alarm) => ofAlarm(alarm, situation)),
-    // The held work of a planned task is among the needs of its plan.
-    ...dispatches.flatMap(({ id, run, worker, held }) =>
-      held && !plans.some(({ stuck }) => stuck.some(({ dispatch }) => dispatch === id))
-        ? { ...ofHeld(worker, id, held), run }
-        : [],
-    ),
+    // The held or blocked work of a planned task is among the needs of its plan.
+    ...dispatches.flatMap(({ id, run, worker, held, landing }) => {
+      const need = held ? ofHeld(worker, id, held) : landing?.blocked && ofBlocked(worker, id, landing);
+      return need && !plans.some(({ stuck }) => stuck.some(({ dispatch }) => dispatch === id)) ? { ...need, run } : [];
+    }),
     ...workers.flatMap((worker) => {
       const dispatch = active.get(worker.id);
       return dispatch ? inRun(worker.run, ofDispatch(worker, dispatch)) : [];
@@ -164,6 +169,8 @@ export function needRaisedBy(event: Event, isOfPlannedTask: boolean): Need['type
     task_gated: 'gate',
     task_held: 'held',
     task_failed: 'task_failed',
+    landing_blocked: 'landing_blocked',
+    landed: false,
     report_amended: false,
     rebound: false,
     link_up: false,

@@ -5,9 +5,9 @@ import type { State, TaskState } from '../../protocol/states.ts';
 
 /** Counts of the tasks that one is directly after. So the end of one task costs the same however large the plan is. */
 export interface Holds {
-  /** Those that have not succeeded, or themselves wait for another. */
+  /** Those that have not succeeded, have yet to land, or themselves wait for another. */
   unmet: number;
-  /** Those that failed, were cancelled or wait for approval, or are after such a task. */
+  /** Those that failed, were cancelled, wait for approval or cannot land, or are after such a task. */
   broken: number;
 }
 
@@ -15,6 +15,8 @@ export interface Standing extends Holds {
   state: TaskState;
   /** Its work has succeeded, and waits for approval. */
   isHeld: number;
+  /** In a run with `land`: its work is on its way to the branch, or needs a person to get there. */
+  landing: 'pending' | 'blocked' | null;
 }
 
 /** All that differs between a planned task and one that was given by hand. */
@@ -45,10 +47,10 @@ export function isUnlaunched(state: TaskState): boolean {
  * What a task adds to the holds of each that is directly after it.
  * A task that has succeeded still passes on its own holds, because an earlier task may have been sent back since.
  */
-export function holdOf({ state, unmet, broken, isHeld }: Standing): Holds {
+export function holdOf({ state, unmet, broken, isHeld, landing }: Standing): Holds {
   return {
-    unmet: Number(state !== 'succeeded' || isHeld === 1 || unmet > 0),
-    broken: Number(state === 'failed' || state === 'cancelled' || isHeld === 1 || broken > 0),
+    unmet: Number(state !== 'succeeded' || isHeld === 1 || landing !== null || unmet > 0),
+    broken: Number(state === 'failed' || state === 'cancelled' || isHeld === 1 || landing === 'blocked' || broken > 0),
   };
 }
 
@@ -86,11 +88,11 @@ export type RetryObjection = 'running' | 'unlaunched' | 'succeeded' | 'failed_of
 export function objectionToRetry(
   task: { state: TaskState; isPlanned: number },
   failures: number,
-  { note, force }: { note?: string | undefined; force?: boolean | undefined },
+  { note, onto, force }: { note?: string | undefined; onto?: string | undefined; force?: boolean | undefined },
 ): RetryObjection | undefined {
   if (task.state === 'running') return 'running';
   if (isUnlaunched(task.state)) return 'unlaunched';
   if (force) return undefined;
-  if (task.state === 'succeeded' && note === undefined) return 'succeeded';
+  if (task.state === 'succeeded' && (note ?? onto) === undefined) return 'succeeded';
   return failures >= policyOf(task).failureLimit ? 'failed_often' : undefined;
 }

@@ -143,7 +143,10 @@ export class Dispatches extends TableWithTexts {
 
   /** The first settled the dispatch. The rest are amendments. */
   reports(id: string): ReportRow[] {
-    return this.db.all('SELECT outcome, summary, files, data, because FROM reports WHERE dispatchId = ? ORDER BY rowid', id);
+    return this.db.all(
+      'SELECT outcome, summary, files, data, because, title FROM reports WHERE dispatchId = ? ORDER BY rowid',
+      id,
+    );
   }
 
   hasWords(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {

@@ -11,6 +11,7 @@ import { taskCounts } from './migrations/007-task-counts.ts';
 import { resumedDirectories } from './migrations/008-resumed-directories.ts';
 import { attemptsAtTasks } from './migrations/009-attempts-at-tasks.ts';
 import { candidates } from './migrations/010-candidates.ts';
+import { landings } from './migrations/011-landings.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 import { digestIn, storedAs } from './texts.ts';
 
@@ -29,6 +30,7 @@ const MIGRATIONS: Migration[] = [
   resumedDirectories,
   attemptsAtTasks,
   candidates,
+  landings,
 ];
 const APPLICATION_ID = 0x73616964;
 /** The -wal file is cut back to this after a large change. */

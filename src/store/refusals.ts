@@ -28,6 +28,7 @@ export interface RefusalRow {
   text: Stored | null;
   data: Stored | null;
   because: Stored | null;
+  title: string | null;
   reason: string | null;
 }
 
@@ -66,7 +67,7 @@ export class Refusals extends TableWithTexts {
   /** The refusals that hold this very report. */
   withReport(dispatchId: string | null, report: Report): Pick<RefusalRow, 'id' | 'code'>[] {
     const sql =
-      'SELECT id, code, outcome, text AS summary, files, data, because FROM refusals WHERE dispatchId IS ? AND outcome = ? AND text = ?';
+      'SELECT id, code, outcome, text AS summary, files, data, because, title FROM refusals WHERE dispatchId IS ? AND outcome = ? AND text = ?';
     const rows = this.db.all<ReportRow & Pick<RefusalRow, 'id' | 'code'>>(
       sql,
       dispatchId,

@@ -11,10 +11,11 @@ export interface ReportRow {
   /** As JSON, like `files`. */
   data: Stored | null;
   because: Stored | null;
+  title: string | null;
 }
 
 function columnsOf(
-  { outcome, summary, files, data, because }: Report,
+  { outcome, summary, files, data, because, title }: Report,
   store: (text: string) => string,
 ): Record<keyof ReportRow, string | null> {
   return {
@@ -23,6 +24,7 @@ function columnsOf(
     files: store(JSON.stringify(files)),
     data: data === undefined ? null : store(JSON.stringify(data)),
     because: because === undefined ? null : store(because),
+    title: title ?? null,
   };
 }
 

@@ -19,13 +19,17 @@ export interface RunRow {
   /** As JSON: the options that have been set, and those that a plan file last gave. */
   options: string;
   plannedOptions: string;
+  /** The saved environment of whoever gave its `land-check`, or else its `land`. */
+  environment: string | null;
 }
 
 export type RunOwner = Pick<RunRow, 'owner' | 'ownerPid' | 'ownerProgram' | 'parentWorkerId'>;
 
-export type RunSettings = { [Name in keyof RunOptions]-?: NonNullable<RunOptions[Name]> };
+export type RunSettings = { [Name in keyof RunOptions]-?: Exclude<RunOptions[Name], undefined> };
 
-export const DEFAULT_RUN_SETTINGS = Object.fromEntries(RUN_TERM_LIST.map(([name, term]) => [name, term.default])) as RunSettings;
+export const DEFAULT_RUN_SETTINGS = Object.fromEntries(
+  RUN_TERM_LIST.map(([name, term]) => [name, term.default ?? null]),
+) as RunSettings;
 
 export class Runs extends Table {
   readonly #pins: PinIndex;
@@ -103,6 +107,14 @@ export class Runs extends Table {
 
   setOptions(id: string, column: 'options' | 'plannedOptions', options: RunOptions): void {
     this.db.run(`UPDATE runs SET ${column} = json_patch(${column}, ?) WHERE id = ?`, JSON.stringify(options), id);
+  }
+
+  setEnvironment(id: string, environment: string | null): void {
+    this.db.update('runs', id, { environment });
+  }
+
+  usesEnvironment(id: string): boolean {
+    return this.db.get('SELECT 1 FROM runs WHERE environment = ?', id) !== undefined;
   }
 
   advanceCursor(id: string, cursor: number): void {

@@ -10,6 +10,7 @@ export interface SnapshotRow {
   ignored: Stored;
   tests: Stored;
   later: Stored | null;
+  isMerged: number;
 }
 
 /** A candidate, without its lists. */

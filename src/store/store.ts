@@ -6,10 +6,12 @@ import { CheckoutFolders } from './checkouts.ts';
 import { Database } from './database.ts';
 import { Dispatches } from './dispatches.ts';
 import { Journal } from './journal.ts';
+import { Builds, Landings } from './landings.ts';
 import { Launches } from './launches.ts';
 import { Messages } from './messages.ts';
 import { openDatabase } from './open.ts';
 import { Operators } from './operators.ts';
+import { Passes } from './passes.ts';
 import { PinIndex } from './pins.ts';
 import { Pruning } from './pruning.ts';
 import { Questions } from './questions.ts';
@@ -51,6 +53,9 @@ export interface Store {
   checkouts: CheckoutFolders;
   scripts: Scripts;
   tasks: Tasks;
+  landings: Landings;
+  builds: Builds;
+  passes: Passes;
 }
 
 export function openStore(path: string): Store {
@@ -84,5 +89,8 @@ export function openStore(path: string): Store {
     checkouts: new CheckoutFolders(db),
     scripts: new Scripts(db),
     tasks: new Tasks(db, texts),
+    landings: new Landings(db),
+    builds: new Builds(db),
+    passes: new Passes(db),
   };
 }

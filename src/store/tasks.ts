@@ -15,7 +15,7 @@ export interface TaskRow extends Standing {
   name: string;
   /** Read it with `policyOf`. Lookups by name, state or turn, and the counts, cover only planned tasks. */
   isPlanned: number;
-  /** Rises when a planned task is added, changes state or has its failures set. It orders the queue. 0 for the others. */
+  /** Rises when a planned task is added, changes state or `landing`, or has its failures set. It orders the queue. 0 for the others. */
   turn: number;
   /** The name of its link. Empty for this host. */
   host: string;
@@ -23,6 +23,8 @@ export interface TaskRow extends Standing {
   retries: number;
   /** Since it was added, or last retried by hand. */
   failures: number;
+  /** How often the daemon has sent it back since it last landed, or was retried by hand. */
+  sendBacks: number;
   /** These two are of its newest attempt. */
   workerId: string | null;
   dispatchId: string | null;
@@ -54,6 +56,8 @@ export interface TaskOrigin {
   cwd?: string | undefined;
   base?: string | undefined;
   place?: SessionName | undefined;
+  /** Set by `retry --onto`, until the next launch: what the task's change is to be put on top of. */
+  onto?: string | undefined;
 }
 
 const TEXT_COLUMNS = ['gate', 'approval', 'note', 'reason', 'text', 'options'] as const;
@@ -152,6 +156,33 @@ export class Tasks extends TableWithTexts {
     return this.db.all('SELECT * FROM tasks INDEXED BY held_tasks WHERE runId = ? AND isHeld', runId);
   }
 
+  /** The planned ones whose work is on its way to the run's branch, or cannot get there. */
+  atLanding(runId: string, landing: 'pending' | 'blocked', limit = -1): TaskRow[] {
+    return this.db.all(
+      'SELECT * FROM tasks INDEXED BY landing_tasks WHERE runId = ? AND landing = ? AND isPlanned LIMIT ?',
+      runId,
+      landing,
+      limit,
+    );
+  }
+
+  /** Whether a planned task can still end, or land. */
+  isAtWork(runId: string): boolean {
+    return this.countUnfinished(runId) > 0 || this.atLanding(runId, 'pending', 1).length > 0;
+  }
+
+  /** Those that the daemon has sent back, and that are about to run or are running. */
+  sentBack(): TaskRow[] {
+    return this.db.all("SELECT * FROM tasks INDEXED BY sent_back_tasks WHERE sendBacks > 0 AND state IN ('queued', 'running')");
+  }
+
+  /** The worktree tasks that still have their saved environment, but none while one of them has not been merged. */
+  allMerged(runId: string): TaskRow[] {
+    const kept = 'FROM tasks LEFT JOIN snapshots USING (dispatchId) WHERE runId = ? AND hasWorktree AND environment IS NOT NULL';
+    const hasOthers = this.db.get(`SELECT 1 ${kept} AND (state != 'succeeded' OR isMerged IS NOT 1)`, runId);
+    return hasOthers ? [] : this.db.all(`SELECT tasks.* ${kept}`, runId);
+  }
+
   /** Those that it is directly after, in the order in which they were given. */
   before(id: string): TaskRow[] {
     return this.db.all('SELECT tasks.* FROM taskEdges JOIN tasks ON id = afterId WHERE taskId = ? ORDER BY taskEdges.rowid', id);
@@ -190,9 +221,9 @@ export class Tasks extends TableWithTexts {
   /** A task that stays in the queue keeps its place there. */
   update({ id, runId, isPlanned }: TaskRow, patch: TaskPatch): void {
     // Read again, because the counts must hold even if the caller's row is out of date.
-    const was = this.get(id).state;
-    const { state = was } = patch;
-    const hasMoved = isPlanned === 1 && (state !== was || patch.failures !== undefined);
+    const { state: was, landing: wasLanding } = this.get(id);
+    const { state = was, landing = wasLanding } = patch;
+    const hasMoved = isPlanned === 1 && (state !== was || landing !== wasLanding || patch.failures !== undefined);
     this.db.update('tasks', id, { ...this.#columns(runId, patch), ...(hasMoved && { turn: this.lastTurn(runId) + 1 }) });
     this.#byId.forget(id);
     if (state === was || !isPlanned) return;

@@ -31,6 +31,10 @@ export interface WorktreeRow {
   teardown: string | null;
   /** What became of its ignored files when it was last removed. */
   ignored: string | null;
+  /** The commits whose work a later attempt began with, after a move to another base. */
+  superseded: string;
+  /** The ref of the branch that its work last landed on. This row outlasts the run, and `prune` looks there. */
+  landedOn: string | null;
 }
 
 export class Worktrees extends Table {

@@ -23,6 +23,7 @@ export function describeNeed(need: Need, show: (text: string) => string = oneLin
     failure: `failed (${since})${text}`,
     gate: `waits at its gate${text}`,
     held: `is held for approval, and gave this reason${text}`,
+    landing_blocked: `cannot land${text}`,
     task_failed: `failed${text}`,
     more_tasks: `has ${need.text} more that are gated or have failed`,
     cannot_launch: `cannot launch its tasks${text}`,

@@ -57,6 +57,8 @@ export async function callTool(
     const next =
       'Your report is stored, and its check is still running. To wait for the verdict, call worker_done again with the same arguments.';
     if ((result as Result<'worker_done'>).checking) return { result: { ...result, stillWaiting: true, next } };
+  } else if (method === 'merge') {
+    if ((result as Result<'merge'>).checking) return stillWaiting(result, method, rest);
   } else if (method === 'brief') {
     if ((result as Result<'brief'>).dispatch === null) return stillWaiting(result, method, rest);
   } else if (method === 'wait') {

@@ -20,6 +20,7 @@ const FOR_WORKERS: Listing = {
       files: '',
       data: 'JSON, if your brief has a schema',
       because: 'Only if a refusal asks for a reason',
+      title: 'A commit subject',
     },
   ],
   ask: ['Ask the coordinator, and wait', { question: '', options: '', resume: 'The id of a question that is still open' }],
@@ -56,6 +57,7 @@ const FOR_COORDINATORS: Listing = {
     {
       text: 'YAML: {jobs: 3, defaults: {agent: claude, worktree: true, check: npm test}, tasks: {a: {task: TEXT}, b: {task: TEXT, after: [a], gate: QUESTION, retries: 1}}}',
       file: 'In place of text',
+      land: 'A branch on which each task lands, checked',
       dryRun: '',
     },
   ],
@@ -68,12 +70,12 @@ const FOR_COORDINATORS: Listing = {
   dispatch_show: ['Read a dispatch whole: task, report, checks, refusals', { dispatch: NAME }],
   output: ["Read the last lines of a worker's screen", { name: '', lines: '', check: 'Of its newest check' }],
   diff: ["Read a worktree's change", { name: '', stat: '' }],
-  merge: ['Merge the work that succeeded into your checkout', { name: '' }],
+  merge: ['Land work on your branch, once the checks pass there', { name: '', all: '' }],
   task_list: ['See why each task waits', {}],
   task_approve: ["Open a task's gate, or release held work", { name: '', text: '' }],
   task_retry: ['Try a task again; with a note, also one that succeeded', { name: '', all: '', note: '', check: '' }],
   task_cancel: ['Cancel a task, or all', { name: '', all: '' }],
-  retry: ['Dispatch the same task again', { dispatch: NAME, note: '' }],
+  retry: ['Dispatch the same task again', { dispatch: NAME, note: '', onto: 'A branch to put its change on' }],
   restart: ['Launch a worker that exited again', { name: '' }],
   accept: ['Settle a dispatch with a report that was refused', { refusal: '' }],
   stop: ['Stop a dispatch and its process', { dispatch: NAME }],
@@ -86,10 +88,11 @@ interface Shape {
   type?: unknown;
   enum?: unknown;
   items?: Shape;
+  anyOf?: Shape[];
 }
 
-function bare({ type, enum: choices, items }: Shape): Shape {
-  return { type, enum: choices, items: items && bare(items) };
+function bare({ type, anyOf, enum: choices, items }: Shape): Shape {
+  return { type: type ?? anyOf?.[0]?.type, enum: choices, items: items && bare(items) };
 }
 
 export function compactTools(isForCoordinator: boolean): Tool[] {

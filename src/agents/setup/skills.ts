@@ -53,13 +53,15 @@ In a sandbox, use the MCP tools of the same names, which \`saidso setup AGENT --
    | A question | \`saidso reply NAME TEXT\`. \`tell\` does not answer it |
    | A gate | It is your user's to decide. Then \`saidso task approve NAME\` |
    | Held work | It changed its tests. Read its reason and \`saidso diff NAME\`, then \`saidso task approve NAME\`, or send it back |
+   | Work cannot land | The branch fails its own check, or your user's edits are in the way. Tell your user |
    | A failed task | Read \`saidso show NAME\`, then \`saidso task retry NAME --note TEXT\` |
    | Idle | Read its cause and last message, then run the \`tell\` that is advised |
    | Permission | A person must answer in its pane. A headless worker was denied |
    | An exit | Read why with \`saidso output NAME\`, then \`saidso restart NAME\` or \`saidso abandon NAME\` |
    | A refused report | Read it with \`saidso show NAME\`, then \`saidso accept REFUSAL\` |
 3. \`saidso results\` shows how each came out, and what to merge. Read \`saidso diff NAME\`. Send the work back with
-   \`saidso task retry NAME --note TEXT\`, or take it with \`saidso merge NAME\`.
+   \`saidso task retry NAME --note TEXT\`, or take it with \`saidso merge --all\`, which checks the result first. With \`land: BRANCH\` in the
+   plan, saidso lands each task by itself, and sends back those that clash or break a check.
 4. \`saidso close --finished\` ends the workers and removes their worktrees. Work that is not merged is kept in git.
 
 - \`saidso status\` shows what needs you, and \`saidso task list\` why each task waits.

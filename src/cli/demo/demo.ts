@@ -92,19 +92,50 @@ async function play(stage: Stage, narrator: Narrator): Promise<void> {
   await narrator.step(sum, ['sh', '-c', 'echo "add() { expr \\$1 + \\$2; }" > add.sh'], [0, /^$/]);
   await saidso(sum, ['done', 'Fixed and documented', '--file', 'add.sh', '--file', 'README.md'], [0, /^succeeded/]);
   await saidso(coordinator, ['wait'], [0, /check: passed[\s\S]*only claimed, not changed: README/]);
-  await saidso(coordinator, ['merge', 'sum'], [0, /^merged/]);
-  await narrator.step(coordinator, ['sh', 'test.sh'], [0, /^ok/]);
+  await saidso(coordinator, ['merge', 'sum'], [0, /^merged/m]);
 
   narrator.scene('The docs worker dies, and is noticed.');
   narrator.prompt(coordinator, ['kill', '-9', String(docs.pid)]);
   process.kill(docs.pid, 'SIGKILL');
   await saidso(coordinator, ['wait'], [0, /docs exited/]);
-  await saidso(coordinator, ['status'], [0, /docs +exited[\s\S]*api +succeeded/]);
+
+  narrator.scene('Two workers begin together. One renames add() to plus(), and the other calls add(). Each passes its check.');
+  const checked = ['--worktree', '--check', 'sh test.sh'];
+  const rename = await start('rename', 'Rename add() to plus()', ...checked, '--allow-test-edits');
+  const twice = await start('twice', 'Add twice()', ...checked);
+  const edit = (player: Player, line: string): Promise<string> => narrator.step(player, ['sh', '-c', line], [0, /^$/]);
+  await edit(rename, 'for f in add.sh test/add.sh; do sed "s/add\\([( ]\\)/plus\\1/g" $f > new && mv new $f; done');
+  await saidso(rename, ['done', 'Renamed'], [0, /^succeeded/]);
+  await edit(
+    twice,
+    'echo ". ./add.sh; twice() { add \\$1 \\$1; }" > twice.sh; echo ". ./twice.sh; twice 2 | grep -qx 4" > test/twice.sh',
+  );
+  await saidso(twice, ['done', 'Added, with a test'], [0, /^succeeded/]);
+  narrator.scene('git sees no clash, but together they fail. The branch takes the first, and not the second.');
+  await saidso(
+    coordinator,
+    ['merge', '--all'],
+    [1, /merged rename[\s\S]*left twice \(check_failed\)[\s\S]*add: (command )?not found/],
+  );
+  narrator.scene(
+    'The second is sent back on top of the first, fixes its call, and lands. A plan with --land does all this by itself.',
+  );
+  const sentBack = await saidso(coordinator, ['retry', 'twice', '--onto', 'main'], [0, /^twice starting/]);
+  await edit(twice, 'echo ". ./add.sh; twice() { plus \\$1 \\$1; }" > twice.sh');
+  await saidso(twice, ['done', 'Calls plus()', '--dispatch', /starting (\w+)/.exec(sentBack)?.[1] as string], [0, /^succeeded/]);
+  await saidso(coordinator, ['merge', 'twice'], [0, /^merged twice/m]);
+  narrator.scene('The branch is green, with one commit for each task.');
+  await narrator.step(
+    coordinator,
+    ['git', 'log', '--format=%s'],
+    [0, /^Add twice\(\)\nRename add\(\) to plus\(\)\nFix add\(\)\nBegin\n$/],
+  );
+  await narrator.step(coordinator, ['sh', 'test.sh'], [0, /^ok/]);
 }
 
 export const demoVerb: Verb = {
   name: 'demo',
-  summary: 'Watch the fence and a check at work, with real processes in a scratch home',
+  summary: 'Watch the fence, a check and a landing at work, with real processes in a scratch home',
   operands: [],
   options: {},
   example: 'saidso demo',

@@ -51,7 +51,7 @@ export class Stage {
   async createProject(): Promise<void> {
     mkdirSync(join(this.project, 'test'), { recursive: true });
     for (const [name, text] of Object.entries(PROJECT)) writeFileSync(join(this.project, name), text);
-    const line = 'git init -q && git add . && git -c user.name=demo -c user.email=demo@localhost commit -qm Begin';
+    const line = 'git init -q -b main && git add . && git -c user.name=demo -c user.email=demo@localhost commit -qm Begin';
     const { status, output } = await this.coordinator.run(['sh', '-c', line]);
     if (status !== 0)
       throw new SaidsoError(

@@ -9,8 +9,9 @@ import { isFinal, isPaneId } from '../../../protocol/states.ts';
 import { oneLine } from '../../text/describe.ts';
 import { escapeBlock, escapeLine, harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
-import { renderChanged, renderClose, renderMerge, renderRestart, renderTold } from '../render/changes.ts';
+import { renderChanged, renderClose, renderRestart, renderTold } from '../render/changes.ts';
 import { renderDispatch } from '../render/dispatch.ts';
+import { renderMerge } from '../render/landing.ts';
 import { taskLine } from '../render/tasks.ts';
 import type { Item } from './items.ts';
 
@@ -106,6 +107,12 @@ async function openGate({ name, run }: Item, ui: PageUi): Promise<void> {
     ui.showResult(await ui.call('task_approve', { name, run, text: text || undefined }), () => `opened the gate of ${name}`);
 }
 
+async function approve(item: Item, ui: PageUi): Promise<void> {
+  const { name, run } = item;
+  if (await ui.confirm(`Approve the held work of ${name}?`))
+    ui.showResult(await ui.call('task_approve', { name: dispatchIdOf(item) as string, run }), () => `approved ${name}`);
+}
+
 async function retry({ name, run, task, dispatch }: Item, ui: PageUi): Promise<void> {
   const isSentBack = (task ?? dispatch)?.state === 'succeeded';
   const label = isSentBack ? `Send ${name} back, with a note` : `Retry ${name}, with a note or none`;
@@ -132,8 +139,11 @@ async function close(item: Item, ui: PageUi): Promise<void> {
 
 async function merge(item: Item, ui: PageUi): Promise<void> {
   const { name, run } = item;
-  if (!(await ui.confirm(`Merge ${name} into the checkout at ${escapeBlock(process.cwd())}?`))) return;
-  const params = { name: dispatchIdOf(item) as string, run };
+  const { worktree } = item.worker ?? (await ui.call('dispatch_show', { dispatch: dispatchIdOf(item) as string, short: true }));
+  // The checkout of a task on another host is not here.
+  const cwd = (!(item.task?.host ?? item.worker?.host) && worktree?.checkout) || process.cwd();
+  if (!(await ui.confirm(`Merge ${name} into the checkout at ${escapeBlock(cwd)}?`))) return;
+  const params = { name: dispatchIdOf(item) as string, run, cwd };
   const result = await ui.call('merge', params).catch(async (error) => {
     const fetch = error instanceof SaidsoError && error.details?.fetchFrom ? error.actions?.[0]?.argv : undefined;
     if (!fetch) throw error;
@@ -142,7 +152,7 @@ async function merge(item: Item, ui: PageUi): Promise<void> {
     await ui.handOver(fetch);
     return ui.call('merge', params);
   });
-  if (result) ui.showResult(result, (shown) => renderMerge(name, shown));
+  if (result) ui.showResult(result, renderMerge);
 }
 
 async function join({ run }: Item, ui: PageUi, { joins }: Status): Promise<void> {
@@ -169,6 +179,14 @@ export const ACTIONS: Action[] = [
     changes: true,
     whyNot: ({ task }) => !task?.gate && 'has no gate to open',
     run: openGate,
+  },
+  {
+    key: 'A',
+    label: 'approve',
+    changes: true,
+    isRare: true,
+    whyNot: ({ task, dispatch }) => !(task ?? dispatch)?.held && 'is not held',
+    run: approve,
   },
   {
     key: 't',
@@ -199,7 +217,14 @@ export const ACTIONS: Action[] = [
     key: 'm',
     label: 'merge',
     changes: true,
-    whyNot: (item) => lacksWorktree(item) || ((item.dispatch ?? item.task)?.state !== 'succeeded' && 'has not succeeded'),
+    whyNot(item) {
+      const { state, landing } = item.dispatch ?? item.task ?? {};
+      return (
+        lacksWorktree(item) ||
+        (state !== 'succeeded' && 'has not succeeded') ||
+        (landing?.state === 'landed' && `has landed on ${landing.branch}`)
+      );
+    },
     run: merge,
   },
   {

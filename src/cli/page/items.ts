@@ -29,6 +29,7 @@ export interface Item {
 export const KEYED_REMEDIES: Partial<Record<Remedy, string | null>> = {
   ...{ output: null, show: 'view', attach: 'attach', tell: 'tell', wake: 'tell' },
   ...{ restart: 'restart', retry: 'retry', task_retry: 'retry', stop: 'stop' },
+  ...{ diff: 'diff', send_back: 'retry', approve: 'approve' },
 };
 
 export function keyOf(run: string, name: string): string {

@@ -7,6 +7,7 @@ import { age, oneLine } from '../../text/describe.ts';
 import { describeNeed } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
 import { describePlace, STATE_COLOURS } from '../render/dispatch.ts';
+import { describeLanding, landingCell } from '../render/landing.ts';
 import { proofSummary } from '../render/proof.ts';
 import { notesOn } from '../render/status.ts';
 import { type Colour, paint } from '../render/style.ts';
@@ -51,19 +52,22 @@ export function heading(status: Status, needs: Item[], members: Item[], width: n
 }
 
 function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Status): Cell[] {
+  const { held, landing } = task ?? dispatch ?? {};
   const state = task?.state ?? dispatch?.state ?? (worker?.liveness === 'exited' ? 'gone' : 'no task');
   const isAtWork = dispatch !== undefined && !isFinal(dispatch.state);
   const hasAttempt = !task || ['running', 'succeeded'].includes(task.state);
   const notes = [
+    state !== 'failed' && landing?.reason,
     hasAttempt && row && (isAtWork || !task) && notesOn(row),
     isAtWork && dispatch.phase,
-    hasAttempt && dispatch && proofSummary(dispatch, undefined)[0],
+    hasAttempt && dispatch && proofSummary({ ...dispatch, held: undefined, landing: undefined }, undefined)[0],
     hasAttempt ? dispatch?.report?.summary || dispatch?.task : task.reason,
   ];
   return [
     `${row && row.depth > 0 ? `${'  '.repeat(row.depth - 1)}└ ` : ''}${name}`,
     runs.length > 1 ? (runs.find(({ id }) => id === run)?.name ?? '') : '',
     { text: state, colour: task ? TASK_COLOURS[task.state] : dispatch && STATE_COLOURS[dispatch.state] },
+    held ? { text: 'held', colour: 'yellow' } : landingCell(landing),
     task?.host ?? worker?.host ?? '',
     isAtWork ? age(dispatch.lastCallAt) : '',
     oneLine(notes.filter(Boolean).join('; ')),
@@ -74,7 +78,7 @@ function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Sta
 export function list(items: Item[], selected: Item | undefined, status: Status, width: number): string[] {
   const members = items.filter(({ need }) => !need);
   const rows = members.map((item) => cellsOf(item, status));
-  const [titles = '', ...body] = table(['NAME', 'RUN', 'STATE', 'HOST', 'SEEN', 'NOTES'], rows, width - 2, 'NOTES');
+  const [titles = '', ...body] = table(['NAME', 'RUN', 'STATE', 'LANDING', 'HOST', 'SEEN', 'NOTES'], rows, width - 2, 'NOTES');
   const marked = (item: Item, line = ''): string => `${item === selected ? paint('inverse', '>') : ' '} ${line}`;
   return [
     ...items.flatMap((item) =>
@@ -119,6 +123,9 @@ function mainText(item: Item, { dispatch = item.dispatch }: Details, height: num
       ...paragraph('needs you:', describeNeed(need), most, width, 'yellow'),
       ...remedies(item).map((each) => fitted(each, width, 'dim')),
     ];
+  const { landing } = task ?? dispatch ?? {};
+  if (landing?.reason && task?.state !== 'failed')
+    return paragraph(`${describeLanding(landing)}:`, landing.reason, most, width, 'yellow');
   if (task?.reason && task.state !== 'running') return paragraph(`${task.state}:`, task.reason, most, width);
   if (dispatch?.report?.summary) return paragraph('report:', dispatch.report.summary, most, width);
   return dispatch ? paragraph('task:', dispatch.task, 2, width) : [];
@@ -127,7 +134,10 @@ function mainText(item: Item, { dispatch = item.dispatch }: Details, height: num
 function proof({ dispatch: listed, worker }: Item, { dispatch = listed, change }: Details, width: number): string[] {
   if (!dispatch) return [];
   const check = dispatch.checks.at(-1);
-  const [summary, ...doubts] = proofSummary(dispatch, worker?.worktree);
+  const [summary, ...doubts] = proofSummary(
+    { ...dispatch, landing: dispatch.landing && { ...dispatch.landing, reason: null } },
+    worker?.worktree,
+  );
   const unchecked = isFinal(dispatch.state) ? 'not checked' : 'not checked yet';
   const parts = [dispatch.check && !check && unchecked, !dispatch.changes && change, summary];
   const line = parts.filter(Boolean).join(', ');

@@ -3,7 +3,6 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { Dispatch, Worker } from '../../../protocol/objects.ts';
 import { oneLine } from '../../text/describe.ts';
-import { escapeLine } from '../../text/escape.ts';
 import { describePlace, dispatchLine } from './dispatch.ts';
 import { lines } from './style.ts';
 import { taskLine } from './tasks.ts';
@@ -52,8 +51,4 @@ export function renderTold({ messages }: Result<'tell'>): string {
 
 export function renderRetried({ dispatch, task }: Result<'retry'>): string {
   return dispatch && task.state === 'running' ? dispatchLine(dispatch) : taskLine(task);
-}
-
-export function renderMerge(name: string, { commit, alreadyMerged }: Result<'merge'>): string {
-  return `${alreadyMerged ? 'already merged' : 'merged'} ${escapeLine(name)}: HEAD is ${commit.slice(0, 12)}`;
 }

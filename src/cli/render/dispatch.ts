@@ -22,17 +22,18 @@ export function describePlace({ pid, pane, host, logFile }: Worker): string {
     .join(', ');
 }
 
-export function reportBody({ summary, files, data, because }: Omit<Report, 'outcome'>): string {
+export function reportBody({ summary, files, data, because, title }: Omit<Report, 'outcome'>): string {
   return lines(
     indent(summary),
     ...files.map((file) => `  file: ${oneLine(file)}`),
     dataLine(data),
+    title && `  title: ${oneLine(title)}`,
     because && `  because: ${oneLine(because)}`,
   );
 }
 
-export function refusalBody({ text, files, data, because, reason }: Refusal): string {
-  return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files, data, because }));
+export function refusalBody({ text, files, data, because, title, reason }: Refusal): string {
+  return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files, data, because, title }));
 }
 
 export function dispatchLine({ worker, state, id, settledBy, report, held }: Dispatch): string {

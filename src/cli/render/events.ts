@@ -8,6 +8,7 @@ import { mainRemedy, remedyCommand } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
 import { command, spell } from './commands.ts';
 import { refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
+import { describeBatch } from './landing.ts';
 import { heldLines, proofLines, UNPROVEN } from './proof.ts';
 import { indent, lines, paint } from './style.ts';
 import { clip } from './table.ts';
@@ -81,6 +82,12 @@ function describe(event: Event): [string, string?] {
       return [`is ${paint('yellow', 'held')} for approval`, heldLines(event.held)];
     case 'task_failed':
       return [`${paint('red', 'failed')}, and is not tried again by itself`, indent(event.reason)];
+    case 'landed':
+      return [
+        `${paint('green', 'landed')} on ${event.branch}${event.commit ? ` as ${event.commit.slice(0, 12)}` : ''}${describeBatch(event.commit, event.checked)}`,
+      ];
+    case 'landing_blocked':
+      return [`${paint('yellow', 'cannot land')} on ${event.branch}`, indent(event.reason)];
     case 'run_settled':
       return [`no task can still end: ${describeCounts(event.counts)}`];
     default:

@@ -6,6 +6,7 @@ import { oneLine } from '../../text/describe.ts';
 import { safeJson } from '../../text/escape.ts';
 import { plural } from '../../text/plural.ts';
 import { command } from './commands.ts';
+import { describeLanding } from './landing.ts';
 import { indent, lines, paint } from './style.ts';
 import { clip } from './table.ts';
 
@@ -82,13 +83,14 @@ function changeLines(changes: Changes, { id }: Dispatch, branch: string | undefi
 }
 
 export function proofSection(dispatch: Dispatch, worktree: Worktree | null | undefined): string {
-  const { check, checks, schema, changes, held } = dispatch;
+  const { check, checks, schema, changes, held, landing } = dispatch;
   return lines(
     schema !== undefined && `schema:\n  ${safeJson(schema)}`,
     check && `check, with ${plural(check.attempts, 'attempt')}:\n${indent(check.command)}`,
     ...checks.map(checkLines),
     changes && changeLines(changes, dispatch, worktree?.branch),
     held && `${paint('yellow', 'held')}: ${heldLines(held)}`,
+    landing && `${describeLanding(landing)}${landing.reason ? `:\n${indent(landing.reason)}` : ''}`,
     worktree &&
       (worktree.keptAt
         ? remainsLines(worktree)
@@ -97,15 +99,19 @@ export function proofSection(dispatch: Dispatch, worktree: Worktree | null | und
 }
 
 /** For the status page, under a worker's row. Empty for a dispatch that has no check and no worktree. */
-export function proofSummary({ check, checks, changes, held }: Dispatch, worktree: Worktree | null | undefined): string[] {
+export function proofSummary(
+  { check, checks, changes, held, landing }: Dispatch,
+  worktree: Worktree | null | undefined,
+): string[] {
   const latest = checks.at(-1);
   const parts = [
     latest &&
       `check ${verdictOf(latest)}${!latest.cutShort && (latest.state === 'failed' || checks.length > 1) ? ` (${checks.length}${check ? ` of ${check.attempts}` : ''})` : ''}`,
     held && 'held',
+    landing && describeLanding(landing),
     changes && describeSize(changes),
     worktree && oneLine(worktree.branch),
   ];
   const claimed = changes?.unchanged.length ? `only claimed, not changed: ${oneLine(changes.unchanged.join(', '))}` : '';
-  return [parts.filter(Boolean).join(', '), claimed].filter(Boolean);
+  return [parts.filter(Boolean).join(', '), claimed, landing?.blocked ? '' : oneLine(landing?.reason ?? '')].filter(Boolean);
 }

@@ -135,7 +135,9 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[], needs
   const headlines = needs.filter((need) => need.type !== 'unattributed' && runIds.has(need.run));
   return [
     paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
-    ...(plan ? [clip(describeTasks(plan.counts, plan.jobs), layout.width)] : []),
+    ...(plan
+      ? [clip(`${describeTasks(plan.counts, plan.jobs)}${plan.land ? `; landing on ${plan.land}` : ''}`, layout.width)]
+      : []),
     ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout), ''] : []),
     ...(rows.length > 0 ? tableOf(rows, layout.width) : []),
   ];

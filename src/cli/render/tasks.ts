@@ -1,5 +1,6 @@
 // A run's tasks: as a tree, as counts, and as results.
 
+import type { Landing } from '../../../protocol/landing.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import type { TaskState } from '../../../protocol/states.ts';
 import type { Task, TaskCounts } from '../../../protocol/tasks.ts';
@@ -7,6 +8,7 @@ import { oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { command } from './commands.ts';
 import { STATE_COLOURS } from './dispatch.ts';
+import { landingCell, landingLine, landLines } from './landing.ts';
 import { describeSize } from './proof.ts';
 import { type Colour, lines } from './style.ts';
 import { type Cell, table } from './table.ts';
@@ -40,7 +42,14 @@ export function describeTasks(counts: TaskCounts, jobs: number): string {
   return `${plural(total, 'task')}: ${describeCounts(counts)}; ${jobs === 0 ? 'paused' : `${jobs} at once`}`;
 }
 
-export function taskLine({ name, state, reason }: Pick<Task, 'name' | 'state' | 'reason'>): string {
+/** A failed task's own reason tells of its landing already. */
+function landingOf({ state, landing }: Pick<Outcome, 'state' | 'landing'>): Landing | undefined {
+  return (state !== 'failed' && landing) || undefined;
+}
+
+export function taskLine(task: Pick<Task, 'name' | 'state' | 'reason' | 'landing'>): string {
+  const [{ name, state, reason }, landing] = [task, landingOf(task)];
+  if (landing && (state === 'succeeded' || state === 'queued')) return `${name} ${landingLine(landing)}`;
   return `${name} ${state}${reason ? `: ${oneLine(reason)}` : ''}`;
 }
 
@@ -68,57 +77,65 @@ export function taskTree(tasks: Task[], width: number): string[] {
     rows.push([
       twig + task.name,
       stateCell(task.held ? 'held' : task.state),
+      landingCell(task.landing),
       task.host ?? '',
-      oneLine((task.reason ?? '') + gate),
+      oneLine((landingOf(task)?.reason ?? task.reason ?? '') + gate),
     ]);
     const kept = trunk.slice(0, 2 * DEEPEST);
     for (const [at, child] of (branches.get(task.name) ?? []).toReversed().entries())
       pending.push({ task: child, twig: kept + (at === 0 ? '└ ' : '├ '), trunk: kept + (at === 0 ? '  ' : '│ ') });
   }
-  return table(['TASK', 'STATE', 'HOST', 'WHY'], rows, width, 'WHY');
+  return table(['TASK', 'STATE', 'LANDING', 'HOST', 'WHY'], rows, width, 'WHY');
 }
 
-function outcomeCells({ name, state, report, reason, refusal, proof, held }: Outcome): Cell[] {
+function outcomeCells(outcome: Outcome): Cell[] {
+  const { name, state, report, reason, refusal, proof, held, landing } = outcome;
   const isChecked = state === 'succeeded' && (proof?.checkRuns ?? 0) > 0;
   return [
     name,
     stateCell(held ? 'held' : state),
     isChecked ? 'passed' : '',
     proof?.changes ? describeSize(proof.changes) : '',
+    landingCell(landing),
     oneLine(
-      `${refusal ? 'It has a refused report. ' : ''}${(state === 'succeeded' ? (held?.reason ?? report?.summary) : (reason ?? report?.summary)) ?? ''}`,
+      `${refusal ? 'It has a refused report. ' : ''}${landingOf(outcome)?.reason ?? (state === 'succeeded' ? (held?.reason ?? report?.summary) : (reason ?? report?.summary)) ?? ''}`,
     ),
   ];
 }
 
 /** `accept` is offered before `task retry`, because a retry gives up the chance to accept a refused report. */
-function adviceOn({ name, state, refusal, held, isTask, dispatch }: Outcome, scope: string[]): string {
+function adviceOn({ name, state, refusal, held, isTask, dispatch, landing }: Outcome, scope: string[]): string {
   const on = (verb: string): string => command(verb, name, scope);
+  if (landing?.blocked)
+    return `${command('show', dispatch as string)}, fix that, then ${command('run set', '--land', landing.branch, scope)}`;
   if (held)
     return ['diff', 'task approve'].map((verb) => (isTask ? on(verb) : command(verb, dispatch as string))).join(', then ');
   if (state === 'gated') return on('task approve');
   return refusal ? `${on('show')}, then ${command('accept', refusal)}, or ${on('task retry')}` : on('task retry');
 }
 
-export function renderResults({ results, remaining, toMerge }: Result<'results'>, width: number, scope: string[]): string {
+export function renderResults({ results, remaining, toMerge, land }: Result<'results'>, width: number, scope: string[]): string {
   if (results.length === 0) return 'This run has no task, and nothing has been dispatched.';
   const counts: Record<string, number> = {};
   for (const state of results.map((each) => (each.held ? 'held' : each.state))) counts[state] = (counts[state] ?? 0) + 1;
   const stuck = results
-    .filter(({ isTask, state, held }) => held || (isTask && (state === 'failed' || state === 'gated')))
+    .filter(
+      ({ isTask, state, held, landing }) => held || landing?.blocked || (isTask && (state === 'failed' || state === 'gated')),
+    )
     .slice(0, ADVISED);
   return lines(
-    ...table(['NAME', 'STATE', 'CHECK', 'CHANGED', 'SUMMARY'], results.map(outcomeCells), width, 'SUMMARY'),
+    ...table(['NAME', 'STATE', 'CHECK', 'CHANGED', 'LANDING', 'SUMMARY'], results.map(outcomeCells), width, 'SUMMARY'),
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,
     ...stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`),
-    ...(remaining === 0 ? toMerge.map((name) => `next: ${command('merge', name, scope)}`) : []),
+    remaining === 0 && toMerge.length > 0 && `next: ${command('merge', toMerge.length > 1 ? '--all' : toMerge, scope)}`,
+    ...(land ? landLines(land, results.filter(({ landing }) => landing?.state === 'landed').length, remaining === 0) : []),
   );
 }
 
-export function describeAdded({ tasks, added, jobs }: Result<'plan'>, verb: string): string {
+export function describeAdded({ tasks, added, jobs, land }: Result<'plan'>, verb: string): string {
   const known = tasks.length - added.length;
   const limit = jobs === 0 ? 'the run is paused' : `${jobs} at once`;
-  return `${verb} ${plural(added.length, 'task')}${known > 0 ? ` (${known} already there)` : ''}; ${limit}`;
+  return `${verb} ${plural(added.length, 'task')}${known > 0 ? ` (${known} already there)` : ''}; ${limit}${land ? `; landing on ${land}` : ''}`;
 }
 
 export function renderTaskList({ tasks, counts, jobs }: Result<'task_list'>, width: number): string {

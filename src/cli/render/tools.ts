@@ -6,6 +6,7 @@ import { renderChanged, renderClose, renderRestart, renderRetried, renderStarted
 import { scopeFor } from './commands.ts';
 import { renderDispatch } from './dispatch.ts';
 import { renderWait } from './events.ts';
+import { renderMerge } from './landing.ts';
 import { statusLines } from './status.ts';
 import { lines } from './style.ts';
 import { describeAdded, renderResults, renderRetries, renderTaskList, taskLine, taskTree } from './tasks.ts';
@@ -35,7 +36,7 @@ const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => strin
   dispatch_show: renderDispatch,
   output: ({ text }) => text,
   diff: ({ patch }) => patch,
-  merge: ({ commit, alreadyMerged }) => `${alreadyMerged ? 'already merged' : 'merged'}: HEAD is ${commit.slice(0, 12)}`,
+  merge: renderMerge,
   task_list: (result) => renderTaskList(result, WIDTH),
   task_add: ({ task }) => taskLine(task),
   task_approve: ({ task }) => taskLine(task),

@@ -1,12 +1,10 @@
 import { statSync } from 'node:fs';
-import { constants } from 'node:os';
 import { saidso } from '../../../protocol/commands.ts';
-import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { expandTilde } from '../../home/paths.ts';
 import { harmless } from '../../text/escape.ts';
-import { reportFailure } from '../execute.ts';
 import { STANDARD_INPUT } from '../input.ts';
+import { onInterrupt } from '../interrupt.ts';
 import type { Invocation } from '../invocation.ts';
 import { RUN_FLAGS, runOptionsFrom } from '../options.ts';
 import { hasLiveProgress, Progress } from '../progress.ts';
@@ -46,13 +44,7 @@ function leaveOnSignal(progress: Progress | undefined, run: string | undefined):
     ' To cancel it:',
     saidso('task cancel', '--all', scopeFor(run)),
   ];
-  for (const signal of ['SIGINT', 'SIGTERM'] as const)
-    process.once(signal, () => {
-      progress?.clear();
-      if (process.stderr.isTTY) write(2, '\n');
-      reportFailure(new SaidsoError('cancelled', 'Only this wait has ended. The plan goes on running.', next), process.argv);
-      process.exit(128 + constants.signals[signal]);
-    });
+  onInterrupt('Only this wait has ended. The plan goes on running.', next, () => progress?.clear());
 }
 
 async function awaitResults(args: Invocation, run: string | undefined, showsProgress: boolean): Promise<Result<'results'>> {
@@ -65,7 +57,7 @@ async function awaitResults(args: Invocation, run: string | undefined, showsProg
 /** Returns the exit status. */
 function printResults(args: Invocation, run: string | undefined, result: Result<'results'>): number {
   args.print(result, (shown) => renderResults(shown, pageWidth(), scopeOf(args, run)));
-  if (result.results.every(({ state, held }) => state === 'succeeded' && !held)) return 0;
+  if (result.results.every(({ state, held }) => state === 'succeeded' && !held) && !result.land?.left) return 0;
   return result.remaining === 0 ? 1 : TIMED_OUT;
 }
 
@@ -111,12 +103,12 @@ export const planVerbs: Verb[] = [
       ...TIMEOUT_OPTION,
       ...RUN_OPTION,
     },
-    example: 'saidso plan feature.yaml --wait',
+    example: 'saidso plan night.yaml --land night --wait',
     run: plan,
   },
   {
     name: 'results',
-    summary: 'Show how each task and dispatch came out; exit 0 only if all succeeded, and none is held',
+    summary: 'Show how each task and dispatch came out; exit 0 only if all succeeded, none is held, and with land all has landed',
     operands: [],
     options: { wait: { help: 'Block until nothing can still end' }, ...TIMEOUT_OPTION, ...RUN_OPTION },
     example: 'saidso results --wait',

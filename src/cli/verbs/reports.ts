@@ -63,6 +63,7 @@ function done(args: Invocation): Promise<number | undefined> {
     ...targetOf(args),
     data: dataOf(args),
     because: args.value('because'),
+    title: args.value('title'),
     summary: args.text(args.operands[0]),
   });
 }
@@ -77,6 +78,7 @@ export const reportVerbs: Verb[] = [
       file: { value: 'PATH', help: 'A file that you changed; may be repeated', repeats: true },
       data: { value: 'JSON', help: 'Any JSON value, or - for standard input. The brief shows its schema, if it has one' },
       because: { value: 'TEXT', help: 'Why tests or the check had to change, or nothing did. The work then waits for approval' },
+      title: { value: 'TEXT', help: 'The subject of the commit that your work lands as' },
       'task-digest': { value: 'HEX', help: 'Refuse unless the task has this SHA-256' },
       timeout: { value: 'D', help: 'How long to wait for the check (default: 100s), and for a daemon or room on the disk (30s)' },
       ...TARGET,

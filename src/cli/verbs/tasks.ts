@@ -1,5 +1,7 @@
+import type { Result } from '../../../protocol/methods.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { EVERY_SCOPE, RUN_TERM_LIST } from '../../../protocol/terms.ts';
+import { oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { flagsFor, GRACE_OPTION, optionsFrom, RETRY_OPTIONS, RUN_FLAGS, retryOf, runOptionsFrom } from '../options.ts';
 import { pageWidth } from '../render/table.ts';
@@ -8,6 +10,17 @@ import { RUN_OPTION, type Verb } from '../verb.ts';
 
 function renderTask({ task }: { task: Task }): string {
   return taskLine(task);
+}
+
+function renderSettings(result: Result<'run_set'>): string {
+  const set = RUN_TERM_LIST.filter(
+    ([name, term]) => result[name] !== null && (term.form !== 'duration' || result[name] !== term.default),
+  );
+  const settings = set.map(
+    ([name, { key, form }]) =>
+      `${key} ${form === 'duration' ? `${Number(result[name]) / 1000}s` : oneLine(String(result[name]))}`,
+  );
+  return `run ${result.run.name}: ${settings.join(', ')}`;
 }
 
 export const taskVerbs: Verb[] = [
@@ -64,12 +77,7 @@ export const taskVerbs: Verb[] = [
     operands: [],
     options: { ...RUN_FLAGS, ...RUN_OPTION },
     example: 'saidso run set --check-jobs 2',
-    run: (args) =>
-      args.show(
-        'run_set',
-        { ...runOptionsFrom(args), transient: true },
-        (result) => `run ${result.run.name}: ${RUN_TERM_LIST.map(([name, { key }]) => `${key} ${result[name]}`).join(', ')}`,
-      ),
+    run: (args) => args.show('run_set', { ...runOptionsFrom(args), transient: true }, renderSettings),
   },
   {
     name: 'run jobs',

@@ -1,10 +1,15 @@
-import { escapeBlock } from '../../text/escape.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { saidso } from '../../../protocol/commands.ts';
+import { escapeBlock, harmless } from '../../text/escape.ts';
 import { withWarning } from '../../text/warning.ts';
+import { onInterrupt } from '../interrupt.ts';
 import type { Invocation } from '../invocation.ts';
-import { renderMerge } from '../render/changes.ts';
+import { scopeFor } from '../render/commands.ts';
+import { describeLanding, renderMerge } from '../render/landing.ts';
 import { write } from '../streams.ts';
-import { RUN_OPTION, type Verb } from '../verb.ts';
+import { RUN_OPTION, TIMED_OUT, type Verb } from '../verb.ts';
 
+const PROGRESS_MS = 700;
 const INEXACT =
   'Line ends or control characters were changed for display, so do not apply this patch. --json has them as they are.';
 
@@ -17,9 +22,43 @@ async function diff(args: Invocation): Promise<undefined> {
   args.print(withWarning(result, shown === result.patch ? undefined : INEXACT), () => '');
 }
 
-function merge(args: Invocation): Promise<undefined> {
-  const name = args.operand(0);
-  return args.show('merge', { name, force: args.has('force'), cwd: args.value('cwd') }, (result) => renderMerge(name, result));
+/** Prints a line on standard error whenever a landing of the run changes. A merge that is over at once prints none. */
+async function showProgress(args: Invocation, signal: AbortSignal): Promise<never> {
+  const shown = new Map<string | null, string>();
+  for (;;) {
+    await sleep(PROGRESS_MS, undefined, { signal });
+    const { results } = harmless(await args.call('results', { run: args.value('run'), short: true }, { signal }));
+    const news = new Map<string, string[]>();
+    for (const { name, dispatch, landing } of results) {
+      const isAtWork = landing?.state === 'queued' || landing?.state === 'checking';
+      const words = landing && (isAtWork || shown.has(dispatch)) && describeLanding({ ...landing, reason: null });
+      if (!words || shown.get(dispatch) === words) continue;
+      shown.set(dispatch, words);
+      news.set(words, [...(news.get(words) ?? []), name]);
+    }
+    for (const [words, names] of news) write(2, `${names.join(', ')}: ${words}\n`);
+  }
+}
+
+async function merge(args: Invocation): Promise<number> {
+  const [names, all] = [args.operands, args.has('all')];
+  if (names.length > 0 === all) throw args.misuse('merge needs NAME… or --all, and not both.');
+  if (args.has('check') && args.has('no-check')) throw args.misuse('--check cannot go with --no-check.');
+  const params = {
+    ...(all ? { all } : names.length > 1 ? { names } : { name: names[0] }),
+    ...{ force: args.has('force'), check: args.has('no-check') ? null : args.value('check'), noVerify: args.has('no-verify') },
+    ...{ cwd: args.value('cwd'), run: args.value('run'), timeoutMs: args.durationMs('timeout') },
+  };
+  const progress = new AbortController();
+  // An error there also fails the merge's own call, or does not concern it.
+  showProgress(args, progress.signal).catch(() => {});
+  onInterrupt('Only this wait has ended. The merge goes on.', [
+    'To wait for it, give the same command again, or:',
+    saidso('results', '--wait', scopeFor(params.run)),
+  ]);
+  const result = await args.call('merge', params).finally(() => progress.abort());
+  args.print(result, renderMerge);
+  return result.checking ? TIMED_OUT : Number(result.left.length > 0);
 }
 
 export const worktreeVerbs: Verb[] = [
@@ -33,9 +72,14 @@ export const worktreeVerbs: Verb[] = [
   },
   {
     name: 'merge',
-    summary: 'Apply the change of a dispatch that succeeded to your checkout, as one commit',
-    operands: ['NAME'],
+    summary: 'Land work that succeeded on your branch, as one commit for each task, once the checks pass on the result',
+    operands: ['[NAME…]'],
     options: {
+      all: { help: 'All that has succeeded and has not landed' },
+      check: { value: 'CMD', help: "Run this at the top of the repository, in place of the tasks' checks" },
+      'no-check': { help: 'Run no check' },
+      'no-verify': { help: 'Run no pre-commit or commit-msg hook' },
+      timeout: { value: 'D', help: 'Exit with status 4 after this long. The merge goes on (default: no limit)' },
       cwd: { value: 'DIR', help: 'A folder of that checkout (default: yours)' },
       force: { help: 'Even if it has failed, or is held' },
       ...RUN_OPTION,

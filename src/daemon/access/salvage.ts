@@ -22,6 +22,7 @@ const remains = z.object({
   files: z.array(z.string()).catch([]),
   data: jsonValue.optional().catch(undefined),
   because: z.string().optional().catch(undefined),
+  title: z.string().optional().catch(undefined),
   from: reference.optional().catch(undefined),
   dispatch: reference.optional().catch(undefined),
   hint: hint.optional().catch(undefined),
@@ -36,7 +37,7 @@ export interface Remains {
 export function remainsOf(params: unknown): Remains | undefined {
   const { data } = remains.safeParse(params);
   if (!data) return undefined;
-  const { outcome, summary, files, data: value, because, ...stated } = data;
+  const { outcome, summary, files, data: value, because, title, ...stated } = data;
   return {
     report: {
       outcome,
@@ -44,6 +45,7 @@ export function remainsOf(params: unknown): Remains | undefined {
       files: files.slice(0, LIMITS.listItems).map(label),
       data: value,
       because: because && salvageText(because),
+      title: title && label(title),
     },
     stated,
   };

@@ -1,4 +1,4 @@
-// A saved environment lasts for as long as a task, a worktree or a link refers to it.
+// A saved environment lasts for as long as a task, a landing, a run, a worktree or a link refers to it.
 import { type CallerEnvironment, removeEnvironments, writeEnvironment } from '../../process/environments.ts';
 import { newId } from '../../store/ids.ts';
 import type { Context } from '../context.ts';
@@ -8,7 +8,10 @@ export function removeUnusedEnvironments({ home, store }: Context, id?: string):
   const hasWorktree = (each: string): boolean => (store.worktrees.find(each)?.stage ?? 'removed') !== 'removed';
   removeEnvironments(
     home,
-    (each) => store.tasks.usesEnvironment(each) || hasWorktree(each) || store.remotes.find(each) !== undefined,
+    (each) =>
+      [store.tasks, store.landings, store.runs].some((table) => table.usesEnvironment(each)) ||
+      hasWorktree(each) ||
+      store.remotes.find(each) !== undefined,
     id,
   );
 }

@@ -10,6 +10,7 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Actor, Context } from '../context.ts';
 import { releaseEnvironment } from './environments.ts';
+import { followLanding } from './landings.ts';
 import { raiseInRun } from './runs.ts';
 import { publish } from './subscribers.ts';
 
@@ -46,11 +47,12 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   const isSpent = !isScheduled && !hasWorktree && !isAttemptOpen;
   const environment = isSpent ? null : patch.environment === undefined ? before.environment : patch.environment;
   const isHeld = state === 'succeeded' ? (patch.isHeld ?? before.isHeld) : 0;
-  tasks.update(before, { ...patch, state, environment, isHeld });
+  const landing = followLanding(ctx, before, { state, isHeld, unmet });
+  tasks.update(before, { ...patch, state, environment, isHeld, landing });
   if (before.environment !== null && before.environment !== environment) releaseEnvironment(ctx, before.environment);
   if (isScheduled && state !== before.state) announce(ctx, tasks.get(before.id));
   if (isHeld && !before.isHeld) announceHold(ctx, tasks.get(before.id));
-  const [old, now] = [holdOf(before), holdOf({ state, unmet, broken, isHeld })];
+  const [old, now] = [holdOf(before), holdOf({ state, unmet, broken, isHeld, landing })];
   return { unmet: now.unmet - old.unmet, broken: now.broken - old.broken };
 }
 
@@ -64,7 +66,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
     write(ctx, task, patch);
     return;
   }
-  const wasAtWork = tasks.countUnfinished(runId) > 0;
+  const wasAtWork = tasks.isAtWork(runId);
   const moved = [{ id: task.id, ...write(ctx, task, patch) }];
   for (const { id, unmet, broken } of moved) {
     if (unmet === 0 && broken === 0) continue;
@@ -76,7 +78,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
       });
     }
   }
-  if (wasAtWork && tasks.countUnfinished(runId) === 0) raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId) });
+  if (wasAtWork && !tasks.isAtWork(runId)) raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId) });
   publish(ctx, 'tasks', runId);
 }
 

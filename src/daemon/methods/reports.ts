@@ -69,6 +69,7 @@ export const reportHandlers: Handlers<keyof typeof reportMethods> = {
       files: params.files ?? [],
       data: params.data,
       because: params.because?.trim() || undefined,
+      title: params.title?.trim() || undefined,
     };
     const request = { method, stated: params, report };
     const taken = await call.change((actor) =>
@@ -95,8 +96,8 @@ export const reportHandlers: Handlers<keyof typeof reportMethods> = {
     return { ...result, delivered: await whenDelivered(ctx, where.homeId) };
   },
 
-  report_damaged(call, { outcome, summary = '', files = [], data, because, reason, ...stated }) {
-    const remains = { report: { outcome, summary, files, data, because }, stated };
+  report_damaged(call, { outcome, summary = '', files = [], data, because, title, reason, ...stated }) {
+    const remains = { report: { outcome, summary, files, data, because, title }, stated };
     return call.change((actor) => ({
       refusal: storeRefusal(call.ctx, unreadReportRejection(call.ctx, actor, remains, 'invalid_params', reason)),
     }));

@@ -2,11 +2,13 @@ import type { taskMethods } from '../../../protocol/methods/tasks.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { type Task, taskSpec } from '../../../protocol/tasks.ts';
+import { topOfCheckout } from '../../git/checkout.ts';
 import { nameSome } from '../../git/paths.ts';
 import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
+import { lookAgain } from '../landing/move.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { lastingCallerOf } from '../rpc/caller.ts';
+import { callerOf, lastingCallerOf } from '../rpc/caller.ts';
 import { addRequested, readRequested } from '../rpc/planning.ts';
 import { retry } from '../rpc/retrying.ts';
 import { requestedTask } from '../tasks/requested.ts';
@@ -19,6 +21,8 @@ import { TaskViews } from '../views/tasks.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { runErrors } from '../wording/runs.ts';
 import { abandonUnstopped } from '../workers/closing.ts';
+import { makeLandBranch } from '../worktrees/land-branch.ts';
+import { checkoutAt } from '../worktrees/rows.ts';
 
 /** Like a stop, it returns once the end of each dispatch is proven, or known to be unproven. */
 async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_cancel'>): Promise<Result<'task_cancel'>> {
@@ -103,7 +107,9 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
         changedSince === undefined
           ? tasks.inRun(runId)
           : [
-              ...tasks.inState(runId, 'running').filter(({ turn }) => turn <= changedSince),
+              ...[...tasks.inState(runId, 'running'), ...tasks.atLanding(runId, 'pending')].filter(
+                ({ turn }) => turn <= changedSince,
+              ),
               ...tasks.changedSince(runId, changedSince),
             ];
       const views = new TaskViews(call.ctx);
@@ -137,21 +143,26 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     });
   },
 
-  run_set(call, params) {
+  async run_set(call, params) {
     const { ctx } = call;
+    if (params.land) {
+      const [runId, caller] = [await call.step((actor) => futureRun(ctx, actor, params)?.id), callerOf(call, params)];
+      // In a folder that is in no checkout, the branch is made when the first task needs it.
+      if (topOfCheckout(caller.cwd) !== undefined) await makeLandBranch(ctx, runId, await checkoutAt(ctx, caller), params.land);
+    }
     return call.change((caller) => {
       const { actor, run } = runFor(ctx, caller, params);
-      return { run: runView(ctx, run), ...setRunOptions(ctx, actor, run.id, params) };
+      return { run: runView(ctx, run), ...setRunOptions(ctx, actor, run.id, params, {}, () => callerOf(call, params)) };
     });
   },
 
   async results(call, { run, wait, timeoutMs }) {
     const { ctx } = call;
     const runId = await call.step((actor) => requireReadableRun(ctx, actor, run).id);
+    await lookAgain(ctx, ctx.store.landings.inRun(runId, 'blocked'));
     return call.until(['any'], wait ? timeoutMs : 0, (_actor, isLast) => {
       if (!ctx.store.runs.find(runId)) throw runErrors.pruned();
-      const isAtWork = ctx.store.tasks.countUnfinished(runId) > 0 || remainingIn(ctx, runId) > 0;
-      return isAtWork && !isLast ? undefined : resultsOf(ctx, runId, call.form);
+      return remainingIn(ctx, runId) > 0 && !isLast ? undefined : resultsOf(ctx, runId, call.form);
     });
   },
 };

@@ -17,9 +17,12 @@ import { requireSoundOptions } from '../tasks/retry.ts';
 import { requireNoTask } from '../tasks/steering.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { workerView } from '../views/rows.ts';
+import { landingErrors } from '../wording/landing.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { createWorker, releaseWorker, requireFreeName, requireRebindable } from '../workers/roster.ts';
+import { makeLandBranch } from '../worktrees/land-branch.ts';
+import { checkoutAt } from '../worktrees/rows.ts';
 
 /** Adds the worker that a request names. A caller that has no run yet gets one with its first worker. */
 async function addWorker<T extends { worker: Worker }>(
@@ -62,8 +65,19 @@ export async function afterLaunch<T extends { worker: Worker }>({ ctx, services 
   return withWarning({ ...result, worker: workerView(ctx, ctx.store.workers.get(id)) }, warning);
 }
 
+/** In a run with `land`, a worktree begins at that branch's tip. */
+async function baseFor(call: Call, params: Params<'start'>): Promise<string | undefined> {
+  const { ctx } = call;
+  const runId = params.worktree ? await call.step((actor) => futureRun(ctx, actor, params)?.id) : undefined;
+  const land = runId === undefined ? null : ctx.store.runs.settingsOf(runId).land;
+  if (land !== null && params.host !== undefined) throw landingErrors.farTask(params.name, params.host);
+  return (
+    params.base ?? (land === null ? undefined : makeLandBranch(ctx, runId, await checkoutAt(ctx, callerOf(call, params)), land))
+  );
+}
+
 export const workerHandlers: Handlers<keyof typeof workerMethods> = {
-  start(call, params) {
+  async start(call, params) {
     const { task } = requireSoundOptions(params);
     const stray = (['check', 'schema', 'protect', 'only'] as const).find(
       (option) => task === undefined && params[option] !== undefined,
@@ -71,7 +85,12 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
     if (stray) throw taskErrors.needsText(stray);
     const order = task === undefined ? undefined : orderFor(task, params);
     const placement = {
-      launch: { ...optionsIn(params, LAUNCH), dispatch: order?.dispatch, isChecked: params.check !== undefined },
+      launch: {
+        ...optionsIn(params, LAUNCH),
+        base: await baseFor(call, params),
+        dispatch: order?.dispatch,
+        isChecked: params.check !== undefined,
+      },
     };
     return addWorker(call, params, { placement, order }, (worker) => ({
       worker,

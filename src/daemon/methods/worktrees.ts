@@ -2,21 +2,17 @@ import { isAbsolute, normalize, relative, resolve } from 'node:path';
 import type { worktreeMethods } from '../../../protocol/methods/worktrees.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { topOfCheckout } from '../../git/checkout.ts';
-import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
-import { findDispatch, ownedDispatch, readableRun } from '../access/lookup.ts';
+import { findDispatch, readableRun } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
-import { audit } from '../ledger/runs.ts';
-import { commitWithRetry } from '../ledger/transactions.ts';
 import { linkTo } from '../links/home/orders.ts';
 import type { Handlers } from '../rpc/call.ts';
-import { callerOf } from '../rpc/caller.ts';
-import { noteMerged } from '../tasks/steering.ts';
 import { changesView } from '../views/proof.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
-import { mergeWork, requireWorktree } from '../worktrees/merging.ts';
+import { requireWorktree } from '../worktrees/rows.ts';
 import { readDiff } from '../worktrees/snapshots.ts';
+import { merge } from './merge.ts';
 
 /** A worker's name means its newest dispatch, if it has had one. */
 function workOf(
@@ -63,20 +59,5 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
     );
   },
 
-  merge(call, params) {
-    const { ctx } = call;
-    const find = (actor: Requester): DispatchRow => ownedDispatch(ctx, actor, { dispatch: params.name, run: params.run });
-    return call.preparedChange(find, async (dispatch) => {
-      const { actor } = call;
-      const { dispatchIds, ...merged } = await mergeWork(ctx, callerOf(call, params), dispatch, params.force === true);
-      // The merge is audited outside the request's steps, because it has happened even if the caller has gone.
-      commitWithRetry(ctx, () => {
-        if (!ctx.store.runs.find(dispatch.runId)) return;
-        noteMerged(ctx, actor, [...new Set([...dispatchIds, dispatch.id])]);
-        if (!merged.alreadyMerged)
-          audit(ctx, actor, dispatch.runId, 'merged', { dispatch: dispatch.id, commit: merged.commit, state: dispatch.state });
-      });
-      return call.change(() => merged);
-    });
-  },
+  merge,
 };

@@ -17,8 +17,10 @@ import { additionsTo, type RequestedTask, requestedTask } from '../tasks/request
 import { setRunOptions, settingsAfter } from '../tasks/run-options.ts';
 import { Vetter } from '../tasks/vetting.ts';
 import { TaskViews } from '../views/tasks.ts';
+import { landingErrors } from '../wording/landing.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { holdBases } from '../worktrees/bases.ts';
+import { findLandBranch, makeLandBranch } from '../worktrees/land-branch.ts';
 import type { Call } from './call.ts';
 import { callerOf, lastingCallerOf } from './caller.ts';
 
@@ -59,10 +61,16 @@ export async function addRequested(
         : futureRun(ctx, actor, request)?.id;
   const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, requested, { isPlan });
   // Compared outside the step, because a step encodes its value as JSON. The change compares again.
-  const { additions } = compare(await call.step(runOf));
+  const knownRun = await call.step(runOf);
+  const [{ additions }, { land }] = [compare(knownRun), settingsAfter(ctx, knownRun, request, planned)];
+  const far = land === null ? undefined : additions.find(({ spec }) => spec.worktree && spec.host !== undefined);
+  if (far) throw far.blame(landingErrors.farTask(far.spec.name, far.spec.host as string), 'host');
   if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.fitness.requireFitToLaunch(call.actor.pid);
   const vetter = new Vetter(ctx, services.links, callerOf(call, request), dryRun);
   const vetted = await vetter.vet(additions);
+  if (land !== null)
+    for (const origin of vetter.origins)
+      await (dryRun ? findLandBranch(origin, land) : makeLandBranch(ctx, knownRun, origin, land));
   const resultOf = (runId: string | undefined, added: Additions, jobs: number, previews?: Map<string, Task>): Result<'plan'> => {
     const views = new TaskViews(ctx);
     return {
@@ -70,7 +78,15 @@ export async function addRequested(
       tasks: requested.map(({ spec: { name } }) => previews?.get(name) ?? views.of(existing(tasks.named(name, runId as string)))),
       added: added.additions.map(({ spec }) => spec.name),
       jobs,
-      warning: joinWarnings(vetter.warning, ...cautionsFor(ctx, runId, requested, added, { isPlan, dryRun })),
+      land: land ?? undefined,
+      warning: joinWarnings(
+        vetter.warning,
+        land !== null &&
+          isPlan &&
+          !requested.some(({ spec }) => spec.worktree) &&
+          'Only tasks that have a worktree can land, and this plan has none. Give them worktree: true.',
+        ...cautionsFor(ctx, runId, requested, added, { isPlan, dryRun }),
+      ),
     };
   };
   if (dryRun)
@@ -83,7 +99,7 @@ export async function addRequested(
   const result = await call.change((caller) => {
     const { actor, run } = runFor(ctx, caller, request);
     const added = compare(run.id);
-    const { jobs } = setRunOptions(ctx, actor, run.id, request, planned);
+    const { jobs } = setRunOptions(ctx, actor, run.id, request, planned, () => callerOf(call, request));
     for (const base of vetter.bases) bases.add({ ...base, id: newId(), runId: run.id });
     addTasks(ctx, actor, run.id, added, vetted, lastingCallerOf(call, request.env));
     return resultOf(run.id, added, jobs);

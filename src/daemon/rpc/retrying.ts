@@ -1,5 +1,6 @@
 // Takes a request for a retry from its task to its next attempt. `retry`, `task retry` and `restart` share it.
 
+import type { AttemptOrder } from '../../../protocol/changes.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { nameSome } from '../../git/paths.ts';
 import { policyOf } from '../../rules/tasks.ts';
@@ -7,13 +8,16 @@ import type { TaskRow } from '../../store/tasks.ts';
 import { joinWarnings, withWarning } from '../../text/warning.ts';
 import type { Requester } from '../context.ts';
 import { awaitOrders, linkTo } from '../links/home/orders.ts';
+import type { Attempt } from '../tasks/attempt.ts';
 import { awaitLaunch, beginAttempt } from '../tasks/attempt.ts';
+import { handoverFor } from '../tasks/handover.ts';
 import { nextAttempt, queueRetries, type RetryWish, retryWarning } from '../tasks/retry.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
+import { combineWork, resolveOnto } from '../worktrees/combining.ts';
 import type { Call } from './call.ts';
 import { callerOf, lastingCallerOf, requireFitFor } from './caller.ts';
 
@@ -41,6 +45,21 @@ export function requeue(call: Call, actor: Requester, task: TaskRow, request: Re
   return { ...shown(call, task.id), begun, warning };
 }
 
+/** Puts the change of a task that was given by hand on top of `onto`. Resolves to what its next brief must say of that. */
+async function movedOnto(
+  { ctx, services }: Call,
+  { worker, task, readCaller }: Attempt,
+  onto: string | undefined,
+): Promise<Partial<AttemptOrder>> {
+  const link = onto === undefined ? undefined : await linkTo(services.links, ctx.store.workers.get(worker.id));
+  const request = { base: onto, isOnto: true, worker: worker.id, dispatches: [] };
+  const beginning =
+    onto === undefined
+      ? undefined
+      : await (link ? link.request('relay_combine', request) : combineWork(ctx, readCaller(), request));
+  return { handover: handoverFor(ctx, task as TaskRow, beginning), markedAt: beginning?.markers?.commit };
+}
+
 async function retryAtOnce(call: Call, find: (actor: Requester) => TaskRow, request: Request): Promise<Retried> {
   const { ctx, services } = call;
   const caller = callerOf(call, request);
@@ -49,7 +68,8 @@ async function retryAtOnce(call: Call, find: (actor: Requester) => TaskRow, requ
   const { worker, placement, task } = attempt;
   const link = placement && (await linkTo(services.links, worker));
   requireFitFor(call, placement, link);
-  return beginAttempt(ctx, { ...attempt, link }, (write) =>
+  const order = { ...attempt.order, ...(await movedOnto(call, attempt, request.onto)) };
+  return beginAttempt(ctx, { ...attempt, order, link }, (write) =>
     call.change((actor) => {
       const now = next(actor);
       if (now.worker.id !== worker.id) throw workerErrors.namePassedOn(worker);
@@ -62,9 +82,12 @@ async function retryAtOnce(call: Call, find: (actor: Requester) => TaskRow, requ
 }
 
 /** Resolves once a planned task is queued, or once any other has its new attempt on its worker's host. */
-export async function retry(call: Call, find: (actor: Requester) => TaskRow, request: Request): Promise<Retried> {
+export async function retry(call: Call, find: (actor: Requester) => TaskRow, given: Request): Promise<Retried> {
   const { ctx, services } = call;
   const task = await call.step(find);
+  // A name such as HEAD means what it does now, though the launch may come later.
+  const worktree = given.onto === undefined ? undefined : ctx.store.worktrees.find(task.workerId ?? '');
+  const request = worktree ? { ...given, onto: await resolveOnto(ctx, worktree, given.onto as string) } : given;
   await awaitExitRecord(ctx, ctx.store.workers.find(task.workerId ?? ''));
   if (policyOf(task).isScheduled) return call.change((actor) => requeue(call, actor, find(actor), request));
   const retried = await call.preparedChange(find, () => retryAtOnce(call, find, request));

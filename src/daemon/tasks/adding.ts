@@ -64,7 +64,7 @@ function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, c
     ...holdsFrom(after),
     ...(task.state !== 'cancelled' && { state: 'waiting', reason: null, cause: null }),
     ...(goesOn ? { origin: JSON.stringify({ ...found, base }) } : { nextWorker: 'new' }),
-    ...{ approval: null, failures: 0, isAttemptOpen: 0 },
+    ...{ approval: null, failures: 0, sendBacks: 0, isAttemptOpen: 0 },
   });
   leaveAttempt(ctx, actor, task, 'retried');
 }
@@ -107,8 +107,19 @@ export function previewTasks(ctx: Context, runId: string | undefined, all: Addit
     const state = replaces?.state === 'cancelled' ? replaces.state : stateBeforeLaunch(holds, gate !== undefined);
     const reason = state === 'gated' ? startOf(gate as string) : views.describeWait(before);
     const cause = state === 'gated' ? 'gate' : reason === null ? null : 'earlier_task';
-    rows.set(name, { name, state, ...holds, isHeld: 0 });
-    previews.set(name, { name, state, after, dispatch: null, reason, cause, held: null, gate: gate && startOf(gate), host });
+    rows.set(name, { name, state, ...holds, isHeld: 0, landing: null });
+    previews.set(name, {
+      name,
+      state,
+      after,
+      dispatch: null,
+      reason,
+      cause,
+      held: null,
+      landing: null,
+      gate: gate && startOf(gate),
+      host,
+    });
   }
   return previews;
 }

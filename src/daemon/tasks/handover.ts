@@ -1,4 +1,4 @@
-// What a task's brief says of its gate, and of the tasks before it.
+// What a task's brief says of its gate, of the tasks before it, and of why its last attempt did not land.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -6,7 +6,9 @@ import { sizeOf } from '../../store/texts.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
 import { homeFlag } from '../views/brief.ts';
+import { landingRowOf, subjectOfLanding } from '../views/landings.ts';
 import { worktreeView } from '../views/rows.ts';
+import { briefOnSetback } from '../wording/landing.ts';
 import type { Beginning } from '../worktrees/combining.ts';
 
 /** For the heading of a result, and the pointer to the rest of it. */
@@ -53,11 +55,14 @@ export function handoverFor(ctx: Context, task: TaskRow, beginning: Beginning | 
   const { texts, tasks } = ctx.store;
   const approval = texts.read(task.approval)?.trimEnd();
   const { markers, undone } = beginning ?? {};
+  const landing = landingRowOf(ctx, task);
   const own = [
+    landing?.state === 'failed' && landing.setback && briefOnSetback(subjectOfLanding(ctx, landing), landing.setback),
+    beginning?.isMoved && `Your earlier work is now on top of commit ${beginning.base.slice(0, 12)}, so read the files again.`,
     markers?.files &&
-      `The code of the tasks before this one clashed, and git left conflict markers in: ${markers.files}\nResolve them. A report of success does not count while any is left.`,
+      `The code that you begin with clashed, and git left conflict markers in: ${markers.files}\nResolve them. A report of success does not count while any is left.`,
     undone &&
-      `The tasks before this one have changed since your last attempt, and their work has replaced yours in: ${undone.files}\nYours is in commit ${undone.commit}.`,
+      `Your base has changed since your last attempt, and where git could not mark a clash its files have replaced yours: ${undone.files}\nYours is in commit ${undone.commit}.`,
     task.gate !== null &&
       `Before this task began, the coordinator was asked: ${texts.read(task.gate).trimEnd()}\nThey approved${approval ? `, and said: ${approval}` : '.'}`,
   ].filter(Boolean);

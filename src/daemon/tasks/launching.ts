@@ -1,9 +1,11 @@
 // Works out the next attempt at a planned task, and begins it.
 
+import type { Params } from '../../../protocol/methods.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { freePlaces } from '../../rules/tasks.ts';
 import { newId } from '../../store/ids.ts';
+import { queueOf } from '../../store/landings.ts';
 import type { TaskOrigin, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { type Context, DAEMON } from '../context.ts';
@@ -11,12 +13,15 @@ import { commit } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { whenDelivered } from '../links/delivery.ts';
 import type { Uplink } from '../links/home/uplink.ts';
+import { landTargetOf } from '../views/landings.ts';
 import { isInReach } from '../views/rows.ts';
 import { linkErrors } from '../wording/links.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { placeFor } from '../workers/relaunching.ts';
 import { createWorker, releaseWorker } from '../workers/roster.ts';
 import { type Beginning, combineWork } from '../worktrees/combining.ts';
+import { makeLandBranch } from '../worktrees/land-branch.ts';
+import { checkoutAt } from '../worktrees/rows.ts';
 import { beginAttempt, orderFor } from './attempt.ts';
 import { handoverFor } from './handover.ts';
 
@@ -53,23 +58,45 @@ async function earlierWorker(ctx: Context, task: TaskRow, { link }: Site): Promi
   return found[0];
 }
 
-/** The code of the worktree tasks before it, merged. */
+/** Where a task's worktree begins, or is moved to. In a run with `land` that is the branch's tip, unless the task names its base. */
+async function rootOf(
+  ctx: Context,
+  task: TaskRow,
+  { base, onto }: TaskOrigin,
+  { caller, link }: Site,
+): Promise<Pick<Params<'relay_combine'>, 'base' | 'isOnto'>> {
+  const { land } = ctx.store.runs.settingsOf(task.runId);
+  if (onto !== undefined) return { base: onto, isOnto: true };
+  // A task that is sent back goes onto the branch, whatever base it named.
+  const hasOwnBase = ctx.store.tasks.optionsOf(task).base !== undefined && task.sendBacks === 0;
+  if (land === null || link || hasOwnBase) return { base };
+  return { base: await makeLandBranch(ctx, task.runId, await checkoutAt(ctx, caller), land), isOnto: true };
+}
+
+/** Its root, with the code of the worktree tasks before it. Undefined if that is just the base that it was added with. */
 async function beginningOf(
   ctx: Context,
   task: TaskRow,
-  { cwd, base }: TaskOrigin,
-  { caller, link }: Site,
+  origin: TaskOrigin,
+  site: Site,
   worker: string | undefined,
 ): Promise<Beginning | undefined> {
-  const sources = task.hasWorktree ? ctx.store.tasks.allBefore(task.id).filter(({ hasWorktree }) => hasWorktree) : [];
+  if (!task.hasWorktree) return undefined;
+  const sources = ctx.store.tasks.allBefore(task.id).filter(({ hasWorktree }) => hasWorktree);
   const foreign = sources.find(({ host }) => host !== task.host);
   if (foreign) throw taskErrors.otherHost(task.name, foreign.name);
-  if (sources.length === 0) return undefined;
-  const request = { base, worker, dispatches: sources.map(({ dispatchId }) => dispatchId as string) };
-  if (!link) return combineWork(ctx, caller, request);
+  const root = await rootOf(ctx, task, origin, site);
+  if (sources.length === 0 && !root.isOnto) return undefined;
+  // What has landed is on the branch, as the user has since left it.
+  const isOnBranch = (source: TaskRow): boolean => {
+    const target = root.isOnto && origin.onto === undefined ? landTargetOf(ctx, source) : undefined;
+    return target !== undefined && ctx.store.landings.of(source.dispatchId as string, queueOf(target))?.state === 'landed';
+  };
+  const dispatches = sources.filter((source) => !isOnBranch(source)).map(({ dispatchId }) => dispatchId as string);
+  if (!site.link) return combineWork(ctx, site.caller, { ...root, worker, dispatches });
   // An `accept` may still be on its way there, with its snapshot.
-  await whenDelivered(ctx, link.id);
-  return link.request('relay_combine', { cwd, ...request });
+  await whenDelivered(ctx, site.link.id);
+  return site.link.request('relay_combine', { cwd: origin.cwd, ...root, worker, dispatches });
 }
 
 /** Rejects with `cancelled` if the task has moved, or lost its place, while its process was being made ready. */
@@ -109,7 +136,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
       const hasPlace = freePlaces(runs.settingsOf(task.runId).jobs, tasks.count(task.runId, ['running'])) > 0;
       if (!isUnmoved(ctx, task) || !hasPlace) throw taskErrors.overtaken();
       // On another host the base is only a name until the first launch. A retry needs the commit.
-      if (beginning) tasks.update(task, { origin: JSON.stringify({ ...origin, base: beginning.root }) });
+      if (beginning) tasks.update(task, { origin: JSON.stringify({ ...origin, base: beginning.root, onto: undefined }) });
       write(DAEMON, earlier ? workers.get(earlier.id) : createWorker(ctx, DAEMON, worker, task.runId, link));
     }),
   );

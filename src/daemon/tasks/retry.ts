@@ -23,6 +23,8 @@ import { type Attempt, leaveAttempt, orderFor } from './attempt.ts';
 export interface RetryWish extends WorkOptions {
   note?: string | undefined;
   force?: boolean | undefined;
+  /** What its change is to be put on top of. */
+  onto?: string | undefined;
   /** The name of another worker, for work that was given by hand. */
   worker?: string | undefined;
   /** Whether an agent gets a new session. */
@@ -43,6 +45,7 @@ function optionsForRetry({ store }: Context, actor: Actor, task: TaskRow, wish: 
   const failures = store.dispatches.attemptsAt(firstAttempt).filter(({ state }) => state !== 'succeeded').length;
   const objection = objectionToRetry(task, failures, wish);
   if (objection) throw taskErrors.notRetried(actor, task, objection, wish.worker === undefined ? [] : ['--worker', wish.worker]);
+  if (wish.onto !== undefined && !task.hasWorktree) throw taskErrors.nothingToMove(task);
   return { ...store.tasks.optionsOf(task), ...optionsIn(wish, WORK) };
 }
 
@@ -52,7 +55,7 @@ function withKeptVariables({ home }: Context, { environment }: TaskRow, caller: 
 }
 
 /**
- * Queues planned tasks again, inside a change. With no `caller`, as when the daemon sends work back, each keeps its environment.
+ * Queues planned tasks again, inside a change. With no `caller`, each keeps its environment.
  * Returns the tasks after them that have begun with their earlier work, and those whose gates are shut again.
  */
 export function queueRetries(
@@ -77,8 +80,18 @@ export function queueRetries(
     const options = JSON.stringify(requireSoundOptions(optionsForRetry(ctx, actor, task, wish)));
     noteOnTask(ctx, actor, task, 'task_retried', { from: task.state });
     moveTask(ctx, task, {
-      ...{ state: 'queued', failures: 0, isAttemptOpen: 0, reason: null, cause: null, options, environment: environmentOf(task) },
+      ...{
+        state: 'queued',
+        failures: 0,
+        sendBacks: 0,
+        isAttemptOpen: 0,
+        reason: null,
+        cause: null,
+        options,
+        environment: environmentOf(task),
+      },
       ...(wish.note !== undefined && { note: wish.note }),
+      ...(wish.onto !== undefined && { origin: JSON.stringify({ ...JSON.parse(task.origin), onto: wish.onto }) }),
       ...(wish.fresh && { nextWorker: task.nextWorker ?? 'fresh' }),
     });
     leaveAttempt(ctx, actor, task, 'retried');
@@ -105,6 +118,7 @@ export function nextAttempt(
   const worker = workerIn(ctx, actor, runs.get(task.runId), wish.worker ?? task.name);
   requireSoundOptions(options, worker);
   const isSameWorker = worker.id === earlier.workerId;
+  if (!isSameWorker && wish.onto !== undefined) throw taskErrors.movesItsOwn(task);
   if (!isSameWorker && wish.worker === undefined && workers.get(earlier.workerId).worktree !== null)
     throw taskErrors.otherWorktree(task);
   const order = orderFor(texts.read(task.text), options, earlier, wish.note ?? texts.read(task.note) ?? undefined);

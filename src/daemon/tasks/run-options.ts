@@ -1,17 +1,22 @@
 // Sets the options of a whole run.
 
 import { RUN_TERM_LIST, type RunOptions, runOptionsIn } from '../../../protocol/terms.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
 import { newId } from '../../store/ids.ts';
 import { DEFAULT_RUN_SETTINGS, type RunSettings } from '../../store/runs.ts';
 import type { Actor, Context } from '../context.ts';
+import { releaseEnvironment, saveEnvironment } from '../ledger/environments.ts';
+import { withdrawLanding } from '../ledger/landings.ts';
 import { enqueue } from '../ledger/outbox.ts';
 import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
+import { moveTask } from '../ledger/tasks.ts';
+import { isOntoLand } from '../views/landings.ts';
 
 function differing(options: RunOptions, from: RunOptions): RunOptions {
   return Object.fromEntries(
     RUN_TERM_LIST.flatMap(([name]) =>
-      options[name] === undefined || options[name] === from[name] ? [] : [[name, options[name]]],
+      options[name] === undefined || options[name] === (from[name] ?? null) ? [] : [[name, options[name]]],
     ),
   );
 }
@@ -28,27 +33,55 @@ export function settingsAfter(
   return { ...settings, ...differing(planned, known), ...runOptionsIn(given) } as RunSettings;
 }
 
+/** Gives the branch all the work that has succeeded, and has what is blocked tried anew. Work on its way elsewhere is withdrawn. */
+function landAnew(ctx: Context, runId: string): void {
+  const { tasks, landings } = ctx.store;
+  const succeeded = [...tasks.inRun(runId), ...tasks.byHand(runId)].filter(
+    ({ state, hasWorktree }) => state === 'succeeded' && hasWorktree,
+  );
+  // In the order of their launches, so that each task comes after those that it follows.
+  for (const { id, dispatchId } of succeeded.sort((a, b) => ((a.dispatchId as string) < (b.dispatchId as string) ? -1 : 1))) {
+    for (const landing of landings.ofTask(id).filter((each) => each.dispatchId === dispatchId && each.state !== 'landed'))
+      if (isOntoLand(ctx, landing) ? ['blocked', 'failed'].includes(landing.state) : landing.isAuto)
+        withdrawLanding(ctx, landing);
+    moveTask(ctx, tasks.get(id), {});
+  }
+}
+
+/** `readCaller` is needed if the options have `land` or `land-check`. */
 export function setRunOptions(
   ctx: Context,
   actor: Actor,
   runId: string,
   given: RunOptions,
   planned: RunOptions = {},
+  readCaller?: () => CallerEnvironment,
 ): RunSettings {
   const { runs, workers } = ctx.store;
   const settings = settingsAfter(ctx, runId, given, planned);
   const options = differing(settings, runs.settingsOf(runId));
   runs.setOptions(runId, 'plannedOptions', planned);
-  if (Object.keys(options).length === 0) return settings;
   runs.setOptions(runId, 'options', options);
+  const asked = { ...options, ...runOptionsIn(given) };
+  if (asked.land !== undefined || asked.landCheck !== undefined) {
+    const { environment } = runs.get(runId);
+    // A land-check keeps the variables of whoever gave it.
+    if (readCaller && (asked.landCheck || !settings.landCheck))
+      runs.setEnvironment(runId, (settings.land ?? settings.landCheck) && saveEnvironment(ctx, readCaller()));
+    if (environment !== null) releaseEnvironment(ctx, environment);
+    landAnew(ctx, runId);
+  }
   const { jobs, ...others } = options;
   if (jobs !== undefined) audit(ctx, actor, runId, 'jobs_set', { jobs });
-  if (Object.keys(others).length > 0) {
-    audit(ctx, actor, runId, 'run_set', others);
-    const run = { id: runId, name: runs.get(runId).name };
-    for (const linkId of workers.linksOf(runId))
-      enqueue(ctx, actor, linkId, newId(), { type: 'configured', run, options: others });
+  if (Object.keys(others).length > 0) audit(ctx, actor, runId, 'run_set', others);
+  if (others.checkJobs !== undefined) {
+    const change = {
+      type: 'configured',
+      run: { id: runId, name: runs.get(runId).name },
+      options: { checkJobs: others.checkJobs },
+    } as const;
+    for (const linkId of workers.linksOf(runId)) enqueue(ctx, actor, linkId, newId(), change);
   }
-  publish(ctx, 'tasks', runId);
+  if (Object.keys(options).length > 0) publish(ctx, 'tasks', runId);
   return settings;
 }

@@ -4,13 +4,12 @@ import { isUnlaunched, policyOf } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
-import { record } from '../ledger/record.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { askToClose, endDispatch } from '../workers/closing.ts';
 import { leaveAttempt } from './attempt.ts';
 
-function release(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
+export function releaseHeld(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
   noteOnTask(ctx, actor, task, 'task_released', { dispatch: task.dispatchId, text: startOf(text) });
   moveTask(ctx, task, { isHeld: 0 });
 }
@@ -19,7 +18,7 @@ function release(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
 export function approveTask(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
   const approval = ctx.store.texts.read(task.approval);
   const wasHeld = task.state === 'succeeded' && ctx.store.dispatches.get(task.dispatchId as string).held !== null;
-  if (task.isHeld) release(ctx, actor, task, text);
+  if (task.isHeld) releaseHeld(ctx, actor, task, text);
   if (wasHeld) return;
   if (task.gate === null) throw taskErrors.noGate(actor, task);
   if (approval !== null && (text === '' || text === approval)) return;
@@ -40,18 +39,6 @@ export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: n
     leaveAttempt(ctx, actor, task, 'its task was cancelled');
   } else if (policyOf(task).ownsWorker) askToClose(ctx, actor, workers.get(task.workerId as string), { force: true, graceMs });
   else endDispatch(ctx, actor, dispatches.get(task.dispatchId as string), graceMs, 'its task was cancelled');
-}
-
-/** Merged work is not sent back unasked, so its task needs no saved environment any more. A merge by force approves held work. */
-export function noteMerged(ctx: Context, actor: Actor, dispatchIds: string[]): void {
-  const { tasks, dispatches } = ctx.store;
-  for (const { id, taskId, workerId } of dispatchIds.map((each) => dispatches.get(each))) {
-    record(ctx, actor, workerId, { type: 'merged', dispatch: id });
-    const task = tasks.get(taskId);
-    if (task.state !== 'succeeded' || task.dispatchId !== id) continue;
-    if (task.isHeld) release(ctx, actor, task);
-    moveTask(ctx, tasks.get(taskId), { environment: null });
-  }
 }
 
 /** A name belongs to its task for as long as the run lasts. */

@@ -7,6 +7,7 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { placeOf } from '../../../protocol/placement.ts';
 import type { TaskSpec } from '../../../protocol/tasks.ts';
 import type { OptionName } from '../../../protocol/terms.ts';
+import type { Checkout } from '../../git/checkout.ts';
 import { lastingVariables } from '../../git/checkout.ts';
 import { findProgram } from '../../home/programs.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
@@ -47,6 +48,8 @@ export class Vetter {
   readonly #warnings = new Set<string>();
   /** The bases of the tasks on this host that have a worktree. */
   readonly bases: Omit<BaseRow, 'id' | 'runId'>[] = [];
+  /** The checkouts that those tasks are in. */
+  readonly origins: Checkout[] = [];
 
   constructor(ctx: Context, links: OutboundLinks, caller: CallerEnvironment, isLenient: boolean) {
     this.#ctx = ctx;
@@ -108,6 +111,7 @@ export class Vetter {
       ? await this.#once(requested, revision ? 'base' : 'worktree', [cwd, revision], async () => {
           const { origin, base } = await planWorktree(this.#ctx, caller, revision);
           this.bases.push({ commonDir: origin.commonDir, base, variables: JSON.stringify(lastingVariables(origin)) });
+          this.origins.push(origin);
           return { origin, base };
         })
       : undefined;

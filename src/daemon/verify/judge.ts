@@ -3,7 +3,6 @@
 import { messageOf } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Changes, Held } from '../../../protocol/proof.ts';
-import { optionsIn } from '../../../protocol/terms.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
@@ -16,6 +15,7 @@ import { noteSignOfLife } from '../dispatches/calls.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import type { Verdict } from '../ledger/verdicts.ts';
+import { workOptionsOf } from '../views/proof.ts';
 import { reportView } from '../views/rows.ts';
 import { attemptsOf, isChecked, openSubmissionOf, takesSubmissions } from '../views/submissions.ts';
 import { objections } from '../wording/verdicts.ts';
@@ -133,17 +133,13 @@ export class Judge {
 
   async #hear(submissionId: string): Promise<void> {
     const ctx = this.#ctx;
-    const { submissions, dispatches, workers, tasks, launches } = ctx.store;
+    const { submissions, dispatches, workers } = ctx.store;
     const submission = submissions.get(submissionId);
     const dispatch = dispatches.get(submission.dispatchId);
     if (submission.state !== 'open' || whereIs(workers.get(dispatch.workerId)).is === 'far') return;
     const controller = new AbortController();
     const { signal } = controller;
     this.#hearings.set(submissionId, controller);
-    const options = {
-      ...optionsIn(launches.of(dispatch.workerId) ?? {}, ['preparation']),
-      ...tasks.optionsOf(tasks.get(dispatch.taskId)),
-    };
     const hearing = {
       ctx,
       checkouts: this.#checkouts,
@@ -152,7 +148,7 @@ export class Judge {
       dispatch,
       submission,
       report: reportView(ctx, submission),
-      options,
+      options: workOptionsOf(ctx, dispatch),
     };
     const ruling = await (submission.outcome === 'succeeded' ? hearSuccess(hearing) : hearFailure(hearing));
     this.#hearings.delete(submissionId);

@@ -60,6 +60,9 @@ function termsOf(
     check !== undefined &&
       `A report of success counts only once this check exits 0 in ${worktree ? 'a clean checkout of your work' : 'your directory'}. saidso runs it when you report, and allows ${plural(check.attempts, 'attempt')}, so run it yourself first:\n${shorten(check.command)}`,
     worktree !== null && shorten(rulesOf(dispatch, options)),
+    worktree !== null &&
+      options.title === undefined &&
+      'Your work lands as one commit. To give that its subject, report with --title TEXT.',
     latest?.state === 'running' && 'That check is running now. To wait for its verdict, send the same report again.',
     latest?.state === 'failed' &&
       `Your last report did not count, because ${check ? 'that' : 'its'} check ${latest.cutShort ? 'was cut short' : 'failed'}:\n${shorten(latest.tail)}`,

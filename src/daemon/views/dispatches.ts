@@ -13,6 +13,7 @@ import type { SubmissionRow } from '../../store/submissions.ts';
 import { type Form, formThatFits, type Stored } from '../../store/texts.ts';
 import { whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
+import { landingView } from './landings.ts';
 import { changesView, checkTermsOf, checkView, heldView } from './proof.ts';
 import { iso, questionView, refusalView, reportView } from './rows.ts';
 import { checksOf, takesSubmissions } from './submissions.ts';
@@ -89,6 +90,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
   const { dispatch } = rows;
   const { phase, lastHeartbeatAt, lastCallAt } = heartbeats.of(dispatch);
   const [report, ...amendments] = rows.reports;
+  const task = rows.snapshot || dispatch.attempt > 1 ? store.tasks.find(dispatch.taskId) : undefined;
   return {
     id: dispatch.id,
     run: homeRunId(store, dispatch),
@@ -113,6 +115,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     checks: rows.checks.map((submission) => checkView(ctx, submission, form)),
     changes: rows.snapshot ? changesView(ctx, rows.snapshot, core) : null,
     held: heldView(ctx, dispatch, core) ?? undefined,
+    landing: (task && landingView(ctx, task, dispatch.id)) ?? undefined,
     reason: store.texts.read(dispatch.reason, form),
     questions: rows.questions.map((question) => questionView(ctx, question, form)),
     escalations: rows.escalations.map(({ text, at }) => ({ text: store.texts.read(text, form), at: iso(at) })),

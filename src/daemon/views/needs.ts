@@ -10,9 +10,11 @@ import { dispatchView } from './dispatches.ts';
 import { workerView } from './rows.ts';
 import { TaskViews } from './tasks.ts';
 
-/** Of these dispatches, only the active and the held ones can need anybody. */
+/** Of these dispatches, only the active ones, and those whose work is held or cannot land, can need anybody. */
 export function needsOf(ctx: Context, rows: DispatchRow[], more: Situation): Need[] {
-  const active = rows.filter(({ endedAt, held }) => endedAt === null || held !== null);
+  const active = rows.filter(
+    ({ endedAt, held, taskId }) => endedAt === null || held !== null || ctx.store.tasks.find(taskId)?.landing === 'blocked',
+  );
   return needsIn({
     ...more,
     workers: active.map(({ workerId }) => workerView(ctx, ctx.store.workers.get(workerId))),

@@ -4,6 +4,8 @@ import { adviceText, saidso } from '../../../protocol/commands.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Check } from '../../../protocol/objects.ts';
 import type { Changes, CheckTerms, Held, Proof } from '../../../protocol/proof.ts';
+import type { TaskOptions } from '../../../protocol/terms.ts';
+import { optionsIn } from '../../../protocol/terms.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { SnapshotRow } from '../../store/snapshots.ts';
@@ -75,4 +77,9 @@ export function proofView({ store }: Context, dispatch: DispatchRow, given: Chan
     branch: worktreeView(store.workers.get(dispatch.workerId))?.branch ?? null,
     changes: given ? (changes as Proof['changes']) : null,
   };
+}
+
+/** The options of an attempt's task, on top of those that its worker was launched with. */
+export function workOptionsOf({ store: { launches, tasks } }: Context, { workerId, taskId }: DispatchRow): TaskOptions {
+  return { ...optionsIn(launches.of(workerId) ?? {}, ['preparation']), ...tasks.optionsOf(tasks.get(taskId)) };
 }

@@ -4,10 +4,12 @@ import { LIMITS } from '../../../protocol/limits.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import { acceptableAmong } from '../../rules/needs.ts';
 import { holdOf, policyOf } from '../../rules/tasks.ts';
+import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { type Form, formThatFits } from '../../store/texts.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
+import { landingView } from './landings.ts';
 import { changesView, describeLaterEdits, heldView, proofView } from './proof.ts';
 import { reportView, worktreeView } from './rows.ts';
 import { takesSubmissions } from './submissions.ts';
@@ -15,21 +17,40 @@ import { TaskViews } from './tasks.ts';
 
 type Results = Result<'results'>;
 
-/** How many dispatches and tasks can still end. */
+/** How many dispatches, tasks and landings can still end. */
 export function remainingIn({ store }: Context, runId: string): number {
-  return store.tasks.countUnfinished(runId) + store.dispatches.countAtWork(runId);
+  return store.tasks.countUnfinished(runId) + store.dispatches.countAtWork(runId) + store.landings.countAtWork(runId);
+}
+
+/** Whether its newest attempt has a change that has not landed, and is not on its way to a branch. */
+function isUnmerged({ store }: Context, { id, dispatchId }: TaskRow): boolean {
+  const snapshot = store.snapshots.of(dispatchId ?? '');
+  return snapshot?.isMerged === 0 && JSON.parse(snapshot.totals).fileCount > 0 && !store.landings.ofTask(id).some(isOpen);
+}
+
+function landOf(ctx: Context, runId: string, all: TaskRow[]): Results['land'] {
+  const branch = ctx.store.runs.settingsOf(runId).land;
+  if (branch === null) return undefined;
+  const landed = ctx.store.landings.inRun(runId, 'landed').filter(({ target }) => target.ref === `refs/heads/${branch}`);
+  const dispatchIds = new Set(landed.map(({ dispatchId }) => dispatchId));
+  return {
+    branch,
+    checkouts: [...new Map(landed.map(({ target }) => [target.commonDir, target.directory])).values()],
+    left: all.filter(
+      ({ hasWorktree, state, dispatchId }) => hasWorktree && !(state === 'succeeded' && dispatchIds.has(dispatchId ?? '')),
+    ).length,
+  };
 }
 
 /**
- * The worktree tasks to merge, oldest first: those that succeeded, less any whose code a later one already contains.
+ * The worktree tasks to merge, oldest first: those that succeeded and have not landed, less any whose code a later one already contains.
  * A task is left out while a task before it has been sent back and has not succeeded again.
  */
-function lastWorktreeTasks({ store }: Context, all: TaskRow[]): TaskRow[] {
+function lastWorktreeTasks(ctx: Context, all: TaskRow[]): TaskRow[] {
+  const { store } = ctx;
   const repositoryOf = ({ workerId }: TaskRow): string | undefined =>
     worktreeView(store.workers.get(workerId as string))?.repository;
-  const done = all.filter(
-    ({ hasWorktree, dispatchId, ...task }) => holdOf(task).unmet === 0 && hasWorktree && store.snapshots.of(dispatchId as string),
-  );
+  const done = all.filter((task) => holdOf(task).unmet === 0 && task.hasWorktree && isUnmerged(ctx, task));
   const seen = new Set<string>();
   const covered = new Set<string>();
   const last: TaskRow[] = [];
@@ -70,6 +91,7 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
         : { state: dispatch.state, reason: ctx.store.texts.read(dispatch.reason, 'short') }),
       cause,
       held: dispatch ? heldView(ctx, dispatch, form) : null,
+      landing: landingView(ctx, task),
       isTask,
       dispatch: dispatch?.id ?? null,
       report: report ? reportView(ctx, report, form) : null,
@@ -80,13 +102,12 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
           : undefined,
     };
   });
-  const mergeable = byHand.flatMap(({ dispatchId: id, state, isHeld }) =>
-    state === 'succeeded' && !isHeld && id && snapshots.of(id) ? id : [],
-  );
+  const mergeable = byHand.flatMap((task) => (holdOf(task).unmet === 0 && isUnmerged(ctx, task) && task.dispatchId) || []);
   return {
     results,
     remaining: remainingIn(ctx, runId),
     toMerge: [...lastWorktreeTasks(ctx, planned).map(({ name }) => name), ...mergeable],
+    land: landOf(ctx, runId, all),
     warning: joinWarnings(
       form !== wanted &&
         `The reports pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one at a time with show.`,

@@ -117,6 +117,7 @@ export function refusalView({ store: { texts } }: Context, refusal: RefusalRow, 
     files: texts.readList(files, form),
     data: texts.readValue(refusal.data, form),
     because: texts.read(refusal.because, form) ?? undefined,
+    title: refusal.title ?? undefined,
     caller: JSON.parse(caller),
     reason: reason ?? undefined,
     accepted: accepted === 1,
@@ -126,7 +127,7 @@ export function refusalView({ store: { texts } }: Context, refusal: RefusalRow, 
 
 export function reportView(
   { store: { texts } }: Context,
-  { outcome, summary, files, data, because }: ReportRow,
+  { outcome, summary, files, data, because, title }: ReportRow,
   form: Form = 'whole',
 ): Report {
   return {
@@ -135,5 +136,6 @@ export function reportView(
     files: texts.readList(files, form),
     data: texts.readValue(data, form),
     because: texts.read(because, form) ?? undefined,
+    title: title ?? undefined,
   };
 }

@@ -10,6 +10,7 @@ import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
 import { dispatchView } from './dispatches.ts';
+import { landingView } from './landings.ts';
 import { heldView } from './proof.ts';
 import { isInReach, workerView } from './rows.ts';
 
@@ -54,6 +55,7 @@ export class TaskViews {
       dispatch: dispatchId,
       ...this.whyOf(task, before),
       held: task.isHeld ? heldView(this.#ctx, this.#ctx.store.dispatches.get(dispatchId as string)) : null,
+      landing: landingView(this.#ctx, task),
       gate: gate !== null && approval === null ? this.#ctx.store.texts.read(gate, 'short') : undefined,
       host: host || undefined,
     };
@@ -70,11 +72,13 @@ export class TaskViews {
       .filter(({ isPlanned }) => isPlanned)
       .slice(0, STUCK_IN_STATUS);
     const obstacles = tasks.frontOfQueues(runId, 1).flatMap((task) => this.#ctx.queue.obstacleTo(task) ?? []);
+    const { jobs, land } = this.#ctx.store.runs.settingsOf(runId);
     return {
       run: runId,
-      jobs: this.#ctx.store.runs.settingsOf(runId).jobs,
+      jobs,
+      land: land ?? undefined,
       counts,
-      stuck: [...held, ...stuck].map((task) => this.of(task)),
+      stuck: [...held, ...tasks.atLanding(runId, 'blocked', STUCK_IN_STATUS), ...stuck].map((task) => this.of(task)),
       obstacle: obstacles.join(' ') || undefined,
     };
   }
@@ -101,8 +105,8 @@ export class TaskViews {
   describeWait(before: Before[]): string | null {
     const broken = before.find((each) => holdOf(each).broken > 0);
     if (broken) {
-      const { name, state } = this.#causeBehind(broken, 'broken');
-      return `It is after ${name}, which ${BLOCKED_BY[state] ?? 'is blocked'}.`;
+      const { name, state, landing } = this.#causeBehind(broken, 'broken');
+      return `It is after ${name}, which ${landing ? 'cannot land' : (BLOCKED_BY[state] ?? 'is blocked')}.`;
     }
     const held = before.filter((each) => holdOf(each).unmet > 0);
     const names = [...new Set(held.slice(0, NAMED).map((each) => this.#causeBehind(each, 'unmet').name))];
@@ -113,8 +117,10 @@ export class TaskViews {
 
   /** Finds the task that causes a wait or a block, going back past those that only pass it on. */
   #causeBehind(start: Before, kind: 'unmet' | 'broken'): Before {
-    const passesOn = ({ state, isHeld }: Before): boolean =>
-      !isHeld && (kind === 'unmet' ? state === 'succeeded' : state !== 'failed' && state !== 'cancelled');
+    const passesOn = ({ state, isHeld, landing }: Before): boolean =>
+      !isHeld &&
+      (kind === 'unmet' ? !landing : landing !== 'blocked') &&
+      (kind === 'unmet' ? state === 'succeeded' : state !== 'failed' && state !== 'cancelled');
     const passed: string[] = [];
     let cause = start;
     while (cause.id !== undefined && passesOn(cause)) {

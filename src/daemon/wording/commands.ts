@@ -45,3 +45,8 @@ export function commandOn(actor: Actor, verb: string, { name, runId }: Named, ..
 export function spelt(home: Home, advice: Advice): string {
   return adviceText(advice, homeToName(home, {}));
 }
+
+/** A check that has failed the work would fail the merge too. */
+export function mergeByForce({ id, settledBy }: DispatchRow): Command {
+  return saidso('merge', id, '--force', settledBy === 'check' ? ['--no-check'] : []);
+}

@@ -13,7 +13,18 @@ import type { RefusalRow } from '../../store/refusals.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Actor } from '../context.ts';
 import type { Wording } from './commands.ts';
-import { aboutDispatch, aboutWorker, commandOn, conflict, inactive, invalid, notFound, overLimit, runFlag } from './commands.ts';
+import {
+  aboutDispatch,
+  aboutWorker,
+  commandOn,
+  conflict,
+  inactive,
+  invalid,
+  mergeByForce,
+  notFound,
+  overLimit,
+  runFlag,
+} from './commands.ts';
 
 const NEXT_TASK = ['For the next task:', saidso('brief', '--wait')];
 const STOP_WORK = ['Stop working on it.', ...NEXT_TASK];
@@ -109,8 +120,7 @@ export const dispatchErrors = {
   exited: (dispatch: DispatchRow) => ended(dispatch, saidso('abandon', dispatch.id)),
   endedWithIdleWorker: (actor: Actor, dispatch: DispatchRow, worker: WorkerRow) =>
     ended(dispatch, ['To let its worker go:', commandOn(actor, 'close', worker)]),
-  endedWithWork: (dispatch: DispatchRow) =>
-    ended(dispatch, ['To take its work all the same:', saidso('merge', dispatch.id, '--force')]),
+  endedWithWork: (dispatch: DispatchRow) => ended(dispatch, ['To take its work all the same:', mergeByForce(dispatch)]),
   noOpenQuestion: (actor: Actor, worker: WorkerRow) =>
     notFound(`Worker ${worker.name} has no open question.`, saidso('status', runFlag(actor, worker.runId)), aboutWorker(worker)),
   severalQuestions: ({ name }: WorkerRow, questions: string[]) =>

@@ -83,6 +83,9 @@ export const taskErrors = {
     refuse(task, `is ${task.state}`, ['First:', commandOn(actor, 'task retry', task)]),
   keepsItsWorker: (task: TaskRow) =>
     refuse(task, 'is planned, so it runs only on the worker of its own name', 'Leave out --worker.'),
+  nothingToMove: ({ name }: TaskRow) =>
+    invalid(`Task ${name} has no worktree, so it has no change to move.`, 'Leave out --onto.', { task: name }),
+  movesItsOwn: (task: TaskRow) => refuse(task, "has its change in its own worker's worktree", 'Leave out --worker, or --onto.'),
   workerGone: (task: TaskRow, { name }: WorkerRow) =>
     refuse(
       task,

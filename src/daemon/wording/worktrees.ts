@@ -7,16 +7,10 @@ import type { Held } from '../../../protocol/proof.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { aboutDispatch, aboutWorker, conflict, invalid, notFound, overLimit, type Wording } from './commands.ts';
+import { aboutDispatch, aboutWorker, conflict, invalid, mergeByForce, notFound, overLimit, type Wording } from './commands.ts';
 
 function notMerged(worker: WorkerRow, dispatch: DispatchRow, why: string, advice: Advice): SaidsoError {
   return conflict(`Dispatch ${dispatch.id} of ${worker.name} ${why}.`, advice, aboutDispatch(dispatch));
-}
-
-function clashOf({ name }: WorkerRow, other: string, paths: string[], advice: Advice): SaidsoError {
-  return conflict(`The work of ${name} clashes with ${other} in ${nameSome(paths)}. Nothing was changed.`, advice, {
-    paths: paths.slice(0, LIMITS.changedFiles),
-  });
 }
 
 export const worktreeErrors = {
@@ -31,16 +25,16 @@ export const worktreeErrors = {
     revision === 'HEAD'
       ? invalid(`${directory} has no commit yet, and a worktree begins at one.`, 'Make the first commit, then try again.')
       : invalid(`${directory} has no commit ${revision}.`, 'Give --base a branch, a tag or a commit.'),
+  noOnto: (directory: string, revision: string) =>
+    invalid(`${directory} has no commit ${revision}.`, 'Give --onto a branch, a tag or a commit.'),
   notRemade: (path: string, why: string) =>
     conflict(`The worktree ${path} cannot be made again: ${why}`, 'Fix that, or start a new worker.', { paths: [path] }),
   inTheWay: (path: string) =>
     conflict(`Something else is at ${path}, where the worktree was.`, 'Move it away, then try again.', { paths: [path] }),
   notUpdated: (path: string, why: string) =>
-    conflict(
-      `The tasks before it have new code, which cannot be brought into ${path}: ${why}`,
-      'Fix that, then retry this task.',
-      { paths: [path] },
-    ),
+    conflict(`Its base has new code, which cannot be brought into ${path}: ${why}`, 'Fix that, then retry this task.', {
+      paths: [path],
+    }),
   nothingToPassOn: (task: string) =>
     conflict(
       `Task ${task} was settled with no snapshot, so its code cannot be passed on.`,
@@ -58,10 +52,7 @@ export const worktreeErrors = {
 
 export const mergeErrors = {
   notSucceeded: (worker: WorkerRow, dispatch: DispatchRow) =>
-    notMerged(worker, dispatch, `has ${dispatch.state}`, [
-      'To take its work all the same:',
-      saidso('merge', dispatch.id, '--force'),
-    ]),
+    notMerged(worker, dispatch, `has ${dispatch.state}`, ['To take its work all the same:', mergeByForce(dispatch)]),
   notReported: (worker: WorkerRow, dispatch: DispatchRow) =>
     notMerged(worker, dispatch, `is ${dispatch.state}, and has no snapshot yet`, saidso('show', dispatch.id)),
   noSnapshot: (worker: WorkerRow, dispatch: DispatchRow, keptAt: string | undefined) =>
@@ -91,10 +82,4 @@ export const mergeErrors = {
       ['Read its reason with show, and its diff. Then, to release it:', saidso('task approve', dispatch.id)],
       { ...aboutDispatch(dispatch), paths },
     ),
-  clashWithEdits: (worker: WorkerRow, paths: string[]) =>
-    clashOf(worker, 'your uncommitted edits', paths, 'Commit those, move them away or run git stash -u, then merge again.'),
-  clash: (worker: WorkerRow, { id }: DispatchRow, paths: string[], head: string) => {
-    const note = `Your work clashes with commit ${head} in ${nameSome(paths)}. Merge that commit, resolve the clash, and report again.`;
-    return clashOf(worker, "this branch's commits", paths, ['To send it back:', saidso('retry', id, '--note', note)]);
-  },
 } satisfies Wording;

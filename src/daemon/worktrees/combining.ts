@@ -1,25 +1,32 @@
-// Gives a task the code of the tasks before it. This runs on the host that has their worktrees.
+// Gives a task the code of the tasks before it, or a new base. This runs on the host that has their worktrees.
 
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
 import { carryOver, combine, type Work } from '../../git/combine.ts';
-import { newestAmong } from '../../git/commits.ts';
+import { commitTree, newestAmong } from '../../git/commits.ts';
+import { keepAll } from '../../git/keeping.ts';
 import { markedFiles, markersLeft } from '../../git/markers.ts';
 import { nameSome } from '../../git/paths.ts';
-import { keepCommit } from '../../git/refs.ts';
-import { moveBranch } from '../../git/worktree.ts';
+import { baseRefFor, keepCommit } from '../../git/refs.ts';
+import { commitAt, git } from '../../git/run.ts';
+import { appliedIn } from '../../git/shared-work.ts';
+import type { Snapshot } from '../../git/snapshot.ts';
+import { trailOf } from '../../git/trail.ts';
+import { moveBranch, moveInPlace, restartHistory } from '../../git/worktree.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
-import { existing } from '../../store/database.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 import { planWorktree } from './making.ts';
 import { removeWorktree } from './removing.ts';
-import { checkoutOf, withWorktree } from './rows.ts';
+import { checkoutOf, originOf, withWorktree } from './rows.ts';
 import { snapshotOf } from './snapshots.ts';
 
 export type Beginning = Result<'relay_combine'>;
+type Request = Omit<Params<'relay_combine'>, 'cwd'>;
 
 /** Work in another repository has nothing to add to this one. */
 function workIn(ctx: Context, commonDir: string, dispatchIds: string[]): Work[] {
@@ -39,26 +46,62 @@ async function markersIn(repository: Checkout, commit: string): Promise<Beginnin
   return files.length > 0 ? { commit, files: nameSome(files) } : undefined;
 }
 
+/** The work that `root` has not merged. */
+async function lackedBy(repository: Checkout, root: string, works: Work[]): Promise<Work[]> {
+  const lacked: Work[] = [];
+  for (const work of works) if (!(await appliedIn(repository, root, work.commit)).has(work.commit)) lacked.push(work);
+  return lacked;
+}
+
+/** A branch comes before a tag of the same name, and HEAD is that of the user's checkout. */
+export async function resolveOnto(ctx: Context, row: WorktreeRow, revision: string): Promise<string> {
+  const worktree = checkoutOf(ctx, row);
+  const origin = existsSync(row.origin) ? originOf(worktree, row) : historyOf(worktree);
+  const found = (await commitAt(origin, `refs/heads/${revision}`)) ?? (await commitAt(origin, revision));
+  if (found) return found;
+  throw worktreeErrors.noOnto(row.origin, revision);
+}
+
+/** Keeps what a live worker has, as a removal would. Resolves to the commit of that. */
+async function keepInPlace(row: WorktreeRow, worktree: Checkout, { tree, head }: Snapshot): Promise<string> {
+  const history = historyOf(worktree);
+  const files = await commitTree(history, tree, [head], `What was in ${basename(row.path)}`);
+  await keepAll(history, row.path, row.branch, { head, files, trail: await trailOf(worktree, JSON.parse(row.trail)) }, []);
+  return files;
+}
+
 /**
- * The worktree is put away, and the launch makes it again from what is kept. So a crash at any point loses none of its files.
- * Resolves to the files whose changes had to give way.
+ * Puts a worker's change on top of another base. Unless the worker is alive, its worktree is put away and the launch makes it
+ * again. Either way its files are kept in a ref first, so a crash loses none.
  */
 async function moveOnto(
   ctx: Context,
   { id, path }: WorktreeRow,
   repository: Checkout,
-  base: string,
-): Promise<Beginning['undone']> {
-  const { reason } = await removeWorktree(ctx, id);
+  base: { commit: string; name: string },
+): Promise<{ files: string; undone: Beginning['undone'] }> {
+  const { name, presence } = ctx.store.workers.get(id);
+  const { reason } = presence === 'present' ? {} : await removeWorktree(ctx, id);
   if (reason) throw worktreeErrors.notUpdated(path, reason);
   return withWorktree(ctx, id, async (row) => {
-    const own = { ...(await snapshotOf(ctx, row, checkoutOf(ctx, row))), name: ctx.store.workers.get(id).name };
-    const { commit: files, yielded } = await carryOver(repository, own, base);
+    const [worktree, isLive] = [checkoutOf(ctx, row), row.stage === 'ready'];
+    const own = await snapshotOf(ctx, row, worktree);
+    const kept = isLive ? await keepInPlace(row, worktree, own) : (row.keptCommit as string);
+    const { commit: files, yielded } = await carryOver(repository, { ...own, name }, base);
     await keepCommit(repository, path, files);
-    await moveBranch(repository, row.branch, files);
-    const trail = JSON.stringify([{ kind: 'committed', commit: files, parents: [base] }]);
-    await commit(ctx, () => ctx.store.worktrees.update(id, { base, keptHead: files, keptCommit: files, trail }));
-    return yielded.length > 0 ? { commit: row.keptCommit as string, files: nameSome(yielded) } : undefined;
+    await git(repository, ['update-ref', baseRefFor(id), base.commit]);
+    if (isLive) {
+      await moveInPlace(worktree, own.tree, files);
+      await restartHistory(worktree, row.branch, files);
+    } else await moveBranch(repository, row.branch, files);
+    const carried = yielded.length > 0 ? [] : [kept, ...ctx.store.snapshots.versionsOf(id).map((version) => version.commit)];
+    const patch = {
+      ...{ base: base.commit, keptHead: files, keptCommit: files },
+      trail: JSON.stringify([{ kind: 'committed', commit: files, parents: [base.commit] }]),
+      superseded: JSON.stringify([...new Set([...JSON.parse(row.superseded), ...carried, files])]),
+    };
+    await commit(ctx, () => ctx.store.worktrees.update(id, patch));
+    return { files, undone: yielded.length > 0 ? { commit: kept, files: nameSome(yielded) } : undefined };
   });
 }
 
@@ -66,34 +109,43 @@ async function moveOnto(
  * The conflict markers that a retry must resolve. Files that the last attempt resolved are not listed, but the retry's report is
  * still checked for their markers.
  */
-async function markersForRetry(ctx: Context, repository: Checkout, id: string): Promise<Beginning['markers']> {
-  const { base, stage, keptCommit } = existing(ctx.store.worktrees.find(id));
-  const latest = (stage === 'removed' ? keptCommit : (ctx.store.snapshots.versionsOf(id).at(-1)?.commit ?? keptCommit)) ?? base;
+async function markersForRetry(repository: Checkout, base: string, latest: string): Promise<Beginning['markers']> {
   const markers = (await markersIn(repository, latest)) ?? (await markersIn(repository, base));
   return markers && { ...markers, files: nameSome(await markersLeft(historyOf(repository), markers.commit, latest)) };
 }
 
-/** For a retry. If a task before it has been sent back since, their work is merged afresh: the old clashes may be gone. */
-async function catchUp(ctx: Context, row: WorktreeRow, root: string, dispatchIds: string[]): Promise<Beginning> {
-  const repository = historyOf(checkoutOf(ctx, row));
-  const works = workIn(ctx, row.commonDir, dispatchIds);
-  const newest = await newestAmong(repository, [row.base, ...works.map((work) => work.commit)]);
-  if (newest.every((each) => each === row.base))
-    return { root, base: row.base, markers: await markersForRetry(ctx, repository, row.id) };
-  const { commit: base } = await combine(repository, { name: 'its base', commit: root }, works);
-  const undone = await moveOnto(ctx, row, repository, base);
-  return { root, base, markers: await markersForRetry(ctx, repository, row.id), undone };
+/** The newest commit of a worker's files. A candidate from before a move to another base is out of date. */
+function latestOf({ store }: Context, { id, base, stage, keptCommit, superseded }: WorktreeRow): string {
+  const reported = stage === 'removed' ? undefined : store.snapshots.versionsOf(id).at(-1)?.commit;
+  return (reported && !superseded.includes(reported) ? reported : keptCommit) ?? base;
 }
 
-/** For a retry, `base` is the `root` that the first attempt was given. */
-export async function combineWork(
+/** For a retry. If a task before it has been sent back since, their work is merged afresh: the old clashes may be gone. */
+async function catchUp(
   ctx: Context,
-  caller: CallerEnvironment,
-  { base: revision, dispatches, worker }: Omit<Params<'relay_combine'>, 'cwd'>,
+  row: WorktreeRow,
+  { base: revision = row.base, dispatches, isOnto }: Request,
 ): Promise<Beginning> {
-  const row = worker === undefined ? undefined : ctx.store.worktrees.find(worker);
-  if (row) return catchUp(ctx, row, revision ?? row.base, dispatches);
-  const { origin, base: root } = await planWorktree(ctx, caller, revision);
-  const combined = await combine(origin, { name: 'its base', commit: root }, workIn(ctx, origin.commonDir, dispatches));
+  const repository = historyOf(checkoutOf(ctx, row));
+  const root = isOnto ? await resolveOnto(ctx, row, revision) : revision;
+  const works = await lackedBy(repository, root, workIn(ctx, row.commonDir, dispatches));
+  const newest = await newestAmong(repository, [row.base, ...works.map((work) => work.commit)]);
+  const isCurrent = !isOnto && newest.every((each) => each === row.base);
+  const base = isCurrent ? row.base : (await combine(repository, { name: 'its base', commit: root }, works)).commit;
+  if (base === row.base) return { root, base, markers: await markersForRetry(repository, base, latestOf(ctx, row)) };
+  const { files, undone } = await moveOnto(ctx, row, repository, {
+    commit: base,
+    name: isOnto ? 'its new base' : 'the tasks before it',
+  });
+  return { root, base, markers: await markersForRetry(repository, base, files), isMoved: true, undone };
+}
+
+/** For a retry, `base` is the `root` that the last attempt was given, unless it `isOnto` another. */
+export async function combineWork(ctx: Context, caller: CallerEnvironment, request: Request): Promise<Beginning> {
+  const row = request.worker === undefined ? undefined : ctx.store.worktrees.find(request.worker);
+  if (row) return catchUp(ctx, row, request);
+  const { origin, base: root } = await planWorktree(ctx, caller, request.base);
+  const works = await lackedBy(origin, root, workIn(ctx, origin.commonDir, request.dispatches));
+  const combined = await combine(origin, { name: 'its base', commit: root }, works);
   return { root, base: combined.commit, markers: combined.hasMarkers ? await markersIn(origin, combined.commit) : undefined };
 }

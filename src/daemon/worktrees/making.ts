@@ -98,6 +98,8 @@ export async function makeWorktree(
     trail: '[]',
     teardown: null,
     ignored: null,
+    superseded: '[]',
+    landedOn: null,
   };
   // A far host is sent the same placement again after a crash.
   await discardUnused(ctx, id);

@@ -8,6 +8,7 @@ import { messageOf } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { PrunedWorktree, WorktreeRemains } from '../../../protocol/proof.ts';
 import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
+import { currentRef } from '../../git/branch.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { type Salvage, saveIgnored } from '../../git/ignored.ts';
 import { keepRemains, keepWorktree, type Saved, type Unsaved } from '../../git/keeping.ts';
@@ -186,7 +187,9 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
   await deleteFolders(ignoredFolderOf(ctx, row));
   const worktree = checkoutOf(ctx, row);
   const deleteRefs = async (): Promise<string[]> => {
-    const deleted = await deleteMerged(originOf(worktree, row), row.path, row.branch, row.base).catch(() => []);
+    const [remains, deleted] = [{ ...row, superseded: JSON.parse(row.superseded) }, [] as string[]];
+    for (const ref of new Set([await currentRef(originOf(worktree, row)).catch(() => 'HEAD'), row.landedOn ?? 'HEAD']))
+      deleted.push(...(await deleteMerged(historyOf(worktree), remains, ref).catch(() => [])));
     await tryGit(historyOf(worktree), ['update-ref', '-d', baseRefFor(row.id)]);
     return deleted;
   };

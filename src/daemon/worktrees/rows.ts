@@ -11,6 +11,7 @@ import { withoutGitLocation } from '../../git/run.ts';
 import { userHome } from '../../home/paths.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../process/environments.ts';
 import { realDirectory } from '../../process/ticket-for.ts';
+import type { WorkerRow } from '../../store/workers.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
@@ -66,8 +67,16 @@ export function remainsOf({ path, stage, keptCommit, ignored }: WorktreeRow): Wo
 }
 
 export function summaryOf(row: WorktreeRow): Worktree {
-  const { path, branch, base, commonDir } = row;
-  return { path, branch, base, repository: commonDir, ...remainsOf(row) };
+  const { path, branch, base, commonDir, origin, subfolder } = row;
+  return {
+    path,
+    branch,
+    base,
+    repository: commonDir,
+    checkout: origin,
+    ...(subfolder && { folder: subfolder }),
+    ...remainsOf(row),
+  };
 }
 
 /** The checkout that a caller's folder is in, with the caller's variables. In a worker's worktree `.git` is not believed. */
@@ -95,4 +104,9 @@ export async function folderFor(
   const folder = join(isInside ? state : home.directory, name);
   await mkdir(folder, { recursive: true, mode: 0o700 });
   return realpath(folder);
+}
+
+export function requireWorktree(worker: WorkerRow): WorkerRow {
+  if (worker.worktree !== null) return worker;
+  throw worktreeErrors.none(worker);
 }

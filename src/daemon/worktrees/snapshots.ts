@@ -59,7 +59,7 @@ function firstThatFit(files: ChangedFile[]): ChangedFile[] {
   });
 }
 
-export function subjectOf(name: string, summary: string): string {
+function subjectOf(name: string, summary: string): string {
   const [line = ''] = summary.trimStart().split(/[\r\n]/, 1);
   return `${name}: ${line.slice(0, SUBJECT_CHARACTERS).toWellFormed() || 'reported work'}`;
 }

@@ -31,7 +31,7 @@ export function orderPlacement(
     run: { id, name },
     name: worker.name,
     placement,
-    options: runs.settingsOf(id),
+    options: { checkJobs: runs.settingsOf(id).checkJobs },
     siblings,
     firstTask,
   });

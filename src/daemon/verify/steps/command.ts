@@ -7,7 +7,8 @@ import { isRunnerConfig } from '../../../conventions/definition.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { namedDifferences } from '../../../git/differences.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../../process/environments.ts';
-import { type Check, type CheckResult, runCheck, type SetupEffects } from '../../checks/check.ts';
+import type { Check, CheckResult, SetupEffects } from '../../checks/check.ts';
+import { checkInTurn } from '../../checks/passes.ts';
 import { checkTermsOf } from '../../views/proof.ts';
 import { taskErrors } from '../../wording/tasks.ts';
 import { objections } from '../../wording/verdicts.ts';
@@ -43,7 +44,7 @@ export function checkCommit(hearing: Hearing, work: Work, commit: string): Promi
     wanted: changes.ignored,
     findTampering: (effects: SetupEffects) => tamperingIn(hearing, work, commit, effects),
   };
-  return checkouts.lend(origin, dispatch.runId, signal, (checkout) => runCheck(ctx, checkout, check, subject, signal));
+  return checkInTurn(ctx, checkouts, dispatch.runId, check, subject, signal);
 }
 
 async function checkInPlace(hearing: Hearing): Promise<CheckResult> {

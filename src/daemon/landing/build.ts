@@ -1,0 +1,171 @@
+// Commits waiting work on the branch's tip, one task after another, and runs the checks on the result.
+
+import { LIMITS } from '../../../protocol/limits.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { historyOf } from '../../git/checkout.ts';
+import { commitTree, signsCommits, treeOf } from '../../git/commits.ts';
+import type { CommitHooks } from '../../git/hooks.ts';
+import { commitHooksOf } from '../../git/hooks.ts';
+import { applyChange } from '../../git/merge.ts';
+import { allEnded } from '../../git/run.ts';
+import { appliedIn } from '../../git/shared-work.ts';
+import type { CheckFailure } from '../../rules/landing.ts';
+import type { BuildRow, LandingRow } from '../../store/landings.ts';
+import type { Context } from '../context.ts';
+import { commit } from '../ledger/transactions.ts';
+import type { LandingCheck } from './checks.ts';
+import { distinct, Landed, runChecks } from './checks.ts';
+import { probeHook, runHooks } from './hooks.ts';
+import type { Words } from './message.ts';
+import { messageFor } from './message.ts';
+import { isObstructed } from './move.ts';
+import { recordClash, recordError, recordLanded } from './outcomes.ts';
+import type { Turn, Work } from './work.ts';
+import { checkoutOfLanding, followedBy, groupOf, historiesOf } from './work.ts';
+
+/** The commits so far. */
+interface Stack {
+  head: string;
+  tree: string;
+  members: string[];
+  commits: BuildRow['commits'];
+  candidates: BuildRow['candidates'];
+  checks: LandingCheck[];
+}
+
+interface Style {
+  checkout: Checkout;
+  isSigned: boolean;
+  hooks: CommitHooks | undefined;
+}
+
+type Committed = { commit: string | null; tree: string; candidates: string[] } | { clashes: string[] } | CheckFailure;
+
+function wordsOf({ store: { texts, dispatches, tasks } }: Context, { task, dispatch, worker }: Work): Words {
+  const [report] = dispatches.reports(dispatch.id);
+  return {
+    name: worker.name,
+    title: tasks.optionsOf(task).title ?? report?.title ?? undefined,
+    text: texts.read(dispatches.task(dispatch.id)),
+    summary: texts.read(report?.summary ?? null) ?? '',
+  };
+}
+
+async function commitOn(
+  turn: Turn,
+  { head, tree }: Stack,
+  group: Work[],
+  checks: LandingCheck[],
+  style: Style,
+): Promise<Committed> {
+  const [{ ctx }, work] = [turn, group.at(-1) as Work];
+  const checkout = checkoutOfLanding(ctx, work.landing);
+  const applied = await applyChange(checkout, head, work.changes.commit, historiesOf(ctx, work.dispatch));
+  if ('clashes' in applied) return applied;
+  if (applied.tree === tree) return { ...applied, commit: null };
+  const message = messageFor(
+    group.map((each) => wordsOf(ctx, each)),
+    checks.map(({ line }) => line),
+    applied.candidates,
+  );
+  const draft = style.hooks
+    ? await runHooks(turn, work, style.hooks, head, { tree: applied.tree, message })
+    : { ...applied, message };
+  if ('key' in draft) return draft;
+  const commit = draft.tree === tree ? null : await commitTree(checkout, draft.tree, [head], draft.message || message, style);
+  return { ...applied, tree: draft.tree, commit };
+}
+
+/**
+ * Only work that is directly on the tip is judged here. A clash or a refusal higher up may be the fault of the work below it, so
+ * that task stays in the queue for a later build.
+ */
+async function stackUp(turn: Turn, landed: Landed, ids: string[], style: Style): Promise<Stack & { failure?: CheckFailure }> {
+  const { ctx, branch, signal } = turn;
+  const history = historyOf(style.checkout);
+  const stack: Stack = {
+    head: branch.tip,
+    tree: await treeOf(history, branch.tip),
+    members: [],
+    commits: [],
+    candidates: [],
+    checks: [],
+  };
+  const skipped = new Set<string>();
+  for (const id of ids) {
+    signal.throwIfAborted();
+    const group = groupOf(turn, id);
+    const [work, isOnTip] = [group.at(-1) as Work, stack.members.length === 0];
+    skipped.add(id);
+    if (followedBy(turn.waiting, id).some((each) => skipped.has(each))) continue;
+    try {
+      const checks = await landed.checksFor(group);
+      const result = await commitOn(turn, stack, group, checks, style);
+      if ('key' in result) {
+        if (isOnTip) return { ...stack, members: [id], failure: result };
+      } else if ('clashes' in result) {
+        const since = (await landed.since(work)).map(({ worker }) => worker.name);
+        if (isOnTip)
+          await commit(ctx, () =>
+            recordClash(ctx, id, { is: 'clash', tip: branch.tip, paths: result.clashes.slice(0, LIMITS.changedFiles), since }),
+          );
+      } else if (isOnTip && result.commit === null) {
+        const applied = (await appliedIn(history, branch.tip, work.changes.base)).get(work.changes.commit) ?? null;
+        await commit(ctx, () =>
+          recordLanded(ctx, id, { commit: applied, checkedAt: null, candidates: result.candidates, isNew: false }),
+        );
+        skipped.delete(id);
+      } else {
+        Object.assign(stack, {
+          head: result.commit ?? stack.head,
+          tree: result.tree,
+          checks: distinct([...stack.checks, ...checks]),
+        });
+        stack.members.push(id);
+        stack.commits.push(result.commit);
+        stack.candidates.push(result.candidates);
+        skipped.delete(id);
+      }
+    } catch (error) {
+      signal.throwIfAborted();
+      if (isOnTip) await commit(ctx, () => recordError(ctx, [id], error));
+    }
+  }
+  return stack;
+}
+
+/** Resolves to the build as it has ended, or to undefined if nothing was left to check. */
+export async function runBuild(turn: Turn, build: BuildRow): Promise<BuildRow | undefined> {
+  const { ctx, queue, waiting } = turn;
+  const first = waiting.find(({ id }) => id === build.offered[0]) as LandingRow;
+  const checkout = checkoutOfLanding(ctx, first);
+  const [isSigned, hooks] = await allEnded([signsCommits(checkout), first.terms.noVerify ? undefined : commitHooksOf(checkout)]);
+  const {
+    head,
+    members,
+    commits,
+    candidates,
+    checks,
+    failure: refusal,
+  } = await stackUp(turn, new Landed(turn), build.offered, { checkout, isSigned, hooks });
+  const stacked = { ...build, members, commits, candidates, isChecked: checks.length > 0 };
+  if (refusal) return { ...stacked, state: 'failed', failure: refusal };
+  // The user is told of what is in the way now, and not after a long check.
+  if (members.length === 0 || (await isObstructed(turn, stacked))) return undefined;
+  await commit(ctx, () => ctx.store.landings.markChecking(queue, members));
+  const workerId = members.length === 1 ? groupOf(turn, members[0] as string).at(-1)?.worker.id : undefined;
+  const failure = await runChecks(turn, checks, { commit: head, runId: first.runId, workerId });
+  return { ...stacked, state: failure ? 'failed' : 'passed', failure };
+}
+
+/** Runs the check that has failed without the work: on the tip, or where the work began. */
+export async function runProbe(turn: Turn, probe: BuildRow): Promise<BuildRow> {
+  const group = groupOf(turn, probe.members[0] as string);
+  const work = group.at(-1) as Work;
+  const checks = (await new Landed(turn).checksFor(group)).filter(({ key }) => key === probe.failure?.key);
+  const commit = probe.subject === 'tip' ? turn.branch.tip : work.changes.base;
+  const failure = await (probe.failure?.kind === 'hook'
+    ? probeHook(turn, work)
+    : runChecks(turn, checks, { commit, runId: work.landing.runId }));
+  return { ...probe, state: failure ? 'failed' : 'passed' };
+}

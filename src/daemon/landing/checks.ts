@@ -1,0 +1,176 @@
+// Which checks work must pass on a branch, and one run of them.
+
+import { existsSync } from 'node:fs';
+import { mkdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { TERMS } from '../../../protocol/terms.ts';
+import { historyOf } from '../../git/checkout.ts';
+import { treeOf } from '../../git/commits.ts';
+import { allEnded } from '../../git/run.ts';
+import { heldSince } from '../../git/shared-work.ts';
+import { savedEnvironment } from '../../process/environments.ts';
+import { logFiles } from '../../process/log-file.ts';
+import type { CheckFailure } from '../../rules/landing.ts';
+import { newId } from '../../store/ids.ts';
+import type { LandingRow } from '../../store/landings.ts';
+import type { Check, CheckResult } from '../checks/check.ts';
+import { checkInTurn, keyOf } from '../checks/passes.ts';
+import type { Context } from '../context.ts';
+import { checkTermsOf, workOptionsOf } from '../views/proof.ts';
+import { worktreeView } from '../views/rows.ts';
+import { objections } from '../wording/verdicts.ts';
+import { checkLogPath } from '../workers/output.ts';
+import { originOf } from '../worktrees/rows.ts';
+import type { Turn, Work } from './work.ts';
+import { callerOfLanding, checkoutOfLanding, workOf } from './work.ts';
+
+export interface LandingCheck extends Omit<Check, 'logFile'> {
+  key: string;
+  kind: CheckFailure['kind'];
+}
+
+/** Where and how the lines about some work run. `landing` is what is being landed, which may be another task's work. */
+export function placeOf(
+  ctx: Context,
+  { task, dispatch, worker }: Work,
+  landing: LandingRow,
+): Omit<Check, 'line' | 'timeoutMs' | 'logFile'> {
+  const { setup, setupTimeoutMs = TERMS.setupTimeoutMs.default, cache = [], extraEnv } = workOptionsOf(ctx, dispatch);
+  const [row, checkout] = [ctx.store.worktrees.find(worker.id), checkoutOfLanding(ctx, landing)];
+  // The task's own checkout has the files that .worktreeinclude names.
+  const origin = row?.commonDir === checkout.commonDir && existsSync(row.origin) ? originOf(checkout, row) : checkout;
+  const caller = savedEnvironment(ctx.home, task.environment) ?? callerOfLanding(ctx, landing);
+  return { origin, folder: row?.subfolder ?? worktreeView(worker)?.folder ?? '', setup, setupTimeoutMs, cache, extraEnv, caller };
+}
+
+export function withKey(check: Omit<Check, 'logFile'>, kind: LandingCheck['kind']): LandingCheck {
+  return { ...check, kind, key: keyOf(check) };
+}
+
+function ownCheck(ctx: Context, work: Work, landing: LandingRow, kind: LandingCheck['kind']): LandingCheck[] {
+  const terms = checkTermsOf(ctx, work.dispatch);
+  return terms ? [withKey({ ...placeOf(ctx, work, landing), line: terms.command, timeoutMs: terms.timeoutMs }, kind)] : [];
+}
+
+/** The line of `merge --check` or of `land-check`, or null for `--no-check`. Undefined if the tasks' own checks apply. */
+function lineInPlaceOfOwn({ store }: Context, { terms, runId }: LandingRow): string | null | undefined {
+  return terms.check === undefined ? (store.runs.settingsOf(runId).landCheck ?? undefined) : terms.check;
+}
+
+/** It runs at the top, so it gets the task's set-up only if that is meant for the top. */
+function checkAtTop(ctx: Context, work: Work, line: string): LandingCheck {
+  const { landing } = work;
+  const { runs } = ctx.store;
+  const { setup, folder, extraEnv, ...place } = placeOf(ctx, work, landing);
+  const given = landing.terms.check === undefined ? savedEnvironment(ctx.home, runs.get(landing.runId).environment) : undefined;
+  const preparation =
+    folder === '' ? { setup, extraEnv: setup ? extraEnv : undefined } : { setup: undefined, extraEnv: undefined };
+  const timeoutMs = runs.settingsOf(landing.runId).landCheckTimeoutMs;
+  return withKey(
+    { ...place, ...preparation, folder: '', line, timeoutMs, caller: given ?? callerOfLanding(ctx, landing) },
+    'shared',
+  );
+}
+
+/** What one turn knows of the work that has landed on its branch. Most tasks share a base, so git is asked once for each. */
+export class Landed {
+  readonly #turn: Turn;
+  readonly #since = new Map<string, Work[]>();
+  readonly #checks = new Map<string, LandingCheck[]>();
+
+  constructor(turn: Turn) {
+    this.#turn = turn;
+  }
+
+  /** The run's work that the branch holds, and the base of this work does not. */
+  async since({ landing, changes: { base } }: Work): Promise<Work[]> {
+    const { ctx, queue, branch } = this.#turn;
+    const known = this.#since.get(`${landing.runId} ${base}`);
+    if (known) return known;
+    const landed = ctx.store.landings
+      .inRun(landing.runId, 'landed')
+      .filter((each) => each.queue === queue && each.commitId !== null);
+    const history = historyOf(checkoutOfLanding(ctx, landing));
+    const none = new Set<string>();
+    const [onBranch, inBase] =
+      landed.length === 0
+        ? [none, none]
+        : await allEnded([heldSince(history, branch.tip, base), heldSince(history, base, branch.tip)]);
+    const isNew = ({ landing: { commitId }, changes }: Work): boolean =>
+      (onBranch.has(commitId as string) || onBranch.has(changes.commit)) && !inBase.has(changes.commit);
+    const found = landed.map((each) => workOf(ctx, each)).filter(isNew);
+    this.#since.set(`${landing.runId} ${base}`, found);
+    return found;
+  }
+
+  /** The checks of other tasks come first, because their failure shows whether the branch is sound. */
+  async checksFor(group: Work[]): Promise<LandingCheck[]> {
+    const [{ ctx }, work] = [this.#turn, group.at(-1) as Work];
+    const line = lineInPlaceOfOwn(ctx, work.landing);
+    if (line !== undefined) return line === null ? [] : [checkAtTop(ctx, work, line)];
+    const key = `${work.landing.runId} ${work.changes.base}`;
+    const others =
+      this.#checks.get(key) ??
+      // Work that was landed past its own check is not held to that later.
+      distinct(
+        (await this.since(work)).flatMap((each) =>
+          each.landing.terms.check === undefined ? ownCheck(ctx, each, work.landing, 'shared') : [],
+        ),
+      );
+    this.#checks.set(key, others);
+    return distinct([...others, ...group.flatMap((each) => ownCheck(ctx, each, each.landing, 'own'))]);
+  }
+}
+
+export function distinct(checks: LandingCheck[]): LandingCheck[] {
+  const byKey = new Map<string, LandingCheck>();
+  for (const check of checks) if (!byKey.has(check.key)) byKey.set(check.key, check);
+  return [...byKey.values()];
+}
+
+export function failureOf(
+  { key, kind, line }: LandingCheck,
+  { exit, tail, reason, failedSetup }: CheckResult,
+): CheckFailure | undefined {
+  if (exit?.code === 0) return undefined;
+  return {
+    key,
+    kind,
+    line,
+    exit,
+    tail,
+    reason: failedSetup === undefined ? reason : objections.setupFailed(failedSetup, reason),
+  };
+}
+
+/** Gives `work` a log file. The output about one task alone goes where `output --check` reads it. */
+export async function withLog<T>(
+  { home }: Context,
+  workerId: string | undefined,
+  work: (logFile: string) => Promise<T>,
+): Promise<T> {
+  const logFile = workerId === undefined ? join(home.scratch, `${newId()}.log`) : checkLogPath(home, workerId);
+  await mkdir(dirname(logFile), { recursive: true, mode: 0o700 });
+  try {
+    return await work(logFile);
+  } finally {
+    if (workerId === undefined) for (const file of logFiles(logFile)) await rm(file, { force: true });
+  }
+}
+
+/** Runs each check that has not passed on these files yet. Resolves to the first failure. */
+export async function runChecks(
+  { ctx, checkouts, branch, signal }: Turn,
+  checks: LandingCheck[],
+  { commit, runId, workerId }: { commit: string; runId: string; workerId?: string | undefined },
+): Promise<CheckFailure | undefined> {
+  const tree = checks[0] && (await treeOf(historyOf(checks[0].origin), commit));
+  for (const check of checks.filter(({ key }) => !ctx.store.passes.has(key, tree as string))) {
+    const result = await withLog(ctx, workerId, (logFile) =>
+      checkInTurn(ctx, checkouts, runId, { ...check, logFile }, { commit, base: branch.tip }, signal),
+    );
+    const failure = failureOf(check, result);
+    if (failure) return failure;
+  }
+  return undefined;
+}

@@ -1,0 +1,75 @@
+// Runs the user's pre-commit and commit-msg hooks on a commit that is about to be made, in a clean checkout after its set-up.
+
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { quote } from '../../../protocol/commands.ts';
+import { historyOf } from '../../git/checkout.ts';
+import { commitTree, treeOf } from '../../git/commits.ts';
+import type { CommitHooks } from '../../git/hooks.ts';
+import { commitHooksOf } from '../../git/hooks.ts';
+import type { CheckFailure } from '../../rules/landing.ts';
+import { newId } from '../../store/ids.ts';
+import { runCheck } from '../checks/check.ts';
+import type { LandingCheck } from './checks.ts';
+import { failureOf, placeOf, withKey, withLog } from './checks.ts';
+import type { Turn, Work } from './work.ts';
+import { checkoutOfLanding } from './work.ts';
+
+export interface Draft {
+  tree: string;
+  message: string;
+}
+
+/** The hooks find the change staged on top of its parent, as they do in `git commit`. The tree is written between the two. */
+function scriptFor(hooks: CommitHooks, parent: string, files: Draft): string {
+  return [
+    'set -e',
+    'cd "$(git rev-parse --show-toplevel)"',
+    `git -c core.hooksPath=/dev/null update-ref --no-deref HEAD ${parent}`,
+    'export GIT_EDITOR=: GIT_INDEX_FILE="$(git rev-parse --absolute-git-dir)/index"',
+    ...hooks['pre-commit'],
+    `tree=$(git write-tree); echo "$tree" > ${quote(files.tree)}`,
+    ...hooks['commit-msg'].map((command) => `${command} ${quote(files.message)}`),
+  ].join('\n');
+}
+
+/** Resolves to the commit's files and message as the hooks have left them, or to their refusal. */
+export async function runHooks(
+  turn: Turn,
+  work: Work,
+  hooks: CommitHooks,
+  parent: string,
+  draft: Draft,
+): Promise<Draft | CheckFailure> {
+  const { ctx, checkouts, signal } = turn;
+  const { landing, worker } = work;
+  const timeoutMs = ctx.store.runs.settingsOf(landing.runId).landCheckTimeoutMs;
+  const check = withKey({ ...placeOf(ctx, work, landing), line: 'pre-commit', timeoutMs }, 'hook');
+  const stem = join(ctx.home.scratch, newId());
+  const files = { tree: `${stem}.tree`, message: `${stem}.message` };
+  const commit = await commitTree(historyOf(check.origin), draft.tree, [parent], draft.message);
+  try {
+    const result = await withLog(ctx, draft.message === '' ? undefined : worker.id, async (logFile) => {
+      await mkdir(ctx.home.scratch, { recursive: true, mode: 0o700 });
+      await writeFile(files.message, `${draft.message}\n`);
+      const script = { ...check, line: scriptFor(hooks, parent, files), logFile };
+      return checkouts.lend(check.origin, landing.runId, signal, (checkout) =>
+        runCheck(ctx, checkout, script, { commit, base: parent }, signal),
+      );
+    });
+    const refused: LandingCheck = existsSync(files.tree) ? { ...check, kind: 'message', line: 'commit-msg' } : check;
+    const read = async (file: string): Promise<string> => (await readFile(file, 'utf8')).trim();
+    return failureOf(refused, result) ?? { tree: await read(files.tree), message: await read(files.message) };
+  } finally {
+    for (const file of Object.values(files)) await rm(file, { force: true });
+  }
+}
+
+/** Runs the pre-commit hook on the bare tip, with nothing staged. */
+export async function probeHook(turn: Turn, work: Work): Promise<CheckFailure | undefined> {
+  const [checkout, { tip }] = [checkoutOfLanding(turn.ctx, work.landing), turn.branch];
+  const hooks = { 'pre-commit': (await commitHooksOf(checkout))?.['pre-commit'] ?? [], 'commit-msg': [] };
+  const result = await runHooks(turn, work, hooks, tip, { tree: await treeOf(historyOf(checkout), tip), message: '' });
+  return 'key' in result ? result : undefined;
+}

@@ -1,0 +1,241 @@
+// Turns a request to merge into landings: of the work that it names, and of the tasks that this work follows.
+
+import { isDeepStrictEqual } from 'node:util';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import type { Changes } from '../../../protocol/proof.ts';
+import { branchNameOf, currentRef, readBranch } from '../../git/branch.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { historyOf } from '../../git/checkout.ts';
+import { markedFiles } from '../../git/markers.ts';
+import { nameSome } from '../../git/paths.ts';
+import { commitAt, isAncestor } from '../../git/run.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { orderOf } from '../../rules/task-graph.ts';
+import { existing } from '../../store/database.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { newId } from '../../store/ids.ts';
+import type { LandingRow, LandingTarget, LandingTerms, Setback } from '../../store/landings.ts';
+import { isOpen, queueOf } from '../../store/landings.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import { whereIs } from '../../store/workers.ts';
+import type { Actor, Context } from '../context.ts';
+import { saveEnvironment } from '../ledger/environments.ts';
+import { queueLanding } from '../ledger/landings.ts';
+import { audit } from '../ledger/runs.ts';
+import { changesView, describeLaterEdits, heldView } from '../views/proof.ts';
+import { worktreeView } from '../views/rows.ts';
+import { causeOf, landingErrors } from '../wording/landing.ts';
+import { mergeErrors } from '../wording/worktrees.ts';
+import { requireWorktree } from '../worktrees/rows.ts';
+import { updateTaskOf } from './outcomes.ts';
+import type { Work } from './work.ts';
+import { pathsOf } from './work.ts';
+
+interface Item {
+  dispatch: DispatchRow;
+  /** These name other items, by their tasks. */
+  follows: string[];
+  partOf?: string;
+  /** The branch still has the commit that it landed as. */
+  isThere?: boolean;
+}
+
+export interface MergePlan {
+  checkout: Checkout;
+  target: LandingTarget;
+  tip: string;
+  /** By task, each after those that it follows. */
+  items: Map<string, Item>;
+  refused: Map<DispatchRow, SaidsoError>;
+}
+
+function changesOf(ctx: Context, { id }: DispatchRow): Changes {
+  return changesView(ctx, existing(ctx.store.snapshots.of(id)), 'short');
+}
+
+export function requireMergeable(ctx: Context, dispatch: DispatchRow, force: boolean): void {
+  const snapshot = ctx.store.snapshots.of(dispatch.id);
+  const worker = requireWorktree(ctx.store.workers.get(dispatch.workerId));
+  const held = heldView(ctx, dispatch, 'short');
+  if (held && !force) throw mergeErrors.held(worker, dispatch, held);
+  if (snapshot && (dispatch.state === 'succeeded' || force)) return;
+  if (snapshot) throw mergeErrors.notSucceeded(worker, dispatch);
+  if (dispatch.endedAt === null) throw mergeErrors.notReported(worker, dispatch);
+  throw mergeErrors.noSnapshot(worker, dispatch, worktreeView(worker)?.keptAt);
+}
+
+/**
+ * Refuses work that the checkout does not have. The daemon does not fetch a far worker's candidate, because a link's command need
+ * not be ssh, and the person may want to look first.
+ */
+async function requirePresent(ctx: Context, checkout: Checkout, dispatch: DispatchRow): Promise<void> {
+  const [worker, { commit, ref }] = [ctx.store.workers.get(dispatch.workerId), changesOf(ctx, dispatch)];
+  const { repository } = worktreeView(worker) ?? {};
+  if (whereIs(worker).is !== 'far') {
+    if (repository === checkout.commonDir || (await commitAt(checkout, commit))) return;
+    throw mergeErrors.otherRepository(worker, repository, checkout.directory);
+  }
+  const fetched = `refs/saidso/fetched/${dispatch.id}`;
+  if ((await commitAt(checkout, fetched)) === commit) return;
+  // The far host chose these words, and they become an argument of git.
+  if (!ref.startsWith('refs/saidso/')) throw mergeErrors.foreignRef(worker);
+  throw mergeErrors.notFetched(worker, repository, `${ref}:${fetched}`);
+}
+
+/**
+ * The attempt at an earlier task that lands before `follower`. That is its newest, unless that has not succeeded, is held or is on
+ * another host: then the one that the follower began with, whose commit the follower holds.
+ */
+function attemptBefore({ store }: Context, task: TaskRow, follower: DispatchRow): DispatchRow | undefined {
+  const repositoryOf = (workerId: string): string | undefined => worktreeView(store.workers.get(workerId))?.repository;
+  if (!task.hasWorktree || task.workerId === null || repositoryOf(task.workerId) !== repositoryOf(follower.workerId))
+    return undefined;
+  const isCurrent = task.state === 'succeeded' && !task.isHeld && task.host === '';
+  return store.snapshots
+    .versionsOf(task.workerId)
+    .map(({ dispatchId }) => store.dispatches.get(dispatchId))
+    .findLast(({ id, state }) => state === 'succeeded' && (isCurrent || id < follower.id));
+}
+
+/** The chosen work and all that it follows, in the order in which the tasks were given. */
+function itemsFor(ctx: Context, chosen: DispatchRow[]): MergePlan['items'] {
+  const { tasks } = ctx.store;
+  const items = new Map(chosen.map((dispatch): [string, Item] => [dispatch.taskId, { dispatch, follows: [] }]));
+  for (const [taskId, { dispatch, follows }] of items) {
+    // Code passes over the tasks in between that have none.
+    const reached = new Map(tasks.before(taskId).map((task) => [task.id, task]));
+    for (const task of reached.values()) {
+      const attempt = items.get(task.id)?.dispatch ?? attemptBefore(ctx, task, dispatch);
+      if (!attempt) for (const each of tasks.before(task.id)) reached.set(each.id, each);
+      else if (!items.has(task.id)) items.set(task.id, { dispatch: attempt, follows: [] });
+      if (attempt) follows.push(task.id);
+    }
+  }
+  const order = orderOf([...items.keys()].sort(), (id) => ({ after: items.get(id)?.follows ?? [], worktree: false, host: '' }));
+  return new Map((order as string[]).map((id) => [id, items.get(id) as Item]));
+}
+
+/** A task that began with conflict markers has resolved a clash. The tasks in that clash, and those in between, land in its commit. */
+async function joinClashes(ctx: Context, checkout: Checkout, items: MergePlan['items']): Promise<void> {
+  const before = (id: string): string[] =>
+    ctx.store.tasks
+      .allBefore(id)
+      .map((task) => task.id)
+      .filter((each) => items.has(each));
+  for (const [taskId, { dispatch, isThere }] of items) {
+    if (dispatch.markedAt === null || isThere) continue;
+    const marked = new Set(await markedFiles(historyOf(checkout), changesOf(ctx, dispatch).base));
+    const earlier = new Map(before(taskId).map((id) => [id, before(id)]));
+    const touching = [...earlier.keys()].filter((id) =>
+      pathsOf(ctx, items.get(id)?.dispatch.id ?? null).some((path) => marked.has(path)),
+    );
+    // A task that all the others began with has no part in their clash.
+    const isCommon = (id: string): boolean =>
+      touching.length > 1 && touching.every((other) => other === id || earlier.get(other)?.includes(id));
+    const clashing = touching.filter((id) => !isCommon(id));
+    const joined = new Set(
+      [...earlier].filter(([id, its]) => [id, ...its].some((each) => clashing.includes(each))).map(([id]) => id),
+    );
+    for (const [id, item] of items) {
+      const isJoined = item.partOf === undefined ? joined.has(id) : joined.has(item.partOf);
+      if (isJoined && !item.isThere) item.partOf = taskId;
+    }
+  }
+}
+
+/** Reads all that git knows about the request. It queues nothing. */
+export async function planMerge(ctx: Context, checkout: Checkout, chosen: DispatchRow[], force: boolean): Promise<MergePlan> {
+  const { directory, gitDir, commonDir } = checkout;
+  const target = { ref: await currentRef(checkout), directory, gitDir, commonDir };
+  const branch = await readBranch(checkout, target.ref);
+  if (!branch) throw landingErrors.unborn();
+  const refused: MergePlan['refused'] = new Map();
+  for (const dispatch of chosen) {
+    try {
+      requireMergeable(ctx, dispatch, force);
+      await requirePresent(ctx, checkout, dispatch);
+    } catch (error) {
+      if (!(error instanceof SaidsoError)) throw error;
+      refused.set(dispatch, error);
+    }
+  }
+  const items = itemsFor(
+    ctx,
+    chosen.filter((dispatch) => !refused.has(dispatch)),
+  );
+  for (const item of items.values()) {
+    const { commitId } = ctx.store.landings.of(item.dispatch.id, queueOf(target)) ?? {};
+    item.isThere = Boolean(commitId) && (await isAncestor(checkout, commitId as string, branch.tip));
+  }
+  await joinClashes(ctx, checkout, items);
+  return { checkout, target, tip: branch.tip, items, refused };
+}
+
+/**
+ * Queues the plan's work, inside a change, and returns the ids of its landings. The same request again joins the landings of the
+ * first, and is told of a failure that the first did not stay to hear.
+ */
+export function queueMerge(
+  ctx: Context,
+  actor: Actor,
+  { target, tip, items }: MergePlan,
+  terms: LandingTerms,
+  caller: CallerEnvironment,
+): string[] {
+  const { landings } = ctx.store;
+  const earlier = new Map([...items].map(([taskId, { dispatch }]) => [taskId, landings.of(dispatch.id, queueOf(target))]));
+  const isResumed = [...earlier.values()].some((landing) => landing && isOpen(landing) && !landing.isAuto);
+  const stands = (landing: LandingRow, { isThere }: Item): boolean => {
+    if (isThere || !isDeepStrictEqual(landing.terms, terms)) return isThere === true;
+    if (landing.state !== 'failed') return landing.state === 'queued' || landing.state === 'checking';
+    const cause = causeOf(landing.setback as Setback);
+    return !landing.isShown && (isResumed || (cause.is === 'check' && cause.tip === tip));
+  };
+  const ids = new Map([...earlier].map(([taskId, landing]) => [taskId, landing?.id ?? newId()]));
+  let environment: string | undefined;
+  for (const [taskId, item] of items) {
+    const [{ dispatch, follows, partOf }, landing] = [item, earlier.get(taskId)];
+    if (landing && stands(landing, item)) continue;
+    environment ??= saveEnvironment(ctx, caller);
+    // Work that the run's `land` has queued goes on being tried if this merge is refused.
+    const kind =
+      landing?.isAuto && isOpen(landing)
+        ? { isAuto: 1 }
+        : { follows: follows.map((id) => ids.get(id) as string), partOf: ids.get(partOf ?? '') ?? null };
+    const { runId, id: dispatchId } = dispatch;
+    audit(ctx, actor, runId, 'merge_asked', { dispatch: dispatchId, branch: branchNameOf(target.ref), ...terms });
+    updateTaskOf(
+      ctx,
+      queueLanding(ctx, { id: ids.get(taskId) as string, runId, taskId, dispatchId, target, terms, environment, ...kind }),
+    );
+  }
+  return [...ids.values()];
+}
+
+/** What `merge --all` takes: all that has succeeded and has not landed, and what an earlier call did not stay to hear of. */
+export function unmergedIn({ store: { tasks, snapshots, landings, dispatches } }: Context, runId: string): DispatchRow[] {
+  return [...tasks.inRun(runId), ...tasks.byHand(runId)]
+    .filter(({ id, state, dispatchId }) => {
+      const snapshot = state === 'succeeded' && snapshots.of(dispatchId ?? '');
+      return (
+        snapshot && (!snapshot.isMerged || landings.ofTask(id).some((each) => each.dispatchId === dispatchId && !each.isShown))
+      );
+    })
+    .map(({ dispatchId }) => dispatches.get(dispatchId as string));
+}
+
+/** What the caller of a merge may not expect of work that has landed. */
+export function warningsAbout(
+  ctx: Context,
+  { task, dispatch, worker, changes: { nested } }: Work,
+): (string | false | undefined)[] {
+  const { name } = worker;
+  return [
+    dispatch.state === 'succeeded' &&
+      (task.state !== 'succeeded' || task.dispatchId !== dispatch.id) &&
+      `Task ${name} has been sent back, and this is the work that it had before.`,
+    nested.length > 0 &&
+      `Any files and commits that ${name} made in ${nameSome(nested)} are not merged. They are only in ${worktreeView(worker)?.path}.`,
+    describeLaterEdits(ctx, dispatch),
+  ];
+}

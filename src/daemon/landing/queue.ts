@@ -1,0 +1,196 @@
+// Carries out each branch's queue, one step at a time. src/rules/landing.ts chooses the step, from what is stored.
+
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Branch } from '../../git/branch.ts';
+import { branchNameOf, readBranch } from '../../git/branch.ts';
+import type { QueueEntry, QueueFacts, Step } from '../../rules/landing.ts';
+import { nextStep } from '../../rules/landing.ts';
+import { existing } from '../../store/database.ts';
+import { newId } from '../../store/ids.ts';
+import type { BuildRow, LandingRow, Setback } from '../../store/landings.ts';
+import type { Checkouts } from '../checks/checkouts.ts';
+import type { Context } from '../context.ts';
+import { commit } from '../ledger/transactions.ts';
+import { landingErrors } from '../wording/landing.ts';
+import { makeLandBranch } from '../worktrees/land-branch.ts';
+import { runBuild, runProbe } from './build.ts';
+import { Landed } from './checks.ts';
+import { lookAgain, moveBranchTo, recoverMove } from './move.ts';
+import { recordError, recordSetback, refuseFollowers } from './outcomes.ts';
+import type { Turn, Work } from './work.ts';
+import { checkoutOfLanding, followedBy, groupOf, pathsOf } from './work.ts';
+
+/** How often a queue that has nothing to do looks at its branch, and at the user's edits. */
+const LOOK_MS = 2000;
+
+/** One queue's loop. */
+interface Loop {
+  /** Something has changed since its turn began. */
+  isStale: boolean;
+  wake(): void;
+  running?: { buildId: string; controller: AbortController } | undefined;
+}
+
+function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
+  const entries = waiting
+    .filter(({ partOf }) => partOf === null)
+    .map(({ id, dispatchId, terms, state, setback }): QueueEntry => {
+      let files: string[] | undefined;
+      return {
+        id,
+        follows: followedBy(waiting, id),
+        terms: JSON.stringify(terms),
+        blockedBy: state !== 'blocked' ? undefined : setback?.is === 'check' ? 'tip' : 'obstacle',
+        clashedWith: setback?.is === 'clash' ? setback.tip : undefined,
+        files: () => (files ??= pathsOf(ctx, dispatchId)),
+      };
+    });
+  const absentees = ctx.store.tasks.sentBack().flatMap(({ id, sendBacks }) => {
+    const last = ctx.store.landings.ofTask(id).at(-1);
+    return last?.queue === queue ? { sendBacks, files: pathsOf(ctx, last.dispatchId) } : [];
+  });
+  return { tip: branch.tip, entries, builds: ctx.store.builds.of(queue), absentees };
+}
+
+export class LandingQueues {
+  readonly #ctx: Context;
+  readonly #checkouts: Checkouts;
+  readonly #loops = new Map<string, Loop>();
+
+  constructor(ctx: Context, checkouts: Checkouts) {
+    this.#ctx = ctx;
+    this.#checkouts = checkouts;
+  }
+
+  /** Takes up what the last daemon left. */
+  begin(): void {
+    this.#ctx.notices.on('landings', (queue) => this.#wake(queue));
+    for (const queue of this.#ctx.store.landings.queues()) this.#wake(queue);
+  }
+
+  #wake(queue: string): void {
+    const loop = this.#loops.get(queue);
+    if (!loop) return void this.#run(queue);
+    loop.isStale = true;
+    loop.wake();
+    if (loop.running && !this.#ctx.store.builds.has(loop.running.buildId)) loop.running.controller.abort();
+  }
+
+  async #run(queue: string): Promise<void> {
+    const loop: Loop = { isStale: false, wake() {} };
+    this.#loops.set(queue, loop);
+    for (;;) {
+      await nextTurn();
+      loop.isStale = false;
+      // Only a write that fails gets here. The step is chosen again later.
+      const next = await this.#tick(queue, loop).catch((err) => this.#ctx.log.warn({ err }, 'a step of a landing failed'));
+      if (next === 'go' || (next && loop.isStale)) continue;
+      if (next === 'end') break;
+      await new Promise<void>((resolve) => {
+        loop.wake = resolve;
+        setTimeout(resolve, LOOK_MS);
+      });
+    }
+    this.#loops.delete(queue);
+  }
+
+  async #tick(queue: string, loop: Loop): Promise<'go' | 'wait' | 'end'> {
+    const ctx = this.#ctx;
+    const { landings, builds, db } = ctx.store;
+    await db.committed;
+    const moving = builds.of(queue).find(({ state }) => state === 'moving');
+    if (moving) return recoverMove(ctx, queue, moving).then(() => 'go');
+    await lookAgain(
+      ctx,
+      landings.inQueue(queue).filter(({ state }) => state === 'blocked'),
+    );
+    const [first] = landings.inQueue(queue);
+    const forget = (isKept: (build: BuildRow) => boolean): void => {
+      for (const build of builds.of(queue)) if (!isKept(build)) builds.remove(build.id);
+    };
+    if (!first) return commit(ctx, () => forget(() => false)).then(() => 'end');
+
+    const branch = await this.#branchOf(first);
+    if (!branch) return 'wait';
+    const controller = new AbortController();
+    const turn = { ctx, checkouts: this.#checkouts, queue, branch, waiting: landings.inQueue(queue), signal: controller.signal };
+    // The step is chosen, and its build stored, with no await in between. So work that is withdrawn always finds its build.
+    const chosen = await commit(ctx, () => {
+      if (refuseFollowers(ctx, turn.waiting)) return undefined;
+      forget(({ tip, state }) => tip === branch.tip && state !== 'running');
+      const step = nextStep(factsOf(turn));
+      const build = buildFor(turn, step);
+      if (build) builds.put(queue, build);
+      loop.running = build && { buildId: build.id, controller };
+      if (step.do === 'wait' ? turn.waiting.some(({ state }) => state === 'checking') : build)
+        landings.markChecking(queue, build?.offered ?? []);
+      return { step, build };
+    });
+    if (!chosen) return 'go';
+    try {
+      await carryOut(turn, chosen.step, chosen.build);
+    } catch (error) {
+      const build = chosen.build ?? builds.of(queue).find(({ id }) => 'build' in chosen.step && id === chosen.step.build);
+      if (!build || build.state === 'moving') throw error;
+      if (!turn.signal.aborted)
+        await commit(ctx, () => recordError(ctx, build.members.length > 0 ? build.members : build.offered, error));
+    } finally {
+      loop.running = undefined;
+    }
+    return chosen.step.do === 'wait' ? 'wait' : 'go';
+  }
+
+  /** If the branch cannot be read, none of its work can be tried. */
+  async #branchOf(first: LandingRow): Promise<Branch | undefined> {
+    const ctx = this.#ctx;
+    const { ref } = first.target;
+    try {
+      const checkout = checkoutOfLanding(ctx, first);
+      const found = await readBranch(checkout, ref);
+      if (!found && first.isAuto) await makeLandBranch(ctx, first.runId, checkout, branchNameOf(ref));
+      return found ?? (await readBranch(checkout, ref)) ?? (await Promise.reject(landingErrors.branchGone(branchNameOf(ref))));
+    } catch (error) {
+      const untried = ctx.store.landings.inQueue(first.queue).filter(({ state }) => state !== 'blocked');
+      if (untried.length > 0)
+        await commit(ctx, () =>
+          recordError(
+            ctx,
+            untried.map(({ id }) => id),
+            error,
+          ),
+        );
+      return undefined;
+    }
+  }
+}
+
+/** The row of the build that a step runs, if it runs one. */
+function buildFor({ ctx, queue, branch }: Turn, step: Step): BuildRow | undefined {
+  const begun = { id: newId(), tip: branch.tip, state: 'running' as const, commits: [], candidates: [], isChecked: false };
+  if (step.do === 'build') return { ...begun, subject: 'work', offered: step.ids, members: [] };
+  if (step.do !== 'probe') return undefined;
+  const { failure } = existing(ctx.store.builds.of(queue).find(({ id }) => id === step.build));
+  return { ...begun, subject: step.on, offered: [step.id], members: [step.id], failure };
+}
+
+async function carryOut(turn: Turn, step: Step, begun: BuildRow | undefined): Promise<void> {
+  const { ctx, queue, branch, waiting } = turn;
+  const { builds } = ctx.store;
+  const earlier = 'build' in step ? builds.of(queue).find(({ id }) => id === step.build) : undefined;
+  if (begun) {
+    const ended = await (step.do === 'build' ? runBuild(turn, begun) : runProbe(turn, begun));
+    await commit(ctx, () => ended && builds.has(begun.id) && builds.put(queue, ended));
+  } else if (step.do === 'send_back') {
+    await commit(ctx, () => recordSetback(ctx, step.id, waiting.find(({ id }) => id === step.id)?.setback as Setback));
+  } else if (step.do === 'move' && earlier) await moveBranchTo(turn, earlier);
+  else if ((step.do === 'blame' || step.do === 'excuse') && earlier?.failure) {
+    const landed = await new Landed(turn).since(groupOf(turn, step.id).at(-1) as Work);
+    const about = {
+      tip: branch.tip,
+      failure: earlier.failure,
+      isTipFailing: step.do === 'excuse',
+      since: landed.map(({ worker }) => worker.name),
+    };
+    await commit(ctx, () => builds.has(earlier.id) && recordSetback(ctx, step.id, { is: 'check', ...about }));
+  }
+}

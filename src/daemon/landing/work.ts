@@ -1,0 +1,93 @@
+// From a landing's row to the work that it is about, and to the places in which git runs for it.
+
+import { existsSync } from 'node:fs';
+import type { Changes } from '../../../protocol/proof.ts';
+import type { Branch } from '../../git/branch.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { historyOf } from '../../git/checkout.ts';
+import { withoutGitLocation } from '../../git/run.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import { savedEnvironment } from '../../process/environments.ts';
+import { existing } from '../../store/database.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { LandingRow } from '../../store/landings.ts';
+import type { VersionRow } from '../../store/snapshots.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Checkouts } from '../checks/checkouts.ts';
+import type { Context } from '../context.ts';
+import { changesView } from '../views/proof.ts';
+import { landingErrors } from '../wording/landing.ts';
+
+export interface Work {
+  landing: LandingRow;
+  task: TaskRow;
+  dispatch: DispatchRow;
+  worker: WorkerRow;
+  changes: Changes;
+}
+
+/** What one turn of a queue works with. */
+export interface Turn {
+  ctx: Context;
+  checkouts: Checkouts;
+  queue: string;
+  branch: Branch;
+  /** The work that waits, in its order. */
+  waiting: LandingRow[];
+  /** Aborted when the build that runs is no longer wanted. */
+  signal: AbortSignal;
+}
+
+export function workOf(ctx: Context, landing: LandingRow): Work {
+  const { dispatches, tasks, workers, snapshots } = ctx.store;
+  const dispatch = dispatches.get(landing.dispatchId);
+  const changes = changesView(ctx, existing(snapshots.of(dispatch.id)), 'short');
+  return { landing, dispatch, changes, task: tasks.get(landing.taskId), worker: workers.get(dispatch.workerId) };
+}
+
+/** All that lands as one commit: the tasks whose clash this one resolved, and then itself. */
+export function groupOf({ ctx, waiting }: Turn, id: string): Work[] {
+  return waiting.filter((landing) => landing.id === id || landing.partOf === id).map((landing) => workOf(ctx, landing));
+}
+
+export function pathsOf(ctx: Context, dispatchId: string | null): string[] {
+  const snapshot = ctx.store.snapshots.of(dispatchId ?? '');
+  return snapshot ? changesView(ctx, snapshot).files.map(({ path }) => path) : [];
+}
+
+/** The candidates of the workers whose work a dispatch may hold: its own, and those of the tasks before it. */
+export function historiesOf({ store }: Context, { taskId, workerId }: DispatchRow): VersionRow[][] {
+  const ids = store.tasks.allBefore(taskId).flatMap((task) => (task.hasWorktree && task.workerId) || []);
+  return [...ids, workerId].map((id) => store.snapshots.versionsOf(id));
+}
+
+/** Whoever ran `merge`, else whoever gave the task, else whoever gave the run its `land`. */
+export function callerOfLanding({ home, store }: Context, { environment, taskId, runId }: LandingRow): CallerEnvironment {
+  const ids = [environment, store.tasks.get(taskId).environment, store.runs.get(runId).environment];
+  const caller = savedEnvironment(home, ids.find((id) => id !== null) ?? null);
+  if (!caller) throw landingErrors.noEnvironment();
+  return caller;
+}
+
+/** The user's checkout. If that has been deleted, as a coordinator's own worktree may be, the repository stands in for it. */
+export function checkoutOfLanding(ctx: Context, landing: LandingRow): Checkout {
+  const { directory, gitDir, commonDir } = landing.target;
+  const { env, settings } = callerOfLanding(ctx, landing);
+  // A filter may need a key that only the task's variables have.
+  const given = savedEnvironment(ctx.home, ctx.store.tasks.get(landing.taskId).environment)?.env;
+  const place = {
+    commonDir,
+    userCheckout: directory,
+    scratch: ctx.home.scratch,
+    env: withoutGitLocation({ ...given, ...env }),
+    umask: settings?.umask,
+  };
+  return existsSync(directory) && existsSync(gitDir) ? { ...place, directory, gitDir } : historyOf(place);
+}
+
+/** The entries that must land before one. Work that is part of another's commit counts as that other. */
+export function followedBy(waiting: LandingRow[], id: string): string[] {
+  const follows = waiting.flatMap((landing) => ((landing.partOf ?? landing.id) === id ? landing.follows : []));
+  return follows.map((each) => waiting.find((landing) => landing.id === each)?.partOf ?? each).filter((each) => each !== id);
+}

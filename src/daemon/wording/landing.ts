@@ -1,0 +1,155 @@
+// Why work has not landed: for the coordinator, and for the worker that is sent back.
+
+import type { Command } from '../../../protocol/commands.ts';
+import { saidso } from '../../../protocol/commands.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
+import { nameSome } from '../../git/paths.ts';
+import type { Setback } from '../../store/landings.ts';
+import { describeExit, oneLine } from '../../text/describe.ts';
+import { salvageText } from '../../text/salvage.ts';
+import type { Wording } from './commands.ts';
+import { conflict, invalid, notFound } from './commands.ts';
+
+interface Work {
+  name: string;
+  dispatchId: string;
+  isFar: boolean;
+}
+
+export interface LandingSubject {
+  work: Work;
+  /** The work that met the setback. It is that of another task if this one only follows it. */
+  cause: Work;
+  branch: string;
+}
+
+type CheckSetback = Extract<Setback, { is: 'check' }>;
+
+const QUOTED_BYTES = 300;
+
+function describeFailure({ failure: { kind, line, exit, reason }, isTipFailing }: CheckSetback, branch: string): string {
+  const what =
+    kind === 'hook' || kind === 'message' ? `the ${line} hook` : `the check \`${oneLine(salvageText(line, QUOTED_BYTES))}\``;
+  const how = `${exit ? describeExit(exit) : ''}.${reason ? ` ${reason}` : ''}`;
+  return isTipFailing
+    ? `${branch} fails ${what} by itself, and still does with this work${how}`
+    : `on top of ${branch} it fails ${what}${how}`;
+}
+
+/** Completes "It has not landed: …". */
+function why({ cause, branch }: LandingSubject, setback: Setback): string {
+  switch (setback.is) {
+    case 'clash':
+      return `it clashes with ${branch} in ${nameSome(setback.paths)}.`;
+    case 'check':
+      return describeFailure(setback, branch);
+    case 'edits':
+      return `your uncommitted edits in ${setback.checkout} are in the way: ${nameSome(setback.paths)}.`;
+    case 'busy':
+      return `a checkout of ${branch} is in the middle of ${setback.operation}.`;
+    case 'error':
+      return `it could not be tried. ${setback.error.message}`;
+    case 'follows':
+      return `it needs the work of ${cause.name}, which has not landed either: ${why({ work: cause, cause, branch }, setback.cause)}`;
+    case 'withdrawn':
+      return 'it was taken out of the queue, because its task was sent back or the run no longer lands there.';
+  }
+}
+
+export function causeOf(setback: Setback): Exclude<Setback, { is: 'follows' }> {
+  return setback.is === 'follows' ? causeOf(setback.cause) : setback;
+}
+
+function outputOf(setback: Setback): string {
+  const cause = causeOf(setback);
+  return cause.is === 'check' ? cause.failure.tail.trimEnd() : '';
+}
+
+export function describeSetback(subject: LandingSubject, setback: Setback): string {
+  const [words, output] = [why(subject, setback), outputOf(setback).slice(-LIMITS.shortTextCharacters).toWellFormed()];
+  const sentence = words.startsWith(`${subject.branch} fails`)
+    ? `The branch ${words}`
+    : words.replace(/^./, (first) => first.toUpperCase());
+  const next = setback.is === 'error' ? ` ${setback.error.next}` : '';
+  return `${sentence}${next}${output && `\n${output}`}`;
+}
+
+/** A far host does not have the branch's commits, so it cannot put the work on top of them. */
+function sendBack(
+  { cause: { dispatchId, isFar }, branch }: LandingSubject,
+  setback: Setback & { tip: string },
+  note: string,
+): Command {
+  return saidso('retry', dispatchId, isFar ? ['--note', note] : ['--onto', branch === 'HEAD' ? setback.tip : branch]);
+}
+
+function errorOf(subject: LandingSubject, setback: Setback): SaidsoError {
+  const [cause, output] = [causeOf(setback), outputOf(setback)];
+  const message = `The work of ${subject.work.name} has not landed: ${why(subject, setback)}${output && `\n${output}`}`;
+  const about = { task: subject.cause.name, branch: subject.branch };
+  const paths = 'paths' in cause ? { ...about, paths: cause.paths } : about;
+  switch (cause.is) {
+    case 'clash': {
+      const note = `Your work clashes with commit ${cause.tip} in ${nameSome(cause.paths)}. Merge that commit, resolve the clash, and report again.`;
+      return conflict(message, ['To send it back:', sendBack(subject, cause, note)], paths);
+    }
+    case 'check': {
+      const { kind, line, exit } = cause.failure;
+      const skip = `To land it all the same, merge with ${kind === 'hook' || kind === 'message' ? '--no-verify' : '--no-check'}.`;
+      const advice = cause.isTipFailing
+        ? `Fix ${subject.branch}, then merge again. ${skip}`
+        : [skip, 'To send it back:', sendBack(subject, cause, `With commit ${cause.tip} your work fails: ${line}`)];
+      return new SaidsoError('check_failed', message, advice, { ...about, check: line, exit, isTipFailing: cause.isTipFailing });
+    }
+    case 'edits':
+      return conflict(message, 'Commit those, move them away or run git stash -u, then merge again.', paths);
+    case 'busy':
+      return conflict(message, 'Finish that, or abort it: git status', about);
+    case 'error':
+      return SaidsoError.from(cause.error).reworded(message, about);
+    case 'withdrawn':
+      return conflict(message, saidso('results'), about);
+  }
+}
+
+/** For the brief of a worker that is sent back. */
+export function briefOnSetback({ branch }: LandingSubject, setback: Setback): string | undefined {
+  if (setback.is !== 'clash' && setback.is !== 'check') return undefined;
+  const since = setback.since.length > 0 ? `These tasks landed there after you began: ${nameSome(setback.since)}.` : '';
+  const what =
+    setback.is === 'clash'
+      ? `it clashed with ${branch} in ${nameSome(setback.paths)}.`
+      : `${describeFailure(setback, branch)}${setback.failure.tail.trim() && `\n${setback.failure.tail.trimEnd()}`}`;
+  const next =
+    setback.is === 'check' && setback.failure.kind === 'message'
+      ? "The hook refused your commit's message. Report again with a subject that it accepts: --title TEXT"
+      : "Make your work fit the branch, keep the other tasks' work as it is, and report again.";
+  return [`Your last attempt could not land: ${what}`, since, next].filter(Boolean).join('\n');
+}
+
+export const landingErrors = {
+  notLanded: errorOf,
+  unborn: () => conflict('This branch has no commit to merge into. Nothing was changed.', 'git switch BRANCH'),
+  branchGone: (branch: string) =>
+    branch === 'HEAD'
+      ? conflict('The checkout has since been put on a branch.', 'Merge again.')
+      : conflict(`The branch ${branch} is gone.`, [`Make it again, for example with:`, { words: ['git', 'branch', branch] }], {
+          branch,
+        }),
+  remoteBranch: (branch: string) =>
+    invalid(
+      `${branch} is a branch of a remote, and saidso never pushes.`,
+      'Give land the name of a local branch, such as night.',
+      { branch },
+    ),
+  notMade: (branch: string, why: string) =>
+    invalid(`The branch ${branch} cannot be made: ${why}`, 'Give land another name.', { branch }),
+  farTask: (task: string, host: string) =>
+    invalid(
+      `Task ${task} has its worktree on ${host}, and land takes only work from this host.`,
+      'Run it on this host, or leave out land and merge its work once you have fetched that.',
+      { task },
+    ),
+  noEnvironment: () => notFound('The file that held its environment is gone.', 'Merge it, or give the run its land again.'),
+} satisfies Wording;
