@@ -8,7 +8,7 @@ export default defineConfig({
       'test/daemon/rpc/*.test.ts',
       'test/plans/files.test.ts',
       'test/panes/screens.test.ts',
-      'test/guarantees/{docs,macos}.test.ts',
+      'test/guarantees/{docs,landing-model,macos}.test.ts',
     ],
     testTimeout: 60_000,
     maxWorkers: 2,

@@ -62,7 +62,9 @@ interface Remains {
   path: string;
   branch: string;
   base: string;
-  /** The commits whose work a later attempt began with. They count as merged once nothing else is left. */
+  /** Its files when it was removed. */
+  keptCommit: string | null;
+  /** The commits whose work a later attempt began with. They count as merged once its last files are. */
   superseded: string[];
 }
 
@@ -72,7 +74,7 @@ interface Remains {
  */
 export async function deleteMerged(
   repository: GitPlace,
-  { path, branch, base, superseded }: Remains,
+  { path, branch, base, keptCommit, superseded }: Remains,
   into: string,
 ): Promise<string[]> {
   if (into === 'HEAD' || isWorkersBranch(into)) return [];
@@ -82,10 +84,11 @@ export async function deleteMerged(
     return lines.map((line) => line.split(' '));
   };
   const [all, reached, applied] = await Promise.all([list(), list(`--merged=${into}`), appliedIn(repository, into, base)]);
-  const trees = new Set(all.filter(([, commit = '']) => applied.has(commit)).map(([, , tree]) => tree));
-  const isMerged = ([ref, , tree]: string[]): boolean => trees.has(tree) || reached.some(([name]) => name === ref);
-  const hasAllLanded = trees.size > 0 && all.every((each) => isMerged(each) || superseded.includes(each[1] as string));
-  const merged = all.filter((each) => !each[3] && (hasAllLanded || isMerged(each)));
+  const trees = new Set([...reached, ...all.filter(([, commit = '']) => applied.has(commit))].map(([, , tree]) => tree));
+  const isLastMerged = all.some(([, commit, tree]) => commit === keptCommit && trees.has(tree));
+  const merged = all.filter(
+    ([, commit = '', tree, checkedOutIn]) => !checkedOutIn && (trees.has(tree) || (isLastMerged && superseded.includes(commit))),
+  );
   for (const [ref = '', commit = ''] of merged) await git(repository, ['update-ref', '-d', ref, commit]);
   return merged.map(([ref = '']) => ref);
 }

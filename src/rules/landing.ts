@@ -47,6 +47,7 @@ export interface QueueEntry {
   blockedBy?: 'tip' | 'obstacle' | undefined;
   /** The tip that it last clashed with. */
   clashedWith?: string | undefined;
+  sendBacks: number;
   files(): string[];
 }
 
@@ -116,12 +117,15 @@ function batchOf(candidates: QueueEntry[], all: QueueEntry[]): string[] {
  */
 function sortOut({ tip, entries, absentees }: QueueFacts): { ready: QueueEntry[]; clashing: QueueEntry[] } {
   const taken = new Set(absentees.flatMap(({ files }) => files));
-  // Newer work must not keep overtaking a task until that has no send-back left.
-  const reserved = new Set(absentees.flatMap(({ files, sendBacks }) => (sendBacks > 1 ? files : [])));
+  const open = entries.filter(({ blockedBy }) => !blockedBy);
+  // Other work must not keep overtaking a task until that has no send-back left.
+  const isOvertaken = ({ sendBacks }: Absentee | QueueEntry): boolean => sendBacks > 1;
+  const keptAway = absentees.filter(isOvertaken).flatMap(({ files }) => files);
+  const reserved = new Set([...keptAway, ...open.filter(isOvertaken).flatMap((entry) => entry.files())]);
   const [ready, clashing]: [QueueEntry[], QueueEntry[]] = [[], []];
-  for (const entry of entries.filter(({ blockedBy }) => !blockedBy)) {
+  for (const entry of open) {
     if (entry.clashedWith === undefined) {
-      if (!touches(entry, reserved)) ready.push(entry);
+      if (isOvertaken(entry) || !touches(entry, reserved)) ready.push(entry);
     } else if (!touches(entry, taken)) {
       (entry.clashedWith === tip ? clashing : ready).push(entry);
       for (const file of entry.files()) taken.add(file);

@@ -6,6 +6,7 @@ import { Bench } from './bench.ts';
 import { commands } from './commands.ts';
 import { costs, page } from './costs.ts';
 import { honestWork } from './honest-work.ts';
+import { landing } from './landing.ts';
 import { plans } from './plans.ts';
 import { history, links, scale } from './scale.ts';
 import { snapshots, worktrees } from './snapshots.ts';
@@ -28,6 +29,7 @@ const BENCHMARKS = {
   honestWork,
   links,
   plans,
+  landing,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const figure = (value) => value.toLocaleString('en', { maximumSignificantDigits: 3 });

@@ -1,36 +1,27 @@
 import { expect } from 'vitest';
 import { combine } from '../../src/git/combine.ts';
 import { markedFiles, markersLeft } from '../../src/git/markers.ts';
-import { mergeInto } from '../../src/git/merge.ts';
+import { applyChange } from '../../src/git/merge.ts';
+import { trailersFor } from '../../src/git/shared-work.ts';
 import { FILES, test } from './support.ts';
 
 const edited = (from, to) => ({ 'shared.txt': FILES['shared.txt'].replace(from, to) });
 
-test("a merge joins two edits of a file, keeps the user's own edits, and happens once", async ({ scene }) => {
+test('a change is applied on top of another edit of its file, and only once', async ({ scene }) => {
   const { repo, checkout } = scene;
   const commit = await scene.commitOf('api', edited('five', 'FIVE'));
   const histories = [[{ base: scene.base, commit }]];
-  repo.commit(edited('one', 'ONE'));
-  repo.write({ 'other.txt': 'unsaved\n' });
-  const merged = await mergeInto(checkout, commit, histories, 'Merge');
-  expect([repo.read('shared.txt'), repo.read('other.txt')]).toEqual(['ONE\ntwo\nthree\nfour\nFIVE\n', 'unsaved\n']);
-  expect(await mergeInto(checkout, commit, histories, 'Merge')).toMatchObject({ commit: merged.commit, alreadyMerged: true });
+  const head = repo.commit(edited('one', 'ONE'));
+  const { tree, candidates } = await applyChange(checkout, head, commit, histories);
+  expect([repo.git('show', `${tree}:shared.txt`), candidates]).toEqual(['ONE\ntwo\nthree\nfour\nFIVE', [commit]]);
+  const undone = repo.commit({ more: '' }, `Applied, and undone\n\n${trailersFor(candidates)}`);
+  expect((await applyChange(checkout, undone, commit, histories)).tree).toBe(repo.git('rev-parse', 'HEAD^{tree}'));
 });
 
-test.for([
-  ['commits', (repo) => repo.commit(edited('one', 'mine'))],
-  ['edits', (repo) => repo.write(edited('one', 'mine'))],
-])("a clash with the user's %s names the file, and changes nothing", async ([kind, change], { scene }) => {
-  const { repo, checkout } = scene;
+test('a clash names the file', async ({ scene }) => {
   const commit = await scene.commitOf('api', { ...edited('one', 'theirs'), 'new.txt': 'new\n' });
-  change(repo);
-  const look = () => [repo.git('rev-parse', 'HEAD'), repo.git('status', '--porcelain'), repo.read('shared.txt')];
-  const before = look();
-  expect(await mergeInto(checkout, commit, [[{ base: scene.base, commit }]], 'Merge')).toEqual({
-    clashes: ['shared.txt'],
-    with: kind,
-  });
-  expect(look()).toEqual(before);
+  const head = scene.repo.commit(edited('one', 'mine'));
+  expect(await applyChange(scene.checkout, head, commit, [[{ base: scene.base, commit }]])).toEqual({ clashes: ['shared.txt'] });
 });
 
 async function combined({ checkout, base, commitOf }, one, other) {

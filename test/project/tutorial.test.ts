@@ -8,15 +8,15 @@ const blocks = (language) =>
   [...TUTORIAL.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, 'gms'))].map(([, text]) => text);
 const timeless = (text) => text.replace(/^#\d+|\(\d+s ago\)/gm, '');
 
-test("the tutorial's commands print what it shows, and end in a merge", async ({ world }) => {
+test("the tutorial's commands print what it shows, and end on a branch that has the work", async ({ world }) => {
   world.need('git', 'sudo apt-get install git');
   const reader = await world.script('reader');
-  const { status, stdout } = await reader.run(['sh', '-ec', `exec 2>&1\n${blocks('sh').join('')}git ls-files`]);
+  const { status, stdout } = await reader.run(['sh', '-ec', `exec 2>&1\n${blocks('sh').join('')}git ls-tree --name-only night`]);
   expect(status, stdout).toBe(0);
   let rest = timeless(stdout);
   for (const shown of blocks('text').map((text) => timeless(text).trimEnd())) {
     expect(rest).toContain(shown);
     rest = rest.slice(rest.indexOf(shown) + shown.length);
   }
-  expect(rest).toBe('\nREADME\nadd.sh\ndouble.sh\ntest.sh\n');
+  expect(rest).toBe('\nAdd a test\nREADME\nadd.sh\ndouble.sh\ntest.sh\n');
 });

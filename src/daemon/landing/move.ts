@@ -185,5 +185,5 @@ export async function moveBranchTo(turn: Turn, build: BuildRow): Promise<void> {
       ).stderr;
   const isUnmoved = await conclude(ctx, queue, build, first, complaint && !isRefusal(complaint) ? true : undefined);
   if (!isUnmoved || complaint?.includes('HEAD has moved') || (await isObstructed(turn, build))) return;
-  throw gitFailure('merge', complaint ?? '', 'Nothing was changed. Fix what git names, and merge again.');
+  throw gitFailure('merge', (complaint ?? '').split('\n\n', 1)[0] as string, 'Nothing was changed. Fix what git names.');
 }

@@ -1,6 +1,6 @@
 // Writes what has become of waiting work: it has landed, it is blocked, it is refused, or its task is sent back. Call each inside a change.
 
-import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { branchNameOf } from '../../git/branch.ts';
 import { policyOf } from '../../rules/tasks.ts';
@@ -16,7 +16,7 @@ import { publish } from '../ledger/subscribers.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { releaseHeld } from '../tasks/steering.ts';
 import { isOntoLand, subjectOfLanding } from '../views/landings.ts';
-import { describeSetback } from '../wording/landing.ts';
+import { describeSetback, landingErrors } from '../wording/landing.ts';
 import type { Work } from './work.ts';
 import { workOf } from './work.ts';
 
@@ -111,7 +111,11 @@ export function recordSetback(ctx: Context, id: string, setback: Setback): void 
   const landing = openLanding(ctx, id);
   if (!landing) return;
   const isItsFault = setback.is === 'clash' || (setback.is === 'check' && !setback.isTipFailing);
-  if (landing.isAuto && !isItsFault) return block(ctx, landing, setback);
+  if (landing.isAuto && !isItsFault) block(ctx, landing, setback);
+  else fail(ctx, landing, setback);
+}
+
+function fail(ctx: Context, landing: LandingRow, setback: Setback): void {
   const follows =
     setback.is === 'follows' ? setback : ({ is: 'follows', dispatchId: landing.dispatchId, cause: setback } as const);
   for (const part of ctx.store.landings.partsOf(landing)) recordSetback(ctx, part.id, follows);
@@ -143,8 +147,7 @@ export function recordClash(ctx: Context, id: string, clash: Setback): void {
 
 /** Work that could not be tried has not passed, and is not at fault. `land` tries it again, less and less often. */
 export function recordError(ctx: Context, ids: string[], thrown: unknown): void {
-  const error =
-    thrown instanceof SaidsoError ? thrown : new SaidsoError('git_failed', `${messageOf(thrown)}.`, 'Fix that, and merge again.');
+  const error = thrown instanceof SaidsoError ? thrown : landingErrors.unexpected(thrown);
   for (const { id, setback } of ids.flatMap((each) => openLanding(ctx, each) ?? [])) {
     const delayMs = setback?.is === 'error' ? Math.min(2 * setback.delayMs, LAST_RETRY_MS) : FIRST_RETRY_MS;
     recordSetback(ctx, id, { is: 'error', error: error.toJSON(), retryAt: Date.now() + delayMs, delayMs });

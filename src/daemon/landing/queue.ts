@@ -34,7 +34,7 @@ interface Loop {
 function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
   const entries = waiting
     .filter(({ partOf }) => partOf === null)
-    .map(({ id, dispatchId, terms, state, setback }): QueueEntry => {
+    .map(({ id, taskId, dispatchId, terms, state, setback }): QueueEntry => {
       let files: string[] | undefined;
       return {
         id,
@@ -42,6 +42,7 @@ function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
         terms: JSON.stringify(terms),
         blockedBy: state !== 'blocked' ? undefined : setback?.is === 'check' ? 'tip' : 'obstacle',
         clashedWith: setback?.is === 'clash' ? setback.tip : undefined,
+        sendBacks: ctx.store.tasks.get(taskId).sendBacks,
         files: () => (files ??= pathsOf(ctx, dispatchId)),
       };
     });

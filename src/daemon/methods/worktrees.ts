@@ -8,11 +8,11 @@ import { findDispatch, readableRun } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import { linkTo } from '../links/home/orders.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { merge } from '../rpc/merging.ts';
 import { changesView } from '../views/proof.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 import { requireWorktree } from '../worktrees/rows.ts';
 import { readDiff } from '../worktrees/snapshots.ts';
-import { merge } from './merge.ts';
 
 /** A worker's name means its newest dispatch, if it has had one. */
 function workOf(

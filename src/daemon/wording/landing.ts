@@ -2,11 +2,11 @@
 
 import type { Command } from '../../../protocol/commands.ts';
 import { saidso } from '../../../protocol/commands.ts';
-import { SaidsoError } from '../../../protocol/errors.ts';
+import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { Setback } from '../../store/landings.ts';
-import { describeExit, oneLine } from '../../text/describe.ts';
+import { oneLine } from '../../text/describe.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Wording } from './commands.ts';
 import { conflict, invalid, notFound } from './commands.ts';
@@ -31,7 +31,7 @@ const QUOTED_BYTES = 300;
 function describeFailure({ failure: { kind, line, exit, reason }, isTipFailing }: CheckSetback, branch: string): string {
   const what =
     kind === 'hook' || kind === 'message' ? `the ${line} hook` : `the check \`${oneLine(salvageText(line, QUOTED_BYTES))}\``;
-  const how = `${exit ? describeExit(exit) : ''}.${reason ? ` ${reason}` : ''}`;
+  const how = `${exit ? ` (${exit.signal ?? `status ${exit.code}`})` : ''}.${reason ? ` ${reason}` : ''}`;
   return isTipFailing
     ? `${branch} fails ${what} by itself, and still does with this work${how}`
     : `on top of ${branch} it fails ${what}${how}`;
@@ -130,6 +130,7 @@ export function briefOnSetback({ branch }: LandingSubject, setback: Setback): st
 
 export const landingErrors = {
   notLanded: errorOf,
+  unexpected: (error: unknown) => new SaidsoError('git_failed', `${messageOf(error)}.`, 'Fix that.'),
   unborn: () => conflict('This branch has no commit to merge into. Nothing was changed.', 'git switch BRANCH'),
   branchGone: (branch: string) =>
     branch === 'HEAD'

@@ -187,7 +187,10 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
   await deleteFolders(ignoredFolderOf(ctx, row));
   const worktree = checkoutOf(ctx, row);
   const deleteRefs = async (): Promise<string[]> => {
-    const [remains, deleted] = [{ ...row, superseded: JSON.parse(row.superseded) }, [] as string[]];
+    const [remains, deleted] = [
+      { ...existing(ctx.store.worktrees.find(row.id)), superseded: JSON.parse(row.superseded) },
+      [] as string[],
+    ];
     for (const ref of new Set([await currentRef(originOf(worktree, row)).catch(() => 'HEAD'), row.landedOn ?? 'HEAD']))
       deleted.push(...(await deleteMerged(historyOf(worktree), remains, ref).catch(() => [])));
     await tryGit(historyOf(worktree), ['update-ref', '-d', baseRefFor(row.id)]);

@@ -1,3 +1,5 @@
+// Takes a request to merge from its names to the end of its landings.
+
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { readBranch } from '../../git/branch.ts';
@@ -10,12 +12,12 @@ import type { Context, Requester } from '../context.ts';
 import type { MergePlan } from '../landing/merging.ts';
 import { planMerge, queueMerge, requireMergeable, unmergedIn, warningsAbout } from '../landing/merging.ts';
 import { workOf } from '../landing/work.ts';
-import type { Call } from '../rpc/call.ts';
-import { callerOf } from '../rpc/caller.ts';
 import { subjectOfLanding } from '../views/landings.ts';
 import { landingErrors } from '../wording/landing.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { checkoutAt } from '../worktrees/rows.ts';
+import type { Call } from './call.ts';
+import { callerOf } from './caller.ts';
 
 type Merged = Result<'merge'>;
 
