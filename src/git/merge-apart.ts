@@ -1,14 +1,17 @@
 // Merges two commits where no checkout is touched.
 
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { mkdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { quote } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
+import { historyOf } from './checkout.ts';
 import { updateIndex } from './files.ts';
 import { labelFor } from './markers.ts';
 import { asInput, fieldsOf, onDisk, type RawPath, shownPath } from './paths.ts';
-import { type GitPlace, git, gitBytes, gitFailure, tryGit, withSettings } from './run.ts';
+import { type GitPlace, git, gitBytes, gitFailure, tryGit, withIndex, withSettings } from './run.ts';
 import { inScratch } from './scratch.ts';
 
 /** Each may be a tree, unless there are several bases. */
@@ -66,6 +69,19 @@ async function restore(place: GitPlace, commit: string, paths: RawPath[]): Promi
   await git(place, ['update-index', '--replace', '-z', '--index-info'], { input });
 }
 
+/** Merges two sides that have only added or edited files, and not the same ones. That needs no work tree, and no search for renames. */
+async function mergeTrivially(repository: Checkout, base: string, ours: string, theirs: string): Promise<string | undefined> {
+  await mkdir(repository.scratch, { recursive: true, mode: 0o700 });
+  const index = join(repository.scratch, randomUUID());
+  const place = withIndex(withSettings(historyOf(repository), 'core.splitIndex=false', 'core.sparseCheckout=false'), index);
+  try {
+    if ((await tryGit(place, ['read-tree', '-i', '-m', '--trivial', base, ours, theirs])).status !== 0) return undefined;
+    return await git(place, ['write-tree']);
+  } finally {
+    await rm(index, { force: true });
+  }
+}
+
 /** It does not use `merge-tree`, which can do this only from git 2.38. `theirsWins` settles every clash of lines. */
 export async function mergeApart(
   repository: Checkout,
@@ -74,6 +90,8 @@ export async function mergeApart(
 ): Promise<MergedApart> {
   if (bases.length === 0)
     throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');
+  const trivial = bases.length === 1 && (await mergeTrivially(repository, bases[0] as string, ours, theirs));
+  if (trivial) return { tree: trivial, marked: [], unmarked: [] };
   return inScratch(repository, ours, async (scratch) => {
     const labels = { [`GITHEAD_${ours}`]: labelFor(names[0]), [`GITHEAD_${theirs}`]: labelFor(names[1]) };
     const settings = ['merge.conflictStyle=merge', ...(await scratchSettings(repository, scratch.directory))];

@@ -43,8 +43,8 @@ export interface QueueEntry {
   follows: string[];
   /** Only entries with the same terms share a batch. */
   terms: string;
-  /** It is not to be tried now: the tip fails its check too, or something else is in its way. */
-  blockedBy?: 'tip' | 'obstacle' | undefined;
+  /** It is not to be tried now: the tip fails its check too, something of the user's is in its way, or it is behind such an entry. */
+  blockedBy?: 'tip' | 'obstacle' | 'entry' | undefined;
   /** The tip that it last clashed with. */
   clashedWith?: string | undefined;
   sendBacks: number;
@@ -72,6 +72,7 @@ export type Step =
   | { do: 'probe'; id: string; build: string; on: 'tip' | 'base' }
   | { do: 'blame' | 'excuse'; id: string; build: string }
   | { do: 'send_back'; id: string }
+  | { do: 'defer'; id: string; behind: string }
   | { do: 'wait' };
 
 /** A single failure may be a flake, so no verdict rests on one. */
@@ -148,7 +149,12 @@ export function nextStep(facts: QueueFacts): Step {
 
   const passed = builds.filter(({ subject, state }) => subject === 'work' && state === 'passed').find(holdsOnly(hopeful));
   if (passed) return { do: 'move', build: passed.id };
-  if (clashing[0]) return { do: 'send_back', id: clashing[0].id };
+  if (clashing[0]) {
+    // A task that went back now would clash again, once the obstacle to other work on its files had gone.
+    const [{ id }, files] = [clashing[0], new Set(clashing[0].files())];
+    const behind = entries.find((entry) => entry.blockedBy === 'obstacle' && touches(entry, files));
+    return behind ? { do: 'defer', id, behind: behind.id } : { do: 'send_back', id };
+  }
 
   const batch = batchOf(ready, entries);
   const failed = builds.filter(({ state }) => state === 'failed');

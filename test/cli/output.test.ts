@@ -86,5 +86,5 @@ test('the demo plays every step without tmux, and leaves nothing behind', ({ wor
   );
   const workers = [...stdout.matchAll(/^started \w+: pid (\d+)/gm)].map(([, pid]) => Number(pid));
   expect(readdirSync(world.directory)).toEqual(before);
-  return expect.poll(() => workers.map(isRunning)).toEqual([false, false, false]);
+  return expect.poll(() => workers.map(isRunning)).toEqual(Array(5).fill(false));
 });

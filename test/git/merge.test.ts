@@ -50,3 +50,13 @@ test('a clash that cannot be marked gives its paths and its tasks as facts', asy
     details: { paths: ['logo.png'], tasks: ['one', 'other'] },
   });
 });
+
+test.for([
+  ['a file that each side renames', { 'left.txt': FILES['shared.txt'] }, { 'right.txt': FILES['shared.txt'] }, true],
+  ['a file against a folder', { both: 'file\n' }, { 'both/inner': 'file\n' }, false],
+])('%s is a clash, though no path has two contents', async ([, ours, theirs, isRenamed], { scene }) => {
+  const tree = await scene.worktree('api');
+  if (isRenamed) for (const side of [scene.repo, tree]) side.git('rm', '-q', 'shared.txt');
+  const [head, commit] = [scene.repo.commit(ours), tree.commit(theirs)];
+  expect(await applyChange(scene.checkout, head, commit, [[{ base: scene.base, commit }]])).toHaveProperty('clashes');
+});

@@ -16,7 +16,9 @@ test(
   LONG_TIMEOUT,
   () => {
     const tally = checkNights(rules, { seed: 1, numRuns: IS_LONG ? 500_000 : 5000 });
-    expect(['batch', 'flake', 'blamed', 'excused', 'clashed', 'obstructed'].filter((what) => !tally[what])).toEqual([]);
+    expect(['batch', 'flake', 'blamed', 'excused', 'clashed', 'obstructed', 'deferred'].filter((what) => !tally[what])).toEqual(
+      [],
+    );
   },
 );
 

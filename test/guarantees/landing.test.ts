@@ -28,7 +28,7 @@ test.for(SEEDS)(
     const sound = ['s1', 's2', 's3'];
     const lines = {
       ...Object.fromEntries(sound.map((name) => [name, `echo > ${name}`])),
-      drops: DROPS,
+      drops: `${DROPS} || echo true > test/calls.sh`,
       calls: CALLS,
       a: appends('a'),
       b: appends('b'),
@@ -67,7 +67,10 @@ test.for(SEEDS)(
       );
       commits.push(`mine${at}${stdout}`);
     }
-    await s.results();
+    const { results } = await s.coordinator.call('results', { wait: true });
+    expect(
+      results.filter(({ landing }) => landing?.state !== 'landed').map(({ name, reason, landing }) => [name, reason, landing]),
+    ).toEqual([]);
 
     expect(movedTo(s.repo).filter((tree) => !s.lines('passed').includes(tree))).toEqual([]);
     expect(s.repo.git('log', '--format=%(trailers:key=Saidso-Task,valueonly)').match(/\w+/g).sort()).toEqual(names.toSorted());

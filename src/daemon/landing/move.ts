@@ -77,6 +77,7 @@ export async function lookAgain(ctx: Context, blocked: LandingRow[]): Promise<vo
   const isOver = async (landing: LandingRow, setback: Setback): Promise<boolean> => {
     const { queue, target } = landing;
     if (setback.is === 'error') return Date.now() >= setback.retryAt;
+    if (setback.is === 'follows') return ctx.store.landings.of(setback.dispatchId, queue)?.state !== 'blocked';
     if (!branches.has(queue)) branches.set(queue, await readBranch(checkoutOfLanding(ctx, landing), target.ref));
     const branch = branches.get(queue);
     if (!branch || ('tip' in setback && setback.tip !== branch.tip)) return true;
@@ -88,6 +89,10 @@ export async function lookAgain(ctx: Context, blocked: LandingRow[]): Promise<vo
   };
   const freed: string[] = [];
   for (const landing of blocked) if (await isOver(landing, landing.setback as Setback).catch(() => false)) freed.push(landing.id);
+  const isFreed = (dispatchId: string): boolean =>
+    blocked.some((each) => each.dispatchId === dispatchId && freed.includes(each.id));
+  // Work that is behind other work goes on in the same change, so that no caller sees only one of the two go on.
+  for (const { id, setback } of blocked) if (setback?.is === 'follows' && isFreed(setback.dispatchId)) freed.push(id);
   if (freed.length > 0) await commit(ctx, () => freed.map((id) => unblock(ctx, id)));
 }
 

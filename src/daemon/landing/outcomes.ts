@@ -86,7 +86,7 @@ function block(ctx: Context, landing: LandingRow, setback: Setback): void {
   const { landings } = ctx.store;
   const others = landings.inRun(landing.runId, 'blocked').filter(({ queue }) => queue === landing.queue);
   landings.update(landing.id, { state: 'blocked', setback });
-  if (![landing, ...others].some((each) => isSameNews(each.setback, setback)))
+  if (setback.is !== 'follows' && ![landing, ...others].some((each) => isSameNews(each.setback, setback)))
     raise(ctx, workOf(ctx, landing), 'landing_blocked', { reason: describeSetback(subjectOfLanding(ctx, landing), setback) });
   publish(ctx, 'news', landing.runId);
   updateTaskOf(ctx, landing);

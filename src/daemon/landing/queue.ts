@@ -40,7 +40,8 @@ function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
         id,
         follows: followedBy(waiting, id),
         terms: JSON.stringify(terms),
-        blockedBy: state !== 'blocked' ? undefined : setback?.is === 'check' ? 'tip' : 'obstacle',
+        blockedBy:
+          state !== 'blocked' ? undefined : setback?.is === 'check' ? 'tip' : setback?.is === 'follows' ? 'entry' : 'obstacle',
         clashedWith: setback?.is === 'clash' ? setback.tip : undefined,
         sendBacks: ctx.store.tasks.get(taskId).sendBacks,
         files: () => (files ??= pathsOf(ctx, dispatchId)),
@@ -183,6 +184,9 @@ async function carryOut(turn: Turn, step: Step, begun: BuildRow | undefined): Pr
     await commit(ctx, () => ended && builds.has(begun.id) && builds.put(queue, ended));
   } else if (step.do === 'send_back') {
     await commit(ctx, () => recordSetback(ctx, step.id, waiting.find(({ id }) => id === step.id)?.setback as Setback));
+  } else if (step.do === 'defer') {
+    const { dispatchId, setback } = existing(waiting.find(({ id }) => id === step.behind));
+    await commit(ctx, () => recordSetback(ctx, step.id, { is: 'follows', dispatchId, cause: setback as Setback }));
   } else if (step.do === 'move' && earlier) await moveBranchTo(turn, earlier);
   else if ((step.do === 'blame' || step.do === 'excuse') && earlier?.failure) {
     const landed = await new Landed(turn).since(groupOf(turn, step.id).at(-1) as Work);

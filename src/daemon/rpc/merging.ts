@@ -58,7 +58,7 @@ function resultOf(ctx: Context, { refused }: MergePlan, landings: LandingRow[], 
       next: error.forHome(homeToName(ctx.home, {})).next,
     })),
     checked: [...new Set(made.flatMap(({ landing }) => landing.checkedAt ?? []))],
-    warning: joinWarnings(...made.flatMap((work) => warningsAbout(ctx, work))),
+    warning: joinWarnings(...landed.flatMap((work) => warningsAbout(ctx, work))),
   };
 }
 

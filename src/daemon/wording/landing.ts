@@ -51,7 +51,7 @@ function why({ cause, branch }: LandingSubject, setback: Setback): string {
     case 'error':
       return `it could not be tried. ${setback.error.message}`;
     case 'follows':
-      return `it needs the work of ${cause.name}, which has not landed either: ${why({ work: cause, cause, branch }, setback.cause)}`;
+      return `it comes after the work of ${cause.name}, which has not landed either: ${why({ work: cause, cause, branch }, setback.cause)}`;
     case 'withdrawn':
       return 'it was taken out of the queue, because its task was sent back or the run no longer lands there.';
   }

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { openMcp } from '../../support/agents.ts';
+import { landingScene, writes } from '../../support/landing.ts';
 import { Repository } from '../../support/repository.ts';
 import { awaiting, touch } from '../../support/scenes.ts';
 import { test } from '../../support/world.ts';
@@ -35,4 +36,20 @@ test('by MCP alone: start in a worktree, outwait a check, fail it, fix it, read 
   expect((await boss.call('diff', { name: 'api' })).patch).toContain('-one\n+two\n');
   expect((await boss.call('merge', { name: 'api', cwd: repo.path })).commit).toBe(repo.git('rev-parse', 'HEAD'));
   expect(repo.read('shared.txt')).toBe('two\n');
+});
+
+test('a merge that outlasts its call is resumed, and its check runs once', async ({ world }) => {
+  const s = await landingScene(world);
+  await s.plan({ a: writes('a'), b: writes('b') });
+  const request = { all: true, cwd: s.repo.path, check: `${s.notes('runs')}; ${awaiting(world, 'go')}` };
+  const hasty = await openMcp(s.coordinator, '--coordinator', '--max-wait', '50ms');
+  for (const _ of [1, 2]) expect(await hasty.call('merge', request)).toMatchObject({ stillWaiting: true, merged: [] });
+  touch(world, 'go');
+  await s.results();
+  expect(await hasty.call('merge', request)).toMatchObject({
+    commit: s.head(),
+    merged: [{ name: 'a' }, { name: 'b' }],
+    left: [],
+  });
+  expect(s.lines('runs')).toHaveLength(1);
 });

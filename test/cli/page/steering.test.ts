@@ -112,7 +112,7 @@ test('a plan is carried from a gate, through a failed check, a retry and a diff,
   page.keys('r');
   page.type('Use red');
   await becomes(coordinator, 'oil', 'succeeded');
-  await page.shows(/2 succeeded[\s\S]*Finished work is in oil/);
+  await page.shows(/2 succeeded[\s\S]*Finished work is in paint/);
   await page.select('paint');
   await page.shows(/check passed, 1 file \+1 -0/);
   page.keys('d');

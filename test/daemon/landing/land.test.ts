@@ -236,3 +236,22 @@ test('prune keeps work that was sent back and never landed, also if an earlier a
   await pruneAll(s.coordinator);
   expect(s.repo.holds('list.txt', 'unlanded')).toBe(true);
 });
+
+test("tasks that share a file with the user's edits wait for those, and are then sent back once each", async ({ world }) => {
+  const s = await landingScene(world);
+  const tasks = ['a', 'b'].map((name) => [
+    name,
+    does(`${s.notes('launches', name)}; ${awaiting(world, `go-${name}`)}; ${appends(name)}`),
+  ]);
+  await s.give(Object.fromEntries(tasks), { land: 'main' });
+  await expect.poll(() => s.lines('launches').length).toBe(2);
+  s.repo.commit({ 'list.txt': 'start\nmine\n' });
+  s.repo.write({ 'list.txt': 'unsaved\n' });
+  touch(world, 'go-a');
+  await s.coordinator.event('landing_blocked');
+  touch(world, 'go-b');
+  expect((await s.results(1)).b.landing).toMatchObject({ blocked: true, reason: expect.stringContaining('after the work of a') });
+  s.repo.git('checkout', '.');
+  await s.results();
+  expect([s.lines('launches').length, (await s.coordinator.events('landing_blocked')).length]).toEqual([4, 1]);
+});

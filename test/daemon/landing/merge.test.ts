@@ -78,7 +78,7 @@ test('several names land what they can, and say of the rest why not', async ({ w
     { name: 'last', commit },
   ]);
   expect(left.map(({ name, code }) => `${name} ${code}`)).toEqual(['held conflict', 'two conflict', 'follower conflict']);
-  expect([left[2].reason, proven]).toEqual([expect.stringMatching(/needs the work of two.*list.txt/), [s.head()]]);
+  expect([left[2].reason, proven]).toEqual([expect.stringMatching(/after the work of two.*list.txt/), [s.head()]]);
   expect((await s.plain('merge', 'held', '--force')).stdout).toMatch(/^merged held/);
   expect((await taskNamed(s.coordinator, 'held')).held).toBeNull();
 });

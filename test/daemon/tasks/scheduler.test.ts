@@ -18,6 +18,7 @@ test('a task waits for those before it, is told what they reported, and is close
     after: ['schema'],
     dispatch: null,
     held: null,
+    landing: null,
     cause: 'earlier_task',
     reason: 'It waits for schema.',
   });

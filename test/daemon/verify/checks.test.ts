@@ -290,7 +290,7 @@ test('accept goes round a check, on the record, with a snapshot and the data', a
     ['failed'],
     ['new.txt'],
   ]);
-  await coordinator.saidso('merge', 'api', { cwd: repo.path });
+  await coordinator.saidso('merge', 'api', '--no-check', { cwd: repo.path });
   expect(repo.read('new.txt')).toBe('new\n');
 });
 

@@ -225,7 +225,7 @@ test("where a retry's own change cannot be kept, the new code wins, and its brie
   await coordinator.saidso('task', 'retry', 'a', '--note', 'Drop lib');
   await coordinator.saidso('task', 'retry', 'c');
   await coordinator.saidso('results', '--wait');
-  const [, commit] = /replaced yours in: lib\nYours is in commit (\w+)/.exec(read(world, 'brief'));
+  const [, commit] = /replaced yours: lib\nYours is in commit (\w+)/.exec(read(world, 'brief'));
   expect([await filesOf('c'), repo.git('show', `${commit}:lib`)]).toEqual([['own', 'shared.txt'], 'a\nc']);
 });
 

@@ -4,12 +4,14 @@ import { deepStrictEqual as same } from 'node:assert';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { currentRef } from '../../../src/git/branch.ts';
 import { findCheckout, historyOf } from '../../../src/git/checkout.ts';
 import { commitTree } from '../../../src/git/commits.ts';
 import { patchOf } from '../../../src/git/differences.ts';
+import { fastForward } from '../../../src/git/fast-forward.ts';
 import { saveIgnored } from '../../../src/git/ignored.ts';
 import { keepWorktree } from '../../../src/git/keeping.ts';
-import { mergeInto } from '../../../src/git/merge.ts';
+import { applyChange } from '../../../src/git/merge.ts';
 import { baseRefFor } from '../../../src/git/refs.ts';
 import { snapshotOfKept, takeSnapshot } from '../../../src/git/snapshot.ts';
 import { userBranches } from '../../../src/git/trail.ts';
@@ -112,11 +114,13 @@ async function merge({ user }, { lineage: { origin } }, { base, tree, head }, ed
   if (patch.length > 0) user.git(['apply', '--cached'], patch);
   const [patched] = user.git(['write-tree']);
   user.git(['reset', '-q']);
-  const merged = await mergeInto(origin, commit, [[{ base, commit, head, firstAttempt: 'first' }]], 'the work');
+  const merged = await applyChange(origin, before, commit, [[{ base, commit, head, firstAttempt: 'first' }]]);
   same(merged.clashes, undefined);
+  const to = await commitTree(origin, merged.tree, [before], 'the work');
+  same(await fastForward(origin, { ref: await currentRef(origin), from: before, to }), undefined);
   sameFiles(user.files(), withEdits(files, edits), "the user's files after the merge");
   sameFiles(user.filesIn(patched), user.filesIn(user.head()), "the user's files with the patch applied");
-  same(user.git(['rev-list', '--parents', `${before}..HEAD`]), patch.length > 0 ? [`${merged.commit} ${before}`] : []);
+  same(user.git(['rev-list', '--parents', `${before}..HEAD`]), [`${to} ${before}`]);
 }
 
 async function end(scene, task, random) {

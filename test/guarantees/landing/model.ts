@@ -178,7 +178,8 @@ class Night {
     } else if (step.do === 'excuse') {
       assert.ok(!this.isSound(this.branch), 'work is blocked only by a branch that fails');
       Object.assign(task, { blockedBy: this.count('excused') && 'tip', blockedAt: tip });
-    } else if (step.do === 'send_back') {
+    } else if (step.do === 'defer') Object.assign(task, { blockedBy: this.count('deferred') && 'entry', clashedWith: undefined });
+    else if (step.do === 'send_back') {
       assert.ok(this.clashes(task, this.branch), 'only a task that clashes with the branch is sent back for that');
       assert.ok(++task.clashes < SEND_BACKS || task.wasBlocked, 'newer work does not use up the send-backs of a task');
       this.sendBack(task, 'clashed');

@@ -28,7 +28,7 @@ test("a merge joins both sides, keeps the person's other edits, and is harmless 
     ' M other.txt\nA  staged.txt',
     commit,
   ]);
-  expect(await coordinator.saidso(...merge)).toEqual({ commit, alreadyMerged: true });
+  expect(await coordinator.saidso(...merge)).toMatchObject({ commit, alreadyMerged: true });
   expect((await coordinator.call('log')).entries.filter(({ action }) => action === 'merged')).toHaveLength(1);
 });
 
@@ -218,7 +218,7 @@ test('work whose check was wrong is merged by force, on the record, and stays fa
   const { repo, coordinator, api } = await worktreeScene(world, undefined, '--check', 'false', '--check-attempts', '1');
   api.tree.write({ right: 'yes\n' });
   await api.refused('check_failed', 'done');
-  const cure = `saidso merge ${api.dispatch} --force`;
+  const cure = `saidso merge ${api.dispatch} --force --no-check`;
   const [refusal] = (await coordinator.dispatchOf(api)).refusals;
   expect((await coordinator.refused('dispatch_inactive', 'accept', refusal.id)).next).toContain(cure);
   expect((await coordinator.refused('conflict', 'merge', 'api', { cwd: repo.path })).next).toContain(cure);
@@ -228,7 +228,8 @@ test('work whose check was wrong is merged by force, on the record, and stays fa
   await coordinator.saidso('retry', 'api', '--note', 'Take that out again');
   rmSync(join(api.cwd, 'right'));
   await api.refused('check_failed', 'done', '--dispatch', (await coordinator.saidso('show', 'api')).dispatch.id);
-  await coordinator.saidso('merge', 'api', '--force', { cwd: repo.path });
+  await coordinator.refused('check_failed', 'merge', 'api', '--force', { cwd: repo.path });
+  await coordinator.saidso('merge', 'api', '--force', '--no-check', { cwd: repo.path });
   expect(existsSync(join(repo.path, 'right'))).toBe(false);
 });
 
@@ -258,7 +259,7 @@ test("a merge is one commit on the user's branch, with none of the worker's, nor
   api.tree.commit({ work: '' }, 'more');
   await api.saidso('done', 'Added the work');
   await coordinator.saidso('merge', 'api', { cwd: repo.path });
-  expect([repo.git('log', '--format=%s'), repo.git('ls-files')]).toEqual(['api: Added the work\na commit', 'shared.txt\nwork']);
+  expect([repo.git('log', '--format=%s'), repo.git('ls-files')]).toEqual(['task of api\na commit', 'shared.txt\nwork']);
 });
 
 test('an attempt that is merged only after the next has reported is replaced by that', async ({ world }) => {
@@ -282,11 +283,11 @@ test.for([
   expect([files(), repo.read('x')]).toEqual([['kept', 'x'], '2\n']);
 });
 
-test('work that is sent back for a clash merges once its worker has done what the note says', async ({ world }) => {
+test('work that is sent back for a clash merges once its worker has merged the branch itself', async ({ world }) => {
   const { repo, coordinator, api, merge } = await reported(world, { 'other.txt': 'theirs\n' });
   repo.commit({ 'other.txt': 'mine\n', upstream: '' });
-  const [{ argv }] = (await coordinator.refused('conflict', ...merge)).actions;
-  const { dispatch } = await coordinator.saidso(...argv.slice(1));
+  await coordinator.refused('conflict', ...merge);
+  const { dispatch } = await coordinator.saidso('retry', 'api', '--note', 'Merge main');
   api.tree.commit({});
   expect(() => api.tree.git('merge', 'main')).toThrow();
   api.tree.write({ 'other.txt': 'both\n' });
