@@ -74,6 +74,10 @@ export function queueOf({ ref, gitDir, commonDir }: LandingTarget): string {
   return `${ref} ${ref === 'HEAD' ? gitDir : commonDir}`;
 }
 
+export function lastCommitOf({ commits, tip }: BuildRow): string {
+  return commits.findLast(Boolean) ?? tip;
+}
+
 export function isOpen({ state }: LandingRow): boolean {
   return state !== 'landed' && state !== 'failed';
 }

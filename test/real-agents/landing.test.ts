@@ -14,6 +14,7 @@ describe.for(Object.keys(ARGS))('%s', (agent) => {
     staged(agent, async ({ coordinator, model, project }, world) => {
       const repo = new Repository(world, project);
       repo.commit(LIBRARY);
+      repo.git('branch', '-M', 'main');
       const shell = (turn, command) => {
         turn.call(...AGENTS[agent].shell(command));
         return model.next();

@@ -1,6 +1,6 @@
 // Small things that tests of an untidy machine set the scene with.
 import { execFileSync } from 'node:child_process';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { until } from './processes.ts';
 
 /** Shell that waits for a file in the world's folder, and gives up once that folder is gone. */
@@ -53,4 +53,17 @@ export function refusalsOn(coordinator, worker, count = 1) {
     const { refusals } = await coordinator.dispatchOf(worker);
     return refusals.length >= count && refusals;
   });
+}
+
+/** Mounts a file system of this size at `disk` in the world's folder. */
+export function smallDisk(world, size, skip) {
+  const disk = world.path('disk');
+  mkdirSync(disk);
+  try {
+    execFileSync('mount', ['-t', 'tmpfs', '-o', `size=${size}`, 'tmpfs', disk], { stdio: 'ignore' });
+  } catch {
+    skip('This system lets us mount no tmpfs.');
+  }
+  world.defer(() => execFileSync('umount', ['-l', disk]));
+  return disk;
 }

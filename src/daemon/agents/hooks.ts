@@ -79,7 +79,6 @@ export function newsForSleeper(
   const { worker, runs } = actor.caller;
   const ownNews = worker && newsForWorker(ctx, actor, worker.id);
   if (worker && ownNews) return handOut(ctx, worker.id, ownNews, keep);
-  const mayCome =
-    worker !== null || runs.some((id) => ctx.store.workers.present(id).length > 0 || ctx.store.tasks.countUnfinished(id) > 0);
+  const mayCome = worker !== null || runs.some((id) => ctx.store.workers.present(id).length > 0 || ctx.store.tasks.isAtWork(id));
   return newsForCoordinator(ctx, actor, sleepers) ?? (mayCome ? undefined : NOTHING);
 }

@@ -18,7 +18,7 @@ import { distinct, Landed, runChecks } from './checks.ts';
 import { probeHook, runHooks } from './hooks.ts';
 import type { Words } from './message.ts';
 import { messageFor } from './message.ts';
-import { isObstructed } from './move.ts';
+import { isObstructed } from './obstacles.ts';
 import { recordClash, recordError, recordLanded } from './outcomes.ts';
 import type { Turn, Work } from './work.ts';
 import { checkoutOfLanding, followedBy, groupOf, historiesOf } from './work.ts';

@@ -3,22 +3,18 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Branch } from '../../git/branch.ts';
 import { branchNameOf, readBranch } from '../../git/branch.ts';
-import type { QueueEntry, QueueFacts, Step } from '../../rules/landing.ts';
 import { nextStep } from '../../rules/landing.ts';
-import { existing } from '../../store/database.ts';
-import { newId } from '../../store/ids.ts';
-import type { BuildRow, LandingRow, Setback } from '../../store/landings.ts';
+import type { BuildRow, LandingRow } from '../../store/landings.ts';
 import type { Checkouts } from '../checks/checkouts.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { landingErrors } from '../wording/landing.ts';
 import { makeLandBranch } from '../worktrees/land-branch.ts';
-import { runBuild, runProbe } from './build.ts';
-import { Landed } from './checks.ts';
-import { lookAgain, moveBranchTo, recoverMove } from './move.ts';
-import { recordError, recordSetback, refuseFollowers } from './outcomes.ts';
-import type { Turn, Work } from './work.ts';
-import { checkoutOfLanding, followedBy, groupOf, pathsOf } from './work.ts';
+import { recoverMove } from './move.ts';
+import { lookAgain } from './obstacles.ts';
+import { recordError, refuseFollowers } from './outcomes.ts';
+import { buildFor, carryOut, factsOf } from './steps.ts';
+import { checkoutOfLanding } from './work.ts';
 
 /** How often a queue that has nothing to do looks at its branch, and at the user's edits. */
 const LOOK_MS = 2000;
@@ -29,29 +25,6 @@ interface Loop {
   isStale: boolean;
   wake(): void;
   running?: { buildId: string; controller: AbortController } | undefined;
-}
-
-function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
-  const entries = waiting
-    .filter(({ partOf }) => partOf === null)
-    .map(({ id, taskId, dispatchId, terms, state, setback }): QueueEntry => {
-      let files: string[] | undefined;
-      return {
-        id,
-        follows: followedBy(waiting, id),
-        terms: JSON.stringify(terms),
-        blockedBy:
-          state !== 'blocked' ? undefined : setback?.is === 'check' ? 'tip' : setback?.is === 'follows' ? 'entry' : 'obstacle',
-        clashedWith: setback?.is === 'clash' ? setback.tip : undefined,
-        sendBacks: ctx.store.tasks.get(taskId).sendBacks,
-        files: () => (files ??= pathsOf(ctx, dispatchId)),
-      };
-    });
-  const absentees = ctx.store.tasks.sentBack().flatMap(({ id, sendBacks }) => {
-    const last = ctx.store.landings.ofTask(id).at(-1);
-    return last?.queue === queue ? { sendBacks, files: pathsOf(ctx, last.dispatchId) } : [];
-  });
-  return { tip: branch.tip, entries, builds: ctx.store.builds.of(queue), absentees };
 }
 
 export class LandingQueues {
@@ -101,7 +74,7 @@ export class LandingQueues {
     const { landings, builds, db } = ctx.store;
     await db.committed;
     const moving = builds.of(queue).find(({ state }) => state === 'moving');
-    if (moving) return recoverMove(ctx, queue, moving).then(() => 'go');
+    if (moving) return recoverMove(ctx, moving).then(() => 'go');
     await lookAgain(
       ctx,
       landings.inQueue(queue).filter(({ state }) => state === 'blocked'),
@@ -163,39 +136,5 @@ export class LandingQueues {
         );
       return undefined;
     }
-  }
-}
-
-/** The row of the build that a step runs, if it runs one. */
-function buildFor({ ctx, queue, branch }: Turn, step: Step): BuildRow | undefined {
-  const begun = { id: newId(), tip: branch.tip, state: 'running' as const, commits: [], candidates: [], isChecked: false };
-  if (step.do === 'build') return { ...begun, subject: 'work', offered: step.ids, members: [] };
-  if (step.do !== 'probe') return undefined;
-  const { failure } = existing(ctx.store.builds.of(queue).find(({ id }) => id === step.build));
-  return { ...begun, subject: step.on, offered: [step.id], members: [step.id], failure };
-}
-
-async function carryOut(turn: Turn, step: Step, begun: BuildRow | undefined): Promise<void> {
-  const { ctx, queue, branch, waiting } = turn;
-  const { builds } = ctx.store;
-  const earlier = 'build' in step ? builds.of(queue).find(({ id }) => id === step.build) : undefined;
-  if (begun) {
-    const ended = await (step.do === 'build' ? runBuild(turn, begun) : runProbe(turn, begun));
-    await commit(ctx, () => ended && builds.has(begun.id) && builds.put(queue, ended));
-  } else if (step.do === 'send_back') {
-    await commit(ctx, () => recordSetback(ctx, step.id, waiting.find(({ id }) => id === step.id)?.setback as Setback));
-  } else if (step.do === 'defer') {
-    const { dispatchId, setback } = existing(waiting.find(({ id }) => id === step.behind));
-    await commit(ctx, () => recordSetback(ctx, step.id, { is: 'follows', dispatchId, cause: setback as Setback }));
-  } else if (step.do === 'move' && earlier) await moveBranchTo(turn, earlier);
-  else if ((step.do === 'blame' || step.do === 'excuse') && earlier?.failure) {
-    const landed = await new Landed(turn).since(groupOf(turn, step.id).at(-1) as Work);
-    const about = {
-      tip: branch.tip,
-      failure: earlier.failure,
-      isTipFailing: step.do === 'excuse',
-      since: landed.map(({ worker }) => worker.name),
-    };
-    await commit(ctx, () => builds.has(earlier.id) && recordSetback(ctx, step.id, { is: 'check', ...about }));
   }
 }

@@ -63,9 +63,13 @@ export function historiesOf({ store }: Context, { taskId, workerId }: DispatchRo
 }
 
 /** Whoever ran `merge`, else whoever gave the task, else whoever gave the run its `land`. */
-export function callerOfLanding({ home, store }: Context, { environment, taskId, runId }: LandingRow): CallerEnvironment {
-  const ids = [environment, store.tasks.get(taskId).environment, store.runs.get(runId).environment];
-  const caller = savedEnvironment(home, ids.find((id) => id !== null) ?? null);
+export function findCaller({ home, store }: Context, { environment, taskId, runId }: LandingRow): CallerEnvironment | undefined {
+  const saved = (id: string | null): CallerEnvironment | undefined => savedEnvironment(home, id);
+  return saved(environment) ?? saved(store.tasks.get(taskId).environment) ?? saved(store.runs.get(runId).environment);
+}
+
+export function callerOfLanding(ctx: Context, landing: LandingRow): CallerEnvironment {
+  const caller = findCaller(ctx, landing);
   if (!caller) throw landingErrors.noEnvironment();
   return caller;
 }

@@ -12,7 +12,9 @@ import { publish } from './subscribers.ts';
 type NewLanding = Pick<LandingRow, 'runId' | 'taskId' | 'dispatchId' | 'target'> & Partial<LandingRow>;
 
 /** Whatever has been tried with this work, or on the bare tip, is tried anew. A move that has begun is past stopping. */
-function forgetBuilds({ store: { builds } }: Context, { id, queue }: LandingRow): void {
+export function forgetBuilds(ctx: Context, { id, queue }: LandingRow): void {
+  const { builds } = ctx.store;
+  publish(ctx, 'landings', queue);
   for (const build of builds.of(queue))
     if (build.state !== 'moving' && (build.subject === 'tip' || [...build.offered, ...build.members].includes(id)))
       builds.remove(build.id);
@@ -44,7 +46,6 @@ export function endLanding(ctx: Context, { id, environment, runId }: LandingRow,
 export function withdrawLanding(ctx: Context, landing: LandingRow): void {
   endLanding(ctx, landing, { state: 'failed', setback: { is: 'withdrawn' } });
   forgetBuilds(ctx, landing);
-  publish(ctx, 'landings', landing.queue);
 }
 
 /** `task` is what `before` is becoming. Returns how its work stands with the run's branch. */

@@ -6,7 +6,7 @@ import { topOfCheckout } from '../../git/checkout.ts';
 import { nameSome } from '../../git/paths.ts';
 import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
-import { lookAgain } from '../landing/move.ts';
+import { lookAgain } from '../landing/obstacles.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, lastingCallerOf } from '../rpc/caller.ts';
 import { addRequested, readRequested } from '../rpc/planning.ts';

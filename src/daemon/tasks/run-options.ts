@@ -6,7 +6,7 @@ import { newId } from '../../store/ids.ts';
 import { DEFAULT_RUN_SETTINGS, type RunSettings } from '../../store/runs.ts';
 import type { Actor, Context } from '../context.ts';
 import { releaseEnvironment, saveEnvironment } from '../ledger/environments.ts';
-import { withdrawLanding } from '../ledger/landings.ts';
+import { forgetBuilds, withdrawLanding } from '../ledger/landings.ts';
 import { enqueue } from '../ledger/outbox.ts';
 import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
@@ -69,6 +69,9 @@ export function setRunOptions(
     if (readCaller && (asked.landCheck || !settings.landCheck))
       runs.setEnvironment(runId, (settings.land ?? settings.landCheck) && saveEnvironment(ctx, readCaller()));
     if (environment !== null) releaseEnvironment(ctx, environment);
+    // What is being checked by the old line must pass the new one.
+    for (const landing of options.landCheck === undefined ? [] : ctx.store.landings.inRun(runId, 'checking'))
+      forgetBuilds(ctx, landing);
     landAnew(ctx, runId);
   }
   const { jobs, ...others } = options;

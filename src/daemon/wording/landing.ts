@@ -131,6 +131,8 @@ export function briefOnSetback({ branch }: LandingSubject, setback: Setback): st
 export const landingErrors = {
   notLanded: errorOf,
   unexpected: (error: unknown) => new SaidsoError('git_failed', `${messageOf(error)}.`, 'Fix that.'),
+  hiddenEdits: (paths: string[]) =>
+    conflict(`Files of yours are in the way: ${nameSome(paths)}.`, 'Move them away, or undo your edits.', { paths }),
   unborn: () => conflict('This branch has no commit to merge into. Nothing was changed.', 'git switch BRANCH'),
   branchGone: (branch: string) =>
     branch === 'HEAD'

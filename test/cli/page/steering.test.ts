@@ -123,7 +123,7 @@ test('a plan is carried from a gate, through a failed check, a retry and a diff,
   await page.shows(/Merge oil into the checkout/);
   expect(existsSync(`${repo.path}/colour.txt`)).toBe(false);
   page.keys('y', 'Enter');
-  await page.shows(/merged oil/);
+  await page.shows(/merged paint, oil/);
   expect(repo.read('colour.txt')).toBe('Use red\n');
 });
 

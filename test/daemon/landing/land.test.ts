@@ -255,3 +255,12 @@ test("tasks that share a file with the user's edits wait for those, and are then
   await s.results();
   expect([s.lines('launches').length, (await s.coordinator.events('landing_blocked')).length]).toEqual([4, 1]);
 });
+
+test('work that is being checked when land-check changes must pass the new line', async ({ world }) => {
+  const s = await landingScene(world);
+  await s.give({ a: writes('a') }, { land: 'night', 'land-check': `${s.notes('began')}; ${awaiting(world, 'never')}` });
+  await appears(world, 'began');
+  await s.ok('run', 'set', '--land-check', 'test -e a');
+  await s.results();
+  expect(s.trailers('Saidso-Check', 'night')).toEqual(['test -e a']);
+});

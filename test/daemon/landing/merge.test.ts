@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { appends, CALLS, CHECK, DROPS, does, LIBRARY, landingScene, writes } from '../../support/landing.ts';
 import { filesWith, script, taskNamed } from '../../support/plans.ts';
 import { pruneAll, sh } from '../../support/repository.ts';
-import { appears, awaiting, touch } from '../../support/scenes.ts';
+import { appears, awaiting, smallDisk, touch } from '../../support/scenes.ts';
 import { test } from '../../support/world.ts';
 
 const checked = { defaults: { check: CHECK } };
@@ -262,4 +262,27 @@ test("a landed task's check keeps its variables while other work may land, and n
   await s.ok('merge', 'a');
   await s.ok('merge', 'b');
   await expect.poll(() => filesWith(world.home, 'hunter2-of-the-plan')).toEqual([]);
+});
+
+test.for(['--skip-worktree', '--assume-unchanged'])(
+  'an edit that git was told to overlook, by %s, is kept',
+  async (flag, { world }) => {
+    const s = await landingScene(world);
+    await s.plan({ a: does(appends('a')) });
+    s.repo.git('update-index', flag, 'list.txt');
+    s.repo.write({ 'list.txt': 'my own settings\n' });
+    expect([(await s.refused('conflict', 'merge', 'a')).details.paths, s.repo.read('list.txt')]).toEqual([
+      ['list.txt'],
+      'my own settings\n',
+    ]);
+  },
+);
+
+test("a disk that fills while the user's files are written leaves them as they were", async ({ world, skip }) => {
+  const s = await landingScene(world);
+  await s.plan({ a: does('echo changed > list.txt; head -c 300000 /dev/urandom > m.bin; echo > z') });
+  const disk = smallDisk(world, '200k', skip);
+  s.repo.git('worktree', 'add', '-q', '-b', 'small', `${disk}/look`);
+  await s.coordinator.refused('git_failed', 'merge', 'a', '--cwd', `${disk}/look`);
+  expect([s.repo.git('-C', `${disk}/look`, 'status', '--porcelain'), s.subjects('small')]).toEqual(['', []]);
 });

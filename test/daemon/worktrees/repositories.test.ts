@@ -6,6 +6,7 @@ import { expect } from 'vitest';
 import { planFile, script } from '../../support/plans.ts';
 import { until } from '../../support/processes.ts';
 import { bounced, changed, hasGit, pruneAll, Repository, sh, worktreeScene } from '../../support/repository.ts';
+import { smallDisk } from '../../support/scenes.ts';
 import { test } from '../../support/world.ts';
 
 /** Root reads and deletes whatever the modes say, unless it gives up these capabilities. */
@@ -225,14 +226,7 @@ test("safe.directory is refused with git's cure", async ({ world, skip }) => {
 test.for([0, 8, 12])(
   'with %i KiB left for the repository, a report waits and uses no attempt',
   async (freeKiB, { world, skip }) => {
-    const disk = world.path('disk');
-    mkdirSync(disk);
-    try {
-      execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=4m', 'tmpfs', disk], { stdio: 'ignore' });
-    } catch {
-      skip('This system lets us mount no tmpfs.');
-    }
-    world.defer(() => execFileSync('umount', ['-l', disk]));
+    const disk = smallDisk(world, '4m', skip);
     const repo = Repository.create(world, undefined, 'disk/repo');
     const [coordinator] = await world.team();
     const api = await repo.staff(coordinator, 'api', '--check', 'true', '--check-attempts', '1');
