@@ -7,6 +7,7 @@ export const landing = z.object({
   commit: z.string().nullable().describe('Null until it has landed, and for an empty change'),
   reason: z.string().nullable().describe('Why it waits, or has failed'),
   blocked: z.literal(true).optional().describe('It cannot land until a person acts'),
+  next: z.string().optional().describe('If it is blocked: what to do'),
   sentBack: z.literal(true).optional().describe('It has failed, and the task has another attempt'),
 });
 

@@ -152,6 +152,7 @@ export const taskMethods = {
         .object({
           branch: z.string(),
           checkouts: z.array(z.string()).describe('One for each repository in which work has landed'),
+          inBatches: count.describe('How many landed inside a batch, of which only the last commit was checked'),
           left: count.describe('How many of the tasks that have a worktree have not landed'),
         })
         .optional()

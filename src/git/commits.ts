@@ -17,7 +17,7 @@ export async function commitTree(
   const { status, stdout, stderr } = await tryGit(withSettings(place, 'user.useConfigOnly=true'), args, options);
   if (status === 0) return stdout.toString().trim();
   if (/who you are|empty ident/.test(stderr)) return git(withSettings(place, ...NOBODY), args, options);
-  throw gitFailure('commit-tree', stderr);
+  throw gitFailure('commit-tree', stderr, isSigned ? 'Your git signs commits. Make its key usable without a prompt.' : undefined);
 }
 
 export async function signsCommits(place: GitPlace): Promise<boolean> {

@@ -29,9 +29,9 @@ export function trailersFor(candidates: string[]): string {
 }
 
 /** The candidates that the commits of `tip` apply, each with the commit that does. Those of `since` are left out. */
-export async function appliedIn(place: GitPlace, tip: string, since: string): Promise<Map<string, string>> {
+export async function appliedIn(place: GitPlace, tip: string | string[], since: string): Promise<Map<string, string>> {
   const search = ['--format=%x00%H%n%B', '--fixed-strings', `--grep=${TRAILER}:`, '--ignore-missing'];
-  const messages = (await git(place, ['rev-list', ...search, tip, `^${since}`, '--'])).split('\0');
+  const messages = (await git(place, ['rev-list', ...search, ...[tip].flat(), `^${since}`, '--'])).split('\0');
   const trailer = new RegExp(`(?<=^\\s*${TRAILER}: )[0-9a-f]{40,}$`, 'gm');
   return new Map(
     messages.flatMap((message) => (message.match(trailer) ?? []).map((each) => [each, message.slice(0, message.indexOf('\n'))])),
@@ -52,6 +52,13 @@ async function sideOf(place: GitPlace, tip: string, other: string): Promise<{ pa
   return { parents, held: new Set([...parents.keys(), ...applied.keys()]) };
 }
 
+/** Those that none of the others holds, by descent or by trailer. git would merge the rest into a base that has some work twice. */
+export async function newestBases(place: GitPlace, bases: string[], ours: string): Promise<string[]> {
+  const newest = await newestAmong(place, bases);
+  const applied = newest.length > 1 ? await appliedIn(place, newest, ours) : undefined;
+  return newest.filter((base) => !applied?.has(base));
+}
+
 /** `histories` has each worker's candidates, oldest first. Where each side holds another of them, the newer replaces the older. */
 export async function sharedWork(place: GitPlace, ours: string, theirs: string, histories: Version[][]): Promise<SharedWork> {
   const [our, their, common] = await Promise.all([
@@ -69,7 +76,7 @@ export async function sharedWork(place: GitPlace, ours: string, theirs: string, 
     // A later task of the same worker may have begun afresh on another branch.
     if (older.firstAttempt === newer.firstAttempt || (await isAncestor(place, older.head, newer.head))) bases.push(older.commit);
   }
-  return { bases: await newestAmong(place, bases), added: their.parents };
+  return { bases: await newestBases(place, bases, ours), added: their.parents };
 }
 
 /** The candidates in a commit that the other side lacks, and the user's commits that they stand on. */

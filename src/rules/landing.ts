@@ -8,7 +8,8 @@ export interface CheckFailure {
   /** The same for every run of one check. */
   key: string;
   /**
-   * A `message` hook is about one commit alone. An `own` check belongs only to the task that is being landed, and may need its files.
+   * A `message` hook is about one commit alone. An `own` check belongs only to the task that is being landed, and may need its files:
+   * only other tasks' commits have come since that began.
    * Any other check, and a pre-commit `hook`, is expected to pass on the branch as it is.
    */
   kind: 'own' | 'shared' | 'hook' | 'message';

@@ -52,6 +52,8 @@ export interface LandingRow {
   state: 'queued' | 'checking' | 'blocked' | 'landed' | 'failed';
   setback: Setback | null;
   commitId: string | null;
+  /** saidso made that commit. One that it found on the branch may have the user's edits too. */
+  isMade: number;
   /** The last commit of its batch, if checks passed on that. */
   checkedAt: string | null;
   /** 0 until a `merge` has been told how it ended. */

@@ -33,6 +33,8 @@ export interface WorktreeRow {
   ignored: string | null;
   /** The commits whose work a later attempt began with, after a move to another base. */
   superseded: string;
+  /** The paths in which a new base last replaced its edits, and the commit that has those. */
+  yielded: string | null;
   /** The ref of the branch that its work last landed on. This row outlasts the run, and `prune` looks there. */
   landedOn: string | null;
 }

@@ -76,7 +76,7 @@ export function renderMerge(result: Result<'merge'>): string {
 
 /** The end of the results of a run with `land`. saidso never pushes, so it says how. */
 export function landLines(
-  { branch, checkouts, left }: NonNullable<Result<'results'>['land']>,
+  { branch, checkouts, left, inBatches }: NonNullable<Result<'results'>['land']>,
   landed: number,
   isOver: boolean,
 ): string[] {
@@ -89,7 +89,9 @@ export function landLines(
     ];
     return `next: ${steps.map((words) => spell({ words })).join(' && ')}`;
   };
-  return [summary, ...(isOver ? checkouts.map(push) : [])];
+  const batches =
+    inBatches > 0 ? [`${inBatches} of them landed inside a batch. Its last commit was checked, and theirs were not.`] : [];
+  return [summary, ...batches, ...(isOver ? checkouts.map(push) : [])];
 }
 
 function isInside(checkout: string): boolean {

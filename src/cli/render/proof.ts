@@ -91,6 +91,7 @@ export function proofSection(dispatch: Dispatch, worktree: Worktree | null | und
     changes && changeLines(changes, dispatch, worktree?.branch),
     held && `${paint('yellow', 'held')}: ${heldLines(held)}`,
     landing && `${describeLanding(landing)}${landing.reason ? `:\n${indent(landing.reason)}` : ''}`,
+    landing?.next && `next: ${oneLine(landing.next)}`,
     worktree &&
       (worktree.keptAt
         ? remainsLines(worktree)

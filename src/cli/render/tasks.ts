@@ -106,8 +106,7 @@ function outcomeCells(outcome: Outcome): Cell[] {
 /** `accept` is offered before `task retry`, because a retry gives up the chance to accept a refused report. */
 function adviceOn({ name, state, refusal, held, isTask, dispatch, landing }: Outcome, scope: string[]): string {
   const on = (verb: string): string => command(verb, name, scope);
-  if (landing?.blocked)
-    return `${command('show', dispatch as string)}, fix that, then ${command('run set', '--land', landing.branch, scope)}`;
+  if (landing?.next) return oneLine(landing.next);
   if (held)
     return ['diff', 'task approve'].map((verb) => (isTask ? on(verb) : command(verb, dispatch as string))).join(', then ');
   if (state === 'gated') return on('task approve');
@@ -126,7 +125,7 @@ export function renderResults({ results, remaining, toMerge, land }: Result<'res
   return lines(
     ...table(['NAME', 'STATE', 'CHECK', 'CHANGED', 'LANDING', 'SUMMARY'], results.map(outcomeCells), width, 'SUMMARY'),
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,
-    ...stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`),
+    ...new Set(stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`)),
     remaining === 0 && toMerge.length > 0 && `next: ${command('merge', toMerge.length > 1 ? '--all' : toMerge, scope)}`,
     ...(land ? landLines(land, results.filter(({ landing }) => landing?.state === 'landed').length, remaining === 0) : []),
   );

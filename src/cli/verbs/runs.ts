@@ -95,7 +95,7 @@ export const runVerbs: Verb[] = [
       const olderThanMs = args.durationMs('older-than');
       if (olderThanMs === undefined) throw args.misuse('prune needs --older-than D.');
       const kept =
-        'A run stays while it has an active dispatch, an unfinished task, a live worker, or a live coordinator with unread events.';
+        'A run stays while it has an active dispatch, an unfinished task, work that waits to land, a live worker, or a live coordinator with unread events.';
       return args.show('prune', { olderThanMs }, ({ runs, worktrees = [] }) =>
         lines(`removed ${plural(runs.length, 'run')}`, runs.length === 0 && kept, ...worktrees.map(renderPruned)),
       );

@@ -6,8 +6,9 @@ import { historyOf } from '../../git/checkout.ts';
 import { commitTree, signsCommits, treeOf } from '../../git/commits.ts';
 import type { CommitHooks } from '../../git/hooks.ts';
 import { commitHooksOf } from '../../git/hooks.ts';
+import { newlyMarked } from '../../git/markers.ts';
 import { applyChange } from '../../git/merge.ts';
-import { allEnded } from '../../git/run.ts';
+import { allEnded, git } from '../../git/run.ts';
 import { appliedIn } from '../../git/shared-work.ts';
 import type { CheckFailure } from '../../rules/landing.ts';
 import type { BuildRow, LandingRow } from '../../store/landings.ts';
@@ -53,15 +54,31 @@ function wordsOf({ store: { texts, dispatches, tasks } }: Context, { task, dispa
 
 async function commitOn(
   turn: Turn,
-  { head, tree }: Stack,
+  { head, tree, commits }: Stack,
   group: Work[],
   checks: LandingCheck[],
   style: Style,
 ): Promise<Committed> {
   const [{ ctx }, work] = [turn, group.at(-1) as Work];
   const checkout = checkoutOfLanding(ctx, work.landing);
-  const applied = await applyChange(checkout, head, work.changes.commit, historiesOf(ctx, work.dispatch));
+  const made = style.hooks
+    ? [
+        ...commits,
+        ...ctx.store.landings.inRun(work.landing.runId, 'landed').map(({ commitId, isMade }) => (isMade ? commitId : null)),
+      ]
+    : [];
+  const applied = await applyChange(
+    checkout,
+    head,
+    work.changes.commit,
+    historiesOf(ctx, work.dispatch),
+    made.flatMap((each) => each ?? []),
+  );
   if ('clashes' in applied) return applied;
+  // Work that failed, or that the coordinator accepted, has had no verdict on its conflict markers.
+  const isVerified = work.dispatch.state === 'succeeded' && work.dispatch.settledBy === 'worker';
+  const marked = isVerified ? [] : await newlyMarked(checkout, head, applied.tree);
+  if (marked.length > 0) return { clashes: marked };
   if (applied.tree === tree) return { ...applied, commit: null };
   const message = messageFor(
     group.map((each) => wordsOf(ctx, each)),
@@ -134,6 +151,12 @@ async function stackUp(turn: Turn, landed: Landed, ids: string[], style: Style):
   return stack;
 }
 
+async function hasUserCommits(checkout: Checkout, tip: string, base: string): Promise<boolean> {
+  return (
+    (await git(historyOf(checkout), ['rev-list', '-1', '--invert-grep', '--grep=^Saidso-Task: ', tip, `^${base}`, '--'])) !== ''
+  );
+}
+
 /** Resolves to the build as it has ended, or to undefined if nothing was left to check. */
 export async function runBuild(turn: Turn, build: BuildRow): Promise<BuildRow | undefined> {
   const { ctx, queue, waiting } = turn;
@@ -153,8 +176,11 @@ export async function runBuild(turn: Turn, build: BuildRow): Promise<BuildRow | 
   // The user is told of what is in the way now, and not after a long check.
   if (members.length === 0 || (await isObstructed(turn, stacked))) return undefined;
   await commit(ctx, () => ctx.store.landings.markChecking(queue, members));
-  const workerId = members.length === 1 ? groupOf(turn, members[0] as string).at(-1)?.worker.id : undefined;
-  const failure = await runChecks(turn, checks, { commit: head, runId: first.runId, workerId });
+  const alone = members.length === 1 ? groupOf(turn, members[0] as string).at(-1) : undefined;
+  const failure = await runChecks(turn, checks, { commit: head, runId: first.runId, workerId: alone?.worker.id });
+  // A commit of the user's may have broken any check.
+  if (failure?.kind === 'own' && alone && (await hasUserCommits(checkout, turn.branch.tip, alone.changes.base)))
+    failure.kind = 'shared';
   return { ...stacked, state: failure ? 'failed' : 'passed', failure };
 }
 
@@ -165,7 +191,7 @@ export async function runProbe(turn: Turn, probe: BuildRow): Promise<BuildRow> {
   const checks = (await new Landed(turn).checksFor(group)).filter(({ key }) => key === probe.failure?.key);
   const commit = probe.subject === 'tip' ? turn.branch.tip : work.changes.base;
   const failure = await (probe.failure?.kind === 'hook'
-    ? probeHook(turn, work)
-    : runChecks(turn, checks, { commit, runId: work.landing.runId }));
+    ? probeHook(turn, work, probe.failure)
+    : runChecks(turn, checks, { commit, runId: work.landing.runId, isProbe: true }));
   return { ...probe, state: failure ? 'failed' : 'passed' };
 }

@@ -27,6 +27,8 @@ import { callerOfLanding, checkoutOfLanding, workOf } from './work.ts';
 export interface LandingCheck extends Omit<Check, 'logFile'> {
   key: string;
   kind: CheckFailure['kind'];
+  /** Its task's variables are gone, so it runs with another's. An earlier pass does not show that it can pass with those. */
+  isBorrowed?: boolean;
 }
 
 /** Where and how the lines about some work run. `landing` is what is being landed, which may be another task's work. */
@@ -49,7 +51,9 @@ export function withKey(check: Omit<Check, 'logFile'>, kind: LandingCheck['kind'
 
 function ownCheck(ctx: Context, work: Work, landing: LandingRow, kind: LandingCheck['kind']): LandingCheck[] {
   const terms = checkTermsOf(ctx, work.dispatch);
-  return terms ? [withKey({ ...placeOf(ctx, work, landing), line: terms.command, timeoutMs: terms.timeoutMs }, kind)] : [];
+  if (!terms) return [];
+  const check = withKey({ ...placeOf(ctx, work, landing), line: terms.command, timeoutMs: terms.timeoutMs }, kind);
+  return [{ ...check, isBorrowed: work.task.environment === null }];
 }
 
 /** The line of `merge --check` or of `land-check`, or null for `--no-check`. Undefined if the tasks' own checks apply. */
@@ -162,10 +166,12 @@ export async function withLog<T>(
 export async function runChecks(
   { ctx, checkouts, branch, signal }: Turn,
   checks: LandingCheck[],
-  { commit, runId, workerId }: { commit: string; runId: string; workerId?: string | undefined },
+  { commit, runId, workerId, isProbe }: { commit: string; runId: string; workerId?: string | undefined; isProbe?: true },
 ): Promise<CheckFailure | undefined> {
   const tree = checks[0] && (await treeOf(historyOf(checks[0].origin), commit));
-  for (const check of checks.filter(({ key }) => !ctx.store.passes.has(key, tree as string))) {
+  for (const check of checks.filter(
+    ({ key, isBorrowed }) => (isProbe && isBorrowed) || !ctx.store.passes.has(key, tree as string),
+  )) {
     const result = await withLog(ctx, workerId, (logFile) =>
       checkInTurn(ctx, checkouts, runId, { ...check, logFile }, { commit, base: branch.tip }, signal),
     );

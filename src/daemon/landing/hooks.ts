@@ -66,10 +66,14 @@ export async function runHooks(
   }
 }
 
-/** Runs the pre-commit hook on the bare tip, with nothing staged. */
-export async function probeHook(turn: Turn, work: Work): Promise<CheckFailure | undefined> {
+/**
+ * Runs the pre-commit hook on the bare tip. Some hooks fail whenever nothing is staged, so the tip fails only if the hook says what it
+ * said of the work.
+ */
+export async function probeHook(turn: Turn, work: Work, refusal: CheckFailure): Promise<CheckFailure | undefined> {
   const [checkout, { tip }] = [checkoutOfLanding(turn.ctx, work.landing), turn.branch];
   const hooks = { 'pre-commit': (await commitHooksOf(checkout))?.['pre-commit'] ?? [], 'commit-msg': [] };
   const result = await runHooks(turn, work, hooks, tip, { tree: await treeOf(historyOf(checkout), tip), message: '' });
-  return 'key' in result ? result : undefined;
+  const wordsOf = ({ exit, tail }: CheckFailure): string => `${exit?.code} ${tail.replace(/\d+/g, '')}`;
+  return 'key' in result && wordsOf(result) === wordsOf(refusal) ? result : undefined;
 }

@@ -22,7 +22,7 @@ import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { queueLanding } from '../ledger/landings.ts';
 import { audit } from '../ledger/runs.ts';
-import { changesView, describeLaterEdits, heldView } from '../views/proof.ts';
+import { changesView, describeLaterEdits, describeYielded, heldView } from '../views/proof.ts';
 import { worktreeView } from '../views/rows.ts';
 import { causeOf, landingErrors } from '../wording/landing.ts';
 import { mergeErrors } from '../wording/worktrees.ts';
@@ -233,9 +233,10 @@ export function warningsAbout(
   return [
     dispatch.state === 'succeeded' &&
       (task.state !== 'succeeded' || task.dispatchId !== dispatch.id) &&
-      `Task ${name} has been sent back, and this is the work that it had before.`,
+      `Task ${name} has been ${task.state === 'cancelled' ? 'cancelled' : 'sent back'}, and this is the work that it had before.`,
     nested.length > 0 &&
       `Any files and commits that ${name} made in ${nameSome(nested)} are not merged. They are only in ${worktreeView(worker)?.path}.`,
     describeLaterEdits(ctx, dispatch),
+    describeYielded(ctx, task),
   ];
 }

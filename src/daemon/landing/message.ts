@@ -21,8 +21,11 @@ const CHECK_BYTES = 500;
 /** Lines that git or saidso would read as a trailer of saidso's, or as the end of the message. */
 const MEANINGFUL = /^(?=[^\S\n]*(saidso-[\w-]+[^\S\n]*:|---(\s|$)|diff -|Index: |\S -+ >8))/gim;
 
+/** Once the branch was pushed, these would turn its CI off. */
+const SKIPS_CI = /\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]/gi;
+
 function asText(text: string): string {
-  return escapeBlock(text).replace(MEANINGFUL, '> ');
+  return escapeBlock(text).replace(MEANINGFUL, '> ').replace(SKIPS_CI, '($1)');
 }
 
 /** The first line that has words, cut at a word. */

@@ -51,7 +51,14 @@ function recordArrival(ctx: Context, landing: LandingRow, { commit, checkedAt, c
   const { snapshots, worktrees, tasks } = ctx.store;
   const work = workOf(ctx, landing);
   const { task, dispatch, worker } = work;
-  endLanding(ctx, landing, { state: 'landed', setback: null, commitId: commit, checkedAt, ...(!isNew && { isShown: 1 }) });
+  endLanding(ctx, landing, {
+    state: 'landed',
+    setback: null,
+    commitId: commit,
+    isMade: Number(isNew),
+    checkedAt,
+    ...(!isNew && { isShown: 1 }),
+  });
   for (const { dispatchId, commit: candidate, isMerged } of snapshots.versionsOf(worker.id))
     if (!isMerged && (dispatchId === dispatch.id || candidates.includes(candidate)))
       record(ctx, DAEMON, worker.id, { type: 'merged', dispatch: dispatchId });

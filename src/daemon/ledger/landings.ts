@@ -27,7 +27,7 @@ export function queueLanding(ctx: Context, given: NewLanding): LandingRow {
   const place = newId();
   const landing: LandingRow = {
     ...{ id: earlier?.id ?? place, queue, place, state: 'queued', terms: {}, environment: null, follows: [], partOf: null },
-    ...{ isAuto: 0, isShown: 0, setback: null, commitId: null, checkedAt: null },
+    ...{ isAuto: 0, isShown: 0, setback: null, commitId: null, isMade: 0, checkedAt: null },
     ...given,
   };
   ctx.store.landings.put(landing);

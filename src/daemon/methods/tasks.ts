@@ -4,8 +4,10 @@ import { isUnfinished } from '../../../protocol/states.ts';
 import { type Task, taskSpec } from '../../../protocol/tasks.ts';
 import { topOfCheckout } from '../../git/checkout.ts';
 import { nameSome } from '../../git/paths.ts';
+import { withWarning } from '../../text/warning.ts';
 import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
+import { describeMissing } from '../landing/missing.ts';
 import { lookAgain } from '../landing/obstacles.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, lastingCallerOf } from '../rpc/caller.ts';
@@ -32,7 +34,9 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
   const { ids, attempts } = await call.change((actor) => {
     const chosen =
       name === undefined
-        ? tasks.inRun(ownedRun(ctx, actor, run).id).filter(({ state }) => isUnfinished(state) || state === 'blocked')
+        ? tasks
+            .inRun(ownedRun(ctx, actor, run).id)
+            .filter(({ state, landing }) => isUnfinished(state) || state === 'blocked' || landing !== null)
         : [ownedTask(ctx, actor, name, run)];
     // In reverse order, so that cancelling one does not first block those after it.
     for (const { id } of chosen.toReversed()) cancelTask(ctx, actor, tasks.get(id), graceMs);
@@ -160,9 +164,10 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     const { ctx } = call;
     const runId = await call.step((actor) => requireReadableRun(ctx, actor, run).id);
     await lookAgain(ctx, ctx.store.landings.inRun(runId, 'blocked'));
-    return call.until(['any'], wait ? timeoutMs : 0, (_actor, isLast) => {
+    const results = await call.until(['any'], wait ? timeoutMs : 0, (_actor, isLast) => {
       if (!ctx.store.runs.find(runId)) throw runErrors.pruned();
       return remainingIn(ctx, runId) > 0 && !isLast ? undefined : resultsOf(ctx, runId, call.form);
     });
+    return withWarning(results, await describeMissing(ctx, runId).catch(() => undefined));
   },
 };

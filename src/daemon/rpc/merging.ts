@@ -34,8 +34,8 @@ function hasEnded({ state }: LandingRow): boolean {
   return state !== 'queued' && state !== 'checking';
 }
 
-function errorOf(ctx: Context, landing: LandingRow): SaidsoError {
-  return landingErrors.notLanded(subjectOfLanding(ctx, landing), landing.setback as Setback);
+function errorOf(ctx: Context, landing: LandingRow, merged?: Merged['merged']): SaidsoError {
+  return landingErrors.notLanded(subjectOfLanding(ctx, landing), landing.setback as Setback, merged);
 }
 
 /** `commit` is the branch's tip. */
@@ -92,9 +92,9 @@ export function merge(call: Call, params: Params<'merge'>): Promise<Merged> {
       return call.change(() => {
         const ended = current();
         const own = ended.find(({ dispatchId }) => name !== undefined && dispatchId === chosen[0]?.id);
-        const result = own && own.state !== 'landed' ? errorOf(ctx, own) : resultOf(ctx, plan, ended, tip);
+        const result = resultOf(ctx, plan, ended, tip);
         for (const { id, isShown } of ended) if (!isShown) landings.update(id, { isShown: 1 });
-        return result;
+        return own && own.state !== 'landed' ? errorOf(ctx, own, result.merged) : result;
       });
     },
   );

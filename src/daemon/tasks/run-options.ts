@@ -70,7 +70,9 @@ export function setRunOptions(
       runs.setEnvironment(runId, (settings.land ?? settings.landCheck) && saveEnvironment(ctx, readCaller()));
     if (environment !== null) releaseEnvironment(ctx, environment);
     // What is being checked by the old line must pass the new one.
-    for (const landing of options.landCheck === undefined ? [] : ctx.store.landings.inRun(runId, 'checking'))
+    for (const landing of options.landCheck === undefined
+      ? []
+      : (['queued', 'checking'] as const).flatMap((state) => ctx.store.landings.inRun(runId, state)))
       forgetBuilds(ctx, landing);
     landAnew(ctx, runId);
   }

@@ -1,6 +1,7 @@
 // What a coordinator can do to a task that has been added.
 
 import { isUnlaunched, policyOf } from '../../rules/tasks.ts';
+import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
@@ -28,11 +29,12 @@ export function approveTask(ctx: Context, actor: Actor, task: TaskRow, text = ''
   moveTask(ctx, task, { approval: text });
 }
 
-/** A running task is only asked to stop. It counts towards `jobs` until its dispatch ends. */
+/** Work that waits to land is withdrawn. A running task is only asked to stop. It counts towards `jobs` until its dispatch ends. */
 export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: number | undefined): void {
   const { workers, dispatches } = ctx.store;
   if (task.state === 'cancelled') return;
-  if (task.state === 'succeeded') throw taskErrors.notRetried(actor, task, 'succeeded', []);
+  const isLanding = task.landing !== null || ctx.store.landings.ofTask(task.id).some(isOpen);
+  if (task.state === 'succeeded' && !isLanding) throw taskErrors.notRetried(actor, task, 'succeeded', []);
   noteOnTask(ctx, actor, task, 'task_cancelled', { from: task.state });
   if (task.state !== 'running') {
     moveTask(ctx, task, { state: 'cancelled', isAttemptOpen: 0, reason: null, cause: 'cancelled' });

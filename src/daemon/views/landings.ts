@@ -3,13 +3,14 @@
 import type { Landing } from '../../../protocol/landing.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { branchNameOf } from '../../git/branch.ts';
-import type { LandingRow, LandingTarget } from '../../store/landings.ts';
+import type { LandingRow, LandingTarget, Setback } from '../../store/landings.ts';
 import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
+import { spelt } from '../wording/commands.ts';
 import type { LandingSubject } from '../wording/landing.ts';
-import { describeSetback } from '../wording/landing.ts';
+import { adviceOnSetback, describeSetback } from '../wording/landing.ts';
 
 /** Where the run's `land` takes a task's work. Undefined without `land`, and for a task that has no worktree on this host. */
 export function landTargetOf(
@@ -40,6 +41,11 @@ export function subjectOfLanding(ctx: Context, { dispatchId, target, setback }: 
   };
 }
 
+function cureFor(ctx: Context, landing: LandingRow, setback: Setback): string {
+  const advice = adviceOnSetback(subjectOfLanding(ctx, landing), setback);
+  return spelt(ctx.home, landing.state === 'blocked' ? ['It lands by itself once this is put right.', ...advice] : advice);
+}
+
 function viewOf(ctx: Context, landing: LandingRow, task: TaskRow): Landing {
   const { state, setback, target, commitId, isAuto, dispatchId } = landing;
   const isTelling = state === 'blocked' || state === 'failed' || (state === 'queued' && setback?.is === 'clash');
@@ -50,7 +56,7 @@ function viewOf(ctx: Context, landing: LandingRow, task: TaskRow): Landing {
     branch: branchNameOf(target.ref),
     commit: commitId,
     reason: reason && state === 'queued' ? `${reason} It waits for other work on those files, and is then sent back.` : reason,
-    ...((state === 'blocked' || isStranded) && { blocked: true }),
+    ...(setback && (state === 'blocked' || isStranded) && { blocked: true, next: cureFor(ctx, landing, setback) }),
     ...(state === 'failed' && isUnfinished(task.state) && { sentBack: true }),
   };
 }

@@ -10,6 +10,7 @@ import { nameSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { SnapshotRow } from '../../store/snapshots.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
+import type { TaskRow } from '../../store/tasks.ts';
 import { type Form, startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
 import { spelt } from '../wording/commands.ts';
@@ -82,4 +83,17 @@ export function proofView({ store }: Context, dispatch: DispatchRow, given: Chan
 /** The options of an attempt's task, on top of those that its worker was launched with. */
 export function workOptionsOf({ store: { launches, tasks } }: Context, { workerId, taskId }: DispatchRow): TaskOptions {
   return { ...optionsIn(launches.of(workerId) ?? {}, ['preparation']), ...tasks.optionsOf(tasks.get(taskId)) };
+}
+
+/** Edits that gave way to a new base, where git could not mark the clash, and that the worker has not made again. */
+export function describeYielded(ctx: Context, { name, state, hasWorktree, workerId, dispatchId }: TaskRow): string | undefined {
+  const yielded = hasWorktree && state === 'succeeded' ? ctx.store.worktrees.find(workerId as string)?.yielded : undefined;
+  const snapshot = yielded ? ctx.store.snapshots.of(dispatchId as string) : undefined;
+  if (!yielded || !snapshot) return undefined;
+  const { commit, paths }: { commit: string; paths: string[] } = JSON.parse(yielded);
+  const redone = new Set(changesView(ctx, snapshot).files.map(({ path }) => path));
+  const dropped = paths.filter((path) => !redone.has(path));
+  return dropped.length === 0
+    ? undefined
+    : `The earlier edits of ${name} to ${nameSome(dropped)} gave way to its new base, and it did not make them again. They are in commit ${commit.slice(0, 12)}.`;
 }

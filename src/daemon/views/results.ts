@@ -10,7 +10,7 @@ import { type Form, formThatFits } from '../../store/texts.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
 import { landingView } from './landings.ts';
-import { changesView, describeLaterEdits, heldView, proofView } from './proof.ts';
+import { changesView, describeLaterEdits, describeYielded, heldView, proofView } from './proof.ts';
 import { reportView, worktreeView } from './rows.ts';
 import { takesSubmissions } from './submissions.ts';
 import { TaskViews } from './tasks.ts';
@@ -36,6 +36,7 @@ function landOf(ctx: Context, runId: string, all: TaskRow[]): Results['land'] {
   return {
     branch,
     checkouts: [...new Map(landed.map(({ target }) => [target.commonDir, target.directory])).values()],
+    inBatches: landed.filter(({ commitId, checkedAt }) => commitId && checkedAt && commitId !== checkedAt).length,
     left: all.filter(
       ({ hasWorktree, state, dispatchId }) => hasWorktree && !(state === 'succeeded' && dispatchIds.has(dispatchId ?? '')),
     ).length,
@@ -111,6 +112,7 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
     warning: joinWarnings(
       form !== wanted &&
         `The reports pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one at a time with show.`,
+      ...all.map((task) => describeYielded(ctx, task)),
       ...results.map(
         ({ dispatch, proof }) => proof?.changes?.later && describeLaterEdits(ctx, dispatches.get(dispatch as string)),
       ),

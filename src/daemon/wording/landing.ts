@@ -1,7 +1,7 @@
 // Why work has not landed: for the coordinator, and for the worker that is sent back.
 
 import type { Command } from '../../../protocol/commands.ts';
-import { saidso } from '../../../protocol/commands.ts';
+import { saidso, TEXT } from '../../../protocol/commands.ts';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { nameSome } from '../../git/paths.ts';
@@ -53,7 +53,7 @@ function why({ cause, branch }: LandingSubject, setback: Setback): string {
     case 'follows':
       return `it comes after the work of ${cause.name}, which has not landed either: ${why({ work: cause, cause, branch }, setback.cause)}`;
     case 'withdrawn':
-      return 'it was taken out of the queue, because its task was sent back or the run no longer lands there.';
+      return 'it was taken out of the queue, because its task was sent back or cancelled, or the run no longer lands there.';
   }
 }
 
@@ -71,8 +71,7 @@ export function describeSetback(subject: LandingSubject, setback: Setback): stri
   const sentence = words.startsWith(`${subject.branch} fails`)
     ? `The branch ${words}`
     : words.replace(/^./, (first) => first.toUpperCase());
-  const next = setback.is === 'error' ? ` ${setback.error.next}` : '';
-  return `${sentence}${next}${output && `\n${output}`}`;
+  return `${sentence}${output && `\n${output}`}`;
 }
 
 /** A far host does not have the branch's commits, so it cannot put the work on top of them. */
@@ -84,33 +83,61 @@ function sendBack(
   return saidso('retry', dispatchId, isFar ? ['--note', note] : ['--onto', branch === 'HEAD' ? setback.tip : branch]);
 }
 
-function errorOf(subject: LandingSubject, setback: Setback): SaidsoError {
-  const [cause, output] = [causeOf(setback), outputOf(setback)];
-  const message = `The work of ${subject.work.name} has not landed: ${why(subject, setback)}${output && `\n${output}`}`;
-  const about = { task: subject.cause.name, branch: subject.branch };
-  const paths = 'paths' in cause ? { ...about, paths: cause.paths } : about;
+function isHook({ failure: { kind } }: CheckSetback): boolean {
+  return kind === 'hook' || kind === 'message';
+}
+
+/** What a person can do about a setback, apart from merging again. */
+export function adviceOnSetback(subject: LandingSubject, setback: Setback): (string | Command)[] {
+  const cause = causeOf(setback);
   switch (cause.is) {
-    case 'clash': {
-      const note = `Your work clashes with commit ${cause.tip} in ${nameSome(cause.paths)}. Merge that commit, resolve the clash, and report again.`;
-      return conflict(message, ['To send it back:', sendBack(subject, cause, note)], paths);
-    }
+    case 'clash':
+      return [
+        'To send it back:',
+        sendBack(
+          subject,
+          cause,
+          `Your work clashes with commit ${cause.tip} in ${nameSome(cause.paths)}. Merge that commit, resolve the clash, and report again.`,
+        ),
+      ];
     case 'check': {
       const { kind, line, exit } = cause.failure;
-      const skip = `To land it all the same, merge with ${kind === 'hook' || kind === 'message' ? '--no-verify' : '--no-check'}.`;
-      const advice = cause.isTipFailing
-        ? `Fix ${subject.branch}, then merge again. ${skip}`
-        : [skip, 'To send it back:', sendBack(subject, cause, `With commit ${cause.tip} your work fails: ${line}`)];
-      return new SaidsoError('check_failed', message, advice, { ...about, check: line, exit, isTipFailing: cause.isTipFailing });
+      const back = sendBack(subject, cause, `With commit ${cause.tip} your work fails: ${line}`);
+      if (kind === 'message') return ['To give it another subject:', { words: [...back.words, '--title', TEXT] }];
+      if (!cause.isTipFailing) return ['To send it back:', back];
+      if (exit?.code === 127 && isHook(cause))
+        return ['Hooks run in a clean checkout. Install what yours needs in the set-up, or name it in .worktreeinclude.'];
+      return isHook(cause)
+        ? [`Fix ${subject.branch}.`]
+        : [`Fix ${subject.branch}. Or, if the check needs this task's own files, send it back:`, back];
     }
     case 'edits':
-      return conflict(message, 'Commit those, move them away or run git stash -u, then merge again.', paths);
+      return ['Commit those edits, move them away or run git stash -u.'];
     case 'busy':
-      return conflict(message, 'Finish that, or abort it: git status', about);
+      return ['Finish that, or abort it. git status says how.'];
     case 'error':
-      return SaidsoError.from(cause.error).reworded(message, about);
+      return [cause.error.next];
     case 'withdrawn':
-      return conflict(message, saidso('results'), about);
+      return [saidso('results')];
   }
+}
+
+/** `merged` is the work before it that has landed all the same. */
+function errorOf(subject: LandingSubject, setback: Setback, merged: { name: string; commit: string | null }[] = []): SaidsoError {
+  const [cause, output, advice] = [causeOf(setback), outputOf(setback), adviceOnSetback(subject, setback)];
+  const before = merged.length > 0 ? ` The work before it has landed: ${nameSome(merged.map(({ name }) => name))}.` : '';
+  const message = `The work of ${subject.work.name} has not landed: ${why(subject, setback)}${before}${output && `\n${output}`}`;
+  const about = { task: subject.cause.name, branch: subject.branch, ...(merged.length > 0 && { merged }) };
+  if (cause.is === 'error') return SaidsoError.from(cause.error).reworded(message, about);
+  if (cause.is !== 'check') return conflict(message, advice, 'paths' in cause ? { ...about, paths: cause.paths } : about);
+  const { failure, isTipFailing } = cause;
+  const skip = `To land it all the same, merge with ${isHook(cause) ? '--no-verify' : '--no-check'}.`;
+  return new SaidsoError('check_failed', message, [skip, ...advice], {
+    ...about,
+    check: failure.line,
+    exit: failure.exit,
+    isTipFailing,
+  });
 }
 
 /** For the brief of a worker that is sent back. */

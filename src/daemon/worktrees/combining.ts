@@ -20,6 +20,7 @@ import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
+import { labelsOf } from './labels.ts';
 import { planWorktree } from './making.ts';
 import { removeWorktree } from './removing.ts';
 import { checkoutOf, originOf, withWorktree } from './rows.ts';
@@ -99,6 +100,7 @@ async function moveOnto(
       ...{ base: base.commit, keptHead: files, keptCommit: files },
       trail: JSON.stringify([{ kind: 'committed', commit: files, parents: [base.commit] }]),
       superseded: JSON.stringify([...new Set([...JSON.parse(row.superseded), ...carried, files])]),
+      ...(yielded.length > 0 && { yielded: JSON.stringify({ commit: kept, paths: labelsOf(yielded) }) }),
     };
     await commit(ctx, () => ctx.store.worktrees.update(id, patch));
     return { files, undone: yielded.length > 0 ? { commit: kept, files: nameSome(yielded) } : undefined };

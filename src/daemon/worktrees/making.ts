@@ -99,6 +99,7 @@ export async function makeWorktree(
     teardown: null,
     ignored: null,
     superseded: '[]',
+    yielded: null,
     landedOn: null,
   };
   // A far host is sent the same placement again after a crash.

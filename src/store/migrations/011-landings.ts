@@ -15,6 +15,7 @@ CREATE TABLE landings (
   state TEXT NOT NULL CHECK (state IN ('queued', 'checking', 'blocked', 'landed', 'failed')),
   setback TEXT,
   commitId TEXT,
+  isMade INTEGER NOT NULL,
   checkedAt TEXT,
   isShown INTEGER NOT NULL,
   UNIQUE (dispatchId, queue)
@@ -48,5 +49,6 @@ ALTER TABLE refusals ADD COLUMN title TEXT;
 ALTER TABLE submissions ADD COLUMN title TEXT;
 
 ALTER TABLE worktrees ADD COLUMN landedOn TEXT;
+ALTER TABLE worktrees ADD COLUMN yielded TEXT;
 ALTER TABLE worktrees ADD COLUMN superseded TEXT NOT NULL DEFAULT '[]';
 `;

@@ -12,6 +12,7 @@ test.for([
   [`${'word '.repeat(14)}ab cut`, `${'word '.repeat(14)}ab`],
   [`${'word '.repeat(14)}abc`, 'word '.repeat(14).trim()],
   ['👍'.repeat(200), '👍'.repeat(72)],
+  ['Fix it [skip ci]', 'Fix it (skip ci)'],
   ['a\tb\x1b[2J', 'a b\\x1b[2J'],
 ])('the subject of %j', ([text, subject]) => {
   expect(subjectFrom(text)).toBe(subject);
@@ -125,4 +126,28 @@ test("a worker is sent back for its own title, and not for the user's", async ({
   s.hook('.git/hooks/commit-msg', 'true');
   await s.ok('run', 'set', '--land', 'night');
   expect((await s.results()).given.landing.state).toBe('landed');
+});
+
+test("a formatter's rewriting of one task is no clash for the next, but the user's amending is", async ({ world }) => {
+  const s = await landingScene(world);
+  const step = (name, after) => does(`echo "${name}    =    1" >> code`, after && { after });
+  await s.plan({ a: step('a'), b: step('b', 'a'), c: step('c', 'b'), d: step('d', 'c') });
+  s.hook('.git/hooks/pre-commit', "tr -s ' ' < code > new; mv new code; git add code");
+  await s.ok('merge', 'b');
+  await s.ok('merge', 'c');
+  expect(s.repo.read('code')).toBe('a = 1\nb = 1\nc = 1\n');
+  s.repo.write({ code: 'a = 1\nb = 1\nc = mine\n' });
+  s.repo.git('commit', '-qa', '--amend', '--no-edit');
+  await s.refused('conflict', 'merge', 'd');
+});
+
+test.for([
+  ['fails with nothing staged', false, "set -e; files=$(git diff --cached --name-only | grep '^a'); ! grep a $files"],
+  ['lacks its program', true, 'node_modules/.bin/lint'],
+])('for a hook that %s, the tip is at fault: %s', async ([, isTipFailing, body], { world }) => {
+  const s = await landingScene(world);
+  await s.plan({ a: writes('a') });
+  s.hook('.git/hooks/pre-commit', body);
+  const { details, next } = await s.refused('check_failed', 'merge', 'a');
+  expect([details.isTipFailing, next.includes('clean checkout')]).toEqual([isTipFailing, isTipFailing]);
 });

@@ -30,7 +30,9 @@ test('each task lands, the next begins at the tip, the wait ends with the comman
   );
   expect([status, stdout]).toEqual([
     0,
-    expect.stringMatching(/3 tasks landed on night\nnext: .*git push -u origin night && gh pr create --head night --fill\n$/),
+    expect.stringMatching(
+      /3 tasks landed on night\n(.*inside a batch.*\n)?next: .*git push -u origin night && gh pr create --head night --fill\n$/,
+    ),
   ]);
   expect(stderr).toContain(`b landed on night as ${s.head('night').slice(0, 12)}`);
   expect([s.repo.git('show', 'night:b'), s.subjects('night').length, s.subjects('main')]).toEqual(['Write a', 2, []]);
@@ -263,4 +265,64 @@ test('work that is being checked when land-check changes must pass the new line'
   await s.ok('run', 'set', '--land-check', 'test -e a');
   await s.results();
   expect(s.trailers('Saidso-Check', 'night')).toEqual(['test -e a']);
+});
+
+test('a chain that has landed merges whole into another branch, and lands whole after the branch was rebased', async ({
+  world,
+}) => {
+  const s = await landingScene(world);
+  const chain = {
+    a: does(`echo > flag; ${appends('a')}`),
+    b: does(`rm flag; ${appends('b')}`, { after: 'a' }),
+    c: does(`${s.notes('launches', 'c')}; ${awaiting(world, 'go')}; echo > flag; ${appends('c')}`, { after: 'b' }),
+  };
+  await s.give(chain, { land: 'night' });
+  await appears(world, 'launches');
+  s.repo.commit({ mine: '' });
+  s.repo.git('rebase', '-q', 'main', 'night');
+  s.repo.git('switch', '-q', 'main');
+  touch(world, 'go');
+  await s.results();
+  await s.ok('merge', 'c');
+  for (const branch of ['night', 'main'])
+    expect([s.repo.git('show', `${branch}:list.txt`), s.repo.git('ls-tree', '--name-only', branch, 'flag')]).toEqual([
+      'start\na\nb\nc',
+      'flag',
+    ]);
+  expect(launches(s, 'c')).toBe(1);
+});
+
+test('a task that fixes a failing check is not blamed when the user breaks that again', async ({ world }) => {
+  const s = await landingScene(world, { ...LIBRARY, 'test/second.sh': 'test -e fixed\n' });
+  await s.give(
+    { fix: does(`${s.notes('launches', 'fix')}; ${awaiting(world, 'go')}; echo > fixed`) },
+    { ...NIGHT, land: 'main' },
+  );
+  await appears(world, 'launches');
+  s.repo.commit({ 'test/third.sh': 'false\n' });
+  touch(world, 'go');
+  expect([(await s.results(1)).fix.landing.blocked, launches(s, 'fix')]).toEqual([true, 1]);
+});
+
+test('blocked work says what to do, keeps its run from being pruned, and can be cancelled', async ({ world }) => {
+  const s = await landingScene(world);
+  s.repo.write({ a: 'mine\n' });
+  await s.plan({ a: writes('a') }, { land: 'main' }, 1);
+  expect((await s.plain('results')).stdout).toContain('next: It lands by itself once this is put right. Commit those edits');
+  expect((await pruneAll(s.coordinator)).runs).toEqual([]);
+  expect((await s.ok('task', 'cancel', '--all')).tasks).toMatchObject([{ state: 'cancelled', landing: null }]);
+  expect([(await pruneAll(s.coordinator)).runs.length, s.subjects()]).toEqual([1, []]);
+});
+
+test('results warn of a branch that has lost the work, and of an edit that gave way in a binary clash', async ({ world }) => {
+  const s = await landingScene(world);
+  const draws = `if [ ! -e logo ]; then ${s.notes('began')}; ${awaiting(world, 'go')}; printf '\\0theirs' > logo; fi; echo > a`;
+  await s.give({ a: does(draws) }, { land: 'main' });
+  await appears(world, 'began');
+  s.repo.commit({ logo: '\0mine' });
+  touch(world, 'go');
+  const [, kept] = /edits of a to logo gave way.* commit (\w+)\.$/.exec((await s.ok('results', '--wait')).warning);
+  expect([s.repo.git('show', `${kept}:logo`), s.repo.read('logo')]).toEqual(['\0theirs', '\0mine']);
+  s.repo.git('reset', '-q', '--hard', 'HEAD~');
+  expect((await s.ok('results')).warning).toContain('main has been reset or deleted, and no longer has the work of a');
 });

@@ -286,3 +286,35 @@ test("a disk that fills while the user's files are written leaves them as they w
   await s.coordinator.refused('git_failed', 'merge', 'a', '--cwd', `${disk}/look`);
   expect([s.repo.git('-C', `${disk}/look`, 'status', '--porcelain'), s.subjects('small')]).toEqual(['', []]);
 });
+
+test('conflict markers do not land by force either', async ({ world }) => {
+  const s = await landingScene(world);
+  await s.plan(
+    { a: does(appends('a')), b: does(appends('b')), c: script('saidso done --outcome failed', { after: ['a', 'b'] }) },
+    {},
+    1,
+  );
+  expect([(await s.refused('conflict', 'merge', 'c', '--force')).details.paths, s.subjects()]).toEqual([['list.txt'], []]);
+});
+
+test('a refused merge says that the work before it has landed', async ({ world }) => {
+  const s = await landingScene(world);
+  await s.plan({ a: writes('a'), b: does(appends('b'), { after: 'a' }) });
+  s.repo.commit({ 'list.txt': 'mine\n' });
+  const { message, details } = await s.refused('conflict', 'merge', 'b');
+  expect([message, details.merged]).toEqual([
+    expect.stringContaining('before it has landed: a.'),
+    [{ name: 'a', commit: s.head() }],
+  ]);
+});
+
+test("a task is not blamed for a landed task's check whose variables are gone", async ({ world }) => {
+  const s = await landingScene(world);
+  const base = s.head();
+  await s.coordinator.saidso('plan', s.file({ a: writes('a', { check: 'test -n "$KEY"' }) }), '--wait', {
+    env: { ...world.env, KEY: '1' },
+  });
+  await s.ok('merge', 'a');
+  await s.plan({ b: writes('b', { base }) });
+  expect((await s.refused('check_failed', 'merge', 'b')).details.isTipFailing).toBe(true);
+});
