@@ -1,5 +1,6 @@
 export { type ErrorCode, SaidsoError } from '../../protocol/errors.ts';
 export type { Event, LogEntry } from '../../protocol/events.ts';
+export type { Landing } from '../../protocol/landing.ts';
 export type { Method, Params, Result } from '../../protocol/methods.ts';
 export type { Need } from '../../protocol/needs.ts';
 export type {

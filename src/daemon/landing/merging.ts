@@ -38,6 +38,8 @@ interface Item {
   partOf?: string;
   /** The branch still has the commit that it landed as. */
   isThere?: boolean;
+  /** It was in the queue when the plan was made, so it may have landed since. */
+  wasQueued?: boolean;
 }
 
 export interface MergePlan {
@@ -164,8 +166,9 @@ export async function planMerge(ctx: Context, checkout: Checkout, chosen: Dispat
     chosen.filter((dispatch) => !refused.has(dispatch)),
   );
   for (const item of items.values()) {
-    const { commitId } = ctx.store.landings.of(item.dispatch.id, queueOf(target)) ?? {};
-    item.isThere = Boolean(commitId) && (await isAncestor(checkout, commitId as string, branch.tip));
+    const earlier = ctx.store.landings.of(item.dispatch.id, queueOf(target));
+    item.wasQueued = earlier !== undefined && isOpen(earlier);
+    item.isThere = earlier?.commitId ? await isAncestor(checkout, earlier.commitId, target.ref) : false;
   }
   await joinClashes(ctx, checkout, items);
   return { checkout, target, tip: branch.tip, items, refused };
@@ -185,9 +188,10 @@ export function queueMerge(
   const { landings } = ctx.store;
   const earlier = new Map([...items].map(([taskId, { dispatch }]) => [taskId, landings.of(dispatch.id, queueOf(target))]));
   const isResumed = [...earlier.values()].some((landing) => landing && isOpen(landing) && !landing.isAuto);
-  const stands = (landing: LandingRow, { isThere }: Item): boolean => {
-    if (isThere || !isDeepStrictEqual(landing.terms, terms)) return isThere === true;
-    if (landing.state !== 'failed') return landing.state === 'queued' || landing.state === 'checking';
+  const stands = (landing: LandingRow, { isThere, wasQueued }: Item): boolean => {
+    if (landing.state === 'landed') return Boolean(isThere || wasQueued);
+    if (landing.state === 'blocked' || !isDeepStrictEqual(landing.terms, terms)) return false;
+    if (landing.state !== 'failed') return true;
     const cause = causeOf(landing.setback as Setback);
     return !landing.isShown && (isResumed || (cause.is === 'check' && cause.tip === tip));
   };
@@ -218,7 +222,9 @@ export function unmergedIn({ store: { tasks, snapshots, landings, dispatches } }
     .filter(({ id, state, dispatchId }) => {
       const snapshot = state === 'succeeded' && snapshots.of(dispatchId ?? '');
       return (
-        snapshot && (!snapshot.isMerged || landings.ofTask(id).some((each) => each.dispatchId === dispatchId && !each.isShown))
+        snapshot &&
+        (!snapshot.isMerged ||
+          landings.ofTask(id).some((each) => each.dispatchId === dispatchId && each.state === 'landed' && !each.isShown))
       );
     })
     .map(({ dispatchId }) => dispatches.get(dispatchId as string));
