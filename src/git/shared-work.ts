@@ -99,3 +99,8 @@ export function contentsOf(
     roots: [...reached].filter((commit) => !holdsWork.has(commit)),
   };
 }
+
+/** Whether a commit has a candidate, by descent or by trailer. */
+export async function holds(place: GitPlace, tip: string, candidate: string): Promise<boolean> {
+  return (await isAncestor(place, candidate, tip)) || (await appliedIn(place, tip, candidate)).has(candidate);
+}

@@ -5,7 +5,7 @@ import { NAME, saidso } from '../../../protocol/commands.ts';
 import { branchNameOf } from '../../git/branch.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { isAncestor } from '../../git/run.ts';
-import { appliedIn } from '../../git/shared-work.ts';
+import { holds } from '../../git/shared-work.ts';
 import type { Context } from '../context.ts';
 import { isOntoLand } from '../views/landings.ts';
 import { spelt } from '../wording/commands.ts';
@@ -22,11 +22,7 @@ export async function describeMissing(ctx: Context, runId: string): Promise<stri
     const row = worktrees.find(worker.id);
     if (!row || !existsSync(row.commonDir)) continue;
     const history = historyOf(checkoutOf(ctx, row));
-    if (
-      (await isAncestor(history, landing.commitId as string, ref)) ||
-      (await appliedIn(history, ref, changes.base)).has(changes.commit)
-    )
-      continue;
+    if ((await isAncestor(history, landing.commitId as string, ref)) || (await holds(history, ref, changes.commit))) continue;
     const again = spelt(ctx.home, saidso('merge', NAME));
     return `${branchNameOf(ref)} has been reset or deleted, and no longer has the work of ${worker.name}. To land a task again, on the branch that you are on: ${again}`;
   }

@@ -91,7 +91,7 @@ export function queueRetries(
         environment: environmentOf(task),
       },
       ...(wish.note !== undefined && { note: wish.note }),
-      ...(wish.onto !== undefined && { origin: JSON.stringify({ ...JSON.parse(task.origin), onto: wish.onto }) }),
+      origin: JSON.stringify({ ...JSON.parse(task.origin), onto: wish.onto }),
       ...(wish.fresh && { nextWorker: task.nextWorker ?? 'fresh' }),
     });
     leaveAttempt(ctx, actor, task, 'retried');

@@ -11,7 +11,7 @@ import { markedFiles, markersLeft } from '../../git/markers.ts';
 import { nameSome } from '../../git/paths.ts';
 import { baseRefFor, keepCommit } from '../../git/refs.ts';
 import { commitAt, git } from '../../git/run.ts';
-import { appliedIn } from '../../git/shared-work.ts';
+import { holds } from '../../git/shared-work.ts';
 import type { Snapshot } from '../../git/snapshot.ts';
 import { trailOf } from '../../git/trail.ts';
 import { moveBranch, moveInPlace, restartHistory } from '../../git/worktree.ts';
@@ -23,7 +23,7 @@ import { worktreeErrors } from '../wording/worktrees.ts';
 import { labelsOf } from './labels.ts';
 import { planWorktree } from './making.ts';
 import { removeWorktree } from './removing.ts';
-import { checkoutOf, originOf, withWorktree } from './rows.ts';
+import { checkoutOf, lineageOf, originOf, withWorktree } from './rows.ts';
 import { snapshotOf } from './snapshots.ts';
 
 export type Beginning = Result<'relay_combine'>;
@@ -50,7 +50,7 @@ async function markersIn(repository: Checkout, commit: string): Promise<Beginnin
 /** The work that `root` has not merged. */
 async function lackedBy(repository: Checkout, root: string, works: Work[]): Promise<Work[]> {
   const lacked: Work[] = [];
-  for (const work of works) if (!(await appliedIn(repository, root, work.commit)).has(work.commit)) lacked.push(work);
+  for (const work of works) if (!(await holds(repository, root, work.commit))) lacked.push(work);
   return lacked;
 }
 
@@ -86,7 +86,10 @@ async function moveOnto(
   if (reason) throw worktreeErrors.notUpdated(path, reason);
   return withWorktree(ctx, id, async (row) => {
     const [worktree, isLive] = [checkoutOf(ctx, row), row.stage === 'ready'];
-    const own = await snapshotOf(ctx, row, worktree);
+    const { merged, ...lineage } = lineageOf(ctx, worktree, row);
+    // Earlier work that has landed is left out of the change only if the new base has it.
+    const isHeld = merged && (await holds(repository, base.commit, merged.commit));
+    const own = await snapshotOf(ctx, row, worktree, isHeld ? { ...lineage, merged } : lineage);
     const kept = isLive ? await keepInPlace(row, worktree, own) : (row.keptCommit as string);
     const { commit: files, yielded } = await carryOver(repository, { ...own, name }, base);
     await keepCommit(repository, path, files);

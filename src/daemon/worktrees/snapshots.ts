@@ -40,12 +40,13 @@ function reading<T>(ctx: Context, workerId: string, work: (row: WorktreeRow, wor
   return withWorktree(ctx, workerId, (row) => fewAtOnce(() => work(row, checkoutOf(ctx, row))));
 }
 
-export function snapshotOf(ctx: Context, row: WorktreeRow, worktree: Checkout): Promise<Snapshot> {
-  const [{ stage, keptHead: head, keptCommit: files }, lineage, trail] = [
-    row,
-    lineageOf(ctx, worktree, row),
-    JSON.parse(row.trail),
-  ];
+export function snapshotOf(
+  ctx: Context,
+  row: WorktreeRow,
+  worktree: Checkout,
+  lineage = lineageOf(ctx, worktree, row),
+): Promise<Snapshot> {
+  const [{ stage, keptHead: head, keptCommit: files }, trail] = [row, JSON.parse(row.trail)];
   return stage !== 'ready' && head && files
     ? snapshotOfKept(lineage, trail, { head, files })
     : takeSnapshot(worktree, lineage, trail);

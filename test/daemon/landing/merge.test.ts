@@ -318,3 +318,17 @@ test("a task is not blamed for a landed task's check whose variables are gone", 
   await s.plan({ b: writes('b', { base }) });
   expect((await s.refused('check_failed', 'merge', 'b')).details.isTipFailing).toBe(true);
 });
+
+test('work that has landed on one branch is put whole onto another that it clashes with', async ({ world }) => {
+  const s = await landingScene(world);
+  await s.plan({ a: does(appends('a')) });
+  s.repo.git('branch', 'release');
+  await s.ok('merge', 'a');
+  s.repo.git('switch', '-q', 'release');
+  s.repo.commit({ 'list.txt': 'start\nmine\n' });
+  const { actions } = await s.refused('conflict', 'merge', 'a');
+  await s.ok(...actions[0].argv.slice(1));
+  await s.results();
+  await s.ok('merge', 'a');
+  expect(s.repo.read('list.txt')).toBe('start\na\nmine\n');
+});
