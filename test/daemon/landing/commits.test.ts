@@ -48,11 +48,13 @@ test("the subject is the user's title, else the worker's, else the task's first 
 test('a commit is signed if the user signs, and nothing lands if it cannot be', async ({ world }) => {
   const s = await landingScene(world);
   await s.plan({ a: writes('a') });
-  for (const setting of ['gpg.format ssh', `user.signingKey ${world.path('key')}`, 'commit.gpgSign true'])
-    s.repo.git('config', ...setting.split(' '));
+  s.repo.git('config', 'commit.gpgSign', 'true');
+  s.repo.git('config', 'gpg.program', 'false');
   await s.refused('git_failed', 'merge', 'a');
   expect(s.subjects()).toEqual([]);
   if (!hasGit(s.repo, '2.34')) return;
+  s.repo.git('config', 'gpg.format', 'ssh');
+  s.repo.git('config', 'user.signingKey', world.path('key'));
   execFileSync(world.need('ssh-keygen', 'sudo apt-get install openssh-client'), [
     '-q',
     '-t',
