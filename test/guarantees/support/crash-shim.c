@@ -11,6 +11,11 @@
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
+// libuv's handler of SIGCHLD calls write, and dlsym can deadlock in a signal handler. So write is looked up beforehand.
+static __typeof__(&write) real_write;
+
+__attribute__((constructor)) static void find_write(void) { real_write = REAL(write); }
+
 static int syncs;
 
 static int is_due(const char *moment, int syncs_ahead) {
@@ -41,7 +46,7 @@ ssize_t pwrite64(int fd, const void *bytes, size_t count, off64_t offset) {
 // One client hears of the commit, and the others that shared it do not.
 ssize_t write(int fd, const void *bytes, size_t count) {
   struct stat file;
-  ssize_t written = REAL(write)(fd, bytes, count);
+  ssize_t written = real_write(fd, bytes, count);
   if (is_due("replied", 0) && fstat(fd, &file) == 0 && S_ISSOCK(file.st_mode)) raise(SIGKILL);
   return written;
 }
