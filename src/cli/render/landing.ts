@@ -23,7 +23,7 @@ function short(commit: string): string {
   return commit.slice(0, 12);
 }
 
-export function landingWord({ state, blocked, sentBack }: Landing): keyof typeof LANDING_COLOURS {
+function landingWord({ state, blocked, sentBack }: Landing): keyof typeof LANDING_COLOURS {
   if (blocked) return 'blocked';
   return state === 'failed' ? (sentBack ? 'sent back' : 'not landed') : state;
 }

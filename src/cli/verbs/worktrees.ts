@@ -31,7 +31,7 @@ async function showProgress(args: Invocation, signal: AbortSignal): Promise<neve
     const news = new Map<string, string[]>();
     for (const { name, dispatch, landing } of results) {
       const isAtWork = landing?.state === 'queued' || landing?.state === 'checking';
-      const words = landing && (isAtWork || shown.has(dispatch)) && describeLanding({ ...landing, reason: null });
+      const words = landing && (isAtWork || shown.has(dispatch)) && describeLanding(landing);
       if (!words || shown.get(dispatch) === words) continue;
       shown.set(dispatch, words);
       news.set(words, [...(news.get(words) ?? []), name]);

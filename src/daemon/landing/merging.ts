@@ -2,7 +2,6 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import type { Changes } from '../../../protocol/proof.ts';
 import { branchNameOf, currentRef, readBranch } from '../../git/branch.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
@@ -11,7 +10,6 @@ import { nameSome } from '../../git/paths.ts';
 import { commitAt, isAncestor } from '../../git/run.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { orderOf } from '../../rules/task-graph.ts';
-import { existing } from '../../store/database.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
 import type { LandingRow, LandingTarget, LandingTerms, Setback } from '../../store/landings.ts';
@@ -22,14 +20,14 @@ import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { queueLanding } from '../ledger/landings.ts';
 import { audit } from '../ledger/runs.ts';
-import { changesView, describeLaterEdits, describeYielded, heldView } from '../views/proof.ts';
+import { describeLaterEdits, describeYielded, heldView } from '../views/proof.ts';
 import { worktreeView } from '../views/rows.ts';
 import { causeOf, landingErrors } from '../wording/landing.ts';
 import { mergeErrors } from '../wording/worktrees.ts';
 import { requireWorktree } from '../worktrees/rows.ts';
 import { updateTaskOf } from './outcomes.ts';
 import type { Work } from './work.ts';
-import { pathsOf } from './work.ts';
+import { changesOf, pathsOf } from './work.ts';
 
 interface Item {
   dispatch: DispatchRow;
@@ -49,10 +47,6 @@ export interface MergePlan {
   /** By task, each after those that it follows. */
   items: Map<string, Item>;
   refused: Map<DispatchRow, SaidsoError>;
-}
-
-function changesOf(ctx: Context, { id }: DispatchRow): Changes {
-  return changesView(ctx, existing(ctx.store.snapshots.of(id)), 'short');
 }
 
 export function requireMergeable(ctx: Context, dispatch: DispatchRow, force: boolean): void {

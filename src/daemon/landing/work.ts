@@ -39,10 +39,14 @@ export interface Turn {
   signal: AbortSignal;
 }
 
+export function changesOf(ctx: Context, { id }: DispatchRow): Changes {
+  return changesView(ctx, existing(ctx.store.snapshots.of(id)), 'short');
+}
+
 export function workOf(ctx: Context, landing: LandingRow): Work {
-  const { dispatches, tasks, workers, snapshots } = ctx.store;
+  const { dispatches, tasks, workers } = ctx.store;
   const dispatch = dispatches.get(landing.dispatchId);
-  const changes = changesView(ctx, existing(snapshots.of(dispatch.id)), 'short');
+  const changes = changesOf(ctx, dispatch);
   return { landing, dispatch, changes, task: tasks.get(landing.taskId), worker: workers.get(dispatch.workerId) };
 }
 

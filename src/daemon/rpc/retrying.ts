@@ -51,12 +51,10 @@ async function movedOnto(
   { worker, task, readCaller }: Attempt,
   onto: string | undefined,
 ): Promise<Partial<AttemptOrder>> {
-  const link = onto === undefined ? undefined : await linkTo(services.links, ctx.store.workers.get(worker.id));
+  if (onto === undefined) return { handover: handoverFor(ctx, task as TaskRow, undefined), markedAt: undefined };
+  const link = await linkTo(services.links, ctx.store.workers.get(worker.id));
   const request = { base: onto, isOnto: true, worker: worker.id, dispatches: [] };
-  const beginning =
-    onto === undefined
-      ? undefined
-      : await (link ? link.request('relay_combine', request) : combineWork(ctx, readCaller(), request));
+  const beginning = await (link ? link.request('relay_combine', request) : combineWork(ctx, readCaller(), request));
   return { handover: handoverFor(ctx, task as TaskRow, beginning), markedAt: beginning?.markers?.commit };
 }
 

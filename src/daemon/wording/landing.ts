@@ -29,8 +29,7 @@ type CheckSetback = Extract<Setback, { is: 'check' }>;
 const QUOTED_BYTES = 300;
 
 function describeFailure({ failure: { kind, line, exit, reason }, isTipFailing }: CheckSetback, branch: string): string {
-  const what =
-    kind === 'hook' || kind === 'message' ? `the ${line} hook` : `the check \`${oneLine(salvageText(line, QUOTED_BYTES))}\``;
+  const what = isHook({ kind }) ? `the ${line} hook` : `the check \`${oneLine(salvageText(line, QUOTED_BYTES))}\``;
   const how = `${exit ? ` (${exit.signal ?? `status ${exit.code}`})` : ''}.${reason ? ` ${reason}` : ''}`;
   return isTipFailing
     ? `${branch} fails ${what} by itself, and still does with this work${how}`
@@ -83,7 +82,7 @@ function sendBack(
   return saidso('retry', dispatchId, isFar ? ['--note', note] : ['--onto', branch === 'HEAD' ? setback.tip : branch]);
 }
 
-function isHook({ failure: { kind } }: CheckSetback): boolean {
+function isHook({ kind }: Pick<CheckSetback['failure'], 'kind'>): boolean {
   return kind === 'hook' || kind === 'message';
 }
 
@@ -105,9 +104,9 @@ export function adviceOnSetback(subject: LandingSubject, setback: Setback): (str
       const back = sendBack(subject, cause, `With commit ${cause.tip} your work fails: ${line}`);
       if (kind === 'message') return ['To give it another subject:', { words: [...back.words, '--title', TEXT] }];
       if (!cause.isTipFailing) return ['To send it back:', back];
-      if (exit?.code === 127 && isHook(cause))
+      if (exit?.code === 127 && isHook(cause.failure))
         return ['Hooks run in a clean checkout. Install what yours needs in the set-up, or name it in .worktreeinclude.'];
-      return isHook(cause)
+      return isHook(cause.failure)
         ? [`Fix ${subject.branch}.`]
         : [`Fix ${subject.branch}. Or, if the check needs this task's own files, send it back:`, back];
     }
@@ -131,7 +130,7 @@ function errorOf(subject: LandingSubject, setback: Setback, merged: { name: stri
   if (cause.is === 'error') return SaidsoError.from(cause.error).reworded(message, about);
   if (cause.is !== 'check') return conflict(message, advice, 'paths' in cause ? { ...about, paths: cause.paths } : about);
   const { failure, isTipFailing } = cause;
-  const skip = `To land it all the same, merge with ${isHook(cause) ? '--no-verify' : '--no-check'}.`;
+  const skip = `To land it all the same, merge with ${isHook(cause.failure) ? '--no-verify' : '--no-check'}.`;
   return new SaidsoError('check_failed', message, [skip, ...advice], {
     ...about,
     check: failure.line,
