@@ -36,8 +36,13 @@ export const pid = z
 export const count = z.int().min(0);
 export const durationMs = z.int().min(0).max(LONGEST_TIMER_MS, 'is longer than 24 days');
 export const timeLimitMs = durationMs.min(1, 'is no time at all');
+export const tokenLimit = count.min(1, 'is no tokens at all');
 export const isOn = z.boolean();
 export const agentName = z.enum(AGENTS);
+export const modelName = label
+  .trim()
+  .min(1, 'is empty')
+  .refine((value) => !/^-|\p{Cc}/u.test(value), 'starts with a dash, or holds a control character');
 export const jsonSchema = z.union([z.looseObject({}), z.boolean()], 'A JSON Schema is an object, true or false');
 
 export const shellLine = word

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { id, label, pid, word } from './fields.ts';
+import { id, label, pid, shellLine, word } from './fields.ts';
 import { optionShape } from './options.ts';
 import { LAUNCH } from './terms.ts';
 
@@ -18,7 +18,7 @@ export const existingProcess = z.object({
 export const launch = z.object({
   ...optionShape(LAUNCH),
   dispatch: id.optional().describe("The first dispatch, for an agent's prompt"),
-  isChecked: z.boolean().optional().describe('Its task has a check, so a worktree with no set-up gets its install'),
+  check: shellLine.optional().describe("Its task's check. An agent may run it, and a worktree with no set-up gets its install"),
   isTask: z.boolean().optional().describe('Its worktree is kept for a retry, unless it succeeds'),
 });
 

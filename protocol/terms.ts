@@ -13,7 +13,20 @@ export type Scope = 'turn' | 'program' | 'workplace' | 'preparation' | 'attempt'
 
 /** How a value is written, as a flag and in a plan. */
 export type Notation =
-  'switch' | 'text' | 'path' | 'names' | 'patterns' | 'words' | 'count' | 'duration' | 'agent' | 'schema' | 'variables';
+  | 'switch'
+  /** A switch whose absence leaves the choice to saidso. */
+  | 'toggle'
+  | 'text'
+  | 'path'
+  | 'names'
+  | 'patterns'
+  | 'words'
+  | 'count'
+  | 'tokens'
+  | 'duration'
+  | 'agent'
+  | 'schema'
+  | 'variables';
 
 export interface Term {
   /** The flag without its dashes, and the key in a plan. */
@@ -28,7 +41,7 @@ export interface Term {
   needs?: readonly string[];
   excludes?: readonly string[];
   help: string;
-  /** The help of `--no-KEY`, which gives the value null. */
+  /** The help of `--no-KEY`, which gives the value null, or false for a toggle. */
   helpForNone?: string;
 }
 
@@ -73,6 +86,15 @@ export const TERMS = {
     placeholder: 'AGENT',
     schema: ({ agentName }) => agentName,
     help: `Start this coding agent, wired to saidso: ${AGENTS.join(', ')}`,
+  },
+  model: {
+    key: 'model',
+    scope: 'program',
+    form: 'text',
+    placeholder: 'NAME',
+    schema: ({ modelName }) => modelName,
+    needs: ['agent'],
+    help: 'The model that the agent uses',
   },
   coordinator: {
     key: 'coordinator',
@@ -180,6 +202,14 @@ export const TERMS = {
     needs: ['worktree'],
     help: 'A shell line that runs in its worktree before that is removed',
   },
+  confine: {
+    key: 'confine',
+    scope: 'preparation',
+    form: 'toggle',
+    schema: ({ isOn }) => isOn,
+    help: 'Run the set-ups, checks and hooks on its work in a sandbox (default: if its agent has one)',
+    helpForNone: 'Run them with all your rights',
+  },
   check: {
     key: 'check',
     scope: 'attempt',
@@ -277,6 +307,24 @@ export const TERMS = {
     schema: ({ jsonSchema }) => jsonSchema,
     help: 'A JSON Schema that the data of a report of success must fit',
   },
+  timeLimitMs: {
+    key: 'time-limit',
+    scope: 'attempt',
+    form: 'duration',
+    placeholder: 'D',
+    schema: ({ timeLimitMs }) => timeLimitMs.nullable(),
+    help: 'Stop and fail an attempt that has worked this long',
+    helpForNone: 'Set no time limit',
+  },
+  tokenLimit: {
+    key: 'token-limit',
+    scope: 'attempt',
+    form: 'tokens',
+    placeholder: 'N',
+    schema: ({ tokenLimit }) => tokenLimit.nullable(),
+    help: 'Stop and fail an attempt that has used this many tokens, cached ones aside',
+    helpForNone: 'Set no token limit',
+  },
   startTimeoutMs: {
     key: 'start-timeout',
     scope: 'attempt',
@@ -346,6 +394,22 @@ export const RUN_TERMS = {
     schema: ({ timeLimitMs }) => timeLimitMs,
     default: 600_000,
     help: 'How long one run of that line, of merge --check or of the commit hooks may take',
+  },
+  timeLimitMs: {
+    key: 'time-limit',
+    form: 'duration',
+    placeholder: 'D',
+    schema: ({ timeLimitMs }) => timeLimitMs.nullable(),
+    help: "Stop and cancel the run's work once it has gone on this long",
+    helpForNone: 'Give the run no time limit',
+  },
+  tokenLimit: {
+    key: 'token-limit',
+    form: 'tokens',
+    placeholder: 'N',
+    schema: ({ tokenLimit }) => tokenLimit.nullable(),
+    help: "Stop and cancel the run's work once it has used this many tokens, cached ones aside",
+    helpForNone: 'Give the run no token limit',
   },
 } as const satisfies Record<string, RunTerm>;
 

@@ -16,6 +16,7 @@ import {
 import { absolutePath, expandTilde } from '../home/paths.ts';
 import { flawIn, hasProgram } from '../rules/options.ts';
 import { parseJson } from '../text/json.ts';
+import { parseTokens, SOME_TOKENS } from '../text/tokens.ts';
 import type { Invocation } from './invocation.ts';
 import type { Option } from './syntax.ts';
 import { RUN_OPTION } from './verb.ts';
@@ -45,14 +46,23 @@ function variablesIn(args: Invocation, flag: string): Record<string, string> {
   return Object.fromEntries(pairs);
 }
 
+function tokensIn(args: Invocation, flag: string): number {
+  const given = args.value(flag) as string;
+  const tokens = parseTokens(given);
+  if (tokens === undefined) throw args.misuse(`--${flag} takes ${SOME_TOKENS}, and not "${given.slice(0, 60)}".`);
+  return tokens;
+}
+
 const READERS: Record<Notation, (args: Invocation, flag: string) => unknown> = {
   switch: () => true,
+  toggle: () => true,
   text: (args, flag) => args.value(flag),
   path: pathIn,
   names: (args, flag) => args.list(flag),
   patterns: (args, flag) => args.values(flag),
   words: (args) => args.command,
   count: (args, flag) => args.integer(flag),
+  tokens: tokensIn,
   duration: (args, flag) => args.durationMs(flag),
   agent: (args, flag) => args.choice(flag, AGENTS),
   schema: schemaIn,
@@ -73,7 +83,7 @@ function valuesOf(args: Invocation, terms: [string, RunTerm][]): object {
   const values = terms.flatMap(([name, { key, form }]) => {
     if (!args.has(`no-${key}`)) return form === 'words' || args.has(key) ? [[name, READERS[form](args, key)]] : [];
     if (args.has(key)) throw args.misuse(`--${key} cannot go with --no-${key}.`);
-    return [[name, null]];
+    return [[name, form === 'toggle' ? false : null]];
   });
   return Object.fromEntries(values);
 }

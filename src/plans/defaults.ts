@@ -18,6 +18,8 @@ const REPLACES: [string, string[]][] = [
   ['task-file', ['task']],
   ['setup', ['no-setup']],
   ['no-setup', ['setup']],
+  ['confine', ['no-confine']],
+  ['no-confine', ['confine']],
   ['command', ['agent', 'args']],
   ['agent', ['command']],
   ['background', ['split', 'tmux-session']],
@@ -44,8 +46,8 @@ export function withDefaults(name: string, own: Settings, defaults: Settings): S
   if (defaultAgent !== undefined) {
     // Beside an agent, a command is that agent's arguments.
     if (own.has('agent') || own.has('args')) inherited.delete('command');
-    // One agent's arguments mean nothing to another.
-    if (own.has('agent') && own.get('agent')?.value !== defaultAgent) inherited.delete('args');
+    // One agent's arguments and model mean nothing to another.
+    if (own.has('agent') && own.get('agent')?.value !== defaultAgent) for (const key of ['args', 'model']) inherited.delete(key);
   }
   // The tasks that all others wait for would otherwise wait for themselves, or for one another.
   if ((defaults.get('after')?.value as string[] | undefined)?.includes(name)) inherited.delete('after');

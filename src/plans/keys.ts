@@ -7,19 +7,21 @@ import { LIMITS } from '../../protocol/limits.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
 import { EVERY_SCOPE, helpOf, type Notation, RUN_TERM_LIST, type Term, termsIn } from '../../protocol/terms.ts';
 import { A_DURATION, DURATION, parseDurationMs } from '../text/duration.ts';
+import { parseTokens, SOME_TOKENS, TOKENS } from '../text/tokens.ts';
 
 export interface Key extends Pick<Term, 'form' | 'help'> {
   /** The member of the spec that it fills. */
   field: keyof TaskSpec;
 }
 
-/** Each option of a task, and four keys that only a plan has. */
+/** Each option of a task, and the keys that only a plan has. */
 export const TASK_KEYS = new Map<string, Key>([
   ['task', { field: 'task', form: 'text', help: 'What the worker is to do' }],
   ['task-file', { field: 'task', form: 'path', help: 'A file that holds that text' }],
   ...termsIn(EVERY_SCOPE).map(([field, term]): [string, Key] => [term.key, { field, form: term.form, help: helpOf(term) }]),
   ['args', { field: 'command', form: 'words', help: 'Further arguments for the agent' }],
   ['no-setup', { field: 'setup', form: 'switch', help: 'The same as setup: null' }],
+  ['no-confine', { field: 'confine', form: 'switch', help: 'The same as confine: false' }],
 ]);
 
 export const PLAN_KEYS = {
@@ -49,6 +51,12 @@ interface Reading {
   inEditor: z.ZodType;
 }
 
+const TOGGLE = {
+  wanted: 'true or false',
+  read: word.pipe(z.stringbool({ truthy: ON, falsy: OFF })),
+  inEditor: z.union([z.boolean(), z.enum([...ON, ...OFF])]),
+};
+
 export const READINGS: Record<Notation, Reading> = {
   text: { wanted: 'text', read: z.string(), inEditor: anyScalar },
   path: { wanted: 'a path', read: path, inEditor: anyScalar },
@@ -72,16 +80,18 @@ export const READINGS: Record<Notation, Reading> = {
     read: word.regex(/^\d{1,15}(\.0+)?$/).transform(Number),
     inEditor: z.union([z.int().min(0), z.string().regex(/^\d+$/)]),
   },
+  tokens: {
+    wanted: SOME_TOKENS,
+    read: z.string().transform(parseTokens).pipe(z.number()),
+    inEditor: z.union([z.int().min(0), z.string().regex(TOKENS)]),
+  },
   duration: {
     wanted: A_DURATION,
     read: word.regex(DURATION).transform(parseDurationMs),
     inEditor: z.union([z.string().regex(DURATION), z.number().min(0)]),
   },
-  switch: {
-    wanted: 'true or false',
-    read: word.pipe(z.stringbool({ truthy: ON, falsy: OFF })).transform((isOn) => isOn || undefined),
-    inEditor: z.union([z.boolean(), z.enum([...ON, ...OFF])]),
-  },
+  switch: { ...TOGGLE, read: TOGGLE.read.transform((isOn) => isOn || undefined) },
+  toggle: TOGGLE,
   agent: { wanted: `one of ${AGENTS.join(', ')}`, read: word.pipe(agentName), inEditor: agentName },
   schema: {
     wanted: "a JSON file's path, or a map",

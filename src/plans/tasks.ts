@@ -80,6 +80,7 @@ function settingsOf(document: PlanDocument, entry: Entry | undefined, what: stri
 function fieldValueOf(key: string, { value, line }: Setting, origin: Origin, isLocal: boolean): unknown {
   const form = TASK_KEYS.get(key)?.form;
   if (key === 'no-setup') return null;
+  if (key === 'no-confine') return false;
   if (key === 'task-file') return textIn(pathFrom(origin, value as string), line);
   if (form === 'schema' && typeof value === 'string') return jsonIn(pathFrom(origin, value), line);
   if (form === 'path' && isLocal) return pathFrom(origin, value as string);

@@ -1,7 +1,7 @@
 import type { AgentName } from '../../protocol/agents.ts';
 import type { Environment } from '../home/paths.ts';
-import { claude } from './claude.ts';
-import { codex } from './codex.ts';
+import { claude } from './claude/profile.ts';
+import { codex } from './codex/profile.ts';
 import { gemini } from './gemini/profile.ts';
 import { opencode } from './opencode.ts';
 import { pi } from './pi.ts';

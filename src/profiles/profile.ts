@@ -1,6 +1,7 @@
 import { quote } from '../../protocol/commands.ts';
 import { defaultHomeDirectory, type Environment, type Home } from '../home/paths.ts';
 import type { Addition } from './config/json-edit.ts';
+import type { Meter } from './meter.ts';
 
 /** How an agent reaches saidso on this host. */
 export interface Wiring {
@@ -26,6 +27,9 @@ export interface AgentLaunch extends Wiring {
   resume?: string | undefined;
   /** If `cwd` is in a worktree: the same folder in the user's checkout. */
   origin?: string | undefined;
+  model?: string | undefined;
+  /** The shell line of its task's check. */
+  check?: string | undefined;
 }
 
 /** Settings for one TOML table. */
@@ -54,6 +58,10 @@ export interface Profile {
   /** The user's arguments without those that choose a session: at a restart, that is saidso's choice. */
   withoutSession(args: string[]): string[];
   setup(wiring: Wiring): Setup;
+  /** Whether the agent would run its commands in a sandbox of its own. It changes nothing, and never throws. */
+  isSandboxed?(launch: Pick<AgentLaunch, 'args' | 'env' | 'cwd' | 'origin'>): boolean;
+  /** Absent if its usage cannot be read. */
+  meter?: Meter;
 }
 
 /** For a launch. `saidso setup` has a launcher of its own. */

@@ -9,6 +9,7 @@ type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'st
 
 /** The steps of a verdict, and the landing, read these from the task, whose options cannot change during an attempt. */
 type ReadByVerdict = 'cache' | 'tests' | 'allowTestEdits' | 'allowEmpty' | 'protect' | 'only' | 'title';
+type ReadByLimits = 'timeLimitMs' | 'tokenLimit';
 
 function termsOf(
   options: Omit<Options<'attempt'>, 'schema'>,
@@ -21,7 +22,7 @@ function termsOf(
     silentAfterMs = TERMS.silentAfterMs.default,
     ...rest
   } = options;
-  allHandled(rest as Omit<typeof rest, ReadByVerdict>);
+  allHandled(rest as Omit<typeof rest, ReadByVerdict | ReadByLimits>);
   return { check: command === undefined ? undefined : { command, timeoutMs }, checkAttempts, startTimeoutMs, silentAfterMs };
 }
 

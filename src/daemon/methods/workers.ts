@@ -89,7 +89,7 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
         ...optionsIn(params, LAUNCH),
         base: await baseFor(call, params),
         dispatch: order?.dispatch,
-        isChecked: params.check !== undefined,
+        check: params.check,
       },
     };
     return addWorker(call, params, { placement, order }, (worker) => ({

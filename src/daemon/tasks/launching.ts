@@ -122,7 +122,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
       base: beginning?.base ?? origin.base,
       closeOnDone: true,
       isTask: true,
-      isChecked: options.check !== undefined,
+      check: options.check,
     },
   };
   const { dispatch } = order;

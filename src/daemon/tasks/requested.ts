@@ -26,7 +26,9 @@ export interface Addition extends RequestedTask {
 export function requestedTask(spec: TaskSpec, blame: RequestedTask['blame'] = (error) => error): RequestedTask {
   const after = [...new Set(spec.after)];
   const isSet = ([key, value]: [string, unknown]): boolean =>
-    value !== undefined && (value !== false || key === 'schema') && (value as unknown[] | null)?.length !== 0;
+    value !== undefined &&
+    (value !== false || key === 'schema' || key === 'confine') &&
+    (value as unknown[] | null)?.length !== 0;
   const given = Object.entries({ ...spec, after: after.toSorted() }).filter(isSet);
   return { spec, after, digest: hash('sha256', JSON.stringify(given.sort(([a], [b]) => (a < b ? -1 : 1))), 'base64'), blame };
 }

@@ -135,7 +135,7 @@ export function nextAttempt(
       relaunch: {
         fresh: false,
         dispatch: order.dispatch,
-        options: { ...optionsIn(options, ['preparation']), isChecked: options.check !== undefined },
+        options: { ...optionsIn(options, ['preparation']), check: options.check },
       },
     },
   };

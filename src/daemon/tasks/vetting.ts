@@ -116,7 +116,7 @@ export class Vetter {
         })
       : undefined;
     const install =
-      start && wantsInstall({ ...spec, isChecked: spec.check })
+      start && wantsInstall(spec)
         ? await this.#once(requested, 'setup', [cwd, revision], () => installAt(start.origin, start.base, start.origin.subfolder))
         : undefined;
     if (install) this.#warnings.add(describeInstall(install));
@@ -141,7 +141,7 @@ export class Vetter {
     const link = await this.#once(requested, 'host', [host], () => this.#links.opened(this.#links.named(host).id));
     if (!link?.isUp || !worktree) return;
     const placement = {
-      launch: { command: ['true'], cwd, base, worktree, isChecked: wantsInstall({ worktree, setup, isChecked: check }) },
+      launch: { command: ['true'], cwd, base, worktree, check: setup === undefined ? check : undefined },
     };
     const checked = await this.#once(requested, 'worktree', [host, placement], () =>
       link.request('relay_check', { worker: newId(), placement }).catch((error) => {

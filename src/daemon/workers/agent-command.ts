@@ -83,6 +83,8 @@ export async function commandOf(
     args: command,
     session: randomUUID(),
     resume: launch.resume,
+    model: launch.model,
+    check: launch.check,
     origin: worktree && join(worktree.origin, worktree.subfolder),
   });
   const variables = Object.entries({ ...env, ...(!background && forWindow(env)), ...plan.env }).filter(

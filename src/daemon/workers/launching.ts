@@ -30,9 +30,9 @@ interface LaunchPlan {
 
 /** Who acts on each option of a launch. A new option does not compile until it is named here. */
 type Handled = {
-  commandOf: 'command' | 'agent' | 'coordinator';
+  commandOf: 'command' | 'agent' | 'model' | 'coordinator';
   planLaunch: 'background' | 'split' | 'tmuxSession' | 'tmuxSocket' | 'extraEnv';
-  prepareProcess: 'cwd' | 'worktree' | 'base' | 'teardown';
+  prepareProcess: 'cwd' | 'worktree' | 'base' | 'teardown' | 'confine';
   beginAttempt: 'host';
   Setups: 'setup' | 'setupTimeoutMs';
   Closer: 'closeOnDone';

@@ -1,22 +1,15 @@
 // The set-up of a task that has a worktree and a check, and was given none.
 
 import { existsSync } from 'node:fs';
+import type { Options } from '../../../protocol/terms.ts';
 import { foldersUpFrom, type Install, installFor } from '../../conventions/installs.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
 import { includedPaths } from '../../git/included.ts';
 import { foldersOf, rawPath } from '../../git/paths.ts';
 import { git } from '../../git/run.ts';
 
-export function wantsInstall({
-  worktree,
-  setup,
-  isChecked,
-}: {
-  worktree?: unknown;
-  setup?: unknown;
-  isChecked?: unknown;
-}): boolean {
-  return Boolean(worktree && isChecked) && setup === undefined;
+export function wantsInstall({ worktree, setup, check }: Options): boolean {
+  return Boolean(worktree && check) && setup === undefined;
 }
 
 /** For a commit's files, beside those that .worktreeinclude brings from the user's checkout. */

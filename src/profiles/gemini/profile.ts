@@ -3,6 +3,7 @@ import { toolsFor } from '../../../protocol/method-traits.ts';
 import type { Addition } from '../config/json-edit.ts';
 import { HOOK_TIMEOUT_S, type HookGroup, hookAdditions, hookGroup } from '../hooks.ts';
 import { hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from '../profile.ts';
+import { meter } from './meter.ts';
 import { geminiUserHome, overlayHome } from './overlay.ts';
 import { inheritedTrust } from './trust.ts';
 
@@ -25,6 +26,7 @@ function settings(wiring: Wiring): Addition[] {
 
 export const gemini: Profile = {
   title: 'Gemini CLI',
+  meter,
 
   async launch(launch) {
     const session = hasOption(launch.args, ...OWN_SESSION) ? undefined : (launch.resume ?? launch.session);

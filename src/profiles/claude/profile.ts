@@ -1,14 +1,15 @@
 import { hash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { SaidsoError } from '../../protocol/errors.ts';
-import { toolsFor } from '../../protocol/method-traits.ts';
-import { userHome } from '../home/paths.ts';
-import { readConfig, writeConfig } from './config/file.ts';
-import type { Addition } from './config/json-edit.ts';
-import { mergeJson } from './config/json-merge.ts';
-import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, hooksBeyond, lastingHooks, mcpHookGroup } from './hooks.ts';
-import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
+import { SaidsoError } from '../../../protocol/errors.ts';
+import { toolsFor } from '../../../protocol/method-traits.ts';
+import { userHome } from '../../home/paths.ts';
+import { readConfig, writeConfig } from '../config/file.ts';
+import type { Addition } from '../config/json-edit.ts';
+import { mergeJson } from '../config/json-merge.ts';
+import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, hooksBeyond, lastingHooks, mcpHookGroup } from '../hooks.ts';
+import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from '../profile.ts';
+import { meter } from './meter.ts';
 
 const NO_DAEMON = { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' };
 /** A coordinator that is Claude Code passes these on, and its worker is no child session. */
@@ -84,6 +85,7 @@ function withSettings(launch: AgentLaunch, additions: Addition[]): string[] {
 
 export const claude: Profile = {
   title: 'Claude Code',
+  meter,
   mcpHooks: { npmPackage: '@anthropic-ai/claude-code', since: '2.1.118' },
 
   async launch(launch) {

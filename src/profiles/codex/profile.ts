@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { toolsFor } from '../../protocol/method-traits.ts';
-import { userHome } from '../home/paths.ts';
-import { tomlValue } from './config/toml-edit.ts';
-import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks, mcpHookGroup } from './hooks.ts';
-import { mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from './profile.ts';
+import { toolsFor } from '../../../protocol/method-traits.ts';
+import { userHome } from '../../home/paths.ts';
+import { tomlValue } from '../config/toml-edit.ts';
+import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks, mcpHookGroup } from '../hooks.ts';
+import { mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from '../profile.ts';
+import { meter } from './meter.ts';
 
 /** What Codex calls the settings of its command line. */
 const FLAGS_SOURCE = '/<session-flags>/config.toml';
@@ -69,6 +70,8 @@ function hookState(wiring: Wiring, own: Hooks): Record<string, object> {
 
 export const codex: Profile = {
   title: 'Codex CLI',
+  meter,
+  isSandboxed: () => true,
   mcpHooks: { npmPackage: '@openai/codex', since: '0.177.0' },
 
   async launch(launch) {

@@ -1,0 +1,48 @@
+// How an agent's usage is read from the files that it writes. Those are private formats, so every field may be missing.
+import type { Usage } from '../../protocol/usage.ts';
+
+/** What one line says. */
+export interface Reading {
+  /** When it was written, in milliseconds since 1970. */
+  at?: number | undefined;
+  /** One request, or a running total. A later line with the same id replaces it. */
+  used?: Usage & { id: string };
+  /** The provider has refused a request, because the account has reached its usage limit. */
+  isLimited?: boolean;
+  /** When that limit resets, in milliseconds since 1970. It may come on an earlier line than the refusal. */
+  resetsAt?: number | undefined;
+}
+
+/** What the daemon knows of a worker's files. */
+export interface SessionFiles {
+  /** As the agent's hooks have named it. */
+  transcript: string | null;
+  /** The output of a headless agent. */
+  log: string | null;
+}
+
+export interface Meter {
+  /** Set if usage can be read only from a headless agent. */
+  needsLog?: true;
+  /** The files of JSON lines to read. They need not exist yet. */
+  files(known: SessionFiles): string[];
+  /** A line that holds none of these is not parsed. */
+  marks: string[];
+  /** It may throw on a line of another shape, which is then skipped. */
+  read(line: never): Reading | undefined;
+  /** The causes of an idle turn, as hooks name them, that mean a usage limit. */
+  limitCauses?: string[];
+}
+
+/** Zero for anything that is no count. */
+export function tokens(value: unknown): number {
+  return Number.isSafeInteger(value) && (value as number) > 0 && (value as number) < 2 ** 40 ? (value as number) : 0;
+}
+
+export function dollars(value: unknown): number | null {
+  return typeof value === 'number' && value >= 0 && value < 1e9 ? value : null;
+}
+
+export function timeOf(timestamp: unknown): number | undefined {
+  return (typeof timestamp === 'string' && Date.parse(timestamp)) || undefined;
+}
