@@ -7,6 +7,7 @@ import { actor, exit, report, restart } from './objects.ts';
 import { optionShape } from './options.ts';
 import { changes, commitId, held, objection, worktree, worktreeRemains } from './proof.ts';
 import { WORK } from './terms.ts';
+import { limitKind, usage } from './usage.ts';
 
 export const dispatched = z.object({
   type: z.literal('dispatched'),
@@ -26,7 +27,7 @@ export const order = z.discriminatedUnion('type', [
   dispatched,
   z.object({ type: z.literal('answered'), dispatch: id, question: id, answer: text }),
   z.object({ type: z.literal('told'), message: id, text }),
-  z.object({ type: z.literal('stop_asked'), dispatch: id, graceMs: durationMs }),
+  z.object({ type: z.literal('stop_asked'), dispatch: id, graceMs: durationMs, reason: label.optional() }),
   z.object({
     type: z.literal('ended'),
     dispatch: id,
@@ -95,6 +96,18 @@ export const observation = z.discriminatedUnion('type', [
     ...turnEnd,
     ...toolCall,
     denied: z.literal(true).optional(),
+  }),
+  z.object({ type: z.literal('used'), dispatch: id, usage: usage.describe('All that the attempt has used so far') }),
+  z.object({
+    type: z.literal('limit_met'),
+    dispatch: id,
+    limit: limitKind,
+    reason: label,
+    resetsAt: count
+      .max(2 ** 45)
+      .optional()
+      .describe("By the provider's clock, in milliseconds since 1970"),
+    isStopped: z.boolean().describe('The attempt ends. A worker that was started by hand stays at its usage limit'),
   }),
   z.object({ type: z.literal('mail_read'), messages: z.array(id) }),
   z.object({

@@ -3,6 +3,7 @@ import { count, time, toolCall, turnEnd } from './fields.ts';
 import { actor, check, exit, question, refusal, report, restart, role } from './objects.ts';
 import { held, proof } from './proof.ts';
 import { taskCounts } from './tasks.ts';
+import { limitKind } from './usage.ts';
 
 const ofWorker = { seq: count, at: time, dispatch: z.string(), worker: z.string() };
 const ofTask = { ...ofWorker, dispatch: z.string().nullable(), task: z.string() };
@@ -65,6 +66,14 @@ export const event = z.discriminatedUnion('type', [
     checked: z.string().nullable().describe('The last commit of its batch, on which the checks passed. Null if it had none'),
   }),
   z.object({ type: z.literal('landing_blocked'), ...ofTask, branch: z.string(), reason: z.string() }),
+  z.object({
+    type: z.literal('limit_reached'),
+    ...ofWorker,
+    dispatch: z.string().nullable(),
+    worker: z.string().nullable().describe("Null if the limit is the run's"),
+    limit: limitKind,
+    reason: z.string(),
+  }),
   z.object({ type: z.literal('run_settled'), ...ofRun, counts: taskCounts }),
 ]);
 

@@ -59,6 +59,8 @@ export const LIMITS = {
   sendBacks: 3,
   landingBatch: 250,
   commitTextBytes: 2 * KIB,
+  /** A longer line of an agent's transcript is skipped. */
+  transcriptLineBytes: 4 * MIB,
   planFileBytes: 16 * MIB,
   /** The parser's memory grows with the number of tokens, and not with the file's size. */
   planTokens: 2_000_000,

@@ -4,6 +4,7 @@ import { count, label, labels, text, time } from './fields.ts';
 import { landing } from './landing.ts';
 import { changes, checkTerms, held, jsonValue, worktree } from './proof.ts';
 import { OUTCOMES, STATES } from './states.ts';
+import { spending, usage } from './usage.ts';
 
 export const role = z.enum(['worker', 'coordinator', 'operator', 'intruder', 'stranger']);
 export const liveness = z.enum(['alive', 'exited', 'unverifiable']);
@@ -130,7 +131,7 @@ export const dispatch = z.object({
   report: report.nullable(),
   amendments: z.array(report).describe('Later reports with the same outcome and other words'),
   unreadAtReport: count.describe('Mail that the worker had not read when it reported'),
-  settledBy: z.enum(['worker', 'coordinator', 'check']).nullable(),
+  settledBy: z.enum(['worker', 'coordinator', 'check', 'limit']).nullable(),
   note: z.string().optional().describe('Why the work was sent back'),
   handover: z.string().optional().describe('For a task: the answer at its gate, and what the tasks before it pass on'),
   schema: z.unknown().optional(),
@@ -139,6 +140,8 @@ export const dispatch = z.object({
   changes: changes.nullable().describe('Null without a worktree, and before it is settled'),
   held: held.optional().describe('Set while its work waits for approval'),
   landing: landing.optional().describe('Set once its work is given to a branch'),
+  usage: usage.optional().describe('What its agent has used in this attempt'),
+  total: spending.optional().describe('Of its task, if this is the newest of several attempts'),
   reason: z.string().nullable(),
   questions: z.array(question),
   escalations: z.array(z.object({ text: z.string(), at: time })).describe('The latest, oldest first'),

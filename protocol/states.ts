@@ -18,12 +18,13 @@ export type TaskState = (typeof TASK_STATES)[number];
 
 export const TASK_CAUSES = [
   // Before a launch.
-  ...(['earlier_task', 'gate', 'paused', 'no_place', 'launching', 'retrying', 'cannot_launch'] as const),
+  ...(['earlier_task', 'gate', 'paused', 'no_place', 'launching', 'retrying', 'cannot_launch', 'usage_limit'] as const),
   // During an attempt.
   ...(['link_down', 'stop_asked', 'setup_running', 'check_running', 'phase'] as const),
   ...(['question', 'report_refused', 'permission', 'idle', 'start_unknown', 'silent'] as const),
   // After one.
   ...(['launch_failed', 'setup_failed', 'check_failed', 'reported_failure', 'exited', 'cancelled', 'held'] as const),
+  ...(['time_limit', 'token_limit'] as const),
   // On its way to the run's branch.
   'landing_failed',
 ] as const;

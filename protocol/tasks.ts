@@ -8,6 +8,7 @@ import { optionShape } from './options.ts';
 import { held } from './proof.ts';
 import { TASK_CAUSES, TASK_STATES } from './states.ts';
 import { EVERY_SCOPE } from './terms.ts';
+import { spending } from './usage.ts';
 
 /** A planned task: all that `start` takes, and when to start it. */
 export const taskSpec = z.object({ name, task: filledText, ...optionShape(EVERY_SCOPE) });
@@ -32,6 +33,7 @@ export const task = z.object({
   cause: taskCause,
   held: taskHeld,
   landing: taskLanding,
+  ...spending.shape,
   gate: z.string().optional().describe('The start of its question, while that is not approved'),
   host: z.string().optional(),
 });

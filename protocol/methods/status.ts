@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { count, durationMs, reference, runReference, short, warning } from '../fields.ts';
+import { count, durationMs, reference, runReference, short, time, warning } from '../fields.ts';
 import { DEFAULTS } from '../limits.ts';
 import { alarm, dispatch, refusal, run, worker } from '../objects.ts';
 import { worktree } from '../proof.ts';
 import { jobs, task, taskCounts } from '../tasks.ts';
+import { runTotals } from '../usage.ts';
 import type { Topic } from './declare.ts';
 
 const members = { workers: z.array(worker), dispatches: z.array(dispatch) };
@@ -18,6 +19,10 @@ const plan = z.object({
     .describe(
       'The first of the tasks that are gated, of those that are held, of those that cannot land, and of those that have failed',
     ),
+  waits: z
+    .array(z.object({ agent: z.string().nullable(), until: time }))
+    .optional()
+    .describe('Launches wait for the usage limit of this agent; or, with none, because workers have died at once'),
   obstacle: z.string().optional().describe('Why the daemon cannot launch those that are queued'),
 });
 
@@ -45,6 +50,7 @@ export const statusMethods = {
         .describe('How the caller could join each of the others'),
       alarms: z.array(alarm),
       plans: z.array(plan).optional().describe('One for each of those runs that has tasks'),
+      totals: z.array(runTotals).describe('One for each of those runs'),
       moreFinished: z.boolean(),
       revision: z.string(),
       lastSeq: count.describe('Where the audit trail ends. `log` with this as `after` gives what is newer'),

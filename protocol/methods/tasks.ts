@@ -20,6 +20,7 @@ import { proof } from '../proof.ts';
 import { STATES, TASK_STATES } from '../states.ts';
 import { jobs, task, taskCause, taskCounts, taskHeld, taskLanding, taskSpec } from '../tasks.ts';
 import { TERMS, WORK } from '../terms.ts';
+import { runTotals, spending } from '../usage.ts';
 import type { Topic } from './declare.ts';
 
 const changes = { effect: 'changes', mcp: 'coordinators' } as const;
@@ -139,11 +140,13 @@ export const taskMethods = {
           cause: taskCause,
           held: taskHeld,
           landing: taskLanding,
+          ...spending.shape,
           refusal: z.string().optional().describe('The id of a refused report, which `accept` could settle it with'),
           proof: proof.optional(),
           isTask: z.boolean(),
         }),
       ),
+      totals: runTotals,
       remaining: count.describe('How many can still end'),
       toMerge: z
         .array(z.string())

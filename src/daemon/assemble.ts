@@ -22,6 +22,9 @@ import { OutboundLinks } from './links/home/links.ts';
 import { Locks } from './locks.ts';
 import type { Services } from './rpc/services.ts';
 import { tryOrLog } from './server/effects.ts';
+import { AttemptLimits } from './tasks/attempt-limits.ts';
+import { keepAwakeForWork } from './tasks/keep-awake.ts';
+import { RunEndings } from './tasks/run-endings.ts';
 import { Scheduler } from './tasks/scheduler.ts';
 import { Judge } from './verify/judge.ts';
 import { Setups } from './verify/setups.ts';
@@ -65,8 +68,12 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     get queue() {
       return scheduler;
     },
+    get meters() {
+      return limits;
+    },
   };
   const heartbeats = new BufferedHeartbeats(ctx);
+  const limits = new AttemptLimits(ctx);
   const trees = new Trees(ctx);
   const links = new OutboundLinks(ctx);
   const fitness = new Fitness(ctx, startedBy);
@@ -118,8 +125,11 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     }
     deadlines.arm(Date.now());
     for (const link of remotes.links()) links.open(link);
+    limits.begin();
+    new RunEndings(ctx).begin();
     scheduler.begin();
     landings.begin();
+    keepAwakeForWork(ctx);
     purgeInBackground(ctx);
   }
 

@@ -53,6 +53,8 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   pruned: [];
   /** A task of this run has changed, or one of the run's options has. */
   tasks: [runId: string];
+  /** A run has begun to work, has used more tokens, or is to be cancelled. */
+  spent: [runId: string];
   /** Work has joined or left a branch's queue. */
   landings: [queue: string];
   /** A link has come up, or been removed. */
@@ -84,6 +86,12 @@ export interface Queue {
   isLaunching(task: TaskRow): boolean;
   /** Why a run's queued tasks cannot be launched on a host. The limit on jobs does not count as an obstacle. */
   obstacleTo(task: Pick<TaskRow, 'runId' | 'host'>): string | undefined;
+}
+
+/** Reads what the agents on this host have used. */
+export interface Meters {
+  /** Reads a worker's files to their ends, and records a usage limit that they show. It never rejects. */
+  finish(workerId: string): Promise<void>;
 }
 
 export interface Script extends Omit<CallerEnvironment, 'chain'> {
@@ -122,6 +130,7 @@ export interface Context {
   readonly heartbeats: Heartbeats;
   readonly locks: Locks;
   readonly queue: Queue;
+  readonly meters: Meters;
   readonly scripts: Scripts;
   readonly ports: Ports;
   sharedHosts(): readonly SharedHost[];

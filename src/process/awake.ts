@@ -20,14 +20,15 @@ export function afterWakingTime(ms: number, action: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
-/** Keeps an idle Mac from sleeping until this process exits. */
-export function keepAwakeWhile(pid: number, platform: string = process.platform): void {
-  if (platform !== 'darwin') return;
+/** Keeps an idle Mac from sleeping until this process exits, or the function that it returns is called. */
+export function keepAwakeWhile(pid: number, platform: string = process.platform): () => void {
+  if (platform !== 'darwin') return () => {};
   try {
-    spawn('caffeinate', ['-i', '-w', String(pid)], { stdio: 'ignore' })
-      .on('error', () => {})
-      .unref();
+    const child = spawn('caffeinate', ['-i', '-w', String(pid)], { stdio: 'ignore' }).on('error', () => {});
+    child.unref();
+    return () => void child.kill();
   } catch {
-    // The script runs just as well without it.
+    // The work runs just as well without it.
+    return () => {};
   }
 }

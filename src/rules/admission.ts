@@ -7,7 +7,7 @@ export interface DispatchFacts {
   workerId: string;
   state: State;
   taskDigest: string;
-  settledBy: 'worker' | 'coordinator' | 'check' | null;
+  settledBy: 'worker' | 'coordinator' | 'check' | 'limit' | null;
 }
 
 /** What a message says about itself. It can narrow or be refused; it never grants. */

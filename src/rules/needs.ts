@@ -158,6 +158,7 @@ export function needRaisedBy(event: Event, isOfPlannedTask: boolean): Need['type
     worker_done: !isOfPlannedTask && 'report' in event && event.report.outcome === 'failed' && 'failure',
     check_failed: !isOfPlannedTask && 'failure',
     worker_exited: !isOfPlannedTask && 'state' in event && event.state === 'exited' && 'exited',
+    limit_reached: !isOfPlannedTask && event.worker !== null && 'failure',
     question: 'question',
     escalation: 'escalation',
     permission_needed: 'permission',

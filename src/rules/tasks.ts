@@ -1,7 +1,7 @@
 // When a task may run, and what the end of an attempt means for it.
 
 import { DEFAULTS } from '../../protocol/limits.ts';
-import type { State, TaskState } from '../../protocol/states.ts';
+import type { State, TaskCause, TaskState } from '../../protocol/states.ts';
 
 /** Counts of the tasks that one is directly after. So the end of one task costs the same however large the plan is. */
 export interface Holds {
@@ -36,7 +36,7 @@ export function policyOf({ isPlanned }: { isPlanned: number }): Policy {
   return isPlanned ? PLANNED : BY_HAND;
 }
 
-const UNLAUNCHED: readonly TaskState[] = ['waiting', 'gated', 'queued', 'blocked'];
+export const UNLAUNCHED: readonly TaskState[] = ['waiting', 'gated', 'queued', 'blocked'];
 
 /** It waits for an attempt: its first, or its next. */
 export function isUnlaunched(state: TaskState): boolean {
@@ -86,12 +86,13 @@ export type RetryObjection = 'running' | 'unlaunched' | 'succeeded' | 'failed_of
 
 /** Why a task may not be retried now. `failures` counts its attempts that did not succeed. */
 export function objectionToRetry(
-  task: { state: TaskState; isPlanned: number },
+  task: { state: TaskState; isPlanned: number; cause?: TaskCause | null },
   failures: number,
   { note, onto, force }: { note?: string | undefined; onto?: string | undefined; force?: boolean | undefined },
 ): RetryObjection | undefined {
   if (task.state === 'running') return 'running';
-  if (isUnlaunched(task.state)) return 'unlaunched';
+  // A retry ends the wait for a usage limit, as after a change of account.
+  if (isUnlaunched(task.state)) return task.state === 'queued' && task.cause === 'usage_limit' ? undefined : 'unlaunched';
   if (force) return undefined;
   if (task.state === 'succeeded' && (note ?? onto) === undefined) return 'succeeded';
   return failures >= policyOf(task).failureLimit ? 'failed_often' : undefined;

@@ -1,7 +1,9 @@
 import type { ChangeOf } from '../../protocol/changes.ts';
 import type { Report } from '../../protocol/objects.ts';
 import type { CheckTerms, Held } from '../../protocol/proof.ts';
+import type { LimitKind } from '../../protocol/usage.ts';
 import type { DispatchFacts } from '../rules/admission.ts';
+import type { Budget, Clock } from '../rules/spending.ts';
 import { Cache } from './cache.ts';
 import { existing } from './database.ts';
 import { prefixRange } from './ids.ts';
@@ -9,7 +11,7 @@ import { UNPRUNED } from './pruning.ts';
 import { type ReportRow, reportColumns } from './reports.ts';
 import { type Stored, storedAs, TableWithTexts } from './texts.ts';
 
-export interface DispatchRow extends DispatchFacts {
+export interface DispatchRow extends DispatchFacts, Budget, Clock {
   runId: string;
   taskId: string;
   firstAttempt: string;
@@ -37,6 +39,13 @@ export interface DispatchRow extends DispatchFacts {
   held: Stored | null;
   /** Where its check runs, if it has no worktree. Only the worker's host knows. */
   directory: string | null;
+  /** As JSON. */
+  usage: string | null;
+  /** The limit for which it is being stopped, or has failed. */
+  limitMet: LimitKind | null;
+  /** The last thing that went wrong for its worker, and the end of that worker's output. They explain a failure. */
+  lastCause: string | null;
+  lastWords: string | null;
   createdAt: number;
   changedAt: number;
   endedAt: number | null;
@@ -50,7 +59,8 @@ export type DispatchPatch = Partial<
 
 /** What an attempt is held to. It is fixed when the attempt begins, whatever later becomes of its task's options. */
 export interface AttemptTerms
-  extends Pick<ChangeOf<'dispatched'>, 'task' | 'firstAttempt' | 'attempt' | 'schema' | 'note' | 'handover' | 'markedAt'> {
+  extends Budget,
+    Pick<ChangeOf<'dispatched'>, 'task' | 'firstAttempt' | 'attempt' | 'schema' | 'note' | 'handover' | 'markedAt'> {
   startTimeoutMs: number;
   silentAfterMs: number;
   check: Omit<CheckTerms, 'attempts'> | undefined;
@@ -108,6 +118,11 @@ export class Dispatches extends TableWithTexts {
   active(runId?: string): DispatchRow[] {
     if (runId === undefined) return this.db.all('SELECT * FROM dispatches INDEXED BY dispatches_by_end WHERE endedAt IS NULL');
     return this.db.all('SELECT * FROM dispatches WHERE runId = ? AND endedAt IS NULL', runId);
+  }
+
+  /** Whether one can still end by itself. */
+  hasAtWork(runId: string): boolean {
+    return this.db.get("SELECT 1 FROM dispatches WHERE runId = ? AND endedAt IS NULL AND state != 'exited'", runId) !== undefined;
   }
 
   /** How many of those that were given by hand can still end by themselves. */

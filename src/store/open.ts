@@ -12,6 +12,7 @@ import { resumedDirectories } from './migrations/008-resumed-directories.ts';
 import { attemptsAtTasks } from './migrations/009-attempts-at-tasks.ts';
 import { candidates } from './migrations/010-candidates.ts';
 import { landings } from './migrations/011-landings.ts';
+import { limits } from './migrations/012-limits.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 import { digestIn, storedAs } from './texts.ts';
 
@@ -31,6 +32,7 @@ const MIGRATIONS: Migration[] = [
   attemptsAtTasks,
   candidates,
   landings,
+  limits,
 ];
 const APPLICATION_ID = 0x73616964;
 /** The -wal file is cut back to this after a large change. */

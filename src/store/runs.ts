@@ -1,9 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import { RUN_TERM_LIST, type RunOptions } from '../../protocol/terms.ts';
+import type { Pause, Pauses } from '../rules/pauses.ts';
+import type { Clock } from '../rules/spending.ts';
 import { type Database, existing, Table } from './database.ts';
 import { prefixRange } from './ids.ts';
 import type { PinIndex } from './pins.ts';
 
-export interface RunRow {
+/** Its clock goes while it has unfinished work. */
+export interface RunRow extends Clock {
   id: string;
   name: string;
   owner: string | null;
@@ -21,6 +25,13 @@ export interface RunRow {
   plannedOptions: string;
   /** The saved environment of whoever gave its `land-check`, or else its `land`. */
   environment: string | null;
+  /** What its clock showed when it was given its time limit. */
+  timedFromMs: number;
+  /** These two are JSON. */
+  usage: string | null;
+  pauses: string;
+  /** Set when the worker that coordinates it has been stopped or closed. */
+  cancellation: 'due' | 'done' | null;
 }
 
 export type RunOwner = Pick<RunRow, 'owner' | 'ownerPid' | 'ownerProgram' | 'parentWorkerId'>;
@@ -84,7 +95,12 @@ export class Runs extends Table {
 
   /** The run becomes its owner's newest. */
   setOwner(id: string, owner: RunOwner): void {
-    this.db.update('runs', id, { ...owner, ownerSession: null, ownedSince: this.#pins.nextRank(owner.owner ?? '') });
+    this.db.update('runs', id, {
+      ...owner,
+      ownerSession: null,
+      cancellation: null,
+      ownedSince: this.#pins.nextRank(owner.owner ?? ''),
+    });
     this.#pins.invalidate();
   }
 
@@ -111,6 +127,27 @@ export class Runs extends Table {
 
   setEnvironment(id: string, environment: string | null): void {
     this.db.update('runs', id, { environment });
+  }
+
+  update(id: string, patch: Partial<Pick<RunRow, keyof Clock | 'timedFromMs' | 'usage' | 'cancellation'>>): void {
+    this.db.update('runs', id, patch);
+  }
+
+  /** Those that have unfinished work, or are to be cancelled. */
+  atWork(): RunRow[] {
+    return this.db.all("SELECT * FROM runs WHERE (workingSince IS NOT NULL OR cancellation = 'due') AND NOT isPruned");
+  }
+
+  pausesOf(id: string): Pauses {
+    return JSON.parse(this.db.get<Pick<RunRow, 'pauses'>>('SELECT pauses FROM runs WHERE id = ?', id)?.pauses ?? '{}');
+  }
+
+  /** Returns whether that changed anything. */
+  setPause(id: string, agent: string, pause: Pause | undefined): boolean {
+    const pauses = this.pausesOf(id);
+    if (isDeepStrictEqual(pauses[agent], pause)) return false;
+    this.db.update('runs', id, { pauses: JSON.stringify({ ...pauses, [agent]: pause }) });
+    return true;
   }
 
   usesEnvironment(id: string): boolean {

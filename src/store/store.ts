@@ -15,6 +15,7 @@ import { Passes } from './passes.ts';
 import { PinIndex } from './pins.ts';
 import { Pruning } from './pruning.ts';
 import { Questions } from './questions.ts';
+import { Readings } from './readings.ts';
 import { Receipts } from './receipts.ts';
 import { Refusals } from './refusals.ts';
 import { Remotes } from './remotes.ts';
@@ -56,6 +57,7 @@ export interface Store {
   landings: Landings;
   builds: Builds;
   passes: Passes;
+  readings: Readings;
 }
 
 export function openStore(path: string): Store {
@@ -92,5 +94,6 @@ export function openStore(path: string): Store {
     landings: new Landings(db),
     builds: new Builds(db),
     passes: new Passes(db),
+    readings: new Readings(db),
   };
 }

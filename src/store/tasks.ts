@@ -19,6 +19,8 @@ export interface TaskRow extends Standing {
   turn: number;
   /** The name of its link. Empty for this host. */
   host: string;
+  /** Empty for a command, and for a task that is not planned. */
+  agent: string;
   hasWorktree: number;
   retries: number;
   /** Since it was added, or last retried by hand. */
@@ -120,14 +122,24 @@ export class Tasks extends TableWithTexts {
     return this.db.count('SELECT max(turn) AS n FROM tasks WHERE runId = ?', runId);
   }
 
-  /** The first few of each host's queue. It steps from host to host through the index, and reads no queue to its end. */
+  /** The first few that are queued for each host and agent. It steps through the index, and reads no queue to its end. */
   frontOfQueues(runId: string, limit: number): TaskRow[] {
-    const queue = "FROM tasks WHERE runId = ? AND isPlanned AND state = 'queued' AND host";
+    type Lane = Pick<TaskRow, 'host' | 'agent'>;
+    const queued = "FROM tasks INDEXED BY queued_tasks WHERE runId = ? AND isPlanned AND state = 'queued' AND";
+    const laneAfter = ({ host, agent }: Lane): Lane | undefined =>
+      this.db.get(`SELECT host, agent ${queued} host = ? AND agent > ? ORDER BY agent`, runId, host, agent) ??
+      this.db.get(`SELECT host, agent ${queued} host > ? ORDER BY host, agent`, runId, host);
     const front: TaskRow[] = [];
-    for (let host: string | undefined = ''; host !== undefined; ) {
-      front.push(...this.db.all<TaskRow>(`SELECT * ${queue} = ? ORDER BY turn LIMIT ?`, runId, host, limit));
-      host = this.db.get<{ host: string }>(`SELECT host ${queue} > ? ORDER BY host`, runId, host)?.host;
-    }
+    for (let lane: Lane | undefined = { host: '', agent: '' }; lane; lane = laneAfter(lane))
+      front.push(
+        ...this.db.all<TaskRow>(
+          `SELECT * ${queued} host = ? AND agent = ? ORDER BY turn LIMIT ?`,
+          runId,
+          lane.host,
+          lane.agent,
+          limit,
+        ),
+      );
     return front.sort((a, b) => a.turn - b.turn);
   }
 

@@ -8,3 +8,15 @@ export function parseDurationMs(text: string): number | undefined {
   const [, amount, unit = ''] = DURATION.exec(text.trim().toLowerCase()) ?? [];
   return amount === undefined ? undefined : Math.round(Number(amount) * (UNIT_MS[unit] as number));
 }
+
+/** In its two largest units, as in 45s, 3m 20s or 8h. */
+export function describeDuration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)}ms`;
+  const seconds = Math.floor(ms / 1000);
+  const parts = [`${Math.floor(seconds / 3600)}h`, `${Math.floor(seconds / 60) % 60}m`, `${seconds % 60}s`];
+  const first = parts.findIndex((part) => !part.startsWith('0'));
+  return parts
+    .slice(first, first + 2)
+    .filter((part) => !part.startsWith('0'))
+    .join(' ');
+}

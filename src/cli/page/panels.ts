@@ -9,6 +9,7 @@ import { plural } from '../../text/plural.ts';
 import { describePlace, STATE_COLOURS } from '../render/dispatch.ts';
 import { describeLanding, landingCell } from '../render/landing.ts';
 import { proofSummary } from '../render/proof.ts';
+import { describeTotals, spendingIn, timeCell, tokensCell } from '../render/spending.ts';
 import { notesOn } from '../render/status.ts';
 import { type Colour, paint } from '../render/style.ts';
 import { type Cell, clip, table } from '../render/table.ts';
@@ -47,6 +48,7 @@ export function heading(status: Status, needs: Item[], members: Item[], width: n
     status.runs.length === 1 ? status.runs[0]?.name : plural(status.runs.length, 'run'),
     needs.length > 0 && `${needs.length} ${needs.length === 1 ? 'needs' : 'need'} you`,
     plan && !otherPlan ? describeCounts(plan.counts) : `${active} at work`,
+    status.runs.length === 1 && status.totals[0] && describeTotals(status.totals[0]),
   ];
   return fitted(parts.filter(Boolean).join(' · '), width, 'bold');
 }
@@ -55,6 +57,8 @@ function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Sta
   const { held, landing } = task ?? dispatch ?? {};
   const state = task?.state ?? dispatch?.state ?? (worker?.liveness === 'exited' ? 'gone' : 'no task');
   const isAtWork = dispatch !== undefined && !isFinal(dispatch.state);
+  // A task's own line is read again only when its state changes, and its agent's last tokens come later.
+  const spending = dispatch ? spendingIn(dispatch) : task;
   const hasAttempt = !task || ['running', 'succeeded'].includes(task.state);
   const notes = [
     state !== 'failed' && landing?.reason,
@@ -70,6 +74,7 @@ function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Sta
     held ? { text: 'held', colour: 'yellow' } : landingCell(landing),
     task?.host ?? worker?.host ?? '',
     isAtWork ? age(dispatch.lastCallAt) : '',
+    ...[timeCell, tokensCell].map((cell) => (spending ? cell(spending) : '')),
     oneLine(notes.filter(Boolean).join('; ')),
   ];
 }
@@ -78,7 +83,12 @@ function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Sta
 export function list(items: Item[], selected: Item | undefined, status: Status, width: number): string[] {
   const members = items.filter(({ need }) => !need);
   const rows = members.map((item) => cellsOf(item, status));
-  const [titles = '', ...body] = table(['NAME', 'RUN', 'STATE', 'LANDING', 'HOST', 'SEEN', 'NOTES'], rows, width - 2, 'NOTES');
+  const [titles = '', ...body] = table(
+    ['NAME', 'RUN', 'STATE', 'LANDING', 'HOST', 'SEEN', 'TIME', 'TOKENS', 'NOTES'],
+    rows,
+    width - 2,
+    'NOTES',
+  );
   const marked = (item: Item, line = ''): string => `${item === selected ? paint('inverse', '>') : ' '} ${line}`;
   return [
     ...items.flatMap((item) =>

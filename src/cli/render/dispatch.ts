@@ -4,6 +4,7 @@ import type { State } from '../../../protocol/states.ts';
 import { age, describeActor, describeOptions, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { dataLine, proofSection, UNPROVEN } from './proof.ts';
+import { describeUsage } from './spending.ts';
 import { type Colour, indent, lines, paint } from './style.ts';
 
 export const STATE_COLOURS: Partial<Record<State, Colour>> = {
@@ -63,6 +64,7 @@ export function renderDispatch({ dispatch, worktree }: Result<'dispatch_show'>):
     lastCallAt ? `last seen ${age(lastCallAt)} ago` : 'never seen',
     phase && `phase ${oneLine(phase)}`,
     attempt > 1 && `attempt ${attempt}`,
+    dispatch.usage && describeUsage(dispatch.usage),
   ];
   const heading = settledBy === 'worker' ? 'report' : 'refused report, accepted by the coordinator';
   return lines(

@@ -88,6 +88,11 @@ function describe(event: Event): [string, string?] {
       ];
     case 'landing_blocked':
       return [`${paint('yellow', 'cannot land')} on ${event.branch}`, indent(event.reason)];
+    case 'limit_reached':
+      return [
+        event.worker === null ? 'the run was stopped at a limit' : `was ${paint('yellow', 'stopped')} at a limit`,
+        indent(event.reason),
+      ];
     case 'run_settled':
       return [`no task can still end: ${describeCounts(event.counts)}`];
     default:

@@ -8,6 +8,7 @@ import { plural } from '../../text/plural.ts';
 import { STATE_COLOURS } from './dispatch.ts';
 import { headlineLines, needsOfStatus } from './headlines.ts';
 import { proofSummary } from './proof.ts';
+import { describeTotals, describeWaits, spendingIn, timeCell, tokensCell } from './spending.ts';
 import { paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
 import { describeTasks } from './tasks.ts';
@@ -32,7 +33,7 @@ export interface Layout {
 const ACTIVITY_NOTES = { working: '', idle: 'idle', awaiting_permission: 'needs permission' };
 const REDRAW_MS = 100;
 const TASK_COLUMNS = 60;
-const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'PANE', 'HOST', 'NOTES', 'TASK'];
+const HEADING = ['WORKER', 'STATE', 'PHASE', 'SEEN', 'TIME', 'TOKENS', 'PANE', 'HOST', 'NOTES', 'TASK'];
 
 function urgency({ needsPerson, dispatch, worker }: Row): number {
   if (needsPerson) return 0;
@@ -69,6 +70,7 @@ function cellsOf(row: Row): Cell[] {
     { text: state, colour: dispatch && STATE_COLOURS[dispatch.state] },
     dispatch && !isFinal(dispatch.state) ? oneLine(dispatch.phase ?? '') : '',
     age(dispatch?.lastCallAt ?? null),
+    ...[timeCell, tokensCell].map((cell) => (dispatch ? cell(spendingIn(dispatch)) : '')),
     worker.presence === 'closed' ? '-' : (worker.pane ?? '-'),
     worker.host ?? '',
     { text: notesOn(row), colour: row.needsPerson ? 'yellow' : undefined },
@@ -133,11 +135,17 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[], needs
   const plan = status.plans?.find((each) => each.run === run.id);
   const runIds = new Set([run.id, ...rows.map(({ worker }) => worker.run)]);
   const headlines = needs.filter((need) => need.type !== 'unattributed' && runIds.has(need.run));
+  const totals = status.totals.find((each) => each.run === run.id);
+  const spent = totals && describeTotals(totals);
   return [
-    paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
+    paint(
+      'bold',
+      clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active${spent ? `; ${spent}` : ''}`, layout.width),
+    ),
     ...(plan
       ? [clip(`${describeTasks(plan.counts, plan.jobs)}${plan.land ? `; landing on ${plan.land}` : ''}`, layout.width)]
       : []),
+    ...(plan ? describeWaits(plan) : []).map((wait) => paint('yellow', clip(wait, layout.width))),
     ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout), ''] : []),
     ...(rows.length > 0 ? tableOf(rows, layout.width) : []),
   ];

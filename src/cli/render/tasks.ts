@@ -10,6 +10,7 @@ import { command } from './commands.ts';
 import { STATE_COLOURS } from './dispatch.ts';
 import { landingCell, landingLine, landLines } from './landing.ts';
 import { describeSize } from './proof.ts';
+import { describeTotals, timeCell, tokensCell } from './spending.ts';
 import { type Colour, lines } from './style.ts';
 import { type Cell, table } from './table.ts';
 
@@ -97,6 +98,8 @@ function outcomeCells(outcome: Outcome): Cell[] {
     isChecked ? 'passed' : '',
     proof?.changes ? describeSize(proof.changes) : '',
     landingCell(landing),
+    timeCell(outcome),
+    tokensCell(outcome),
     oneLine(
       `${refusal ? 'It has a refused report. ' : ''}${landingOf(outcome)?.reason ?? (state === 'succeeded' ? (held?.reason ?? report?.summary) : (reason ?? report?.summary)) ?? ''}`,
     ),
@@ -113,7 +116,11 @@ function adviceOn({ name, state, refusal, held, isTask, dispatch, landing }: Out
   return refusal ? `${on('show')}, then ${command('accept', refusal)}, or ${on('task retry')}` : on('task retry');
 }
 
-export function renderResults({ results, remaining, toMerge, land }: Result<'results'>, width: number, scope: string[]): string {
+export function renderResults(
+  { results, remaining, toMerge, land, totals }: Result<'results'>,
+  width: number,
+  scope: string[],
+): string {
   if (results.length === 0) return 'This run has no task, and nothing has been dispatched.';
   const counts: Record<string, number> = {};
   for (const state of results.map((each) => (each.held ? 'held' : each.state))) counts[state] = (counts[state] ?? 0) + 1;
@@ -123,8 +130,14 @@ export function renderResults({ results, remaining, toMerge, land }: Result<'res
     )
     .slice(0, ADVISED);
   return lines(
-    ...table(['NAME', 'STATE', 'CHECK', 'CHANGED', 'LANDING', 'SUMMARY'], results.map(outcomeCells), width, 'SUMMARY'),
+    ...table(
+      ['NAME', 'STATE', 'CHECK', 'CHANGED', 'LANDING', 'TIME', 'TOKENS', 'SUMMARY'],
+      results.map(outcomeCells),
+      width,
+      'SUMMARY',
+    ),
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,
+    describeTotals(totals) && `spent: ${describeTotals(totals)}`,
     ...new Set(stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`)),
     remaining === 0 && toMerge.length > 0 && `next: ${command('merge', toMerge.length > 1 ? '--all' : toMerge, scope)}`,
     ...(land ? landLines(land, results.filter(({ landing }) => landing?.state === 'landed').length, remaining === 0) : []),

@@ -2,6 +2,7 @@ import type { Result } from '../../../protocol/methods.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { EVERY_SCOPE, RUN_TERM_LIST } from '../../../protocol/terms.ts';
 import { oneLine } from '../../text/describe.ts';
+import { describeDuration } from '../../text/duration.ts';
 import { plural } from '../../text/plural.ts';
 import { flagsFor, GRACE_OPTION, optionsFrom, RETRY_OPTIONS, RUN_FLAGS, retryOf, runOptionsFrom } from '../options.ts';
 import { pageWidth } from '../render/table.ts';
@@ -18,7 +19,7 @@ function renderSettings(result: Result<'run_set'>): string {
   );
   const settings = set.map(
     ([name, { key, form }]) =>
-      `${key} ${form === 'duration' ? `${Number(result[name]) / 1000}s` : oneLine(String(result[name]))}`,
+      `${key} ${form === 'duration' ? describeDuration(Number(result[name])) : oneLine(String(result[name]))}`,
   );
   return `run ${result.run.name}: ${settings.join(', ')}`;
 }

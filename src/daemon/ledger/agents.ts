@@ -1,3 +1,4 @@
+import type { Activity } from '../../../protocol/agents.ts';
 import { wakesForMail } from '../../../protocol/agents.ts';
 import type { ChangeOf } from '../../../protocol/changes.ts';
 import { admitsCalls } from '../../rules/states.ts';
@@ -21,6 +22,15 @@ export function detailOf({ lastMessage = '', tool, command = '' }: Circumstances
   return [endOf(lastMessage), tool, call.toWellFormed()].filter(Boolean).join(': ') || null;
 }
 
+/** What would explain a failure that follows. */
+function causeIn(activity: Activity, circumstances: Circumstances): string | undefined {
+  const [{ cause, denied }, detail] = [circumstances, detailOf(circumstances) ?? ''];
+  if (denied) return `It was denied ${detail || 'a tool'}`;
+  if (activity === 'awaiting_permission') return `It had asked permission for ${detail || 'a tool'}`;
+  if (activity !== 'idle' || cause === undefined || ['no_report', 'background'].includes(cause)) return undefined;
+  return `Its turn had ended with ${cause}${detail && `: ${detail}`}`;
+}
+
 export function canBeWoken({ store, worker }: Entry): boolean {
   const agent = store.agents.of(worker.id);
   return wakesForMail(agent?.name, agent?.cause);
@@ -42,6 +52,8 @@ export const agentAppliers: Appliers<'agent_seen' | 'agent_activity'> = {
     const detail = denied ? null : detailOf({ lastMessage, tool, command });
     agents.set(entry.worker.id, { activity, activitySince: Date.now(), cause: cause ?? null, detail });
     if (dispatch === null || !admitsCalls(dispatches.get(dispatch).state)) return;
+    const lastCause = causeIn(activity, { cause, lastMessage, tool, command, denied });
+    if (lastCause) dispatches.update(dispatch, { lastCause });
     if (denied || activity === 'awaiting_permission') entry.raise('permission_needed', dispatch, { tool, command, denied });
     // Once it has reported, the verdict is what the coordinator waits for.
     else if (activity === 'idle' && !openSubmissionOf(entry.ctx, dispatches.get(dispatch)))

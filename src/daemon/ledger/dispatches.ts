@@ -1,29 +1,39 @@
 import { hash } from 'node:crypto';
 import { allHandled, type Options, TERMS } from '../../../protocol/terms.ts';
+import type { Budget } from '../../rules/spending.ts';
 import type { AttemptTerms } from '../../store/dispatches.ts';
 import { isInReach } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';
+import { cancelRunsOf } from './runs.ts';
 import { publish } from './subscribers.ts';
 
 type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended' | 'merged';
 
 /** The steps of a verdict, and the landing, read these from the task, whose options cannot change during an attempt. */
 type ReadByVerdict = 'cache' | 'tests' | 'allowTestEdits' | 'allowEmpty' | 'protect' | 'only' | 'title';
-type ReadByLimits = 'timeLimitMs' | 'tokenLimit';
 
 function termsOf(
   options: Omit<Options<'attempt'>, 'schema'>,
-): Pick<AttemptTerms, 'check' | 'checkAttempts' | 'startTimeoutMs' | 'silentAfterMs'> {
+): Pick<AttemptTerms, 'check' | 'checkAttempts' | 'startTimeoutMs' | 'silentAfterMs' | keyof Budget> {
   const {
     check: command,
     checkTimeoutMs: timeoutMs = TERMS.checkTimeoutMs.default,
     checkAttempts = TERMS.checkAttempts.default,
     startTimeoutMs = TERMS.startTimeoutMs.default,
     silentAfterMs = TERMS.silentAfterMs.default,
+    timeLimitMs = null,
+    tokenLimit = null,
     ...rest
   } = options;
-  allHandled(rest as Omit<typeof rest, ReadByVerdict | ReadByLimits>);
-  return { check: command === undefined ? undefined : { command, timeoutMs }, checkAttempts, startTimeoutMs, silentAfterMs };
+  allHandled(rest as Omit<typeof rest, ReadByVerdict>);
+  return {
+    check: command === undefined ? undefined : { command, timeoutMs },
+    checkAttempts,
+    startTimeoutMs,
+    silentAfterMs,
+    timeLimitMs,
+    tokenLimit,
+  };
 }
 
 export const dispatchAppliers: Appliers<Handled> = {
@@ -52,11 +62,17 @@ export const dispatchAppliers: Appliers<Handled> = {
     entry.raise('silent', dispatch, {});
   },
 
-  stop_asked(entry, { dispatch, graceMs }) {
+  stop_asked(entry, { dispatch, graceMs, reason = null }) {
     const { worker, ctx } = entry;
     const signalled = worker.launched === 1 && isInReach(ctx, worker);
     const isHurried = entry.store.dispatches.get(dispatch).state === 'stopping';
     if (!isHurried && !entry.move(dispatch, signalled ? 'stop_signalled' : 'stop_unsignalled')) return;
+    // A stop that is asked for outranks one for a limit, after which the task would be tried again.
+    entry.store.dispatches.update(dispatch, {
+      limitMet: null,
+      ...((reason || entry.store.dispatches.get(dispatch).limitMet) && { reason }),
+    });
+    cancelRunsOf(ctx, worker.id);
     entry.noteAlive();
     entry.note('stop_asked', dispatch, { graceMs, signalled });
     if (signalled) publish(ctx, 'stopping', worker, dispatch, graceMs);

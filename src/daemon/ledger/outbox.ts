@@ -31,6 +31,14 @@ export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: st
   const { remotes } = ctx.store;
   const remote = remotes.find(remoteId);
   if (!remote) return;
+  // Each holds the whole of an attempt's usage, and another follows the attempt's end. A long outage must leave room for the rest.
+  const isInterim = change.type === 'used' && ctx.store.dispatches.get(change.dispatch).endedAt === null;
+  if (
+    isInterim &&
+    remote.sent - remote.acknowledged >= LIMITS.linkQueueItems / 10 &&
+    ctx.store.workers.get(worker).presence === 'present'
+  )
+    return;
   if (remote.sent - remote.acknowledged >= LIMITS.linkQueueItems || remote.queuedBytes >= LIMITS.linkQueueBytes) {
     // A refusal with no report is not sent. It stays in this host's own audit trail.
     if (change.type === 'refused' && change.report === null) return;

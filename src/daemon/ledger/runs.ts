@@ -2,6 +2,7 @@
 
 import type { EventType } from '../../../protocol/events.ts';
 import { type Ancestor, programName } from '../../rules/process.ts';
+import { setClock } from '../../rules/spending.ts';
 import type { NewEntry } from '../../store/journal.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { publish } from './subscribers.ts';
@@ -32,4 +33,23 @@ export function handOver(ctx: Context, runId: string, owner: Ancestor, parentWor
     parentWorkerId,
   });
   publish(ctx, 'news', runId);
+}
+
+/** Call it whenever a task has begun or ended. */
+export function followRunClock(ctx: Context, runId: string): void {
+  const { runs, tasks, dispatches } = ctx.store;
+  const clock = setClock(runs.get(runId), tasks.isAtWork(runId) || dispatches.hasAtWork(runId), Date.now());
+  if (!clock) return;
+  runs.update(runId, clock);
+  publish(ctx, 'spent', runId);
+}
+
+/** Marks the runs that a worker coordinates for cancelling, which follows the commit. */
+export function cancelRunsOf(ctx: Context, workerId: string): void {
+  const { runs, workers } = ctx.store;
+  for (const { id, workingSince } of runs.coordinatedBy(workerId)) {
+    if (workingSince === null && workers.present(id).length === 0) continue;
+    runs.update(id, { cancellation: 'due' });
+    publish(ctx, 'spent', id);
+  }
 }

@@ -1,4 +1,5 @@
 import type { ChangeOf } from '../../../protocol/changes.ts';
+import type { Check } from '../../../protocol/objects.ts';
 import { startOf } from '../../store/texts.ts';
 import { checkView, proofView } from '../views/proof.ts';
 import { isChecked } from '../views/submissions.ts';
@@ -7,14 +8,14 @@ import type { Appliers, Entry } from './entry.ts';
 import { closeSubmission } from './verdicts.ts';
 import { moveForExit } from './workers.ts';
 
-function lastLineOf(tail: string): string {
-  return startOf(tail.slice(tail.lastIndexOf('\n') + 1).trim());
+function describeFailedCheck({ tail }: Check): string {
+  return `Its check failed${tail === '' ? '.' : `: ${startOf(tail.slice(tail.lastIndexOf('\n') + 1).trim())}`}`;
 }
 
 function failDispatch(entry: Entry, { dispatch: id, claim: submission, changes }: ChangeOf<'judged'>): void {
   const { ctx, store, worker } = entry;
   const check = checkView(ctx, store.submissions.get(submission));
-  const reason = `Its check failed${check.tail === '' ? '.' : `: ${lastLineOf(check.tail)}`}`;
+  const reason = describeFailedCheck(check);
   if (!entry.move(id, 'accepted_failed', { settledBy: 'check', reason })) return;
   if (changes) store.snapshots.add(worker.runId, id, changes);
   entry.raise('check_failed', id, { check, reason, proof: proofView(ctx, store.dispatches.get(id), changes) });
@@ -49,6 +50,8 @@ export const submissionAppliers: Appliers<'claimed' | 'judged'> = {
     closeSubmission(ctx, submission, change);
     if (isChecked(dispatch, submission)) entry.note('checked', id, { claim: submission.id, verdict, exit });
     if (verdict === 'passed') return;
+    if (verdict === 'failed')
+      store.dispatches.update(id, { lastCause: describeFailedCheck(checkView(ctx, store.submissions.get(submission.id))) });
     if (change.isLast) failDispatch(entry, change);
     else if (worker.presence === 'exited')
       moveForExit(entry, dispatch, { reason: null, exit: JSON.parse(worker.exit ?? 'null'), tail: '' });

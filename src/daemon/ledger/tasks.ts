@@ -3,6 +3,7 @@
 import type { Change } from '../../../protocol/changes.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { TaskCause } from '../../../protocol/states.ts';
+import { EVERY_AGENT } from '../../rules/pauses.ts';
 import { type Holds, holdOf, isUnlaunched, outcomeOf, policyOf, type Standing, stateBeforeLaunch } from '../../rules/tasks.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
@@ -11,7 +12,8 @@ import { salvageText } from '../../text/salvage.ts';
 import type { Actor, Context } from '../context.ts';
 import { releaseEnvironment } from './environments.ts';
 import { followLanding } from './landings.ts';
-import { raiseInRun } from './runs.ts';
+import { endPause } from './pauses.ts';
+import { followRunClock, raiseInRun } from './runs.ts';
 import { publish } from './subscribers.ts';
 
 /** For the audit trail only. */
@@ -64,6 +66,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { runId } = task;
   if (!policyOf(task).isScheduled) {
     write(ctx, task, patch);
+    followRunClock(ctx, runId);
     return;
   }
   const wasAtWork = tasks.isAtWork(runId);
@@ -78,7 +81,11 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
       });
     }
   }
-  if (wasAtWork && !tasks.isAtWork(runId)) raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId) });
+  if (wasAtWork !== tasks.isAtWork(runId)) followRunClock(ctx, runId);
+  if (wasAtWork && !tasks.isAtWork(runId)) {
+    endPause(ctx, runId, EVERY_AGENT);
+    raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId) });
+  }
   publish(ctx, 'tasks', runId);
 }
 
@@ -101,6 +108,8 @@ export function addTask(ctx: Context, task: TaskPatch & Pick<TaskRow, 'id' | 'ru
   if (state === 'gated') announce(ctx, tasks.get(task.id));
 }
 
+export const CAUSE_OF_LIMIT = { time: 'time_limit', tokens: 'token_limit', usage: 'usage_limit' } as const;
+
 interface Failure {
   cause: TaskCause;
   why: string;
@@ -108,17 +117,26 @@ interface Failure {
 
 /** Returns whether it will be tried again. */
 export function failTask(ctx: Context, task: TaskRow, { cause, why }: Failure, patch: TaskPatch = {}): boolean {
-  const isRetried = task.failures < task.retries;
+  const isExcused = cause === 'usage_limit' && policyOf(task).isScheduled;
+  const isRetried = isExcused || task.failures < task.retries;
   const reason = salvageText(why, 4 * LIMITS.labelBytes);
   const retry = isRetried && ({ state: 'queued', isAttemptOpen: 0 } as const);
-  moveTask(ctx, task, { ...patch, state: 'failed', failures: task.failures + 1, reason, cause, ...retry });
+  moveTask(ctx, task, { ...patch, state: 'failed', failures: task.failures + Number(!isExcused), reason, cause, ...retry });
   return isRetried;
+}
+
+function withLastCause(why: string, { lastCause, lastWords }: DispatchRow): string {
+  return [why, lastCause?.replace(/(?<![.!?])$/, '.'), lastWords && `Its last words: ${lastWords}`].filter(Boolean).join(' ');
 }
 
 function failureOf({ store }: Context, dispatch: DispatchRow, worker: WorkerRow): Failure {
   const [report] = store.dispatches.reports(dispatch.id);
-  if (report)
-    return { cause: 'reported_failure', why: `It reported failure. ${store.texts.read(report.summary, 'short')}`.trimEnd() };
+  if (report) {
+    const why = `It reported failure. ${store.texts.read(report.summary, 'short')}`.trimEnd();
+    return { cause: 'reported_failure', why: withLastCause(why, dispatch) };
+  }
+  if (dispatch.limitMet)
+    return { cause: CAUSE_OF_LIMIT[dispatch.limitMet], why: withLastCause(store.texts.read(dispatch.reason) ?? '', dispatch) };
   const why = store.texts.read(dispatch.reason) ?? JSON.parse(worker.placementError ?? '{}').message;
   if (why)
     return {
@@ -126,7 +144,8 @@ function failureOf({ store }: Context, dispatch: DispatchRow, worker: WorkerRow)
       why,
     };
   const exit = JSON.parse(worker.exit ?? 'null');
-  return { cause: 'exited', why: `It exited${exit ? ` with ${exit.signal ?? `status ${exit.code}`},` : ''} without a report.` };
+  const how = exit ? ` with ${exit.signal ?? `status ${exit.code}`},` : '';
+  return { cause: 'exited', why: withLastCause(`It exited${how} without a report.`, dispatch) };
 }
 
 /** Returns the change that must follow, if one must. */
@@ -135,7 +154,8 @@ export function followAttempt(ctx: Context, workerId: string): Change | undefine
   const [worker, dispatch] = [workers.get(workerId), dispatches.newestOf(workerId)];
   const task = dispatch && tasks.find(dispatch.taskId);
   if (!dispatch || !task?.isAttemptOpen || task.dispatchId !== dispatch.id) return undefined;
-  const wasAskedToStop = task.wasAskedToStop === 1 || dispatch.state === 'stopping' || dispatch.state === 'stop_unknown';
+  const isStopping = dispatch.state === 'stopping' || dispatch.state === 'stop_unknown';
+  const wasAskedToStop = task.wasAskedToStop === 1 || (isStopping && dispatch.limitMet === null);
   const state = outcomeOf({ ...dispatch, isBeingPlaced: worker.placing === 1, wasAskedToStop });
   const attempt = { isAttemptOpen: Number(dispatch.endedAt === null), wasAskedToStop: Number(wasAskedToStop) };
   if (state === task.state) {
@@ -144,7 +164,7 @@ export function followAttempt(ctx: Context, workerId: string): Change | undefine
     moveTask(ctx, task, {
       ...attempt,
       state,
-      cause: state,
+      cause: task.cause === 'time_limit' || task.cause === 'token_limit' ? task.cause : state,
       reason: texts.read(dispatch.reason) ?? `Its dispatch was ${dispatch.state}.`,
     });
   } else if (state !== 'failed')

@@ -1,9 +1,13 @@
 import type { ChangeOf } from '../../../protocol/changes.ts';
 import type { EventDetail } from '../../../protocol/events.ts';
+import { isUnlaunched, policyOf } from '../../rules/tasks.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { worktreeView } from '../views/rows.ts';
 import { openSubmissionOf } from '../views/submissions.ts';
 import type { Appliers, Entry } from './entry.ts';
+import { failAtLimit } from './limits.ts';
+import { pauseIfDiedEarly } from './pauses.ts';
+import { cancelRunsOf } from './runs.ts';
 import { publish } from './subscribers.ts';
 
 /** The mail that comes with a stop. */
@@ -11,11 +15,47 @@ export function stopRequest(dispatchId: string): string {
   return `The coordinator asks you to stop work on dispatch ${dispatchId}.`;
 }
 
+const LAST_LINES = 3;
+const LAST_CHARACTERS = 300;
+
 const NEW_LIFE = { presence: 'present', exit: null, closure: null, survivors: null, aliveAt: null } as const;
 
-export function moveForExit(entry: Entry, { id, state }: DispatchRow, detail: Omit<EventDetail<'worker_exited'>, 'state'>): void {
+/** Its last lines, as one. The very last is often only a prompt or a version. */
+function lastWordsIn(tail = ''): string | null {
+  const words = tail
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean)
+    .slice(-LAST_LINES)
+    .join(' / ');
+  return (words.length > LAST_CHARACTERS ? `…${words.slice(-LAST_CHARACTERS).toWellFormed()}` : words) || null;
+}
+
+/** The daemon closes a planned task's worker between two attempts too. The next attempt takes over the worker's runs. */
+function hasAttemptComing({ store, worker }: Entry): boolean {
+  const dispatch = store.dispatches.newestOf(worker.id);
+  if (!dispatch) return false;
+  const task = store.tasks.get(dispatch.taskId);
+  // A far host has only the dispatch to go by.
+  return policyOf(task).isScheduled
+    ? isUnlaunched(task.state)
+    : dispatch.limitMet === 'usage' || store.texts.read(dispatch.reason) === 'retried';
+}
+
+export function moveForExit(entry: Entry, dispatch: DispatchRow, detail: Omit<EventDetail<'worker_exited'>, 'state'>): void {
+  const { id, state, limitMet } = dispatch;
+  if (limitMet) {
+    entry.note('exited', id, detail.exit ?? {});
+    failAtLimit(entry, id);
+    return;
+  }
   const wasAskedToStop = state === 'stopping' || state === 'stop_unknown';
-  const hasMoved = entry.move(id, 'exited', wasAskedToStop ? { settledBy: 'coordinator' } : {});
+  if (!wasAskedToStop && entry.worker.taskId !== null) pauseIfDiedEarly(entry.ctx, dispatch);
+  const hasMoved = entry.move(
+    id,
+    'exited',
+    wasAskedToStop ? { settledBy: 'coordinator' } : { lastWords: lastWordsIn(detail.tail) },
+  );
   // A stop in flight is answered by its own reply.
   if (hasMoved && state !== 'stopping')
     entry.raise('worker_exited', id, { state: entry.store.dispatches.get(id).state, ...detail });
@@ -112,6 +152,7 @@ export const workerAppliers: Appliers<
     entry.store.workers.update(entry.worker.id, { closure: 'closing' });
     entry.noteAlive();
     entry.note('close_asked', null);
+    if (entry.actor.signature || !hasAttemptComing(entry)) cancelRunsOf(entry.ctx, entry.worker.id);
   },
 
   closed(entry, { type: _type, survivors, isPaneLeft, ...remains }) {

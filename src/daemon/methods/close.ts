@@ -1,9 +1,12 @@
 import type { closeMethods } from '../../../protocol/methods/close.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
+import { nameSome } from '../../git/paths.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { withWarning } from '../../text/warning.ts';
 import { ownedRun, workerIn } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
+import { cancelUnbegun } from '../tasks/steering.ts';
 import { isInReach, workerView } from '../views/rows.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { abandonUnstopped, askToClose, isClosed, isFinished, requireClosable } from '../workers/closing.ts';
@@ -34,14 +37,20 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
     if (!params.force) for (const worker of targets) requireClosable(ctx, actor, worker, choice);
     return targets;
   };
-  const { ids, stopping } = await call.preparedChange(choose, async (chosen) => {
+  const { ids, stopping, cancelled } = await call.preparedChange(choose, async (chosen) => {
     for (const worker of chosen) {
       if (!isClosed(worker) && services.links.find(worker.remoteId)) await services.links.opened(worker.remoteId as string);
     }
     return call.change((actor) => {
       const targets = choose(actor);
-      for (const worker of targets) askToClose(ctx, actor, worker, params);
-      return { ids: targets.map(({ id }) => id), stopping: targets.flatMap(({ id }) => dispatches.activeOf(id)?.id ?? []) };
+      // First, or a place that the close frees would go to one of them.
+      const cancelled = params.all && params.force ? cancelUnbegun(ctx, actor, ownedRun(ctx, actor, params.run).id) : [];
+      for (const { id } of targets) askToClose(ctx, actor, workers.get(id), params);
+      return {
+        cancelled,
+        ids: targets.map(({ id }) => id),
+        stopping: targets.flatMap(({ id }) => dispatches.activeOf(id)?.id ?? []),
+      };
     });
   });
   const rows = (): WorkerRow[] => ids.flatMap((id) => workers.find(id) ?? []);
@@ -52,7 +61,10 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
     for (const dispatch of stopping.flatMap((id) => dispatches.find(id) ?? [])) {
       if (actor.caller.runs.includes(dispatch.runId)) abandonUnstopped(ctx, actor, dispatch);
     }
-    return outcomeOf(ctx, rows());
+    return withWarning(
+      outcomeOf(ctx, rows()),
+      cancelled.length > 0 ? `These tasks were waiting to run, and are cancelled: ${nameSome(cancelled)}.` : undefined,
+    );
   });
 }
 

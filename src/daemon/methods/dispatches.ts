@@ -17,8 +17,10 @@ import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf } from '../rpc/caller.ts';
 import { awaitRequeued, retry } from '../rpc/retrying.ts';
 import { beginAttempt, orderFor } from '../tasks/attempt.ts';
+import { programOf, requireMetered } from '../tasks/budgets.ts';
 import { requireSoundOptions } from '../tasks/retry.ts';
 import { dispatchView } from '../views/dispatches.ts';
+import { describeCancelledRuns } from '../views/spending.ts';
 import { reportErrors } from '../wording/dispatches.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { abandon, acceptableReport, acceptRefusal, askToStop } from '../workers/ending.ts';
@@ -79,7 +81,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     const order = orderFor(params.task, params);
     const find = (actor: Requester): WorkerRow => requireAvailable(ctx, actor, ownedWorker(ctx, actor, params));
     const given = await call.preparedChange(find, async (worker) => {
-      requireSoundOptions(params, worker);
+      requireMetered(worker.name, requireSoundOptions(params, worker), programOf(ctx, worker));
       if (params.inject) await injectOnItsHost(ctx, services.links, worker);
       const result = await beginAttempt(ctx, { worker, readCaller: () => callerOf(call, params), order }, (write) =>
         call.change((actor) => {
@@ -117,7 +119,8 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
       .catch((error) => stopDespiteStorageFailure(call, error, params, graceMs));
     const look = (): Result<'stop'> | undefined => {
       if (ctx.store.dispatches.get(id).state === 'stopping') return undefined;
-      return { dispatch: dispatchView(ctx, id, call.form), warning: ctx.store.workers.get(workerId).survivors ?? undefined };
+      const warning = ctx.store.workers.get(workerId).survivors ?? describeCancelledRuns(ctx, workerId);
+      return { dispatch: dispatchView(ctx, id, call.form), warning };
     };
     return afterDelivery(call, await call.until([workerId], undefined, look));
   },

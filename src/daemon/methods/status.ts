@@ -14,6 +14,7 @@ import type { Handlers } from '../rpc/call.ts';
 import { alarmsOf } from '../views/alarms.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { isOwnerAlive, worktreeView } from '../views/rows.ts';
+import { totalsOf } from '../views/spending.ts';
 import { statusView } from '../views/status.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { spelt } from '../wording/commands.ts';
@@ -49,6 +50,7 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
           ...status,
           ...asSeenBy(ctx, actor, shown),
           ...(plans.length > 0 && { plans }),
+          totals: shown.map(({ id }) => totalsOf(ctx, id)),
           revision,
           lastSeq: ctx.store.journal.lastSeq(),
         },

@@ -13,6 +13,7 @@ import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, lastingCallerOf } from '../rpc/caller.ts';
 import { addRequested, readRequested } from '../rpc/planning.ts';
 import { retry } from '../rpc/retrying.ts';
+import { describeUnmetered } from '../tasks/budgets.ts';
 import { requestedTask } from '../tasks/requested.ts';
 import { queueRetries } from '../tasks/retry.ts';
 import { setRunOptions } from '../tasks/run-options.ts';
@@ -156,7 +157,11 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     }
     return call.change((caller) => {
       const { actor, run } = runFor(ctx, caller, params);
-      return { run: runView(ctx, run), ...setRunOptions(ctx, actor, run.id, params, {}, () => callerOf(call, params)) };
+      const { tasks } = ctx.store;
+      const unfinished = params.tokenLimit ? tasks.inRun(run.id).filter(({ state }) => isUnfinished(state)) : [];
+      const specs = unfinished.map((task) => ({ ...tasks.optionsOf(task), name: task.name }));
+      const warning = describeUnmetered(specs, run.usage === null && ctx.store.dispatches.countAtWork(run.id) === 0);
+      return { run: runView(ctx, run), ...setRunOptions(ctx, actor, run.id, params, {}, () => callerOf(call, params)), warning };
     });
   },
 

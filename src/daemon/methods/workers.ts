@@ -2,7 +2,7 @@ import type { workerMethods } from '../../../protocol/methods/workers.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Worker } from '../../../protocol/objects.ts';
 import { existingIn } from '../../../protocol/placement.ts';
-import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
+import { LAUNCH, optionsIn, TERMS } from '../../../protocol/terms.ts';
 import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
@@ -13,6 +13,7 @@ import { awaitOrders, linkTo } from '../links/home/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, requireFitFor } from '../rpc/caller.ts';
 import { type Attempt, awaitLaunch, beginAttempt, orderFor } from '../tasks/attempt.ts';
+import { requireMetered } from '../tasks/budgets.ts';
 import { requireSoundOptions } from '../tasks/retry.ts';
 import { requireNoTask } from '../tasks/steering.ts';
 import { dispatchView } from '../views/dispatches.ts';
@@ -79,10 +80,11 @@ async function baseFor(call: Call, params: Params<'start'>): Promise<string | un
 export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   async start(call, params) {
     const { task } = requireSoundOptions(params);
-    const stray = (['check', 'schema', 'protect', 'only'] as const).find(
+    const stray = (['check', 'schema', 'protect', 'only', 'timeLimitMs', 'tokenLimit'] as const).find(
       (option) => task === undefined && params[option] !== undefined,
     );
-    if (stray) throw taskErrors.needsText(stray);
+    if (stray) throw taskErrors.needsText(TERMS[stray].key);
+    requireMetered(params.name, params);
     const order = task === undefined ? undefined : orderFor(task, params);
     const placement = {
       launch: {

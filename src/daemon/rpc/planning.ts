@@ -12,6 +12,7 @@ import { requireReadableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { type Additions, addTasks, previewTasks } from '../tasks/adding.ts';
+import { describeUnmetered } from '../tasks/budgets.ts';
 import { cautionsFor } from '../tasks/cautions.ts';
 import { additionsTo, type RequestedTask, requestedTask } from '../tasks/requested.ts';
 import { setRunOptions, settingsAfter } from '../tasks/run-options.ts';
@@ -62,9 +63,16 @@ export async function addRequested(
   const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, requested, { isPlan });
   // Compared outside the step, because a step encodes its value as JSON. The change compares again.
   const knownRun = await call.step(runOf);
-  const [{ additions }, { land }] = [compare(knownRun), settingsAfter(ctx, knownRun, request, planned)];
+  const [{ additions }, { land, tokenLimit }] = [compare(knownRun), settingsAfter(ctx, knownRun, request, planned)];
   const far = land === null ? undefined : additions.find(({ spec }) => spec.worktree && spec.host !== undefined);
   if (far) throw far.blame(landingErrors.farTask(far.spec.name, far.spec.host as string), 'host');
+  const isFirstWork = isPlan && (knownRun === undefined || tasks.count(knownRun) === 0);
+  const unmetered =
+    tokenLimit !== null &&
+    describeUnmetered(
+      additions.map(({ spec }) => spec),
+      isFirstWork,
+    );
   if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.fitness.requireFitToLaunch(call.actor.pid);
   const vetter = new Vetter(ctx, services.links, callerOf(call, request), dryRun);
   const vetted = await vetter.vet(additions);
@@ -79,14 +87,7 @@ export async function addRequested(
       added: added.additions.map(({ spec }) => spec.name),
       jobs,
       land: land ?? undefined,
-      warning: joinWarnings(
-        vetter.warning,
-        land !== null &&
-          isPlan &&
-          !requested.some(({ spec }) => spec.worktree) &&
-          'Only tasks that have a worktree can land, and this plan has none. Give them worktree: true.',
-        ...cautionsFor(ctx, runId, requested, added, { isPlan, dryRun }),
-      ),
+      warning: joinWarnings(vetter.warning, unmetered, ...cautionsFor(ctx, runId, requested, added, { isPlan, dryRun, land })),
     };
   };
   if (dryRun)

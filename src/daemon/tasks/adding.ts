@@ -11,12 +11,13 @@ import type { TaskOrigin, TaskPatch, TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
-import { audit } from '../ledger/runs.ts';
+import { audit, followRunClock } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { addTask, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { leaveAttempt } from './attempt.ts';
+import { requireWithinLimits } from './budgets.ts';
 import { type Addition, hasNeverRun } from './requested.ts';
 
 export interface Additions {
@@ -36,7 +37,15 @@ function columnsOf({ spec, digest }: Addition, origin: TaskOrigin | undefined, e
   const { after: _edges, gate = null, retries = TERMS.retries.default, ...rest } = optionsIn(spec, ['turn']);
   allHandled(rest);
   return {
-    ...{ digest, text: spec.task, gate, retries, host: spec.host ?? '', hasWorktree: Number(spec.worktree === true) },
+    ...{
+      digest,
+      text: spec.task,
+      gate,
+      retries,
+      host: spec.host ?? '',
+      agent: spec.agent ?? '',
+      hasWorktree: Number(spec.worktree === true),
+    },
     options: JSON.stringify(optionsIn(spec, START)),
     origin: JSON.stringify(origin),
     environment: spec.host === undefined ? environment() : null,
@@ -79,6 +88,7 @@ export function addTasks(
 ): void {
   const { tasks } = ctx.store;
   if (all.additions.length === 0) return;
+  requireWithinLimits(ctx, runId);
   let saved: string | undefined;
   const environment = (): string => (saved ??= saveEnvironment(ctx, caller));
   // Ids rise, so they keep the order in which the tasks were given.
@@ -92,6 +102,7 @@ export function addTasks(
     if (addition.replaces) replaceTask(ctx, actor, addition, columns, after);
     else addTask(ctx, { id: ids.get(name) as string, runId, name, ...columns }, after);
   }
+  followRunClock(ctx, runId);
   publish(ctx, 'tasks', runId);
 }
 
@@ -117,6 +128,9 @@ export function previewTasks(ctx: Context, runId: string | undefined, all: Addit
       cause,
       held: null,
       landing: null,
+      startedAt: null,
+      endedAt: null,
+      usage: null,
       gate: gate && startOf(gate),
       host,
     });

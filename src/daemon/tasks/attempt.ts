@@ -15,6 +15,7 @@ import { type Actor, type Context, DAEMON } from '../context.ts';
 import { updateCheckDirectory } from '../dispatches/directories.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { record, updateTask } from '../ledger/record.ts';
+import { followRunClock } from '../ledger/runs.ts';
 import { moveTask } from '../ledger/tasks.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { awaitPlacement, orderPlacement } from '../links/home/placing.ts';
@@ -25,6 +26,7 @@ import { settlePlacement } from '../workers/launching.ts';
 import { pinWorker } from '../workers/pinning.ts';
 import { prepareProcess } from '../workers/preparing.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
+import { requireWithinLimits } from './budgets.ts';
 
 export interface Attempt {
   worker: Pick<WorkerRow, 'id' | 'name'>;
@@ -89,6 +91,7 @@ function recordAttempt(
     ...(!(task && policyOf(task).isScheduled) && givenByHand(ctx, worker, order, readCaller)),
     ...{ workerId, dispatchId: order.dispatch, isAttemptOpen: 1, wasAskedToStop: 0, nextWorker: null, reason: null, cause: null },
   };
+  requireWithinLimits(ctx, worker.runId);
   record(ctx, actor, workerId, order);
   dispatches.update(order.dispatch, { taskId });
   updateCheckDirectory(ctx, workerId);
@@ -106,6 +109,7 @@ function recordAttempt(
       retries: 0,
       digest: '',
     });
+  followRunClock(ctx, worker.runId);
   // Its worker may have exited already.
   if (worker.presence !== 'present') updateTask(ctx, workerId);
 }

@@ -10,6 +10,8 @@ import type { RequestedTask } from './requested.ts';
 
 const COMPARED_TASKS = 20;
 
+const NOTHING_TO_LAND = 'Only tasks that have a worktree can land, and this plan has none. Give them worktree: true.';
+
 /** Warns if another run is at work on the same tasks. That happens when a plan is given again from a new pane. */
 function twinRunWarning({ store, home }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
   const { tasks, runs } = store;
@@ -54,10 +56,11 @@ export function cautionsFor(
   runId: string | undefined,
   requested: RequestedTask[],
   added: Additions,
-  { isPlan, dryRun }: { isPlan: boolean; dryRun: boolean },
+  { isPlan, dryRun, land }: { isPlan: boolean; dryRun: boolean; land: string | null },
 ): (string | undefined)[] {
   if (!isPlan) return [];
   return [
+    land !== null && !requested.some(({ spec }) => spec.worktree) ? NOTHING_TO_LAND : undefined,
     twinRunWarning(ctx, runId, added),
     runId && leftOutWarning(ctx, runId, requested, added),
     dryRun ? noCodeWarning(requested) : undefined,

@@ -56,7 +56,9 @@ export function handoverFor(ctx: Context, task: TaskRow, beginning: Beginning | 
   const approval = texts.read(task.approval)?.trimEnd();
   const { markers, undone } = beginning ?? {};
   const landing = landingRowOf(ctx, task);
+  const earlier = ctx.store.dispatches.find(task.dispatchId ?? '');
   const own = [
+    earlier?.limitMet && `Your last attempt was stopped, and its files are as it left them. ${texts.read(earlier.reason)}`,
     landing?.state === 'failed' && landing.setback && briefOnSetback(subjectOfLanding(ctx, landing), landing.setback),
     beginning?.isMoved && `Your earlier work is now on top of commit ${beginning.base.slice(0, 12)}, so read the files again.`,
     markers?.files &&

@@ -3,6 +3,7 @@
 import type { Params } from '../../../protocol/methods.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
+import { afterSlowLaunch, EVERY_AGENT, endOfPause } from '../../rules/pauses.ts';
 import { freePlaces } from '../../rules/tasks.ts';
 import { newId } from '../../store/ids.ts';
 import { queueOf } from '../../store/landings.ts';
@@ -15,6 +16,7 @@ import { whenDelivered } from '../links/delivery.ts';
 import type { Uplink } from '../links/home/uplink.ts';
 import { landTargetOf } from '../views/landings.ts';
 import { isInReach } from '../views/rows.ts';
+import { isEnding } from '../views/spending.ts';
 import { linkErrors } from '../wording/links.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { placeFor } from '../workers/relaunching.ts';
@@ -134,7 +136,11 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
   await beginAttempt(ctx, { readCaller: () => site.caller, link, worker, placement, order, task }, (write) =>
     commit(ctx, () => {
       const hasPlace = freePlaces(runs.settingsOf(task.runId).jobs, tasks.count(task.runId, ['running'])) > 0;
-      if (!isUnmoved(ctx, task) || !hasPlace) throw taskErrors.overtaken();
+      const pauses = runs.pausesOf(task.runId);
+      const isHeldBack = isEnding(ctx, task.runId) || endOfPause(pauses, task.agent, Date.now()) !== undefined;
+      if (!isUnmoved(ctx, task) || !hasPlace || isHeldBack) throw taskErrors.overtaken();
+      const slowed = pauses[EVERY_AGENT];
+      if (slowed) runs.setPause(task.runId, EVERY_AGENT, afterSlowLaunch(slowed, Date.now()));
       // On another host the base is only a name until the first launch. A retry needs the commit.
       if (beginning) tasks.update(task, { origin: JSON.stringify({ ...origin, base: beginning.root, onto: undefined }) });
       write(DAEMON, earlier ? workers.get(earlier.id) : createWorker(ctx, DAEMON, worker, task.runId, link));

@@ -5,6 +5,7 @@ import { saidso } from '../../../protocol/commands.ts';
 import { type Options, optionsIn, type TaskOptions, WORK, type WorkOptions } from '../../../protocol/terms.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../process/environments.ts';
 import { flawIn } from '../../rules/options.ts';
+import { EVERY_AGENT } from '../../rules/pauses.ts';
 import { objectionToRetry } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -12,6 +13,7 @@ import { joinWarnings } from '../../text/warning.ts';
 import { requireIdle, workerIn } from '../access/lookup.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
+import { endPause } from '../ledger/pauses.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { requireSchema } from '../verify/schemas.ts';
 import { spelt } from '../wording/commands.ts';
@@ -19,6 +21,7 @@ import { taskErrors } from '../wording/tasks.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
 import { requireAvailable } from '../workers/roster.ts';
 import { type Attempt, leaveAttempt, orderFor } from './attempt.ts';
+import { programOf, requireMetered, requireWithinLimits } from './budgets.ts';
 
 export interface RetryWish extends WorkOptions {
   note?: string | undefined;
@@ -55,7 +58,7 @@ function withKeptVariables({ home }: Context, { environment }: TaskRow, caller: 
 }
 
 /**
- * Queues planned tasks again, inside a change. With no `caller`, each keeps its environment.
+ * Queues planned tasks again, inside a change.
  * Returns the tasks after them that have begun with their earlier work, and those whose gates are shut again.
  */
 export function queueRetries(
@@ -63,13 +66,13 @@ export function queueRetries(
   actor: Actor,
   chosen: TaskRow[],
   wish: RetryWish,
-  caller?: CallerEnvironment,
+  caller: CallerEnvironment,
 ): { begun: string[]; shut: string[] } {
   const { tasks } = ctx.store;
   // Tasks that shared a saved environment share its successor, so that a whole plan costs one file.
   const successors = new Map<string | null, string>();
   const environmentOf = (task: TaskRow): string | null => {
-    if (!caller || task.host !== '') return task.environment;
+    if (task.host !== '') return task.environment;
     const id = successors.get(task.environment) ?? saveEnvironment(ctx, withKeptVariables(ctx, task, caller));
     successors.set(task.environment, id);
     return id;
@@ -77,7 +80,11 @@ export function queueRetries(
   for (const { id } of chosen) {
     const task = tasks.get(id);
     if ((wish.worker ?? task.name) !== task.name) throw taskErrors.keepsItsWorker(task);
-    const options = JSON.stringify(requireSoundOptions(optionsForRetry(ctx, actor, task, wish)));
+    const options = requireSoundOptions(optionsForRetry(ctx, actor, task, wish));
+    requireMetered(task.name, options);
+    requireWithinLimits(ctx, task.runId);
+    // Whoever retries has dealt with the cause, or wants to see for themselves.
+    for (const agent of [EVERY_AGENT, ...(task.state === 'queued' ? [task.agent] : [])]) endPause(ctx, task.runId, agent);
     noteOnTask(ctx, actor, task, 'task_retried', { from: task.state });
     moveTask(ctx, task, {
       ...{
@@ -87,7 +94,7 @@ export function queueRetries(
         isAttemptOpen: 0,
         reason: null,
         cause: null,
-        options,
+        options: JSON.stringify(options),
         environment: environmentOf(task),
       },
       ...(wish.note !== undefined && { note: wish.note }),
@@ -116,7 +123,7 @@ export function nextAttempt(
   const options = optionsForRetry(ctx, actor, task, wish);
   const earlier = dispatches.get(task.dispatchId as string);
   const worker = workerIn(ctx, actor, runs.get(task.runId), wish.worker ?? task.name);
-  requireSoundOptions(options, worker);
+  requireMetered(worker.name, requireSoundOptions(options, worker), programOf(ctx, worker));
   const isSameWorker = worker.id === earlier.workerId;
   if (!isSameWorker && wish.onto !== undefined) throw taskErrors.movesItsOwn(task);
   if (!isSameWorker && wish.worker === undefined && workers.get(earlier.workerId).worktree !== null)

@@ -2,6 +2,7 @@
 
 import { RUN_TERM_LIST, type RunOptions, runOptionsIn } from '../../../protocol/terms.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
+import { elapsedOn } from '../../rules/spending.ts';
 import { newId } from '../../store/ids.ts';
 import { DEFAULT_RUN_SETTINGS, type RunSettings } from '../../store/runs.ts';
 import type { Actor, Context } from '../context.ts';
@@ -48,6 +49,23 @@ function landAnew(ctx: Context, runId: string): void {
   }
 }
 
+function replaceEnvironment(
+  ctx: Context,
+  runId: string,
+  { land, landCheck }: RunSettings,
+  readCaller?: () => CallerEnvironment,
+): void {
+  const { environment } = ctx.store.runs.get(runId);
+  if (readCaller) ctx.store.runs.setEnvironment(runId, (land ?? landCheck) && saveEnvironment(ctx, readCaller()));
+  if (environment !== null) releaseEnvironment(ctx, environment);
+}
+
+/** What is being checked by the old `land-check` must pass the new one. */
+function forgetChecked(ctx: Context, runId: string): void {
+  for (const state of ['queued', 'checking'] as const)
+    for (const landing of ctx.store.landings.inRun(runId, state)) forgetBuilds(ctx, landing);
+}
+
 /** `readCaller` is needed if the options have `land` or `land-check`. */
 export function setRunOptions(
   ctx: Context,
@@ -64,17 +82,16 @@ export function setRunOptions(
   runs.setOptions(runId, 'options', options);
   const asked = { ...options, ...runOptionsIn(given) };
   if (asked.land !== undefined || asked.landCheck !== undefined) {
-    const { environment } = runs.get(runId);
     // A land-check keeps the variables of whoever gave it.
-    if (readCaller && (asked.landCheck || !settings.landCheck))
-      runs.setEnvironment(runId, (settings.land ?? settings.landCheck) && saveEnvironment(ctx, readCaller()));
-    if (environment !== null) releaseEnvironment(ctx, environment);
-    // What is being checked by the old line must pass the new one.
-    for (const landing of options.landCheck === undefined
-      ? []
-      : (['queued', 'checking'] as const).flatMap((state) => ctx.store.landings.inRun(runId, state)))
-      forgetBuilds(ctx, landing);
+    if (asked.landCheck || !settings.landCheck) replaceEnvironment(ctx, runId, settings, readCaller);
+    if (options.landCheck !== undefined) forgetChecked(ctx, runId);
     landAnew(ctx, runId);
+  }
+  // A plan that is given to a run at rest gets all of its time, whatever earlier plans took.
+  const run = runs.get(runId);
+  if (asked.timeLimitMs !== undefined || (planned.timeLimitMs && run.workingSince === null)) {
+    runs.update(runId, { timedFromMs: elapsedOn(run, Date.now()) });
+    publish(ctx, 'spent', runId);
   }
   const { jobs, ...others } = options;
   if (jobs !== undefined) audit(ctx, actor, runId, 'jobs_set', { jobs });

@@ -2,14 +2,17 @@
 
 import { messageOf, SaidsoError, systemCode } from '../../../protocol/errors.ts';
 import { savedEnvironment } from '../../process/environments.ts';
+import { EVERY_AGENT, waitsIn } from '../../rules/pauses.ts';
 import { paneRoot } from '../../rules/process.ts';
 import { freePlaces } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { isShortage } from '../checks/shortages.ts';
 import type { Context, Queue } from '../context.ts';
+import { endPause, hasCalledIn } from '../ledger/pauses.ts';
 import { failTask } from '../ledger/tasks.ts';
-import { commit } from '../ledger/transactions.ts';
+import { commit, commitWithRetry } from '../ledger/transactions.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
+import { isEnding } from '../views/spending.ts';
 import { daemonErrors } from '../wording/requests.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import type { Fitness } from '../workers/fitness.ts';
@@ -17,6 +20,9 @@ import { isUnmoved, launchTask, type Site } from './launching.ts';
 
 const LAUNCHES_AT_ONCE = 16;
 const PAUSE_MS = 1000;
+
+/** Timers stand still while some machines sleep, so a long pause is looked at again. */
+const LONGEST_WAIT_MS = 60_000;
 
 /** What keeps a run's tasks from being launched on one host, through no fault of theirs. */
 interface Obstacle {
@@ -35,6 +41,8 @@ export class Scheduler implements Queue {
   /** By run: the tasks that are being made ready. They are still queued, and each holds a place. */
   readonly #launching = new Map<string, Set<string>>();
   readonly #obstacles = new Map<string, Obstacle>();
+  /** By run: for the end of its next pause. */
+  readonly #timers = new Map<string, NodeJS.Timeout>();
   #hasBegun = false;
 
   constructor(ctx: Context, links: OutboundLinks, fitness: Fitness) {
@@ -47,6 +55,16 @@ export class Scheduler implements Queue {
       this.#fill(runId);
     });
     ctx.notices.on('links', () => this.#fillAll());
+    // A heartbeat is a call too, and passes the ledger by.
+    ctx.notices.on('heartbeat', (dispatch) => {
+      const { runId, workerId } = dispatch;
+      if (
+        this.#timers.has(runId) &&
+        ctx.store.workers.get(workerId).taskId !== null &&
+        ctx.store.runs.pausesOf(runId)[EVERY_AGENT]
+      )
+        setImmediate(() => commitWithRetry(ctx, () => hasCalledIn(ctx, dispatch) && endPause(ctx, runId, EVERY_AGENT)));
+    });
   }
 
   /** For when the daemon has caught up with what the last one left. */
@@ -79,11 +97,17 @@ export class Scheduler implements Queue {
     // One that has just been claimed is among those that run.
     const held = [...launching].filter((id) => tasks.find(id)?.state !== 'running').length;
     const places = freePlaces(runs.settingsOf(runId).jobs, tasks.count(runId, ['running']) + held);
-    const free = Math.min(places, LAUNCHES_AT_ONCE - launching.size);
-    if (!this.#hasBegun || free === 0) return;
+    const pauses = runs.pausesOf(runId);
+    // While workers die at once, they are launched one at a time.
+    const free = Math.min(places, (pauses[EVERY_AGENT] ? 1 : LAUNCHES_AT_ONCE) - launching.size);
+    if (!this.#hasBegun || free <= 0 || tasks.count(runId, ['queued']) === 0 || isEnding(this.#ctx, runId)) return;
+    const waits = new Map(waitsIn(pauses, Date.now()));
+    this.#fillAfter(runId, [...waits.values()]);
+    if (waits.has(EVERY_AGENT)) return;
     const next = tasks
       .frontOfQueues(runId, launching.size + free)
-      .filter((task) => !launching.has(task.id) && !this.#obstacles.get(keyOf(task))?.isPausing && !this.#isCutOff(task.host))
+      .filter((task) => !launching.has(task.id) && !waits.has(task.agent))
+      .filter((task) => !this.#obstacles.get(keyOf(task))?.isPausing && !this.#isCutOff(task.host))
       .slice(0, free);
     for (const task of next) {
       this.#launching.set(runId, launching.add(task.id));
@@ -94,6 +118,16 @@ export class Scheduler implements Queue {
         this.#ctx.waiters.wake(runId);
       });
     }
+  }
+
+  #fillAfter(runId: string, ends: number[]): void {
+    clearTimeout(this.#timers.get(runId));
+    this.#timers.delete(runId);
+    if (ends.length > 0)
+      this.#timers.set(
+        runId,
+        setTimeout(() => this.#fill(runId), Math.min(Math.min(...ends) - Date.now(), LONGEST_WAIT_MS)),
+      );
   }
 
   async #siteOf(task: TaskRow): Promise<Site> {

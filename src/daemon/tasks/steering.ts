@@ -1,6 +1,7 @@
 // What a coordinator can do to a task that has been added.
 
-import { isUnlaunched, policyOf } from '../../rules/tasks.ts';
+import type { TaskCause } from '../../../protocol/states.ts';
+import { isUnlaunched, policyOf, UNLAUNCHED } from '../../rules/tasks.ts';
 import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
@@ -29,18 +30,38 @@ export function approveTask(ctx: Context, actor: Actor, task: TaskRow, text = ''
   moveTask(ctx, task, { approval: text });
 }
 
+/** Why the daemon cancels a task by itself. */
+export interface Cancellation {
+  cause: TaskCause;
+  reason: string;
+}
+
 /** Work that waits to land is withdrawn. A running task is only asked to stop. It counts towards `jobs` until its dispatch ends. */
-export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: number | undefined): void {
-  const { workers, dispatches } = ctx.store;
+export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: number | undefined, why?: Cancellation): void {
+  const { workers, dispatches, tasks } = ctx.store;
+  const { cause = 'cancelled', reason } = why ?? {};
   if (task.state === 'cancelled') return;
   const isLanding = task.landing !== null || ctx.store.landings.ofTask(task.id).some(isOpen);
   if (task.state === 'succeeded' && !isLanding) throw taskErrors.notRetried(actor, task, 'succeeded', []);
-  noteOnTask(ctx, actor, task, 'task_cancelled', { from: task.state });
+  noteOnTask(ctx, actor, task, 'task_cancelled', { from: task.state, reason });
   if (task.state !== 'running') {
-    moveTask(ctx, task, { state: 'cancelled', isAttemptOpen: 0, reason: null, cause: 'cancelled' });
+    moveTask(ctx, task, { state: 'cancelled', isAttemptOpen: 0, reason: reason ?? null, cause });
     leaveAttempt(ctx, actor, task, 'its task was cancelled');
-  } else if (policyOf(task).ownsWorker) askToClose(ctx, actor, workers.get(task.workerId as string), { force: true, graceMs });
-  else endDispatch(ctx, actor, dispatches.get(task.dispatchId as string), graceMs, 'its task was cancelled');
+    return;
+  }
+  // The task keeps this cause when its dispatch has ended.
+  if (why) tasks.update(task, { cause });
+  if (policyOf(task).ownsWorker) askToClose(ctx, actor, workers.get(task.workerId as string), { force: true, graceMs, reason });
+  else endDispatch(ctx, actor, dispatches.get(task.dispatchId as string), { graceMs, reason }, 'its task was cancelled');
+}
+
+/** Cancels the planned tasks that wait for an attempt. Returns their names. */
+export function cancelUnbegun(ctx: Context, actor: Actor, runId: string, why?: Cancellation): string[] {
+  const { tasks } = ctx.store;
+  const unbegun = tasks.count(runId, UNLAUNCHED) === 0 ? [] : tasks.inRun(runId).filter(({ state }) => isUnlaunched(state));
+  // In reverse order, so that cancelling one does not first block those after it.
+  for (const { id } of unbegun.toReversed()) cancelTask(ctx, actor, tasks.get(id), undefined, why);
+  return unbegun.map(({ name }) => name);
 }
 
 /** A name belongs to its task for as long as the run lasts. */

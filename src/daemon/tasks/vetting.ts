@@ -21,6 +21,7 @@ import type { OutboundLinks } from '../links/home/links.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import { planWorktree } from '../worktrees/making.ts';
+import { requireMetered } from './budgets.ts';
 import type { RequestedTask } from './requested.ts';
 import { requireSoundOptions } from './retry.ts';
 
@@ -31,7 +32,7 @@ const WARNINGS = 10;
 function requireSound({ spec, blame }: RequestedTask): void {
   if (!hasProgram(spec)) throw blame(taskErrors.nothingToRun(spec.name));
   try {
-    requireSoundOptions(spec);
+    requireMetered(spec.name, requireSoundOptions(spec));
   } catch (error) {
     throw error instanceof SaidsoError ? blame(error, error.details?.option as OptionName) : error;
   }

@@ -9,6 +9,7 @@ import { isSameReport } from '../../store/reports.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
 import { salvageText } from '../../text/salvage.ts';
 import { rejectionOf, storeRefusal, turnDown, type WorkerCall } from '../access/refusals.ts';
+import { readUsage } from '../agents/usage.ts';
 import type { Context, Requester } from '../context.ts';
 import { describeFailure, markShown, unshownFailure } from '../dispatches/failed-checks.ts';
 import { takeReport } from '../dispatches/reports.ts';
@@ -58,6 +59,8 @@ export function receiveReport(
 ): string | null | SaidsoError {
   const { report } = request;
   const { id, workerId, endedAt } = dispatch;
+  // So that whoever hears of the report sees what it cost.
+  readUsage(ctx, workerId);
   const open = openSubmissionOf(ctx, dispatch);
   if (open && isSameReport(open, report)) return open.id;
   if (open && (report.outcome === 'succeeded' || !isChecked(dispatch, open)))

@@ -7,7 +7,9 @@ import { admitsCalls } from '../../rules/states.ts';
 import { existing } from '../../store/database.ts';
 import { plural } from '../../text/plural.ts';
 import type { Context } from '../context.ts';
+import { describeLimits } from '../wording/limits.ts';
 import { worktreeView } from './rows.ts';
+import { timeLeftIn } from './spending.ts';
 
 /** Agents run commands with a trimmed environment, so any home but the default one is spelt out. */
 export function homeFlag(home: Home): string {
@@ -104,11 +106,12 @@ export function questionsOf(home: Home, dispatch: Dispatch, shortenQuestion = (t
 
 /** The task, and all that a worker needs to report on it. The quoted heredocs keep the shell out of its text. */
 export function briefText(
-  { home, store }: Context,
+  ctx: Context,
   dispatch: Dispatch,
-  { unread = 0, shorten = (text) => text, questions = questionsOf(home, dispatch).join('\n') }: BriefExtras,
+  { unread = 0, shorten = (text) => text, questions = questionsOf(ctx.home, dispatch).join('\n') }: BriefExtras,
 ): string {
-  const flags = flagsFor(home, dispatch);
+  const { home, store } = ctx;
+  const [row, flags] = [store.dispatches.get(dispatch.id), flagsFor(home, dispatch)];
   const withText = (command: string, text: string): string => `saidso ${command} <<'SAIDSO_END'\n${text}\nSAIDSO_END`;
   const heading = `You are worker ${dispatch.worker}. Dispatch ${dispatch.id}`;
   const task = dispatch.task.trimEnd();
@@ -126,9 +129,10 @@ export function briefText(
     ...termsOf(
       dispatch,
       worktreeView(store.workers.get(dispatch.workerId)),
-      store.tasks.optionsOf(store.tasks.get(store.dispatches.get(dispatch.id).taskId)),
+      store.tasks.optionsOf(store.tasks.get(row.taskId)),
       shorten,
     ),
+    describeLimits(row, timeLeftIn(ctx, store.runs.get(row.runId))),
     inheritanceOf(store, dispatch),
     notices.filter(Boolean).join('\n'),
     `When you finish, report once. If you could not do it, make that --outcome failed.\n${withText(`done - --outcome succeeded ${dispatch.schema === undefined ? '' : "--data 'JSON' "}${flags}`, 'What you did, and what is left.')}`,

@@ -5,6 +5,7 @@ import type { Dispatch } from '../../../protocol/objects.ts';
 import type { AlarmRow } from '../../store/alarms.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { QuestionRow } from '../../store/questions.ts';
+import { usageOf } from '../../store/readings.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
 import type { ReportRow } from '../../store/reports.ts';
 import type { SnapshotRow } from '../../store/snapshots.ts';
@@ -16,6 +17,7 @@ import type { Context } from '../context.ts';
 import { landingView } from './landings.ts';
 import { changesView, checkTermsOf, checkView, heldView } from './proof.ts';
 import { iso, questionView, refusalView, reportView } from './rows.ts';
+import { spendingOf } from './spending.ts';
 import { checksOf, takesSubmissions } from './submissions.ts';
 
 /** All the rows of one dispatch. They are small, because long texts are stored apart. */
@@ -116,6 +118,8 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     changes: rows.snapshot ? changesView(ctx, rows.snapshot, core) : null,
     held: heldView(ctx, dispatch, core) ?? undefined,
     landing: (task && landingView(ctx, task, dispatch.id)) ?? undefined,
+    usage: usageOf(dispatch) ?? undefined,
+    total: dispatch.attempt > 1 && task?.dispatchId === dispatch.id ? spendingOf(ctx, task) : undefined,
     reason: store.texts.read(dispatch.reason, form),
     questions: rows.questions.map((question) => questionView(ctx, question, form)),
     escalations: rows.escalations.map(({ text, at }) => ({ text: store.texts.read(text, form), at: iso(at) })),

@@ -12,6 +12,7 @@ import type { Context } from '../context.ts';
 import { landingView } from './landings.ts';
 import { changesView, describeLaterEdits, describeYielded, heldView, proofView } from './proof.ts';
 import { reportView, worktreeView } from './rows.ts';
+import { spendingOf, totalsOf } from './spending.ts';
 import { takesSubmissions } from './submissions.ts';
 import { TaskViews } from './tasks.ts';
 
@@ -89,10 +90,14 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
       name: task.name,
       ...(isTask || !dispatch
         ? { state: task.state, reason }
-        : { state: dispatch.state, reason: ctx.store.texts.read(dispatch.reason, 'short') }),
+        : {
+            state: dispatch.state,
+            reason: ctx.store.texts.read(dispatch.reason, 'short') ?? (cause === 'exited' ? reason : null),
+          }),
       cause,
       held: dispatch ? heldView(ctx, dispatch, form) : null,
       landing: landingView(ctx, task),
+      ...spendingOf(ctx, task),
       isTask,
       dispatch: dispatch?.id ?? null,
       report: report ? reportView(ctx, report, form) : null,
@@ -106,6 +111,7 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
   const mergeable = byHand.flatMap((task) => (holdOf(task).unmet === 0 && isUnmerged(ctx, task) && task.dispatchId) || []);
   return {
     results,
+    totals: totalsOf(ctx, runId),
     remaining: remainingIn(ctx, runId),
     toMerge: [...lastWorktreeTasks(ctx, planned).map(({ name }) => name), ...mergeable],
     land: landOf(ctx, runId, all),

@@ -57,7 +57,7 @@ function subrunsBelow(ctx: Context, top: Members, seen: Set<string>, scope: Stat
 export function statusView(
   ctx: Context,
   scope: StatusScope,
-): Omit<Status, 'revision' | 'yours' | 'joins' | 'alarms' | 'lastSeq'> {
+): Omit<Status, 'revision' | 'yours' | 'joins' | 'alarms' | 'totals' | 'lastSeq'> {
   const { run, all, finished, form: wanted } = scope;
   const { runs, refusals } = ctx.store;
   const members = run || all ? membersOf(ctx, all ? undefined : run?.id, scope) : NO_MEMBERS;

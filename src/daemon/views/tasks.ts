@@ -5,14 +5,17 @@ import type { Need } from '../../../protocol/needs.ts';
 import type { TaskCause, TaskState } from '../../../protocol/states.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { needsIn } from '../../rules/needs.ts';
+import { EVERY_AGENT, endOfPause, waitsIn } from '../../rules/pauses.ts';
 import { holdOf, type Standing } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
+import { limitReasons } from '../wording/limits.ts';
 import { dispatchView } from './dispatches.ts';
 import { landingView } from './landings.ts';
 import { heldView } from './proof.ts';
-import { isInReach, workerView } from './rows.ts';
+import { isInReach, iso, workerView } from './rows.ts';
+import { spendingOf } from './spending.ts';
 
 type Before = Standing & { name: string; id?: string };
 
@@ -56,6 +59,7 @@ export class TaskViews {
       ...this.whyOf(task, before),
       held: task.isHeld ? heldView(this.#ctx, this.#ctx.store.dispatches.get(dispatchId as string)) : null,
       landing: landingView(this.#ctx, task),
+      ...spendingOf(this.#ctx, task),
       gate: gate !== null && approval === null ? this.#ctx.store.texts.read(gate, 'short') : undefined,
       host: host || undefined,
     };
@@ -71,7 +75,11 @@ export class TaskViews {
       .held(runId)
       .filter(({ isPlanned }) => isPlanned)
       .slice(0, STUCK_IN_STATUS);
-    const obstacles = tasks.frontOfQueues(runId, 1).flatMap((task) => this.#ctx.queue.obstacleTo(task) ?? []);
+    const front = tasks.frontOfQueues(runId, 1);
+    const obstacles = new Set(front.flatMap((task) => this.#ctx.queue.obstacleTo(task) ?? []));
+    const waits = waitsIn(this.#ctx.store.runs.pausesOf(runId), Date.now())
+      .filter(([name]) => front.some(({ agent }) => name === agent || name === EVERY_AGENT))
+      .map(([name, until]) => ({ agent: name === EVERY_AGENT ? null : name, until: iso(until) }));
     const { jobs, land } = this.#ctx.store.runs.settingsOf(runId);
     return {
       run: runId,
@@ -79,7 +87,8 @@ export class TaskViews {
       land: land ?? undefined,
       counts,
       stuck: [...held, ...tasks.atLanding(runId, 'blocked', STUCK_IN_STATUS), ...stuck].map((task) => this.of(task)),
-      obstacle: obstacles.join(' ') || undefined,
+      waits: waits.length > 0 ? waits : undefined,
+      obstacle: [...obstacles].join(' ') || undefined,
     };
   }
 
@@ -119,8 +128,9 @@ export class TaskViews {
   #causeBehind(start: Before, kind: 'unmet' | 'broken'): Before {
     const passesOn = ({ state, isHeld, landing }: Before): boolean =>
       !isHeld &&
-      (kind === 'unmet' ? !landing : landing !== 'blocked') &&
-      (kind === 'unmet' ? state === 'succeeded' : state !== 'failed' && state !== 'cancelled');
+      (kind === 'unmet'
+        ? !landing && state === 'succeeded'
+        : landing !== 'blocked' && state !== 'failed' && state !== 'cancelled');
     const passed: string[] = [];
     let cause = start;
     while (cause.id !== undefined && passesOn(cause)) {
@@ -142,9 +152,13 @@ export class TaskViews {
             cause: cause === 'launching' || cause === 'no_place' ? 'retrying' : cause,
             reason: `${reason} Its last attempt failed. ${store.texts.read(task.reason, 'short')}`,
           };
+    const pauses = store.runs.pausesOf(task.runId);
+    const [limitEnd, slowEnd] = [task.agent, EVERY_AGENT].map((agent) => endOfPause(pauses, agent, Date.now()));
+    if (limitEnd) return { cause: 'usage_limit', reason: limitReasons.waitsForAccount(task.agent, limitEnd) };
     if (obstacle) return why('cannot_launch', obstacle);
     if (queue.isLaunching(task)) return why('launching', 'It is being launched.');
     if (jobs === 0) return why('paused', 'The run is paused.');
+    if (slowEnd) return why('launching', limitReasons.waitsAfterDeaths(slowEnd));
     return store.tasks.count(task.runId, ['running']) >= jobs
       ? why('no_place', `It waits for a free place, of ${jobs}.`)
       : why('launching', 'It waits to be launched.');
@@ -156,7 +170,10 @@ export class TaskViews {
     const row = ctx.store.workers.get(dispatch.workerId);
     if (!isInReach(ctx, row)) return { cause: 'link_down', reason: `The link ${row.host} is down.` };
     if (dispatch.state === 'stopping' || dispatch.state === 'stop_unknown')
-      return { cause: 'stop_asked', reason: 'It has been asked to stop.' };
+      return {
+        cause: 'stop_asked',
+        reason: dispatch.reason ? `It is being stopped. ${dispatch.reason}` : 'It has been asked to stop.',
+      };
     if (row.setup === 'running') return { cause: 'setup_running', reason: 'Its set-up runs.' };
     for (const { type, text } of needsIn({ workers: [workerView(ctx, row)], dispatches: [dispatch] })) {
       if (type === 'question') return { cause: type, reason: `It asks: ${text}` };

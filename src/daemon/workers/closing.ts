@@ -12,6 +12,7 @@ import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { worktreeView } from '../views/rows.ts';
+import { describeCancelledRuns } from '../views/spending.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { describeKept, removeWorktree } from '../worktrees/removing.ts';
 import { partWithPane } from './dead-panes.ts';
@@ -21,8 +22,15 @@ import { saveScreen } from './output.ts';
 import type { Trees } from './trees.ts';
 
 const SCRIPT_ENDING_MS = 30_000;
+const LEFTOVER_GRACE_MS = 2000;
 /** Workers that have exited are closed together at this interval, to share their commits and one reading of the process table. */
 const CLOSE_INTERVAL_MS = 250;
+
+export interface Ending {
+  graceMs?: number | undefined;
+  /** Given when the daemon ends the work by itself. */
+  reason?: string | undefined;
+}
 
 export function isClosed({ closure, presence }: WorkerRow): boolean {
   return closure === 'closed' || presence === 'released';
@@ -48,11 +56,11 @@ export function askToClose(
   ctx: Context,
   actor: Actor,
   worker: WorkerRow,
-  { force, graceMs }: { force?: boolean | undefined; graceMs?: number | undefined } = {},
+  { force, ...ending }: Ending & { force?: boolean | undefined } = {},
 ): void {
-  const active = ctx.store.dispatches.activeOf(worker.id);
+  const [active, { graceMs }] = [ctx.store.dispatches.activeOf(worker.id), ending];
   if (!force) requireClosable(ctx, actor, worker);
-  if (active) endDispatch(ctx, actor, active, graceMs);
+  if (active) endDispatch(ctx, actor, active, ending);
   if ((isClosed(worker) && !hasWorktreeLeft(worker)) || (worker.closure === 'closing' && graceMs === undefined)) return;
   const where = whereIs(worker);
   // With its link removed, no host is left to carry out the order.
@@ -69,11 +77,11 @@ export function endDispatch(
   ctx: Context,
   actor: Actor,
   dispatch: DispatchRow,
-  graceMs: number | undefined,
-  reason?: string,
+  { graceMs, reason }: Ending,
+  abandonedFor?: string,
 ): void {
-  if (admitsCalls(dispatch.state)) askToStop(ctx, actor, dispatch, graceMs);
-  abandonUnstopped(ctx, actor, ctx.store.dispatches.get(dispatch.id), reason);
+  if (admitsCalls(dispatch.state) || dispatch.limitMet) askToStop(ctx, actor, dispatch, graceMs, reason);
+  abandonUnstopped(ctx, actor, ctx.store.dispatches.get(dispatch.id), reason ?? abandonedFor);
 }
 
 /** Carries out the closes of the workers on this host. */
@@ -89,6 +97,7 @@ export class Closer {
     this.#trees = trees;
     ctx.notices.on('close_asked', (worker, { graceMs }) => this.#close(worker, graceMs));
     for (const change of ['settled', 'exited'] as const) ctx.notices.on(change, ({ id }: WorkerRow) => this.#closeIfDone(id));
+    ctx.notices.on('exited', (worker) => this.#endLeftovers(worker));
   }
 
   /** Takes up what the last daemon left. */
@@ -97,6 +106,19 @@ export class Closer {
       if (worker.closure === 'closing') this.#close(worker, DEFAULTS.stopGraceMs);
       else this.#closeIfDone(worker.id);
     }
+    const { dispatches, workers } = this.#ctx.store;
+    for (const { state, workerId } of dispatches.active()) if (state === 'exited') this.#endLeftovers(workers.get(workerId));
+  }
+
+  /** A planned task's worker that exits without a report is not closed, because its dispatch can still be rebound. */
+  #endLeftovers({ id, incarnation, launched }: WorkerRow): void {
+    const { launches, workers } = this.#ctx.store;
+    if (!launched || incarnation === null || !launches.of(id)?.isTask) return;
+    setTimeout(() => {
+      const now = workers.find(id);
+      if (now?.incarnation === incarnation && now.presence === 'exited' && now.closure === null)
+        this.#trees.end(now, LEFTOVER_GRACE_MS);
+    }, DEFAULTS.lingerMs);
   }
 
   #closeIfDone(id: string): void {
@@ -161,7 +183,10 @@ export class Closer {
       if (ctx.store.workers.find(id)?.closure !== 'closing') return;
       const dispatch = ctx.store.dispatches.activeOf(id);
       if (dispatch?.state === 'stopping') record(ctx, DAEMON, id, { type: 'stop_unproven', dispatch: dispatch.id });
-      const left = salvageText([paneFault, survivors, kept].filter(Boolean).join(' '), LIMITS.labelBytes);
+      const left = salvageText(
+        [describeCancelledRuns(ctx, id), paneFault, survivors, kept].filter(Boolean).join(' '),
+        LIMITS.labelBytes,
+      );
       record(ctx, DAEMON, id, { type: 'closed', survivors: left || undefined, isPaneLeft: paneFault !== undefined, ...remains });
     });
   }

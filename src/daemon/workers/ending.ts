@@ -14,9 +14,9 @@ import { refusalView } from '../views/rows.ts';
 import { dispatchErrors, reportErrors } from '../wording/dispatches.ts';
 
 /** The signals follow the commit. A grace that is given can cut short that of a stop in flight. */
-export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, graceMs?: number): void {
-  const { id, workerId, state } = dispatch;
-  if (state === 'stopped' || (state === 'stopping' && graceMs === undefined)) return;
+export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, graceMs?: number, reason?: string): void {
+  const { id, workerId, state, limitMet } = dispatch;
+  if (state === 'stopped' || (state === 'stopping' && graceMs === undefined && !limitMet)) return;
   if (state === 'exited') throw dispatchErrors.exited(dispatch);
   if (!admitsCalls(state) && state !== 'stopping') {
     const worker = ctx.store.workers.get(workerId);
@@ -24,7 +24,7 @@ export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, gra
     throw isIdle ? dispatchErrors.endedWithIdleWorker(actor, dispatch, worker) : dispatchErrors.ended(dispatch);
   }
   if (state !== 'stop_unknown' && state !== 'stopping') sendMail(ctx, actor, workerId, stopRequest(id));
-  record(ctx, actor, workerId, { type: 'stop_asked', dispatch: id, graceMs: graceMs ?? DEFAULTS.stopGraceMs });
+  record(ctx, actor, workerId, { type: 'stop_asked', dispatch: id, graceMs: graceMs ?? DEFAULTS.stopGraceMs, reason });
 }
 
 export function abandon(ctx: Context, actor: Actor, dispatch: DispatchRow, reason: string | null): void {

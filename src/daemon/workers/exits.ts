@@ -1,14 +1,17 @@
 import pLimit from 'p-limit';
 import type { ChangeOf } from '../../../protocol/changes.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
 import type { Exit } from '../../../protocol/objects.ts';
 import { ExitWatcher } from '../../identity/exits.ts';
 import { lastLines } from '../../process/plain-text.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { salvageText } from '../../text/salvage.ts';
 import type { Undelivered } from '../access/undelivered.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
+import { describeCancelledRuns } from '../views/spending.ts';
 import { settleTicket } from './launching.ts';
 import { loggedScreen, paneOf, saveScreen } from './output.ts';
 import type { Stops } from './stopping.ts';
@@ -65,7 +68,7 @@ export class Exits {
     this.#watcher = new ExitWatcher(ctx.processes, (incarnation, seen) => {
       const aliveAt = seen && ctx.processes.kernel.clock();
       const worker = store.workers.pinnedTo(incarnation);
-      if (!worker || !(worker.launched || worker.paneServer)) write(incarnation, {});
+      if (!worker || !(worker.launched || worker.paneServer || store.agents.of(worker.id)?.transcript)) write(incarnation, {});
       else
         this.#gather({ ...worker, aliveAt: aliveAt ?? worker.aliveAt }, seen?.exit ?? null).then((evidence) =>
           write(incarnation, evidence, aliveAt),
@@ -94,7 +97,12 @@ export class Exits {
     const isStopped = worker.launched === 1 && (state === 'stopping' || state === 'stop_unknown');
     // `stopped` is said of the whole tree. If a restart of the daemon cut its ending short, that is finished now.
     const survivors = await (this.#trees.inProgress(worker) ?? (isStopped ? this.#trees.end(worker, 0) : undefined));
-    const evidence: Evidence = { exit: worker.launched ? seen : null, survivors };
+    const remarks = [isStopped && describeCancelledRuns(this.#ctx, worker.id), survivors].filter(Boolean).join(' ');
+    const evidence: Evidence = {
+      exit: worker.launched ? seen : null,
+      survivors: salvageText(remarks, LIMITS.labelBytes) || undefined,
+    };
+    await this.#ctx.meters.finish(worker.id);
     const read = (): Promise<void> =>
       new Promise((resolve) => {
         const timer = setTimeout(resolve, EVIDENCE_MS);

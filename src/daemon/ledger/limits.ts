@@ -1,0 +1,69 @@
+// Writes what attempts and runs have spent, and what follows when an attempt meets a limit.
+
+import { DEFAULTS } from '../../../protocol/limits.ts';
+import type { Usage } from '../../../protocol/usage.ts';
+import { setClock, withUsage } from '../../rules/spending.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { usageOf } from '../../store/readings.ts';
+import type { Context } from '../context.ts';
+import { openSubmissionOf } from '../views/submissions.ts';
+import type { Appliers, Entry } from './entry.ts';
+import { pauseForUsageLimit } from './pauses.ts';
+import { cancelRunsOf } from './runs.ts';
+import { publish } from './subscribers.ts';
+
+/** Adds an attempt's new usage to its run, and to the runs above that. */
+function chargeRuns(ctx: Context, runId: string, after: Usage, before: Usage | null): void {
+  const { runs, workers } = ctx.store;
+  // A set, because takeovers can close a circle of runs.
+  const ids = new Set([runId]);
+  for (const id of ids) {
+    const run = runs.get(id);
+    runs.update(id, { usage: JSON.stringify(withUsage(usageOf(run), after, before)) });
+    publish(ctx, 'spent', id);
+    if (run.parentWorkerId !== null) ids.add(workers.get(run.parentWorkerId).runId);
+  }
+}
+
+export function failAtLimit(entry: Entry, id: string): void {
+  const { limitMet, reason } = entry.store.dispatches.get(id);
+  if (limitMet && entry.move(id, 'accepted_failed', { settledBy: 'limit' }))
+    entry.raise('limit_reached', id, { limit: limitMet, reason: entry.store.texts.read(reason) ?? '' });
+}
+
+/** An attempt's clock stands while its worker waits for its set-up, for an answer or for a verdict. */
+export function followAttemptClock(ctx: Context, dispatch: DispatchRow): void {
+  const { dispatches, questions, workers } = ctx.store;
+  const isWorking =
+    admitsCalls(dispatch.state) &&
+    workers.get(dispatch.workerId).setup === null &&
+    questions.at('open', dispatch.id).length === 0 &&
+    !openSubmissionOf(ctx, dispatch);
+  const clock = setClock(dispatch, isWorking, Date.now());
+  if (clock) dispatches.update(dispatch.id, clock);
+}
+
+export const limitAppliers: Appliers<'used' | 'limit_met'> = {
+  used({ ctx, store, worker }, { dispatch, usage }) {
+    chargeRuns(ctx, worker.runId, usage, usageOf(store.dispatches.get(dispatch)));
+    store.dispatches.update(dispatch, { usage: JSON.stringify(usage) });
+  },
+
+  limit_met(entry, { dispatch: id, limit, reason, resetsAt, isStopped }) {
+    const { ctx, store, worker } = entry;
+    const dispatch = store.dispatches.get(id);
+    // The home may have ended it, or begun to stop it, before it heard of this.
+    if (!admitsCalls(dispatch.state)) return;
+    entry.note('limit_met', id, { limit, reason });
+    store.dispatches.update(id, isStopped ? { limitMet: limit, reason } : { lastCause: reason });
+    if (!isStopped) return;
+    if (limit === 'usage') pauseForUsageLimit(ctx, dispatch, resetsAt);
+    else cancelRunsOf(ctx, worker.id);
+    if (!worker.launched) return failAtLimit(entry, id);
+    // It fails once its processes have gone, so that no retry works beside them.
+    entry.move(id, 'stop_signalled');
+    entry.noteAlive();
+    publish(ctx, 'stopping', worker, id, DEFAULTS.stopGraceMs);
+  },
+};

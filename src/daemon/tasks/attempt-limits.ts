@@ -1,0 +1,156 @@
+// Reads what each attempt on this host has spent, once a second, and stops an attempt that has met a limit.
+// It is the worker's host that does this, so limits hold while a link is down.
+
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Usage } from '../../../protocol/usage.ts';
+import { elapsedOn, limitPassed, sumOf } from '../../rules/spending.ts';
+import { admitsCalls } from '../../rules/states.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import { usageOf } from '../../store/readings.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { whereIs } from '../../store/workers.ts';
+import { AFTERWORD_MS, meterOf, readUsage, usageLimitOf } from '../agents/usage.ts';
+import { type Context, DAEMON, type Meters } from '../context.ts';
+import { sendMail } from '../dispatches/mail.ts';
+import { record } from '../ledger/record.ts';
+import { commit, commitWithRetry } from '../ledger/transactions.ts';
+import { stopRequest } from '../ledger/workers.ts';
+import { openSubmissionOf } from '../views/submissions.ts';
+import { limitReasons } from '../wording/limits.ts';
+
+const TICK_MS = 1000;
+
+/** A tick that comes this late has been slept through. */
+const SLEEP_MS = 10_000;
+
+/** An attempt that resumes after a usage limit goes on with the time and the tokens that were left. */
+function spentBy({ store }: Context, dispatch: DispatchRow): [ms: number, usage: Usage | null] {
+  const earlier =
+    dispatch.attempt === 1 ? [] : store.dispatches.attemptsAt(dispatch.firstAttempt).filter(({ id }) => id !== dispatch.id);
+  const parts = [...earlier.slice(earlier.findLastIndex(({ limitMet }) => limitMet !== 'usage') + 1), dispatch];
+  return [parts.reduce((sum, part) => sum + elapsedOn(part, Date.now()), 0), sumOf(parts.map(usageOf))];
+}
+
+/** A report that waits for its verdict was made in time. */
+function enforceLimits(ctx: Context, workerId: string, hasExited: boolean): void {
+  const { dispatches, workers, launches, agents } = ctx.store;
+  const dispatch = dispatches.activeOf(workerId);
+  if (!dispatch || !admitsCalls(dispatch.state) || dispatch.limitMet || openSubmissionOf(ctx, dispatch)) return;
+  const { launched } = workers.get(workerId);
+  const limit = limitPassed(dispatch, ...spentBy(ctx, dispatch));
+  const met = { type: 'limit_met', dispatch: dispatch.id } as const;
+  if (limit) {
+    if (!launched) sendMail(ctx, DAEMON, workerId, stopRequest(dispatch.id));
+    record(ctx, DAEMON, workerId, { ...met, limit, reason: limitReasons.ofAttempt(limit, dispatch), isStopped: true });
+    return;
+  }
+  const { resetsAt } = usageLimitOf(ctx, dispatch, hasExited) ?? { resetsAt: null };
+  if (resetsAt === null) return;
+  const reason = limitReasons.ofAccount(agents.of(workerId)?.name ?? '', resetsAt);
+  const isStopped = launched === 1 && launches.of(workerId)?.isTask === true;
+  if (isStopped || reason !== dispatch.lastCause)
+    record(ctx, DAEMON, workerId, { ...met, limit: 'usage', reason, resetsAt, isStopped });
+}
+
+export class AttemptLimits implements Meters {
+  readonly #ctx: Context;
+  /** By worker: the reading that is under way, if one is. */
+  readonly #followed = new Map<string, Promise<void> | undefined>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+    for (const change of ['dispatched', 'pinned', 'agent_seen'] as const)
+      ctx.notices.on(change, ({ id }: WorkerRow) => this.#follow(id));
+    for (const change of ['settled', 'exited'] as const) ctx.notices.on(change, ({ id }: WorkerRow) => this.#sendTotal(id));
+  }
+
+  /** Takes up what the last daemon left, with any stop that it did not finish. */
+  begin(): void {
+    const ctx = this.#ctx;
+    const { workers, dispatches, texts } = ctx.store;
+    for (const worker of workers.present()) {
+      this.#follow(worker.id);
+      const { id, limitMet: limit, reason = null } = dispatches.activeOf(worker.id) ?? {};
+      if (!id || !limit || whereIs(worker).is === 'far') continue;
+      const change = { type: 'limit_met', dispatch: id, limit, reason: texts.read(reason) ?? '', isStopped: true } as const;
+      commitWithRetry(ctx, () => record(ctx, DAEMON, worker.id, change));
+    }
+  }
+
+  async finish(workerId: string): Promise<void> {
+    if (this.#needsLook(workerId, true)) await this.#look(workerId, true);
+  }
+
+  /** The outbox drops interim totals during a long outage. */
+  #sendTotal(workerId: string): void {
+    const ctx = this.#ctx;
+    const [worker, dispatch] = [ctx.store.workers.find(workerId), ctx.store.dispatches.newestOf(workerId)];
+    if (!worker || !dispatch?.usage || whereIs(worker).is !== 'guest') return;
+    commitWithRetry(ctx, () => {
+      const usage = usageOf(ctx.store.dispatches.find(dispatch.id) ?? { usage: null });
+      if (usage) record(ctx, DAEMON, workerId, { type: 'used', dispatch: dispatch.id, usage });
+    });
+  }
+
+  /** An agent may have written its last lines, and exited, while no daemon ran. */
+  #needsLook(workerId: string, hasExited = false): boolean {
+    const { workers, dispatches, agents } = this.#ctx.store;
+    const [worker, dispatch] = [workers.find(workerId), dispatches.newestOf(workerId)];
+    if (!dispatch || worker?.presence !== 'present' || whereIs(worker).is === 'far') return false;
+    if (dispatch.endedAt === null && dispatch.timeLimitMs !== null) return true;
+    const isRecent = hasExited || dispatch.endedAt === null || Date.now() < dispatch.endedAt + AFTERWORD_MS;
+    return isRecent && meterOf(agents.of(workerId)?.name) !== undefined;
+  }
+
+  #follow(workerId: string): void {
+    if (!this.#followed.has(workerId) && this.#needsLook(workerId)) this.#followed.set(workerId, undefined);
+    if (this.#followed.size === 0 || this.#timer) return;
+    const armedAt = Date.now();
+    this.#timer = setTimeout(() => this.#tick(Date.now() - armedAt - TICK_MS), TICK_MS);
+  }
+
+  #tick(lateMs: number): void {
+    this.#timer = undefined;
+    if (lateMs > SLEEP_MS) commitWithRetry(this.#ctx, () => this.#discount(lateMs));
+    // One after another, so that a large fleet does not hold up other callers.
+    let turn: Promise<unknown> = Promise.resolve();
+    for (const [workerId, reading] of this.#followed) {
+      if (reading) continue;
+      if (!this.#needsLook(workerId)) {
+        this.#followed.delete(workerId);
+        continue;
+      }
+      turn = turn.then(() => nextTurn());
+      const looking = turn.then(() => this.#look(workerId, false)).then(() => void this.#followed.set(workerId, undefined));
+      this.#followed.set(workerId, looking);
+    }
+    const [any] = this.#followed.keys();
+    if (any) this.#follow(any);
+  }
+
+  /** Time in which the machine slept is nobody's work. */
+  #discount(sleptMs: number): void {
+    const { dispatches } = this.#ctx.store;
+    for (const workerId of this.#followed.keys()) {
+      const { id, workingSince } = dispatches.activeOf(workerId) ?? {};
+      if (id && workingSince) dispatches.update(id, { workingSince: Math.min(workingSince + sleptMs, Date.now()) });
+    }
+  }
+
+  /** A failure, as on a full disk, leaves the rest for the next tick. */
+  async #look(workerId: string, hasExited: boolean): Promise<void> {
+    const ctx = this.#ctx;
+    const readSlice = (): boolean => {
+      if (ctx.store.workers.find(workerId)?.presence !== 'present') return false;
+      const hasMore = readUsage(ctx, workerId);
+      if (!hasMore) enforceLimits(ctx, workerId, hasExited);
+      return hasMore;
+    };
+    try {
+      while (await commit(ctx, readSlice)) await nextTurn();
+    } catch (err) {
+      ctx.log.warn({ err }, "a worker's usage could not be stored");
+    }
+  }
+}

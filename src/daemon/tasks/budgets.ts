@@ -1,0 +1,48 @@
+// Refuses a limit that could not be kept, and work for a run that has reached its own.
+
+import type { Options } from '../../../protocol/terms.ts';
+import { nameSome } from '../../git/paths.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { meterOf } from '../agents/usage.ts';
+import type { Context } from '../context.ts';
+import { budgetOf, limitReachedBy } from '../views/spending.ts';
+import { limitErrors } from '../wording/limits.ts';
+
+interface Program {
+  agent: string | undefined;
+  isHeadless: boolean;
+}
+
+/** On another host a worker is headless unless it is given a session. */
+function programIn({ agent, background, host, tmuxSession }: Options): Program {
+  return { agent, isHeadless: background === true || (host !== undefined && tmuxSession === undefined) };
+}
+
+export function programOf({ store }: Context, { id, pane, logFile }: WorkerRow): Program {
+  return { agent: store.agents.of(id)?.name ?? undefined, isHeadless: pane === null && logFile !== null };
+}
+
+export function isMetered(options: Options, { agent, isHeadless }: Program = programIn(options)): boolean {
+  const meter = meterOf(agent);
+  return meter !== undefined && (isHeadless || !meter.needsLog);
+}
+
+/** `program` is that of a worker that exists already. */
+export function requireMetered(name: string, options: Options, program: Program = programIn(options)): void {
+  if (options.tokenLimit && !isMetered(options, program))
+    throw limitErrors.unmetered(name, program.agent, meterOf(program.agent) !== undefined);
+}
+
+export function requireWithinLimits(ctx: Context, runId: string): void {
+  const run = ctx.store.runs.get(runId);
+  const limit = limitReachedBy(ctx, run);
+  if (limit) throw limitErrors.runReached(run, limit, budgetOf(ctx, run));
+}
+
+/** For a run with a token limit. Scripts may stand beside agents, so the limit is refused only if it would count nothing. */
+export function describeUnmetered(all: (Options & { name: string })[], isRefusable: boolean): string | undefined {
+  const names = all.filter((options) => !isMetered(options)).map(({ name }) => name);
+  if (names.length === 0) return undefined;
+  if (isRefusable && names.length === all.length) throw limitErrors.nothingMetered();
+  return `The run's token limit does not count these tasks, whose usage cannot be read: ${nameSome(names)}.`;
+}

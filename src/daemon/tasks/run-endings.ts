@@ -1,0 +1,81 @@
+// Ends all the work of a run that has reached a limit, or whose coordinating worker has been stopped or closed.
+// Both follow from what is stored, so a crash only delays the ending.
+
+import { type Context, DAEMON } from '../context.ts';
+import { followRunClock, raiseInRun } from '../ledger/runs.ts';
+import { CAUSE_OF_LIMIT } from '../ledger/tasks.ts';
+import { commitWithRetry } from '../ledger/transactions.ts';
+import { budgetOf, isEnding, limitReachedBy, timeLeftIn } from '../views/spending.ts';
+import { limitReasons } from '../wording/limits.ts';
+import { askToClose } from '../workers/closing.ts';
+import type { Cancellation } from './steering.ts';
+import { cancelTask, cancelUnbegun } from './steering.ts';
+
+/** Timers stand still while some machines sleep, so a far deadline is looked at again. */
+const LONGEST_WAIT_MS = 60_000;
+
+/** Work that has succeeded is left to land. Returns whether anything was ended. */
+function cancelWork(ctx: Context, runId: string, why: Cancellation): boolean {
+  const { tasks, dispatches } = ctx.store;
+  const unbegun = cancelUnbegun(ctx, DAEMON, runId, why);
+  const running = dispatches
+    .active(runId)
+    .filter(({ state, limitMet }) => state !== 'exited' && (state !== 'stopping' || limitMet));
+  for (const { taskId } of running) cancelTask(ctx, DAEMON, tasks.get(taskId), undefined, why);
+  return unbegun.length + running.length > 0;
+}
+
+function endIfDue(ctx: Context, runId: string): void {
+  const { runs, workers } = ctx.store;
+  const run = runs.find(runId);
+  if (run?.cancellation === 'due') {
+    const reason = limitReasons.leadEnded(workers.find(run.parentWorkerId ?? '')?.name ?? '');
+    cancelWork(ctx, runId, { cause: 'cancelled', reason });
+    for (const worker of workers.present(runId)) askToClose(ctx, DAEMON, worker, { force: true, reason });
+    runs.update(runId, { cancellation: 'done' });
+  }
+  const limit = run && limitReachedBy(ctx, run);
+  if (!limit) return;
+  const reason = limitReasons.ofRun(limit, budgetOf(ctx, run));
+  if (cancelWork(ctx, runId, { cause: CAUSE_OF_LIMIT[limit], reason }))
+    raiseInRun(ctx, runId, 'limit_reached', { limit, reason });
+}
+
+export class RunEndings {
+  readonly #ctx: Context;
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+  }
+
+  begin(): void {
+    const ctx = this.#ctx;
+    const { tasks, dispatches, runs } = ctx.store;
+    for (const notice of ['spent', 'tasks'] as const) ctx.notices.on(notice, (runId: string) => this.#look(runId));
+    // A run from before release 0.3 has no clock yet.
+    for (const runId of new Set([...tasks.runsWithTasksLeft(), ...dispatches.active().map((dispatch) => dispatch.runId)]))
+      commitWithRetry(ctx, () => runs.find(runId) && followRunClock(ctx, runId));
+    for (const { id } of runs.atWork()) this.#look(id);
+  }
+
+  /** The many notices of one commit share a look. */
+  #look(runId: string): void {
+    const ctx = this.#ctx;
+    clearTimeout(this.#timers.get(runId));
+    this.#timers.delete(runId);
+    const run = ctx.store.runs.find(runId);
+    if (!run) return;
+    const leftMs = run.workingSince === null ? undefined : timeLeftIn(ctx, run);
+    if (isEnding(ctx, runId))
+      this.#timers.set(
+        runId,
+        setTimeout(() => commitWithRetry(ctx, () => endIfDue(ctx, runId))),
+      );
+    else if (leftMs !== undefined)
+      this.#timers.set(
+        runId,
+        setTimeout(() => this.#look(runId), Math.min(leftMs, LONGEST_WAIT_MS)),
+      );
+  }
+}

@@ -1,0 +1,56 @@
+// Adds up time and tokens, and says when they have reached a limit.
+import type { Usage } from '../../protocol/usage.ts';
+
+/** A stopwatch that can be stored, so that it goes on while no daemon runs. */
+export interface Clock {
+  /** Up to `workingSince`. */
+  workedMs: number;
+  workingSince: number | null;
+}
+
+export interface Budget {
+  timeLimitMs: number | null;
+  tokenLimit: number | null;
+}
+
+export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: null };
+
+export function elapsedOn({ workedMs, workingSince }: Clock, now: number): number {
+  return workedMs + Math.max(0, now - (workingSince ?? now));
+}
+
+/** Undefined if the clock is as it should be. */
+export function setClock(clock: Clock, isWorking: boolean, now: number): Clock | undefined {
+  if (isWorking === (clock.workingSince !== null)) return undefined;
+  return { workedMs: elapsedOn(clock, now), workingSince: isWorking ? now : null };
+}
+
+/** `total`, in which the part `before` has become `after`. */
+export function withUsage(total: Usage | null, after: Usage, before: Usage | null = null): Usage {
+  const [sum, old] = [total ?? NO_USAGE, before ?? NO_USAGE];
+  const add = (key: keyof Usage): number => Math.max(0, (sum[key] ?? 0) + (after[key] ?? old[key] ?? 0) - (old[key] ?? 0));
+  return {
+    inputTokens: add('inputTokens'),
+    cachedTokens: add('cachedTokens'),
+    outputTokens: add('outputTokens'),
+    costUsd: (sum.costUsd ?? after.costUsd) === null ? null : Number(add('costUsd').toFixed(9)),
+  };
+}
+
+export function sumOf(usages: (Usage | null)[]): Usage | null {
+  return usages.reduce((total, usage) => (usage ? withUsage(total, usage) : total), null);
+}
+
+/** Those that a token limit counts. Reading from a cache costs little, and would soon outweigh the rest. */
+export function countedTokens(usage: Usage | null): number {
+  return usage ? usage.inputTokens + usage.outputTokens : 0;
+}
+
+export function limitPassed(
+  { timeLimitMs, tokenLimit }: Budget,
+  spentMs: number,
+  usage: Usage | null,
+): 'time' | 'tokens' | undefined {
+  if (tokenLimit !== null && countedTokens(usage) >= tokenLimit) return 'tokens';
+  return timeLimitMs !== null && spentMs >= timeLimitMs ? 'time' : undefined;
+}
