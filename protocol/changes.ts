@@ -56,6 +56,7 @@ export const observation = z.discriminatedUnion('type', [
     worktree: worktree.optional(),
     isSettingUp: z.boolean().optional(),
   }),
+  z.object({ type: z.literal('sandboxed') }),
   z.object({ type: z.literal('placement_failed'), error }),
   z.object({ type: z.literal('set_up'), error: error.nullable() }),
   z.object({ type: z.literal('exited'), exit: exit.nullable().optional(), tail: text.optional(), survivors }),

@@ -7,6 +7,7 @@ import type { Exit, Actor as Signature } from '../../protocol/objects.ts';
 import type { Home } from '../home/paths.ts';
 import type { Processes } from '../identity/processes.ts';
 import type { Terminals } from '../panes/terminal.ts';
+import type { Confinement } from '../process/confinement/policy.ts';
 import type { CallerEnvironment } from '../process/environments.ts';
 import type { Ports } from '../process/ports.ts';
 import type { Caller } from '../rules/caller.ts';
@@ -101,6 +102,7 @@ export interface Script extends Omit<CallerEnvironment, 'chain'> {
   workerId?: string | undefined;
   /** Where its output stays. Without this only its end is kept. */
   logFile?: string | undefined;
+  confinement?: Confinement | undefined;
 }
 
 export interface ScriptResult {

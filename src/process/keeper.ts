@@ -11,7 +11,7 @@ import { lastLines } from './plain-text.ts';
 
 // It tells the daemon the status, and waits until its input is closed. The trap lets it survive a script's `kill 0`.
 const KEEPER = `trap : HUP INT TERM
-/bin/sh -c "$1" < /dev/null >&2
+"$@" < /dev/null >&2
 echo $?
 read -r nothing`;
 
@@ -30,8 +30,8 @@ export interface Keeper {
   lastWords(): Promise<string>;
 }
 
-export function keeperCommand(line: string): string[] {
-  return ['/bin/sh', '-c', KEEPER, 'saidso-job', line];
+export function keeperCommand(command: string[]): string[] {
+  return ['/bin/sh', '-c', KEEPER, 'saidso-job', ...command];
 }
 
 export async function startKeeper(logFile: string, [program, ...args]: string[]): Promise<Keeper> {

@@ -39,6 +39,8 @@ export interface WorkerRow {
   aliveAt: number | null;
   /** Names what was left of its tree when that was last ended. */
   survivors: string | null;
+  /** Its files have been written from inside a sandbox, or were begun from such files. It stays set. */
+  isSandboxed: number;
   /** The run's last event when mail was last sent to this worker alone. */
   toldAtSeq: number;
   /** The planned task that owns it. Only the run's home knows. */
@@ -195,5 +197,9 @@ export class Workers extends Table {
     this.db.run('DELETE FROM formerPins WHERE workerId = ?', id);
     this.update(id, { incarnation: null, paneRoot: null, paneServer: null, presence: 'released' });
     this.#pins.invalidate();
+  }
+
+  hasSandboxed(runId: string): boolean {
+    return this.db.get('SELECT 1 FROM workers INDEXED BY sandboxed_workers WHERE runId = ? AND isSandboxed', runId) !== undefined;
   }
 }

@@ -12,6 +12,7 @@ import type { Actor, Context, Requester } from '../context.ts';
 import { updateCheckDirectory } from '../dispatches/directories.ts';
 import { record } from '../ledger/record.ts';
 import { writePin } from '../workers/pinning.ts';
+import { markSandboxed, runsSandboxed } from '../workers/sandboxes.ts';
 import { type HookReply, NOTHING } from './news.ts';
 
 type Hook = Params<'agent_hook'>;
@@ -57,6 +58,9 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
     // It was adopted in the middle of a turn.
     store.agents.set(workerId, { transcript: hook.hint.transcript });
   }
+  // An agent that saidso launched was judged by its launch.
+  if (known?.incarnation !== agent.incarnation && !store.launches.of(workerId)?.agent && runsSandboxed(ctx, agent, hook.agent))
+    markSandboxed(ctx, actor, workerId);
   const replacesResumed = Boolean(known?.resumedIn) && known?.incarnation !== agent.incarnation;
   if (hook.moment === 'start' && shown !== undefined && (hook.resumed || replacesResumed))
     followSession(ctx, workerId, agent, hook);

@@ -6,11 +6,13 @@ import { join, posix } from 'node:path';
 import { matcherFor } from '../../conventions/patterns.ts';
 import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
+import { giveOwnRepository } from '../../git/clean-checkout.ts';
 import { differences } from '../../git/differences.ts';
 import { type Files, storeFiles } from '../../git/files.ts';
 import { foldersOf, isAmong, shownPath } from '../../git/paths.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import type { Context, ScriptResult } from '../context.ts';
+import { objections } from '../wording/verdicts.ts';
 import { installAt } from '../worktrees/installs.ts';
 import { variablesFor } from '../worktrees/variables.ts';
 import type { CleanCheckout, Opened } from './clean-checkout.ts';
@@ -29,6 +31,7 @@ export interface Check {
   cache: string[];
   caller: CallerEnvironment;
   extraEnv: Record<string, string> | undefined;
+  isConfined: boolean;
   logFile: string;
 }
 
@@ -47,11 +50,11 @@ export interface Subject {
   findTampering?(effects: SetupEffects): Promise<string[]>;
   /** Ignored paths that the check might miss. */
   wanted?: string[];
+  /** A further folder that the line writes to. */
+  outputs?: string;
 }
 
 export interface CheckResult extends ScriptResult {
-  /** Set if its line never ran. */
-  failedSetup?: string;
   tampered?: string[];
   /** Those of `wanted` that the checkout did not have. */
   lacking: string[];
@@ -94,23 +97,30 @@ export function runCheck(
     const { place } = opened;
     const cwd = join(place.directory, folder);
     await mkdir(cwd, { recursive: true });
+    const sandboxed = check.isConfined && {
+      writable: [place.directory, await giveOwnRepository(place, origin, commit)],
+      readable: [origin.commonDir, origin.directory],
+      ownVariables: Object.keys(extraEnv ?? {}),
+    };
     const variables = variablesFor(caller.env, extraEnv, port, { base, origin: origin.directory });
     const run = (script: { line: string; timeoutMs: number }, isBeforeSetup: boolean): Promise<ScriptResult> => {
       const env = withOwnSearchPaths(variables, { user: origin.directory, own: place.directory }, { isBeforeSetup });
-      return ctx.scripts.run(
-        { line: script.line, timeoutMs: script.timeoutMs, cwd, env, settings: caller.settings, logFile },
-        signal,
-      );
+      const outputs = isBeforeSetup || !subject.outputs ? [] : [subject.outputs];
+      const confinement = sandboxed
+        ? { ...sandboxed, writable: [...sandboxed.writable, ...outputs], hasNetwork: isBeforeSetup }
+        : undefined;
+      const { line, timeoutMs } = script;
+      return ctx.scripts.run({ line, timeoutMs, cwd, env, settings: caller.settings, logFile, confinement }, signal);
     };
     const lacking = (): string[] => (subject.wanted ?? []).filter((path) => !existsSync(join(place.directory, path)));
 
     const setup = opened.isInstalled ? undefined : (check.setup ?? line);
     if (setup) {
       const result = await run({ line: setup, timeoutMs: check.setupTimeoutMs }, true);
-      if (result.exit?.code !== 0) return { ...result, failedSetup: setup, lacking: lacking() };
+      if (result.exit?.code !== 0) return { ...result, reason: objections.setupFailed(setup, result.reason), lacking: lacking() };
       const effects = effectsOf(await storeFiles(place, commit, isAmong(opened.included)), opened, cache);
       const tampered = (await subject.findTampering?.(effects)) ?? [];
-      if (tampered.length > 0) return { exit: null, tail: '', reason: null, failedSetup: setup, tampered, lacking: [] };
+      if (tampered.length > 0) return { exit: null, tail: '', reason: null, tampered, lacking: [] };
       const kept = installKey && (await pathsToKeep(origin, commit, await pathsMadeBy(effects, origin, commit)));
       if (installKey && kept) await checkout.keepInstall(place, installKey, kept);
     }

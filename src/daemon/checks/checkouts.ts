@@ -9,12 +9,14 @@ import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { remainingIn } from '../views/results.ts';
 import { folderFor } from '../worktrees/rows.ts';
+import type { Check } from './check.ts';
 import { CleanCheckout } from './clean-checkout.ts';
 import { Turns } from './turns.ts';
 
 interface Pool {
   turns: Turns;
-  idle: CleanCheckout[];
+  /** What a confined check leaves in a cache must never reach one that is not confined. */
+  idle: { checkout: CleanCheckout; isConfined: boolean }[];
   runIds: Set<string>;
 }
 
@@ -43,13 +45,19 @@ export class Checkouts {
   }
 
   /** Runs `work` in its turn, as the run's `check-jobs` allows. The checkout is cleaned after `work` has resolved. */
-  async lend<T>(origin: Checkout, runId: string, signal: AbortSignal, work: (checkout: CleanCheckout) => Promise<T>): Promise<T> {
+  async lend<T>(
+    { origin, isConfined }: Pick<Check, 'origin' | 'isConfined'>,
+    runId: string,
+    signal: AbortSignal,
+    work: (checkout: CleanCheckout) => Promise<T>,
+  ): Promise<T> {
     const ctx = this.#ctx;
     const pool = this.#pools.get(origin.commonDir) ?? { turns: new Turns(), idle: [], runIds: new Set() };
     this.#pools.set(origin.commonDir, pool);
     pool.runIds.add(runId);
     await pool.turns.take(() => ctx.store.runs.settingsOf(runId).checkJobs, signal);
-    let checkout = pool.idle.pop();
+    const at = pool.idle.findLastIndex((each) => each.isConfined === isConfined);
+    let checkout = at === -1 ? undefined : pool.idle.splice(at, 1)[0]?.checkout;
     try {
       // A check that the last daemon left may still hold what the checks of this repository share.
       await ctx.scripts.whenRecovered();
@@ -57,7 +65,7 @@ export class Checkouts {
       return await work(checkout);
     } finally {
       Promise.resolve(checkout?.park()).then(() => {
-        if (checkout) pool.idle.push(checkout);
+        if (checkout) pool.idle.push({ checkout, isConfined });
         pool.turns.end();
         this.#tidySoon();
       });
@@ -70,7 +78,7 @@ export class Checkouts {
       ([, { turns, runIds }]) => turns.isIdle && ![...runIds].some((id) => this.#isAtWork(id)),
     );
     for (const [repository] of unused) this.#pools.delete(repository);
-    await this.#remove(unused.flatMap(([, { idle }]) => idle.map(({ folder }) => folder)));
+    await this.#remove(unused.flatMap(([, { idle }]) => idle.map(({ checkout }) => checkout.folder)));
   }
 
   async #add(origin: Checkout): Promise<CleanCheckout> {

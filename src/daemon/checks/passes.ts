@@ -10,17 +10,18 @@ import type { Check, CheckResult, Subject } from './check.ts';
 import { runCheck } from './check.ts';
 import type { Checkouts } from './checkouts.ts';
 
-/** The same for all checks that have one line, folder, set-up and added variables, in one repository. */
+/** The same for all checks that have one line, folder, set-up, added variables and confinement, in one repository. */
 export function keyOf({
   origin,
   line,
   folder,
   setup,
   extraEnv = {},
-}: Pick<Check, 'origin' | 'line' | 'folder' | 'setup' | 'extraEnv'>): string {
+  isConfined,
+}: Pick<Check, 'origin' | 'line' | 'folder' | 'setup' | 'extraEnv' | 'isConfined'>): string {
   return hash(
     'sha256',
-    JSON.stringify([origin.commonDir, line, folder, { setup }, Object.entries(extraEnv).sort()]),
+    JSON.stringify([origin.commonDir, line, folder, { setup }, Object.entries(extraEnv).sort(), isConfined]),
     'base64url',
   );
 }
@@ -35,7 +36,7 @@ export async function checkInTurn(
   signal: AbortSignal,
 ): Promise<CheckResult> {
   const [result, tree] = await allEnded([
-    checkouts.lend(check.origin, runId, signal, (checkout) => runCheck(ctx, checkout, check, subject, signal)),
+    checkouts.lend(check, runId, signal, (checkout) => runCheck(ctx, checkout, check, subject, signal)),
     treeOf(historyOf(check.origin), subject.commit),
   ]);
   if (result.exit?.code === 0) commitWithRetry(ctx, () => ctx.store.passes.add(runId, keyOf(check), tree));

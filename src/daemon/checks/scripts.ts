@@ -1,22 +1,28 @@
 // Runs the shell lines of checks, set-ups and teardowns. Each is on disk before it runs, and its whole tree ends with it.
 
 import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { deleteFolders } from '../../git/scratch.ts';
 import { ownProgram } from '../../home/programs.ts';
 import { afterWakingTime, keepAwakeWhile } from '../../process/awake.ts';
+import { confined } from '../../process/confinement/confine.ts';
+import { policyFor } from '../../process/confinement/policy.ts';
 import { type Keeper, keeperCommand, startKeeper } from '../../process/keeper.ts';
 import { logFiles } from '../../process/log-file.ts';
-import { scriptTicketFor } from '../../process/ticket-for.ts';
+import { realDirectory, scriptTicketFor } from '../../process/ticket-for.ts';
 import { Tickets } from '../../process/tickets.ts';
 import { newId } from '../../store/ids.ts';
 import { lineageOf } from '../access/lineage.ts';
 import type { Context, Script, ScriptResult, Scripts } from '../context.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { commit, commitWithRetry } from '../ledger/transactions.ts';
+import { confinementNote } from '../wording/verdicts.ts';
 import { processErrors } from '../wording/workers.ts';
 import { logPath } from '../workers/output.ts';
 import type { Trees } from '../workers/trees.ts';
 
 const GRACE_MS = 2000;
+const MOUNT_TRIES = 3;
 /** Well within the time after which a latch gives up. */
 const WARM_MS = 30_000;
 
@@ -96,7 +102,29 @@ export class ScriptRunner implements Scripts {
     return { id, keeper: start() };
   }
 
-  async run({ workerId = '', line, timeoutMs, logFile, ...caller }: Script, signal?: AbortSignal): Promise<ScriptResult> {
+  async run({ confinement, ...script }: Script, signal?: AbortSignal): Promise<ScriptResult> {
+    if (!confinement) return this.#run(script, ['/bin/sh', '-c', script.line], signal);
+    const { home } = this.#ctx;
+    const place = { cwd: realDirectory(script.cwd), env: script.env, folder: join(home.scratch, newId()) };
+    try {
+      for (let tries = 1; ; tries++) {
+        const { command, env } = await confined(policyFor(home, confinement, place, process.platform), script.line);
+        const result = await this.#run({ ...script, env }, command, signal);
+        if (result.exit?.code === 0 || signal?.aborted) return result;
+        // A socket that was to be covered has gone meanwhile, so the line never ran.
+        if (tries < MOUNT_TRIES && /^bwrap: Can't .*$/.test(result.tail)) continue;
+        return { ...result, tail: [result.tail, confinementNote(confinement.hasNetwork)].filter(Boolean).join('\n') };
+      }
+    } finally {
+      await deleteFolders(place.folder).catch(() => {});
+    }
+  }
+
+  async #run(
+    { workerId = '', timeoutMs, logFile, cwd, env, settings }: Script,
+    command: string[],
+    signal?: AbortSignal,
+  ): Promise<ScriptResult> {
     const ctx = this.#ctx;
     const { home, store, processes } = ctx;
     await this.#leftovers;
@@ -104,7 +132,7 @@ export class ScriptRunner implements Scripts {
     this.#warm.delete(logFile);
     try {
       const [keeper, tickets] = [await starting, new Tickets(home.tickets)];
-      tickets.issue(id, scriptTicketFor(home, id, { ...caller, command: keeperCommand(line) }));
+      tickets.issue(id, scriptTicketFor(home, id, { cwd, env, settings, command: keeperCommand(command) }));
       const [root] = lineageOf(ctx, keeper.pid);
       if (!root) throw processErrors.endedAtOnce();
       const script = { id, workerId, pid: root.pid, incarnation: root.incarnation, aliveAt: processes.kernel.clock() };

@@ -16,13 +16,13 @@ import type { LandingRow } from '../../store/landings.ts';
 import type { Check, CheckResult } from '../checks/check.ts';
 import { checkInTurn, keyOf } from '../checks/passes.ts';
 import type { Context } from '../context.ts';
+import { isConfined } from '../views/confinement.ts';
 import { checkTermsOf, workOptionsOf } from '../views/proof.ts';
 import { worktreeView } from '../views/rows.ts';
-import { objections } from '../wording/verdicts.ts';
 import { checkLogPath } from '../workers/output.ts';
 import { originOf } from '../worktrees/rows.ts';
 import type { Turn, Work } from './work.ts';
-import { callerOfLanding, checkoutOfLanding, workOf } from './work.ts';
+import { callerOfLanding, checkoutOfLanding, landsConfined, workOf } from './work.ts';
 
 export interface LandingCheck extends Omit<Check, 'logFile'> {
   key: string;
@@ -42,7 +42,18 @@ export function placeOf(
   // The task's own checkout has the files that .worktreeinclude names.
   const origin = row?.commonDir === checkout.commonDir && existsSync(row.origin) ? originOf(checkout, row) : checkout;
   const caller = savedEnvironment(ctx.home, task.environment) ?? callerOfLanding(ctx, landing);
-  return { origin, folder: row?.subfolder ?? worktreeView(worker)?.folder ?? '', setup, setupTimeoutMs, cache, extraEnv, caller };
+  const folder = row?.subfolder ?? worktreeView(worker)?.folder ?? '';
+  // Any task's check runs the code that is being landed.
+  return {
+    origin,
+    folder,
+    setup,
+    setupTimeoutMs,
+    cache,
+    extraEnv,
+    caller,
+    isConfined: isConfined(ctx, dispatch) || landsConfined(ctx, landing),
+  };
 }
 
 export function withKey(check: Omit<Check, 'logFile'>, kind: LandingCheck['kind']): LandingCheck {
@@ -112,7 +123,7 @@ export class Landed {
     const [{ ctx }, work] = [this.#turn, group.at(-1) as Work];
     const line = lineInPlaceOfOwn(ctx, work.landing);
     if (line !== undefined) return line === null ? [] : [checkAtTop(ctx, work, line)];
-    const key = `${work.landing.runId} ${work.changes.base}`;
+    const key = `${work.landing.runId} ${work.changes.base} ${landsConfined(ctx, work.landing)}`;
     const others =
       this.#checks.get(key) ??
       // Work that was landed past its own check is not held to that later.
@@ -132,19 +143,8 @@ export function distinct(checks: LandingCheck[]): LandingCheck[] {
   return [...byKey.values()];
 }
 
-export function failureOf(
-  { key, kind, line }: LandingCheck,
-  { exit, tail, reason, failedSetup }: CheckResult,
-): CheckFailure | undefined {
-  if (exit?.code === 0) return undefined;
-  return {
-    key,
-    kind,
-    line,
-    exit,
-    tail,
-    reason: failedSetup === undefined ? reason : objections.setupFailed(failedSetup, reason),
-  };
+export function failureOf({ key, kind, line }: LandingCheck, { exit, tail, reason }: CheckResult): CheckFailure | undefined {
+  return exit?.code === 0 ? undefined : { key, kind, line, exit, tail, reason };
 }
 
 /** Gives `work` a log file. The output about one task alone goes where `output --check` reads it. */

@@ -1,13 +1,15 @@
 // Runs the user's pre-commit and commit-msg hooks on a commit that is about to be made, in a clean checkout after its set-up.
 
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quote } from '../../../protocol/commands.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { commitTree, treeOf } from '../../git/commits.ts';
 import type { CommitHooks } from '../../git/hooks.ts';
 import { commitHooksOf } from '../../git/hooks.ts';
+import { git, gitFailure } from '../../git/run.ts';
+import { deleteFolders } from '../../git/scratch.ts';
 import type { CheckFailure } from '../../rules/landing.ts';
 import { newId } from '../../store/ids.ts';
 import { runCheck } from '../checks/check.ts';
@@ -21,8 +23,18 @@ export interface Draft {
   message: string;
 }
 
-/** The hooks find the change staged on top of its parent, as they do in `git commit`. The tree is written between the two. */
-function scriptFor(hooks: CommitHooks, parent: string, files: Draft): string {
+type Outputs = Record<keyof Draft | 'pack', string>;
+
+/** A confined hook could leave a link to a file that it may not read. */
+async function readOutput(file: string): Promise<Buffer> {
+  return (await lstat(file)).isFile() ? readFile(file) : Buffer.alloc(0);
+}
+
+/**
+ * The hooks find the change staged on top of its parent, as they do in `git commit`. The tree is written between the two.
+ * Confined hooks have a repository of their own, so what is new since the tree `before` is packed to be brought over.
+ */
+function scriptFor(hooks: CommitHooks, parent: string, files: Outputs, before: string | undefined): string {
   return [
     'set -e',
     'cd "$(git rev-parse --show-toplevel)"',
@@ -30,6 +42,7 @@ function scriptFor(hooks: CommitHooks, parent: string, files: Draft): string {
     'export GIT_EDITOR=: GIT_INDEX_FILE="$(git rev-parse --absolute-git-dir)/index"',
     ...hooks['pre-commit'],
     `tree=$(git write-tree); echo "$tree" > ${quote(files.tree)}`,
+    ...(before ? [`printf '%s\\n' "$tree" ^${before} | git pack-objects --revs --local --stdout -q > ${quote(files.pack)}`] : []),
     ...hooks['commit-msg'].map((command) => `${command} ${quote(files.message)}`),
   ].join('\n');
 }
@@ -46,23 +59,29 @@ export async function runHooks(
   const { landing, worker } = work;
   const timeoutMs = ctx.store.runs.settingsOf(landing.runId).landCheckTimeoutMs;
   const check = withKey({ ...placeOf(ctx, work, landing), line: 'pre-commit', timeoutMs }, 'hook');
-  const stem = join(ctx.home.scratch, newId());
-  const files = { tree: `${stem}.tree`, message: `${stem}.message` };
+  const outputs = join(ctx.home.scratch, newId());
+  const files = { tree: join(outputs, 'tree'), message: join(outputs, 'message'), pack: join(outputs, 'pack') };
   const commit = await commitTree(historyOf(check.origin), draft.tree, [parent], draft.message);
   try {
     const result = await withLog(ctx, draft.message === '' ? undefined : worker.id, async (logFile) => {
-      await mkdir(ctx.home.scratch, { recursive: true, mode: 0o700 });
+      await mkdir(outputs, { recursive: true, mode: 0o700 });
       await writeFile(files.message, `${draft.message}\n`);
-      const script = { ...check, line: scriptFor(hooks, parent, files), logFile };
-      return checkouts.lend(check.origin, landing.runId, signal, (checkout) =>
-        runCheck(ctx, checkout, script, { commit, base: parent }, signal),
+      const script = { ...check, line: scriptFor(hooks, parent, files, check.isConfined ? draft.tree : undefined), logFile };
+      return checkouts.lend(check, landing.runId, signal, (checkout) =>
+        runCheck(ctx, checkout, script, { commit, base: parent, outputs }, signal),
       );
     });
     const refused: LandingCheck = existsSync(files.tree) ? { ...check, kind: 'message', line: 'commit-msg' } : check;
-    const read = async (file: string): Promise<string> => (await readFile(file, 'utf8')).trim();
-    return failureOf(refused, result) ?? { tree: await read(files.tree), message: await read(files.message) };
+    const failure = failureOf(refused, result);
+    if (failure) return failure;
+    const read = async (file: string): Promise<string> => (await readOutput(file)).toString().trim();
+    const [tree, message] = [await read(files.tree), await read(files.message)];
+    if (!/^[0-9a-f]{40,64}$/.test(tree)) throw gitFailure('write-tree', 'The hooks left no tree.');
+    if (check.isConfined && tree !== draft.tree)
+      await git(historyOf(check.origin), ['unpack-objects', '-q'], { input: await readOutput(files.pack) });
+    return { tree, message };
   } finally {
-    for (const file of Object.values(files)) await rm(file, { force: true });
+    await deleteFolders(outputs);
   }
 }
 

@@ -10,19 +10,20 @@ import { Landed } from './checks.ts';
 import { moveBranchTo } from './move.ts';
 import { recordSetback } from './outcomes.ts';
 import type { Turn, Work } from './work.ts';
-import { followedBy, groupOf, pathsOf } from './work.ts';
+import { followedBy, groupOf, landsConfined, pathsOf } from './work.ts';
 
 const BLOCKED_BY: Partial<Record<Setback['is'], QueueEntry['blockedBy']>> = { check: 'tip', follows: 'entry' };
 
 export function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
   const entries = waiting
     .filter(({ partOf }) => partOf === null)
-    .map(({ id, taskId, dispatchId, terms, state, setback }): QueueEntry => {
+    .map((landing): QueueEntry => {
+      const { id, taskId, dispatchId, terms, state, setback } = landing;
       let files: string[] | undefined;
       return {
         id,
         follows: followedBy(waiting, id),
-        terms: JSON.stringify(terms),
+        terms: JSON.stringify([terms, landsConfined(ctx, landing)]),
         blockedBy: state === 'blocked' && setback ? (BLOCKED_BY[setback.is] ?? 'obstacle') : undefined,
         clashedWith: setback?.is === 'clash' ? setback.tip : undefined,
         sendBacks: ctx.store.tasks.get(taskId).sendBacks,

@@ -16,6 +16,7 @@ import type { TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Checkouts } from '../checks/checkouts.ts';
 import type { Context } from '../context.ts';
+import { isConfined } from '../views/confinement.ts';
 import { changesView } from '../views/proof.ts';
 import { landingErrors } from '../wording/landing.ts';
 
@@ -98,4 +99,11 @@ export function checkoutOfLanding(ctx: Context, landing: LandingRow): Checkout {
 export function followedBy(waiting: LandingRow[], id: string): string[] {
   const follows = waiting.flatMap((landing) => ((landing.partOf ?? landing.id) === id ? landing.follows : []));
   return follows.map((each) => waiting.find((landing) => landing.id === each)?.partOf ?? each).filter((each) => each !== id);
+}
+
+/** Whether any of the work that lands in one commit with this is confined. */
+export function landsConfined(ctx: Context, landing: LandingRow): boolean {
+  const { landings, dispatches } = ctx.store;
+  const whole = landings.find(landing.partOf ?? '') ?? landing;
+  return [whole, ...landings.partsOf(whole)].some(({ dispatchId }) => isConfined(ctx, dispatches.get(dispatchId)));
 }

@@ -1,21 +1,16 @@
 import type { ChangeOf } from '../../../protocol/changes.ts';
-import type { Check } from '../../../protocol/objects.ts';
-import { startOf } from '../../store/texts.ts';
 import { checkView, proofView } from '../views/proof.ts';
 import { isChecked } from '../views/submissions.ts';
+import { describeFailedCheck } from '../wording/verdicts.ts';
 import { canBeWoken, raiseIdle } from './agents.ts';
 import type { Appliers, Entry } from './entry.ts';
 import { closeSubmission } from './verdicts.ts';
 import { moveForExit } from './workers.ts';
 
-function describeFailedCheck({ tail }: Check): string {
-  return `Its check failed${tail === '' ? '.' : `: ${startOf(tail.slice(tail.lastIndexOf('\n') + 1).trim())}`}`;
-}
-
 function failDispatch(entry: Entry, { dispatch: id, claim: submission, changes }: ChangeOf<'judged'>): void {
   const { ctx, store, worker } = entry;
   const check = checkView(ctx, store.submissions.get(submission));
-  const reason = describeFailedCheck(check);
+  const reason = describeFailedCheck(check.tail);
   if (!entry.move(id, 'accepted_failed', { settledBy: 'check', reason })) return;
   if (changes) store.snapshots.add(worker.runId, id, changes);
   entry.raise('check_failed', id, { check, reason, proof: proofView(ctx, store.dispatches.get(id), changes) });
@@ -51,7 +46,7 @@ export const submissionAppliers: Appliers<'claimed' | 'judged'> = {
     if (isChecked(dispatch, submission)) entry.note('checked', id, { claim: submission.id, verdict, exit });
     if (verdict === 'passed') return;
     if (verdict === 'failed')
-      store.dispatches.update(id, { lastCause: describeFailedCheck(checkView(ctx, store.submissions.get(submission.id))) });
+      store.dispatches.update(id, { lastCause: describeFailedCheck(checkView(ctx, store.submissions.get(submission.id)).tail) });
     if (change.isLast) failDispatch(entry, change);
     else if (worker.presence === 'exited')
       moveForExit(entry, dispatch, { reason: null, exit: JSON.parse(worker.exit ?? 'null'), tail: '' });

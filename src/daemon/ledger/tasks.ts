@@ -126,7 +126,7 @@ export function failTask(ctx: Context, task: TaskRow, { cause, why }: Failure, p
 }
 
 function withLastCause(why: string, { lastCause, lastWords }: DispatchRow): string {
-  return [why, lastCause?.replace(/(?<![.!?])$/, '.'), lastWords && `Its last words: ${lastWords}`].filter(Boolean).join(' ');
+  return [why, lastCause?.replace(/(?<![.!?\]])$/, '.'), lastWords && `Its last words: ${lastWords}`].filter(Boolean).join(' ');
 }
 
 function failureOf({ store }: Context, dispatch: DispatchRow, worker: WorkerRow): Failure {

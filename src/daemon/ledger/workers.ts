@@ -85,7 +85,7 @@ function dropStopRequests({ store: { messages, texts, dispatches }, worker }: En
 }
 
 export const workerAppliers: Appliers<
-  'pinned' | 'placement_failed' | 'set_up' | 'exited' | 'released' | 'close_asked' | 'closed'
+  'pinned' | 'sandboxed' | 'placement_failed' | 'set_up' | 'exited' | 'released' | 'close_asked' | 'closed'
 > = {
   pinned(entry, { pid, pane, launched, logFile, restart, worktree, isSettingUp }) {
     const { store, worker } = entry;
@@ -114,6 +114,11 @@ export const workerAppliers: Appliers<
       entry.move(dispatch, 'rebound');
     }
     entry.raise('rebound', dispatch, { pid, restart });
+  },
+
+  sandboxed(entry) {
+    entry.store.workers.update(entry.worker.id, { isSandboxed: 1 });
+    entry.note('sandboxed', null);
   },
 
   placement_failed(entry, { error }) {

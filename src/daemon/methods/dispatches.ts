@@ -19,6 +19,7 @@ import { awaitRequeued, retry } from '../rpc/retrying.ts';
 import { beginAttempt, orderFor } from '../tasks/attempt.ts';
 import { programOf, requireMetered } from '../tasks/budgets.ts';
 import { requireSoundOptions } from '../tasks/retry.ts';
+import { requireConfinableFor } from '../tasks/vetting.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { describeCancelledRuns } from '../views/spending.ts';
 import { reportErrors } from '../wording/dispatches.ts';
@@ -82,6 +83,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     const find = (actor: Requester): WorkerRow => requireAvailable(ctx, actor, ownedWorker(ctx, actor, params));
     const given = await call.preparedChange(find, async (worker) => {
       requireMetered(worker.name, requireSoundOptions(params, worker), programOf(ctx, worker));
+      await requireConfinableFor(ctx, services.links, worker, params, () => callerOf(call, params));
       if (params.inject) await injectOnItsHost(ctx, services.links, worker);
       const result = await beginAttempt(ctx, { worker, readCaller: () => callerOf(call, params), order }, (write) =>
         call.change((actor) => {

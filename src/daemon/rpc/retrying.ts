@@ -3,6 +3,7 @@
 import type { AttemptOrder } from '../../../protocol/changes.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { nameSome } from '../../git/paths.ts';
+import { requireSandbox } from '../../process/confinement/confine.ts';
 import { policyOf } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { joinWarnings, withWarning } from '../../text/warning.ts';
@@ -12,6 +13,7 @@ import type { Attempt } from '../tasks/attempt.ts';
 import { awaitLaunch, beginAttempt } from '../tasks/attempt.ts';
 import { handoverFor } from '../tasks/handover.ts';
 import { nextAttempt, queueRetries, type RetryWish, retryWarning } from '../tasks/retry.ts';
+import { requireConfinableFor } from '../tasks/vetting.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
@@ -66,6 +68,7 @@ async function retryAtOnce(call: Call, find: (actor: Requester) => TaskRow, requ
   const { worker, placement, task } = attempt;
   const link = placement && (await linkTo(services.links, worker));
   requireFitFor(call, placement, link);
+  await requireConfinableFor(ctx, services.links, worker, attempt.order.options, () => caller);
   const order = { ...attempt.order, ...(await movedOnto(call, attempt, request.onto)) };
   return beginAttempt(ctx, { ...attempt, order, link }, (write) =>
     call.change((actor) => {
@@ -87,6 +90,7 @@ export async function retry(call: Call, find: (actor: Requester) => TaskRow, giv
   const worktree = given.onto === undefined ? undefined : ctx.store.worktrees.find(task.workerId ?? '');
   const request = worktree ? { ...given, onto: await resolveOnto(ctx, worktree, given.onto as string) } : given;
   await awaitExitRecord(ctx, ctx.store.workers.find(task.workerId ?? ''));
+  if (request.confine && task.host === '') await requireSandbox(callerOf(call, request).env);
   if (policyOf(task).isScheduled) return call.change((actor) => requeue(call, actor, find(actor), request));
   const retried = await call.preparedChange(find, () => retryAtOnce(call, find, request));
   const { id, placing, setup } = ctx.store.workers.get(retried.dispatch?.workerId as string);

@@ -14,6 +14,7 @@ import { commit } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { whenDelivered } from '../links/delivery.ts';
 import type { Uplink } from '../links/home/uplink.ts';
+import { followsConfinedWork } from '../views/confinement.ts';
 import { landTargetOf } from '../views/landings.ts';
 import { isInReach } from '../views/rows.ts';
 import { isEnding } from '../views/spending.ts';
@@ -125,6 +126,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
       closeOnDone: true,
       isTask: true,
       check: options.check,
+      confine: options.confine ?? (followsConfinedWork(ctx, task) || undefined),
     },
   };
   const { dispatch } = order;

@@ -6,19 +6,24 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { placeOf } from '../../../protocol/placement.ts';
 import type { TaskSpec } from '../../../protocol/tasks.ts';
-import type { OptionName } from '../../../protocol/terms.ts';
+import type { OptionName, Options } from '../../../protocol/terms.ts';
+import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { lastingVariables } from '../../git/checkout.ts';
 import { findProgram } from '../../home/programs.ts';
+import { requireSandbox } from '../../process/confinement/confine.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { realDirectory } from '../../process/ticket-for.ts';
 import { hasProgram } from '../../rules/options.ts';
 import type { BaseRow } from '../../store/bases.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskOrigin } from '../../store/tasks.ts';
+import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
+import type { Uplink } from '../links/home/uplink.ts';
 import { taskErrors } from '../wording/tasks.ts';
+import { hasOwnSandbox, needsSandbox } from '../workers/sandboxes.ts';
 import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import { planWorktree } from '../worktrees/making.ts';
 import { requireMetered } from './budgets.ts';
@@ -36,6 +41,38 @@ function requireSound({ spec, blame }: RequestedTask): void {
   } catch (error) {
     throw error instanceof SaidsoError ? blame(error, error.details?.option as OptionName) : error;
   }
+}
+
+function confinementFacts({ agent, command, extraEnv, confine, check, setup, worktree }: Options): unknown[] {
+  return [agent, agent ? command : command?.[0], extraEnv, confine, Boolean(check || setup || worktree)];
+}
+
+/** Any other fault is left to the launch, because an earlier task may yet make the folder or install the program. */
+async function requireConfinableAt(link: Uplink, options: Options): Promise<void> {
+  const launch = { ...optionsIn(options, LAUNCH), check: options.check };
+  await link.request('relay_check', { worker: newId(), placement: { launch } }).catch((error) => {
+    if (error instanceof SaidsoError && error.code === 'unsupported_system')
+      throw error.reworded(`On ${link.name}: ${error.message}`);
+  });
+}
+
+/** For a task that is given to a worker which has its process. */
+export async function requireConfinableFor(
+  ctx: Context,
+  links: OutboundLinks,
+  worker: WorkerRow,
+  given: Options,
+  readCaller: () => CallerEnvironment,
+): Promise<void> {
+  const options = {
+    ...given,
+    confine: given.confine ?? ctx.store.launches.of(worker.id)?.confine,
+    worktree: worker.worktree !== null,
+  };
+  if (!needsSandbox(options, worker.isSandboxed === 1)) return;
+  if (worker.host === null) return requireSandbox(readCaller().env);
+  const link = links.find(worker.remoteId);
+  if (link?.isUp) await requireConfinableAt(link, { command: ['true'], confine: true });
 }
 
 /** Looks at the machine for one request. Most tasks of a plan ask the same of it, so each thing is looked at once. */
@@ -126,7 +163,11 @@ export class Vetter {
       (background ? terminals.background : terminals.windows).check({ ...caller, ...destination, logFile: '' }),
     );
     const program = spec.agent ?? (spec.command?.[0] as string);
-    const { PATH } = { ...caller.env, ...spec.extraEnv };
+    const env = { ...caller.env, ...spec.extraEnv };
+    const { PATH } = env;
+    await this.#once(requested, 'confine', [confinementFacts(spec), cwd], () =>
+      needsSandbox(spec, hasOwnSandbox(spec, { env, cwd })) ? requireSandbox(env) : undefined,
+    );
     const mayAppear =
       Boolean(setup ?? install) || program === 'saidso' || (program.includes('/') && (worktree || after.length > 0));
     if (!mayAppear)
@@ -140,6 +181,10 @@ export class Vetter {
   async #far(requested: RequestedTask, host: string): Promise<void> {
     const { cwd, base, worktree, setup, check } = requested.spec;
     const link = await this.#once(requested, 'host', [host], () => this.#links.opened(this.#links.named(host).id));
+    if (link?.isUp && (requested.spec.agent || requested.spec.confine))
+      await this.#once(requested, 'confine', [host, confinementFacts(requested.spec), cwd], () =>
+        requireConfinableAt(link, requested.spec),
+      );
     if (!link?.isUp || !worktree) return;
     const placement = {
       launch: { command: ['true'], cwd, base, worktree, check: setup === undefined ? check : undefined },

@@ -15,6 +15,7 @@ import { commitWithRetry } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { processErrors } from '../wording/workers.ts';
 import { settleTicket } from '../workers/launching.ts';
+import { confinementOfSetup } from '../worktrees/confinement.ts';
 import { checkoutOf, withWorktree } from '../worktrees/rows.ts';
 
 /** In a worktree, what the set-up has made is noted, and the worker's search paths are pointed at it. Undefined if the latch has gone. */
@@ -23,7 +24,13 @@ async function runSetup(ctx: Context, workerId: string, signal: AbortSignal): Pr
   const ticket = signal.aborted ? undefined : tickets.holdForSetup(workerId);
   if (!ticket) return undefined;
   const { setup, install, setupTimeoutMs: timeoutMs = TERMS.setupTimeoutMs.default } = ctx.store.launches.of(workerId) ?? {};
-  const script = { ...ticket, workerId, line: (setup ?? install) as string, timeoutMs };
+  const script = {
+    ...ticket,
+    workerId,
+    line: (setup ?? install) as string,
+    timeoutMs,
+    confinement: confinementOfSetup(ctx, workerId, ticket.cwd),
+  };
   const worktree = ctx.store.worktrees.find(workerId);
   if (!worktree) return ctx.scripts.run(script, signal);
   const checkouts = { user: worktree.origin, own: worktree.path };

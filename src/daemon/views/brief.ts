@@ -8,6 +8,7 @@ import { existing } from '../../store/database.ts';
 import { plural } from '../../text/plural.ts';
 import type { Context } from '../context.ts';
 import { describeLimits } from '../wording/limits.ts';
+import { isConfined } from './confinement.ts';
 import { worktreeView } from './rows.ts';
 import { timeLeftIn } from './spending.ts';
 
@@ -132,6 +133,9 @@ export function briefText(
       store.tasks.optionsOf(store.tasks.get(row.taskId)),
       shorten,
     ),
+    dispatch.check &&
+      isConfined(ctx, row) &&
+      'That check runs in a sandbox, with no network, no credentials and no writing outside its checkout.',
     describeLimits(row, timeLeftIn(ctx, store.runs.get(row.runId))),
     inheritanceOf(store, dispatch),
     notices.filter(Boolean).join('\n'),

@@ -2,6 +2,7 @@
 
 import { messageOf } from '../../../protocol/errors.ts';
 import { nameSome } from '../../git/paths.ts';
+import { startOf } from '../../store/texts.ts';
 import { salvageText } from '../../text/salvage.ts';
 
 interface Refusal {
@@ -110,3 +111,18 @@ export const objections = {
   setupFailed: (line: string, why: string | null): string =>
     `The set-up failed in the clean checkout, so the check never ran. ${why ? `${why} ` : ''}It is: ${salvageText(line, QUOTED_BYTES)}`,
 };
+
+const CONFINED = '[saidso: It ran in a sandbox';
+
+/** A command may fail in any way for what it is denied, so every failure gets this as its last line. */
+export function confinementNote(hasNetwork: boolean): string {
+  return `${CONFINED}, with no credentials${hasNetwork ? '' : ', no network'} and no writing outside its checkout. If it needs more, the task must be given --no-confine.]`;
+}
+
+/** The last line of a failed check's output, with the note on its sandbox if it has one. */
+export function describeFailedCheck(tail: string): string {
+  const lines = tail.split('\n');
+  const note = lines.at(-1)?.startsWith(CONFINED) ? lines.pop() : undefined;
+  const last = startOf(lines.at(-1)?.trim() ?? '');
+  return `Its check failed${last === '' ? '.' : `: ${last}`}${note ? ` ${note}` : ''}`;
+}

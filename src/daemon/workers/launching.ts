@@ -1,11 +1,13 @@
 // Starts the process of a worker on this host. It waits at a latch until it has been pinned.
 
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { placeOf } from '../../../protocol/placement.ts';
 import { allHandled, type LAUNCH, type Options } from '../../../protocol/terms.ts';
 import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { writeLauncher } from '../../home/launcher.ts';
 import type { Destination, Terminal } from '../../panes/terminal.ts';
+import { requireSandbox } from '../../process/confinement/confine.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { latchFor, wakeLatch } from '../../process/shell-latch.ts';
 import { ticketFor } from '../../process/ticket-for.ts';
@@ -20,19 +22,21 @@ import { variablesFor } from '../worktrees/variables.ts';
 import { commandOf, type LaunchedAgent, type LaunchOrder } from './agent-command.ts';
 import { logPath } from './output.ts';
 import type { Candidate } from './pinning.ts';
+import { hasOwnSandbox, needsSandbox } from './sandboxes.ts';
 
 interface LaunchPlan {
   terminal: Terminal;
   destination: Destination;
   ticket: Ticket;
   agent: LaunchedAgent | undefined;
+  isSandboxed: boolean;
 }
 
 /** Who acts on each option of a launch. A new option does not compile until it is named here. */
 type Handled = {
   commandOf: 'command' | 'agent' | 'model' | 'coordinator';
-  planLaunch: 'background' | 'split' | 'tmuxSession' | 'tmuxSocket' | 'extraEnv';
-  prepareProcess: 'cwd' | 'worktree' | 'base' | 'teardown' | 'confine';
+  planLaunch: 'background' | 'split' | 'tmuxSession' | 'tmuxSocket' | 'extraEnv' | 'confine';
+  prepareProcess: 'cwd' | 'worktree' | 'base' | 'teardown';
   beginAttempt: 'host';
   Setups: 'setup' | 'setupTimeoutMs';
   Closer: 'closeOnDone';
@@ -51,6 +55,10 @@ async function planLaunch(
   const { background, split, workspace, extraEnv, port } = launch;
   const worktree = ctx.store.worktrees.find(workerId);
   const given = variablesFor(caller.env, extraEnv, port, worktree);
+  const isSandboxed =
+    launch.confine === true ||
+    hasOwnSandbox(launch, { env: given, cwd: caller.cwd, origin: worktree && join(worktree.origin, worktree.subfolder) });
+  if (needsSandbox(launch, isSandboxed)) await requireSandbox(given, worktree ? [worktree.path] : []);
   // After a set-up the search paths are looked at again.
   const variables = worktree && !isFoundLater ? withOwnSearchPaths(given, { user: worktree.origin, own: worktree.path }) : given;
   const { command, env, agent } = await commandOf(home, launch, caller.cwd, variables, worktree);
@@ -67,6 +75,7 @@ async function planLaunch(
     },
     ticket: ticketFor(home, workerId, { ...caller, command, env, isFoundLater }),
     agent,
+    isSandboxed,
   };
 }
 
@@ -84,7 +93,7 @@ export async function launchProcess(
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
   isSettingUp: boolean,
 ): Promise<Candidate> {
-  const { terminal, destination, ticket, agent } = await planLaunch(ctx, caller, launch, id, isSettingUp);
+  const { terminal, destination, ticket, agent, isSandboxed } = await planLaunch(ctx, caller, launch, id, isSettingUp);
   const latch = await latchFor(new Tickets(ctx.home.tickets).issue(id, ticket), ticket);
   const pane = await terminal.open(destination, name, latch.command);
   // Not the usual walk: a new pane's process may still be a copy of its server, and would pass for a shared host.
@@ -106,6 +115,7 @@ export async function launchProcess(
     agent,
     launch: stored,
     isSettingUp,
+    isSandboxed,
   };
 }
 

@@ -13,6 +13,7 @@ import { publish } from '../ledger/subscribers.ts';
 import { processErrors } from '../wording/workers.ts';
 import { putToUse } from '../worktrees/making.ts';
 import type { LaunchedAgent } from './agent-command.ts';
+import { markSandboxed, runsSandboxed } from './sandboxes.ts';
 
 /** A process that is ready to be pinned. */
 export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
@@ -24,6 +25,7 @@ export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
   launch?: StoredLaunch | undefined;
   restart?: Restart;
   isSettingUp?: boolean;
+  isSandboxed?: boolean;
 }
 
 const NOBODY = identify([], () => UNPINNED);
@@ -78,6 +80,7 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
     isSettingUp: candidate.isSettingUp,
   });
   if (launch) ctx.store.launches.set(worker.id, launch);
+  if (candidate.isSandboxed ?? runsSandboxed(ctx, pinned)) markSandboxed(ctx, actor, worker.id);
   if (worker.pid !== null) updateCheckDirectory(ctx, worker.id);
   if (agent)
     record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: resumed !== null });

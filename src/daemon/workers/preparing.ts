@@ -1,5 +1,5 @@
 // Finds or starts the process of a worker on this host, ready to be pinned.
-
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Launch, Placement } from '../../../protocol/placement.ts';
 import { TERMS } from '../../../protocol/terms.ts';
@@ -9,6 +9,7 @@ import { type CallerEnvironment, writeEnvironment } from '../../process/environm
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
+import { confinementFor } from '../worktrees/confinement.ts';
 import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import { makeWorktree, restoreWorktree } from '../worktrees/making.ts';
 import { checkoutOf, originOf } from '../worktrees/rows.ts';
@@ -19,6 +20,7 @@ import { findProcess } from './finding.ts';
 import { launchProcess } from './launching.ts';
 import type { Candidate } from './pinning.ts';
 import { planRelaunch } from './relaunching.ts';
+import { hasOwnSandbox } from './sandboxes.ts';
 
 type Worker = Pick<WorkerRow, 'id' | 'name'>;
 type Prepared = Candidate & { warning?: string | undefined };
@@ -50,12 +52,27 @@ async function launchInPlace(
   const row = launch.worktree ? ctx.store.worktrees.find(worker.id) : undefined;
   if (row) {
     const { teardown: line, setupTimeoutMs: timeoutMs = TERMS.setupTimeoutMs.default } = launch;
-    const teardown = line === undefined ? null : JSON.stringify({ line, timeoutMs });
     writeEnvironment(ctx.home, row.id, {
       ...caller,
       chain: [],
       env: variablesFor(caller.env, launch.extraEnv, launch.port, row),
     });
+    const isSandboxed = (): boolean =>
+      ctx.store.workers.find(row.id)?.isSandboxed === 1 ||
+      hasOwnSandbox(launch, {
+        env: { ...caller.env, ...launch.extraEnv },
+        cwd: caller.cwd,
+        origin: join(row.origin, row.subfolder),
+      });
+    const room = { hasNetwork: true, ownVariables: Object.keys(launch.extraEnv ?? {}) };
+    const teardown =
+      line === undefined
+        ? null
+        : JSON.stringify({
+            line,
+            timeoutMs,
+            confinement: (launch.confine ?? isSandboxed()) ? confinementFor(ctx, row.id, caller.cwd, room) : undefined,
+          });
     if (teardown !== row.teardown) await commit(ctx, () => ctx.store.worktrees.update(row.id, { teardown }));
     if (isSettingUp) await noteBeforeSetup(checkoutOf(ctx, row), row.base, isFilled ? (row.keptCommit ?? row.base) : undefined);
   }

@@ -9,6 +9,7 @@ ALTER TABLE dispatches ADD COLUMN lastCause TEXT;
 ALTER TABLE dispatches ADD COLUMN lastWords TEXT;
 
 ALTER TABLE workers ADD COLUMN isSandboxed INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sandboxed_workers ON workers (runId) WHERE isSandboxed;
 
 ALTER TABLE runs ADD COLUMN workedMs INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN workingSince INTEGER;

@@ -7,12 +7,15 @@ import { isRunnerConfig } from '../../../conventions/definition.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { namedDifferences } from '../../../git/differences.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../../process/environments.ts';
+import { realDirectory } from '../../../process/ticket-for.ts';
 import type { Check, CheckResult, SetupEffects } from '../../checks/check.ts';
 import { checkInTurn } from '../../checks/passes.ts';
+import { isConfined } from '../../views/confinement.ts';
 import { checkTermsOf } from '../../views/proof.ts';
 import { taskErrors } from '../../wording/tasks.ts';
 import { objections } from '../../wording/verdicts.ts';
 import { checkLogPath } from '../../workers/output.ts';
+import { confinementFor } from '../../worktrees/confinement.ts';
 import { variablesFor } from '../../worktrees/variables.ts';
 import { definitionAmong, existingTests } from './exam.ts';
 import type { Failure, Hearing, Work } from './hearing.ts';
@@ -37,7 +40,16 @@ export function checkCommit(hearing: Hearing, work: Work, commit: string): Promi
   const { ctx, checkouts, dispatch, options, signal } = hearing;
   const { setup, setupTimeoutMs = TERMS.setupTimeoutMs.default, cache = [], extraEnv } = options;
   const { origin, subfolder: folder, changes } = work;
-  const check = { ...termsOf(hearing), origin, folder, setup, setupTimeoutMs, cache, extraEnv };
+  const check = {
+    ...termsOf(hearing),
+    origin,
+    folder,
+    setup,
+    setupTimeoutMs,
+    cache,
+    extraEnv,
+    isConfined: isConfined(ctx, dispatch),
+  };
   const subject = {
     commit,
     base: changes.base,
@@ -52,7 +64,10 @@ async function checkInPlace(hearing: Hearing): Promise<CheckResult> {
   await turns.take(() => LIMITS.checksAtOnce, signal);
   try {
     const { caller, ...terms } = termsOf(hearing);
-    const place = { workerId: dispatch.workerId, cwd: submission.directory ?? '', settings: caller.settings };
+    const [{ workerId }, cwd] = [dispatch, submission.directory ?? ''];
+    const room = { hasNetwork: false, ownVariables: Object.keys(options.extraEnv ?? {}) };
+    const confinement = isConfined(ctx, dispatch) ? confinementFor(ctx, workerId, realDirectory(cwd), room) : undefined;
+    const place = { workerId, cwd, settings: caller.settings, confinement };
     const result = await ctx.ports.lend((port) =>
       ctx.scripts.run({ ...terms, ...place, env: variablesFor(caller.env, options.extraEnv, port, undefined) }, signal),
     );
@@ -65,14 +80,11 @@ async function checkInPlace(hearing: Hearing): Promise<CheckResult> {
 export async function command(hearing: Hearing): Promise<Failure | undefined> {
   const { ctx, work, dispatch } = hearing;
   if (dispatch.checkCommand === null) return undefined;
-  const { failedSetup, tampered, lacking, ...result } = await (work
-    ? checkCommit(hearing, work, work.changes.commit)
-    : checkInPlace(hearing));
+  const { tampered, lacking, ...result } = await (work ? checkCommit(hearing, work, work.changes.commit) : checkInPlace(hearing));
   if (result.exit?.code === 0) {
     hearing.passed = result;
     return undefined;
   }
   if (tampered) return objections.tampered(tampered);
-  const reason = failedSetup === undefined ? result.reason : objections.setupFailed(failedSetup, result.reason);
-  return { ...result, reason, log: checkLogPath(ctx.home, dispatch.workerId), ...(lacking.length > 0 && { ignored: lacking }) };
+  return { ...result, log: checkLogPath(ctx.home, dispatch.workerId), ...(lacking.length > 0 && { ignored: lacking }) };
 }

@@ -1,0 +1,21 @@
+// Whose code runs in a sandbox. saidso gives an agent's code no more room than the agent had.
+
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import type { Context } from '../context.ts';
+import { workOptionsOf } from './proof.ts';
+
+export function isConfined(ctx: Context, dispatch: DispatchRow): boolean {
+  return workOptionsOf(ctx, dispatch).confine ?? ctx.store.workers.get(dispatch.workerId).isSandboxed === 1;
+}
+
+/** Whether a task begins with confined work that has not landed. Tasks without a worktree may share their files. */
+export function followsConfinedWork(ctx: Context, task: TaskRow): boolean {
+  const { tasks, dispatches, snapshots } = ctx.store;
+  // A long plan of plain commands is spared the walk.
+  if (!ctx.store.workers.hasSandboxed(task.runId)) return false;
+  return tasks.allBefore(task.id).some(({ dispatchId, hasWorktree, host }) => {
+    if (dispatchId === null || hasWorktree !== task.hasWorktree || host !== task.host) return false;
+    return snapshots.of(dispatchId)?.isMerged !== 1 && isConfined(ctx, dispatches.get(dispatchId));
+  });
+}

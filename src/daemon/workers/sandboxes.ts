@@ -1,0 +1,45 @@
+// Finds out whether an agent has a sandbox of its own, and refuses its work if this machine could not confine that.
+
+import { basename } from 'node:path';
+import { AGENTS } from '../../../protocol/agents.ts';
+import type { Options } from '../../../protocol/terms.ts';
+import { PROFILES } from '../../profiles/index.ts';
+import type { AgentLaunch } from '../../profiles/profile.ts';
+import type { Ancestor } from '../../rules/process.ts';
+import { programName } from '../../rules/process.ts';
+import type { Actor, Context } from '../context.ts';
+import { record } from '../ledger/record.ts';
+
+type Place = Pick<AgentLaunch, 'env' | 'cwd' | 'origin'>;
+
+/** An agent counts also when it is given as a plain command. */
+export function hasOwnSandbox({ agent, command = [] }: Options, place: Place): boolean {
+  const name = agent ?? AGENTS.find((each) => each === basename(command[0] ?? ''));
+  return name !== undefined && (PROFILES[name].isSandboxed?.({ ...place, args: agent ? command : command.slice(1) }) ?? false);
+}
+
+/** Work in a worktree may meet commit hooks and a `land-check`, even if it has no check of its own. */
+export function needsSandbox({ confine, check, setup, worktree }: Options, isSandboxed: boolean): boolean {
+  return confine ?? (isSandboxed && Boolean(check || setup || worktree));
+}
+
+export function markSandboxed(ctx: Context, actor: Actor, workerId: string): void {
+  if (!ctx.store.workers.get(workerId).isSandboxed) record(ctx, actor, workerId, { type: 'sandboxed' });
+}
+
+/** For a process that saidso did not launch as an agent. `name` is what its hook has called it. */
+export function runsSandboxed(
+  { processes: { kernel } }: Context,
+  process: Ancestor,
+  name: string = programName(process),
+): boolean {
+  const agent = AGENTS.find((each) => each === name);
+  if (!agent) return false;
+  const command = process.argv.slice(
+    Math.max(
+      0,
+      process.argv.findIndex((word) => basename(word).startsWith(agent)),
+    ) + 1,
+  );
+  return hasOwnSandbox({ agent, command }, { env: kernel.environment(process.pid), cwd: kernel.details(process.pid).cwd ?? '/' });
+}
