@@ -19,6 +19,7 @@ export const launch = z.object({
   ...optionShape(LAUNCH),
   dispatch: id.optional().describe("The first dispatch, for an agent's prompt"),
   check: shellLine.optional().describe("Its task's check. An agent may run it, and a worktree with no set-up gets its install"),
+  confine: z.boolean().optional().describe("Its task's, or true for a task that follows confined work"),
   isTask: z.boolean().optional().describe('Its worktree is kept for a retry, unless it succeeds'),
 });
 

@@ -204,7 +204,7 @@ export const TERMS = {
   },
   confine: {
     key: 'confine',
-    scope: 'preparation',
+    scope: 'attempt',
     form: 'toggle',
     schema: ({ isOn }) => isOn,
     help: 'Run the set-ups, checks and hooks on its work in a sandbox (default: if its agent has one)',

@@ -11,6 +11,7 @@ import { plans } from './plans.ts';
 import { history, links, scale } from './scale.ts';
 import { snapshots, worktrees } from './snapshots.ts';
 import { completions, durable, heartbeats, latency, slowDisk } from './throughput.ts';
+import { confinement, transcripts } from './transcripts.ts';
 
 const BENCHMARKS = {
   agents,
@@ -30,6 +31,8 @@ const BENCHMARKS = {
   links,
   plans,
   landing,
+  transcripts,
+  confinement,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const figure = (value) => value.toLocaleString('en', { maximumSignificantDigits: 3 });

@@ -1,5 +1,6 @@
 // No Mac runs these: they check the back end against constructed buffers.
 import { spawn, spawnSync } from 'node:child_process';
+import { EventEmitter } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,6 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { isBacklogFull } from '../../src/client/reach.ts';
+import { keepAwakeForWork } from '../../src/daemon/tasks/keep-awake.ts';
 import { resolveHome } from '../../src/home/paths.ts';
 import { chainOf } from '../../src/identity/ancestry.ts';
 import { darwinKernel } from '../../src/identity/darwin.ts';
@@ -17,7 +19,10 @@ import { sendSignal } from '../../src/identity/signals.ts';
 import { afterWakingTime, keepAwakeWhile } from '../../src/process/awake.ts';
 import { paneRoot } from '../../src/rules/process.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
-import { until } from '../support/processes.ts';
+import { openStore } from '../../src/store/store.ts';
+import { gone, until } from '../support/processes.ts';
+import { pidFrom } from '../support/workers.ts';
+import { test as worldTest } from '../support/world.ts';
 import { libSystem } from './support/xnu.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
@@ -194,4 +199,19 @@ test('caffeinate is started on a Mac only, and may be missing', async ({ onTestF
   keepAwakeWhile(1002, 'linux');
   keepAwakeWhile(1003, 'darwin');
   expect(await until('caffeinate to run', () => existsSync(calls) && readFileSync(calls, 'utf8'))).toBe('-i -w 1003\n');
+});
+
+worldTest('a Mac is kept awake while a run has work, and no longer', async ({ world, onTestFinished }) => {
+  const { PATH } = process.env;
+  onTestFinished(() => Object.assign(process.env, { PATH }));
+  writeFileSync(world.path('bin/caffeinate'), `#!/bin/sh\necho $$ > ${world.path('pid')}; exec sleep 600\n`, { mode: 0o755 });
+  process.env.PATH = world.env.PATH;
+  const [, api] = await world.team('api');
+  const ctx = { store: openStore(join(world.home, 'saidso.db')), notices: new EventEmitter() };
+  world.defer(() => ctx.store.db.close());
+  keepAwakeForWork(ctx, 'darwin');
+  const pid = await pidFrom(world, 'pid');
+  await api.saidso('done');
+  ctx.notices.emit('news');
+  await gone(pid);
 });

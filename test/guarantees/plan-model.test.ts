@@ -36,10 +36,17 @@ const TURNS = [
   'changed',
   'changed after a failure',
   'accept',
+  'launched slowly',
+  'usage limit',
+  'usage limit again',
+  'failed at its limit',
+  'retried after its limit',
+  'run over its limit',
+  'slept',
 ];
 
 test.for(SEEDS)(
-  'launched-once, launched-in-order, launched-within-the-limit, no-task-waits-for-ever: the scheduler agrees with the model, seed %i',
+  'launched-once, launched-in-order, launched-within-the-limit, no-task-waits-for-ever, limits-outlive-the-daemon: the scheduler agrees with the model, seed %i',
   LONG_TIMEOUT,
   async (seed) => {
     const tally = await checkWith(SOURCE, { seed, numRuns: SEQUENCES });

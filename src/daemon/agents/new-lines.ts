@@ -7,6 +7,7 @@ import type { Bookmark } from '../../store/readings.ts';
 type Position = Pick<Bookmark, 'inode' | 'offset'>;
 
 export interface Slice extends Position {
+  length: number;
   hasMore: boolean;
 }
 
@@ -45,7 +46,7 @@ export function readNewLines(path: string, from: Position | undefined, onLine: (
     const inode = String(stats.ino);
     const start = from?.inode === inode && from.offset <= stats.size ? from.offset : 0;
     const offset = start + (stats.isFile() && start < stats.size ? readLines(file, start, onLine) : 0);
-    return offset === start ? undefined : { inode, offset, hasMore: offset < stats.size };
+    return offset === start ? undefined : { inode, offset, length: offset - start, hasMore: offset < stats.size };
   } catch {
     return undefined;
   } finally {

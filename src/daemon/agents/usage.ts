@@ -20,7 +20,7 @@ export const AFTERWORD_MS = 60_000;
 const LONGEST_RESET_MS = 35 * 86_400_000;
 
 const ID_CHARACTERS = 200;
-const SLICE_MS = 10;
+const BYTES_AT_ONCE = 512 * 1024;
 const LINE_DELAY_MS = 1500;
 const NOTHING: Reading = {};
 
@@ -63,7 +63,7 @@ function limitAfter(readings: Reading[], bookmark: Bookmark | undefined): Pick<B
   return { limitedAt, resetsAt };
 }
 
-/** Reads on from each bookmark, until one slice is full. Returns whether more is left. */
+/** Reads on from each bookmark, but not so far that other callers would notice. Returns whether more is left. */
 export function readUsage(ctx: Context, workerId: string): boolean {
   const { agents, workers, readings: stored } = ctx.store;
   const agent = agents.of(workerId);
@@ -76,19 +76,19 @@ export function readUsage(ctx: Context, workerId: string): boolean {
     ...meter.files({ transcript: agent.transcript, log: pane === null ? logFile : null }),
     ...bookmarks.keys(),
   ]);
-  const deadline = performance.now() + SLICE_MS;
+  let room = BYTES_AT_ONCE;
   for (const path of paths) {
-    const readings: Reading[] = [];
-    const slice = readNewLines(path, bookmarks.get(path), (line) => readings.push(readingOf(meter, line) ?? NOTHING));
-    if (!slice) continue;
-    charge(ctx, workerId, readings);
-    stored.setBookmark(workerId, {
-      path,
-      inode: slice.inode,
-      offset: slice.offset,
-      ...limitAfter(readings, bookmarks.get(path)),
-    });
-    if (slice.hasMore || performance.now() > deadline) return true;
+    for (let [bookmark, hasMore] = [bookmarks.get(path), true]; hasMore; ) {
+      if (room <= 0) return true;
+      const readings: Reading[] = [];
+      const slice = readNewLines(path, bookmark, (line) => readings.push(readingOf(meter, line) ?? NOTHING));
+      if (!slice) break;
+      charge(ctx, workerId, readings);
+      bookmark = { path, inode: slice.inode, offset: slice.offset, ...limitAfter(readings, bookmark) };
+      stored.setBookmark(workerId, bookmark);
+      room -= slice.length;
+      hasMore = slice.hasMore;
+    }
   }
   return false;
 }

@@ -10,7 +10,7 @@ import { publish } from './subscribers.ts';
 type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended' | 'merged';
 
 /** The steps of a verdict, and the landing, read these from the task, whose options cannot change during an attempt. */
-type ReadByVerdict = 'cache' | 'tests' | 'allowTestEdits' | 'allowEmpty' | 'protect' | 'only' | 'title';
+type ReadByVerdict = 'confine' | 'cache' | 'tests' | 'allowTestEdits' | 'allowEmpty' | 'protect' | 'only' | 'title';
 
 function termsOf(
   options: Omit<Options<'attempt'>, 'schema'>,

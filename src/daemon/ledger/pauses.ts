@@ -34,6 +34,8 @@ export function hasCalledIn({ store, heartbeats }: Context, dispatch: DispatchRo
 /** For a planned task whose worker has exited without a report. `dispatch` is as it was before that. */
 export function pauseIfDiedEarly(ctx: Context, dispatch: DispatchRow): void {
   const [{ runs }, { runId }, now] = [ctx.store, dispatch, Date.now()];
-  if (now - dispatch.changedAt < EARLY_DEATH_MS && !hasCalledIn(ctx, dispatch))
+  // Its set-up comes before its command, and may be long.
+  const begunAt = dispatch.state === 'start_unknown' ? dispatch.createdAt : dispatch.changedAt;
+  if (now - begunAt < EARLY_DEATH_MS && !hasCalledIn(ctx, dispatch))
     runs.setPause(runId, EVERY_AGENT, afterEarlyDeath(runs.pausesOf(runId)[EVERY_AGENT], now));
 }

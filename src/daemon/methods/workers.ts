@@ -92,6 +92,7 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
         base: await baseFor(call, params),
         dispatch: order?.dispatch,
         check: params.check,
+        confine: params.confine,
       },
     };
     return addWorker(call, params, { placement, order }, (worker) => ({

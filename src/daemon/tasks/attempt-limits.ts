@@ -32,7 +32,7 @@ function spentBy({ store }: Context, dispatch: DispatchRow): [ms: number, usage:
 }
 
 /** A report that waits for its verdict was made in time. */
-function enforceLimits(ctx: Context, workerId: string, hasExited: boolean): void {
+function enforceLimits(ctx: Context, workerId: string, { hasExited, hasMore }: { hasExited: boolean; hasMore: boolean }): void {
   const { dispatches, workers, launches, agents } = ctx.store;
   const dispatch = dispatches.activeOf(workerId);
   if (!dispatch || !admitsCalls(dispatch.state) || dispatch.limitMet || openSubmissionOf(ctx, dispatch)) return;
@@ -44,8 +44,10 @@ function enforceLimits(ctx: Context, workerId: string, hasExited: boolean): void
     record(ctx, DAEMON, workerId, { ...met, limit, reason: limitReasons.ofAttempt(limit, dispatch), isStopped: true });
     return;
   }
-  const { resetsAt } = usageLimitOf(ctx, dispatch, hasExited) ?? { resetsAt: null };
-  if (resetsAt === null) return;
+  // A later line may show that the agent has gone on.
+  const refusal = hasMore ? undefined : usageLimitOf(ctx, dispatch, hasExited);
+  if (!refusal) return;
+  const { resetsAt } = refusal;
   const reason = limitReasons.ofAccount(agents.of(workerId)?.name ?? '', resetsAt);
   const isStopped = launched === 1 && launches.of(workerId)?.isTask === true;
   if (isStopped || reason !== dispatch.lastCause)
@@ -144,7 +146,7 @@ export class AttemptLimits implements Meters {
     const readSlice = (): boolean => {
       if (ctx.store.workers.find(workerId)?.presence !== 'present') return false;
       const hasMore = readUsage(ctx, workerId);
-      if (!hasMore) enforceLimits(ctx, workerId, hasExited);
+      enforceLimits(ctx, workerId, { hasExited, hasMore });
       return hasMore;
     };
     try {

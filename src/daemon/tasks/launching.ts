@@ -139,7 +139,8 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
     commit(ctx, () => {
       const hasPlace = freePlaces(runs.settingsOf(task.runId).jobs, tasks.count(task.runId, ['running'])) > 0;
       const pauses = runs.pausesOf(task.runId);
-      const isHeldBack = isEnding(ctx, task.runId) || endOfPause(pauses, task.agent, Date.now()) !== undefined;
+      const isHeldBack =
+        isEnding(ctx, task.runId) || [task.agent, EVERY_AGENT].some((agent) => endOfPause(pauses, agent, Date.now()));
       if (!isUnmoved(ctx, task) || !hasPlace || isHeldBack) throw taskErrors.overtaken();
       const slowed = pauses[EVERY_AGENT];
       if (slowed) runs.setPause(task.runId, EVERY_AGENT, afterSlowLaunch(slowed, Date.now()));

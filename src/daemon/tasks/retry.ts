@@ -136,13 +136,14 @@ export function nextAttempt(
   if (!isSameWorker || !worker.launched || worker.presence === 'released') throw taskErrors.workerGone(task, worker);
   if (earlier.endedAt !== null) requireIdle(ctx, worker);
   requireRestartable(ctx, actor, worker);
+  const { confine } = options;
   return {
     ...attempt,
     placement: {
       relaunch: {
         fresh: false,
         dispatch: order.dispatch,
-        options: { ...optionsIn(options, ['preparation']), check: options.check },
+        options: { ...optionsIn(options, ['preparation']), check: options.check, ...(confine !== undefined && { confine }) },
       },
     },
   };

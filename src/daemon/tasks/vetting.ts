@@ -49,7 +49,7 @@ function confinementFacts({ agent, command, extraEnv, confine, check, setup, wor
 
 /** Any other fault is left to the launch, because an earlier task may yet make the folder or install the program. */
 async function requireConfinableAt(link: Uplink, options: Options): Promise<void> {
-  const launch = { ...optionsIn(options, LAUNCH), check: options.check };
+  const launch = { ...optionsIn(options, LAUNCH), check: options.check, confine: options.confine };
   await link.request('relay_check', { worker: newId(), placement: { launch } }).catch((error) => {
     if (error instanceof SaidsoError && error.code === 'unsupported_system')
       throw error.reworded(`On ${link.name}: ${error.message}`);

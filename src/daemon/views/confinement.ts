@@ -3,10 +3,9 @@
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
-import { workOptionsOf } from './proof.ts';
 
-export function isConfined(ctx: Context, dispatch: DispatchRow): boolean {
-  return workOptionsOf(ctx, dispatch).confine ?? ctx.store.workers.get(dispatch.workerId).isSandboxed === 1;
+export function isConfined({ store: { tasks, launches, workers } }: Context, { taskId, workerId }: DispatchRow): boolean {
+  return tasks.optionsOf(tasks.get(taskId)).confine ?? launches.of(workerId)?.confine ?? workers.get(workerId).isSandboxed === 1;
 }
 
 /** Whether a task begins with confined work that has not landed. Tasks without a worktree may share their files. */

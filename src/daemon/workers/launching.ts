@@ -35,7 +35,7 @@ interface LaunchPlan {
 /** Who acts on each option of a launch. A new option does not compile until it is named here. */
 type Handled = {
   commandOf: 'command' | 'agent' | 'model' | 'coordinator';
-  planLaunch: 'background' | 'split' | 'tmuxSession' | 'tmuxSocket' | 'extraEnv' | 'confine';
+  planLaunch: 'background' | 'split' | 'tmuxSession' | 'tmuxSocket' | 'extraEnv';
   prepareProcess: 'cwd' | 'worktree' | 'base' | 'teardown';
   beginAttempt: 'host';
   Setups: 'setup' | 'setupTimeoutMs';

@@ -15,6 +15,13 @@ import { SimulatedKernel } from './simulated-kernel.ts';
 
 // With these two and the terminals replaced, and process.kill below, nothing here can start or signal a real process.
 vi.mock('../../../src/process/ticket-for.ts', () => ({ ticketFor: () => ({}), realDirectory: (path) => path }));
+vi.mock('../../../src/daemon/workers/agent-command.ts', () => ({
+  commandOf: async (_home, { agent, command }, _cwd, env) => ({
+    command: command ?? [agent],
+    env,
+    agent: agent && { name: agent, session: null },
+  }),
+}));
 // A check runs until a step of the model ends it.
 const runningChecks = vi.hoisted(() => new Map());
 vi.mock('../../../src/daemon/checks/scripts.ts', async (original) => ({

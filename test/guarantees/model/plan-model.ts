@@ -5,13 +5,20 @@ export class PlanModel {
   /** By name. A task's `stage` is pending, running, succeeded, failed or cancelled. */
   tasks = new Map();
 
-  add({ name, after, gate, retries }) {
+  hasTimeLimit = false;
+  /** The waits after early deaths, and for the agent's usage limit. Each is `{ until, delayMs }`. */
+  slow;
+  pause;
+
+  add({ name, after, gate, retries, agent, timeLimitMs }) {
     this.tasks.set(name, {
       name,
       after,
       hasGate: gate !== undefined,
       isShut: gate !== undefined,
       retries,
+      isAgent: agent !== undefined,
+      isTimed: timeLimitMs !== undefined,
       failures: 0,
       stage: 'pending',
       attempts: 0,
@@ -42,6 +49,11 @@ export class PlanModel {
 
   get unfinished() {
     return this.inState('waiting', 'gated', 'queued', 'running');
+  }
+
+  /** When the waits allow it to be launched. */
+  earliestLaunchOf(task) {
+    return Math.max(this.slow?.until ?? 0, (task.isAgent && this.pause?.until) || 0);
   }
 
   /** Returns whether it has failed for good. */

@@ -50,14 +50,25 @@ class PlanScene extends Scene {
   /** The daemon chooses when to launch. The model only says whether it was allowed to. */
   checkLaunches() {
     const { model } = this;
-    const sql = 'SELECT dispatches.id, attempt, name, pid FROM dispatches JOIN workers ON workers.id = workerId ORDER BY 1';
-    for (const { id, attempt, name, pid } of this.bench.rows(sql).filter(({ id }) => !this.#dispatches.has(id))) {
+    const sql =
+      'SELECT dispatches.id, attempt, name, pid, createdAt FROM dispatches JOIN workers ON workers.id = workerId ORDER BY 1';
+    for (const { id, attempt, name, pid, createdAt } of this.bench.rows(sql).filter(({ id }) => !this.#dispatches.has(id))) {
       const task = model.tasks.get(name);
       assert.equal(model.stateOf(task), 'queued', `${name} is launched only when all before it has succeeded`);
       assert.ok(model.inState('running').length < model.jobs, 'no task is launched past the limit');
       assert.equal(attempt, ++task.attempts, 'each attempt has one dispatch');
       assert.ok(!task.process?.isAlive, 'the attempt before it has ended');
-      Object.assign(task, { stage: 'running', dispatch: id, process: this.kernel.living.find((each) => each.pid === pid) });
+      assert.ok(createdAt >= model.earliestLaunchOf(task), 'no task is launched during a wait');
+      const delayMs = model.slow && Math.min(2 * model.slow.delayMs, 60_000);
+      if (delayMs) model.slow = { delayMs, until: createdAt + delayMs };
+      if (delayMs) this.count('launched slowly');
+      Object.assign(task, {
+        stage: 'running',
+        launchedAt: createdAt,
+        metLimit: false,
+        dispatch: id,
+        process: this.kernel.living.find((each) => each.pid === pid),
+      });
       this.#dispatches.add(id);
       this.count('launched');
     }
@@ -80,13 +91,16 @@ class PlanScene extends Scene {
       "SELECT 1 FROM tasks JOIN workers ON workers.id = workerId WHERE state = 'queued' AND closure IS NOT 'closed'",
     );
     const places = model.jobs - model.inState('running').length - this.held.length - closing.length;
-    const idle = model.inState('queued').length - this.held.length - closing.length;
-    assert.ok(places <= 0 || idle <= 0, 'no task waits while it could run');
+    const due = model.inState('queued').filter((task) => model.earliestLaunchOf(task) <= Date.now());
+    const idle = due.length - this.held.length - closing.length;
+    const isOneAtATime = model.slow && this.held.length + closing.length > 0;
+    assert.ok(places <= 0 || idle <= 0 || isOneAtATime, 'no task waits while it could run');
   }
 
   async check() {
     await this.bench.settle();
     this.checkLaunches();
+    if (this.model.unfinished.length === 0) this.model.slow = undefined;
     this.checkStates();
   }
 
@@ -102,7 +116,7 @@ class PlanScene extends Scene {
       assert.ok(rounds < 4 * model.all.length, 'the plan comes to an end');
       await this.check();
       await PLAN_STEPS[
-        model.inState('running').length > 0 ? 'succeed' : model.inState('gated').length > 0 ? 'approve' : 'elapse'
+        model.inState('running').length > 0 ? 'succeed' : model.inState('gated').length > 0 ? 'approve' : 'waitOut'
       ](this);
     }
     await this.check();
@@ -115,7 +129,7 @@ class PlanScene extends Scene {
   }
 }
 
-const WEIGHTS = { succeed: 9, retry: 5, fail: 3, exit: 3, release: 3, crash: 1 };
+const WEIGHTS = { succeed: 9, retry: 5, fail: 3, exit: 3, release: 3, crash: 1, overrun: 1, sleep: 1, limitRun: 1, waitOut: 1 };
 const names = Object.keys(PLAN_STEPS).flatMap((name) => Array(WEIGHTS[name] ?? 2).fill(name));
 const stepOf = (...choices) => fc.noBias(fc.tuple(fc.constantFrom(...choices), fc.noBias(fc.nat())));
 const sequence = fc.tuple(stepOf('plan'), fc.array(stepOf(...names), { minLength: 1, maxLength: 30, size: 'max' }));

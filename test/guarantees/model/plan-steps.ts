@@ -1,5 +1,12 @@
 // Each step acts on the daemon, and says what the model expects of it.
+
 import assert from 'node:assert/strict';
+import { vi } from 'vitest';
+
+/** No sequence lasts this long by itself, so only the steps that move the clock reach a limit. */
+const LIMIT_MS = 100 * 3_600_000;
+
+const ENV = { HOME: '/nonexistent', PATH: '/nonexistent' };
 
 function randomSpec(scene, name, candidates) {
   return {
@@ -8,7 +15,8 @@ function randomSpec(scene, name, candidates) {
     after: candidates.filter(() => scene.oneIn(3)),
     gate: scene.oneIn(6) ? 'Go?' : undefined,
     retries: scene.pick([0, 0, 1, 2]),
-    command: ['agent'],
+    ...(scene.oneIn(3) ? { agent: 'claude' } : { command: ['agent'] }),
+    timeLimitMs: scene.oneIn(3) ? LIMIT_MS : undefined,
     background: true,
   };
 }
@@ -18,6 +26,7 @@ async function report(scene, outcome) {
   if (!task) return;
   const { result } = await scene.bench.call(task.process, 'worker_done', { outcome, dispatch: task.dispatch });
   assert.equal(result?.dispatch.state, outcome);
+  scene.model.slow = undefined;
   if (outcome === 'succeeded') task.stage = outcome;
   else scene.fail(task);
   if (scene.oneIn(2)) scene.kernel.exit(task.process);
@@ -27,7 +36,9 @@ function exitSome(scene) {
   const task = scene.pick(scene.model.all.filter(({ process }) => process?.isAlive));
   if (!task) return;
   scene.kernel.exit(task.process);
-  if (task.stage === 'running') task.hasExited = scene.fail(task);
+  if (task.stage !== 'running') return;
+  if (Date.now() - task.launchedAt < 60_000) scene.model.slow ??= { until: Date.now() + 1000, delayMs: 1000 };
+  task.hasExited = scene.fail(task);
 }
 
 export const PLAN_STEPS = {
@@ -52,7 +63,7 @@ export const PLAN_STEPS = {
       names.push(spec.name);
       specs.splice(scene.pick([0, specs.length]), 0, spec);
     }
-    const { code } = await scene.steer('plan', { tasks: specs, env: {} });
+    const { code } = await scene.steer('plan', { tasks: specs, env: ENV });
     assert.equal(code, changed?.attempts > 0 && changed.stage !== 'failed' ? 'conflict' : undefined);
     if (code) return;
     const { stage, process, attempts } = changed || {};
@@ -79,14 +90,17 @@ export const PLAN_STEPS = {
     const note = scene.oneIn(4) ? undefined : 'Again';
     const { result, code } = await scene.steer('task_retry', { name: task.name, note, env: {} });
     const isSentBack = task.stage === 'succeeded' && note !== undefined;
-    assert.equal(code, isSentBack || task.stage === 'failed' || task.stage === 'cancelled' ? undefined : 'conflict');
+    const endsPause = task.metLimit && scene.model.stateOf(task) === 'queued';
+    assert.equal(code, isSentBack || endsPause || task.stage === 'failed' || task.stage === 'cancelled' ? undefined : 'conflict');
     if (code) return;
+    scene.model.slow = undefined;
+    if (endsPause) scene.model.pause = undefined;
     const begun = scene.model.all.filter((each) => isSentBack && each.attempts > 0 && scene.model.before(each).includes(task));
     assert.deepEqual(result.begun.toSorted(), begun.map(({ name }) => name).sort());
     const unbegun = scene.model.all.filter((each) => each.attempts === 0 && scene.model.before(each).includes(task));
     if (isSentBack) for (const each of unbegun) each.isShut = each.hasGate;
     if (isSentBack) scene.count(begun.length > 0 ? 'sent back, with begun' : 'sent back');
-    Object.assign(task, { stage: 'pending', failures: 0, hasExited: false });
+    Object.assign(task, { stage: 'pending', failures: 0, hasExited: false, metLimit: false });
   },
 
   async cancel(scene) {
@@ -98,7 +112,7 @@ export const PLAN_STEPS = {
     const { code } = await scene.steer(method, target ?? { dispatch: task.dispatch });
     assert.equal(code === 'conflict', task.stage === 'succeeded');
     if (task.stage === 'succeeded') return;
-    Object.assign(task, { stage: 'cancelled', hasExited: false });
+    Object.assign(task, { stage: 'cancelled', hasExited: false, metLimit: false });
     await scene.elapse([100, 100]);
   },
 
@@ -141,6 +155,69 @@ export const PLAN_STEPS = {
   },
 
   elapse: (scene) => scene.elapse(),
+
+  waitOut: (scene) =>
+    scene.elapse([
+      Math.max(5100, (scene.model.pause?.until ?? 0) - Date.now(), (scene.model.slow?.until ?? 0) - Date.now()),
+      100,
+      100,
+      100,
+    ]),
+
+  /** The agent's hook tells of a usage limit with no time, and the agent exits. That is no failure. */
+  async usageLimit(scene) {
+    const { model } = scene;
+    const task = scene.pick(model.inState('running').filter(({ isAgent }) => isAgent));
+    if (!task) return;
+    await scene.bench.call(scene.kernel.spawn(task.process, 'command'), 'agent_hook', {
+      agent: 'claude',
+      moment: 'at_prompt',
+      cause: 'rate_limit',
+    });
+    const delayMs = Math.min(Math.max(2 * (model.pause?.delayMs ?? 0), 60_000), 3_600_000);
+    if (!(model.pause?.until > Date.now())) model.pause = { until: Date.now() + delayMs, delayMs };
+    Object.assign(task, { stage: 'pending', metLimit: true });
+    scene.kernel.exit(task.process);
+    await scene.elapse([0, 0, 100]);
+    scene.count(delayMs > 60_000 ? 'usage limit again' : 'usage limit');
+  },
+
+  async limitRun(scene) {
+    assert.ok((await scene.steer('run_set', { timeLimitMs: LIMIT_MS })).result);
+    scene.model.hasTimeLimit = true;
+  },
+
+  /** The time of every limit passes while no daemon runs. */
+  async overrun(scene) {
+    const { model } = scene;
+    const isRunOver = model.hasTimeLimit && model.unfinished.length > 0;
+    const [overdue, unended] = [
+      model.inState('running').filter(({ isTimed }) => isTimed),
+      model.all.filter(({ stage }) => ['pending', 'running'].includes(stage)),
+    ];
+    if (isRunOver) for (const task of unended) Object.assign(task, { stage: 'cancelled', metLimit: false });
+    // An attempt that has begun meanwhile has its own time, so the queue stands still until the old ones have ended.
+    await scene.steer('run_jobs', { jobs: 0 });
+    scene.held.splice(0);
+    await scene.bench.restart(() => vi.setSystemTime(Date.now() + LIMIT_MS));
+    await scene.elapse([1000, 100, 100, 100]);
+    if (isRunOver) {
+      assert.equal((await scene.steer('task_retry', { all: true, env: ENV })).code, 'limit_exceeded');
+      await scene.steer('run_set', { timeLimitMs: null });
+      model.hasTimeLimit = false;
+      scene.count('run over its limit');
+    } else for (const task of overdue) scene.count(scene.fail(task) ? 'failed at its limit' : 'retried after its limit');
+    if (model.unfinished.length === 0) model.slow = undefined;
+    await scene.steer('run_jobs', { jobs: model.jobs });
+  },
+
+  /** The machine sleeps for as long, which costs no attempt its time. */
+  async sleep(scene) {
+    if (scene.model.hasTimeLimit) return;
+    vi.setSystemTime(Date.now() + LIMIT_MS);
+    await scene.elapse([60_000, 100]);
+    if (scene.model.inState('running').some(({ isTimed }) => isTimed)) scene.count('slept');
+  },
 
   async crash(scene) {
     if (scene.held.splice(0).length > 0) scene.count('crash in a launch');
