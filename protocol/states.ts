@@ -16,6 +16,8 @@ export const TASK_STATES = [...UNFINISHED_TASK_STATES, 'succeeded', 'failed', 'b
 
 export type TaskState = (typeof TASK_STATES)[number];
 
+export const UNLAUNCHED_TASK_STATES: readonly TaskState[] = ['waiting', 'gated', 'queued', 'blocked'];
+
 export const TASK_CAUSES = [
   // Before a launch.
   ...(['earlier_task', 'gate', 'paused', 'no_place', 'launching', 'retrying', 'cannot_launch', 'usage_limit'] as const),

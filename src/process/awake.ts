@@ -4,6 +4,9 @@ import { spawn } from 'node:child_process';
 
 const TICK_MS = 1000;
 
+/** A timer that comes this late has been slept through. */
+export const SLEEP_MS = 10_000;
+
 /** Like setTimeout, but time in which the machine slept does not count. Returns a function that cancels the timer. */
 export function afterWakingTime(ms: number, action: () => void): () => void {
   let timer: NodeJS.Timeout;
@@ -18,6 +21,19 @@ export function afterWakingTime(ms: number, action: () => void): () => void {
   };
   wait(ms);
   return () => clearTimeout(timer);
+}
+
+/** Runs `work` again if it has failed and the machine slept meanwhile, because tests and git have timeouts of their own. */
+export async function againAfterSleep<Failure>(work: () => Promise<Failure | undefined>): Promise<Failure | undefined> {
+  let [last, hasSlept] = [Date.now(), false];
+  const look = (): void => {
+    hasSlept ||= Date.now() - last > SLEEP_MS;
+    last = Date.now();
+  };
+  const timer = setInterval(look, TICK_MS);
+  const failure = await work().finally(() => clearInterval(timer));
+  look();
+  return failure !== undefined && hasSlept ? againAfterSleep(work) : failure;
 }
 
 /** Keeps an idle Mac from sleeping until this process exits, or the function that it returns is called. */

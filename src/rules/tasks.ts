@@ -2,6 +2,7 @@
 
 import { DEFAULTS } from '../../protocol/limits.ts';
 import type { State, TaskCause, TaskState } from '../../protocol/states.ts';
+import { UNLAUNCHED_TASK_STATES } from '../../protocol/states.ts';
 
 /** Counts of the tasks that one is directly after. So the end of one task costs the same however large the plan is. */
 export interface Holds {
@@ -36,11 +37,9 @@ export function policyOf({ isPlanned }: { isPlanned: number }): Policy {
   return isPlanned ? PLANNED : BY_HAND;
 }
 
-export const UNLAUNCHED: readonly TaskState[] = ['waiting', 'gated', 'queued', 'blocked'];
-
 /** It waits for an attempt: its first, or its next. */
 export function isUnlaunched(state: TaskState): boolean {
-  return UNLAUNCHED.includes(state);
+  return UNLAUNCHED_TASK_STATES.includes(state);
 }
 
 /**

@@ -27,11 +27,12 @@ test('dead, silent and asking look different, come first, and carry their comman
   saidso retry dead --worker NAME
   saidso abandon dead
 
-WORKER  STATE  PHASE  SEEN  PANE  NOTES  TASK
-asker  ready  Ns  ${asker.pane}  asks  task of asker
-quiet  ready  Ns  ${quiet.pane}  silent  task of quiet
-dead  exited  -  ${dead.pane}  task of dead
-fine  ready  testing  Ns  ${fine.pane}  1 unread  task of fine
+WORKER  STATE  PHASE  SEEN  TIME  PANE  NOTES  TASK
+asker  ready  Ns  Ns  ${asker.pane}  asks  task of asker
+quiet  ready  Ns  Ns  ${quiet.pane}  silent  task of quiet
+dead  exited  -  Ns  ${dead.pane}  task of dead
+fine  ready  testing  Ns  Ns  ${fine.pane}  1 unread  task of fine
+spent: Ns
 `);
 });
 

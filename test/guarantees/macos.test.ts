@@ -16,7 +16,7 @@ import { darwinKernel } from '../../src/identity/darwin.ts';
 import { decodeArguments, decodeEnvironment } from '../../src/identity/darwin-structs.ts';
 import { Processes } from '../../src/identity/processes.ts';
 import { sendSignal } from '../../src/identity/signals.ts';
-import { afterWakingTime, keepAwakeWhile } from '../../src/process/awake.ts';
+import { afterWakingTime, againAfterSleep, keepAwakeWhile } from '../../src/process/awake.ts';
 import { paneRoot } from '../../src/rules/process.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { openStore } from '../../src/store/store.ts';
@@ -214,4 +214,15 @@ worldTest('a Mac is kept awake while a run has work, and no longer', async ({ wo
   await api.saidso('done');
   ctx.notices.emit('news');
   await gone(pid);
+});
+
+test('a step that fails across a sleep is run again, and one that fails awake is not', async ({ onTestFinished }) => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  const failures = ['timed out in its sleep', 'failed awake', 'never reached'];
+  const step = async () => {
+    if (failures.length === 3) vi.setSystemTime(Date.now() + 3_600_000);
+    return failures.shift();
+  };
+  expect(await againAfterSleep(step)).toBe('failed awake');
 });

@@ -12,6 +12,8 @@ test.for([
   const { status, stdout } = await script.run([...command, join(ROOT, 'docs/examples', file)], { env });
   expect([status, stdout]).toEqual([
     0,
-    expect.stringMatching(/one +succeeded +SHOUT ONE\ntwo +succeeded +SHOUT TWO\nthree +succeeded +SHOUT THREE/),
+    expect.stringMatching(
+      /one +succeeded +\d+s +SHOUT ONE\ntwo +succeeded +\d+s +SHOUT TWO\nthree +succeeded +\d+s +SHOUT THREE/,
+    ),
   ]);
 });

@@ -6,7 +6,7 @@ import { ROOT, test } from '../support/world.ts';
 const TUTORIAL = readFileSync(join(ROOT, 'docs/tutorial.md'), 'utf8');
 const blocks = (language) =>
   [...TUTORIAL.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, 'gms'))].map(([, text]) => text);
-const timeless = (text) => text.replace(/^#\d+|\(\d+s ago\)/gm, '');
+const timeless = (text) => text.replace(/^#\d+|\(\d+s ago\)|\b\d+s\b */gm, '');
 
 test("the tutorial's commands print what it shows, and end on a branch that has the work", async ({ world }) => {
   world.need('git', 'sudo apt-get install git');

@@ -138,16 +138,14 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[], needs
   const totals = status.totals.find((each) => each.run === run.id);
   const spent = totals && describeTotals(totals);
   return [
-    paint(
-      'bold',
-      clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active${spent ? `; ${spent}` : ''}`, layout.width),
-    ),
+    paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
     ...(plan
       ? [clip(`${describeTasks(plan.counts, plan.jobs)}${plan.land ? `; landing on ${plan.land}` : ''}`, layout.width)]
       : []),
     ...(plan ? describeWaits(plan) : []).map((wait) => paint('yellow', clip(wait, layout.width))),
     ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout), ''] : []),
     ...(rows.length > 0 ? tableOf(rows, layout.width) : []),
+    ...(spent ? [clip(`spent: ${spent}`, layout.width)] : []),
   ];
 }
 

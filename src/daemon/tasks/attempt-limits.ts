@@ -3,6 +3,7 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Usage } from '../../../protocol/usage.ts';
+import { SLEEP_MS } from '../../process/awake.ts';
 import { elapsedOn, limitPassed, sumOf } from '../../rules/spending.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
@@ -19,9 +20,6 @@ import { openSubmissionOf } from '../views/submissions.ts';
 import { limitReasons } from '../wording/limits.ts';
 
 const TICK_MS = 1000;
-
-/** A tick that comes this late has been slept through. */
-const SLEEP_MS = 10_000;
 
 /** An attempt that resumes after a usage limit goes on with the time and the tokens that were left. */
 function spentBy({ store }: Context, dispatch: DispatchRow): [ms: number, usage: Usage | null] {

@@ -58,7 +58,7 @@ function withKeptVariables({ home }: Context, { environment }: TaskRow, caller: 
 }
 
 /**
- * Queues planned tasks again, inside a change.
+ * Queues planned tasks again, inside a change. With no `caller`, each keeps its environment.
  * Returns the tasks after them that have begun with their earlier work, and those whose gates are shut again.
  */
 export function queueRetries(
@@ -66,13 +66,13 @@ export function queueRetries(
   actor: Actor,
   chosen: TaskRow[],
   wish: RetryWish,
-  caller: CallerEnvironment,
+  caller?: CallerEnvironment,
 ): { begun: string[]; shut: string[] } {
   const { tasks } = ctx.store;
   // Tasks that shared a saved environment share its successor, so that a whole plan costs one file.
   const successors = new Map<string | null, string>();
   const environmentOf = (task: TaskRow): string | null => {
-    if (task.host !== '') return task.environment;
+    if (!caller || task.host !== '') return task.environment;
     const id = successors.get(task.environment) ?? saveEnvironment(ctx, withKeptVariables(ctx, task, caller));
     successors.set(task.environment, id);
     return id;

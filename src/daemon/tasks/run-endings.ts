@@ -31,7 +31,9 @@ function endIfDue(ctx: Context, runId: string): void {
   if (run?.cancellation === 'due') {
     const reason = limitReasons.leadEnded(workers.find(run.parentWorkerId ?? '')?.name ?? '');
     cancelWork(ctx, runId, { cause: 'cancelled', reason });
-    for (const worker of workers.present(runId)) askToClose(ctx, DAEMON, worker, { force: true, reason });
+    // An adopted worker keeps its pin, which spares it when the tree that it is in is ended.
+    for (const worker of workers.present(runId).filter(({ launched }) => launched))
+      askToClose(ctx, DAEMON, worker, { force: true, reason });
     runs.update(runId, { cancellation: 'done' });
   }
   const limit = run && limitReachedBy(ctx, run);

@@ -1,7 +1,8 @@
 // What a coordinator can do to a task that has been added.
 
 import type { TaskCause } from '../../../protocol/states.ts';
-import { isUnlaunched, policyOf, UNLAUNCHED } from '../../rules/tasks.ts';
+import { UNLAUNCHED_TASK_STATES } from '../../../protocol/states.ts';
+import { isUnlaunched, policyOf } from '../../rules/tasks.ts';
 import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
@@ -58,7 +59,8 @@ export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: n
 /** Cancels the planned tasks that wait for an attempt. Returns their names. */
 export function cancelUnbegun(ctx: Context, actor: Actor, runId: string, why?: Cancellation): string[] {
   const { tasks } = ctx.store;
-  const unbegun = tasks.count(runId, UNLAUNCHED) === 0 ? [] : tasks.inRun(runId).filter(({ state }) => isUnlaunched(state));
+  const unbegun =
+    tasks.count(runId, UNLAUNCHED_TASK_STATES) === 0 ? [] : tasks.inRun(runId).filter(({ state }) => isUnlaunched(state));
   // In reverse order, so that cancelling one does not first block those after it.
   for (const { id } of unbegun.toReversed()) cancelTask(ctx, actor, tasks.get(id), undefined, why);
   return unbegun.map(({ name }) => name);

@@ -3,6 +3,7 @@
 import { messageOf } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Changes, Held } from '../../../protocol/proof.ts';
+import { againAfterSleep } from '../../process/awake.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
@@ -78,7 +79,9 @@ function failed({ work }: Hearing, { reason, exit = null, tail = '', paths, next
 
 async function hearSuccess(hearing: Hearing): Promise<Ruling> {
   for (const step of STEPS) {
-    const failure = await retryOnShortage(hearing.signal, () => step(hearing)).catch(objections.unreadable);
+    const failure = await againAfterSleep(() =>
+      retryOnShortage(hearing.signal, () => step(hearing)).catch(objections.unreadable),
+    );
     if (failure) return failed(hearing, failure);
   }
   const { passed = NO_CHECK, work, excused, report } = hearing;

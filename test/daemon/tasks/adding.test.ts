@@ -120,12 +120,13 @@ test('with no terminal, progress is plain lines on standard error, and the resul
       'c blocked: It is after b, which failed.',
     ]),
   );
-  expect([status, stdout]).toEqual([
+  expect([status, stdout.replace(/\b\d+s\b */g, 'Ns    ').replace(/ +$/gm, '')]).toEqual([
     1,
-    `NAME  STATE      CHECK   CHANGED       SUMMARY
-a     succeeded  passed  1 file +1 -0  wrote \\x1b[2Ja
-b     failed                           It exited with status 7, without a report.
-c     blocked                          It is after b, which failed.
+    `NAME  STATE      CHECK   CHANGED       TIME  SUMMARY
+a     succeeded  passed  1 file +1 -0  Ns    wrote \\x1b[2Ja
+b     failed                           Ns    It exited with status 7, without a report.
+c     blocked                                It is after b, which failed.
+spent: Ns
 1 succeeded, 1 failed, 1 blocked
 next: saidso task retry b
 next: saidso merge a

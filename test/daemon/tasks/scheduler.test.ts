@@ -19,6 +19,9 @@ test('a task waits for those before it, is told what they reported, and is close
     dispatch: null,
     held: null,
     landing: null,
+    startedAt: null,
+    endedAt: null,
+    usage: null,
     cause: 'earlier_task',
     reason: 'It waits for schema.',
   });

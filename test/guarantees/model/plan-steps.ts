@@ -156,20 +156,19 @@ export const PLAN_STEPS = {
 
   elapse: (scene) => scene.elapse(),
 
-  waitOut: (scene) =>
-    scene.elapse([
-      Math.max(5100, (scene.model.pause?.until ?? 0) - Date.now(), (scene.model.slow?.until ?? 0) - Date.now()),
-      100,
-      100,
-      100,
-    ]),
+  /** Workers are closed first, because the daemon's commits do not keep pace with one long leap of the clock. */
+  async waitOut(scene) {
+    const { pause, slow } = scene.model;
+    await scene.elapse();
+    await scene.elapse([Math.max(0, (pause?.until ?? 0) - Date.now(), (slow?.until ?? 0) - Date.now()), 100]);
+  },
 
   /** The agent's hook tells of a usage limit with no time, and the agent exits. That is no failure. */
   async usageLimit(scene) {
     const { model } = scene;
     const task = scene.pick(model.inState('running').filter(({ isAgent }) => isAgent));
     if (!task) return;
-    await scene.bench.call(scene.kernel.spawn(task.process, 'command'), 'agent_hook', {
+    await scene.bench.call(task.process, 'agent_hook', {
       agent: 'claude',
       moment: 'at_prompt',
       cause: 'rate_limit',
@@ -215,6 +214,7 @@ export const PLAN_STEPS = {
   async sleep(scene) {
     if (scene.model.hasTimeLimit) return;
     vi.setSystemTime(Date.now() + LIMIT_MS);
+    await scene.elapse();
     await scene.elapse([60_000, 100]);
     if (scene.model.inState('running').some(({ isTimed }) => isTimed)) scene.count('slept');
   },
