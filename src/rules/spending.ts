@@ -33,7 +33,7 @@ export function withUsage(total: Usage | null, after: Usage, before: Usage | nul
     inputTokens: add('inputTokens'),
     cachedTokens: add('cachedTokens'),
     outputTokens: add('outputTokens'),
-    costUsd: (sum.costUsd ?? after.costUsd) === null ? null : Number(add('costUsd').toFixed(9)),
+    costUsd: (sum.costUsd ?? after.costUsd) === null ? null : Math.round(add('costUsd') * 1e9) / 1e9,
   };
 }
 

@@ -8,14 +8,14 @@ import { rpc } from './line.ts';
 
 const BYTES = 200e6;
 
-/** Returns how many requests it holds. Each is written twice, and followed by a tool's result. */
+/** Returns how many requests it holds. Each has an id as long as a real one, is written twice, and is followed by a tool's result. */
 function writeTranscript(path, textBytes) {
   const [timestamp, text] = [new Date().toISOString(), 'x'.repeat(textBytes)];
   let [requests, written] = [0, 0];
   while (written < BYTES) {
     const lines = Array.from({ length: 100 }, () => {
       const message = {
-        id: `msg_${requests++}`,
+        id: `msg_${String(requests++).padStart(24, '0')}`,
         content: [{ type: 'text', text }],
         usage: { input_tokens: 1, output_tokens: 1 },
       };

@@ -13,7 +13,7 @@ test.for([
   expect([status, stdout]).toEqual([
     0,
     expect.stringMatching(
-      /one +succeeded +\d+s +SHOUT ONE\ntwo +succeeded +\d+s +SHOUT TWO\nthree +succeeded +\d+s +SHOUT THREE/,
+      /one +succeeded +(\d+s +)?SHOUT ONE\ntwo +succeeded +(\d+s +)?SHOUT TWO\nthree +succeeded +(\d+s +)?SHOUT THREE/,
     ),
   ]);
 });

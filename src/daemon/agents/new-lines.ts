@@ -8,48 +8,58 @@ type Position = Pick<Bookmark, 'inode' | 'offset'>;
 
 export interface Slice extends Position {
   length: number;
-  hasMore: boolean;
 }
 
-const SLICE_BYTES = 128 * 1024;
+const BLOCK_BYTES = 64 * 1024;
 const NEWLINE = 10;
 
 /** Shared by all reads. Its pages take no memory until a long line needs them. */
 let buffer: Buffer | undefined;
 
 /** Returns how many bytes have been dealt with. An unfinished line waits for its end, unless it is too long. */
-function readLines(file: number, offset: number, onLine: (line: Buffer) => void): number {
+function readLines(file: number, offset: number, onLine: (line: string) => void): number {
   buffer ??= Buffer.allocUnsafeSlow(LIMITS.transcriptLineBytes);
   let [length, end] = [0, 0];
   while (end === 0 && length < buffer.length) {
-    const read = readSync(file, buffer, length, SLICE_BYTES, offset + length);
+    const read = readSync(file, buffer, length, BLOCK_BYTES, offset + length);
     const last = buffer.subarray(length, length + read).lastIndexOf(NEWLINE);
-    if (last === -1 && read < SLICE_BYTES) return 0;
+    if (last === -1 && read < BLOCK_BYTES) return 0;
     if (last !== -1) end = length + last + 1;
     length += read;
   }
   for (let start = 0; start < end; ) {
     const next = buffer.indexOf(NEWLINE, start) + 1;
-    onLine(buffer.subarray(start, next));
+    onLine(buffer.toString('utf8', start, next));
     start = next;
   }
   // The rest of a line that was too long is no JSON, and is skipped as such.
   return end || length;
 }
 
-/** A file that has been replaced or cut short is read from its start. Undefined if it has nothing new, or cannot be read. */
-export function readNewLines(path: string, from: Position | undefined, onLine: (line: Buffer) => void): Slice | undefined {
-  let file: number | undefined;
+function open(path: string): number | undefined {
   try {
-    file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    const stats = fstatSync(file);
-    const inode = String(stats.ino);
-    const start = from?.inode === inode && from.offset <= stats.size ? from.offset : 0;
-    const offset = start + (stats.isFile() && start < stats.size ? readLines(file, start, onLine) : 0);
-    return offset === start ? undefined : { inode, offset, length: offset - start, hasMore: offset < stats.size };
+    return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   } catch {
     return undefined;
+  }
+}
+
+/**
+ * Reads until `room` bytes have been passed, or the file ends. A file that has been replaced or cut short is read from its start.
+ * Undefined if it has nothing new, or cannot be opened.
+ */
+export function readNewLines(path: string, from: Position, room: number, onLine: (line: string) => void): Slice | undefined {
+  const file = open(path);
+  if (file === undefined) return undefined;
+  try {
+    const stats = fstatSync(file);
+    const inode = String(stats.ino);
+    const start = from.inode === inode && from.offset <= stats.size ? from.offset : 0;
+    let length = 0;
+    for (let read = 1; stats.isFile() && read > 0 && length < room && start + length < stats.size; length += read)
+      read = readLines(file, start + length, onLine);
+    return length === 0 ? undefined : { inode, offset: start + length, length };
   } finally {
-    if (file !== undefined) closeSync(file);
+    closeSync(file);
   }
 }

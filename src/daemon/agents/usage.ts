@@ -1,4 +1,5 @@
 // Counts what a worker's agent has used, from the files that its profile names. Call each function inside a change.
+import { isDeepStrictEqual } from 'node:util';
 
 import type { AgentName } from '../../../protocol/agents.ts';
 import { AGENTS } from '../../../protocol/agents.ts';
@@ -20,47 +21,56 @@ export const AFTERWORD_MS = 60_000;
 const LONGEST_RESET_MS = 35 * 86_400_000;
 
 const ID_CHARACTERS = 200;
-const BYTES_AT_ONCE = 512 * 1024;
+const BYTES_AT_ONCE = 256 * 1024;
 const LINE_DELAY_MS = 1500;
-const NOTHING: Reading = {};
 
 export function meterOf(agent: string | null | undefined): Meter | undefined {
   return AGENTS.some((name) => name === agent) ? PROFILES[agent as AgentName].meter : undefined;
 }
 
-function readingOf(meter: Meter, line: Buffer): Reading | undefined {
+function readingOf(meter: Meter, line: string): Reading | undefined {
   try {
-    return meter.marks.some((mark) => line.includes(mark)) ? meter.read(JSON.parse(line.toString()) as never) : undefined;
+    return meter.marks.some((mark) => line.includes(mark)) ? meter.read(JSON.parse(line) as never) : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** Gives each request to the attempt during which it was made. A session may be older than its worker's first attempt. */
-function charge(ctx: Context, workerId: string, readings: Reading[]): void {
-  const { dispatches, readings: stored } = ctx.store;
-  const newest = dispatches.newestOf(workerId);
-  const totals = new Map<string, Usage>();
-  for (const { at = Date.now(), used } of new Map(readings.map((reading) => [reading.used?.id, reading])).values()) {
-    if (!used) continue;
-    const before = stored.replaceRequest(workerId, String(used.id).slice(0, ID_CHARACTERS), used);
-    const dispatch = newest && at >= newest.createdAt ? newest : dispatches.currentAt(workerId, at);
-    if (dispatch && at <= (dispatch.endedAt ?? at) + AFTERWORD_MS)
-      totals.set(dispatch.id, withUsage(totals.get(dispatch.id) ?? usageOf(dispatch), used, before));
+/** Adds up what each attempt has used. A request is the attempt's during which it was made, and a session may be older than any. */
+class Tally {
+  readonly #ctx: Context;
+  readonly #workerId: string;
+  readonly #totals = new Map<string, Usage>();
+  #last: Reading['used'];
+
+  constructor(ctx: Context, workerId: string) {
+    this.#ctx = ctx;
+    this.#workerId = workerId;
   }
-  for (const [dispatch, usage] of totals)
-    if (JSON.stringify(usage) !== dispatches.get(dispatch).usage)
-      record(ctx, DAEMON, workerId, { type: 'used', dispatch, usage });
+
+  add({ at = Date.now(), used }: Reading): void {
+    // Each block of an answer repeats its usage.
+    if (!used || (used.id === this.#last?.id && isDeepStrictEqual(used, this.#last))) return;
+    this.#last = used;
+    const { dispatches, readings } = this.#ctx.store;
+    const before = readings.replaceRequest(this.#workerId, String(used.id).slice(0, ID_CHARACTERS), used);
+    const newest = dispatches.newestOf(this.#workerId);
+    const dispatch = newest && at >= newest.createdAt ? newest : dispatches.currentAt(this.#workerId, at);
+    if (dispatch && at <= (dispatch.endedAt ?? at) + AFTERWORD_MS)
+      this.#totals.set(dispatch.id, withUsage(this.#totals.get(dispatch.id) ?? usageOf(dispatch), used, before));
+  }
+
+  record(): void {
+    for (const [dispatch, usage] of this.#totals)
+      if (JSON.stringify(usage) !== this.#ctx.store.dispatches.get(dispatch).usage)
+        record(this.#ctx, DAEMON, this.#workerId, { type: 'used', dispatch, usage });
+  }
 }
 
-function limitAfter(readings: Reading[], bookmark: Bookmark | undefined): Pick<Bookmark, 'limitedAt' | 'resetsAt'> {
-  let { limitedAt = null, resetsAt = null } = bookmark ?? {};
-  for (const reading of readings) {
-    if (countedTokens(reading.used ?? null) > 0) limitedAt = null;
-    if (reading.isLimited) limitedAt = Math.floor(reading.at ?? Date.now());
-    resetsAt = reading.resetsAt === undefined ? resetsAt : Math.floor(reading.resetsAt);
-  }
-  return { limitedAt, resetsAt };
+function noteLimit(bookmark: Bookmark, { at = Date.now(), used, isLimited, resetsAt }: Reading): void {
+  if (countedTokens(used ?? null) > 0) bookmark.limitedAt = null;
+  if (isLimited) bookmark.limitedAt = Math.floor(at);
+  if (resetsAt !== undefined) bookmark.resetsAt = Math.floor(resetsAt);
 }
 
 /** Reads on from each bookmark, but not so far that other callers would notice. Returns whether more is left. */
@@ -76,21 +86,22 @@ export function readUsage(ctx: Context, workerId: string): boolean {
     ...meter.files({ transcript: agent.transcript, log: pane === null ? logFile : null }),
     ...bookmarks.keys(),
   ]);
+  const tally = new Tally(ctx, workerId);
   let room = BYTES_AT_ONCE;
   for (const path of paths) {
-    for (let [bookmark, hasMore] = [bookmarks.get(path), true]; hasMore; ) {
-      if (room <= 0) return true;
-      const readings: Reading[] = [];
-      const slice = readNewLines(path, bookmark, (line) => readings.push(readingOf(meter, line) ?? NOTHING));
-      if (!slice) break;
-      charge(ctx, workerId, readings);
-      bookmark = { path, inode: slice.inode, offset: slice.offset, ...limitAfter(readings, bookmark) };
-      stored.setBookmark(workerId, bookmark);
-      room -= slice.length;
-      hasMore = slice.hasMore;
-    }
+    const bookmark = bookmarks.get(path) ?? { path, inode: '', offset: 0, limitedAt: null, resetsAt: null };
+    const moved = readNewLines(path, bookmark, room, (line) => {
+      const reading = readingOf(meter, line);
+      if (!reading) return;
+      tally.add(reading);
+      noteLimit(bookmark, reading);
+    });
+    if (moved) stored.setBookmark(workerId, { ...bookmark, inode: moved.inode, offset: moved.offset });
+    room -= moved?.length ?? 0;
+    if (room <= 0) break;
   }
-  return false;
+  tally.record();
+  return room <= 0;
 }
 
 /**
