@@ -141,7 +141,7 @@ export const dispatch = z.object({
   held: held.optional().describe('Set while its work waits for approval'),
   landing: landing.optional().describe('Set once its work is given to a branch'),
   usage: usage.optional().describe('What its agent has used in this attempt'),
-  total: spending.optional().describe('Of its task, if this is the newest of several attempts'),
+  total: spending.optional().describe('Of its task, if this is its newest attempt and there is or may be another'),
   reason: z.string().nullable(),
   questions: z.array(question),
   escalations: z.array(z.object({ text: z.string(), at: time })).describe('The latest, oldest first'),

@@ -48,7 +48,7 @@ export function heading(status: Status, needs: Item[], members: Item[], width: n
     status.runs.length === 1 ? status.runs[0]?.name : plural(status.runs.length, 'run'),
     needs.length > 0 && `${needs.length} ${needs.length === 1 ? 'needs' : 'need'} you`,
     plan && !otherPlan ? describeCounts(plan.counts) : `${active} at work`,
-    status.runs.length === 1 && status.totals[0] && describeTotals(status.totals[0]),
+    status.runs.length === 1 && status.totals[0] && describeTotals(status.totals[0], { isTerse: true }),
   ];
   return fitted(parts.filter(Boolean).join(' · '), width, 'bold');
 }

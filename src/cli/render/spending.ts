@@ -28,7 +28,7 @@ export function timeCell({ startedAt, endedAt }: Spending): string {
 }
 
 /** The tokens that a limit counts. */
-export function tokensCell({ usage }: Spending): string {
+export function tokensCell({ usage }: Pick<Spending, 'usage'>): string {
   return usage ? `${shortTokens(countedTokens(usage))} ${describeCost(usage.costUsd)}`.trimEnd() : '';
 }
 
@@ -38,11 +38,15 @@ export function describeUsage({ inputTokens, cachedTokens, outputTokens, costUsd
 }
 
 /** Empty for a run that has had no work. */
-export function describeTotals({ workedMs, workingSince, usage, timeLimitMs, tokenLimit }: RunTotals): string {
+export function describeTotals(
+  { workedMs, workingSince, usage, timeLimitMs, tokenLimit }: RunTotals,
+  { isTerse = false } = {},
+): string {
   if (workedMs === 0 && workingSince === null) return '';
   const worked = inSeconds(
     elapsedOn({ workedMs, workingSince: workingSince === null ? null : Date.parse(workingSince) }, Date.now()),
   );
+  if (isTerse) return [worked, usage && tokensCell({ usage })].filter(Boolean).join(', ');
   const limited = (spent: string, limit: string | null): string => (limit ? `${spent} (limit ${limit})` : spent);
   const parts = [
     limited(worked, timeLimitMs === null ? null : describeDuration(timeLimitMs)),

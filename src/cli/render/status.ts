@@ -51,6 +51,7 @@ export function notesOn({ worker, dispatch, isEarlier }: Row): string {
     worker.liveness === 'alive' && worker.agent && ACTIVITY_NOTES[worker.agent.activity],
     dispatch?.silent && 'silent',
     dispatch?.report && dispatch.settledBy === 'coordinator' && 'by coordinator',
+    dispatch?.settledBy === 'limit' && (dispatch.total?.endedAt === null ? 'met a limit, will go on' : 'met a limit'),
     !hasLeft && worker.unread > 0 && `${worker.unread} unread`,
     refused > 0 && `${refused} refused`,
     dispatch?.amendments.length && 'amended',

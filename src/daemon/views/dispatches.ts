@@ -92,7 +92,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
   const { dispatch } = rows;
   const { phase, lastHeartbeatAt, lastCallAt } = heartbeats.of(dispatch);
   const [report, ...amendments] = rows.reports;
-  const task = rows.snapshot || dispatch.attempt > 1 ? store.tasks.find(dispatch.taskId) : undefined;
+  const task = rows.snapshot || dispatch.attempt > 1 || dispatch.limitMet ? store.tasks.find(dispatch.taskId) : undefined;
   return {
     id: dispatch.id,
     run: homeRunId(store, dispatch),
@@ -119,7 +119,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     held: heldView(ctx, dispatch, core) ?? undefined,
     landing: (task && landingView(ctx, task, dispatch.id)) ?? undefined,
     usage: usageOf(dispatch) ?? undefined,
-    total: dispatch.attempt > 1 && task?.dispatchId === dispatch.id ? spendingOf(ctx, task) : undefined,
+    total: (dispatch.attempt > 1 || dispatch.limitMet) && task?.dispatchId === dispatch.id ? spendingOf(ctx, task) : undefined,
     reason: store.texts.read(dispatch.reason, form),
     questions: rows.questions.map((question) => questionView(ctx, question, form)),
     escalations: rows.escalations.map(({ text, at }) => ({ text: store.texts.read(text, form), at: iso(at) })),
