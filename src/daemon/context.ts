@@ -89,10 +89,14 @@ export interface Queue {
   obstacleTo(task: Pick<TaskRow, 'runId' | 'host'>): string | undefined;
 }
 
-/** Reads what the agents on this host have used. */
+/** Measures what the workers on this host spend. */
 export interface Meters {
   /** Reads a worker's files to their ends, and records a usage limit that they show. It never rejects. */
   finish(workerId: string): Promise<void>;
+  /** Notes that a worker is blocked in `ask` for as long as `waiting` lasts. */
+  whileAsking<T>(dispatchId: string, waiting: Promise<T>): Promise<T>;
+  /** When it last was. Zero if this daemon has not seen that. */
+  lastAskingAt(dispatchId: string): number;
 }
 
 export interface Script extends Omit<CallerEnvironment, 'chain'> {

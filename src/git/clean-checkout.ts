@@ -2,14 +2,14 @@
 // Between two checks it is parked under another name. A worker that edits a path from a check's output then misses it.
 
 import { existsSync, renameSync } from 'node:fs';
-import { cp, link, mkdir, readdir, rename, rm, symlink, writeFile } from 'node:fs/promises';
+import { copyFile, link, mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Checkout } from './checkout.ts';
-import { historyOf } from './checkout.ts';
 import { seeingAll } from './files.ts';
 import { submodulesIn } from './nested.ts';
-import { allEnded, git, gitBytes, withIndex, withSettings } from './run.ts';
+import { allEnded, git, withIndex, withSettings } from './run.ts';
 import { deleteFolders, makeGitDir, shareKeys } from './scratch.ts';
+import { makeThrowawayRepository } from './throwaway.ts';
 import { IN_PARALLEL } from './worktree.ts';
 
 /** Where a check finds the files. The name is that of the user's checkout, which some tools take for the project's. */
@@ -60,39 +60,10 @@ export async function openCheckout(checkout: Checkout, origin: Checkout, commit:
   await link(besideGitDir(checkout, 'index'), join(gitDir, 'index'));
 }
 
-/**
- * Points an open checkout at a repository that only borrows the user's objects, refs and settings. Resolves to its path.
- * A confined command may do as it likes there, because saidso's own git never looks at it.
- */
-export async function giveOwnRepository(checkout: Checkout, origin: Checkout, commit: string): Promise<string> {
-  const [own, { commonDir }] = [besideGitDir(checkout, 'own.git'), origin];
-  const refs = await gitBytes(historyOf(origin), [
-    'for-each-ref',
-    '--format=%(objectname) %(refname)',
-    'refs/heads',
-    'refs/tags',
-    'refs/remotes',
-  ]);
-  const text = (path: string): string => JSON.stringify(path);
-  const config = [
-    `[include]\npath = ${text(join(commonDir, 'config'))}`,
-    `[core]\nrepositoryformatversion = 1\nbare = false\nsparseCheckout = false\nworktree = ${text(checkout.directory)}`,
-    ...(commit.length === 64 ? ['[extensions]\nobjectformat = sha256'] : []),
-  ];
-  await deleteFolders(own);
-  for (const folder of ['refs', 'objects/info']) await mkdir(join(own, folder), { recursive: true });
-  const files = {
-    HEAD: `${commit}\n`,
-    config: `${config.join('\n')}\n`,
-    'packed-refs': refs,
-    'objects/info/alternates': `${commonDir}/objects\n`,
-  };
-  for (const [name, content] of Object.entries(files)) await writeFile(join(own, name), content);
-  for (const name of ['info', 'shallow'].filter((each) => existsSync(join(commonDir, each))))
-    await symlink(join(commonDir, name), join(own, name));
-  await cp(besideGitDir(checkout, 'index'), join(own, 'index'), { preserveTimestamps: true });
-  await shareKeys(origin, own);
-  await writeFile(join(checkout.directory, '.git'), `gitdir: ${own}\n`);
+/** Points an open checkout at a repository that a confined command may change. Resolves to its path. */
+export async function giveOwnRepository(checkout: Checkout, commit: string): Promise<string> {
+  const own = besideGitDir(checkout, 'own.git');
+  await copyFile(await makeThrowawayRepository(checkout, own, commit), join(checkout.directory, '.git'));
   return own;
 }
 

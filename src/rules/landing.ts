@@ -13,6 +13,8 @@ export interface CheckFailure {
    * Any other check, and a pre-commit `hook`, is expected to pass on the branch as it is.
    */
   kind: 'own' | 'shared' | 'hook' | 'message';
+  /** The task whose check it is, if that is not confined and the check ran confined for the work being landed. */
+  freeFor?: string | undefined;
   line: string;
   exit: Exit | null;
   tail: string;

@@ -46,11 +46,7 @@ export function countedTokens(usage: Usage | null): number {
   return usage ? usage.inputTokens + usage.outputTokens : 0;
 }
 
-export function limitPassed(
-  { timeLimitMs, tokenLimit }: Budget,
-  spentMs: number,
-  usage: Usage | null,
-): 'time' | 'tokens' | undefined {
-  if (tokenLimit !== null && countedTokens(usage) >= tokenLimit) return 'tokens';
+export function limitPassed({ timeLimitMs, tokenLimit }: Budget, spentMs: number, tokens: number): 'time' | 'tokens' | undefined {
+  if (tokenLimit !== null && tokens >= tokenLimit) return 'tokens';
   return timeLimitMs !== null && spentMs >= timeLimitMs ? 'time' : undefined;
 }

@@ -27,6 +27,8 @@ export interface RunRow extends Clock {
   environment: string | null;
   /** What its clock showed when it was given its time limit. */
   timedFromMs: number;
+  /** The tokens of earlier plans, which its token limit leaves out. */
+  countedFrom: number;
   /** These two are JSON. */
   usage: string | null;
   pauses: string;
@@ -129,7 +131,7 @@ export class Runs extends Table {
     this.db.update('runs', id, { environment });
   }
 
-  update(id: string, patch: Partial<Pick<RunRow, keyof Clock | 'timedFromMs' | 'usage' | 'cancellation'>>): void {
+  update(id: string, patch: Partial<Pick<RunRow, keyof Clock | 'timedFromMs' | 'countedFrom' | 'usage' | 'cancellation'>>): void {
     this.db.update('runs', id, patch);
   }
 

@@ -202,4 +202,11 @@ export class Workers extends Table {
   hasSandboxed(runId: string): boolean {
     return this.db.get('SELECT 1 FROM workers INDEXED BY sandboxed_workers WHERE runId = ? AND isSandboxed', runId) !== undefined;
   }
+
+  /** Those that coordinate a run of their own, which has not been cancelled. */
+  leadsIn(runId: string): WorkerRow[] {
+    const sql =
+      'SELECT workers.* FROM runs CROSS JOIN workers ON workers.id = parentWorkerId WHERE runId = ? AND cancellation IS NULL';
+    return this.db.all(sql, runId);
+  }
 }

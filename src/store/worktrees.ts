@@ -60,6 +60,13 @@ export class Worktrees extends Table {
     return this.db.all(sql, homeId ?? null);
   }
 
+  /** Those of a repository's sandboxed workers, but for work that has landed. */
+  unlandedSandboxed(commonDir: string): WorktreeRow[] {
+    const sql = `SELECT worktrees.* FROM workers INDEXED BY sandboxed_workers CROSS JOIN worktrees USING (id)
+      WHERE isSandboxed AND commonDir = ? AND landedOn IS NULL`;
+    return this.db.all(sql, commonDir);
+  }
+
   add(worktree: WorktreeRow): void {
     this.db.insert('worktrees', { ...worktree });
   }

@@ -98,7 +98,7 @@ export function runCheck(
     const cwd = join(place.directory, folder);
     await mkdir(cwd, { recursive: true });
     const sandboxed = check.isConfined && {
-      writable: [place.directory, await giveOwnRepository(place, origin, commit)],
+      writable: [place.directory, await giveOwnRepository(place, commit)],
       readable: [origin.commonDir, origin.directory],
       ownVariables: Object.keys(extraEnv ?? {}),
     };

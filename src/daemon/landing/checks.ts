@@ -29,6 +29,7 @@ export interface LandingCheck extends Omit<Check, 'logFile'> {
   kind: CheckFailure['kind'];
   /** Its task's variables are gone, so it runs with another's. An earlier pass does not show that it can pass with those. */
   isBorrowed?: boolean;
+  freeFor?: CheckFailure['freeFor'];
 }
 
 /** Where and how the lines about some work run. `landing` is what is being landed, which may be another task's work. */
@@ -64,7 +65,8 @@ function ownCheck(ctx: Context, work: Work, landing: LandingRow, kind: LandingCh
   const terms = checkTermsOf(ctx, work.dispatch);
   if (!terms) return [];
   const check = withKey({ ...placeOf(ctx, work, landing), line: terms.command, timeoutMs: terms.timeoutMs }, kind);
-  return [{ ...check, isBorrowed: work.task.environment === null }];
+  const freeFor = check.isConfined && !isConfined(ctx, work.dispatch) ? work.task.name : undefined;
+  return [{ ...check, isBorrowed: work.task.environment === null, freeFor }];
 }
 
 /** The line of `merge --check` or of `land-check`, or null for `--no-check`. Undefined if the tasks' own checks apply. */
@@ -143,8 +145,11 @@ export function distinct(checks: LandingCheck[]): LandingCheck[] {
   return [...byKey.values()];
 }
 
-export function failureOf({ key, kind, line }: LandingCheck, { exit, tail, reason }: CheckResult): CheckFailure | undefined {
-  return exit?.code === 0 ? undefined : { key, kind, line, exit, tail, reason };
+export function failureOf(
+  { key, kind, line, freeFor }: LandingCheck,
+  { exit, tail, reason }: CheckResult,
+): CheckFailure | undefined {
+  return exit?.code === 0 ? undefined : { key, kind, line, freeFor, exit, tail, reason };
 }
 
 /** Gives `work` a log file. The output about one task alone goes where `output --check` reads it. */

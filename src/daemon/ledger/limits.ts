@@ -32,13 +32,21 @@ export function failAtLimit(entry: Entry, id: string): void {
     entry.raise('limit_reached', id, { limit: limitMet, reason: entry.store.texts.read(reason) ?? '' });
 }
 
+/** A question that nobody answers stays open, also when its worker has given up waiting and works on. */
+function waitsForAnswer({ store, meters, heartbeats }: Context, dispatch: DispatchRow): boolean {
+  const askedAt = store.questions.at('open', dispatch.id).at(-1)?.askedAt;
+  if (askedAt === undefined) return false;
+  const workedAt = store.agents.of(dispatch.workerId)?.activity === 'idle' ? 0 : (heartbeats.of(dispatch).lastHeartbeatAt ?? 0);
+  return workedAt <= Math.max(askedAt, meters.lastAskingAt(dispatch.id));
+}
+
 /** An attempt's clock stands while its worker waits for its set-up, for an answer or for a verdict. */
 export function followAttemptClock(ctx: Context, dispatch: DispatchRow): void {
-  const { dispatches, questions, workers } = ctx.store;
+  const { dispatches, workers } = ctx.store;
   const isWorking =
     admitsCalls(dispatch.state) &&
     workers.get(dispatch.workerId).setup === null &&
-    questions.at('open', dispatch.id).length === 0 &&
+    !waitsForAnswer(ctx, dispatch) &&
     !openSubmissionOf(ctx, dispatch);
   const clock = setClock(dispatch, isWorking, Date.now());
   if (clock) dispatches.update(dispatch.id, clock);

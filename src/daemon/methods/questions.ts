@@ -37,7 +37,7 @@ export const questionHandlers: Handlers<keyof typeof questionMethods> = {
     const opened = await call.change((actor) => openOrResume(ctx, actor, params));
     const { id, dispatch } = opened.question;
     const { workerId } = ctx.store.dispatches.get(dispatch);
-    return call.until([workerId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (actor, isLast) => {
+    const waiting = call.until([workerId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (actor, isLast) => {
       const target = requireStillAdmitted(ctx, actor, dispatch);
       const question = ctx.store.questions.get(id);
       if (question.answer === null && !isLast) return undefined;
@@ -45,6 +45,7 @@ export const questionHandlers: Handlers<keyof typeof questionMethods> = {
       if (!params.keep) markHeard(ctx, workerId, [id]);
       return { ...opened, question: questionView(ctx, question) };
     });
+    return ctx.meters.whileAsking(dispatch, waiting);
   },
 
   decision_gate(call, params) {

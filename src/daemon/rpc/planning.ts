@@ -12,7 +12,7 @@ import { requireReadableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { type Additions, addTasks, previewTasks } from '../tasks/adding.ts';
-import { describeUnmetered } from '../tasks/budgets.ts';
+import { describeUnmetered, renewBudget } from '../tasks/budgets.ts';
 import { cautionsFor } from '../tasks/cautions.ts';
 import { additionsTo, type RequestedTask, requestedTask } from '../tasks/requested.ts';
 import { setRunOptions, settingsAfter } from '../tasks/run-options.ts';
@@ -101,6 +101,7 @@ export async function addRequested(
     const { actor, run } = runFor(ctx, caller, request);
     const added = compare(run.id);
     const { jobs } = setRunOptions(ctx, actor, run.id, request, planned, () => callerOf(call, request));
+    renewBudget(ctx, run.id, request, planned);
     for (const base of vetter.bases) bases.add({ ...base, id: newId(), runId: run.id });
     addTasks(ctx, actor, run.id, added, vetted, lastingCallerOf(call, request.env));
     return resultOf(run.id, added, jobs);

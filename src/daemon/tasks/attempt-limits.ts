@@ -2,9 +2,8 @@
 // It is the worker's host that does this, so limits hold while a link is down.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Usage } from '../../../protocol/usage.ts';
 import { SLEEP_MS } from '../../process/awake.ts';
-import { elapsedOn, limitPassed, sumOf } from '../../rules/spending.ts';
+import { countedTokens, elapsedOn, limitPassed, sumOf } from '../../rules/spending.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { usageOf } from '../../store/readings.ts';
@@ -13,6 +12,7 @@ import { whereIs } from '../../store/workers.ts';
 import { AFTERWORD_MS, meterOf, readUsage, usageLimitOf } from '../agents/usage.ts';
 import { type Context, DAEMON, type Meters } from '../context.ts';
 import { sendMail } from '../dispatches/mail.ts';
+import { followAttemptClock } from '../ledger/limits.ts';
 import { record } from '../ledger/record.ts';
 import { commit, commitWithRetry } from '../ledger/transactions.ts';
 import { stopRequest } from '../ledger/workers.ts';
@@ -22,16 +22,18 @@ import { limitReasons } from '../wording/limits.ts';
 const TICK_MS = 1000;
 
 /** An attempt that resumes after a usage limit goes on with the time and the tokens that were left. */
-function spentBy({ store }: Context, dispatch: DispatchRow): [ms: number, usage: Usage | null] {
+function spentBy({ store }: Context, dispatch: DispatchRow): [ms: number, tokens: number] {
   const earlier =
     dispatch.attempt === 1 ? [] : store.dispatches.attemptsAt(dispatch.firstAttempt).filter(({ id }) => id !== dispatch.id);
   const parts = [...earlier.slice(earlier.findLastIndex(({ limitMet }) => limitMet !== 'usage') + 1), dispatch];
-  return [parts.reduce((sum, part) => sum + elapsedOn(part, Date.now()), 0), sumOf(parts.map(usageOf))];
+  return [parts.reduce((sum, part) => sum + elapsedOn(part, Date.now()), 0), countedTokens(sumOf(parts.map(usageOf)))];
 }
 
 /** A report that waits for its verdict was made in time. */
 function enforceLimits(ctx: Context, workerId: string, { hasExited, hasMore }: { hasExited: boolean; hasMore: boolean }): void {
   const { dispatches, workers, launches, agents } = ctx.store;
+  const timed = dispatches.activeOf(workerId);
+  if (timed?.timeLimitMs) followAttemptClock(ctx, timed);
   const dispatch = dispatches.activeOf(workerId);
   if (!dispatch || !admitsCalls(dispatch.state) || dispatch.limitMet || openSubmissionOf(ctx, dispatch)) return;
   const { launched } = workers.get(workerId);
@@ -56,6 +58,8 @@ export class AttemptLimits implements Meters {
   readonly #ctx: Context;
   /** By worker: the reading that is under way, if one is. */
   readonly #followed = new Map<string, Promise<void> | undefined>();
+  /** By dispatch: how many of its calls are blocked in `ask`, and when the last one ended. */
+  readonly #asking = new Map<string, { calls: number; endedAt: number }>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(ctx: Context) {
@@ -63,6 +67,7 @@ export class AttemptLimits implements Meters {
     for (const change of ['dispatched', 'pinned', 'agent_seen'] as const)
       ctx.notices.on(change, ({ id }: WorkerRow) => this.#follow(id));
     for (const change of ['settled', 'exited'] as const) ctx.notices.on(change, ({ id }: WorkerRow) => this.#sendTotal(id));
+    ctx.notices.on('settled', (_worker, dispatchId) => this.#asking.delete(dispatchId));
   }
 
   /** Takes up what the last daemon left, with any stop that it did not finish. */
@@ -80,6 +85,18 @@ export class AttemptLimits implements Meters {
 
   async finish(workerId: string): Promise<void> {
     if (this.#needsLook(workerId, true)) await this.#look(workerId, true);
+  }
+
+  whileAsking<T>(dispatchId: string, waiting: Promise<T>): Promise<T> {
+    const asking = this.#asking.get(dispatchId) ?? { calls: 0, endedAt: 0 };
+    this.#asking.set(dispatchId, asking);
+    asking.calls++;
+    return waiting.finally(() => Object.assign(asking, { calls: asking.calls - 1, endedAt: Date.now() }));
+  }
+
+  lastAskingAt(dispatchId: string): number {
+    const { calls = 0, endedAt = 0 } = this.#asking.get(dispatchId) ?? {};
+    return calls > 0 ? Date.now() : endedAt;
   }
 
   /** The outbox drops interim totals during a long outage. */

@@ -26,6 +26,7 @@ import { settlePlacement } from '../workers/launching.ts';
 import { pinWorker } from '../workers/pinning.ts';
 import { prepareProcess } from '../workers/preparing.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
+import { markSandboxed } from '../workers/sandboxes.ts';
 import { requireWithinLimits } from './budgets.ts';
 
 export interface Attempt {
@@ -95,6 +96,7 @@ function recordAttempt(
   record(ctx, actor, workerId, order);
   dispatches.update(order.dispatch, { taskId });
   updateCheckDirectory(ctx, workerId);
+  if (order.options.confine && whereIs(worker).is !== 'far') markSandboxed(ctx, actor, workerId, true);
   if (task && policyOf(task).ownsWorker) workers.update(workerId, { taskId });
   if (task) moveTask(ctx, tasks.get(taskId), { ...attempt, state: 'running' });
   else

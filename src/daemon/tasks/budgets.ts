@@ -1,7 +1,9 @@
 // Refuses a limit that could not be kept, and work for a run that has reached its own.
 
-import type { Options } from '../../../protocol/terms.ts';
+import type { Options, RunOptions } from '../../../protocol/terms.ts';
 import { nameSome } from '../../git/paths.ts';
+import { countedTokens } from '../../rules/spending.ts';
+import { usageOf } from '../../store/readings.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { meterOf } from '../agents/usage.ts';
 import type { Context } from '../context.ts';
@@ -45,4 +47,12 @@ export function describeUnmetered(all: (Options & { name: string })[], isRefusab
   if (names.length === 0) return undefined;
   if (isRefusable && names.length === all.length) throw limitErrors.nothingMetered();
   return `The run's token limit does not count these tasks, whose usage cannot be read: ${nameSome(names)}.`;
+}
+
+/** A plan that is given to a run at rest gets the whole of each limit that it names, whatever earlier plans spent. */
+export function renewBudget({ store: { runs } }: Context, runId: string, ...named: RunOptions[]): void {
+  const run = runs.get(runId);
+  if (run.workingSince !== null) return;
+  if (named.some(({ timeLimitMs }) => timeLimitMs)) runs.update(runId, { timedFromMs: run.workedMs });
+  if (named.some(({ tokenLimit }) => tokenLimit)) runs.update(runId, { countedFrom: countedTokens(usageOf(run)) });
 }

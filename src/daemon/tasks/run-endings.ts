@@ -2,10 +2,11 @@
 // Both follow from what is stored, so a crash only delays the ending.
 
 import { type Context, DAEMON } from '../context.ts';
-import { followRunClock, raiseInRun } from '../ledger/runs.ts';
+import { cancelRunsOf, followRunClock, raiseInRun } from '../ledger/runs.ts';
 import { CAUSE_OF_LIMIT } from '../ledger/tasks.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { budgetOf, isEnding, limitReachedBy, timeLeftIn } from '../views/spending.ts';
+import { openSubmissionOf } from '../views/submissions.ts';
 import { limitReasons } from '../wording/limits.ts';
 import { askToClose } from '../workers/closing.ts';
 import type { Cancellation } from './steering.ts';
@@ -14,15 +15,18 @@ import { cancelTask, cancelUnbegun } from './steering.ts';
 /** Timers stand still while some machines sleep, so a far deadline is looked at again. */
 const LONGEST_WAIT_MS = 60_000;
 
-/** Work that has succeeded is left to land. Returns whether anything was ended. */
+/** Work that has succeeded is left to land, and a report that was made in time gets its verdict. Returns whether anything was ended. */
 function cancelWork(ctx: Context, runId: string, why: Cancellation): boolean {
   const { tasks, dispatches } = ctx.store;
   const unbegun = cancelUnbegun(ctx, DAEMON, runId, why);
   const running = dispatches
     .active(runId)
     .filter(({ state, limitMet }) => state !== 'exited' && (state !== 'stopping' || limitMet));
-  for (const { taskId } of running) cancelTask(ctx, DAEMON, tasks.get(taskId), undefined, why);
-  return unbegun.length + running.length > 0;
+  const unreported = running.filter((dispatch) => !openSubmissionOf(ctx, dispatch));
+  for (const { taskId } of unreported) cancelTask(ctx, DAEMON, tasks.get(taskId), undefined, why);
+  // A worker that has exited may have left its own runs at work.
+  for (const { id } of ctx.store.workers.leadsIn(runId)) cancelRunsOf(ctx, id);
+  return unbegun.length + unreported.length > 0;
 }
 
 function endIfDue(ctx: Context, runId: string): void {
@@ -55,6 +59,7 @@ export class RunEndings {
     const ctx = this.#ctx;
     const { tasks, dispatches, runs } = ctx.store;
     for (const notice of ['spent', 'tasks'] as const) ctx.notices.on(notice, (runId: string) => this.#look(runId));
+    ctx.notices.on('judged', ({ runId }) => this.#look(runId));
     // A run from before release 0.3 has no clock yet.
     for (const runId of new Set([...tasks.runsWithTasksLeft(), ...dispatches.active().map((dispatch) => dispatch.runId)]))
       commitWithRetry(ctx, () => runs.find(runId) && followRunClock(ctx, runId));

@@ -87,10 +87,8 @@ export function setRunOptions(
     if (options.landCheck !== undefined) forgetChecked(ctx, runId);
     landAnew(ctx, runId);
   }
-  // A plan that is given to a run at rest gets all of its time, whatever earlier plans took.
-  const run = runs.get(runId);
-  if (asked.timeLimitMs !== undefined || (planned.timeLimitMs && run.workingSince === null)) {
-    runs.update(runId, { timedFromMs: elapsedOn(run, Date.now()) });
+  if (asked.timeLimitMs !== undefined) {
+    runs.update(runId, { timedFromMs: elapsedOn(runs.get(runId), Date.now()) });
     publish(ctx, 'spent', runId);
   }
   const { jobs, ...others } = options;

@@ -7,6 +7,7 @@ import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
+import { cancelRunsOf } from '../ledger/runs.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { askToClose, endDispatch } from '../workers/closing.ts';
@@ -48,6 +49,7 @@ export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: n
   if (task.state !== 'running') {
     moveTask(ctx, task, { state: 'cancelled', isAttemptOpen: 0, reason: reason ?? null, cause });
     leaveAttempt(ctx, actor, task, 'its task was cancelled');
+    if (task.workerId !== null && policyOf(task).ownsWorker) cancelRunsOf(ctx, task.workerId);
     return;
   }
   // The task keeps this cause when its dispatch has ended.

@@ -1,14 +1,22 @@
 // A worker with a set-up is pinned at once, and waits at its latch until the set-up has passed.
-
+import { statSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { DEFAULTS, LIMITS } from '../../../protocol/limits.ts';
 import { TERMS } from '../../../protocol/terms.ts';
 import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { noteAfterSetup } from '../../git/prepared.ts';
+import { commitAt } from '../../git/run.ts';
+import { deleteFolders } from '../../git/scratch.ts';
+import { makeThrowawayRepository } from '../../git/throwaway.ts';
+import { realPathOf } from '../../home/paths.ts';
 import { Tickets } from '../../process/tickets.ts';
+import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import type { WorktreeRow } from '../../store/worktrees.ts';
 import { retryOnShortage } from '../checks/shortages.ts';
+import type { Script } from '../context.ts';
 import { type Context, DAEMON, type ScriptResult } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
@@ -17,6 +25,27 @@ import { processErrors } from '../wording/workers.ts';
 import { settleTicket } from '../workers/launching.ts';
 import { confinementOfSetup } from '../worktrees/confinement.ts';
 import { checkoutOf, withWorktree } from '../worktrees/rows.ts';
+
+/** Many installs add git hooks or settings. A confined one gets a repository to do that in, since the user's is read-only. */
+async function runInWorktree(ctx: Context, row: WorktreeRow, script: Script, signal: AbortSignal): Promise<ScriptResult> {
+  const [{ confinement }, dotGit] = [script, join(row.path, '.git')];
+  if (!confinement?.readable.includes(dotGit) || !statSync(dotGit).isFile()) return ctx.scripts.run(script, signal);
+  const [checkout, folder] = [
+    checkoutOf(ctx, row),
+    join(realPathOf(ctx.home.directory) as string, basename(ctx.home.scratch), newId()),
+  ];
+  try {
+    const pointer = await makeThrowawayRepository(checkout, folder, (await commitAt(checkout, 'HEAD')) ?? row.base);
+    // A submodule that was fetched into it would be broken once it has gone, so that is made to fail.
+    writeFileSync(join(folder, 'modules'), '');
+    return await ctx.scripts.run(
+      { ...script, confinement: { ...confinement, writable: [...confinement.writable, folder], standIn: [dotGit, pointer] } },
+      signal,
+    );
+  } finally {
+    await deleteFolders(folder);
+  }
+}
 
 /** In a worktree, what the set-up has made is noted, and the worker's search paths are pointed at it. Undefined if the latch has gone. */
 async function runSetup(ctx: Context, workerId: string, signal: AbortSignal): Promise<ScriptResult | undefined> {
@@ -34,7 +63,9 @@ async function runSetup(ctx: Context, workerId: string, signal: AbortSignal): Pr
   const worktree = ctx.store.worktrees.find(workerId);
   if (!worktree) return ctx.scripts.run(script, signal);
   const checkouts = { user: worktree.origin, own: worktree.path };
-  const result = await ctx.scripts.run(
+  const result = await runInWorktree(
+    ctx,
+    worktree,
     { ...script, env: withOwnSearchPaths(ticket.env, checkouts, { isBeforeSetup: true }) },
     signal,
   );

@@ -4,7 +4,7 @@ import { isUnfinished } from '../../../protocol/states.ts';
 import type { RunTotals, Spending } from '../../../protocol/usage.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { Budget } from '../../rules/spending.ts';
-import { elapsedOn, limitPassed, sumOf } from '../../rules/spending.ts';
+import { countedTokens, elapsedOn, limitPassed, sumOf } from '../../rules/spending.ts';
 import { usageOf } from '../../store/readings.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -44,7 +44,7 @@ export function timeLeftIn(ctx: Context, run: RunRow): number | undefined {
 }
 
 export function limitReachedBy(ctx: Context, run: RunRow): 'time' | 'tokens' | undefined {
-  return limitPassed(budgetOf(ctx, run), timedMs(run), usageOf(run));
+  return limitPassed(budgetOf(ctx, run), timedMs(run), countedTokens(usageOf(run)) - run.countedFrom);
 }
 
 /** Whether all the run's work is being ended, or is about to be. */

@@ -28,9 +28,11 @@ type CheckSetback = Extract<Setback, { is: 'check' }>;
 
 const QUOTED_BYTES = 300;
 
-function describeFailure({ failure: { kind, line, exit, reason }, isTipFailing }: CheckSetback, branch: string): string {
+function describeFailure({ failure: { kind, line, exit, reason, freeFor }, isTipFailing }: CheckSetback, branch: string): string {
   const what = isHook({ kind }) ? `the ${line} hook` : `the check \`${oneLine(salvageText(line, QUOTED_BYTES))}\``;
   const how = `${exit ? ` (${exit.signal ?? `status ${exit.code}`})` : ''}.${reason ? ` ${reason}` : ''}`;
+  if (isTipFailing && freeFor)
+    return `this work is confined, and ${what} of ${freeFor} fails in a sandbox, also without this work${how}`;
   return isTipFailing
     ? `${branch} fails ${what} by itself, and still does with this work${how}`
     : `on top of ${branch} it fails ${what}${how}`;
@@ -104,6 +106,8 @@ export function adviceOnSetback(subject: LandingSubject, setback: Setback): (str
       const back = sendBack(subject, cause, `With commit ${cause.tip} your work fails: ${line}`);
       if (kind === 'message') return ['To give it another subject:', { words: [...back.words, '--title', TEXT] }];
       if (!cause.isTipFailing) return ['To send it back:', back];
+      if (cause.failure.freeFor)
+        return ['To land it, send it back and let its checks have all your rights:', { words: [...back.words, '--no-confine'] }];
       if (exit?.code === 127 && isHook(cause.failure))
         return ['Hooks run in a clean checkout. Install what yours needs in the set-up, or name it in .worktreeinclude.'];
       return isHook(cause.failure)

@@ -1,15 +1,14 @@
 // Finds or starts the process of a worker on this host, ready to be pinned.
-import { join } from 'node:path';
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Launch, Placement } from '../../../protocol/placement.ts';
-import { TERMS } from '../../../protocol/terms.ts';
 import type { Install } from '../../conventions/installs.ts';
 import { noteBeforeSetup } from '../../git/prepared.ts';
 import { type CallerEnvironment, writeEnvironment } from '../../process/environments.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
-import { confinementFor } from '../worktrees/confinement.ts';
+import { beginsOnConfinedWork, teardownFor } from '../worktrees/confinement.ts';
 import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import { makeWorktree, restoreWorktree } from '../worktrees/making.ts';
 import { checkoutOf, originOf } from '../worktrees/rows.ts';
@@ -20,7 +19,6 @@ import { findProcess } from './finding.ts';
 import { launchProcess } from './launching.ts';
 import type { Candidate } from './pinning.ts';
 import { planRelaunch } from './relaunching.ts';
-import { hasOwnSandbox } from './sandboxes.ts';
 
 type Worker = Pick<WorkerRow, 'id' | 'name'>;
 type Prepared = Candidate & { warning?: string | undefined };
@@ -51,28 +49,12 @@ async function launchInPlace(
   const isSettingUp = !isSetUp && Boolean(launch.setup ?? launch.install);
   const row = launch.worktree ? ctx.store.worktrees.find(worker.id) : undefined;
   if (row) {
-    const { teardown: line, setupTimeoutMs: timeoutMs = TERMS.setupTimeoutMs.default } = launch;
     writeEnvironment(ctx.home, row.id, {
       ...caller,
       chain: [],
       env: variablesFor(caller.env, launch.extraEnv, launch.port, row),
     });
-    const isSandboxed = (): boolean =>
-      ctx.store.workers.find(row.id)?.isSandboxed === 1 ||
-      hasOwnSandbox(launch, {
-        env: { ...caller.env, ...launch.extraEnv },
-        cwd: caller.cwd,
-        origin: join(row.origin, row.subfolder),
-      });
-    const room = { hasNetwork: true, ownVariables: Object.keys(launch.extraEnv ?? {}) };
-    const teardown =
-      line === undefined
-        ? null
-        : JSON.stringify({
-            line,
-            timeoutMs,
-            confinement: (launch.confine ?? isSandboxed()) ? confinementFor(ctx, row.id, caller.cwd, room) : undefined,
-          });
+    const teardown = teardownFor(ctx, row, launch);
     if (teardown !== row.teardown) await commit(ctx, () => ctx.store.worktrees.update(row.id, { teardown }));
     if (isSettingUp) await noteBeforeSetup(checkoutOf(ctx, row), row.base, isFilled ? (row.keptCommit ?? row.base) : undefined);
   }
@@ -91,7 +73,9 @@ export async function prepareProcess(
     const { launch } = placement;
     const cwd = launch.worktree ? await makeWorktree(ctx, caller, worker, launch.base) : caller.cwd;
     const install = await installIn(ctx, worker.id, launch);
-    const order = { ...launch, install: install?.line, port: ctx.ports.take() };
+    const row = launch.worktree && launch.confine === undefined ? ctx.store.worktrees.find(worker.id) : undefined;
+    const confine = (row && (await beginsOnConfinedWork(ctx, row))) || launch.confine;
+    const order = { ...launch, confine, install: install?.line, port: ctx.ports.take() };
     const candidate = await launchInPlace(ctx, { ...caller, cwd }, order, worker, { isFilled: true, isSetUp: false });
     return { ...candidate, warning: placementWarning(ctx, caller, placement, install) };
   }

@@ -9,6 +9,7 @@ import type { Ancestor } from '../../rules/process.ts';
 import { programName } from '../../rules/process.ts';
 import type { Actor, Context } from '../context.ts';
 import { record } from '../ledger/record.ts';
+import { teardownFor } from '../worktrees/confinement.ts';
 
 type Place = Pick<AgentLaunch, 'env' | 'cwd' | 'origin'>;
 
@@ -23,8 +24,13 @@ export function needsSandbox({ confine, check, setup, worktree }: Options, isSan
   return confine ?? (isSandboxed && Boolean(check || setup || worktree));
 }
 
-export function markSandboxed(ctx: Context, actor: Actor, workerId: string): void {
-  if (!ctx.store.workers.get(workerId).isSandboxed) record(ctx, actor, workerId, { type: 'sandboxed' });
+/** `confine` is the choice of the task that it is being given, if that has made one. */
+export function markSandboxed(ctx: Context, actor: Actor, workerId: string, confine?: true): void {
+  const { workers, worktrees, launches } = ctx.store;
+  if (!workers.get(workerId).isSandboxed) record(ctx, actor, workerId, { type: 'sandboxed' });
+  const row = worktrees.find(workerId);
+  if (row?.teardown)
+    worktrees.update(workerId, { teardown: teardownFor(ctx, row, { ...launches.of(workerId), ...(confine && { confine }) }) });
 }
 
 /** For a process that saidso did not launch as an agent. `name` is what its hook has called it. */

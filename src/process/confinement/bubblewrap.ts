@@ -1,6 +1,7 @@
 // A policy as a command line of bubblewrap, for Linux.
 
-import { lstatSync, readFileSync } from 'node:fs';
+import { lstatSync, readFileSync, type Stats } from 'node:fs';
+import { dirname } from 'node:path';
 import { realPathOf } from '../../home/paths.ts';
 import type { Policy } from './policy.ts';
 
@@ -36,7 +37,7 @@ const open =
 const empty = (path: string): Mount => ({ path, words: ['--tmpfs', path], isOpen: false });
 const covered = (path: string, by = '/dev/null'): Mount => ({ path, words: ['--ro-bind', by, path], isOpen: false });
 
-function statsOf(path: string): ReturnType<typeof lstatSync> {
+function statsOf(path: string): Stats | undefined {
   try {
     return lstatSync(path);
   } catch {
@@ -55,12 +56,22 @@ function namedInTmp({ env, cwd, readable }: Policy, line: string): string[] {
   );
 }
 
+/** Root has no capabilities in the sandbox, so other users' private folders are closed to it there. */
+function isReachable(path: string): boolean {
+  const [folder, groups] = [dirname(path), [process.getegid?.(), ...(process.getgroups?.() ?? [])]];
+  const { mode = 0, uid, gid } = statsOf(folder) ?? {};
+  const mayEnter = mode & (uid === process.geteuid?.() ? 0o100 : groups.includes(gid) ? 0o010 : 0o001);
+  return mayEnter !== 0 && (folder === '/' || isReachable(folder));
+}
+
 /** A read-only mount does not stop a connection, and a socket of tmux or Docker runs any command that it is given. */
 function listeningSockets(): string[] {
   const paths = [...readFileSync('/proc/net/unix', 'utf8').matchAll(/^\S+(?: +\S+){6} (\/.*)$/gm)].map(
     ([, path]) => path as string,
   );
-  return [...new Set(paths)].flatMap((path) => realPathOf(path) ?? []).filter((path) => statsOf(path)?.isSocket());
+  return [...new Set(paths)]
+    .flatMap((path) => realPathOf(path) ?? [])
+    .filter((path) => statsOf(path)?.isSocket() && isReachable(path));
 }
 
 function isWithin(folder: string, path: string): boolean {
@@ -68,7 +79,7 @@ function isWithin(folder: string, path: string): boolean {
 }
 
 export function bubblewrapWords(policy: Policy, line: string): string[] {
-  const { writable, readable, hidden, throwaway, replaced, hasNetwork, cwd } = policy;
+  const { writable, readable, hidden, throwaway, replaced, standIn, hasNetwork, cwd } = policy;
   const folders = ['/run', ...hidden].filter((path) => statsOf(path)?.isDirectory());
   const underRun = UNDER_RUN.map((path) => (path.startsWith('/run/') ? path : (realPathOf(path) ?? ''))).filter((path) =>
     isWithin('/run', path),
@@ -80,7 +91,7 @@ export function bubblewrapWords(policy: Policy, line: string): string[] {
     ...writable.map(open('--bind')),
     ...[...folders, ...throwaway].map(empty),
     ...hidden.filter((path) => !folders.includes(path)).map((path) => covered(path)),
-    ...replaced.map(([path, copy]) => covered(path, copy)),
+    ...[...replaced, ...(standIn ? [standIn] : [])].map(([path, copy]) => covered(path, copy)),
   ].sort((a, b) => a.path.length - b.path.length);
   const isVisible = (socket: string): boolean => mounts.findLast(({ path }) => isWithin(path, socket))?.isOpen ?? true;
   return [

@@ -15,6 +15,8 @@ export interface Confinement {
   hasNetwork: boolean;
   /** The variables that the task itself has set. They stay, whatever their names. */
   ownVariables: string[];
+  /** A file, and another that the command sees in its place. A Mac cannot do that, and leaves the first read-only. */
+  standIn?: [path: string, file: string] | undefined;
 }
 
 /** All its paths are real, and exist. Where two overlap, the deeper one decides. */
@@ -60,7 +62,7 @@ function makeCaches(env: Record<string, string>, platform: string): string[] {
 
 export function policyFor(
   home: Home,
-  { writable, readable, hasNetwork, ownVariables }: Confinement,
+  { writable, readable, hasNetwork, ownVariables, standIn }: Confinement,
   { cwd, env, folder: given }: Pick<Policy, 'cwd' | 'env' | 'folder'>,
   platform: string,
 ): Policy {
@@ -82,6 +84,7 @@ export function policyFor(
     hidden: existingAmong([home.directory, ...credentialsOf(env)]).filter((path) => !open.includes(path) && path !== '/'),
     throwaway: existingAmong([npx]),
     replaced,
+    standIn,
     hasNetwork,
     folder,
     cwd,

@@ -197,3 +197,51 @@ test("what a planned task's worker left running is ended, and not what another w
   await gone(planned);
   expect(isRunning(hand)).toBe(true);
 });
+
+test('a worker that works on beside its open question uses its time, and one that waits does not', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const beats = 'while saidso heartbeat; do sleep 0.2; done';
+  await add(coordinator, 'blocked', `(${beats}) > /dev/null & saidso ask Which; saidso done`, '--time-limit', '5s');
+  await add(coordinator, 'works', `saidso ask Which --timeout 0; ${beats}; sleep 600`, '--time-limit', '7s');
+  await becomes(coordinator, 'works', 'failed');
+  await coordinator.saidso('reply', 'blocked', 'This');
+  await becomes(coordinator, 'blocked', 'succeeded');
+});
+
+test("a report that is being checked at a run's limit gets its verdict, and an exited lead's workers are ended", async ({
+  world,
+}) => {
+  const [coordinator] = await world.team();
+  const check = (name, status) => ['--check', `touch ${world.path(name)}; ${awaiting(world, 'go')}; exit ${status}`];
+  await add(coordinator, 'true', 'saidso done', ...check('true', 0));
+  await add(coordinator, 'false', 'saidso done; sleep 600', ...check('false', 1));
+  await add(
+    coordinator,
+    'lead',
+    `saidso task add leaf t --background -- sh -c 'echo $$ > ${world.path('pid')}; exec sleep 600'; exit 1`,
+  );
+  const [leaf] = await Promise.all([
+    pidFrom(world, 'pid'),
+    appears(world, 'true'),
+    appears(world, 'false'),
+    becomes(coordinator, 'lead', 'failed'),
+  ]);
+  await coordinator.saidso('run', 'set', '--time-limit', '1ms');
+  await gone(leaf);
+  touch(world, 'go');
+  await coordinator.exits(1, 'results', '--wait');
+  expect(await states(coordinator)).toEqual({ true: 'succeeded', false: 'cancelled', lead: 'failed' });
+});
+
+test('each plan of a run at rest has the whole of its token limit', async ({ world }) => {
+  installAgent(world, 'claude');
+  const [coordinator] = await world.team();
+  for (const [at, name] of ['a', 'b'].entries()) {
+    await coordinator.saidso('plan', planFile(world, { 'token-limit': 1000, tasks: { [name]: claudeTask(name) } }));
+    const session = await beginSession(world, await world.player(name));
+    session.request(name, 700);
+    await expect.poll(async () => (await coordinator.call('status')).totals[0].usage?.inputTokens).toBe(700 * (at + 1));
+    await session.player.saidso('done');
+  }
+  await coordinator.saidso('results');
+});

@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { expect } from 'vitest';
 import { installAgent } from '../../support/agents.ts';
 import { linkedOverSsh } from '../../support/hosts.ts';
-import { CHECK, LIBRARY, landingScene, writes } from '../../support/landing.ts';
+import { CHECK, does, LIBRARY, landingScene, writes } from '../../support/landing.ts';
 import { becomes, planFile } from '../../support/plans.ts';
 import { Repository, worktreeScene } from '../../support/repository.ts';
 import { ROOT, test as worldTest } from '../../support/world.ts';
@@ -331,4 +331,58 @@ test.for([
   expect(repo.inventory()).toEqual(['main']);
   await coordinator.saidso('plan', planFile(world, { tasks: { w: { ...codex, 'no-confine': true } } }));
   await becomes(coordinator, 'w', 'running');
+});
+
+test("an install may add git hooks and settings, and the user's repository gets none", async ({ world }) => {
+  const setup =
+    'git config core.hooksPath .githooks && echo > "$(git rev-parse --git-common-dir)/hooks/pre-push" && git diff --quiet';
+  const { api, repo } = await worktreeScene(world, undefined, '--confine', '--setup', setup, '--check', 'true');
+  api.tree.commit({ work: '' });
+  await api.saidso('done');
+  expect([
+    repo.read('.git/config').includes('hooksPath'),
+    existsSync(`${repo.path}/.git/hooks/pre-push`),
+    repo.holds('shared.txt', 'one'),
+  ]).toEqual([false, false, true]);
+});
+
+test('a teardown is confined once its worker has had confined work, and so is a task on the branch of that work', async ({
+  world,
+}) => {
+  const { api, repo, coordinator } = await worktreeScene(world, undefined, '--teardown', `touch ${world.path('outside')}`);
+  await api.saidso('done');
+  const { dispatch } = await coordinator.saidso('dispatch', 'api', 'More', '--confine');
+  api.tree.commit({ work: '' });
+  await api.saidso('done', '--dispatch', dispatch.id);
+  const tailOf = async (name, ...flags) => {
+    const worker = await repo.staff(coordinator, name, '--check', where(world), '--allow-empty', ...flags);
+    return (await worker.saidso('done')).dispatch.checks[0].tail;
+  };
+  expect(await tailOf('on', '--base', api.worktree.branch)).toBe('confined');
+  await coordinator.saidso('close', 'api');
+  expect([existsSync(world.path('outside')), await tailOf('beside')]).toEqual([false, 'free']);
+});
+
+test("confined work that another task's check cannot run beside says so, and lands once it is let out", async ({ world }) => {
+  const s = await landingScene(world);
+  const box = does(`${awaiting(world, 'go')}; echo > box`, { confine: true });
+  await s.give({ db: writes('db', { check: `touch ${world.path('database')}` }), box }, { land: 'night' });
+  await s.coordinator.event('landed');
+  touch(world, 'go');
+  const { landing } = (await s.results(1)).box;
+  expect(landing).toMatchObject({
+    reason: expect.stringContaining('of db fails in a sandbox'),
+    next: expect.stringContaining('--onto night --no-confine'),
+  });
+  await s.ok('retry', 'box', '--onto', 'night', '--no-confine');
+  await s.results();
+});
+
+test("another user's private socket does not stop root's sandbox", async ({ world, skip }) => {
+  if (process.getuid() !== 0) skip('Only root can see such a socket.');
+  mkdirSync(world.path('theirs/inner'), { recursive: true, mode: 0o700 });
+  await listener(world, world.path('theirs/inner/x.sock'));
+  execFileSync('chown', ['-R', '65534:65534', world.path('theirs')]);
+  const { api } = await worktreeScene(world, undefined, '--confine', '--check', 'true', '--allow-empty');
+  expect((await api.saidso('done')).dispatch.state).toBe('succeeded');
 });
