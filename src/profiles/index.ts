@@ -3,8 +3,8 @@ import type { Environment } from '../home/paths.ts';
 import { claude } from './claude/profile.ts';
 import { codex } from './codex/profile.ts';
 import { gemini } from './gemini/profile.ts';
-import { opencode } from './opencode.ts';
-import { pi } from './pi.ts';
+import { opencode } from './opencode/profile.ts';
+import { pi } from './pi/profile.ts';
 import type { Profile } from './profile.ts';
 import { isAtLeast, versionOf } from './version.ts';
 

@@ -2,6 +2,7 @@ import { quote } from '../../protocol/commands.ts';
 import { defaultHomeDirectory, type Environment, type Home } from '../home/paths.ts';
 import type { Addition } from './config/json-edit.ts';
 import type { Meter } from './meter.ts';
+import type { Stream } from './stream.ts';
 
 /** How an agent reaches saidso on this host. */
 export interface Wiring {
@@ -32,6 +33,9 @@ export interface AgentLaunch extends Wiring {
   check?: string | undefined;
 }
 
+/** What decides which settings an agent reads. */
+export type Circumstances = Pick<AgentLaunch, 'args' | 'env' | 'cwd' | 'origin'>;
+
 /** Settings for one TOML table. */
 export interface TomlAddition {
   table: string;
@@ -59,9 +63,10 @@ export interface Profile {
   withoutSession(args: string[]): string[];
   setup(wiring: Wiring): Setup;
   /** Whether the agent would run its commands in a sandbox of its own. It changes nothing, and never throws. */
-  isSandboxed?(launch: Pick<AgentLaunch, 'args' | 'env' | 'cwd' | 'origin'>): boolean;
+  isSandboxed?(launch: Circumstances): boolean;
   /** Absent if its usage cannot be read. */
   meter?: Meter;
+  stream: Stream;
 }
 
 /** For a launch. `saidso setup` has a launcher of its own. */
@@ -93,4 +98,32 @@ export function hasOption(args: string[], ...names: string[]): boolean {
 export function withoutOptions(args: string[], withValue: string[], switches: string[] = []): string[] {
   const isValue = (arg: string, at: number): boolean => withValue.includes(args[at - 1] ?? '') && !arg.startsWith('-');
   return args.filter((arg, at) => !hasOption([arg], ...withValue, ...switches) && !isValue(arg, at));
+}
+
+/** Each value of an option, written as `--name VALUE`, `--name=VALUE` or `-nVALUE`. */
+export function valuesOf(args: string[], ...names: string[]): string[] {
+  return args.flatMap((arg, at) => {
+    if (names.includes(arg)) return args[at + 1] ?? [];
+    const name = names.find((each) => arg.startsWith(each.length === 2 ? each : `${each}=`));
+    return name === undefined ? [] : arg.slice(name.length).replace(/^=/, '');
+  });
+}
+
+/** The user's arguments with the launch's model, which replaces any model in them: some agents refuse to be given two. */
+export function withModel({ args, model }: Pick<AgentLaunch, 'args' | 'model'>, ...aliases: string[]): string[] {
+  return model === undefined ? args : [...withoutOptions(args, ['--model', ...aliases]), '--model', model];
+}
+
+/** Whether a headless agent with these arguments prints the events that saidso asks for, and not a format of the user's. */
+export function printsEvents({ formatOptions }: Stream, args: string[]): boolean {
+  return !hasOption(args, ...formatOptions);
+}
+
+export function streamArgs(stream: Stream, { headless, args }: AgentLaunch): string[] {
+  return headless && printsEvents(stream, args) ? stream.args : [];
+}
+
+/** The commands that an agent needs to run its task's check. The shell's parser is loaded only if there is a check. */
+export async function checkCommands({ check }: AgentLaunch): Promise<string[]> {
+  return check ? (await import('./check-commands.ts')).commandsOf(check) : [];
 }

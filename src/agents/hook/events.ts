@@ -2,9 +2,9 @@
 
 import { type HookedAgent, type Moment, quotedEnd, quotedName, quotedStart } from '../../../protocol/agents.ts';
 import type { Params } from '../../../protocol/methods.ts';
+import { describeInput } from '../../profiles/tool-input.ts';
 import { contextTokensIn, endingIn } from '../../profiles/transcripts.ts';
 import { isReport } from './reports.ts';
-import { describeInput } from './tool-input.ts';
 
 export type HookEvent = Record<string, unknown>;
 
@@ -26,6 +26,7 @@ const MOMENT_OF = new Map<unknown, Moment>([
 
 const MOMENT_OF_NOTIFICATION = new Map<unknown, Moment>([
   ['permission_prompt', 'permission'],
+  ['agent_needs_input', 'permission'],
   ['ToolPermission', 'permission'],
   ['idle_prompt', 'at_prompt'],
 ]);
@@ -49,8 +50,10 @@ function turnEndOf(event: HookEvent): Pick<Params<'agent_hook'>, 'cause' | 'last
   };
 }
 
-/** Gemini CLI describes the call in a notification. Claude Code's notification only repeats its request. */
-function toolCallOf({ tool_name: name, tool_input: input, details }: HookEvent): Pick<Params<'agent_hook'>, 'tool' | 'command'> {
+/** Gemini CLI describes the call in a notification. Claude Code's only repeats its request, unless it tells of a dialog. */
+function toolCallOf(event: HookEvent): Pick<Params<'agent_hook'>, 'tool' | 'command'> {
+  const { tool_name: name, tool_input: input, details } = event;
+  if (event.notification_type === 'agent_needs_input') return { tool: 'dialog', command: quotedStart(textIn(event.message)) };
   const { toolName, type } = (details ?? {}) as Record<string, unknown>;
   return {
     tool: quotedName(textIn(name, toolName, type)),

@@ -1,4 +1,4 @@
-import { commandIn } from './tool-input.ts';
+import { commandIn } from '../../profiles/tool-input.ts';
 
 /** Whether a tool call would report. The shell's parser is loaded only for a command that names saidso. */
 export async function isReport(tool: unknown, input: unknown): Promise<boolean> {

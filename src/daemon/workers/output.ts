@@ -11,11 +11,13 @@ import type { Home } from '../../home/paths.ts';
 import { pidIn } from '../../identity/kernel.ts';
 import { cursorAtEnd, linesAfter } from '../../panes/screen-cursor.ts';
 import type { Pane, Terminal } from '../../panes/terminal.ts';
-import { cursorAtStart, logFiles, readLogAfter, readLogEnd } from '../../process/log-file.ts';
+import { cursorAtStart, type Excerpt, logFiles, readLogAfter, readLogEnd } from '../../process/log-file.ts';
 import { lastLines } from '../../process/plain-text.ts';
+import type { Stream } from '../../profiles/stream.ts';
 import type { Chain } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
+import { readEventsAfter, readEventsEnd, streamsOf } from './event-log.ts';
 
 type Range = Pick<Params<'output'>, 'lines' | 'after' | 'check'>;
 
@@ -62,9 +64,9 @@ function savedScreen({ home }: Context, workerId: string): string | undefined {
 }
 
 /** What a launched worker printed, for when it has no pane that can be read. */
-export function loggedScreen({ home }: Context, { id, launched }: WorkerRow, lines: number): string | undefined {
+export function loggedScreen({ home, store }: Context, { id, launched }: WorkerRow, lines: number): string | undefined {
   const path = logPath(home, id);
-  return launched && existsSync(path) ? readLogEnd(path, lines).text : undefined;
+  return launched && existsSync(path) ? fromLog(path, true, { lines }, streamsOf(store.launches.of(id))).text : undefined;
 }
 
 /**
@@ -91,10 +93,14 @@ export function removeOutput(home: Home, { id, logFile }: WorkerRow): void {
   for (const file of [logFile ?? logPath(home, id), checkLogPath(home, id)].flatMap(logFiles)) rmSync(file, { force: true });
 }
 
-function fromLog(path: string, isGone: boolean, { lines = DEFAULTS.outputLines, after }: Range): Result<'output'> {
-  const { text, cursor, hasMore, isCut } = after
-    ? { ...readLogAfter(path, after, isGone), isCut: false }
-    : readLogEnd(path, lines);
+/** With `streams`, the log holds an agent's events. */
+function fromLog(path: string, isGone: boolean, range: Range, streams?: Stream[]): Result<'output'> {
+  const { lines = DEFAULTS.outputLines, after } = range;
+  const readAfter = (cursor: string): Excerpt =>
+    streams ? readEventsAfter(path, streams, cursor, isGone) : readLogAfter(path, cursor, isGone);
+  const readEnd = (): Excerpt & { isCut: boolean } =>
+    streams ? readEventsEnd(path, streams, lines, isGone) : readLogEnd(path, lines);
+  const { text, cursor, hasMore, isCut } = after ? { ...readAfter(after), isCut: false } : readEnd();
   return { text, cursor, ended: isGone && !hasMore, warning: isCut ? CUT : undefined };
 }
 
@@ -117,7 +123,8 @@ export async function readOutput(ctx: Context, worker: WorkerRow, range: Range):
   if (range.check) return fromCheck(ctx, worker, range);
   const isGone = worker.presence !== 'present';
   if (worker.logFile !== null && worker.pane === null) {
-    return { ...fromLog(worker.logFile, isGone, range), ...(!worker.launched && !range.after && { warning: FORMER }) };
+    const output = fromLog(worker.logFile, isGone, range, streamsOf(ctx.store.launches.of(worker.id)));
+    return { ...output, ...(!worker.launched && !range.after && { warning: FORMER }) };
   }
   // Once it has gone, what its pane shows may be somebody else's.
   const saved = isGone ? savedScreen(ctx, worker.id) : undefined;

@@ -1,5 +1,5 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { sessionFilesUnder } from '../folders.ts';
 import { dollars, type Meter, type Reading, timeOf, tokens } from '../meter.ts';
 
 interface Line {
@@ -11,16 +11,6 @@ interface Line {
   error?: string;
   apiError?: string;
   quotaLimits?: { resetsAt?: number };
-}
-
-function subagentsOf(transcript: string): string[] {
-  const folder = join(transcript.replace(/\.jsonl$/, ''), 'subagents');
-  try {
-    const names = readdirSync(folder, { recursive: true, encoding: 'utf8' });
-    return names.filter((name) => name.endsWith('.jsonl')).map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
 }
 
 function read({ type, timestamp, sessionId, message, totalCostUSD, error, apiError, quotaLimits }: Line): Reading | undefined {
@@ -42,7 +32,8 @@ function read({ type, timestamp, sessionId, message, totalCostUSD, error, apiErr
 }
 
 export const meter: Meter = {
-  files: ({ transcript }) => (transcript === null ? [] : [transcript, ...subagentsOf(transcript)]),
+  files: ({ transcript }) =>
+    transcript === null ? [] : [transcript, ...sessionFilesUnder(join(transcript.replace(/\.jsonl$/, ''), 'subagents'))],
   marks: ['"assistant"', '"cost-state"'],
   read,
   limitCauses: ['rate_limit'],

@@ -8,8 +8,21 @@ import { readConfig, writeConfig } from '../config/file.ts';
 import type { Addition } from '../config/json-edit.ts';
 import { mergeJson } from '../config/json-merge.ts';
 import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, hooksBeyond, lastingHooks, mcpHookGroup } from '../hooks.ts';
-import { type AgentLaunch, hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from '../profile.ts';
+import {
+  type AgentLaunch,
+  hasOption,
+  mcpServer,
+  type Profile,
+  shellCommand,
+  streamArgs,
+  type Wiring,
+  withModel,
+  withoutOptions,
+} from '../profile.ts';
 import { meter } from './meter.ts';
+import { worktreePermissions } from './permissions.ts';
+import { directoryOf, isSandboxed } from './settings.ts';
+import { stream } from './stream.ts';
 
 const NO_DAEMON = { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' };
 /** A coordinator that is Claude Code passes these on, and its worker is no child session. */
@@ -22,10 +35,6 @@ const NOT_NESTED = {
 const WAKE_TIMEOUT_S = 7 * 24 * 3600;
 const SESSION_OPTIONS = ['--session-id', '--resume', '-r', '--from-pr', '--teleport'];
 const SESSION_SWITCHES = ['--continue', '-c'];
-
-function directory({ env }: Wiring): string {
-  return env.CLAUDE_CONFIG_DIR || join(userHome(env), '.claude');
-}
 
 function hooks(wiring: Wiring): Hooks {
   const command = shellCommand(wiring, 'hook', 'claude');
@@ -47,7 +56,7 @@ function hooks(wiring: Wiring): Hooks {
     PostToolUseFailure: aroundTool({}),
     // Esc at the prompt ends the turn with no other hook.
     PermissionRequest: withWaking,
-    Notification: on('permission_prompt|idle_prompt'),
+    Notification: on('permission_prompt|idle_prompt|agent_needs_input'),
     Stop: withWaking,
     StopFailure: withWaking,
   };
@@ -67,7 +76,7 @@ const ALLOWED: Addition[] = toolsFor('workers').map((tool) => ({
 
 /** Claude Code reads only the last --settings, so ours are merged into the user's. */
 function withSettings(launch: AgentLaunch, additions: Addition[]): string[] {
-  const args = launch.args.flatMap((arg) => (arg.startsWith('--settings=') ? ['--settings', arg.slice(11)] : [arg]));
+  const args = withModel(launch).flatMap((arg) => (arg.startsWith('--settings=') ? ['--settings', arg.slice(11)] : [arg]));
   const at = args.lastIndexOf('--settings');
   if (at === -1) return ['--settings', JSON.stringify(JSON.parse(mergeJson('', additions, 'settings').text)), ...args];
   const given = args[at + 1] ?? '';
@@ -86,13 +95,15 @@ function withSettings(launch: AgentLaunch, additions: Addition[]): string[] {
 export const claude: Profile = {
   title: 'Claude Code',
   meter,
+  stream,
+  isSandboxed,
   mcpHooks: { npmPackage: '@anthropic-ai/claude-code', since: '2.1.118' },
 
   async launch(launch) {
     const { args, prompt, headless, resume } = launch;
     const session = hasOption(args, ...SESSION_OPTIONS, ...SESSION_SWITCHES) ? undefined : (resume ?? launch.session);
     const readsUserSettings = !hasOption(args, '--setting-sources', '--restricted');
-    const installed = readsUserSettings ? lastingHooks(join(directory(launch), 'settings.json'), launch) : [];
+    const installed = readsUserSettings ? lastingHooks(join(directoryOf(launch), 'settings.json'), launch) : [];
     return {
       // The prompt comes first: several options take every word that follows them.
       args: [
@@ -100,7 +111,12 @@ export const claude: Profile = {
         prompt,
         ...['--mcp-config', JSON.stringify({ mcpServers: { saidso: server(launch) } })],
         ...(session ? [resume ? '--resume' : '--session-id', session] : []),
-        ...withSettings(launch, [...ALLOWED, ...hookAdditions(hooksBeyond(installed, hooks(launch)))]),
+        ...streamArgs(stream, launch),
+        ...withSettings(launch, [
+          ...ALLOWED,
+          ...(await worktreePermissions(launch)),
+          ...hookAdditions(hooksBeyond(installed, hooks(launch))),
+        ]),
       ],
       env: { ...NO_DAEMON, ...NOT_NESTED },
       session,
@@ -110,7 +126,7 @@ export const claude: Profile = {
   withoutSession: (args) => withoutOptions(args, SESSION_OPTIONS, [...SESSION_SWITCHES, '--fork-session']),
 
   setup(wiring) {
-    const folder = directory(wiring);
+    const folder = directoryOf(wiring);
     const noDaemon = Object.entries(NO_DAEMON).map(([name, value]) => ({ path: ['env', name], value }));
     return {
       directory: folder,

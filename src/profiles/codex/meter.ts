@@ -1,4 +1,5 @@
 import { type Meter, type Reading, timeOf, tokens } from '../meter.ts';
+import { subagentsOf } from './subagents.ts';
 
 interface Window {
   used_percent?: number;
@@ -36,7 +37,7 @@ function read({ type, timestamp, payload = {} }: Line): Reading | undefined {
 }
 
 export const meter: Meter = {
-  files: ({ transcript }) => (transcript === null ? [] : [transcript]),
+  files: ({ transcript }) => (transcript === null ? [] : [transcript, ...subagentsOf(transcript)]),
   marks: ['"token_usage_record"', '"token_count"', '"codex_error_info"'],
   read,
 };

@@ -5,16 +5,14 @@ import { toolsFor } from '../../../protocol/method-traits.ts';
 import { userHome } from '../../home/paths.ts';
 import { tomlValue } from '../config/toml-edit.ts';
 import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks, mcpHookGroup } from '../hooks.ts';
-import { mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from '../profile.ts';
+import { mcpServer, type Profile, shellCommand, streamArgs, type Wiring, withModel, withoutOptions } from '../profile.ts';
 import { meter } from './meter.ts';
+import { directoryOf, isSandboxed, worktreePermissions } from './sandbox.ts';
+import { stream } from './stream.ts';
 
 /** What Codex calls the settings of its command line. */
 const FLAGS_SOURCE = '/<session-flags>/config.toml';
 const INTERRUPT_TIMEOUT_S = 3;
-
-function directory({ env }: Wiring): string {
-  return env.CODEX_HOME || join(userHome(env), '.codex');
-}
 
 function hooks(wiring: Wiring): Hooks {
   const command = shellCommand(wiring, 'hook', 'codex');
@@ -59,8 +57,8 @@ function hookState(wiring: Wiring, own: Hooks): Record<string, object> {
   const trusted = Object.entries(own).flatMap(([event, groups]) =>
     groups.map((group, at) => [`${FLAGS_SOURCE}:${snakeCase(event)}:${at}:0`, { trusted_hash: trustedHash(event, group) }]),
   );
-  const copies = lastingHooks(join(directory(wiring), 'hooks.json'), wiring).flatMap(({ event, group, at }) =>
-    [directory(wiring), realpathSync.native(directory(wiring))].map((folder) => [
+  const copies = lastingHooks(join(directoryOf(wiring), 'hooks.json'), wiring).flatMap(({ event, group, at }) =>
+    [directoryOf(wiring), realpathSync.native(directoryOf(wiring))].map((folder) => [
       `${join(folder, 'hooks.json')}:${snakeCase(event)}:${group}:${at}`,
       { enabled: false },
     ]),
@@ -71,30 +69,40 @@ function hookState(wiring: Wiring, own: Hooks): Record<string, object> {
 export const codex: Profile = {
   title: 'Codex CLI',
   meter,
-  isSandboxed: () => true,
+  stream,
+  isSandboxed,
   mcpHooks: { npmPackage: '@openai/codex', since: '0.177.0' },
 
   async launch(launch) {
     const own = hooks(launch);
     const settings = [
+      ...worktreePermissions(launch),
+      // Codex waits only a second for a server that is not required, and then goes on without its tools.
+      'mcp_servers.saidso.required=true',
       ...Object.entries(server(launch)).map(([key, value]) => `mcp_servers.saidso.${key}=${tomlValue(value)}`),
       ...Object.entries({ ...own, state: hookState(launch, own) }).map(([key, value]) => `hooks.${key}=${tomlValue(value)}`),
     ];
-    const given = launch.args.filter((arg) => arg !== '--no-daemon');
+    const given = withModel(launch, '-m').filter((arg) => arg !== '--no-daemon');
     const isExec = ['exec', 'e'].includes(given[0] ?? '');
     const args = launch.headless && !isExec ? ['exec', ...given] : given;
     const { resume } = launch;
     // `exec resume` takes fewer options than `exec`, so there the subcommand comes last.
     const [before, after] = !resume ? [[], []] : launch.headless || isExec ? [[], ['resume', resume]] : [['resume'], [resume]];
     // After the user's arguments: a -c that follows a subcommand drops every -c before it.
-    const words = [...before, ...args, ...settings.flatMap((setting) => ['-c', setting]), ...after];
+    const words = [
+      ...before,
+      ...args,
+      ...streamArgs(stream, launch),
+      ...settings.flatMap((setting) => ['-c', setting]),
+      ...after,
+    ];
     return { args: ['--no-daemon', ...words, launch.prompt], session: resume };
   },
 
   withoutSession: (args) => withoutOptions(args, ['resume', 'fork'], ['--last', '--all']),
 
   setup(wiring) {
-    const folder = directory(wiring);
+    const folder = directoryOf(wiring);
     return {
       directory: folder,
       skills: join(userHome(wiring.env), '.agents/skills'),

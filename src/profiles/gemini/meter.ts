@@ -1,3 +1,5 @@
+import { dirname, join } from 'node:path';
+import { namesIn, sessionFilesUnder } from '../folders.ts';
 import { type Meter, type Reading, timeOf, tokens } from '../meter.ts';
 
 interface Line {
@@ -5,9 +7,23 @@ interface Line {
   id?: string;
   timestamp?: string;
   tokens?: Record<string, unknown>;
+  content?: unknown;
+  error?: { message?: string };
 }
 
-function read({ type, id, timestamp, tokens: usage }: Line): Reading | undefined {
+const QUOTA_ERROR = /^\[API Error.*(quota|RESOURCE_EXHAUSTED|exhausted your capacity)/is;
+
+/** Their folder is named by the session's id, of which the transcript's name has only the start. */
+function subagentsOf(transcript: string): string[] {
+  const [chats, start] = [dirname(transcript), /-(\w{8})\.jsonl$/.exec(transcript)?.[1]];
+  const folders = start ? namesIn(chats).filter((name) => name.startsWith(start)) : [];
+  return folders.flatMap((name) => sessionFilesUnder(join(chats, name)));
+}
+
+function read({ type, id, timestamp, tokens: usage, content, error }: Line): Reading | undefined {
+  // In a window the refusal is in the transcript. Headless, it is only in the output.
+  const refusal = type === 'error' ? content : type === 'result' ? error?.message : undefined;
+  if (typeof refusal === 'string' && QUOTA_ERROR.test(refusal)) return { at: timeOf(timestamp), isLimited: true };
   if (type !== 'gemini' || !id || !usage) return undefined;
   const cachedTokens = tokens(usage.cached);
   const [inputTokens, outputTokens] = [
@@ -18,7 +34,10 @@ function read({ type, id, timestamp, tokens: usage }: Line): Reading | undefined
 }
 
 export const meter: Meter = {
-  files: ({ transcript }) => (transcript === null ? [] : [transcript]),
-  marks: ['"tokens"'],
+  files: ({ transcript, log }) => [
+    ...(transcript === null ? [] : [transcript, ...subagentsOf(transcript)]),
+    ...(log === null ? [] : [log]),
+  ],
+  marks: ['"tokens"', '[API Error'],
   read,
 };

@@ -2,9 +2,21 @@ import { join } from 'node:path';
 import { toolsFor } from '../../../protocol/method-traits.ts';
 import type { Addition } from '../config/json-edit.ts';
 import { HOOK_TIMEOUT_S, type HookGroup, hookAdditions, hookGroup } from '../hooks.ts';
-import { hasOption, mcpServer, type Profile, shellCommand, type Wiring, withoutOptions } from '../profile.ts';
+import {
+  hasOption,
+  mcpServer,
+  type Profile,
+  shellCommand,
+  streamArgs,
+  type Wiring,
+  withModel,
+  withoutOptions,
+} from '../profile.ts';
 import { meter } from './meter.ts';
 import { geminiUserHome, overlayHome } from './overlay.ts';
+import { worktreePermissions } from './permissions.ts';
+import { isSandboxed } from './settings.ts';
+import { stream } from './stream.ts';
 import { inheritedTrust } from './trust.ts';
 
 const EVENTS = ['SessionStart', 'BeforeAgent', 'AfterTool', 'Notification', 'PreCompress', 'AfterAgent'];
@@ -27,6 +39,8 @@ function settings(wiring: Wiring): Addition[] {
 export const gemini: Profile = {
   title: 'Gemini CLI',
   meter,
+  stream,
+  isSandboxed,
 
   async launch(launch) {
     const session = hasOption(launch.args, ...OWN_SESSION) ? undefined : (launch.resume ?? launch.session);
@@ -35,7 +49,9 @@ export const gemini: Profile = {
         launch.headless ? '-p' : '-i',
         launch.prompt,
         ...(session ? [launch.resume ? '--resume' : '--session-id', session] : []),
-        ...launch.args,
+        ...streamArgs(stream, launch),
+        ...withModel(launch, '-m'),
+        ...(await worktreePermissions(launch)),
       ],
       env: { GEMINI_CLI_HOME: overlayHome(launch, settings(launch)), ...inheritedTrust(launch) },
       session,

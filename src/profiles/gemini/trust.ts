@@ -20,11 +20,20 @@ function levelFor(rules: Record<string, unknown>, folder: string): unknown {
     .sort(([a], [b]) => b.length - a.length)[0]?.[1];
 }
 
+function rulesOf(env: Environment): Record<string, unknown> {
+  const source = env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || join(geminiUserHome(env), '.gemini/trustedFolders.json');
+  return parseJson(readConfig(source)?.text ?? '{}', source);
+}
+
+/** Gemini asks before every edit in such a folder, whatever its mode. */
+export function isDistrusted({ env, cwd, origin = cwd }: AgentLaunch): boolean {
+  return levelFor(rulesOf(env), origin) === 'DO_NOT_TRUST';
+}
+
 /** The variables that give a worktree the trust, or the distrust, of the user's checkout. The user's own file stays as it is. */
 export function inheritedTrust({ home, env, cwd, origin }: AgentLaunch): Environment {
   if (origin === undefined) return {};
-  const source = env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || join(geminiUserHome(env), '.gemini/trustedFolders.json');
-  const rules = parseJson(readConfig(source)?.text ?? '{}', source);
+  const rules = rulesOf(env);
   const level = levelFor(rules, origin);
   if (level === undefined) return {};
   const text = JSON.stringify({ ...rules, [cwd]: level === 'TRUST_PARENT' ? 'TRUST_FOLDER' : level });

@@ -5,9 +5,11 @@ export function commandIn(input: unknown): string | string[] | undefined {
   return Array.isArray(given) ? given.map(String) : typeof given === 'string' ? given : undefined;
 }
 
-/** What a person needs to judge a call by: its command, or else its file or address, or else all of it. */
+/** What a person needs to judge a call by: its command, or else its file, pattern or address, or else all of it. */
 export function describeInput(input: unknown): string | undefined {
-  const { file_path: path, filePath, url } = (input ?? {}) as Record<string, unknown>;
-  const main = [[commandIn(input) ?? []].flat().join(' '), path, filePath, url].find((each) => each && typeof each === 'string');
+  const { file_path: snakePath, filePath, path, url, pattern } = (input ?? {}) as Record<string, unknown>;
+  const main = [[commandIn(input) ?? []].flat().join(' '), snakePath, filePath, pattern, path, url].find(
+    (each) => each && typeof each === 'string',
+  );
   return (main as string | undefined) ?? JSON.stringify(input);
 }
