@@ -1,5 +1,6 @@
-// How each agent is pointed at the scripted model, with a dummy key, as a user who has been through its first-run questions.
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+// How each agent is pointed at the scripted model, with a dummy key, as a user who has been through its first-run questions
+// and has set no permissions.
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 
@@ -10,6 +11,11 @@ const KEY = 'dummy-key-for-no-account';
 export function save(path, content) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`);
+}
+
+/** Adds to the top level of a JSON file. */
+export function amend(path, settings) {
+  save(path, { ...JSON.parse(readFileSync(path, 'utf8')), ...settings });
 }
 
 /** pi needs Node 22.19. Under an older one, this takes the Node that .ci/run installs. */
@@ -29,7 +35,7 @@ export const HOOKLESS = {
         OPENCODE_DISABLE_AUTOUPDATE: '1',
         npm_config_offline: 'true',
       });
-      const anthropic = { options: { baseURL: `${URL}/v1`, apiKey: KEY }, models: { scripted: {} } };
+      const anthropic = { options: { baseURL: `${URL}/v1`, apiKey: KEY }, models: { scripted: {}, other: {} } };
       save(world.path('.config/opencode/opencode.json'), { model: 'anthropic/scripted', provider: { anthropic } });
     },
   },
@@ -37,7 +43,7 @@ export const HOOKLESS = {
     configure(world) {
       world.env.PI_OFFLINE = '1';
       world.env.PATH = world.env.PATH.replace(dirname(process.execPath), nodeForPi());
-      const scripted = { baseUrl: URL, apiKey: KEY, api: 'anthropic-messages', models: [{ id: 'scripted' }] };
+      const scripted = { baseUrl: URL, apiKey: KEY, api: 'anthropic-messages', models: [{ id: 'scripted' }, { id: 'other' }] };
       save(world.path('.pi/agent/models.json'), { providers: { scripted } });
       save(world.path('.pi/agent/settings.json'), { defaultProvider: 'scripted', defaultModel: 'scripted' });
     },
@@ -45,12 +51,17 @@ export const HOOKLESS = {
 };
 
 /** The arguments with which each runs a command in its own folder unasked. Codex keeps its sandbox. */
-export const MAY_WRITE = { claude: ['--allowedTools', 'Bash'], codex: [], gemini: ['--allowed-tools', 'run_shell_command'] };
+export const MAY_WRITE = {
+  claude: ['--permission-mode', 'default', '--allowedTools', 'Bash'],
+  codex: [],
+  gemini: ['--allowed-tools', 'run_shell_command'],
+};
 
 export const AGENTS = {
   claude: {
     takesSessionId: true,
     shell: (command) => [/ Bash$/, { command }],
+    write: (path, content) => [/ Write$/, { file_path: path, content }],
     resume: (session) => `claude --resume ${session} 'Carry on'`,
     hasSaved: (world, session) =>
       readdirSync(world.path('.claude'), { recursive: true }).some((path) => path.endsWith(`${session}.jsonl`)),
@@ -63,16 +74,19 @@ export const AGENTS = {
       });
       save(world.path('.claude.json'), {
         hasCompletedOnboarding: true,
-        hasSeenAutoDefaultNudge: true,
         customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
         projects: { [project]: { hasTrustDialogAccepted: true } },
       });
-      save(world.path('.claude/settings.json'), { permissions: { defaultMode: 'default' }, promptSuggestionEnabled: false });
+      save(world.path('.claude/settings.json'), { promptSuggestionEnabled: false });
     },
   },
   codex: {
     takesSessionId: false,
     shell: (cmd) => [/ exec_command$/, { cmd, yield_time_ms: 30_000 }],
+    write: (path, content) =>
+      AGENTS.codex.shell(
+        `apply_patch <<'END'\n*** Begin Patch\n*** Add File: ${path}\n+${content.trimEnd()}\n*** End Patch\nEND`,
+      ),
     resume: (session) => `codex resume ${session} 'Carry on'`,
     configure(world, project) {
       world.env.SCRIPTED_KEY = KEY;
@@ -80,7 +94,6 @@ export const AGENTS = {
         world.path('.codex/config.toml'),
         `model = "scripted"
 model_provider = "scripted"
-sandbox_mode = "workspace-write"
 check_for_update_on_startup = false
 
 [model_providers.scripted]
@@ -97,6 +110,7 @@ trust_level = "trusted"
   gemini: {
     takesSessionId: true,
     shell: (command) => [/ run_shell_command$/, { command }],
+    write: (path, content) => [/ write_file$/, { file_path: path, content }],
     resume: (session) => `gemini --resume ${session} -i 'Carry on'`,
     configure(world, project) {
       Object.assign(world.env, { GOOGLE_GEMINI_BASE_URL: URL, GEMINI_API_KEY: KEY });

@@ -3,15 +3,11 @@ import { expect } from 'vitest';
 import { readArgv } from '../../src/identity/procfs.ts';
 import { matchSharedHost, SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { BIN, test } from '../support/world.ts';
-import { AGENTS, save } from './agents.ts';
+import { AGENTS, amend, save } from './agents.ts';
 import { staged } from './stage.ts';
 
 /** Codex runs commands in a login shell, which may reset the PATH. */
 const report = (world) => `${process.execPath} ${BIN} done painted --home ${world.home}`;
-
-function amend(path, settings) {
-  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), ...settings }));
-}
 
 /** Turns each agent's sandbox on, and returns the arguments with which it runs a command there unasked. */
 const SANDBOXES = {

@@ -7,8 +7,9 @@ import { APIS, geminiReply } from './model-apis.ts';
 class Turn {
   #answer;
 
-  constructor(api, body, answer) {
+  constructor(api, url, body, answer) {
     this.tools = api.tools(body);
+    this.model = body.model ?? /models\/([^:]+):/.exec(url)?.[1];
     /** The whole conversation, as JSON. */
     this.history = JSON.stringify(api.history(body));
     /** What has come since the model last spoke. */
@@ -38,6 +39,8 @@ class Turn {
 export class Model {
   /** Takes each request as it comes, with the time at which it began, in place of `next`. */
   onTurn = null;
+  /** How many requests with tools it has answered. Titles and summaries are asked for without. */
+  answered = 0;
   #turns = [];
   #server = createServer((request, response) => this.#serve(request, response).catch(() => response.destroy()));
 
@@ -55,14 +58,15 @@ export class Model {
       response.end(isGemini ? geminiReply({ text: '<state_snapshot>A summary.</state_snapshot>' }) : '{}');
       return;
     }
-    const turn = new Turn(api, body, ({ status, error, headers, ...step }) =>
-      error
-        ? response
-            .writeHead(status, { 'content-type': 'application/json', ...headers })
-            .end(JSON.stringify({ type: 'error', error }))
-        : response.writeHead(200, { 'content-type': 'text/event-stream' }).end(api.reply(step, body)),
-    );
-    // Titles and summaries are asked for without tools.
+    const turn = new Turn(api, request.url, body, ({ status, error, headers, ...step }) => {
+      if (error) {
+        response.writeHead(status, { 'content-type': 'application/json', ...headers });
+        response.end(JSON.stringify({ type: 'error', error }));
+        return;
+      }
+      if (turn.tools.length > 0) this.answered++;
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).end(api.reply(step, body));
+    });
     if (turn.tools.length === 0) turn.say('A summary.');
     else if (this.onTurn) this.onTurn(turn, arrivedAt);
     else this.#turns.push(turn);

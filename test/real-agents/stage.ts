@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { expect, inject, onTestFailed } from 'vitest';
+import { planFile } from '../support/plans.ts';
 import { isRunning, kill, until } from '../support/processes.ts';
 import { AGENTS, HOOKLESS, PORT } from './agents.ts';
 import { Model } from './model.ts';
@@ -125,6 +126,20 @@ export async function openStage(world, agent, bins) {
       return (await coordinator.call('status')).workers.find((worker) => worker.name === name).agent;
     },
 
+    /** Adds a plan, of which every task runs the stage's agent in the project. */
+    plan(plan, place, ...flags) {
+      const where = place.length > 0 ? { background: true } : { 'tmux-session': 'agents', 'tmux-socket': world.tmuxSocket() };
+      const defaults = { ...plan.defaults, agent, cwd: project, ...where };
+      for (const name of Object.keys(plan.tasks)) views.push(async () => (await coordinator.plain('output', name)).stdout);
+      return coordinator.saidso('plan', planFile(world, { ...plan, defaults }), ...flags, { env: world.env, cwd: project });
+    },
+
+    /** Has the model call a tool of the agent's own, and returns the agent's next request. */
+    act(turn, [tool, input]) {
+      turn.call(tool, input);
+      return model.next();
+    },
+
     /** Has the model make one move, and returns the agent's next request. */
     async use(first, tool, input = {}) {
       const pattern = new RegExp(`saidso.*[_ ]${tool}$`);
@@ -156,6 +171,11 @@ export async function openStage(world, agent, bins) {
     },
   };
 }
+
+export const PLACES = [
+  ['in a window', []],
+  ['headless', ['--background']],
+];
 
 export async function typeAtPrompt(world, pane, line) {
   world.tmux('send-keys', '-t', pane, '-l', line);

@@ -14,17 +14,21 @@ import { isDistrusted } from './trust.ts';
 
 type Rule = Record<string, unknown>;
 
-/** Rules are matched against a call's arguments as JSON, with a NUL on each side of each argument. */
+/**
+ * Rules are matched against a call's arguments as JSON, with a NUL on each side of each argument.
+ * Special characters are written in hex, because Gemini rejects what only looks like a quantifier in a repeated group.
+ */
 function patternFor(text: string): string {
   return JSON.stringify(text)
     .slice(1, -1)
-    .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    .replace(/[\\^$.*+?()[\]{}|]/g, (special) => `\\x${special.charCodeAt(0).toString(16)}`);
 }
 
 /** Gemini's tools would also write in every further directory that the user has included, so the path is matched. */
 function editRules(cwd: string): Rule[] {
-  const name = '(?:[^./"~][^/"]*|\\.[^./"][^/"]*|\\.\\.[^/"]+)';
-  const argsPattern = `\\x00"file_path":"(?:${patternFor(cwd)}/|\\./)?${name}(?:/${name})*"\\x00`;
+  const insideOrRelative = `(${patternFor(cwd)}/|[^./~"]|\\.[^."])`;
+  const neverUp = '([^."]|\\.[^."]|\\.\\.[^/"])*';
+  const argsPattern = `\\x00"file_path":"${insideOrRelative}${neverUp}"\\x00`;
   return [{ toolName: ['write_file', 'replace'], argsPattern, decision: 'allow', priority: 0, modes: ['default'] }];
 }
 
