@@ -50,9 +50,12 @@ export const HOOKLESS = {
   },
 };
 
+/** The arguments with which each asks a person. In a window, Claude Code would otherwise ask its provider. */
+export const ASKS = { claude: ['--permission-mode', 'default'], codex: [], gemini: [] };
+
 /** The arguments with which each runs a command in its own folder unasked. Codex keeps its sandbox. */
 export const MAY_WRITE = {
-  claude: ['--permission-mode', 'default', '--allowedTools', 'Bash'],
+  claude: [...ASKS.claude, '--allowedTools', 'Bash'],
   codex: [],
   gemini: ['--allowed-tools', 'run_shell_command'],
 };

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { readArgv } from '../../src/identity/procfs.ts';
 import { matchSharedHost, SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { BIN, test } from '../support/world.ts';
-import { AGENTS, amend, save } from './agents.ts';
+import { AGENTS, amend, MAY_WRITE, save } from './agents.ts';
 import { staged } from './stage.ts';
 
 /** Codex runs commands in a login shell, which may reset the PATH. */
@@ -158,7 +158,7 @@ test(
 test(
   'a backgrounded Claude Code is refused, and told how to turn its daemon off',
   staged('claude', async (stage, world) => {
-    await stage.coordinator.run(['claude', '--bg', 'Hello', '--allowedTools', 'Bash'], { cwd: stage.project });
+    await stage.coordinator.run(['claude', '--bg', 'Hello', ...MAY_WRITE.claude], { cwd: stage.project });
     const turn = await stage.model.next();
     expect(sharedHosts(stage)).toEqual(expect.arrayContaining(['claude daemon', 'claude bg-pty-host']));
     turn.call(...AGENTS.claude.shell(report(world)));

@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
-import { AGENTS } from './agents.ts';
+import { AGENTS, ASKS } from './agents.ts';
 import { becomes, chatter, killFamily, staged, trustHooks, typeAtPrompt } from './stage.ts';
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
@@ -9,7 +9,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     'shows as idle after one reminder, gets its next task, and shows as waiting for permission',
     staged(agent, async (stage) => {
       const { coordinator, model } = stage;
-      const api = await stage.start('api', '--task', 'Paint the shed');
+      const api = await stage.start('api', '--task', 'Paint the shed', '--', ...ASKS[agent]);
       (await model.next()).say('Painted.');
       (await model.next()).say('I said so.');
       expect(await coordinator.event('worker_idle')).toMatchObject({
@@ -42,7 +42,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
   test(
     "with the coordinator's tools, reads its brief unasked, and asks a person before it starts a process",
     staged(agent, async (stage) => {
-      await stage.start('lead', '--coordinator', '--task', 'Paint the shed vermilion');
+      await stage.start('lead', '--coordinator', '--task', 'Paint the shed vermilion', '--', ...ASKS[agent]);
       const turn = await stage.use(await stage.model.next(), 'brief');
       expect(turn.news).toContain('Paint the shed vermilion');
       turn.call(/saidso.*[_ ]start$/, { name: 'hand', background: true, command: ['true'] });

@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { until } from '../support/processes.ts';
 import { test } from '../support/world.ts';
-import { AGENTS, MAY_WRITE } from './agents.ts';
+import { AGENTS, ASKS, MAY_WRITE } from './agents.ts';
 import { becomes, staged } from './stage.ts';
 
 /** Runs what `wait` advises for an idle worker, once. */
@@ -100,7 +100,7 @@ for (const [agent, prompt] of [
     `${agent} is idle after Esc at a permission prompt, and after Esc while it thinks, and the advice wakes it`,
     staged(agent, async (stage, world) => {
       const { coordinator, model } = stage;
-      const api = await stage.start('api', '--task', 'Paint the shed');
+      const api = await stage.start('api', '--task', 'Paint the shed', '--', ...ASKS[agent]);
       const pressEscape = () => world.tmux('send-keys', '-t', api.pane, 'Escape');
       const wake = async (nth, advice) => {
         expect(await coordinator.event('worker_idle', nth)).toMatchObject({ cause: 'interrupted' });

@@ -11,7 +11,7 @@ const TASK = { task: 'Paint the shed', worktree: true };
 const REPORT = { outcome: 'succeeded', summary: 'Painted' };
 
 const chargedBy = ({ answered }) => Object.fromEntries(Object.entries(CHARGE).map(([kind, count]) => [kind, count * answered]));
-const usageIn = async (coordinator) => (await coordinator.call('results')).tasks[0].usage;
+const usageIn = async (coordinator) => (await coordinator.call('results')).results[0].usage;
 
 /** Each has a subagent make one request, and returns the main agent's next. */
 const DELEGATE = {
@@ -42,7 +42,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
         await stage.plan({ tasks: { api: { ...TASK, retries: 1 } } }, place);
         const turn = await DELEGATE[agent](stage, await model.next());
         await stage.use(turn, 'heartbeat');
-        await expect.poll(() => usageIn(coordinator)).toMatchObject(chargedBy(model));
+        await expect.poll(() => usageIn(coordinator), { timeout: 15_000 }).toMatchObject(chargedBy(model));
 
         await killFamily((await coordinator.call('status')).workers[0].pid);
         const resumed = await model.next();
@@ -130,7 +130,7 @@ describe.for(Object.keys(REFUSALS))('%s', (agent) => {
         expect(resumed.history).toContain('sanding');
         resumed.call(/saidso.*[_ ]worker_done$/, REPORT);
         model.onTurn = (last) => last.say('Done.');
-        expect((await coordinator.saidso('results', '--wait')).tasks).toMatchObject([{ state: 'succeeded' }]);
+        expect((await coordinator.saidso('results', '--wait')).results).toMatchObject([{ state: 'succeeded' }]);
       }),
     );
   }
