@@ -150,6 +150,8 @@ describe('Gemini CLI', () => {
       '.gemini/settings.json': untidy('//', '{"policyPaths": ["~/team", "$HOME/more"]}'),
       'tree/.gemini/settings.json': { policyPaths: ['rules'] },
     };
+    expect((await policyIn(world, files)).rules).toEqual([]);
+    save(world, { '.gemini/trustedFolders.json': { [world.path('shop')]: 'TRUST_FOLDER' } });
     expect((await policyIn(world, files)).others).toEqual(['tree/rules', 'team', 'more'].map((name) => world.path(name)));
     expect((await policyIn(world, files, { args: ['--policy', 'given'] })).others).toEqual(['given']);
   });

@@ -25,6 +25,15 @@ interface Event {
   error?: { message?: string };
 }
 
+/** Codex passes on a provider's refusal as the JSON that it came in. */
+function unwrapped(message: string | undefined): string | undefined {
+  try {
+    return JSON.parse(message ?? '').error.message ?? message;
+  } catch {
+    return message;
+  }
+}
+
 function showStart({ type, command, server, tool, arguments: input, prompt }: Item): string | undefined {
   if (type === 'command_execution') return toolCall('shell', { command });
   if (type === 'mcp_tool_call') return toolCall(`${server}.${tool}`, input);
@@ -50,7 +59,7 @@ export const stream: Stream = {
   show({ type, item = {}, message, error }: Event) {
     if (type === 'item.started') return [showStart(item)];
     if (type === 'item.completed') return showEnd(item);
-    if (type === 'turn.failed') return [turnFailure(error?.message)];
-    return type === 'error' ? [message] : undefined;
+    if (type === 'turn.failed') return [turnFailure(unwrapped(error?.message))];
+    return type === 'error' ? [unwrapped(message)] : undefined;
   },
 };

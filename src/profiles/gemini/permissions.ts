@@ -9,8 +9,8 @@ import { jsonSettings, projectFolders, tomlSettings, unlessUnreadable } from '..
 import { namesIn } from '../folders.ts';
 import { type AgentLaunch, checkCommands, hasOption, valuesOf } from '../profile.ts';
 import { geminiUserHome } from './overlay.ts';
-import { settingsOf } from './settings.ts';
-import { isDistrusted } from './trust.ts';
+import { type Settings, settingsOf } from './settings.ts';
+import { isCheckoutTrusted } from './trust.ts';
 
 type Rule = Record<string, unknown>;
 
@@ -70,6 +70,12 @@ function usersPolicies(launch: AgentLaunch): string[] {
   return paths.length > 0 ? paths.map((path) => resolve(cwd, expand(path))) : [join(home, '.gemini/policies')];
 }
 
+/** In a distrusted folder Gemini asks before every edit. In an undecided one, the project's policies may or may not be loaded. */
+function isTrustInTheWay(launch: AgentLaunch): boolean {
+  const { policyPaths = [] } = jsonSettings<Settings>(join(launch.cwd, '.gemini/settings.json'));
+  return !(isCheckoutTrusted(launch) ?? policyPaths.length === 0);
+}
+
 function hasChosenMode(launch: AgentLaunch): boolean {
   return (
     valuesOf(launch.args, '--approval-mode', '--approvalMode').length > 0 ||
@@ -83,7 +89,7 @@ export async function worktreePermissions(launch: AgentLaunch): Promise<string[]
   const commands = await checkCommands(launch);
   const policy = unlessUnreadable(undefined, () => {
     const rules = [...(hasChosenMode(launch) ? [] : editRules(launch.cwd)), ...commands.map(commandRule)];
-    if (rules.length === 0 || isDistrusted(launch)) return undefined;
+    if (rules.length === 0 || isTrustInTheWay(launch)) return undefined;
     return { text: stringify({ rule: [...extensionRestrictions(launch), ...rules] }), others: usersPolicies(launch) };
   });
   if (!policy) return [];

@@ -25,9 +25,10 @@ function rulesOf(env: Environment): Record<string, unknown> {
   return parseJson(readConfig(source)?.text ?? '{}', source);
 }
 
-/** Gemini asks before every edit in such a folder, whatever its mode. */
-export function isDistrusted({ env, cwd, origin = cwd }: AgentLaunch): boolean {
-  return levelFor(rulesOf(env), origin) === 'DO_NOT_TRUST';
+/** Undefined if the user has not decided. */
+export function isCheckoutTrusted({ env, cwd, origin = cwd }: AgentLaunch): boolean | undefined {
+  const level = levelFor(rulesOf(env), origin);
+  return level === undefined ? undefined : level !== 'DO_NOT_TRUST';
 }
 
 /** The variables that give a worktree the trust, or the distrust, of the user's checkout. The user's own file stays as it is. */
