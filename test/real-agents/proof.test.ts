@@ -18,7 +18,8 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
         const repo = new Repository(world, project);
         repo.commit({ 'shed.txt': 'bare\n' });
         const check = `${awaiting(world, 'go')}; grep -q vermilion shed.txt || { echo "the shed is $(cat shed.txt)"; exit 1; }`;
-        const where = ['--worktree', '--check', check, ...flags, '--', ...MAY_WRITE[agent]];
+        // A confined check would not see the file that it waits for.
+        const where = ['--worktree', '--no-confine', '--check', check, ...flags, '--', ...MAY_WRITE[agent]];
         const api = await stage.start('api', '--task', 'Paint the shed', ...where);
         const report = {
           outcome: 'succeeded',
@@ -30,6 +31,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
 
         let turn = await model.next();
         expect(turn.history).toContain('grep -q vermilion');
+        turn = await stage.act(turn, AGENTS[agent].shell('sed -i s/bare/primed/ shed.txt'));
         // In a window the MCP server's own wait runs out, which must come before the agent's.
         turn = await stage.use(turn, 'worker_done', api.pane ? report : { ...report, timeoutMs: 500 });
         expect(turn.news).toContain('still running');
@@ -37,12 +39,12 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
         await expect.poll(async () => (await coordinator.dispatchOf(api)).checks).toHaveLength(1);
         touch(world, 'go');
         turn = await resumed;
-        expect(turn.news).toContain('the shed is bare');
+        expect(turn.news).toContain('the shed is primed');
 
         turn.say('All done.');
         turn = await model.next();
         expect(turn.news).toContain('your report did not count');
-        turn.call(...AGENTS[agent].shell('sed -i s/bare/vermilion/ shed.txt'));
+        turn.call(...AGENTS[agent].shell('sed -i s/primed/vermilion/ shed.txt'));
         await stage.use(await model.next(), 'worker_done', report);
 
         const dispatch = await coordinator.dispatchOf(api);
