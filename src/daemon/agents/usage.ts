@@ -42,21 +42,24 @@ class Tally {
   readonly #workerId: string;
   readonly #totals = new Map<string, Usage>();
   #last: Reading['used'];
+  #lastAt: number | undefined;
 
   constructor(ctx: Context, workerId: string) {
     this.#ctx = ctx;
     this.#workerId = workerId;
   }
 
-  add({ at = Date.now(), used }: Reading): void {
+  /** A line with no time, such as Claude Code's cost, belongs with the line before it. */
+  add({ at = this.#lastAt, used }: Reading): void {
+    this.#lastAt = at;
     // Each block of an answer repeats its usage.
     if (!used || (used.id === this.#last?.id && isDeepStrictEqual(used, this.#last))) return;
     this.#last = used;
     const { dispatches, readings } = this.#ctx.store;
     const before = readings.replaceRequest(this.#workerId, String(used.id).slice(0, ID_CHARACTERS), used);
     const newest = dispatches.newestOf(this.#workerId);
-    const dispatch = newest && at >= newest.createdAt ? newest : dispatches.currentAt(this.#workerId, at);
-    if (dispatch && at <= (dispatch.endedAt ?? at) + AFTERWORD_MS)
+    const dispatch = at === undefined || (newest && at >= newest.createdAt) ? newest : dispatches.currentAt(this.#workerId, at);
+    if (dispatch && (at ?? 0) <= (dispatch.endedAt ?? Number.POSITIVE_INFINITY) + AFTERWORD_MS)
       this.#totals.set(dispatch.id, withUsage(this.#totals.get(dispatch.id) ?? usageOf(dispatch), used, before));
   }
 

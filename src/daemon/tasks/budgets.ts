@@ -1,7 +1,10 @@
 // Refuses a limit that could not be kept, and work for a run that has reached its own.
 
+import { AGENTS } from '../../../protocol/agents.ts';
 import type { Options, RunOptions } from '../../../protocol/terms.ts';
 import { nameSome } from '../../git/paths.ts';
+import { PROFILES } from '../../profiles/index.ts';
+import { printsEvents } from '../../profiles/profile.ts';
 import { countedTokens } from '../../rules/spending.ts';
 import { usageOf } from '../../store/readings.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -12,27 +15,32 @@ import { limitErrors } from '../wording/limits.ts';
 
 interface Program {
   agent: string | undefined;
-  isHeadless: boolean;
+  /** Its events go to a log: it is headless, and has not been given an output format of the user's. */
+  hasEventLog: boolean;
+}
+
+function programWith(agent: string | undefined, isHeadless: boolean, args: string[] = []): Program {
+  const name = AGENTS.find((each) => each === agent);
+  return { agent, hasEventLog: isHeadless && name !== undefined && printsEvents(PROFILES[name].stream, args) };
 }
 
 /** On another host a worker is headless unless it is given a session. */
-function programIn({ agent, background, host, tmuxSession }: Options): Program {
-  return { agent, isHeadless: background === true || (host !== undefined && tmuxSession === undefined) };
+function programIn({ agent, command, background, host, tmuxSession }: Options): Program {
+  return programWith(agent, background === true || (host !== undefined && tmuxSession === undefined), command);
 }
 
 export function programOf({ store }: Context, { id, pane, logFile }: WorkerRow): Program {
-  return { agent: store.agents.of(id)?.name ?? undefined, isHeadless: pane === null && logFile !== null };
+  return programWith(store.agents.of(id)?.name ?? undefined, pane === null && logFile !== null, store.launches.of(id)?.command);
 }
 
-export function isMetered(options: Options, { agent, isHeadless }: Program = programIn(options)): boolean {
+function isMetered({ agent, hasEventLog }: Program): boolean {
   const meter = meterOf(agent);
-  return meter !== undefined && (isHeadless || !meter.needsLog);
+  return meter !== undefined && (hasEventLog || !meter.needsLog);
 }
 
 /** `program` is that of a worker that exists already. */
 export function requireMetered(name: string, options: Options, program: Program = programIn(options)): void {
-  if (options.tokenLimit && !isMetered(options, program))
-    throw limitErrors.unmetered(name, program.agent, meterOf(program.agent) !== undefined);
+  if (options.tokenLimit && !isMetered(program)) throw limitErrors.unmetered(name, meterOf(program.agent) && program.agent);
 }
 
 export function requireWithinLimits(ctx: Context, runId: string): void {
@@ -43,7 +51,7 @@ export function requireWithinLimits(ctx: Context, runId: string): void {
 
 /** For a run with a token limit. Scripts may stand beside agents, so the limit is refused only if it would count nothing. */
 export function describeUnmetered(all: (Options & { name: string })[], isRefusable: boolean): string | undefined {
-  const names = all.filter((options) => !isMetered(options)).map(({ name }) => name);
+  const names = all.filter((options) => !isMetered(programIn(options))).map(({ name }) => name);
   if (names.length === 0) return undefined;
   if (isRefusable && names.length === all.length) throw limitErrors.nothingMetered();
   return `The run's token limit does not count these tasks, whose usage cannot be read: ${nameSome(names)}.`;

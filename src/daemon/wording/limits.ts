@@ -50,14 +50,11 @@ export const limitErrors = {
       limit === 'time' ? 'To give it more time:' : 'To raise the limit:',
       saidso('run set', limit === 'time' ? ['--time-limit', { blank: 'D' }] : ['--token-limit', { blank: 'N' }], '--run', run.id),
     ]),
-  unmetered: (name: string, agent: string | undefined, needsLog: boolean) =>
+  /** `agent` is given if its usage could be read in another way. */
+  unmetered: (name: string, agent: string | undefined) =>
     invalid(
-      `${name} cannot have a token limit, because ${
-        agent === undefined
-          ? 'it is no agent whose usage saidso can read'
-          : `the usage of ${agent} cannot be read${needsLog ? ' in a window' : ''}`
-      }.`,
-      `Nothing was changed. Give it a time limit instead${needsLog ? ', or run it in the background' : ''}.`,
+      `${name} cannot have a token limit, because ${agent ? `the usage of ${agent} is read only in the background, with no output format of yours` : 'it is no agent whose usage saidso can read'}.`,
+      'Nothing was changed. Give it a time limit instead.',
       { option: 'tokenLimit' },
     ),
   nothingMetered: () =>

@@ -83,7 +83,12 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
   if (candidate.isSandboxed ?? runsSandboxed(ctx, pinned)) markSandboxed(ctx, actor, worker.id);
   if (worker.pid !== null) updateCheckDirectory(ctx, worker.id);
   if (agent)
-    record(ctx, actor, worker.id, { type: 'agent_seen', agent: agent.name, session: agent.session, verified: resumed !== null });
+    record(ctx, actor, worker.id, {
+      type: 'agent_seen',
+      agent: agent.name,
+      session: agent.session,
+      verified: resumed?.sessionVerified === 1,
+    });
   // If this life ends before its first hook, the next can still resume the session.
   if (resumed) ctx.store.agents.set(worker.id, { sessionDirectory: resumed.sessionDirectory, transcript: resumed.transcript });
   for (const run of runs.coordinatedBy(worker.id)) if (run.owner === worker.incarnation) handOver(ctx, run.id, pinned, worker.id);

@@ -92,9 +92,13 @@ test("what an adopted session used before its task is not the task's", async ({ 
   const [coordinator] = await world.team();
   const api = await world.adopt(coordinator, 'api');
   const session = await beginSession(world, api, 'earlier');
-  session.write({ ...assistantLine('old', 5000), timestamp: '2020-01-01T00:00:00Z' }, assistantLine('new', 7));
+  session.write(
+    { ...assistantLine('old', 5000), timestamp: '2020-01-01T00:00:00Z' },
+    { type: 'cost-state', totalCostUSD: 9 },
+    assistantLine('new', 7),
+  );
   await api.saidso('done');
-  expect((await coordinator.saidso('results')).results[0].usage.inputTokens).toBe(7);
+  expect((await coordinator.saidso('results')).results[0].usage).toMatchObject({ inputTokens: 7, costUsd: null });
 });
 
 test('a far host counts, and stops its agent at the token limit while the link is down', async ({ world }) => {

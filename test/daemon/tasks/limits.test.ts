@@ -136,6 +136,8 @@ test('a token limit that could not be kept is refused, wherever it is given', as
     ['task', 'add', 'w', 't', '--background', ...limit, '--', 'true'],
     ['plan', planFile(world, { tasks: { w: script('true', { 'token-limit': 5000 }) } })],
     ['plan', planFile(world, { 'token-limit': 5000, tasks: { w: script('true') } }, 'other.yaml')],
+    ['start', 'w', '--task', 't', '--agent', 'pi', ...limit],
+    ['start', 'w', '--task', 't', '--agent', 'opencode', '--background', ...limit, '--', '--format', 'default'],
     ['dispatch', 'api', 't', ...limit],
     ['retry', 'api', ...limit],
   ])
