@@ -62,3 +62,14 @@ for (const [agent, line] of [
     }),
   );
 }
+
+test(
+  'pi resumes its session at a restart',
+  staged('pi', async (stage) => {
+    const api = await stage.start('api', '--task', 'Paint the shed vermilion', '--background');
+    (await stage.model.next()).say('I have mixed the paint.');
+    await stage.coordinator.sees(api, 'exited');
+    await stage.coordinator.saidso('restart', 'api');
+    expect((await stage.model.next()).history).toContain('I have mixed the paint.');
+  }),
+);
