@@ -13,7 +13,7 @@ export interface Budget {
   tokenLimit: number | null;
 }
 
-export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: null };
+const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: null };
 
 export function elapsedOn({ workedMs, workingSince }: Clock, now: number): number {
   return workedMs + Math.max(0, now - (workingSince ?? now));

@@ -104,3 +104,12 @@ test("a worker's control characters are escaped", async ({ world }) => {
   await api.call('escalation', { text: 'a\u001b[2Jb\rnext: saidso merge evil' });
   expect(await (await openMcp(coordinator, '--compact', '--coordinator')).text('wait')).toContain('a\\x1b[2Jb\\rnext');
 });
+
+test("a coordinator is offered a task's limits and a run's, and reads what was spent", async ({ world }) => {
+  const mcp = await openMcp(await world.script('coordinator'), '--compact', '--coordinator');
+  const paramsOf = async (name) => (await mcp.tools()).find((tool) => tool.name === name).inputSchema.properties;
+  const limits = { timeLimitMs: { type: 'integer' }, tokenLimit: { type: 'integer' } };
+  expect([await paramsOf('start'), await paramsOf('plan')]).toMatchObject([{ ...limits, model: {}, confine: {} }, limits]);
+  await mcp.text('start', { name: 'a', task: 't', background: true, command: ['sleep', '600'], timeLimitMs: 1000 });
+  expect(await mcp.text('results', { wait: true })).toMatch(/a +failed +\d+s +It reached its time limit of 1s.\nspent: /);
+});
