@@ -110,7 +110,11 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
   async stop(call, params) {
     const { ctx, services } = call;
     const { graceMs = DEFAULTS.stopGraceMs } = params;
-    const { remoteId } = await call.step((actor) => ctx.store.workers.get(ownedDispatch(ctx, actor, params).workerId));
+    // Even a read fails if it shares a commit with another caller's change.
+    const despiteFullDisk = (error: unknown): Promise<never> => stopDespiteStorageFailure(call, error, params, graceMs);
+    const { remoteId } = await call
+      .step((actor) => ctx.store.workers.get(ownedDispatch(ctx, actor, params).workerId))
+      .catch(despiteFullDisk);
     if (remoteId && services.links.find(remoteId)) await services.links.opened(remoteId);
     const { id, workerId } = await call
       .change((actor) => {
@@ -118,7 +122,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
         askToStop(ctx, actor, dispatch, params.graceMs);
         return { id: dispatch.id, workerId: dispatch.workerId };
       })
-      .catch((error) => stopDespiteStorageFailure(call, error, params, graceMs));
+      .catch(despiteFullDisk);
     const look = (): Result<'stop'> | undefined => {
       if (ctx.store.dispatches.get(id).state === 'stopping') return undefined;
       const warning = ctx.store.workers.get(workerId).survivors ?? describeCancelledRuns(ctx, workerId);

@@ -22,6 +22,7 @@ import { linkErrors } from '../wording/links.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { placeFor } from '../workers/relaunching.ts';
 import { createWorker, releaseWorker } from '../workers/roster.ts';
+import { hasScripts } from '../workers/sandboxes.ts';
 import { type Beginning, combineWork } from '../worktrees/combining.ts';
 import { makeLandBranch } from '../worktrees/land-branch.ts';
 import { checkoutAt } from '../worktrees/rows.ts';
@@ -126,7 +127,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
       closeOnDone: true,
       isTask: true,
       check: options.check,
-      confine: options.confine ?? (followsConfinedWork(ctx, task) || undefined),
+      confine: options.confine ?? ((hasScripts(options) && followsConfinedWork(ctx, task)) || undefined),
     },
   };
   const { dispatch } = order;

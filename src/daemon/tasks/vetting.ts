@@ -23,7 +23,7 @@ import type { Context } from '../context.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import type { Uplink } from '../links/home/uplink.ts';
 import { taskErrors } from '../wording/tasks.ts';
-import { hasOwnSandbox, needsSandbox } from '../workers/sandboxes.ts';
+import { hasOwnSandbox, hasScripts, needsSandbox } from '../workers/sandboxes.ts';
 import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import { planWorktree } from '../worktrees/making.ts';
 import { requireMetered } from './budgets.ts';
@@ -43,8 +43,9 @@ function requireSound({ spec, blame }: RequestedTask): void {
   }
 }
 
-function confinementFacts({ agent, command, extraEnv, confine, check, setup, worktree }: Options): unknown[] {
-  return [agent, agent ? command : command?.[0], extraEnv, confine, Boolean(check || setup || worktree)];
+function confinementFacts(options: Options): unknown[] {
+  const { agent, command, extraEnv, confine } = options;
+  return [agent, agent ? command : command?.[0], extraEnv, confine, hasScripts(options)];
 }
 
 /** Any other fault is left to the launch, because an earlier task may yet make the folder or install the program. */
@@ -84,6 +85,7 @@ export class Vetter {
   readonly #isLenient: boolean;
   readonly #answers = new Map<string, unknown>();
   readonly #warnings = new Set<string>();
+  readonly #confined = new Set<RequestedTask>();
   /** The bases of the tasks on this host that have a worktree. */
   readonly bases: Omit<BaseRow, 'id' | 'runId'>[] = [];
   /** The checkouts that those tasks are in. */
@@ -113,7 +115,20 @@ export class Vetter {
       await nextTurn();
       sliceStart = performance.now();
     }
+    if (this.#confined.size > 0) await this.#followersOfConfined(all);
     return vetted;
+  }
+
+  /** A task that has nothing to confine may still be followed by one that has. */
+  async #followersOfConfined(all: RequestedTask[]): Promise<void> {
+    const followers = new Map(all.map(({ spec }): [string, RequestedTask[]] => [spec.name, []]));
+    for (const requested of all) for (const name of requested.after) followers.get(name)?.push(requested);
+    for (const requested of this.#confined) {
+      const { spec } = requested;
+      if (spec.host === undefined && !spec.worktree && needsSandbox(spec, true))
+        await this.#once(requested, 'confine', [], () => requireSandbox(this.#caller.env));
+      for (const follower of followers.get(spec.name) ?? []) this.#confined.add(follower);
+    }
   }
 
   async #once<T>(
@@ -165,9 +180,12 @@ export class Vetter {
     const program = spec.agent ?? (spec.command?.[0] as string);
     const env = { ...caller.env, ...spec.extraEnv };
     const { PATH } = env;
-    await this.#once(requested, 'confine', [confinementFacts(spec), cwd], () =>
-      needsSandbox(spec, hasOwnSandbox(spec, { env, cwd })) ? requireSandbox(env) : undefined,
-    );
+    const isSandboxed = await this.#once(requested, 'confine', [confinementFacts(spec), cwd], async () => {
+      const hasOwn = hasOwnSandbox(spec, { env, cwd });
+      if (needsSandbox(spec, hasOwn)) await requireSandbox(env);
+      return spec.confine ?? hasOwn;
+    });
+    if (isSandboxed) this.#confined.add(requested);
     const mayAppear =
       Boolean(setup ?? install) || program === 'saidso' || (program.includes('/') && (worktree || after.length > 0));
     if (!mayAppear)

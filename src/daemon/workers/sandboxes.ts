@@ -20,8 +20,12 @@ export function hasOwnSandbox({ agent, command = [] }: Options, place: Place): b
 }
 
 /** Work in a worktree may meet commit hooks and a `land-check`, even if it has no check of its own. */
-export function needsSandbox({ confine, check, setup, worktree }: Options, isSandboxed: boolean): boolean {
-  return confine ?? (isSandboxed && Boolean(check || setup || worktree));
+export function hasScripts({ check, setup, worktree }: Options): boolean {
+  return Boolean(check || setup || worktree);
+}
+
+export function needsSandbox(options: Options, isSandboxed: boolean): boolean {
+  return options.confine ?? (isSandboxed && hasScripts(options));
 }
 
 /** `confine` is the choice of the task that it is being given, if that has made one. */

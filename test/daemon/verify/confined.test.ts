@@ -8,6 +8,7 @@ import { linkedOverSsh } from '../../support/hosts.ts';
 import { CHECK, does, LIBRARY, landingScene, writes } from '../../support/landing.ts';
 import { becomes, planFile } from '../../support/plans.ts';
 import { Repository, worktreeScene } from '../../support/repository.ts';
+import { awaiting, touch } from '../../support/scenes.ts';
 import { ROOT, test as worldTest } from '../../support/world.ts';
 
 const test = worldTest.extend({
@@ -323,6 +324,14 @@ test.for([
     ['start', 'w', '--agent', 'codex', '--task', 't', '--host', 'far', '--check', 'true'],
     ['plan', planFile(world, { tasks: { w: codex } })],
     ['plan', planFile(world, { tasks: { w: { ...codex, host: 'far' } } }, 'far.yaml')],
+    [
+      'plan',
+      planFile(
+        world,
+        { tasks: { w: { ...codex, worktree: false }, next: does('true', { after: 'w', check: 'true' }) } },
+        'next.yaml',
+      ),
+    ],
     ['dispatch', 'api', 't', '--confine', '--check', 'true'],
   ]) {
     const { message, next } = await coordinator.refused('unsupported_system', ...given);
