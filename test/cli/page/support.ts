@@ -12,8 +12,10 @@ export async function openPage(world, { width = 80, height = 24, flags = [], pre
     type: (text) => world.type(pane, text),
     format: (format) => world.tmux('display', '-p', '-t', pane, format),
     async shows(pattern) {
-      await expect.poll(page.screen).toMatch(pattern);
-      return page.screen().split('\n');
+      // A second look could fall in the middle of a redraw.
+      const looks = [];
+      await expect.poll(() => looks[looks.push(page.screen()) - 1]).toMatch(pattern);
+      return looks.at(-1).split('\n');
     },
     /** Presses only keys that move the selection, and waits for each, so that none is still on its way afterwards. */
     async select(name) {
