@@ -19,6 +19,14 @@ export type HookedAgent = (typeof HOOKED_AGENTS)[number];
 export type Activity = (typeof ACTIVITIES)[number];
 export type Moment = (typeof MOMENTS)[number];
 
+export function agentNamed(name: string | null | undefined): AgentName | undefined {
+  return AGENTS.find((each) => each === name);
+}
+
+export function hasHooks(agent: string | null | undefined): boolean {
+  return HOOKED_AGENTS.some((each) => each === agent);
+}
+
 /** Claude Code cuts a hook's output at 10,000 characters, and Codex at about 10,000 bytes. */
 export const HOOK_TEXT_SIZE = 9000;
 

@@ -7,6 +7,9 @@ const TICK_MS = 1000;
 /** A timer that comes this late has been slept through. */
 export const SLEEP_MS = 10_000;
 
+/** Timers stand still while some machines sleep, so a far deadline is looked at again this often. */
+export const LONGEST_WAIT_MS = 60_000;
+
 /** Like setTimeout, but time in which the machine slept does not count. Returns a function that cancels the timer. */
 export function afterWakingTime(ms: number, action: () => void): () => void {
   let timer: NodeJS.Timeout;

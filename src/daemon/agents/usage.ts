@@ -1,8 +1,7 @@
 // Counts what a worker's agent has used, from the files that its profile names. Call each function inside a change.
 import { isDeepStrictEqual } from 'node:util';
 
-import type { AgentName } from '../../../protocol/agents.ts';
-import { AGENTS } from '../../../protocol/agents.ts';
+import { agentNamed } from '../../../protocol/agents.ts';
 import type { Usage } from '../../../protocol/usage.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import type { Meter, Reading } from '../../profiles/meter.ts';
@@ -25,7 +24,8 @@ const BYTES_AT_ONCE = 256 * 1024;
 const LINE_DELAY_MS = 1500;
 
 export function meterOf(agent: string | null | undefined): Meter | undefined {
-  return AGENTS.some((name) => name === agent) ? PROFILES[agent as AgentName].meter : undefined;
+  const name = agentNamed(agent);
+  return name && PROFILES[name].meter;
 }
 
 function readingOf(meter: Meter, line: string): Reading | undefined {

@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { type Options, TERMS } from '../../../protocol/terms.ts';
 import { matcherFor } from '../../conventions/patterns.ts';
 import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
@@ -33,6 +34,11 @@ export interface Check {
   extraEnv: Record<string, string> | undefined;
   isConfined: boolean;
   logFile: string;
+}
+
+export function preparationIn(options: Options): Pick<Check, 'setup' | 'setupTimeoutMs' | 'cache' | 'extraEnv'> {
+  const { setup, setupTimeoutMs = TERMS.setupTimeoutMs.default, cache = [], extraEnv } = options;
+  return { setup, setupTimeoutMs, cache, extraEnv };
 }
 
 /** What a set-up has left in the checkout. */

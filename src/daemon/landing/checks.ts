@@ -3,7 +3,6 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { TERMS } from '../../../protocol/terms.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { treeOf } from '../../git/commits.ts';
 import { allEnded } from '../../git/run.ts';
@@ -13,7 +12,7 @@ import { logFiles } from '../../process/log-file.ts';
 import type { CheckFailure } from '../../rules/landing.ts';
 import { newId } from '../../store/ids.ts';
 import type { LandingRow } from '../../store/landings.ts';
-import type { Check, CheckResult } from '../checks/check.ts';
+import { type Check, type CheckResult, preparationIn } from '../checks/check.ts';
 import { checkInTurn, keyOf } from '../checks/passes.ts';
 import type { Context } from '../context.ts';
 import { isConfined } from '../views/confinement.ts';
@@ -38,7 +37,6 @@ export function placeOf(
   { task, dispatch, worker }: Work,
   landing: LandingRow,
 ): Omit<Check, 'line' | 'timeoutMs' | 'logFile'> {
-  const { setup, setupTimeoutMs = TERMS.setupTimeoutMs.default, cache = [], extraEnv } = workOptionsOf(ctx, dispatch);
   const [row, checkout] = [ctx.store.worktrees.find(worker.id), checkoutOfLanding(ctx, landing)];
   // The task's own checkout has the files that .worktreeinclude names.
   const origin = row?.commonDir === checkout.commonDir && existsSync(row.origin) ? originOf(checkout, row) : checkout;
@@ -48,10 +46,7 @@ export function placeOf(
   return {
     origin,
     folder,
-    setup,
-    setupTimeoutMs,
-    cache,
-    extraEnv,
+    ...preparationIn(workOptionsOf(ctx, dispatch)),
     caller,
     isConfined: isConfined(ctx, dispatch) || landsConfined(ctx, landing),
   };

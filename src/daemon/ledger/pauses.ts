@@ -1,6 +1,6 @@
 // Begins and ends the pauses in a run's launches. src/rules/pauses.ts says how long each is.
 
-import { HOOKED_AGENTS } from '../../../protocol/agents.ts';
+import { hasHooks } from '../../../protocol/agents.ts';
 import { afterEarlyDeath, afterUsageLimit, EARLY_DEATH_MS, EVERY_AGENT } from '../../rules/pauses.ts';
 import { countedTokens } from '../../rules/spending.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
@@ -26,7 +26,7 @@ export function pauseForUsageLimit(
 /** An agent's first hook calls before its model has answered, so an agent with a bad key would pass for one that works. */
 export function hasCalledIn({ store, heartbeats }: Context, dispatch: DispatchRow): boolean {
   if (dispatch.state === 'starting' || dispatch.state === 'start_unknown') return false;
-  const isHooked = HOOKED_AGENTS.some((name) => name === store.tasks.find(dispatch.taskId)?.agent);
+  const isHooked = hasHooks(store.tasks.find(dispatch.taskId)?.agent);
   const isJudged = dispatch.settledBy === 'worker' || store.submissions.of(dispatch.id).length > 0;
   return !isHooked || isJudged || heartbeats.of(dispatch).lastHeartbeatAt !== null || countedTokens(usageOf(dispatch)) > 0;
 }

@@ -1,6 +1,6 @@
 // Refuses a limit that could not be kept, and work for a run that has reached its own.
 
-import { AGENTS } from '../../../protocol/agents.ts';
+import { agentNamed } from '../../../protocol/agents.ts';
 import type { Options, RunOptions } from '../../../protocol/terms.ts';
 import { nameSome } from '../../git/paths.ts';
 import { PROFILES } from '../../profiles/index.ts';
@@ -20,7 +20,7 @@ interface Program {
 }
 
 function programWith(agent: string | undefined, isHeadless: boolean, args: string[] = []): Program {
-  const name = AGENTS.find((each) => each === agent);
+  const name = agentNamed(agent);
   return { agent, hasEventLog: isHeadless && name !== undefined && printsEvents(PROFILES[name].stream, args) };
 }
 

@@ -1,6 +1,7 @@
 // Ends all the work of a run that has reached a limit, or whose coordinating worker has been stopped or closed.
 // Both follow from what is stored, so a crash only delays the ending.
 
+import { LONGEST_WAIT_MS } from '../../process/awake.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { cancelRunsOf, followRunClock, raiseInRun } from '../ledger/runs.ts';
 import { CAUSE_OF_LIMIT } from '../ledger/tasks.ts';
@@ -11,9 +12,6 @@ import { limitReasons } from '../wording/limits.ts';
 import { askToClose } from '../workers/closing.ts';
 import type { Cancellation } from './steering.ts';
 import { cancelTask, cancelUnbegun } from './steering.ts';
-
-/** Timers stand still while some machines sleep, so a far deadline is looked at again. */
-const LONGEST_WAIT_MS = 60_000;
 
 /** Work that has succeeded is left to land, and a report that was made in time gets its verdict. Returns whether anything was ended. */
 function cancelWork(ctx: Context, runId: string, why: Cancellation): boolean {

@@ -1,6 +1,7 @@
 // Launches queued tasks while their run has a free place. It acts only when the ledger nudges it, and on what is stored.
 
 import { messageOf, SaidsoError, systemCode } from '../../../protocol/errors.ts';
+import { LONGEST_WAIT_MS } from '../../process/awake.ts';
 import { savedEnvironment } from '../../process/environments.ts';
 import { EVERY_AGENT, waitsIn } from '../../rules/pauses.ts';
 import { paneRoot } from '../../rules/process.ts';
@@ -20,9 +21,6 @@ import { isUnmoved, launchTask, type Site } from './launching.ts';
 
 const LAUNCHES_AT_ONCE = 16;
 const PAUSE_MS = 1000;
-
-/** Timers stand still while some machines sleep, so a long pause is looked at again. */
-const LONGEST_WAIT_MS = 60_000;
 
 /** What keeps a run's tasks from being launched on one host, through no fault of theirs. */
 interface Obstacle {

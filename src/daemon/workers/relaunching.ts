@@ -1,7 +1,7 @@
 // Launches an exited worker again, on its own host, from what was stored at its first launch.
 
 import { existsSync } from 'node:fs';
-import { HOOKED_AGENTS } from '../../../protocol/agents.ts';
+import { hasHooks } from '../../../protocol/agents.ts';
 import type { Restart } from '../../../protocol/objects.ts';
 import type { Relaunch } from '../../../protocol/placement.ts';
 import { realPathOf } from '../../home/paths.ts';
@@ -29,8 +29,7 @@ export function requireRestartable({ store }: Context, actor: Actor, worker: Wor
 function sessionOf({ store }: Context, workerId: string, launch: StoredLaunch): { id: string } | { reason: string } {
   const agent = store.agents.of(workerId);
   // An agent with no hooks has the session that its launch gave it, and begins that anew if it was not saved.
-  if (agent?.session && agent.name === launch.agent && !HOOKED_AGENTS.some((name) => name === agent.name))
-    return { id: agent.session };
+  if (agent?.session && agent.name === launch.agent && !hasHooks(agent.name)) return { id: agent.session };
   if (!agent?.session || !agent.sessionVerified || agent.name !== launch.agent)
     return { reason: 'no hook of its own had shown a session' };
   const { session, sessionDirectory, transcript } = agent;

@@ -1,7 +1,7 @@
 // Finds out whether an agent has a sandbox of its own, and refuses its work if this machine could not confine that.
 
 import { basename } from 'node:path';
-import { AGENTS } from '../../../protocol/agents.ts';
+import { agentNamed } from '../../../protocol/agents.ts';
 import type { Options } from '../../../protocol/terms.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import type { AgentLaunch } from '../../profiles/profile.ts';
@@ -15,7 +15,7 @@ type Place = Pick<AgentLaunch, 'env' | 'cwd' | 'origin'>;
 
 /** An agent counts also when it is given as a plain command. */
 export function hasOwnSandbox({ agent, command = [] }: Options, place: Place): boolean {
-  const name = agent ?? AGENTS.find((each) => each === basename(command[0] ?? ''));
+  const name = agent ?? agentNamed(basename(command[0] ?? ''));
   return name !== undefined && (PROFILES[name].isSandboxed?.({ ...place, args: agent ? command : command.slice(1) }) ?? false);
 }
 
@@ -43,7 +43,7 @@ export function runsSandboxed(
   process: Ancestor,
   name: string = programName(process),
 ): boolean {
-  const agent = AGENTS.find((each) => each === name);
+  const agent = agentNamed(name);
   if (!agent) return false;
   const command = process.argv.slice(
     Math.max(

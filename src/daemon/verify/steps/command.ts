@@ -2,13 +2,12 @@
 
 import { LIMITS } from '../../../../protocol/limits.ts';
 import type { CheckTerms } from '../../../../protocol/proof.ts';
-import { TERMS } from '../../../../protocol/terms.ts';
 import { isRunnerConfig } from '../../../conventions/definition.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { namedDifferences } from '../../../git/differences.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../../process/environments.ts';
 import { realDirectory } from '../../../process/ticket-for.ts';
-import type { Check, CheckResult, SetupEffects } from '../../checks/check.ts';
+import { type Check, type CheckResult, preparationIn, type SetupEffects } from '../../checks/check.ts';
 import { checkInTurn } from '../../checks/passes.ts';
 import { isConfined } from '../../views/confinement.ts';
 import { checkTermsOf } from '../../views/proof.ts';
@@ -38,16 +37,12 @@ async function tamperingIn(hearing: Hearing, work: Work, commit: string, { tree,
 /** Waits for its turn, and runs the set-up and the check on a commit. */
 export function checkCommit(hearing: Hearing, work: Work, commit: string): Promise<CheckResult> {
   const { ctx, checkouts, dispatch, options, signal } = hearing;
-  const { setup, setupTimeoutMs = TERMS.setupTimeoutMs.default, cache = [], extraEnv } = options;
   const { origin, subfolder: folder, changes } = work;
   const check = {
     ...termsOf(hearing),
     origin,
     folder,
-    setup,
-    setupTimeoutMs,
-    cache,
-    extraEnv,
+    ...preparationIn(options),
     isConfined: isConfined(ctx, dispatch),
   };
   const subject = {
