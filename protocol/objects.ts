@@ -3,6 +3,7 @@ import { ACTIVITIES } from './agents.ts';
 import { count, label, labels, text, time } from './fields.ts';
 import { landing } from './landing.ts';
 import { changes, checkTerms, held, jsonValue, worktree } from './proof.ts';
+import { review } from './reviews.ts';
 import { OUTCOMES, STATES } from './states.ts';
 import { spending, usage } from './usage.ts';
 
@@ -139,6 +140,7 @@ export const dispatch = z.object({
   checks: z.array(check).describe('One for each attempt'),
   changes: changes.nullable().describe('Null without a worktree, and before it is settled'),
   held: held.optional().describe('Set while its work waits for approval'),
+  review: review.optional().describe('Set once a reviewer has given its verdict on this attempt'),
   landing: landing.optional().describe('Set once its work is given to a branch'),
   usage: usage.optional().describe('What its agent has used in this attempt'),
   total: spending.optional().describe('Of its task, if this is its newest attempt and there is or may be another'),

@@ -6,6 +6,7 @@ import { landing } from './landing.ts';
 import { LIMITS } from './limits.ts';
 import { optionShape } from './options.ts';
 import { held } from './proof.ts';
+import { review } from './reviews.ts';
 import { TASK_CAUSES, TASK_STATES } from './states.ts';
 import { EVERY_SCOPE } from './terms.ts';
 import { spending } from './usage.ts';
@@ -24,6 +25,8 @@ export const taskHeld = held.nullable().describe('Set while its work has succeed
 
 export const taskLanding = landing.nullable().describe('Null until its work is given to a branch');
 
+export const taskReviews = z.array(review).describe('Of all its attempts, oldest first');
+
 export const task = z.object({
   name: z.string(),
   state: taskState,
@@ -33,6 +36,7 @@ export const task = z.object({
   cause: taskCause,
   held: taskHeld,
   landing: taskLanding,
+  reviews: taskReviews,
   ...spending.shape,
   gate: z.string().optional().describe('The start of its question, while that is not approved'),
   host: z.string().optional(),

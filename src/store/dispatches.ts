@@ -37,6 +37,10 @@ export interface DispatchRow extends DispatchFacts, Budget, Clock {
   markedAt: string | null;
   /** Why its work was held, as JSON. Its task says whether it still is. */
   held: Stored | null;
+  /** Its work needs the approval of a reviewer or a person, and has had none. */
+  isUnapproved: number;
+  /** The reviewer's dispatch that gave the verdict on its work. */
+  reviewId: string | null;
   /** Where its check runs, if it has no worktree. Only the worker's host knows. */
   directory: string | null;
   /** As JSON. */

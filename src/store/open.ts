@@ -13,6 +13,7 @@ import { attemptsAtTasks } from './migrations/009-attempts-at-tasks.ts';
 import { candidates } from './migrations/010-candidates.ts';
 import { landings } from './migrations/011-landings.ts';
 import { limits } from './migrations/012-limits.ts';
+import { reviewsAndArrivals } from './migrations/013-reviews-and-arrivals.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 import { digestIn, storedAs } from './texts.ts';
 
@@ -33,6 +34,7 @@ const MIGRATIONS: Migration[] = [
   candidates,
   landings,
   limits,
+  reviewsAndArrivals,
 ];
 const APPLICATION_ID = 0x73616964;
 /** The -wal file is cut back to this after a large change. */

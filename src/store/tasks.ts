@@ -27,6 +27,10 @@ export interface TaskRow extends Standing {
   failures: number;
   /** How often the daemon has sent it back since it last landed, or was retried by hand. */
   sendBacks: number;
+  /** How many reviews have asked for changes since its work was last approved, or retried by hand. */
+  rounds: number;
+  /** For a reviewer's task: the id of the task whose work it reads. */
+  reviewOf: string | null;
   /** These two are of its newest attempt. */
   workerId: string | null;
   dispatchId: string | null;
@@ -98,7 +102,12 @@ export class Tasks extends TableWithTexts {
   }
 
   byHand(runId: string): TaskRow[] {
-    return this.db.all('SELECT * FROM tasks WHERE runId = ? AND turn = 0 ORDER BY id', runId);
+    return this.db.all('SELECT * FROM tasks WHERE runId = ? AND turn = 0 AND reviewOf IS NULL ORDER BY id', runId);
+  }
+
+  /** The task of its reviewer, from its first review on. */
+  reviewerOf(id: string): TaskRow | undefined {
+    return this.db.get('SELECT * FROM tasks WHERE reviewOf = ?', id);
   }
 
   optionsOf({ options }: TaskRow): TaskOptions {

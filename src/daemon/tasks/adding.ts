@@ -128,6 +128,7 @@ export function previewTasks(ctx: Context, runId: string | undefined, all: Addit
       cause,
       held: null,
       landing: null,
+      reviews: [],
       startedAt: null,
       endedAt: null,
       usage: null,

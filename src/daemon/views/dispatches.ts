@@ -16,6 +16,7 @@ import { whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { landingView } from './landings.ts';
 import { changesView, checkTermsOf, checkView, heldView } from './proof.ts';
+import { reviewReportOf, reviewView } from './reviews.ts';
 import { iso, questionView, refusalView, reportView } from './rows.ts';
 import { spendingOf } from './spending.ts';
 import { checksOf, takesSubmissions } from './submissions.ts';
@@ -30,6 +31,7 @@ export interface DispatchRows {
   refusals: RefusalRow[];
   checks: SubmissionRow[];
   snapshot: SnapshotRow | undefined;
+  review: ReportRow | undefined;
 }
 
 const SHORT_ESCALATIONS = 3;
@@ -48,6 +50,7 @@ export function rowsOf(ctx: Context, id: string, form: Form): DispatchRows {
     refusals: refusals.of(id),
     checks: hasProof ? checksOf(ctx, dispatch) : [],
     snapshot: hasProof ? store.snapshots.of(id) : undefined,
+    review: reviewReportOf(ctx, dispatch),
   };
 }
 
@@ -60,6 +63,7 @@ function textsIn({
   refusals,
   checks,
   snapshot,
+  review,
 }: DispatchRows): (Stored | null)[] {
   return [
     task,
@@ -71,6 +75,7 @@ function textsIn({
     dispatch.handover,
     ...checks.flatMap(({ summary, tail }) => [summary, tail]),
     ...(snapshot ? [snapshot.files, snapshot.unchanged, snapshot.nested] : []),
+    ...(review ? [review.summary, review.data] : []),
     ...questions.flatMap(({ text, options, answer }) => [text, options, answer]),
     ...escalations.map(({ text }) => text),
     ...refusals.flatMap(({ text, files, data, because }) => [text, files, data, because]),
@@ -117,6 +122,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     checks: rows.checks.map((submission) => checkView(ctx, submission, form)),
     changes: rows.snapshot ? changesView(ctx, rows.snapshot, core) : null,
     held: heldView(ctx, dispatch, core) ?? undefined,
+    review: rows.review && reviewView(ctx, rows.review, form),
     landing: (task && landingView(ctx, task, dispatch.id)) ?? undefined,
     usage: usageOf(dispatch) ?? undefined,
     total: (dispatch.attempt > 1 || dispatch.limitMet) && task?.dispatchId === dispatch.id ? spendingOf(ctx, task) : undefined,

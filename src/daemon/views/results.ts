@@ -11,6 +11,7 @@ import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
 import { landingView } from './landings.ts';
 import { changesView, describeLaterEdits, describeYielded, heldView, proofView } from './proof.ts';
+import { reviewReportsOf, reviewsOf } from './reviews.ts';
 import { reportView, worktreeView } from './rows.ts';
 import { spendingOf, totalsOf } from './spending.ts';
 import { takesSubmissions } from './submissions.ts';
@@ -79,7 +80,9 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
   const all = [...planned, ...byHand];
   const reports = all.map(({ dispatchId }) => dispatches.reports(dispatchId ?? '')[0]);
   const form = formThatFits(
-    reports.flatMap((report) => (report ? [report.summary, report.files, report.data] : [])),
+    [...reports, ...all.flatMap((task) => reviewReportsOf(ctx, task))].flatMap((report) =>
+      report ? [report.summary, report.files, report.data] : [],
+    ),
     wanted,
   );
   const results = all.map((task, at) => {
@@ -97,6 +100,7 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
       cause,
       held: dispatch ? heldView(ctx, dispatch, form) : null,
       landing: landingView(ctx, task),
+      reviews: reviewsOf(ctx, task, form),
       ...spendingOf(ctx, task),
       isTask,
       dispatch: dispatch?.id ?? null,

@@ -14,6 +14,7 @@ import { limitReasons } from '../wording/limits.ts';
 import { dispatchView } from './dispatches.ts';
 import { landingView } from './landings.ts';
 import { heldView } from './proof.ts';
+import { reviewsOf } from './reviews.ts';
 import { isInReach, iso, workerView } from './rows.ts';
 import { spendingOf } from './spending.ts';
 
@@ -59,6 +60,7 @@ export class TaskViews {
       ...this.whyOf(task, before),
       held: task.isHeld ? heldView(this.#ctx, this.#ctx.store.dispatches.get(dispatchId as string)) : null,
       landing: landingView(this.#ctx, task),
+      reviews: reviewsOf(this.#ctx, task),
       ...spendingOf(this.#ctx, task),
       gate: gate !== null && approval === null ? this.#ctx.store.texts.read(gate, 'short') : undefined,
       host: host || undefined,

@@ -1,0 +1,39 @@
+// What reviewers have said of a task's work.
+
+import type { Review, ReviewData } from '../../../protocol/reviews.ts';
+import { existing } from '../../store/database.ts';
+import type { DispatchRow } from '../../store/dispatches.ts';
+import type { ReportRow } from '../../store/reports.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import { type Form, startOf } from '../../store/texts.ts';
+import type { Context } from '../context.ts';
+
+const SHORT_COMMENTS = 10;
+
+/** The reviewer's report on one attempt. */
+export function reviewReportOf({ store }: Context, { reviewId }: DispatchRow): ReportRow | undefined {
+  return reviewId === null ? undefined : existing(store.dispatches.reports(reviewId)[0]);
+}
+
+export function reviewView({ store: { texts } }: Context, report: ReportRow, form: Form = 'whole'): Review {
+  const { verdict, comments = [] } = texts.readValue(report.data) as ReviewData;
+  const shown = form === 'short' ? comments.slice(0, SHORT_COMMENTS) : comments;
+  return {
+    verdict,
+    summary: texts.read(report.summary, form),
+    comments: shown.map(({ path, line, text }) => ({ path, line, text: form === 'short' ? startOf(text) : text })),
+  };
+}
+
+/** Oldest first. */
+export function reviewReportsOf(ctx: Context, { dispatchId }: TaskRow): ReportRow[] {
+  const { dispatches } = ctx.store;
+  const newest = dispatches.find(dispatchId ?? '');
+  if (!newest) return [];
+  const attempts = newest.attempt === 1 ? [newest] : dispatches.attemptsAt(newest.firstAttempt);
+  return attempts.flatMap((attempt) => reviewReportOf(ctx, attempt) ?? []);
+}
+
+export function reviewsOf(ctx: Context, task: TaskRow, form: Form = 'whole'): Review[] {
+  return reviewReportsOf(ctx, task).map((report) => reviewView(ctx, report, form));
+}
