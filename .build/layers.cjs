@@ -54,6 +54,7 @@ const DAEMON = [
   'wording/',
   'context.ts',
   'locks.ts',
+  'shortages.ts',
 ];
 
 const either = (paths) => `(${paths.join('|')})`;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { AGENTS } from './agents.ts';
-import { LIMITS, LONGEST_TIMER_MS } from './limits.ts';
+import { DEFAULTS, LIMITS, LONGEST_TIMER_MS } from './limits.ts';
+import { reviewerNameOf } from './states.ts';
 
 function stringOf(maxBytes: number): z.ZodString {
   return z
@@ -19,12 +20,18 @@ export const word = text.refine((value) => !value.includes('\0'), 'holds a NUL c
 export const command = z.array(word).min(1);
 export const environment = z.record(word, word);
 
-export const name = label
-  .trim()
-  .min(1, 'is empty')
-  .max(LIMITS.nameCharacters, `is longer than ${LIMITS.nameCharacters} characters`)
-  .refine((value) => !value.startsWith('-'), 'starts with a dash')
-  .refine((value) => !/[\s\p{Cc}/]/u.test(value), 'holds a space, a slash or a control character');
+function nameOf(maxCharacters: number): z.ZodString {
+  return label
+    .trim()
+    .min(1, 'is empty')
+    .max(maxCharacters, `is longer than ${maxCharacters} characters`)
+    .refine((value) => !value.startsWith('-'), 'starts with a dash')
+    .refine((value) => !/[\s\p{Cc}/]/u.test(value), 'holds a space, a slash or a control character');
+}
+
+export const name = nameOf(LIMITS.nameCharacters);
+/** A name that was given, or that of its reviewer. */
+export const workerName = nameOf(LIMITS.nameCharacters + reviewerNameOf('').length);
 
 /** An id, a prefix or a name, as someone typed it. */
 export const reference = label.trim();
@@ -44,6 +51,23 @@ export const modelName = label
   .min(1, 'is empty')
   .refine((value) => !/^-|\p{Cc}/u.test(value), 'starts with a dash, or holds a control character');
 export const jsonSchema = z.union([z.looseObject({}), z.boolean()], 'A JSON Schema is an object, true or false');
+
+export const reviewer = z
+  .strictObject({
+    agent: agentName.optional(),
+    command: command.optional().describe('A program and its arguments, in place of an agent'),
+    args: z.array(word).optional().describe('Further arguments for the agent'),
+    model: modelName.optional(),
+    task: filledText.optional().describe('What the reviewer is to look for, beyond the usual'),
+    rounds: count
+      .min(1)
+      .max(LIMITS.reviewRounds)
+      .optional()
+      .describe(`After this many reviews without approval the work is held (default: ${DEFAULTS.reviewRounds})`),
+  })
+  .refine(({ agent, command }) => (agent === undefined) !== (command === undefined), 'takes an agent or a command, and not both')
+  .refine(({ agent, args, model }) => agent !== undefined || (args ?? model) === undefined, 'has args or a model, and no agent');
+export const review = agentName.or(reviewer);
 
 export const shellLine = word
   .refine((value) => /\S/.test(value), 'is empty')

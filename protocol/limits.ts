@@ -57,6 +57,7 @@ export const LIMITS = {
   tasksPerRun: 10_000,
   taskRetries: 100,
   sendBacks: 3,
+  reviewRounds: 20,
   landingBatch: 250,
   commitTextBytes: 2 * KIB,
   /** A longer line of an agent's transcript is skipped. */
@@ -71,6 +72,8 @@ export const LIMITS = {
 
   linkQueueItems: 10_000,
   linkQueueBytes: 64 * MIB,
+  bundleBytes: 2048 * MIB,
+  bundlePieceBytes: 256 * KIB,
 } as const;
 
 export const DEFAULTS = {
@@ -86,6 +89,7 @@ export const DEFAULTS = {
   /** How long a launch waits for its set-up, before it returns and leaves the rest to an event. */
   setupWaitMs: 10_000,
   jobs: 4,
+  reviewRounds: 3,
 } as const;
 
 /** The longest delay that a Node timer holds, about 24 days. */

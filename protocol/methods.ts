@@ -10,6 +10,7 @@ import { mailMethods } from './methods/mail.ts';
 import { outputMethods } from './methods/output.ts';
 import { questionMethods } from './methods/questions.ts';
 import { relayMethods } from './methods/relay.ts';
+import { relayCodeMethods } from './methods/relay-code.ts';
 import { reportMethods } from './methods/reports.ts';
 import { restartMethods } from './methods/restart.ts';
 import { runMethods } from './methods/runs.ts';
@@ -37,6 +38,7 @@ export const METHODS = {
   ...agentMethods,
   ...linkMethods,
   ...relayMethods,
+  ...relayCodeMethods,
   ...daemonMethods,
 };
 

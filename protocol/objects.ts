@@ -140,6 +140,7 @@ export const dispatch = z.object({
   checks: z.array(check).describe('One for each attempt'),
   changes: changes.nullable().describe('Null without a worktree, and before it is settled'),
   held: held.optional().describe('Set while its work waits for approval'),
+  inReview: z.literal(true).optional().describe('It has succeeded, and its task waits for the review'),
   review: review.optional().describe('Set once a reviewer has given its verdict on this attempt'),
   landing: landing.optional().describe('Set once its work is given to a branch'),
   usage: usage.optional().describe('What its agent has used in this attempt'),

@@ -1,16 +1,8 @@
 // The zod schemas of a task's options, and a run's.
 import type * as z from 'zod';
 import * as fields from './fields.ts';
-import {
-  helpOf,
-  type OptionName,
-  RUN_TERM_LIST,
-  type RUN_TERMS,
-  type RunOptionName,
-  type SchemaOf,
-  type Scope,
-  termsIn,
-} from './terms.ts';
+import { RUN_TERM_LIST, type RUN_TERMS, type RunOptionName } from './run-terms.ts';
+import { helpOf, type OptionName, type SchemaOf, type Scope, termsIn } from './terms.ts';
 
 type Shape<S extends Scope> = { [N in OptionName<S>]: z.ZodOptional<SchemaOf<N>> };
 

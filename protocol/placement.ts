@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { id, label, pid, shellLine, word } from './fields.ts';
 import { optionShape } from './options.ts';
+import { commitId } from './proof.ts';
 import { LAUNCH } from './terms.ts';
 
 /** A process that already runs. */
@@ -14,6 +15,9 @@ export const existingProcess = z.object({
   tmuxSocket: word.optional().describe("The tmux server's socket, for a caller that is not in that server"),
 });
 
+/** The change that a reviewer reads, and the worker on the same host that made it. */
+export const subject = z.object({ worker: id, base: commitId, commit: commitId });
+
 /** A process to start. */
 export const launch = z.object({
   ...optionShape(LAUNCH),
@@ -21,6 +25,7 @@ export const launch = z.object({
   check: shellLine.optional().describe("Its task's check. An agent may run it, and a worktree with no set-up gets its install"),
   confine: z.boolean().optional().describe("Its task's, or true for a task that follows confined work"),
   isTask: z.boolean().optional().describe('Its worktree is kept for a retry, unless it succeeds'),
+  subject: subject.optional().describe('For a reviewer, which opens where the author did, in a throw-away checkout'),
 });
 
 /** Repeats the launch that the worker's host has stored. */
@@ -32,6 +37,7 @@ const relaunch = z.object({
 
 export const placement = z.union([z.object({ launch }), z.object({ existing: existingProcess }), z.object({ relaunch })]);
 
+export type ReviewSubject = z.infer<typeof subject>;
 export type Launch = z.infer<typeof launch>;
 export type ExistingProcess = z.infer<typeof existingProcess>;
 export type Relaunch = z.infer<typeof relaunch>;

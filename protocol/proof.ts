@@ -62,8 +62,12 @@ export const changes = z.object({
     .describe('The files that the worker had edited since, when it reported again. Those edits are not in the commit'),
 });
 
-/** Work that passed its check only with a reason, and waits for approval. */
-export const held = z.object({ reason: text.describe("The worker's own words"), paths: labels });
+/** Work that waits for a person's approval: it passed its check only with a reason, or no review approved it. */
+export const held = z.object({
+  reason: text.describe("The worker's own words, or why no review approved it"),
+  paths: labels.describe('The files for which the worker needed a reason'),
+  byReview: z.literal(true).optional().describe('No review approved it'),
+});
 
 /** Why a report failed, beyond its check's output. */
 export const objection = z.object({
@@ -77,6 +81,7 @@ export const objection = z.object({
 export const proof = z.object({
   checkRuns: count.describe('How many attempts its check has had. 0 if it has none'),
   branch: label.nullable(),
+  needsReview: z.literal(true).optional().describe('The work counts only once a review approves it'),
   changes: changes.omit({ files: true }).nullable(),
 });
 

@@ -1,7 +1,8 @@
 // What crosses a link. Each direction is a numbered queue, acknowledged cumulatively.
+
 import * as z from 'zod';
 import { dispatched, observation, order } from './changes.ts';
-import { count, id, label, name } from './fields.ts';
+import { count, id, label, name, workerName } from './fields.ts';
 import { actor } from './objects.ts';
 import { runOptionShape } from './options.ts';
 import { placement } from './placement.ts';
@@ -13,15 +14,15 @@ const runOptions = z.object(runOptionShape);
 const place = z.object({
   type: z.literal('place'),
   run,
-  name,
+  name: workerName,
   placement,
   options: runOptions.optional(),
-  siblings: z.array(name),
+  siblings: z.array(workerName),
   firstTask: dispatched.optional(),
 });
 
 /** The run has a new worker on another host, whose name nobody here may claim. */
-const named = z.object({ type: z.literal('named'), run, name });
+const named = z.object({ type: z.literal('named'), run, name: workerName });
 
 const configured = z.object({ type: z.literal('configured'), run, options: runOptions });
 

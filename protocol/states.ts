@@ -22,7 +22,7 @@ export const TASK_CAUSES = [
   // Before a launch.
   ...(['earlier_task', 'gate', 'paused', 'no_place', 'launching', 'retrying', 'cannot_launch', 'usage_limit'] as const),
   // During an attempt.
-  ...(['link_down', 'stop_asked', 'setup_running', 'check_running', 'phase'] as const),
+  ...(['link_down', 'stop_asked', 'setup_running', 'check_running', 'arriving', 'review', 'phase'] as const),
   ...(['question', 'report_refused', 'permission', 'idle', 'start_unknown', 'silent'] as const),
   // After one.
   ...(['launch_failed', 'setup_failed', 'check_failed', 'reported_failure', 'exited', 'cancelled', 'held'] as const),
@@ -40,4 +40,8 @@ export function isUnfinished(state: TaskState): boolean {
 /** Whether a worker's `pane` is one that saidso can ask its terminal about, and not only a device. */
 export function isPaneId(pane: string | null): boolean {
   return pane !== null && !/^(pts\/|tty)/.test(pane);
+}
+
+export function reviewerNameOf(author: string): string {
+  return `${author}.review`;
 }

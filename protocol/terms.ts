@@ -3,7 +3,7 @@
 import type * as z from 'zod';
 import { AGENTS } from './agents.ts';
 import type * as fields from './fields.ts';
-import { DEFAULTS, LIMITS } from './limits.ts';
+import { LIMITS } from './limits.ts';
 
 /**
  * What an option concerns: when a planned task runs, what is started and in which terminal, in which files it works,
@@ -25,6 +25,7 @@ export type Notation =
   | 'tokens'
   | 'duration'
   | 'agent'
+  | 'reviewer'
   | 'schema'
   | 'variables';
 
@@ -290,6 +291,16 @@ export const TERMS = {
     needs: ['worktree'],
     help: 'The only paths that it may change, in gitignore syntax',
   },
+  review: {
+    key: 'review',
+    scope: 'attempt',
+    form: 'reviewer',
+    placeholder: 'AGENT',
+    schema: ({ review }) => review.nullable(),
+    needs: ['worktree'],
+    help: 'Have this agent read each change that has passed its check, and approve it or send it back',
+    helpForNone: 'Have it not reviewed',
+  },
   title: {
     key: 'title',
     scope: 'attempt',
@@ -353,75 +364,7 @@ export const TERMS = {
   },
 } as const satisfies Record<string, Term>;
 
-/** The options of a whole run: top-level keys of a plan, and flags of `plan` and `run set`. */
-export const RUN_TERMS = {
-  jobs: {
-    key: 'jobs',
-    form: 'count',
-    placeholder: 'N',
-    schema: ({ count }) => count.max(LIMITS.tasksPerRun),
-    default: DEFAULTS.jobs,
-    help: 'How many tasks run at once. 0 pauses',
-  },
-  checkJobs: {
-    key: 'check-jobs',
-    form: 'count',
-    placeholder: 'N',
-    schema: ({ count }) => count.min(1).max(LIMITS.checkJobs),
-    default: 1,
-    help: "How many checks of one repository's clean checkouts run at once",
-  },
-  land: {
-    key: 'land',
-    form: 'text',
-    placeholder: 'BRANCH',
-    schema: ({ branchName }) => branchName.nullable(),
-    help: 'Land each worktree task on this branch when it succeeds. A new branch begins at your HEAD',
-    helpForNone: 'Land nothing more',
-  },
-  landCheck: {
-    key: 'land-check',
-    form: 'text',
-    placeholder: 'CMD',
-    schema: ({ shellLine }) => shellLine.nullable(),
-    help: "A shell line that must exit 0 before a branch moves, in place of the tasks' own checks",
-    helpForNone: "Use the tasks' own checks again",
-  },
-  landCheckTimeoutMs: {
-    key: 'land-check-timeout',
-    form: 'duration',
-    placeholder: 'D',
-    schema: ({ timeLimitMs }) => timeLimitMs,
-    default: 600_000,
-    help: 'How long one run of that line, of merge --check or of the commit hooks may take',
-  },
-  timeLimitMs: {
-    key: 'time-limit',
-    form: 'duration',
-    placeholder: 'D',
-    schema: ({ timeLimitMs }) => timeLimitMs.nullable(),
-    help: "Stop and cancel the run's work once it has gone on this long",
-    helpForNone: 'Give the run no time limit',
-  },
-  tokenLimit: {
-    key: 'token-limit',
-    form: 'tokens',
-    placeholder: 'N',
-    schema: ({ tokenLimit }) => tokenLimit.nullable(),
-    help: "Stop and cancel the run's work once it has used this many tokens, cached ones aside",
-    helpForNone: 'Give the run no token limit',
-  },
-} as const satisfies Record<string, RunTerm>;
-
 export type RunTerm = Omit<Term, 'scope'>;
-export type RunOptionName = keyof typeof RUN_TERMS;
-export type RunOptions = { [N in RunOptionName]?: z.output<ReturnType<(typeof RUN_TERMS)[N]['schema']>> | undefined };
-export const RUN_TERM_LIST = Object.entries<RunTerm>(RUN_TERMS) as [RunOptionName, RunTerm][];
-
-/** The run's options among these params that have a value. */
-export function runOptionsIn(given: RunOptions): RunOptions {
-  return Object.fromEntries(RUN_TERM_LIST.flatMap(([name]) => (given[name] === undefined ? [] : [[name, given[name]]])));
-}
 
 /** What a worker's process is launched with. */
 export const LAUNCH = ['program', 'workplace', 'preparation'] as const;

@@ -63,7 +63,13 @@ export const relayMethods = {
   relay_diff: {
     summary: 'Read what a worker has changed: in that commit, or else now',
     traits: { effect: 'reads' },
-    params: z.object({ worker: id, commit: changes.shape.commit.optional(), ...diffRange, paths: z.array(word).optional() }),
+    params: z.object({
+      worker: id,
+      commit: commitId.optional(),
+      since: commitId.optional().describe('An earlier candidate to compare with, in the files that either changes'),
+      ...diffRange,
+      paths: z.array(word).optional(),
+    }),
     result: diff,
   },
   relay_snapshot: {
@@ -92,7 +98,9 @@ export const relayMethods = {
   relay_prune: {
     summary: "Remove the worktrees of the home's pruned runs, and say what became of each",
     traits: { effect: 'refreshes' },
-    params: z.object({}),
+    params: z.object({
+      isIdle: z.boolean().optional().describe('No task is coming, so unused copies of repositories may go too'),
+    }),
     result: z.object({ worktrees: z.array(prunedWorktree) }),
   },
   relay_pruned: {

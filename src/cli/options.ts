@@ -2,17 +2,8 @@
 
 import { AGENTS } from '../../protocol/agents.ts';
 import type { Params } from '../../protocol/methods.ts';
-import {
-  helpOf,
-  type Notation,
-  type Options,
-  RUN_TERM_LIST,
-  type RunOptions,
-  type RunTerm,
-  type Scope,
-  termsIn,
-  WORK,
-} from '../../protocol/terms.ts';
+import { RUN_TERM_LIST, type RunOptions } from '../../protocol/run-terms.ts';
+import { helpOf, type Notation, type Options, type RunTerm, type Scope, termsIn, WORK } from '../../protocol/terms.ts';
 import { absolutePath, expandTilde } from '../home/paths.ts';
 import { flawIn, hasProgram } from '../rules/options.ts';
 import { parseJson } from '../text/json.ts';
@@ -65,6 +56,7 @@ const READERS: Record<Notation, (args: Invocation, flag: string) => unknown> = {
   tokens: tokensIn,
   duration: (args, flag) => args.durationMs(flag),
   agent: (args, flag) => args.choice(flag, AGENTS),
+  reviewer: (args, flag) => args.choice(flag, AGENTS),
   schema: schemaIn,
   variables: variablesIn,
 };

@@ -60,6 +60,8 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   landings: [queue: string];
   /** A link has come up, or been removed. */
   links: [];
+  /** A far worker has reported, and its candidate has yet to arrive. */
+  arriving: [workerId: string];
   /** Something waits to cross a link. */
   queued: [remoteId: string];
   /** Those who wait on this topic should look again. */

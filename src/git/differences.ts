@@ -2,7 +2,7 @@
 
 import { LIMITS } from '../../protocol/limits.ts';
 import { type RawPath, shownPath } from './paths.ts';
-import { type GitPlace, git, gitBytes, tryGit } from './run.ts';
+import { type GitPlace, git, gitBytes, gitFailure, tryGit } from './run.ts';
 import type { Entry } from './scratch.ts';
 
 export interface ChangedFile {
@@ -62,4 +62,21 @@ export function patchOf(
   const form = stat ? ['--stat=1000,900', '--stat-graph-width=20'] : ['--patch'];
   const literally = { ...place, env: { ...place.env, GIT_LITERAL_PATHSPECS: '1' } };
   return gitBytes(literally, [...DIFF, '--find-renames', ...form, from, to, '--', ...paths], { maxBytes: LIMITS.patchBytes });
+}
+
+/** Zero for a path that is no regular file in the commit. */
+export async function countLines(place: GitPlace, commit: string, path: string): Promise<number> {
+  const { status, stdout, stderr } = await tryGit(place, [
+    '--literal-pathspecs',
+    'grep',
+    '--text',
+    '-hc',
+    '-e',
+    '',
+    commit,
+    '--',
+    path,
+  ]);
+  if (status > 1) throw gitFailure('grep', stderr);
+  return Number.parseInt(stdout.toString(), 10) || 0;
 }

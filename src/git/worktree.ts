@@ -41,7 +41,11 @@ export async function addWorktreeAgain(repository: GitPlace, path: string, branc
   const tip = await commitAt(repository, `refs/heads/${branch}`);
   const isAsLeft = (tip === undefined || tip === files || tip === head) && (await moveBranch(repository, branch, head));
   if (!isAsLeft || (await tryGit(withReflog(repository), [...ADD, path, branch])).status !== 0)
-    await git(withReflog(repository), [...ADD, '--detach', path, head]);
+    await addDetached(repository, path, head);
+}
+
+export async function addDetached(repository: GitPlace, path: string, head: string): Promise<void> {
+  await git(withReflog(repository), [...ADD, '--detach', path, head]);
 }
 
 /** Resolves to false if git refuses, as it does for a branch that is checked out. */

@@ -23,6 +23,8 @@ export interface Home {
   undelivered: string;
   /** The ignored files of removed worktrees. */
   ignored: string;
+  /** The copies of repositories that other hosts have sent, in a folder for each link. */
+  repositories: string;
   /** For git's temporary files. Each daemon empties it as it starts. */
   scratch: string;
   /** A named pipe that stays open while the PID namespace in `hostRecord` lives. */
@@ -107,6 +109,7 @@ export function resolveHome(given?: string): Home {
     environments: file('environments'),
     undelivered: file('undelivered'),
     ignored: file('ignored'),
+    repositories: file('repositories'),
     scratch: file('scratch'),
     witness: file('namespace'),
   };

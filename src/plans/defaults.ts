@@ -36,6 +36,12 @@ const COMPANIONS: [string, string[]][] = [
   ),
 ];
 
+/** A task's `review` that names no reviewer adds to this one. */
+function reviewerOf(defaults: Settings): Settings {
+  const review = defaults.get('review');
+  return review?.value instanceof Map ? review.value : new Map(review && [['agent', review]]);
+}
+
 /** Every setting in the result has a value. */
 export function withDefaults(name: string, own: Settings, defaults: Settings): Settings {
   const inherited = new Map(defaults);
@@ -59,6 +65,9 @@ export function withDefaults(name: string, own: Settings, defaults: Settings): S
     const all = Object.entries({ ...(defaults.get('env')?.value as object), ...env.value });
     settings.set('env', { ...env, value: Object.fromEntries(all.filter(([, value]) => value !== null)) });
   }
+  const review = own.get('review');
+  if (review?.value instanceof Map && !review.value.has('agent') && !review.value.has('command'))
+    settings.set('review', { ...review, value: new Map([...reviewerOf(defaults), ...review.value]) });
   // Without a worktree and a check there is no install for `setup: null` to turn off.
   const setup = settings.get('setup');
   if (setup && setup.value === undefined && settings.get('worktree')?.value && settings.get('check')?.value)

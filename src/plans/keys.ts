@@ -3,9 +3,10 @@
 import * as z from 'zod';
 import { AGENTS } from '../../protocol/agents.ts';
 import { agentName } from '../../protocol/fields.ts';
-import { LIMITS } from '../../protocol/limits.ts';
+import { DEFAULTS, LIMITS } from '../../protocol/limits.ts';
+import { RUN_TERM_LIST } from '../../protocol/run-terms.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
-import { EVERY_SCOPE, helpOf, type Notation, RUN_TERM_LIST, type Term, termsIn } from '../../protocol/terms.ts';
+import { EVERY_SCOPE, helpOf, type Notation, type Term, termsIn } from '../../protocol/terms.ts';
 import { A_DURATION, DURATION, parseDurationMs } from '../text/duration.ts';
 import { parseTokens, SOME_TOKENS, TOKENS } from '../text/tokens.ts';
 
@@ -22,6 +23,19 @@ export const TASK_KEYS = new Map<string, Key>([
   ['args', { field: 'command', form: 'words', help: 'Further arguments for the agent' }],
   ['no-setup', { field: 'setup', form: 'switch', help: 'The same as setup: null' }],
   ['no-confine', { field: 'confine', form: 'switch', help: 'The same as confine: false' }],
+]);
+
+/** The keys of a task's `review`. */
+export const REVIEW_KEYS = new Map<string, Omit<Key, 'field'>>([
+  ['agent', { form: 'agent', help: 'The coding agent that reviews' }],
+  ['command', { form: 'words', help: 'A program and its arguments, in place of an agent' }],
+  ['args', { form: 'words', help: 'Further arguments for the agent' }],
+  ['model', { form: 'text', help: 'The model that the agent uses' }],
+  ['task', { form: 'text', help: 'What the reviewer is to look for, beyond the usual' }],
+  [
+    'rounds',
+    { form: 'count', help: `After this many reviews without approval the work is held (default: ${DEFAULTS.reviewRounds})` },
+  ],
 ]);
 
 export const PLAN_KEYS = {
@@ -93,6 +107,13 @@ export const READINGS: Record<Notation, Reading> = {
   switch: { ...TOGGLE, read: TOGGLE.read.transform((isOn) => isOn || undefined) },
   toggle: TOGGLE,
   agent: { wanted: `one of ${AGENTS.join(', ')}`, read: word.pipe(agentName), inEditor: agentName },
+  reviewer: {
+    wanted: `one of ${AGENTS.join(', ')}, or a map such as { agent: codex, rounds: 2 }`,
+    read: word.pipe(agentName),
+    get inEditor() {
+      return z.union([agentName, z.strictObject(editorShapeOf(REVIEW_KEYS))]);
+    },
+  },
   schema: {
     wanted: "a JSON file's path, or a map",
     read: z.union([z.looseObject({}), path.regex(/^(?!\s*\{|(true|false)$)/i)]),
@@ -105,10 +126,13 @@ export const READINGS: Record<Notation, Reading> = {
   },
 };
 
+function editorShapeOf(keys: Map<string, Omit<Key, 'field'>>): z.ZodRawShape {
+  return Object.fromEntries([...keys].map(([key, { form, help }]) => [key, READINGS[form].inEditor.nullish().describe(help)]));
+}
+
 /** The JSON Schema of plan files. `npm run openrpc` writes it to protocol/plan.schema.json. */
 export function planSchema(): object {
-  const keys = [...TASK_KEYS].map(([key, { form, help }]) => [key, READINGS[form].inEditor.nullish().describe(help)]);
-  const settings = z.strictObject(Object.fromEntries(keys));
+  const settings = z.strictObject(editorShapeOf(TASK_KEYS));
   const plan = z.strictObject({
     ...Object.fromEntries(
       RUN_TERM_LIST.map(([, term]) => [term.key, READINGS[term.form].inEditor.nullish().describe(helpOf(term))]),

@@ -1,7 +1,7 @@
 // What passes between the daemon and the process that reads a plan.
 import type { ErrorData } from '../../protocol/errors.ts';
+import type { RunOptions } from '../../protocol/run-terms.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
-import type { RunOptions } from '../../protocol/terms.ts';
 
 /** Paths are absolute. In a text, relative paths start at `cwd`. */
 export type PlanSource = { file: string } | { text: string; cwd: string };

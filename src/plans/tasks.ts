@@ -1,20 +1,21 @@
 // Reads the sections of a plan, and turns each task into its spec.
 
-import { isMap, isScalar, isSeq, type Node, type Scalar } from 'yaml';
+import { isMap, isScalar, isSeq, type Node, type Scalar, type YAMLMap } from 'yaml';
 import type * as z from 'zod';
 import { AGENTS } from '../../protocol/agents.ts';
 import type { SaidsoError } from '../../protocol/errors.ts';
 import { name as taskName } from '../../protocol/fields.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { runOptionShape } from '../../protocol/options.ts';
+import { RUN_TERM_LIST, type RunOptions } from '../../protocol/run-terms.ts';
 import { type TaskSpec, taskSpec } from '../../protocol/tasks.ts';
-import { type Notation, RUN_TERM_LIST, type RunOptions } from '../../protocol/terms.ts';
+import type { Notation } from '../../protocol/terms.ts';
 import { flawIn, hasProgram } from '../rules/options.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Setting, type Settings, withDefaults } from './defaults.ts';
 import type { Entry, PlanDocument } from './document.ts';
 import { jsonIn, type Origin, pathFrom, textIn } from './files.ts';
-import { IGNORED_KEY, type Key, PLAN_KEYS, READINGS, TASK_KEYS } from './keys.ts';
+import { IGNORED_KEY, type Key, PLAN_KEYS, READINGS, REVIEW_KEYS, TASK_KEYS } from './keys.ts';
 import { invalid, mebibytes, QUOTE, SPLIT_THE_PLAN, shown, tooMuch } from './mistakes.ts';
 import type { Plan, PlannedTask } from './plan.ts';
 
@@ -41,6 +42,7 @@ function requireKnown(document: PlanDocument, { key }: Entry, where: string, kno
 
 function settingOf(document: PlanDocument, name: string, form: Notation, { key, value }: Entry): Setting {
   const [line, node] = [document.lineOf(key), value as Node];
+  if (form === 'reviewer' && isMap(node)) return { line, value: settingsIn(document, node, 'A review', REVIEW_KEYS) };
   if (['text', 'path', 'patterns', 'words', 'variables'].includes(form))
     document.requireWhole(node, ({ value, source }) => value !== null || source === '');
   // As in `$ref: #/$defs/item`.
@@ -51,7 +53,7 @@ function settingOf(document: PlanDocument, name: string, form: Notation, { key, 
   const { wanted, read } = READINGS[form];
   const { success, data } = read.safeParse(written);
   if (!success || (name === 'gate' && /^(false|no|off)$/i.test(data as string))) {
-    const suggestion = form === 'agent' ? didYouMean(String(written).slice(0, 100), AGENTS) : '';
+    const suggestion = form === 'agent' || form === 'reviewer' ? didYouMean(String(written).slice(0, 100), AGENTS) : '';
     throw invalid(
       line,
       `${name} takes ${name === 'gate' ? 'a question' : wanted}, and not ${describe(node)}.${suggestion}`,
@@ -62,6 +64,14 @@ function settingOf(document: PlanDocument, name: string, form: Notation, { key, 
   return { line, value: form === 'schema' && isMap(node) ? document.asJson(node) : data, itemLines };
 }
 
+function settingsIn(document: PlanDocument, map: YAMLMap, where: string, keys: Map<string, Pick<Key, 'form'>>): Settings {
+  const settings = [...document.entriesOf(map)].map(([name, each]): [string, Setting] => {
+    requireKnown(document, each, where, [...keys.keys()]);
+    return [name, settingOf(document, name, keys.get(name)?.form as Notation, each)];
+  });
+  return new Map(settings);
+}
+
 function settingsOf(document: PlanDocument, entry: Entry | undefined, what: string): Settings {
   if (!entry || (isNull(entry.value) && what === 'defaults')) return new Map();
   const { key, value } = entry;
@@ -70,11 +80,7 @@ function settingsOf(document: PlanDocument, entry: Entry | undefined, what: stri
     return new Map(text.value === undefined ? [] : [['task', text]]);
   }
   if (!isMap(value)) throw invalid(document.lineOf(key), `${what} takes a map, and not ${describe(value)}.`, SHAPE);
-  const settings = [...document.entriesOf(value)].map(([name, each]): [string, Setting] => {
-    requireKnown(document, each, 'A task', [...TASK_KEYS.keys()]);
-    return [name, settingOf(document, name, TASK_KEYS.get(name)?.form as Notation, each)];
-  });
-  return new Map(settings);
+  return settingsIn(document, value, 'A task', TASK_KEYS);
 }
 
 function fieldValueOf(key: string, { value, line }: Setting, origin: Origin, isLocal: boolean): unknown {
@@ -83,6 +89,10 @@ function fieldValueOf(key: string, { value, line }: Setting, origin: Origin, isL
   if (key === 'no-confine') return false;
   if (key === 'task-file') return textIn(pathFrom(origin, value as string), line);
   if (form === 'schema' && typeof value === 'string') return jsonIn(pathFrom(origin, value), line);
+  if (value instanceof Map)
+    return Object.fromEntries(
+      [...(value as Settings)].flatMap(([name, each]) => (each.value === undefined ? [] : [[name, each.value]])),
+    );
   if (form === 'path' && isLocal) return pathFrom(origin, value as string);
   return value;
 }

@@ -2,48 +2,36 @@
 
 export interface Node {
   after: readonly string[];
-  worktree: boolean;
-  /** Empty for this host. */
-  host: string;
 }
 
 /** `nth` is the place of the culprit in the task's `after`. */
-export type Flaw = { task: string; nth: number } & (
-  | { is: 'unknown'; name: string }
-  | { is: 'cycle'; names: string[] }
-  | { is: 'other_host'; name: string }
-);
+export type Flaw = { task: string; nth: number } & ({ is: 'unknown'; name: string } | { is: 'cycle'; names: string[] });
 
 /**
  * Sorts the named tasks and all that they depend on, with each task after its dependencies. `find` gives any task by name.
  * It keeps a stack of its own, because a chain can be longer than the call stack allows.
  */
 export function orderOf(names: Iterable<string>, find: (name: string) => Node | undefined): string[] | Flaw {
-  /** For each task that is placed: a worktree task at or before it, for each host that has one. */
-  const placed = new Map<string, ReadonlyMap<string, string>>();
-  const path: { task: string; node: Node; nth: number; sources: Map<string, string> }[] = [];
+  const placed = new Set<string>();
+  const path: { task: string; node: Node; nth: number }[] = [];
   const onPath = new Set<string>();
   const enter = (task: string, node: Node): void => {
-    path.push({ task, node, nth: 0, sources: new Map(node.worktree ? [[node.host, task]] : []) });
+    path.push({ task, node, nth: 0 });
     onPath.add(task);
   };
   for (const first of names) {
     if (!placed.has(first)) enter(first, find(first) as Node);
     for (let step = path.at(-1); step; step = path.at(-1)) {
-      const { task, node, nth, sources } = step;
+      const { task, node, nth } = step;
       const name = node.after[nth];
       if (name === undefined) {
-        placed.set(task, sources);
+        placed.add(task);
         onPath.delete(task);
         path.pop();
       } else if (onPath.has(name)) {
         const circle = path.slice(path.findIndex((each) => each.task === name));
         return { is: 'cycle', task, nth, names: [task, ...circle.map((each) => each.task)] };
       } else if (placed.has(name)) {
-        for (const [host, source] of placed.get(name) ?? []) {
-          if (node.worktree && host !== node.host) return { is: 'other_host', task, nth, name: source };
-          if (!sources.has(host)) sources.set(host, source);
-        }
         step.nth++;
       } else {
         const before = find(name);
@@ -52,5 +40,5 @@ export function orderOf(names: Iterable<string>, find: (name: string) => Node | 
       }
     }
   }
-  return [...placed.keys()];
+  return [...placed];
 }

@@ -20,21 +20,27 @@ export interface Standing extends Holds {
   landing: 'pending' | 'blocked' | null;
 }
 
-/** All that differs between a planned task and one that was given by hand. */
+/** All that differs between a planned task, one that was given by hand, and a reviewer's. */
 export interface Policy {
-  /** The daemon queues, launches and retries it by itself. It counts towards `jobs`, is listed, and raises task events. */
+  /** The daemon queues, launches and retries it by itself. */
   isScheduled: boolean;
+  /** It counts towards `jobs`, is in `task list`, and raises task events. */
+  isListed: boolean;
   /** Its worker exists for it alone: it takes no other work, is closed after each attempt, and is restarted by a retry. */
   ownsWorker: boolean;
   /** After this many failed attempts a retry needs force. */
   failureLimit: number;
 }
 
-const PLANNED: Policy = { isScheduled: true, ownsWorker: true, failureLimit: Number.POSITIVE_INFINITY };
-const BY_HAND: Policy = { isScheduled: false, ownsWorker: false, failureLimit: DEFAULTS.failedAttempts };
+const PLANNED: Policy = { isScheduled: true, isListed: true, ownsWorker: true, failureLimit: Number.POSITIVE_INFINITY };
+const BY_HAND: Policy = { isScheduled: false, isListed: false, ownsWorker: false, failureLimit: DEFAULTS.failedAttempts };
+/** A reviewer uses its author's place, so a run of one job at a time cannot deadlock. */
+const REVIEWER: Policy = { ...PLANNED, isListed: false };
 
-export function policyOf({ isPlanned }: { isPlanned: number }): Policy {
-  return isPlanned ? PLANNED : BY_HAND;
+type Kind = { isPlanned: number; reviewOf?: string | null };
+
+export function policyOf({ isPlanned, reviewOf }: Kind): Policy {
+  return isPlanned ? PLANNED : reviewOf ? REVIEWER : BY_HAND;
 }
 
 /** It waits for an attempt: its first, or its next. */
@@ -85,7 +91,7 @@ export type RetryObjection = 'running' | 'unlaunched' | 'succeeded' | 'failed_of
 
 /** Why a task may not be retried now. `failures` counts its attempts that did not succeed. */
 export function objectionToRetry(
-  task: { state: TaskState; isPlanned: number; cause?: TaskCause | null },
+  task: Kind & { state: TaskState; cause?: TaskCause | null },
   failures: number,
   { note, onto, force }: { note?: string | undefined; onto?: string | undefined; force?: boolean | undefined },
 ): RetryObjection | undefined {

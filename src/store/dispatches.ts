@@ -199,7 +199,7 @@ export class Dispatches extends TableWithTexts {
   }
 
   hold(id: string, held: Held): void {
-    this.db.update('dispatches', id, { held: this.texts.put(this.get(id).runId, JSON.stringify(held)) });
+    this.db.update('dispatches', id, { held: this.texts.put(this.get(id).runId, JSON.stringify(held)), isUnapproved: 1 });
     this.#byId.forget(id);
   }
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { RUN_TERM_LIST, type RunOptions } from '../../protocol/terms.ts';
+import { RUN_TERM_LIST, type RunOptions } from '../../protocol/run-terms.ts';
 import type { Pause, Pauses } from '../rules/pauses.ts';
 import type { Clock } from '../rules/spending.ts';
 import { type Database, existing, Table } from './database.ts';

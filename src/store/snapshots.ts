@@ -35,11 +35,13 @@ export class Snapshots extends TableWithTexts {
     return this.db.all(sql, workerId);
   }
 
+  /** It replaces one that the dispatch has, which then counts as not merged. */
   add(runId: string, dispatchId: string, { files, unchanged, nested, ignored, tests, later: _later, ...totals }: Changes): void {
     const lists = Object.entries({ files, unchanged, nested, ignored, tests }).map(([name, list]) => [
       name,
       this.texts.put(runId, JSON.stringify(list)),
     ]);
+    this.db.run('DELETE FROM snapshots WHERE dispatchId = ?', dispatchId);
     this.db.insert('snapshots', { dispatchId, totals: JSON.stringify(totals), ...Object.fromEntries(lists) });
   }
 

@@ -1,5 +1,6 @@
 import { Agents } from './agents.ts';
 import { Alarms } from './alarms.ts';
+import { Arrivals } from './arrivals.ts';
 import { Assignments } from './assignments.ts';
 import { Bases } from './bases.ts';
 import { CheckoutFolders } from './checkouts.ts';
@@ -58,6 +59,7 @@ export interface Store {
   builds: Builds;
   passes: Passes;
   readings: Readings;
+  arrivals: Arrivals;
 }
 
 export function openStore(path: string): Store {
@@ -95,5 +97,6 @@ export function openStore(path: string): Store {
     builds: new Builds(db),
     passes: new Passes(db),
     readings: new Readings(db),
+    arrivals: new Arrivals(db),
   };
 }

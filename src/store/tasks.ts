@@ -64,8 +64,16 @@ export interface TaskOrigin {
   place?: SessionName | undefined;
   /** Set by `retry --onto`, until the next launch: what the task's change is to be put on top of. */
   onto?: string | undefined;
+  /** For a worktree task on another host: the caller's folder on this one, if that is in a checkout. */
+  checkout?: string | undefined;
+  /** That checkout's HEAD. It is the base only if the task's `cwd` turns out to be a clone of the same repository. */
+  head?: string | undefined;
+  /** For a reviewer's task: the dispatch whose work it reads. */
+  reviews?: string | undefined;
 }
 
+const IN_REVIEW = "tasks INDEXED BY tasks_in_review WHERE state = 'running' AND NOT isAttemptOpen";
+const QUEUED_UNPLANNED = "tasks INDEXED BY queued_unplanned_tasks WHERE state = 'queued' AND NOT isPlanned";
 const TEXT_COLUMNS = ['gate', 'approval', 'note', 'reason', 'text', 'options'] as const;
 
 export type TaskPatch = Partial<
@@ -154,7 +162,8 @@ export class Tasks extends TableWithTexts {
 
   /** Those with a task that has neither succeeded nor been cancelled. */
   runsWithTasksLeft(): string[] {
-    const sql = `SELECT DISTINCT runId FROM taskCounts WHERE n > 0 AND state NOT IN ('succeeded', 'cancelled') AND ${UNPRUNED}`;
+    const sql = `SELECT runId FROM taskCounts WHERE n > 0 AND state NOT IN ('succeeded', 'cancelled') AND ${UNPRUNED}
+      UNION SELECT runId FROM ${IN_REVIEW} UNION SELECT runId FROM ${QUEUED_UNPLANNED}`;
     return this.db.all<{ runId: string }>(sql).map(({ runId }) => runId);
   }
 
@@ -170,6 +179,26 @@ export class Tasks extends TableWithTexts {
 
   countUnfinished(runId: string): number {
     return this.count(runId, UNFINISHED_TASK_STATES);
+  }
+
+  /** Planned or not. */
+  inReview(runId: string): TaskRow[] {
+    return this.db.all(`SELECT * FROM ${IN_REVIEW} AND runId = ?`, runId);
+  }
+
+  /** Reviewers, and work given by hand that a review has sent back. They need no place of their own. */
+  queuedUnplanned(runId: string): TaskRow[] {
+    return this.db.all(`SELECT * FROM ${QUEUED_UNPLANNED} AND runId = ?`, runId);
+  }
+
+  /** How many of those given by hand have no active dispatch, and go on by themselves because of a review. */
+  countBetweenAttempts(runId: string): number {
+    return [...this.inReview(runId), ...this.queuedUnplanned(runId)].filter((task) => !task.isPlanned && !task.reviewOf).length;
+  }
+
+  hasUnfinishedOn(host: string): boolean {
+    const sql = "SELECT 1 FROM tasks WHERE host = ? AND state IN ('waiting', 'gated', 'queued', 'running', 'blocked')";
+    return this.db.get(sql, host) !== undefined;
   }
 
   /** Those whose work waits for approval, planned or not. */

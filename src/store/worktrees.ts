@@ -3,6 +3,11 @@ import { Table } from './database.ts';
 export interface WorktreeRow {
   /** Its worker's. */
   id: string;
+  /**
+   * `throwaway` is a reviewer's checkout, of which nothing is kept. `far` stands for a worktree on another host: it has no folder, and
+   * names the repository here that its code comes from and returns to.
+   */
+  kind: 'own' | 'throwaway' | 'far';
   /** No worker has run in one that is `making`, and all that is in one that is `removing` has been kept. */
   stage: 'making' | 'ready' | 'removing' | 'removed';
   path: string;
@@ -65,6 +70,17 @@ export class Worktrees extends Table {
     const sql = `SELECT worktrees.* FROM workers INDEXED BY sandboxed_workers CROSS JOIN worktrees USING (id)
       WHERE isSandboxed AND commonDir = ? AND landedOn IS NULL`;
     return this.db.all(sql, commonDir);
+  }
+
+  /** Whether a repository has a worktree, or a worker that may get its own back. */
+  anyIn(commonDir: string): boolean {
+    return (
+      this.db.get(
+        'SELECT 1 FROM worktrees WHERE commonDir = ? AND (stage != ? OR id IN (SELECT id FROM workers))',
+        commonDir,
+        'removed',
+      ) !== undefined
+    );
   }
 
   add(worktree: WorktreeRow): void {

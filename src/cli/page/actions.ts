@@ -1,13 +1,12 @@
 // What each key does to the selected line.
 
 import { wakesForMail } from '../../../protocol/agents.ts';
-import { adviceText, quote } from '../../../protocol/commands.ts';
-import { SaidsoError } from '../../../protocol/errors.ts';
+import { quote } from '../../../protocol/commands.ts';
 import type { Status } from '../../../protocol/methods/status.ts';
 import type { Question } from '../../../protocol/objects.ts';
 import { isFinal, isPaneId } from '../../../protocol/states.ts';
 import { oneLine } from '../../text/describe.ts';
-import { escapeBlock, escapeLine, harmless } from '../../text/escape.ts';
+import { escapeBlock, harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderChanged, renderClose, renderRestart, renderTold } from '../render/changes.ts';
 import { renderDispatch } from '../render/dispatch.ts';
@@ -143,16 +142,7 @@ async function merge(item: Item, ui: PageUi): Promise<void> {
   // The checkout of a task on another host is not here.
   const cwd = (!(item.task?.host ?? item.worker?.host) && worktree?.checkout) || process.cwd();
   if (!(await ui.confirm(`Merge ${name} into the checkout at ${escapeBlock(cwd)}?`))) return;
-  const params = { name: dispatchIdOf(item) as string, run, cwd };
-  const result = await ui.call('merge', params).catch(async (error) => {
-    const fetch = error instanceof SaidsoError && error.details?.fetchFrom ? error.actions?.[0]?.argv : undefined;
-    if (!fetch) throw error;
-    if (!(await ui.confirm(`Its work is on another host. Run this first? ${escapeLine(adviceText({ words: fetch }))}`)))
-      return undefined;
-    await ui.handOver(fetch);
-    return ui.call('merge', params);
-  });
-  if (result) ui.showResult(result, renderMerge);
+  ui.showResult(await ui.call('merge', { name: dispatchIdOf(item) as string, run, cwd }), renderMerge);
 }
 
 async function join({ run }: Item, ui: PageUi, { joins }: Status): Promise<void> {

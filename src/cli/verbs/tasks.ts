@@ -1,6 +1,7 @@
 import type { Result } from '../../../protocol/methods.ts';
+import { RUN_TERM_LIST } from '../../../protocol/run-terms.ts';
 import type { Task } from '../../../protocol/tasks.ts';
-import { EVERY_SCOPE, RUN_TERM_LIST } from '../../../protocol/terms.ts';
+import { EVERY_SCOPE } from '../../../protocol/terms.ts';
 import { oneLine } from '../../text/describe.ts';
 import { describeDuration } from '../../text/duration.ts';
 import { plural } from '../../text/plural.ts';

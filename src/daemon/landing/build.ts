@@ -14,6 +14,7 @@ import type { CheckFailure } from '../../rules/landing.ts';
 import type { BuildRow, LandingRow } from '../../store/landings.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
+import { approverOf } from '../views/reviews.ts';
 import type { LandingCheck } from './checks.ts';
 import { distinct, Landed, runChecks } from './checks.ts';
 import { probeHook, runHooks } from './hooks.ts';
@@ -42,13 +43,15 @@ interface Style {
 
 type Committed = { commit: string | null; tree: string; candidates: string[] } | { clashes: string[] } | CheckFailure;
 
-function wordsOf({ store: { texts, dispatches, tasks } }: Context, { task, dispatch, worker }: Work): Words {
+function wordsOf(ctx: Context, { task, dispatch, worker }: Work): Words {
+  const { texts, dispatches, tasks } = ctx.store;
   const [report] = dispatches.reports(dispatch.id);
   return {
     name: worker.name,
     title: tasks.optionsOf(task).title ?? report?.title ?? undefined,
     text: texts.read(dispatches.task(dispatch.id)),
     summary: texts.read(report?.summary ?? null) ?? '',
+    approver: approverOf(ctx, dispatch),
   };
 }
 

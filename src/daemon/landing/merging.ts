@@ -9,20 +9,24 @@ import { markedFiles } from '../../git/markers.ts';
 import { nameSome } from '../../git/paths.ts';
 import { commitAt, isAncestor } from '../../git/run.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
+import { isInReview } from '../../rules/review.ts';
 import { orderOf } from '../../rules/task-graph.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
 import type { LandingRow, LandingTarget, LandingTerms, Setback } from '../../store/landings.ts';
 import { isOpen, queueOf } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
-import { whereIs } from '../../store/workers.ts';
 import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { queueLanding } from '../ledger/landings.ts';
 import { audit } from '../ledger/runs.ts';
+import { adoptFarWork } from '../links/home/far-work.ts';
+import type { OutboundLinks } from '../links/home/links.ts';
+import { repositoryOf } from '../views/landings.ts';
 import { describeLaterEdits, describeYielded, heldView } from '../views/proof.ts';
 import { worktreeView } from '../views/rows.ts';
 import { causeOf, landingErrors } from '../wording/landing.ts';
+import { reviewErrors } from '../wording/reviews.ts';
 import { mergeErrors } from '../wording/worktrees.ts';
 import { requireWorktree } from '../worktrees/rows.ts';
 import { updateTaskOf } from './outcomes.ts';
@@ -54,43 +58,44 @@ export function requireMergeable(ctx: Context, dispatch: DispatchRow, force: boo
   const worker = requireWorktree(ctx.store.workers.get(dispatch.workerId));
   const held = heldView(ctx, dispatch, 'short');
   if (held && !force) throw mergeErrors.held(worker, dispatch, held);
+  if (dispatch.isUnapproved && dispatch.state === 'succeeded' && !force) {
+    const task = ctx.store.tasks.get(dispatch.taskId);
+    throw reviewErrors.unapproved(worker, dispatch, task.dispatchId === dispatch.id && isInReview(task));
+  }
   if (snapshot && (dispatch.state === 'succeeded' || force)) return;
   if (snapshot) throw mergeErrors.notSucceeded(worker, dispatch);
   if (dispatch.endedAt === null) throw mergeErrors.notReported(worker, dispatch);
   throw mergeErrors.noSnapshot(worker, dispatch, worktreeView(worker)?.keptAt);
 }
 
-/**
- * Refuses work that the checkout does not have. The daemon does not fetch a far worker's candidate, because a link's command need
- * not be ssh, and the person may want to look first.
- */
-async function requirePresent(ctx: Context, checkout: Checkout, dispatch: DispatchRow): Promise<void> {
-  const [worker, { commit, ref }] = [ctx.store.workers.get(dispatch.workerId), changesOf(ctx, dispatch)];
-  const { repository } = worktreeView(worker) ?? {};
-  if (whereIs(worker).is !== 'far') {
-    if (repository === checkout.commonDir || (await commitAt(checkout, commit))) return;
-    throw mergeErrors.otherRepository(worker, repository, checkout.directory);
-  }
-  const fetched = `refs/saidso/fetched/${dispatch.id}`;
-  if ((await commitAt(checkout, fetched)) === commit) return;
-  // The far host chose these words, and they become an argument of git.
-  if (!ref.startsWith('refs/saidso/')) throw mergeErrors.foreignRef(worker);
-  throw mergeErrors.notFetched(worker, repository, `${ref}:${fetched}`);
+/** Refuses work that the checkout does not have, and cannot get over a link. */
+async function requirePresent(ctx: Context, links: OutboundLinks, checkout: Checkout, dispatch: DispatchRow): Promise<void> {
+  const { workers, tasks } = ctx.store;
+  const worker = workers.get(dispatch.workerId);
+  const earlier = worker.host === null ? [] : tasks.allBefore(dispatch.taskId).flatMap(({ workerId }) => workerId ?? []);
+  for (const workerId of [...earlier, worker.id]) await adoptFarWork(ctx, links, checkout, workerId);
+  const row = ctx.store.worktrees.find(worker.id);
+  if (row?.commonDir === checkout.commonDir || (await commitAt(checkout, changesOf(ctx, dispatch).commit))) return;
+  throw mergeErrors.otherRepository(
+    worker,
+    row?.commonDir ?? `${worker.host}:${repositoryOf(ctx, worker.id)}`,
+    checkout.directory,
+  );
 }
 
 /**
- * The attempt at an earlier task that lands before `follower`. That is its newest, unless that has not succeeded, is held or is on
- * another host: then the one that the follower began with, whose commit the follower holds.
+ * The attempt at an earlier task that lands before `follower`. That is its newest, unless that has not succeeded or is held:
+ * then the one that the follower began with, whose commit the follower holds.
  */
-function attemptBefore({ store }: Context, task: TaskRow, follower: DispatchRow): DispatchRow | undefined {
-  const repositoryOf = (workerId: string): string | undefined => worktreeView(store.workers.get(workerId))?.repository;
-  if (!task.hasWorktree || task.workerId === null || repositoryOf(task.workerId) !== repositoryOf(follower.workerId))
+function attemptBefore(ctx: Context, task: TaskRow, follower: DispatchRow): DispatchRow | undefined {
+  const { store } = ctx;
+  if (!task.hasWorktree || task.workerId === null || repositoryOf(ctx, task.workerId) !== repositoryOf(ctx, follower.workerId))
     return undefined;
-  const isCurrent = task.state === 'succeeded' && !task.isHeld && task.host === '';
+  const isCurrent = task.state === 'succeeded' && !task.isHeld;
   return store.snapshots
     .versionsOf(task.workerId)
     .map(({ dispatchId }) => store.dispatches.get(dispatchId))
-    .findLast(({ id, state }) => state === 'succeeded' && (isCurrent || id < follower.id));
+    .findLast(({ id, state, isUnapproved }) => state === 'succeeded' && !isUnapproved && (isCurrent || id < follower.id));
 }
 
 /** The chosen work and all that it follows, in the order in which the tasks were given. */
@@ -107,7 +112,7 @@ function itemsFor(ctx: Context, chosen: DispatchRow[]): MergePlan['items'] {
       if (attempt) follows.push(task.id);
     }
   }
-  const order = orderOf([...items.keys()].sort(), (id) => ({ after: items.get(id)?.follows ?? [], worktree: false, host: '' }));
+  const order = orderOf([...items.keys()].sort(), (id) => ({ after: items.get(id)?.follows ?? [] }));
   return new Map((order as string[]).map((id) => [id, items.get(id) as Item]));
 }
 
@@ -140,7 +145,13 @@ async function joinClashes(ctx: Context, checkout: Checkout, items: MergePlan['i
 }
 
 /** Reads all that git knows about the request. It queues nothing. */
-export async function planMerge(ctx: Context, checkout: Checkout, chosen: DispatchRow[], force: boolean): Promise<MergePlan> {
+export async function planMerge(
+  ctx: Context,
+  links: OutboundLinks,
+  checkout: Checkout,
+  chosen: DispatchRow[],
+  force: boolean,
+): Promise<MergePlan> {
   const { directory, gitDir, commonDir } = checkout;
   const target = { ref: await currentRef(checkout), directory, gitDir, commonDir };
   const branch = await readBranch(checkout, target.ref);
@@ -149,7 +160,7 @@ export async function planMerge(ctx: Context, checkout: Checkout, chosen: Dispat
   for (const dispatch of chosen) {
     try {
       requireMergeable(ctx, dispatch, force);
-      await requirePresent(ctx, checkout, dispatch);
+      await requirePresent(ctx, links, checkout, dispatch);
     } catch (error) {
       if (!(error instanceof SaidsoError)) throw error;
       refused.set(dispatch, error);

@@ -11,6 +11,8 @@ export interface Words {
   title: string | undefined;
   text: string;
   summary: string;
+  /** The reviewer that approved the work. */
+  approver?: string | undefined;
 }
 
 const COLUMNS = 72;
@@ -63,6 +65,7 @@ export function messageFor(group: Words[], checks: string[], candidates: string[
   const trailers = [
     ...group.map(({ name }) => `Saidso-Task: ${name}`),
     ...new Set(checks.map((line) => `Saidso-Check: ${escapeLine(oneLine(salvageText(line, CHECK_BYTES)))}`)),
+    ...group.flatMap(({ approver }) => (approver ? `Saidso-Review: ${approver}` : [])),
     trailersFor(candidates),
   ];
   return [subject, ...body, trailers.filter(Boolean).join('\n')].join('\n\n');

@@ -3,6 +3,7 @@
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { branchNameOf } from '../../git/branch.ts';
+import { isInReview } from '../../rules/review.ts';
 import { policyOf } from '../../rules/tasks.ts';
 import type { LandingRow, Setback } from '../../store/landings.ts';
 import { isOpen } from '../../store/landings.ts';
@@ -14,7 +15,7 @@ import { record } from '../ledger/record.ts';
 import { audit, raiseInRun } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
-import { releaseHeld } from '../tasks/steering.ts';
+import { approveWork } from '../tasks/steering.ts';
 import { isOntoLand, subjectOfLanding } from '../views/landings.ts';
 import { describeSetback, landingErrors } from '../wording/landing.ts';
 import type { Work } from './work.ts';
@@ -64,8 +65,9 @@ function recordArrival(ctx: Context, landing: LandingRow, { commit, checkedAt, c
       record(ctx, DAEMON, worker.id, { type: 'merged', dispatch: dispatchId });
   if (worktrees.find(worker.id)) worktrees.update(worker.id, { landedOn: landing.target.ref });
   const isCurrent = task.dispatchId === dispatch.id;
-  // A merge by force approves held work.
-  if (isCurrent && task.isHeld) releaseHeld(ctx, DAEMON, tasks.get(task.id));
+  // A merge by force approves the work.
+  if (isCurrent && (task.isHeld || isInReview(task))) approveWork(ctx, DAEMON, tasks.get(task.id));
+  else if (dispatch.isUnapproved) ctx.store.dispatches.update(dispatch.id, { isUnapproved: 0 });
   if (isOntoLand(ctx, landing)) raise(ctx, work, 'landed', { commit, checked: checkedAt });
   else if (isNew)
     audit(ctx, DAEMON, task.runId, 'merged', { dispatch: dispatch.id, commit, checked: checkedAt, state: dispatch.state });

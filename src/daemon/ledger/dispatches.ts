@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { allHandled, type Options, TERMS } from '../../../protocol/terms.ts';
 import type { Budget } from '../../rules/spending.ts';
 import type { AttemptTerms } from '../../store/dispatches.ts';
+import { whereIs } from '../../store/workers.ts';
 import { isInReach } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';
 import { cancelRunsOf } from './runs.ts';
@@ -10,7 +11,7 @@ import { publish } from './subscribers.ts';
 type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended' | 'merged';
 
 /** The steps of a verdict, and the landing, read these from the task, whose options cannot change during an attempt. */
-type ReadByVerdict = 'confine' | 'cache' | 'tests' | 'allowTestEdits' | 'allowEmpty' | 'protect' | 'only' | 'title';
+type ReadByVerdict = 'review' | 'confine' | 'cache' | 'tests' | 'allowTestEdits' | 'allowEmpty' | 'protect' | 'only' | 'title';
 
 function termsOf(
   options: Omit<Options<'attempt'>, 'schema'>,
@@ -41,6 +42,7 @@ export const dispatchAppliers: Appliers<Handled> = {
     const { store, worker } = entry;
     const [taskDigest, { attempt }] = [hash('sha256', order.task), order];
     store.dispatches.add({ id, runId: worker.runId, workerId: worker.id, taskDigest }, { ...order, ...termsOf(options) });
+    if (options.review) store.dispatches.update(id, { isUnapproved: 1 });
     entry.assign(id);
     entry.note('dispatched', id, { taskDigest, attempt });
     publish(entry.ctx, 'moved', id);
@@ -89,7 +91,10 @@ export const dispatchAppliers: Appliers<Handled> = {
     entry.note(report ? 'accepted' : 'abandoned', dispatch, { reason });
   },
 
-  merged(entry, { dispatch }) {
-    entry.store.snapshots.markMerged(dispatch);
+  merged({ store, worker }, { dispatch }) {
+    store.snapshots.markMerged(dispatch);
+    // The branch is at the run's home, so here the candidate stands for it.
+    const candidate = store.snapshots.versionsOf(worker.id).find(({ dispatchId }) => dispatchId === dispatch);
+    if (candidate && whereIs(worker).is === 'guest') store.worktrees.update(worker.id, { landedOn: candidate.commit });
   },
 };

@@ -19,7 +19,8 @@ export const reportAppliers: Appliers<'reported' | 'edited_later' | 'refused'> =
       if (changes) entry.store.snapshots.add(row.runId, dispatch, changes);
       if (held) dispatches.hold(dispatch, held);
       const proof = takesSubmissions(entry.ctx, row) ? proofView(entry.ctx, row, changes) : undefined;
-      entry.raise('worker_done', dispatch, { report, taskDigest, unread, proof });
+      const needsReview = (row.isUnapproved === 1 && report.outcome === 'succeeded') || undefined;
+      entry.raise('worker_done', dispatch, { report, taskDigest, unread, proof: proof && { ...proof, needsReview } });
     } else
       entry.raise('report_amended', dispatch, { report, taskDigest, unproven: takesSubmissions(entry.ctx, row) || undefined });
   },

@@ -38,7 +38,8 @@ export function handOver(ctx: Context, runId: string, owner: Ancestor, parentWor
 /** Call it whenever a task has begun or ended. */
 export function followRunClock(ctx: Context, runId: string): void {
   const { runs, tasks, dispatches } = ctx.store;
-  const clock = setClock(runs.get(runId), tasks.isAtWork(runId) || dispatches.hasAtWork(runId), Date.now());
+  const isAtWork = tasks.isAtWork(runId) || dispatches.hasAtWork(runId) || tasks.countBetweenAttempts(runId) > 0;
+  const clock = setClock(runs.get(runId), isAtWork, Date.now());
   if (!clock) return;
   runs.update(runId, clock);
   publish(ctx, 'spent', runId);

@@ -8,8 +8,10 @@ import { type Holds, holdOf, isUnlaunched, outcomeOf, policyOf, type Standing, s
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { whereIs } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Actor, Context } from '../context.ts';
+import { heldView } from '../views/proof.ts';
 import { releaseEnvironment } from './environments.ts';
 import { followLanding } from './landings.ts';
 import { endPause } from './pauses.ts';
@@ -35,7 +37,7 @@ function announce(ctx: Context, { runId, name, state, gate, reason, dispatchId }
 }
 
 function announceHold(ctx: Context, { runId, name, dispatchId }: TaskRow): void {
-  const held = ctx.store.texts.readValue(ctx.store.dispatches.get(dispatchId as string).held);
+  const held = heldView(ctx, ctx.store.dispatches.get(dispatchId as string));
   raiseInRun(ctx, runId, 'task_held', { task: name, held }, { worker: name, dispatchId });
 }
 
@@ -44,7 +46,7 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   const { tasks } = ctx.store;
   const { state: wanted, unmet, broken, gate, approval, hasWorktree, isAttemptOpen } = { ...before, ...patch };
   const state = isUnlaunched(wanted) ? stateBeforeLaunch({ unmet, broken }, gate !== null && approval === null) : wanted;
-  const { isScheduled } = policyOf(before);
+  const { isScheduled, isListed } = policyOf(before);
   // The daemon may send back a planned task, and work in a worktree has yet to land. Nothing else needs an ended task's environment.
   const isSpent = !isScheduled && !hasWorktree && !isAttemptOpen;
   const environment = isSpent ? null : patch.environment === undefined ? before.environment : patch.environment;
@@ -52,7 +54,7 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   const landing = followLanding(ctx, before, { state, isHeld, unmet });
   tasks.update(before, { ...patch, state, environment, isHeld, landing });
   if (before.environment !== null && before.environment !== environment) releaseEnvironment(ctx, before.environment);
-  if (isScheduled && state !== before.state) announce(ctx, tasks.get(before.id));
+  if (isListed && state !== before.state) announce(ctx, tasks.get(before.id));
   if (isHeld && !before.isHeld) announceHold(ctx, tasks.get(before.id));
   const [old, now] = [holdOf(before), holdOf({ state, unmet, broken, isHeld, landing })];
   return { unmet: now.unmet - old.unmet, broken: now.broken - old.broken };
@@ -64,9 +66,11 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
 export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { tasks } = ctx.store;
   const { runId } = task;
-  if (!policyOf(task).isScheduled) {
+  if (!policyOf(task).isListed) {
     write(ctx, task, patch);
     followRunClock(ctx, runId);
+    // Only a review goes on from here by itself.
+    if (task.hasWorktree || task.reviewOf) publish(ctx, 'tasks', runId);
     return;
   }
   const wasAtWork = tasks.isAtWork(runId);
@@ -158,7 +162,10 @@ export function followAttempt(ctx: Context, workerId: string): Change | undefine
   const wasAskedToStop = task.wasAskedToStop === 1 || (isStopping && dispatch.limitMet === null);
   const state = outcomeOf({ ...dispatch, isBeingPlaced: worker.placing === 1, wasAskedToStop });
   const attempt = { isAttemptOpen: Number(dispatch.endedAt === null), wasAskedToStop: Number(wasAskedToStop) };
-  if (state === task.state) {
+  // A review is the business of the run's home.
+  if (state === 'succeeded' && tasks.optionsOf(task).review && whereIs(worker).is !== 'guest')
+    moveTask(ctx, task, { ...attempt, state: 'running', cause: null, reason: null });
+  else if (state === task.state) {
     if (!attempt.isAttemptOpen || attempt.wasAskedToStop !== task.wasAskedToStop) moveTask(ctx, task, attempt);
   } else if (state === 'cancelled') {
     moveTask(ctx, task, {

@@ -11,6 +11,7 @@ import { mailHandlers } from './mail.ts';
 import { outputHandlers } from './output.ts';
 import { questionHandlers } from './questions.ts';
 import { relayHandlers } from './relay.ts';
+import { relayCodeHandlers } from './relay-code.ts';
 import { reportHandlers } from './reports.ts';
 import { restartHandlers } from './restart.ts';
 import { runHandlers } from './runs.ts';
@@ -31,6 +32,7 @@ export const HANDLERS: Handlers<Method> = {
   ...outputHandlers,
   ...questionHandlers,
   ...relayHandlers,
+  ...relayCodeHandlers,
   ...reportHandlers,
   ...restartHandlers,
   ...runHandlers,

@@ -4,6 +4,7 @@ import type { relayMethods } from '../../../protocol/methods/relay.ts';
 import { FEATURES, RELAY_VERSION } from '../../../protocol/version.ts';
 import { refuseWorkers } from '../access/ownership.ts';
 import { acknowledgePull, pull, welcomeHome } from '../links/far/history.ts';
+import { removeUnusedMirrors } from '../links/far/mirrors.ts';
 import { checkPlacement, combineForHome, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, requireFitFor } from '../rpc/caller.ts';
@@ -14,7 +15,7 @@ import { purge } from '../workers/pruning.ts';
 import { forgetWorktrees, pruneWorktrees } from '../worktrees/removing.ts';
 import { makeCandidate, readDiff } from '../worktrees/snapshots.ts';
 
-function relayOf(call: Call): Relay {
+export function relayOf(call: Call): Relay {
   const { ctx, actor, connection } = call;
   const { inbound } = call.services;
   refuseWorkers(ctx, actor, 'use links');
@@ -87,11 +88,13 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
     return combineForHome(call.ctx, relayOf(call), cwd, request);
   },
 
-  async relay_prune(call) {
-    const { homeId } = relayOf(call);
+  async relay_prune(call, { isIdle }) {
+    const { homeId, callerFor } = relayOf(call);
     await purge(call.ctx);
     await call.services.checkouts.tidy();
-    return { worktrees: await pruneWorktrees(call.ctx, homeId) };
+    const worktrees = await pruneWorktrees(call.ctx, homeId);
+    if (isIdle) await removeUnusedMirrors(call.ctx, homeId, callerFor());
+    return { worktrees };
   },
 
   async relay_pruned(call, { paths }) {

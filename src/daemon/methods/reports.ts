@@ -10,21 +10,27 @@ import { joinWarnings, withWarning } from '../../text/warning.ts';
 import { admitted } from '../access/admission.ts';
 import { storeRefusal } from '../access/refusals.ts';
 import { unreadReportRejection } from '../access/salvage.ts';
+import type { Context } from '../context.ts';
 import { escalate } from '../dispatches/reports.ts';
 import { whenDelivered } from '../links/delivery.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
+import { faultInComments } from '../verify/comments.ts';
 import { noteLaterEdits } from '../verify/later-edits.ts';
 import { answerWithFailure, errorForSubmission, receiveReport } from '../verify/reporting.ts';
 import { dispatchView } from '../views/dispatches.ts';
+import { workOptionsOf } from '../views/proof.ts';
 import { isChecked } from '../views/submissions.ts';
 import { reportErrors } from '../wording/dispatches.ts';
 
 type Done = Result<'worker_done'>;
 type Pending = { submission: string };
 
-function describeOutcome({ changes, held }: Dispatch): string | undefined {
+function describeOutcome(ctx: Context, { id, state, changes, held }: Dispatch): string | undefined {
+  const isReviewed = state === 'succeeded' && workOptionsOf(ctx, ctx.store.dispatches.get(id)).review;
   return joinWarnings(
-    held && 'Your work is held until the coordinator approves your reason. You have nothing more to do.',
+    isReviewed
+      ? 'A reviewer reads your work next. If it asks for changes, you get a new dispatch. You have nothing more to do now.'
+      : held && 'Your work is held until the coordinator approves your reason. You have nothing more to do.',
     changes?.ignored.length
       ? `These paths are ignored by git, so they are not part of your change: ${nameSome(changes.ignored)}. If one should be, tell the coordinator.`
       : undefined,
@@ -56,7 +62,7 @@ async function awaitVerdict(call: Call, submissionId: string, timeoutMs: number 
     if (submission.state === 'open' && !isLast) return undefined;
     const result = { dispatch: dispatchView(ctx, dispatch.id, call.form), duplicate: false, delivered: true };
     if (submission.state === 'open') return { ...result, checking: true };
-    return withWarning(result, joinWarnings(!hasCheck && texts.read(submission.tail), describeOutcome(result.dispatch)));
+    return withWarning(result, joinWarnings(!hasCheck && texts.read(submission.tail), describeOutcome(ctx, result.dispatch)));
   });
 }
 
@@ -72,13 +78,16 @@ export const reportHandlers: Handlers<keyof typeof reportMethods> = {
       title: params.title?.trim() || undefined,
     };
     const request = { method, stated: params, report };
+    const vetting = faultInComments(ctx, call.actor.caller.worker?.id ?? '', report.data);
+    // Any other report is taken before the first `await`, while the kernel's word on its caller is fresh.
+    const commentFault = vetting && (await vetting);
     const taken = await call.change((actor) =>
       admitted<Done | Pending>(
         ctx,
         actor,
         request,
         (dispatch, duplicate) => {
-          const submission = receiveReport(ctx, actor, request, dispatch);
+          const submission = receiveReport(ctx, actor, request, dispatch, commentFault);
           if (submission instanceof SaidsoError) return submission;
           if (submission !== null) return { submission };
           return { dispatch: dispatchView(ctx, dispatch.id, call.form), duplicate, delivered: true };

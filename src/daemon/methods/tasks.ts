@@ -4,6 +4,7 @@ import { isUnfinished } from '../../../protocol/states.ts';
 import { type Task, taskSpec } from '../../../protocol/tasks.ts';
 import { topOfCheckout } from '../../git/checkout.ts';
 import { nameSome } from '../../git/paths.ts';
+import { isInReview } from '../../rules/review.ts';
 import { withWarning } from '../../text/warning.ts';
 import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
@@ -41,7 +42,9 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
         : [ownedTask(ctx, actor, name, run)];
     // In reverse order, so that cancelling one does not first block those after it.
     for (const { id } of chosen.toReversed()) cancelTask(ctx, actor, tasks.get(id), graceMs);
-    const running = chosen.filter(({ state }) => state === 'running');
+    const running = chosen
+      .flatMap((task) => (isInReview(task) ? (tasks.reviewerOf(task.id) ?? []) : task))
+      .filter(({ state }) => state === 'running');
     return {
       ids: chosen.map(({ id }) => id),
       attempts: running.map(({ dispatchId, workerId }) => ({ id: dispatchId as string, workerId: workerId as string })),

@@ -5,31 +5,29 @@ import { existingIn } from '../../../protocol/placement.ts';
 import { LAUNCH, optionsIn, TERMS } from '../../../protocol/terms.ts';
 import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { withWarning } from '../../text/warning.ts';
+import { joinWarnings, withWarning } from '../../text/warning.ts';
 import { ownedWorker } from '../access/lookup.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { awaitOrders, linkTo } from '../links/home/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, requireFitFor } from '../rpc/caller.ts';
+import { startWithCode } from '../rpc/starting.ts';
 import { type Attempt, awaitLaunch, beginAttempt, orderFor } from '../tasks/attempt.ts';
 import { requireMetered } from '../tasks/budgets.ts';
 import { requireSoundOptions } from '../tasks/retry.ts';
 import { requireNoTask } from '../tasks/steering.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { workerView } from '../views/rows.ts';
-import { landingErrors } from '../wording/landing.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { createWorker, releaseWorker, requireFreeName, requireRebindable } from '../workers/roster.ts';
-import { makeLandBranch } from '../worktrees/land-branch.ts';
-import { checkoutAt } from '../worktrees/rows.ts';
 
 /** Adds the worker that a request names. A caller that has no run yet gets one with its first worker. */
 async function addWorker<T extends { worker: Worker }>(
   call: Call,
   { name, run, host, transient, ...given }: Pick<Params<'start'>, 'name' | 'run' | 'host' | 'transient' | 'cwd' | 'env'>,
-  { placement, order }: Pick<Attempt, 'placement' | 'order'>,
+  { placement: asked, order }: Pick<Attempt, 'placement' | 'order'>,
   resultOf: (worker: Worker) => T,
 ): Promise<T> {
   const { ctx, services } = call;
@@ -42,8 +40,14 @@ async function addWorker<T extends { worker: Worker }>(
   const added = await call.preparedChange(check, async () => {
     const link = host === undefined ? undefined : await services.links.opened(services.links.named(host).id);
     const worker = { id: newId(), name };
-    requireFitFor(call, placement, link);
-    return beginAttempt(ctx, { worker, readCaller: () => callerOf(call, given), link, placement, order }, (write) =>
+    requireFitFor(call, asked, link);
+    const start =
+      asked &&
+      'launch' in asked &&
+      asked.launch.worktree &&
+      (await startWithCode(call, { run, transient, ...given }, worker, asked.launch, link));
+    const { placement = asked, farWorktree, warning: caution } = start || {};
+    return beginAttempt(ctx, { worker, readCaller: () => callerOf(call, given), link, placement, farWorktree, order }, (write) =>
       call.change((caller) => {
         const {
           actor,
@@ -51,7 +55,7 @@ async function addWorker<T extends { worker: Worker }>(
         } = runFor(ctx, caller, { run, transient });
         requireNoTask(ctx, runId, name);
         const warning = write(actor, createWorker(ctx, actor, worker, runId, link));
-        return withWarning(resultOf(workerView(ctx, ctx.store.workers.get(worker.id))), warning);
+        return withWarning(resultOf(workerView(ctx, ctx.store.workers.get(worker.id))), joinWarnings(caution, warning));
       }),
     );
   });
@@ -66,21 +70,10 @@ export async function afterLaunch<T extends { worker: Worker }>({ ctx, services 
   return withWarning({ ...result, worker: workerView(ctx, ctx.store.workers.get(id)) }, warning);
 }
 
-/** In a run with `land`, a worktree begins at that branch's tip. */
-async function baseFor(call: Call, params: Params<'start'>): Promise<string | undefined> {
-  const { ctx } = call;
-  const runId = params.worktree ? await call.step((actor) => futureRun(ctx, actor, params)?.id) : undefined;
-  const land = runId === undefined ? null : ctx.store.runs.settingsOf(runId).land;
-  if (land !== null && params.host !== undefined) throw landingErrors.farTask(params.name, params.host);
-  return (
-    params.base ?? (land === null ? undefined : makeLandBranch(ctx, runId, await checkoutAt(ctx, callerOf(call, params)), land))
-  );
-}
-
 export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   async start(call, params) {
     const { task } = requireSoundOptions(params);
-    const stray = (['check', 'schema', 'protect', 'only', 'timeLimitMs', 'tokenLimit'] as const).find(
+    const stray = (['check', 'review', 'schema', 'protect', 'only', 'timeLimitMs', 'tokenLimit'] as const).find(
       (option) => task === undefined && params[option] !== undefined,
     );
     if (stray) throw taskErrors.needsText(TERMS[stray].key);
@@ -89,7 +82,6 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
     const placement = {
       launch: {
         ...optionsIn(params, LAUNCH),
-        base: await baseFor(call, params),
         dispatch: order?.dispatch,
         check: params.check,
         confine: params.confine,

@@ -72,7 +72,7 @@ export function merge(call: Call, params: Params<'merge'>): Promise<Merged> {
     (actor) => chosenBy(ctx, actor, params),
     async (chosen) => {
       const caller = callerOf(call, params);
-      const plan = await planMerge(ctx, await checkoutAt(ctx, caller), chosen, force);
+      const plan = await planMerge(ctx, call.services.links, await checkoutAt(ctx, caller), chosen, force);
       const [refusal] = plan.refused.values();
       if (name !== undefined && refusal) throw refusal;
       const ids = await call.step((actor) => {

@@ -1,9 +1,8 @@
 // Takes a request for new tasks from reading them to storing them.
-
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { Params, Result } from '../../../protocol/methods.ts';
+import type { RunOptions } from '../../../protocol/run-terms.ts';
 import type { Task } from '../../../protocol/tasks.ts';
-import type { RunOptions } from '../../../protocol/terms.ts';
 import { atLine, readPlan } from '../../plans/read.ts';
 import { existing } from '../../store/database.ts';
 import { newId } from '../../store/ids.ts';
@@ -18,9 +17,8 @@ import { additionsTo, type RequestedTask, requestedTask } from '../tasks/request
 import { setRunOptions, settingsAfter } from '../tasks/run-options.ts';
 import { Vetter } from '../tasks/vetting.ts';
 import { TaskViews } from '../views/tasks.ts';
-import { landingErrors } from '../wording/landing.ts';
 import { requestErrors } from '../wording/requests.ts';
-import { holdBases } from '../worktrees/bases.ts';
+import { holdBase } from '../worktrees/bases.ts';
 import { findLandBranch, makeLandBranch } from '../worktrees/land-branch.ts';
 import type { Call } from './call.ts';
 import { callerOf, lastingCallerOf } from './caller.ts';
@@ -37,9 +35,11 @@ export async function readRequested(
   if (tasks) return { requested: tasks.map((spec) => requestedTask(spec)) };
   const { cwd, env } = callerOf(call, params);
   const plan = await readPlan(file === undefined ? { text: text as string, cwd } : { file: resolve(cwd, file) }, env);
-  const requested = plan.tasks.map(({ spec, line, lines, afterLines }) =>
-    requestedTask(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, error)),
-  );
+  const folder = file === undefined ? undefined : dirname(resolve(cwd, file));
+  const requested = plan.tasks.map(({ spec, line, lines, afterLines }) => ({
+    ...requestedTask(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, error)),
+    folder,
+  }));
   return { requested, options: plan.options };
 }
 
@@ -64,8 +64,6 @@ export async function addRequested(
   // Compared outside the step, because a step encodes its value as JSON. The change compares again.
   const knownRun = await call.step(runOf);
   const [{ additions }, { land, tokenLimit }] = [compare(knownRun), settingsAfter(ctx, knownRun, request, planned)];
-  const far = land === null ? undefined : additions.find(({ spec }) => spec.worktree && spec.host !== undefined);
-  if (far) throw far.blame(landingErrors.farTask(far.spec.name, far.spec.host as string), 'host');
   const isFirstWork = isPlan && (knownRun === undefined || tasks.count(knownRun) === 0);
   const unmetered =
     tokenLimit !== null &&
@@ -74,7 +72,7 @@ export async function addRequested(
       isFirstWork,
     );
   if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.fitness.requireFitToLaunch(call.actor.pid);
-  const vetter = new Vetter(ctx, services.links, callerOf(call, request), dryRun);
+  const vetter = new Vetter(ctx, services.links, callerOf(call, request), { isLenient: dryRun, lands: land !== null });
   const vetted = await vetter.vet(additions);
   if (land !== null)
     for (const origin of vetter.origins)
@@ -106,6 +104,6 @@ export async function addRequested(
     addTasks(ctx, actor, run.id, added, vetted, lastingCallerOf(call, request.env));
     return resultOf(run.id, added, jobs);
   });
-  if (vetter.bases.length > 0) await holdBases(ctx, result.run as string);
+  if (vetter.bases.length > 0) for (const base of bases.of(result.run as string)) await holdBase(ctx, base);
   return result;
 }

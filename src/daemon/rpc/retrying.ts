@@ -11,6 +11,7 @@ import type { Requester } from '../context.ts';
 import { awaitOrders, linkTo } from '../links/home/orders.ts';
 import type { Attempt } from '../tasks/attempt.ts';
 import { awaitLaunch, beginAttempt } from '../tasks/attempt.ts';
+import { beginningOf } from '../tasks/beginnings.ts';
 import { handoverFor } from '../tasks/handover.ts';
 import { nextAttempt, queueRetries, type RetryWish, retryWarning } from '../tasks/retry.ts';
 import { requireConfinableFor } from '../tasks/vetting.ts';
@@ -19,7 +20,7 @@ import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
-import { combineWork, resolveOnto } from '../worktrees/combining.ts';
+import { resolveOnto } from '../worktrees/combining.ts';
 import type { Call } from './call.ts';
 import { callerOf, lastingCallerOf, requireFitFor } from './caller.ts';
 
@@ -55,8 +56,8 @@ async function movedOnto(
 ): Promise<Partial<AttemptOrder>> {
   if (onto === undefined) return { handover: handoverFor(ctx, task as TaskRow, undefined), markedAt: undefined };
   const link = await linkTo(services.links, ctx.store.workers.get(worker.id));
-  const request = { base: onto, isOnto: true, worker: worker.id, dispatches: [] };
-  const beginning = await (link ? link.request('relay_combine', request) : combineWork(ctx, readCaller(), request));
+  const site = { caller: readCaller(), links: services.links, link };
+  const beginning = await beginningOf(ctx, site, worker, { base: onto, isOnto: true, sources: [] });
   return { handover: handoverFor(ctx, task as TaskRow, beginning), markedAt: beginning?.markers?.commit };
 }
 

@@ -48,7 +48,7 @@ function columnsOf({ spec, digest }: Addition, origin: TaskOrigin | undefined, e
     },
     options: JSON.stringify(optionsIn(spec, START)),
     origin: JSON.stringify(origin),
-    environment: spec.host === undefined ? environment() : null,
+    environment: spec.host === undefined || spec.worktree ? environment() : null,
   };
 }
 
@@ -73,7 +73,7 @@ function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, c
     ...holdsFrom(after),
     ...(task.state !== 'cancelled' && { state: 'waiting', reason: null, cause: null }),
     ...(goesOn ? { origin: JSON.stringify({ ...found, base }) } : { nextWorker: 'new' }),
-    ...{ approval: null, failures: 0, sendBacks: 0, isAttemptOpen: 0 },
+    ...{ approval: null, failures: 0, sendBacks: 0, rounds: 0, isAttemptOpen: 0 },
   });
   leaveAttempt(ctx, actor, task, 'retried');
 }

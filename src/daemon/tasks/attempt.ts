@@ -11,6 +11,7 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
+import type { WorktreeRow } from '../../store/worktrees.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { updateCheckDirectory } from '../dispatches/directories.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
@@ -27,6 +28,7 @@ import { pinWorker } from '../workers/pinning.ts';
 import { prepareProcess } from '../workers/preparing.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
 import { markSandboxed } from '../workers/sandboxes.ts';
+import { holdBase } from '../worktrees/bases.ts';
 import { requireWithinLimits } from './budgets.ts';
 
 export interface Attempt {
@@ -37,6 +39,8 @@ export interface Attempt {
   link?: Uplink | undefined;
   /** How the worker gets its process. Absent if it has one. */
   placement?: Placement | undefined;
+  /** For a new far worker whose code has come from this host. */
+  farWorktree?: WorktreeRow | undefined;
   /** Absent if the worker only gets a process. */
   order?: AttemptOrder | undefined;
   /** Absent for the first attempt at work that is given by hand. */
@@ -69,11 +73,13 @@ function givenByHand(
   { options, schema, note }: AttemptOrder,
   readCaller: Attempt['readCaller'],
 ): TaskPatch {
-  const needsEnvironment = whereIs(worker).is !== 'far' && (options.check !== undefined || worker.worktree !== null);
+  // A far host tells of a worktree only once it has made it.
+  const hasWorktree = worker.worktree !== null || ctx.store.worktrees.find(worker.id) !== undefined;
+  const needsEnvironment = hasWorktree || (whereIs(worker).is !== 'far' && options.check !== undefined);
   return {
     name: worker.name,
     host: worker.host ?? '',
-    hasWorktree: Number(worker.worktree !== null),
+    hasWorktree: Number(hasWorktree),
     options: JSON.stringify({ ...options, schema: schema && JSON.parse(schema) }),
     note: note ?? null,
     environment: needsEnvironment ? saveEnvironment(ctx, readCaller()) : null,
@@ -121,7 +127,7 @@ function recordAttempt(
  * A launched process runs if that change was made, and exits if not.
  */
 export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: Write) => Promise<T>): Promise<T> {
-  const { worker, readCaller, link, placement, order, task } = attempt;
+  const { worker, readCaller, link, placement, farWorktree, order, task } = attempt;
   const isRelaunch = placement !== undefined && 'relaunch' in placement;
   const caller = placement && !link && readCaller();
 
@@ -135,7 +141,8 @@ export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: 
       const warning = (candidate || checked)?.warning;
 
       // One commit.
-      return await commit((actor, row) => {
+      const result = await commit((actor, row) => {
+        if (farWorktree) ctx.store.worktrees.add(farWorktree);
         if (isRelaunch) requireRestartable(ctx, actor, row);
         if (task) leaveAttempt(ctx, actor, ctx.store.tasks.get(task.id), 'retried');
         if (candidate) pinWorker(ctx, actor, row, candidate);
@@ -143,6 +150,8 @@ export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: 
         if (order) recordAttempt(ctx, actor, { worker, task, readCaller: () => caller || readCaller() }, order);
         return warning;
       });
+      if (farWorktree && ctx.store.worktrees.find(worker.id)) await holdBase(ctx, farWorktree);
+      return result;
     } finally {
       // Release.
       if (placement) await settlePlacement(ctx, worker.id);

@@ -1,7 +1,8 @@
 // Refuses a limit that could not be kept, and work for a run that has reached its own.
 
 import { agentNamed } from '../../../protocol/agents.ts';
-import type { Options, RunOptions } from '../../../protocol/terms.ts';
+import type { RunOptions } from '../../../protocol/run-terms.ts';
+import type { Options } from '../../../protocol/terms.ts';
 import { nameSome } from '../../git/paths.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import { printsEvents } from '../../profiles/profile.ts';
@@ -38,6 +39,10 @@ function isMetered({ agent, hasEventLog }: Program): boolean {
   return meter !== undefined && (hasEventLog || !meter.needsLog);
 }
 
+export function canBeMetered(options: Options): boolean {
+  return isMetered(programIn(options));
+}
+
 /** `program` is that of a worker that exists already. */
 export function requireMetered(name: string, options: Options, program: Program = programIn(options)): void {
   if (options.tokenLimit && !isMetered(program)) throw limitErrors.unmetered(name, meterOf(program.agent) && program.agent);
@@ -51,7 +56,7 @@ export function requireWithinLimits(ctx: Context, runId: string): void {
 
 /** For a run with a token limit. Scripts may stand beside agents, so the limit is refused only if it would count nothing. */
 export function describeUnmetered(all: (Options & { name: string })[], isRefusable: boolean): string | undefined {
-  const names = all.filter((options) => !isMetered(programIn(options))).map(({ name }) => name);
+  const names = all.filter((options) => !canBeMetered(options)).map(({ name }) => name);
   if (names.length === 0) return undefined;
   if (isRefusable && names.length === all.length) throw limitErrors.nothingMetered();
   return `The run's token limit does not count these tasks, whose usage cannot be read: ${nameSome(names)}.`;

@@ -1,4 +1,4 @@
-// What a task's brief says of its gate, of the tasks before it, and of why its last attempt did not land.
+// What a task's brief says of its gate, of the tasks before it, and of why its last attempt was sent back.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -7,8 +7,10 @@ import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
 import { homeFlag } from '../views/brief.ts';
 import { landingRowOf, subjectOfLanding } from '../views/landings.ts';
+import { lastReviewOf } from '../views/reviews.ts';
 import { worktreeView } from '../views/rows.ts';
 import { briefOnSetback } from '../wording/landing.ts';
+import { reviewWords } from '../wording/reviews.ts';
 import type { Beginning } from '../worktrees/combining.ts';
 
 /** For the heading of a result, and the pointer to the rest of it. */
@@ -57,7 +59,10 @@ export function handoverFor(ctx: Context, task: TaskRow, beginning: Beginning | 
   const { markers, undone } = beginning ?? {};
   const landing = landingRowOf(ctx, task);
   const earlier = ctx.store.dispatches.find(task.dispatchId ?? '');
+  const { review } = lastReviewOf(ctx, task) ?? {};
   const own = [
+    review?.verdict === 'changes' &&
+      `A reviewer has read your work, and asks for changes. Make them, or say in your report why one is wrong:\n${salvageText(reviewWords.review(review), LIMITS.textBytes / 2)}`,
     earlier?.limitMet && `Your last attempt was stopped, and its files are as it left them. ${texts.read(earlier.reason)}`,
     landing?.state === 'failed' && landing.setback && briefOnSetback(subjectOfLanding(ctx, landing), landing.setback),
     beginning?.isMoved && `Your earlier work is now on top of commit ${beginning.base.slice(0, 12)}, so read the files again.`,

@@ -8,7 +8,8 @@ const LOOK_MS = 1000;
 /** A task that waits for a usage limit is queued, and needs the machine awake when the limit resets. */
 function hasWork({ store: { runs, tasks, dispatches, landings } }: Context): boolean {
   const isBusy = ({ id }: RunRow): boolean =>
-    dispatches.hasAtWork(id) || (tasks.count(id, ['queued']) > 0 && runs.settingsOf(id).jobs > 0);
+    dispatches.hasAtWork(id) ||
+    (tasks.count(id, ['queued']) + tasks.queuedUnplanned(id).length > 0 && runs.settingsOf(id).jobs > 0);
   return (
     runs.atWork().some(isBusy) ||
     landings.queues().some((queue) => landings.inQueue(queue).some(({ state }) => state !== 'blocked'))

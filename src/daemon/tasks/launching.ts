@@ -1,10 +1,10 @@
-// Works out the next attempt at a planned task, and begins it.
+// Works out the next attempt at a task that is queued, and begins it.
 
-import type { Params } from '../../../protocol/methods.ts';
+import type { AttemptOrder } from '../../../protocol/changes.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
-import type { CallerEnvironment } from '../../process/environments.ts';
+import type { Checkout } from '../../git/checkout.ts';
 import { afterSlowLaunch, EVERY_AGENT, endOfPause } from '../../rules/pauses.ts';
-import { freePlaces } from '../../rules/tasks.ts';
+import { freePlaces, policyOf } from '../../rules/tasks.ts';
 import { newId } from '../../store/ids.ts';
 import { queueOf } from '../../store/landings.ts';
 import type { TaskOrigin, TaskRow } from '../../store/tasks.ts';
@@ -12,35 +12,35 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
-import { whenDelivered } from '../links/delivery.ts';
-import type { Uplink } from '../links/home/uplink.ts';
 import { followsConfinedWork } from '../views/confinement.ts';
 import { landTargetOf } from '../views/landings.ts';
+import { subjectOfReview } from '../views/reviews.ts';
 import { isInReach } from '../views/rows.ts';
 import { isEnding } from '../views/spending.ts';
+import { codeErrors } from '../wording/code.ts';
 import { linkErrors } from '../wording/links.ts';
 import { taskErrors } from '../wording/tasks.ts';
+import { awaitExitRecord } from '../workers/exits.ts';
 import { placeFor } from '../workers/relaunching.ts';
 import { createWorker, releaseWorker } from '../workers/roster.ts';
 import { hasScripts } from '../workers/sandboxes.ts';
-import { type Beginning, combineWork } from '../worktrees/combining.ts';
 import { makeLandBranch } from '../worktrees/land-branch.ts';
-import { checkoutAt } from '../worktrees/rows.ts';
+import { checkoutAt, checkoutOf, originOf } from '../worktrees/rows.ts';
 import { beginAttempt, orderFor } from './attempt.ts';
+import type { CodeWish, Departure, Site } from './beginnings.ts';
+import { beginningOf, depart } from './beginnings.ts';
 import { handoverFor } from './handover.ts';
-
-/** Where a task runs: on this host, in the environment that it has kept, or behind a link. */
-export interface Site {
-  caller: CallerEnvironment;
-  link?: Uplink;
-}
+import { placementFor } from './retry.ts';
+import { briefForReview } from './review-brief.ts';
 
 /** Longer than a worker lingers, is given to end, and takes to have its worktree put away. */
 const CLOSING_MS = 60_000;
 
 /** Whether the task is as it was when its launch began. */
-export function isUnmoved({ store }: Context, { id, turn }: TaskRow): boolean {
-  return store.tasks.find(id)?.turn === turn;
+export function isUnmoved({ store }: Context, task: TaskRow): boolean {
+  const now = store.tasks.find(task.id);
+  // Only a planned task has turns.
+  return (['turn', 'state', 'dispatchId', 'failures', 'origin'] as const).every((column) => now?.[column] === task[column]);
 }
 
 /** The worker of the attempt before, once it is closed, if it is to be launched again. It has the worktree, and the agent's session. */
@@ -62,92 +62,123 @@ async function earlierWorker(ctx: Context, task: TaskRow, { link }: Site): Promi
   return found[0];
 }
 
-/** Where a task's worktree begins, or is moved to. In a run with `land` that is the branch's tip, unless the task names its base. */
-async function rootOf(
-  ctx: Context,
-  task: TaskRow,
-  { base, onto }: TaskOrigin,
-  { caller, link }: Site,
-): Promise<Pick<Params<'relay_combine'>, 'base' | 'isOnto'>> {
-  const { land } = ctx.store.runs.settingsOf(task.runId);
-  if (onto !== undefined) return { base: onto, isOnto: true };
-  // A task that is sent back goes onto the branch, whatever base it named.
-  const hasOwnBase = ctx.store.tasks.optionsOf(task).base !== undefined && task.sendBacks === 0;
-  if (land === null || link || hasOwnBase) return { base };
-  return { base: await makeLandBranch(ctx, task.runId, await checkoutAt(ctx, caller), land), isOnto: true };
+/** Whether its worktree begins at, or is moved to, the tip of the run's branch. A task that is sent back goes there whatever base it named. */
+function followsBranch({ store: { runs, tasks } }: Context, task: TaskRow, { onto }: TaskOrigin): boolean {
+  const hasOwnBase = tasks.optionsOf(task).base !== undefined && task.sendBacks === 0;
+  return runs.settingsOf(task.runId).land !== null && onto === undefined && !hasOwnBase;
 }
 
-/** Its root, with the code of the worktree tasks before it. Undefined if that is just the base that it was added with. */
-async function beginningOf(
+/** `checkout` is the one on this host that its code comes from, if there is one. */
+async function wishOf(ctx: Context, task: TaskRow, origin: TaskOrigin, checkout?: () => Promise<Checkout>): Promise<CodeWish> {
+  const { tasks, runs, landings } = ctx.store;
+  const sources = tasks.allBefore(task.id).filter(({ hasWorktree }) => hasWorktree);
+  if (!checkout || !followsBranch(ctx, task, origin))
+    return { base: origin.onto ?? origin.base, isOnto: origin.onto !== undefined, sources };
+  // What has landed is on the branch, as the user has since left it.
+  const isOnBranch = (source: TaskRow): boolean => {
+    const target = landTargetOf(ctx, source);
+    return target !== undefined && landings.of(source.dispatchId as string, queueOf(target))?.state === 'landed';
+  };
+  const base = await makeLandBranch(ctx, task.runId, await checkout(), runs.settingsOf(task.runId).land as string);
+  return { base, isOnto: true, sources: sources.filter((source) => !isOnBranch(source)) };
+}
+
+/** Gives it its root, with the code of the worktree tasks before it. With no `beginning`, that is just the base that it was added with. */
+async function prepareCode(
   ctx: Context,
   task: TaskRow,
   origin: TaskOrigin,
   site: Site,
-  worker: string | undefined,
-): Promise<Beginning | undefined> {
-  if (!task.hasWorktree) return undefined;
-  const sources = ctx.store.tasks.allBefore(task.id).filter(({ hasWorktree }) => hasWorktree);
-  const foreign = sources.find(({ host }) => host !== task.host);
-  if (foreign) throw taskErrors.otherHost(task.name, foreign.name);
-  const root = await rootOf(ctx, task, origin, site);
-  if (sources.length === 0 && !root.isOnto) return undefined;
-  // What has landed is on the branch, as the user has since left it.
-  const isOnBranch = (source: TaskRow): boolean => {
-    const target = root.isOnto && origin.onto === undefined ? landTargetOf(ctx, source) : undefined;
-    return target !== undefined && ctx.store.landings.of(source.dispatchId as string, queueOf(target))?.state === 'landed';
-  };
-  const dispatches = sources.filter((source) => !isOnBranch(source)).map(({ dispatchId }) => dispatchId as string);
-  if (!site.link) return combineWork(ctx, site.caller, { ...root, worker, dispatches });
-  // An `accept` may still be on its way there, with its snapshot.
-  await whenDelivered(ctx, site.link.id);
-  return site.link.request('relay_combine', { cwd: origin.cwd, ...root, worker, dispatches });
+  worker: Pick<WorkerRow, 'id' | 'name'>,
+): Promise<Partial<Departure>> {
+  const { caller, link } = site;
+  const row = ctx.store.worktrees.find(worker.id);
+  if (link && origin.checkout !== undefined && !ctx.store.workers.find(worker.id)) {
+    const checkout = await checkoutAt(ctx, caller);
+    const wish = await wishOf(ctx, task, origin, async () => checkout);
+    const clone = origin.cwd === undefined ? undefined : { cwd: origin.cwd, base: wish.isOnto ? undefined : wish.base };
+    const departure = await depart(ctx, { ...site, link }, checkout, worker, { ...wish, base: wish.base ?? origin.head }, clone);
+    if (departure) return departure;
+  }
+  if (link && !row && ctx.store.runs.settingsOf(task.runId).land !== null) throw codeErrors.cannotLand(task.name, link.name);
+  const checkout = link ? row && (async () => originOf(checkoutOf(ctx, row), row)) : () => checkoutAt(ctx, caller);
+  const wish = await wishOf(ctx, task, origin, checkout);
+  return wish.sources.length === 0 && !wish.isOnto ? {} : { beginning: await beginningOf(ctx, site, worker, wish, origin.cwd) };
+}
+
+/** Call it in the change that begins the attempt. */
+function requireTurn(ctx: Context, task: TaskRow): void {
+  const { tasks, runs } = ctx.store;
+  const { jobs } = runs.settingsOf(task.runId);
+  const hasPlace = freePlaces(jobs, policyOf(task).isListed ? tasks.count(task.runId, ['running']) : 0) > 0;
+  const pauses = runs.pausesOf(task.runId);
+  const isHeldBack =
+    isEnding(ctx, task.runId) || [task.agent, EVERY_AGENT].some((agent) => endOfPause(pauses, agent, Date.now()));
+  if (!isUnmoved(ctx, task) || !hasPlace || isHeldBack) throw taskErrors.overtaken();
+  const slowed = pauses[EVERY_AGENT];
+  if (slowed) runs.setPause(task.runId, EVERY_AGENT, afterSlowLaunch(slowed, Date.now()));
+}
+
+function nextOrder({ store: { tasks, dispatches, texts } }: Context, task: TaskRow): AttemptOrder {
+  const [earlier, note] = [dispatches.find(task.dispatchId ?? ''), texts.read(task.note) ?? undefined];
+  return orderFor(texts.read(task.text), tasks.optionsOf(task), earlier, note);
 }
 
 /** Rejects with `cancelled` if the task has moved, or lost its place, while its process was being made ready. */
-export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, link }: Site): Promise<void> {
-  const { tasks, workers, dispatches, texts, runs } = ctx.store;
+export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, links, link }: Site): Promise<void> {
+  const { tasks, workers } = ctx.store;
   const options = tasks.optionsOf(task);
   const origin: TaskOrigin = { cwd: options.cwd, base: options.base, ...JSON.parse(task.origin) };
-  const site = { caller: { ...kept, cwd: origin.cwd ?? '/' }, ...(link && { link }) };
+  const site = { caller: { ...kept, cwd: (link ? origin.checkout : origin.cwd) ?? '/' }, links, link };
   const earlier = await earlierWorker(ctx, task, site);
-  const beginning = await beginningOf(ctx, task, origin, site, earlier?.id);
+  const worker = earlier ?? { id: newId(), name: task.name };
+  const { beginning, cwd = origin.cwd, row } = task.hasWorktree ? await prepareCode(ctx, task, origin, site, worker) : {};
+  const handover = task.reviewOf ? await briefForReview(ctx, links, task) : handoverFor(ctx, task, beginning);
   if (!isUnmoved(ctx, task)) throw taskErrors.overtaken();
 
-  const order = {
-    ...orderFor(texts.read(task.text), options, dispatches.find(task.dispatchId ?? ''), texts.read(task.note) ?? undefined),
-    handover: handoverFor(ctx, task, beginning),
-    markedAt: beginning?.markers?.commit,
-  };
+  const order = { ...nextOrder(ctx, task), handover, markedAt: beginning?.markers?.commit };
   const launch = {
     ...optionsIn(options, LAUNCH),
     ...placeFor(kept, { ...options, place: origin.place }),
     ...{
-      cwd: origin.cwd,
+      cwd,
       base: beginning?.base ?? origin.base,
       closeOnDone: true,
       isTask: true,
       check: options.check,
       confine: options.confine ?? ((hasScripts(options) && followsConfinedWork(ctx, task)) || undefined),
+      subject: task.reviewOf ? subjectOfReview(ctx, task) : undefined,
     },
   };
   const { dispatch } = order;
-  const placement = earlier
-    ? { relaunch: { fresh: task.nextWorker === 'fresh', dispatch, options: launch } }
-    : { launch: { ...launch, dispatch } };
-  const worker = earlier ?? { id: newId(), name: task.name };
+  // A reviewer's host has chosen its place, and has stored that.
+  const relaunch = { fresh: task.nextWorker === 'fresh', dispatch, options: task.reviewOf ? undefined : launch };
+  const placement = earlier ? { relaunch } : { launch: { ...launch, dispatch } };
 
-  await beginAttempt(ctx, { readCaller: () => site.caller, link, worker, placement, order, task }, (write) =>
+  await beginAttempt(ctx, { readCaller: () => site.caller, link, worker, placement, farWorktree: row, order, task }, (write) =>
     commit(ctx, () => {
-      const hasPlace = freePlaces(runs.settingsOf(task.runId).jobs, tasks.count(task.runId, ['running'])) > 0;
-      const pauses = runs.pausesOf(task.runId);
-      const isHeldBack =
-        isEnding(ctx, task.runId) || [task.agent, EVERY_AGENT].some((agent) => endOfPause(pauses, agent, Date.now()));
-      if (!isUnmoved(ctx, task) || !hasPlace || isHeldBack) throw taskErrors.overtaken();
-      const slowed = pauses[EVERY_AGENT];
-      if (slowed) runs.setPause(task.runId, EVERY_AGENT, afterSlowLaunch(slowed, Date.now()));
+      requireTurn(ctx, task);
       // On another host the base is only a name until the first launch. A retry needs the commit.
       if (beginning) tasks.update(task, { origin: JSON.stringify({ ...origin, base: beginning.root, onto: undefined }) });
       write(DAEMON, earlier ? workers.get(earlier.id) : createWorker(ctx, DAEMON, worker, task.runId, link));
+    }),
+  );
+}
+
+/** For work that was given by hand, and that a review has sent back. Its worker takes it as it would a `retry`. */
+export async function sendBack(ctx: Context, task: TaskRow, { caller, link }: Site): Promise<void> {
+  const current = (): WorkerRow => ctx.store.workers.get(task.workerId as string);
+  await awaitExitRecord(ctx, current());
+  const worker = await waitUntil(ctx, { topics: [current().id], timeoutMs: CLOSING_MS }, (isLast) =>
+    current().closure === 'closing' && !isLast ? undefined : current(),
+  );
+  const order = { ...nextOrder(ctx, task), handover: handoverFor(ctx, task, undefined) };
+  const placement = placementFor(ctx, DAEMON, task, worker, order);
+  await beginAttempt(ctx, { readCaller: () => caller, link, worker, placement, order, task }, (write) =>
+    commit(ctx, () => {
+      requireTurn(ctx, task);
+      if (current().presence !== worker.presence || current().closure === 'closing') throw taskErrors.overtaken();
+      write(DAEMON, current());
     }),
   );
 }

@@ -3,17 +3,21 @@
 import { hash } from 'node:crypto';
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
+import { reviewerNameOf } from '../../../protocol/states.ts';
 import type { TaskSpec } from '../../../protocol/tasks.ts';
 import { type Node, orderOf } from '../../rules/task-graph.ts';
 import { isUnlaunched } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
+import { reviewErrors } from '../wording/reviews.ts';
 import { taskErrors } from '../wording/tasks.ts';
 
 export interface RequestedTask {
   spec: TaskSpec;
   after: string[];
   digest: string;
+  /** That of its plan file. */
+  folder?: string | undefined;
   /** Adds to an error the place in the plan where `key`, or the nth name in `after`, was written. */
   blame(error: SaidsoError, key?: keyof TaskSpec, nth?: number): SaidsoError;
 }
@@ -37,6 +41,21 @@ function requireFreeName({ store }: Context, runId: string, { spec: { name }, bl
   const holder = store.workers.named(name, runId);
   if (holder && (holder.presence === 'present' || store.dispatches.activeOf(holder.id)))
     throw blame(taskErrors.nameOfWorker(name));
+}
+
+/** No task may have the name of another's reviewer. */
+function requireReviewersNames(
+  { store }: Context,
+  requested: Map<string, RequestedTask>,
+  stored: (name: string) => TaskRow | undefined,
+): void {
+  for (const [name, { spec, blame }] of requested) {
+    const [reviewer, author] = [reviewerNameOf(name), name.slice(0, -reviewerNameOf('').length)];
+    if (spec.review && (requested.has(reviewer) || stored(reviewer)))
+      throw blame(reviewErrors.nameTaken(name, reviewer), 'review');
+    const other = name === reviewerNameOf(author) && !requested.has(author) ? stored(author) : undefined;
+    if (other && store.tasks.optionsOf(other).review) throw blame(reviewErrors.nameTaken(author, name));
+  }
 }
 
 /** Each attempt, if it has had any, failed in its set-up or at its launch on another host. */
@@ -73,13 +92,14 @@ export function additionsTo(
     if (!replaces && runId !== undefined) requireFreeName(ctx, runId, each);
     additions.push({ ...each, replaces });
   }
+  requireReviewersNames(ctx, byName, stored);
   const total = (runId === undefined ? 0 : tasks.count(runId)) + additions.filter(({ replaces }) => !replaces).length;
   if (total > LIMITS.tasksPerRun) throw taskErrors.tooMany(total);
   const find = (name: string): Node | undefined => {
     const given = byName.get(name);
-    if (given) return { after: given.after, worktree: given.spec.worktree === true, host: given.spec.host ?? '' };
+    if (given) return given;
     const row = stored(name);
-    return row && { after: tasks.before(row.id).map((each) => each.name), worktree: row.hasWorktree === 1, host: row.host };
+    return row && { after: tasks.before(row.id).map((each) => each.name) };
   };
   const order = orderOf(byName.keys(), find);
   if (Array.isArray(order)) return { additions, order };

@@ -2,6 +2,7 @@
 
 import type { AttemptOrder } from '../../../protocol/changes.ts';
 import { saidso } from '../../../protocol/commands.ts';
+import type { Placement } from '../../../protocol/placement.ts';
 import { type Options, optionsIn, type TaskOptions, WORK, type WorkOptions } from '../../../protocol/terms.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../process/environments.ts';
 import { flawIn } from '../../rules/options.ts';
@@ -22,6 +23,7 @@ import { requireRestartable } from '../workers/relaunching.ts';
 import { requireAvailable } from '../workers/roster.ts';
 import { type Attempt, leaveAttempt, orderFor } from './attempt.ts';
 import { programOf, requireMetered, requireWithinLimits } from './budgets.ts';
+import { reopenReview } from './reviews.ts';
 
 export interface RetryWish extends WorkOptions {
   note?: string | undefined;
@@ -72,7 +74,7 @@ export function queueRetries(
   // Tasks that shared a saved environment share its successor, so that a whole plan costs one file.
   const successors = new Map<string | null, string>();
   const environmentOf = (task: TaskRow): string | null => {
-    if (!caller || task.host !== '') return task.environment;
+    if (!caller || (task.host !== '' && !task.hasWorktree)) return task.environment;
     const id = successors.get(task.environment) ?? saveEnvironment(ctx, withKeptVariables(ctx, task, caller));
     successors.set(task.environment, id);
     return id;
@@ -83,6 +85,7 @@ export function queueRetries(
     const options = requireSoundOptions(optionsForRetry(ctx, actor, task, wish));
     requireMetered(task.name, options);
     requireWithinLimits(ctx, task.runId);
+    if (task.reviewOf && task.state !== 'queued') reopenReview(ctx, actor, task);
     // Whoever retries has dealt with the cause, or wants to see for themselves.
     for (const agent of [EVERY_AGENT, ...(task.state === 'queued' ? [task.agent] : [])]) endPause(ctx, task.runId, agent);
     noteOnTask(ctx, actor, task, 'task_retried', { from: task.state });
@@ -91,6 +94,7 @@ export function queueRetries(
         state: 'queued',
         failures: 0,
         sendBacks: 0,
+        rounds: 0,
         isAttemptOpen: 0,
         reason: null,
         cause: null,
@@ -130,23 +134,29 @@ export function nextAttempt(
     throw taskErrors.otherWorktree(task);
   const order = orderFor(texts.read(task.text), options, earlier, wish.note ?? texts.read(task.note) ?? undefined);
   const environment = withKeptVariables(ctx, task, caller);
-  const attempt = { worker, task, order, readCaller: () => environment };
-  if (worker.presence === 'present' || worker.taskId !== null)
-    return { ...attempt, worker: requireAvailable(ctx, actor, worker) };
-  if (!isSameWorker || !worker.launched || worker.presence === 'released') throw taskErrors.workerGone(task, worker);
+  return { worker, task, order, readCaller: () => environment, placement: placementFor(ctx, actor, task, worker, order) };
+}
+
+/** How a worker gets the next attempt at work that was given by hand. Undefined if it is alive, and so needs no new process. */
+export function placementFor(
+  ctx: Context,
+  actor: Actor,
+  task: TaskRow,
+  worker: WorkerRow,
+  { dispatch, options }: AttemptOrder,
+): Placement | undefined {
+  const earlier = ctx.store.dispatches.get(task.dispatchId as string);
+  if (worker.presence === 'present' || worker.taskId !== null) {
+    requireAvailable(ctx, actor, worker, task);
+    return undefined;
+  }
+  if (worker.id !== earlier.workerId || !worker.launched || worker.presence === 'released')
+    throw taskErrors.workerGone(task, worker);
   if (earlier.endedAt !== null) requireIdle(ctx, worker);
   requireRestartable(ctx, actor, worker);
-  const { confine } = options;
-  return {
-    ...attempt,
-    placement: {
-      relaunch: {
-        fresh: false,
-        dispatch: order.dispatch,
-        options: { ...optionsIn(options, ['preparation']), check: options.check, ...(confine !== undefined && { confine }) },
-      },
-    },
-  };
+  const { check, confine } = options;
+  const launch = { ...optionsIn(options, ['preparation']), check, ...(confine !== undefined && { confine }) };
+  return { relaunch: { fresh: false, dispatch, options: launch } };
 }
 
 /** What the caller of a retry by hand may not expect. */

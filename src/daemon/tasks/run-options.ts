@@ -1,6 +1,6 @@
 // Sets the options of a whole run.
 
-import { RUN_TERM_LIST, type RunOptions, runOptionsIn } from '../../../protocol/terms.ts';
+import { RUN_TERM_LIST, type RunOptions, runOptionsIn } from '../../../protocol/run-terms.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { elapsedOn } from '../../rules/spending.ts';
 import { newId } from '../../store/ids.ts';

@@ -5,19 +5,20 @@ import { LONGEST_WAIT_MS } from '../../process/awake.ts';
 import { savedEnvironment } from '../../process/environments.ts';
 import { EVERY_AGENT, waitsIn } from '../../rules/pauses.ts';
 import { paneRoot } from '../../rules/process.ts';
-import { freePlaces } from '../../rules/tasks.ts';
+import { freePlaces, policyOf } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
-import { isShortage } from '../checks/shortages.ts';
 import type { Context, Queue } from '../context.ts';
 import { endPause, hasCalledIn } from '../ledger/pauses.ts';
 import { failTask } from '../ledger/tasks.ts';
 import { commit, commitWithRetry } from '../ledger/transactions.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
+import { isShortage } from '../shortages.ts';
 import { isEnding } from '../views/spending.ts';
 import { daemonErrors } from '../wording/requests.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import type { Fitness } from '../workers/fitness.ts';
-import { isUnmoved, launchTask, type Site } from './launching.ts';
+import type { Site } from './beginnings.ts';
+import { isUnmoved, launchTask, sendBack } from './launching.ts';
 
 const LAUNCHES_AT_ONCE = 16;
 const PAUSE_MS = 1000;
@@ -92,21 +93,25 @@ export class Scheduler implements Queue {
   #fill(runId: string): void {
     const { tasks, runs } = this.#ctx.store;
     const launching = this.#launching.get(runId) ?? new Set();
+    const [{ jobs }, pauses] = [runs.settingsOf(runId), runs.pausesOf(runId)];
     // One that has just been claimed is among those that run.
-    const held = [...launching].filter((id) => tasks.find(id)?.state !== 'running').length;
-    const places = freePlaces(runs.settingsOf(runId).jobs, tasks.count(runId, ['running']) + held);
-    const pauses = runs.pausesOf(runId);
+    const held = [...launching].map((id) => tasks.find(id)).filter((task) => task?.isPlanned && task.state !== 'running').length;
     // While workers die at once, they are launched one at a time.
-    const free = Math.min(places, (pauses[EVERY_AGENT] ? 1 : LAUNCHES_AT_ONCE) - launching.size);
-    if (!this.#hasBegun || free <= 0 || tasks.count(runId, ['queued']) === 0 || isEnding(this.#ctx, runId)) return;
+    const turns = (pauses[EVERY_AGENT] ? 1 : LAUNCHES_AT_ONCE) - launching.size;
+    if (!this.#hasBegun || turns <= 0 || jobs === 0) return;
+    const free = Math.min(freePlaces(jobs, tasks.count(runId, ['running']) + held), turns, tasks.count(runId, ['queued']));
+    const unplanned = tasks.queuedUnplanned(runId);
+    if (free + unplanned.length === 0 || isEnding(this.#ctx, runId)) return;
     const waits = new Map(waitsIn(pauses, Date.now()));
     this.#fillAfter(runId, [...waits.values()]);
     if (waits.has(EVERY_AGENT)) return;
-    const next = tasks
-      .frontOfQueues(runId, launching.size + free)
-      .filter((task) => !launching.has(task.id) && !waits.has(task.agent))
-      .filter((task) => !this.#obstacles.get(keyOf(task))?.isPausing && !this.#isCutOff(task.host))
-      .slice(0, free);
+    const isReady = (task: TaskRow): boolean =>
+      !launching.has(task.id) &&
+      !waits.has(task.agent) &&
+      !this.#obstacles.get(keyOf(task))?.isPausing &&
+      !this.#isCutOff(task.host);
+    const planned = free === 0 ? [] : tasks.frontOfQueues(runId, launching.size + free);
+    const next = [...unplanned.filter(isReady), ...planned.filter(isReady).slice(0, free)].slice(0, turns);
     for (const task of next) {
       this.#launching.set(runId, launching.add(task.id));
       this.#launch(task).then(() => {
@@ -129,15 +134,15 @@ export class Scheduler implements Queue {
   }
 
   async #siteOf(task: TaskRow): Promise<Site> {
+    const [links, caller] = [this.#links, savedEnvironment(this.#ctx.home, task.environment)];
     if (task.host !== '')
-      return { caller: { cwd: '/', env: {}, chain: [] }, link: await this.#links.opened(this.#links.named(task.host).id) };
-    const caller = savedEnvironment(this.#ctx.home, task.environment);
+      return { caller: caller ?? { cwd: '/', env: {}, chain: [] }, links, link: await links.opened(links.named(task.host).id) };
     if (!caller) throw taskErrors.noEnvironment();
     const flaws = caller.limits ? this.#fitness.flawsAgainst(caller.limits) : [];
     if (flaws.length > 0) throw daemonErrors.unfit('daemon_unavailable', flaws);
     // Once the caller's pane has gone, its chain says nothing about where to open a window.
     const root = paneRoot(caller.chain);
-    return { caller: root && this.#ctx.processes.isAlive(root.pid, root.incarnation) ? caller : { ...caller, chain: [] } };
+    return { links, caller: root && this.#ctx.processes.isAlive(root.pid, root.incarnation) ? caller : { ...caller, chain: [] } };
   }
 
   /** Never rejects: a launch that fails either pauses the run's queue for that host, or fails the task. */
@@ -146,7 +151,7 @@ export class Scheduler implements Queue {
     try {
       // The task was read from a change that may not be on disk yet.
       await ctx.store.db.committed;
-      await launchTask(ctx, task, await this.#siteOf(task));
+      await (policyOf(task).ownsWorker ? launchTask : sendBack)(ctx, task, await this.#siteOf(task));
       this.#obstacles.delete(keyOf(task));
     } catch (err) {
       const code = systemCode(err);

@@ -1,7 +1,8 @@
 // What a coordinator can do to a task that has been added.
 
 import type { TaskCause } from '../../../protocol/states.ts';
-import { UNLAUNCHED_TASK_STATES } from '../../../protocol/states.ts';
+import { isUnfinished, UNLAUNCHED_TASK_STATES } from '../../../protocol/states.ts';
+import { isInReview } from '../../rules/review.ts';
 import { isUnlaunched, policyOf } from '../../rules/tasks.ts';
 import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -9,22 +10,33 @@ import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
 import { cancelRunsOf } from '../ledger/runs.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
+import { reviewErrors } from '../wording/reviews.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { askToClose, endDispatch } from '../workers/closing.ts';
 import { leaveAttempt } from './attempt.ts';
 
-export function releaseHeld(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
+function endReview(ctx: Context, actor: Actor, { id }: TaskRow, graceMs?: number, why?: Cancellation): void {
+  const reviewer = ctx.store.tasks.reviewerOf(id);
+  if (reviewer && isUnfinished(reviewer.state)) cancelTask(ctx, actor, reviewer, graceMs, why);
+}
+
+/** For work that is held, or in review. */
+export function approveWork(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
   noteOnTask(ctx, actor, task, 'task_released', { dispatch: task.dispatchId, text: startOf(text) });
-  moveTask(ctx, task, { isHeld: 0 });
+  ctx.store.dispatches.update(task.dispatchId as string, { isUnapproved: 0 });
+  moveTask(ctx, task, { state: 'succeeded', isHeld: 0, rounds: 0, reason: null });
+  endReview(ctx, actor, task);
 }
 
 /** Releases held work, or opens a gate. A gate can be opened before the task's turn has come. */
 export function approveTask(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
   const approval = ctx.store.texts.read(task.approval);
-  const wasHeld = task.state === 'succeeded' && ctx.store.dispatches.get(task.dispatchId as string).held !== null;
-  if (task.isHeld) releaseHeld(ctx, actor, task, text);
-  if (wasHeld) return;
-  if (task.gate === null) throw taskErrors.noGate(actor, task);
+  const neededApproval =
+    task.state === 'succeeded' &&
+    (ctx.store.dispatches.get(task.dispatchId as string).held !== null || ctx.store.tasks.optionsOf(task).review);
+  if (task.isHeld) approveWork(ctx, actor, task, text);
+  if (neededApproval) return;
+  if (task.gate === null) throw (isInReview(task) ? reviewErrors.inReview : taskErrors.noGate)(actor, task);
   if (approval !== null && (text === '' || text === approval)) return;
   if (approval !== null) throw taskErrors.approvedAlready(actor, task);
   if (!isUnlaunched(task.state)) throw taskErrors.pastItsGate(actor, task);
@@ -46,9 +58,10 @@ export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: n
   const isLanding = task.landing !== null || ctx.store.landings.ofTask(task.id).some(isOpen);
   if (task.state === 'succeeded' && !isLanding) throw taskErrors.notRetried(actor, task, 'succeeded', []);
   noteOnTask(ctx, actor, task, 'task_cancelled', { from: task.state, reason });
-  if (task.state !== 'running') {
+  if (task.state !== 'running' || isInReview(task)) {
     moveTask(ctx, task, { state: 'cancelled', isAttemptOpen: 0, reason: reason ?? null, cause });
     leaveAttempt(ctx, actor, task, 'its task was cancelled');
+    endReview(ctx, actor, task, graceMs, why);
     if (task.workerId !== null && policyOf(task).ownsWorker) cancelRunsOf(ctx, task.workerId);
     return;
   }
@@ -58,11 +71,12 @@ export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: n
   else endDispatch(ctx, actor, dispatches.get(task.dispatchId as string), { graceMs, reason }, 'its task was cancelled');
 }
 
-/** Cancels the planned tasks that wait for an attempt. Returns their names. */
+/** Cancels the tasks that wait for an attempt, or for a review. Returns their names. */
 export function cancelUnbegun(ctx: Context, actor: Actor, runId: string, why?: Cancellation): string[] {
   const { tasks } = ctx.store;
-  const unbegun =
+  const planned =
     tasks.count(runId, UNLAUNCHED_TASK_STATES) === 0 ? [] : tasks.inRun(runId).filter(({ state }) => isUnlaunched(state));
+  const unbegun = [...tasks.inReview(runId), ...tasks.queuedUnplanned(runId).filter(({ reviewOf }) => !reviewOf), ...planned];
   // In reverse order, so that cancelling one does not first block those after it.
   for (const { id } of unbegun.toReversed()) cancelTask(ctx, actor, tasks.get(id), undefined, why);
   return unbegun.map(({ name }) => name);

@@ -5,26 +5,31 @@ import { resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { placeOf } from '../../../protocol/placement.ts';
+import { reviewerNameOf } from '../../../protocol/states.ts';
 import type { TaskSpec } from '../../../protocol/tasks.ts';
 import type { OptionName, Options } from '../../../protocol/terms.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
 import type { Checkout } from '../../git/checkout.ts';
-import { lastingVariables } from '../../git/checkout.ts';
+import { historyOf, lastingVariables, topOfCheckout } from '../../git/checkout.ts';
 import { findProgram } from '../../home/programs.ts';
 import { requireSandbox } from '../../process/confinement/confine.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { realDirectory } from '../../process/ticket-for.ts';
 import { hasProgram } from '../../rules/options.ts';
+import { reviewerIn } from '../../rules/review.ts';
 import type { BaseRow } from '../../store/bases.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskOrigin } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
+import { checkoutToSend, findClone, requireSelfContained } from '../links/home/far-places.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import type { Uplink } from '../links/home/uplink.ts';
+import { codeErrors, describeUnrelated } from '../wording/code.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { hasOwnSandbox, hasScripts, needsSandbox } from '../workers/sandboxes.ts';
 import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
+import type { Origin } from '../worktrees/making.ts';
 import { planWorktree } from '../worktrees/making.ts';
 import { requireMetered } from './budgets.ts';
 import type { RequestedTask } from './requested.ts';
@@ -83,19 +88,27 @@ export class Vetter {
   readonly #caller: CallerEnvironment;
   /** A dry run is only warned of what is wrong with the machine. */
   readonly #isLenient: boolean;
+  /** Whether the run has `land`. */
+  readonly #lands: boolean;
   readonly #answers = new Map<string, unknown>();
   readonly #warnings = new Set<string>();
   readonly #confined = new Set<RequestedTask>();
-  /** The bases of the tasks on this host that have a worktree. */
+  /** The bases of the worktree tasks, as far as they are on this host. */
   readonly bases: Omit<BaseRow, 'id' | 'runId'>[] = [];
   /** The checkouts that those tasks are in. */
   readonly origins: Checkout[] = [];
 
-  constructor(ctx: Context, links: OutboundLinks, caller: CallerEnvironment, isLenient: boolean) {
+  constructor(
+    ctx: Context,
+    links: OutboundLinks,
+    caller: CallerEnvironment,
+    { isLenient, lands }: Record<'isLenient' | 'lands', boolean>,
+  ) {
     this.#ctx = ctx;
     this.#links = links;
     this.#caller = caller;
     this.#isLenient = isLenient;
+    this.#lands = lands;
   }
 
   get warning(): string | undefined {
@@ -109,8 +122,7 @@ export class Vetter {
     for (const requested of all) {
       requireSound(requested);
       const { name, host } = requested.spec;
-      if (host !== undefined) await this.#far(requested, host);
-      vetted.set(name, host === undefined ? await this.#here(requested) : {});
+      vetted.set(name, await (host === undefined ? this.#here(requested) : this.#far(requested, host)));
       if (performance.now() - sliceStart < SLICE_MS) continue;
       await nextTurn();
       sliceStart = performance.now();
@@ -152,6 +164,13 @@ export class Vetter {
     return this.#answers.get(asked) as T | undefined;
   }
 
+  async #findBase(caller: CallerEnvironment, revision: string | undefined): Promise<{ origin: Origin; base: string }> {
+    const { origin, base } = await planWorktree(this.#ctx, caller, revision);
+    this.bases.push({ commonDir: origin.commonDir, base, variables: JSON.stringify(lastingVariables(origin)) });
+    this.origins.push(origin);
+    return { origin, base };
+  }
+
   async #here(requested: RequestedTask): Promise<TaskOrigin> {
     const { spec, after } = requested;
     const { terminals } = this.#ctx;
@@ -161,12 +180,7 @@ export class Vetter {
     // A task before it may make the folder.
     if (after.length === 0 && !worktree) await this.#once(requested, 'cwd', [cwd], () => realDirectory(cwd));
     const start = worktree
-      ? await this.#once(requested, revision ? 'base' : 'worktree', [cwd, revision], async () => {
-          const { origin, base } = await planWorktree(this.#ctx, caller, revision);
-          this.bases.push({ commonDir: origin.commonDir, base, variables: JSON.stringify(lastingVariables(origin)) });
-          this.origins.push(origin);
-          return { origin, base };
-        })
+      ? await this.#once(requested, revision ? 'base' : 'worktree', [cwd, revision], () => this.#findBase(caller, revision))
       : undefined;
     const install =
       start && wantsInstall(spec)
@@ -192,26 +206,54 @@ export class Vetter {
       await this.#once(requested, 'command', [program, cwd, PATH], () => {
         if (!findProgram(program, PATH, cwd)) throw taskErrors.noProgram(spec.name, program);
       });
+    const { agent, command } = reviewerIn(spec) ?? {};
+    const reviewer = agent ?? command?.[0];
+    if (reviewer && reviewer !== 'saidso' && !reviewer.includes('/'))
+      await this.#once(requested, 'command', [reviewer, cwd, PATH], () => {
+        if (!findProgram(reviewer, PATH, cwd)) throw taskErrors.noProgram(reviewerNameOf(spec.name), reviewer);
+      });
     return { cwd, base: start?.base, place };
   }
 
   /** A link that is down refuses nothing: the task waits for it. */
-  async #far(requested: RequestedTask, host: string): Promise<void> {
-    const { cwd, base, worktree, setup, check } = requested.spec;
+  async #far(requested: RequestedTask, host: string): Promise<TaskOrigin> {
+    const { spec, folder } = requested;
+    const { cwd, base, worktree, setup, check } = spec;
     const link = await this.#once(requested, 'host', [host], () => this.#links.opened(this.#links.named(host).id));
-    if (link?.isUp && (requested.spec.agent || requested.spec.confine))
-      await this.#once(requested, 'confine', [host, confinementFacts(requested.spec), cwd], () =>
-        requireConfinableAt(link, requested.spec),
+    if (link?.isUp && (spec.agent || spec.confine))
+      await this.#once(requested, 'confine', [host, confinementFacts(spec), cwd], () => requireConfinableAt(link, spec));
+    if (!worktree) return {};
+
+    const caller = folder !== undefined && topOfCheckout(folder) !== undefined ? { ...this.#caller, cwd: folder } : this.#caller;
+    // With a clone, the name of a base is that clone's.
+    const revision = cwd === undefined ? base : undefined;
+    const start = await this.#once(requested, revision ? 'base' : 'worktree', [host, caller.cwd, revision, !cwd], async () => {
+      if (!(await checkoutToSend(this.#ctx, caller, cwd !== undefined))) return undefined;
+      const found = await this.#findBase(caller, revision);
+      if (cwd === undefined) await requireSelfContained(found.origin, found.base, host);
+      return found;
+    });
+    if (start && cwd === undefined) {
+      // Nothing that .worktreeinclude names goes along.
+      const install = await this.#once(requested, 'setup', [host, caller.cwd, base, wantsInstall(spec)], () =>
+        wantsInstall(spec) ? installAt(historyOf(start.origin), start.base, start.origin.subfolder) : undefined,
       );
-    if (!link?.isUp || !worktree) return;
-    const placement = {
-      launch: { command: ['true'], cwd, base, worktree, check: setup === undefined ? check : undefined },
-    };
-    const checked = await this.#once(requested, 'worktree', [host, placement], () =>
-      link.request('relay_check', { worker: newId(), placement }).catch((error) => {
-        throw error instanceof SaidsoError ? error.reworded(`Task ${requested.spec.name}, on ${host}: ${error.message}`) : error;
-      }),
-    );
-    if (checked?.warning) this.#warnings.add(`On ${host}: ${checked.warning}`);
+      if (install) this.#warnings.add(`On ${host}: ${describeInstall(install)}`);
+      return { checkout: caller.cwd, base: start.base };
+    }
+
+    const placement = { launch: { command: ['true'], cwd, base, worktree, check: setup === undefined ? check : undefined } };
+    await this.#once(requested, 'worktree', [host, placement, caller.cwd], async () => {
+      if (link?.isUp) {
+        const { warning } = await link.request('relay_check', { worker: newId(), placement }).catch((error) => {
+          throw error instanceof SaidsoError ? error.reworded(`Task ${spec.name}, on ${host}: ${error.message}`) : error;
+        });
+        if (warning) this.#warnings.add(`On ${host}: ${warning}`);
+      }
+      if (start && (!link?.isUp || (await findClone(link, start.origin, cwd as string)))) return;
+      if (this.#lands) throw codeErrors.cannotLand(spec.name, host);
+      if (start) this.#warnings.add(describeUnrelated(host, cwd as string, start.origin.directory));
+    });
+    return start ? { checkout: caller.cwd, head: start.base } : {};
   }
 }

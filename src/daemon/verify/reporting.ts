@@ -50,12 +50,16 @@ function schemaFault(
   return misfit === undefined ? undefined : reportErrors.misfit(misfit);
 }
 
-/** Returns the id of the submission that the report is, or null if it has been taken as it stands. */
+/**
+ * Returns the id of the submission that the report is, or null if it has been taken as it stands.
+ * `commentFault` is what git has found wrong with a reviewer's comments.
+ */
 export function receiveReport(
   ctx: Context,
   actor: Requester,
   request: ReportCall,
   dispatch: DispatchRow,
+  commentFault?: SaidsoError,
 ): string | null | SaidsoError {
   const { report } = request;
   const { id, workerId, endedAt } = dispatch;
@@ -77,7 +81,7 @@ export function receiveReport(
     });
   const failure = answerWithFailure(ctx, actor, request, dispatch);
   if (failure) return failure;
-  const fault = schemaFault(ctx, dispatch, report);
+  const fault = schemaFault(ctx, dispatch, report) ?? (report.outcome === 'succeeded' ? commentFault : undefined);
   if (fault) return turnDown(ctx, actor, request, dispatch, fault);
   if (endedAt !== null || !(isChecked(dispatch, report) || ctx.store.workers.get(workerId).worktree)) {
     takeReport(ctx, actor, dispatch, report);

@@ -28,7 +28,7 @@ export interface BriefExtras {
 /** What a task with a worktree may change. */
 function rulesOf(
   { check, schema }: Dispatch,
-  { protect = [], only = [], tests = [], allowTestEdits, allowEmpty }: TaskOptions,
+  { protect = [], only = [], tests = [], allowTestEdits, allowEmpty, review }: TaskOptions,
 ): string {
   const reasons = [
     !allowTestEdits && `deleting a test file${tests.length > 0 ? ` (${tests.join(' ')})` : ''}`,
@@ -41,8 +41,9 @@ function rulesOf(
     only.length > 0 && `Change only paths that match: ${only.join(' ')}`,
     check &&
       reasons.length > 0 &&
-      `You may add tests. These need a reason, given with --because TEXT, and then a person's approval: ${reasons.join('; ')}.`,
+      `You may add tests. These need a reason, given with --because TEXT, and then ${review ? "a reviewer's" : "a person's"} approval: ${reasons.join('; ')}.`,
     check && 'If the check cannot pass honestly, --outcome failed is a good answer.',
+    review && 'A reviewer reads your change and your report, and may send the work back.',
   ];
   return rules.filter(Boolean).join('\n');
 }

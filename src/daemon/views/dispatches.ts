@@ -2,6 +2,7 @@
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
+import { isInReview } from '../../rules/review.ts';
 import type { AlarmRow } from '../../store/alarms.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { QuestionRow } from '../../store/questions.ts';
@@ -97,7 +98,10 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
   const { dispatch } = rows;
   const { phase, lastHeartbeatAt, lastCallAt } = heartbeats.of(dispatch);
   const [report, ...amendments] = rows.reports;
-  const task = rows.snapshot || dispatch.attempt > 1 || dispatch.limitMet ? store.tasks.find(dispatch.taskId) : undefined;
+  const task =
+    rows.snapshot || dispatch.isUnapproved || dispatch.attempt > 1 || dispatch.limitMet
+      ? store.tasks.find(dispatch.taskId)
+      : undefined;
   return {
     id: dispatch.id,
     run: homeRunId(store, dispatch),
@@ -122,6 +126,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     checks: rows.checks.map((submission) => checkView(ctx, submission, form)),
     changes: rows.snapshot ? changesView(ctx, rows.snapshot, core) : null,
     held: heldView(ctx, dispatch, core) ?? undefined,
+    inReview: (task?.dispatchId === dispatch.id && isInReview(task)) || undefined,
     review: rows.review && reviewView(ctx, rows.review, form),
     landing: (task && landingView(ctx, task, dispatch.id)) ?? undefined,
     usage: usageOf(dispatch) ?? undefined,

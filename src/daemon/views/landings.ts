@@ -6,13 +6,13 @@ import { branchNameOf } from '../../git/branch.ts';
 import type { LandingRow, LandingTarget, Setback } from '../../store/landings.ts';
 import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
-import { whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { spelt } from '../wording/commands.ts';
 import type { LandingSubject } from '../wording/landing.ts';
 import { adviceOnSetback, describeSetback } from '../wording/landing.ts';
+import { worktreeView } from './rows.ts';
 
-/** Where the run's `land` takes a task's work. Undefined without `land`, and for a task that has no worktree on this host. */
+/** Where the run's `land` takes a task's work. Undefined without `land`, and for a task whose code is not on this host. */
 export function landTargetOf(
   { store }: Context,
   { runId, workerId }: Pick<TaskRow, 'runId' | 'workerId'>,
@@ -32,7 +32,7 @@ export function subjectOfLanding(ctx: Context, { dispatchId, target, setback }: 
   const about = (id: string): LandingSubject['work'] => {
     const { workerId } = ctx.store.dispatches.get(id);
     const worker = ctx.store.workers.get(workerId);
-    return { name: worker.name, dispatchId: id, isFar: whereIs(worker).is === 'far' };
+    return { name: worker.name, dispatchId: id };
   };
   return {
     work: about(dispatchId),
@@ -74,4 +74,9 @@ export function landingRowOf(ctx: Context, task: TaskRow, dispatchId = task.disp
 export function landingView(ctx: Context, task: TaskRow, dispatchId = task.dispatchId): Landing | null {
   const landing = landingRowOf(ctx, task, dispatchId);
   return landing ? viewOf(ctx, landing, task) : null;
+}
+
+/** The repository that has a worker's candidates: the one on this host, if they come back here. */
+export function repositoryOf({ store }: Context, workerId: string): string | undefined {
+  return store.worktrees.find(workerId)?.commonDir ?? worktreeView(store.workers.get(workerId))?.repository;
 }

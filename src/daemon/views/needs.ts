@@ -13,7 +13,8 @@ import { TaskViews } from './tasks.ts';
 /** Of these dispatches, only the active ones, and those whose work is held or cannot land, can need anybody. */
 export function needsOf(ctx: Context, rows: DispatchRow[], more: Situation): Need[] {
   const active = rows.filter(
-    ({ endedAt, held, taskId }) => endedAt === null || held !== null || ctx.store.tasks.find(taskId)?.landing === 'blocked',
+    ({ endedAt, isUnapproved, taskId }) =>
+      endedAt === null || isUnapproved || ctx.store.tasks.find(taskId)?.landing === 'blocked',
   );
   return needsIn({
     ...more,

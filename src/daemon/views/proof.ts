@@ -14,6 +14,7 @@ import type { TaskRow } from '../../store/tasks.ts';
 import { type Form, startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
 import { spelt } from '../wording/commands.ts';
+import { reviewWords } from '../wording/reviews.ts';
 import { worktreeView } from './rows.ts';
 import { isChecked } from './submissions.ts';
 
@@ -40,12 +41,17 @@ export function changesView({ store: { texts } }: Context, snapshot: SnapshotRow
   };
 }
 
-/** Null unless the dispatch's work still waits for approval. */
-export function heldView({ store }: Context, { id, held, taskId }: DispatchRow, form: Form = 'whole'): Held | null {
-  const task = held === null ? undefined : store.tasks.get(taskId);
+/** Null unless the dispatch's work still waits for a person's approval. */
+export function heldView({ store }: Context, { id, held, taskId, isUnapproved }: DispatchRow, form: Form = 'whole'): Held | null {
+  const task = isUnapproved ? store.tasks.get(taskId) : undefined;
   if (!task?.isHeld || task.dispatchId !== id) return null;
-  const { reason, paths } = store.texts.readValue(held) as Held;
-  return { reason: form === 'short' ? startOf(reason) : reason, paths };
+  const [own, byReview] = [store.texts.readValue(held) as Held | undefined, store.texts.read(task.reason)];
+  const reason = byReview === null ? (own?.reason ?? '') : reviewWords.withOwnReason(byReview, own);
+  return {
+    reason: form === 'short' ? startOf(reason) : reason,
+    paths: own?.paths ?? [],
+    ...(byReview !== null && { byReview: true }),
+  };
 }
 
 /** A worker is not told the home, because its coordinator's may be on another host. */

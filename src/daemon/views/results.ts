@@ -9,10 +9,10 @@ import type { TaskRow } from '../../store/tasks.ts';
 import { type Form, formThatFits } from '../../store/texts.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
-import { landingView } from './landings.ts';
+import { landingView, repositoryOf } from './landings.ts';
 import { changesView, describeLaterEdits, describeYielded, heldView, proofView } from './proof.ts';
 import { reviewReportsOf, reviewsOf } from './reviews.ts';
-import { reportView, worktreeView } from './rows.ts';
+import { reportView } from './rows.ts';
 import { spendingOf, totalsOf } from './spending.ts';
 import { takesSubmissions } from './submissions.ts';
 import { TaskViews } from './tasks.ts';
@@ -21,7 +21,10 @@ type Results = Result<'results'>;
 
 /** How many dispatches, tasks and landings can still end. */
 export function remainingIn({ store }: Context, runId: string): number {
-  return store.tasks.countUnfinished(runId) + store.dispatches.countAtWork(runId) + store.landings.countAtWork(runId);
+  const { tasks, dispatches, landings } = store;
+  return (
+    tasks.countUnfinished(runId) + tasks.countBetweenAttempts(runId) + dispatches.countAtWork(runId) + landings.countAtWork(runId)
+  );
 }
 
 /** Whether its newest attempt has a change that has not landed, and is not on its way to a branch. */
@@ -51,15 +54,13 @@ function landOf(ctx: Context, runId: string, all: TaskRow[]): Results['land'] {
  */
 function lastWorktreeTasks(ctx: Context, all: TaskRow[]): TaskRow[] {
   const { store } = ctx;
-  const repositoryOf = ({ workerId }: TaskRow): string | undefined =>
-    worktreeView(store.workers.get(workerId as string))?.repository;
   const done = all.filter((task) => holdOf(task).unmet === 0 && task.hasWorktree && isUnmerged(ctx, task));
   const seen = new Set<string>();
   const covered = new Set<string>();
   const last: TaskRow[] = [];
   // Newest dispatch first, so a task is met before those whose code it contains. One that ran again since is met earlier, and kept.
   for (const task of done.toSorted((a, b) => ((a.dispatchId as string) < (b.dispatchId as string) ? 1 : -1))) {
-    const repository = repositoryOf(task);
+    const repository = repositoryOf(ctx, task.workerId as string);
     if (!covered.has(`${repository} ${task.id}`)) last.unshift(task);
     const pending = [task.id];
     for (const id of pending) {
@@ -86,12 +87,13 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
     wanted,
   );
   const results = all.map((task, at) => {
-    const [dispatch, isTask] = [dispatches.find(task.dispatchId ?? ''), policyOf(task).isScheduled];
+    const [dispatch, isTask] = [dispatches.find(task.dispatchId ?? ''), policyOf(task).isListed];
     const [report, snapshot] = [reports[at], dispatch && snapshots.of(dispatch.id)];
     const { cause, reason } = views.whyOf(task);
     return {
       name: task.name,
-      ...(isTask || !dispatch
+      // Work that needs approval has not succeeded just because its dispatch has.
+      ...(isTask || !dispatch || (dispatch.isUnapproved && dispatch.state === 'succeeded')
         ? { state: task.state, reason }
         : {
             state: dispatch.state,

@@ -1,10 +1,11 @@
 // What reviewers have said of a task's work.
 
+import type { ReviewSubject } from '../../../protocol/placement.ts';
 import type { Review, ReviewData } from '../../../protocol/reviews.ts';
 import { existing } from '../../store/database.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { ReportRow } from '../../store/reports.ts';
-import type { TaskRow } from '../../store/tasks.ts';
+import type { TaskOrigin, TaskRow } from '../../store/tasks.ts';
 import { type Form, startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
 
@@ -36,4 +37,27 @@ export function reviewReportsOf(ctx: Context, { dispatchId }: TaskRow): ReportRo
 
 export function reviewsOf(ctx: Context, task: TaskRow, form: Form = 'whole'): Review[] {
   return reviewReportsOf(ctx, task).map((report) => reviewView(ctx, report, form));
+}
+
+/** The name of the reviewer, if its own report approved this attempt. */
+export function approverOf(ctx: Context, dispatch: DispatchRow): string | undefined {
+  const { dispatches, workers } = ctx.store;
+  const [report, review] = [reviewReportOf(ctx, dispatch), dispatches.find(dispatch.reviewId ?? '')];
+  const isApproved = report && reviewView(ctx, report, 'short').verdict === 'approve' && review?.settledBy === 'worker';
+  return isApproved ? workers.get(review.workerId).name : undefined;
+}
+
+/** The task's newest attempt that has been reviewed, with that review. */
+export function lastReviewOf(ctx: Context, { dispatchId }: TaskRow): { attempt: DispatchRow; review: Review } | undefined {
+  const { dispatches } = ctx.store;
+  const attempts = dispatchId === null ? [] : dispatches.attemptsAt(dispatches.get(dispatchId).firstAttempt);
+  const attempt = attempts.findLast(({ reviewId }) => reviewId !== null);
+  return attempt && { attempt, review: reviewView(ctx, existing(reviewReportOf(ctx, attempt))) };
+}
+
+/** The change that a reviewer's task is about. */
+export function subjectOfReview(ctx: Context, { origin }: TaskRow): ReviewSubject {
+  const { id, workerId } = ctx.store.dispatches.get((JSON.parse(origin) as TaskOrigin).reviews as string);
+  const { base, commit } = JSON.parse(existing(ctx.store.snapshots.of(id)).totals);
+  return { worker: workerId, base, commit };
 }

@@ -3,10 +3,12 @@
 import type { PlanStatus } from '../../../protocol/methods/status.ts';
 import type { Need } from '../../../protocol/needs.ts';
 import type { TaskCause, TaskState } from '../../../protocol/states.ts';
+import { isUnfinished } from '../../../protocol/states.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { needsIn } from '../../rules/needs.ts';
 import { EVERY_AGENT, endOfPause, waitsIn } from '../../rules/pauses.ts';
-import { holdOf, type Standing } from '../../rules/tasks.ts';
+import { isInReview, reviewerIn } from '../../rules/review.ts';
+import { holdOf, policyOf, type Standing } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
@@ -106,7 +108,7 @@ export class TaskViews {
       case 'queued':
         return this.#whyQueued(task);
       case 'running':
-        return this.#whyRunning(task);
+        return isInReview(task) ? this.#whyInReview(task) : this.#whyRunning(task);
       default:
         return { cause: task.cause, reason: texts.read(task.reason) };
     }
@@ -149,7 +151,7 @@ export class TaskViews {
     const [jobs, obstacle] = [store.runs.settingsOf(task.runId).jobs, queue.obstacleTo(task)];
     const why = (cause: TaskCause, reason: string): Why =>
       task.reason === null
-        ? { cause, reason }
+        ? { cause, reason: task.rounds > 0 ? `${reason} Its review asked for changes.` : reason }
         : {
             cause: cause === 'launching' || cause === 'no_place' ? 'retrying' : cause,
             reason: `${reason} Its last attempt failed. ${store.texts.read(task.reason, 'short')}`,
@@ -161,9 +163,17 @@ export class TaskViews {
     if (queue.isLaunching(task)) return why('launching', 'It is being launched.');
     if (jobs === 0) return why('paused', 'The run is paused.');
     if (slowEnd) return why('launching', limitReasons.waitsAfterDeaths(slowEnd));
-    return store.tasks.count(task.runId, ['running']) >= jobs
+    return policyOf(task).isListed && store.tasks.count(task.runId, ['running']) >= jobs
       ? why('no_place', `It waits for a free place, of ${jobs}.`)
       : why('launching', 'It waits to be launched.');
+  }
+
+  #whyInReview(task: TaskRow): Why {
+    const { tasks } = this.#ctx.store;
+    const reviewer = tasks.reviewerOf(task.id);
+    const own = reviewer && isUnfinished(reviewer.state) && this.whyOf(reviewer).reason;
+    const round = `It is in review, round ${task.rounds + 1} of ${reviewerIn(tasks.optionsOf(task))?.rounds}.`;
+    return { cause: 'review', reason: own ? `${round} ${reviewer.name}: ${own}` : round };
   }
 
   #whyRunning({ dispatchId }: TaskRow): Why {
@@ -176,6 +186,9 @@ export class TaskViews {
         cause: 'stop_asked',
         reason: dispatch.reason ? `It is being stopped. ${dispatch.reason}` : 'It has been asked to stop.',
       };
+    const arrival = ctx.store.arrivals.waitOf(row.id);
+    if (arrival)
+      return { cause: 'arriving', reason: `Its work is on its way from ${row.host}. ${arrival.obstacle ?? ''}`.trimEnd() };
     if (row.setup === 'running') return { cause: 'setup_running', reason: 'Its set-up runs.' };
     for (const { type, text } of needsIn({ workers: [workerView(ctx, row)], dispatches: [dispatch] })) {
       if (type === 'question') return { cause: type, reason: `It asks: ${text}` };

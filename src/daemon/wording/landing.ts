@@ -14,7 +14,6 @@ import { conflict, invalid, notFound } from './commands.ts';
 interface Work {
   name: string;
   dispatchId: string;
-  isFar: boolean;
 }
 
 export interface LandingSubject {
@@ -75,13 +74,8 @@ export function describeSetback(subject: LandingSubject, setback: Setback): stri
   return `${sentence}${output && `\n${output}`}`;
 }
 
-/** A far host does not have the branch's commits, so it cannot put the work on top of them. */
-function sendBack(
-  { cause: { dispatchId, isFar }, branch }: LandingSubject,
-  setback: Setback & { tip: string },
-  note: string,
-): Command {
-  return saidso('retry', dispatchId, isFar ? ['--note', note] : ['--onto', branch === 'HEAD' ? setback.tip : branch]);
+function sendBack({ cause: { dispatchId }, branch }: LandingSubject, { tip }: Setback & { tip: string }): Command {
+  return saidso('retry', dispatchId, '--onto', branch === 'HEAD' ? tip : branch);
 }
 
 function isHook({ kind }: Pick<CheckSetback['failure'], 'kind'>): boolean {
@@ -93,17 +87,10 @@ export function adviceOnSetback(subject: LandingSubject, setback: Setback): (str
   const cause = causeOf(setback);
   switch (cause.is) {
     case 'clash':
-      return [
-        'To send it back:',
-        sendBack(
-          subject,
-          cause,
-          `Your work clashes with commit ${cause.tip} in ${nameSome(cause.paths)}. Merge that commit, resolve the clash, and report again.`,
-        ),
-      ];
+      return ['To send it back:', sendBack(subject, cause)];
     case 'check': {
-      const { kind, line, exit } = cause.failure;
-      const back = sendBack(subject, cause, `With commit ${cause.tip} your work fails: ${line}`);
+      const { kind, exit } = cause.failure;
+      const back = sendBack(subject, cause);
       if (kind === 'message') return ['To give it another subject:', { words: [...back.words, '--title', TEXT] }];
       if (!cause.isTipFailing) return ['To send it back:', back];
       if (cause.failure.freeFor)
@@ -178,11 +165,5 @@ export const landingErrors = {
     ),
   notMade: (branch: string, why: string) =>
     invalid(`The branch ${branch} cannot be made: ${why}`, 'Give land another name.', { branch }),
-  farTask: (task: string, host: string) =>
-    invalid(
-      `Task ${task} has its worktree on ${host}, and land takes only work from this host.`,
-      'Run it on this host, or leave out land and merge its work once you have fetched that.',
-      { task },
-    ),
   noEnvironment: () => notFound('The file that held its environment is gone.', 'Merge it, or give the run its land again.'),
 } satisfies Wording;

@@ -5,6 +5,7 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import type { OptionFlaw } from '../../rules/options.ts';
+import { isInReview } from '../../rules/review.ts';
 import type { Flaw } from '../../rules/task-graph.ts';
 import { policyOf, type RetryObjection } from '../../rules/tasks.ts';
 import type { RunRow } from '../../store/runs.ts';
@@ -14,6 +15,7 @@ import { salvageText } from '../../text/salvage.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor } from '../context.ts';
 import { commandOn, conflict, invalid, notFound, overLimit, runFlag, type Wording } from './commands.ts';
+import { reviewErrors } from './reviews.ts';
 
 const NAMES_IN_CYCLE = 10;
 
@@ -30,6 +32,7 @@ function notRetried(actor: Actor, task: TaskRow, objection: RetryObjection, agai
   const { dispatchId, state } = task;
   switch (objection) {
     case 'running':
+      if (isInReview(task)) return reviewErrors.inReview(actor, task);
       return refuse(task, 'is running, and may yet report', [
         'To end that attempt first:',
         policyOf(task).ownsWorker ? commandOn(actor, 'task cancel', task) : saidso('abandon', dispatchId as string),
@@ -57,7 +60,6 @@ function badOrder(flaw: Flaw, known: string[], isPlan: boolean): SaidsoError {
       ? invalid(message, 'Add that task to the plan, or take it out of after.', { task })
       : notFound(message, ['Add that task first. To see the rest:', saidso('task list')], { task });
   }
-  if (flaw.is === 'other_host') return taskErrors.otherHost(task, flaw.name);
   const { names } = flaw;
   const shown = names.length > NAMES_IN_CYCLE ? [...names.slice(0, NAMES_IN_CYCLE - 2), '…', task] : names;
   const cure = `Take ${names[1]} out of the after of ${task}, or break the cycle elsewhere.`;
@@ -116,12 +118,6 @@ export const taskErrors = {
       `The command ${program} was not found, or is not executable, so task ${task} may fail.`,
       'Check its name and your PATH.',
       { task, program },
-    ),
-  otherHost: (task: string, before: string): SaidsoError =>
-    invalid(
-      `${task} comes after ${before}, whose worktree is on another host, so it could not begin with that code.`,
-      'Put both on one host, or give one of them no worktree.',
-      { task },
     ),
   repeated: (task: string) => invalid(`The name ${task} is given twice.`, 'Give each task its own name.', { task }),
   nameOfWorker: (task: string) =>

@@ -62,23 +62,15 @@ export const mergeErrors = {
       'has no snapshot',
       keptAt ? `What its worktree held is at ${keptAt}.` : ['To see what its worktree holds:', saidso('diff', dispatch.id)],
     ),
-  foreignRef: ({ host }: WorkerRow) =>
-    conflict(`${host} names a ref for that work which is none of saidso's.`, saidso('link list')),
-  notFetched: ({ name, host }: WorkerRow, repository: string | undefined, refspec: string) =>
-    conflict(
-      `The work of ${name} is on ${host}. Fetch it, then merge again.`,
-      { words: ['git', 'fetch', `${host}:${repository}`, refspec] },
-      { fetchFrom: host },
-    ),
   otherRepository: ({ name }: WorkerRow, repository: string | undefined, checkout: string) =>
     invalid(
       `The work of ${name} is in ${repository}, and ${checkout} does not have it.`,
       'Run this in a checkout of that repository.',
       { repository },
     ),
-  held: (worker: WorkerRow, dispatch: DispatchRow, { paths }: Held) =>
+  held: (worker: WorkerRow, dispatch: DispatchRow, { paths, byReview }: Held) =>
     conflict(
-      `The work of ${worker.name} is held for approval, because it ${paths.length > 0 ? `changes ${nameSome(paths)}` : 'changes nothing'}. Nothing was merged.`,
+      `The work of ${worker.name} is held for approval, because ${byReview ? 'no review approved it' : `it changes ${nameSome(paths) || 'nothing'}`}. Nothing was merged.`,
       ['Read its reason with show, and its diff. Then, to release it:', saidso('task approve', dispatch.id)],
       { ...aboutDispatch(dispatch), paths },
     ),

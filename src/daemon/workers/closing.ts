@@ -156,7 +156,8 @@ export class Closer {
       );
     const worktree = worktrees.find(id);
     if (!worktree) return {};
-    if (ctx.store.launches.of(id)?.isTask && dispatches.newestOf(id)?.state !== 'succeeded' && worktree.stage === 'ready')
+    const mayBeRetried = ctx.store.launches.of(id)?.isTask && dispatches.newestOf(id)?.state !== 'succeeded';
+    if (mayBeRetried && worktree.kind === 'own' && worktree.stage === 'ready')
       return { kept: describeKept(worktree.path, 'its task has not succeeded, and a retry goes on there. It goes with prune.') };
     const { remains, reason, remark } = await removeWorktree(ctx, id);
     return reason ? { kept: describeKept(worktree.path, reason) } : { remains, kept: remark };

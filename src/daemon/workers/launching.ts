@@ -81,7 +81,13 @@ async function planLaunch(
 
 /** Refuses a launch that cannot work, and creates nothing. */
 export async function checkLaunch(ctx: Context, caller: CallerEnvironment, launch: LaunchOrder, workerId: string): Promise<void> {
-  const { terminal, destination } = await planLaunch(ctx, caller, launch, workerId, Boolean(launch.setup || launch.worktree));
+  const { terminal, destination } = await planLaunch(
+    ctx,
+    caller,
+    launch,
+    workerId,
+    Boolean(launch.setup || launch.worktree || launch.subject),
+  );
   await terminal.check(destination);
 }
 

@@ -1,16 +1,18 @@
 // Finds or starts the process of a worker on this host, ready to be pinned.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Launch, Placement } from '../../../protocol/placement.ts';
+import type { Launch, Placement, ReviewSubject } from '../../../protocol/placement.ts';
 import type { Install } from '../../conventions/installs.ts';
 import { noteBeforeSetup } from '../../git/prepared.ts';
 import { type CallerEnvironment, writeEnvironment } from '../../process/environments.ts';
+import type { StoredLaunch } from '../../store/launches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { beginsOnConfinedWork, teardownFor } from '../worktrees/confinement.ts';
 import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import { makeWorktree, restoreWorktree } from '../worktrees/making.ts';
+import { makeReviewCheckout } from '../worktrees/review-checkouts.ts';
 import { checkoutOf, originOf } from '../worktrees/rows.ts';
 import { sharingWarning } from '../worktrees/sharing.ts';
 import { variablesFor } from '../worktrees/variables.ts';
@@ -18,7 +20,7 @@ import type { LaunchOrder } from './agent-command.ts';
 import { findProcess } from './finding.ts';
 import { launchProcess } from './launching.ts';
 import type { Candidate } from './pinning.ts';
-import { planRelaunch } from './relaunching.ts';
+import { placeFor, planRelaunch } from './relaunching.ts';
 
 type Worker = Pick<WorkerRow, 'id' | 'name'>;
 type Prepared = Candidate & { warning?: string | undefined };
@@ -61,6 +63,21 @@ async function launchInPlace(
   return launchProcess(ctx, caller, launch, worker, isSettingUp);
 }
 
+/** It opens in the same kind of place as its author, with the same added variables. */
+async function prepareReviewer(
+  ctx: Context,
+  caller: CallerEnvironment,
+  launch: Launch,
+  subject: ReviewSubject,
+  worker: Worker,
+): Promise<Candidate> {
+  const author: Omit<StoredLaunch, 'cwd'> = ctx.store.launches.of(subject.worker) ?? {};
+  const { background, split, tmuxSession, tmuxSocket, extraEnv } = author;
+  const order = { ...launch, background, split, tmuxSession, tmuxSocket, extraEnv, ...placeFor(caller, author) };
+  const cwd = await makeReviewCheckout(ctx, caller, worker, launch, subject);
+  return launchProcess(ctx, { ...caller, cwd }, { ...order, port: ctx.ports.take() }, worker, false);
+}
+
 /** A process that it starts waits at its latch. `settlePlacement` must follow, whatever happens. */
 export async function prepareProcess(
   ctx: Context,
@@ -71,6 +88,7 @@ export async function prepareProcess(
   if ('existing' in placement) return findProcess(ctx, caller, placement.existing, worker.id);
   if ('launch' in placement) {
     const { launch } = placement;
+    if (launch.subject) return prepareReviewer(ctx, caller, launch, launch.subject, worker);
     const cwd = launch.worktree ? await makeWorktree(ctx, caller, worker, launch.base) : caller.cwd;
     const install = await installIn(ctx, worker.id, launch);
     const row = launch.worktree && launch.confine === undefined ? ctx.store.worktrees.find(worker.id) : undefined;

@@ -52,7 +52,8 @@ export function isAtRest({ store }: Context, runId: string): boolean {
   const isBusy = ({ presence, closure }: WorkerRow): boolean => presence === 'present' || closure === 'closing';
   // The exited dispatch of a failed task waits only for a retry.
   const isOver = ({ state, workerId }: DispatchRow): boolean => state === 'exited' && store.workers.get(workerId).taskId !== null;
-  if (store.tasks.countUnfinished(runId) + store.landings.countAtWork(runId) > 0) return false;
+  if (store.tasks.countUnfinished(runId) + store.tasks.countBetweenAttempts(runId) + store.landings.countAtWork(runId) > 0)
+    return false;
   if (store.landings.inRun(runId, 'blocked').length > 0) return false;
   return store.dispatches.active(runId).every(isOver) && !store.workers.inRun(runId).some(isBusy);
 }

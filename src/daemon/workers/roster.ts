@@ -1,11 +1,14 @@
 // Who may join a run under which name, take work, be rebound, or leave.
 
+import { isUnfinished } from '../../../protocol/states.ts';
+import type { TaskRow } from '../../store/tasks.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { requireIdle, requireOpen, requirePresent } from '../access/lookup.ts';
 import type { Actor, Context } from '../context.ts';
 import { enqueue } from '../ledger/outbox.ts';
 import { record } from '../ledger/record.ts';
 import { linkErrors } from '../wording/links.ts';
+import { reviewErrors } from '../wording/reviews.ts';
 import { workerErrors } from '../wording/workers.ts';
 
 export function requireFreeName({ store }: Context, actor: Actor, runId: string, name: string): void {
@@ -34,9 +37,13 @@ export function createWorker(
   return workers.add({ id, runId, name, remoteId: link?.id ?? null, host: link?.name ?? null });
 }
 
-/** For work that is given by hand. */
-export function requireAvailable(ctx: Context, actor: Actor, worker: WorkerRow): WorkerRow {
+/** For work that is given by hand. `task` is that work, unless it is new. */
+export function requireAvailable(ctx: Context, actor: Actor, worker: WorkerRow, task?: TaskRow): WorkerRow {
   if (worker.taskId !== null) throw workerErrors.ownedByTask(actor, worker);
+  // Other work in the same worktree would carry the unapproved change along.
+  const last = ctx.store.dispatches.newestOf(worker.id);
+  const reviewed = last?.isUnapproved && last.endedAt !== null ? ctx.store.tasks.get(last.taskId) : undefined;
+  if (reviewed && reviewed.id !== task?.id && isUnfinished(reviewed.state)) throw reviewErrors.inReview(actor, reviewed);
   const where = whereIs(requirePresent(actor, requireIdle(ctx, worker)));
   if (where.is === 'far' && worker.launched && ctx.store.remotes.hasQueued(where.linkId, worker.id, 'stop_asked'))
     throw workerErrors.stopUnderWay(worker);

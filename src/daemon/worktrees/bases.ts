@@ -8,16 +8,15 @@ import type { BaseRow } from '../../store/bases.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 
-function placeOf({ commonDir, variables }: BaseRow): GitPlace {
+function placeOf({ commonDir, variables }: Omit<BaseRow, 'runId'>): GitPlace {
   return historyOf({ commonDir, env: JSON.parse(variables) });
 }
 
-/** The rows come first, so that no crash leaves a ref that nothing deletes. A repository that takes no ref still takes its tasks. */
-export async function holdBases(ctx: Context, runId: string): Promise<void> {
-  for (const row of ctx.store.bases.of(runId))
-    await git(placeOf(row), ['update-ref', baseRefFor(row.id), row.base]).catch((err) =>
-      ctx.log.warn({ err }, 'a base could not be held'),
-    );
+/** The row comes first, so that no crash leaves a ref that nothing deletes. A repository that takes no ref still takes its tasks. */
+export async function holdBase(ctx: Context, row: Omit<BaseRow, 'runId'>): Promise<void> {
+  await git(placeOf(row), ['update-ref', baseRefFor(row.id), row.base]).catch((err) =>
+    ctx.log.warn({ err }, 'a base could not be held'),
+  );
 }
 
 /** For the runs that have been pruned. A ref that cannot be deleted is tried again next time. */

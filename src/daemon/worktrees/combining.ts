@@ -1,4 +1,4 @@
-// Gives a task the code of the tasks before it, or a new base. This runs on the host that has their worktrees.
+// Gives a task the code of the tasks before it, or a new base. This runs on the host that has their candidates.
 
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
@@ -27,7 +27,7 @@ import { checkoutOf, lineageOf, originOf, withWorktree } from './rows.ts';
 import { snapshotOf } from './snapshots.ts';
 
 export type Beginning = Result<'relay_combine'>;
-type Request = Omit<Params<'relay_combine'>, 'cwd'>;
+export type CombineRequest = Omit<Params<'relay_combine'>, 'cwd'>;
 
 /** Work in another repository has nothing to add to this one. */
 function workIn(ctx: Context, commonDir: string, dispatchIds: string[]): Work[] {
@@ -125,18 +125,23 @@ function latestOf({ store }: Context, { id, base, stage, keptCommit, superseded 
   return (reported && !superseded.includes(reported) ? reported : keptCommit) ?? base;
 }
 
-/** For a retry. If a task before it has been sent back since, their work is merged afresh: the old clashes may be gone. */
-async function catchUp(
+/** If a task before it has been sent back since, their work is merged afresh: the old clashes may be gone. */
+export async function baseForRetry(
   ctx: Context,
   row: WorktreeRow,
-  { base: revision = row.base, dispatches, isOnto }: Request,
-): Promise<Beginning> {
+  { base: revision = row.base, dispatches, isOnto }: CombineRequest,
+): Promise<Pick<Beginning, 'root' | 'base'>> {
   const repository = historyOf(checkoutOf(ctx, row));
   const root = isOnto ? await resolveOnto(ctx, row, revision) : revision;
   const works = await lackedBy(repository, root, workIn(ctx, row.commonDir, dispatches));
   const newest = await newestAmong(repository, [row.base, ...works.map((work) => work.commit)]);
   const isCurrent = !isOnto && newest.every((each) => each === row.base);
-  const base = isCurrent ? row.base : (await combine(repository, { name: 'its base', commit: root }, works)).commit;
+  return { root, base: isCurrent ? row.base : (await combine(repository, { name: 'its base', commit: root }, works)).commit };
+}
+
+async function catchUp(ctx: Context, row: WorktreeRow, request: CombineRequest): Promise<Beginning> {
+  const [repository, { isOnto }] = [historyOf(checkoutOf(ctx, row)), request];
+  const { root, base } = await baseForRetry(ctx, row, request);
   if (base === row.base) return { root, base, markers: await markersForRetry(repository, base, latestOf(ctx, row)) };
   const { files, undone } = await moveOnto(ctx, row, repository, {
     commit: base,
@@ -146,7 +151,7 @@ async function catchUp(
 }
 
 /** For a retry, `base` is the `root` that the last attempt was given, unless it `isOnto` another. */
-export async function combineWork(ctx: Context, caller: CallerEnvironment, request: Request): Promise<Beginning> {
+export async function combineWork(ctx: Context, caller: CallerEnvironment, request: CombineRequest): Promise<Beginning> {
   const row = request.worker === undefined ? undefined : ctx.store.worktrees.find(request.worker);
   if (row) return catchUp(ctx, row, request);
   const { origin, base: root } = await planWorktree(ctx, caller, request.base);

@@ -12,7 +12,7 @@ import { baseRefFor, branchFor, worktreeName } from '../../git/refs.ts';
 import { allEnded, commitAt, git, tryGit, withoutGitLocation } from '../../git/run.ts';
 import { shareKeys } from '../../git/scratch.ts';
 import { tipsFrom, userBranches } from '../../git/trail.ts';
-import { addWorktree, addWorktreeAgain, deleteWorktree, fillWorktree, moveBranch } from '../../git/worktree.ts';
+import { addDetached, addWorktree, addWorktreeAgain, deleteWorktree, fillWorktree, moveBranch } from '../../git/worktree.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
@@ -54,61 +54,62 @@ async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<Checko
   const kept = { head: row.keptHead ?? row.base, files: row.keptCommit ?? row.base };
   // git stumbles over a worktree that another command has half registered.
   await ctx.locks.inTurn(row.commonDir, () =>
-    row.keptCommit
-      ? addWorktreeAgain(repository, row.path, row.branch, kept)
-      : addWorktree(repository, row.path, row.branch, row.base),
+    row.kind === 'throwaway'
+      ? addDetached(repository, row.path, kept.head)
+      : row.keptCommit
+        ? addWorktreeAgain(repository, row.path, row.branch, kept)
+        : addWorktree(repository, row.path, row.branch, row.base),
   );
   await shareKeys(origin, row.gitDir);
   const [, , included] = await allEnded([
     fillWorktree(worktree, kept),
-    git(repository, ['update-ref', baseRefFor(row.id), row.base]),
+    row.kind === 'own' && git(repository, ['update-ref', baseRefFor(row.id), row.base]),
     hasOrigin ? includedPaths(origin) : [],
   ]);
   await noteIncluded(worktree, await copyIncluded(origin, row.path, included));
   await mkdir(join(row.path, row.subfolder), { recursive: true });
 }
 
-/** Resolves to the worker's directory. `discardUnused` must follow, whatever happens. */
-export async function makeWorktree(
+export async function newRow(
   ctx: Context,
-  caller: CallerEnvironment,
+  origin: Origin,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
-  revision = 'HEAD',
-): Promise<string> {
-  const origin = await checkoutAt(ctx, caller);
-  const [base, branches, tips] = await Promise.all([baseIn(origin, revision), userBranches(origin), tipsFrom(origin, revision)]);
+  base: string,
+  branches: string[] = [],
+): Promise<WorktreeRow> {
   const folder = worktreeName(name, id);
-  const row: WorktreeRow = {
-    id,
-    stage: 'making',
+  return {
+    ...{ id, kind: 'own', stage: 'making', base, branch: branchFor(folder, branches), branches: JSON.stringify(branches) },
     path: join(await folderFor(ctx, origin, 'worktrees'), folder),
-    branch: branchFor(folder, branches),
-    base,
     gitDir: join(origin.commonDir, 'worktrees', folder),
-    commonDir: origin.commonDir,
-    origin: origin.directory,
-    originGitDir: origin.gitDir,
-    subfolder: origin.subfolder,
+    ...{ commonDir: origin.commonDir, origin: origin.directory, originGitDir: origin.gitDir, subfolder: origin.subfolder },
     variables: JSON.stringify(lastingVariables(origin)),
-    homeId: null,
-    keptHead: null,
-    keptCommit: null,
-    branches: JSON.stringify(branches),
-    ahead: JSON.stringify(tips.filter((tip) => tip !== base)),
-    trail: '[]',
-    teardown: null,
-    ignored: null,
-    superseded: '[]',
-    yielded: null,
-    landedOn: null,
+    ...{ homeId: null, keptHead: null, keptCommit: null, teardown: null, ignored: null, yielded: null, landedOn: null },
+    ...{ ahead: '[]', trail: '[]', superseded: '[]' },
   };
+}
+
+/** Resolves to the worker's directory. `discardUnused` must follow, whatever happens. */
+export async function addAndBuild(ctx: Context, row: WorktreeRow, origin: Origin): Promise<string> {
   // A far host is sent the same placement again after a crash.
-  await discardUnused(ctx, id);
+  await discardUnused(ctx, row.id);
   await ctx.locks.inTurn(row.path, async () => {
     await commit(ctx, () => ctx.store.worktrees.add(row));
     await build(ctx, row, origin);
   });
   return realpath(join(row.path, row.subfolder));
+}
+
+export async function makeWorktree(
+  ctx: Context,
+  caller: CallerEnvironment,
+  worker: Pick<WorkerRow, 'id' | 'name'>,
+  revision = 'HEAD',
+): Promise<string> {
+  const origin = await checkoutAt(ctx, caller);
+  const [base, branches, tips] = await Promise.all([baseIn(origin, revision), userBranches(origin), tipsFrom(origin, revision)]);
+  const ahead = JSON.stringify(tips.filter((tip) => tip !== base));
+  return addAndBuild(ctx, { ...(await newRow(ctx, origin, worker, base, branches)), ahead }, origin);
 }
 
 /** Makes a worktree that is gone again, from what was kept of it. Resolves to whether it was gone. `discardUnused` must follow. */
@@ -126,11 +127,14 @@ export async function restoreWorktree(ctx: Context, { env, settings }: CallerEnv
   return true;
 }
 
-/** Marks a worktree as ready, after which it may hold work. Call it inside the change that pins its worker. */
+/**
+ * Marks a worktree as ready, after which it may hold work. Call it inside the change that pins its worker.
+ * A reviewer counts as having no worktree, so it has no change to check, show or land.
+ */
 export function putToUse({ store }: Context, workerId: string): Worktree | undefined {
   const row = store.worktrees.find(workerId);
   if (row) store.worktrees.update(workerId, { stage: 'ready', homeId: store.workers.get(workerId).remoteId });
-  return row && summaryOf({ ...row, stage: 'ready' });
+  return row?.kind === 'own' ? summaryOf({ ...row, stage: 'ready' }) : undefined;
 }
 
 /** Clears away a worktree in which no worker came to run. If that fails, its row stays for the next daemon. */
@@ -147,13 +151,13 @@ export async function discardUnused(ctx: Context, workerId: string, { isLeftByCr
       await sleep(ROUND_MS);
     const worktree = checkoutOf(ctx, row);
     await deleteWorktree(worktree);
-    const history = existsSync(row.commonDir) ? historyOf(worktree) : undefined;
+    const history = row.kind === 'own' && existsSync(row.commonDir) ? historyOf(worktree) : undefined;
     if (history && row.keptCommit) await moveBranch(history, row.branch, row.keptCommit);
     else if (history)
       for (const ref of [`refs/heads/${row.branch}`, baseRefFor(row.id)])
         await tryGit(history, ['update-ref', '-d', ref, row.base]);
     await commit(ctx, () => {
-      if (row.keptCommit) worktrees.update(row.id, { stage: 'removed' });
+      if (row.keptCommit && ctx.store.workers.find(row.id)) worktrees.update(row.id, { stage: 'removed' });
       else worktrees.remove(row.id);
       releaseEnvironment(ctx, row.id);
     });

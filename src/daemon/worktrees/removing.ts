@@ -148,11 +148,11 @@ async function remove(ctx: Context, row: WorktreeRow): Promise<Removal> {
   if (row.stage === 'making') return { reason: 'it is being made again.' };
   if (row.stage === 'removed') return { remains: remainsOf(row) };
   const reason = await objectionTo(ctx, row);
-  const removal = reason ? { reason } : row.stage === 'ready' ? await keep(ctx, row) : {};
+  const removal = reason ? { reason } : row.stage === 'ready' && row.kind === 'own' ? await keep(ctx, row) : {};
   if (removal.reason) return removal;
   const worktree = checkoutOf(ctx, row);
   await deleteWorktree(worktree);
-  if (existsSync(row.commonDir))
+  if (row.kind === 'own' && existsSync(row.commonDir))
     await ctx.locks.inTurn(row.commonDir, () => moveBranch(historyOf(worktree), row.branch, current().keptCommit as string));
   await commit(ctx, () => {
     ctx.store.worktrees.update(row.id, { stage: 'removed' });
@@ -206,7 +206,12 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
 export function pruneWorktrees(ctx: Context, homeId?: string): Promise<PrunedWorktree[]> {
   return onePruneAtATime(async () => {
     const pruned: PrunedWorktree[] = [];
-    for (const row of ctx.store.worktrees.pruned(homeId)) pruned.push(await prune(ctx, row));
+    for (const row of ctx.store.worktrees.pruned(homeId)) {
+      const outcome = await prune(ctx, row);
+      // A reviewer's checkout, and the home's side of a far worktree, are news only if something is left of them.
+      if (row.kind === 'own' || outcome.reason || outcome.keptRefs.length > 0) pruned.push(outcome);
+      else await commit(ctx, () => ctx.store.worktrees.remove(row.id));
+    }
     await releaseBases(ctx);
     return pruned;
   });

@@ -62,8 +62,10 @@ export function lineageOf({ store }: Context, worktree: Checkout, row: WorktreeR
   };
 }
 
-export function remainsOf({ path, stage, keptCommit, ignored }: WorktreeRow): WorktreeRemains {
-  return stage === 'removed' && keptCommit ? { keptAt: refFor(path, keptCommit), ...JSON.parse(ignored ?? '{}') } : {};
+export function remainsOf({ path, kind, stage, keptCommit, ignored }: WorktreeRow): WorktreeRemains {
+  return stage === 'removed' && kind !== 'throwaway' && keptCommit
+    ? { keptAt: refFor(path, keptCommit), ...JSON.parse(ignored ?? '{}') }
+    : {};
 }
 
 export function summaryOf(row: WorktreeRow): Worktree {

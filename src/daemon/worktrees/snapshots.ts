@@ -22,7 +22,7 @@ import { labelsOf } from './labels.ts';
 import { editedInOrigin, namedFiles, unchangedAmong } from './named-files.ts';
 import { checkoutOf, lineageOf, originOf, withWorktree } from './rows.ts';
 
-type Range = Pick<Params<'relay_diff'>, 'commit' | 'stat' | 'paths'>;
+export type DiffRange = Pick<Params<'relay_diff'>, 'commit' | 'since' | 'stat' | 'paths'>;
 type Words = Pick<Report, 'summary' | 'files'>;
 
 /** All that a verdict needs of the worktree, so that nothing that the worker does after its report can affect it. */
@@ -60,6 +60,11 @@ function firstThatFit(files: ChangedFile[]): ChangedFile[] {
   });
 }
 
+export function sizeOfChange(files: ChangedFile[]): Pick<Changes, 'files' | 'fileCount' | 'added' | 'removed'> {
+  const total = (side: 'added' | 'removed'): number => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
+  return { fileCount: files.length, added: total('added'), removed: total('removed'), files: firstThatFit(files) };
+}
+
 function subjectOf(name: string, summary: string): string {
   const [line = ''] = summary.trimStart().split(/[\r\n]/, 1);
   return `${name}: ${line.slice(0, SUBJECT_CHARACTERS).toWellFormed() || 'reported work'}`;
@@ -85,8 +90,6 @@ export function makeCandidate(ctx: Context, dispatch: DispatchRow, report: Words
         worktree,
         named.flatMap(({ paths }) => paths),
       );
-    const total = (side: 'added' | 'removed'): number => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
-    const totals = { base, commit, head, ref, fileCount: files.length, added: total('added'), removed: total('removed') };
     const lists = {
       unchanged: unchanged.map(({ given }) => given),
       nested: labelsOf(nested),
@@ -95,7 +98,7 @@ export function makeCandidate(ctx: Context, dispatch: DispatchRow, report: Words
     };
     const found = flaw ?? (elsewhere.length > 0 ? { is: 'elsewhere' as const, paths: elsewhere } : undefined);
     return {
-      changes: { ...totals, files: firstThatFit(files), ...lists },
+      changes: { base, commit, head, ref, ...sizeOfChange(files), ...lists },
       isAside,
       flaw: found && { ...found, paths: labelsOf(found.paths) },
     };
@@ -125,16 +128,22 @@ export function editedSince(
   });
 }
 
-export function readDiff(ctx: Context, workerId: string, range: Range): Promise<Result<'diff'>> {
+export function readDiff(ctx: Context, workerId: string, { commit, since, stat, paths }: DiffRange): Promise<Result<'diff'>> {
   return reading(ctx, workerId, async (row, worktree) => {
-    const reported = ctx.store.snapshots.versionsOf(workerId).findLast(({ commit }) => commit === range.commit);
-    const { base, tree } = range.commit
-      ? { base: reported?.base ?? `${range.commit}^`, tree: range.commit }
-      : await snapshotOf(ctx, row, worktree);
-    const whole = { words: ['git', '--git-dir', row.commonDir, 'diff', base, tree] };
-    const patch = await patchOf(historyOf(worktree), base, tree, range).catch((error) => {
+    const history = historyOf(worktree);
+    const baseOf = (candidate: string): string =>
+      ctx.store.snapshots.versionsOf(workerId).findLast((each) => each.commit === candidate)?.base ?? `${candidate}^`;
+    const { base, tree } = commit ? { base: baseOf(commit), tree: commit } : await snapshotOf(ctx, row, worktree);
+    // On another base the user's files differ too.
+    const own =
+      since && baseOf(since) !== base
+        ? [...(await changedFiles(history, baseOf(since), since)), ...(await changedFiles(history, base, tree))]
+        : undefined;
+    const whole = { words: ['git', '--git-dir', row.commonDir, 'diff', since ?? base, tree] };
+    const range = { stat, paths: own && own.length <= LIMITS.listItems ? own.map(({ path }) => path) : paths };
+    const patch = await patchOf(history, since ?? base, tree, range).catch((error) => {
       if (!(error instanceof SaidsoError) || error.code !== 'limit_exceeded') throw error;
-      throw worktreeErrors.diffTooLong(range.stat, whole);
+      throw worktreeErrors.diffTooLong(stat, whole);
     });
     return {
       patch: patch.toString(),

@@ -14,7 +14,8 @@ ALTER TABLE worktrees ADD COLUMN kind TEXT NOT NULL DEFAULT 'own' CHECK (kind IN
 -- What a far host has observed of a worker, from its report on. It waits here until the report's candidate has arrived.
 CREATE TABLE arrivals (
   workerId TEXT NOT NULL REFERENCES workers ON DELETE CASCADE,
-  item TEXT NOT NULL
+  item TEXT NOT NULL,
+  obstacle TEXT
 ) STRICT;
 CREATE INDEX arrivals_by_worker ON arrivals (workerId);
 `;

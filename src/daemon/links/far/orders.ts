@@ -7,7 +7,7 @@ import { SaidsoError } from '../../../../protocol/errors.ts';
 import type { Params } from '../../../../protocol/methods.ts';
 import type { Launch, Placement } from '../../../../protocol/placement.ts';
 import type { DownItem } from '../../../../protocol/relay.ts';
-import type { RunOptions } from '../../../../protocol/terms.ts';
+import type { RunOptions } from '../../../../protocol/run-terms.ts';
 import { expandTilde } from '../../../home/paths.ts';
 import type { CallerEnvironment } from '../../../process/environments.ts';
 import { hasProgram } from '../../../rules/options.ts';
@@ -50,7 +50,7 @@ export interface Relay {
 const TRANSIENT_CODES = ['cancelled', 'storage_failed', 'link_down'];
 
 /** A worker here starts in the environment of the relay, and in the background unless it is given a session. */
-function onThisHost(relay: Relay, placement: Placement): [CallerEnvironment, Placement] {
+export function onThisHost(relay: Relay, placement: Placement): [CallerEnvironment, Placement] {
   const caller = relay.callerFor(placement);
   const placed = (launch: Launch): Launch =>
     hasProgram(launch) ? { ...launch, background: launch.background || !launch.tmuxSession } : launch;
@@ -87,6 +87,7 @@ export async function checkPlacement(
   const [caller, placement] = onThisHost(relay, given);
   if ('launch' in placement) {
     const { launch } = placement;
+    if (launch.subject) guestOf(ctx, relay.homeId, launch.subject.worker);
     const start = launch.worktree && (await planWorktree(ctx, caller, launch.base));
     await checkLaunch(ctx, caller, launch, workerId);
     const install = start && wantsInstall(launch) ? await installAt(start.origin, start.base, start.origin.subfolder) : undefined;
@@ -195,6 +196,8 @@ async function place(
     const known = store.workers.find(id);
     if (known && (known.remoteId !== homeId || !store.runs.find(known.runId))) throw linkErrors.notItsWorker();
     if ('relaunch' in given.placement) guestOf(ctx, homeId, id);
+    if ('launch' in given.placement && given.placement.launch.subject)
+      guestOf(ctx, homeId, given.placement.launch.subject.worker);
     const [caller, placement] = onThisHost(relay, given.placement);
     const order = firstTask && !store.dispatches.find(firstTask.dispatch) ? firstTask : undefined;
     await beginAttempt(

@@ -26,7 +26,7 @@ export async function pruneFarWorktrees(
   const ask = async (linkId: string): Promise<PrunedWorktree[]> => {
     const link = await links.opened(linkId);
     await whenDelivered(ctx, linkId);
-    return (await link.request('relay_prune', {})).worktrees;
+    return (await link.request('relay_prune', { isIdle: !ctx.store.tasks.hasUnfinishedOn(link.name) })).worktrees;
   };
   const hear = async ({ id, name }: RemoteRow): Promise<void> => {
     const patience = sleep(expected.has(id) ? REMOVING_MS : LEFTOVERS_MS, undefined, { ref: false });

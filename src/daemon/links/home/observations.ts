@@ -11,6 +11,7 @@ import type { WorkerRow } from '../../../store/workers.ts';
 import { type Context, DAEMON, type Signature } from '../../context.ts';
 import { record } from '../../ledger/record.ts';
 import { audit, raiseInRun } from '../../ledger/runs.ts';
+import { publish } from '../../ledger/subscribers.ts';
 import { isChecked, takesSubmissions } from '../../views/submissions.ts';
 
 function isWithinItsRights(ctx: Context, worker: WorkerRow, change: Observation): boolean {
@@ -63,7 +64,25 @@ function asTakenHere(store: Store, change: Observation, caller: Signature): Obse
   };
 }
 
-export function takeObservation(ctx: Context, link: RemoteRow, { worker: workerId, change, actor }: UpItem): void {
+/** Whether it would settle a dispatch whose candidate is to come home first. */
+function needsCandidate({ store }: Context, workerId: string, change: Observation): boolean {
+  const isSettling = change.type === 'reported' || (change.type === 'judged' && (change.verdict === 'passed' || change.isLast));
+  return Boolean(
+    isSettling && store.dispatches.activeOf(workerId)?.id === change.dispatch && store.worktrees.find(workerId)?.kind === 'far',
+  );
+}
+
+/** From a report on, a worker's observations wait for its candidate, in order. Those of other workers go on. */
+export function takeObservation(ctx: Context, link: RemoteRow, item: UpItem): void {
+  const { arrivals, workers } = ctx.store;
+  const isOwn = workers.find(item.worker)?.remoteId === link.id;
+  if (isOwn && (arrivals.waitOf(item.worker) || needsCandidate(ctx, item.worker, item.change))) {
+    arrivals.add(item);
+    publish(ctx, 'arriving', item.worker);
+  } else applyObservation(ctx, link, item);
+}
+
+export function applyObservation(ctx: Context, link: RemoteRow, { worker: workerId, change, actor }: UpItem): void {
   const { store } = ctx;
   const worker = store.workers.find(workerId);
   if (worker?.remoteId !== link.id || !isWithinItsRights(ctx, worker, change)) {

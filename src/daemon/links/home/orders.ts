@@ -1,14 +1,8 @@
 // Reaches a worker's host: waits for queued orders to arrive there, and makes the requests that cannot be queued.
 
-import { messageOf } from '../../../../protocol/errors.ts';
-import type { Report } from '../../../../protocol/objects.ts';
-import type { Changes } from '../../../../protocol/proof.ts';
-import type { DispatchRow } from '../../../store/dispatches.ts';
-import { startOf } from '../../../store/texts.ts';
 import { type WorkerRow, whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
 import { inject, type Pointer } from '../../workers/injecting.ts';
-import { makeCandidate } from '../../worktrees/snapshots.ts';
 import { whenDelivered } from '../delivery.ts';
 import type { OutboundLinks } from './links.ts';
 import type { Uplink } from './uplink.ts';
@@ -46,26 +40,4 @@ export async function injectOnItsHost(
 export async function linkTo(links: OutboundLinks, worker: WorkerRow): Promise<Uplink | undefined> {
   const where = whereIs(worker);
   return where.is === 'far' ? links.opened(where.linkId) : undefined;
-}
-
-/** For `accept`, which stands even where no snapshot can be had. */
-export async function snapshotOnItsHost(
-  ctx: Context,
-  links: OutboundLinks,
-  dispatch: DispatchRow,
-  { outcome, summary, files }: Report,
-): Promise<{ changes?: Changes; warning?: string }> {
-  const worker = ctx.store.workers.get(dispatch.workerId);
-  if (worker.worktree === null) return {};
-  const report = { outcome, summary: startOf(summary), files };
-  try {
-    const link = await linkTo(links, worker);
-    return link
-      ? await link.request('relay_snapshot', { worker: worker.id, report })
-      : { changes: (await makeCandidate(ctx, dispatch, report, null)).changes };
-  } catch (error) {
-    return {
-      warning: `No snapshot could be taken, so there is nothing to merge. The worktree is as it was. ${messageOf(error)}`,
-    };
-  }
 }

@@ -6,17 +6,17 @@ import { DEFAULT_TESTS } from '../../../conventions/tests.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { textIn } from '../../../git/differences.ts';
 import { isAbsent } from '../../../git/scratch.ts';
-import type { Hearing, Work } from './hearing.ts';
+import type { Reading, Work } from './hearing.ts';
 
 /** The tests among these files that were there before. */
-export function existingTests({ options: { tests }, work }: Hearing, files: Work['files']): Work['files'] {
+export function existingTests({ options: { tests }, work }: Reading, files: Work['files']): Work['files'] {
   const isTest = matcherFor(tests?.length ? alsoFrom(work?.subfolder ?? '', tests) : DEFAULT_TESTS);
   return files.filter(({ name, before }) => !isAbsent(before) && isTest(name));
 }
 
 /** The files, of those that differ between two trees, that alter the check's definition. */
 export function definitionAmong(
-  { ctx, dispatch }: Hearing,
+  { ctx, dispatch }: Reading,
   { origin, subfolder }: Work,
   files: Work['files'],
   trees: Record<'before' | 'after', string>,

@@ -50,3 +50,6 @@ export interface Failure extends Objection {
 
 /** Resolves to undefined if the report may go on to the next step. */
 export type Step = (hearing: Hearing) => Promise<Failure | undefined>;
+
+/** What a step needs that reads only commits, and runs nothing. */
+export type Reading = Pick<Hearing, 'ctx' | 'dispatch' | 'report' | 'options' | 'work' | 'excused'>;

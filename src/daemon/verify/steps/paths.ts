@@ -2,9 +2,9 @@
 
 import { alsoFrom, matcherFor } from '../../../conventions/patterns.ts';
 import { objections } from '../../wording/verdicts.ts';
-import type { Failure, Hearing } from './hearing.ts';
+import type { Failure, Reading } from './hearing.ts';
 
-export async function paths({ work, options: { protect = [], only = [] } }: Hearing): Promise<Failure | undefined> {
+export async function paths({ work, options: { protect = [], only = [] } }: Reading): Promise<Failure | undefined> {
   if (!work || protect.length + only.length === 0) return undefined;
   const [isProtected, isInScope] = [matcherFor(alsoFrom(work.subfolder, protect)), matcherFor(alsoFrom(work.subfolder, only))];
   const forbidden = work.files

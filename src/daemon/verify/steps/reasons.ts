@@ -4,9 +4,9 @@ import { isAbsent } from '../../../git/scratch.ts';
 import { objections } from '../../wording/verdicts.ts';
 import { labelsOf } from '../../worktrees/labels.ts';
 import { definitionAmong, existingTests } from './exam.ts';
-import type { Failure, Hearing } from './hearing.ts';
+import type { Failure, Reading } from './hearing.ts';
 
-export async function reasons(hearing: Hearing): Promise<Failure | undefined> {
+export async function reasons(hearing: Reading): Promise<Failure | undefined> {
   const { work, dispatch, options, report } = hearing;
   if (!work || dispatch.checkCommand === null) return undefined;
   const { changes, files } = work;

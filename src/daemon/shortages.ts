@@ -1,7 +1,7 @@
 // A shortage of disk, memory or descriptors is the machine's fault, and must cost no worker an attempt.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, SaidsoError, systemCode } from '../../../protocol/errors.ts';
+import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 
 const RETRY_MS = 1000;
 const SHORTAGES = ['storage_failed', 'ENOSPC', 'EDQUOT', 'EROFS', 'EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];

@@ -1,0 +1,47 @@
+// The files of the bundles that cross a link. A link carries one at a time in each direction, so a new one drops what a cut has left.
+
+import { appendFile, constants, mkdir, open, rm, statfs } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Context } from '../context.ts';
+import { codeErrors } from '../wording/code.ts';
+
+export class BundleFile {
+  readonly id: string;
+  readonly path: string;
+
+  constructor({ home }: Context, remoteId: string, direction: 'in' | 'out', id: string) {
+    this.id = id;
+    this.path = join(home.scratch, `bundles-${remoteId}`, direction, id);
+  }
+
+  /** A bundle that will not fit is refused before it is sent. It needs room twice: as it arrives, and in the repository. */
+  async begin(size = 0): Promise<void> {
+    await rm(dirname(this.path), { recursive: true, force: true });
+    await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
+    const { bavail, bsize } = await statfs(dirname(this.path));
+    if (bavail * bsize < 2 * size) throw codeErrors.noRoom(size);
+  }
+
+  /** Only the first piece makes the file, so the rest of a bundle that has been dropped is refused. */
+  append(offset: number, piece: string): Promise<void> {
+    return appendFile(this.path, piece, {
+      encoding: 'base64',
+      flag: offset === 0 ? 'w' : constants.O_WRONLY | constants.O_APPEND,
+    });
+  }
+
+  /** The piece, in base64, and whether it is the last. */
+  async read(offset: number, length: number): Promise<{ piece: string; isLast: boolean }> {
+    const file = await open(this.path);
+    try {
+      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, offset);
+      return { piece: buffer.toString('base64', 0, bytesRead), isLast: offset + length >= (await file.stat()).size };
+    } finally {
+      await file.close();
+    }
+  }
+
+  remove(): Promise<void> {
+    return rm(this.path, { force: true });
+  }
+}

@@ -1,0 +1,136 @@
+// Brings a far worker's candidate home. The far host only names the commit: what that changes is worked out here.
+
+import { dirname, posix } from 'node:path';
+import { messageOf } from '../../../../protocol/errors.ts';
+import type { Result } from '../../../../protocol/methods.ts';
+import type { Report } from '../../../../protocol/objects.ts';
+import type { Changes } from '../../../../protocol/proof.ts';
+import { hasWhole, presentAmong } from '../../../git/bundles.ts';
+import type { Checkout } from '../../../git/checkout.ts';
+import { historyOf } from '../../../git/checkout.ts';
+import { changedFiles } from '../../../git/differences.ts';
+import { missingLfsFiles } from '../../../git/outside-content.ts';
+import { keepCommit } from '../../../git/refs.ts';
+import { git, isAncestor } from '../../../git/run.ts';
+import { existing } from '../../../store/database.ts';
+import type { DispatchRow } from '../../../store/dispatches.ts';
+import { startOf } from '../../../store/texts.ts';
+import type { WorkerRow } from '../../../store/workers.ts';
+import { whereIs } from '../../../store/workers.ts';
+import type { WorktreeRow } from '../../../store/worktrees.ts';
+import type { Context } from '../../context.ts';
+import { commit } from '../../ledger/transactions.ts';
+import { changesView } from '../../views/proof.ts';
+import { worktreeView } from '../../views/rows.ts';
+import { codeErrors } from '../../wording/code.ts';
+import { labelsOf } from '../../worktrees/labels.ts';
+import { checkoutOf } from '../../worktrees/rows.ts';
+import type { DiffRange } from '../../worktrees/snapshots.ts';
+import { makeCandidate, readDiff, sizeOfChange } from '../../worktrees/snapshots.ts';
+import { farRowFor, findClone } from './far-places.ts';
+import type { OutboundLinks } from './links.ts';
+import { linkTo } from './orders.ts';
+import { fetchCommit } from './transfers.ts';
+
+/** A commit that the far host has made from other tasks' work would land with the candidate, so the change must show it. */
+async function baseOf(ctx: Context, history: Checkout, row: WorktreeRow, dispatch: DispatchRow, commit: string): Promise<string> {
+  const { tasks, snapshots, workers } = ctx.store;
+  const [, parent, other] = (await git(history, ['rev-list', '--parents', '-1', commit, '--'])).split(' ');
+  if (!parent || other) throw codeErrors.notACandidate(workers.get(row.id).host);
+  const own = snapshots.versionsOf(row.id).filter(({ dispatchId }) => dispatchId !== dispatch.id);
+  if (parent === row.base || own.some((version) => version.isMerged && version.commit === parent)) return parent;
+  const earlier = tasks.allBefore(dispatch.taskId).flatMap(({ workerId }) => snapshots.versionsOf(workerId ?? ''));
+  for (const version of [...own, ...earlier]) if (await isAncestor(history, version.commit, parent)) return row.base;
+  return parent;
+}
+
+/** `claimed` is the far host's account. A ref here holds the candidate by the time that this resolves. */
+export async function bringCandidate(
+  ctx: Context,
+  links: OutboundLinks,
+  row: WorktreeRow,
+  dispatch: DispatchRow,
+  claimed: Changes,
+): Promise<Changes> {
+  const [worker, history, { commit }] = [ctx.store.workers.get(row.id), historyOf(checkoutOf(ctx, row)), claimed];
+  if (!(await hasWhole(history, commit))) {
+    const link = await links.opened(worker.remoteId as string);
+    await fetchCommit(ctx, link, history, worktreeView(worker)?.repository ?? '', commit, row.base);
+  }
+  const base = await baseOf(ctx, history, row, dispatch, commit);
+  const missing = await missingLfsFiles(history, base, commit);
+  if (missing.length > 0) throw codeErrors.lfsStaysThere(labelsOf(missing), worker.host);
+  const files = await changedFiles(history, base, commit);
+  return { ...claimed, ...sizeOfChange(files), base, ref: await keepCommit(history, row.path, commit) };
+}
+
+/** Call it inside the change that stores the candidate. `prune` goes by the newest. */
+export function noteArrived({ store }: Context, workerId: string, { commit }: Changes): void {
+  store.worktrees.update(workerId, { keptCommit: commit });
+}
+
+/**
+ * For work that had no repository here when it was reported, as when its task was given outside any checkout. Brings it into this
+ * one, if that is a clone of the same repository.
+ */
+export async function adoptFarWork(ctx: Context, links: OutboundLinks, checkout: Checkout, workerId: string): Promise<void> {
+  const { workers, worktrees, snapshots, dispatches } = ctx.store;
+  const worker = workers.get(workerId);
+  const [there, versions] = [worktreeView(worker), snapshots.versionsOf(workerId)];
+  const newest = versions.at(-1);
+  if (whereIs(worker).is !== 'far' || !there || !newest) return;
+  await ctx.locks.inTurn(`adopting ${workerId}`, async () => {
+    if (worktrees.find(workerId)) return;
+    const isSame =
+      (await presentAmong(historyOf(checkout), [there.base, newest.base])).length > 0 ||
+      (await findClone(await links.opened(worker.remoteId as string), checkout, there.checkout ?? dirname(there.repository)));
+    if (!isSame) return;
+    const folder = posix.join('/', there.folder ?? '').slice(1);
+    const row = await farRowFor(ctx, checkout, worker, { folder, base: newest.base });
+    const brought = new Map<string, Changes>();
+    for (const { dispatchId, base } of versions.filter(({ isMerged }) => !isMerged)) {
+      const claimed = changesView(ctx, existing(snapshots.of(dispatchId)));
+      brought.set(dispatchId, await bringCandidate(ctx, links, { ...row, base }, dispatches.get(dispatchId), claimed));
+    }
+    await commit(ctx, () => {
+      worktrees.add({ ...row, keptCommit: newest.commit });
+      for (const [dispatchId, changes] of brought) snapshots.add(worker.runId, dispatchId, changes);
+    });
+  });
+}
+
+/** A candidate that has come home is read here, also while its link is down. */
+export async function diffOnItsHost(
+  ctx: Context,
+  links: OutboundLinks,
+  worker: WorkerRow,
+  range: DiffRange,
+): Promise<Result<'diff'>> {
+  const link = range.commit && ctx.store.worktrees.find(worker.id) ? undefined : await linkTo(links, worker);
+  return link ? link.request('relay_diff', { worker: worker.id, ...range }) : readDiff(ctx, worker.id, range);
+}
+
+/** For `accept`, which stands even where no snapshot can be had. */
+export async function snapshotOnItsHost(
+  ctx: Context,
+  links: OutboundLinks,
+  dispatch: DispatchRow,
+  { outcome, summary, files }: Report,
+): Promise<{ changes?: Changes; warning?: string }> {
+  const [worker, row] = [ctx.store.workers.get(dispatch.workerId), ctx.store.worktrees.find(dispatch.workerId)];
+  if (worker.worktree === null) return {};
+  const report = { outcome, summary: startOf(summary), files };
+  try {
+    const link = await linkTo(links, worker);
+    if (!link) return { changes: (await makeCandidate(ctx, dispatch, report, null)).changes };
+    const { changes: claimed } = await link.request('relay_snapshot', { worker: worker.id, report });
+    if (!row) return { changes: claimed };
+    const changes = await bringCandidate(ctx, links, row, dispatch, claimed);
+    await commit(ctx, () => noteArrived(ctx, worker.id, changes));
+    return { changes };
+  } catch (error) {
+    return {
+      warning: `No snapshot could be taken, so there is nothing to merge. The worktree is as it was. ${messageOf(error)}`,
+    };
+  }
+}

@@ -1,0 +1,104 @@
+// Sends a commit to a far host, or fetches one from it. The home leads both, one piece at a time, so whatever else crosses the link
+// waits behind one piece at most. A transfer that is cut is made again from its start by whoever needs the commit.
+
+import { SaidsoError, systemCode } from '../../../../protocol/errors.ts';
+import { LIMITS } from '../../../../protocol/limits.ts';
+import type { Method, Params, Result } from '../../../../protocol/methods.ts';
+import { createBundle, hasWhole, knownCommits, presentAmong, takeBundle } from '../../../git/bundles.ts';
+import type { Checkout } from '../../../git/checkout.ts';
+import { historyOf } from '../../../git/checkout.ts';
+import { newId } from '../../../store/ids.ts';
+import type { Context } from '../../context.ts';
+import { codeErrors } from '../../wording/code.ts';
+import { BundleFile } from '../bundle-files.ts';
+import type { Uplink } from './uplink.ts';
+
+const FIRST_PIECE_BYTES = 16 * 1024;
+/** How long a piece may keep the line, beyond a round trip. */
+const PIECE_MS = 250;
+const TRIES = 3;
+
+/** The pieces grow while the line is fast, and shrink when it is slow. */
+async function inPieces(size: number, carry: (offset: number, length: number) => Promise<void>): Promise<void> {
+  let [length, fastestMs] = [FIRST_PIECE_BYTES, Number.POSITIVE_INFINITY];
+  for (let offset = 0; offset < size; ) {
+    const began = performance.now();
+    await carry(offset, length);
+    offset += length;
+    const tookMs = performance.now() - began;
+    fastestMs = Math.min(fastestMs, tookMs);
+    if (tookMs - fastestMs < PIECE_MS / 2) length = Math.min(2 * length, LIMITS.bundlePieceBytes);
+    else if (tookMs - fastestMs > PIECE_MS) length = Math.max(length / 2, FIRST_PIECE_BYTES);
+  }
+}
+
+/** Takes its turn on the link, so tasks that need the same commits send them once. A damaged bundle is sent again. */
+function transfer(
+  ctx: Context,
+  link: Uplink,
+  direction: 'in' | 'out',
+  carry: (file: BundleFile) => Promise<void>,
+): Promise<void> {
+  return ctx.locks.inTurn(`bundles ${direction} ${link.id}`, async () => {
+    for (let tries = 1; ; tries++) {
+      const file = new BundleFile(ctx, link.id, direction, newId());
+      try {
+        return await carry(file);
+      } catch (error) {
+        if (systemCode(error) !== 'parse_error') throw error;
+        if (tries === TRIES) throw codeErrors.damaged(link.name, error, TRIES);
+      } finally {
+        await file.remove();
+      }
+    }
+  });
+}
+
+/** Asks the far host, and names it in an error of its own. */
+export function ask<M extends Method>(link: Uplink, method: M, params: Params<M>): Promise<Result<M>> {
+  return link.request(method, params).catch((error) => {
+    throw error instanceof SaidsoError && error.code !== 'link_down'
+      ? error.reworded(`On ${link.name}: ${error.message}`)
+      : error;
+  });
+}
+
+/** `repository` is the git directory there. */
+export function sendCommit(ctx: Context, link: Uplink, from: Checkout, repository: string, commit: string): Promise<void> {
+  return transfer(ctx, link, 'out', async (file) => {
+    const { known } = await ask(link, 'relay_offer', { repository, commit });
+    if (known === null) return;
+    await file.begin();
+    const size = await ctx.locks.inTurn(`bundling ${from.commonDir}`, () =>
+      createBundle(historyOf(from), file.path, commit, known),
+    );
+    await inPieces(size, async (offset, length) => {
+      await ask(link, 'relay_put', { bundle: file.id, size, offset, piece: (await file.read(offset, length)).piece });
+    });
+    await ask(link, 'relay_unbundle', { bundle: file.id, repository, commit });
+    ctx.log.info({ link: link.name, bytes: size }, 'commits sent');
+  });
+}
+
+/** `base` is a commit that both ends are known to have. */
+export function fetchCommit(
+  ctx: Context,
+  link: Uplink,
+  into: Checkout,
+  repository: string,
+  commit: string,
+  base?: string,
+): Promise<void> {
+  const history = historyOf(into);
+  return transfer(ctx, link, 'in', async (file) => {
+    if (await hasWhole(history, commit)) return;
+    const known = [...(await presentAmong(history, base ? [base] : [])), ...(await knownCommits(history))];
+    const { size } = await ask(link, 'relay_bundle', { bundle: file.id, repository, commit, known });
+    await file.begin(size);
+    await inPieces(size, async (offset, length) =>
+      file.append(offset, (await ask(link, 'relay_get', { bundle: file.id, offset, length })).piece),
+    );
+    await ctx.locks.inTurn(`unbundling ${into.commonDir}`, () => takeBundle(history, file.path, commit, { isStrict: true }));
+    ctx.log.info({ link: link.name, bytes: size }, 'commits fetched');
+  });
+}

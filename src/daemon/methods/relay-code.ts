@@ -1,0 +1,99 @@
+// What a far host does to take a home's commits, and to give it its own.
+
+import { existsSync } from 'node:fs';
+import { systemCode } from '../../../protocol/errors.ts';
+import type { relayCodeMethods } from '../../../protocol/methods/relay-code.ts';
+import { createBundle, hasWhole, knownCommits, presentAmong, takeBundle } from '../../git/bundles.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { historyOf } from '../../git/checkout.ts';
+import { BundleFile } from '../links/bundle-files.ts';
+import { makeMirror, noteReceived, repositoryAt } from '../links/far/mirrors.ts';
+import { onThisHost } from '../links/far/orders.ts';
+import type { Call, Handlers } from '../rpc/call.ts';
+import { isShortage } from '../shortages.ts';
+import { codeErrors } from '../wording/code.ts';
+import { planWorktree } from '../worktrees/making.ts';
+import { checkoutAt } from '../worktrees/rows.ts';
+import { relayOf } from './relay.ts';
+
+/** The home waits for room, where it would give up on any other error. A file that has gone shows that this daemon is a new one. */
+async function transferring<T>(file: BundleFile, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    await file.remove();
+    if (isShortage(error)) throw codeErrors.shortage(error);
+    throw systemCode(error) === 'ENOENT' ? codeErrors.cut() : error;
+  }
+}
+
+function placeOf(call: Call, commonDir: string): Checkout {
+  return repositoryAt(call.ctx, relayOf(call).callerFor(), commonDir);
+}
+
+function fileOf(call: Call, direction: 'in' | 'out', bundle: string): BundleFile {
+  return new BundleFile(call.ctx, relayOf(call).homeId, direction, bundle);
+}
+
+export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
+  relay_mirror(call, params) {
+    const relay = relayOf(call);
+    return makeMirror(call.ctx, relay.homeId, relay.callerFor(), params).catch((error) => {
+      throw isShortage(error) ? codeErrors.shortage(error) : error;
+    });
+  },
+
+  async relay_clone(call, { cwd, base, head }) {
+    const [caller] = onThisHost(relayOf(call), { launch: { cwd } });
+    const clone = await checkoutAt(call.ctx, caller);
+    return {
+      repository: clone.commonDir,
+      folder: clone.subfolder,
+      base: base && (await planWorktree(call.ctx, caller, base)).base,
+      hasHead: (await presentAmong(historyOf(clone), [head])).length > 0,
+      known: await knownCommits(historyOf(clone), { withRoots: true }),
+    };
+  },
+
+  async relay_offer(call, { repository, commit }) {
+    const place = placeOf(call, repository);
+    return { known: (await hasWhole(place, commit)) ? null : await knownCommits(place) };
+  },
+
+  relay_put(call, { bundle, size, offset, piece }) {
+    const file = fileOf(call, 'in', bundle);
+    return transferring(file, async () => {
+      if (offset === 0) await file.begin(size);
+      await file.append(offset, piece);
+      return {};
+    });
+  },
+
+  relay_unbundle(call, { bundle, repository, commit }) {
+    const [file, place] = [fileOf(call, 'in', bundle), placeOf(call, repository)];
+    return transferring(file, async () => {
+      if (!existsSync(file.path)) throw codeErrors.cut();
+      await call.ctx.locks.inTurn(`unbundling ${repository}`, () => takeBundle(place, file.path, commit));
+      await noteReceived(call.ctx, place, commit);
+      await file.remove();
+      return {};
+    });
+  },
+
+  relay_bundle(call, { bundle, repository, commit, known }) {
+    const [file, place] = [fileOf(call, 'out', bundle), placeOf(call, repository)];
+    return transferring(file, async () => {
+      await file.begin();
+      return { size: await call.ctx.locks.inTurn(`bundling ${repository}`, () => createBundle(place, file.path, commit, known)) };
+    });
+  },
+
+  relay_get(call, { bundle, offset, length }) {
+    const file = fileOf(call, 'out', bundle);
+    return transferring(file, async () => {
+      const { piece, isLast } = await file.read(offset, length);
+      if (isLast) await file.remove();
+      return { piece };
+    });
+  },
+};

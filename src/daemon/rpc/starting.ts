@@ -1,0 +1,66 @@
+// Finds the base of a worktree that `start` makes, and sends that to the worker's host.
+import { systemCode } from '../../../protocol/errors.ts';
+import type { Params } from '../../../protocol/methods.ts';
+import type { Launch } from '../../../protocol/placement.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import { futureRun } from '../access/ownership.ts';
+import { checkoutToSend } from '../links/home/far-places.ts';
+import type { Uplink } from '../links/home/uplink.ts';
+import type { Attempt } from '../tasks/attempt.ts';
+import { depart } from '../tasks/beginnings.ts';
+import { codeErrors, describeUnrelated } from '../wording/code.ts';
+import { beginsOnConfinedWork } from '../worktrees/confinement.ts';
+import { makeLandBranch } from '../worktrees/land-branch.ts';
+import { checkoutAt } from '../worktrees/rows.ts';
+import type { Call } from './call.ts';
+import { callerOf } from './caller.ts';
+
+type Request = Pick<Params<'start'>, 'run' | 'transient' | 'cwd' | 'env'>;
+type Start = Pick<Attempt, 'placement' | 'farWorktree'> & { warning?: string | undefined };
+
+/** How long `start` waits for a link that was cut in mid-transfer, and how often. */
+const REOPENING_MS = 30_000;
+const CUTS = 3;
+
+/** The scheduler does the same for a planned task. */
+async function despiteCuts<T>(call: Call, link: Uplink, send: () => Promise<T>): Promise<T> {
+  for (let cuts = 0; ; cuts++) {
+    const wasUp = link.isUp;
+    try {
+      return await send();
+    } catch (error) {
+      if (systemCode(error) !== 'link_down' || !wasUp || cuts === CUTS) throw error;
+      await call.until([link.id], REOPENING_MS, (_actor, isLast) => link.isUp || isLast || undefined);
+    }
+  }
+}
+
+/** In a run with `land`, a worktree begins at that branch's tip. */
+export async function startWithCode(
+  call: Call,
+  request: Request,
+  worker: Pick<WorkerRow, 'id' | 'name'>,
+  launch: Launch,
+  link: Uplink | undefined,
+): Promise<Start> {
+  const { ctx, services } = call;
+  const runId = await call.step((actor) => futureRun(ctx, actor, request)?.id);
+  const land = runId === undefined ? null : ctx.store.runs.settingsOf(runId).land;
+  const baseIn = async (origin: () => Promise<Checkout>): Promise<string | undefined> =>
+    launch.base ?? (land === null ? undefined : makeLandBranch(ctx, runId, await origin(), land));
+  if (!link) return { placement: { launch: { ...launch, base: await baseIn(() => checkoutAt(ctx, callerOf(call, request))) } } };
+
+  const site = { caller: callerOf(call, { env: request.env }), links: services.links, link };
+  const clone = launch.cwd === undefined ? undefined : { cwd: launch.cwd, base: launch.base };
+  const origin = await checkoutToSend(ctx, site.caller, clone !== undefined);
+  const wish = { base: origin && (await baseIn(async () => origin)), sources: [] };
+  const departure = origin && (await despiteCuts(call, link, () => depart(ctx, site, origin, worker, wish, clone)));
+  if (!departure) {
+    if (land !== null) throw codeErrors.cannotLand(worker.name, link.name);
+    return { warning: origin && clone && describeUnrelated(link.name, clone.cwd, origin.directory) };
+  }
+  const { cwd, row } = departure;
+  const confine = launch.confine ?? ((await beginsOnConfinedWork(ctx, row)) || undefined);
+  return { placement: { launch: { ...launch, cwd, base: row.base, confine } }, farWorktree: row };
+}

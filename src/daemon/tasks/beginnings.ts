@@ -1,0 +1,117 @@
+// Works out the commit that an attempt begins at, and gets that to the worker's host. Code is combined at the run's home, unless it
+// is in a far clone of a repository that the home does not have.
+
+import type { Checkout } from '../../git/checkout.ts';
+import { historyOf } from '../../git/checkout.ts';
+import { baseRefFor } from '../../git/refs.ts';
+import { git } from '../../git/run.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import type { TaskRow } from '../../store/tasks.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { WorktreeRow } from '../../store/worktrees.ts';
+import type { Context } from '../context.ts';
+import { commit } from '../ledger/transactions.ts';
+import { whenDelivered } from '../links/delivery.ts';
+import { farRowFor, findClone, openMirror } from '../links/home/far-places.ts';
+import { adoptFarWork } from '../links/home/far-work.ts';
+import type { OutboundLinks } from '../links/home/links.ts';
+import { ask, fetchCommit, sendCommit } from '../links/home/transfers.ts';
+import type { Uplink } from '../links/home/uplink.ts';
+import { worktreeView } from '../views/rows.ts';
+import { codeErrors } from '../wording/code.ts';
+import type { Beginning, CombineRequest } from '../worktrees/combining.ts';
+import { baseForRetry, combineWork } from '../worktrees/combining.ts';
+import type { Origin } from '../worktrees/making.ts';
+import { checkoutAt, checkoutOf, originOf } from '../worktrees/rows.ts';
+
+type Worker = Pick<WorkerRow, 'id' | 'name'>;
+
+export interface Site {
+  /** On this host. For a far worker, its `cwd` is in the checkout that the code comes from. */
+  caller: CallerEnvironment;
+  links: OutboundLinks;
+  link?: Uplink | undefined;
+}
+
+/** What an attempt is to begin with. */
+export interface CodeWish extends Pick<CombineRequest, 'base' | 'isOnto'> {
+  /** The worktree tasks before it whose code `base` may lack. */
+  sources: TaskRow[];
+}
+
+export interface Departure {
+  beginning: Beginning;
+  /** On the far host. */
+  cwd: string;
+  /** For the change that creates the worker. */
+  row: WorktreeRow;
+}
+
+function dispatchesOf(sources: TaskRow[]): string[] {
+  return sources.map(({ dispatchId }) => dispatchId as string);
+}
+
+async function gather(ctx: Context, { links }: Site, checkout: () => Promise<Checkout>, sources: TaskRow[]): Promise<string[]> {
+  for (const { host, workerId } of sources)
+    if (host !== '' && !ctx.store.worktrees.find(workerId as string))
+      await adoptFarWork(ctx, links, await checkout(), workerId as string);
+  return dispatchesOf(sources);
+}
+
+/** For any worker but a new far one whose code comes from here. `farCwd` is for one whose code does not. */
+export async function beginningOf(
+  ctx: Context,
+  site: Site,
+  worker: Worker,
+  { sources, ...root }: CodeWish,
+  farCwd?: string,
+): Promise<Beginning> {
+  const [{ caller, link }, row] = [site, ctx.store.worktrees.find(worker.id)];
+  const checkout = async (): Promise<Checkout> => (row ? originOf(checkoutOf(ctx, row), row) : checkoutAt(ctx, caller));
+  if (!link)
+    return combineWork(ctx, caller, { ...root, worker: worker.id, dispatches: await gather(ctx, site, checkout, sources) });
+  // An `accept` may still be on its way there, with its snapshot.
+  await whenDelivered(ctx, link.id);
+  if (row) return moveFarWorker(ctx, link, row, { ...root, dispatches: await gather(ctx, site, checkout, sources) });
+  const foreign = sources.find(({ host }) => host !== link.name);
+  if (foreign) throw codeErrors.otherRepository(worker.name, foreign.name);
+  const known = ctx.store.workers.find(worker.id)?.id;
+  return link.request('relay_combine', { cwd: farCwd, ...root, worker: known, dispatches: dispatchesOf(sources) });
+}
+
+/** The worker's own edits are on its host, so that is where they are put on top of the new base. */
+async function moveFarWorker(ctx: Context, link: Uplink, row: WorktreeRow, request: CombineRequest): Promise<Beginning> {
+  const { workers, worktrees, snapshots } = ctx.store;
+  const history = historyOf(checkoutOf(ctx, row));
+  const { root, base } = await baseForRetry(ctx, row, request);
+  await git(history, ['update-ref', baseRefFor(row.id), base]);
+  await sendCommit(ctx, link, history, worktreeView(workers.get(row.id))?.repository ?? '', base);
+  const moved = await ask(link, 'relay_combine', { worker: row.id, base, isOnto: true, dispatches: [] });
+  const carried = moved.isMoved && !moved.undone ? snapshots.versionsOf(row.id).map((version) => version.commit) : [];
+  const superseded = JSON.stringify([...new Set([...JSON.parse(row.superseded), ...carried])]);
+  await commit(ctx, () => worktrees.update(row.id, { base, superseded }));
+  return { ...moved, root, base };
+}
+
+/**
+ * Sends a new far worker the code that it begins with. `clone` is the folder that its task names there, with the name of its base if
+ * it gave one. Resolves to undefined if that folder is no clone of the caller's repository.
+ */
+export async function depart(
+  ctx: Context,
+  site: Site & { link: Uplink },
+  origin: Origin,
+  worker: Worker,
+  { base, sources }: CodeWish,
+  clone?: { cwd: string; base: string | undefined },
+): Promise<Departure | undefined> {
+  const { caller, link } = site;
+  const found = clone && (await findClone(link, origin, clone.cwd, clone.base));
+  if (clone && !found) return undefined;
+  if (found?.base) await fetchCommit(ctx, link, origin, found.repository, found.base);
+  const dispatches = await gather(ctx, site, async () => origin, sources);
+  const beginning = await combineWork(ctx, caller, { base: found?.base ?? base, dispatches });
+  const { cwd, repository, folder } = found ?? (await openMirror(link, origin, beginning.base));
+  await sendCommit(ctx, link, origin, repository, beginning.base);
+  return { beginning, cwd, row: await farRowFor(ctx, origin, worker, { folder, base: beginning.base }) };
+}

@@ -1,0 +1,69 @@
+// A reviewer's checkout of a candidate. Nothing of it is kept.
+
+import { basename } from 'node:path';
+import { agentNamed } from '../../../protocol/agents.ts';
+import { quote } from '../../../protocol/commands.ts';
+import type { Launch, ReviewSubject } from '../../../protocol/placement.ts';
+import { isAgentFile } from '../../conventions/agent-files.ts';
+import { definitionChanges } from '../../conventions/definition.ts';
+import { isRunnerConfig } from '../../conventions/runner-config.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { historyOf } from '../../git/checkout.ts';
+import { commitTree } from '../../git/commits.ts';
+import type { NamedDifference } from '../../git/differences.ts';
+import { namedDifferences, textIn } from '../../git/differences.ts';
+import { withoutGitLocation } from '../../git/run.ts';
+import { editTree } from '../../git/scratch.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
+import type { WorkerRow } from '../../store/workers.ts';
+import type { Context } from '../context.ts';
+import { worktreeErrors } from '../wording/worktrees.ts';
+import { addAndBuild, newRow } from './making.ts';
+import { checkoutOf, originOf } from './rows.ts';
+
+/** The changed files that would configure the reviewer's agent, or that its command would run. */
+async function reviewersFiles(
+  history: Checkout,
+  { agent, command = [] }: Launch,
+  { base, commit }: ReviewSubject,
+  folder: string,
+): Promise<NamedDifference[]> {
+  const files = await namedDifferences(history, base, commit);
+  if (agent ?? agentNamed(basename(command[0] ?? ''))) return files.filter(({ name }) => isAgentFile(name));
+  const started = await definitionChanges(command.map(quote).join(' '), folder, {
+    paths: files.map(({ name }) => name).filter((name) => !isRunnerConfig(name)),
+    read: (version, path) => textIn(history, version === 'before' ? base : commit, path),
+  });
+  return files.filter(({ name }) => started.includes(name));
+}
+
+/**
+ * Its HEAD is the candidate. The reviewer's own files are as in the base, or the author could write the hook or the script that
+ * approves its work. Resolves to the reviewer's directory. `discardUnused` must follow, whatever happens.
+ */
+export async function makeReviewCheckout(
+  ctx: Context,
+  caller: CallerEnvironment,
+  worker: Pick<WorkerRow, 'id' | 'name'>,
+  launch: Launch,
+  subject: ReviewSubject,
+): Promise<string> {
+  const author = ctx.store.worktrees.find(subject.worker);
+  if (!author) throw worktreeErrors.pruned();
+  const origin = {
+    ...originOf(checkoutOf(ctx, author), author),
+    ...{ env: withoutGitLocation(caller.env), umask: caller.settings?.umask, subfolder: author.subfolder },
+  };
+  const [history, { base, commit }] = [historyOf(origin), subject];
+  const undone = await reviewersFiles(history, launch, subject, author.subfolder);
+  const tree =
+    undone.length > 0 &&
+    (await editTree(
+      history,
+      commit,
+      undone.map(({ path, before }) => [path, before]),
+    ));
+  const files = tree ? await commitTree(history, tree, [commit], "The reviewer's own files, as in the base") : commit;
+  const row = await newRow(ctx, origin, worker, base);
+  return addAndBuild(ctx, { ...row, kind: 'throwaway', keptHead: commit, keptCommit: files }, origin);
+}

@@ -1,0 +1,101 @@
+// Carries a commit from one repository to another in a git bundle, with only what the other lacks.
+
+import { hash } from 'node:crypto';
+import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SaidsoError } from '../../protocol/errors.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import type { Checkout } from './checkout.ts';
+import { allEnded, git, gitLines, tryGit } from './run.ts';
+import { deleteFolders } from './scratch.ts';
+
+const RECENT = 450;
+const ROOTS = 50;
+
+/** Keeps the temporary names of two homes apart, and lets each clear away what its own crash left. */
+function ownName({ scratch }: Checkout): string {
+  return hash('sha256', scratch).slice(0, 12);
+}
+
+/** Those of the commits that the repository has. `--missing` keeps a partial clone from asking its remote for the rest. */
+export function presentAmong(repository: Checkout, commits: string[]): Promise<string[]> {
+  const input = commits.map((commit) => `${commit}\n`).join('');
+  return gitLines(repository, ['rev-list', '--missing=allow-any', '--no-walk', '--ignore-missing', '--stdin'], { input });
+}
+
+/** Whether it has the commit with all its files and history. */
+export async function hasWhole(repository: Checkout, commit: string): Promise<boolean> {
+  if (!(await presentAmong(repository, [commit])).includes(commit)) return false;
+  return (await tryGit(repository, ['rev-list', '--objects', '--quiet', commit, '--not', '--all'])).status === 0;
+}
+
+/** The commits that a sender is likeliest to share with this repository. The roots cost a walk of the whole history. */
+export async function knownCommits(repository: Checkout, { withRoots = false } = {}): Promise<string[]> {
+  const list = (limit: number, ...words: string[]): Promise<string[]> =>
+    gitLines(repository, ['rev-list', `--max-count=${limit}`, '--ignore-missing', ...words, '--']);
+  const lists = await allEnded([
+    list(RECENT, '--all'),
+    list(RECENT, 'HEAD'),
+    withRoots ? list(ROOTS, '--max-parents=0', 'HEAD') : [],
+  ]);
+  return [...new Set(lists.flat())];
+}
+
+/** Resolves to its size. Only one may be made at a time in a repository. `known` are commits that the receiver has. */
+export async function createBundle(repository: Checkout, file: string, commit: string, known: string[]): Promise<number> {
+  // git bundles only refs.
+  const ref = `refs/saidso/sending/${ownName(repository)}`;
+  const shared = await presentAmong(repository, known);
+  await git(repository, ['update-ref', ref, commit]);
+  try {
+    await git(repository, ['bundle', 'create', '--quiet', file, ref, ...shared.map((each) => `^${each}`)]);
+  } finally {
+    await tryGit(repository, ['update-ref', '-d', ref]);
+  }
+  const { size } = await stat(file);
+  if (size <= LIMITS.bundleBytes) return size;
+  await rm(file);
+  throw new SaidsoError(
+    'limit_exceeded',
+    `The commits that the other host lacks come to ${Math.ceil(size / 2 ** 20)} MiB, and a link carries ${LIMITS.bundleBytes / 2 ** 20} MiB at a time.`,
+    'Clone the repository on that host, and give the task that folder as its cwd. Keep large files out of its change.',
+  );
+}
+
+function damaged(why: string): SaidsoError {
+  return new SaidsoError(
+    'parse_error',
+    `The bundle that crossed the link cannot be used: ${why}`,
+    'Check the link, and try again.',
+  );
+}
+
+/**
+ * Adds a bundle's objects to the repository, but none unless it is whole and has the commit. Only one may be taken at a time.
+ * `isStrict` also refuses objects that git would not have made itself.
+ */
+export async function takeBundle(repository: Checkout, file: string, commit: string, { isStrict = false } = {}): Promise<void> {
+  const objects = join(repository.commonDir, 'objects');
+  // git's own clean-up knows this prefix.
+  const quarantine = join(objects, `tmp_saidso-${ownName(repository)}`);
+  const apart = { ...repository, env: { ...repository.env, GIT_OBJECT_DIRECTORY: quarantine } };
+  const read = (words: string[]): Promise<string> =>
+    git(apart, words).catch((error) => {
+      throw error instanceof SaidsoError && !error.details?.isDiskFull ? damaged(error.message) : error;
+    });
+  await deleteFolders(quarantine);
+  try {
+    for (const folder of ['info', 'pack']) await mkdir(join(quarantine, folder), { recursive: true });
+    await writeFile(join(quarantine, 'info/alternates'), '..\n');
+    await read(['bundle', 'unbundle', file]);
+    const names = await readdir(join(quarantine, 'pack'));
+    for (const name of names.filter((each) => isStrict && each.endsWith('.pack')))
+      await read(['index-pack', '--verify', '--strict', join(quarantine, 'pack', name)]);
+    if (!(await hasWhole(apart, commit))) throw damaged(`it does not hold commit ${commit.slice(0, 12)}.`);
+    // git finds a pack by its index, so that goes last.
+    for (const name of names.sort((a, b) => Number(a.endsWith('.idx')) - Number(b.endsWith('.idx'))))
+      await rename(join(quarantine, 'pack', name), join(objects, 'pack', name));
+  } finally {
+    await deleteFolders(quarantine);
+  }
+}

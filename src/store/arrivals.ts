@@ -1,0 +1,31 @@
+import type { UpItem } from '../../protocol/relay.ts';
+import { Table } from './database.ts';
+
+/** What far hosts have observed of the workers whose candidates are still on their way, in order. */
+export class Arrivals extends Table {
+  add(item: UpItem): void {
+    this.db.insert('arrivals', { workerId: item.worker, item: JSON.stringify(item) });
+  }
+
+  /** Undefined unless something waits. `obstacle` is why the last transfer failed. */
+  waitOf(workerId: string): { obstacle: string | null } | undefined {
+    return this.db.get('SELECT obstacle FROM arrivals WHERE workerId = ? ORDER BY rowid', workerId);
+  }
+
+  itemsOf(workerId: string): UpItem[] {
+    const rows = this.db.all<{ item: string }>('SELECT item FROM arrivals WHERE workerId = ? ORDER BY rowid', workerId);
+    return rows.map(({ item }) => JSON.parse(item));
+  }
+
+  workerIds(): string[] {
+    return this.db.all<{ workerId: string }>('SELECT DISTINCT workerId FROM arrivals').map(({ workerId }) => workerId);
+  }
+
+  setObstacle(workerId: string, obstacle: string): void {
+    this.db.run('UPDATE arrivals SET obstacle = ? WHERE workerId = ?', obstacle, workerId);
+  }
+
+  remove(workerId: string): void {
+    this.db.run('DELETE FROM arrivals WHERE workerId = ?', workerId);
+  }
+}
