@@ -60,8 +60,8 @@ export const reviewer = z
     model: modelName.optional(),
     task: filledText.optional().describe('What the reviewer is to look for, beyond the usual'),
     rounds: count
-      .min(1)
-      .max(LIMITS.reviewRounds)
+      .min(1, 'has no rounds at all')
+      .max(LIMITS.reviewRounds, `has more than ${LIMITS.reviewRounds} rounds`)
       .optional()
       .describe(`After this many reviews without approval the work is held (default: ${DEFAULTS.reviewRounds})`),
   })

@@ -8,7 +8,6 @@ import type { Topic } from './declare.ts';
 const traits = { effect: 'refreshes' } as const;
 const repository = word.describe('Its git directory on the far host');
 const known = z.array(commitId).max(LIMITS.listItems).describe('Some of the commits that the receiver has');
-const size = count.max(LIMITS.bundleBytes);
 const piece = z
   .string()
   .max(2 * LIMITS.bundlePieceBytes)
@@ -43,7 +42,7 @@ export const relayCodeMethods = {
   relay_put: {
     summary: 'Take the next piece of a bundle. The first piece drops any earlier bundle',
     traits,
-    params: z.object({ bundle: id, size, offset: count, piece }),
+    params: z.object({ bundle: id, size: count, offset: count, piece }),
     result: z.object({}),
   },
   relay_unbundle: {
@@ -56,7 +55,7 @@ export const relayCodeMethods = {
     summary: 'Make a bundle of what the home lacks of a commit, in place of any earlier one',
     traits,
     params: z.object({ bundle: id, repository, commit: commitId, known }),
-    result: z.object({ size }),
+    result: z.object({ size: count }),
   },
   relay_get: {
     summary: 'Read a piece of that bundle. After its last piece it is dropped',

@@ -1,10 +1,9 @@
 // Carries a commit from one repository to another in a git bundle, with only what the other lacks.
 
 import { hash } from 'node:crypto';
-import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
-import { LIMITS } from '../../protocol/limits.ts';
 import type { Checkout } from './checkout.ts';
 import { allEnded, git, gitLines, tryGit } from './run.ts';
 import { deleteFolders } from './scratch.ts';
@@ -52,19 +51,12 @@ export async function createBundle(repository: Checkout, file: string, commit: s
   } finally {
     await tryGit(repository, ['update-ref', '-d', ref]);
   }
-  const { size } = await stat(file);
-  if (size <= LIMITS.bundleBytes) return size;
-  await rm(file);
-  throw new SaidsoError(
-    'limit_exceeded',
-    `The commits that the other host lacks come to ${Math.ceil(size / 2 ** 20)} MiB, and a link carries ${LIMITS.bundleBytes / 2 ** 20} MiB at a time.`,
-    'Clone the repository on that host, and give the task that folder as its cwd. Keep large files out of its change.',
-  );
+  return (await stat(file)).size;
 }
 
 function damaged(why: string): SaidsoError {
   return new SaidsoError(
-    'parse_error',
+    'git_failed',
     `The bundle that crossed the link cannot be used: ${why}`,
     'Check the link, and try again.',
   );

@@ -4,8 +4,9 @@ import type { CST, Document, Node, Pair, Scalar, YAMLMap } from 'yaml';
 import { Composer, isAlias, isCollection, isMap, isPair, isScalar, isSeq, Lexer, LineCounter, Parser, visit } from 'yaml';
 import type { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
+import { mebibytes } from '../text/bytes.ts';
 import { didYouMean } from '../text/suggest.ts';
-import { invalid, mebibytes, QUOTE, SPLIT_THE_PLAN, shown, tooMuch } from './mistakes.ts';
+import { invalid, QUOTE, SPLIT_THE_PLAN, shown, tooMuch } from './mistakes.ts';
 
 export type Entry = Pair<Scalar<string>, Node>;
 

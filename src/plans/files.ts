@@ -1,12 +1,14 @@
 // Reads a plan's own file, and those that it names.
+
 import { closeSync, constants, openSync, readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { expandTilde } from '../home/paths.ts';
+import { mebibytes } from '../text/bytes.ts';
 import { decodeText } from '../text/decode.ts';
 import { parseJson } from '../text/json.ts';
-import { mebibytes, SPLIT_THE_PLAN } from './mistakes.ts';
+import { SPLIT_THE_PLAN } from './mistakes.ts';
 import { nameOf, type PlanSource } from './plan.ts';
 
 /** Where relative paths start, and what `~` stands for. */

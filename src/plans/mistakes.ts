@@ -23,7 +23,3 @@ export function shown(text: string): string {
   const start = JSON.stringify(text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : text);
   return start.replace(/[^\S ]|\p{Cf}/gu, (mark) => `<U+${mark.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`);
 }
-
-export function mebibytes(bytes: number): string {
-  return `${bytes / 2 ** 20} MiB`;
-}

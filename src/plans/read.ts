@@ -9,8 +9,9 @@ import { saidso } from '../../protocol/commands.ts';
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { ownProgram } from '../home/programs.ts';
+import { mebibytes } from '../text/bytes.ts';
 import { salvageText } from '../text/salvage.ts';
-import { mebibytes, SPLIT_THE_PLAN } from './mistakes.ts';
+import { SPLIT_THE_PLAN } from './mistakes.ts';
 import { nameOf, type Plan, type PlannedTask, type PlanSource, type ReaderReply, type ReaderRequest } from './plan.ts';
 
 export { atLine } from './mistakes.ts';

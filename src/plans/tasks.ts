@@ -11,12 +11,13 @@ import { RUN_TERM_LIST, type RunOptions } from '../../protocol/run-terms.ts';
 import { type TaskSpec, taskSpec } from '../../protocol/tasks.ts';
 import type { Notation } from '../../protocol/terms.ts';
 import { flawIn, hasProgram } from '../rules/options.ts';
+import { mebibytes } from '../text/bytes.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Setting, type Settings, withDefaults } from './defaults.ts';
 import type { Entry, PlanDocument } from './document.ts';
 import { jsonIn, type Origin, pathFrom, textIn } from './files.ts';
 import { IGNORED_KEY, type Key, PLAN_KEYS, READINGS, REVIEW_KEYS, TASK_KEYS } from './keys.ts';
-import { invalid, mebibytes, QUOTE, SPLIT_THE_PLAN, shown, tooMuch } from './mistakes.ts';
+import { invalid, QUOTE, SPLIT_THE_PLAN, shown, tooMuch } from './mistakes.ts';
 import type { Plan, PlannedTask } from './plan.ts';
 
 const SHAPE = 'Write `tasks:`, and indented under it each task as `NAME: { task: WHAT TO DO, agent: claude }`, with no dash.';

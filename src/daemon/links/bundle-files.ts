@@ -2,8 +2,14 @@
 
 import { appendFile, constants, mkdir, open, rm, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { LIMITS } from '../../../protocol/limits.ts';
 import type { Context } from '../context.ts';
 import { codeErrors } from '../wording/code.ts';
+
+export function requireWithinLimit(size: number): number {
+  if (size > LIMITS.bundleBytes) throw codeErrors.tooLarge(size);
+  return size;
+}
 
 export class BundleFile {
   readonly id: string;
@@ -16,6 +22,7 @@ export class BundleFile {
 
   /** A bundle that will not fit is refused before it is sent. It needs room twice: as it arrives, and in the repository. */
   async begin(size = 0): Promise<void> {
+    requireWithinLimit(size);
     await rm(dirname(this.path), { recursive: true, force: true });
     await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
     const { bavail, bsize } = await statfs(dirname(this.path));

@@ -6,7 +6,7 @@ import type { relayCodeMethods } from '../../../protocol/methods/relay-code.ts';
 import { createBundle, hasWhole, knownCommits, presentAmong, takeBundle } from '../../git/bundles.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
-import { BundleFile } from '../links/bundle-files.ts';
+import { BundleFile, requireWithinLimit } from '../links/bundle-files.ts';
 import { makeMirror, noteReceived, repositoryAt } from '../links/far/mirrors.ts';
 import { onThisHost } from '../links/far/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
@@ -84,7 +84,8 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
     const [file, place] = [fileOf(call, 'out', bundle), placeOf(call, repository)];
     return transferring(file, async () => {
       await file.begin();
-      return { size: await call.ctx.locks.inTurn(`bundling ${repository}`, () => createBundle(place, file.path, commit, known)) };
+      const size = await call.ctx.locks.inTurn(`bundling ${repository}`, () => createBundle(place, file.path, commit, known));
+      return { size: requireWithinLimit(size) };
     });
   },
 

@@ -1,9 +1,11 @@
 // Errors about code that crosses a link.
 
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
+import { LIMITS } from '../../../protocol/limits.ts';
 import { nameSome } from '../../git/paths.ts';
+import { mebibytes } from '../../text/bytes.ts';
 import type { Wording } from './commands.ts';
-import { conflict, invalid, linkFailure } from './commands.ts';
+import { conflict, invalid, linkFailure, overLimit } from './commands.ts';
 
 const USE_A_CLONE = 'Clone the repository on that host, and give the task that folder as its cwd.';
 
@@ -15,10 +17,15 @@ export const codeErrors = {
       `${tries} transfers over the link ${host} have failed. ${messageOf(error)}`,
       'Check the link, and the repository at each end with git fsck. Then try again.',
     ),
+  tooLarge: (bytes: number) =>
+    overLimit(
+      `The commits to be sent come to ${mebibytes(bytes)}, and a link carries ${mebibytes(LIMITS.bundleBytes)} at a time.`,
+      `${USE_A_CLONE} Keep large files out of its change.`,
+    ),
   noRoom: (bytes: number) =>
     new SaidsoError(
       'storage_failed',
-      `The disk has no room for ${Math.ceil((2 * bytes) / 2 ** 20)} MiB, which the commits need as they arrive.`,
+      `The disk has no room for ${mebibytes(2 * bytes)}, which the commits need as they arrive.`,
       'Free some space.',
     ),
   shortage: (error: unknown) =>

@@ -81,7 +81,8 @@ export class Bench {
   async reset() {
     const { db } = this.#store;
     db.change(() => {
-      for (const table of ['runs', 'journal', 'receipts', 'refusals', 'assignments', 'texts']) db.run(`DELETE FROM ${table}`);
+      for (const table of ['runs', 'journal', 'receipts', 'refusals', 'assignments', 'texts', 'worktrees', 'bases'])
+        db.run(`DELETE FROM ${table}`);
     });
     db.forgetCached();
     // Some timers go by the beat of the clock, and a sequence must replay.
@@ -136,6 +137,10 @@ export class Bench {
     const reply = await answer(origin, method, params, CancellationToken.Cancelled);
     await this.settle();
     return typeof reply === 'string' ? { result: JSON.parse(reply) } : { code: reply.code };
+  }
+
+  get ctx() {
+    return this.#daemon.ctx;
   }
 
   rows(sql) {

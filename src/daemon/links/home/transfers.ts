@@ -9,6 +9,7 @@ import type { Checkout } from '../../../git/checkout.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { newId } from '../../../store/ids.ts';
 import type { Context } from '../../context.ts';
+import { isShortage } from '../../shortages.ts';
 import { codeErrors } from '../../wording/code.ts';
 import { BundleFile } from '../bundle-files.ts';
 import type { Uplink } from './uplink.ts';
@@ -45,7 +46,7 @@ function transfer(
       try {
         return await carry(file);
       } catch (error) {
-        if (systemCode(error) !== 'parse_error') throw error;
+        if (systemCode(error) !== 'git_failed' || isShortage(error)) throw error;
         if (tries === TRIES) throw codeErrors.damaged(link.name, error, TRIES);
       } finally {
         await file.remove();
