@@ -22,7 +22,7 @@ export function describeNeed(need: Need, show: (text: string) => string = oneLin
     escalation: `escalated (${since})${text}`,
     failure: `failed (${since})${text}`,
     gate: `waits at its gate${text}`,
-    held: `is held for approval, and gave this reason${text}`,
+    held: `is held for approval${text}`,
     landing_blocked: `cannot land${text}`,
     task_failed: `failed${text}`,
     more_tasks: `has ${need.text} more that are gated or have failed`,

@@ -3,6 +3,7 @@
 import { cpus, release } from 'node:os';
 import { agents } from './agents.ts';
 import { Bench } from './bench.ts';
+import { bundles } from './bundles.ts';
 import { commands } from './commands.ts';
 import { costs, page } from './costs.ts';
 import { honestWork } from './honest-work.ts';
@@ -29,6 +30,7 @@ const BENCHMARKS = {
   worktrees,
   honestWork,
   links,
+  bundles,
   plans,
   landing,
   transcripts,

@@ -44,6 +44,7 @@ const FOR_COORDINATORS: Listing = {
       worktree: 'In a git worktree of its own',
       check: 'A shell line that must exit 0 before a success counts',
       setup: 'A shell line that runs before the worker, and before each check',
+      review: 'An agent that must approve the change',
       protect: 'Paths that it may not change',
       only: '',
       allowTestEdits: '',
@@ -59,7 +60,7 @@ const FOR_COORDINATORS: Listing = {
   plan: [
     'Add tasks, each started when those it is after have succeeded, with their results and code',
     {
-      text: 'YAML: {jobs: 3, defaults: {agent: claude, worktree: true, check: npm test}, tasks: {a: {task: TEXT}, b: {task: TEXT, after: [a], gate: QUESTION, retries: 1}}}',
+      text: 'YAML: {jobs: 3, defaults: {agent: claude, worktree: true, check: npm test, review: codex}, tasks: {a: {task: TEXT}, b: {task: TEXT, after: [a], gate: QUESTION, retries: 1}}}',
       file: 'In place of text',
       land: 'A branch on which each task lands, checked',
       timeLimitMs: 'Of the run',
@@ -97,8 +98,9 @@ interface Shape {
   anyOf?: Shape[];
 }
 
-function bare({ type, anyOf, enum: choices, items }: Shape): Shape {
-  return { type: type ?? anyOf?.[0]?.type, enum: choices, items: items && bare(items) };
+/** Of a choice of shapes, only the first is offered. */
+function bare({ type, anyOf: [first] = [], enum: choices, items }: Shape): Shape {
+  return type === undefined && first ? bare(first) : { type, enum: choices, items: items && bare(items) };
 }
 
 export function compactTools(isForCoordinator: boolean): Tool[] {

@@ -6,9 +6,10 @@ import { isFinal } from '../../../protocol/states.ts';
 import { age, oneLine } from '../../text/describe.ts';
 import { describeNeed } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
+import { reviewText } from '../../text/reviews.ts';
 import { describePlace, STATE_COLOURS } from '../render/dispatch.ts';
 import { describeLanding, landingCell } from '../render/landing.ts';
-import { proofSummary } from '../render/proof.ts';
+import { describeVerdict, proofSummary } from '../render/proof.ts';
 import { describeTotals, spendingIn, timeCell, tokensCell } from '../render/spending.ts';
 import { notesOn } from '../render/status.ts';
 import { type Colour, paint } from '../render/style.ts';
@@ -136,6 +137,9 @@ function mainText(item: Item, { dispatch = item.dispatch }: Details, height: num
   const { landing } = task ?? dispatch ?? {};
   if (landing?.reason && task?.state !== 'failed')
     return paragraph(`${describeLanding(landing)}:`, landing.reason, most, width, 'yellow');
+  const review = task?.reviews.at(-1) ?? dispatch?.review;
+  if (review?.verdict === 'changes' && task?.state !== 'failed')
+    return paragraph(`${describeVerdict(review)}:`, reviewText(review), most, width, 'yellow');
   if (task?.reason && task.state !== 'running') return paragraph(`${task.state}:`, task.reason, most, width);
   if (dispatch?.report?.summary) return paragraph('report:', dispatch.report.summary, most, width);
   return dispatch ? paragraph('task:', dispatch.task, 2, width) : [];

@@ -2,9 +2,11 @@
 
 import type { Check, Dispatch } from '../../../protocol/objects.ts';
 import type { Changes, Held, Proof, Worktree } from '../../../protocol/proof.ts';
+import type { Review } from '../../../protocol/reviews.ts';
 import { oneLine } from '../../text/describe.ts';
 import { safeJson } from '../../text/escape.ts';
 import { plural } from '../../text/plural.ts';
+import { reviewText } from '../../text/reviews.ts';
 import { command } from './commands.ts';
 import { describeLanding } from './landing.ts';
 import { indent, lines, paint } from './style.ts';
@@ -33,8 +35,13 @@ function doubtsAbout({ unchanged, nested, ignored = [], tests = [], later = [] }
   ];
 }
 
-export function heldLines({ reason, paths }: Held): string {
-  return lines(`it changes ${clip(oneLine(paths.join(', ')), 300) || 'nothing'}, and gives this reason:`, indent(reason));
+export function heldLines({ reason, paths, byReview }: Held): string {
+  const changed = clip(oneLine(paths.join(', ')), 300) || 'nothing';
+  return lines(byReview ? 'no review approved it:' : `it changes ${changed}, and gives this reason:`, indent(reason));
+}
+
+export function describeVerdict({ verdict }: Review): string {
+  return verdict === 'approve' ? 'approved in review' : 'its review asked for changes';
 }
 
 function remainsLines({ keptAt = '', ignoredAt, ignoredLost }: Worktree): string {
@@ -46,11 +53,12 @@ function remainsLines({ keptAt = '', ignoredAt, ignoredLost }: Worktree): string
 }
 
 /** These lines are not indented, so that no summary can pass for them. */
-export function proofLines({ checkRuns, branch, changes }: Proof, verdict: 'passed' | 'failed' | undefined): string {
+export function proofLines({ checkRuns, branch, changes, needsReview }: Proof, verdict: 'passed' | 'failed' | undefined): string {
   return lines(
     verdict && checkRuns > 0 && `check: ${verdict}${checkRuns > 1 ? ` at attempt ${checkRuns}` : ''}`,
     branch && `git: ${changes ? describeSize(changes) : 'no snapshot'}, branch ${oneLine(branch)}`,
     ...(changes ? doubtsAbout(changes) : []),
+    needsReview && 'review: it counts once its reviewer approves',
   );
 }
 
@@ -83,12 +91,14 @@ function changeLines(changes: Changes, { id }: Dispatch, branch: string | undefi
 }
 
 export function proofSection(dispatch: Dispatch, worktree: Worktree | null | undefined): string {
-  const { check, checks, schema, changes, held, landing } = dispatch;
+  const { check, checks, schema, changes, inReview, review, held, landing } = dispatch;
   return lines(
     schema !== undefined && `schema:\n  ${safeJson(schema)}`,
     check && `check, with ${plural(check.attempts, 'attempt')}:\n${indent(check.command)}`,
     ...checks.map(checkLines),
     changes && changeLines(changes, dispatch, worktree?.branch),
+    inReview && 'in review',
+    review && lines(`${describeVerdict(review)}:`, indent(reviewText(review))),
     held && `${paint('yellow', 'held')}: ${heldLines(held)}`,
     landing && `${describeLanding(landing)}${landing.reason ? `:\n${indent(landing.reason)}` : ''}`,
     landing?.next && `next: ${oneLine(landing.next)}`,
@@ -101,13 +111,15 @@ export function proofSection(dispatch: Dispatch, worktree: Worktree | null | und
 
 /** For the status page, under a worker's row. Empty for a dispatch that has no check and no worktree. */
 export function proofSummary(
-  { check, checks, changes, held, landing }: Dispatch,
+  { check, checks, changes, inReview, review, held, landing }: Dispatch,
   worktree: Worktree | null | undefined,
 ): string[] {
   const latest = checks.at(-1);
   const parts = [
     latest &&
       `check ${verdictOf(latest)}${!latest.cutShort && (latest.state === 'failed' || checks.length > 1) ? ` (${checks.length}${check ? ` of ${check.attempts}` : ''})` : ''}`,
+    inReview && 'in review',
+    review && describeVerdict(review),
     held && 'held',
     landing && describeLanding(landing),
     changes && describeSize(changes),

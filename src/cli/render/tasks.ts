@@ -89,13 +89,20 @@ export function taskTree(tasks: Task[], width: number): string[] {
   return table(['TASK', 'STATE', 'LANDING', 'HOST', 'WHY'], rows, width, 'WHY');
 }
 
+/** The newest verdict, and how many there were. */
+function reviewCell(reviews: Outcome['reviews']): string {
+  const word = { approve: 'approved', changes: 'changes', none: '' }[reviews.at(-1)?.verdict ?? 'none'];
+  return reviews.length > 1 ? `${word} (${reviews.length})` : word;
+}
+
 function outcomeCells(outcome: Outcome): Cell[] {
-  const { name, state, report, reason, refusal, proof, held, landing } = outcome;
+  const { name, state, report, reason, refusal, proof, held, landing, reviews } = outcome;
   const isChecked = state === 'succeeded' && (proof?.checkRuns ?? 0) > 0;
   return [
     name,
     stateCell(held ? 'held' : state),
     isChecked ? 'passed' : '',
+    reviewCell(reviews),
     proof?.changes ? describeSize(proof.changes) : '',
     landingCell(landing),
     timeCell(outcome),
@@ -131,7 +138,7 @@ export function renderResults(
     .slice(0, ADVISED);
   return lines(
     ...table(
-      ['NAME', 'STATE', 'CHECK', 'CHANGED', 'LANDING', 'TIME', 'TOKENS', 'SUMMARY'],
+      ['NAME', 'STATE', 'CHECK', 'REVIEW', 'CHANGED', 'LANDING', 'TIME', 'TOKENS', 'SUMMARY'],
       results.map(outcomeCells),
       width,
       'SUMMARY',

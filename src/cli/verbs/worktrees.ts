@@ -81,7 +81,7 @@ export const worktreeVerbs: Verb[] = [
       'no-verify': { help: 'Run no pre-commit or commit-msg hook' },
       timeout: { value: 'D', help: 'Exit with status 4 after this long. The merge goes on (default: no limit)' },
       cwd: { value: 'DIR', help: 'A folder of that checkout (default: yours)' },
-      force: { help: 'Even if it has failed, or is held' },
+      force: { help: 'Even if it has failed, is held, or no review has approved it' },
       ...RUN_OPTION,
     },
     example: 'saidso merge api',

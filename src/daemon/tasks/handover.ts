@@ -3,6 +3,7 @@
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { sizeOf } from '../../store/texts.ts';
+import { reviewText } from '../../text/reviews.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
 import { homeFlag } from '../views/brief.ts';
@@ -10,7 +11,7 @@ import { landingRowOf, subjectOfLanding } from '../views/landings.ts';
 import { lastReviewOf } from '../views/reviews.ts';
 import { worktreeView } from '../views/rows.ts';
 import { briefOnSetback } from '../wording/landing.ts';
-import { reviewWords } from '../wording/reviews.ts';
+import { quoted } from '../wording/reviews.ts';
 import type { Beginning } from '../worktrees/combining.ts';
 
 /** For the heading of a result, and the pointer to the rest of it. */
@@ -62,7 +63,7 @@ export function handoverFor(ctx: Context, task: TaskRow, beginning: Beginning | 
   const { review } = lastReviewOf(ctx, task) ?? {};
   const own = [
     review?.verdict === 'changes' &&
-      `A reviewer has read your work, and asks for changes. Make them, or say in your report why one is wrong:\n${salvageText(reviewWords.review(review), LIMITS.textBytes / 2)}`,
+      `A reviewer has read your work, and asks for changes. Make them, or say in your report why one is wrong:\n${salvageText(quoted(reviewText(review)), LIMITS.textBytes / 2)}`,
     earlier?.limitMet && `Your last attempt was stopped, and its files are as it left them. ${texts.read(earlier.reason)}`,
     landing?.state === 'failed' && landing.setback && briefOnSetback(subjectOfLanding(ctx, landing), landing.setback),
     beginning?.isMoved && `Your earlier work is now on top of commit ${beginning.base.slice(0, 12)}, so read the files again.`,

@@ -1,4 +1,5 @@
 // What a reviewer's brief says of the work that it is to read.
+
 import { systemCode } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Params } from '../../../protocol/methods.ts';
@@ -7,6 +8,7 @@ import { nameSome } from '../../git/paths.ts';
 import { existing } from '../../store/database.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
+import { reviewText } from '../../text/reviews.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
 import { diffOnItsHost } from '../links/home/far-work.ts';
@@ -14,7 +16,7 @@ import type { OutboundLinks } from '../links/home/links.ts';
 import { changesView } from '../views/proof.ts';
 import { lastReviewOf, subjectOfReview } from '../views/reviews.ts';
 import { reportView } from '../views/rows.ts';
-import { quoted, reviewWords } from '../wording/reviews.ts';
+import { quoted } from '../wording/reviews.ts';
 
 /** Room in an agent's context. A longer diff is read with git. */
 const PATCH_BYTES = 24 * 1024;
@@ -62,7 +64,7 @@ export async function briefForReview(ctx: Context, links: OutboundLinks, reviewe
     held && `It needs a reason, because it changes ${nameSome(held.paths) || 'nothing'}. Your approval accepts that reason.`,
     report.because !== undefined && section('It gives this reason:', report.because),
     last &&
-      `Your last review ${last.review.verdict === 'approve' ? 'approved it, and the work has been done again since' : 'asked for changes'}:\n${salvageText(reviewWords.review(last.review), WORDS_BYTES)}`,
+      `Your last review ${last.review.verdict === 'approve' ? 'approved it, and the work has been done again since' : 'asked for changes'}:\n${salvageText(quoted(reviewText(last.review)), WORDS_BYTES)}`,
     since &&
       `What has changed since then${since.base === base ? '' : ', in part because it has a new base'} (git diff ${since.commit} ${commit}):\n${await diffIn(ctx, links, worker, { commit, since: since.commit })}`,
     `The whole change (git diff ${base} ${commit}):\n${await diffIn(ctx, links, worker, { commit })}`,

@@ -3,7 +3,6 @@
 import { saidso } from '../../../protocol/commands.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Held } from '../../../protocol/proof.ts';
-import type { Review } from '../../../protocol/reviews.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { HoldCause } from '../../rules/review.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
@@ -33,13 +32,6 @@ export const reviewWords = {
     ]
       .filter(Boolean)
       .join('\n\n'),
-
-  review: ({ summary, comments }: Review): string =>
-    quoted(
-      [summary.trim(), ...comments.map(({ path, line, text }) => `${path}${line ? `:${line}` : ''}: ${text.trim()}`)]
-        .filter(Boolean)
-        .join('\n') || '(no summary)',
-    ),
 
   /** `words` are the reviewer's summary, or why it failed. */
   hold(cause: HoldCause, reviewer: string, rounds: number, words: string): string {

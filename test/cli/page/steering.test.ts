@@ -254,12 +254,11 @@ test("an old worker's failure does not act on a new worker of its name, and can 
   expect((await coordinator.saidso('wait')).events).toHaveLength(1);
 });
 
-test('work on another host is fetched and merged, each after a yes', async ({ world }) => {
+test('work on another host is merged into the checkout that the page was opened in', async ({ world }) => {
   const repo = Repository.create(world);
   const coordinator = await world.script('coordinator');
   await new FarHost(world, coordinator, 'far').link();
   repo.git('clone', '-q', '.', world.path('far-repo'));
-  repo.git('config', 'url./.insteadOf', 'far:/');
   const paint = ['sh', '-c', 'echo red > colour.txt; saidso done'];
   await coordinator.saidso(
     'start',
@@ -277,8 +276,6 @@ test('work on another host is fetched and merged, each after a yes', async ({ wo
   const page = await openPage(world, { prefix: `cd ${repo.path} && ` });
   await page.shows(/api +succeeded +far/);
   page.keys('m', 'y', 'Enter');
-  await page.shows(/Run this first\? git fetch/);
-  page.keys('y', 'Enter');
   await page.shows(/merged api/);
   expect(repo.read('colour.txt')).toBe('red\n');
 });

@@ -15,7 +15,7 @@ async function farScene(world, ...flags) {
   return { repo, coordinator, far, api: await repo.staff(coordinator, 'api', '--host', 'far', ...flags) };
 }
 
-test("over ssh: the set-up, the check and the snapshot are the far host's, and merge names the fetch", async ({ world }) => {
+test("over ssh: the set-up, the check and the snapshot are the far host's, and merge brings the work home", async ({ world }) => {
   const repo = Repository.create(world);
   repo.git('clone', '-q', '.', world.path('clone'));
   const { coordinator, far } = await linkedOverSsh(world);
@@ -57,9 +57,6 @@ test("over ssh: the set-up, the check and the snapshot are the far host's, and m
     proof: { checkRuns: 2, changes: { fileCount: 2 } },
   });
   const cwd = world.path('clone');
-  const { next } = await coordinator.refused('conflict', 'merge', 'api', { cwd });
-  expect(next).toMatch(/^git fetch far:/);
-  await coordinator.run(['sh', '-c', next.replace('far:', '')], { cwd });
   await coordinator.saidso('merge', 'api', { cwd });
   expect(readFileSync(join(cwd, 'fixed'), 'utf8')).toBe('yes\n');
 });
