@@ -64,7 +64,7 @@ async function round(bench, ssh, cwd, name) {
     const ms = await elapsedMs(async () => {
       const tasks = [{ name: task, task: 't', command, host: 'far', worktree: true }];
       await fleet.client.call('plan', { tasks, cwd, env: bench.env });
-      for (let state; state !== 'succeeded'; await sleep(100)) {
+      for (let state = ''; state !== 'succeeded'; await sleep(100)) {
         delays.push(...(await delaysOf(fleet, worker)));
         state = await stateOf(task);
         if (state === 'failed') throw new Error(`${task} failed`);
