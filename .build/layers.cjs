@@ -12,9 +12,10 @@ const USES = {
   store: ['text', 'rules'],
   process: ['text', 'rules', 'home', 'identity'],
   panes: ['text', 'rules', 'home', 'identity', 'transport', 'process'],
-  client: ['text', 'home', 'transport'],
+  report: ['text', 'rules'],
+  client: ['text', 'home', 'transport', 'report'],
   agents: ['text', 'home', 'profiles', 'client'],
-  cli: ['text', 'rules', 'home', 'profiles', 'client', 'agents'],
+  cli: ['text', 'rules', 'home', 'profiles', 'report', 'client', 'agents'],
   daemon: [
     'text',
     'rules',

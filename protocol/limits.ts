@@ -25,6 +25,8 @@ export const LIMITS = {
   /** Leaves room in a reply for all that is not a long text. */
   wholeTextBytes: 240 * MIB,
   shortTextCharacters: 400,
+  /** Of each text in a run's report. */
+  reportTextCharacters: 2000,
 
   pageItems: 1000,
   pageBytes: MIB,

@@ -13,6 +13,7 @@ import { relayMethods } from './methods/relay.ts';
 import { relayCodeMethods } from './methods/relay-code.ts';
 import { reportMethods } from './methods/reports.ts';
 import { restartMethods } from './methods/restart.ts';
+import { runReportMethods } from './methods/run-report.ts';
 import { runMethods } from './methods/runs.ts';
 import { statusMethods } from './methods/status.ts';
 import { taskMethods } from './methods/tasks.ts';
@@ -33,6 +34,7 @@ export const METHODS = {
   ...worktreeMethods,
   ...taskMethods,
   ...runMethods,
+  ...runReportMethods,
   ...statusMethods,
   ...eventMethods,
   ...agentMethods,

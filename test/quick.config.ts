@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: [
-      'test/{conventions,git,protocol,rules,store}/*.test.ts',
+      'test/{conventions,git,protocol,report,rules,store}/*.test.ts',
       'test/daemon/rpc/*.test.ts',
       'test/plans/files.test.ts',
       'test/panes/screens.test.ts',

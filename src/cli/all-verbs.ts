@@ -24,6 +24,7 @@ import { askVerb, replyVerb } from './verbs/questions.ts';
 import { relayVerb } from './verbs/relay.ts';
 import { reportVerbs } from './verbs/reports.ts';
 import { restartVerb } from './verbs/restart.ts';
+import { runReportVerb } from './verbs/run-report.ts';
 import { runVerbs } from './verbs/runs.ts';
 import { serveVerb } from './verbs/serve.ts';
 import { statusVerbs } from './verbs/status.ts';
@@ -36,6 +37,7 @@ const GROUPS: Record<string, Verb[]> = {
   'More for workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
   'More for coordinators': [
     ...planVerbs,
+    runReportVerb,
     ...taskVerbs,
     ...workerVerbs,
     restartVerb,

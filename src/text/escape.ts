@@ -27,8 +27,13 @@ export function safeJson(value: unknown): string {
 
 /** Renderers get only this copy, so no one's control characters can reach the terminal. */
 export function harmless<T>(value: T): T {
-  if (typeof value === 'string') return escapeBlock(value) as T;
+  return mapTexts(value, escapeBlock);
+}
+
+/** A copy of a JSON value, with each string changed. */
+export function mapTexts<T>(value: T, change: (text: string) => string): T {
+  if (typeof value === 'string') return change(value) as T;
   if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(harmless) as T;
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, harmless(each)])) as T;
+  if (Array.isArray(value)) return value.map((each) => mapTexts(each, change)) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, mapTexts(each, change)])) as T;
 }

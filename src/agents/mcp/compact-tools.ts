@@ -71,6 +71,7 @@ const FOR_COORDINATORS: Listing = {
   wait: ['Block until something happens in your run. Each event is returned once', {}],
   status: ['See what needs you, and each worker', {}],
   results: ['See how everything came out, and what to merge', { wait: 'Block until nothing can still end' }],
+  run_report: ['The run as Markdown, for a pull request', {}],
   reply: ['Answer a question', { question: "Its id, or the worker's name", answer: '' }],
   tell: ['Send a worker a message', { name: '', text: '', inject: 'Also type at its prompt, to wake it' }],
   dispatch: ['Give a worker its next task', { name: '', task: '', check: '', inject: 'Also type at its prompt, to wake it' }],

@@ -5,6 +5,7 @@ import { quote } from '../../../protocol/commands.ts';
 import type { Status } from '../../../protocol/methods/status.ts';
 import type { Question } from '../../../protocol/objects.ts';
 import { isFinal, isPaneId } from '../../../protocol/states.ts';
+import { reportAsText } from '../../report/plain.ts';
 import { oneLine } from '../../text/describe.ts';
 import { escapeBlock, harmless } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
@@ -249,6 +250,12 @@ export const ACTIONS: Action[] = [
     changes: true,
     whyNot: (item) => lacksWorker(item) || (['closed', 'released'].includes(item.worker?.presence ?? '') && 'is closed already'),
     run: close,
+  },
+  {
+    key: 'p',
+    label: 'report',
+    whyNot: ({ run }) => !run && 'is in no run',
+    run: async ({ run }, ui) => ui.show('report', reportAsText(await ui.call('run_report', { run }))),
   },
   {
     key: 'h',

@@ -3,10 +3,13 @@
 import type { PlanStatus } from '../../../protocol/methods/status.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
 import { isFinal } from '../../../protocol/states.ts';
-import type { RunTotals, Spending, Usage } from '../../../protocol/usage.ts';
+import type { RunTotals, Spending } from '../../../protocol/usage.ts';
 import { countedTokens, elapsedOn } from '../../rules/spending.ts';
 import { describeDuration } from '../../text/duration.ts';
 import { shortTokens } from '../../text/tokens.ts';
+import { describeCost } from '../../text/usage.ts';
+
+export { describeUsage } from '../../text/usage.ts';
 
 /** Its task's, unless it is an earlier attempt. */
 export function spendingIn({ total, createdAt, changedAt, state, usage }: Dispatch): Spending {
@@ -19,10 +22,6 @@ function inSeconds(ms: number): string {
   return ms < 1000 ? '0s' : describeDuration(ms);
 }
 
-function describeCost(costUsd: number | null | undefined): string {
-  return costUsd ? `$${costUsd.toFixed(2)}` : '';
-}
-
 export function timeCell({ startedAt, endedAt }: Spending): string {
   return startedAt ? inSeconds((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)) : '';
 }
@@ -30,11 +29,6 @@ export function timeCell({ startedAt, endedAt }: Spending): string {
 /** The tokens that a limit counts. */
 export function tokensCell({ usage }: Pick<Spending, 'usage'>): string {
   return usage ? `${shortTokens(countedTokens(usage))} ${describeCost(usage.costUsd)}`.trimEnd() : '';
-}
-
-export function describeUsage({ inputTokens, cachedTokens, outputTokens, costUsd }: Usage): string {
-  const tokens = `${shortTokens(inputTokens)} tokens in, ${shortTokens(outputTokens)} out, ${shortTokens(cachedTokens)} cached`;
-  return [tokens, describeCost(costUsd)].filter(Boolean).join(', ');
 }
 
 /** Empty for a run that has had no work. */

@@ -1,6 +1,7 @@
 // The answers of `mcp --compact`: what the command line prints.
 
 import type { Method, Result } from '../../../protocol/methods.ts';
+import { reportAsMarkdown } from '../../report/markdown.ts';
 import { harmless, safeJson } from '../../text/escape.ts';
 import { renderChanged, renderClose, renderRestart, renderRetried, renderStarted, renderTold } from './changes.ts';
 import { scopeFor } from './commands.ts';
@@ -15,6 +16,8 @@ import { renderDone, renderHeartbeat, renderInbox, renderWhoami } from './worker
 type Arguments = Record<string, unknown>;
 
 const WIDTH = Number.POSITIVE_INFINITY;
+/** The whole answer goes into the coordinator's context. */
+const REPORT_CHARACTERS = 16_000;
 
 const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => string } = {
   brief: ({ text }) => text || 'No task yet.',
@@ -31,6 +34,7 @@ const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => strin
   status: (result, { run }) =>
     lines(...statusLines(result, { width: WIDTH, isDefaultRun: run === undefined, listsFinished: false })),
   results: (result, args) => renderResults(result, WIDTH, scopeFor(args.run)),
+  run_report: (result) => reportAsMarkdown(result, { maxCharacters: REPORT_CHARACTERS }),
   reply: ({ question }) => `answered ${question.worker}`,
   tell: renderTold,
   dispatch_show: renderDispatch,

@@ -14,6 +14,7 @@ import { relayHandlers } from './relay.ts';
 import { relayCodeHandlers } from './relay-code.ts';
 import { reportHandlers } from './reports.ts';
 import { restartHandlers } from './restart.ts';
+import { runReportHandlers } from './run-report.ts';
 import { runHandlers } from './runs.ts';
 import { statusHandlers } from './status.ts';
 import { taskHandlers } from './tasks.ts';
@@ -36,6 +37,7 @@ export const HANDLERS: Handlers<Method> = {
   ...reportHandlers,
   ...restartHandlers,
   ...runHandlers,
+  ...runReportHandlers,
   ...statusHandlers,
   ...taskHandlers,
   ...workerHandlers,

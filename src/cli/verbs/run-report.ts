@@ -1,0 +1,25 @@
+import { reportAsJunit } from '../../report/junit.ts';
+import { reportAsMarkdown } from '../../report/markdown.ts';
+import { RUN_OPTION, type Verb } from '../verb.ts';
+
+export const runReportVerb: Verb = {
+  name: 'report',
+  summary: 'Print a run for a pull request or for CI: what landed, what did not and why, and what needs a person',
+  operands: [],
+  options: {
+    format: { value: 'FORMAT', help: 'markdown (the default) or junit' },
+    full: { help: "Leave no task out of the Markdown, though it may then not fit a pull request's body" },
+    ...RUN_OPTION,
+  },
+  example: 'saidso report | gh pr create --head night --title Night --body-file -',
+  run(args) {
+    const format = args.choice('format', ['markdown', 'junit']);
+    if (format && args.has('json')) throw args.misuse('Give --format or --json, and not both.');
+    const maxCharacters = args.has('full') ? Number.POSITIVE_INFINITY : undefined;
+    return args.show(
+      'run_report',
+      {},
+      format === 'junit' ? reportAsJunit : (report) => reportAsMarkdown(report, { maxCharacters }),
+    );
+  },
+};
