@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { gone, isRunning, kill, until } from '../support/processes.ts';
+import { Repository } from '../support/repository.ts';
 import { activityOf, failureOf, historyOf, reachesTemporal, test, untilRetried } from './support.ts';
 
 /** A Temporal worker, a workflow, and its saidso worker, whose first phase has reached the server. */
@@ -70,6 +71,39 @@ describe('the result', () => {
     await kill(worker.pid);
     expect((await failureOf(workflow)).cause).toMatchObject({ type: 'exited', nonRetryable: true });
     expect([host.starts(), host.dispatches()]).toMatchObject([[worker.pid], [{ state: 'abandoned' }]]);
+  });
+
+  test('a worker that hangs fails the activity at its time limit', async ({ host }) => {
+    await host.temporalWorker();
+    const failure = await failureOf(await host.submit('api', { command: ['sleep', '600'], timeLimitMs: 500 }));
+    expect(failure.cause).toMatchObject({ type: 'limit_reached', nonRetryable: true });
+  });
+
+  test("a worktree's change is in the result, and can be reported and merged", async ({ world, host }) => {
+    const repo = Repository.create(world);
+    await host.temporalWorker();
+    const job = ['--task', 'Greet', '--check', 'test -s hello.txt', '--worktree', '--cwd', repo.path];
+    const { stdout } = await host.starter(...job, '--', 'sh', '-c', 'echo hello >hello.txt; saidso done');
+    const { run, commit } = JSON.parse(stdout);
+    expect(repo.git('show', `${commit}:hello.txt`)).toBe('hello');
+    const operator = await world.script('operator');
+    expect((await operator.plain('report', '--run', run)).stdout).toContain('1 succeeded');
+    await operator.saidso('run', 'join', run);
+    await operator.saidso('merge', 'worker', { cwd: repo.path });
+    expect(repo.read('hello.txt')).toBe('hello\n');
+  });
+
+  test('held work fails the activity, and is kept for a person to approve', async ({ world, host }) => {
+    const repo = Repository.create(world, { 'test/old.sh': 'false\n' });
+    await host.temporalWorker();
+    const command = ['sh', '-c', 'rm test/old.sh; saidso done --because "It is obsolete"'];
+    const { cause } = await failureOf(await host.submit('api', { command, worktree: true, cwd: repo.path }));
+    expect(cause).toMatchObject({ type: 'held', nonRetryable: true, message: 'held: It is obsolete' });
+    const operator = await world.script('operator');
+    await operator.saidso('run', 'join', cause.details[0].run);
+    await operator.saidso('task', 'approve', 'worker');
+    await operator.saidso('merge', 'worker', { cwd: repo.path });
+    expect(repo.git('ls-files')).toBe('');
   });
 
   test('a job that cannot start fails the activity for good', async ({ world, host }) => {

@@ -65,8 +65,18 @@ export function createActivities(saidso) {
 }
 
 /** No failure is retryable: a retry would only find the same dispatch. */
-function resultOf({ id, run, state, report, settledBy, reason, checks }, worktree) {
-  if (state === 'succeeded') return { run, dispatch: id, report, branch: worktree?.branch };
-  const [type, why] = settledBy === 'check' ? ['check_failed', checks.at(-1).tail] : [state, report?.summary ?? reason];
+function resultOf(dispatch, worktree) {
+  const { id, run, state, report, held, changes, usage } = dispatch;
+  if (state === 'succeeded' && !held)
+    return { run, dispatch: id, report, branch: worktree?.branch, commit: changes?.commit, usage };
+  const [type, why] = failureOf(dispatch);
   throw ApplicationFailure.nonRetryable(why ? `${type}: ${why}` : type, type, { run, dispatch: id });
+}
+
+function failureOf({ state, report, settledBy, reason, checks, held }) {
+  // Held work has passed its check, but only with its own edits to the tests, or with no change at all.
+  if (held) return ['held', held.reason];
+  if (settledBy === 'check') return ['check_failed', checks.at(-1).tail];
+  if (settledBy === 'limit') return ['limit_reached', reason];
+  return [state, report?.summary ?? reason];
 }
