@@ -3,8 +3,8 @@ import type { Dispatch, Question, Refusal, Report, Worker } from '../../../proto
 import type { State } from '../../../protocol/states.ts';
 import { age, describeActor, describeOptions, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
+import { describeUsage } from '../../text/usage.ts';
 import { dataLine, proofSection, UNPROVEN } from './proof.ts';
-import { describeUsage } from './spending.ts';
 import { type Colour, indent, lines, paint } from './style.ts';
 
 export const STATE_COLOURS: Partial<Record<State, Colour>> = {

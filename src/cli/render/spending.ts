@@ -9,8 +9,6 @@ import { describeDuration } from '../../text/duration.ts';
 import { shortTokens } from '../../text/tokens.ts';
 import { describeCost } from '../../text/usage.ts';
 
-export { describeUsage } from '../../text/usage.ts';
-
 /** Its task's, unless it is an earlier attempt. */
 export function spendingIn({ total, createdAt, changedAt, state, usage }: Dispatch): Spending {
   return (
