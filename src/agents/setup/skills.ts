@@ -46,6 +46,7 @@ In a sandbox, use the MCP tools of the same names, which \`saidso setup AGENT --
    \`\`\`
 
    With nobody watching, add \`time-limit: 8h\` and \`token-limit: 5M\`: at the top for the run, or under \`defaults\` for each task.
+   With \`review: codex\` under \`defaults\`, a second agent must approve each change.
    For one worker: \`saidso start NAME --agent claude --worktree --check 'npm test' --task TEXT\`.
 2. Run \`saidso wait\` until it says that nothing is at work. Exit status 4 means nothing yet: run it again. Deal with each event.
 
@@ -53,7 +54,7 @@ In a sandbox, use the MCP tools of the same names, which \`saidso setup AGENT --
    | --- | --- |
    | A question | \`saidso reply NAME TEXT\`. \`tell\` does not answer it |
    | A gate | It is your user's to decide. Then \`saidso task approve NAME\` |
-   | Held work | It changed its tests. Read its reason and \`saidso diff NAME\`, then \`saidso task approve NAME\`, or send it back |
+   | Held work | It changed its tests, or no review approved it. Read its reason and \`saidso diff NAME\`, then \`saidso task approve NAME\`, or send it back |
    | Work cannot land | The branch fails its own check, or your user's edits are in the way. Tell your user |
    | A failed task | Read \`saidso show NAME\`, then \`saidso task retry NAME --note TEXT\` |
    | A limit | A usage limit is waited out by itself. Only your user raises a limit on time or tokens, or gives \`--no-confine\` |
