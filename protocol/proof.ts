@@ -88,6 +88,7 @@ export const proof = z.object({
 export const prunedWorktree = worktree.extend({
   reason: z.string().optional().describe('Why it is still there'),
   host: label.optional(),
+  isFar: z.literal(true).optional().describe('It was on another host. These are the refs of the work that came home'),
   deletedRefs: z.array(z.string()).describe('Its branch and refs that had been merged'),
   keptRefs: z.array(z.string()).describe('Those that had not'),
 });

@@ -1,11 +1,15 @@
 import * as z from 'zod';
-import { count, id, label, word } from '../fields.ts';
+import { count, label, word } from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { launch } from '../placement.ts';
 import { commitId } from '../proof.ts';
 import type { Topic } from './declare.ts';
 
 const traits = { effect: 'refreshes' } as const;
+const bundle = z
+  .string()
+  .regex(/^\w{1,64}\/\w{26}$/)
+  .describe('Names what it is for, and then this try');
 const repository = word.describe('Its git directory on the far host');
 const known = z.array(commitId).max(LIMITS.listItems).describe('Some of the commits that the receiver has');
 const piece = z
@@ -40,27 +44,27 @@ export const relayCodeMethods = {
     result: z.object({ known: known.nullable().describe('Null if it has the commit') }),
   },
   relay_put: {
-    summary: 'Take the next piece of a bundle. The first piece drops any earlier bundle',
+    summary: 'Take the next piece of a bundle. The first piece drops any earlier try',
     traits,
-    params: z.object({ bundle: id, size: count, offset: count, piece }),
+    params: z.object({ bundle, size: count, offset: count, piece }),
     result: z.object({}),
   },
   relay_unbundle: {
     summary: "Add that bundle's objects to a repository, if it is whole and has the commit",
     traits,
-    params: z.object({ bundle: id, repository, commit: commitId }),
+    params: z.object({ bundle, repository, commit: commitId }),
     result: z.object({}),
   },
   relay_bundle: {
-    summary: 'Make a bundle of what the home lacks of a commit, in place of any earlier one',
+    summary: 'Make a bundle of what the home lacks of a commit, in place of any earlier try',
     traits,
-    params: z.object({ bundle: id, repository, commit: commitId, known }),
+    params: z.object({ bundle, repository, commit: commitId, known }),
     result: z.object({ size: count }),
   },
   relay_get: {
     summary: 'Read a piece of that bundle. After its last piece it is dropped',
     traits,
-    params: z.object({ bundle: id, offset: count, length: count.max(LIMITS.bundlePieceBytes) }),
+    params: z.object({ bundle, offset: count, length: count.max(LIMITS.bundlePieceBytes) }),
     result: z.object({ piece }),
   },
 } satisfies Topic;

@@ -1,20 +1,15 @@
 // Carries a commit from one repository to another in a git bundle, with only what the other lacks.
 
 import { hash } from 'node:crypto';
-import { mkdir, readdir, rename, stat, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
 import { allEnded, git, gitLines, tryGit } from './run.ts';
-import { deleteFolders } from './scratch.ts';
+import { deleteFolders, makeGitDir } from './scratch.ts';
 
 const RECENT = 450;
 const ROOTS = 50;
-
-/** Keeps the temporary names of two homes apart, and lets each clear away what its own crash left. */
-function ownName({ scratch }: Checkout): string {
-  return hash('sha256', scratch).slice(0, 12);
-}
 
 /** Those of the commits that the repository has. `--missing` keeps a partial clone from asking its remote for the rest. */
 export function presentAmong(repository: Checkout, commits: string[]): Promise<string[]> {
@@ -40,18 +35,28 @@ export async function knownCommits(repository: Checkout, { withRoots = false } =
   return [...new Set(lists.flat())];
 }
 
-/** Resolves to its size. Only one may be made at a time in a repository. `known` are commits that the receiver has. */
+/** Resolves to its size. `known` are commits that the receiver has. */
 export async function createBundle(repository: Checkout, file: string, commit: string, known: string[]): Promise<number> {
-  // git bundles only refs.
-  const ref = `refs/saidso/sending/${ownName(repository)}`;
-  const shared = await presentAmong(repository, known);
-  await git(repository, ['update-ref', ref, commit]);
+  // git bundles only refs. A HEAD of its own leaves none in the user's repository.
+  const place = { ...repository, gitDir: `${file}.git` };
   try {
-    await git(repository, ['bundle', 'create', '--quiet', file, ref, ...shared.map((each) => `^${each}`)]);
+    await makeGitDir(repository, place.gitDir);
+    await git(place, ['update-ref', '--no-deref', 'HEAD', commit]);
+    const shared = await presentAmong(repository, known);
+    await git(place, ['bundle', 'create', '--quiet', file, 'HEAD', ...shared.map((each) => `^${each}`), '--']);
   } finally {
-    await tryGit(repository, ['update-ref', '-d', ref]);
+    await deleteFolders(place.gitDir);
   }
   return (await stat(file)).size;
+}
+
+/** A new folder among the objects, with a prefix that git's own clean-up knows. It first deletes those that this home's earlier daemons left. */
+async function makeQuarantine({ scratch }: Checkout, objects: string): Promise<string> {
+  const ofHome = `tmp_saidso-${hash('sha256', scratch).slice(0, 12)}-`;
+  const ofDaemon = `${ofHome}${process.pid}-`;
+  const stale = (await readdir(objects)).filter((name) => name.startsWith(ofHome) && !name.startsWith(ofDaemon));
+  if (stale.length > 0) await deleteFolders(...stale.map((name) => join(objects, name)));
+  return mkdtemp(join(objects, ofDaemon));
 }
 
 function damaged(why: string): SaidsoError {
@@ -63,19 +68,17 @@ function damaged(why: string): SaidsoError {
 }
 
 /**
- * Adds a bundle's objects to the repository, but none unless it is whole and has the commit. Only one may be taken at a time.
+ * Adds a bundle's objects to the repository, but none unless it is whole and has the commit.
  * `isStrict` also refuses objects that git would not have made itself.
  */
 export async function takeBundle(repository: Checkout, file: string, commit: string, { isStrict = false } = {}): Promise<void> {
   const objects = join(repository.commonDir, 'objects');
-  // git's own clean-up knows this prefix.
-  const quarantine = join(objects, `tmp_saidso-${ownName(repository)}`);
+  const quarantine = await makeQuarantine(repository, objects);
   const apart = { ...repository, env: { ...repository.env, GIT_OBJECT_DIRECTORY: quarantine } };
   const read = (words: string[]): Promise<string> =>
     git(apart, words).catch((error) => {
       throw error instanceof SaidsoError && !error.details?.isDiskFull ? damaged(error.message) : error;
     });
-  await deleteFolders(quarantine);
   try {
     for (const folder of ['info', 'pack']) await mkdir(join(quarantine, folder), { recursive: true });
     await writeFile(join(quarantine, 'info/alternates'), '..\n');

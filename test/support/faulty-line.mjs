@@ -10,7 +10,7 @@ const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'inherit'] });
 const rulesFor = (direction) => JSON.parse((existsSync(file) && readFileSync(file, 'utf8')) || '{}')[direction] ?? {};
 
 async function pass(direction, body, write) {
-  const { replace = [], damages = 0, holdsAfter = Number.POSITIVE_INFINITY } = rulesFor(direction);
+  const { replace = [], passesUnder = 0, damages = 0, holdsAfter = Number.POSITIVE_INFINITY } = rulesFor(direction);
   const [, piece] = /"piece":"([^"]*)"/.exec(body) ?? [];
   let text = replace.reduce((each, [pattern, by]) => each.replace(new RegExp(pattern, 'g'), by), body);
   if (piece) {
@@ -20,7 +20,7 @@ async function pass(direction, body, write) {
     if (passed <= damages)
       text = text.replace(piece, `${piece.slice(0, at)}${piece[at] === 'A' ? 'B' : 'A'}${piece.slice(at + 1)}`);
     // Other frames go on meanwhile.
-    while (passed > holdsAfter && rulesFor(direction).holdsAfter !== undefined) await sleep(20);
+    while (passed > holdsAfter && piece.length >= passesUnder && rulesFor(direction).holdsAfter !== undefined) await sleep(20);
   }
   write(`Content-Length: ${Buffer.byteLength(text)}\r\n\r\n${text}`);
 }

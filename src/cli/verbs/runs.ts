@@ -29,10 +29,12 @@ function renderRuns({ runs }: Result<'run_list'>): string {
   return rows.length > 0 ? lines(...table(['RUN', 'ID', 'COORDINATOR', 'ACTIVE', 'AGE'], rows)) : 'No runs.';
 }
 
-function renderPruned({ path, host, reason, deletedRefs, keptRefs }: PrunedWorktree): string {
+function renderPruned({ path, host, repository, isFar, reason, deletedRefs, keptRefs }: PrunedWorktree): string {
   if (reason !== undefined) return '';
   return lines(
-    `removed the worktree ${oneLine(host ? `${host}:${path}` : path)}`,
+    isFar
+      ? `work from another host, in ${oneLine(repository)}`
+      : `removed the worktree ${oneLine(host ? `${host}:${path}` : path)}`,
     ...keptRefs.map((ref) => `  kept: ${oneLine(ref)}`),
     ...deletedRefs.map((ref) => `  deleted, as merged: ${oneLine(ref)}`),
   );

@@ -93,8 +93,13 @@ export const dispatchAppliers: Appliers<Handled> = {
 
   merged({ store, worker }, { dispatch }) {
     store.snapshots.markMerged(dispatch);
-    // The branch is at the run's home, so here the candidate stands for it.
-    const candidate = store.snapshots.versionsOf(worker.id).find(({ dispatchId }) => dispatchId === dispatch);
-    if (candidate && whereIs(worker).is === 'guest') store.worktrees.update(worker.id, { landedOn: candidate.commit });
+    const row = whereIs(worker).is === 'guest' ? store.worktrees.find(worker.id) : undefined;
+    if (!row) return;
+    // The branch is at the run's home, so here the candidate stands for it. The home also has the refs of the earlier candidates.
+    const commits = store.snapshots
+      .versionsOf(worker.id)
+      .flatMap(({ dispatchId, commit }) => (dispatchId <= dispatch ? commit : []));
+    const superseded = JSON.stringify([...new Set([...JSON.parse(row.superseded), ...commits])]);
+    store.worktrees.update(worker.id, { landedOn: commits.at(-1) ?? null, superseded });
   },
 };

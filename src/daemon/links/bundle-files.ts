@@ -1,6 +1,6 @@
-// The files of the bundles that cross a link. A link carries one at a time in each direction, so a new one drops what a cut has left.
+// The files of the bundles that cross a link. Each is in a folder for its purpose, so a new try drops what the last one left.
 
-import { appendFile, constants, mkdir, open, rm, statfs } from 'node:fs/promises';
+import { appendFile, constants, mkdir, open, rm, rmdir, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Context } from '../context.ts';
@@ -11,13 +11,23 @@ export function requireWithinLimit(size: number): number {
   return size;
 }
 
+function folderOf({ home }: Context, remoteId: string): string {
+  return join(home.scratch, `bundles-${remoteId}`);
+}
+
+/** For a link that has been opened anew: no transfer goes on from where it was cut. */
+export function dropBundles(ctx: Context, remoteId: string): Promise<void> {
+  return rm(folderOf(ctx, remoteId), { recursive: true, force: true, maxRetries: 3 });
+}
+
 export class BundleFile {
   readonly id: string;
   readonly path: string;
 
-  constructor({ home }: Context, remoteId: string, direction: 'in' | 'out', id: string) {
+  /** `id` is that folder's name, a slash, and a name for this try. */
+  constructor(ctx: Context, remoteId: string, id: string) {
     this.id = id;
-    this.path = join(home.scratch, `bundles-${remoteId}`, direction, id);
+    this.path = join(folderOf(ctx, remoteId), id);
   }
 
   /** A bundle that will not fit is refused before it is sent. It needs room twice: as it arrives, and in the repository. */
@@ -48,7 +58,9 @@ export class BundleFile {
     }
   }
 
-  remove(): Promise<void> {
-    return rm(this.path, { force: true });
+  async remove(): Promise<void> {
+    await rm(this.path, { force: true });
+    // A later try may be in the folder by now.
+    await rmdir(dirname(this.path)).catch(() => {});
   }
 }

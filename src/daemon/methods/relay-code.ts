@@ -16,7 +16,7 @@ import { planWorktree } from '../worktrees/making.ts';
 import { checkoutAt } from '../worktrees/rows.ts';
 import { relayOf } from './relay.ts';
 
-/** The home waits for room, where it would give up on any other error. A file that has gone shows that this daemon is a new one. */
+/** The home waits for room, where it would give up on any other error. A file that has gone was dropped after a cut. */
 async function transferring<T>(file: BundleFile, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
@@ -31,8 +31,8 @@ function placeOf(call: Call, commonDir: string): Checkout {
   return repositoryAt(call.ctx, relayOf(call).callerFor(), commonDir);
 }
 
-function fileOf(call: Call, direction: 'in' | 'out', bundle: string): BundleFile {
-  return new BundleFile(call.ctx, relayOf(call).homeId, direction, bundle);
+function fileOf(call: Call, bundle: string): BundleFile {
+  return new BundleFile(call.ctx, relayOf(call).homeId, bundle);
 }
 
 export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
@@ -61,7 +61,7 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
   },
 
   relay_put(call, { bundle, size, offset, piece }) {
-    const file = fileOf(call, 'in', bundle);
+    const file = fileOf(call, bundle);
     return transferring(file, async () => {
       if (offset === 0) await file.begin(size);
       await file.append(offset, piece);
@@ -70,10 +70,10 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
   },
 
   relay_unbundle(call, { bundle, repository, commit }) {
-    const [file, place] = [fileOf(call, 'in', bundle), placeOf(call, repository)];
+    const [file, place] = [fileOf(call, bundle), placeOf(call, repository)];
     return transferring(file, async () => {
       if (!existsSync(file.path)) throw codeErrors.cut();
-      await call.ctx.locks.inTurn(`unbundling ${repository}`, () => takeBundle(place, file.path, commit));
+      await takeBundle(place, file.path, commit);
       await noteReceived(call.ctx, place, commit);
       await file.remove();
       return {};
@@ -81,16 +81,15 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
   },
 
   relay_bundle(call, { bundle, repository, commit, known }) {
-    const [file, place] = [fileOf(call, 'out', bundle), placeOf(call, repository)];
+    const [file, place] = [fileOf(call, bundle), placeOf(call, repository)];
     return transferring(file, async () => {
       await file.begin();
-      const size = await call.ctx.locks.inTurn(`bundling ${repository}`, () => createBundle(place, file.path, commit, known));
-      return { size: requireWithinLimit(size) };
+      return { size: requireWithinLimit(await createBundle(place, file.path, commit, known)) };
     });
   },
 
   relay_get(call, { bundle, offset, length }) {
-    const file = fileOf(call, 'out', bundle);
+    const file = fileOf(call, bundle);
     return transferring(file, async () => {
       const { piece, isLast } = await file.read(offset, length);
       if (isLast) await file.remove();

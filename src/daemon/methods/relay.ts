@@ -3,6 +3,7 @@
 import type { relayMethods } from '../../../protocol/methods/relay.ts';
 import { FEATURES, RELAY_VERSION } from '../../../protocol/version.ts';
 import { refuseWorkers } from '../access/ownership.ts';
+import { dropBundles } from '../links/bundle-files.ts';
 import { acknowledgePull, pull, welcomeHome } from '../links/far/history.ts';
 import { removeUnusedMirrors } from '../links/far/mirrors.ts';
 import { checkPlacement, combineForHome, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
@@ -39,14 +40,16 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
     });
   },
 
-  relay_attach(call, home) {
+  async relay_attach(call, home) {
     const { ctx, services, connection } = call;
-    return call.step((actor) => {
+    const welcome = await call.step((actor) => {
       refuseWorkers(ctx, actor, 'use links');
       const farHomeId = welcomeHome(ctx, home);
       ctx.store.db.afterCommit(() => services.inbound.attach(home.link, connection));
       return { farHomeId, protocol: RELAY_VERSION as typeof RELAY_VERSION, features: [...FEATURES] };
     });
+    await dropBundles(ctx, home.link).catch((err) => ctx.log.warn({ err }, 'bundles could not be deleted'));
+    return welcome;
   },
 
   async relay_push(call, { items }) {

@@ -199,7 +199,7 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
   // A repository that has gone, or is busy, only keeps its refs.
   const deletedRefs = await ctx.locks.inTurn(row.commonDir, deleteRefs).catch(() => []);
   const keptRefs = await refsLeftBy(historyOf(worktree), row.path, row.branch).catch(() => []);
-  return { ...summary, keptAt, deletedRefs, keptRefs };
+  return { ...summary, keptAt, deletedRefs, keptRefs, ...(row.kind === 'far' && { isFar: true }) };
 }
 
 /** For the worktrees of runs that have been pruned, or only those of one home. One that must be kept is tried again next time. */

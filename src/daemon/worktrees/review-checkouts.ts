@@ -21,7 +21,7 @@ import { worktreeErrors } from '../wording/worktrees.ts';
 import { addAndBuild, newRow } from './making.ts';
 import { checkoutOf, originOf } from './rows.ts';
 
-/** The changed files that would configure the reviewer's agent, or that its command would run. */
+/** The changed files that would configure the reviewer's agent, that its command would run, or that could hide lines from its `git diff`. */
 async function reviewersFiles(
   history: Checkout,
   { agent, command = [] }: Launch,
@@ -29,12 +29,14 @@ async function reviewersFiles(
   folder: string,
 ): Promise<NamedDifference[]> {
   const files = await namedDifferences(history, base, commit);
-  if (agent ?? agentNamed(basename(command[0] ?? ''))) return files.filter(({ name }) => isAgentFile(name));
+  const own = (isOwn: (name: string) => boolean): NamedDifference[] =>
+    files.filter(({ name }) => basename(name) === '.gitattributes' || isOwn(name));
+  if (agent ?? agentNamed(basename(command[0] ?? ''))) return own(isAgentFile);
   const started = await definitionChanges(command.map(quote).join(' '), folder, {
     paths: files.map(({ name }) => name).filter((name) => !isRunnerConfig(name)),
     read: (version, path) => textIn(history, version === 'before' ? base : commit, path),
   });
-  return files.filter(({ name }) => started.includes(name));
+  return own((name) => started.includes(name));
 }
 
 /**

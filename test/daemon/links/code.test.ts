@@ -173,6 +173,24 @@ test('a far task is reviewed on its host, in a window there if it had one', asyn
   const results = await scene.plan({ [name]: task }, { land: 'night', jobs: 1 });
   expect([results[name].reviews.length, scene.repo.git('show', 'night:price')]).toEqual([2, 'cents']);
   expect(scene.lines('places')).toEqual(Array(2).fill(`${scene.far.home} tmux`));
+
+  const [reported] = (await scene.ok('report')).tasks;
+  expect(reported).toMatchObject({
+    host: 'far',
+    outcome: 'landed',
+    attempts: { length: 2 },
+    reviewer: { attempts: { length: 2 } },
+  });
+  expect((await scene.plain('report')).stdout).toMatch(
+    /approved in round 2.*```mermaid.*Review 1, changes asked: `Not yet`\n {2}- `price:1`: `Use cents`/s,
+  );
+
+  const { worktrees } = await pruneAll(scene.coordinator);
+  expect(worktrees.map(({ isFar, keptRefs }) => [isFar, keptRefs.length])).toEqual([
+    [true, 1],
+    [undefined, 0],
+  ]);
+  expect(readdirSync(join(scene.far.home, 'repositories'), { recursive: true })).toHaveLength(1);
 });
 
 test('a failed or an accepted report brings its candidate too', async ({ world }) => {

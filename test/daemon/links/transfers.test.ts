@@ -15,8 +15,7 @@ const FILES = { ...LIBRARY, big: randomBytes(BYTES) };
 /** Its base goes down, and its change comes up, each in many pieces. */
 const bulky = (scene) => ({ a: does(`${scene.notes('runs')}; head -c ${BYTES} /dev/urandom > new; cp big copy`, THERE) });
 
-const debrisIn = (folder) =>
-  readdirSync(folder, { recursive: true }).filter((path) => /tmp_|sending\/.|bundles-.*\/.*\/./.test(path));
+const debrisIn = (folder) => readdirSync(folder, { recursive: true }).filter((path) => /tmp_|bundles-.*\/./.test(path));
 
 async function expectLandedOnce(world, scene) {
   expect((await scene.results()).a.landing.state).toBe('landed');
@@ -65,13 +64,15 @@ test("a task runs until its candidate is home, though its worker has gone, and o
   const scene = await farScene(world, { files: FILES, overSsh: true });
   const { coordinator, far, line } = scene;
   const other = await far.start('other');
-  line.set({ up: { holdsAfter: 2 } });
+  line.set({ up: { holdsAfter: 2, passesUnder: 5000 } });
   await scene.give({ ...bulky(scene), b: writes('b', { after: ['a'] }) });
   await line.isHolding('up', 2);
   await other.saidso('heartbeat', '--phase', 'busy');
   await expect.poll(async () => (await coordinator.dispatchOf(other)).phase).toBe('busy');
   await other.saidso('done');
   await coordinator.sees(other, 'succeeded');
+  await scene.give({ small: writes('small', THERE) });
+  await becomes(coordinator, 'small', 'succeeded');
   expect(await taskNamed(coordinator, 'a')).toMatchObject({ state: 'running', cause: 'arriving' });
   await scene.refused('conflict', 'merge', 'a');
   line.set({});

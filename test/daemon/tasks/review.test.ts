@@ -268,10 +268,11 @@ test('a reviewer opens in a window where its author did, in the same subfolder',
   expect([critic.cwd.endsWith('/pkg'), readdirSync(critic.cwd)]).toEqual([true, ['a.txt', 'x']]);
 });
 
-test('a long diff is listed, and left to git', async ({ world }) => {
+test('a long diff is listed, and left to git, from which the author cannot hide it', async ({ world }) => {
   const scene = await landingScene(world);
-  await scene.plan({ a: does('seq 900000 > big', reviewedBy(`saidso brief > ${world.path('brief')}; ${APPROVES}`)) });
-  expect(read(world, 'brief')).toMatch(/\(git diff \w{40} \w{40}\):\nIt is too long.*> {2}big \| 900000/s);
+  const reads = `saidso brief > ${world.path('brief')}; git diff $SAIDSO_BASE HEAD | grep -qx +900000 && ${APPROVES}`;
+  await scene.plan({ a: does("seq 900000 > big; echo '* -diff' > .gitattributes", reviewedBy(reads)) });
+  expect(read(world, 'brief')).toMatch(/\(git diff \w{40} \w{40}\):\nIt is too long.*> {2}big +\| 900000/s);
 });
 
 test('a review that cannot work is refused when it is given', async ({ world }) => {

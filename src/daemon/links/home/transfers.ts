@@ -1,5 +1,6 @@
 // Sends a commit to a far host, or fetches one from it. The home leads both, one piece at a time, so whatever else crosses the link
-// waits behind one piece at most. A transfer that is cut is made again from its start by whoever needs the commit.
+// passes in between. A transfer that is cut is made again from its start by whoever needs the commit.
+import { hash } from 'node:crypto';
 
 import { SaidsoError, systemCode } from '../../../../protocol/errors.ts';
 import { LIMITS } from '../../../../protocol/limits.ts';
@@ -33,16 +34,11 @@ async function inPieces(size: number, carry: (offset: number, length: number) =>
   }
 }
 
-/** Takes its turn on the link, so tasks that need the same commits send them once. A damaged bundle is sent again. */
-function transfer(
-  ctx: Context,
-  link: Uplink,
-  direction: 'in' | 'out',
-  carry: (file: BundleFile) => Promise<void>,
-): Promise<void> {
-  return ctx.locks.inTurn(`bundles ${direction} ${link.id}`, async () => {
+/** Transfers with the same `purpose` take turns, so commits that several tasks need are sent once. A damaged bundle is sent again. */
+function transfer(ctx: Context, link: Uplink, purpose: string, carry: (file: BundleFile) => Promise<void>): Promise<void> {
+  return ctx.locks.inTurn(`${link.id} ${purpose}`, async () => {
     for (let tries = 1; ; tries++) {
-      const file = new BundleFile(ctx, link.id, direction, newId());
+      const file = new BundleFile(ctx, link.id, `${hash('sha256', purpose).slice(0, 32)}/${newId()}`);
       try {
         return await carry(file);
       } catch (error) {
@@ -66,13 +62,11 @@ export function ask<M extends Method>(link: Uplink, method: M, params: Params<M>
 
 /** `repository` is the git directory there. */
 export function sendCommit(ctx: Context, link: Uplink, from: Checkout, repository: string, commit: string): Promise<void> {
-  return transfer(ctx, link, 'out', async (file) => {
+  return transfer(ctx, link, `sending to ${repository}`, async (file) => {
     const { known } = await ask(link, 'relay_offer', { repository, commit });
     if (known === null) return;
     await file.begin();
-    const size = await ctx.locks.inTurn(`bundling ${from.commonDir}`, () =>
-      createBundle(historyOf(from), file.path, commit, known),
-    );
+    const size = await createBundle(historyOf(from), file.path, commit, known);
     await inPieces(size, async (offset, length) => {
       await ask(link, 'relay_put', { bundle: file.id, size, offset, piece: (await file.read(offset, length)).piece });
     });
@@ -91,7 +85,7 @@ export function fetchCommit(
   base?: string,
 ): Promise<void> {
   const history = historyOf(into);
-  return transfer(ctx, link, 'in', async (file) => {
+  return transfer(ctx, link, `fetching ${commit}`, async (file) => {
     if (await hasWhole(history, commit)) return;
     const known = [...(await presentAmong(history, base ? [base] : [])), ...(await knownCommits(history))];
     const { size } = await ask(link, 'relay_bundle', { bundle: file.id, repository, commit, known });
@@ -99,7 +93,7 @@ export function fetchCommit(
     await inPieces(size, async (offset, length) =>
       file.append(offset, (await ask(link, 'relay_get', { bundle: file.id, offset, length })).piece),
     );
-    await ctx.locks.inTurn(`unbundling ${into.commonDir}`, () => takeBundle(history, file.path, commit, { isStrict: true }));
+    await takeBundle(history, file.path, commit, { isStrict: true });
     ctx.log.info({ link: link.name, bytes: size }, 'commits fetched');
   });
 }
