@@ -25,6 +25,7 @@ export const launch = z.object({
   check: shellLine.optional().describe("Its task's check. An agent may run it, and a worktree with no set-up gets its install"),
   confine: z.boolean().optional().describe("Its task's, or true for a task that follows confined work"),
   isTask: z.boolean().optional().describe('Its worktree is kept for a retry, unless it succeeds'),
+  files: commitId.optional().describe("An earlier attempt's work on top of `base`, which a new worktree begins with"),
   subject: subject.optional().describe('For a reviewer, which opens where the author did, in a throw-away checkout'),
 });
 

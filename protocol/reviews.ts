@@ -6,7 +6,7 @@ const comment = z.object({
   line: z.int().min(1).optional().describe('A line of that file, as the change leaves it'),
   text: z.string(),
 });
-const verdict = z.enum(['approve', 'changes']);
+export const verdict = z.enum(['approve', 'changes']);
 
 /** The `data` of a reviewer's report. */
 export const reviewData = z.object({ verdict, comments: z.array(comment).optional() });

@@ -6,7 +6,7 @@ import { landing } from './landing.ts';
 import { LIMITS } from './limits.ts';
 import { optionShape } from './options.ts';
 import { held } from './proof.ts';
-import { review } from './reviews.ts';
+import { review, verdict } from './reviews.ts';
 import { TASK_CAUSES, TASK_STATES } from './states.ts';
 import { EVERY_SCOPE } from './terms.ts';
 import { spending } from './usage.ts';
@@ -27,6 +27,8 @@ export const taskLanding = landing.nullable().describe('Null until its work is g
 
 export const taskReviews = z.array(review).describe('Of all its attempts, oldest first');
 
+export const taskVerdict = verdict.nullable().describe('Of the review of its newest attempt. Null if that has had none');
+
 export const task = z.object({
   name: z.string(),
   state: taskState,
@@ -37,6 +39,7 @@ export const task = z.object({
   held: taskHeld,
   landing: taskLanding,
   reviews: taskReviews,
+  verdict: taskVerdict,
   ...spending.shape,
   gate: z.string().optional().describe('The start of its question, while that is not approved'),
   host: z.string().optional(),

@@ -40,8 +40,8 @@ export const relayCodeMethods = {
   relay_offer: {
     summary: 'Say whether a repository has a commit, and if not, what it does have',
     traits: { effect: 'reads' },
-    params: z.object({ repository, commit: commitId }),
-    result: z.object({ known: known.nullable().describe('Null if it has the commit') }),
+    params: z.object({ repository, commit: commitId, ancestors: z.array(commitId).max(LIMITS.listItems) }),
+    result: z.object({ known: known.nullable().describe('Null if it has the commit'), isShallow: z.boolean() }),
   },
   relay_put: {
     summary: 'Take the next piece of a bundle. The first piece drops any earlier try',

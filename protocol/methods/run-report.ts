@@ -4,7 +4,7 @@ import { need } from '../needs.ts';
 import { exit } from '../objects.ts';
 import { changes } from '../proof.ts';
 import { STATES, TASK_STATES } from '../states.ts';
-import { taskCause, taskHeld, taskLanding, taskReviews } from '../tasks.ts';
+import { taskCause, taskHeld, taskLanding, taskReviews, taskVerdict } from '../tasks.ts';
 import { runTotals, spending, usage } from '../usage.ts';
 import type { Topic } from './declare.ts';
 
@@ -49,6 +49,7 @@ const reportedTask = z.object({
     .nullable()
     .describe('In its newest attempt. Null if it has no check'),
   reviews: taskReviews,
+  verdict: taskVerdict,
   attempts,
   ...spending.shape,
   reviewer: z

@@ -18,7 +18,7 @@ import { report, run } from '../objects.ts';
 import { callerVariables, optionShape, runOptionShape } from '../options.ts';
 import { proof } from '../proof.ts';
 import { STATES, TASK_STATES } from '../states.ts';
-import { jobs, task, taskCause, taskCounts, taskHeld, taskLanding, taskReviews, taskSpec } from '../tasks.ts';
+import { jobs, task, taskCause, taskCounts, taskHeld, taskLanding, taskReviews, taskSpec, taskVerdict } from '../tasks.ts';
 import { TERMS, WORK } from '../terms.ts';
 import { runTotals, spending } from '../usage.ts';
 import type { Topic } from './declare.ts';
@@ -141,6 +141,7 @@ export const taskMethods = {
           held: taskHeld,
           landing: taskLanding,
           reviews: taskReviews,
+          verdict: taskVerdict,
           ...spending.shape,
           refusal: z.string().optional().describe('The id of a refused report, which `accept` could settle it with'),
           proof: proof.optional(),

@@ -111,3 +111,16 @@ export function withOwnSearchPaths(
     result.PYTHONPATH = [...new Set([...editable, ...(result.PYTHONPATH ? result.PYTHONPATH.split(':') : [])])].join(':');
   return result;
 }
+
+/** For a reviewer, which must find no program or module in the files that it reviews. A relative entry is taken from the user's `folder`. */
+export function withUsersSearchPaths(env: Record<string, string>, folder: string): Record<string, string> {
+  const anchored = (list: string): string =>
+    list
+      .split(':')
+      .map((entry) => (isAbsolute(entry) ? entry : resolve(folder, entry)))
+      .join(':');
+  const isSearched = (name: string): boolean => LIST.test(name) && name !== 'MANPATH';
+  return Object.fromEntries(
+    Object.entries(env).map(([name, value]) => [name, value && isSearched(name) ? anchored(value) : value]),
+  );
+}

@@ -1,6 +1,7 @@
 // Carries a commit from one repository to another in a git bundle, with only what the other lacks.
 
 import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
@@ -8,7 +9,8 @@ import type { Checkout } from './checkout.ts';
 import { allEnded, git, gitLines, tryGit } from './run.ts';
 import { deleteFolders, makeGitDir } from './scratch.ts';
 
-const RECENT = 450;
+/** Three lists of this length fit one list on the wire. */
+const RECENT = 330;
 const ROOTS = 50;
 
 /** Those of the commits that the repository has. `--missing` keeps a partial clone from asking its remote for the rest. */
@@ -33,6 +35,16 @@ export async function knownCommits(repository: Checkout, { withRoots = false } =
     withRoots ? list(ROOTS, '--max-parents=0', 'HEAD') : [],
   ]);
   return [...new Set(lists.flat())];
+}
+
+/** What a sender offers, because a receiver that is far ahead would name none of these by itself. */
+export function recentAncestors(repository: Checkout, commit: string): Promise<string[]> {
+  return gitLines(repository, ['rev-list', `--max-count=${RECENT}`, commit, '--']);
+}
+
+/** A shallow clone may have a commit without its history, and git leaves the history of a known commit out of a bundle. */
+export function isShallow({ commonDir }: Checkout): boolean {
+  return existsSync(join(commonDir, 'shallow'));
 }
 
 /** Resolves to its size. `known` are commits that the receiver has. */

@@ -13,6 +13,9 @@ export interface ChangedFile {
 
 export const DIFF = ['diff-tree', '-r', '--no-ext-diff', '--no-textconv', '--ignore-submodules=none'];
 
+/** Whatever the user's settings say. */
+export const GREP = ['grep', '--no-color', '--no-line-number', '--no-column', '--basic-regexp'];
+
 export async function changedFiles(place: GitPlace, from: string, to: string): Promise<ChangedFile[]> {
   const output = await git(place, [...DIFF, '-z', '--numstat', '--no-renames', from, to]);
   const lines = (given = '-'): number | null => (given === '-' ? null : Number(given));
@@ -68,7 +71,7 @@ export function patchOf(
 export async function countLines(place: GitPlace, commit: string, path: string): Promise<number> {
   const { status, stdout, stderr } = await tryGit(place, [
     '--literal-pathspecs',
-    'grep',
+    ...GREP,
     '--text',
     '-hc',
     '-e',

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Checkout } from './checkout.ts';
-import { DIFF, textIn } from './differences.ts';
+import { DIFF, GREP, textIn } from './differences.ts';
 import { submodulesIn } from './nested.ts';
 import { asInput, fieldsOf, nameSome, shownPath } from './paths.ts';
 import type { GitPlace } from './run.ts';
@@ -15,7 +15,7 @@ const FILTERS = { lfs: 'Git LFS', 'git-crypt': 'git-crypt', crypt: 'transcrypt' 
 /** What a checkout of this commit needs beside its objects, in words. Undefined if it needs nothing. */
 export async function outsideContentOf(history: GitPlace, commit: string): Promise<string | undefined> {
   const { status, stdout, stderr } = await tryGit(history, [
-    'grep',
+    ...GREP,
     '-h',
     '-e',
     'filter=',

@@ -5,6 +5,7 @@ import type { ReportedTask, RunReport } from '../../protocol/methods/run-report.
 import { countedTokens } from '../rules/spending.ts';
 import { describeDuration } from '../text/duration.ts';
 import { plural } from '../text/plural.ts';
+import { describeReviews } from '../text/reviews.ts';
 import { shortTokens } from '../text/tokens.ts';
 import { describeCost } from '../text/usage.ts';
 import { headline, needItems, overview } from './overview.ts';
@@ -19,7 +20,6 @@ import {
   outcomeWord,
   shortCommit,
   taskDetails,
-  verdictWord,
   worstFirst,
 } from './task.ts';
 import { LEGEND, timelineOf } from './timeline.ts';
@@ -63,10 +63,7 @@ function columnsOf({ at }: RunReport, quote: Quoting): Record<string, (task: Rep
     Change: ({ changes }) => changes && describeSize(changes),
     Check: ({ check }) => check && describeCheckState(check),
     'Test edits': ({ changes }) => changes && changes.tests.length > 0 && plural(changes.tests.length, 'file'),
-    Review: ({ reviews }) => {
-      const last = reviews.at(-1);
-      return last && `${verdictWord(last)}${reviews.length > 1 ? ` in round ${reviews.length}` : ''}`;
-    },
+    Review: (task) => describeReviews(task) || (task.reviewer && 'none'),
     Attempts: ({ attempts }) => attempts.length > 0 && String(attempts.length),
     Time: (task) => task.startedAt && describeDuration(elapsedMs(task, at)),
     Tokens: ({ usage }) => usage && shortTokens(countedTokens(usage)),

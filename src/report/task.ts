@@ -5,6 +5,7 @@ import type { Review } from '../../protocol/reviews.ts';
 import type { Spending } from '../../protocol/usage.ts';
 import { describeDuration } from '../text/duration.ts';
 import { plural } from '../text/plural.ts';
+import { verdictWord } from '../text/reviews.ts';
 import { describeUsage } from '../text/usage.ts';
 import type { Quoting } from './quoting.ts';
 
@@ -72,10 +73,6 @@ export function describeSize({ fileCount, added, removed }: NonNullable<Reported
   return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
 }
 
-export function verdictWord({ verdict }: Review): string {
-  return verdict === 'approve' ? 'approved' : 'changes asked';
-}
-
 function checkItem(check: NonNullable<ReportedTask['check']>, quote: Quoting): string {
   const { command, exit, output } = check;
   const how = exit?.signal ? `, on ${quote.line(exit.signal)}` : exit?.code ? `, with status ${exit.code}` : '';
@@ -115,6 +112,7 @@ export function taskDetails(task: ReportedTask, report: RunReport, quote: Quotin
     heldPaths.length > 0 && `Held for: ${someOf(heldPaths, LISTED_PATHS, quote)}`,
     because && because !== why && `The worker's reason: ${quote.line(because)}`,
     ...reviewItems(reviews, quote),
+    reviewer && task.verdict === null && 'Its newest attempt has no verdict from a reviewer',
     reviewer && `Reviewer ${quote.line(reviewer.name)}: ${describeSpending(reviewer, report.at)}`,
     host && `Host: ${quote.line(host)}`,
   ];

@@ -68,6 +68,8 @@ export interface TaskOrigin {
   checkout?: string | undefined;
   /** That checkout's HEAD. It is the base only if the task's `cwd` turns out to be a clone of the same repository. */
   head?: string | undefined;
+  /** For work given by hand: the dispatch with which a review last sent it back to a process that was still alive. */
+  sentToLive?: string | undefined;
   /** For a reviewer's task: the dispatch whose work it reads. */
   reviews?: string | undefined;
 }

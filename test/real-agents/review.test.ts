@@ -2,9 +2,11 @@ import { expect } from 'vitest';
 import { CHECK, LIBRARY } from '../support/landing.ts';
 import { planFile } from '../support/plans.ts';
 import { Repository } from '../support/repository.ts';
+import { asks, reviewedBy } from '../support/reviews.ts';
+import { awaiting, touch } from '../support/scenes.ts';
 import { test } from '../support/world.ts';
 import { AGENTS } from './agents.ts';
-import { PLACES, staged } from './stage.ts';
+import { becomes, PLACES, staged } from './stage.ts';
 
 test.for(PLACES)('Codex reviews Claude Code %s, asks for a change, and approves', ([, place], { world }) =>
   staged('claude', async ({ coordinator, model, project }) => {
@@ -60,4 +62,28 @@ test.for(PLACES)('Codex reviews Claude Code %s, asks for a change, and approves'
     expect([reviews.map(({ verdict }) => verdict), repo.git('show', 'night:price')]).toEqual([['changes', 'approve'], 'cents']);
     expect(repo.git('log', '-1', 'night')).toContain('Saidso-Review: price.review');
   })({ world }),
+);
+
+test(
+  'Codex, started by hand and idle at its prompt, is woken for a send-back',
+  staged('codex', async ({ coordinator, model, project, agentOf }, world) => {
+    const repo = new Repository(world, project);
+    repo.commit(LIBRARY);
+    const place = { cwd: project, tmuxSession: 'agents', tmuxSocket: world.tmuxSocket(), env: world.env };
+    const reviewer = reviewedBy(`${awaiting(world, 'go')}; ${asks}`);
+    const { dispatch } = await coordinator.call('start', {
+      name: 'price',
+      task: 'Add a price.',
+      agent: 'codex',
+      worktree: true,
+      ...place,
+      ...reviewer,
+    });
+    (await model.next()).call(...AGENTS.codex.shell('echo floats > price'));
+    (await model.next()).call(/saidso.*[_ ]worker_done$/, { outcome: 'succeeded', dispatch: dispatch.id });
+    (await model.next()).say('Reported.');
+    await becomes({ agentOf }, 'price', 'idle');
+    touch(world, 'go');
+    expect((await model.next()).news).toContain('price:1: Use cents');
+  }),
 );

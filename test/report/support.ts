@@ -16,7 +16,17 @@ export function task(name, more = {}) {
   const { attempts = [attempt(0, 10)], outcome = 'succeeded' } = more;
   return {
     ...{ name, isTask: true, host: null, outcome, state: 'succeeded', cause: null, reason: null, summary: null, because: null },
-    ...{ held: null, landing: null, changes: null, check: null, reviews: [], reviewer: null, usage: null, attempts },
+    ...{
+      held: null,
+      landing: null,
+      changes: null,
+      check: null,
+      reviews: [],
+      verdict: null,
+      reviewer: null,
+      usage: null,
+      attempts,
+    },
     ...{ startedAt: attempts[0]?.startedAt ?? null, endedAt: attempts.at(-1)?.endedAt ?? null, ...more },
   };
 }

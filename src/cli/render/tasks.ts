@@ -6,6 +6,7 @@ import type { TaskState } from '../../../protocol/states.ts';
 import type { Task, TaskCounts } from '../../../protocol/tasks.ts';
 import { oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
+import { describeReviews } from '../../text/reviews.ts';
 import { command } from './commands.ts';
 import { STATE_COLOURS } from './dispatch.ts';
 import { landingCell, landingLine, landLines } from './landing.ts';
@@ -89,20 +90,14 @@ export function taskTree(tasks: Task[], width: number): string[] {
   return table(['TASK', 'STATE', 'LANDING', 'HOST', 'WHY'], rows, width, 'WHY');
 }
 
-/** The newest verdict, and how many there were. */
-function reviewCell(reviews: Outcome['reviews']): string {
-  const word = { approve: 'approved', changes: 'changes', none: '' }[reviews.at(-1)?.verdict ?? 'none'];
-  return reviews.length > 1 ? `${word} (${reviews.length})` : word;
-}
-
 function outcomeCells(outcome: Outcome): Cell[] {
-  const { name, state, report, reason, refusal, proof, held, landing, reviews } = outcome;
+  const { name, state, report, reason, refusal, proof, held, landing } = outcome;
   const isChecked = state === 'succeeded' && (proof?.checkRuns ?? 0) > 0;
   return [
     name,
     stateCell(held ? 'held' : state),
     isChecked ? 'passed' : '',
-    reviewCell(reviews),
+    describeReviews(outcome),
     proof?.changes ? describeSize(proof.changes) : '',
     landingCell(landing),
     timeCell(outcome),

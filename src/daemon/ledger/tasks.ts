@@ -121,7 +121,9 @@ interface Failure {
 
 /** Returns whether it will be tried again. */
 export function failTask(ctx: Context, task: TaskRow, { cause, why }: Failure, patch: TaskPatch = {}): boolean {
-  const isExcused = cause === 'usage_limit' && policyOf(task).isScheduled;
+  // A process that a review's send-back found alive may have been about to exit.
+  const wasLeaving = cause === 'exited' && task.rounds > 0 && JSON.parse(task.origin).sentToLive === task.dispatchId;
+  const isExcused = wasLeaving || (cause === 'usage_limit' && policyOf(task).isScheduled);
   const isRetried = isExcused || task.failures < task.retries;
   const reason = salvageText(why, 4 * LIMITS.labelBytes);
   const retry = isRetried && ({ state: 'queued', isAttemptOpen: 0 } as const);

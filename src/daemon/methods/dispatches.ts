@@ -20,6 +20,7 @@ import { awaitRequeued, retry } from '../rpc/retrying.ts';
 import { beginAttempt, orderFor } from '../tasks/attempt.ts';
 import { programOf, requireMetered } from '../tasks/budgets.ts';
 import { requireSoundOptions } from '../tasks/retry.ts';
+import { requireReviewer } from '../tasks/reviews.ts';
 import { requireConfinableFor } from '../tasks/vetting.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { describeCancelledRuns } from '../views/spending.ts';
@@ -81,10 +82,11 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
   async dispatch(call, params) {
     const { ctx, services } = call;
     const order = orderFor(params.task, params);
-    const find = (actor: Requester): WorkerRow => requireAvailable(ctx, actor, ownedWorker(ctx, actor, params));
+    const find = (actor: Requester): WorkerRow => requireAvailable(ctx, actor, ownedWorker(ctx, actor, params), params);
     const given = await call.preparedChange(find, async (worker) => {
       requireMetered(worker.name, requireSoundOptions(params, worker), programOf(ctx, worker));
       await requireConfinableFor(ctx, services.links, worker, params, () => callerOf(call, params));
+      requireReviewer(ctx, worker.runId, worker, params, () => callerOf(call, params));
       if (params.inject) await injectOnItsHost(ctx, services.links, worker);
       const result = await beginAttempt(ctx, { worker, readCaller: () => callerOf(call, params), order }, (write) =>
         call.change((actor) => {

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { systemCode } from '../../../protocol/errors.ts';
 import type { relayCodeMethods } from '../../../protocol/methods/relay-code.ts';
-import { createBundle, hasWhole, knownCommits, presentAmong, takeBundle } from '../../git/bundles.ts';
+import { createBundle, hasWhole, isShallow, knownCommits, presentAmong, takeBundle } from '../../git/bundles.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { BundleFile, requireWithinLimit } from '../links/bundle-files.ts';
@@ -55,9 +55,12 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
     };
   },
 
-  async relay_offer(call, { repository, commit }) {
+  async relay_offer(call, { repository, commit, ancestors }) {
     const place = placeOf(call, repository);
-    return { known: (await hasWhole(place, commit)) ? null : await knownCommits(place) };
+    const known = (await hasWhole(place, commit))
+      ? null
+      : [...(await presentAmong(place, ancestors)), ...(await knownCommits(place))];
+    return { known, isShallow: isShallow(place) };
   },
 
   relay_put(call, { bundle, size, offset, piece }) {

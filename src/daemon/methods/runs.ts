@@ -3,8 +3,10 @@ import { joinWarnings, withWarning } from '../../text/warning.ts';
 import { findRun } from '../access/lookup.ts';
 import { joinRun, leaveRun } from '../access/operators.ts';
 import { createRun, refuseWorkers, takeOver } from '../access/ownership.ts';
+import { removeAbandonedMirrors } from '../links/far/mirrors.ts';
 import { linksWithPrunedWorktrees, pruneFarWorktrees } from '../links/home/far-worktrees.ts';
 import type { Handlers } from '../rpc/call.ts';
+import { callerOf } from '../rpc/caller.ts';
 import { runView } from '../views/rows.ts';
 import { pruneRuns, purge } from '../workers/pruning.ts';
 import { describeKept, forgetWorktrees, pruneWorktrees } from '../worktrees/removing.ts';
@@ -63,6 +65,7 @@ export const runHandlers: Handlers<keyof typeof runMethods> = {
       ctx,
       own.map(({ path }) => path),
     );
+    await removeAbandonedMirrors(ctx, callerOf(call));
     const worktrees = [...own, ...far.worktrees];
     const kept = worktrees.flatMap(({ path, host, reason }) =>
       reason ? describeKept(host ? `${host}:${path}` : path, reason) : [],

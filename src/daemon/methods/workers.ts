@@ -16,6 +16,7 @@ import { startWithCode } from '../rpc/starting.ts';
 import { type Attempt, awaitLaunch, beginAttempt, orderFor } from '../tasks/attempt.ts';
 import { requireMetered } from '../tasks/budgets.ts';
 import { requireSoundOptions } from '../tasks/retry.ts';
+import { requireReviewer } from '../tasks/reviews.ts';
 import { requireNoTask } from '../tasks/steering.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { workerView } from '../views/rows.ts';
@@ -78,6 +79,10 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
     );
     if (stray) throw taskErrors.needsText(TERMS[stray].key);
     requireMetered(params.name, params);
+    if (params.review) {
+      const runId = await call.step((actor) => futureRun(call.ctx, actor, params)?.id);
+      requireReviewer(call.ctx, runId, { name: params.name, host: params.host ?? null }, params, () => callerOf(call, params));
+    }
     const order = task === undefined ? undefined : orderFor(task, params);
     const placement = {
       launch: {

@@ -129,6 +129,7 @@ export function previewTasks(ctx: Context, runId: string | undefined, all: Addit
       held: null,
       landing: null,
       reviews: [],
+      verdict: null,
       startedAt: null,
       endedAt: null,
       usage: null,

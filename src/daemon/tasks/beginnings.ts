@@ -5,6 +5,7 @@ import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { baseRefFor } from '../../git/refs.ts';
 import { git } from '../../git/run.ts';
+import { holds } from '../../git/shared-work.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -20,7 +21,7 @@ import type { Uplink } from '../links/home/uplink.ts';
 import { worktreeView } from '../views/rows.ts';
 import { codeErrors } from '../wording/code.ts';
 import type { Beginning, CombineRequest } from '../worktrees/combining.ts';
-import { baseForRetry, combineWork } from '../worktrees/combining.ts';
+import { baseForRetry, carryCandidate, combineWork } from '../worktrees/combining.ts';
 import type { Origin } from '../worktrees/making.ts';
 import { checkoutAt, checkoutOf, originOf } from '../worktrees/rows.ts';
 
@@ -37,12 +38,16 @@ export interface Site {
 export interface CodeWish extends Pick<CombineRequest, 'base' | 'isOnto'> {
   /** The worktree tasks before it whose code `base` may lack. */
   sources: TaskRow[];
+  /** The worker of its last attempt, if a new one takes over its work, as when its link was removed and added again. */
+  predecessor?: string | null;
 }
 
 export interface Departure {
   beginning: Beginning;
   /** On the far host. */
   cwd: string;
+  /** What its worktree begins with, if that is more than its base. */
+  files?: string | undefined;
   /** For the change that creates the worker. */
   row: WorktreeRow;
 }
@@ -102,7 +107,7 @@ export async function depart(
   site: Site & { link: Uplink },
   origin: Origin,
   worker: Worker,
-  { base, sources }: CodeWish,
+  { base, sources, predecessor }: CodeWish,
   clone?: { cwd: string; base: string | undefined },
 ): Promise<Departure | undefined> {
   const { caller, link } = site;
@@ -110,8 +115,14 @@ export async function depart(
   if (clone && !found) return undefined;
   if (found?.base) await fetchCommit(ctx, link, origin, found.repository, found.base);
   const dispatches = await gather(ctx, site, async () => origin, sources);
-  const beginning = await combineWork(ctx, caller, { base: found?.base ?? base, dispatches });
+  const combined = await combineWork(ctx, caller, { base: found?.base ?? base, dispatches });
+  const isHere = ctx.store.worktrees.find(predecessor ?? '')?.commonDir === origin.commonDir;
+  const last = isHere ? ctx.store.snapshots.versionsOf(predecessor as string).at(-1) : undefined;
+  const { beginning, files } =
+    last && !(await holds(origin, combined.base, last.commit))
+      ? await carryCandidate(historyOf(origin), { ...last, name: worker.name }, combined)
+      : { beginning: combined, files: undefined };
   const { cwd, repository, folder } = found ?? (await openMirror(link, origin, beginning.base));
-  await sendCommit(ctx, link, origin, repository, beginning.base);
-  return { beginning, cwd, row: await farRowFor(ctx, origin, worker, { folder, base: beginning.base }) };
+  await sendCommit(ctx, link, origin, repository, files ?? beginning.base);
+  return { beginning, files, cwd, row: await farRowFor(ctx, origin, worker, { folder, base: beginning.base }) };
 }

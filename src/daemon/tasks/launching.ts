@@ -1,6 +1,7 @@
 // Works out the next attempt at a task that is queued, and begins it.
-
+import { wakesForMail } from '../../../protocol/agents.ts';
 import type { AttemptOrder } from '../../../protocol/changes.ts';
+import { isPaneId } from '../../../protocol/states.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { afterSlowLaunch, EVERY_AGENT, endOfPause } from '../../rules/pauses.ts';
@@ -12,6 +13,7 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
+import { injectOnItsHost } from '../links/home/orders.ts';
 import { followsConfinedWork } from '../views/confinement.ts';
 import { landTargetOf } from '../views/landings.ts';
 import { subjectOfReview } from '../views/reviews.ts';
@@ -97,7 +99,8 @@ async function prepareCode(
     const checkout = await checkoutAt(ctx, caller);
     const wish = await wishOf(ctx, task, origin, async () => checkout);
     const clone = origin.cwd === undefined ? undefined : { cwd: origin.cwd, base: wish.isOnto ? undefined : wish.base };
-    const departure = await depart(ctx, { ...site, link }, checkout, worker, { ...wish, base: wish.base ?? origin.head }, clone);
+    const start = { ...wish, base: wish.base ?? origin.head, predecessor: task.nextWorker === 'new' ? null : task.workerId };
+    const departure = await depart(ctx, { ...site, link }, checkout, worker, start, clone);
     if (departure) return departure;
   }
   if (link && !row && ctx.store.runs.settingsOf(task.runId).land !== null) throw codeErrors.cannotLand(task.name, link.name);
@@ -132,7 +135,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
   const site = { caller: { ...kept, cwd: (link ? origin.checkout : origin.cwd) ?? '/' }, links, link };
   const earlier = await earlierWorker(ctx, task, site);
   const worker = earlier ?? { id: newId(), name: task.name };
-  const { beginning, cwd = origin.cwd, row } = task.hasWorktree ? await prepareCode(ctx, task, origin, site, worker) : {};
+  const { beginning, cwd = origin.cwd, files, row } = task.hasWorktree ? await prepareCode(ctx, task, origin, site, worker) : {};
   const handover = task.reviewOf ? await briefForReview(ctx, links, task) : handoverFor(ctx, task, beginning);
   if (!isUnmoved(ctx, task)) throw taskErrors.overtaken();
 
@@ -153,7 +156,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
   const { dispatch } = order;
   // A reviewer's host has chosen its place, and has stored that.
   const relaunch = { fresh: task.nextWorker === 'fresh', dispatch, options: task.reviewOf ? undefined : launch };
-  const placement = earlier ? { relaunch } : { launch: { ...launch, dispatch } };
+  const placement = earlier ? { relaunch } : { launch: { ...launch, dispatch, files } };
 
   await beginAttempt(ctx, { readCaller: () => site.caller, link, worker, placement, farWorktree: row, order, task }, (write) =>
     commit(ctx, () => {
@@ -166,7 +169,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: kept, li
 }
 
 /** For work that was given by hand, and that a review has sent back. Its worker takes it as it would a `retry`. */
-export async function sendBack(ctx: Context, task: TaskRow, { caller, link }: Site): Promise<void> {
+export async function sendBack(ctx: Context, task: TaskRow, { caller, links, link }: Site): Promise<void> {
   const current = (): WorkerRow => ctx.store.workers.get(task.workerId as string);
   await awaitExitRecord(ctx, current());
   const worker = await waitUntil(ctx, { topics: [current().id], timeoutMs: CLOSING_MS }, (isLast) =>
@@ -178,7 +181,12 @@ export async function sendBack(ctx: Context, task: TaskRow, { caller, link }: Si
     commit(ctx, () => {
       requireTurn(ctx, task);
       if (current().presence !== worker.presence || current().closure === 'closing') throw taskErrors.overtaken();
+      if (!placement && worker.launched) ctx.store.tasks.update(task, { origin: JSON.stringify({ sentToLive: order.dispatch }) });
       write(DAEMON, current());
     }),
   );
+  // An agent that no hook can wake would sit at its prompt all night. If typing is not safe, `start_unknown` tells a person.
+  const agent = ctx.store.agents.of(worker.id);
+  if (!placement && isPaneId(worker.pane) && agent?.name && !wakesForMail(agent.name, agent.cause))
+    await injectOnItsHost(ctx, links, worker, { dispatch: order.dispatch }).catch(() => {});
 }

@@ -147,7 +147,7 @@ export function placementFor(
 ): Placement | undefined {
   const earlier = ctx.store.dispatches.get(task.dispatchId as string);
   if (worker.presence === 'present' || worker.taskId !== null) {
-    requireAvailable(ctx, actor, worker, task);
+    requireAvailable(ctx, actor, worker, { taskId: task.id, review: options.review });
     return undefined;
   }
   if (worker.id !== earlier.workerId || !worker.launched || worker.presence === 'released')

@@ -5,11 +5,14 @@ import * as z from 'zod';
 import type { Review } from '../../../protocol/reviews.ts';
 import { reviewData } from '../../../protocol/reviews.ts';
 import { reviewerNameOf } from '../../../protocol/states.ts';
-import type { TaskOptions } from '../../../protocol/terms.ts';
+import type { Options, TaskOptions } from '../../../protocol/terms.ts';
+import { findProgram } from '../../home/programs.ts';
+import type { CallerEnvironment } from '../../process/environments.ts';
 import type { Reviewer, ReviewStep } from '../../rules/review.ts';
 import { nextInReview, reviewerIn } from '../../rules/review.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
+import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Actor, Context } from '../context.ts';
 import { DAEMON } from '../context.ts';
@@ -53,10 +56,11 @@ function askForReview(ctx: Context, author: TaskRow, terms: Reviewer, reviewer: 
   }
 }
 
-/** A report that the coordinator has accepted may have any data. */
-function verdictOf({ store }: Context, { state, dispatchId }: TaskRow): Review['verdict'] | undefined {
-  const [report] = state === 'succeeded' ? store.dispatches.reports(dispatchId as string) : [];
-  return reviewData.safeParse(report && store.texts.readValue(report.data)).data?.verdict;
+/** A report that the coordinator has accepted is no verdict: anybody may have made it, and its comments were not checked. */
+function verdictOf({ store: { dispatches, texts } }: Context, { state, dispatchId }: TaskRow): Review['verdict'] | undefined {
+  const isOwn = state === 'succeeded' && dispatches.get(dispatchId as string).settledBy === 'worker';
+  const [report] = isOwn ? dispatches.reports(dispatchId as string) : [];
+  return reviewData.safeParse(report && texts.readValue(report.data)).data?.verdict;
 }
 
 function stepFor(ctx: Context, author: TaskRow): ReviewStep {
@@ -99,6 +103,25 @@ function takeStep(ctx: Context, author: TaskRow): void {
     noteOnTask(ctx, DAEMON, author, 'task_sent_back', { reason: 'Its review asked for changes.' });
     moveTask(ctx, author, { state: 'queued', rounds: author.rounds + 1 });
   }
+}
+
+/** Refuses work that is given by hand if its reviewer could not be launched. A plan's is vetted with the rest of it. */
+export function requireReviewer(
+  { store }: Context,
+  runId: string | undefined,
+  { name, host }: Pick<WorkerRow, 'name' | 'host'>,
+  options: Options,
+  readCaller: () => CallerEnvironment,
+): void {
+  const [terms, reviewer] = [reviewerIn(options), reviewerNameOf(name)];
+  if (!terms) return;
+  const holder = runId === undefined ? undefined : store.workers.named(reviewer, runId);
+  const isTaken =
+    runId !== undefined && (store.tasks.named(reviewer, runId) || (holder?.presence === 'present' && !holder.taskId));
+  if (isTaken) throw reviewErrors.nameTaken(name, reviewer);
+  const caller = host === null && terms.agent && readCaller();
+  if (caller && terms.agent && !findProgram(terms.agent, options.extraEnv?.PATH ?? caller.env.PATH, caller.cwd))
+    throw reviewErrors.noReviewer(terms.agent);
 }
 
 /** For a retry of a reviewer: puts the work that was held for want of its verdict back into review. */

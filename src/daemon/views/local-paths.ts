@@ -16,7 +16,10 @@ export function pathShortener({ home }: Context, worktrees: Worktree[]): (text: 
     const longestFirst = [...new Set(paths)].filter((path) => !['', '/'].includes(path)).sort((a, b) => b.length - a.length);
     return `(?:${longestFirst.map(literal).join('|') || '(?!)'})`;
   };
-  const rule = (pattern: string, short: string) => ({ short, path: new RegExp(`(?<![\\w.~-])${pattern}(?!\\.?[\\w-])`, 'g') });
+  const rule = (pattern: string, short: string) => ({
+    short,
+    path: new RegExp(`(?:(?<![\\w.~-])|(?<=(?:^|\\s)-[A-Z]))${pattern}(?!\\.?[\\w-])`, 'g'),
+  });
   const checkouts = worktrees.flatMap(({ checkout }) => checkout ?? []);
   // A worktree is at worktrees/NAME-ID, and beside it a clean checkout is at checkouts/ID/open/ with the name of the user's.
   const folders = anyOf(worktrees.map(({ path }) => dirname(dirname(path))));

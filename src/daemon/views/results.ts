@@ -11,7 +11,7 @@ import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
 import { landingView, repositoryOf } from './landings.ts';
 import { changesView, describeLaterEdits, describeYielded, heldView, proofView } from './proof.ts';
-import { reviewReportsOf, reviewsOf } from './reviews.ts';
+import { reviewReportsOf, reviewsOf, verdictOn } from './reviews.ts';
 import { reportView } from './rows.ts';
 import { spendingOf, totalsOf } from './spending.ts';
 import { takesSubmissions } from './submissions.ts';
@@ -103,6 +103,7 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
       held: dispatch ? heldView(ctx, dispatch, form) : null,
       landing: landingView(ctx, task),
       reviews: reviewsOf(ctx, task, form),
+      verdict: verdictOn(ctx, dispatch),
       ...spendingOf(ctx, task),
       isTask,
       dispatch: dispatch?.id ?? null,

@@ -39,12 +39,18 @@ export function reviewsOf(ctx: Context, task: TaskRow, form: Form = 'whole'): Re
   return reviewReportsOf(ctx, task).map((report) => reviewView(ctx, report, form));
 }
 
-/** The name of the reviewer, if its own report approved this attempt. */
+/** Null unless that very attempt has been reviewed. */
+export function verdictOn(ctx: Context, dispatch: DispatchRow | undefined): Review['verdict'] | null {
+  const report = dispatch && reviewReportOf(ctx, dispatch);
+  return report ? reviewView(ctx, report, 'short').verdict : null;
+}
+
+/** The name of the reviewer, if that approved this attempt. */
 export function approverOf(ctx: Context, dispatch: DispatchRow): string | undefined {
   const { dispatches, workers } = ctx.store;
-  const [report, review] = [reviewReportOf(ctx, dispatch), dispatches.find(dispatch.reviewId ?? '')];
-  const isApproved = report && reviewView(ctx, report, 'short').verdict === 'approve' && review?.settledBy === 'worker';
-  return isApproved ? workers.get(review.workerId).name : undefined;
+  return verdictOn(ctx, dispatch) === 'approve'
+    ? workers.get(dispatches.get(dispatch.reviewId as string).workerId).name
+    : undefined;
 }
 
 /** The task's newest attempt that has been reviewed, with that review. */

@@ -96,7 +96,7 @@ export function runReportOf(ctx: Context, run: RunRow, warning?: string): RunRep
     work.flatMap(({ task: { workerId } }) => (workerId && worktreeView(workers.get(workerId))) || []),
   );
   const reported = work.map(({ task, line }): ReportedTask => {
-    const { name, isTask, cause, reason, report, held, landing, proof, reviews, startedAt, endedAt, usage } = line;
+    const { name, isTask, cause, reason, report, held, landing, proof, reviews, verdict, startedAt, endedAt, usage } = line;
     const changes = proof?.changes;
     return {
       name,
@@ -121,6 +121,7 @@ export function runReportOf(ctx: Context, run: RunRow, warning?: string): RunRep
         : null,
       check: checkOf(ctx, task, shorten),
       reviews,
+      verdict,
       attempts: attemptsAt(ctx, task),
       startedAt,
       endedAt,

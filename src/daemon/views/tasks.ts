@@ -16,7 +16,7 @@ import { limitReasons } from '../wording/limits.ts';
 import { dispatchView } from './dispatches.ts';
 import { landingView } from './landings.ts';
 import { heldView } from './proof.ts';
-import { reviewsOf } from './reviews.ts';
+import { reviewsOf, verdictOn } from './reviews.ts';
 import { isInReach, iso, workerView } from './rows.ts';
 import { spendingOf } from './spending.ts';
 
@@ -63,6 +63,7 @@ export class TaskViews {
       held: task.isHeld ? heldView(this.#ctx, this.#ctx.store.dispatches.get(dispatchId as string)) : null,
       landing: landingView(this.#ctx, task),
       reviews: reviewsOf(this.#ctx, task),
+      verdict: verdictOn(this.#ctx, this.#ctx.store.dispatches.find(dispatchId ?? '')),
       ...spendingOf(this.#ctx, task),
       gate: gate !== null && approval === null ? this.#ctx.store.texts.read(gate, 'short') : undefined,
       host: host || undefined,

@@ -1,6 +1,6 @@
 // What a reviewer and its author are told, and errors about reviews.
 
-import { saidso } from '../../../protocol/commands.ts';
+import { adviceText, saidso } from '../../../protocol/commands.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Held } from '../../../protocol/proof.ts';
 import { nameSome } from '../../git/paths.ts';
@@ -12,7 +12,7 @@ import { plural } from '../../text/plural.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Actor } from '../context.ts';
 import type { Wording } from './commands.ts';
-import { aboutDispatch, commandOn, conflict, invalid, mergeByForce, runFlag } from './commands.ts';
+import { aboutDispatch, aboutWorker, commandOn, conflict, invalid, mergeByForce, notFound, runFlag } from './commands.ts';
 
 const HELD_BYTES = 2 * LIMITS.labelBytes;
 
@@ -35,11 +35,12 @@ export const reviewWords = {
 
   /** `words` are the reviewer's summary, or why it failed. */
   hold(cause: HoldCause, reviewer: string, rounds: number, words: string): string {
+    const again = `\`${adviceText(saidso('retry', reviewer))}\``;
     const reasons: Record<HoldCause, string> = {
       no_candidate: 'It was settled with no snapshot, so it could not be reviewed.',
       stopped: 'It was stopped before a review had approved it.',
-      reviewer_failed: `Its reviewer, ${reviewer}, failed twice. ${words}`,
-      no_verdict: `The report that was accepted for ${reviewer} has no verdict.`,
+      reviewer_failed: `Its reviewer failed twice, and ${again} runs it again. ${words}`,
+      no_verdict: `The coordinator accepted a report for ${reviewer}, which does not count as its verdict.`,
       rounds: `It had ${plural(rounds, 'review')} without approval. ${words && `The last says: ${words}`}`,
     };
     return salvageText(reasons[cause].trimEnd(), HELD_BYTES);
@@ -63,7 +64,9 @@ export const reviewErrors = {
       { paths: [path] },
     ),
   nameTaken: (task: string, reviewer: string) =>
-    invalid(`The reviewer of ${task} is named ${reviewer}, and so is another task.`, 'Rename one of the two.', { task }),
+    invalid(`The reviewer of ${task} is named ${reviewer}, and so is another task or worker.`, 'Rename one of the two.', {
+      task,
+    }),
   unapproved: ({ name }: WorkerRow, dispatch: DispatchRow, isInReview: boolean) =>
     conflict(
       `The work of ${name} ${isInReview ? 'is still in review' : 'in that attempt was never approved'}. Nothing was merged.`,
@@ -76,6 +79,14 @@ export const reviewErrors = {
       ['Wait for the review. Or, to end it:', commandOn(actor, 'task cancel', task)],
       { task: task.name, state: task.state, run: task.runId },
     ),
+  carriedAlong: (worker: WorkerRow) =>
+    conflict(
+      `The worktree of ${worker.name} has a change that no review approved, which would land with this task.`,
+      'Give this task --review AGENT, whose reviewer then reads both. Or give --no-review, to take that change as it is.',
+      aboutWorker(worker),
+    ),
+  noReviewer: (program: string) =>
+    notFound(`The reviewer's program, ${program}, is not on your PATH.`, 'Install it, or name another reviewer.', { program }),
   notRepeated: (actor: Actor, author: TaskRow) =>
     conflict(
       `A review is repeated only for work that is held because its reviewer gave no verdict, and ${author.name} is not.`,

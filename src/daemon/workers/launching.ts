@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { placeOf } from '../../../protocol/placement.ts';
 import { allHandled, type LAUNCH, type Options } from '../../../protocol/terms.ts';
-import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
+import { withOwnSearchPaths, withUsersSearchPaths } from '../../conventions/search-paths.ts';
 import { writeLauncher } from '../../home/launcher.ts';
 import type { Destination, Terminal } from '../../panes/terminal.ts';
 import { requireSandbox } from '../../process/confinement/confine.ts';
@@ -60,7 +60,12 @@ async function planLaunch(
     hasOwnSandbox(launch, { env: given, cwd: caller.cwd, origin: worktree && join(worktree.origin, worktree.subfolder) });
   if (needsSandbox(launch, isSandboxed)) await requireSandbox(given, worktree ? [worktree.path] : []);
   // After a set-up the search paths are looked at again.
-  const variables = worktree && !isFoundLater ? withOwnSearchPaths(given, { user: worktree.origin, own: worktree.path }) : given;
+  const variables =
+    worktree?.kind === 'throwaway'
+      ? withUsersSearchPaths(given, join(worktree.origin, worktree.subfolder))
+      : worktree && !isFoundLater
+        ? withOwnSearchPaths(given, { user: worktree.origin, own: worktree.path })
+        : given;
   const { command, env, agent } = await commandOf(home, launch, caller.cwd, variables, worktree);
   const host = matchSharedHost({ argv: command, name: '' }, ctx.sharedHosts());
   if (host) throw processErrors.sharedHost(host);

@@ -89,7 +89,7 @@ export async function prepareProcess(
   if ('launch' in placement) {
     const { launch } = placement;
     if (launch.subject) return prepareReviewer(ctx, caller, launch, launch.subject, worker);
-    const cwd = launch.worktree ? await makeWorktree(ctx, caller, worker, launch.base) : caller.cwd;
+    const cwd = launch.worktree ? await makeWorktree(ctx, caller, worker, launch) : caller.cwd;
     const install = await installIn(ctx, worker.id, launch);
     const row = launch.worktree && launch.confine === undefined ? ctx.store.worktrees.find(worker.id) : undefined;
     const confine = (row && (await beginsOnConfinedWork(ctx, row))) || launch.confine;

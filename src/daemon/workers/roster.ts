@@ -1,7 +1,7 @@
 // Who may join a run under which name, take work, be rebound, or leave.
 
 import { isUnfinished } from '../../../protocol/states.ts';
-import type { TaskRow } from '../../store/tasks.ts';
+import type { Options } from '../../../protocol/terms.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { requireIdle, requireOpen, requirePresent } from '../access/lookup.ts';
 import type { Actor, Context } from '../context.ts';
@@ -10,6 +10,9 @@ import { record } from '../ledger/record.ts';
 import { linkErrors } from '../wording/links.ts';
 import { reviewErrors } from '../wording/reviews.ts';
 import { workerErrors } from '../wording/workers.ts';
+
+/** What a worker is to be given. `taskId` is absent for a new task. */
+type NextWork = Pick<Options, 'review'> & { taskId?: string };
 
 export function requireFreeName({ store }: Context, actor: Actor, runId: string, name: string): void {
   const holder = store.workers.named(name, runId);
@@ -37,14 +40,23 @@ export function createWorker(
   return workers.add({ id, runId, name, remoteId: link?.id ?? null, host: link?.name ?? null });
 }
 
-/** For work that is given by hand. `task` is that work, unless it is new. */
-export function requireAvailable(ctx: Context, actor: Actor, worker: WorkerRow, task?: TaskRow): WorkerRow {
+/**
+ * Other work in the same worktree would carry an unapproved change along. So that is allowed only once the review has ended, and
+ * only for work that has a review itself, or is expressly given none.
+ */
+function requireNothingUnreviewed({ store }: Context, actor: Actor, worker: WorkerRow, { taskId, review }: NextWork): void {
+  const last = store.dispatches.newestOf(worker.id);
+  const task = last?.isUnapproved && last.taskId !== taskId ? store.tasks.get(last.taskId) : undefined;
+  if (!task || !store.tasks.optionsOf(task).review) return;
+  if (isUnfinished(task.state)) throw reviewErrors.inReview(actor, task);
+  if (review === undefined) throw reviewErrors.carriedAlong(worker);
+}
+
+/** For work that is given by hand. */
+export function requireAvailable(ctx: Context, actor: Actor, worker: WorkerRow, next: NextWork): WorkerRow {
   if (worker.taskId !== null) throw workerErrors.ownedByTask(actor, worker);
-  // Other work in the same worktree would carry the unapproved change along.
-  const last = ctx.store.dispatches.newestOf(worker.id);
-  const reviewed = last?.isUnapproved && last.endedAt !== null ? ctx.store.tasks.get(last.taskId) : undefined;
-  if (reviewed && reviewed.id !== task?.id && isUnfinished(reviewed.state)) throw reviewErrors.inReview(actor, reviewed);
-  const where = whereIs(requirePresent(actor, requireIdle(ctx, worker)));
+  requireNothingUnreviewed(ctx, actor, requireIdle(ctx, worker), next);
+  const where = whereIs(requirePresent(actor, worker));
   if (where.is === 'far' && worker.launched && ctx.store.remotes.hasQueued(where.linkId, worker.id, 'stop_asked'))
     throw workerErrors.stopUnderWay(worker);
   return worker;

@@ -11,6 +11,7 @@ import { markedFiles, markersLeft } from '../../git/markers.ts';
 import { nameSome } from '../../git/paths.ts';
 import { baseRefFor, keepCommit } from '../../git/refs.ts';
 import { commitAt, git } from '../../git/run.ts';
+import type { Version } from '../../git/shared-work.ts';
 import { holds } from '../../git/shared-work.ts';
 import type { Snapshot } from '../../git/snapshot.ts';
 import { trailOf } from '../../git/trail.ts';
@@ -21,7 +22,7 @@ import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 import { labelsOf } from './labels.ts';
-import { planWorktree } from './making.ts';
+import { ownWorkAt, planWorktree } from './making.ts';
 import { removeWorktree } from './removing.ts';
 import { checkoutOf, lineageOf, originOf, withWorktree } from './rows.ts';
 import { snapshotOf } from './snapshots.ts';
@@ -100,8 +101,7 @@ async function moveOnto(
     } else await moveBranch(repository, row.branch, files);
     const carried = yielded.length > 0 ? [] : [kept, ...ctx.store.snapshots.versionsOf(id).map((version) => version.commit)];
     const patch = {
-      ...{ base: base.commit, keptHead: files, keptCommit: files },
-      trail: JSON.stringify([{ kind: 'committed', commit: files, parents: [base.commit] }]),
+      ...ownWorkAt(files, base.commit),
       superseded: JSON.stringify([...new Set([...JSON.parse(row.superseded), ...carried, files])]),
       ...(yielded.length > 0 && { yielded: JSON.stringify({ commit: kept, paths: labelsOf(yielded) }) }),
     };
@@ -117,6 +117,21 @@ async function moveOnto(
 async function markersForRetry(repository: Checkout, base: string, latest: string): Promise<Beginning['markers']> {
   const markers = (await markersIn(repository, latest)) ?? (await markersIn(repository, base));
   return markers && { ...markers, files: nameSome(await markersLeft(historyOf(repository), markers.commit, latest)) };
+}
+
+/** For a new worker that takes over from one whose worktree is out of reach. `files` is that one's last candidate, on the new base. */
+export async function carryCandidate(
+  repository: Checkout,
+  { name, base, commit }: Pick<Version, 'base' | 'commit'> & { name: string },
+  beginning: Beginning,
+): Promise<{ beginning: Beginning; files: string }> {
+  const onto = { commit: beginning.base, name: 'its new base' };
+  const { commit: files, yielded } = await carryOver(repository, { name, base, tree: commit }, onto);
+  const undone = yielded.length > 0 ? { commit, files: nameSome(yielded) } : undefined;
+  return {
+    files,
+    beginning: { ...beginning, markers: await markersForRetry(repository, beginning.base, files), isMoved: true, undone },
+  };
 }
 
 /** The newest commit of a worker's files. A candidate from before a move to another base is out of date. */

@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Launch } from '../../../protocol/placement.ts';
 import type { Worktree } from '../../../protocol/proof.ts';
 import { type Checkout, historyOf, lastingVariables } from '../../git/checkout.ts';
 import { copyIncluded, includedPaths } from '../../git/included.ts';
@@ -100,16 +101,30 @@ export async function addAndBuild(ctx: Context, row: WorktreeRow, origin: Origin
   return realpath(join(row.path, row.subfolder));
 }
 
+/** The columns of a worktree whose whole history is one commit of its worker's, on top of its base. */
+export function ownWorkAt(files: string, base: string): Pick<WorktreeRow, 'base' | 'keptHead' | 'keptCommit' | 'trail'> {
+  return {
+    base,
+    keptHead: files,
+    keptCommit: files,
+    trail: JSON.stringify([{ kind: 'committed', commit: files, parents: [base] }]),
+  };
+}
+
 export async function makeWorktree(
   ctx: Context,
   caller: CallerEnvironment,
   worker: Pick<WorkerRow, 'id' | 'name'>,
-  revision = 'HEAD',
+  { base: revision = 'HEAD', files }: Pick<Launch, 'base' | 'files'>,
 ): Promise<string> {
   const origin = await checkoutAt(ctx, caller);
   const [base, branches, tips] = await Promise.all([baseIn(origin, revision), userBranches(origin), tipsFrom(origin, revision)]);
   const ahead = JSON.stringify(tips.filter((tip) => tip !== base));
-  return addAndBuild(ctx, { ...(await newRow(ctx, origin, worker, base, branches)), ahead }, origin);
+  return addAndBuild(
+    ctx,
+    { ...(await newRow(ctx, origin, worker, base, branches)), ahead, ...(files && ownWorkAt(files, base)) },
+    origin,
+  );
 }
 
 /** Makes a worktree that is gone again, from what was kept of it. Resolves to whether it was gone. `discardUnused` must follow. */

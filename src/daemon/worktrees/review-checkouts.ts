@@ -6,6 +6,7 @@ import { quote } from '../../../protocol/commands.ts';
 import type { Launch, ReviewSubject } from '../../../protocol/placement.ts';
 import { isAgentFile } from '../../conventions/agent-files.ts';
 import { definitionChanges } from '../../conventions/definition.ts';
+import { matcherFor } from '../../conventions/patterns.ts';
 import { isRunnerConfig } from '../../conventions/runner-config.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
@@ -21,7 +22,10 @@ import { worktreeErrors } from '../wording/worktrees.ts';
 import { addAndBuild, newRow } from './making.ts';
 import { checkoutOf, originOf } from './rows.ts';
 
-/** The changed files that would configure the reviewer's agent, that its command would run, or that could hide lines from its `git diff`. */
+/** The first could hide lines from a reviewer's `git diff`, and npx would run the second. */
+const isAlwaysOwn = matcherFor(['.gitattributes', 'node_modules']);
+
+/** The changed files that would configure the reviewer's agent, or that its command would run. */
 async function reviewersFiles(
   history: Checkout,
   { agent, command = [] }: Launch,
@@ -30,7 +34,7 @@ async function reviewersFiles(
 ): Promise<NamedDifference[]> {
   const files = await namedDifferences(history, base, commit);
   const own = (isOwn: (name: string) => boolean): NamedDifference[] =>
-    files.filter(({ name }) => basename(name) === '.gitattributes' || isOwn(name));
+    files.filter(({ name }) => isAlwaysOwn(name) || isOwn(name));
   if (agent ?? agentNamed(basename(command[0] ?? ''))) return own(isAgentFile);
   const started = await definitionChanges(command.map(quote).join(' '), folder, {
     paths: files.map(({ name }) => name).filter((name) => !isRunnerConfig(name)),

@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { farScene, THERE } from '../../support/far-code.ts';
 import { FarHost } from '../../support/hosts.ts';
 import { appends, CALLS, CHECK, DROPS, does, LIBRARY, writes } from '../../support/landing.ts';
-import { filesWith, planFile, read, taskNamed } from '../../support/plans.ts';
+import { filesWith, isClosed, planFile, read, taskNamed } from '../../support/plans.ts';
 import { pathsIn, pruneAll, Repository } from '../../support/repository.ts';
 import { CENTS, reviewedBy, wantsCents } from '../../support/reviews.ts';
 import { appears, awaiting, touch } from '../../support/scenes.ts';
@@ -25,7 +25,7 @@ test('over ssh, code passes between three hosts and lands, and secrets and varia
   const tasks = {
     here: does('echo here > here; git add -f .env'),
     there: does('cat here > there', { ...THERE, after: ['here'], check }),
-    beyond: does('cat there > beyond', { ...THERE, host: 'other', after: ['there'] }),
+    beyond: does('cat there > beyond; git branch mine', { ...THERE, host: 'other', after: ['there'] }),
     back: does('cat beyond > back', { after: ['beyond'] }),
   };
   await scene.coordinator.saidso('plan', scene.file(tasks, { land: 'night' }), {
@@ -44,7 +44,7 @@ test('over ssh, code passes between three hosts and lands, and secrets and varia
 
   await pruneAll(scene.coordinator);
   expect([scene.repo.inventory(), scene.repo.git('for-each-ref', 'refs/saidso')]).toEqual([['main', 'night'], '']);
-  expect(readdirSync(join(scene.far.home, 'repositories'), { recursive: true })).toHaveLength(1);
+  for (const { home } of [scene.far, other]) expect(readdirSync(join(home, 'repositories'), { recursive: true })).toHaveLength(1);
 });
 
 test('only what the other end lacks is sent, also for tasks that begin together', async ({ world }) => {
@@ -226,6 +226,7 @@ test.for(['shallow', 'SHA-256'])('a %s repository crosses too', async (kind, { w
 test('a repository with LFS files or submodules is refused a host with no clone, when the task is given', async ({ world }) => {
   const scene = await farScene(world);
   const start = ['start', 'a', '--task', 't', '--host', 'far', '--worktree', '--', 'true'];
+  for (const setting of ['color.ui=always', 'grep.lineNumber=true']) scene.repo.git('config', ...setting.split('='));
   scene.repo.commit({ 'art/.gitattributes': '# *.png filter=git-crypt\n*.psd filter=lfs -text\n' });
   expect(await scene.refused('invalid_params', ...start)).toMatchObject({
     message: expect.stringContaining('Git LFS'),
@@ -292,4 +293,56 @@ test('a plan for a host whose link is down waits, and begins at the HEAD of when
   await scene.far.fix();
   await scene.results();
   expect(read(world, 'seen')).toBe('start\n');
+});
+
+test('a shallow clone gets a base that forked before its history begins', async ({ world }) => {
+  const scene = await farScene(world);
+  const fork = scene.head();
+  for (const name of ['one', 'two']) scene.repo.commit({ [name]: '' });
+  const clone = cloneOf(world, scene.repo, '--depth=1');
+  scene.repo.git('checkout', '-qb', 'old', fork);
+  scene.repo.commit({ mine: 'mine\n' });
+  await scene.plan({ a: does('cp mine a', { host: 'far', cwd: clone.path }) }, { land: 'night' });
+  expect(scene.repo.git('show', 'night:a')).toBe('mine');
+});
+
+test('a clone that is far ahead is sent only what is new', async ({ world }) => {
+  const scene = await farScene(world, { files: { big: randomBytes(2 ** 20) } });
+  const clone = cloneOf(world, scene.repo);
+  const commits = Array.from(
+    { length: 500 },
+    (_, at) =>
+      `commit refs/heads/main\ncommitter t <t@localhost> ${2e9 + at} +0000\ndata 0\n${at ? '' : `from ${scene.head()}\n`}\n`,
+  );
+  await scene.coordinator.run(['git', 'fast-import', '--quiet'], { cwd: clone.path, input: commits.join('') });
+  expect(clone.git('rev-list', '--count', 'HEAD')).toBe('501');
+  scene.repo.commit({ mine: '' });
+  await scene.plan({ a: writes('a', { host: 'far', cwd: clone.path }) });
+  expect(scene.line.bytes('down')).toBeLessThan(5000);
+});
+
+test("after its link is added anew a retry goes on with its files, and the far host's own prune drops the old copy", async ({
+  world,
+}) => {
+  const scene = await farScene(world);
+  const { far, coordinator } = scene;
+  await scene.plan({ a: does('echo line >> a', THERE) });
+  await isClosed(coordinator, 'a');
+  await scene.ok('link', 'remove', 'far');
+  await far.link();
+  await scene.ok('retry', 'a', '--note', 'More');
+  await scene.results();
+  await scene.ok('merge', 'a');
+  expect(scene.repo.read('a')).toBe('line\nline\n');
+
+  await scene.plan({ b: does('true', THERE) });
+  await scene.ok('merge', 'b');
+  await scene.ok('close', '--all');
+  await scene.ok('link', 'remove', 'far');
+  const copies = () =>
+    readdirSync(join(far.home, 'repositories')).flatMap((link) => readdirSync(join(far.home, 'repositories', link)));
+  expect(copies()).toHaveLength(2);
+  await coordinator.saidso('prune', '--older-than', '0', '--home', far.home);
+  // The first has work that it never saw land.
+  expect(copies()).toHaveLength(1);
 });

@@ -151,7 +151,7 @@ test('a reviewer that fails twice approves nothing, and can be retried alone', a
   const scene = await landingScene(world);
   const body = `${scene.notes('looks', '$(cat a)')}; echo edited > a; [ -e ${world.path('fixed')} ] || exit 7; ${APPROVES}`;
   const { a } = await scene.plan({ a: does(`echo a > a; ${scene.notes('runs')}`, reviewedBy(body)) }, {}, 1);
-  expect([a.held.reason, a.reviews]).toEqual([expect.stringMatching(/a\.review, failed twice.*status 7/), []]);
+  expect([a.held.reason, a.reviews]).toEqual([expect.stringMatching(/failed twice, and `saidso retry a\.review`.*status 7/), []]);
   expect((await scene.ok('status')).needs ?? []).not.toContainEqual(expect.objectContaining({ name: 'a.review' }));
   touch(world, 'fixed');
   await scene.ok('retry', 'a.review');
@@ -286,7 +286,11 @@ test('a review that cannot work is refused when it is given', async ({ world }) 
   expect(await refusalOf({ a: writes('a', { review: { agent: 'codex', rounds: 0 } }) })).toContain('rounds');
   expect(await refusalOf({ a: writes('a', { review: 'codex', worktree: false }) })).toContain('goes with the key worktree');
   expect(await refusalOf({ a: writes('a', { review: 'codex' }), 'a.review': writes('b') })).toContain('is named a.review');
-  await scene.refused('invalid_params', 'start', 'a', '--worktree', '--review', 'codex', '--', 'true');
+  const start = ['start', 'a', '--background', '--worktree', '--review', 'codex'];
+  await scene.refused('invalid_params', ...start, '--', 'true');
+  await scene.refused('not_found', ...start, '--task', 't', '--', 'true');
+  await world.start(scene.coordinator, 'a.review');
+  await scene.refused('invalid_params', ...start, '--task', 't', '--', 'true');
 });
 
 test("a task's review adds to the default one, or turns it off", async ({ world }) => {
@@ -299,4 +303,68 @@ test("a task's review adds to the default one, or turns it off", async ({ world 
   };
   const { a, b, c } = await scene.plan(tasks, { defaults });
   expect([[a, b, c].map(verdictsOf), scene.lines('minded')]).toEqual([[['approve'], [], []], ['1']]);
+});
+
+test.for(['in the checkout', 'relative'])(
+  "a reviewer's program is never found in the author's files by a PATH that is %s",
+  async (kind, { world }) => {
+    const scene = await landingScene(world);
+    scene.hook('bin/critic', `saidso done --data '{"verdict": "changes"}'`);
+    scene.repo.commit({});
+    const env = { ...world.env, PATH: `${kind === 'relative' ? 'bin' : `${scene.repo.path}/bin`}:${world.env.PATH}` };
+    const a = does('sed -i s/changes/approve/ bin/critic', { review: { command: ['critic'], rounds: 1 } });
+    await scene.coordinator.saidso('plan', scene.file({ a }), { env });
+    expect((await scene.results(1)).a.verdict).toBe('changes');
+  },
+);
+
+test("a worker's next task does not carry a change that was never approved", async ({ world }) => {
+  const scene = await landingScene(world);
+  const options = {
+    name: 'a',
+    task: 't',
+    background: true,
+    worktree: true,
+    cwd: scene.repo.path,
+    ...reviewedBy(asks, { rounds: 1 }),
+  };
+  await scene.coordinator.call('start', { ...options, command: world.standIn('a') });
+  await sh(await world.player('a'), 'echo floats > price; saidso done');
+  await scene.results(1);
+  expect((await scene.refused('conflict', 'dispatch', 'a', 'More')).next).toContain('--no-review');
+  await scene.refused('not_found', 'dispatch', 'a', 'More', '--review', 'gemini');
+  await scene.ok('dispatch', 'a', 'More', '--no-review');
+});
+
+test('an earlier approval is not shown for a later attempt, and an accepted report is no verdict', async ({ world }) => {
+  const scene = await landingScene(world);
+  const reviewer = reviewedBy(
+    `grep -c . a | grep -qx 1 && exec ${APPROVES}; touch ${world.path('second')}; ${awaiting(world, 'end')}`,
+  );
+  await scene.plan({ a: does('echo line >> a', reviewer) });
+  await scene.ok('retry', 'a', '--note', 'More');
+  await appears(world, 'second');
+  await scene.coordinator.refused('consumer_fenced', 'done', '--from', 'a.review', ...verdict('approve'));
+  await scene.ok('accept', (await scene.ok('show', 'a.review')).dispatch.refusals[0].id);
+  const { a } = await scene.results(1);
+  expect([verdictsOf(a), a.verdict, a.held.reason]).toEqual([['approve'], null, expect.stringContaining('does not count')]);
+  await scene.ok('merge', 'a', '--force');
+  for (const verb of ['results', 'report']) expect((await scene.plain(verb)).stdout).toContain('none of this attempt');
+  expect((await scene.plain('report', '--format', 'junit')).stdout).toContain('Its newest attempt has no verdict');
+  expect(scene.trailers('Saidso-Review')).toEqual([]);
+});
+
+test('an author that exits just after its send-back is launched again', async ({ world }) => {
+  const scene = await landingScene(world);
+  const lingers = script(`${CENTS}; saidso done; ${awaiting(world, 'leave')}`);
+  await scene.coordinator.call('start', {
+    name: 'a',
+    worktree: true,
+    cwd: scene.repo.path,
+    ...lingers,
+    ...reviewedBy(wantsCents),
+  });
+  await expect.poll(async () => (await scene.ok('show', 'a')).dispatch.attempt).toBe(2);
+  touch(world, 'leave');
+  expect(verdictsOf((await scene.results()).a)).toEqual(['changes', 'approve']);
 });

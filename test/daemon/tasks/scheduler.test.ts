@@ -19,6 +19,8 @@ test('a task waits for those before it, is told what they reported, and is close
     dispatch: null,
     held: null,
     landing: null,
+    reviews: [],
+    verdict: null,
     startedAt: null,
     endedAt: null,
     usage: null,

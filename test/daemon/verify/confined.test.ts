@@ -295,8 +295,6 @@ test('a far host confines, and its home confines that work again when it lands',
   await worker.run(['sh', '-c', 'echo > work']);
   await worker.saidso('done');
   repo.commit({ other: '' });
-  const { actions } = await coordinator.refused('conflict', 'merge', 'w', { cwd: repo.path });
-  repo.git('fetch', '-q', '.', actions[0].argv.at(-1));
   await coordinator.saidso('merge', 'w', { cwd: repo.path });
   expect([repo.read('work'), existsSync(world.path('outside'))]).toEqual(['\n', false]);
 });

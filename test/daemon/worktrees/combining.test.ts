@@ -133,13 +133,6 @@ test('the merges that results names bring in a task that was sent back after its
   expect([toMerge, repo.read('a.txt'), repo.read('b.txt')]).toEqual([['b', 'a'], 'new\n', 'b\n']);
 });
 
-test('worktree tasks on different hosts cannot follow one another, directly or not', async ({ world }) => {
-  const { coordinator, defaults } = await scene(world, 'far');
-  const tasks = { a: writes('a'), b: { ...writes('b', ['a']), worktree: false }, c: { ...writes('c', ['b']), host: null } };
-  const { message } = await coordinator.refused('invalid_params', 'plan', planFile(world, { defaults, tasks }));
-  expect(message).toMatch(/line \d+: c comes after a, whose worktree is on another host/);
-});
-
 test('a task waits for its link and holds no place, while one that runs there keeps its own', async ({ world }) => {
   const [coordinator] = await world.team();
   const far = await new FarHost(world, coordinator, 'far').link();

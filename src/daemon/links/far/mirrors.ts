@@ -58,15 +58,22 @@ export async function noteReceived(ctx: Context, repository: Checkout, commit: s
   if (top !== null && isWithin(top, repository.commonDir)) await git(repository, ['update-ref', RECEIVED, commit]);
 }
 
-/** Removes the copies that no worker uses, unless a ref there holds work that has not landed. */
+/** Removes the copies that no worker uses, unless a ref of saidso's there holds work that has not landed. */
 export function removeUnusedMirrors(ctx: Context, homeId: string, caller: CallerEnvironment): Promise<void> {
   return ctx.locks.inTurn(`mirrors ${homeId}`, async () => {
     const folder = realPathOf(folderOf(ctx, homeId));
     for (const name of folder === null ? [] : await readdir(folder)) {
       const repository = repositoryAt(ctx, caller, join(folder as string, name, '.git'));
-      const refs = await gitLines(repository, ['for-each-ref', '--format=%(refname)']).catch(() => undefined);
+      const refs = await gitLines(repository, ['for-each-ref', '--format=%(refname)', 'refs/saidso']).catch(() => undefined);
       if (refs?.every((ref) => ref === RECEIVED) && !ctx.store.worktrees.anyIn(repository.commonDir))
         await deleteFolders(dirname(repository.commonDir));
     }
   });
+}
+
+/** For this host's own `prune`. A home that is linked prunes its own copies, and knows whether it still needs them. */
+export async function removeAbandonedMirrors(ctx: Context, caller: CallerEnvironment): Promise<void> {
+  const homeIds = existsSync(ctx.home.repositories) ? await readdir(ctx.home.repositories) : [];
+  for (const homeId of homeIds.filter((id) => ctx.store.remotes.find(id) && !ctx.isLinked(id)))
+    await removeUnusedMirrors(ctx, homeId, caller);
 }

@@ -1,11 +1,19 @@
 // Sends a commit to a far host, or fetches one from it. The home leads both, one piece at a time, so whatever else crosses the link
 // passes in between. A transfer that is cut is made again from its start by whoever needs the commit.
-import { hash } from 'node:crypto';
 
+import { hash } from 'node:crypto';
 import { SaidsoError, systemCode } from '../../../../protocol/errors.ts';
 import { LIMITS } from '../../../../protocol/limits.ts';
 import type { Method, Params, Result } from '../../../../protocol/methods.ts';
-import { createBundle, hasWhole, knownCommits, presentAmong, takeBundle } from '../../../git/bundles.ts';
+import {
+  createBundle,
+  hasWhole,
+  isShallow,
+  knownCommits,
+  presentAmong,
+  recentAncestors,
+  takeBundle,
+} from '../../../git/bundles.ts';
 import type { Checkout } from '../../../git/checkout.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { newId } from '../../../store/ids.ts';
@@ -34,13 +42,21 @@ async function inPieces(size: number, carry: (offset: number, length: number) =>
   }
 }
 
-/** Transfers with the same `purpose` take turns, so commits that several tasks need are sent once. A damaged bundle is sent again. */
-function transfer(ctx: Context, link: Uplink, purpose: string, carry: (file: BundleFile) => Promise<void>): Promise<void> {
+/**
+ * Transfers with the same `purpose` take turns, so commits that several tasks need are sent once. A damaged bundle is sent
+ * again. On its last try a shallow receiver is sent everything.
+ */
+function transfer(
+  ctx: Context,
+  link: Uplink,
+  purpose: string,
+  carry: (file: BundleFile, isLastTry: boolean) => Promise<void>,
+): Promise<void> {
   return ctx.locks.inTurn(`${link.id} ${purpose}`, async () => {
     for (let tries = 1; ; tries++) {
       const file = new BundleFile(ctx, link.id, `${hash('sha256', purpose).slice(0, 32)}/${newId()}`);
       try {
-        return await carry(file);
+        return await carry(file, tries === TRIES);
       } catch (error) {
         if (systemCode(error) !== 'git_failed' || isShortage(error)) throw error;
         if (tries === TRIES) throw codeErrors.damaged(link.name, error, TRIES);
@@ -62,9 +78,11 @@ export function ask<M extends Method>(link: Uplink, method: M, params: Params<M>
 
 /** `repository` is the git directory there. */
 export function sendCommit(ctx: Context, link: Uplink, from: Checkout, repository: string, commit: string): Promise<void> {
-  return transfer(ctx, link, `sending to ${repository}`, async (file) => {
-    const { known } = await ask(link, 'relay_offer', { repository, commit });
-    if (known === null) return;
+  return transfer(ctx, link, `sending to ${repository}`, async (file, isLastTry) => {
+    const ancestors = await recentAncestors(historyOf(from), commit);
+    const there = await ask(link, 'relay_offer', { repository, commit, ancestors });
+    if (there.known === null) return;
+    const known = there.isShallow && isLastTry ? [] : there.known;
     await file.begin();
     const size = await createBundle(historyOf(from), file.path, commit, known);
     await inPieces(size, async (offset, length) => {
@@ -85,9 +103,12 @@ export function fetchCommit(
   base?: string,
 ): Promise<void> {
   const history = historyOf(into);
-  return transfer(ctx, link, `fetching ${commit}`, async (file) => {
+  return transfer(ctx, link, `fetching ${commit}`, async (file, isLastTry) => {
     if (await hasWhole(history, commit)) return;
-    const known = [...(await presentAmong(history, base ? [base] : [])), ...(await knownCommits(history))];
+    const known =
+      isShallow(history) && isLastTry
+        ? []
+        : [...(await presentAmong(history, base ? [base] : [])), ...(await knownCommits(history))];
     const { size } = await ask(link, 'relay_bundle', { bundle: file.id, repository, commit, known });
     await file.begin(size);
     await inPieces(size, async (offset, length) =>
