@@ -65,6 +65,7 @@ export const worker = z.object({
   worktree: worktree.nullable(),
   settingUp: z.literal(true).optional().describe('Its command waits for its set-up'),
   isTask: z.literal(true).optional().describe('It was started for the task of its name'),
+  isReviewer: z.literal(true).optional(),
   unread: count,
   agent: agent.nullable().describe('Null unless it was started with `agent`, or a hook has spoken for it'),
 });

@@ -1,13 +1,8 @@
-// Shows that the model test can fail: each row of the admission table is cut out of the source in turn.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { runInThisContext } from 'node:vm';
-import { buildSync } from 'esbuild';
 import { expect, test, vi } from 'vitest';
 import { checkSequences } from './model/sequences.ts';
+import { loadRules, sourceOf } from './support/mutants.ts';
 
-const RULES = join(import.meta.dirname, '../../src/rules');
-const SOURCE = readFileSync(join(RULES, 'admission.ts'), 'utf8');
+const SOURCE = sourceOf('admission.ts');
 const SEQUENCES = 100;
 const rule = vi.hoisted(() => ({ exports: null }));
 
@@ -18,9 +13,7 @@ vi.mock('../../src/rules/admission.ts', async (original) => ({
 }));
 
 function checkWith(contents) {
-  const stdin = { contents, loader: 'ts', resolveDir: RULES };
-  const [{ text }] = buildSync({ stdin, bundle: true, format: 'cjs', write: false }).outputFiles;
-  runInThisContext(`(module) => {${text}}`)(rule);
+  loadRules(contents, rule);
   return checkSequences({ seed: 1, numRuns: SEQUENCES, endOnFailure: true });
 }
 

@@ -1,14 +1,10 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { runInThisContext } from 'node:vm';
-import { buildSync } from 'esbuild';
 import { expect, test, vi } from 'vitest';
 import { checkPlanSequences } from './model/plan-sequences.ts';
+import { loadRules, sourceOf } from './support/mutants.ts';
 import { IS_LONG, LONG_TIMEOUT } from './support/scale.ts';
 
 const [SEEDS, SEQUENCES] = IS_LONG ? [[1, 2, 3, 4, 5, 6, 7, 8, 9, 10], 10_000] : [[1], 300];
-const RULES = join(import.meta.dirname, '../../src/rules');
-const SOURCE = readFileSync(join(RULES, 'tasks.ts'), 'utf8');
+const SOURCE = sourceOf('tasks.ts');
 const rules = vi.hoisted(() => ({ exports: null }));
 
 vi.mock('../../src/rules/tasks.ts', async (original) =>
@@ -16,13 +12,7 @@ vi.mock('../../src/rules/tasks.ts', async (original) =>
 );
 
 function checkWith(contents, options) {
-  const [{ text }] = buildSync({
-    stdin: { contents, loader: 'ts', resolveDir: RULES },
-    bundle: true,
-    format: 'cjs',
-    write: false,
-  }).outputFiles;
-  runInThisContext(`(module) => {${text}}`)(rules);
+  loadRules(contents, rules);
   return checkPlanSequences(options);
 }
 

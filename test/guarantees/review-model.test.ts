@@ -1,14 +1,10 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { runInThisContext } from 'node:vm';
-import { buildSync } from 'esbuild';
 import { expect, test, vi } from 'vitest';
 import { checkReviewSequences } from './model/review-sequences.ts';
+import { loadRules, sourceOf } from './support/mutants.ts';
 import { IS_LONG, LONG_TIMEOUT } from './support/scale.ts';
 
 const [SEEDS, SEQUENCES] = IS_LONG ? [[1, 2, 3], 3000] : [[1], 150];
-const RULES = join(import.meta.dirname, '../../src/rules');
-const SOURCE = readFileSync(join(RULES, 'review.ts'), 'utf8');
+const SOURCE = sourceOf('review.ts');
 const rules = vi.hoisted(() => ({ exports: null }));
 
 vi.mock('../../src/rules/review.ts', async (original) =>
@@ -16,9 +12,7 @@ vi.mock('../../src/rules/review.ts', async (original) =>
 );
 
 function checkWith(contents, options) {
-  const stdin = { contents, loader: 'ts', resolveDir: RULES };
-  const [{ text }] = buildSync({ stdin, bundle: true, format: 'cjs', write: false }).outputFiles;
-  runInThisContext(`(module) => {${text}}`)(rules);
+  loadRules(contents, rules);
   return checkReviewSequences(options);
 }
 

@@ -44,7 +44,9 @@ test.for([
 test('each topic of the protocol has its handlers and its verbs under the same name', () => {
   const topics = readdirSync(join(ROOT, 'protocol/methods')).filter((file) => file !== 'declare.ts');
   expect(readdirSync(join(ROOT, 'src/daemon/methods')).filter((file) => file !== 'index.ts')).toEqual(topics);
-  expect(readdirSync(join(ROOT, 'src/cli/verbs'))).toEqual(expect.arrayContaining(topics));
+  // The verb `relay` serves both of a link's topics.
+  const withVerbs = topics.filter((file) => file !== 'relay-code.ts');
+  expect(readdirSync(join(ROOT, 'src/cli/verbs'))).toEqual(expect.arrayContaining(withVerbs));
 });
 
 const sourcesIn = (folder) => readdirSync(join(ROOT, folder), { recursive: true }).filter((file) => file.endsWith('.ts'));

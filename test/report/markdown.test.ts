@@ -25,7 +25,9 @@ test("reviews are in the table and the details, and the reviewer's attempts are 
   ];
   const attempts = [attempt(10, 20), attempt(30, 40)];
   const reviewer = { name: 'a.review', attempts, startedAt: at(10), endedAt: at(40), usage: USAGE };
-  const facts = report([task('a', { attempts: [attempt(0, 10), attempt(20, 30)], reviews, reviewer, usage: USAGE })]);
+  const facts = report([
+    task('a', { verdict: 'approve', attempts: [attempt(0, 10), attempt(20, 30)], reviews, reviewer, usage: USAGE }),
+  ]);
   const markdown = reportAsMarkdown(facts);
   expect(readMarkdown(markdown).table).toEqual([
     { Task: 'a', Outcome: 'succeeded', Review: 'approved in round 2', Attempts: '2', Time: '30s', Tokens: '1.5k', Cost: '$0.25' },

@@ -88,11 +88,14 @@ export function treesOf(status: Status, layout: Layout, needs: Need[]): { run: R
     ? dispatches.filter((dispatch) => newest.get(dispatch.workerId) !== dispatch).reverse()
     : [];
   const unplaced = new Set(runs);
+  // Its verdict is on its author's line.
+  const hasReviewed = ({ id, isReviewer, presence }: Worker): boolean =>
+    isReviewer === true && presence === 'closed' && newest.get(id)?.state === 'succeeded';
   const rowsOf = (run: Run, depth: number): Row[] => {
     if (!unplaced.delete(run)) return [];
 
     return workers
-      .filter((worker) => worker.run === run.id)
+      .filter((worker) => worker.run === run.id && (layout.listsFinished || !hasReviewed(worker)))
       .map((worker) => ({
         worker,
         dispatch: newest.get(worker.id),

@@ -81,6 +81,7 @@ export function workerView(ctx: Context, worker: WorkerRow): Worker {
     worktree: worktreeView(worker),
     ...(presence === 'present' && worker.setup === 'running' && { settingUp: true }),
     ...(worker.taskId !== null && { isTask: true }),
+    ...(worker.taskId !== null && ctx.store.tasks.find(worker.taskId)?.reviewOf && { isReviewer: true }),
     unread: ctx.store.messages.unreadCount(id),
     agent: agentView(ctx.store, id),
   };

@@ -152,7 +152,7 @@ test('a reviewer that fails twice approves nothing, and can be retried alone', a
   const body = `${scene.notes('looks', '$(cat a)')}; echo edited > a; [ -e ${world.path('fixed')} ] || exit 7; ${APPROVES}`;
   const { a } = await scene.plan({ a: does(`echo a > a; ${scene.notes('runs')}`, reviewedBy(body)) }, {}, 1);
   expect([a.held.reason, a.reviews]).toEqual([expect.stringMatching(/failed twice, and `saidso retry a\.review`.*status 7/), []]);
-  expect((await scene.ok('status')).needs ?? []).not.toContainEqual(expect.objectContaining({ name: 'a.review' }));
+  expect((await scene.plain('status')).stdout.match(/^! \S+/gm)).toEqual(['! a']);
   touch(world, 'fixed');
   await scene.ok('retry', 'a.review');
   expect((await scene.results()).a).toMatchObject({ held: null, reviews: [{ verdict: 'approve' }] });
