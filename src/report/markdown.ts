@@ -3,6 +3,7 @@
 import { adviceText, saidso } from '../../protocol/commands.ts';
 import type { ReportedTask, RunReport } from '../../protocol/methods/run-report.ts';
 import { countedTokens } from '../rules/spending.ts';
+import { describeSize } from '../text/describe.ts';
 import { describeDuration } from '../text/duration.ts';
 import { plural } from '../text/plural.ts';
 import { describeReviews } from '../text/reviews.ts';
@@ -12,7 +13,6 @@ import { headline, needItems, overview } from './overview.ts';
 import { markdownQuoting, type Quoting } from './quoting.ts';
 import {
   describeCheckState,
-  describeSize,
   elapsedMs,
   isDone,
   OUTCOME_WORDS,

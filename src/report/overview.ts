@@ -90,8 +90,6 @@ export function overview(report: RunReport, quote: Quoting): string {
 
 function needWords(need: Need, quote: Quoting): string {
   const { type, text = '', options, caller, exit } = need;
-  // The reason for a hold may be the worker's or saidso's.
-  if (type === 'held') return `is held for approval${text.trim() && `: ${quote.line(text)}`}`;
   const quoted = (word: string | null): string | null => word && quote.line(word);
   // `describeNeed` sets only `text` apart, and these members hold somebody's words too.
   const shown = {

@@ -3,6 +3,7 @@
 import type { ReportedTask, RunReport, TaskOutcome } from '../../protocol/methods/run-report.ts';
 import type { Review } from '../../protocol/reviews.ts';
 import type { Spending } from '../../protocol/usage.ts';
+import { describeSize } from '../text/describe.ts';
 import { describeDuration } from '../text/duration.ts';
 import { plural } from '../text/plural.ts';
 import { verdictWord } from '../text/reviews.ts';
@@ -67,10 +68,6 @@ export function whyNotDone({ outcome, reason, held, landing }: ReportedTask, { l
 export function describeCheckState({ state, runs }: NonNullable<ReportedTask['check']>): string {
   if (state === 'not_run') return 'not run';
   return runs < 2 ? state : state === 'failed' ? `failed ${runs} times` : `${state} at run ${runs}`;
-}
-
-export function describeSize({ fileCount, added, removed }: NonNullable<ReportedTask['changes']>): string {
-  return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
 }
 
 function checkItem(check: NonNullable<ReportedTask['check']>, quote: Quoting): string {

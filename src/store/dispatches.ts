@@ -156,6 +156,13 @@ export class Dispatches extends TableWithTexts {
     return this.db.all('SELECT * FROM dispatches WHERE firstAttempt = ? ORDER BY rowid', firstAttempt);
   }
 
+  /** All of a task's attempts, oldest first. Most tasks have only one, which takes no query. */
+  attemptsOfTask({ dispatchId }: { dispatchId: string | null }): DispatchRow[] {
+    const newest = this.find(dispatchId ?? '');
+    if (!newest) return [];
+    return newest.attempt === 1 ? [newest] : this.attemptsAt(newest.firstAttempt);
+  }
+
   task(id: string): Stored {
     return existing(this.db.get<{ text: Stored }>('SELECT text FROM dispatchTexts WHERE dispatchId = ?', id)).text;
   }

@@ -44,6 +44,11 @@ export interface WorktreeRow {
   landedOn: string | null;
 }
 
+/** The row's `superseded`, with more commits. */
+export function supersededWith({ superseded }: WorktreeRow, commits: string[]): string {
+  return JSON.stringify([...new Set([...JSON.parse(superseded), ...commits])]);
+}
+
 export class Worktrees extends Table {
   find(workerId: string): WorktreeRow | undefined {
     return this.db.get('SELECT * FROM worktrees WHERE id = ?', workerId);

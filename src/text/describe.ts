@@ -1,5 +1,8 @@
 // Small facts in words.
+
 import type { Actor, Exit } from '../../protocol/objects.ts';
+import type { Changes } from '../../protocol/proof.ts';
+import { plural } from './plural.ts';
 
 export function oneLine(text: string): string {
   return text.trim().replace(/\s+/g, (space) => (/[\n\t]/.test(space) ? ' ' : space));
@@ -25,4 +28,8 @@ export function describeExit(exit: Exit | null | undefined): string {
 
 export function describeOptions({ options = [] }: { options?: string[] | undefined }): string {
   return options.length > 0 ? ` [${oneLine(options.join(', '))}]` : '';
+}
+
+export function describeSize({ fileCount, added, removed }: Pick<Changes, 'fileCount' | 'added' | 'removed'>): string {
+  return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
 }

@@ -3,7 +3,7 @@
 import type { Check, Dispatch } from '../../../protocol/objects.ts';
 import type { Changes, Held, Proof, Worktree } from '../../../protocol/proof.ts';
 import type { Review } from '../../../protocol/reviews.ts';
-import { oneLine } from '../../text/describe.ts';
+import { describeSize, oneLine } from '../../text/describe.ts';
 import { safeJson } from '../../text/escape.ts';
 import { plural } from '../../text/plural.ts';
 import { reviewText } from '../../text/reviews.ts';
@@ -17,10 +17,6 @@ type Totals = NonNullable<Proof['changes']>;
 export const UNPROVEN = ', with no new check or snapshot';
 const LISTED_FILES = 50;
 const VERDICT_COLOURS = { running: 'cyan', passed: 'green', failed: 'red', 'cut short': 'yellow' } as const;
-
-export function describeSize({ fileCount, added, removed }: Totals): string {
-  return fileCount === 0 ? 'no change' : `${plural(fileCount, 'file')} +${added} -${removed}`;
-}
 
 /** A daemon of an earlier release sends no `ignored` and no `tests`. */
 function doubtsAbout({ unchanged, nested, ignored = [], tests = [], later = [] }: Totals): string[] {

@@ -3,6 +3,7 @@ import { allHandled, type Options, TERMS } from '../../../protocol/terms.ts';
 import type { Budget } from '../../rules/spending.ts';
 import type { AttemptTerms } from '../../store/dispatches.ts';
 import { whereIs } from '../../store/workers.ts';
+import { supersededWith } from '../../store/worktrees.ts';
 import { isInReach } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';
 import { cancelRunsOf } from './runs.ts';
@@ -99,7 +100,6 @@ export const dispatchAppliers: Appliers<Handled> = {
     const commits = store.snapshots
       .versionsOf(worker.id)
       .flatMap(({ dispatchId, commit }) => (dispatchId <= dispatch ? commit : []));
-    const superseded = JSON.stringify([...new Set([...JSON.parse(row.superseded), ...commits])]);
-    store.worktrees.update(worker.id, { landedOn: commits.at(-1) ?? null, superseded });
+    store.worktrees.update(worker.id, { landedOn: commits.at(-1) ?? null, superseded: supersededWith(row, commits) });
   },
 };

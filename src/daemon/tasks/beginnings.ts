@@ -7,9 +7,11 @@ import { baseRefFor } from '../../git/refs.ts';
 import { git } from '../../git/run.ts';
 import { holds } from '../../git/shared-work.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
-import type { TaskRow } from '../../store/tasks.ts';
+import { queueOf } from '../../store/landings.ts';
+import type { TaskOrigin, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
+import { supersededWith } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { whenDelivered } from '../links/delivery.ts';
@@ -18,10 +20,12 @@ import { adoptFarWork } from '../links/home/far-work.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { ask, fetchCommit, sendCommit } from '../links/home/transfers.ts';
 import type { Uplink } from '../links/home/uplink.ts';
+import { landTargetOf } from '../views/landings.ts';
 import { worktreeView } from '../views/rows.ts';
 import { codeErrors } from '../wording/code.ts';
 import type { Beginning, CombineRequest } from '../worktrees/combining.ts';
 import { baseForRetry, carryCandidate, combineWork } from '../worktrees/combining.ts';
+import { makeLandBranch } from '../worktrees/land-branch.ts';
 import type { Origin } from '../worktrees/making.ts';
 import { checkoutAt, checkoutOf, originOf } from '../worktrees/rows.ts';
 
@@ -93,8 +97,7 @@ async function moveFarWorker(ctx: Context, link: Uplink, row: WorktreeRow, reque
   await sendCommit(ctx, link, history, worktreeView(workers.get(row.id))?.repository ?? '', base);
   const moved = await ask(link, 'relay_combine', { worker: row.id, base, isOnto: true, dispatches: [] });
   const carried = moved.isMoved && !moved.undone ? snapshots.versionsOf(row.id).map((version) => version.commit) : [];
-  const superseded = JSON.stringify([...new Set([...JSON.parse(row.superseded), ...carried])]);
-  await commit(ctx, () => worktrees.update(row.id, { base, superseded }));
+  await commit(ctx, () => worktrees.update(row.id, { base, superseded: supersededWith(row, carried) }));
   return { ...moved, root, base };
 }
 
@@ -125,4 +128,49 @@ export async function depart(
   const { cwd, repository, folder } = found ?? (await openMirror(link, origin, beginning.base));
   await sendCommit(ctx, link, origin, repository, files ?? beginning.base);
   return { beginning, files, cwd, row: await farRowFor(ctx, origin, worker, { folder, base: beginning.base }) };
+}
+
+/** Whether its worktree begins at, or is moved to, the tip of the run's branch. A task that is sent back goes there whatever base it named. */
+function followsBranch({ store: { runs, tasks } }: Context, task: TaskRow, { onto }: TaskOrigin): boolean {
+  const hasOwnBase = tasks.optionsOf(task).base !== undefined && task.sendBacks === 0;
+  return runs.settingsOf(task.runId).land !== null && onto === undefined && !hasOwnBase;
+}
+
+/** `checkout` is the one on this host that its code comes from, if there is one. */
+async function wishOf(ctx: Context, task: TaskRow, origin: TaskOrigin, checkout?: () => Promise<Checkout>): Promise<CodeWish> {
+  const { tasks, runs, landings } = ctx.store;
+  const sources = tasks.allBefore(task.id).filter(({ hasWorktree }) => hasWorktree);
+  if (!checkout || !followsBranch(ctx, task, origin))
+    return { base: origin.onto ?? origin.base, isOnto: origin.onto !== undefined, sources };
+  // What has landed is on the branch, as the user has since left it.
+  const isOnBranch = (source: TaskRow): boolean => {
+    const target = landTargetOf(ctx, source);
+    return target !== undefined && landings.of(source.dispatchId as string, queueOf(target))?.state === 'landed';
+  };
+  const base = await makeLandBranch(ctx, task.runId, await checkout(), runs.settingsOf(task.runId).land as string);
+  return { base, isOnto: true, sources: sources.filter((source) => !isOnBranch(source)) };
+}
+
+/** Gives it its root, with the code of the worktree tasks before it. With no `beginning`, that is just the base that it was added with. */
+export async function prepareCode(
+  ctx: Context,
+  task: TaskRow,
+  origin: TaskOrigin,
+  site: Site,
+  worker: Pick<WorkerRow, 'id' | 'name'>,
+): Promise<Partial<Departure>> {
+  const { caller, link } = site;
+  const row = ctx.store.worktrees.find(worker.id);
+  if (link && origin.checkout !== undefined && !ctx.store.workers.find(worker.id)) {
+    const checkout = await checkoutAt(ctx, caller);
+    const wish = await wishOf(ctx, task, origin, async () => checkout);
+    const clone = origin.cwd === undefined ? undefined : { cwd: origin.cwd, base: wish.isOnto ? undefined : wish.base };
+    const start = { ...wish, base: wish.base ?? origin.head, predecessor: task.nextWorker === 'new' ? null : task.workerId };
+    const departure = await depart(ctx, { ...site, link }, checkout, worker, start, clone);
+    if (departure) return departure;
+  }
+  if (link && !row && ctx.store.runs.settingsOf(task.runId).land !== null) throw codeErrors.cannotLand(task.name, link.name);
+  const checkout = link ? row && (async () => originOf(checkoutOf(ctx, row), row)) : () => checkoutAt(ctx, caller);
+  const wish = await wishOf(ctx, task, origin, checkout);
+  return wish.sources.length === 0 && !wish.isOnto ? {} : { beginning: await beginningOf(ctx, site, worker, wish, origin.cwd) };
 }

@@ -3,11 +3,9 @@ import { wakesForMail } from '../../../protocol/agents.ts';
 import type { AttemptOrder } from '../../../protocol/changes.ts';
 import { isPaneId } from '../../../protocol/states.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
-import type { Checkout } from '../../git/checkout.ts';
 import { afterSlowLaunch, EVERY_AGENT, endOfPause } from '../../rules/pauses.ts';
 import { freePlaces, policyOf } from '../../rules/tasks.ts';
 import { newId } from '../../store/ids.ts';
-import { queueOf } from '../../store/landings.ts';
 import type { TaskOrigin, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { type Context, DAEMON } from '../context.ts';
@@ -15,22 +13,18 @@ import { commit } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
 import { injectOnItsHost } from '../links/home/orders.ts';
 import { followsConfinedWork } from '../views/confinement.ts';
-import { landTargetOf } from '../views/landings.ts';
 import { subjectOfReview } from '../views/reviews.ts';
 import { isInReach } from '../views/rows.ts';
 import { isEnding } from '../views/spending.ts';
-import { codeErrors } from '../wording/code.ts';
 import { linkErrors } from '../wording/links.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
 import { placeFor } from '../workers/relaunching.ts';
 import { createWorker, releaseWorker } from '../workers/roster.ts';
 import { hasScripts } from '../workers/sandboxes.ts';
-import { makeLandBranch } from '../worktrees/land-branch.ts';
-import { checkoutAt, checkoutOf, originOf } from '../worktrees/rows.ts';
 import { beginAttempt, orderFor } from './attempt.ts';
-import type { CodeWish, Departure, Site } from './beginnings.ts';
-import { beginningOf, depart } from './beginnings.ts';
+import type { Site } from './beginnings.ts';
+import { prepareCode } from './beginnings.ts';
 import { handoverFor } from './handover.ts';
 import { placementFor } from './retry.ts';
 import { briefForReview } from './review-brief.ts';
@@ -62,51 +56,6 @@ async function earlierWorker(ctx: Context, task: TaskRow, { link }: Site): Promi
     return [];
   });
   return found[0];
-}
-
-/** Whether its worktree begins at, or is moved to, the tip of the run's branch. A task that is sent back goes there whatever base it named. */
-function followsBranch({ store: { runs, tasks } }: Context, task: TaskRow, { onto }: TaskOrigin): boolean {
-  const hasOwnBase = tasks.optionsOf(task).base !== undefined && task.sendBacks === 0;
-  return runs.settingsOf(task.runId).land !== null && onto === undefined && !hasOwnBase;
-}
-
-/** `checkout` is the one on this host that its code comes from, if there is one. */
-async function wishOf(ctx: Context, task: TaskRow, origin: TaskOrigin, checkout?: () => Promise<Checkout>): Promise<CodeWish> {
-  const { tasks, runs, landings } = ctx.store;
-  const sources = tasks.allBefore(task.id).filter(({ hasWorktree }) => hasWorktree);
-  if (!checkout || !followsBranch(ctx, task, origin))
-    return { base: origin.onto ?? origin.base, isOnto: origin.onto !== undefined, sources };
-  // What has landed is on the branch, as the user has since left it.
-  const isOnBranch = (source: TaskRow): boolean => {
-    const target = landTargetOf(ctx, source);
-    return target !== undefined && landings.of(source.dispatchId as string, queueOf(target))?.state === 'landed';
-  };
-  const base = await makeLandBranch(ctx, task.runId, await checkout(), runs.settingsOf(task.runId).land as string);
-  return { base, isOnto: true, sources: sources.filter((source) => !isOnBranch(source)) };
-}
-
-/** Gives it its root, with the code of the worktree tasks before it. With no `beginning`, that is just the base that it was added with. */
-async function prepareCode(
-  ctx: Context,
-  task: TaskRow,
-  origin: TaskOrigin,
-  site: Site,
-  worker: Pick<WorkerRow, 'id' | 'name'>,
-): Promise<Partial<Departure>> {
-  const { caller, link } = site;
-  const row = ctx.store.worktrees.find(worker.id);
-  if (link && origin.checkout !== undefined && !ctx.store.workers.find(worker.id)) {
-    const checkout = await checkoutAt(ctx, caller);
-    const wish = await wishOf(ctx, task, origin, async () => checkout);
-    const clone = origin.cwd === undefined ? undefined : { cwd: origin.cwd, base: wish.isOnto ? undefined : wish.base };
-    const start = { ...wish, base: wish.base ?? origin.head, predecessor: task.nextWorker === 'new' ? null : task.workerId };
-    const departure = await depart(ctx, { ...site, link }, checkout, worker, start, clone);
-    if (departure) return departure;
-  }
-  if (link && !row && ctx.store.runs.settingsOf(task.runId).land !== null) throw codeErrors.cannotLand(task.name, link.name);
-  const checkout = link ? row && (async () => originOf(checkoutOf(ctx, row), row)) : () => checkoutAt(ctx, caller);
-  const wish = await wishOf(ctx, task, origin, checkout);
-  return wish.sources.length === 0 && !wish.isOnto ? {} : { beginning: await beginningOf(ctx, site, worker, wish, origin.cwd) };
 }
 
 /** Call it in the change that begins the attempt. */

@@ -59,10 +59,8 @@ function requireReviewersNames(
 }
 
 /** Each attempt, if it has had any, failed in its set-up or at its launch on another host. */
-export function hasNeverRun({ store }: Context, { dispatchId }: TaskRow): boolean {
-  if (dispatchId === null) return true;
-  const attempts = store.dispatches.attemptsAt(store.dispatches.get(dispatchId).firstAttempt);
-  return attempts.every((attempt) => attempt.state === 'abandoned' && attempt.settledBy === null);
+export function hasNeverRun({ store }: Context, task: TaskRow): boolean {
+  return store.dispatches.attemptsOfTask(task).every((attempt) => attempt.state === 'abandoned' && attempt.settledBy === null);
 }
 
 /** A task that a plan has changed, and that waits for its new worker, may be changed again. */

@@ -25,15 +25,14 @@ import { leaveAttempt } from './attempt.ts';
 import { canBeMetered } from './budgets.ts';
 import { approveWork } from './steering.ts';
 
-const { $schema: _draft, ...VERDICT_SCHEMA } = z.toJSONSchema(reviewData, { io: 'input' });
-
 /** The reviewer has its author's limits, and no set-up or check: whatever it runs could report in its name. */
 function optionsFor(ctx: Context, author: TaskRow, { agent, command, args, model }: Reviewer): TaskOptions {
   const { timeLimitMs, tokenLimit, startTimeoutMs, silentAfterMs } = ctx.store.tasks.optionsOf(author);
   const background = ctx.store.workers.get(author.workerId as string).pane === null;
   const program = { agent, command: command ?? args, model, background };
   const limits = { timeLimitMs, startTimeoutMs, silentAfterMs, ...(canBeMetered(program) && { tokenLimit }) };
-  return { ...program, ...limits, schema: VERDICT_SCHEMA };
+  const { $schema: _draft, ...schema } = z.toJSONSchema(reviewData, { io: 'input' });
+  return { ...program, ...limits, schema };
 }
 
 /** Each review has a new worker, so that none begins with another's edits or session. */

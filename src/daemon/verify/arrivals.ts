@@ -27,7 +27,7 @@ import { checkoutOf } from '../worktrees/rows.ts';
 import type { Failure, Reading } from './steps/hearing.ts';
 import { markers } from './steps/markers.ts';
 import { paths } from './steps/paths.ts';
-import { reasons } from './steps/reasons.ts';
+import { heldFor, reasons } from './steps/reasons.ts';
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
@@ -61,10 +61,7 @@ async function examine(
     const failure = await step(reading);
     if (failure) return { changes, failure };
   }
-  return {
-    changes,
-    held: change.held ?? (reading.excused && { reason: report.because as string, paths: labelsOf(reading.excused) }),
-  };
+  return { changes, held: change.held ?? heldFor(reading) };
 }
 
 async function find(ctx: Context, links: OutboundLinks, dispatch: DispatchRow, change: Settling): Promise<Finding> {

@@ -24,6 +24,7 @@ import { labelsOf } from '../worktrees/labels.ts';
 import { candidateOf } from './steps/candidate.ts';
 import type { Failure, Hearing } from './steps/hearing.ts';
 import { STEPS } from './steps/index.ts';
+import { heldFor } from './steps/reasons.ts';
 
 interface Ruling extends Verdict {
   changes?: Changes | undefined;
@@ -84,13 +85,8 @@ async function hearSuccess(hearing: Hearing): Promise<Ruling> {
     );
     if (failure) return failed(hearing, failure);
   }
-  const { passed = NO_CHECK, work, excused, report } = hearing;
-  return {
-    verdict: 'passed',
-    ...passed,
-    changes: work?.changes,
-    held: excused && { reason: report.because as string, paths: labelsOf(excused) },
-  };
+  const { passed = NO_CHECK, work } = hearing;
+  return { verdict: 'passed', ...passed, changes: work?.changes, held: heldFor(hearing) };
 }
 
 /** A report of failure counts even if git cannot read the worktree. */

@@ -27,12 +27,8 @@ export function reviewView({ store: { texts } }: Context, report: ReportRow, for
 }
 
 /** Oldest first. */
-export function reviewReportsOf(ctx: Context, { dispatchId }: TaskRow): ReportRow[] {
-  const { dispatches } = ctx.store;
-  const newest = dispatches.find(dispatchId ?? '');
-  if (!newest) return [];
-  const attempts = newest.attempt === 1 ? [newest] : dispatches.attemptsAt(newest.firstAttempt);
-  return attempts.flatMap((attempt) => reviewReportOf(ctx, attempt) ?? []);
+export function reviewReportsOf(ctx: Context, task: TaskRow): ReportRow[] {
+  return ctx.store.dispatches.attemptsOfTask(task).flatMap((attempt) => reviewReportOf(ctx, attempt) ?? []);
 }
 
 export function reviewsOf(ctx: Context, task: TaskRow, form: Form = 'whole'): Review[] {
@@ -54,10 +50,8 @@ export function approverOf(ctx: Context, dispatch: DispatchRow): string | undefi
 }
 
 /** The task's newest attempt that has been reviewed, with that review. */
-export function lastReviewOf(ctx: Context, { dispatchId }: TaskRow): { attempt: DispatchRow; review: Review } | undefined {
-  const { dispatches } = ctx.store;
-  const attempts = dispatchId === null ? [] : dispatches.attemptsAt(dispatches.get(dispatchId).firstAttempt);
-  const attempt = attempts.findLast(({ reviewId }) => reviewId !== null);
+export function lastReviewOf(ctx: Context, task: TaskRow): { attempt: DispatchRow; review: Review } | undefined {
+  const attempt = ctx.store.dispatches.attemptsOfTask(task).findLast(({ reviewId }) => reviewId !== null);
   return attempt && { attempt, review: reviewView(ctx, existing(reviewReportOf(ctx, attempt))) };
 }
 

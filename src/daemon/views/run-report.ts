@@ -36,9 +36,8 @@ function outcomeOf(task: TaskRow, { landing }: Line, land: string | undefined): 
   return isDue ? 'not_landed' : 'succeeded';
 }
 
-function attemptsAt({ store: { dispatches } }: Context, { dispatchId }: TaskRow): ReportedAttempt[] {
-  const rows = dispatchId === null ? [] : dispatches.attemptsAt(dispatches.get(dispatchId).firstAttempt);
-  return rows.map((row) => {
+function attemptsAt({ store: { dispatches } }: Context, task: TaskRow): ReportedAttempt[] {
+  return dispatches.attemptsOfTask(task).map((row) => {
     // A dispatch whose worker has exited stays open, in case the worker is restarted.
     const endedAt = row.endedAt ?? (row.state === 'exited' ? row.changedAt : null);
     return {

@@ -11,13 +11,13 @@ import type { TaskRow } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
 import { iso } from './rows.ts';
 
-export function spendingOf({ store: { dispatches } }: Context, { dispatchId, state }: TaskRow): Spending {
-  if (dispatchId === null) return { startedAt: null, endedAt: null, usage: null };
-  const newest = dispatches.get(dispatchId);
-  const attempts = newest.attempt === 1 ? [newest] : dispatches.attemptsAt(newest.firstAttempt);
+export function spendingOf({ store: { dispatches } }: Context, task: TaskRow): Spending {
+  const attempts = dispatches.attemptsOfTask(task);
+  const [first, newest] = [attempts[0], attempts.at(-1)];
+  if (!first || !newest) return { startedAt: null, endedAt: null, usage: null };
   return {
-    startedAt: iso((attempts[0] ?? newest).createdAt),
-    endedAt: isUnfinished(state) ? null : iso(newest.endedAt ?? newest.changedAt),
+    startedAt: iso(first.createdAt),
+    endedAt: isUnfinished(task.state) ? null : iso(newest.endedAt ?? newest.changedAt),
     usage: sumOf(attempts.map(usageOf)),
   };
 }

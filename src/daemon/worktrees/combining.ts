@@ -18,6 +18,7 @@ import { trailOf } from '../../git/trail.ts';
 import { moveBranch, moveInPlace, restartHistory } from '../../git/worktree.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
+import { supersededWith } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
@@ -102,7 +103,7 @@ async function moveOnto(
     const carried = yielded.length > 0 ? [] : [kept, ...ctx.store.snapshots.versionsOf(id).map((version) => version.commit)];
     const patch = {
       ...ownWorkAt(files, base.commit),
-      superseded: JSON.stringify([...new Set([...JSON.parse(row.superseded), ...carried, files])]),
+      superseded: supersededWith(row, [...carried, files]),
       ...(yielded.length > 0 && { yielded: JSON.stringify({ commit: kept, paths: labelsOf(yielded) }) }),
     };
     await commit(ctx, () => ctx.store.worktrees.update(id, patch));

@@ -21,6 +21,7 @@ import { savedEnvironment } from '../../process/environments.ts';
 import { existing } from '../../store/database.ts';
 import { newId } from '../../store/ids.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
+import { mebibytes } from '../../text/bytes.ts';
 import { describeExit } from '../../text/describe.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
@@ -76,7 +77,7 @@ function describeUnsaved(unsaved: Unsaved): string {
       ? `another repository has files or commits in it, which no ref can hold: ${nameSome(unsaved.repositories)}.`
       : 'unclaimed' in unsaved
         ? `its report named ignored files, which no ref holds: ${nameSome(unsaved.unclaimed)}.`
-        : `its report named ignored files that are larger than the ${LIMITS.savedIgnoredBytes / 2 ** 20} MiB that saidso saves: ${nameSome(unsaved.tooLarge)}.`;
+        : `its report named ignored files that are larger than the ${mebibytes(LIMITS.savedIgnoredBytes)} that saidso saves: ${nameSome(unsaved.tooLarge)}.`;
   return `${what} Save those, and delete the folder.`;
 }
 

@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import fc from 'fast-check';
 import { expect, vi } from 'vitest';
 import { CancellationToken } from 'vscode-jsonrpc';
 import { assemble } from '../../../src/daemon/assemble.ts';
@@ -50,7 +51,7 @@ vi.mock('node:child_process', async (original) => {
 
 const ROOMY = { isFull: false, reserve() {}, release() {} };
 
-export class Bench {
+class Bench {
   #home = resolveHome(mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : tmpdir(), 'saidso-model-')));
   #store = openStore(this.#home.database);
   #daemon;
@@ -152,5 +153,21 @@ export class Bench {
     vi.restoreAllMocks();
     this.#store.db.close();
     rmSync(this.#home.directory, { recursive: true });
+  }
+}
+
+/** Plays each generated sequence on a daemon with nothing stored, and resolves to the tally that `play` has kept. */
+export async function checkOnBench(sequence, options, play) {
+  const bench = new Bench();
+  const tally = {};
+  const property = fc.asyncProperty(sequence, async (steps) => {
+    await bench.reset();
+    await play(bench, tally, steps);
+  });
+  try {
+    await fc.assert(property, options);
+    return tally;
+  } finally {
+    bench.close();
   }
 }

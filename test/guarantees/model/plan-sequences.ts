@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { Bench } from './bench.ts';
+import { checkOnBench } from './bench.ts';
 import { PlanModel } from './plan-model.ts';
 import { PLAN_STEPS } from './plan-steps.ts';
 import { Scene } from './scene.ts';
@@ -135,11 +135,8 @@ const stepOf = (...choices) => fc.noBias(fc.tuple(fc.constantFrom(...choices), f
 const sequence = fc.tuple(stepOf('plan'), fc.array(stepOf(...names), { minLength: 1, maxLength: 30, size: 'max' }));
 
 /** Throws at the first difference between the daemon and the model. Returns how often each thing was met. */
-export async function checkPlanSequences(options) {
-  const bench = new Bench();
-  const tally = {};
-  const property = fc.asyncProperty(sequence, async ([first, rest]) => {
-    await bench.reset();
+export function checkPlanSequences(options) {
+  return checkOnBench(sequence, options, async (bench, tally, [first, rest]) => {
     const scene = new PlanScene(bench, tally);
     await scene.open();
     for (const [name, seed] of [first, ...rest]) {
@@ -151,10 +148,4 @@ export async function checkPlanSequences(options) {
     await scene.finish();
     scene.count('sequences');
   });
-  try {
-    await fc.assert(property, options);
-    return tally;
-  } finally {
-    bench.close();
-  }
 }

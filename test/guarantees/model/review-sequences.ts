@@ -2,7 +2,7 @@
 import './simulated-git.ts';
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Bench } from './bench.ts';
+import { checkOnBench } from './bench.ts';
 import { ReviewModel } from './review-model.ts';
 import { Scene } from './scene.ts';
 
@@ -246,11 +246,8 @@ const sequence = fc.tuple(
 );
 
 /** Throws at the first difference between the daemon and the model. Returns how often each thing was met. */
-export async function checkReviewSequences(options) {
-  const bench = new Bench();
-  const tally = {};
-  const property = fc.asyncProperty(sequence, async ([lands, first, rest, ending]) => {
-    await bench.reset();
+export function checkReviewSequences(options) {
+  return checkOnBench(sequence, options, async (bench, tally, [lands, first, rest, ending]) => {
     const scene = new ReviewScene(bench, tally);
     await scene.open(lands);
     for (const [name, seed] of [first, ...rest]) {
@@ -262,10 +259,4 @@ export async function checkReviewSequences(options) {
     await scene.finish(...ending);
     scene.count('sequences');
   });
-  try {
-    await fc.assert(property, options);
-    return tally;
-  } finally {
-    bench.close();
-  }
 }

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { Bench } from './bench.ts';
+import { checkOnBench } from './bench.ts';
 import { COORDINATOR_STEPS } from './coordinator-steps.ts';
 import { above } from './model.ts';
 import { Scene } from './scene.ts';
@@ -92,11 +92,8 @@ const opening = fc.tuple(stepOf('run_create'), stepOf('adopt'), stepOf('start', 
 const sequence = fc.tuple(opening, fc.array(anyStep, { minLength: 1, maxLength: 40, size: 'max' })).map((parts) => parts.flat());
 
 /** Throws at the first difference between the daemon and the model. Returns how often each row and verb was met. */
-export async function checkSequences(options) {
-  const bench = new Bench();
-  const tally = {};
-  const property = fc.asyncProperty(sequence, async (steps) => {
-    await bench.reset();
+export function checkSequences(options) {
+  return checkOnBench(sequence, options, async (bench, tally, steps) => {
     const scene = new Scene(bench, tally);
     for (const [name, seed] of steps) {
       scene.seed(seed);
@@ -110,10 +107,4 @@ export async function checkSequences(options) {
     scene.checkEvents();
     scene.count('sequences');
   });
-  try {
-    await fc.assert(property, options);
-    return tally;
-  } finally {
-    bench.close();
-  }
 }

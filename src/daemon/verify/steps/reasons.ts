@@ -1,4 +1,5 @@
 // A change that is empty, deletes a test or alters the check's definition needs a reason, whatever the check would say.
+import type { Held } from '../../../../protocol/proof.ts';
 
 import { isAbsent } from '../../../git/scratch.ts';
 import { objections } from '../../wording/verdicts.ts';
@@ -25,4 +26,9 @@ export async function reasons(hearing: Reading): Promise<Failure | undefined> {
   // The tests are not run as they were given, so whoever approves is shown the edited ones too.
   hearing.excused = [...new Set([...definition, ...tests.map(({ name }) => name)])];
   return undefined;
+}
+
+/** Undefined unless the report passed only with its reason. */
+export function heldFor({ excused, report }: Reading): Held | undefined {
+  return excused && { reason: report.because as string, paths: labelsOf(excused) };
 }
