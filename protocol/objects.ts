@@ -4,7 +4,7 @@ import { count, label, labels, text, time } from './fields.ts';
 import { landing } from './landing.ts';
 import { changes, checkTerms, held, jsonValue, worktree } from './proof.ts';
 import { review } from './reviews.ts';
-import { OUTCOMES, STATES } from './states.ts';
+import { OUTCOMES, STATES, TASK_STATES } from './states.ts';
 import { spending, usage } from './usage.ts';
 
 export const role = z.enum(['worker', 'coordinator', 'operator', 'intruder', 'stranger']);
@@ -117,12 +117,26 @@ export const refusal = z.object({
   at: time,
 });
 
+export const earlierSuccess = z
+  .object({
+    dispatch: z.string(),
+    attempt: count,
+    summary: z.string().describe('The start of its report'),
+    landing: landing.nullable(),
+    canMerge: z.boolean().describe('It has a change that has not been given to a branch'),
+  })
+  .optional()
+  .describe('Set if the task was sent back after this attempt had succeeded, and has not succeeded since');
+
+export type EarlierSuccess = NonNullable<z.infer<typeof earlierSuccess>>;
+
 export const dispatch = z.object({
   id: z.string(),
   run: z.string(),
   worker: z.string(),
   workerId: z.string(),
   state: z.enum(STATES),
+  taskState: z.enum(TASK_STATES).optional().describe('Set for the newest attempt at a planned task, and for work in review'),
   task: z.string(),
   taskDigest: z.string().describe('SHA-256 of the task, in hex'),
   attempt: count,
@@ -144,6 +158,7 @@ export const dispatch = z.object({
   inReview: z.literal(true).optional().describe('It has succeeded, and its task waits for the review'),
   review: review.optional().describe('Set once a reviewer has given its verdict on this attempt'),
   landing: landing.optional().describe('Set once its work is given to a branch'),
+  earlierSuccess,
   usage: usage.optional().describe('What its agent has used in this attempt'),
   total: spending.optional().describe('Of its task, if this is its newest attempt and there is or may be another'),
   reason: z.string().nullable(),

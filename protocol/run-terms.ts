@@ -19,7 +19,7 @@ export const RUN_TERMS = {
     placeholder: 'N',
     schema: ({ count }) => count.min(1).max(LIMITS.checkJobs),
     default: 1,
-    help: "How many checks of one repository's clean checkouts run at once",
+    help: 'How many checks of one repository run at once',
   },
   land: {
     key: 'land',
@@ -43,7 +43,7 @@ export const RUN_TERMS = {
     placeholder: 'D',
     schema: ({ timeLimitMs }) => timeLimitMs,
     default: 600_000,
-    help: 'How long one run of that line, of merge --check or of the commit hooks may take',
+    help: 'How long one run of land-check, of merge --check or of the commit hooks may take',
   },
   timeLimitMs: {
     key: 'time-limit',
@@ -58,7 +58,7 @@ export const RUN_TERMS = {
     form: 'tokens',
     placeholder: 'N',
     schema: ({ tokenLimit }) => tokenLimit.nullable(),
-    help: "Stop and cancel the run's work once it has used this many tokens, cached ones aside",
+    help: "Stop and cancel the run's work once it has used this many uncached tokens",
     helpForNone: 'Give the run no token limit',
   },
 } as const satisfies Record<string, RunTerm>;

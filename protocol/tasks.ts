@@ -19,6 +19,8 @@ export const jobs = count.max(LIMITS.tasksPerRun).describe('How many tasks run a
 const taskState = z.enum(TASK_STATES);
 export const taskCounts = z.partialRecord(taskState, count).describe('How many tasks are in each state');
 
+export const heldCount = count.optional().describe('How many of the tasks that succeeded are held');
+
 export const taskCause = z.enum(TASK_CAUSES).nullable().describe('What `reason` is about, as a code');
 
 export const taskHeld = held.nullable().describe('Set while its work has succeeded and waits for approval');

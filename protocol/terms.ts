@@ -62,7 +62,7 @@ export const TERMS = {
     form: 'text',
     placeholder: 'QUESTION',
     schema: ({ filledText }) => filledText,
-    help: 'A question. The task does not start until it is approved',
+    help: 'A question for you. The task starts once you approve it',
   },
   retries: {
     key: 'retries',
@@ -71,14 +71,14 @@ export const TERMS = {
     placeholder: 'N',
     schema: ({ count }) => count.max(LIMITS.taskRetries),
     default: 0,
-    help: 'How often it is tried again by itself',
+    help: 'How often a failed task is tried again by itself',
   },
   command: {
     key: 'command',
     scope: 'program',
     form: 'words',
     schema: ({ word }) => word.array(),
-    help: 'The program and its arguments, which no shell reads. With an agent, further arguments',
+    help: 'The program and its arguments, run without a shell. With an agent, further arguments',
   },
   agent: {
     key: 'agent',
@@ -103,7 +103,7 @@ export const TERMS = {
     form: 'switch',
     schema: ({ isOn }) => isOn,
     needs: ['agent'],
-    help: "Offer that agent the coordinator's MCP tools too",
+    help: "Give the agent the coordinator's MCP tools too",
   },
   cwd: {
     key: 'cwd',
@@ -111,14 +111,14 @@ export const TERMS = {
     form: 'path',
     placeholder: 'DIR',
     schema: ({ word }) => word,
-    help: "Its working directory (default: yours, or the plan's folder)",
+    help: "The working directory (default: yours, or the plan's folder)",
   },
   background: {
     key: 'background',
     scope: 'program',
     form: 'switch',
     schema: ({ isOn }) => isOn,
-    help: 'A process with a log file, in place of a window',
+    help: 'Run with a log file, in place of a window',
   },
   tmuxSession: {
     key: 'tmux-session',
@@ -142,21 +142,21 @@ export const TERMS = {
     form: 'switch',
     schema: ({ isOn }) => isOn,
     excludes: ['background', 'host', 'tmuxSession'],
-    help: 'A pane beside yours, in place of a window',
+    help: 'Open a pane beside yours, in place of a window',
   },
   closeOnDone: {
     key: 'close-on-done',
     scope: 'program',
     form: 'switch',
     schema: ({ isOn }) => isOn,
-    help: "Close the worker 5s after its dispatch is final, as a planned task's always is",
+    help: 'Close the worker 5s after its attempt ends. Planned tasks always are',
   },
   worktree: {
     key: 'worktree',
     scope: 'workplace',
     form: 'switch',
     schema: ({ isOn }) => isOn,
-    help: 'Run it in a git worktree of its own, on a new branch',
+    help: 'Give the worker a git worktree of its own, on a new branch',
   },
   base: {
     key: 'base',
@@ -165,7 +165,7 @@ export const TERMS = {
     placeholder: 'REF',
     schema: ({ label, word }) => label.trim().min(1, 'is empty').pipe(word),
     needs: ['worktree'],
-    help: 'Where that branch begins (default: the HEAD of its working directory)',
+    help: 'Where that branch begins (default: HEAD)',
   },
   extraEnv: {
     key: 'env',
@@ -173,7 +173,7 @@ export const TERMS = {
     form: 'variables',
     placeholder: 'NAME=VALUE',
     schema: ({ variables }) => variables,
-    help: 'Add a variable for the worker, its set-up and its check',
+    help: 'A variable for the worker, its set-up and its check',
   },
   setup: {
     key: 'setup',
@@ -181,8 +181,8 @@ export const TERMS = {
     form: 'text',
     placeholder: 'CMD',
     schema: ({ shellLine }) => shellLine.nullable(),
-    help: "A shell line that must exit 0 before its command runs, and before each check (default: with a worktree and a check, its lock file's install)",
-    helpForNone: 'Run no set-up, not even that install',
+    help: "A shell line that runs before the worker and before each check (default: with a worktree and a check, the lock file's install)",
+    helpForNone: "Run no set-up, not even the lock file's install",
   },
   setupTimeoutMs: {
     key: 'setup-timeout',
@@ -201,15 +201,15 @@ export const TERMS = {
     placeholder: 'CMD',
     schema: ({ shellLine }) => shellLine,
     needs: ['worktree'],
-    help: 'A shell line that runs in its worktree before that is removed',
+    help: 'A shell line that runs in the worktree before its removal',
   },
   confine: {
     key: 'confine',
     scope: 'attempt',
     form: 'toggle',
     schema: ({ isOn }) => isOn,
-    help: 'Run the set-ups, checks and hooks on its work in a sandbox (default: if its agent has one)',
-    helpForNone: 'Run them with all your rights',
+    help: 'Run set-ups, checks and commit hooks in a sandbox (default: if the agent has a sandbox)',
+    helpForNone: 'Run them without a sandbox',
   },
   check: {
     key: 'check',
@@ -237,7 +237,7 @@ export const TERMS = {
     schema: ({ count }) => count.min(1).max(LIMITS.checkAttempts),
     default: 3,
     needs: ['check', 'protect', 'only'],
-    help: 'How often the check may fail before the dispatch does',
+    help: 'How often the check may fail before the attempt fails',
   },
   cache: {
     key: 'cache',
@@ -246,7 +246,7 @@ export const TERMS = {
     placeholder: 'PATH',
     schema: ({ innerPaths }) => innerPaths,
     needs: ['worktree'],
-    help: 'An ignored folder that stays in the clean checkout from one check to the next',
+    help: 'An ignored folder that is kept from one check to the next',
   },
   tests: {
     key: 'tests',
@@ -263,7 +263,7 @@ export const TERMS = {
     form: 'switch',
     schema: ({ isOn }) => isOn,
     needs: ['worktree'],
-    help: "It needs no reason to change tests or the check's definition",
+    help: "Accept edits to tests or to the check's definition without a reason",
   },
   allowEmpty: {
     key: 'allow-empty',
@@ -271,7 +271,7 @@ export const TERMS = {
     form: 'switch',
     schema: ({ isOn }) => isOn,
     needs: ['worktree'],
-    help: 'It needs no reason to change nothing',
+    help: 'Accept an empty change without a reason',
   },
   protect: {
     key: 'protect',
@@ -280,7 +280,7 @@ export const TERMS = {
     placeholder: 'PATTERN',
     schema: ({ patterns }) => patterns,
     needs: ['worktree'],
-    help: 'Paths that it may not change, in gitignore syntax',
+    help: 'Paths that the task may not change, in gitignore syntax',
   },
   only: {
     key: 'only',
@@ -289,7 +289,7 @@ export const TERMS = {
     placeholder: 'PATTERN',
     schema: ({ patterns }) => patterns,
     needs: ['worktree'],
-    help: 'The only paths that it may change, in gitignore syntax',
+    help: 'The only paths that the task may change, in gitignore syntax',
   },
   review: {
     key: 'review',
@@ -298,8 +298,8 @@ export const TERMS = {
     placeholder: 'AGENT',
     schema: ({ review }) => review.nullable(),
     needs: ['worktree'],
-    help: 'Have this agent read each change that has passed its check, and approve it or send it back',
-    helpForNone: 'Have it not reviewed',
+    help: 'An agent that must approve each change that passed its check',
+    helpForNone: 'Have no review',
   },
   title: {
     key: 'title',
@@ -308,7 +308,7 @@ export const TERMS = {
     placeholder: 'TEXT',
     schema: ({ label }) => label.trim().min(1, 'is empty'),
     needs: ['worktree'],
-    help: "The subject of the commit that it lands as (default: the worker's title, or the task's first line)",
+    help: "The commit's subject (default: the worker's title, or the task's first line)",
   },
   schema: {
     key: 'schema',
@@ -316,7 +316,7 @@ export const TERMS = {
     form: 'schema',
     placeholder: 'FILE',
     schema: ({ jsonSchema }) => jsonSchema,
-    help: 'A JSON Schema that the data of a report of success must fit',
+    help: "A JSON Schema that the report's data must fit",
   },
   timeLimitMs: {
     key: 'time-limit',
@@ -333,7 +333,7 @@ export const TERMS = {
     form: 'tokens',
     placeholder: 'N',
     schema: ({ tokenLimit }) => tokenLimit.nullable(),
-    help: 'Stop and fail an attempt that has used this many tokens, cached ones aside',
+    help: 'Stop and fail an attempt that has used this many uncached tokens',
     helpForNone: 'Set no token limit',
   },
   startTimeoutMs: {
@@ -343,7 +343,7 @@ export const TERMS = {
     placeholder: 'D',
     schema: ({ durationMs }) => durationMs,
     default: 120_000,
-    help: 'Raise start_unknown if it has not called by then',
+    help: 'Raise start_unknown if the worker has not called by then',
   },
   silentAfterMs: {
     key: 'silent-after',
@@ -360,7 +360,7 @@ export const TERMS = {
     form: 'text',
     placeholder: 'LINK',
     schema: ({ reference }) => reference,
-    help: 'Run it on the host behind this link',
+    help: 'Run the task on this linked host',
   },
 } as const satisfies Record<string, Term>;
 

@@ -14,6 +14,10 @@ export const eventMethods = {
     params: z.object({
       run: runReference,
       after: count.optional(),
+      untilNeeded: z
+        .boolean()
+        .optional()
+        .describe('Sleep through routine events, until one needs the coordinator or nothing can still end. No event is skipped'),
       timeoutMs: durationMs.optional(),
       short: short.describe('Give only the start of each of `openQuestions`. Events are always whole'),
     }),

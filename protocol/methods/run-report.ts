@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { count, runReference, time, warning } from '../fields.ts';
 import { need } from '../needs.ts';
-import { exit } from '../objects.ts';
+import { earlierSuccess, exit } from '../objects.ts';
 import { changes } from '../proof.ts';
 import { STATES, TASK_STATES } from '../states.ts';
 import { taskCause, taskHeld, taskLanding, taskReviews, taskVerdict } from '../tasks.ts';
@@ -31,6 +31,7 @@ const reportedTask = z.object({
   cause: taskCause,
   reason: z.string().nullable().describe('Why it waits or has failed, or what it is doing'),
   summary: z.string().nullable().describe("Of its worker's report"),
+  earlierSuccess,
   because: z.string().nullable().describe("The worker's reason for editing tests, or for an empty change"),
   held: taskHeld,
   landing: taskLanding,

@@ -49,9 +49,18 @@ export const runMethods = {
     result: z.object({ run, warning }),
   },
   prune: {
-    summary: 'Remove finished runs, with their logs and worktrees',
+    summary: 'Remove one finished run, or all old ones, with their logs and worktrees',
     traits: { effect: 'changes', mcp: 'coordinators' },
-    params: z.object({ olderThanMs: count, requestId }),
-    result: z.object({ runs: z.array(run), worktrees: z.array(prunedWorktree).optional(), warning }),
+    params: z.object({
+      olderThanMs: count.optional().describe('Remove every finished run in which nothing has happened for this long'),
+      run: reference.optional().describe("Without `olderThanMs`: the run to remove. The default is the caller's newest"),
+      requestId,
+    }),
+    result: z.object({
+      runs: z.array(run).describe('The runs that were removed'),
+      kept: z.array(z.object({ run, reason: z.string() })).describe('The oldest of the runs that stay'),
+      worktrees: z.array(prunedWorktree).optional(),
+      warning,
+    }),
   },
 } satisfies Topic;

@@ -3,7 +3,8 @@ import { count, durationMs, reference, runReference, short, time, warning } from
 import { DEFAULTS } from '../limits.ts';
 import { alarm, dispatch, refusal, run, worker } from '../objects.ts';
 import { worktree } from '../proof.ts';
-import { jobs, task, taskCounts } from '../tasks.ts';
+import { heldCount, jobs, task, taskCounts } from '../tasks.ts';
+import { otherRuns } from '../unfinished.ts';
 import { runTotals } from '../usage.ts';
 import type { Topic } from './declare.ts';
 
@@ -14,6 +15,7 @@ const plan = z.object({
   jobs,
   land: z.string().optional().describe('The branch that its work lands on'),
   counts: taskCounts,
+  held: heldCount,
   stuck: z
     .array(task)
     .describe(
@@ -51,6 +53,7 @@ export const statusMethods = {
       alarms: z.array(alarm),
       plans: z.array(plan).optional().describe('One for each of those runs that has tasks'),
       totals: z.array(runTotals).describe('One for each of those runs'),
+      otherRuns,
       moreFinished: z.boolean(),
       revision: z.string(),
       lastSeq: count.describe('Where the audit trail ends. `log` with this as `after` gives what is newer'),

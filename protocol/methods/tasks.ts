@@ -14,12 +14,24 @@ import {
   word,
 } from '../fields.ts';
 import { LIMITS } from '../limits.ts';
-import { report, run } from '../objects.ts';
+import { check, earlierSuccess, report, run } from '../objects.ts';
 import { callerVariables, optionShape, runOptionShape } from '../options.ts';
 import { proof } from '../proof.ts';
 import { STATES, TASK_STATES } from '../states.ts';
-import { jobs, task, taskCause, taskCounts, taskHeld, taskLanding, taskReviews, taskSpec, taskVerdict } from '../tasks.ts';
+import {
+  heldCount,
+  jobs,
+  task,
+  taskCause,
+  taskCounts,
+  taskHeld,
+  taskLanding,
+  taskReviews,
+  taskSpec,
+  taskVerdict,
+} from '../tasks.ts';
 import { TERMS, WORK } from '../terms.ts';
+import { otherRuns } from '../unfinished.ts';
 import { runTotals, spending } from '../usage.ts';
 import type { Topic } from './declare.ts';
 
@@ -50,7 +62,7 @@ export const taskMethods = {
     result,
   },
   plan: {
-    summary: 'Add all the tasks of a plan, or none. The same plan again adds only what is new',
+    summary: 'Add all the tasks of a plan, or none. The same plan again continues its run, and adds only what is new',
     traits: changes,
     params: z.object({
       file: word.min(1).optional().describe('A plan in YAML or JSON'),
@@ -66,6 +78,10 @@ export const taskMethods = {
     result: z.object({
       run: z.string().nullable().describe('Null for a dry run by a caller that has no run'),
       tasks: z.array(task).describe("The plan's, in its own order"),
+      tookOver: z
+        .string()
+        .optional()
+        .describe("The run's name, if the run was at work on this plan and had lost its coordinator"),
       added: z.array(z.string()).describe('The names of those that are new, or changed'),
       jobs,
       land: z.string().optional().describe('The branch that their work lands on'),
@@ -82,7 +98,7 @@ export const taskMethods = {
         .describe('A `revision`: list only the tasks that have changed state since, or are running or landing'),
       timeoutMs: durationMs.optional().describe('Block this long while none has'),
     }),
-    result: z.object({ tasks: z.array(task), counts: taskCounts, jobs, revision: count }),
+    result: z.object({ tasks: z.array(task), counts: taskCounts, held: heldCount, jobs, revision: count, otherRuns }),
   },
   task_approve: {
     summary: "Open a task's gate, or release its work if that is held",
@@ -145,6 +161,8 @@ export const taskMethods = {
           ...spending.shape,
           refusal: z.string().optional().describe('The id of a refused report, which `accept` could settle it with'),
           proof: proof.optional(),
+          check: check.shape.state.optional().describe('Of the last run of its check in this attempt'),
+          earlierSuccess,
           isTask: z.boolean(),
         }),
       ),

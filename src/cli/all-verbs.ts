@@ -33,27 +33,31 @@ import { workerVerbs } from './verbs/workers.ts';
 import { worktreeVerbs } from './verbs/worktrees.ts';
 import { beforeDashes, leadingWords } from './words.ts';
 
-const GROUPS: Record<string, Verb[]> = {
-  'More for workers': [...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
-  'More for coordinators': [
-    ...planVerbs,
-    runReportVerb,
-    ...taskVerbs,
-    ...workerVerbs,
-    restartVerb,
-    closeVerb,
-    ...outputVerbs,
-    ...dispatchVerbs,
-    ...worktreeVerbs,
-    replyVerb,
-    tellVerb,
-    ...statusVerbs,
-    ...eventVerbs,
-    ...[...runVerbs, ...linkVerbs].map((verb) => ('run' in verb.options ? verb : ignoringRun(verb))),
-  ],
-  'For agents': [...agentVerbs, mcpVerb, hookVerb, wakeVerb],
-  Plumbing: [demoVerb, serveVerb, ...daemonVerbs, relayVerb, completionVerb(() => ALL_VERBS)],
+export const ALL_VERBS: Verb[] = [
+  ...[...planVerbs, runReportVerb, ...taskVerbs, ...statusVerbs, ...eventVerbs, ...outputVerbs, ...worktreeVerbs],
+  ...[...workerVerbs, restartVerb, closeVerb, ...dispatchVerbs, replyVerb, tellVerb],
+  ...[...reportVerbs, askVerb, ...briefVerbs, inboxVerb, ...orcaVerbs],
+  ...[...runVerbs, ...linkVerbs].map((verb) => ('run' in verb.options ? verb : ignoringRun(verb))),
+  ...[...agentVerbs, mcpVerb, hookVerb, wakeVerb],
+  ...[demoVerb, serveVerb, ...daemonVerbs, relayVerb, completionVerb(() => ALL_VERBS)],
+];
+
+/** The order of the help and of the manual. Every verb is in one group. */
+const GROUPS = {
+  'To run a plan': 'plan, status, results, diff, task approve, retry, merge, report',
+  'To steer it': 'reply, output, show, task list, task add, task retry, task cancel, wait, log',
+  'Runs and hosts':
+    'run list, run join, run leave, run takeover, run create, run set, run jobs, prune, link add, link list, link remove',
+  'Workers without a plan': 'start, adopt, dispatch, tell, attach, restart, rebind, accept, stop, abandon, release, close',
+  'What a worker runs': 'brief, done, ask, escalate, heartbeat, inbox, whoami, send, check',
+  'Set-up and plumbing':
+    'demo, doctor, setup, completion, mcp, hook, wake, serve, daemon status, daemon restart, daemon stop, relay',
 };
+
+export function verbsByGroup(): Record<string, Verb[]> {
+  const named = (name: string): Verb[] => ALL_VERBS.filter((verb) => verb.name === name);
+  return Object.fromEntries(Object.entries(GROUPS).map(([title, names]) => [title, names.split(', ').flatMap(named)]));
+}
 
 /** What other tools call these verbs. */
 const NAMESAKES = new Map([
@@ -65,16 +69,6 @@ const NAMESAKES = new Map([
   ['rm', 'close'],
 ]);
 
-export const ALL_VERBS: Verb[] = Object.values(GROUPS).flat();
-
-const COMMONEST = ['plan', 'status', 'start', 'wait', 'reply', 'output', 'diff', 'merge', 'close', 'done'];
-
-function withCommonestFirst(): Record<string, Verb[]> {
-  const others = Object.entries(GROUPS).map(([title, verbs]) => [title, verbs.filter(({ name }) => !COMMONEST.includes(name))]);
-  const first = COMMONEST.flatMap((name) => ALL_VERBS.filter((verb) => verb.name === name));
-  return { 'Most people need only these': first, ...Object.fromEntries(others) };
-}
-
 export async function runAnyVerb(argv: string[]): Promise<number> {
   const found = findVerb(ALL_VERBS, argv);
   if (found) return execute(found.verb, found.rest);
@@ -83,12 +77,8 @@ export async function runAnyVerb(argv: string[]): Promise<number> {
   if (first === 'help') return runAnyVerb(['--help', ...argv.filter((_, at) => at !== places[0])]);
   if (first === undefined) {
     if (beforeDashes(argv).includes('--version')) return printPlain(argv, 'version', VERSION);
-    if (wantsHelp(argv)) return printPlain(argv, 'help', overview(withCommonestFirst()));
-    throw new SaidsoError(
-      'usage',
-      `Give a verb: ${[...new Set(ALL_VERBS.map(({ name }) => name.split(' ')[0]))].join(', ')}.`,
-      'saidso --help',
-    );
+    if (wantsHelp(argv)) return printPlain(argv, 'help', overview(verbsByGroup()));
+    throw new SaidsoError('usage', 'Give a verb, such as plan, status or results.', 'saidso --help');
   }
   const family = ALL_VERBS.filter(({ name }) => name.startsWith(`${first} `));
   if (family.length === 0) {

@@ -1,4 +1,5 @@
 // Shell completions, generated from the verbs so that they cannot fall behind.
+import { headlineOf } from './help.ts';
 
 import { GLOBAL_OPTIONS, type Option } from './syntax.ts';
 import type { Verb } from './verb.ts';
@@ -71,8 +72,8 @@ function fish(verbs: Verb[]): string {
   const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
   const words = [...wordsAfter(verbs)].flatMap(([before, after]) =>
     [...after].map((word) => {
-      const summary = verbs.find(({ name }) => name === `${before} ${word}`.trim())?.summary;
-      return `complete -c saidso -f -n ${quoted(`__saidso_typed "${before}"`)} -a ${word}${summary ? ` -d ${quoted(summary)}` : ''}`;
+      const verb = verbs.find(({ name }) => name === `${before} ${word}`.trim());
+      return `complete -c saidso -f -n ${quoted(`__saidso_typed "${before}"`)} -a ${word}${verb ? ` -d ${quoted(headlineOf(verb))}` : ''}`;
     }),
   );
   const flags = verbs.flatMap((verb) =>

@@ -1,9 +1,21 @@
 import { GLOBAL_OPTIONS } from './syntax.ts';
 import type { Verb } from './verb.ts';
 
-function columns(rows: [string, string][]): string {
-  const width = Math.max(...rows.map(([left]) => left.length));
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join('\n');
+const COLUMNS = 80;
+
+/** Breaks between words. The worker's commands load this file, so it uses no library. */
+function wrap(text: string, indent = 0): string {
+  const line = new RegExp(`\\S.{0,${COLUMNS - indent - 1}}(?= |$)|\\S+`, 'g');
+  return (text.match(line) ?? []).join(`\n${' '.repeat(indent)}`);
+}
+
+function columns(rows: [string, string][], width = Math.max(...rows.map(([left]) => left.length))): string {
+  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${wrap(right, width + 4)}`).join('\n');
+}
+
+/** The first sentence of a verb's summary. */
+export function headlineOf({ summary }: Pick<Verb, 'summary'>): string {
+  return summary.split('. ', 1)[0] as string;
 }
 
 export function verbHelp({ name, summary, operands, options, takesCommand, example }: Verb): string {
@@ -12,17 +24,16 @@ export function verbHelp({ name, summary, operands, options, takesCommand, examp
   const rows = all.map(([flag, { value, help }]): [string, string] => [`--${flag}${value ? ` ${value}` : ''}`, help]);
   const hasText = [...operands, ...all.map(([, { value }]) => value)].some((each) => each?.includes('TEXT'));
   const note = hasText ? '\nTEXT is an argument, or - for standard input.' : '';
-  return `${summary}.\n\nUsage: ${usage}${note}\n\n${columns(rows)}\n\nExample:\n  ${example}`;
+  return `${wrap(`${summary}.`)}\n\nUsage: ${usage}${note}\n\n${columns(rows)}\n\nExample:\n  ${example}`;
 }
 
 export function overview(groups: Record<string, Verb[]>): string {
-  const sections = Object.entries(groups).map(
-    ([title, verbs]) => `${title}:\n${columns(verbs.map(({ name, summary }) => [name, summary]))}`,
-  );
+  const width = Math.max(...Object.values(groups).flatMap((verbs) => verbs.map(({ name }) => name.length)));
+  const rowsOf = (verbs: Verb[]): [string, string][] => verbs.map((verb) => [verb.name, headlineOf(verb)]);
   return [
-    'saidso: a task is done when its worker said so, and the kernel says it was the worker.',
+    'saidso runs coding agents from a plan, checks their work and lands it.',
     'Usage: saidso VERB [options]. Every verb takes --help, --json and --home DIR.',
-    ...sections,
-    'Exit status: 0 done, 1 failed, 2 usage, 3 refused, 4 timed out.\nExample:\n  saidso demo',
+    ...Object.entries(groups).map(([title, verbs]) => `${title}:\n${columns(rowsOf(verbs), width)}`),
+    'Exit status: 0 done, 1 failed, 2 usage, 3 refused, 4 timed out.\nExample:\n  saidso plan night.yaml --land night --wait',
   ].join('\n\n');
 }

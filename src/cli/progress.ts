@@ -8,9 +8,10 @@ import { pause } from '../client/reach.ts';
 import { harmless } from '../text/escape.ts';
 import type { Invocation } from './invocation.ts';
 import { command } from './render/commands.ts';
+import { stateColour } from './render/states.ts';
 import { paint } from './render/style.ts';
 import { clip } from './render/table.ts';
-import { describeTasks, TASK_COLOURS, taskLine } from './render/tasks.ts';
+import { describeTasks, taskLine } from './render/tasks.ts';
 import { write } from './streams.ts';
 
 /** The longest wait for a change. What a running task is doing can change without a new revision. */
@@ -95,7 +96,7 @@ export class Progress {
       ? command('reply', name, TEXT, this.#scope)
       : (cause === 'gate' || cause === 'held') && command('task approve', name, this.#scope);
     return [
-      this.#foot ? paint(landing && landing.state !== 'landed' ? 'yellow' : TASK_COLOURS[state], line) : line,
+      this.#foot ? paint(landing && landing.state !== 'landed' ? 'yellow' : stateColour(task), line) : line,
       ...(next ? this.#advise(next) : []),
     ];
   }
@@ -107,13 +108,13 @@ export class Progress {
     return [...join, `  ${next}`];
   }
 
-  #footOf({ counts, jobs }: Result<'task_list'>): string[] {
+  #footOf(list: Result<'task_list'>): string[] {
     const { columns, rows } = process.stderr;
     const width = (columns || 80) - 1;
     const live = [...this.#live.values()].slice(0, Math.max(0, (rows || 24) - 3));
     return [
-      ...live.map((task) => paint(TASK_COLOURS[task.state], clip(`  ${taskLine(task)}`, width))),
-      paint('bold', clip(describeTasks(counts, jobs), width)),
+      ...live.map((task) => paint(stateColour(task), clip(`  ${taskLine(task)}`, width))),
+      paint('bold', clip(describeTasks(list), width)),
     ];
   }
 }

@@ -97,13 +97,15 @@ export function describeSpending(work: Spending & Pick<ReportedTask, 'attempts'>
 
 /** A list of what there is to say about a task. Empty if there is nothing. */
 export function taskDetails(task: ReportedTask, report: RunReport, quote: Quoting): string {
-  const { summary, because, held, check, changes, reviews, reviewer, host } = task;
+  const { summary, because, held, check, changes, reviews, reviewer, host, earlierSuccess: earlier } = task;
   const why = isDone(task) ? null : whyNotDone(task, report);
   const tests = changes?.tests ?? [];
   const heldPaths = held?.paths.filter((path) => !tests.includes(path)) ?? [];
   const items = [
     why?.trim() && `Why: ${quote.line(why)}`,
     summary?.trim() && !why?.includes(summary.trim()) && `Report: ${quote.line(summary)}`,
+    earlier &&
+      `Attempt ${earlier.attempt} had succeeded${earlier.landing?.state === 'landed' ? ' and landed' : ''}: ${quote.line(earlier.summary)}`,
     check && checkItem(check, quote),
     tests.length > 0 && `Existing tests edited: ${someOf(tests, LISTED_PATHS, quote)}`,
     heldPaths.length > 0 && `Held for: ${someOf(heldPaths, LISTED_PATHS, quote)}`,

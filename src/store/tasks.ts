@@ -70,6 +70,8 @@ export interface TaskOrigin {
   head?: string | undefined;
   /** For work given by hand: the dispatch with which a review last sent it back to a process that was still alive. */
   sentToLive?: string | undefined;
+  /** The real path of the plan file that gave the task. */
+  planFile?: string | undefined;
   /** For a reviewer's task: the dispatch whose work it reads. */
   reviews?: string | undefined;
 }

@@ -28,10 +28,10 @@ test('dead, silent and asking look different, come first, and carry their comman
   saidso abandon dead
 
 WORKER  STATE  PHASE  SEEN  TIME  PANE  NOTES  TASK
-asker  ready  Ns  Ns  ${asker.pane}  asks  task of asker
-quiet  ready  Ns  Ns  ${quiet.pane}  silent  task of quiet
+asker  running  Ns  Ns  ${asker.pane}  asks  task of asker
+quiet  running  Ns  Ns  ${quiet.pane}  silent  task of quiet
 dead  exited  -  Ns  ${dead.pane}  task of dead
-fine  ready  testing  Ns  Ns  ${fine.pane}  1 unread  task of fine
+fine  running  testing  Ns  Ns  ${fine.pane}  1 unread  task of fine
 spent: Ns
 `);
 });

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -9,7 +8,7 @@ import { ALL_VERBS } from '../../src/cli/all-verbs.ts';
 import { ACTIONS } from '../../src/cli/page/actions.ts';
 import { DEFAULT_TESTS } from '../../src/conventions/tests.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
-import { BIN, ROOT } from '../support/world.ts';
+import { ROOT } from '../support/world.ts';
 
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const PAGES = [
@@ -64,13 +63,6 @@ test.for(PAGES)('every link in %s leads somewhere', (page) => {
     return anchor !== '' && !anchors().includes(anchor);
   });
   expect(broken.map(([link]) => link)).toEqual([]);
-});
-
-test('the help leads with ten verbs, and lists each verb once', () => {
-  const help = execFileSync(process.execPath, [BIN, '--help'], { encoding: 'utf8' });
-  const verbsIn = (text) => text.match(/(?<=^ {2})[a-z]+( [a-z]+)?(?= {2})/gm);
-  expect(verbsIn(help.split('\n\n')[2])).toEqual('plan status start wait reply output diff merge close done'.split(' '));
-  expect(verbsIn(help).sort()).toEqual(ALL_VERBS.map(({ name }) => name).sort());
 });
 
 test('docs/page.md lists every key', () => {

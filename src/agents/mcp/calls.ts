@@ -62,8 +62,8 @@ export async function callTool(
   } else if (method === 'brief') {
     if ((result as Result<'brief'>).dispatch === null) return stillWaiting(result, method, rest);
   } else if (method === 'wait') {
-    const { run, cursor, events } = result as Result<'wait'>;
-    if (events.length === 0) return stillWaiting(result, method, rest);
+    const { run, cursor, events, remaining } = result as Result<'wait'>;
+    if (events.length === 0) return args.untilNeeded && remaining === 0 ? { result } : stillWaiting(result, method, rest);
     if (args.after === undefined) return { result, acknowledge: () => client.call('wait_ack', { run, cursor }) };
   } else if (method === 'results') {
     if (args.wait && (result as Result<'results'>).remaining > 0) return stillWaiting(result, method, rest);

@@ -5,9 +5,7 @@ import type { Method, Params } from '../../../protocol/methods.ts';
 import { toolOf } from './tools.ts';
 
 /** A param with an empty description explains itself. */
-type Listing = { [M in Method]?: [description: string, params: { [P in keyof Params<M>]?: string }] };
-
-const NAME = "A worker's name, or a dispatch's id";
+type Listing = { [M in Method]?: [description: string, params: { [P in keyof Params<M> | 'name']?: string }] };
 
 const FOR_WORKERS: Listing = {
   brief: ['Read your task', { dispatch: '', wait: 'Block until you have one' }],
@@ -68,28 +66,32 @@ const FOR_COORDINATORS: Listing = {
       dryRun: '',
     },
   ],
-  wait: ['Block until something happens in your run. Each event is returned once', {}],
+  wait: [
+    'Block until something happens in your run. Each event is returned once',
+    { untilNeeded: 'Sleep until you are needed, or all has ended' },
+  ],
   status: ['See what needs you, and each worker', {}],
   results: ['See how everything came out, and what to merge', { wait: 'Block until nothing can still end' }],
   run_report: ['The run as Markdown, for a pull request', {}],
-  reply: ['Answer a question', { question: "Its id, or the worker's name", answer: '' }],
+  reply: ['Answer a question', { name: '', answer: '', question: 'Its id, in place of name' }],
   tell: ['Send a worker a message', { name: '', text: '', inject: 'Also type at its prompt, to wake it' }],
   dispatch: ['Give a worker its next task', { name: '', task: '', check: '', inject: 'Also type at its prompt, to wake it' }],
-  dispatch_show: ['Read a dispatch whole: task, report, checks, refusals', { dispatch: NAME }],
+  dispatch_show: ['Read a dispatch whole: task, report, checks, refusals', { name: "Or a dispatch's id" }],
   output: ["Read the last lines of a worker's screen", { name: '', lines: '', check: 'Of its newest check' }],
   diff: ["Read a worktree's change", { name: '', stat: '' }],
-  merge: ['Land work on your branch, once the checks pass there', { name: '', all: '' }],
+  merge: ['Land work on your branch, once the checks pass there', { name: '', names: '', all: '' }],
   task_list: ['See why each task waits', {}],
   task_approve: ["Open a task's gate, or release held work", { name: '', text: '' }],
   task_retry: ['Try a task again; with a note, also one that succeeded', { name: '', all: '', note: '', check: '' }],
   task_cancel: ['Cancel a task, or all', { name: '', all: '' }],
-  retry: ['Dispatch the same task again', { dispatch: NAME, note: '', onto: 'A branch to put its change on' }],
+  retry: ['Dispatch the same task again', { name: '', note: '', onto: 'A branch to put its change on' }],
   restart: ['Launch a worker that exited again', { name: '' }],
   accept: ['Settle a dispatch with a report that was refused', { refusal: '' }],
-  stop: ['Stop a dispatch and its process', { dispatch: NAME }],
-  abandon: ['End a dispatch, and leave its process', { dispatch: NAME }],
+  stop: ['Stop a dispatch and its process', { name: '' }],
+  abandon: ['End a dispatch, and leave its process', { name: '' }],
   close: ['End workers and close their panes', { names: '', all: '', finished: 'All whose dispatch has ended', force: '' }],
   run_takeover: ['Coordinate a run that has lost its coordinator', {}],
+  run_join: ['Steer a run beside its coordinator', {}],
 };
 
 interface Shape {

@@ -4,6 +4,7 @@ import {
   CallToolRequestSchema,
   type CallToolResult,
   ListToolsRequestSchema,
+  type Tool,
 } from '@modelcontextprotocol/sdk/types.js';
 import { HOOK_TOOL } from '../../../protocol/agents.ts';
 import { saidso } from '../../../protocol/commands.ts';
@@ -19,6 +20,7 @@ import { compactTools } from './compact-tools.ts';
 import { restoreEnvironment } from './environment.ts';
 import { answerHookTool } from './hook-tool.ts';
 import { type Answer, CODEX_CLIENT, MORE_TOOL, Pages } from './pages.ts';
+import { toolParams } from './params.ts';
 import { toolOf } from './tools.ts';
 import { AcknowledgingTransport } from './transport.ts';
 
@@ -40,7 +42,7 @@ const FOR_WORKERS =
   'Use these tools in place of the saidso commands of a brief: they also work inside a sandbox.';
 const FOR_COORDINATORS =
   'To split work among agents, give `plan` the tasks, or `start` one worker. With a worktree and a check, a success is proven. ' +
-  'Then call `wait` and deal with each event until nothing is at work. `output` shows what a worker sees. ' +
+  'Then call `wait` with untilNeeded, and deal with each event until nothing is at work. `output` shows what a worker sees. ' +
   'End with `results`, `diff` and `merge`, and `close` the workers that you started. ' +
   'Advice is written as a command: `saidso task retry` is the tool task_retry, and `saidso show` is dispatch_show.';
 /** How long calls that are under way get to finish, once the agent has closed our input. */
@@ -72,6 +74,8 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
   const pages = new Pages();
   const isPaged = (): boolean => render !== undefined && server.getClientVersion()?.name === CODEX_CLIENT;
   let isParting = false;
+  let tools: Tool[] | undefined;
+  const listTools = (): Tool[] => (tools ??= render ? compactTools(coordinator) : offered.map(toolOf));
   const [client, hookClient] = [new Client({ home }), new Client({ home, start: false })];
   // With no kernel to ask, no daemon would start either, and the first call says so.
   if (coordinator) await restoreEnvironment().catch(() => {});
@@ -87,15 +91,17 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
   }
 
   async function answer(
-    { name, arguments: args = {}, _meta: meta }: CallToolRequest['params'],
+    { name, arguments: given = {}, _meta: meta }: CallToolRequest['params'],
     request: Request,
   ): Promise<CallToolResult> {
     await transport.acknowledged;
-    if (name === HOOK_TOOL) return say(await answerHookTool(hookClient, args, meta?.threadId), request);
+    if (name === HOOK_TOOL) return say(await answerHookTool(hookClient, given, meta?.threadId), request);
     if (name === MORE_TOOL.name && isPaged()) return say(pages.next(), request);
     try {
       const method = name as Method;
       if (!offered.includes(method)) throw unknownTool(name, offered);
+      const { inputSchema } = listTools().find((tool) => tool.name === name) ?? toolOf(method);
+      const args = toolParams(method, given, Object.keys(inputSchema.properties ?? {}));
       // Whoever asks for one dispatch wants its texts whole.
       const isShort = render && method !== 'dispatch_show' && 'short' in METHODS[method].params.shape;
       const outcome = await callTool(client, method, isShort ? { short: true, ...args } : args, request.signal, maxWaitMs);
@@ -113,9 +119,7 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
     }
   }
 
-  server.setRequestHandler(ListToolsRequestSchema, () => ({
-    tools: render ? [...compactTools(coordinator), ...(isPaged() ? [MORE_TOOL] : [])] : offered.map(toolOf),
-  }));
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: [...listTools(), ...(isPaged() ? [MORE_TOOL] : [])] }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }, request) => {
     const call = answer(params, request).finally(() => calls.delete(call));
     calls.add(call);

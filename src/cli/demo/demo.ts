@@ -135,7 +135,7 @@ async function play(stage: Stage, narrator: Narrator): Promise<void> {
 
 export const demoVerb: Verb = {
   name: 'demo',
-  summary: 'Watch the fence, a check and a landing at work, with real processes in a scratch home',
+  summary: 'Watch saidso at work, with real processes in a scratch home',
   operands: [],
   options: {},
   example: 'saidso demo',

@@ -23,7 +23,7 @@ export interface ScreenControls {
 }
 
 const SIDE_BY_SIDE_COLUMNS = 140;
-/** The list's largest share of the height, when the details are below it. */
+/** When the details are below the list, the list can count on this share of the height. It also gets what the details leave empty. */
 const LIST_SHARE = 0.6;
 const FAR = Number.MAX_SAFE_INTEGER / 2;
 
@@ -119,7 +119,7 @@ export class Controller {
     const { needs, members } = this.#items;
     const isBeside = width >= SIDE_BY_SIDE_COLUMNS;
     const listWidth = isBeside ? Math.floor(width / 2) : width;
-    const listHeight = isBeside ? room : Math.min(needs.length + members.length + 1, Math.max(2, Math.floor(room * LIST_SHARE)));
+    const listHeight = isBeside ? room : Math.min(needs.length + members.length + 1, this.#roomForList(room, width));
     this.#pageLines = Math.max(1, listHeight - 1);
     const { items, place } = this.#selection.window(this.#pageLines);
     const [detailHeight, detailWidth] = isBeside ? [room, width - listWidth - 3] : [room - listHeight - 1, width];
@@ -136,6 +136,12 @@ export class Controller {
       },
       footer,
     };
+  }
+
+  #roomForList(room: number, width: number): number {
+    const share = Math.max(2, Math.floor(room * LIST_SHARE));
+    const { length } = detail(this.#selection.item, this.#inspector.details, room - share - 1, width);
+    return Math.max(share, room - length - 1);
   }
 
   #keyLines(width: number): string[] {

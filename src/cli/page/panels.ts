@@ -7,14 +7,14 @@ import { age, oneLine } from '../../text/describe.ts';
 import { describeNeed } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
 import { reviewText } from '../../text/reviews.ts';
-import { describePlace, STATE_COLOURS } from '../render/dispatch.ts';
+import { describePlace } from '../render/dispatch.ts';
 import { describeLanding, landingCell } from '../render/landing.ts';
 import { describeVerdict, proofSummary } from '../render/proof.ts';
 import { describeTotals, spendingIn, timeCell, tokensCell } from '../render/spending.ts';
-import { notesOn } from '../render/status.ts';
+import { describeCounts, stateCell, stateWord } from '../render/states.ts';
+import { notesOn, workerStateCell } from '../render/status.ts';
 import { type Colour, paint } from '../render/style.ts';
 import { type Cell, clip, table } from '../render/table.ts';
-import { describeCounts, TASK_COLOURS } from '../render/tasks.ts';
 import { ACTIONS, openQuestion, refusalOf } from './actions.ts';
 import type { Details } from './inspector.ts';
 import { type Item, KEYED_REMEDIES } from './items.ts';
@@ -48,15 +48,14 @@ export function heading(status: Status, needs: Item[], members: Item[], width: n
   const parts = [
     status.runs.length === 1 ? status.runs[0]?.name : plural(status.runs.length, 'run'),
     needs.length > 0 && `${needs.length} ${needs.length === 1 ? 'needs' : 'need'} you`,
-    plan && !otherPlan ? describeCounts(plan.counts) : `${active} at work`,
+    plan && !otherPlan ? describeCounts(plan.counts, plan.held) : `${active} at work`,
     status.runs.length === 1 && status.totals[0] && describeTotals(status.totals[0], { isTerse: true }),
   ];
   return fitted(parts.filter(Boolean).join(' · '), width, 'bold');
 }
 
 function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Status): Cell[] {
-  const { held, landing } = task ?? dispatch ?? {};
-  const state = task?.state ?? dispatch?.state ?? (worker?.liveness === 'exited' ? 'gone' : 'no task');
+  const { landing, state } = task ?? dispatch ?? {};
   const isAtWork = dispatch !== undefined && !isFinal(dispatch.state);
   // A task's own line is read again only when its state changes, and its agent's last tokens come later.
   const spending = dispatch ? spendingIn(dispatch) : task;
@@ -65,14 +64,14 @@ function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Sta
     state !== 'failed' && landing?.reason,
     hasAttempt && row && (isAtWork || !task) && notesOn(row),
     isAtWork && dispatch.phase,
-    hasAttempt && dispatch && proofSummary({ ...dispatch, held: undefined, landing: undefined }, undefined)[0],
+    hasAttempt && dispatch && proofSummary({ ...dispatch, landing: undefined, earlierSuccess: undefined }, undefined)[0],
     hasAttempt ? dispatch?.report?.summary || dispatch?.task : task.reason,
   ];
   return [
     `${row && row.depth > 0 ? `${'  '.repeat(row.depth - 1)}└ ` : ''}${name}`,
     runs.length > 1 ? (runs.find(({ id }) => id === run)?.name ?? '') : '',
-    { text: state, colour: task ? TASK_COLOURS[task.state] : dispatch && STATE_COLOURS[dispatch.state] },
-    held ? { text: 'held', colour: 'yellow' } : landingCell(landing),
+    task ? stateCell(task) : workerStateCell({ dispatch, ...(worker && { worker }) }),
+    landingCell(landing),
     task?.host ?? worker?.host ?? '',
     isAtWork ? age(dispatch.lastCallAt) : '',
     ...[timeCell, tokensCell].map((cell) => (spending ? cell(spending) : '')),
@@ -140,7 +139,7 @@ function mainText(item: Item, { dispatch = item.dispatch }: Details, height: num
   const review = task?.reviews.at(-1) ?? dispatch?.review;
   if (review?.verdict === 'changes' && task?.state !== 'failed')
     return paragraph(`${describeVerdict(review)}:`, reviewText(review), most, width, 'yellow');
-  if (task?.reason && task.state !== 'running') return paragraph(`${task.state}:`, task.reason, most, width);
+  if (task?.reason && task.state !== 'running') return paragraph(`${stateWord(task)}:`, task.reason, most, width);
   if (dispatch?.report?.summary) return paragraph('report:', dispatch.report.summary, most, width);
   return dispatch ? paragraph('task:', dispatch.task, 2, width) : [];
 }

@@ -1,21 +1,11 @@
 import type { Result } from '../../../protocol/methods.ts';
 import type { Dispatch, Question, Refusal, Report, Worker } from '../../../protocol/objects.ts';
-import type { State } from '../../../protocol/states.ts';
 import { age, describeActor, describeOptions, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { describeUsage } from '../../text/usage.ts';
-import { dataLine, proofSection, UNPROVEN } from './proof.ts';
-import { type Colour, indent, lines, paint } from './style.ts';
-
-export const STATE_COLOURS: Partial<Record<State, Colour>> = {
-  ready: 'cyan',
-  succeeded: 'green',
-  failed: 'red',
-  exited: 'red',
-  start_unknown: 'yellow',
-  stop_unknown: 'yellow',
-  stopping: 'yellow',
-};
+import { dataLine, describeEarlierSuccess, proofSection, UNPROVEN } from './proof.ts';
+import { paintState } from './states.ts';
+import { indent, lines, paint } from './style.ts';
 
 export function describePlace({ pid, pane, host, logFile }: Worker): string {
   return [pid ? `pid ${pid}` : 'not yet started', pane && `pane ${pane}`, host && `on ${host}`, logFile && `log ${logFile}`]
@@ -37,9 +27,10 @@ export function refusalBody({ text, files, data, because, title, reason }: Refus
   return lines(reason && `why: ${oneLine(reason)}`, reportBody({ summary: text ?? '', files, data, because, title }));
 }
 
-export function dispatchLine({ worker, state, id, settledBy, report, held }: Dispatch): string {
+export function dispatchLine(dispatch: Dispatch): string {
+  const { worker, id, settledBy, report, held } = dispatch;
   const decided = settledBy === 'coordinator' && report ? " (the coordinator's decision)" : '';
-  return `${worker} ${paint(STATE_COLOURS[state], state)} ${id}${decided}${held ? ` (${paint('yellow', 'held')} for approval)` : ''}`;
+  return `${worker} ${paintState(dispatch)} ${id}${decided}${held ? ' (until you approve it)' : ''}`;
 }
 
 function renderQuestion(question: Question): string {
@@ -80,6 +71,7 @@ export function renderDispatch({ dispatch, worktree }: Result<'dispatch_show'>):
       ),
     ...dispatch.amendments.map((amendment) => `amended${dispatch.check || worktree ? UNPROVEN : ''}:\n${reportBody(amendment)}`),
     proofSection(dispatch, worktree),
+    dispatch.earlierSuccess && describeEarlierSuccess(dispatch.earlierSuccess),
     dispatch.reason && `reason:\n${indent(dispatch.reason)}`,
     ...dispatch.questions.map(renderQuestion),
     ...dispatch.escalations.map(({ text, at }) => `escalated ${age(at)} ago:\n${indent(text)}`),

@@ -1,5 +1,5 @@
 import { TEXT } from '../../../protocol/commands.ts';
-import type { Event, LogEntry } from '../../../protocol/events.ts';
+import type { Event } from '../../../protocol/events.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import type { Need } from '../../../protocol/needs.ts';
 import { needRaisedBy } from '../../rules/needs.ts';
@@ -7,12 +7,12 @@ import { age, describeActor, describeExit, describeOptions, oneLine } from '../.
 import { mainRemedy, remedyCommand } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
 import { command, spell } from './commands.ts';
-import { refusalBody, reportBody, STATE_COLOURS } from './dispatch.ts';
+import { refusalBody, reportBody } from './dispatch.ts';
 import { describeBatch } from './landing.ts';
 import { heldLines, proofLines, UNPROVEN } from './proof.ts';
+import { describeCounts, paintState } from './states.ts';
 import { indent, lines, paint } from './style.ts';
 import { clip } from './table.ts';
-import { describeCounts } from './tasks.ts';
 
 const CAUSES = new Map([
   ['no_report', 'it ended its turn without a report'],
@@ -32,7 +32,7 @@ function describe(event: Event): [string, string?] {
       const { outcome } = event.report;
       const unread = event.unread > 0 ? `, with ${plural(event.unread, 'message')} unread` : '';
       return [
-        `${paint(STATE_COLOURS[outcome], outcome)}${unread}`,
+        `${paintState({ state: outcome })}${unread}`,
         lines(reportBody(event.report), event.proof && proofLines(event.proof, outcome === 'succeeded' ? 'passed' : undefined)),
       ];
     }
@@ -135,7 +135,7 @@ function renderEvent(event: Event, next: string | undefined): string {
 }
 
 /** `scope` is the --run flag that a name needs, if it needs one. */
-export function renderWait(result: Result<'wait'>, scope: string[]): string {
+export function renderWait(result: Result<'wait'>, scope: string[], untilNeeded = false): string {
   const { events, openQuestions } = result;
   const steps = nextSteps(result, scope);
   const fresh = new Set(events.map((event) => event.type === 'question' && event.question.id));
@@ -146,38 +146,10 @@ export function renderWait(result: Result<'wait'>, scope: string[]): string {
         `still open: ${worker} asked ${age(askedAt)} ago: ${clip(oneLine(text), 60)}\nnext: ${command('reply', id, TEXT)}`,
     );
   return lines(
-    ...(events.length > 0 ? events.map((event) => renderEvent(event, steps.get(event))) : ['No events yet.']),
+    ...(events.length > 0
+      ? events.map((event) => renderEvent(event, steps.get(event)))
+      : [untilNeeded ? 'Nothing needs you.' : 'No events yet.']),
     ...reminders,
     result.remaining === 0 && 'Nothing is at work.',
   );
-}
-
-function gist(detail: LogEntry['detail']): string {
-  const {
-    taskDigest: _digest,
-    report,
-    question,
-    refusal,
-    exit,
-    restart,
-    counts,
-    ...rest
-  } = detail as Record<string, Record<string, unknown> | string | number | undefined>;
-  const nested = [report, question, refusal].map((each) =>
-    typeof each === 'object' ? [each.outcome, each.code, each.summary ?? each.text] : [],
-  );
-  const plain = Object.entries({ ...(exit as object), ...(restart as object), ...(counts as object), ...rest }).flatMap(
-    ([key, value]) => (value === null || value === '' || (value === 0 && key !== 'code') ? [] : `${key}=${value}`),
-  );
-  return clip(oneLine([...nested.flat().filter(Boolean), ...plain].join(' ')), 70);
-}
-
-export function renderLog({ entries }: Result<'log'>): string {
-  const rows = entries.map(({ at, action, worker, actor, detail }) => {
-    const by = `by ${actor ? describeActor(actor) : 'the daemon'}`;
-    return [paint('dim', `${at.slice(0, 19)}Z`), action.padEnd(14), (worker ?? '-').padEnd(8), by, paint('dim', gist(detail))]
-      .join(' ')
-      .trimEnd();
-  });
-  return lines(...rows);
 }

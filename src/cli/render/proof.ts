@@ -1,6 +1,5 @@
 // What a check and git say of a report.
-
-import type { Check, Dispatch } from '../../../protocol/objects.ts';
+import type { Check, Dispatch, EarlierSuccess } from '../../../protocol/objects.ts';
 import type { Changes, Held, Proof, Worktree } from '../../../protocol/proof.ts';
 import type { Review } from '../../../protocol/reviews.ts';
 import { describeSize, oneLine } from '../../text/describe.ts';
@@ -34,6 +33,11 @@ function doubtsAbout({ unchanged, nested, ignored = [], tests = [], later = [] }
 export function heldLines({ reason, paths, byReview }: Held): string {
   const changed = clip(oneLine(paths.join(', ')), 300) || 'nothing';
   return lines(byReview ? 'no review approved it:' : `it changes ${changed}, and gives this reason:`, indent(reason));
+}
+
+export function describeEarlierSuccess({ dispatch, attempt, summary, landing }: EarlierSuccess): string {
+  const landed = landing?.state === 'landed' ? ` and ${describeLanding(landing)}` : '';
+  return `attempt ${attempt} (${dispatch}) had succeeded${landed}${summary.trim() && `: ${oneLine(summary)}`}`;
 }
 
 export function describeVerdict({ verdict }: Review): string {
@@ -107,7 +111,7 @@ export function proofSection(dispatch: Dispatch, worktree: Worktree | null | und
 
 /** For the status page, under a worker's row. Empty for a dispatch that has no check and no worktree. */
 export function proofSummary(
-  { check, checks, changes, inReview, review, held, landing }: Dispatch,
+  { check, checks, changes, inReview, review, landing, earlierSuccess }: Dispatch,
   worktree: Worktree | null | undefined,
 ): string[] {
   const latest = checks.at(-1);
@@ -116,11 +120,13 @@ export function proofSummary(
       `check ${verdictOf(latest)}${!latest.cutShort && (latest.state === 'failed' || checks.length > 1) ? ` (${checks.length}${check ? ` of ${check.attempts}` : ''})` : ''}`,
     inReview && 'in review',
     review && describeVerdict(review),
-    held && 'held',
     landing && describeLanding(landing),
     changes && describeSize(changes),
     worktree && oneLine(worktree.branch),
   ];
   const claimed = changes?.unchanged.length ? `only claimed, not changed: ${oneLine(changes.unchanged.join(', '))}` : '';
-  return [parts.filter(Boolean).join(', '), claimed, landing?.blocked ? '' : oneLine(landing?.reason ?? '')].filter(Boolean);
+  const earlier = earlierSuccess ? describeEarlierSuccess(earlierSuccess) : '';
+  return [parts.filter(Boolean).join(', '), claimed, landing?.blocked ? '' : oneLine(landing?.reason ?? ''), earlier].filter(
+    Boolean,
+  );
 }

@@ -5,10 +5,11 @@ import { isFinal } from '../../../protocol/states.ts';
 import { situationOf } from '../../rules/needs.ts';
 import { age, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
-import { STATE_COLOURS } from './dispatch.ts';
 import { headlineLines, needsOfStatus } from './headlines.ts';
 import { proofSummary } from './proof.ts';
+import { otherRunsLines } from './runs.ts';
 import { describeTotals, describeWaits, spendingIn, timeCell, tokensCell } from './spending.ts';
+import { stateCell } from './states.ts';
 import { paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
 import { describeTasks } from './tasks.ts';
@@ -47,6 +48,8 @@ export function notesOn({ worker, dispatch, isEarlier }: Row): string {
   const refused = dispatch?.refusals.filter(({ code }) => code !== 'check_failed').length ?? 0;
   const notes = [
     worker.settingUp && 'setting up',
+    dispatch?.state === 'start_unknown' && 'has not called in',
+    dispatch?.taskState === 'running' && dispatch.state.startsWith('stop') && 'stopping',
     dispatch?.questions.some(({ open }) => open) && 'asks',
     worker.liveness === 'alive' && worker.agent && ACTIVITY_NOTES[worker.agent.activity],
     dispatch?.silent && 'silent',
@@ -63,12 +66,15 @@ export function notesOn({ worker, dispatch, isEarlier }: Row): string {
   return notes.filter(Boolean).join(', ');
 }
 
+export function workerStateCell({ worker, dispatch }: Partial<Row>): Cell {
+  return dispatch ? stateCell(dispatch) : worker?.liveness === 'exited' ? 'gone' : 'no task';
+}
+
 function cellsOf(row: Row): Cell[] {
   const { worker, dispatch, depth } = row;
-  const state = dispatch?.state ?? (worker.liveness === 'exited' ? 'gone' : 'no task');
   return [
     `${depth > 0 ? `${'  '.repeat(depth - 1)}└ ` : ''}${worker.name}`,
-    { text: state, colour: dispatch && STATE_COLOURS[dispatch.state] },
+    workerStateCell(row),
     dispatch && !isFinal(dispatch.state) ? oneLine(dispatch.phase ?? '') : '',
     age(dispatch?.lastCallAt ?? null),
     ...[timeCell, tokensCell].map((cell) => (dispatch ? cell(spendingIn(dispatch)) : '')),
@@ -143,9 +149,7 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[], needs
   const spent = totals && describeTotals(totals);
   return [
     paint('bold', clip(`${run.name}: ${plural(current.length, 'worker')}, ${active} active`, layout.width)),
-    ...(plan
-      ? [clip(`${describeTasks(plan.counts, plan.jobs)}${plan.land ? `; landing on ${plan.land}` : ''}`, layout.width)]
-      : []),
+    ...(plan ? [clip(`${describeTasks(plan)}${plan.land ? `; landing on ${plan.land}` : ''}`, layout.width)] : []),
     ...(plan ? describeWaits(plan) : []).map((wait) => paint('yellow', clip(wait, layout.width))),
     ...(headlines.length > 0 ? [...headlineLines(status, headlines, layout), ''] : []),
     ...(rows.length > 0 ? tableOf(rows, layout.width) : []),
@@ -154,6 +158,7 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[], needs
 }
 
 export function statusLines(status: Status, layout: Layout): string[] {
+  if (status.otherRuns) return otherRunsLines(status.otherRuns);
   const needs = needsOfStatus(status);
   const stray = headlineLines(
     status,
@@ -164,7 +169,7 @@ export function statusLines(status: Status, layout: Layout): string[] {
     stray,
     ...treesOf(status, layout, needs).map(({ run, rows }) => runSection(status, layout, run, rows, needs)),
   ].filter(({ length }) => length > 0);
-  if (sections.length === 0) return ['No run here is yours. Begin one with `saidso start`, or see `status --all`.'];
+  if (sections.length === 0) return ['No run has a worker or an unfinished task.'];
   const more = status.moreFinished ? [paint('dim', 'Older finished dispatches are left out. --finished N lists more.')] : [];
   return [...sections.flatMap((section, at) => (at > 0 ? ['', ...section] : section)), ...more];
 }

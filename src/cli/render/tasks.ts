@@ -1,18 +1,20 @@
 // A run's tasks: as a tree, as counts, and as results.
 
 import type { Landing } from '../../../protocol/landing.ts';
+import type { PlanStatus } from '../../../protocol/methods/status.ts';
 import type { Result } from '../../../protocol/methods.ts';
-import type { TaskState } from '../../../protocol/states.ts';
-import type { Task, TaskCounts } from '../../../protocol/tasks.ts';
+import type { Task } from '../../../protocol/tasks.ts';
 import { describeSize, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { describeReviews } from '../../text/reviews.ts';
 import { command } from './commands.ts';
-import { STATE_COLOURS } from './dispatch.ts';
 import { landingCell, landingLine, landLines } from './landing.ts';
+import { describeEarlierSuccess } from './proof.ts';
+import { otherRunsLines } from './runs.ts';
 import { describeTotals, timeCell, tokensCell } from './spending.ts';
-import { type Colour, lines } from './style.ts';
-import { type Cell, table } from './table.ts';
+import { describeCounts, stateCell, stateWord } from './states.ts';
+import { lines } from './style.ts';
+import { type Cell, clip, table } from './table.ts';
 
 type Outcome = Result<'results'>['results'][number];
 
@@ -20,27 +22,11 @@ type Outcome = Result<'results'>['results'][number];
 const DEEPEST = 10;
 const ADVISED = 5;
 
-export const TASK_COLOURS: Partial<Record<TaskState, Colour>> = {
-  gated: 'yellow',
-  running: 'cyan',
-  succeeded: 'green',
-  failed: 'red',
-  blocked: 'yellow',
-};
+const CHECK_COLOURS = { running: 'cyan', passed: 'green', failed: 'red' } as const;
 
-function stateCell(state: string): Cell {
-  return { text: state, colour: ({ ...STATE_COLOURS, ...TASK_COLOURS, held: 'yellow' } as Record<string, Colour>)[state] };
-}
-
-export function describeCounts(counts: TaskCounts): string {
-  return Object.entries(counts)
-    .map(([state, count]) => `${count} ${state}`)
-    .join(', ');
-}
-
-export function describeTasks(counts: TaskCounts, jobs: number): string {
+export function describeTasks({ counts, held, jobs }: Pick<PlanStatus, 'counts' | 'held' | 'jobs'>): string {
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
-  return `${plural(total, 'task')}: ${describeCounts(counts)}; ${jobs === 0 ? 'paused' : `${jobs} at once`}`;
+  return `${plural(total, 'task')}: ${describeCounts(counts, held)}; ${jobs === 0 ? 'paused' : `${jobs} at once`}`;
 }
 
 /** A failed task's own reason tells of its landing already. */
@@ -48,10 +34,11 @@ function landingOf({ state, landing }: Pick<Outcome, 'state' | 'landing'>): Land
   return (state !== 'failed' && landing) || undefined;
 }
 
-export function taskLine(task: Pick<Task, 'name' | 'state' | 'reason' | 'landing'>): string {
+export function taskLine(task: Pick<Task, 'name' | 'state' | 'reason' | 'landing' | 'held'>): string {
   const [{ name, state, reason }, landing] = [task, landingOf(task)];
   if (landing && (state === 'succeeded' || state === 'queued')) return `${name} ${landingLine(landing)}`;
-  return `${name} ${state}${reason ? `: ${oneLine(reason)}` : ''}`;
+  const why = task.held?.reason ?? reason;
+  return `${name} ${stateWord(task)}${why ? `: ${oneLine(why)}` : ''}`;
 }
 
 /** Each task's children in the tree, with the roots under null. A task hangs under the last of those that it is after. */
@@ -77,7 +64,7 @@ export function taskTree(tasks: Task[], width: number): string[] {
     const gate = task.gate && task.state === 'waiting' ? ` Then it asks: ${task.gate}` : '';
     rows.push([
       twig + task.name,
-      stateCell(task.held ? 'held' : task.state),
+      stateCell(task),
       landingCell(task.landing),
       task.host ?? '',
       oneLine((landingOf(task)?.reason ?? task.reason ?? '') + gate),
@@ -90,12 +77,11 @@ export function taskTree(tasks: Task[], width: number): string[] {
 }
 
 function outcomeCells(outcome: Outcome): Cell[] {
-  const { name, state, report, reason, refusal, proof, held, landing } = outcome;
-  const isChecked = state === 'succeeded' && (proof?.checkRuns ?? 0) > 0;
+  const { name, state, report, reason, refusal, proof, check, held, landing } = outcome;
   return [
     name,
-    stateCell(held ? 'held' : state),
-    isChecked ? 'passed' : '',
+    stateCell(outcome),
+    check ? { text: check, colour: CHECK_COLOURS[check] } : '',
     describeReviews(outcome),
     proof?.changes ? describeSize(proof.changes) : '',
     landingCell(landing),
@@ -117,6 +103,15 @@ function adviceOn({ name, state, refusal, held, isTask, dispatch, landing }: Out
   return refusal ? `${on('show')}, then ${command('accept', refusal)}, or ${on('task retry')}` : on('task retry');
 }
 
+function earlierSuccessLines({ name, state, earlierSuccess: earlier }: Outcome, width: number): string[] {
+  if (!earlier) return [];
+  const hasEnded = !['waiting', 'gated', 'queued', 'running', 'starting', 'ready'].includes(state);
+  return [
+    clip(`${name}: ${describeEarlierSuccess(earlier)}`, width),
+    ...(hasEnded && earlier.canMerge ? [`  To land that attempt: ${command('merge', earlier.dispatch)}`] : []),
+  ];
+}
+
 export function renderResults(
   { results, remaining, toMerge, land, totals }: Result<'results'>,
   width: number,
@@ -124,7 +119,7 @@ export function renderResults(
 ): string {
   if (results.length === 0) return 'This run has no task, and nothing has been dispatched.';
   const counts: Record<string, number> = {};
-  for (const state of results.map((each) => (each.held ? 'held' : each.state))) counts[state] = (counts[state] ?? 0) + 1;
+  for (const state of results.map(stateWord)) counts[state] = (counts[state] ?? 0) + 1;
   const stuck = results
     .filter(
       ({ isTask, state, held, landing }) => held || landing?.blocked || (isTask && (state === 'failed' || state === 'gated')),
@@ -137,6 +132,7 @@ export function renderResults(
       width,
       'SUMMARY',
     ),
+    ...results.flatMap((outcome) => earlierSuccessLines(outcome, width)),
     describeTotals(totals) && `spent: ${describeTotals(totals)}`,
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,
     ...new Set(stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`)),
@@ -145,15 +141,20 @@ export function renderResults(
   );
 }
 
-export function describeAdded({ tasks, added, jobs, land }: Result<'plan'>, verb: string): string {
+export function describeAdded({ tasks, added, jobs, land, tookOver }: Result<'plan'>, isDryRun = false): string {
   const known = tasks.length - added.length;
   const limit = jobs === 0 ? 'the run is paused' : `${jobs} at once`;
-  return `${verb} ${plural(added.length, 'task')}${known > 0 ? ` (${known} already there)` : ''}; ${limit}${land ? `; landing on ${land}` : ''}`;
+  return lines(
+    tookOver && `${isDryRun ? 'would take' : 'took'} over run ${tookOver}, which is at work on this plan`,
+    `${isDryRun ? 'would add' : 'added'} ${plural(added.length, 'task')}${known > 0 ? ` (${known} already there)` : ''}; ${limit}${land ? `; landing on ${land}` : ''}`,
+  );
 }
 
-export function renderTaskList({ tasks, counts, jobs }: Result<'task_list'>, width: number): string {
+export function renderTaskList(list: Result<'task_list'>, width: number): string {
+  const { tasks, otherRuns } = list;
+  if (otherRuns) return lines(...otherRunsLines(otherRuns));
   if (tasks.length === 0) return `No tasks. To add some: ${command('plan', { blank: 'FILE' })}`;
-  return lines(taskTree(tasks, width).join('\n'), describeTasks(counts, jobs));
+  return lines(taskTree(tasks, width).join('\n'), describeTasks(list));
 }
 
 export function renderRetries({ tasks }: Result<'task_retry'>): string {

@@ -29,8 +29,8 @@ const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => strin
   inbox: renderInbox,
   whoami: renderWhoami,
   start: renderStarted,
-  plan: (result, { dryRun }) => lines(...taskTree(result.tasks, WIDTH), describeAdded(result, dryRun ? 'would add' : 'added')),
-  wait: (result, args) => renderWait(result, scopeFor(args.run)),
+  plan: (result, { dryRun }) => lines(...taskTree(result.tasks, WIDTH), describeAdded(result, dryRun === true)),
+  wait: (result, args) => renderWait(result, scopeFor(args.run), args.untilNeeded === true),
   status: (result, { run }) =>
     lines(...statusLines(result, { width: WIDTH, isDefaultRun: run === undefined, listsFinished: false })),
   results: (result, args) => renderResults(result, WIDTH, scopeFor(args.run)),
@@ -53,6 +53,7 @@ const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => strin
   abandon: renderChanged,
   restart: renderRestart,
   close: renderClose,
+  run_join: ({ run }) => `You have joined run ${run.name}.`,
   run_takeover: ({ run }) => `You coordinate run ${run.name}.`,
 };
 

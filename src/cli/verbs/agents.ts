@@ -19,7 +19,7 @@ function agentOf(args: Invocation): AgentName {
 export const agentVerbs: Verb[] = [
   {
     name: 'setup',
-    summary: "Add saidso's hooks, MCP server and skills to an agent that you start by hand",
+    summary: 'Wire saidso into an agent that you start by hand. It adds hooks, the MCP server and skills',
     operands: ['AGENT'],
     options: {
       coordinator: { help: "Offer the coordinator's tools too. They start processes outside the agent's sandbox" },
@@ -36,7 +36,7 @@ export const agentVerbs: Verb[] = [
   },
   {
     name: 'doctor',
-    summary: 'Check the daemon, this system, the agents and the links, and name the cure for each fault',
+    summary: 'Find faults in the system, daemon, agents and links. It names the fix for each',
     operands: [],
     options: {},
     example: 'saidso doctor',

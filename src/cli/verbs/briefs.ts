@@ -25,7 +25,7 @@ export const briefVerbs: Verb[] = [
   },
   {
     name: 'whoami',
-    summary: 'Show who saidso takes you for, and which process decided',
+    summary: 'Show who saidso takes you for, and why',
     operands: [],
     options: {},
     example: 'saidso whoami',

@@ -26,7 +26,7 @@ export const daemonVerbs: Verb[] = [
   },
   {
     name: 'daemon restart',
-    summary: 'Replace the daemon with one of this release, started from here. Workers and waits carry on',
+    summary: 'Replace the daemon with one that is started from here. Workers and waits carry on',
     operands: [],
     options: {},
     example: 'saidso daemon restart',

@@ -26,7 +26,7 @@ export const dispatchVerbs: Verb[] = [
   },
   {
     name: 'stop',
-    summary: "Stop a dispatch: end a launched worker's processes, ask an adopted one",
+    summary: 'Stop an attempt and its processes. An adopted worker is only asked to stop',
     operands: ['DISPATCH'],
     options: { ...GRACE_OPTION, ...RUN_OPTION },
     example: 'saidso stop api --grace 30s',
@@ -34,7 +34,7 @@ export const dispatchVerbs: Verb[] = [
   },
   {
     name: 'abandon',
-    summary: 'End a dispatch without a report; its process is left alone',
+    summary: 'End an attempt, and leave its process running',
     operands: ['DISPATCH'],
     options: { reason: { value: 'TEXT', help: 'Why, for the record' }, ...RUN_OPTION },
     example: "saidso abandon api --reason 'No longer needed'",
@@ -42,7 +42,7 @@ export const dispatchVerbs: Verb[] = [
   },
   {
     name: 'retry',
-    summary: 'Give a task another attempt. Options that are given replace its own',
+    summary: "Try a task again, or send it back with a note. Options that you give replace the task's own",
     operands: ['DISPATCH'],
     options: RETRY_OPTIONS,
     example: "saidso retry api --note 'Use cents, not floats'",
@@ -50,7 +50,7 @@ export const dispatchVerbs: Verb[] = [
   },
   {
     name: 'accept',
-    summary: 'Settle a dispatch with a refused report, as your own decision',
+    summary: 'Settle an attempt with a report that was refused. It is recorded as your decision',
     operands: ['REFUSAL'],
     options: { dispatch: { value: 'ID', help: 'The dispatch, if the report named none' }, ...RUN_OPTION },
     example: 'saidso accept 01JFZ8Q7R5M3X9V2B4N6K8T0CD',

@@ -2,7 +2,8 @@ import type { LogEntry } from '../../../protocol/events.ts';
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Invocation } from '../invocation.ts';
 import { scopeFor } from '../render/commands.ts';
-import { renderLog, renderWait } from '../render/events.ts';
+import { renderWait } from '../render/events.ts';
+import { renderLog } from '../render/log.ts';
 import { isOutputClosed, OutputLost } from '../streams.ts';
 import { ALL_OPTION, RUN_OPTION, TIMED_OUT, type Verb } from '../verb.ts';
 
@@ -11,12 +12,13 @@ async function wait(args: Invocation): Promise<number> {
   const result = await args.call('wait', {
     run: args.value('run'),
     after,
+    untilNeeded: args.has('until-needed') || undefined,
     timeoutMs: args.durationMs('timeout'),
     short: args.short,
   });
   try {
     if (result.events.length > 0 && isOutputClosed()) throw new OutputLost('standard output is closed');
-    args.print(result, (shown) => renderWait(shown, args.has('run') ? scopeFor(result.run) : []));
+    args.print(result, (shown) => renderWait(shown, args.has('run') ? scopeFor(result.run) : [], args.has('until-needed')));
   } catch (error) {
     throw error instanceof OutputLost
       ? new OutputLost(`${error.message || 'its reader has gone'}. The events are still unread.`)
@@ -49,6 +51,7 @@ export const eventVerbs: Verb[] = [
     operands: [],
     options: {
       timeout: { value: 'D', help: 'Exit with status 4 after this long (default: 100s)' },
+      'until-needed': { help: 'Sleep through routine events, until one needs you or nothing is at work' },
       after: { value: 'SEQ', help: 'Read from this place, and leave the cursor where it is' },
       ...RUN_OPTION,
     },

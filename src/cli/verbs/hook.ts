@@ -42,7 +42,7 @@ async function wakeClaude(args: Invocation): Promise<number> {
 
 export const hookVerb: Verb = {
   name: 'hook',
-  summary: 'Answer one hook event of claude, codex or gemini, from standard input',
+  summary: "Answer an agent's hook event from standard input. The agents are claude, codex and gemini",
   operands: ['AGENT'],
   options: {},
   example: 'saidso hook claude < event.json',
@@ -57,7 +57,7 @@ export const hookVerb: Verb = {
 
 export const wakeVerb: Verb = {
   name: 'wake',
-  summary: "As a hook at the end of a turn, rouse an agent for its next task or its run's events",
+  summary: 'As a hook, wake an agent when there is news for it',
   operands: ['AGENT'],
   options: {},
   example: 'saidso wake claude < event.json',

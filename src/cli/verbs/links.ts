@@ -24,7 +24,7 @@ function renderLinks({ links }: Result<'link_list'>): string {
 export const linkVerbs: Verb[] = [
   {
     name: 'link add',
-    summary: 'Link another host, by default with: ssh -T NAME saidso relay',
+    summary: 'Link another host. The default command is: ssh -T NAME saidso relay',
     operands: ['NAME'],
     takesCommand: true,
     options: {},

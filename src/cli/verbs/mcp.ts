@@ -6,7 +6,7 @@ const MAX_WAIT_MS = 50_000;
 
 export const mcpVerb: Verb = {
   name: 'mcp',
-  summary: "Serve the worker's verbs as MCP tools, on standard input and output",
+  summary: "Serve saidso's verbs as MCP tools, on standard streams",
   operands: [],
   options: {
     coordinator: { help: "Offer the coordinator's tools too. They start processes outside the agent's sandbox" },

@@ -87,7 +87,7 @@ async function send(args: Invocation): Promise<number | undefined> {
 export const orcaVerbs: Verb[] = [
   {
     name: 'send',
-    summary: 'The same messages, as prompts written for Orca send them',
+    summary: "Send a worker's message in Orca's syntax",
     operands: [],
     options: {
       type: { value: 'TYPE', help: TYPES.join(', ') },
@@ -109,7 +109,7 @@ export const orcaVerbs: Verb[] = [
   },
   {
     name: 'check',
-    summary: 'The same as inbox, for prompts written for Orca',
+    summary: "Read the inbox in Orca's syntax",
     operands: [],
     options: { unread: { help: 'Only unread mail, as always' }, ...ORCA_ADDRESS },
     example: 'saidso check',

@@ -66,7 +66,7 @@ async function attach(args: Invocation): Promise<number | undefined> {
 export const outputVerbs: Verb[] = [
   {
     name: 'output',
-    summary: "Print the last lines of a worker's pane or log, also after it has gone",
+    summary: "Print the last lines of a worker's pane or log. It also works after the worker has gone",
     operands: ['NAME'],
     options: {
       lines: { value: 'N', help: 'How many (default: 200)' },
@@ -79,7 +79,7 @@ export const outputVerbs: Verb[] = [
   },
   {
     name: 'attach',
-    summary: "Bring a worker's pane before you, or follow its log",
+    summary: "Go to a worker's pane, or follow its log",
     operands: ['NAME'],
     options: RUN_OPTION,
     example: 'saidso attach api',

@@ -73,12 +73,12 @@ async function plan(args: Invocation): Promise<number | undefined> {
     return args.print(result, (shown) =>
       lines(
         taskTree(shown.tasks, pageWidth()).join('\n'),
-        describeAdded(shown, dryRun ? 'would add' : 'added'),
+        describeAdded(shown, dryRun),
         !dryRun && `To watch and steer it: ${command('status', '--watch', scopeOf(args, run))}`,
         !dryRun && `next: ${command('results', '--wait', scopeOf(args, run))}`,
       ),
     );
-  write(2, `${lines(describeAdded(result, 'added'), result.warning && `warning: ${harmless(result.warning)}`)}\n`);
+  write(2, `${lines(describeAdded(result), result.warning && `warning: ${harmless(result.warning)}`)}\n`);
   return printResults(args, run, await awaitResults(args, run, true));
 }
 
@@ -94,7 +94,7 @@ async function results(args: Invocation): Promise<number> {
 export const planVerbs: Verb[] = [
   {
     name: 'plan',
-    summary: 'Add the tasks of a YAML or JSON file, and run each when its turn comes',
+    summary: 'Run the tasks of a YAML or JSON file. Giving the file again continues its run, and adds what is new',
     operands: ['FILE'],
     options: {
       wait: { help: 'Show progress until nothing can still end, then the results' },
@@ -108,7 +108,8 @@ export const planVerbs: Verb[] = [
   },
   {
     name: 'results',
-    summary: 'Show how each task and dispatch came out; exit 0 only if all succeeded, none is held, and with land all has landed',
+    summary:
+      'Show how each task came out. It exits 0 if all succeeded and has landed where it should, 1 if not, and 4 while work goes on',
     operands: [],
     options: { wait: { help: 'Block until nothing can still end' }, ...TIMEOUT_OPTION, ...RUN_OPTION },
     example: 'saidso results --wait',

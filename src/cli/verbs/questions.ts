@@ -49,7 +49,7 @@ export const askVerb: Verb = {
 
 export const replyVerb: Verb = {
   name: 'reply',
-  summary: 'Answer a question, by its id or by the name of the worker that asks',
+  summary: "Answer a worker's question. Name the worker, or the question's id",
   operands: ['QUESTION', 'TEXT'],
   options: RUN_OPTION,
   example: 'saidso reply api 8080',

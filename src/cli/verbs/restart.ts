@@ -10,7 +10,7 @@ async function restart(args: Invocation): Promise<number> {
 
 export const restartVerb: Verb = {
   name: 'restart',
-  summary: 'Launch an exited worker again, with its dispatch and its session',
+  summary: 'Launch an exited worker again. It keeps its task, and an agent resumes its session',
   operands: ['[NAME]'],
   options: {
     all: { help: 'Every launched worker that exited without a report' },

@@ -4,7 +4,7 @@ import { RUN_OPTION, type Verb } from '../verb.ts';
 
 export const runReportVerb: Verb = {
   name: 'report',
-  summary: 'Print a run for a pull request or for CI: what landed, what did not and why, and what needs a person',
+  summary: 'Print a run as Markdown for a pull request, or as JUnit',
   operands: [],
   options: {
     format: { value: 'FORMAT', help: 'markdown (the default) or junit' },

@@ -4,7 +4,7 @@ import type { PrunedWorktree } from '../../../protocol/proof.ts';
 import { age, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { lines } from '../render/style.ts';
-import { table } from '../render/table.ts';
+import { clip, table } from '../render/table.ts';
 import type { Option } from '../syntax.ts';
 import type { Verb } from '../verb.ts';
 
@@ -40,10 +40,18 @@ function renderPruned({ path, host, repository, isFar, reason, deletedRefs, kept
   );
 }
 
+function renderPrune({ runs, kept, worktrees = [] }: Result<'prune'>): string {
+  return lines(
+    `removed ${plural(runs.length, 'run')}${runs.length > 0 ? `: ${clip(runs.map(({ name }) => name).join(', '), 200)}` : ''}`,
+    ...worktrees.map(renderPruned),
+    ...kept.map(({ run, reason }) => `kept ${run.name}: ${reason}`),
+  );
+}
+
 export const runVerbs: Verb[] = [
   {
     name: 'run create',
-    summary: 'Begin a run; `plan`, `task add`, `start` and `adopt` do so when you have none',
+    summary: 'Begin a new run. Without one, `plan`, `task add`, `start` and `adopt` begin it themselves',
     operands: ['[NAME]'],
     options: { pin: PIN },
     example: 'saidso run create nightly --pin $$',
@@ -59,7 +67,7 @@ export const runVerbs: Verb[] = [
   },
   {
     name: 'run takeover',
-    summary: 'Become the coordinator of a run that has lost its own',
+    summary: 'Become the coordinator of a run whose own has gone',
     operands: ['RUN'],
     options: { force: { help: 'Even while its coordinator lives' }, pin: PIN },
     example: 'saidso run takeover nightly',
@@ -70,7 +78,7 @@ export const runVerbs: Verb[] = [
   },
   {
     name: 'run join',
-    summary: 'Act on a run from another pane, beside its coordinator',
+    summary: 'Steer a run from another terminal, beside its coordinator',
     operands: ['RUN'],
     options: { pin: { ...PIN, help: 'The ancestor of this command that is to be the operator' } },
     example: 'saidso run join nightly',
@@ -89,18 +97,17 @@ export const runVerbs: Verb[] = [
   },
   {
     name: 'prune',
-    summary: 'Remove finished runs, with their logs and worktrees',
-    operands: [],
-    options: { 'older-than': { value: 'D', help: 'Only runs in which nothing has happened for this long' } },
+    summary: 'Remove a finished run, with its logs and worktrees',
+    operands: ['[RUN]'],
+    options: {
+      'older-than': { value: 'D', help: 'Remove every finished run in which nothing has happened for this long' },
+      run: { value: 'RUN', help: 'The same as RUN (default: your newest)' },
+    },
     example: 'saidso prune --older-than 7d',
     run(args) {
-      const olderThanMs = args.durationMs('older-than');
-      if (olderThanMs === undefined) throw args.misuse('prune needs --older-than D.');
-      const kept =
-        'A run stays while it has an active dispatch, an unfinished task, work that waits to land, a live worker, or a live coordinator with unread events.';
-      return args.show('prune', { olderThanMs }, ({ runs, worktrees = [] }) =>
-        lines(`removed ${plural(runs.length, 'run')}`, runs.length === 0 && kept, ...worktrees.map(renderPruned)),
-      );
+      const [olderThanMs, [run]] = [args.durationMs('older-than'), args.operands];
+      if (run !== undefined && olderThanMs !== undefined) throw args.misuse('prune takes RUN or --older-than, and not both.');
+      return args.show('prune', { olderThanMs, run: run ?? args.value('run') }, renderPrune);
     },
   },
 ];

@@ -46,7 +46,7 @@ async function status(args: Invocation): Promise<undefined> {
 export const statusVerbs: Verb[] = [
   {
     name: 'status',
-    summary: 'Show what needs you, and the workers. With --watch, run them all from one page',
+    summary: 'Show what needs you, and each worker. With --watch, steer them all from one page',
     operands: [],
     options: {
       ...ALL_OPTION,
@@ -60,7 +60,7 @@ export const statusVerbs: Verb[] = [
   },
   {
     name: 'show',
-    summary: 'Show one dispatch whole: task, report, questions, refusals',
+    summary: 'Show an attempt in full: task, report, checks, refusals',
     operands: ['DISPATCH'],
     options: RUN_OPTION,
     example: 'saidso show api',

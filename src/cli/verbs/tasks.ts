@@ -28,11 +28,11 @@ function renderSettings(result: Result<'run_set'>): string {
 export const taskVerbs: Verb[] = [
   {
     name: 'task add',
-    summary: 'Add a task, for which a worker is started when its turn comes',
+    summary: 'Add one task, which starts when its turn comes',
     operands: ['NAME', 'TEXT'],
     takesCommand: true,
     options: { ...flagsFor(EVERY_SCOPE), ...RUN_OPTION },
-    example: "saidso task add api 'Add POST /orders' --after schema --agent claude --worktree --check 'npm test'",
+    example: "saidso task add api 'Add POST /orders' --after schema --agent claude",
     run(args) {
       const params = { name: args.operand(0), ...optionsFrom(args, EVERY_SCOPE), transient: true };
       return args.show('task_add', { ...params, task: args.text(args.operand(1)) }, renderTask);
@@ -48,7 +48,7 @@ export const taskVerbs: Verb[] = [
   },
   {
     name: 'task approve',
-    summary: "Open a task's gate, with TEXT for its brief; or release its held work",
+    summary: "Release held work, or open a task's gate. TEXT goes into the task's brief",
     operands: ['NAME', '[TEXT]'],
     options: RUN_OPTION,
     example: "saidso task approve ship 'To staging only'",
@@ -56,7 +56,7 @@ export const taskVerbs: Verb[] = [
   },
   {
     name: 'task retry',
-    summary: 'The same as retry; or with --all, for every task that failed or was cancelled',
+    summary: 'Try a task again, or with --all every failed one. With a name it is the same as retry',
     operands: ['[NAME]'],
     options: { all: { help: 'Every planned task that failed or was cancelled' }, ...RETRY_OPTIONS },
     example: "saidso task retry api --note 'Use cents, not floats'",

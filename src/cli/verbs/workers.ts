@@ -27,7 +27,7 @@ function existingOf(args: Invocation): ExistingProcess {
 export const workerVerbs: Verb[] = [
   {
     name: 'start',
-    summary: 'Start a worker in a new window of tmux or herdr, or in the background',
+    summary: 'Start a worker, in a window or in the background',
     operands: ['NAME'],
     takesCommand: true,
     options: { task: { value: 'TEXT', help: 'Its first task' }, ...flagsFor(START), ...RUN_OPTION },
@@ -50,7 +50,7 @@ export const workerVerbs: Verb[] = [
   },
   {
     name: 'rebind',
-    summary: 'Hand a worker, and its dispatch, to a new process',
+    summary: 'Hand a worker and its task to a new process',
     operands: ['NAME'],
     options: { ...EXISTING, ...RUN_OPTION },
     example: 'saidso rebind api --pane %3',
@@ -61,7 +61,7 @@ export const workerVerbs: Verb[] = [
   },
   {
     name: 'release',
-    summary: 'Unpin an idle worker and free its name; its process lives on',
+    summary: "Free an idle worker's name, and leave its process running",
     operands: ['NAME'],
     options: RUN_OPTION,
     example: 'saidso release api',

@@ -64,7 +64,7 @@ async function merge(args: Invocation): Promise<number> {
 export const worktreeVerbs: Verb[] = [
   {
     name: 'diff',
-    summary: 'Show what a worker has changed in its worktree: as reported, or else as it is now',
+    summary: "Show a task's change. That is what was reported, or before a report what is in the worktree",
     operands: ['NAME', '[PATH…]'],
     options: { stat: { help: 'Only the files, and how much each has changed' }, ...RUN_OPTION },
     example: 'saidso diff api --stat',
@@ -72,7 +72,7 @@ export const worktreeVerbs: Verb[] = [
   },
   {
     name: 'merge',
-    summary: 'Land work that succeeded on your branch, as one commit for each task, once the checks pass on the result',
+    summary: 'Land finished tasks on your branch, if the checks pass. Each task becomes one commit',
     operands: ['[NAME…]'],
     options: {
       all: { help: 'All that has succeeded and has not landed' },

@@ -26,7 +26,7 @@ export function pinFor({ caller }: Requester): Word | undefined {
   return coordinatorPin(caller, { transient: true }) instanceof SaidsoError ? lastingParent(caller) : undefined;
 }
 
-function pinFlag(actor: Requester): Word[] {
+export function pinFlag(actor: Requester): Word[] {
   const pin = pinFor(actor);
   return pin === undefined ? [] : ['--pin', pin];
 }

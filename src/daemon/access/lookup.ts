@@ -17,6 +17,7 @@ import { runErrors } from '../wording/runs.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { adviceForWorker, joinCommand, takeoverAdvice } from './advice.ts';
+import { listOtherRuns } from './other-runs.ts';
 import { inRun } from './refusals.ts';
 
 const ID_LENGTH = 26;
@@ -179,9 +180,10 @@ export function findQuestion(ctx: Context, actor: Requester, given: string, give
   );
 }
 
-export function requireReadableRun(ctx: Context, actor: Requester, given: string | undefined): RunRow {
+/** `verb` is the command that a caller in no run is advised to give again with --run. */
+export function requireReadableRun(ctx: Context, actor: Requester, given: string | undefined, verb: string): RunRow {
   const run = readableRun(ctx, actor, given);
-  if (!run) throw runErrors.noneToRead();
+  if (!run) throw runErrors.inNoRun(listOtherRuns(ctx, actor), verb);
   return run;
 }
 

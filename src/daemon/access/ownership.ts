@@ -49,22 +49,26 @@ export function requesterOf(caller: Caller, pid: number): Requester {
   return { caller, pid, signature: actorOf(caller, pid) };
 }
 
+function identifiedAgain({ store }: Context, { caller, pid }: Requester): Requester {
+  return requesterOf(
+    identify(caller.chain, ({ incarnation }) => store.pins.of(incarnation)),
+    pid,
+  );
+}
+
 /** Also returns the actor as it is from now on: a coordinator. */
 export function createRun(
   ctx: Context,
   actor: Requester,
   wish: OwnerWish & { name?: string | undefined },
 ): { run: RunRow; actor: Requester } {
-  const { runs, pins } = ctx.store;
+  const { runs } = ctx.store;
   if (actor.caller.runs.some((id) => runs.get(id).name === wish.name)) throw runErrors.nameTaken(wish.name);
   const owner = futureOwner(ctx, actor, wish);
   const [id, name] = [newId(), wish.name ?? runs.nextDefaultName()];
   runs.add({ id, name });
   handOver(ctx, id, owner, actor.caller.worker?.id ?? null);
-  const coordinator = requesterOf(
-    identify(actor.caller.chain, ({ incarnation }) => pins.of(incarnation)),
-    actor.pid,
-  );
+  const coordinator = identifiedAgain(ctx, actor);
   audit(ctx, coordinator, id, 'run_created', { name, owner: owner.pid });
   return { run: runs.get(id), actor: coordinator };
 }
@@ -113,7 +117,7 @@ export function takeOver(
   actor: Requester,
   run: RunRow,
   { force = false, ...wish }: OwnerWish & { force?: boolean | undefined },
-): RunRow {
+): { run: RunRow; actor: Requester } {
   const { runs } = ctx.store;
   let owner: Ancestor;
   try {
@@ -125,5 +129,5 @@ export function takeOver(
   if (run.remoteId !== null) runs.detachFromHome(run.id);
   handOver(ctx, run.id, owner, actor.caller.worker?.id ?? null);
   audit(ctx, actor, run.id, 'run_taken_over', { from: run.ownerPid, owner: owner.pid, forced });
-  return runs.get(run.id);
+  return { run: runs.get(run.id), actor: identifiedAgain(ctx, actor) };
 }

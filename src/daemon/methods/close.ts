@@ -6,8 +6,9 @@ import { withWarning } from '../../text/warning.ts';
 import { ownedRun, workerIn } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
+import { onceClosed } from '../rpc/closing.ts';
 import { cancelUnbegun } from '../tasks/steering.ts';
-import { isInReach, workerView } from '../views/rows.ts';
+import { workerView } from '../views/rows.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { abandonUnstopped, askToClose, isClosed, isFinished, requireClosable } from '../workers/closing.ts';
 
@@ -53,16 +54,12 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
       };
     });
   });
-  const rows = (): WorkerRow[] => ids.flatMap((id) => workers.find(id) ?? []);
-  const linkIds = [...new Set(rows().flatMap(({ remoteId }) => remoteId ?? []))];
-  for (const linkId of linkIds) if (services.links.find(linkId)) await services.links.opened(linkId);
-  return call.until([...ids, ...linkIds], undefined, (actor) => {
-    if (rows().some((worker) => worker.closure === 'closing' && isInReach(ctx, worker))) return undefined;
+  return onceClosed(call, ids, (actor, closed) => {
     for (const dispatch of stopping.flatMap((id) => dispatches.find(id) ?? [])) {
       if (actor.caller.runs.includes(dispatch.runId)) abandonUnstopped(ctx, actor, dispatch);
     }
     return withWarning(
-      outcomeOf(ctx, rows()),
+      outcomeOf(ctx, closed),
       cancelled.length > 0 ? `These tasks were waiting to run, and are cancelled: ${nameSome(cancelled)}.` : undefined,
     );
   });

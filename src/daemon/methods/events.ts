@@ -4,7 +4,7 @@ import { formThatFits } from '../../store/texts.ts';
 import { ownedRun, readableRun, requireOwner } from '../access/lookup.ts';
 import { advanceCursor, cursorOf } from '../access/operators.ts';
 import type { Handlers } from '../rpc/call.ts';
-import { needsAfter } from '../views/needs.ts';
+import { needsAfter, watchForNeeds } from '../views/needs.ts';
 import { remainingIn } from '../views/results.ts';
 import { questionView } from '../views/rows.ts';
 import { requestErrors } from '../wording/requests.ts';
@@ -17,12 +17,14 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
     const { ctx } = call;
     const { journal, questions, dispatches, tasks } = ctx.store;
     const runId = await call.step((actor) => ownedRun(ctx, actor, params.run).id);
+    const isNeeded = params.untilNeeded ? watchForNeeds(ctx, runId) : undefined;
     return call.until([runId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (actor, isLast) => {
       // Checked at every look: a takeover ends the former owner's wait, and an orphan hears nothing.
       requireOwner(ctx, actor, runId);
       const after = params.after ?? cursorOf(ctx, actor, runId);
-      const events = journal.events(runId, after);
-      if (events.length === 0 && !isLast) return undefined;
+      const isAsleep = isNeeded !== undefined && !isNeeded(after);
+      const events = isAsleep ? [] : journal.events(runId, after);
+      if ((isNeeded ? isAsleep : events.length === 0) && !isLast) return undefined;
       const open = questions.openIn(runId, REMINDERS);
       const form = formThatFits(
         open.flatMap(({ text, options }) => [text, options]),

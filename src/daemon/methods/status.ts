@@ -9,6 +9,7 @@ import { withWarning } from '../../text/warning.ts';
 import { joinCommand, pinFor } from '../access/advice.ts';
 import { findDispatch, readableRun } from '../access/lookup.ts';
 import { cursorOf } from '../access/operators.ts';
+import { otherRunsView } from '../access/other-runs.ts';
 import type { Context, Requester } from '../context.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { alarmsOf } from '../views/alarms.ts';
@@ -51,6 +52,7 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
           ...asSeenBy(ctx, actor, shown),
           ...(plans.length > 0 && { plans }),
           totals: shown.map(({ id }) => totalsOf(ctx, id)),
+          otherRuns: status.run || all ? undefined : otherRunsView(ctx, actor),
           revision,
           lastSeq: ctx.store.journal.lastSeq(),
         },

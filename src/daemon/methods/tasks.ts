@@ -7,6 +7,7 @@ import { nameSome } from '../../git/paths.ts';
 import { isInReview } from '../../rules/review.ts';
 import { withWarning } from '../../text/warning.ts';
 import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
+import { otherRunsView } from '../access/other-runs.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
 import { describeMissing } from '../landing/missing.ts';
 import { lookAgain } from '../landing/obstacles.ts';
@@ -108,7 +109,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
   async task_list(call, { run, changedSince, timeoutMs = 0 }) {
     const { tasks, runs } = call.ctx.store;
     const runId = await call.step((actor) => readableRun(call.ctx, actor, run)?.id ?? '');
-    return call.until(['any'], timeoutMs, (_actor, isLast) => {
+    return call.until(['any'], timeoutMs, (actor, isLast) => {
       const revision = tasks.lastTurn(runId);
       if (revision === changedSince && !isLast) return undefined;
       const rows =
@@ -124,8 +125,10 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
       return {
         tasks: rows.map((task) => views.of(task)),
         counts: tasks.counts(runId),
+        held: views.heldIn(runId).length || undefined,
         jobs: runs.settingsOf(runId).jobs,
         revision,
+        otherRuns: runId === '' ? otherRunsView(call.ctx, actor) : undefined,
       };
     });
   },
@@ -170,7 +173,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
 
   async results(call, { run, wait, timeoutMs }) {
     const { ctx } = call;
-    const runId = await call.step((actor) => requireReadableRun(ctx, actor, run).id);
+    const runId = await call.step((actor) => requireReadableRun(ctx, actor, run, 'results').id);
     await lookAgain(ctx, ctx.store.landings.inRun(runId, 'blocked'));
     const results = await call.until(['any'], wait ? timeoutMs : 0, (_actor, isLast) => {
       if (!ctx.store.runs.find(runId)) throw runErrors.pruned();

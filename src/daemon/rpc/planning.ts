@@ -1,29 +1,47 @@
 // Takes a request for new tasks from reading them to storing them.
-import { dirname, resolve } from 'node:path';
+
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import type { RunOptions } from '../../../protocol/run-terms.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { atLine, readPlan } from '../../plans/read.ts';
 import { existing } from '../../store/database.ts';
 import { newId } from '../../store/ids.ts';
+import type { RunRow } from '../../store/runs.ts';
 import { joinWarnings } from '../../text/warning.ts';
-import { requireReadableRun } from '../access/lookup.ts';
-import { futureRun, runFor } from '../access/ownership.ts';
-import type { Requester } from '../context.ts';
+import { findRun } from '../access/lookup.ts';
+import { commandToEnter, describeUnfinished, handleOf } from '../access/other-runs.ts';
+import { futureRun, runFor, takeOver } from '../access/ownership.ts';
+import type { Context, Requester } from '../context.ts';
 import { type Additions, addTasks, previewTasks } from '../tasks/adding.ts';
 import { describeUnmetered, renewBudget } from '../tasks/budgets.ts';
 import { cautionsFor } from '../tasks/cautions.ts';
 import { additionsTo, type RequestedTask, requestedTask } from '../tasks/requested.ts';
 import { setRunOptions, settingsAfter } from '../tasks/run-options.ts';
+import type { EarlierRun } from '../tasks/same-plan.ts';
+import { isAtWorkOnPlan, runsGiven } from '../tasks/same-plan.ts';
 import { Vetter } from '../tasks/vetting.ts';
+import { isOwnerAlive } from '../views/rows.ts';
 import { TaskViews } from '../views/tasks.ts';
+import { spelt } from '../wording/commands.ts';
 import { requestErrors } from '../wording/requests.ts';
+import { planWarnings, runErrors } from '../wording/runs.ts';
 import { holdBase } from '../worktrees/bases.ts';
 import { findLandBranch, makeLandBranch } from '../worktrees/land-branch.ts';
 import type { Call } from './call.ts';
 import { callerOf, lastingCallerOf } from './caller.ts';
 
-type Request = Pick<Params<'plan'>, 'run' | 'transient' | 'cwd' | 'env' | 'dryRun'> & RunOptions;
+type Request = Pick<Params<'plan'>, 'run' | 'transient' | 'cwd' | 'env' | 'dryRun' | 'tasks'> & RunOptions;
+
+/**
+ * Tasks begin in their plan's folder, so every spelling of that folder must give the same tasks. A file that is itself a link stays
+ * in the link's folder. The reader says what is wrong with a path that leads nowhere.
+ */
+async function locate(given: string): Promise<{ path: string; realPath: string }> {
+  const path = join(await realpath(dirname(given)).catch(() => dirname(given)), basename(given));
+  return { path, realPath: await realpath(path).catch(() => path) };
+}
 
 export async function readRequested(
   call: Call,
@@ -34,13 +52,43 @@ export async function readRequested(
     throw requestErrors.needsOneOf('plan', 'one of file, text and tasks');
   if (tasks) return { requested: tasks.map((spec) => requestedTask(spec)) };
   const { cwd, env } = callerOf(call, params);
-  const plan = await readPlan(file === undefined ? { text: text as string, cwd } : { file: resolve(cwd, file) }, env);
-  const folder = file === undefined ? undefined : dirname(resolve(cwd, file));
+  const place = file === undefined ? undefined : await locate(resolve(cwd, file));
+  const plan = await readPlan(place ? { file: place.path } : { text: text as string, cwd }, env);
   const requested = plan.tasks.map(({ spec, line, lines, afterLines }) => ({
     ...requestedTask(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, error)),
-    folder,
+    folder: place && dirname(place.path),
+    file: place?.realPath,
   }));
   return { requested, options: plan.options };
+}
+
+interface Destination {
+  /** Undefined if a run is to be created. */
+  runId?: string | undefined;
+  /** The caller is to take this run over. */
+  orphaned?: RunRow;
+  warning?: string | undefined;
+}
+
+/** The run that a plan goes to. A run that is still at work on the same plan goes before the caller's own. */
+function destinationOf(ctx: Context, actor: Requester, request: Request, earlier: EarlierRun[]): Destination {
+  const { dryRun, run: named } = request;
+  const runId = !dryRun ? futureRun(ctx, actor, request)?.id : named ? findRun(ctx, actor, named).id : actor.caller.runs[0];
+  const other = earlier.find(isAtWorkOnPlan) ?? earlier[0];
+  if (!other || earlier.some(({ run }) => run.id === runId)) return { runId };
+  const { run } = other;
+  const [work, enter] = [describeUnfinished(ctx, run.id), commandToEnter(ctx, actor, run)];
+  if (!isAtWorkOnPlan(other)) {
+    const isBegunAgain = runId === undefined || !other.tasks.some(({ name }) => ctx.store.tasks.named(name, runId));
+    return { runId, warning: isBegunAgain ? planWarnings.endedBefore(ctx.home, run, work, enter) : undefined };
+  }
+  if (named === undefined && !isOwnerAlive(ctx, run)) return { runId: run.id, orphaned: run };
+  const advice = actor.caller.runs.includes(run.id)
+    ? `You are in that run, and need no \`run join\`. Give the plan with --run ${handleOf(ctx, run)}.`
+    : ['To go on with that run:', enter];
+  const refusal = runErrors.planAtWork(run, work, advice);
+  if (dryRun) return { runId: run.id, warning: `${refusal.message} ${spelt(ctx.home, advice)}` };
+  throw refusal;
 }
 
 /** A caller that has no run yet gets one with its first task. `planned` are the run's options that a file gives. */
@@ -54,15 +102,12 @@ export async function addRequested(
   const { ctx, services } = call;
   const { tasks, bases } = ctx.store;
   const { dryRun = false } = request;
-  const runOf = (actor: Requester): string | undefined =>
-    dryRun && request.run !== undefined
-      ? requireReadableRun(ctx, actor, request.run).id
-      : dryRun
-        ? actor.caller.runs[0]
-        : futureRun(ctx, actor, request)?.id;
+  // A program that builds its tasks may well give the same ones to several runs.
+  const destination = (actor: Requester): Destination =>
+    destinationOf(ctx, actor, request, isPlan && !request.tasks ? runsGiven(ctx, requested) : []);
   const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, requested, { isPlan });
   // Compared outside the step, because a step encodes its value as JSON. The change compares again.
-  const knownRun = await call.step(runOf);
+  const { runId: knownRun } = await call.step(destination);
   const [{ additions }, { land, tokenLimit }] = [compare(knownRun), settingsAfter(ctx, knownRun, request, planned)];
   const isFirstWork = isPlan && (knownRun === undefined || tasks.count(knownRun) === 0);
   const unmetered =
@@ -77,32 +122,44 @@ export async function addRequested(
   if (land !== null)
     for (const origin of vetter.origins)
       await (dryRun ? findLandBranch(origin, land) : makeLandBranch(ctx, knownRun, origin, land));
-  const resultOf = (runId: string | undefined, added: Additions, jobs: number, previews?: Map<string, Task>): Result<'plan'> => {
+  const resultOf = (
+    { runId, orphaned, warning }: Destination,
+    added: Additions,
+    jobs: number,
+    previews?: Map<string, Task>,
+  ): Result<'plan'> => {
     const views = new TaskViews(ctx);
     return {
       run: runId ?? null,
+      tookOver: orphaned?.name,
       tasks: requested.map(({ spec: { name } }) => previews?.get(name) ?? views.of(existing(tasks.named(name, runId as string)))),
       added: added.additions.map(({ spec }) => spec.name),
       jobs,
       land: land ?? undefined,
-      warning: joinWarnings(vetter.warning, unmetered, ...cautionsFor(ctx, runId, requested, added, { isPlan, dryRun, land })),
+      warning: joinWarnings(
+        warning,
+        vetter.warning,
+        unmetered,
+        ...cautionsFor(ctx, runId, requested, added, { isPlan, dryRun, land }),
+      ),
     };
   };
   if (dryRun)
     return call.step((actor) => {
-      const runId = runOf(actor);
-      const added = compare(runId);
-      const { jobs } = settingsAfter(ctx, runId, request, planned);
-      return resultOf(runId, added, jobs, previewTasks(ctx, runId, added));
+      const to = destination(actor);
+      const added = compare(to.runId);
+      const { jobs } = settingsAfter(ctx, to.runId, request, planned);
+      return resultOf(to, added, jobs, previewTasks(ctx, to.runId, added));
     });
   const result = await call.change((caller) => {
-    const { actor, run } = runFor(ctx, caller, request);
+    const to = destination(caller);
+    const { actor, run } = to.orphaned ? takeOver(ctx, caller, to.orphaned, request) : runFor(ctx, caller, request);
     const added = compare(run.id);
     const { jobs } = setRunOptions(ctx, actor, run.id, request, planned, () => callerOf(call, request));
     renewBudget(ctx, run.id, request, planned);
     for (const base of vetter.bases) bases.add({ ...base, id: newId(), runId: run.id });
     addTasks(ctx, actor, run.id, added, vetted, lastingCallerOf(call, request.env));
-    return resultOf(run.id, added, jobs);
+    return resultOf({ ...to, runId: run.id }, added, jobs);
   });
   if (vetter.bases.length > 0) for (const base of bases.of(result.run as string)) await holdBase(ctx, base);
   return result;

@@ -1,13 +1,12 @@
 // The one path of a request: parse, identify, handle, encode.
 
 import type { CancellationToken } from 'vscode-jsonrpc';
-import type * as z from 'zod';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { TRAITS } from '../../../protocol/method-traits.ts';
 import { METHODS, type Method } from '../../../protocol/methods.ts';
-import { taskSpec } from '../../../protocol/tasks.ts';
 import { VERSION } from '../../../protocol/version.ts';
 import { homeToName } from '../../home/paths.ts';
+import { describeBadParams } from '../../text/params.ts';
 import { withWarning } from '../../text/warning.ts';
 import { HANDLERS } from '../methods/index.ts';
 import { Call, type Origin } from '../rpc/call.ts';
@@ -16,22 +15,11 @@ import { keepFailure, keepInvalidReport, toCallerError } from './failures.ts';
 
 const NAMED_PARAMS = 10;
 
-function describeIssue(issue: z.core.$ZodIssue): string {
-  const { path, message } = issue;
-  const where = path.map(String).join('.').slice(0, 100) || 'params';
-  // Only the tasks of a plan are strict: a misspelt `after` or `gate` must not let one run early.
-  if (issue.code === 'unrecognized_keys') {
-    const key = (issue.keys[0] as string).slice(0, 100).toWellFormed();
-    return `${where}: it has no key ${key}. Its keys are ${Object.keys(taskSpec.shape).join(', ')}`;
-  }
-  return /^[A-Z]/.test(message) ? `${where}: ${message}` : `${where}: it ${message}`;
-}
-
 function parse(method: Method, given: unknown): object | SaidsoError {
   const invalid = (why: string): SaidsoError => requestErrors.badParams(method, why);
   if (Array.isArray(given) && given.length > 0) return invalid('Params go by name, not by position.');
   const { data, error } = METHODS[method].params.safeParse(Array.isArray(given) ? {} : given);
-  return data ?? invalid(`Invalid ${error?.issues.slice(0, 3).map(describeIssue).join('; ')}.`);
+  return error ? invalid(describeBadParams(error, given)) : data;
 }
 
 /** A caller of a newer release may count on a param that this one ignores. Every client sends `requestId`, whatever the method. */

@@ -32,7 +32,7 @@ function inOrder({ additions, order }: Additions): Addition[] {
   return order.flatMap((name) => byName.get(name) ?? []);
 }
 
-function columnsOf({ spec, digest }: Addition, origin: TaskOrigin | undefined, environment: () => string): TaskPatch {
+function columnsOf({ spec, digest, file }: Addition, origin: TaskOrigin | undefined, environment: () => string): TaskPatch {
   if (!origin) throw taskErrors.changedMeanwhile(spec.name);
   const { after: _edges, gate = null, retries = TERMS.retries.default, ...rest } = optionsIn(spec, ['turn']);
   allHandled(rest);
@@ -47,7 +47,7 @@ function columnsOf({ spec, digest }: Addition, origin: TaskOrigin | undefined, e
       hasWorktree: Number(spec.worktree === true),
     },
     options: JSON.stringify(optionsIn(spec, START)),
-    origin: JSON.stringify(origin),
+    origin: JSON.stringify({ ...origin, planFile: file }),
     environment: spec.host === undefined || spec.worktree ? environment() : null,
   };
 }

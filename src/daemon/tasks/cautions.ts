@@ -12,7 +12,7 @@ const COMPARED_TASKS = 20;
 
 const NOTHING_TO_LAND = 'Only tasks that have a worktree can land, and this plan has none. Give them worktree: true.';
 
-/** Warns if another run is at work on the same tasks. That happens when a plan is given again from a new pane. */
+/** Warns if another run is at work on some of the same tasks, which it got from another plan. */
 function twinRunWarning({ store, home }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
   const { tasks, runs } = store;
   const sample = additions.slice(0, COMPARED_TASKS);
@@ -21,8 +21,8 @@ function twinRunWarning({ store, home }: Context, runId: string | undefined, { a
     .filter((id) => id !== runId && tasks.countUnfinished(id) > 0)
     .find((id) => sample.some(({ spec, digest }) => tasks.named(spec.name, id)?.digest === digest));
   if (other === undefined) return undefined;
-  const cure = spelt(home, ['To go on with that one, cancel these with `task cancel --all`, then:', saidso('run join', other)]);
-  return `Run ${runs.get(other).name} is still at work on the same tasks, and each run does its own. ${cure}`;
+  const fix = spelt(home, ['To go on with that run, cancel these with `task cancel --all`, then:', saidso('run join', other)]);
+  return `Run ${runs.get(other).name} is still at work on the same tasks, and each run does its own. ${fix}`;
 }
 
 /** Warns of unfinished tasks that a plan no longer lists. A wholly new plan gets no warning, since a run may have several. */

@@ -16,8 +16,10 @@ export interface RequestedTask {
   spec: TaskSpec;
   after: string[];
   digest: string;
-  /** That of its plan file. */
+  /** The folder in which the plan file was found. */
   folder?: string | undefined;
+  /** The real path of the plan file. */
+  file?: string | undefined;
   /** Adds to an error the place in the plan where `key`, or the nth name in `after`, was written. */
   blame(error: SaidsoError, key?: keyof TaskSpec, nth?: number): SaidsoError;
 }

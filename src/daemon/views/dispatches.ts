@@ -15,6 +15,7 @@ import type { SubmissionRow } from '../../store/submissions.ts';
 import { type Form, formThatFits, type Stored } from '../../store/texts.ts';
 import { whereIs } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
+import { earlierSuccessOf, taskStateOf } from './attempts.ts';
 import { landingView } from './landings.ts';
 import { changesView, checkTermsOf, checkView, heldView } from './proof.ts';
 import { reviewReportOf, reviewView } from './reviews.ts';
@@ -98,16 +99,17 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
   const { dispatch } = rows;
   const { phase, lastHeartbeatAt, lastCallAt } = heartbeats.of(dispatch);
   const [report, ...amendments] = rows.reports;
-  const task =
-    rows.snapshot || dispatch.isUnapproved || dispatch.attempt > 1 || dispatch.limitMet
-      ? store.tasks.find(dispatch.taskId)
-      : undefined;
+  const worker = store.workers.get(dispatch.workerId);
+  // A first attempt at plain work that was given by hand is spared the query.
+  const isPlain = !(worker.taskId || rows.snapshot || dispatch.isUnapproved || dispatch.attempt > 1 || dispatch.limitMet);
+  const task = isPlain ? undefined : store.tasks.find(dispatch.taskId);
   return {
     id: dispatch.id,
     run: homeRunId(store, dispatch),
-    worker: store.workers.get(dispatch.workerId).name,
+    worker: worker.name,
     workerId: dispatch.workerId,
     state: dispatch.state,
+    taskState: taskStateOf(task, dispatch),
     task: store.texts.read(rows.task, core),
     taskDigest: dispatch.taskDigest,
     attempt: dispatch.attempt,
@@ -129,6 +131,7 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
     inReview: (task?.dispatchId === dispatch.id && isInReview(task)) || undefined,
     review: rows.review && reviewView(ctx, rows.review, form),
     landing: (task && landingView(ctx, task, dispatch.id)) ?? undefined,
+    earlierSuccess: earlierSuccessOf(ctx, task, dispatch),
     usage: usageOf(dispatch) ?? undefined,
     total: (dispatch.attempt > 1 || dispatch.limitMet) && task?.dispatchId === dispatch.id ? spendingOf(ctx, task) : undefined,
     reason: store.texts.read(dispatch.reason, form),

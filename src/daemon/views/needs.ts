@@ -3,10 +3,12 @@
 import type { Event } from '../../../protocol/events.ts';
 import type { Need } from '../../../protocol/needs.ts';
 import { needRaisedBy, needsIn, type Situation } from '../../rules/needs.ts';
+import { policyOf } from '../../rules/tasks.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
 import { dispatchView } from './dispatches.ts';
+import { remainingIn } from './results.ts';
 import { workerView } from './rows.ts';
 import { TaskViews } from './tasks.ts';
 
@@ -35,4 +37,25 @@ export function needsAfter(ctx: Context, runId: string, events: Event[], tasks: 
     [...new Set(ids)].map((id) => ctx.store.dispatches.get(id)),
     { plans },
   );
+}
+
+/**
+ * Returns a test of whether the coordinator is needed: for an event past `after`, or because nothing can still end.
+ * The test reads each routine event only once.
+ */
+export function watchForNeeds(ctx: Context, runId: string): (after: number) => boolean {
+  const { journal, dispatches, tasks } = ctx.store;
+  const isNeed = (event: Event): boolean => {
+    const task = tasks.find(dispatches.find(event.dispatch ?? '')?.taskId ?? '');
+    return needRaisedBy(event, task !== undefined && policyOf(task).isScheduled) !== false;
+  };
+  let routineUpTo = 0;
+  return (after) => {
+    if (remainingIn(ctx, runId) === 0) return true;
+    for (;;) {
+      const events = journal.events(runId, Math.max(after, routineUpTo), 'short');
+      if (events.length === 0 || events.some(isNeed)) return events.length > 0;
+      routineUpTo = (events.at(-1) as Event).seq;
+    }
+  };
 }

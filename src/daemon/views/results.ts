@@ -9,12 +9,13 @@ import type { TaskRow } from '../../store/tasks.ts';
 import { type Form, formThatFits } from '../../store/texts.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
+import { earlierSuccessOf, taskStateOf } from './attempts.ts';
 import { landingView, repositoryOf } from './landings.ts';
-import { changesView, describeLaterEdits, describeYielded, heldView, proofView } from './proof.ts';
+import { changesView, checkView, describeLaterEdits, describeYielded, heldView, proofView } from './proof.ts';
 import { reviewReportsOf, reviewsOf, verdictOn } from './reviews.ts';
 import { reportView } from './rows.ts';
 import { spendingOf, totalsOf } from './spending.ts';
-import { takesSubmissions } from './submissions.ts';
+import { checksOf, takesSubmissions } from './submissions.ts';
 import { TaskViews } from './tasks.ts';
 
 type Results = Result<'results'>;
@@ -90,10 +91,11 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
     const [dispatch, isTask] = [dispatches.find(task.dispatchId ?? ''), policyOf(task).isListed];
     const [report, snapshot] = [reports[at], dispatch && snapshots.of(dispatch.id)];
     const { cause, reason } = views.whyOf(task);
+    const checks = dispatch && takesSubmissions(ctx, dispatch) ? checksOf(ctx, dispatch) : [];
+    const lastCheck = checks.findLast(({ state }) => state !== 'ended');
     return {
       name: task.name,
-      // Work that needs approval has not succeeded just because its dispatch has.
-      ...(isTask || !dispatch || (dispatch.isUnapproved && dispatch.state === 'succeeded')
+      ...(!dispatch || taskStateOf(task, dispatch)
         ? { state: task.state, reason }
         : {
             state: dispatch.state,
@@ -113,6 +115,8 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
         dispatch && takesSubmissions(ctx, dispatch)
           ? proofView(ctx, dispatch, snapshot && changesView(ctx, snapshot, 'short'))
           : undefined,
+      check: lastCheck && checkView(ctx, lastCheck, 'short').state,
+      earlierSuccess: dispatch && earlierSuccessOf(ctx, task, dispatch),
     };
   });
   const mergeable = byHand.flatMap((task) => (holdOf(task).unmet === 0 && isUnmerged(ctx, task) && task.dispatchId) || []);

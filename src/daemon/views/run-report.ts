@@ -106,6 +106,7 @@ export function runReportOf(ctx: Context, run: RunRow, warning?: string): RunRep
       cause,
       reason: isTask ? reason : (views.whyOf(task).reason ?? reason),
       summary: report?.summary ?? null,
+      earlierSuccess: line.earlierSuccess,
       because: report?.because ?? null,
       held,
       landing,

@@ -7,6 +7,7 @@ import { LIMITS } from '../../../protocol/limits.ts';
 import { nameSome } from '../../git/paths.ts';
 import type { Setback } from '../../store/landings.ts';
 import { oneLine } from '../../text/describe.ts';
+import { findFirstFailure } from '../../text/failures.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Wording } from './commands.ts';
 import { conflict, invalid, notFound } from './commands.ts';
@@ -66,8 +67,15 @@ function outputOf(setback: Setback): string {
   return cause.is === 'check' ? cause.failure.tail.trimEnd() : '';
 }
 
+/** The output from its first failure on, or else its end. */
+function excerptOf(output: string): string {
+  const [lines, size] = [output.split('\n'), LIMITS.shortTextCharacters];
+  const first = findFirstFailure(lines);
+  return (first < 0 ? output.slice(-size) : lines.slice(first).join('\n').slice(0, size)).toWellFormed();
+}
+
 export function describeSetback(subject: LandingSubject, setback: Setback): string {
-  const [words, output] = [why(subject, setback), outputOf(setback).slice(-LIMITS.shortTextCharacters).toWellFormed()];
+  const [words, output] = [why(subject, setback), excerptOf(outputOf(setback))];
   const sentence = words.startsWith(`${subject.branch} fails`)
     ? `The branch ${words}`
     : words.replace(/^./, (first) => first.toUpperCase());

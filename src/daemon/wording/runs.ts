@@ -1,12 +1,37 @@
 // Errors about runs, and about who may act on them.
 
 import { type Advice, type Command, saidso } from '../../../protocol/commands.ts';
+import type { SaidsoError } from '../../../protocol/errors.ts';
+import type { Run } from '../../../protocol/objects.ts';
+import type { OtherRuns } from '../../../protocol/unfinished.ts';
+import { nameSome } from '../../git/paths.ts';
+import type { Home } from '../../home/paths.ts';
 import { describeCaller } from '../../rules/caller.ts';
+import { existing } from '../../store/database.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RunRow } from '../../store/runs.ts';
+import { age } from '../../text/describe.ts';
+import { describeUnfinishedRun } from '../../text/runs.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor, Requester } from '../context.ts';
-import { conflict, fenced, notFound, runFlag, type Wording } from './commands.ts';
+import { conflict, fenced, notFound, runFlag, spelt, type Wording } from './commands.ts';
+
+export interface RunListing extends Omit<OtherRuns, 'unfinished'> {
+  unfinished: { run: Run; work: string; command: Command }[];
+}
+
+/** `verb` is the command that found no run to read. */
+function inNoRun({ unfinished, more, newest }: RunListing, verb: string): SaidsoError {
+  if (newest)
+    return notFound('You are in no run, and every run has finished.', ['For the newest:', saidso(verb, '--run', newest)]);
+  if (unfinished.length === 0) return notFound('There is no run yet.', ['To begin one:', saidso('plan', { blank: 'FILE' })]);
+  const runs = [...unfinished.map(describeUnfinishedRun), ...(more > 0 ? [`${more} more are in \`run list\``] : [])];
+  return notFound(
+    `You are in no run. These runs have unfinished work. ${runs.join('. ')}.`,
+    unfinished.flatMap(({ command }, at) => (at > 0 ? ['or', command] : command)),
+    { runs: unfinished.map(({ run }) => run.id) },
+  );
+}
 
 function youAre({ caller }: Requester): string {
   return `You are ${describeCaller(caller)}.`;
@@ -26,7 +51,12 @@ export const runErrors = {
   unknown: (given: string, names: string[]) =>
     notFound(`There is no run ${given}.${didYouMean(given, names)}`, saidso('run list')),
   pruned: () => notFound('That run has been pruned.', saidso('run list')),
-  noneToRead: () => notFound('You are in no run.', ['Name one with --run. To see them:', saidso('run list')]),
+  inNoRun,
+  /** `enter` is the command that lets the caller go on with that run. */
+  planAtWork: (run: RunRow, work: string, enter: Advice) =>
+    conflict(`Run ${run.name} is still at work on this plan (${work}), so it cannot be begun again.`, enter, { run: run.id }),
+  kept: ({ id, name }: RunRow, reason: string, advice: Advice) =>
+    conflict(`Run ${name} is kept: ${reason}.`, advice, { run: id }),
   noneToLog: () => notFound('You are in no run.', saidso('log', '--all')),
   noneOwned: (actor: Requester, ownerless: RunRow[], hasSeveral: boolean, ways: Ways) =>
     fenced(
@@ -80,3 +110,21 @@ export const runErrors = {
   noLiveWorker: (actor: Actor, { id, name }: RunRow) =>
     notFound(`Run ${name} has no live worker.`, saidso('status', runFlag(actor, id))),
 } satisfies Wording;
+
+export const planWarnings = {
+  endedBefore: (home: Home, { name }: RunRow, work: string, enter: Command): string =>
+    `Run ${name} had this plan before (${work}), and this run does all of it again. To go on with ${name} instead, run \`task cancel --all\`, then: ${spelt(home, enter)}`,
+};
+
+/** Each completes "The run is kept: …". */
+export const keptReasons = {
+  unfinished: (work: string): string => `it has unfinished work (${work})`,
+  attended({ owner, operators: [operator] }: Run): string {
+    const [role, { program, pid }] = owner?.alive ? ['coordinator', owner] : ['operator', existing(operator)];
+    return `its ${role} is still running (${program}, pid ${pid}), and only a terminal that is in the run can prune it`;
+  },
+  openWorkers: (names: string[]): string => `these workers are still open: ${nameSome(names)}`,
+  recent: (activeAt: string): string => `it was last active ${age(activeAt)} ago`,
+  unread: (home: Home, handle: string): string =>
+    `it has unread events. To remove it all the same: ${spelt(home, saidso('prune', handle))}`,
+};

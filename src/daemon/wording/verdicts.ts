@@ -3,6 +3,7 @@
 import { messageOf } from '../../../protocol/errors.ts';
 import { nameSome } from '../../git/paths.ts';
 import { startOf } from '../../store/texts.ts';
+import { findFirstFailure } from '../../text/failures.ts';
 import { salvageText } from '../../text/salvage.ts';
 
 interface Refusal {
@@ -119,10 +120,11 @@ export function confinementNote(hasNetwork: boolean): string {
   return `${CONFINED}, with no credentials${hasNetwork ? '' : ', no network'} and no writing outside its checkout. If it needs more, the task must be given --no-confine.]`;
 }
 
-/** The last line of a failed check's output, with the note on its sandbox if it has one. */
+/** The first failure in a check's output, or else its last line, with the note on its sandbox if it has one. */
 export function describeFailedCheck(tail: string): string {
   const lines = tail.split('\n');
   const note = lines.at(-1)?.startsWith(CONFINED) ? lines.pop() : undefined;
-  const last = startOf(lines.at(-1)?.trim() ?? '');
-  return `Its check failed${last === '' ? '.' : `: ${last}`}${note ? ` ${note}` : ''}`;
+  // A last line of saidso's own says what the output does not, such as a timeout.
+  const cause = startOf(lines.at(lines.at(-1)?.startsWith('[saidso: ') ? -1 : findFirstFailure(lines))?.trim() ?? '');
+  return `Its check failed${cause === '' ? '.' : `: ${cause}`}${note ? ` ${note}` : ''}`;
 }

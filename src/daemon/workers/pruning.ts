@@ -2,19 +2,24 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { saidso } from '../../../protocol/commands.ts';
+import type { Result } from '../../../protocol/methods.ts';
 import type { Run } from '../../../protocol/objects.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { cursorOf } from '../access/operators.ts';
+import { describeUnfinished, handleOf } from '../access/other-runs.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { removeUnusedEnvironments } from '../ledger/environments.ts';
 import { enqueue } from '../ledger/outbox.ts';
 import { audit } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { commit } from '../ledger/transactions.ts';
-import { isOwnerAlive, liveOperators, runView } from '../views/rows.ts';
+import { isOwnerAlive, iso, liveOperators, runView } from '../views/rows.ts';
+import { keptReasons, runErrors } from '../wording/runs.ts';
 import { removePrunedWorktrees } from '../worktrees/removing.ts';
+import { isFinished } from './closing.ts';
 import { partWithPane } from './dead-panes.ts';
 import { abandon } from './ending.ts';
 import { removeOutput } from './output.ts';
@@ -24,17 +29,56 @@ const SLICE_MS = 4;
 
 const oneAtATime = pLimit(1);
 
-function isPrunable(ctx: Context, actor: Requester, run: RunRow, before: number): boolean {
+const LISTED_KEPT_RUNS = 20;
+
+function hasUnfinishedWork({ store }: Context, runId: string): boolean {
+  // The exited dispatch of a failed task waits only for a retry.
+  const isOver = ({ state, workerId }: DispatchRow): boolean => state === 'exited' && store.workers.get(workerId).taskId !== null;
+  const tasks = store.tasks.countUnfinished(runId) + store.tasks.countBetweenAttempts(runId);
+  const landings = store.landings.countAtWork(runId) + store.landings.inRun(runId, 'blocked').length;
+  return tasks + landings > 0 || !store.dispatches.active(runId).every(isOver);
+}
+
+function openWorkers({ store }: Context, runId: string): WorkerRow[] {
+  return store.workers.inRun(runId).filter(({ presence, closure }) => presence === 'present' || closure === 'closing');
+}
+
+export function isAtRest(ctx: Context, runId: string): boolean {
+  return !hasUnfinishedWork(ctx, runId) && openWorkers(ctx, runId).length === 0;
+}
+
+function isAttended(ctx: Context, run: RunRow): boolean {
+  return isOwnerAlive(ctx, run) || liveOperators(ctx, run.id).length > 0;
+}
+
+/** Why the caller cannot remove a run in which `open` are the workers that stay open. Undefined if it can. */
+function whyKept(ctx: Context, actor: Requester, run: RunRow, open: WorkerRow[]): string | undefined {
+  if (hasUnfinishedWork(ctx, run.id)) return keptReasons.unfinished(describeUnfinished(ctx, run.id));
+  if (isAttended(ctx, run) && !actor.caller.runs.includes(run.id)) return keptReasons.attended(runView(ctx, run));
+  return open.length > 0 ? keptReasons.openWorkers(open.map(({ name }) => name)) : undefined;
+}
+
+/** A sweep by age also keeps what is recent, and what its live coordinator, or else the operator who prunes, has yet to hear of. */
+function whyKeptInSweep(ctx: Context, actor: Requester, run: RunRow, before: number): string | undefined {
   const { journal } = ctx.store;
-  if (!isAtRest(ctx, run.id)) return false;
-  if (Math.max(run.createdAt, journal.lastActivityAt(run.id)) > before) return false;
-  // A run with a live coordinator or operator can be pruned only by one of them, and only once its events have been read: by the
-  // coordinator if that is alive, or else by the operator who prunes.
-  const isOwned = isOwnerAlive(ctx, run);
-  if (!isOwned && liveOperators(ctx, run.id).length === 0) return true;
-  return (
-    actor.caller.runs.includes(run.id) && (isOwned ? run.cursor : cursorOf(ctx, actor, run.id)) >= journal.lastEventSeq(run.id)
-  );
+  const obstacle = whyKept(ctx, actor, run, openWorkers(ctx, run.id));
+  if (obstacle) return obstacle;
+  const activeAt = Math.max(run.createdAt, journal.lastActivityAt(run.id));
+  if (activeAt > before) return keptReasons.recent(iso(activeAt));
+  const cursor = isOwnerAlive(ctx, run) ? run.cursor : cursorOf(ctx, actor, run.id);
+  return isAttended(ctx, run) && cursor < journal.lastEventSeq(run.id)
+    ? keptReasons.unread(ctx.home, handleOf(ctx, run))
+    : undefined;
+}
+
+/** Refuses a run that cannot be removed. Returns its workers that have finished and are still open, which must be closed first. */
+export function requirePrunable(ctx: Context, actor: Requester, run: RunRow, { mayClose }: { mayClose: boolean }): WorkerRow[] {
+  const open = openWorkers(ctx, run.id);
+  const finished = open.filter((worker) => mayClose && (worker.closure === 'closing' || isFinished(ctx, worker)));
+  const staying = open.filter((worker) => !finished.includes(worker));
+  const reason = whyKept(ctx, actor, run, staying);
+  if (reason) throw runErrors.kept(run, reason, saidso('status', '--run', handleOf(ctx, run)));
+  return finished;
 }
 
 /** Takes a run out of sight, and tells each host that it had workers on to do the same. */
@@ -48,19 +92,8 @@ export function markPruned(ctx: Context, actor: Actor, { id, name }: Pick<RunRow
   publish(ctx, 'news', id);
 }
 
-export function isAtRest({ store }: Context, runId: string): boolean {
-  const isBusy = ({ presence, closure }: WorkerRow): boolean => presence === 'present' || closure === 'closing';
-  // The exited dispatch of a failed task waits only for a retry.
-  const isOver = ({ state, workerId }: DispatchRow): boolean => state === 'exited' && store.workers.get(workerId).taskId !== null;
-  if (store.tasks.countUnfinished(runId) + store.tasks.countBetweenAttempts(runId) + store.landings.countAtWork(runId) > 0)
-    return false;
-  if (store.landings.inRun(runId, 'blocked').length > 0) return false;
-  return store.dispatches.active(runId).every(isOver) && !store.workers.inRun(runId).some(isBusy);
-}
-
 /** Returns the runs as they were. `purge` deletes them. */
-export function pruneRuns(ctx: Context, actor: Requester, before: number): Run[] {
-  const finished = ctx.store.runs.list().filter((run) => isPrunable(ctx, actor, run, before));
+export function pruneRuns(ctx: Context, actor: Requester, finished: RunRow[]): Run[] {
   const runs = finished.map((run) => runView(ctx, run));
   // Written first, so that the newest seq outlives the rows that go.
   audit(ctx, actor, null, 'pruned', { runs: runs.length });
@@ -69,6 +102,16 @@ export function pruneRuns(ctx: Context, actor: Requester, before: number): Run[]
     markPruned(ctx, actor, run);
   }
   return runs;
+}
+
+export function pruneOldRuns(ctx: Context, actor: Requester, before: number): Pick<Result<'prune'>, 'runs' | 'kept'> {
+  const all = ctx.store.runs.list().map((run) => ({ run, reason: whyKeptInSweep(ctx, actor, run, before) }));
+  const kept = all.flatMap(({ run, reason }) => (reason ? { run, reason } : []));
+  const finished = all.flatMap(({ run, reason }) => (reason ? [] : run));
+  return {
+    kept: kept.slice(-LISTED_KEPT_RUNS).map(({ run, reason }) => ({ run: runView(ctx, run), reason })),
+    runs: pruneRuns(ctx, actor, finished),
+  };
 }
 
 function* deletions(ctx: Context, strayBefore: number | undefined): Generator<void> {

@@ -36,7 +36,7 @@ test('it holds 1,000 lines and wide characters, through resizing', async ({ worl
     expect(lines).toHaveLength(height - 1);
     expect(Math.max(...lines.map((line) => stringWidth(line)))).toBe(width);
     const [heading, row] = [/^ {2}NAME/, /^> 作業/].map((start) => lines.find((line) => start.test(line)));
-    expect(stringWidth(row.slice(0, row.indexOf('ready')))).toBe(heading.indexOf('STATE'));
+    expect(stringWidth(row.slice(0, row.indexOf('running')))).toBe(heading.indexOf('STATE'));
     expect(heading.includes('│')).toBe(width >= 140);
   }
   page.keys('Tab');
@@ -136,4 +136,14 @@ test('with no terminal it prints the plain status at each change, and still noti
   expect(printed).toMatch(/\n\nrun-1: 1 worker, 0 active\n! api failed/);
   expect(printed).not.toMatch(/[^\n\P{Cc}]/u);
   await coordinator.refused('usage', 'status', '--notify', 'true');
+});
+
+test('a long list gets the room that the details leave empty', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const tasks = Array.from({ length: 40 }, (_, at) => ({ name: `t${at}`, task: 'x', background: true, command: ['true'] }));
+  await coordinator.call('plan', { tasks, jobs: 0 });
+  const page = await openPage(world, { height: 40 });
+  await page.select('t1');
+  const lines = await page.shows(/^queued:\n│ The run is paused\.\n─+$/m);
+  expect(lines.filter((line) => /^[> ] t\d+ /.test(line)).length).toBeGreaterThanOrEqual(28);
 });

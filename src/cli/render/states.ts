@@ -1,0 +1,49 @@
+// The one word for each state, wherever a person reads it. JSON keeps the states of dispatches and of tasks apart.
+
+import type { State, TaskState } from '../../../protocol/states.ts';
+import type { TaskCounts } from '../../../protocol/tasks.ts';
+import { type Colour, paint } from './style.ts';
+import type { Cell } from './table.ts';
+
+/** A dispatch, a task or a line of `results`. */
+interface Work {
+  state: State | TaskState;
+  taskState?: TaskState | undefined;
+  held?: unknown;
+}
+
+const WORDS: Partial<Record<Work['state'], string>> = { ready: 'running', start_unknown: 'starting', stop_unknown: 'stopping' };
+
+const COLOURS: Record<string, Colour> = {
+  running: 'cyan',
+  succeeded: 'green',
+  failed: 'red',
+  exited: 'red',
+  stopping: 'yellow',
+  gated: 'yellow',
+  blocked: 'yellow',
+  held: 'yellow',
+};
+
+export function stateWord({ state, taskState, held }: Work): string {
+  return held ? 'held' : (taskState ?? WORDS[state] ?? state);
+}
+
+export function stateColour(work: Work): Colour | undefined {
+  return COLOURS[stateWord(work)];
+}
+
+export function stateCell(work: Work): Cell {
+  return { text: stateWord(work), colour: stateColour(work) };
+}
+
+export function paintState(work: Work): string {
+  return paint(stateColour(work), stateWord(work));
+}
+
+/** `held` says how many of the tasks that succeeded are held. */
+export function describeCounts(counts: TaskCounts, held = 0): string {
+  return Object.entries({ ...counts, ...(held > 0 && { succeeded: (counts.succeeded ?? 0) - held, held }) })
+    .flatMap(([state, count]) => (count > 0 ? `${count} ${state}` : []))
+    .join(', ');
+}

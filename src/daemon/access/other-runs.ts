@@ -1,0 +1,65 @@
+// Finds the runs that have unfinished work, for a caller that is in no run.
+
+import { adviceText, type Command, saidso } from '../../../protocol/commands.ts';
+import type { OtherRuns } from '../../../protocol/unfinished.ts';
+import { homeToName } from '../../home/paths.ts';
+import type { RunRow } from '../../store/runs.ts';
+import type { Context, Requester } from '../context.ts';
+import { remainingIn } from '../views/results.ts';
+import { isOwnerAlive, runView } from '../views/rows.ts';
+import type { RunListing } from '../wording/runs.ts';
+import { mayJoin, pinFlag } from './advice.ts';
+
+const LISTED_RUNS = 5;
+
+/** Empty if nothing in the run can still end, and nothing waits for a person. */
+export function describeUnfinished({ store: { tasks, dispatches, landings, workers } }: Context, runId: string): string {
+  const { running = 0, queued, waiting, gated, blocked, failed } = tasks.counts(runId);
+  const byHand = dispatches.active(runId).filter(({ workerId }) => workers.get(workerId).taskId === null);
+  const exited = byHand.filter(({ state }) => state === 'exited').length;
+  const counts = {
+    running: running + byHand.length - exited + tasks.countBetweenAttempts(runId),
+    ...{ queued, waiting, gated, blocked, failed, exited },
+    held: tasks.held(runId).length,
+    'yet to land': landings.countAtWork(runId) + landings.inRun(runId, 'blocked').length,
+  };
+  return Object.entries(counts)
+    .flatMap(([state, count]) => (count ? `${count} ${state}` : []))
+    .join(', ');
+}
+
+/** The run's name, unless another run has the same name. */
+export function handleOf({ store }: Context, { id, name }: RunRow): string {
+  return store.runs.matching(name).length === 1 ? name : id;
+}
+
+/** A caller that may neither take the run over nor join it can still read it. */
+export function commandToEnter(ctx: Context, actor: Requester, run: RunRow): Command {
+  if (!mayJoin(ctx, actor, run)) return saidso('status', '--run', handleOf(ctx, run));
+  return saidso(isOwnerAlive(ctx, run) ? 'run join' : 'run takeover', handleOf(ctx, run), pinFlag(actor));
+}
+
+export function listOtherRuns(ctx: Context, actor: Requester): RunListing {
+  // A run from another host is steered on that host, and a live worker's own run is steered through that worker.
+  const runs = ctx.store.runs
+    .list()
+    .filter((run) => run.remoteId === null && (run.parentWorkerId === null || !isOwnerAlive(ctx, run)));
+  const unfinished = runs
+    .map((run) => ({ run, work: describeUnfinished(ctx, run.id) }))
+    .filter(({ work }) => work !== '')
+    .map((each) => ({ ...each, isAtWork: remainingIn(ctx, each.run.id) > 0 }))
+    .sort((a, b) => Number(b.isAtWork) - Number(a.isAtWork));
+  return {
+    unfinished: unfinished
+      .slice(0, LISTED_RUNS)
+      .map(({ run, work }) => ({ run: runView(ctx, run), work, command: commandToEnter(ctx, actor, run) })),
+    more: Math.max(0, unfinished.length - LISTED_RUNS),
+    newest: unfinished.length === 0 ? runs[0]?.id : undefined,
+  };
+}
+
+export function otherRunsView(ctx: Context, actor: Requester): OtherRuns {
+  const listing = listOtherRuns(ctx, actor);
+  const home = homeToName(ctx.home, ctx.processes.kernel.environment(actor.pid));
+  return { ...listing, unfinished: listing.unfinished.map((each) => ({ ...each, command: adviceText(each.command, home) })) };
+}
