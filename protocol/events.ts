@@ -10,71 +10,77 @@ const ofTask = { ...ofWorker, dispatch: z.string().nullable(), task: z.string() 
 const ofRun = { ...ofWorker, dispatch: z.null(), worker: z.null() };
 const ofLink = { ...ofRun, link: z.string() };
 
+function eventOf<Type extends string, Shape extends z.ZodRawShape>(
+  type: Type,
+  when: string,
+  shape: Shape,
+): z.ZodObject<{ type: z.ZodLiteral<Type> } & Shape> {
+  return z.object({ type: z.literal(type), ...shape }).describe(when);
+}
+
 export const event = z.discriminatedUnion('type', [
-  z.object({
-    type: z.literal('worker_done'),
+  eventOf('worker_done', "A worker's report has settled its attempt", {
     ...ofWorker,
     report,
     taskDigest: z.string(),
     unread: count,
     proof: proof.optional(),
   }),
-  z.object({ type: z.literal('check_failed'), ...ofWorker, check, reason: z.string(), proof }),
-  z.object({
-    type: z.literal('report_amended'),
+  eventOf('check_failed', 'The check failed for the last time', { ...ofWorker, check, reason: z.string(), proof }),
+  eventOf('report_amended', 'The worker reported again, in other words', {
     ...ofWorker,
     report,
     taskDigest: z.string(),
     unproven: z.literal(true).optional().describe('The first report was checked or snapshotted, and this one is not'),
   }),
-  z.object({ type: z.literal('report_refused'), ...ofWorker, refusal }),
-  z.object({ type: z.literal('question'), ...ofWorker, question }),
-  z.object({ type: z.literal('escalation'), ...ofWorker, text: z.string() }),
-  z.object({
-    type: z.literal('worker_exited'),
+  eventOf('report_refused', 'A report was refused, and can be accepted', { ...ofWorker, refusal }),
+  eventOf('question', 'A worker asks', { ...ofWorker, question }),
+  eventOf('escalation', 'A worker flags a problem, and carries on', { ...ofWorker, text: z.string() }),
+  eventOf('worker_exited', 'A worker exited without a report', {
     ...ofWorker,
     state: z.string(),
     reason: z.string().nullable(),
     exit: exit.nullable().optional().describe('Null where it cannot be known'),
     tail: z.string().optional().describe('Its last lines'),
   }),
-  z.object({ type: z.literal('start_unknown'), ...ofWorker }),
-  z.object({ type: z.literal('silent'), ...ofWorker }),
-  z.object({
-    type: z.literal('worker_idle'),
+  eventOf('start_unknown', 'A new worker has not called in', { ...ofWorker }),
+  eventOf('silent', 'A worker has stopped calling', { ...ofWorker }),
+  eventOf('worker_idle', 'An agent ended its turn without a report', {
     ...ofWorker,
     ...turnEnd,
     needsInject: z.literal(true).optional().describe('Mail alone does not wake this agent: give `tell` its `inject`'),
   }),
-  z.object({
-    type: z.literal('permission_needed'),
+  eventOf('permission_needed', 'An agent waits for permission, or was denied it', {
     ...ofWorker,
     ...toolCall,
     denied: z.literal(true).optional().describe('It has no terminal to ask in, so the call was denied'),
   }),
-  z.object({ type: z.literal('rebound'), ...ofWorker, dispatch: z.string().nullable(), pid: count, restart: restart.optional() }),
-  z.object({ type: z.literal('link_down'), ...ofLink, reason: z.string() }),
-  z.object({ type: z.literal('link_up'), ...ofLink }),
-  z.object({ type: z.literal('task_gated'), ...ofTask, gate: z.string() }),
-  z.object({ type: z.literal('task_held'), ...ofTask, held }),
-  z.object({ type: z.literal('task_failed'), ...ofTask, reason: z.string() }),
-  z.object({
-    type: z.literal('landed'),
+  eventOf('rebound', 'A worker has a new process', {
+    ...ofWorker,
+    dispatch: z.string().nullable(),
+    pid: count,
+    restart: restart.optional(),
+  }),
+  eventOf('link_down', 'A link went down', { ...ofLink, reason: z.string() }),
+  eventOf('link_up', 'A link is back', { ...ofLink }),
+  eventOf('task_gated', 'A task waits at its gate', { ...ofTask, gate: z.string() }),
+  eventOf('task_held', 'Work is held for approval', { ...ofTask, held }),
+  eventOf('task_failed', 'A task failed, and has no retry left', { ...ofTask, reason: z.string() }),
+  eventOf('landed', "Work landed on the run's branch", {
     ...ofTask,
     branch: z.string(),
     commit: z.string().nullable().describe('Null for an empty change'),
     checked: z.string().nullable().describe('The last commit of its batch, on which the checks passed. Null if it had none'),
   }),
-  z.object({ type: z.literal('landing_blocked'), ...ofTask, branch: z.string(), reason: z.string() }),
-  z.object({
-    type: z.literal('limit_reached'),
+  eventOf('landing_blocked', 'Work cannot land until you act', { ...ofTask, branch: z.string(), reason: z.string() }),
+  eventOf('limit_reached', 'A limit on time or tokens ended work', {
     ...ofWorker,
     dispatch: z.string().nullable(),
     worker: z.string().nullable().describe("Null if the limit is the run's"),
     limit: limitKind,
     reason: z.string(),
   }),
-  z.object({ type: z.literal('run_settled'), ...ofRun, counts: taskCounts }),
+  eventOf('run_settled', 'No task can still end', { ...ofRun, counts: taskCounts }),
 ]);
 
 /** One line of the audit trail. Every event is one too. */

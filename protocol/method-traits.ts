@@ -1,4 +1,4 @@
-// The traits of the method table, for programs that must not load zod. `npm run openrpc` writes traits.json.
+// The traits of the method table, for programs that must not load zod. `npm run generate` writes traits.json.
 import type { Method } from './methods.ts';
 import table from './traits.json' with { type: 'json' };
 import type { Traits } from './traits.ts';

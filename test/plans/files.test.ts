@@ -74,7 +74,7 @@ test('the manual lists every key, and the keys fill every member of a spec', () 
   expect(new Set(['name', ...[...TASK_KEYS.values()].map(({ field }) => field)])).toEqual(new Set(Object.keys(taskSpec.shape)));
 });
 
-test('the published schema is current (npm run openrpc), and rejects unknown keys', () => {
+test('the published schema is current (npm run generate), and rejects unknown keys', () => {
   expect(published).toEqual(planSchema());
   const plans = [
     { tasks: { a: { needs: ['b'] } } },

@@ -66,11 +66,11 @@ test('each folder of tests mirrors one of the source, or is one of the few besid
   expect(folders.filter((folder) => !existsSync(join(ROOT, 'src', folder)))).toEqual([]);
 });
 
-test('the committed traits are current (npm run openrpc)', () => {
+test('the committed traits are current (npm run generate)', () => {
   expect(JSON.parse(readFileSync(join(ROOT, 'protocol/traits.json'), 'utf8'))).toEqual(traitsDocument());
 });
 
-test('the committed OpenRPC document is current (npm run openrpc)', () => {
+test('the committed OpenRPC document is current (npm run generate)', () => {
   expect(JSON.parse(readFileSync(join(ROOT, 'protocol/openrpc.json'), 'utf8'))).toEqual(openRpcDocument());
 });
 
