@@ -40,12 +40,15 @@ export async function findProcess(
   const chain = chainOf(processes, pid, ctx.sharedHosts());
   if (chain.length === 0) throw processErrors.noProcess(pid);
   const root = paneRoot(chain);
-  const id = existing.pane ?? (await terminals.windows.locate(chain).catch(() => undefined))?.id;
+  const located = await terminals.windows.locate(chain).catch(() => undefined);
+  const id = existing.pane ?? located?.id;
+  // After a live handoff, herdr's server is no ancestor of its panes.
+  const server = paneServer(chain) ?? (located && chainOf(processes, located.serverPid, ctx.sharedHosts())[0]);
   return {
     chain,
     pane: id ?? (root ? processes.kernel.terminalName(root.terminal) : null),
     paneRoot: root?.incarnation ?? null,
-    paneServer: paneServer(chain)?.incarnation ?? null,
+    paneServer: server?.incarnation ?? null,
     launched: false,
     logFile: null,
   };

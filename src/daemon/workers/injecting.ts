@@ -5,7 +5,7 @@ import { type Advice, type Command, saidso } from '../../../protocol/commands.ts
 import { chainOf } from '../../identity/ancestry.ts';
 import { Objection } from '../../panes/terminal.ts';
 import { objectIf } from '../../panes/typing.ts';
-import { type Ancestor, type Chain, isInteractiveShell } from '../../rules/process.ts';
+import { type Ancestor, type Chain, isInteractiveShell, paneRoot } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { waitUntil } from '../ledger/waiters.ts';
@@ -31,7 +31,7 @@ async function typeLine(ctx: Context, worker: WorkerRow, line: string | undefine
   try {
     const chain = chainInForeground(ctx, worker);
     const pane = await windows.locate(chain);
-    if (!pane || chain[0]?.terminal !== chain.at(-2)?.terminal) throw new Objection('its pane cannot be found');
+    if (!pane || chain[0]?.terminal !== paneRoot(chain)?.terminal) throw new Objection('its pane cannot be found');
     const { cwd } = ctx.processes.kernel.details(worker.pid as number);
     await windows.type(pane, line, { cwd, check: () => chainInForeground(ctx, worker) });
   } catch (error) {

@@ -42,7 +42,10 @@ export function paneOf({ terminals, processes }: Context, worker: WorkerRow): { 
   const { pane: id, paneRoot, paneServer, paneServerPid: serverPid, logFile, launched, pid } = worker;
   if (paneRoot && paneServer && serverPid) {
     const pane = { id, rootPid: pidIn(paneRoot), rootIncarnation: paneRoot, serverPid, logFile: null };
-    return processes.isAlive(serverPid, paneServer) ? { terminal: terminals.windows, pane } : undefined;
+    // A herdr pane outlives its server in a live handoff.
+    const isOpen =
+      processes.isAlive(serverPid, paneServer) || (!id?.startsWith('%') && processes.isAlive(pane.rootPid, paneRoot));
+    return isOpen ? { terminal: terminals.windows, pane } : undefined;
   }
   if (!launched || logFile === null) return undefined;
   return { terminal: terminals.background, pane: { id: null, rootPid: pid as number, serverPid: process.pid, logFile } };

@@ -1,4 +1,5 @@
 import type { Restart } from '../../../protocol/objects.ts';
+import { pidIn } from '../../identity/kernel.ts';
 import { type Caller, identify, UNPINNED } from '../../rules/caller.ts';
 import { refuseWorkerPin } from '../../rules/pinning.ts';
 import type { Ancestor, Chain } from '../../rules/process.ts';
@@ -65,7 +66,7 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
   const { chain, pane, paneRoot, paneServer, launched, logFile, agent, launch, restart } = candidate;
   const { workers, runs } = ctx.store;
   const pinned = chain[0] as Ancestor;
-  const paneServerPid = chain.find(({ incarnation }) => incarnation === paneServer)?.pid ?? null;
+  const paneServerPid = paneServer === null ? null : pidIn(paneServer);
   const resumed = restart?.resumed ? ctx.store.agents.of(worker.id) : null;
   if (worker.pid !== null) publish(ctx, 'repinned', worker, restart !== undefined);
   workers.pin(worker, { incarnation: pinned.incarnation, paneRoot, paneServer, paneServerPid });
