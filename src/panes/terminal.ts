@@ -40,6 +40,8 @@ export interface Destination extends Place {
   /** Beside the caller's pane, in place of a window. */
   split?: boolean | undefined;
   settings?: Settings | undefined;
+  /** The worker's directory. herdr takes it for the pane's directory, and resumes an agent there after a restart. */
+  cwd?: string | undefined;
   logFile: string;
 }
 

@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { quote } from '../../protocol/commands.ts';
 import { Herdr } from '../support/herdr.ts';
 import { planFile } from '../support/plans.ts';
 import { gone, isRunning, kill, until } from '../support/processes.ts';
+import { Repository } from '../support/repository.ts';
 import { test } from '../support/world.ts';
 
 /** The coordinator is in w1. Its variables, and the focus, both point to w2. */
@@ -139,5 +140,81 @@ test('from herdr, a tmux session that is named is still used', async ({ world })
   const api = await world.start(coordinator, 'api', '--tmux-session', 'fleet', '--tmux-socket', world.tmuxSocket());
   expect(api.pane).toMatch(/^%/);
   expect(api.env.HERDR_PANE_ID).toBeUndefined();
+  expect(herdr.requests('layout.apply')).toEqual([]);
+});
+
+test("a pane's directory is its worker's, and the pane of a crashed worker does not occupy the worktree", async ({ world }) => {
+  const repo = Repository.create(world);
+  const { coordinator, paneOf } = await inHerdr(world);
+  const api = await repo.staff(coordinator, 'api');
+  expect((await paneOf('api')).cwd).toBe(api.cwd);
+  await kill(api.pid);
+  await coordinator.event('worker_exited');
+  expect((await paneOf('api')).cwd).toBe('/');
+  expect((await coordinator.saidso('close', 'api', '--force')).warning).toBeUndefined();
+  expect(existsSync(api.cwd)).toBe(false);
+});
+
+test('output says so when herdr has left out the start of a long history', async ({ world }) => {
+  const { coordinator } = await inHerdr(world);
+  await coordinator.saidso('start', 'api', '--task', 'Count', '--', 'sh', '-c', 'seq 1500; exit 3');
+  await coordinator.event('worker_exited');
+  const { text } = await coordinator.saidso('output', 'api', '--lines', 2000);
+  expect(text).toMatch(/^\[saidso: earlier lines are missing.* 1000\]\n503\n.*\n1500$/s);
+  expect((await coordinator.saidso('output', 'api', '--lines', 2)).text).toBe('1499\n1500');
+});
+
+test('outside herdr, adopt --pane goes by HERDR_SOCKET_PATH, then by HERDR_SESSION', async ({ world }) => {
+  const usual = await Herdr.start(world);
+  const named = await Herdr.start(world, world.path('.config/herdr/sessions/work/herdr.sock'));
+  const outsider = await world.script('outsider');
+  for (const [name, expected, variables] of [
+    ['a', named, { HERDR_SESSION: 'work' }],
+    ['b', usual, { HERDR_SESSION: 'default' }],
+    ['c', usual, { HERDR_SESSION: 'work', HERDR_SOCKET_PATH: usual.socket }],
+  ]) {
+    // Both servers have a pane with this id.
+    await (expected === named ? usual : named).open('w1', ['sleep', '600']);
+    const { pane, pid } = await expected.player(name, 'w1');
+    const { worker } = await outsider.saidso('adopt', name, '--pane', pane, { env: { ...world.env, ...variables } });
+    expect(worker.pid).toBe(pid);
+  }
+  await outsider.refused('invalid_params', 'adopt', 'd', '--pane', 'w1:p1', { env: { ...world.env, HERDR_SESSION: 'none' } });
+});
+
+test('after a live handoff, output, --inject, attach and close reach the panes of the new server', async ({ world }) => {
+  const { herdr, coordinator, paneOf } = await inHerdr(world);
+  const script = 'saidso done; while printf "> "; read line; do echo "got $line"; done';
+  await coordinator.saidso('start', 'api', '--task', 'Paint', '--', 'sh', '-c', script);
+  await coordinator.event('worker_done');
+  await herdr.handOff();
+  await coordinator.saidso('dispatch', 'api', 'Oil the gate', '--inject');
+  await expect.poll(async () => (await coordinator.saidso('output', 'api')).text).toContain('got You have a new task');
+  expect(await coordinator.saidso('attach', 'api')).toMatchObject({ focused: true, command: null });
+  expect((await coordinator.saidso('close', 'api', '--force')).warning).toBeUndefined();
+  expect(await paneOf('api')).toBeUndefined();
+  expect(isRunning(coordinator.pid)).toBe(true);
+});
+
+test('after a live handoff, an older pane can start a worker, launch a queued task and be adopted', async ({ world }) => {
+  const { herdr, coordinator, paneOf } = await inHerdr(world);
+  const idle = await herdr.player('idle', 'w2');
+  const plan = JSON.stringify({ tasks: { ship: { task: 'Ship', gate: 'Now?', command: world.standIn('ship') } } });
+  await coordinator.saidso('plan', planFile(world, plan));
+  await herdr.handOff();
+  await world.start(coordinator, 'api');
+  await coordinator.saidso('task', 'approve', 'ship');
+  await world.player('ship');
+  for (const name of ['api', 'ship']) expect(await paneOf(name)).toMatchObject({ workspace_id: 'w1' });
+  expect((await coordinator.saidso('adopt', 'idle', '--pane', idle.pane)).worker.pid).toBe(idle.pid);
+  expect(await coordinator.saidso('attach', 'idle')).toMatchObject({ focused: true });
+});
+
+test("a terminal that only inherited herdr's variables is not taken for a pane of herdr", async ({ world }) => {
+  const herdr = await Herdr.start(world);
+  await herdr.open('w1', ['sleep', '600']);
+  world.tmux('new-session', '-d', 'env', `HERDR_SOCKET_PATH=${herdr.socket}`, ...world.standIn('coordinator'));
+  const coordinator = await world.player('coordinator');
+  expect((await coordinator.saidso('start', 'api', '--', 'sleep', '600')).worker.pane).toMatch(/^%/);
   expect(herdr.requests('layout.apply')).toEqual([]);
 });

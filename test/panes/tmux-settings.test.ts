@@ -14,6 +14,12 @@ test('starts at once into one new session all get a window there, also where una
   expect(world.tmux('list-windows', '-t', 'fleet', '-F', '#{window_name}').split('\n').sort()).toEqual(names);
 });
 
+test("a window's name has no dot, which tmux 3.7 refuses", async ({ world }) => {
+  const [coordinator] = await world.tmuxTeam();
+  const { worker } = await coordinator.saidso('start', 'api.review', '--', 'sleep', '600');
+  expect(world.tmux('display', '-p', '-t', worker.pane, '#{window_name}')).toBe('api_review');
+});
+
 test('a server whose binary is named for its version is a shared host, and gets windows', async ({ world }) => {
   const binary = world.path('bin/tmux-3.3a');
   copyFileSync(world.need('tmux'), binary);

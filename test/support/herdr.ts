@@ -9,14 +9,14 @@ import { gone, until } from './processes.ts';
 export class Herdr {
   static async start(world, socket = world.path('.config/herdr/herdr.sock')) {
     mkdirSync(dirname(socket), { recursive: true });
-    const options = { env: world.env, detached: true, stdio: ['pipe', 'ignore', 'inherit'] };
+    const options = { env: world.env, detached: true, stdio: ['ignore', 'ignore', 'inherit', 'pipe'] };
     const child = spawn(world.need('python3'), [join(import.meta.dirname, 'herdr'), socket], options);
     const herdr = Object.assign(new Herdr(), { world, socket, pid: child.pid });
     world.defer(() => {
-      child.stdin.end();
+      child.stdio[3].end();
       // SAIDSO_HERDR_LOG collects the messages, for checking them against herdr's published schema.
       if (process.env.SAIDSO_HERDR_LOG) appendFileSync(process.env.SAIDSO_HERDR_LOG, readFileSync(`${socket}.log`));
-      return gone(child.pid);
+      return gone(herdr.pid);
     });
     await until('herdr', () =>
       herdr.panes().then(
@@ -33,6 +33,13 @@ export class Herdr {
     const { result, error } = JSON.parse(await text(socket));
     if (error) throw new Error(error.message);
     return result;
+  }
+
+  /** Replaces the server's process, and keeps its panes. */
+  async handOff() {
+    await this.call('server.live_handoff');
+    await gone(this.pid);
+    this.pid = (await until('the new herdr', () => this.call('test.pid').catch(() => undefined))).pid;
   }
 
   async panes() {

@@ -18,7 +18,7 @@ const RESULTS = {
   'pane.list': z.object({ panes: z.array(z.object({ pane_id: id, workspace_id: id })) }),
   'pane.process_info': z.object({ process_info: z.object({ pane_id: id, shell_pid: z.int().nullish() }) }),
   'layout.apply': z.object({ layout: z.object({ workspace_id: id, focused_pane_id: id }) }),
-  'pane.read': z.object({ read: z.object({ text: z.string() }) }),
+  'pane.read': z.object({ read: z.object({ text: z.string(), truncated: z.boolean().default(false) }) }),
   'pane.send_input': z.object({}),
   'pane.send_keys': z.object({}),
   'pane.focus': z.object({}),

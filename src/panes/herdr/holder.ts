@@ -10,10 +10,12 @@ import { HOLDER_NOTE } from '../../process/tickets.ts';
 const FAREWELL = /\s*\[saidso: exited with status \d+\]$/;
 
 // The traps keep Ctrl-C for the command alone. The redirections hide the shell's own message about a killed child.
+// Only the holder stays in the pane's directory, and only while the command runs: a process there blocks a worktree's removal.
 const SCRIPT = `export ${HOLDER_NOTE}="$1/$$"
 shift
 trap : INT QUIT TERM
-{ /bin/sh -c 'echo $$ > "$${HOLDER_NOTE}"; exec "$@" 2>&3 3>&-' sh "$@"; status=$?; } 3>&2 2>/dev/null
+{ /bin/sh -c 'cd /; echo $$ > "$${HOLDER_NOTE}"; exec "$@" 2>&3 3>&-' sh "$@"; status=$?; } 3>&2 2>/dev/null
+cd /
 [ -e "$${HOLDER_NOTE}" ] || exit
 echo $status >> "$${HOLDER_NOTE}"
 printf '\\n[saidso: exited with status %s]' $status

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { type Environment, userHome } from '../../home/paths.ts';
 import type { Kernel } from '../../identity/kernel.ts';
+import { matchSharedHost, SHARED_HOSTS } from '../../rules/shared-hosts.ts';
 import { dial } from '../../transport/socket.ts';
 import { HerdrServer, listenerOf } from './api.ts';
 
@@ -24,15 +25,40 @@ export function serverWithPid(kernel: Kernel, pid: number): HerdrServer {
   throw new SaidsoError('launch_failed', `herdr (pid ${pid}) listens on no socket.`, 'Restart herdr, or use --background.');
 }
 
-/** For a caller outside herdr: the server that herdr's own commands would reach. */
-export async function serverFor(kernel: Kernel, env: Environment): Promise<HerdrServer | undefined> {
-  const path = env.HERDR_SOCKET_PATH || join(env.XDG_CONFIG_HOME || join(userHome(env), '.config'), 'herdr/herdr.sock');
-  const socket = await dial(path).catch(() => undefined);
+function isHerdr(kernel: Kernel, pid: number): boolean {
+  const state = kernel.state(pid);
+  return state !== null && matchSharedHost(state, SHARED_HOSTS)?.name === 'herdr';
+}
+
+/** Undefined unless a herdr process listens at `path`. */
+async function serverAt(kernel: Kernel, path: string | undefined): Promise<HerdrServer | undefined> {
+  const socket = path ? await dial(path).catch(() => undefined) : undefined;
+  if (!path || !socket) return undefined;
   try {
-    return socket && new HerdrServer(kernel, listenerOf(kernel, socket), path);
+    const pid = listenerOf(kernel, socket);
+    return isHerdr(kernel, pid) ? new HerdrServer(kernel, pid, path) : undefined;
   } finally {
-    socket?.destroy();
+    socket.destroy();
   }
+}
+
+/** The server that herdr's own commands would reach: by HERDR_SOCKET_PATH, else by HERDR_SESSION, else the default one. */
+export function serverFromEnvironment(kernel: Kernel, env: Environment): Promise<HerdrServer | undefined> {
+  const config = join(env.XDG_CONFIG_HOME || join(userHome(env), '.config'), 'herdr');
+  const session = env.HERDR_SESSION || 'default';
+  const folder = session === 'default' ? config : join(config, 'sessions', session);
+  return serverAt(kernel, env.HERDR_SOCKET_PATH || join(folder, 'herdr.sock'));
+}
+
+/**
+ * The server to ask about a pane, given the pane's live root process. Normally that is the root's parent.
+ * In a live handoff, herdr passes its panes to a new process at the same socket, and exits, which orphans their roots.
+ * The root's environment still names the socket. That is only a hint: the caller must check that the server lists this root.
+ */
+export async function serverOfRoot(kernel: Kernel, rootPid: number): Promise<HerdrServer | undefined> {
+  const parent = kernel.parentOf(rootPid);
+  if (parent !== null && isHerdr(kernel, parent)) return serverWithPid(kernel, parent);
+  return serverAt(kernel, kernel.environment(rootPid).HERDR_SOCKET_PATH);
 }
 
 export async function rootOf(server: HerdrServer, id: string): Promise<number | undefined> {

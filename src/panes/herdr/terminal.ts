@@ -6,19 +6,23 @@ import { pidIn } from '../../identity/kernel.ts';
 import type { Processes } from '../../identity/processes.ts';
 import { signalName } from '../../identity/signals.ts';
 import { lastLines } from '../../process/plain-text.ts';
-import { paneServer } from '../../rules/process.ts';
+import { type Chain, paneRoot } from '../../rules/process.ts';
+import { mayBeInHerdr } from '../detect.ts';
 import { readScreenWithoutCursor } from '../screen.ts';
-import { type Destination, Objection, type Pane, type Terminal } from '../terminal.ts';
+import { type Destination, Objection, type Pane, type Place, type Terminal } from '../terminal.ts';
 import { typeLine } from '../typing.ts';
 import type { HerdrServer } from './api.ts';
 import { Holders, withoutFarewell } from './holder.ts';
-import { paneWithRoot, rootOf, serverFor, serverWithPid, unlessGone } from './panes.ts';
+import { type HerdrPane, paneWithRoot, rootOf, serverFromEnvironment, serverOfRoot, serverWithPid, unlessGone } from './panes.ts';
 
 const LOOK_EVERY_MS = 10;
 const START_MS = 5000;
 const LAST_WORDS_MS = 500;
 /** A shell's status for a command that a signal ended is this plus the signal's number. */
 const SIGNALLED = 128;
+/** herdr returns no more lines than this, however many are asked for. */
+const MAX_READ_LINES = 1000;
+const TRUNCATED = `[saidso: earlier lines are missing, because herdr gives only the last ${MAX_READ_LINES}]`;
 
 interface ReachedWorkspace {
   server: HerdrServer;
@@ -50,24 +54,41 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
   /** The ids of panes that have moved, by their roots. */
   const moved = new Map<number, string>();
 
+  /** The pane that a chain runs in, with its server. */
+  async function ownPane(chain: Chain): Promise<(HerdrPane & { server: HerdrServer; rootPid: number }) | undefined> {
+    const root = mayBeInHerdr(kernel, chain) ? paneRoot(chain) : undefined;
+    if (!root || !processes.isAlive(root.pid, root.incarnation)) return undefined;
+    const server = await serverOfRoot(kernel, root.pid);
+    const pane = server && (await paneWithRoot(server, root.pid));
+    return server && pane && { ...pane, server, rootPid: root.pid };
+  }
+
+  async function serverFor({ chain, env }: Place): Promise<HerdrServer | undefined> {
+    return (await ownPane(chain))?.server ?? serverFromEnvironment(kernel, env);
+  }
+
+  function incarnationOf({ pid }: HerdrServer): string {
+    const life = processes.hold(pid);
+    if (!life) throw noWorkspace('herdr has exited');
+    processes.release(life);
+    return life.incarnation;
+  }
+
   async function workspaceAt({ chain, split, workspace }: Destination): Promise<ReachedWorkspace> {
     if (split) throw new SaidsoError('invalid_params', 'herdr cannot run a command in a split.', 'Leave out --split, for a tab.');
-    const own = paneServer(chain, 'herdr');
-    if (own) {
-      const server = serverWithPid(kernel, own.pid);
-      const pane = await paneWithRoot(server, chain.at(-2)?.pid as number);
-      if (!pane) throw noWorkspace('herdr lists no pane that you run in');
-      return { server, id: pane.workspace, serverIncarnation: own.incarnation };
-    }
-    if (!workspace || !processes.isAlive(pidIn(workspace.server), workspace.server)) throw noWorkspace('Its herdr has gone');
+    const own = await ownPane(chain);
+    if (own) return { server: own.server, id: own.workspace, serverIncarnation: incarnationOf(own.server) };
+    if (!workspace) throw noWorkspace('herdr lists no pane that you run in');
+    // Nothing proves that a later server means the same workspace by this id.
+    if (!processes.isAlive(pidIn(workspace.server), workspace.server)) throw noWorkspace('Its herdr has gone');
     return { server: serverWithPid(kernel, pidIn(workspace.server)), id: workspace.id, serverIncarnation: workspace.server };
   }
 
-  async function reach({ id, rootPid, rootIncarnation, serverPid }: Pane): Promise<{ server: HerdrServer; pane_id: string }> {
+  async function reach({ id, rootPid, rootIncarnation }: Pane): Promise<{ server: HerdrServer; pane_id: string }> {
     const gone = new SaidsoError('not_found', `Pane ${id} is gone.`, saidso('status'));
-    const isRooted = rootIncarnation ? processes.isAlive(rootPid, rootIncarnation) : kernel.parentOf(rootPid) === serverPid;
-    if (!isRooted) throw gone;
-    const server = serverWithPid(kernel, serverPid);
+    const isRooted = rootIncarnation ? processes.isAlive(rootPid, rootIncarnation) : kernel.parentOf(rootPid) !== null;
+    const server = isRooted && (await serverOfRoot(kernel, rootPid));
+    if (!server) throw gone;
     const known = moved.get(rootPid) ?? (id as string);
     if ((await rootOf(server, known)) === rootPid) return { server, pane_id: known };
     const found = await paneWithRoot(server, rootPid);
@@ -86,9 +107,10 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
     await server.call(method, { pane_id, ...params });
   }
 
-  async function capture(pane: Pane, how: object = { source: 'visible' }): Promise<string> {
+  async function capture(pane: Pane, how: object = { source: 'visible' }): Promise<{ text: string; truncated: boolean }> {
     const { server, pane_id } = await reach(pane);
-    return (await server.call('pane.read', { pane_id, ...how })).read.text.replaceAll('\r\n', '\n');
+    const { text, truncated } = (await server.call('pane.read', { pane_id, ...how })).read;
+    return { text: text.replaceAll('\r\n', '\n'), truncated };
   }
 
   async function close(pane: Pane): Promise<void> {
@@ -99,13 +121,12 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
 
   return {
     async locate(chain) {
-      const [own, rootPid] = [paneServer(chain, 'herdr'), chain.at(-2)?.pid as number];
-      const pane = own && (await paneWithRoot(serverWithPid(kernel, own.pid), rootPid));
-      return own && pane && { id: pane.id, rootPid, serverPid: own.pid, logFile: null };
+      const own = await ownPane(chain);
+      return own && { id: own.id, rootPid: own.rootPid, serverPid: own.server.pid, logFile: null };
     },
 
-    async find(id, { chain, env, socket }, serverPid = paneServer(chain, 'herdr')?.pid) {
-      const server = socket ? undefined : serverPid ? serverWithPid(kernel, serverPid) : await serverFor(kernel, env);
+    async find(id, place, serverPid) {
+      const server = place.socket ? undefined : serverPid ? serverWithPid(kernel, serverPid) : await serverFor(place);
       if (!server)
         throw new SaidsoError(
           'invalid_params',
@@ -113,7 +134,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
           'tmux list-panes -a',
         );
       const rootPid = await rootOf(server, id);
-      if (!rootPid || kernel.parentOf(rootPid) !== server.pid)
+      if (!rootPid || (await serverOfRoot(kernel, rootPid))?.pid !== server.pid)
         throw new SaidsoError('not_found', `There is no live pane ${id} in this herdr.`, 'herdr pane list');
       return { id, rootPid, serverPid: server.pid, logFile: null };
     },
@@ -125,7 +146,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
 
     async open(destination, title, command) {
       const { server, id: workspace, serverIncarnation } = await workspaceAt(destination);
-      const root = { type: 'pane', cwd: '/', command: holders.around(command) };
+      const root = { type: 'pane', cwd: destination.cwd ?? '/', command: holders.around(command) };
       const { layout } = await server.call('layout.apply', { workspace_id: workspace, tab_label: title, focus: false, root });
       const id = layout.focused_pane_id;
       const rootPid = await within(START_MS, () => rootOf(server, id));
@@ -140,8 +161,11 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
     async read(pane, lines) {
       // To read more than its screen, herdr scrolls a program that fills it. So that waits until the program has gone.
       const hasExited = holders.noteOf(pane.rootPid).status !== undefined;
-      const text = await capture(pane, hasExited ? { source: 'recent_unwrapped', lines: lines + 2 } : undefined);
+      // The holder's exit notice takes two more lines.
+      const count = Math.min(lines + 2, MAX_READ_LINES);
+      const { text, truncated } = await capture(pane, hasExited ? { source: 'recent_unwrapped', lines: count } : undefined);
       const rows = withoutFarewell(text).split('\n');
+      if (hasExited && truncated && count === MAX_READ_LINES) rows.unshift(TRUNCATED);
       return lastLines(
         rows.map((row) => row.trimEnd()),
         lines,
@@ -151,7 +175,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
 
     async exitOf(pane) {
       await within(LAST_WORDS_MS, async () => {
-        const text = await capture(pane);
+        const { text } = await capture(pane);
         return withoutFarewell(text) !== text.trimEnd();
       }).catch(unlessGone);
       const { status } = holders.noteOf(pane.rootPid);
@@ -163,7 +187,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
 
     type(pane, line, typist) {
       const keyboard = {
-        capture: () => capture(pane, { source: 'visible', format: 'ansi', strip_ansi: false }),
+        capture: async () => (await capture(pane, { source: 'visible', format: 'ansi', strip_ansi: false })).text,
         read: readScreenWithoutCursor,
         paste: (text: string) => act(pane, 'pane.send_input', { text, keys: [] }),
         pressEnter: () => act(pane, 'pane.send_keys', { keys: ['enter'] }),
@@ -177,7 +201,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
     async focus(pane, person) {
       const { server, pane_id } = await reach(pane);
       await server.call('pane.focus', { pane_id });
-      if (paneServer(person)?.pid === pane.serverPid) return null;
+      if ((await ownPane(person).catch(() => undefined))?.server.pid === server.pid) return null;
       const session = /\/sessions\/([^/]+)\/herdr\.sock$/.exec(server.socket)?.[1];
       return session ? ['herdr', '--session', session] : ['env', `HERDR_SOCKET_PATH=${server.socket}`, 'herdr'];
     },

@@ -41,8 +41,8 @@ export async function openWindow(
 ): Promise<TmuxPane> {
   if ('beside' in session)
     return open(server, ['split-window', '-h', '-d', '-t', session.beside, '-P', '-F', PANE_FORMAT, '--', ...command]);
-  // tmux reads a window's name as a format.
-  const window = ['-d', '-P', '-F', PANE_FORMAT, '-n', title.replaceAll('#', '_'), '--', ...command];
+  // tmux expands a # in a window's name as a format, and tmux 3.7 refuses a name with a dot or a colon.
+  const window = ['-d', '-P', '-F', PANE_FORMAT, '-n', title.replace(/[#.:]/g, '_'), '--', ...command];
   const inSession = (id: string): Promise<TmuxPane> => open(server, ['new-window', '-t', `${id}:`, ...window]);
   if ('id' in session) return inSession(session.id);
   for (let tries = 1; ; tries++) {
