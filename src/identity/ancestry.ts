@@ -9,7 +9,7 @@ const ATTEMPTS = 8;
 
 const lastSeen = new WeakMap<Life, Ancestor>();
 
-/** Reuses the last record of a process if nothing has changed, so that many callers under one shell share one copy. */
+/** Returns the cached record of a process if nothing has changed, so that many callers under one shell share one copy. */
 function intern(life: Life, fresh: Ancestor): Ancestor {
   const known = lastSeen.get(life);
   if (known && isDeepStrictEqual(known, fresh)) return known;
@@ -17,37 +17,37 @@ function intern(life: Life, fresh: Ancestor): Ancestor {
   return fresh;
 }
 
-/** The chain above one process, walked once and walked again only when a member has exited. */
+/** A process and its ancestors. The chain is cached until one of its members exits. */
 export class Ancestry {
   readonly #processes: Processes;
   readonly #start: Life | null;
   readonly #sharedHosts: readonly SharedHost[];
   #parents: Life[] = [];
   #chain: Chain = [];
-  #isBroken: () => boolean = () => false;
+  #isStale: () => boolean = () => false;
 
-  /** Takes over the caller's hold on `start`. */
+  /** Takes ownership of the caller's reference to `start`. */
   constructor(processes: Processes, start: Life | null, sharedHosts: readonly SharedHost[]) {
     this.#processes = processes;
     this.#start = start;
     this.#sharedHosts = sharedHosts;
-    if (start) this.#isBroken = () => true;
+    if (start) this.#isStale = () => true;
   }
 
-  /** Returns the same array until a member exits. Empty once the process itself is gone. */
+  /** Returns the same array until a member exits. Empty once the starting process has exited. */
   get chain(): Chain {
-    if (this.#isBroken()) this.#refresh(this.#start as Life);
+    if (this.#isStale()) this.#refresh(this.#start as Life);
     return this.#chain;
   }
 
-  /** Whether a member of the present chain, up to and including `top`, has exited. Valid until `chain` is next read. */
+  /** Returns a function that says whether any member up to and including `top` has exited. Valid until `chain` is next read. */
   exitProbe(top: Ancestor | undefined): () => boolean {
     if (!top) return () => false;
     return this.#processes.kernel.exitProbe([this.#start as Life, ...this.#parents.slice(0, this.#chain.indexOf(top))]);
   }
 
   close(): void {
-    this.#forget();
+    this.#reset();
     if (this.#start) this.#processes.release(this.#start);
   }
 
@@ -55,30 +55,30 @@ export class Ancestry {
     for (const life of this.#parents.splice(0)) this.#processes.release(life);
   }
 
-  #forget(): void {
+  #reset(): void {
     this.#releaseParents();
     this.#chain = [];
-    this.#isBroken = () => false;
+    this.#isStale = () => false;
   }
 
   #refresh(start: Life): void {
-    // Until a walk succeeds, the old probe would poll descriptors that have been closed.
-    this.#isBroken = () => true;
+    // Replace the old probe first: the loop closes the descriptors that it polls, and a walk may throw.
+    this.#isStale = () => true;
     for (let attempt = 0; attempt < ATTEMPTS && !start.hasExited(); attempt++) {
       this.#releaseParents();
       const chain = this.#walk(start);
-      const isBroken = this.#processes.kernel.exitProbe([start, ...this.#parents]);
-      // Gather, then check: if every member is still alive, each fact was read from the process that we hold.
-      if (chain && !isBroken()) {
+      const isStale = this.#processes.kernel.exitProbe([start, ...this.#parents]);
+      // If every member is still alive after the walk, no pid was reused, so all facts came from the right processes.
+      if (chain && !isStale()) {
         this.#chain = chain;
-        this.#isBroken = isBroken;
+        this.#isStale = isStale;
         return;
       }
     }
-    this.#forget();
+    this.#reset();
   }
 
-  /** Null when the tree changed under the walk. */
+  /** Null if the process tree changed during the walk. */
   #walk(start: Life): Chain | null {
     const { kernel } = this.#processes;
     const chain: Ancestor[] = [];
@@ -90,14 +90,14 @@ export class Ancestry {
       if (sharedHost || state.parent === 0) break;
       life = this.#processes.hold(state.parent);
       if (life) this.#parents.push(life);
-      // The parent may have exited, and its pid been reused, before we took hold. The child would have a new parent then.
+      // PID reuse: the parent may have exited before its handle was opened. If so, the child has been reparented.
       if (kernel.parentOf(state.pid) !== state.parent) return null;
     }
     return chain;
   }
 }
 
-/** The chain above a pid at this moment; empty if there is no such process. */
+/** The current chain of a pid. Empty if there is no such process. */
 export function chainOf(processes: Processes, pid: number, sharedHosts: readonly SharedHost[]): Chain {
   const ancestry = new Ancestry(processes, processes.hold(pid), sharedHosts);
   try {

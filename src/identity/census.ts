@@ -1,10 +1,10 @@
-import type { Kernel, Relations } from './kernel.ts';
+import type { Kernel, ProcessEntry } from './kernel.ts';
 
-/** The whole process table at one moment. Reading it is slow, so all who need it at that moment share one. */
+/** A snapshot of the process table. Reading the table is slow, so concurrent users share one snapshot. */
 export class Census {
   readonly #kernel: Kernel;
   readonly #pids = new Set<number>();
-  readonly #children = new Map<number, Relations[]>();
+  readonly #children = new Map<number, ProcessEntry[]>();
   readonly #environments = new Map<number, Record<string, string>>();
 
   constructor(kernel: Kernel) {
@@ -21,7 +21,7 @@ export class Census {
     return this.#pids.has(pid);
   }
 
-  childrenOf(pid: number): Relations[] {
+  childrenOf(pid: number): ProcessEntry[] {
     return this.#children.get(pid) ?? [];
   }
 

@@ -5,7 +5,7 @@ import { parseEnvironment } from './environment.ts';
 export interface ProcessRecord extends Omit<ProcessState, 'argv' | 'session'> {
   uid: number;
   isZombie: boolean;
-  /** Stamped at fork, so a later change of the clock does not move it. */
+  /** The start time. It is recorded at fork, so a later change of the clock does not alter it. */
   started: string;
 }
 
@@ -16,8 +16,8 @@ const NO_DEVICE = -1;
 const SOCKET_DESCRIPTOR = 2;
 const UNIX_SOCKET = 3;
 const ACCEPTS_CONNECTIONS = 2;
-/** What follows the arguments of a process that has no variables. */
-const LOADER_NOTE = /^(executable_path|pfz|stack_guard|malloc_entropy|ptr_munge|main_stack)=/;
+/** The kernel's strings for the loader. They directly follow the arguments if the environment is empty. */
+const LOADER_STRING = /^(executable_path|pfz|stack_guard|malloc_entropy|ptr_munge|main_stack)=/;
 
 export function cString(bytes: Buffer, at = 0, maxBytes: number = bytes.length): string {
   return bytes.toString('utf8', at, at + maxBytes).split('\0', 1)[0] as string;
@@ -77,8 +77,8 @@ export function decodeEnvironment(bytes: Buffer): Record<string, string> {
   const rest = bytes.toString('utf8', at).split('\0').slice(bytes.readUInt32LE(0));
   // A process that sets its title pads its old arguments with NULs.
   const start = rest.findIndex((entry) => entry !== '');
-  if (start < 0 || LOADER_NOTE.test(rest[start] as string)) return {};
-  // After an empty string come the kernel's own notes to the loader.
+  if (start < 0 || LOADER_STRING.test(rest[start] as string)) return {};
+  // An empty string separates the environment from the kernel's strings for the loader.
   const end = rest.indexOf('', start);
   return parseEnvironment(rest.slice(start, end < 0 ? undefined : end));
 }
@@ -102,7 +102,7 @@ export function decodeSocketDescriptors(bytes: Buffer): number[] {
   return entries.filter((at) => bytes.readUInt32LE(at + 4) === SOCKET_DESCRIPTOR).map((at) => bytes.readInt32LE(at));
 }
 
-/** The path in a struct socket_fdinfo, if it is of a Unix socket that listens. */
+/** The path in a struct socket_fdinfo. Null unless the socket is a listening Unix socket. */
 export function decodeListeningPath(bytes: Buffer): string | null {
   const isListening = bytes.readInt32LE(256) === UNIX_SOCKET && bytes.readUInt16LE(188) & ACCEPTS_CONNECTIONS;
   return (isListening && cString(bytes, 282, 253)) || null;

@@ -28,8 +28,8 @@ const PROC_PIDFDSOCKETINFO = 3;
 const KERN_PROC_PID = [1, 14, 1];
 const KERN_PROCARGS2 = [1, 49];
 const PTY_MAJOR = 16;
-const MOST_PROCESSES = 100_000;
-// kern.argmax. Given less room than the arguments need, the kernel returns the end of the environment in their place.
+const MAX_PROCESSES = 100_000;
+// kern.argmax. If the buffer is too small for the arguments, the kernel returns the end of the environment instead.
 const ARGUMENTS_BYTES = 1024 * 1024;
 const { EPERM, ESRCH } = constants.errno;
 
@@ -64,14 +64,14 @@ export function darwinKernel(system: LibSystem): Kernel {
   const host = readHost(system);
   const scratch = Buffer.alloc(ARGUMENTS_BYTES);
 
-  /** What a libproc call wrote, until the next call. These return 0 for any failure. */
-  function filled(call: (buffer: Buffer, size: number) => number, size: number): Buffer | null {
+  /** Runs a libproc call, and returns its output, which the next call overwrites. libproc returns 0 for any failure. */
+  function callLibproc(call: (buffer: Buffer, size: number) => number, size: number): Buffer | null {
     const length = call(scratch, size);
     return length > 0 ? scratch.subarray(0, length) : null;
   }
 
   function pidInfo(pid: number, flavor: number, size: number): Buffer | null {
-    return filled((...into) => system.proc_pidinfo(pid, flavor, 0, ...into), size);
+    return callLibproc((...into) => system.proc_pidinfo(pid, flavor, 0, ...into), size);
   }
 
   function sysctl(name: number[], size: number): Buffer | null {
@@ -85,14 +85,14 @@ export function darwinKernel(system: LibSystem): Kernel {
     return sysctl([...KERN_PROCARGS2, pid], ARGUMENTS_BYTES) ?? Buffer.alloc(0);
   }
 
-  /** Null for a process that is gone. No other failure may pass for an exit. */
+  /** Null if the process is gone. Any other failure throws, so that it is not mistaken for an exit. */
   function read(pid: number): ProcessRecord | null {
     const info = pidInfo(pid, PROC_PIDTBSDINFO, BYTES.bsdInfo);
     if (info) return decodeBsdInfo(info);
     const errno = system.errno();
     if (errno === ESRCH) return null;
     if (errno !== EPERM) throw callFailure('proc_pidinfo', errno);
-    // Another user's process, such as the `login` at the root of each Terminal window, answers only this way.
+    // Another user's process, such as the `login` at the root of each Terminal window, can be read only through sysctl.
     const kinfo = sysctl([...KERN_PROC_PID, pid], BYTES.kinfoProc);
     if (!kinfo) throw callFailure('sysctl', system.errno());
     return kinfo.length === 0 ? null : decodeKinfoProc(kinfo);
@@ -118,17 +118,17 @@ export function darwinKernel(system: LibSystem): Kernel {
   }
 
   function peer(socket: number): Peer {
-    const ask = (name: number, value: Buffer): boolean =>
+    const readOption = (name: number, value: Buffer): boolean =>
       system.getsockopt(socket, SOL_LOCAL, name, value, Uint32Array.of(value.length)) === 0;
     const [credentials, pidBytes] = [Buffer.alloc(BYTES.credentials), Buffer.alloc(4)];
-    if (!ask(LOCAL_PEERCRED, credentials)) throw callFailure('LOCAL_PEERCRED', system.errno());
-    // The pid is gone once the peer has disconnected.
-    const pid = ask(LOCAL_PEERPID, pidBytes) ? pidBytes.readInt32LE(0) : 0;
+    if (!readOption(LOCAL_PEERCRED, credentials)) throw callFailure('LOCAL_PEERCRED', system.errno());
+    // The kernel gives no pid once the peer has disconnected.
+    const pid = readOption(LOCAL_PEERPID, pidBytes) ? pidBytes.readInt32LE(0) : 0;
     return { pid, uid: decodeCredentials(credentials), life: pid > 0 ? open(pid) : null };
   }
 
   function details(pid: number): ProcessDetails {
-    const path = filled((...into) => system.proc_pidpath(pid, ...into), BYTES.path)?.toString() ?? null;
+    const path = callLibproc((...into) => system.proc_pidpath(pid, ...into), BYTES.path)?.toString() ?? null;
     const directories = pidInfo(pid, PROC_PIDVNODEPATHINFO, BYTES.directories);
     return { executable: path, cwd: directories && decodeDirectory(directories), uid: read(pid)?.uid ?? null };
   }
@@ -145,7 +145,7 @@ export function darwinKernel(system: LibSystem): Kernel {
     },
     parentOf: (pid) => read(pid)?.parent ?? null,
     processes() {
-      const pids = new Int32Array(MOST_PROCESSES);
+      const pids = new Int32Array(MAX_PROCESSES);
       const count = system.proc_listallpids(pids, pids.byteLength);
       return [...pids.subarray(0, Math.max(count, 0))].flatMap((pid) => {
         const record = pid > 0 && read(pid);
@@ -161,7 +161,10 @@ export function darwinKernel(system: LibSystem): Kernel {
     limits: () => null,
     listeningSockets(pid) {
       return decodeSocketDescriptors(pidInfo(pid, PROC_PIDLISTFDS, scratch.length) ?? Buffer.alloc(0)).flatMap((descriptor) => {
-        const info = filled((...into) => system.proc_pidfdinfo(pid, descriptor, PROC_PIDFDSOCKETINFO, ...into), BYTES.socketInfo);
+        const info = callLibproc(
+          (...into) => system.proc_pidfdinfo(pid, descriptor, PROC_PIDFDSOCKETINFO, ...into),
+          BYTES.socketInfo,
+        );
         const path = info && decodeListeningPath(info);
         return path ? [resolve(details(pid).cwd ?? '/', path)] : [];
       });

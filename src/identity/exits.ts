@@ -2,11 +2,11 @@ import type { Exit } from '../../protocol/objects.ts';
 import type { Life } from './kernel.ts';
 import type { Processes } from './processes.ts';
 
-// A timer checks every watched process. It is slow where koffi's undocumented poll reports exits, and fast where nothing does.
-const SWEEP_BEHIND_NOTICE_MS = 5000;
-const SWEEP_ALONE_MS = 200;
+// A timer polls every watched process. Where koffi's undocumented poll API reports exits, the timer is only a slow fallback.
+const FALLBACK_SWEEP_MS = 5000;
+const POLLING_SWEEP_MS = 200;
 
-/** `seen` is absent if the process had gone before the watch began. */
+/** `seen` is absent if the process had exited before the watch began. */
 type OnExit = (incarnation: string, seen?: { exit: Exit | null }) => void;
 
 interface Watch {
@@ -14,7 +14,7 @@ interface Watch {
   stopListening: (() => void) | null;
 }
 
-/** Reports each watched process's exit once, and only on proof. */
+/** Reports each watched process's exit once, and only when the kernel confirms the exit. */
 export class ExitWatcher {
   readonly #processes: Processes;
   readonly #onExit: OnExit;
@@ -39,7 +39,7 @@ export class ExitWatcher {
       () => {
         for (const watch of this.#watches.values()) this.#check(watch.life);
       },
-      stopListening ? SWEEP_BEHIND_NOTICE_MS : SWEEP_ALONE_MS,
+      stopListening ? FALLBACK_SWEEP_MS : POLLING_SWEEP_MS,
     );
   }
 
@@ -64,7 +64,7 @@ export class ExitWatcher {
       if (!this.#watches.has(life.incarnation) || !life.hasExited()) return;
       exit = life.exit();
     } catch {
-      // With no descriptor to spare there is no proof either way. The next sweep asks again.
+      // The check failed, as with EMFILE, which proves nothing. The next sweep tries again.
       return;
     }
     this.unwatch(life.incarnation);

@@ -2,27 +2,27 @@ import type { Exit } from '../../protocol/objects.ts';
 import type { ProcessState } from '../rules/process.ts';
 import type { ProcessLimits } from '../rules/process-limits.ts';
 
-/** A hold on one incarnation. It goes on meaning that process after the pid is reused. */
+/** A handle to one incarnation of a process. PID reuse never makes the handle refer to another process. */
 export interface Life {
   readonly pid: number;
   readonly incarnation: string;
   hasExited(): boolean;
-  /** Asks to be told of the exit at once. Returns how to stop listening, or null where the kernel cannot tell. */
+  /** Calls `listener` as soon as the process exits. Returns a function that unsubscribes, or null if the kernel cannot notify. */
   onExit(listener: () => void): (() => void) | null;
-  /** How it ended. Null while it runs, and where the kernel no longer knows. */
+  /** The exit status. Null while the process runs, or if the kernel has discarded the status. */
   exit(): Exit | null;
-  /** Signals this incarnation. Does nothing if it has exited. */
+  /** Does nothing if the process has exited. */
   signal(signal: NodeJS.Signals): void;
   close(): void;
 }
 
-/** Every incarnation is a boot id, a pid and more, between colons. */
+/** An incarnation is `BOOT_ID:PID:START_TIME`, followed from Linux 6.9 by `:PIDFS_INODE`. */
 export function pidIn(incarnation: string): number {
   return Number(incarnation.split(':')[1]);
 }
 
-export interface Relations extends Pick<ProcessState, 'pid' | 'parent' | 'session'> {
-  /** By the kernel's `clock`. */
+export interface ProcessEntry extends Pick<ProcessState, 'pid' | 'parent' | 'session'> {
+  /** In the units of `Kernel.clock`. */
   startedAt: number;
 }
 
@@ -33,40 +33,40 @@ export interface Peer {
   life: Life | null;
 }
 
-/** Facts that only a few verbs need. A field is null where the kernel will not say. */
+/** Facts that few operations need. A field is null if the kernel withholds it. */
 export interface ProcessDetails {
   uid: number | null;
   executable: string | null;
   cwd: string | null;
 }
 
-/** Identifies the machine, boot and PID namespace. A stored pid or incarnation is valid only within the same ones. */
+/** Identifies the machine, boot and PID namespace. A stored pid or incarnation is valid only while all three match. */
 export interface HostFacts {
   machine: string;
   boot: string;
   pidNamespace: string;
-  /** What an incarnation is made of. */
+  /** Describes, for a person, what an incarnation consists of on this host. */
   identity: string;
 }
 
-/** Facts from one operating system. It decides nothing. */
+/** Reads facts from one operating system, and makes no decisions. */
 export interface Kernel {
   readonly host: HostFacts;
   peer(socketDescriptor: number): Peer;
-  /** Null when there is no such process, or it has exited. */
+  /** Null if the process does not exist, or is a zombie. */
   open(pid: number): Life | null;
   state(pid: number): ProcessState | null;
   parentOf(pid: number): number | null;
-  /** Every process that can be seen. The kernel's own threads may be left out. */
-  processes(): Relations[];
-  /** Now, by the clock that gives processes their start times. It means something within one boot. */
+  /** Every visible process. Kernel threads may be left out. */
+  processes(): ProcessEntry[];
+  /** The current time on the clock of process start times. Values are comparable only within one boot. */
   clock(): number;
-  /** A check, cheap enough for every request, of whether any of these has exited. */
+  /** Returns a function that says whether any of the processes has exited. It is cheap enough to call for every request. */
   exitProbe(lives: readonly Life[]): () => boolean;
   details(pid: number): ProcessDetails;
-  /** The variables that it was started with. Empty where the kernel will not say. */
+  /** The environment that the process started with. Empty if the kernel withholds it. */
   environment(pid: number): Record<string, string>;
-  /** Null where the kernel will not say, as on macOS. */
+  /** Null if the kernel withholds the limits, as macOS does. */
   limits(pid: number): ProcessLimits | null;
   listeningSockets(pid: number): string[];
   terminalName(device: number): string;

@@ -30,7 +30,7 @@ interface LinuxLife extends Life {
   readonly pidfd: number | null;
 }
 
-/** A pidfd is readable once its process has exited, zombie or not. */
+/** A pidfd becomes readable when its process exits, whether or not the process has been reaped. */
 function pollProbe(pidfds: readonly number[]): () => boolean {
   const request = new Int32Array(pidfds.flatMap((pidfd) => [pidfd, POLLIN]));
   return () => {
@@ -42,7 +42,10 @@ function pollProbe(pidfds: readonly number[]): () => boolean {
   };
 }
 
-/** The event loop takes only one watch for each descriptor, and a process may be both a worker and a coordinator. */
+/**
+ * Shares one watch among listeners. The event loop allows one watch per descriptor, and a process may be watched as both a worker
+ * and a coordinator.
+ */
 function exitNotifier(pidfd: number): Life['onExit'] {
   let listeners: (() => void)[] = [];
   let watch: { close(): void } | undefined;
@@ -59,7 +62,7 @@ function exitNotifier(pidfd: number): Life['onExit'] {
   };
 }
 
-/** Null when the last call failed because the process is gone. */
+/** Returns null if the last C call failed because the process is gone, and otherwise throws. */
 function goneOrThrow(call: string): null {
   const errno = koffi.errno();
   if ([ESRCH, EINVAL, ENOENT, ENODATA].includes(errno)) return null;
@@ -114,7 +117,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
     let stat: procfs.Stat | null = null;
     try {
       const read = procfs.readStat(pid);
-      // Alive after the read, so the pid still meant this process during it.
+      // If the process is still alive after the read, its pid was not reused during the read.
       if (!hasExited()) stat = read;
     } finally {
       if (!stat) closeSync(pidfd);
@@ -140,7 +143,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
     return pidfd < 0 ? goneOrThrow('pidfd_open') : lifeByPidfd(pid, pidfd);
   }
 
-  /** SO_PEERPIDFD names the process that connected even if its pid was reused before accept; pidfd_open cannot. */
+  /** Prefers SO_PEERPIDFD, which refers to the process that connected even if its pid was reused before accept. */
   function peerLife(socket: number, pid: number): Life | null {
     if (use !== 'all' || !support.pidfds) return open(pid);
     const pidfd = new Int32Array(1);
@@ -173,7 +176,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
       if (!support.pidfds) return () => lives.some((life) => life.hasExited());
       return pollProbe(lives.map((life) => (life as LinuxLife).pidfd as number));
     },
-    processes: procfs.readRelations,
+    processes: procfs.readProcessTable,
     clock: () => Math.round(uptime() * TICKS_PER_SECOND),
     details: procfs.readDetails,
     environment: procfs.readEnvironment,

@@ -1,15 +1,16 @@
 import type { Kernel, Life } from './kernel.ts';
 
-/** Shares one hold on a process among all who need it, so that a thousand callers under one shell cost one descriptor. */
+/** Reference-counts process handles, so that a thousand callers under one shell cost one descriptor for that shell. */
 export class Processes {
   readonly kernel: Kernel;
-  readonly #holders = new Map<Life, number>();
+  readonly #referenceCounts = new Map<Life, number>();
   readonly #byPid = new Map<number, Life>();
 
   constructor(kernel: Kernel) {
     this.kernel = kernel;
   }
 
+  /** Returns a handle that the caller must `release`, or null if there is no such process. */
   hold(pid: number): Life | null {
     const known = this.#byPid.get(pid);
     if (known && !known.hasExited()) return this.share(known);
@@ -17,28 +18,28 @@ export class Processes {
     return life && this.share(life);
   }
 
-  /** Adds a hold. A newly opened life is closed if its incarnation is held already, so use the one that is returned. */
+  /** Adds a reference. Use the returned handle: `life` is closed if its incarnation already has a handle. */
   share(life: Life): Life {
     const known = this.#byPid.get(life.pid);
-    const kept = known?.incarnation === life.incarnation && !this.#holders.has(life) && !known.hasExited() ? known : life;
+    const kept = known?.incarnation === life.incarnation && !this.#referenceCounts.has(life) && !known.hasExited() ? known : life;
     if (kept !== life) life.close();
-    else if (!this.#holders.has(life)) this.#byPid.set(life.pid, life);
-    this.#holders.set(kept, (this.#holders.get(kept) ?? 0) + 1);
+    else if (!this.#referenceCounts.has(life)) this.#byPid.set(life.pid, life);
+    this.#referenceCounts.set(kept, (this.#referenceCounts.get(kept) ?? 0) + 1);
     return kept;
   }
 
   release(life: Life): void {
-    const remaining = (this.#holders.get(life) as number) - 1;
+    const remaining = (this.#referenceCounts.get(life) as number) - 1;
     if (remaining > 0) {
-      this.#holders.set(life, remaining);
+      this.#referenceCounts.set(life, remaining);
       return;
     }
-    this.#holders.delete(life);
+    this.#referenceCounts.delete(life);
     if (this.#byPid.get(life.pid) === life) this.#byPid.delete(life.pid);
     life.close();
   }
 
-  /** Holds a stored pin, or returns null if that incarnation is gone. */
+  /** Like `hold`, but returns null if the pid belongs to another incarnation. */
   holdExactly(pid: number, incarnation: string): Life | null {
     const life = this.hold(pid);
     if (!life || life.incarnation === incarnation) return life;

@@ -4,7 +4,7 @@ import { systemCode } from '../../protocol/errors.ts';
 import type { ProcessState } from '../rules/process.ts';
 import { type ProcessLimits, RESOURCES } from '../rules/process-limits.ts';
 import { parseEnvironment } from './environment.ts';
-import type { ProcessDetails, Relations } from './kernel.ts';
+import type { ProcessDetails, ProcessEntry } from './kernel.ts';
 
 export interface Stat extends Omit<ProcessState, 'argv'> {
   isZombie: boolean;
@@ -13,11 +13,11 @@ export interface Stat extends Omit<ProcessState, 'argv'> {
 
 const NAMESPACES = ['mnt', 'net', 'user', 'ipc', 'uts'];
 
-// Longer than any stat line, and enough of a command line to name its program.
+// Longer than any stat line, and holds enough of a command line to identify the program.
 const scratch = Buffer.alloc(4096);
 
-/** Null for a process that is gone or hidden. Any other failure, such as EMFILE, must not pass for an exit. */
-function orGone<T>(read: () => T): T | null {
+/** Null if the process is gone or hidden. Any other failure, such as EMFILE, throws, so that it is not mistaken for an exit. */
+function nullIfGone<T>(read: () => T): T | null {
   try {
     return read();
   } catch (error) {
@@ -26,8 +26,8 @@ function orGone<T>(read: () => T): T | null {
   }
 }
 
-function readStart(path: string): string | null {
-  return orGone(() => {
+function readHead(path: string): string | null {
+  return nullIfGone(() => {
     const descriptor = openSync(path, 'r');
     try {
       return scratch.toString('utf8', 0, readSync(descriptor, scratch, 0, scratch.length, null));
@@ -37,7 +37,7 @@ function readStart(path: string): string | null {
   });
 }
 
-/** The name can hold spaces, brackets and newlines, so the fields start after the last bracket. */
+/** The process name can contain spaces, parentheses and newlines, so the fields start after the last parenthesis. */
 export function parseStat(line: string): Stat | null {
   const [open, close] = [line.indexOf(' ('), line.lastIndexOf(') ')];
   if (open < 1 || close < open) return null;
@@ -67,50 +67,50 @@ export function parseStat(line: string): Stat | null {
 }
 
 export function readStat(pid: number): Stat | null {
-  const line = readStart(`/proc/${pid}/stat`);
+  const line = readHead(`/proc/${pid}/stat`);
   return line === null ? null : parseStat(line);
 }
 
-/** The pids to skip: kernel threads are often most of the table, and are in nobody's tree. A PID namespace shows none. */
+/** The pids of kernel threads, which are often most of the table and never matter here. A child PID namespace shows none. */
 function readKernelThreads(): Set<string> {
   const stat = readStat(2);
   return new Set(stat?.name === 'kthreadd' && stat.parent === 0 ? readWhole(2, 'task/2/children')?.split(' ') : []);
 }
 
-export function readRelations(): Relations[] {
-  // In this order, so that a pid that passes from a kernel thread to a process in between is not skipped.
+export function readProcessTable(): ProcessEntry[] {
+  // List /proc first. In the other order, a process that reused a kernel thread's pid in between would be skipped.
   const [names, skipped] = [readdirSync('/proc'), readKernelThreads()];
   const stats = names.flatMap((name) => (/^\d/.test(name) && !skipped.has(name) && readStat(Number(name))) || []);
   return stats.map(({ pid, parent, session, startTicks }) => ({ pid, parent, session, startedAt: Number(startTicks) }));
 }
 
-/** The status of a process that has exited and not been reaped. The kernel shows 0 for another user's. */
+/** The exit status of a zombie. Null for another user's zombie, whose status the kernel shows as 0. */
 export function readZombieStatus(pid: number, startTicks: string): number | null {
   const isOurs = readDetails(pid).uid === process.geteuid?.();
-  const line = readStart(`/proc/${pid}/stat`) ?? '';
+  const line = readHead(`/proc/${pid}/stat`) ?? '';
   const stat = parseStat(line);
   const status = line.slice(line.lastIndexOf(') ') + 2).split(' ')[49];
   return isOurs && stat?.isZombie && stat.startTicks === startTicks && status !== undefined ? Number(status) : null;
 }
 
 export function readArgv(pid: number): string[] {
-  const words = (readStart(`/proc/${pid}/cmdline`) ?? '').split('\0');
+  const words = (readHead(`/proc/${pid}/cmdline`) ?? '').split('\0');
   // A rewritten title is padded with NULs.
   while (words.at(-1) === '') words.pop();
   return words;
 }
 
 export function readDetails(pid: number): ProcessDetails {
-  const uid = /^Uid:\s+\d+\s+(\d+)/m.exec(readStart(`/proc/${pid}/status`) ?? '')?.[1];
+  const uid = /^Uid:\s+\d+\s+(\d+)/m.exec(readHead(`/proc/${pid}/status`) ?? '')?.[1];
   return {
     uid: uid === undefined ? null : Number(uid),
-    executable: orGone(() => readlinkSync(`/proc/${pid}/exe`).replace(/ \(deleted\)$/, '')),
-    cwd: orGone(() => readlinkSync(`/proc/${pid}/cwd`)),
+    executable: nullIfGone(() => readlinkSync(`/proc/${pid}/exe`).replace(/ \(deleted\)$/, '')),
+    cwd: nullIfGone(() => readlinkSync(`/proc/${pid}/cwd`)),
   };
 }
 
 function readWhole(pid: number, file: string): string | null {
-  return orGone(() => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
+  return nullIfGone(() => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
 }
 
 export function readEnvironment(pid: number): Record<string, string> {
@@ -124,7 +124,7 @@ export function readLimits(pid: number): ProcessLimits | null {
   if (!stat || !table || umask === undefined) return null;
   const amount = (text: string | undefined): number | null => (Number.isSafeInteger(Number(text)) ? Number(text) : null);
   const rows = [...table.matchAll(/^Max .+? {2,}(\w+) +(\w+)/gm)].slice(0, RESOURCES.length);
-  const namespaces = NAMESPACES.map((kind) => [kind, orGone(() => readlinkSync(`/proc/${pid}/ns/${kind}`))]);
+  const namespaces = NAMESPACES.map((kind) => [kind, nullIfGone(() => readlinkSync(`/proc/${pid}/ns/${kind}`))]);
   return {
     umask: Number.parseInt(umask, 8),
     niceness: Number(stat.slice(stat.lastIndexOf(') ') + 2).split(' ')[16]),
@@ -138,8 +138,8 @@ export function readLimits(pid: number): ProcessLimits | null {
 }
 
 export function readListeningSockets(pid: number): string[] {
-  const descriptors = orGone(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
-  const held = new Set(descriptors.map((descriptor) => orGone(() => readlinkSync(`/proc/${pid}/fd/${descriptor}`))));
+  const descriptors = nullIfGone(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
+  const held = new Set(descriptors.map((descriptor) => nullIfGone(() => readlinkSync(`/proc/${pid}/fd/${descriptor}`))));
   const table = readWhole(pid, 'net/unix') ?? '';
   return [...table.matchAll(/^\S+ \S+ \S+ 00010000 \S+ \S+ +(\d+) ([^@].*)$/gm)]
     .filter(([, inode]) => held.has(`socket:[${inode}]`))
@@ -147,5 +147,5 @@ export function readListeningSockets(pid: number): string[] {
 }
 
 export function readLine(path: string): string | null {
-  return readStart(path)?.trim() || null;
+  return readHead(path)?.trim() || null;
 }

@@ -3,7 +3,7 @@ import { quote } from '../../protocol/commands.ts';
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
 import type { Kernel } from './kernel.ts';
 
-/** Loaded ahead of a back end, so that a broken installation is not taken for a fault of the system. */
+/** Loads koffi before any back end, so that a broken installation is not reported as an unsupported system. */
 async function loadKoffi(): Promise<void> {
   try {
     await import('koffi');
@@ -21,6 +21,7 @@ async function loadKernel(platform: string): Promise<Kernel> {
   if (platform === 'linux') {
     await loadKoffi();
     const { linuxKernel } = await import('./linux.ts');
+    // SAIDSO_PIDFD forces the fallbacks for older kernels, so that tests can cover them.
     const use = process.env.SAIDSO_PIDFD;
     return linuxKernel(use === 'open' || use === 'none' ? use : 'all');
   }
@@ -32,7 +33,7 @@ async function loadKernel(platform: string): Promise<Kernel> {
   throw new Error('only Linux and macOS have a back end');
 }
 
-/** Without facts from the kernel there is no fence, so an unknown system gets no daemon. */
+/** Rejects on an unsupported system: without the kernel's facts, the daemon could not identify callers. */
 export function selectKernel(platform: string = process.platform): Promise<Kernel> {
   return loadKernel(platform).catch((error) => {
     if (error instanceof SaidsoError) throw error;

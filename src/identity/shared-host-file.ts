@@ -15,8 +15,8 @@ function load(path: string): readonly SharedHost[] {
 }
 
 /**
- * The built-in list and the user's file, read again when it changes. A file that cannot be read is an error, because without
- * its entries a caller behind a shared host could be taken for a worker.
+ * Returns a function that gives the built-in shared hosts plus the user's file, which is reloaded when it changes. An unreadable
+ * file is an error, because without its entries a caller behind a shared host could be mistaken for a worker.
  */
 export function sharedHostList(path: string): () => readonly SharedHost[] {
   let version = '';

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { systemCode } from '../../protocol/errors.ts';
 import type { Exit } from '../../protocol/objects.ts';
 
-/** A negative pid is a group. Returns false if nobody was left to signal: for a group of zombies, macOS says EPERM. */
+/** A negative pid means a process group. Returns false if no process was left. macOS gives EPERM for a group of zombies. */
 export function sendSignal(pid: number, signal: NodeJS.Signals): boolean {
   try {
     return process.kill(pid, signal);
@@ -16,7 +16,7 @@ export function signalName(number: number): string {
   return Object.entries(constants.signals).find(([, each]) => each === number)?.[0] ?? `SIG${number}`;
 }
 
-/** From a status as `wait` gives it. */
+/** Decodes a status from waitpid. */
 export function decodeExit(status: number): Exit {
   const signal = status & 0x7f;
   return signal === 0 ? { code: (status >> 8) & 0xff, signal: null } : { code: null, signal: signalName(signal) };

@@ -1,5 +1,5 @@
-// On Linux, Node starts a child by copying its own page tables, which takes the daemon several times as long as all else
-// that a launch asks of it. posix_spawn copies nothing. On macOS Node uses that itself.
+// On Linux, Node forks to start a child, and copying the daemon's page tables takes several times as long as the rest of a
+// launch. posix_spawn copies nothing. On macOS, Node already uses posix_spawn.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -19,7 +19,7 @@ type Streams = [number | null, number | null, number | null];
 
 const DEFAULT_SIGNALS_NO_MASK_NEW_SESSION = 0x04 | 0x08 | 0x80;
 const WNOHANG = 1;
-/** More than either structure takes, in glibc or musl. */
+/** Larger than posix_spawnattr_t and posix_spawn_file_actions_t, in both glibc and musl. */
 const OPAQUE_BYTES = 512;
 const SIGNAL_SET_BYTES = 128;
 
@@ -35,19 +35,19 @@ const posixSpawn = libc.func(
 );
 const waitpid = libc.func('int waitpid(int pid, void *status, int options)');
 
-/** The children that we must reap, by pid. Node reaps only those that it has started itself. */
+/** The children that this module must reap, by pid. Node reaps only the children that Node spawned. */
 const unreaped = new Map<number, (exit: Exit) => void>();
 
 function reap(): void {
   const status = new Int32Array(1);
-  for (const [pid, tell] of unreaped) {
+  for (const [pid, resolveExit] of unreaped) {
     if (waitpid(pid, status, WNOHANG) !== pid) continue;
     unreaped.delete(pid);
-    tell(decodeExit(status[0] as number));
+    resolveExit(decodeExit(status[0] as number));
   }
 }
 
-async function spawnWithoutCopy(command: string[], env: Record<string, string>, streams: Streams): Promise<Child> {
+async function spawnWithoutFork(command: string[], env: Record<string, string>, streams: Streams): Promise<Child> {
   if (!process.listeners('SIGCHLD').includes(reap)) process.on('SIGCHLD', reap);
   const [attributes, actions, child] = [Buffer.alloc(OPAQUE_BYTES), Buffer.alloc(OPAQUE_BYTES), new Int32Array(1)];
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
@@ -65,7 +65,7 @@ async function spawnWithoutCopy(command: string[], env: Record<string, string>, 
   return { pid, exited: new Promise((resolve) => unreaped.set(pid, resolve)) };
 }
 
-async function spawnByNode([program, ...args]: string[], env: Record<string, string>, streams: Streams): Promise<Child> {
+async function spawnWithNode([program, ...args]: string[], env: Record<string, string>, streams: Streams): Promise<Child> {
   const child = spawn(program as string, args, { detached: true, env, stdio: streams.map((each) => each ?? 'ignore') });
   await once(child, 'spawn');
   return childOf(child);
@@ -79,5 +79,5 @@ export function childOf(child: ReturnType<typeof spawn>): Child {
   };
 }
 
-/** The program is named by its whole path. */
-export const spawnDetached = process.platform === 'linux' ? spawnWithoutCopy : spawnByNode;
+/** `command[0]` must be an absolute path. */
+export const spawnDetached = process.platform === 'linux' ? spawnWithoutFork : spawnWithNode;

@@ -1,21 +1,24 @@
-// All that one launched process has started. Each member is held, so a signal can never reach a later owner of its pid.
+// Finds every process that a launched process has started: its descendants, orphans that are still in one of the tree's sessions,
+// and orphans that still have its marker variable. Each member has an open handle, so PID reuse cannot misdirect a signal.
+// Two kinds of orphan cannot be found: one that has left the session and cleared its environment, and one that has only cleared
+// its environment, if the root died while no daemon ran.
 import { type ProcessState, programName } from '../rules/process.ts';
 import type { Census } from './census.ts';
-import type { Life, Relations } from './kernel.ts';
+import type { Life, ProcessEntry } from './kernel.ts';
 import type { Processes } from './processes.ts';
 
 export interface Bounds {
-  /** It leads a session of its own, so whatever is in that session descends from it. It may be gone already. */
+  /** The launched process, which may have exited. It leads its own session, so every process in that session descends from it. */
   root: { pid: number; incarnation: string };
-  /** The live process that leads that session in the root's place, only to keep its pane open. */
+  /** In herdr, the live shell that keeps the pane open. That shell leads the session instead of the root. */
   holder?: number | undefined;
-  /** When the root was last known to live, by the kernel's clock. An orphan that is older proves that the session is the same. */
+  /** When the root was last known to be alive, by `Kernel.clock`. An older orphan proves that the session id was not reused. */
   aliveAt: number | null;
-  /** The pids that can have inherited its orphans. */
+  /** The pids that may have inherited the tree's orphans: init and possible subreapers. */
   heirs: number[];
-  /** Recognises an orphan that has also left the session, by the variables that it inherited. */
+  /** Recognises an orphan that has also left the session, by its inherited environment. */
   isMarked(environment: Record<string, string>): boolean;
-  /** Such a process is no member, and nor is anything below it. */
+  /** Excludes a process and all its descendants from the tree. */
   isSpared(state: ProcessState, incarnation: string): boolean;
 }
 
@@ -28,7 +31,7 @@ export class Tree {
   readonly #processes: Processes;
   readonly #bounds: Bounds;
   #members = new Map<number, Member>();
-  /** Remembered between surveys, because a spared process may not be found again once its parent has exited. */
+  /** Kept between surveys, because a spared process may not be found again once its parent has exited. */
   readonly #spared = new Map<number, { state: ProcessState; incarnation: string }>();
 
   constructor(processes: Processes, bounds: Bounds) {
@@ -40,7 +43,7 @@ export class Tree {
     else if (life) processes.release(life);
   }
 
-  /** As of the latest survey. */
+  /** The number of members at the last `survey`. */
   get size(): number {
     return this.#members.size;
   }
@@ -49,12 +52,12 @@ export class Tree {
     return [...this.#members.values()].some(({ life }) => life.hasExited());
   }
 
-  /** Lets go of the members that have exited, and takes in new ones. Returns those, and whether each is an orphan. */
+  /** Drops the members that have exited, and adds new ones. Returns the new members. */
   survey(census: Census): { life: Life; isOrphan: boolean }[] {
     const before = this.#members;
     this.#members = new Map();
     try {
-      // A member that has left its parent is known by our hold on it. Parents come before their children here.
+      // Revisit every known member, even one that has been reparented. The map lists parents before their children.
       for (const { life } of before.values()) if (!life.hasExited()) this.#visit(census, life.pid, () => !life.hasExited());
       for (let size = -1; size !== this.#members.size; ) {
         size = this.#members.size;
@@ -72,7 +75,7 @@ export class Tree {
     for (const { life } of this.#members.values()) life.signal(signal);
   }
 
-  /** The members that still run, and the topmost of those that were spared. */
+  /** Describes the members that are still running, and the topmost spared processes. */
   remainder(): { running: string[]; spared: string[] } {
     const describe = ({ state }: { state: ProcessState }): string => `${programName(state)} (pid ${state.pid})`;
     const running = [...this.#members.values()].filter(({ life }) => !life.hasExited());
@@ -88,14 +91,16 @@ export class Tree {
   #visitOrphans(census: Census, before: Map<number, Member>): void {
     const { heirs, isMarked, root, holder, aliveAt } = this.#bounds;
     const orphans = heirs.flatMap((heir) => census.childrenOf(heir));
-    const elders = orphans.filter(({ session, startedAt }) => session === root.pid && aliveAt !== null && startedAt <= aliveAt);
-    const known = [...[...before.values(), ...this.#members.values()].map(({ state }) => state), ...elders];
-    // A session's number is its leader's pid. If a stranger has that pid now, the session is that stranger's.
+    const olderOrphans = orphans.filter(
+      ({ session, startedAt }) => session === root.pid && aliveAt !== null && startedAt <= aliveAt,
+    );
+    const known = [...[...before.values(), ...this.#members.values()].map(({ state }) => state), ...olderOrphans];
+    // A session's id is its leader's pid. If a live process outside the tree has that pid, the session is not the tree's.
     const isForeign = (session: number): boolean =>
       session !== holder && !this.#members.has(session) && this.#isRunning(census, session);
     const sessions = new Set(known.map(({ session }) => session).filter((session) => !isForeign(session)));
     if (holder) sessions.add(holder);
-    const isOurs = ({ pid, session }: Relations): boolean =>
+    const isOurs = ({ pid, session }: ProcessEntry): boolean =>
       sessions.has(session) || (isMarked(census.environment(pid)) && (session === pid || !isForeign(session)));
     for (const { pid, parent } of orphans.filter((orphan) => orphan.pid !== holder && isOurs(orphan))) {
       this.#visit(census, pid, (state) => state.parent === parent && (sessions.has(state.session) || this.#isMarkedNow(pid)));
@@ -112,7 +117,7 @@ export class Tree {
     return this.#bounds.isMarked(this.#processes.kernel.environment(pid));
   }
 
-  /** Admits a process and its descendants. The census may be out of date, so `belongs` is asked once the process is held. */
+  /** Adds a process and its descendants. The census may be stale, so `belongs` is checked after each handle is opened. */
   #visit(census: Census, first: number, belongs: (state: ProcessState) => boolean): void {
     const pending = [{ pid: first, belongs }];
     for (const next of pending) {
@@ -128,7 +133,7 @@ export class Tree {
     const life = this.#members.has(pid) ? null : this.#processes.hold(pid);
     if (!life) return undefined;
     const state = this.#processes.kernel.state(pid);
-    // Still alive after those reads, so they were of the process that we hold.
+    // If the process is still alive after these reads, its pid was not reused during them.
     if (state && !this.#spared.has(state.parent) && belongs(state) && !life.hasExited()) {
       if (life.incarnation === root.incarnation || !isSpared(state, life.incarnation)) {
         this.#members.set(pid, { life, state });

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { readArgv, readEnvironment, readLimits, readRelations } from '../../src/identity/procfs.ts';
+import { readArgv, readEnvironment, readLimits, readProcessTable } from '../../src/identity/procfs.ts';
 import { crashing, serve } from '../guarantees/support/daemons.ts';
 import { until } from '../support/processes.ts';
 import { BIN, test } from '../support/world.ts';
@@ -27,7 +27,7 @@ const GATES = PLACES.flatMap((place) => ['shell', 'Node'].map((gate) => [gate, p
 
 const teamIn = (world, place) => (place === 'window' ? world.tmuxTeam() : world.team());
 const tickets = (world) => readdirSync(join(world.home, 'launching')).map((file) => join(world.home, 'launching', file));
-const gatesOf = (world) => readRelations().filter(({ pid }) => readArgv(pid).join().includes(join(world.home, 'launching')));
+const gatesOf = (world) => readProcessTable().filter(({ pid }) => readArgv(pid).join().includes(join(world.home, 'launching')));
 
 function becomes(pid, argv) {
   return until(`pid ${pid} to run ${argv}`, () => readArgv(pid).join() === argv.join());
