@@ -8,11 +8,11 @@ import { readLogEnd } from '../process/log-file.ts';
 import { spawnLogged } from '../process/logged-process.ts';
 import { type Destination, Objection, type Terminal } from './terminal.ts';
 
-/** A log that has not grown for this long is taken to be complete, because a child may keep its pipe open for ever. */
+/** A log that has not grown for this long counts as complete, because a child may keep the log's pipe open for ever. */
 const QUIET_MS = 60;
 const QUIET_TRIES = 10;
 
-/** By pid: the processes that this daemon has started. Only their parent is sure to hear how they ended. */
+/** The processes that this daemon has started, by pid. Only a process's parent is sure to get its exit status. */
 const children = new Map<number, { exited: Promise<Exit>; written: Promise<unknown> }>();
 
 async function untilQuiet(logFile: string, written: Promise<unknown> | undefined): Promise<void> {

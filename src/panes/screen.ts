@@ -1,28 +1,28 @@
-// Reads a pane's screen for reasons not to type into it. These are guesses, so each can only refuse.
+// Looks on a pane's screen for reasons not to type. These are heuristics, so they may only forbid typing, never allow it.
 
 import { realpathSync, statSync } from 'node:fs';
 import { expandTilde } from '../home/paths.ts';
 
 export interface Screen {
   lines: string[];
-  /** The same lines with all that is dim or coloured blanked out. What a person types is plain; placeholders are not. */
+  /** `lines`, with dim and coloured text blanked out. Typed text is unstyled, and placeholders are styled. */
   unstyledLines: string[];
   cursorColumn: number;
   cursorRow: number;
 }
 
-/** Where a program keeps its prompt, or its question. */
+/** How many of the last lines are searched for a prompt or a question. */
 const LAST_LINES = 8;
 const FRAME = /^[\s│┃|╭╰─]+|(?<![\s│┃|╮╯─])[\s│┃|╮╯─]+$/g;
 const LABELLED_PATH = /\b(?:(?:cwd|workdir|workspace|directory|folder|project|repo(?:sitory)?)\s*[:=]|working in:?)\s*([~/].*)/i;
-/** Alone on its line, in a shell prompt, or leading a status bar. */
+/** A path that is alone on its line, in a shell prompt, or at the start of a status bar. */
 const BARE_PATH = /^(?:\S+@\S+:)?([~/]\S*?)(?:[$#%](?:\s.*)?|\s+[(·].*|\s{2}.*)?$/;
 const PROMPT = /^(\S*[>❯›»▌→➜λ$#%*!])?$/;
 const INPUT_LINE = /^[>❯›»▌](\s|$)/;
 /** A yes-or-no question, a numbered choice, or the keys of a menu. */
 const CONFIRMATION = /[[(]y(es)?\/no?[\])]|^[>❯›●]\s*\d\.\s|↑\/?↓ to |enter to (confirm|select)/i;
 
-/** From `capture-pane -e`. */
+/** Parses a capture that has colour sequences, as from `capture-pane -e`. */
 export function readScreen(captured: string, cursorColumn: number, cursorRow: number): Screen {
   let [text, plain, isDim, isColoured] = ['', '', false, false];
   for (const [at, part] of captured.split(/\p{Cc}\[([\d;:]*)m/u).entries()) {
@@ -39,7 +39,9 @@ export function readScreen(captured: string, cursorColumn: number, cursorRow: nu
   return { lines: text.split('\n'), unstyledLines: plain.split('\n'), cursorColumn, cursorRow };
 }
 
-/** For a terminal that does not say where its cursor is. It is taken to be after the last prompt, or else after the last text. */
+/**
+ * For a terminal that does not report its cursor. Assumes that the cursor is after the last prompt, or else after the last text.
+ */
 export function readScreenWithoutCursor(captured: string): Screen {
   const screen = readScreen(captured, 0, 0);
   const last = screen.lines.findLastIndex((line) => line.trim() !== '');
@@ -67,7 +69,7 @@ function lastDirectory(lines: string[], pattern: RegExp): string | undefined {
   return shown.map((path) => directoryShown(path) ?? directoryShown(path.split(/\s/)[0] as string)).findLast(Boolean);
 }
 
-/** The last workspace that the screen names, if that neither contains the worker's own nor is inside it. */
+/** The last directory that the screen shows, unless that directory contains `cwd` or is inside `cwd`. */
 export function otherWorkspace({ lines }: Screen, cwd: string): string | undefined {
   const shown = lastDirectory(lines, LABELLED_PATH) ?? lastDirectory(lines, BARE_PATH);
   const contains = (outer: string, inner: string): boolean => `${inner}/`.startsWith(outer === '/' ? outer : `${outer}/`);
@@ -79,13 +81,13 @@ export function asksQuestion({ lines }: Screen): boolean {
   return lastLines.some((line) => CONFIRMATION.test(unframed(line)));
 }
 
-/** Enter would submit a person's draft, or answer a question that was put to them. */
+/** Whether Enter would submit a person's draft, or answer a question that is meant for a person. */
 export function awaitsPerson(screen: Screen): boolean {
   const { lines, unstyledLines, cursorRow, cursorColumn } = screen;
   const isAtPrompt = PROMPT.test(unframed([...(lines[cursorRow] ?? '')].slice(0, cursorColumn).join('')));
-  // The cursor's own cell is left out: some agents draw it in reverse, over a placeholder.
+  // Skip the cursor's cell: some agents draw the cursor in reverse video, over a placeholder.
   const afterCursor = unframed([...(unstyledLines[cursorRow] ?? '')].slice(cursorColumn + 1).join(''));
-  // Others park the real cursor below their input box, whose lower edge gives it away.
+  // Other agents leave the real cursor below their input box, which is recognised by its bottom border.
   const boxRow = lines.findLastIndex((line) => INPUT_LINE.test(unframed(line)));
   const isBoxed = boxRow !== cursorRow && lines.slice(boxRow + 1).some((line) => line.includes('───'));
   const inBox = isBoxed

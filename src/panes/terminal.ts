@@ -1,4 +1,4 @@
-// Where a worker's process runs and prints. The daemon knows terminals only through this.
+// The interface to the place where a worker's process runs and prints. The daemon uses terminals only through this interface.
 
 import type { Exit } from '../../protocol/objects.ts';
 import type { SessionName, Workspace } from '../../protocol/placement.ts';
@@ -8,24 +8,24 @@ import type { Settings } from '../rules/process-limits.ts';
 
 /** Plain data, which a worker's row can hold. */
 export interface Pane {
-  /** The terminal's own name for it. Null where there is only a log. */
+  /** The terminal's id for the pane. Null for a background worker. */
   id: string | null;
-  /** Its first process. */
+  /** The pane's first process. */
   rootPid: number;
-  /** If this is known, a later process with the same pid is not taken for the root. */
+  /** If set, guards `rootPid` against PID reuse. */
   rootIncarnation?: string;
-  /** The root's parent. */
+  /** The terminal's server, which is the root's parent until a live handoff of herdr. */
   serverPid: number;
   logFile: string | null;
 }
 
 export interface OpenedPane extends Pane {
-  /** The command's process, where that is a child of the root. */
+  /** The command's process, if that is a child of the root instead of the root itself. */
   pid?: number | undefined;
   place?: SessionName;
 }
 
-/** Which terminal server and session are meant. What is not named is the caller's own. */
+/** Selects a terminal server and session. The default for each is the caller's own. */
 export interface Place {
   /** The caller and its ancestors. Empty when the daemon acts alone. */
   chain: Chain;
@@ -37,7 +37,7 @@ export interface Destination extends Place {
   session?: string | undefined;
   /** The herdr workspace to use when the caller is not in herdr. */
   workspace?: Workspace | undefined;
-  /** Beside the caller's pane, in place of a window. */
+  /** Opens a pane beside the caller's, instead of a window. */
   split?: boolean | undefined;
   settings?: Settings | undefined;
   /** The worker's directory. herdr takes it for the pane's directory, and resumes an agent there after a restart. */
@@ -45,11 +45,13 @@ export interface Destination extends Place {
   logFile: string;
 }
 
-/** What the one who types knows about the process in the pane. */
-export interface Typist {
-  /** Where it runs, to compare with what its screen shows. */
+/** What the daemon knows about the process that will receive typed input. */
+export interface Recipient {
+  /** The process's directory, to compare with the one on its screen. */
   cwd: string | null;
-  /** Throws an Objection if it has left the foreground, or must not be typed to. It is asked before each key. */
+  /**
+   * Throws an Objection if the process has left the foreground, or must not get input. Called before the paste and before Enter.
+   */
   check(): void;
 }
 
@@ -57,25 +59,25 @@ export interface Typist {
 export class Objection extends Error {}
 
 export interface Terminal {
-  /** The pane that a process runs in. Undefined if it is in none of this kind. */
+  /** The pane that a process runs in. Undefined if the process is in no pane of this terminal. */
   locate(chain: Chain): Promise<Pane | undefined>;
-  /** The live pane with this id: in that server if one is given, else in the one that `place` means. */
+  /** The live pane with this id, in the server `serverPid` if that is given, else in the server that `place` selects. */
   find(id: string, place: Place, serverPid?: number): Promise<Pane>;
-  /** Refuses what `open` would refuse, and creates nothing. Resolves to the session that it would use, if it has any. */
+  /** Refuses what `open` would refuse, and creates nothing. Resolves to the session that `open` would use, if any. */
   check(destination: Destination): Promise<SessionName | undefined>;
-  /** Runs a command in a new pane. It does not take the focus, and the pane outlasts the command. */
+  /** Runs a command in a new pane, which does not take the focus, and stays open after the command exits. */
   open(destination: Destination, title: string, command: string[]): Promise<OpenedPane>;
-  /** Its last lines, as plain text. */
+  /** The pane's last lines, as plain text. */
   read(pane: Pane, lines: number): Promise<string>;
-  /** For a pane that `open` made, whose command has exited. Resolves once all its output can be read; null if the exit is unknown. */
+  /** The exit status of a command that `open` started, or null if unknown. Resolves once all the command's output can be read. */
   exitOf(pane: Pane): Promise<Exit | null>;
-  /** Submits a line, or throws an Objection. With no line it only checks that typing would be safe. */
-  type(pane: Pane, line: string | undefined, typist: Typist): Promise<void>;
-  /** Brings the pane before the person. If their chain is in no pane of that server, resolves to a command that shows it. */
+  /** Types a line and presses Enter, or throws an Objection. With no line, only checks that typing would be safe. */
+  type(pane: Pane, line: string | undefined, recipient: Recipient): Promise<void>;
+  /** Focuses the pane. If `person` is in no pane of that server, resolves to a command that attaches to the server. */
   focus(pane: Pane, person: Chain): Promise<string[] | null>;
-  /** From now on the pane ends with its command, unless the person's own settings keep it. */
+  /** Stops keeping the pane open after its command exits. The user's own terminal settings may still keep it. */
   letGo(pane: Pane): Promise<void>;
-  /** A pane that is gone, or that another process has taken over, is left as it is. */
+  /** Does nothing if the pane is gone, or another process has taken it over. */
   close(pane: Pane): Promise<void>;
 }
 

@@ -1,13 +1,13 @@
-// Node's timers go on while a Mac sleeps, so closing its lid would time a script out.
+// Handles system sleep. Node's timers keep running while a Mac sleeps, so closing the lid would time a script out.
 
 import { spawn } from 'node:child_process';
 
 const TICK_MS = 1000;
 
-/** A timer that comes this late has been slept through. */
+/** A timer that fires this late means that the machine slept. */
 export const SLEEP_MS = 10_000;
 
-/** Timers stand still while some machines sleep, so a far deadline is looked at again this often. */
+/** Timers stop while some machines sleep, so a distant deadline is rechecked this often. */
 export const LONGEST_WAIT_MS = 60_000;
 
 /** Like setTimeout, but time in which the machine slept does not count. Returns a function that cancels the timer. */
@@ -16,7 +16,7 @@ export function afterWakingTime(ms: number, action: () => void): () => void {
   const wait = (left: number): void => {
     const [length, start] = [Math.max(1, Math.min(left, TICK_MS)), performance.now()];
     timer = setTimeout(() => {
-      // A tick that comes far too late has been slept through.
+      // Cap each tick, because a very late one means that the machine slept.
       const counted = Math.min(performance.now() - start, 2 * length);
       if (counted < left) wait(left - counted);
       else action();
@@ -26,20 +26,20 @@ export function afterWakingTime(ms: number, action: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
-/** Runs `work` again if it has failed and the machine slept meanwhile, because tests and git have timeouts of their own. */
+/** Reruns `work` if it failed while the machine slept, because sleep can trip the timeouts of tests and git. */
 export async function againAfterSleep<Failure>(work: () => Promise<Failure | undefined>): Promise<Failure | undefined> {
   let [last, hasSlept] = [Date.now(), false];
-  const look = (): void => {
+  const checkForSleep = (): void => {
     hasSlept ||= Date.now() - last > SLEEP_MS;
     last = Date.now();
   };
-  const timer = setInterval(look, TICK_MS);
+  const timer = setInterval(checkForSleep, TICK_MS);
   const failure = await work().finally(() => clearInterval(timer));
-  look();
+  checkForSleep();
   return failure !== undefined && hasSlept ? againAfterSleep(work) : failure;
 }
 
-/** Keeps an idle Mac from sleeping until this process exits, or the function that it returns is called. */
+/** Prevents idle sleep on a Mac until `pid` exits, or the returned function is called. */
 export function keepAwakeWhile(pid: number, platform: string = process.platform): () => void {
   if (platform !== 'darwin') return () => {};
   try {
@@ -47,7 +47,7 @@ export function keepAwakeWhile(pid: number, platform: string = process.platform)
     child.unref();
     return () => void child.kill();
   } catch {
-    // The work runs just as well without it.
+    // Preventing sleep is optional.
     return () => {};
   }
 }

@@ -7,21 +7,21 @@ import type { Home } from '../home/paths.ts';
 import type { Chain } from '../rules/process.ts';
 import type { ProcessLimits, Settings } from '../rules/process-limits.ts';
 
-/** Whoever asked for a process, as plain data. A process gets its environment from here, and never from the daemon. */
+/** The caller that asked for a process, as plain data. A new process gets this environment, and never the daemon's. */
 export interface CallerEnvironment {
   cwd: string;
   env: Record<string, string>;
   settings?: Settings | undefined;
-  /** Says which terminal is the caller's own. */
+  /** The caller and its ancestors, which identify the caller's terminal. */
   chain: Chain;
-  /** For a launch after the caller has gone. A daemon with lower limits must not make that launch. */
+  /** Saved for a launch after the caller has exited. A daemon with lower limits must not make that launch. */
   limits?: CallerLimits | undefined;
 }
 
 export interface CallerLimits {
-  /** The boot and the PID namespace in which `lineage` was read. It means nothing in any other. */
+  /** The boot and PID namespace in which `lineage` was read. `lineage` is valid only there. */
   host: string;
-  /** The caller, then its ancestors. */
+  /** The limits of the caller, then those of each ancestor. */
   lineage: ProcessLimits[];
 }
 
@@ -37,7 +37,7 @@ export function savedEnvironment(home: Home, id: string | null): CallerEnvironme
   return id !== null && existsSync(pathOf(home, id)) ? JSON.parse(readFileSync(pathOf(home, id), 'utf8')) : undefined;
 }
 
-/** Removes one environment, or else all, but for those in use. */
+/** Removes the environment `id`, or all environments if `id` is absent. Environments in use are kept. */
 export function removeEnvironments(home: Home, isInUse: (id: string) => boolean, id?: string): void {
   const files = id ? [`${id}.json`] : existsSync(home.environments) ? readdirSync(home.environments) : [];
   for (const file of files) if (!isInUse(basename(file, '.json'))) rmSync(join(home.environments, file), { force: true });

@@ -7,12 +7,12 @@ const SCAN_BYTES = 256 * 1024;
 interface Part {
   file: number;
   inode: number;
-  /** Where it begins in the whole. */
+  /** The file's offset in the joined log. */
   start: number;
   size: number;
 }
 
-/** A log and its rotated file as one run of bytes, because a rotation can fall in the middle of a line. */
+/** Reads a log and its rotated file as one byte sequence, because a rotation can split a line. */
 export class JoinedLog {
   readonly #parts: Part[] = [];
   size = 0;
@@ -20,7 +20,7 @@ export class JoinedLog {
   static with<T>(path: string, use: (log: JoinedLog) => T): T {
     const log = new JoinedLog();
     try {
-      // The newer is opened first. If it is rotated just then, it is found twice, and not missed.
+      // Open the newer file first. If a rotation happens in between, that file is opened twice instead of being missed.
       for (const each of logFiles(path).reverse()) log.#prepend(each);
       return use(log);
     } finally {
@@ -45,7 +45,7 @@ export class JoinedLog {
     }
   }
 
-  /** The start, for a cursor into a file that has been rotated away. */
+  /** Returns 0 if rotation has removed the cursor's file. */
   positionOf(cursor: string): number {
     const [inode, offset = 0] = cursor.split(':').map((part) => Math.abs(Number.parseInt(part, 10)) || 0);
     const part = this.#parts.find((each) => each.inode === inode);

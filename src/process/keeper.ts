@@ -1,4 +1,5 @@
-// Runs a check or a set-up under a shell that outlasts it and inherits its orphans, so that its whole tree can be found.
+// Runs a check or a set-up under a keeper: a shell that outlives the command and inherits its orphans, so that the whole process
+// tree can be found.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -9,24 +10,24 @@ import { readLogEnd } from './log-file.ts';
 import { spawnLogged } from './logged-process.ts';
 import { lastLines } from './plain-text.ts';
 
-// It tells the daemon the status, and waits until its input is closed. The trap lets it survive a script's `kill 0`.
+// The keeper prints the command's status, then waits until its input is closed. The trap lets it survive a script's `kill 0`.
 const KEEPER = `trap : HUP INT TERM
 "$@" < /dev/null >&2
 echo $?
 read -r nothing`;
 
-/** How long to wait for the log to be complete. A process that was spared may keep its pipe open. */
-const WRITING_MS = 1000;
+/** How long to wait for the log to be complete. A spared process may keep the log's pipe open. */
+const LOG_FLUSH_MS = 1000;
 
 export interface Keeper {
   pid: number;
   /** How the shell command ended. */
   exit: Promise<Exit>;
-  /** Lets the keeper go once the shell command has ended. */
+  /** Lets the keeper exit once the shell command has ended. */
   dismiss(): void;
-  /** For one that has not been given its shell command. */
+  /** Kills a keeper that has not been given its shell command yet. */
   kill(): void;
-  /** The end of the log. Call it once the whole tree has ended. */
+  /** The end of the log. Call this after the whole process tree has ended. */
   lastWords(): Promise<string>;
 }
 
@@ -41,18 +42,18 @@ export async function startKeeper(logFile: string, [program, ...args]: string[])
     return { child: started, ...childOf(started) };
   });
   for (const stream of [child.stdin, child.stdout]) stream?.on('error', () => {});
-  const told = new Promise<Exit>((resolve) =>
+  const reported = new Promise<Exit>((resolve) =>
     child.stdout?.once('data', (status) => resolve({ code: Number.parseInt(String(status), 10), signal: null })),
   );
-  // Whatever ended the keeper, its own status is not the shell command's.
-  const lost = exited.then(({ code, signal }) => ({ code: signal ? null : code || 1, signal }));
+  // If the keeper dies first, the command's status is unknown, and must never look like success.
+  const keeperDied = exited.then(({ code, signal }) => ({ code: signal ? null : code || 1, signal }));
   return {
     pid,
-    exit: Promise.race([told, lost]),
+    exit: Promise.race([reported, keeperDied]),
     dismiss: () => child.stdin?.destroy(),
     kill: () => child.kill('SIGKILL'),
     async lastWords() {
-      await Promise.race([written, sleep(WRITING_MS)]);
+      await Promise.race([written, sleep(LOG_FLUSH_MS)]);
       return lastLines(readLogEnd(logFile, LIMITS.checkTailLines).text.split('\n'), LIMITS.checkTailLines, LIMITS.checkTailBytes);
     },
   };

@@ -6,18 +6,18 @@ import { lastLines, plainLines } from './plain-text.ts';
 
 const BLOCK_BYTES = 65_536;
 const BLOCKS = 64;
-/** A log is rotated above this size. It leaves room for one more dd in each file, and some for the rest of the home. */
-const FULL_BYTES = LIMITS.workerLogBytes / 2 - 1.5 * BLOCKS * BLOCK_BYTES;
+/** A log is rotated above this size. The margin covers one more dd run in each of the two files, and the rest of the home. */
+const ROTATE_BYTES = LIMITS.workerLogBytes / 2 - 1.5 * BLOCKS * BLOCK_BYTES;
 
-// The scribe is the script that copies a worker's output to its log, and rotates that.
-// A shell and dd cost a fraction of Node's memory, and dd passes on each read at once. What cannot be written is read all the
-// same, because a worker must neither wait for its log nor die of SIGPIPE. A log that has been removed is not made again.
-// dd stops short of its count, with no complaint first, only at the end of its input. So a short output costs one dd.
-const SCRIBE = `trap '' HUP INT TERM XFSZ
+// Copies a worker's output to its log, and rotates the log, with or without a daemon. A shell and dd use a fraction of Node's
+// memory, and dd writes each read at once. Output that cannot be written is still read, because a worker must neither block on
+// its log nor die of SIGPIPE. A removed log is not recreated.
+// If dd copies fewer blocks than its count and prints no error, the input has ended. So a short output costs one dd run.
+const LOG_WRITER = `trap '' HUP INT TERM XFSZ
 umask 077
 export LC_ALL=C PATH="/usr/bin:/bin\${PATH:+:$PATH}"
 while [ -e "$1" ]; do
-  [ ! -s "$1" ] || [ "$(wc -c < "$1")" -le ${FULL_BYTES} ] || { mv -f "$1" "$1.1" && true > "$1"; }
+  [ ! -s "$1" ] || [ "$(wc -c < "$1")" -le ${ROTATE_BYTES} ] || { mv -f "$1" "$1.1" && true > "$1"; }
   case $(dd bs=${BLOCK_BYTES} count=${BLOCKS} 2>&1 >> "$1") in
     0+[0-9]' '*) exit ;;
     *records*) ;;
@@ -30,22 +30,22 @@ export function logFiles(path: string): [older: string, newer: string] {
   return [`${path}.1`, path];
 }
 
-/** Makes the log, or marks a restart in it. Returns the command that copies its standard input there. */
-export function scribeFor(path: string): [string, ...string[]] {
+/** Creates the log, or marks a restart in an existing log. Returns the command that copies its standard input to the log. */
+export function logWriterCommand(path: string): [string, ...string[]] {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   appendFileSync(path, statSync(path, { throwIfNoEntry: false })?.size ? '\n[saidso: restarted]\n' : '', { mode: 0o600 });
-  return ['/bin/sh', '-c', SCRIBE, 'saidso-log', path];
+  return ['/bin/sh', '-c', LOG_WRITER, 'saidso-log', path];
 }
 
 interface Piece {
   bytes: Buffer;
-  /** Which file it is of, and where in that it begins. */
+  /** The file that `bytes` came from, and their offset in that file. */
   inode: number;
   start: number;
   size: number;
 }
 
-/** A negative `from` counts from the end. */
+/** `from` returns the offset to read at. A negative offset counts from the end. */
 function readPiece(path: string, from: (inode: number) => number, maxBytes: number): Piece | undefined {
   let file: number;
   try {
@@ -68,7 +68,7 @@ function readPiece(path: string, from: (inode: number) => number, maxBytes: numb
 export interface Excerpt {
   text: string;
   cursor: string;
-  /** Whether more had been written by then than this holds. */
+  /** Whether the log already had more text after `cursor`. */
   hasMore: boolean;
 }
 
@@ -77,7 +77,7 @@ export function readLogEnd(path: string, lines: number): Excerpt & { isCut: bool
   const end = readPiece(newer, () => -LIMITS.outputBytes, LIMITS.outputBytes);
   const room = LIMITS.outputBytes - (end?.bytes.length ?? 0);
   const before = room > 0 ? readPiece(older, () => -room, room) : undefined;
-  // The file may have been moved between the two reads.
+  // The log may have been rotated between the two reads.
   const pieces = [before?.inode === end?.inode ? undefined : before, end].filter((piece) => piece !== undefined);
   const all = plainLines(Buffer.concat(pieces.map(({ bytes }) => bytes)).toString());
   const last = pieces.at(-1);
@@ -93,13 +93,15 @@ export function cursorAtStart(path: string): string {
   return `${statSync(logFiles(path)[0], { throwIfNoEntry: false })?.ino ?? 0}:0`;
 }
 
-/** An unfinished last line waits for its end, unless the worker has gone or the line fills a reply. */
+/**
+ * Reads from a cursor. An unfinished last line is held back, unless the worker has exited (`isLast`) or the line fills a reply.
+ */
 export function readLogAfter(path: string, cursor: string, isLast: boolean): Excerpt {
   const [inode, offset = 0] = cursor.split(':').map((part) => Number.parseInt(part, 10) || 0);
   const [older, newer] = logFiles(path);
   const rotated = statSync(older, { throwIfNoEntry: false });
   const isBehind = rotated !== undefined && rotated.ino === inode && rotated.size > offset;
-  // A byte that is not UTF-8 takes three once it is replaced.
+  // An invalid UTF-8 byte becomes U+FFFD, which takes three bytes.
   const maxBytes = Math.floor(LIMITS.outputBytes / 3);
   const piece = readPiece(isBehind ? older : newer, (found) => (found === inode ? Math.abs(offset) : 0), maxBytes);
   if (!piece) return { text: '', cursor, hasMore: false };

@@ -1,13 +1,13 @@
 // Gives each worker and each check ten ports of its own.
 
 const [FIRST, PER_BLOCK] = [12_000, 10];
-/** They end below the ports that Linux gives to outgoing connections. */
+/** The last block ends below Linux's ephemeral port range. */
 const BLOCKS = 2076;
 
 export class Ports {
   readonly #isTaken: (port: number) => boolean;
   readonly #lent = new Set<number>();
-  /** Two homes on one machine seldom meet, because each begins somewhere else. */
+  /** Starts at a random block, so that two homes on one machine seldom collide. */
   #next = Math.floor(Math.random() * BLOCKS);
 
   /** `isTaken` says whether a live worker has the block that begins at a port. */
@@ -16,12 +16,12 @@ export class Ports {
   }
 
   /**
-   * For a worker, which keeps the ports that it `had` if it can. Blocks are given in turn, so none is given again before its
-   * worker is stored. Undefined if none is free.
+   * Returns the first port of a free block, or undefined if none is free. A restarted worker keeps its `previous` block if
+   * possible. Blocks are handed out round-robin, so a block is not reused before its worker has been stored.
    */
-  take(had?: number): number | undefined {
+  take(previous?: number): number | undefined {
     const isFree = (port: number): boolean => !this.#lent.has(port) && !this.#isTaken(port);
-    if (had !== undefined && isFree(had)) return had;
+    if (previous !== undefined && isFree(previous)) return previous;
     for (let tried = 0; tried < BLOCKS; tried++) {
       const port = FIRST + PER_BLOCK * (this.#next++ % BLOCKS);
       if (isFree(port)) return port;
@@ -29,6 +29,7 @@ export class Ports {
     return undefined;
   }
 
+  /** Reserves a block while `work` runs. */
   async lend<T>(work: (port: number | undefined) => Promise<T>): Promise<T> {
     const port = this.take();
     if (port !== undefined) this.#lent.add(port);

@@ -1,4 +1,5 @@
-// Gives a process another's settings, on Linux. What the kernel does not allow stays as it is.
+// Applies a caller's umask, niceness, CPU affinity, OOM score and resource limits to a process, on Linux. A setting that the
+// kernel refuses is left unchanged.
 
 import { writeFileSync } from 'node:fs';
 import koffi from 'koffi';
@@ -6,12 +7,12 @@ import { type Limit, RESOURCES, type Settings } from '../rules/process-limits.ts
 
 const PRIO_PROCESS = 0;
 const NO_LIMIT = 2n ** 64n - 1n;
-/** With fewer processes or open files than this, a shell may fail before it gets to its exec. */
-const ROOM_FOR_A_SHELL = 64;
+/** With a lower limit on processes or open files, a shell may fail before it reaches exec. */
+const MIN_SHELL_LIMIT = 64;
 
 const libc = koffi.load(null);
 
-/** Looked up at its first use, since macOS lacks some of these. */
+/** Binds a C function at its first call, because macOS lacks some of these functions. */
 function lazily(declaration: string): (...args: unknown[]) => number {
   let call: ((...args: unknown[]) => number) | undefined;
   return (...args) => {
@@ -46,21 +47,21 @@ function setAllButUmask(pid: number, { niceness, processors, oomScoreAdjustment,
   try {
     writeFileSync(`/proc/${pid}/oom_score_adj`, String(oomScoreAdjustment));
   } catch {
-    // Lowering it can take a privilege.
+    // Lowering the score can need a privilege.
   }
   for (const [resource, limit] of limits.entries()) setLimit(pid, resource, limit);
 }
 
-export function adoptSettings(settings: Settings): void {
+export function applySettingsToSelf(settings: Settings): void {
   process.umask(settings.umask);
   setAllButUmask(process.pid, settings);
 }
 
-/** Gives a new shell all but the umask. Returns false, with nothing changed, if that cannot be done safely from outside. */
-export function imposeSettings(pid: number, settings: Settings): boolean {
+/** Applies all settings but the umask to a new shell. Returns false, and changes nothing, if that is unsafe from outside. */
+export function applySettingsToShell(pid: number, settings: Settings): boolean {
   const softLimits = (['processes', 'open files'] as const).map((name) => settings.limits[RESOURCES.indexOf(name)]?.soft);
-  if (softLimits.some((soft) => (soft ?? ROOM_FOR_A_SHELL) < ROOM_FOR_A_SHELL)) return false;
-  // An exec that is still under way puts back the stack limit that it began with, so that one must be right already.
+  if (softLimits.some((soft) => (soft ?? MIN_SHELL_LIMIT) < MIN_SHELL_LIMIT)) return false;
+  // An exec in progress restores the stack limit that it began with, so the stack limit must already be right.
   const stack = RESOURCES.indexOf('stack size');
   const [wanted, present] = [settings.limits[stack], new BigUint64Array(2)];
   if (!wanted || prlimit(pid, stack, null, present) !== 0 || present.join() !== amountsOf(wanted).join()) return false;

@@ -6,8 +6,8 @@ import type { Home } from '../home/paths.ts';
 import { findProgram } from '../home/programs.ts';
 import type { Ticket } from './tickets.ts';
 
-// Linux takes no longer argument or variable, and the failure would come after the launch.
-const LONGEST_ARGUMENT_BYTES = 128 * 1024 - 1;
+// Linux's limit on one argument. Without a check here, exec would fail only after the launch.
+const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
 
 export function realDirectory(path: string): string {
   try {
@@ -20,13 +20,16 @@ export function realDirectory(path: string): string {
   );
 }
 
-/** The brief tells the worker to run `saidso`. Any other on its PATH may need a Node that its project does not use. */
+/**
+ * Puts the home's launcher first on the PATH. The brief tells the worker to run `saidso`, and another `saidso` on the PATH may
+ * need a Node version that the worker's project does not use.
+ */
 function pathWithSaidso(home: Home, path: string | undefined): string | undefined {
   const bin = dirname(home.launcher);
   return path && [bin, ...path.split(delimiter).filter((folder) => folder !== bin)].join(delimiter);
 }
 
-/** Checks all that can be checked before a process exists. */
+/** Builds a ticket, and checks everything that can be checked before the process exists. */
 export function ticketFor(
   home: Home,
   workerId: string,
@@ -47,10 +50,10 @@ export function ticketFor(
       : 'Check its name and your PATH.';
     throw new SaidsoError('not_found', `The command ${command[0]} was not found, or is not executable.`, hint);
   }
-  if (command.some((word) => Buffer.byteLength(word) > LONGEST_ARGUMENT_BYTES)) {
+  if (command.some((word) => Buffer.byteLength(word) > MAX_ARGUMENT_BYTES)) {
     throw new SaidsoError(
       'limit_exceeded',
-      `An argument is longer than ${LONGEST_ARGUMENT_BYTES} bytes.`,
+      `An argument is longer than ${MAX_ARGUMENT_BYTES} bytes.`,
       'Put long text in --task.',
     );
   }
@@ -69,7 +72,7 @@ export function ticketFor(
   };
 }
 
-/** For a check or a set-up, which is no worker. */
+/** The ticket of a check or a set-up, which gets SAIDSO_JOB instead of SAIDSO_WORKER. */
 export function scriptTicketFor(home: Home, scriptId: string, script: Parameters<typeof ticketFor>[2]): Ticket {
   const ticket = ticketFor(home, scriptId, script);
   const { SAIDSO_WORKER: mark = '', ...env } = ticket.env;

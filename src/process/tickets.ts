@@ -1,5 +1,6 @@
-// A launched process starts as the latch, which waits for its ticket to be opened and then becomes the command.
-// The ticket is a file, so that a daemon that crashes between the pin and the launch can still finish it.
+// A worker must not run before it is pinned. So a launched process starts as a latch, which waits until the daemon opens its
+// ticket, and then execs the command. The ticket is a file, so that after a crash the next daemon can open the tickets of pinned
+// workers, and revoke the rest. A ticket's state is the suffix of its file name.
 
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,20 +8,20 @@ import { systemCode } from '../../protocol/errors.ts';
 import type { Settings } from '../rules/process-limits.ts';
 
 export interface Ticket {
-  /** Absent if a set-up comes first, which may install the program. */
+  /** Absent if a set-up runs first, because the set-up may install the program. */
   executable: string | undefined;
   argv: string[];
   cwd: string;
   env: Record<string, string>;
-  /** Those of whoever asked for the launch. Absent where the kernel will not say. */
+  /** The caller's settings. Absent if the kernel withholds them. */
   settings?: Settings | undefined;
-  /** The process is to inherit the orphans below it. */
+  /** Makes the process a subreaper, on Linux. */
   adoptsOrphans?: boolean;
-  /** In place of running anything, the latch says this and exits. */
+  /** If set, the latch prints this message and exits instead of running the command. */
   failure?: string;
 }
 
-/** These describe the terminal that the worker has, not the one that its launcher had. */
+/** Variables that must describe the worker's terminal, not its launcher's. */
 export const TERMINAL_VARIABLES = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'];
 export const HERDR_VARIABLES = [
   ...TERMINAL_VARIABLES,
@@ -30,9 +31,9 @@ export const HERDR_VARIABLES = [
   'HERDR_TAB_ID',
   'HERDR_PANE_ID',
 ];
-/** Set for a latch in herdr, to the file that keeps its pane open. */
+/** In herdr, this variable gives the latch the path of the holder's note, which keeps the pane open. */
 export const HOLDER_NOTE = 'SAIDSO_HOLDER_NOTE';
-/** With these, a worker would act on its launcher's pane. */
+/** Variables that a worker must not inherit, because it would act on its launcher's pane. */
 export const PANE_VARIABLES = [
   'TMUX',
   'TMUX_PANE',
@@ -46,17 +47,17 @@ export const PANE_VARIABLES = [
   'KITTY_WINDOW_ID',
 ];
 
-/** The ticket is issued, and its latch must wait. Like the next two, this is a suffix of a file's name. */
+/** Suffix of a ticket that has been issued. Its latch must wait. */
 export const HELD = '.held';
-/** The worker is pinned, and its set-up runs. */
+/** Suffix of a ticket whose worker is pinned, while the worker's set-up runs. */
 export const SETTING_UP = '.setup';
-/** The named pipe on which a shell waits. */
-export const BELL = '.bell';
-/** Added to the name of an open ticket, for the script that the shell latch runs in its place. */
+/** Suffix of the named pipe on which the shell latch waits. */
+export const WAKE_PIPE = '.bell';
+/** Appended to an open ticket's name, for the script that the shell latch runs. */
 export const SCRIPT = '-sh';
 
-/** A ticket opens for one pid, so the latch of an interrupted launch cannot take the ticket of the next try. */
-export function openFor(pid: number): string {
+/** Suffix of an open ticket. It names one pid, so the latch of an interrupted launch cannot take the next launch's ticket. */
+export function openSuffix(pid: number): string {
   return `.${pid}`;
 }
 
@@ -67,7 +68,7 @@ export class Tickets {
     this.#folder = folder;
   }
 
-  /** What the names of a worker's files begin with. */
+  /** The path of a worker's ticket files, without a suffix. */
   stemOf(workerId: string): string {
     return join(this.#folder, workerId);
   }
@@ -81,10 +82,10 @@ export class Tickets {
   }
 
   open(workerId: string, pid: number): void {
-    for (const stage of [HELD, SETTING_UP]) this.#move(workerId, stage, openFor(pid));
+    for (const stage of [HELD, SETTING_UP]) this.#move(workerId, stage, openSuffix(pid));
   }
 
-  /** Returns the ticket, unless its latch has given up. */
+  /** Returns the ticket, or undefined if its latch has timed out. */
   holdForSetup(workerId: string): Ticket | undefined {
     const path = join(this.#folder, workerId + SETTING_UP);
     this.#move(workerId, HELD, SETTING_UP);
@@ -106,12 +107,12 @@ export class Tickets {
     try {
       renameSync(stem + from, stem + to);
     } catch (error) {
-      // It has moved on already, or the latch gave up and its exit will be noticed.
+      // The ticket has already been renamed, or the latch has timed out, and the daemon will notice its exit.
       if (systemCode(error) !== 'ENOENT') throw error;
     }
   }
 
-  /** A latch whose ticket is gone exits. */
+  /** Removes a worker's ticket, which makes its latch exit. */
   revoke(workerId: string): void {
     for (const file of this.#files()) if (file.startsWith(workerId)) rmSync(join(this.#folder, file), { force: true });
   }

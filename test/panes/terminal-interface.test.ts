@@ -57,7 +57,7 @@ describe.for(Object.keys(KINDS))('%s', (kind) => {
     expect(await terminal.read(pane, 5)).toBe('Last words');
   });
 
-  test('types nothing once the typist objects', async ({ world }) => {
+  test('types nothing once the recipient objects', async ({ world }) => {
     const { terminal, pane } = await open(world, kind, 'exec /bin/cat');
     const check = () => {
       throw new Objection('no');

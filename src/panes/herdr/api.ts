@@ -13,7 +13,10 @@ const TIMEOUT_MS = 6000;
 
 const id = z.string().min(1);
 
-/** As much of each result as saidso reads. Ids are required, because herdr takes a missing one for whatever has the focus. */
+/**
+ * The fields that saidso reads. Ids are required, because herdr treats a missing id in a request as the focused pane or
+ * workspace.
+ */
 const RESULTS = {
   'pane.list': z.object({ panes: z.array(z.object({ pane_id: id, workspace_id: id })) }),
   'pane.process_info': z.object({ process_info: z.object({ pane_id: id, shell_pid: z.int().nullish() }) }),
@@ -33,7 +36,7 @@ function failed(why: string): SaidsoError {
   return new SaidsoError('launch_failed', why, 'Check that herdr 0.7 or later is running, or use --background.');
 }
 
-/** The process that listens at the other end. */
+/** The pid of the process that listens at the other end of the socket. */
 export function listenerOf(kernel: Kernel, socket: Socket): number {
   const { pid, life } = kernel.peer(descriptorOf(socket));
   life?.close();
@@ -71,7 +74,7 @@ export class HerdrServer {
     const socket = await dial(this.socket);
     const timer = setTimeout(() => socket.destroy(new Error('it took too long')), TIMEOUT_MS);
     try {
-      // The same ids would name other panes in a server that has taken this path.
+      // If another server has taken this socket's path, the same ids would name other panes.
       const listener = listenerOf(this.#kernel, socket);
       if (listener !== this.pid)
         throw failed(`${this.socket} belongs to another server (pid ${listener}) than herdr pid ${this.pid}.`);

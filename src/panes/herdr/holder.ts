@@ -1,16 +1,16 @@
-// herdr removes a pane, with its output, as soon as its first process ends. So that process is a shell, which runs the command
-// and then stays. It writes the command's pid, and then its status, to a note: a file named after the shell's pid.
-// If the note has been removed by the time the command ends, the shell exits too.
+// herdr removes a pane, with its output, as soon as the pane's first process ends. So the first process is a holder: a shell that
+// runs the command and then stays alive. The holder writes the command's pid, and later its status, to a note: a file named after
+// the holder's pid. If the note has been removed when the command ends, the holder exits too.
 
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../../../protocol/errors.ts';
 import { HOLDER_NOTE } from '../../process/tickets.ts';
 
-const FAREWELL = /\s*\[saidso: exited with status \d+\]$/;
+const EXIT_NOTICE = /\s*\[saidso: exited with status \d+\]$/;
 
-// The traps keep Ctrl-C for the command alone. The redirections hide the shell's own message about a killed child.
-// Only the holder stays in the pane's directory, and only while the command runs: a process there blocks a worktree's removal.
+// The trap leaves Ctrl-C to the command alone. The redirections hide the shell's own message about a killed child.
+// The holder leaves the pane's directory when the command ends, because a process in a worktree blocks the worktree's removal.
 const SCRIPT = `export ${HOLDER_NOTE}="$1/$$"
 shift
 trap : INT QUIT TERM
@@ -33,7 +33,7 @@ export class Holders {
     return ['/bin/sh', '-c', SCRIPT, 'saidso-holder', this.#directory, ...command];
   }
 
-  /** Empty for a pane that has no holder, or one that has been dismissed. */
+  /** Empty if the pane has no holder, or the holder's note has been removed. */
   noteOf(rootPid: number): { pid?: number | undefined; status?: number | undefined } {
     try {
       const [pid, status] = readFileSync(join(this.#directory, String(rootPid)), 'utf8').match(/\d+(?=\n)/g) ?? [];
@@ -49,7 +49,7 @@ export class Holders {
   }
 }
 
-export function withoutFarewell(text: string): string {
+export function withoutExitNotice(text: string): string {
   const end = text.trimEnd();
-  return end.slice(0, -100) + end.slice(-100).replace(FAREWELL, '');
+  return end.slice(0, -100) + end.slice(-100).replace(EXIT_NOTICE, '');
 }

@@ -13,11 +13,11 @@ export interface HerdrPane {
   workspace: string;
 }
 
-export function unlessGone(error: unknown): undefined {
+export function ignoreNotFound(error: unknown): undefined {
   if (!(error instanceof SaidsoError) || error.code !== 'not_found') throw error;
 }
 
-/** Finds its API socket among those that the kernel says it listens to. Its client socket speaks another protocol. */
+/** Finds the API socket among the server's listening sockets. The client socket speaks another protocol. */
 export function serverWithPid(kernel: Kernel, pid: number): HerdrServer {
   const sockets = kernel.listeningSockets(pid).filter((path) => !path.endsWith('-client.sock'));
   const socket = sockets.find((path) => path.endsWith('/herdr.sock')) ?? sockets[0];
@@ -62,12 +62,12 @@ export async function serverOfRoot(kernel: Kernel, rootPid: number): Promise<Her
 }
 
 export async function rootOf(server: HerdrServer, id: string): Promise<number | undefined> {
-  const info = await server.call('pane.process_info', { pane_id: id }).catch(unlessGone);
-  // A pane that has moved may still answer to its old id, and gives its new one.
+  const info = await server.call('pane.process_info', { pane_id: id }).catch(ignoreNotFound);
+  // A moved pane may still answer to its old id, but reports its new id.
   return info?.process_info.pane_id === id ? (info.process_info.shell_pid ?? undefined) : undefined;
 }
 
-/** Undefined if it is the root of none. */
+/** Undefined if no pane has this root. */
 export async function paneWithRoot(server: HerdrServer, rootPid: number): Promise<HerdrPane | undefined> {
   const found: HerdrPane[] = [];
   for (const { pane_id: id, workspace_id: workspace } of (await server.call('pane.list', {})).panes)

@@ -12,13 +12,21 @@ import { readScreenWithoutCursor } from '../screen.ts';
 import { type Destination, Objection, type Pane, type Place, type Terminal } from '../terminal.ts';
 import { typeLine } from '../typing.ts';
 import type { HerdrServer } from './api.ts';
-import { Holders, withoutFarewell } from './holder.ts';
-import { type HerdrPane, paneWithRoot, rootOf, serverFromEnvironment, serverOfRoot, serverWithPid, unlessGone } from './panes.ts';
+import { Holders, withoutExitNotice } from './holder.ts';
+import {
+  type HerdrPane,
+  ignoreNotFound,
+  paneWithRoot,
+  rootOf,
+  serverFromEnvironment,
+  serverOfRoot,
+  serverWithPid,
+} from './panes.ts';
 
-const LOOK_EVERY_MS = 10;
+const POLL_MS = 10;
 const START_MS = 5000;
-const LAST_WORDS_MS = 500;
-/** A shell's status for a command that a signal ended is this plus the signal's number. */
+const EXIT_NOTICE_MS = 500;
+/** A shell reports a command that a signal killed as this number plus the signal's. */
 const SIGNALLED = 128;
 /** herdr returns no more lines than this, however many are asked for. */
 const MAX_READ_LINES = 1000;
@@ -30,10 +38,10 @@ interface ReachedWorkspace {
   id: string;
 }
 
-/** Polls until `look` gives something. Undefined if the time runs out first. */
-async function within<T>(timeoutMs: number, look: () => T | Promise<T>): Promise<T | undefined> {
-  for (const start = performance.now(); performance.now() - start < timeoutMs; await sleep(LOOK_EVERY_MS)) {
-    const value = await look();
+/** Polls until `probe` returns a truthy value. Undefined on timeout. */
+async function poll<T>(timeoutMs: number, probe: () => T | Promise<T>): Promise<T | undefined> {
+  for (const start = performance.now(); performance.now() - start < timeoutMs; await sleep(POLL_MS)) {
+    const value = await probe();
     if (value) return value;
   }
   return undefined;
@@ -47,11 +55,11 @@ function noWorkspace(why: string): SaidsoError {
   );
 }
 
-/** `directory` is for the notes of the shells that hold panes open. */
+/** `directory` is where the holder shells write their notes. */
 export function herdrTerminal(processes: Processes, directory: string): Terminal {
   const { kernel } = processes;
   const holders = new Holders(directory);
-  /** The ids of panes that have moved, by their roots. */
+  /** The new ids of moved panes, by root pid. */
   const moved = new Map<number, string>();
 
   /** The pane that a chain runs in, with its server. */
@@ -80,14 +88,15 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
     if (own) return { server: own.server, id: own.workspace, serverIncarnation: incarnationOf(own.server) };
     if (!workspace) throw noWorkspace('herdr lists no pane that you run in');
     // Nothing proves that a later server means the same workspace by this id.
-    if (!processes.isAlive(pidIn(workspace.server), workspace.server)) throw noWorkspace('Its herdr has gone');
+    if (!processes.isAlive(pidIn(workspace.server), workspace.server))
+      throw noWorkspace("The herdr server of the worker's workspace has exited");
     return { server: serverWithPid(kernel, pidIn(workspace.server)), id: workspace.id, serverIncarnation: workspace.server };
   }
 
   async function reach({ id, rootPid, rootIncarnation }: Pane): Promise<{ server: HerdrServer; pane_id: string }> {
     const gone = new SaidsoError('not_found', `Pane ${id} is gone.`, saidso('status'));
-    const isRooted = rootIncarnation ? processes.isAlive(rootPid, rootIncarnation) : kernel.parentOf(rootPid) !== null;
-    const server = isRooted && (await serverOfRoot(kernel, rootPid));
+    const isRootAlive = rootIncarnation ? processes.isAlive(rootPid, rootIncarnation) : kernel.parentOf(rootPid) !== null;
+    const server = isRootAlive && (await serverOfRoot(kernel, rootPid));
     if (!server) throw gone;
     const known = moved.get(rootPid) ?? (id as string);
     if ((await rootOf(server, known)) === rootPid) return { server, pane_id: known };
@@ -97,8 +106,8 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
     return { server, pane_id: found.id };
   }
 
-  /** The pane is looked up each time, because it can move between two calls. */
-  async function act(
+  /** Looks the pane up for each call, because a pane can move between two calls. */
+  async function callOnPane(
     pane: Pane,
     method: 'pane.send_input' | 'pane.send_keys' | 'pane.close',
     params: object = {},
@@ -114,7 +123,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
   }
 
   async function close(pane: Pane): Promise<void> {
-    await act(pane, 'pane.close').catch(unlessGone);
+    await callOnPane(pane, 'pane.close').catch(ignoreNotFound);
     holders.dismiss(pane.rootPid);
     moved.delete(pane.rootPid);
   }
@@ -149,22 +158,22 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
       const root = { type: 'pane', cwd: destination.cwd ?? '/', command: holders.around(command) };
       const { layout } = await server.call('layout.apply', { workspace_id: workspace, tab_label: title, focus: false, root });
       const id = layout.focused_pane_id;
-      const rootPid = await within(START_MS, () => rootOf(server, id));
+      const rootPid = await poll(START_MS, () => rootOf(server, id));
       const isStarted = (): boolean => kernel.parentOf(holders.noteOf(rootPid as number).pid ?? 1) === rootPid;
-      // A command that is never pinned does not run, and its pane goes with it.
-      if (!rootPid || layout.workspace_id !== workspace || !(await within(START_MS, isStarted)))
+      // No clean-up is needed: a latch that is never pinned exits, and its pane closes.
+      if (!rootPid || layout.workspace_id !== workspace || !(await poll(START_MS, isStarted)))
         throw new SaidsoError('launch_failed', `herdr started no process in workspace ${workspace}.`, 'Try again.');
       const place = { workspace: { server: serverIncarnation, id: workspace } };
       return { id, rootPid, pid: holders.noteOf(rootPid).pid, serverPid: server.pid, logFile: null, place };
     },
 
     async read(pane, lines) {
-      // To read more than its screen, herdr scrolls a program that fills it. So that waits until the program has gone.
+      // To read history, herdr scrolls a full-screen program. So only the visible screen is read until the command has exited.
       const hasExited = holders.noteOf(pane.rootPid).status !== undefined;
       // The holder's exit notice takes two more lines.
       const count = Math.min(lines + 2, MAX_READ_LINES);
       const { text, truncated } = await capture(pane, hasExited ? { source: 'recent_unwrapped', lines: count } : undefined);
-      const rows = withoutFarewell(text).split('\n');
+      const rows = withoutExitNotice(text).split('\n');
       if (hasExited && truncated && count === MAX_READ_LINES) rows.unshift(TRUNCATED);
       return lastLines(
         rows.map((row) => row.trimEnd()),
@@ -174,10 +183,10 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
     },
 
     async exitOf(pane) {
-      await within(LAST_WORDS_MS, async () => {
+      await poll(EXIT_NOTICE_MS, async () => {
         const { text } = await capture(pane);
-        return withoutFarewell(text) !== text.trimEnd();
-      }).catch(unlessGone);
+        return withoutExitNotice(text) !== text.trimEnd();
+      }).catch(ignoreNotFound);
       const { status } = holders.noteOf(pane.rootPid);
       if (status === undefined) return null;
       return status > SIGNALLED && status <= SIGNALLED + 31
@@ -185,15 +194,15 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
         : { code: status, signal: null };
     },
 
-    type(pane, line, typist) {
+    type(pane, line, recipient) {
       const keyboard = {
         capture: async () => (await capture(pane, { source: 'visible', format: 'ansi', strip_ansi: false })).text,
         read: readScreenWithoutCursor,
-        paste: (text: string) => act(pane, 'pane.send_input', { text, keys: [] }),
-        pressEnter: () => act(pane, 'pane.send_keys', { keys: ['enter'] }),
+        paste: (text: string) => callOnPane(pane, 'pane.send_input', { text, keys: [] }),
+        pressEnter: () => callOnPane(pane, 'pane.send_keys', { keys: ['enter'] }),
       };
-      return typeLine(keyboard, line, typist).catch((error) => {
-        unlessGone(error);
+      return typeLine(keyboard, line, recipient).catch((error) => {
+        ignoreNotFound(error);
         throw new Objection('its pane has gone');
       });
     },

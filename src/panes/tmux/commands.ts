@@ -9,7 +9,7 @@ export interface TmuxServer {
   /** Undefined for the default server of `env`. */
   socket: string | undefined;
   env: Environment;
-  /** A command that runs tmux, for when that may start the server. */
+  /** A command to run tmux through, for a call that may start the server. */
   wrapper?: string[] | undefined;
 }
 
@@ -31,14 +31,14 @@ export const PANE_FORMAT = ['pane_id', 'pid', 'pane_pid', 'pane_dead', 'session_
   .map((field) => `#{${field}}`)
   .join('\t');
 
-/** tmux takes a last semicolon of any argument for the end of a command. */
+/** Escapes a trailing semicolon, which tmux would treat as the end of a command. */
 function literal(word: string): string {
   return word.replace(/;$/, '\\;');
 }
 
-/** Runs the commands in one request. No shell reads them. */
+/** Runs the commands in one tmux call, without a shell. */
 export async function tmux(server: TmuxServer, ...commands: string[][]): Promise<string> {
-  // Which pane is meant comes from the kernel, never from these.
+  // Drop the variables that name a pane or a worker: only the kernel's facts may select a pane.
   const { TMUX: _tmux, TMUX_PANE: _pane, SAIDSO_WORKER: _worker, ...env } = server.env;
   const path = findProgram(server.program, env.PATH, '/');
   if (!path)

@@ -1,4 +1,4 @@
-// Reaches a tmux server by the kernel's word on which socket it listens to, never by a variable.
+// Connects to a tmux server through the socket that the kernel says it listens on, never through an environment variable.
 
 import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
@@ -24,9 +24,11 @@ function unreachable(serverPid: number, sockets: string[]): SaidsoError {
   return new SaidsoError('launch_failed', `${server} has lost its socket ${removed}.`, next);
 }
 
-/** No other server stands in for one that does not answer: the same pane id would name another pane there. */
+/**
+ * Throws if the server does not answer. There is no fallback, because the same pane id would name another pane in another server.
+ */
 export async function reachServer(kernel: Kernel, serverPid: number): Promise<ReachedServer> {
-  // The server's own binary is sure to speak its protocol.
+  // Prefer the server's own binary, which is sure to speak the server's protocol version.
   const { executable } = kernel.details(serverPid);
   const program = executable && /tmux|tmate/.test(basename(executable)) && existsSync(executable) ? executable : 'tmux';
   const env = kernel.environment(serverPid);

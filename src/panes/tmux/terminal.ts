@@ -4,7 +4,7 @@ import type { Kernel } from '../../identity/kernel.ts';
 import { type Chain, paneServer } from '../../rules/process.ts';
 import type { Destination, Pane, Place, Terminal } from '../terminal.ts';
 import { listPanes, type TmuxPane, type TmuxServer, tmux } from './commands.ts';
-import { awaitDeath, dismissPane, keepAfterExit, readPane } from './remains.ts';
+import { awaitDeadPane, dismissPane, keepAfterExit, readPane } from './dead-panes.ts';
 import { type ReachedServer, reachServer } from './servers.ts';
 import { typeIntoPane } from './typing.ts';
 import { findSession, openWindow, type SessionChoice, switchClient } from './windows.ts';
@@ -50,7 +50,7 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
     return { server: own.server, session: { id: pane.sessionId }, name: pane.sessionName };
   }
 
-  /** The pane must still have the same root, because its id outlives a respawn. */
+  /** Requires the same root, because a pane keeps its id when it is respawned. */
   async function reachPane({ id, rootPid, serverPid }: Pane): Promise<{ server: TmuxServer; target: string }> {
     const reached = kernel.listeningSockets(serverPid).length > 0 ? await reachServer(kernel, serverPid) : undefined;
     const pane = reached?.panes.find((each) => each.id === id && each.rootPid === rootPid);
@@ -94,12 +94,12 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
 
     async exitOf(pane) {
       const { server, target } = await reachPane(pane);
-      return awaitDeath(server, target, pane.serverPid);
+      return awaitDeadPane(server, target, pane.serverPid);
     },
 
-    async type({ id, rootPid, serverPid }, line, typist) {
+    async type({ id, rootPid, serverPid }, line, recipient) {
       const { server } = await reachServer(kernel, serverPid);
-      await typeIntoPane({ server, pane: id as string, rootPid }, line, typist);
+      await typeIntoPane({ server, pane: id as string, rootPid }, line, recipient);
     },
 
     async focus(pane, person) {

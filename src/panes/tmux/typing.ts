@@ -1,5 +1,5 @@
 import { readScreen } from '../screen.ts';
-import type { Typist } from '../terminal.ts';
+import type { Recipient } from '../terminal.ts';
 import { type Keyboard, objectIf, typeLine } from '../typing.ts';
 import { type TmuxServer, tmux } from './commands.ts';
 
@@ -9,7 +9,7 @@ export interface TypingTarget {
   rootPid: number;
 }
 
-/** Each is a tmux format that is true when typing would do harm, and the reason to give. */
+/** Pairs of a tmux format that is true when typing is unsafe, and the reason to report. */
 function guards({ rootPid }: TypingTarget): [string, string][] {
   return [
     // Pasting into a dead pane crashes tmux 3.3a.
@@ -33,7 +33,7 @@ async function objectionTo(target: TypingTarget): Promise<string> {
   return (await tmux(target.server, ['display-message', '-p', '-t', target.pane, objectionFormat(target)])).trim();
 }
 
-/** The guards are checked inside the server, in the same command, so nothing can change in between. Returns the objection. */
+/** Runs `action` unless a guard objects, and returns the objection. The server does both in one command, so there is no race. */
 async function guarded(target: TypingTarget, action: string, ...before: string[][]): Promise<string> {
   const { server, pane } = target;
   const objection = objectionFormat(target);
@@ -75,7 +75,7 @@ export function keyboardOf(target: TypingTarget): Keyboard {
   };
 }
 
-export async function typeIntoPane(target: TypingTarget, line: string | undefined, typist: Typist): Promise<void> {
+export async function typeIntoPane(target: TypingTarget, line: string | undefined, recipient: Recipient): Promise<void> {
   objectIf(await objectionTo(target));
-  await typeLine(keyboardOf(target), line, typist);
+  await typeLine(keyboardOf(target), line, recipient);
 }

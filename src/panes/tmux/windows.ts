@@ -4,14 +4,14 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { RESOURCES, type Settings } from '../../rules/process-limits.ts';
 import { listPanes, PANE_FORMAT, parsePane, type TmuxPane, type TmuxServer, tmux } from './commands.ts';
 
-/** A session that is named is made if it is missing. A server that is started for it gets `settings`. */
+/** A named session is created if it is missing. If that starts a tmux server, the server gets `settings`. */
 export type SessionChoice = { id: string } | { beside: string } | { name: string; settings: Settings | undefined };
 
-/** Another launch made the session first, or its last window closed, between our look and our command. */
+/** Errors from a race between the lookup and the command: another launch created the session, or its last window closed. */
 const LOST_RACE = /duplicate session|can't find (session|window)|no server running|no current target|server exited|lost server/;
 const TRIES = 8;
 
-/** The id of the session, or undefined if it is missing and can be made. */
+/** The session's id, or undefined if the session is missing and can be created. */
 export async function findSession(server: TmuxServer, name: string): Promise<string | undefined> {
   const id = (await listPanes(server).catch(() => [])).find(({ sessionName }) => sessionName === name)?.sessionId;
   if (id !== undefined || !/[#:.\\$\p{Cc}]/u.test(name)) return id;
@@ -19,7 +19,7 @@ export async function findSession(server: TmuxServer, name: string): Promise<str
   throw new SaidsoError('invalid_params', message, 'Choose a name without # : . \\ or $.');
 }
 
-/** The server's later panes are a person's, so it must not take the daemon's umask, or Node's limit on open files. */
+/** The user's later panes inherit from a new server, so it must not get the daemon's umask or Node's limit on open files. */
 function wrapperFor(settings: Settings | undefined): string[] | undefined {
   const openFiles = settings?.limits[RESOURCES.indexOf('open files')]?.soft ?? 'unlimited';
   const script = 'umask "$1"; ulimit -S -n "$2" 2>/dev/null; shift 2; exec "$@"';
@@ -32,7 +32,7 @@ async function open(server: TmuxServer, ...commands: string[][]): Promise<TmuxPa
   return parsePane(line);
 }
 
-/** Does not take the focus. A command of several words is executed as it is, not by a shell. */
+/** Does not take the focus. tmux executes a command of several words directly, without a shell. */
 export async function openWindow(
   server: TmuxServer,
   session: SessionChoice,
@@ -49,7 +49,7 @@ export async function openWindow(
     try {
       const id = await findSession(server, session.name);
       if (id !== undefined) return await inSession(id);
-      // Nobody is attached to a new session, and a person's config may have such sessions destroyed at once.
+      // No client is attached to a new session, and the user's config may destroy such sessions at once.
       const keep = ['set-option', '-t', `=${session.name}:`, 'destroy-unattached', 'off'];
       return await open(
         { ...server, wrapper: wrapperFor(session.settings) },
@@ -62,7 +62,7 @@ export async function openWindow(
   }
 }
 
-/** Of the clients that show one of these sessions, the one that was used last is the person's. It is taken to the pane. */
+/** Switches the user's client to the pane. That client is taken to be the most recently used one among these sessions. */
 export async function switchClient(server: TmuxServer, sessionIds: string[], pane: string): Promise<void> {
   const listed = await tmux(server, ['list-clients', '-F', '#{client_activity}\t#{session_id}\t#{client_name}']);
   const clients = listed

@@ -1,4 +1,4 @@
-// A policy as a command line of bubblewrap, for Linux.
+// Turns a policy into bubblewrap's arguments, for Linux.
 
 import { lstatSync, readFileSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
@@ -8,11 +8,11 @@ import type { Policy } from './policy.ts';
 interface Mount {
   path: string;
   words: string[];
-  /** Whether what the host has at that path shows through. */
-  isOpen: boolean;
+  /** Whether the host's files at `path` are visible through the mount. */
+  showsHost: boolean;
 }
 
-/** Namespaces of its own hide other processes and their variables. Without the last flag, root could undo the mounts. */
+/** New namespaces hide other processes and their environments. Without --cap-drop, root could undo the mounts. */
 export const ISOLATION = [
   '--unshare-all',
   '--die-with-parent',
@@ -28,14 +28,16 @@ export const ISOLATION = [
   'ALL',
 ];
 
-/** /run is hidden for its sockets, but a resolver's settings and the programs of NixOS are there too. */
+/**
+ * /run is hidden because of its sockets. These paths may lead into /run and stay readable: DNS settings, and NixOS's programs.
+ */
 const UNDER_RUN = ['/etc/resolv.conf', '/run/current-system', '/run/opengl-driver'];
 
-const open =
+const bind =
   (flag: string) =>
-  (path: string): Mount => ({ path, words: [flag, path, path], isOpen: true });
-const empty = (path: string): Mount => ({ path, words: ['--tmpfs', path], isOpen: false });
-const covered = (path: string, by = '/dev/null'): Mount => ({ path, words: ['--ro-bind', by, path], isOpen: false });
+  (path: string): Mount => ({ path, words: [flag, path, path], showsHost: true });
+const empty = (path: string): Mount => ({ path, words: ['--tmpfs', path], showsHost: false });
+const mask = (path: string, by = '/dev/null'): Mount => ({ path, words: ['--ro-bind', by, path], showsHost: false });
 
 function statsOf(path: string): Stats | undefined {
   try {
@@ -45,7 +47,10 @@ function statsOf(path: string): Stats | undefined {
   }
 }
 
-/** /tmp is the command's own. What its line, its variables or its policy name there stays readable. */
+/**
+ * The command gets a private /tmp. Returns the entries of the host's /tmp that stay readable, because the command line, the
+ * environment or the policy names them.
+ */
 function namedInTmp({ env, cwd, readable }: Policy, line: string): string[] {
   const named = [
     ...[line, ...Object.values(env)].flatMap((text) => text.match(/\/tmp\/[^/\s:;'"|&<>()]+/g) ?? []),
@@ -56,7 +61,7 @@ function namedInTmp({ env, cwd, readable }: Policy, line: string): string[] {
   );
 }
 
-/** Root has no capabilities in the sandbox, so other users' private folders are closed to it there. */
+/** Whether the sandbox can enter every folder above `path`. Even root cannot enter other users' private folders there. */
 function isReachable(path: string): boolean {
   const [folder, groups] = [dirname(path), [process.getegid?.(), ...(process.getgroups?.() ?? [])]];
   const { mode = 0, uid, gid } = statsOf(folder) ?? {};
@@ -64,7 +69,7 @@ function isReachable(path: string): boolean {
   return mayEnter !== 0 && (folder === '/' || isReachable(folder));
 }
 
-/** A read-only mount does not stop a connection, and a socket of tmux or Docker runs any command that it is given. */
+/** The sockets to hide. A read-only mount does not stop a connection, and tmux's or Docker's socket can run any command. */
 function listeningSockets(): string[] {
   const paths = [...readFileSync('/proc/net/unix', 'utf8').matchAll(/^\S+(?: +\S+){6} (\/.*)$/gm)].map(
     ([, path]) => path as string,
@@ -78,22 +83,22 @@ function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(`${folder}/`);
 }
 
-export function bubblewrapWords(policy: Policy, line: string): string[] {
+export function bubblewrapArgs(policy: Policy, line: string): string[] {
   const { writable, readable, hidden, throwaway, replaced, standIn, hasNetwork, cwd } = policy;
   const folders = ['/run', ...hidden].filter((path) => statsOf(path)?.isDirectory());
   const underRun = UNDER_RUN.map((path) => (path.startsWith('/run/') ? path : (realPathOf(path) ?? ''))).filter((path) =>
     isWithin('/run', path),
   );
-  // A folder is mounted before what is inside it. Of two mounts at one path, the later counts.
+  // Mount a folder before its contents. If two mounts have the same path, the later one wins.
   const mounts = [
     empty('/tmp'),
-    ...[...namedInTmp(policy, line), ...underRun, ...readable].map(open('--ro-bind-try')),
-    ...writable.map(open('--bind')),
+    ...[...namedInTmp(policy, line), ...underRun, ...readable].map(bind('--ro-bind-try')),
+    ...writable.map(bind('--bind')),
     ...[...folders, ...throwaway].map(empty),
-    ...hidden.filter((path) => !folders.includes(path)).map((path) => covered(path)),
-    ...[...replaced, ...(standIn ? [standIn] : [])].map(([path, copy]) => covered(path, copy)),
+    ...hidden.filter((path) => !folders.includes(path)).map((path) => mask(path)),
+    ...[...replaced, ...(standIn ? [standIn] : [])].map(([path, copy]) => mask(path, copy)),
   ].sort((a, b) => a.path.length - b.path.length);
-  const isVisible = (socket: string): boolean => mounts.findLast(({ path }) => isWithin(path, socket))?.isOpen ?? true;
+  const isVisible = (socket: string): boolean => mounts.findLast(({ path }) => isWithin(path, socket))?.showsHost ?? true;
   return [
     ...ISOLATION,
     ...(hasNetwork ? ['--share-net'] : []),
@@ -101,7 +106,7 @@ export function bubblewrapWords(policy: Policy, line: string): string[] {
       ...mounts,
       ...listeningSockets()
         .filter(isVisible)
-        .map((path) => covered(path)),
+        .map((path) => mask(path)),
     ].flatMap(({ words }) => words),
     ...folders.filter((path) => path !== '/tmp').flatMap((path) => ['--remount-ro', path]),
     ...['--setenv', 'TMPDIR', '/tmp', '--chdir', cwd],

@@ -1,4 +1,4 @@
-// What a confined command may reach, in terms that every sandbox can follow.
+// What a confined command may access, independent of the sandbox program.
 
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -10,36 +10,36 @@ import { cachesOf, credentialsOf, npmCacheOf, registrySettingsOf, withoutLogins,
 /** What the daemon asks for. */
 export interface Confinement {
   writable: string[];
-  /** These stay readable, and only that, even inside a folder that is hidden or writable. */
+  /** Paths that stay read-only, even inside a hidden or writable folder. */
   readable: string[];
   hasNetwork: boolean;
-  /** The variables that the task itself has set. They stay, whatever their names. */
+  /** The variables that the task itself has set. They are kept even if their names look like secrets. */
   ownVariables: string[];
-  /** A file, and another that the command sees in its place. A Mac cannot do that, and leaves the first read-only. */
+  /** Makes the command see `file` at `path`. macOS cannot do that, and leaves `path` read-only. */
   standIn?: [path: string, file: string] | undefined;
 }
 
-/** All its paths are real, and exist. Where two overlap, the deeper one decides. */
+/** All paths exist, and have their symlinks resolved. Where two paths overlap, the deeper one wins. */
 export interface Policy extends Omit<Confinement, 'ownVariables'> {
   hidden: string[];
-  /** Folders that begin empty, and whose files go with the command. */
+  /** Folders that start empty, and are discarded when the command ends. */
   throwaway: string[];
-  /** Files that the command sees a copy of. */
+  /** Files that the command sees a sanitised copy of. */
   replaced: [path: string, copy: string][];
-  /** A folder of its own, which is removed afterwards. */
+  /** The command's private folder, which is removed afterwards. */
   folder: string;
   cwd: string;
   env: Record<string, string>;
 }
 
-/** An agent's sandbox keeps it from these too, because they say what later runs unconfined. */
+/** These folders configure programs that later run unconfined, so they stay read-only, as in an agent's own sandbox. */
 const SETTINGS = ['.git', '.codex', '.agents', '.claude', '.gemini'];
 
 function existingAmong(paths: string[]): string[] {
   return [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
 }
 
-/** For a folder that a person or an agent goes on working in. */
+/** Confines a command to a folder that a person or an agent will use afterwards. */
 export function confinementIn(directory: string, rest: Omit<Confinement, 'writable'>): Confinement {
   return {
     ...rest,
@@ -48,13 +48,13 @@ export function confinementIn(directory: string, rest: Omit<Confinement, 'writab
   };
 }
 
-/** A cache is made only for a package manager that is installed, because the command could not make it. */
+/** Returns all cache folders. Creates those of the installed package managers, because a confined command could not. */
 function makeCaches(env: Record<string, string>, platform: string): string[] {
   return cachesOf(env, platform).map(([program, folder]) => {
     try {
       if (findProgram(program, env.PATH, '/')) mkdirSync(folder, { recursive: true });
     } catch {
-      // The package manager will say what it lacks.
+      // The package manager will report the missing folder.
     }
     return folder;
   });
@@ -74,7 +74,7 @@ export function policyFor(
     return [path, copy];
   });
   const [caches, npmCache] = [makeCaches(env, platform), npmCacheOf(env)];
-  // npx runs what it finds there without looking at a checksum.
+  // npx runs the packages in this folder without verifying a checksum, so writes to it are discarded.
   const npx = join(npmCache, '_npx');
   if (existsSync(npmCache)) mkdirSync(npx, { recursive: true });
   const open = existingAmong([...writable, ...caches]);

@@ -1,11 +1,11 @@
-// What a confined command is kept from reading, and the caches that it may write to.
+// The files and variables that are hidden from a confined command, and the caches that it may write to.
 
 import { join } from 'node:path';
 import { userHome } from '../../home/paths.ts';
 
 type Variables = Record<string, string>;
 
-/** From the user's home folder. SECURITY.md lists the same. */
+/** Relative to the user's home folder. SECURITY.md has the same list. */
 const CREDENTIALS = [
   ...['.ssh', '.gnupg', '.netrc', '.git-credentials', '.password-store', '.vault-token', '.pgpass', '.my.cnf'],
   ...['.aws', '.azure', '.kube', '.docker', '.oci', '.terraform.d'],
@@ -21,8 +21,8 @@ const CREDENTIALS = [
   ...['.bash_history', '.zsh_history', '.mozilla'],
 ];
 
-/** From its configuration folder. */
-const CONFIGURED = [
+/** Relative to the user's configuration folder. */
+const CONFIG_CREDENTIALS = [
   'gcloud',
   'gh',
   'glab-cli',
@@ -35,8 +35,8 @@ const CONFIGURED = [
   'chromium',
 ];
 
-/** Each of these moves one of those. */
-const LOCATIONS = [
+/** Variables that give other locations for credentials. */
+const LOCATION_VARIABLES = [
   ...['CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'PI_CODING_AGENT_DIR', 'GNUPGHOME', 'GH_CONFIG_DIR', 'DOCKER_CONFIG', 'CLOUDSDK_CONFIG'],
   ...['AWS_SHARED_CREDENTIALS_FILE', 'GOOGLE_APPLICATION_CREDENTIALS', 'KUBECONFIG', 'XDG_RUNTIME_DIR'],
 ];
@@ -49,9 +49,9 @@ export function credentialsOf(env: Variables): string[] {
   return [
     ...CREDENTIALS.map((path) => join(home, path)),
     ...[join(home, '.config'), env.XDG_CONFIG_HOME].flatMap((folder) =>
-      folder ? CONFIGURED.map((path) => join(folder, path)) : [],
+      folder ? CONFIG_CREDENTIALS.map((path) => join(folder, path)) : [],
     ),
-    ...LOCATIONS.flatMap((name) => env[name]?.split(':') ?? []),
+    ...LOCATION_VARIABLES.flatMap((name) => env[name]?.split(':') ?? []),
     ...(env.GEMINI_CLI_HOME ? [join(env.GEMINI_CLI_HOME, '.gemini')] : []),
     ...(env.XDG_DATA_HOME ? [join(env.XDG_DATA_HOME, 'opencode')] : []),
   ];
@@ -66,7 +66,7 @@ export function npmSettingsOf(env: Variables): string {
   return env.npm_config_userconfig || env.NPM_CONFIG_USERCONFIG || join(userHome(env), '.npmrc');
 }
 
-/** These hold a registry's token beside settings that an install needs. */
+/** Files that hold both a registry's token and settings that an install needs. */
 export function registrySettingsOf(env: Variables): string[] {
   return [npmSettingsOf(env), ...['.npmrc', '.yarnrc.yml', '.bunfig.toml'].map((name) => join(userHome(env), name))];
 }
@@ -77,7 +77,7 @@ export function withoutLogins(settings: string): string {
     .replace(/(:\/\/)[^/\s@]+@/g, '$1');
 }
 
-/** Each package manager's cache, under the name of its program. */
+/** Each package manager's program and cache folder. */
 export function cachesOf(env: Variables, platform: string): [program: string, folder: string][] {
   const home = userHome(env);
   const isMac = platform === 'darwin';

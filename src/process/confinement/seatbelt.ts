@@ -1,4 +1,4 @@
-// A policy as a command line for macOS. sandbox-runtime writes the profile for the system's sandbox-exec.
+// Turns a policy into a command for macOS. sandbox-runtime writes the profile for the system's sandbox-exec.
 
 import { quote } from '../../../protocol/commands.ts';
 import { realPathOf } from '../../home/paths.ts';
@@ -6,7 +6,7 @@ import type { Policy } from './policy.ts';
 import { npmSettingsOf } from './private-files.ts';
 
 export async function seatbeltCommand(policy: Policy, command: string[]): Promise<string[]> {
-  // Its manager would start proxies, and serves one policy for a whole process.
+  // Bypasses sandbox-runtime's manager, which starts proxies and allows only one policy per process.
   const { wrapCommandWithSandboxMacOS } = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js');
   const { writable, readable, hidden, throwaway, replaced, hasNetwork, folder, env } = policy;
   const npmSettings = replaced.find(([path]) => path === realPathOf(npmSettingsOf(env)))?.[1];
