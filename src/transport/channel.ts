@@ -20,8 +20,8 @@ function toError({ message, data }: { message: string; data?: unknown }): Saidso
 }
 
 /**
- * The calling end of JSON-RPC over any pair of streams: a socket, or the standard streams of ssh.
- * It matches replies to requests itself, because vscode-jsonrpc would be half of what a worker's command loads.
+ * The client side of JSON-RPC over any pair of streams: a socket, or the standard streams of ssh. It matches replies to requests
+ * itself, because vscode-jsonrpc would be half of the code that a worker's command loads.
  */
 export class Channel {
   bytesHeard = 0;
@@ -47,7 +47,7 @@ export class Channel {
         this.close(error instanceof SaidsoError ? error : garbled);
       }
     });
-    // A failed write is followed by the end of the input, which may still hold the reason.
+    // Ignore write errors. The input ends next, and may still deliver the reason.
     output.on('error', () => {});
     input.on('error', () => {});
     this.closed = new Promise((resolve) => input.once('close', resolve));
@@ -64,7 +64,7 @@ export class Channel {
     const cancel = (): void => this.#send({ method: '$/cancelRequest', params: { id } });
     this.#send({ id, method, params });
     signal?.addEventListener('abort', cancel);
-    // An abort that came while the caller was connecting fires no event.
+    // A signal that was aborted while the caller was connecting fires no event.
     if (signal?.aborted) cancel();
     const reply = await new Promise<ResponseMessage | Error>((resolve) => this.#pending.set(id, resolve));
     this.#pending.delete(id);
@@ -83,14 +83,14 @@ export class Channel {
 
   #send(message: object): void {
     const json = JSON.stringify({ jsonrpc: '2.0', ...message });
-    // If it were sent, the other end would hang up and fail the other calls in flight too.
+    // Refuse an oversized frame here. The server would close the connection, which would fail the other calls in flight too.
     if (json.length * 3 > LIMITS.frameBytes && Buffer.byteLength(json) > LIMITS.frameBytes)
       throw frameTooLarge(LIMITS.frameBytes);
     this.#streams[1].write(frame(json, 'headers'));
   }
 
   #receive(message: ResponseMessage): void {
-    // An error with no id is about the whole connection. The other end makes no requests of its own.
+    // An error with a null id concerns the whole connection. Requests from the server are ignored.
     if (message.id === null && message.error) this.close(toError(message.error));
     else if (!('method' in message)) this.#pending.get(message.id)?.(message);
   }

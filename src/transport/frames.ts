@@ -27,14 +27,16 @@ function isBlank(line: Buffer): boolean {
   return line.every((byte) => byte === 0x20 || byte === 0x0d || byte === 0x09);
 }
 
-/** Cuts a byte stream into bodies, in linear time and bounded memory. After it throws, the stream is beyond repair. */
+/**
+ * Splits a byte stream into frame bodies, in linear time and bounded memory. After an error, the stream cannot be read further.
+ */
 export class FrameReader {
-  /** Fixed by the first byte. */
+  /** Set by the stream's first byte: `{` or `[` means one JSON text a line, and anything else means Content-Length headers. */
   framing: Framing | undefined;
   readonly #maxBytes: number;
   readonly #onBody: (body: Buffer) => void;
-  #held = EMPTY;
-  #heldBytes = 0;
+  #buffer = EMPTY;
+  #bufferedBytes = 0;
   #headerBytes = 0;
   #declaredBytes: number | undefined;
   #isInBody = false;
@@ -44,9 +46,9 @@ export class FrameReader {
     this.#onBody = onBody;
   }
 
-  /** The size of the frame that has begun and not ended. */
+  /** The number of bytes received of the current, unfinished frame. */
   get unfinishedBytes(): number {
-    return this.#heldBytes + this.#headerBytes;
+    return this.#bufferedBytes + this.#headerBytes;
   }
 
   push(chunk: Buffer): void {
@@ -55,21 +57,21 @@ export class FrameReader {
     for (let at = 0; at < chunk.length; ) at = this.#isInBody ? this.#readBody(chunk, at) : this.#readLine(chunk, at);
   }
 
-  /** A last line needs no newline; a frame with headers must be whole. */
+  /** Ends the stream. A last line needs no newline, but a frame with headers must be complete. */
   end(): void {
     if (this.unfinishedBytes === 0) return;
     if (this.framing === 'lines') this.push(Buffer.of(NEWLINE));
     else throw new SaidsoError('parse_error', 'The stream ended in the middle of a frame.', HOW_TO_FRAME);
   }
 
-  /** Lets go of an unfinished frame. */
+  /** Discards an unfinished frame. */
   clear(): void {
-    [this.#held, this.#heldBytes, this.#headerBytes] = [EMPTY, 0, 0];
+    [this.#buffer, this.#bufferedBytes, this.#headerBytes] = [EMPTY, 0, 0];
   }
 
   #readBody(chunk: Buffer, at: number): number {
-    const end = at + (this.#declaredBytes as number) - this.#heldBytes;
-    if (end > chunk.length) this.#hold(chunk.subarray(at));
+    const end = at + (this.#declaredBytes as number) - this.#bufferedBytes;
+    if (end > chunk.length) this.#append(chunk.subarray(at));
     else this.#finishBody(this.#take(chunk.subarray(at, end)));
     return end;
   }
@@ -89,7 +91,7 @@ export class FrameReader {
     if (this.framing === 'headers' && bytes >= LIMITS.headerBytes)
       throw new SaidsoError('parse_error', `The headers are longer than ${LIMITS.headerBytes} bytes.`, HOW_TO_FRAME);
     if (newline < 0) {
-      this.#hold(chunk.subarray(at));
+      this.#append(chunk.subarray(at));
       return end;
     }
     const line = this.#take(chunk.subarray(at, end));
@@ -100,7 +102,7 @@ export class FrameReader {
 
   #readHeader(line: Buffer): void {
     const isEnd = isBlank(line);
-    // A stray line end between frames, as `echo` leaves.
+    // Ignore a stray line end between frames, such as `echo` adds.
     if (isEnd && this.#headerBytes === 0) return;
     this.#headerBytes += line.length + 1;
     if (isEnd) {
@@ -119,22 +121,22 @@ export class FrameReader {
     }
   }
 
-  /** Grows with the bytes that arrive, not with the length that was declared. */
-  #hold(part: Buffer): void {
-    const needed = this.#heldBytes + part.length;
-    if (needed > this.#held.length) {
-      const grown = Buffer.allocUnsafeSlow(Math.min(Math.max(needed, this.#held.length * 2), Math.max(needed, this.#maxBytes)));
-      this.#held.copy(grown, 0, 0, this.#heldBytes);
-      this.#held = grown;
+  /** Buffers part of a frame. The buffer grows with the bytes that arrive, not with the declared length. */
+  #append(part: Buffer): void {
+    const needed = this.#bufferedBytes + part.length;
+    if (needed > this.#buffer.length) {
+      const grown = Buffer.allocUnsafeSlow(Math.min(Math.max(needed, this.#buffer.length * 2), Math.max(needed, this.#maxBytes)));
+      this.#buffer.copy(grown, 0, 0, this.#bufferedBytes);
+      this.#buffer = grown;
     }
-    this.#heldBytes += part.copy(this.#held, this.#heldBytes);
+    this.#bufferedBytes += part.copy(this.#buffer, this.#bufferedBytes);
   }
 
   #take(last: Buffer): Buffer {
-    if (this.#heldBytes === 0) return last;
-    this.#hold(last);
-    const whole = this.#held.subarray(0, this.#heldBytes);
-    [this.#held, this.#heldBytes] = [EMPTY, 0];
+    if (this.#bufferedBytes === 0) return last;
+    this.#append(last);
+    const whole = this.#buffer.subarray(0, this.#bufferedBytes);
+    [this.#buffer, this.#bufferedBytes] = [EMPTY, 0];
     return whole;
   }
 }

@@ -10,7 +10,7 @@ export function dial(path: string): Promise<Socket> {
   });
 }
 
-/** The socket is private from its first moment. */
+/** Sets the umask around the bind, so that other users never have access to the socket. */
 export function listen(path: string, onConnection: (socket: Socket) => void): Promise<Server> {
   return new Promise((resolve, reject) => {
     const server = createServer({ allowHalfOpen: true }, onConnection).once('error', reject);
@@ -20,7 +20,7 @@ export function listen(path: string, onConnection: (socket: Socket) => void): Pr
   });
 }
 
-/** Node has no public way to a socket's descriptor. This one is gone once the socket is destroyed. */
+/** Node has no public API for a socket's descriptor. The descriptor is closed when the socket is destroyed. */
 export function descriptorOf(socket: Socket): number {
   return (socket as unknown as { _handle: { fd: number } })._handle.fd;
 }

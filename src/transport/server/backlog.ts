@@ -2,30 +2,33 @@ import type { Socket } from 'node:net';
 import Queue from 'yocto-queue';
 
 const TICK_MS = 25;
-// Each tick takes a turn of the event loop. This is more turns than a commit is ever put off, so a busy daemon is not stalled.
+// Each tick takes a turn of the event loop. A commit is never deferred for this many turns, so a busy daemon does not look
+// stalled.
 const TICKS_TO_STALL = 10;
 
-interface Taker {
-  /** False leaves the body at the front of the line. */
+interface Consumer {
+  /** Returns false to leave the body at the front of the queue. */
   take(body: Buffer): boolean;
   isBusy(): boolean;
   onStall(): void;
 }
 
 /**
- * Frames that have been read and must wait their turn. A client that sends faster than we answer is slowed down. But if the
- * requests in flight are parked, waiting would hide a cancellation or a disconnect behind them: the connection is then stalled.
+ * Queues the frames that have been read but not handled, and pauses the socket while a client sends faster than the daemon
+ * answers.
+ * If nothing progresses for 250 ms, the connection is stalled: its requests are assumed to be parked. Reading then resumes, and
+ * requests that do not fit are refused, because pausing would hide a cancellation or a disconnect.
  */
 export class Backlog {
   readonly #socket: Socket;
-  readonly #taker: Taker;
+  readonly #consumer: Consumer;
   readonly #bodies = new Queue<Buffer>();
   #idleTicks = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(socket: Socket, taker: Taker) {
+  constructor(socket: Socket, consumer: Consumer) {
     this.#socket = socket;
-    this.#taker = taker;
+    this.#consumer = consumer;
     socket.on('close', () => clearTimeout(this.#timer));
   }
 
@@ -48,8 +51,8 @@ export class Backlog {
 
   advance(): void {
     if (this.#socket.destroyed) return;
-    while (!this.isEmpty && this.#taker.take(this.#bodies.peek() as Buffer)) this.#bodies.dequeue();
-    if (this.isEmpty && !this.#taker.isBusy()) {
+    while (!this.isEmpty && this.#consumer.take(this.#bodies.peek() as Buffer)) this.#bodies.dequeue();
+    if (this.isEmpty && !this.#consumer.isBusy()) {
       if (this.#socket.isPaused()) this.#socket.resume();
       return;
     }
@@ -60,7 +63,7 @@ export class Backlog {
   #tick(): void {
     this.#timer = undefined;
     this.#idleTicks++;
-    if (this.isStalled) this.#taker.onStall();
+    if (this.isStalled) this.#consumer.onStall();
     this.advance();
   }
 }

@@ -1,26 +1,26 @@
 import type { Disposable, Message, MessageConnection, MessageReader, MessageWriter } from 'vscode-jsonrpc';
 import { createMessageConnection, RAL } from 'vscode-jsonrpc';
 
-const NOTHING: Disposable = { dispose() {} };
+const NO_DISPOSE: Disposable = { dispose() {} };
 const DONE = Promise.resolve();
-const never = (): Disposable => NOTHING;
+const ignoreEvent = (): Disposable => NO_DISPOSE;
 
-const due: (() => void)[] = [];
+const queued: (() => void)[] = [];
 
 /** Runs the queued callbacks, including any that they queue. */
-function runDue(): void {
-  for (const callback of due) callback();
-  due.length = 0;
+function runQueued(): void {
+  for (const callback of queued) callback();
+  queued.length = 0;
 }
 
-// The connection needs only these parts of a runtime. Its stock one takes one message for each turn of the event loop. Here
-// all that has been read runs together: it shares a commit, and its replies leave in one burst, which wakes a client once.
+// A minimal runtime for vscode-jsonrpc. The stock runtime handles one message per turn of the event loop. This one handles all
+// received messages in one turn, so that they share a commit, and their replies wake a client only once.
 RAL.install({
   console,
   timer: {
     setImmediate(callback: () => void): Disposable {
-      if (due.push(callback) === 1) setImmediate(runDue);
-      return NOTHING;
+      if (queued.push(callback) === 1) setImmediate(runQueued);
+      return NO_DISPOSE;
     },
     setTimeout(callback: () => void, delayMs: number): Disposable {
       const timer = setTimeout(callback, delayMs);
@@ -38,18 +38,18 @@ export interface Connection {
 export function createConnection(send: (message: Message) => void): Connection {
   let deliver: (message: Message) => void = () => {};
   const reader: MessageReader = {
-    onError: never,
-    onClose: never,
-    onPartialMessage: never,
+    onError: ignoreEvent,
+    onClose: ignoreEvent,
+    onPartialMessage: ignoreEvent,
     listen(callback) {
       deliver = callback;
-      return NOTHING;
+      return NO_DISPOSE;
     },
     dispose() {},
   };
   const writer: MessageWriter = {
-    onError: never,
-    onClose: never,
+    onError: ignoreEvent,
+    onClose: ignoreEvent,
     write(message) {
       send(message);
       return DONE;
@@ -57,7 +57,7 @@ export function createConnection(send: (message: Message) => void): Connection {
     end() {},
     dispose() {},
   };
-  // A strategy that returns no promise spares each message the library's count of those in flight.
+  // With a strategy that returns no promise, the library skips its bookkeeping of messages in flight.
   const rpc = createMessageConnection(reader, writer, undefined, {
     messageStrategy: { handleMessage: (message, next) => void next(message) },
   });

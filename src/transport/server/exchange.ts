@@ -10,27 +10,27 @@ import { Outflow } from './outflow.ts';
 import { encodeReply, LINGER_MS } from './replies.ts';
 import { CANCEL, idOf, invalidRequest, parseBody, type RequestId, toRequest } from './requests.ts';
 
-/** Resolves to the result as JSON text, or to the error. It never rejects, so no exception's text can reach a caller. */
+/** Resolves to the result as JSON text, or to the error. Must never reject, so that no exception's text reaches a caller. */
 export type RequestHandler = (method: string, params: unknown, token: CancellationToken) => Promise<string | SaidsoError>;
 
 /** The requests of one frame, which are answered together. */
 interface Group {
   isBatch: boolean;
-  /** The size of its frame, and of the replies that wait for the others. */
+  /** The size of the frame, plus the replies that wait for the rest of the group. */
   bytes: number;
   unanswered: number;
   replies: string[];
 }
 
 interface Pending {
-  /** The id that the library sees. Clients may repeat an id or use null, and the library would lose such requests. */
+  /** The id that vscode-jsonrpc sees. Clients may repeat an id or use null, and the library would lose such requests. */
   privateId: number;
   id: RequestId | undefined;
   group: Group;
 }
 
 const HANG_UP_PROBE_MS = 500;
-// Reading pauses while the longest frame might not fit.
+// Reading pauses above this many held bytes, because a frame of the maximum size might not fit.
 const PAUSE_BYTES = LIMITS.requestBytesInFlight - LIMITS.frameBytes;
 const SHORT_REPLY_BYTES = 512;
 
@@ -43,28 +43,31 @@ function batchOverflow(): SaidsoError {
   return new SaidsoError('limit_exceeded', message, 'Send it again alone, with the same requestId.');
 }
 
-/** The answering end of JSON-RPC 2.0 on one socket: batches, notifications, odd ids, cancellation and half-close. */
+/** The server side of JSON-RPC 2.0 on one socket: batches, notifications, null or repeated ids, cancellation and half-close. */
 export class Exchange {
   readonly outflow: Outflow;
   readonly #socket: Socket;
   readonly #intake: Intake;
   readonly #backlog: Backlog;
   readonly #connection: Connection;
-  /** Oldest first. A Map that keeps emptying would be rebuilt each time, in the part of the heap that is dearest to collect. */
+  /**
+   * Oldest first. Not a Map: a Map that keeps emptying is reallocated each time in the old generation, which is costly to
+   * collect.
+   */
   readonly #pending: Pending[] = [];
   #nextPrivateId = 0;
   #heldBytes = 0;
-  /** The held bytes that were still held at the last stall. Their requests are parked, so reading does not pause for them. */
+  /** The bytes that were still held at the last stall. Their requests are parked, so they do not pause reading. */
   #parkedBytes = 0;
   /** How many requests the frame at the front of the backlog is known to hold. */
-  #roomWanted = 1;
+  #slotsNeeded = 1;
   #fault: SaidsoError | undefined;
   #hasInputEnded = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(socket: Socket, budget: FrameBudget, handle: RequestHandler) {
     this.#socket = socket;
-    this.outflow = new Outflow(socket, () => this.#moveOn());
+    this.outflow = new Outflow(socket, () => this.#onProgress());
     this.#backlog = new Backlog(socket, {
       take: (body) => this.#take(body),
       isBusy: () => this.#isBusy(),
@@ -73,8 +76,8 @@ export class Exchange {
       },
     });
     this.#connection = createConnection((message) => this.#settle(message as ResponseMessage));
-    // Params come in an array that is emptied here, so that they can be freed. The library keeps a request until it is
-    // answered, and parsed JSON can be twenty times the size of its text.
+    // Params arrive in an array that is emptied here, so that they can be garbage-collected. The library keeps a request until it
+    // is answered, and parsed JSON can be twenty times the size of its text.
     this.#connection.rpc.onRequest((method, box, token) => handle(method, (box as unknown[]).pop(), token));
     this.#intake = new Intake(socket, budget, {
       onBody: (body) => this.#backlog.add(body),
@@ -93,16 +96,16 @@ export class Exchange {
     return this.outflow.isFull || this.#heldBytes - this.#parkedBytes > PAUSE_BYTES;
   }
 
-  #mustWaitForRoom(): boolean {
-    return this.#pending.length + this.#roomWanted > LIMITS.requestsInFlight && !this.#backlog.isStalled;
+  #mustWaitForSlots(): boolean {
+    return this.#pending.length + this.#slotsNeeded > LIMITS.requestsInFlight && !this.#backlog.isStalled;
   }
 
   #take(body: Buffer): boolean {
-    if (this.#isBusy() || this.#mustWaitForRoom()) return false;
+    if (this.#isBusy() || this.#mustWaitForSlots()) return false;
     const value = parseBody(body);
-    this.#roomWanted = Array.isArray(value) ? Math.min(value.length, LIMITS.requestsInFlight) : 1;
-    if (this.#mustWaitForRoom()) return false;
-    this.#roomWanted = 1;
+    this.#slotsNeeded = Array.isArray(value) ? Math.min(value.length, LIMITS.requestsInFlight) : 1;
+    if (this.#mustWaitForSlots()) return false;
+    this.#slotsNeeded = 1;
     const group: Group = { isBatch: false, bytes: body.length, unanswered: 1, replies: [] };
     this.#heldBytes += body.length;
     const fault =
@@ -156,10 +159,10 @@ export class Exchange {
     const outcome =
       (result as string | SaidsoError | undefined) ?? new SaidsoError('internal', 'The daemon failed.', 'See its log.');
     this.#answer(pending.group, pending.id, outcome);
-    this.#moveOn();
+    this.#onProgress();
   }
 
-  #moveOn(): void {
+  #onProgress(): void {
     this.#backlog.noteProgress();
     this.#advance();
   }
@@ -197,7 +200,7 @@ export class Exchange {
     if (!this.#socket.destroyed) this.#probe();
   }
 
-  /** A client that half-closed and one that died look alike, until an empty write fails. */
+  /** Polls with an empty write, which is the only way to tell a client that has died from one that has half-closed. */
   #probe(): void {
     this.#advance();
     if (!this.#socket.writable) return;
@@ -207,7 +210,7 @@ export class Exchange {
 
   #hangUp(): void {
     clearTimeout(this.#timer);
-    // Closing on input that is still arriving would reset the connection, and the client could miss our reply.
+    // Linger first: closing while input still arrives would reset the connection, and the client could miss the reply.
     this.#socket.end(() => {
       if (!this.#socket.readableEnded) this.#timer = setTimeout(() => this.#socket.destroy(), LINGER_MS);
     });

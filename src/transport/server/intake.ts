@@ -9,7 +9,7 @@ function overLimit(message: string, next: string): SaidsoError {
 
 /** Bytes held in unfinished frames, over all of a server's connections. */
 export class FrameBudget {
-  /** In the order in which the frames began. */
+  /** The bytes that each connection holds, oldest frame first. */
   readonly #holders = new Map<Intake, number>();
   #heldBytes = 0;
 
@@ -19,7 +19,7 @@ export class FrameBudget {
     else this.#holders.set(intake, bytes);
   }
 
-  /** While over budget, drops the oldest frames except small ones, so that stuck clients cannot crowd out one that is sending. */
+  /** While over budget, ends the connections with the oldest large frames, so that stuck clients cannot crowd out active ones. */
   enforce(): void {
     for (const [intake, bytes] of this.#holders) {
       if (this.#heldBytes <= LIMITS.unfinishedFramesBytes) return;
@@ -34,11 +34,11 @@ interface Listener {
   onBody(body: Buffer): void;
   /** No more bodies will come. */
   onEnd(fault?: SaidsoError): void;
-  /** What this connection's requests hold, and will not soon let go. */
+  /** The bytes that this connection's parked requests hold. */
   parkedBytes(): number;
 }
 
-/** Reads one client's frames, and gives up on a frame that takes too long or too much. */
+/** Reads one client's frames, and ends the input if a frame takes too long or uses too much memory. */
 export class Intake {
   readonly #socket: Socket;
   readonly #budget: FrameBudget;
@@ -101,9 +101,9 @@ export class Intake {
   }
 
   #expire(): void {
-    // We have paused the socket, so the delay is not the client's fault.
+    // If the server has paused the socket, the delay is not the client's fault.
     if (this.#socket.isPaused()) this.#deadline?.refresh();
-    else this.end(overLimit(`A frame stood unfinished for ${LIMITS.unfinishedFrameMs / 1000} s.`, 'Send each frame whole.'));
+    else this.end(overLimit(`A frame stayed unfinished for ${LIMITS.unfinishedFrameMs / 1000} s.`, 'Send each frame whole.'));
   }
 
   end(fault?: SaidsoError): void {

@@ -3,7 +3,7 @@ import { LIMITS } from '../../../protocol/limits.ts';
 
 const SMALL_REPLY_BYTES = 2048;
 
-/** Counts the replies that a client has not read, so that one that never reads holds up only itself. */
+/** Counts the reply bytes that a client has not read, so that a client that never reads blocks only itself. */
 export class Outflow {
   readonly #socket: Socket;
   readonly #onRoom: () => void;
@@ -34,7 +34,7 @@ export class Outflow {
       this.#reservedBytes -= bytes;
       return;
     }
-    // The reply is not in the socket yet. By the next turn it is, and counts there.
+    // The reply is not written yet. By the next turn of the event loop, the socket's `writableLength` counts it.
     setImmediate(() => {
       this.#reservedBytes -= bytes;
       this.#wake();

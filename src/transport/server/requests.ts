@@ -15,7 +15,9 @@ export const CANCEL = '$/cancelRequest';
 
 const EXAMPLE = 'Send {"jsonrpc": "2.0", "id": 1, "method": "whoami", "params": {}}';
 
-/** JSON.parse would spend hundreds of megabytes on a frame full of brackets, so the shape is measured first. */
+/**
+ * Checks the depth and the number of values before parsing: JSON.parse would use hundreds of megabytes on a frame of brackets.
+ */
 function checkShape(body: Buffer): SaidsoError | undefined {
   let depth = 0;
   let values = 0;
@@ -48,7 +50,7 @@ function restoreId(holder: { id?: unknown } | null | undefined, copy: { id?: unk
 function parseKeepingLongIds(json: string): unknown {
   const parsed = JSON.parse(json);
   if (!/"id"\s*:\s*-?\d{16}/.test(json)) return parsed;
-  // The copy has every long id as its digits. Only the ids of requests are taken from it: any other is the user's data.
+  // The copy has every long id as a string. Only request ids are taken from the copy, because any other id is the user's data.
   const copies = [JSON.parse(json.replace(/("id"\s*:\s*)(-?[1-9]\d{15,39})(?=\s*[,}])/g, '$1"$2"'))].flat();
   for (const [at, request] of [parsed].flat().entries()) {
     restoreId(request, copies[at]);
@@ -57,7 +59,7 @@ function parseKeepingLongIds(json: string): unknown {
   return parsed;
 }
 
-/** The value, or the SaidsoError to answer with. */
+/** Returns the parsed value, or the SaidsoError to answer with. */
 export function parseBody(body: Buffer): unknown {
   if (!isUtf8(body)) return new SaidsoError('parse_error', 'A frame is not valid UTF-8.', EXAMPLE);
   try {
