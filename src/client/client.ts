@@ -9,10 +9,10 @@ import { VERSION } from '../../protocol/version.ts';
 import { ownHint } from '../home/hints.ts';
 import { absolutePath, type Home, resolveHome } from '../home/paths.ts';
 import { Channel, ChannelLost } from '../transport/channel.ts';
-import { type Review, reviewDaemon } from './control.ts';
+import { checkDaemon, type DaemonCheck } from './control.ts';
 import { deliverReport } from './delivery.ts';
 import { DigestCheck } from './digests.ts';
-import { HANDOVER_MS, pause, type Reach, reachDaemon } from './reach.ts';
+import { HANDOVER_MS, pause, type ReachOptions, reachDaemon } from './reach.ts';
 import { whileAlive } from './watchdog.ts';
 
 export interface ConnectOptions {
@@ -31,7 +31,7 @@ export interface CallOptions {
 
 export interface EventOptions extends Pick<CallOptions, 'signal'> {
   run?: string | undefined;
-  /** Read from this place, and leave the run's cursor where it is. */
+  /** Read the events after this `seq`, and do not move the run's cursor. */
   after?: number | undefined;
 }
 
@@ -41,33 +41,33 @@ type Arguments<M extends Method> =
 /** A call fails once it has lost more than this many connections in a row, each within QUICK_MS. */
 const QUICK_LOSSES = 6;
 const QUICK_MS = 2000;
-/** Errors that may come of the daemon's own environment. After one, the client offers to replace it, and tries once more. */
-const CURABLE: ErrorCode[] = ['storage_failed', 'limit_exceeded', 'launch_failed'];
+/** Errors that the daemon's own environment can cause. After one, the client replaces an unfit daemon, and tries once more. */
+const ENVIRONMENT_ERRORS: ErrorCode[] = ['storage_failed', 'limit_exceeded', 'launch_failed'];
 
 interface Connection {
   channel: Channel;
-  /** Settles once the daemon has been asked whether it should be replaced, and any replacement has been tried. */
-  review?: Promise<Review> | undefined;
+  /** Settles once the daemon's release and fitness have been checked, and any replacement has been tried. */
+  daemonCheck?: Promise<DaemonCheck> | undefined;
 }
 
 interface Request {
   method: Method;
   params: Record<string, unknown>;
   signal: AbortSignal | undefined;
-  /** How long to wait for a daemon that this process may not start, if not the usual time. */
+  /** Overrides how long to wait for a daemon that this process may not start. */
   waitMs?: number;
 }
 
 /** Fills in what only the calling process knows. */
-function complete(home: Home, method: Method, params: Record<string, unknown>): Record<string, unknown> {
+function completeParams(home: Home, method: Method, params: Record<string, unknown>): Record<string, unknown> {
   const traits = traitsOf(method);
   const completed = { ...params };
-  // The id needs to be unique to its party, not secret.
+  // The id must be unique to this caller, but need not be secret.
   if (traits.effect === 'changes') completed.requestId ??= ulid(undefined, Math.random);
   if (isBlocking(traits, params)) completed.timeoutMs ??= traits.blocks?.defaultMs;
   if (traits.isReport) {
     completed.hint = ownHint(home);
-    // The daemon keeps the start of a text that is too long, if the request fits a frame.
+    // Cut an oversized summary so that the request fits a frame. The daemon still refuses it, but keeps its start.
     if (typeof params.summary === 'string') completed.summary = params.summary.slice(0, LIMITS.textBytes + 1);
   }
   if (
@@ -82,7 +82,7 @@ function complete(home: Home, method: Method, params: Record<string, unknown>): 
   return completed;
 }
 
-/** A connection to a home's daemon. The daemon takes every call for a call of this process. */
+/** A connection to a home's daemon. The daemon attributes every call to this process. */
 export class Client {
   readonly #home: Home;
   readonly #mayStart: boolean;
@@ -90,10 +90,10 @@ export class Client {
   #connection: Connection | undefined;
   #opening: Promise<void> | undefined;
   #isClosed = false;
-  /** This process has just tried to replace the daemon, so the next connection skips its review. */
+  /** Set after this process has tried to replace the daemon, so that the next connection skips the check. */
   #hasReplacedDaemon = false;
 
-  /** It connects with its first call. */
+  /** The client connects at its first call. */
   constructor(options: ConnectOptions) {
     this.#home = resolveHome(options.home);
     this.#mayStart = options.start ?? true;
@@ -107,7 +107,7 @@ export class Client {
 
   /** If the daemon restarts meanwhile, the call is sent again with the same request id, and takes effect once. */
   async call<M extends Method>(method: M, ...[params, options]: Arguments<M>): Promise<Result<M>> {
-    const request = { method, params: complete(this.#home, method, params ?? {}), signal: options?.signal };
+    const request = { method, params: completeParams(this.#home, method, params ?? {}), signal: options?.signal };
     const result = traitsOf(method).isReport
       ? await deliverReport(this.#home, request.params, options?.patienceMs ?? DEFAULTS.deliveryMs, (waitMs) =>
           this.#sendToFitDaemon({ ...request, waitMs }),
@@ -117,7 +117,7 @@ export class Client {
     return result as Result<M>;
   }
 
-  /** A run's events, without end. The cursor passes an event only when the loop asks for the next one, so a crash skips none. */
+  /** Yields a run's events for ever. An event is acknowledged only when the loop asks for the next one, so a crash skips none. */
   async *events({ run, after, signal }: EventOptions = {}): AsyncGenerator<Event, void, void> {
     for (let [runId, place] = [run, after]; ; ) {
       const page = await this.call('wait', { run: runId, after: place }, { signal });
@@ -135,12 +135,12 @@ export class Client {
     this.#connection?.channel.close();
   }
 
-  #reconnect(reach: Omit<Reach, 'mayStart'>): Promise<void> {
+  #reconnect(reach: Omit<ReachOptions, 'mayStart'>): Promise<void> {
     this.#opening ??= reachDaemon(this.#home, { ...reach, mayStart: this.#mayStart })
       .then((socket) => {
-        const review = this.#hasReplacedDaemon ? Promise.resolve({ hasTried: false }) : undefined;
+        const daemonCheck = this.#hasReplacedDaemon ? Promise.resolve({ triedReplacing: false }) : undefined;
         // An idle client does not keep its process alive. While a call is in flight, the watchdog's timer does.
-        this.#connection = { channel: new Channel(socket.unref(), socket), review };
+        this.#connection = { channel: new Channel(socket.unref(), socket), daemonCheck };
         this.#hasReplacedDaemon = false;
         if (this.#isClosed) this.close();
       })
@@ -151,13 +151,13 @@ export class Client {
   }
 
   /** Asks the daemon for its release and its fitness, and replaces it if this process would start a better one. */
-  async #review({ channel }: Connection, urgent: boolean, timeoutMs?: number): Promise<Review> {
+  async #checkDaemon({ channel }: Connection, urgent: boolean, timeoutMs?: number): Promise<DaemonCheck> {
     const asking = channel.request('daemon_status', { urgent }).catch(() => null) as Promise<Result<'daemon_status'> | null>;
     const status = await whileAlive(channel, asking, timeoutMs);
-    const review = status ? await reviewDaemon(this.#home, channel, status, this.#mayStart) : { hasTried: false };
-    // The connection that follows an upgrade is reviewed, because an older command may have started its daemon.
-    this.#hasReplacedDaemon ||= review.hasTried && status?.version === VERSION;
-    return review;
+    const daemonCheck = status ? await checkDaemon(this.#home, channel, status, this.#mayStart) : { triedReplacing: false };
+    // After an upgrade, check the next connection too, because an older command may have started the new daemon.
+    this.#hasReplacedDaemon ||= daemonCheck.triedReplacing && status?.version === VERSION;
+    return daemonCheck;
   }
 
   async #sendToFitDaemon(request: Request): Promise<unknown> {
@@ -165,9 +165,9 @@ export class Client {
       return await this.#send(request);
     } catch (error) {
       const connection = this.#connection;
-      const isCurable =
-        error instanceof SaidsoError && CURABLE.includes(error.code) && this.#mayStart && connection !== undefined;
-      if (!isCurable || !(await this.#review(connection, true).catch(() => undefined))?.hasTried) throw error;
+      const mayBeUnfit =
+        error instanceof SaidsoError && ENVIRONMENT_ERRORS.includes(error.code) && this.#mayStart && connection !== undefined;
+      if (!mayBeUnfit || !(await this.#checkDaemon(connection, true).catch(() => undefined))?.triedReplacing) throw error;
       return this.#send(request);
     }
   }
@@ -176,11 +176,11 @@ export class Client {
     const { skipsReview, needsTask, effect } = traitsOf(method);
     const needsThisRelease = effect === 'changes' && !needsTask;
     if (!skipsReview && (this.#mayStart || needsThisRelease)) {
-      connection.review ??= this.#review(connection, false, timeoutMs).catch((error) => {
-        connection.review = undefined;
+      connection.daemonCheck ??= this.#checkDaemon(connection, false, timeoutMs).catch((error) => {
+        connection.daemonCheck = undefined;
         throw error;
       });
-      const { mismatch } = await connection.review;
+      const { mismatch } = await connection.daemonCheck;
       if (mismatch && needsThisRelease) throw mismatch;
     }
     return whileAlive(connection.channel, connection.channel.request(method, params, signal), timeoutMs);
@@ -193,7 +193,7 @@ export class Client {
         throw new SaidsoError('cancelled', 'The call was cancelled, or its client closed.', 'Call again if you still want it.');
       const timeoutMs = typeof params.timeoutMs === 'number' ? params.timeoutMs : undefined;
       if (!this.#connection?.channel.isOpen) {
-        // A call that lost its daemon outwaits a restart, within its own timeout.
+        // A call that lost its connection waits for a restart of the daemon, within the call's own timeout.
         const outageMs = losses > 0 && this.#mayStart ? Math.min(timeoutMs ?? DEFAULTS.deliveryMs, DEFAULTS.deliveryMs) : 0;
         const waitMs = Math.max(request.waitMs ?? outageMs, this.#mayStart || losses > 0 ? HANDOVER_MS : 0);
         await this.#reconnect({ waitMs, needsTask: traitsOf(method).needsTask ?? false });
@@ -201,7 +201,8 @@ export class Client {
       const connection = this.#connection as Connection;
       const sentAt = Date.now();
       try {
-        // A report's timeout is for its check, so the watchdog ignores it, and notices a stalled daemon in the usual time.
+        // A report's timeout covers its check. The watchdog ignores that timeout, so it notices a stalled daemon in the usual
+        // time.
         return await this.#exchange(connection, request, traitsOf(method).isReport ? undefined : timeoutMs);
       } catch (error) {
         if (!(error instanceof ChannelLost)) throw error;

@@ -1,4 +1,4 @@
-// Calls that are about the daemon itself.
+// Inspects, stops, restarts and upgrades the daemon.
 
 import { quote, saidso } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
@@ -14,7 +14,7 @@ import { dialDaemon, obstacleToStarting } from './reach.ts';
 import { startDaemon } from './starting.ts';
 import { whileAlive } from './watchdog.ts';
 
-/** Null when no daemon runs, or it goes away before it answers. It starts none. */
+/** Null if no daemon runs, or the daemon exits before it answers. Never starts a daemon. */
 async function withDaemon<T>(home: Home, use: (channel: Channel) => Promise<T>, timeoutMs?: number): Promise<T | null> {
   const socket = await dialDaemon(home);
   if (!socket) return null;
@@ -33,7 +33,7 @@ export function describeDaemon(home: Home): Promise<Result<'daemon_status'> | nu
   return withDaemon(home, (channel) => channel.request('daemon_status', {}) as Promise<Result<'daemon_status'>>, 1000);
 }
 
-/** Resolves to the daemon's pid once it has gone: only its exit closes the connection. */
+/** Resolves to the daemon's pid once the daemon has exited. Only its exit closes the connection. */
 export function stopDaemon(home: Home): Promise<number | null> {
   return withDaemon(home, async (channel) => {
     const { pid } = (await channel.request('daemon_stop', {})) as Result<'daemon_stop'>;
@@ -42,23 +42,23 @@ export function stopDaemon(home: Home): Promise<number | null> {
   });
 }
 
-/** Puts a daemon of this release, in this process's environment, in the place of any that runs. */
+/** Replaces any running daemon with one of this release, in this process's environment. */
 export async function restartDaemon(home: Home): Promise<void> {
   const obstacle = obstacleToStarting(home);
   if (obstacle) throw obstacle;
   if (await startDaemon(home, 'any')) return;
   throw new SaidsoError(
     'daemon_unavailable',
-    `The process that holds ${home.lock} did not make way.`,
+    `The process that holds ${home.lock} did not release that lock.`,
     `If it is stalled and has lost its socket, end it. To find it: fuser -v ${quote(home.lock)}`,
   );
 }
 
-function compareWithOurs({ version }: Result<'daemon_status'>): number {
+function compareWithOwnVersion({ version }: Result<'daemon_status'>): number {
   return version.localeCompare(VERSION, 'en', { numeric: true });
 }
 
-/** Only a coordinator or a person upgrades a daemon. A worker's own environment must not become that of all the others. */
+/** Only a coordinator or a person may upgrade a daemon, because the new daemon would inherit a worker's environment. */
 async function upgrade(home: Home, channel: Channel, pid: number): Promise<void> {
   const { role } = (await whileAlive(channel, channel.request('whoami', {}))) as Result<'whoami'>;
   const isWorker = role === 'worker' || role === 'intruder' || markedScript(home, process.env) !== undefined;
@@ -67,42 +67,45 @@ async function upgrade(home: Home, channel: Channel, pid: number): Promise<void>
   await startDaemon(home, pid, { isUpgrade: true });
 }
 
-export interface Review {
-  hasTried: boolean;
-  /** Set while the daemon is of an older release: the answer to any change that is not a worker's. */
+export interface DaemonCheck {
+  /** Whether this process has tried to replace the daemon. */
+  triedReplacing: boolean;
+  /** Set if the daemon is of an older release. Any call that changes state fails with this error, except for a worker's calls. */
   mismatch?: SaidsoError;
 }
 
-/** Replaces a daemon that is of an older release, or that says that this process would start a better one. */
-export async function reviewDaemon(
+/** Replaces the daemon if it is of an older release, or if it reports that this process would start a fitter one. */
+export async function checkDaemon(
   home: Home,
   channel: Channel,
   status: Result<'daemon_status'>,
   mayReplace: boolean,
-): Promise<Review> {
+): Promise<DaemonCheck> {
   // A newer daemon stays, because this release could not open its database.
-  if (compareWithOurs(status) >= 0) {
-    const hasTried = mayReplace && status.wantsSuccessor && compareWithOurs(status) === 0 && !isInOtherNamespace(home);
-    // If this fails, the daemon goes on taking reports, and says why it launches nothing.
-    if (hasTried) await startDaemon(home, status.pid).catch(() => {});
-    return { hasTried };
+  if (compareWithOwnVersion(status) >= 0) {
+    const triedReplacing =
+      mayReplace && status.wantsSuccessor && compareWithOwnVersion(status) === 0 && !isInOtherNamespace(home);
+    // If the replacement fails, the old daemon still takes reports, and explains why it launches nothing.
+    if (triedReplacing) await startDaemon(home, status.pid).catch(() => {});
+    return { triedReplacing };
   }
   const older = `The running daemon is ${status.version}, and this command is ${VERSION}, so nothing was changed.`;
-  if (!mayReplace) return { hasTried: false, mismatch: new SaidsoError('version_mismatch', older, saidso('daemon restart')) };
+  if (!mayReplace)
+    return { triedReplacing: false, mismatch: new SaidsoError('version_mismatch', older, saidso('daemon restart')) };
   try {
     await upgrade(home, channel, status.pid);
-    return { hasTried: true };
+    return { triedReplacing: true };
   } catch (error) {
     if (!(error instanceof SaidsoError)) throw error;
-    return { hasTried: false, mismatch: error.reworded(`${older} ${error.message}`) };
+    return { triedReplacing: false, mismatch: error.reworded(`${older} ${error.message}`) };
   }
 }
 
-/** For a relay, which cannot work through an older daemon and must have one that is fit to launch. */
-export async function renewDaemon(home: Home): Promise<void> {
+/** Replaces an older or unfit daemon. A relay needs a daemon of this release that can launch workers. */
+export async function replaceDaemonIfNeeded(home: Home): Promise<void> {
   await withDaemon(
     home,
-    async (channel) => reviewDaemon(home, channel, (await channel.request('daemon_status', {})) as Result<'daemon_status'>, true),
+    async (channel) => checkDaemon(home, channel, (await channel.request('daemon_status', {})) as Result<'daemon_status'>, true),
     LONGEST_TIMER_MS,
   );
 }

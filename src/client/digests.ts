@@ -7,19 +7,19 @@ import type { Dispatch } from '../../protocol/objects.ts';
 
 type Show = (id: string, short: boolean) => Promise<unknown>;
 
-const REMEMBERED = 10_000;
+const MAX_CACHED_DIGESTS = 10_000;
 
 function digestOf(task: string): string {
   // Loaded on first use: a worker's command never needs it.
   return process.getBuiltinModule('node:crypto').hash('sha256', task);
 }
 
-/** Makes sure that a result is about the task that was dispatched. */
+/** Verifies by its digest that a result is about the task that was dispatched. */
 export class DigestCheck {
   readonly #byDispatch = new Map<string, string>();
   readonly #show: Show;
 
-  /** `show` fetches a dispatch that this client has not seen, and passes it through `check`. */
+  /** `show` fetches a dispatch that this client has not seen, and must pass the result through `check`. */
   constructor(show: Show) {
     this.#show = show;
   }
@@ -33,20 +33,20 @@ export class DigestCheck {
         this.#compare(event.dispatch, event.taskDigest, this.#byDispatch.get(event.dispatch));
       }
     } else if (method === 'status') {
-      for (const dispatch of (result as Result<'status'>).dispatches) if (dispatch.report) this.#learn(dispatch);
+      for (const dispatch of (result as Result<'status'>).dispatches) if (dispatch.report) this.#remember(dispatch);
     } else if (traitsOf(method).mcp === 'coordinators') {
       const { dispatch } = result as { dispatch?: Dispatch | null };
-      if (dispatch) this.#learn(dispatch, (params as { task?: string }).task);
+      if (dispatch) this.#remember(dispatch, (params as { task?: string }).task);
     }
   }
 
-  #learn({ id, task, taskDigest, abridged }: Dispatch, sentTask?: string): void {
+  #remember({ id, task, taskDigest, abridged }: Dispatch, sentTask?: string): void {
     const known = this.#byDispatch.get(id);
     const expected = known ?? digestOf(sentTask ?? task);
     const mayBeCut = abridged && task.length === LIMITS.shortTextCharacters + 1 && known === undefined && sentTask === undefined;
     if (mayBeCut && expected !== taskDigest) return;
     this.#compare(id, taskDigest, expected);
-    if (this.#byDispatch.size >= REMEMBERED) this.#byDispatch.delete(this.#byDispatch.keys().next().value as string);
+    if (this.#byDispatch.size >= MAX_CACHED_DIGESTS) this.#byDispatch.delete(this.#byDispatch.keys().next().value as string);
     this.#byDispatch.set(id, expected);
   }
 
@@ -54,7 +54,7 @@ export class DigestCheck {
     if (digest === expected) return;
     throw new SaidsoError(
       'dispatch_mismatch',
-      `What came back for dispatch ${id} is about another task than was dispatched.`,
+      `The result for dispatch ${id} is about another task than was dispatched.`,
       saidso('log'),
     );
   }

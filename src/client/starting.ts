@@ -5,7 +5,7 @@ import type { Home } from '../home/paths.ts';
 import { ownProgram, removedPart } from '../home/programs.ts';
 
 // Longer than it takes to replace a stuck daemon, and to check a large database.
-const PATIENCE_MS = 60_000;
+const START_TIMEOUT_MS = 60_000;
 
 function notStarted(why: string): SaidsoError {
   return new SaidsoError('daemon_unavailable', `The daemon did not start: ${why}`, [
@@ -15,8 +15,8 @@ function notStarted(why: string): SaidsoError {
 }
 
 /**
- * Resolves to whether the new daemon serves. It does not if another holds the home, or it was killed.
- * `predecessor` is the daemon that it is to replace.
+ * Resolves to true once the new daemon serves, and to false if another daemon holds the home or the new one was killed.
+ * `predecessor` is the pid of the daemon to replace.
  */
 export function startDaemon(home: Home, predecessor?: number | 'any', { isUpgrade = false } = {}): Promise<boolean> {
   const { spawn } = process.getBuiltinModule('node:child_process');
@@ -28,9 +28,9 @@ export function startDaemon(home: Home, predecessor?: number | 'any', { isUpgrad
     ...(predecessor ? ['--replace', String(predecessor)] : []),
     ...(isUpgrade ? ['--upgrade'] : []),
   ];
-  // The daemon outlives this command, so it takes neither its terminal nor its Node flags.
+  // The daemon outlives this command, so it must not inherit the command's pane, worker mark or Node flags.
   const { NODE_OPTIONS: _options, TMUX: _tmux, TMUX_PANE: _pane, SAIDSO_WORKER: _worker, ...env } = process.env;
-  // The shell leaves at once, which takes the daemon out of this command's tree unless a subreaper catches it.
+  // The shell exits at once, which moves the daemon out of this command's process tree, unless a subreaper inherits it.
   const child = spawn('/bin/sh', ['-c', '"$@" &', 'sh', ...saidso, 'serve', '--json', '--home', home.directory, ...flags], {
     detached: true,
     cwd: '/',
@@ -40,7 +40,7 @@ export function startDaemon(home: Home, predecessor?: number | 'any', { isUpgrad
   const printed = { stdout: '', stderr: '' };
   let timer: NodeJS.Timeout | undefined;
   return new Promise<boolean>((resolve, reject) => {
-    timer = setTimeout(() => reject(notStarted(`it said nothing for ${PATIENCE_MS / 1000} s.`)), PATIENCE_MS);
+    timer = setTimeout(() => reject(notStarted(`it said nothing for ${START_TIMEOUT_MS / 1000} s.`)), START_TIMEOUT_MS);
     child.stderr.on('data', (chunk) => (printed.stderr += chunk));
     child.stdout.on('data', (chunk) => {
       printed.stdout += chunk;
@@ -51,8 +51,8 @@ export function startDaemon(home: Home, predecessor?: number | 'any', { isUpgrad
     });
     child.on('error', (error) => reject(notStarted(error.message)));
     child.on('close', () => {
-      const lastWords = /^\w*Error.*/m.exec(printed.stderr)?.[0] ?? printed.stderr.trim().slice(0, 300);
-      if (lastWords) reject(notStarted(lastWords));
+      const failure = /^\w*Error.*/m.exec(printed.stderr)?.[0] ?? printed.stderr.trim().slice(0, 300);
+      if (failure) reject(notStarted(failure));
       else resolve(false);
     });
   }).finally(() => {

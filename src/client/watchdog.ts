@@ -1,4 +1,4 @@
-// A daemon that is suspended or stuck still takes connections, and would keep its callers for ever.
+// A suspended or stuck daemon still accepts connections, and would block its callers for ever.
 import { saidso } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { LONGEST_TIMER_MS } from '../../protocol/limits.ts';
@@ -17,21 +17,21 @@ function stalled(): SaidsoError {
   );
 }
 
-/** Waits for a reply for as long as the daemon shows life. `timeoutMs` is how long the request itself may block. */
+/** Waits for a reply as long as the daemon answers pings. `timeoutMs` is how long the request itself may block. */
 export function whileAlive<T>(channel: Channel, reply: Promise<T>, timeoutMs?: number): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   let isOver = false;
   return new Promise<T>((resolve, reject) => {
     const probe = (): void => {
       const heard = channel.bytesHeard;
-      // No daemon knows this method, but its error reply shows that it is alive.
+      // The daemon has no such method, but its error reply shows that it is alive.
       channel.request('$/ping', {}).catch(() => {});
-      const judge = (): void => {
+      const checkAnswered = (): void => {
         if (channel.bytesHeard === heard) reject(stalled());
         else if (!isOver) timer = setTimeout(probe, PROBE_EVERY_MS);
       };
-      // If it was this process that was suspended, the answer is read before the immediate runs.
-      timer = setTimeout(() => setImmediate(judge), timeoutMs === undefined ? ANSWER_MS : ANSWER_PAST_TIMEOUT_MS);
+      // If this process was the one suspended, setImmediate lets it read a waiting answer before the check.
+      timer = setTimeout(() => setImmediate(checkAnswered), timeoutMs === undefined ? ANSWER_MS : ANSWER_PAST_TIMEOUT_MS);
     };
     timer = setTimeout(probe, timeoutMs === undefined ? FIRST_PROBE_MS : Math.min(timeoutMs + 100, LONGEST_TIMER_MS));
     reply.then(resolve, reject);

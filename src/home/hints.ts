@@ -1,11 +1,11 @@
-// What a report says about where it came from. It proves nothing, and only chooses the dispatch on which a refusal is listed.
+// A hint is a report's own claim about where it came from. It proves nothing, and only chooses the dispatch that lists a refusal.
 import { readFileSync, readlinkSync } from 'node:fs';
 import type { Hint } from '../../protocol/undelivered.ts';
 import type { Environment, Home } from './paths.ts';
 
-const ANCESTORS = 16;
+const MAX_ANCESTORS = 16;
 
-/** The value of SAIDSO_WORKER. It names the home too, because a worker may run saidso with other homes. */
+/** The value of SAIDSO_WORKER. It includes the home, because a worker may run saidso with other homes. */
 export function workerMark(home: Home, workerId: string): string {
   return `${workerId}:${home.directory}`;
 }
@@ -20,13 +20,13 @@ export function hintFromEnvironment(home: Home, env: Environment): Hint {
   return { worker: markedWorker(home, env), ...(env.TMUX_PANE && serverPid > 0 && { pane: env.TMUX_PANE, serverPid }) };
 }
 
-/** Adds this process's ancestors, because it may have exited by the time that the daemon reads its report. */
+/** This process's hint. It lists the ancestors, because this process may exit before the daemon reads the report. */
 export function ownHint(home: Home): Hint {
   const hint = { ...hintFromEnvironment(home, process.env), pids: [process.pid, process.ppid], pidNamespace: 'none' };
   if (process.platform !== 'linux') return hint;
   try {
     hint.pidNamespace = readlinkSync('/proc/self/ns/pid');
-    for (let pid = process.ppid; pid > 1 && hint.pids.length < ANCESTORS; hint.pids.push(pid)) {
+    for (let pid = process.ppid; pid > 1 && hint.pids.length < MAX_ANCESTORS; hint.pids.push(pid)) {
       const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
       pid = Number(stat.slice(stat.lastIndexOf(') ')).split(' ', 3)[2]);
     }
@@ -36,7 +36,7 @@ export function ownHint(home: Home): Hint {
   return hint;
 }
 
-/** The id of the check or set-up that these variables come from. */
+/** The id of the check or set-up that this environment was inherited from. */
 export function markedScript(home: Home, { SAIDSO_JOB }: Environment): string | undefined {
   return markedWorker(home, { SAIDSO_WORKER: SAIDSO_JOB });
 }

@@ -3,7 +3,7 @@ import { type Advice, saidso } from '../../protocol/commands.ts';
 import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 import type { Home } from './paths.ts';
 
-/** Where the home was last served. Its pins mean nothing anywhere else. */
+/** Where the home's daemon last ran. The stored pins are valid only there. */
 export interface HostRecord {
   machine: string;
   boot: string;
@@ -31,22 +31,25 @@ export function otherNamespace(home: Home): SaidsoError {
   );
 }
 
-/** The machine's own PID namespace has this number on every Linux, and lasts as long as the boot. */
+/** The initial PID namespace has this id on every Linux, and lasts until a reboot. */
 export const FIRST_PID_NAMESPACE = 'pid:[4026531836]';
 
-/** No namespace can see its parent or a sibling. So a daemon in a container leaves a process there that holds the witness open. */
+/**
+ * A PID namespace cannot see its parent or siblings. So a daemon in a container leaves a process there that holds the named pipe
+ * `home.witness` open for reading. The namespace is alive while that pipe has a reader.
+ */
 export function isRecordedNamespaceAlive(home: Home, { pidNamespace }: HostRecord): boolean {
   if (pidNamespace === FIRST_PID_NAMESPACE) return true;
   try {
     closeSync(openSync(home.witness, constants.O_WRONLY | constants.O_NONBLOCK));
     return true;
   } catch (error) {
-    // Only a pipe with no reader is proof.
+    // Only ENXIO, for a pipe with no reader, proves that the namespace has ended.
     return systemCode(error) !== 'ENXIO';
   }
 }
 
-/** Whether the home is served from another PID namespace that still lives. If so, this process must start no daemon. */
+/** Whether the home belongs to another live PID namespace. A daemon started here would then take every worker for dead. */
 export function isInOtherNamespace(home: Home): boolean {
   const record = readHostRecord(home);
   if (!record || process.platform !== 'linux') return false;
@@ -54,7 +57,7 @@ export function isInOtherNamespace(home: Home): boolean {
     const isSameBoot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim() === record.boot;
     return isSameBoot && readlinkSync('/proc/self/ns/pid') !== record.pidNamespace && isRecordedNamespaceAlive(home, record);
   } catch {
-    // No /proc of its own: this is not where the daemon was.
+    // Without a readable /proc, this cannot be where the daemon ran.
     return true;
   }
 }

@@ -1,5 +1,6 @@
-// Hooks and workers run saidso through a script. Node's own path goes with its next upgrade, and the `node` on a
-// worker's PATH may be a project's shim for another version.
+// Hooks and workers run saidso through a launcher script. Node's own path may change at its next upgrade, and the `node` on a
+// worker's PATH may be a project's shim for another version. The script tries the Node and the installation that wrote it, then
+// the symlinks on the PATH that led to them, then any others.
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { quote } from '../../protocol/commands.ts';
 import { replaceFile } from './files.ts';
@@ -8,16 +9,16 @@ import { findPrograms, ownProgram } from './programs.ts';
 
 const MARK = '# Written by saidso, which keeps it up to date.';
 
-/** The links on the PATH that lead to a file. They outlast an upgrade that moves it. */
+/** The entries on the PATH that resolve to `file`. Such symlinks survive an upgrade that moves the file. */
 function linksTo(file: string, name: string, env: Environment): string[] {
   return findPrograms(name, env.PATH, '/').filter((link) => realpathSync.native(link) === realpathSync.native(file));
 }
 
-function words(list: string[]): string {
+function shellWords(list: string[]): string {
   return [...new Set(list)].map(quote).join(' ');
 }
 
-/** `preferred` is another launcher, which is used for as long as it exists. */
+/** `preferred` is another launcher, which this script defers to whenever that file exists. */
 export function launcherText(env: Environment, preferred?: string): string {
   const [node, ...flags] = ownProgram('saidso');
   const script = flags.pop() as string;
@@ -26,11 +27,11 @@ ${MARK}
 ${preferred ? `[ ! -f ${quote(preferred)} ] || . ${quote(preferred)}\n` : ''}run_with() {
   node=$1
   shift
-  for script in ${words([...linksTo(script, 'saidso', env), script])}; do
+  for script in ${shellWords([...linksTo(script, 'saidso', env), script])}; do
     [ -x "$node" ] && [ -f "$script" ] && exec ${['"$node"', ...flags.map(quote)].join(' ')} "$script" "$@"
   done
 }
-for each in ${words([node, ...linksTo(node, 'node', env)])}; do run_with "$each" "$@"; done
+for each in ${shellWords([node, ...linksTo(node, 'node', env)])}; do run_with "$each" "$@"; done
 run_with "$(command -v node)" "$@"
 
 # This installation is gone. Take another, but no other home's copy of this script.

@@ -5,25 +5,28 @@ import type { Home } from './paths.ts';
 
 const CHOOSE_ANOTHER = 'Choose another folder with --home or SAIDSO_HOME.';
 
-const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS'];
+const STORAGE_ERRORS = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS'];
 
-/** Whether a system call failed for want of a usable home. A failed write names no path. */
+/** Whether a system call failed because the home is unusable. A failed write has no path, so its error code decides. */
 export function isHomeFailure(home: Home, error: unknown): boolean {
   const path = (error as NodeJS.ErrnoException | null)?.path;
-  return NO_ROOM.includes(systemCode(error)) || (path?.startsWith(`${home.directory}/`) ?? false);
+  return STORAGE_ERRORS.includes(systemCode(error)) || (path?.startsWith(`${home.directory}/`) ?? false);
 }
 
 export function homeFailure(home: Home, error: unknown): SaidsoError {
   const message = `The home ${home.directory} cannot be used: ${messageOf(error)}.`;
   if (['EACCES', 'EPERM'].includes(systemCode(error)))
     return new SaidsoError('denied', message, `Fix its permissions. ${CHOOSE_ANOTHER}`);
-  if (NO_ROOM.includes(systemCode(error))) {
+  if (STORAGE_ERRORS.includes(systemCode(error))) {
     return new SaidsoError('storage_failed', message, 'Free some space or make it writable, then run the command again.');
   }
   return new SaidsoError('home_unusable', message, CHOOSE_ANOTHER);
 }
 
-/** Whoever can write to the home can put a socket there, and be sent tasks and environments. A missing home passes. */
+/**
+ * Throws unless only this user can write to the home. Any other writer could put a socket there, and receive tasks and
+ * environments. A missing home passes.
+ */
 export function checkOwnership(home: Home): void {
   let stats: Stats | undefined;
   try {

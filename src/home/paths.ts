@@ -5,7 +5,7 @@ import { SaidsoError, systemCode } from '../../protocol/errors.ts';
 export interface Home {
   directory: string;
   socket: string;
-  /** For the daemon's self-test. Its path is no longer than that of `socket`, so it fits the same limit. */
+  /** For the daemon's self-test. This path is no longer than `socket`, so it fits the same limit. */
   testSocket: string;
   lock: string;
   database: string;
@@ -16,7 +16,7 @@ export interface Home {
   tickets: string;
   /** The notes of the shells that keep herdr's panes open. */
   holders: string;
-  /** Runs saidso, wherever Node and the package are today. */
+  /** The script that runs saidso, even after Node or the package has moved. */
   launcher: string;
   /** The saved environments of tasks and links. */
   environments: string;
@@ -25,13 +25,13 @@ export interface Home {
   ignored: string;
   /** The copies of repositories that other hosts have sent, in a folder for each link. */
   repositories: string;
-  /** For git's temporary files. Each daemon empties it as it starts. */
+  /** For git's temporary files. Each daemon empties this folder at its start. */
   scratch: string;
   /** A named pipe that stays open while the PID namespace in `hostRecord` lives. */
   witness: string;
 }
 
-// Node cuts a longer path without a word, and would then listen somewhere else.
+// Node silently truncates a longer path, and would then listen somewhere else.
 const SOCKET_PATH_BYTES = process.platform === 'darwin' ? 103 : 107;
 
 export type Environment = Record<string, string | undefined>;
@@ -40,7 +40,7 @@ export function userHome(env: Environment = process.env): string {
   return env.HOME || process.getBuiltinModule('node:os').homedir();
 }
 
-/** A tilde in a config file, on a screen or after `--home=` meets no shell that would expand it. */
+/** Expands a leading ~, which no shell does in a config file, on a screen or after `--home=`. */
 export function expandTilde(path: string, env?: Environment): string {
   return path.replace(/^~(?=\/|$)/, () => userHome(env));
 }
@@ -49,7 +49,7 @@ export function defaultHomeDirectory(env?: Environment): string {
   return join(userHome(env), '.saidso');
 }
 
-/** The value for `--home` that a command needs to reach this home from an environment, if it needs one. */
+/** The `--home` value that a command with this environment needs to reach this home. Undefined if it needs none. */
 export function homeToName({ directory }: Home, env: Environment): string | undefined {
   return resolve('/', expandTilde(env.SAIDSO_HOME || defaultHomeDirectory(env), env)) === directory ? undefined : directory;
 }
@@ -62,7 +62,7 @@ export function absolutePath(path: string): string {
   }
 }
 
-/** What to say if an error comes of a working directory that was deleted. */
+/** The error to show if `error` was caused by a deleted working directory. */
 export function lostDirectory(error: unknown): SaidsoError | undefined {
   if ((error as NodeJS.ErrnoException | null)?.syscall !== 'uv_cwd') return undefined;
   const message = `The working directory no longer exists (${systemCode(error)}), so a relative path means nothing.`;
@@ -78,7 +78,7 @@ export function resolveHome(given?: string): Home {
     );
   }
   const chosen = given ?? (process.env.SAIDSO_HOME || defaultHomeDirectory());
-  // Each would quietly become a second home, whose daemon knows none of the workers.
+  // Such a path would silently become a second home, whose daemon knows none of the workers.
   if (chosen.trim() === '' || /[\r\n\0\ufffd]/.test(chosen)) {
     const message = `The home ${JSON.stringify(chosen)} is blank, or holds a line end or bytes that are not UTF-8.`;
     throw new SaidsoError('home_unusable', message, 'Check --home and SAIDSO_HOME; a file with CRLF line ends may have set it.');
@@ -115,7 +115,7 @@ export function resolveHome(given?: string): Home {
   };
 }
 
-/** Null for a path that is not absolute, or leads nowhere. */
+/** Null if the path is relative, or cannot be resolved. */
 export function realPathOf(path: string | null): string | null {
   try {
     return path?.startsWith('/') ? realpathSync.native(path) : null;

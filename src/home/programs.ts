@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
-/** A daemon outlives an upgrade of its installation, and goes on starting these bundles by name. So no name here may change. */
+/** These names must never change: a running daemon starts the bundles by name, even after its installation is upgraded. */
 const SOURCES = {
   saidso: '../cli/main.ts',
   gate: '../process/latch.ts',
@@ -36,7 +36,7 @@ export function findProgram(program: string, path: string | undefined, cwd: stri
   return findPrograms(program, path, cwd)[0];
 }
 
-/** The first file of this installation, or of the Node that runs it, that has been removed since this process began. */
+/** The first required file of saidso or Node that has been removed since this process started. */
 export function removedPart(): string | undefined {
   return [...ownProgram('saidso'), ...ownProgram('gate')].find((word) => word.startsWith('/') && !existsSync(word));
 }
