@@ -15,12 +15,12 @@ export interface HookGroup {
 
 export type Hooks = Record<string, HookGroup[]>;
 
-/** An installed hook of ours, and its place in its file. */
+/** An installed saidso hook, and its position in the settings file. */
 export interface InstalledHook {
   event: string;
   group: number;
   at: number;
-  /** Empty for one that goes to the MCP server, whichever home that serves. */
+  /** Empty for a hook that calls the MCP server, whichever home that server uses. */
   command: string;
 }
 
@@ -32,7 +32,7 @@ export function hookGroup(command: string, timeout: number, matcher?: string): H
   return { ...(matcher && { matcher }), hooks: [{ type: 'command', command, timeout }] };
 }
 
-/** `fields` name the event's own fields, which the agent fills in. */
+/** `fields` maps inputs of the hook tool to fields of the event, which the agent fills in. */
 export function mcpHookGroup(agent: HookedAgent, fields: Record<string, string>, matcher?: string): HookGroup {
   const placeholders = Object.entries({
     event: 'hook_event_name',
@@ -69,19 +69,19 @@ function installedHooks(path: string): InstalledHook[] {
   );
 }
 
-/** The hooks that `setup` installed and that reach this home. With those of a launch, each would fire twice. */
-export function lastingHooks(path: string, { home }: Wiring): InstalledHook[] {
+/** The hooks that `setup` installed for this home. A launch must not add them again, or each would fire twice. */
+export function hooksFromSetup(path: string, { home }: Wiring): InstalledHook[] {
   try {
     const flag = ` --home ${quote(home.directory)} `;
     return installedHooks(path).filter(({ command }) => !command.includes(' --home ') || `${command} `.includes(flag));
   } catch {
-    // The agent will say what is wrong with its own file.
+    // The agent will report its own invalid file.
     return [];
   }
 }
 
-/** The hooks that `setup` has not installed, or that the user has taken out since. */
-export function hooksBeyond(installed: InstalledHook[], hooks: Hooks): Hooks {
+/** The members of `hooks` that `setup` has not installed, or that the user has since removed. */
+export function missingHooks(installed: InstalledHook[], hooks: Hooks): Hooks {
   const verbOf = (command: string): string => OUR_HOOK.exec(command)?.[3] ?? 'hook';
   const isNew = (event: string, { hooks: [handler] }: HookGroup): boolean =>
     !installed.some(

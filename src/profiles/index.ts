@@ -8,10 +8,10 @@ import { pi } from './pi/profile.ts';
 import type { Profile } from './profile.ts';
 import { isAtLeast, versionOf } from './version.ts';
 
-/** The daemon expands these at a launch, on the worker's own host, and `setup` installs them. */
+/** The daemon uses a profile to launch an agent, on the worker's own host. `setup` uses it to configure the agent permanently. */
 export const PROFILES: Record<AgentName, Profile> = { claude, codex, gemini, opencode, pi };
 
-/** An agent whose version cannot be told gets commands, which every version runs. */
+/** False if the agent's version is unknown, because every version supports command hooks. */
 export async function takesHooksByMcp(agent: AgentName, env: Environment, cwd: string): Promise<boolean> {
   const { mcpHooks } = PROFILES[agent];
   if (!mcpHooks || env.SAIDSO_HOOKS === 'command') return false;

@@ -1,21 +1,21 @@
-// How an agent's usage is read from the files that it writes. Those are private formats, so every field may be missing.
+// Reads an agent's token usage from the files that the agent writes. The formats are private, so any field may be missing.
 import type { Usage } from '../../protocol/usage.ts';
 
-/** What one line says. */
+/** The facts in one line of an agent's file. */
 export interface Reading {
-  /** When it was written, in milliseconds since 1970. */
+  /** When the line was written, in milliseconds since 1970. */
   at?: number | undefined;
   /** One request, or a running total. A later line with the same id replaces it. */
   used?: Usage & { id: string };
   /** The provider has refused a request, because the account has reached its usage limit. */
   isLimited?: boolean;
-  /** When that limit resets, in milliseconds since 1970. It may come on an earlier line than the refusal. */
+  /** When the usage limit resets, in milliseconds since 1970. This may come on an earlier line than the refusal. */
   resetsAt?: number | undefined;
 }
 
 /** What the daemon knows of a worker's files. */
 export interface SessionFiles {
-  /** As the agent's hooks have named it. */
+  /** The transcript's path, as the agent's hooks have reported it. */
   transcript: string | null;
   /** The output of a headless agent. */
   log: string | null;
@@ -26,15 +26,15 @@ export interface Meter {
   needsLog?: true;
   /** The files of JSON lines to read. They need not exist yet. */
   files(known: SessionFiles): string[];
-  /** A line that holds none of these is not parsed. */
+  /** Only lines that contain one of these strings are parsed. */
   marks: string[];
-  /** It may throw on a line of another shape, which is then skipped. */
+  /** May throw on an unexpected line, which is then skipped. */
   read(line: never): Reading | undefined;
   /** The causes of an idle turn, as hooks name them, that mean a usage limit. */
   limitCauses?: string[];
 }
 
-/** Zero for anything that is no count. */
+/** Zero for anything that is not a plausible count. */
 export function tokens(value: unknown): number {
   return Number.isSafeInteger(value) && (value as number) > 0 && (value as number) < 2 ** 40 ? (value as number) : 0;
 }

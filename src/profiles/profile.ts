@@ -8,7 +8,7 @@ import type { Stream } from './stream.ts';
 export interface Wiring {
   home: Home;
   env: Environment;
-  /** The command that runs saidso, by full paths: agents trim the environment of what they run. */
+  /** The command that runs saidso, with absolute paths, because agents trim the environment of the programs that they run. */
   saidso: string[];
   /** Whether the coordinator's tools are offered too. */
   coordinator: boolean;
@@ -20,27 +20,27 @@ export interface AgentLaunch extends Wiring {
   cwd: string;
   prompt: string;
   headless: boolean;
-  /** The user's own, passed through. */
+  /** The user's arguments for the agent. */
   args: string[];
-  /** A fresh id, for an agent that takes one. */
+  /** A new session id, for an agent that accepts one. */
   session: string;
-  /** An earlier session to go on with, in place of that. */
+  /** An earlier session to resume, instead of `session`. */
   resume?: string | undefined;
   /** If `cwd` is in a worktree: the same folder in the user's checkout. */
   origin?: string | undefined;
   model?: string | undefined;
-  /** The shell line of its task's check. */
+  /** The shell command of the task's check. */
   check?: string | undefined;
 }
 
-/** What decides which settings an agent reads. */
-export type Circumstances = Pick<AgentLaunch, 'args' | 'env' | 'cwd' | 'origin'>;
+/** The parts of a launch that decide which settings the agent reads. */
+export type SettingsContext = Pick<AgentLaunch, 'args' | 'env' | 'cwd' | 'origin'>;
 
 /** Settings for one TOML table. */
 export interface TomlAddition {
   table: string;
   entries: Record<string, unknown>;
-  /** The table is ours alone, and goes whole. */
+  /** Whether saidso owns the whole table. If so, an undo removes the whole table. */
   isOurs: boolean;
 }
 
@@ -56,20 +56,20 @@ export interface Setup {
 
 export interface Profile {
   title: string;
-  /** For an agent that can send a hook to an MCP server: its npm package, and its first version that can. */
+  /** For an agent that can send hooks to an MCP server: its npm package, and the first version that can. */
   mcpHooks?: { npmPackage: string; since: string };
   launch(launch: AgentLaunch): Promise<{ args: string[]; env?: Environment; session?: string | undefined }>;
-  /** The user's arguments without those that choose a session: at a restart, that is saidso's choice. */
+  /** Removes the arguments that choose a session, because saidso chooses the session at a restart. */
   withoutSession(args: string[]): string[];
   setup(wiring: Wiring): Setup;
-  /** Whether the agent would run its commands in a sandbox of its own. It changes nothing, and never throws. */
-  isSandboxed?(launch: Circumstances): boolean;
-  /** Absent if its usage cannot be read. */
+  /** Whether the agent would run its commands in its own sandbox. True if its settings are unreadable. Never writes or throws. */
+  isSandboxed?(launch: SettingsContext): boolean;
+  /** Absent if the agent's usage cannot be read. */
   meter?: Meter;
   stream: Stream;
 }
 
-/** For a launch. `saidso setup` has a launcher of its own. */
+/** The wiring for a launch. `saidso setup` uses a separate launcher, in the agent's folder. */
 export function wiringFor(home: Home, env: Environment, coordinator: boolean): Wiring {
   return { home, env, coordinator, saidso: [home.launcher] };
 }
@@ -86,7 +86,7 @@ export function shellCommand(wiring: Wiring, ...words: string[]): string {
 
 export function mcpServer(wiring: Wiring): { command: string; args: string[] } {
   const [command = '', ...args] = saidsoCommand(wiring, 'mcp', '--compact', ...(wiring.coordinator ? ['--coordinator'] : []));
-  // An agent that passes HOME on to its servers may not pass the one that saidso had.
+  // Always pass --home, because the agent may give its MCP servers another HOME than saidso had.
   return { command, args: args.includes('--home') ? args : [...args, '--home', wiring.home.directory] };
 }
 
@@ -94,7 +94,7 @@ export function hasOption(args: string[], ...names: string[]): boolean {
   return args.some((arg) => names.includes(arg.split('=')[0] as string));
 }
 
-/** An option in `withValue` goes with the word after it, unless that is another option. */
+/** Removes options. An option in `withValue` takes the next word with it, unless that word is another option. */
 export function withoutOptions(args: string[], withValue: string[], switches: string[] = []): string[] {
   const isValue = (arg: string, at: number): boolean => withValue.includes(args[at - 1] ?? '') && !arg.startsWith('-');
   return args.filter((arg, at) => !hasOption([arg], ...withValue, ...switches) && !isValue(arg, at));
@@ -114,7 +114,7 @@ export function withModel({ args, model }: Pick<AgentLaunch, 'args' | 'model'>, 
   return model === undefined ? args : [...withoutOptions(args, ['--model', ...aliases]), '--model', model];
 }
 
-/** Whether a headless agent with these arguments prints the events that saidso asks for, and not a format of the user's. */
+/** Whether a headless agent with these arguments prints the events that saidso reads, and not a format that the user chose. */
 export function printsEvents({ formatOptions }: Stream, args: string[]): boolean {
   return !hasOption(args, ...formatOptions);
 }

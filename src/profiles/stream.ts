@@ -1,4 +1,4 @@
-// How the events that a headless agent prints, one JSON object a line, are shown to a person.
+// Turns the events that a headless agent prints, one JSON object a line, into text for a person.
 import { describeInput } from './tool-input.ts';
 
 const SUMMARY_CHARACTERS = 300;
@@ -9,9 +9,9 @@ export type Shown = string | { piece: string };
 export interface Stream {
   /** The options that choose the agent's output format. If the user gives one, the output is left as it is. */
   formatOptions: string[];
-  /** The arguments that make it print events. */
+  /** The arguments that make the agent print events. */
   args: string[];
-  /** Undefined for an event that is not this agent's, or says nothing to a person. It may throw on another shape. */
+  /** Undefined for an event that is not this agent's, or has nothing to show. May throw on an unexpected event. */
   show(event: never): (Shown | undefined)[] | undefined;
 }
 

@@ -5,7 +5,7 @@ export function commandIn(input: unknown): string | string[] | undefined {
   return Array.isArray(given) ? given.map(String) : typeof given === 'string' ? given : undefined;
 }
 
-/** What a person needs to judge a call by: its command, or else its file, pattern or address, or else all of it. */
+/** Summarises a tool's input for a person: its command, or else its file, pattern or URL, or else the whole input. */
 export function describeInput(input: unknown): string | undefined {
   const { file_path: snakePath, filePath, path, url, pattern } = (input ?? {}) as Record<string, unknown>;
   const main = [[commandIn(input) ?? []].flat().join(' '), snakePath, filePath, pattern, path, url].find(

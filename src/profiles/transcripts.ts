@@ -1,12 +1,12 @@
-// What an agent says only in the file that holds its session. Each writes a line of JSON for each record.
+// Reads facts that an agent records only in its transcript, which has one JSON record a line.
 
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import type { HookedAgent } from '../../protocol/agents.ts';
 
 const TAIL_BYTES = 256 * 1024;
 
-/** A turn that ended with no hook to tell of it. */
-export interface Ending {
+/** A turn's end that no hook reports. */
+export interface TurnEnding {
   cause: string;
   lastMessage?: string | undefined;
   at: number;
@@ -20,8 +20,10 @@ interface Line {
   payload?: { type?: string; error?: { message?: string; codex_error_info?: unknown } };
 }
 
-/** Each gives undefined for a line that says nothing of the turn, and null for one that shows it going on. */
-const READERS: Record<HookedAgent, (line: Line) => Omit<Ending, 'at'> | null | undefined> = {
+/**
+ * A reader returns undefined if the line says nothing about the turn, and null if the line rules out an error or interruption.
+ */
+const READERS: Record<HookedAgent, (line: Line) => Omit<TurnEnding, 'at'> | null | undefined> = {
   claude({ type, message }) {
     if (type !== 'user' && type !== 'assistant') return undefined;
     const text = type === 'user' ? message?.content?.at(-1)?.text : undefined;
@@ -43,7 +45,7 @@ const READERS: Record<HookedAgent, (line: Line) => Omit<Ending, 'at'> | null | u
   },
 };
 
-/** Undefined if there is none, or it is empty. */
+/** The end of a file. Undefined if the file is missing or empty. */
 function tailOf(path: unknown): Buffer | undefined {
   let descriptor: number | undefined;
   try {
@@ -58,21 +60,21 @@ function tailOf(path: unknown): Buffer | undefined {
   }
 }
 
-/** The size of Gemini's latest request, by its transcript: 0 if that does not say, and undefined if there is none. */
+/** The input tokens of Gemini's latest request: 0 if the transcript has no count, and undefined if there is no transcript. */
 export function contextTokensIn(path: unknown): number | undefined {
   const tail = tailOf(path)?.toString('latin1');
   return tail === undefined ? undefined : Number([...tail.matchAll(/"tokens":\s*\{\s*"input":\s*(\d{1,15})/g)].at(-1)?.[1] ?? 0);
 }
 
-/** Undefined unless an error or an interruption is the last thing that the transcript tells. */
-export function endingIn(agent: HookedAgent, path: unknown): Ending | undefined {
+/** Undefined unless the transcript ends with an error or an interruption. */
+export function endingIn(agent: HookedAgent, path: unknown): TurnEnding | undefined {
   for (const text of tailOf(path)?.toString().trimEnd().split('\n').reverse() ?? []) {
     try {
       const line: Line = JSON.parse(text);
       const ending = READERS[agent](line);
       if (ending !== undefined) return ending ? { ...ending, at: Date.parse(line.timestamp ?? '') } : undefined;
     } catch {
-      // It is half written, longer than the tail, or of another shape. Either way it is newer than any ending above it.
+      // The line is half written, cut off by the tail, or of an unknown shape. It is still newer than any earlier ending.
       return undefined;
     }
   }

@@ -15,7 +15,7 @@ interface Line {
 
 function read({ type, timestamp, sessionId, message, totalCostUSD, error, apiError, quotaLimits }: Line): Reading | undefined {
   const at = timeOf(timestamp);
-  // The cost is the whole session's, with its earlier runs.
+  // The cost covers the whole session, including its earlier runs.
   if (type === 'cost-state')
     return {
       at,

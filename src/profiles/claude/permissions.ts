@@ -1,4 +1,4 @@
-// What Claude Code may do unasked in a worktree. Its deny and ask rules win over all of this, wherever they are written.
+// Lets Claude Code edit a worktree and run the check without asking. The user's deny and ask rules always win over these rules.
 
 import type { Addition } from '../config/json-edit.ts';
 import { unlessUnreadable } from '../config/settings.ts';
@@ -20,15 +20,16 @@ function chosenMode({ args }: AgentLaunch, settings: Settings[]): string | undef
   return given ?? settings.map(({ permissions }) => permissions?.defaultMode).find(Boolean);
 }
 
-function editing({ cwd, args, env, headless }: AgentLaunch, settings: Settings[]): Addition[] {
+function editPermissions({ cwd, args, env, headless }: AgentLaunch, settings: Settings[]): Addition[] {
   const rule = allow('Edit', `/${cwd.replace(/[\\*?[\]]/g, '\\$&')}/**`);
-  // In a window Claude Code starts in auto mode, which does more unasked. Behind a gateway that mode may stop at a dialog.
+  // Interactive Claude Code starts in auto mode, which already allows more. Behind a gateway, auto mode may stop at a dialog.
   const hasGateway = [env, ...settings.map((each) => each.env)].some((each) => each?.ANTHROPIC_BASE_URL);
   if (!headless && !hasGateway) return [rule];
-  // acceptEdits adds commands such as mkdir and rm, but would also open every further directory to edits.
-  const hasMore = hasOption(args, '--add-dir') || settings.some(({ permissions }) => permissions?.additionalDirectories?.length);
-  // As a setting and not a flag, so that managed settings which saidso cannot read still win.
-  return [rule, { path: ['permissions', 'defaultMode'], value: hasMore ? 'default' : 'acceptEdits' }];
+  // acceptEdits also allows commands such as mkdir and rm, but would allow edits in every additional directory.
+  const hasOtherDirectories =
+    hasOption(args, '--add-dir') || settings.some(({ permissions }) => permissions?.additionalDirectories?.length);
+  // Use a setting, not a flag, so that managed settings that saidso cannot read still win.
+  return [rule, { path: ['permissions', 'defaultMode'], value: hasOtherDirectories ? 'default' : 'acceptEdits' }];
 }
 
 export async function worktreePermissions(launch: AgentLaunch): Promise<Addition[]> {
@@ -39,6 +40,9 @@ export async function worktreePermissions(launch: AgentLaunch): Promise<Addition
     const mode = chosenMode(launch, settings);
     // Plan mode would run a command that a rule allows.
     if (mode === 'plan') return [];
-    return [...(mode ? [] : editing(launch, settings)), ...commands.map((command) => allow('Bash', commandPattern(command)))];
+    return [
+      ...(mode ? [] : editPermissions(launch, settings)),
+      ...commands.map((command) => allow('Bash', commandPattern(command))),
+    ];
   });
 }

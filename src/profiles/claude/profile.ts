@@ -7,7 +7,7 @@ import { userHome } from '../../home/paths.ts';
 import { readConfig, writeConfig } from '../config/file.ts';
 import type { Addition } from '../config/json-edit.ts';
 import { mergeJson } from '../config/json-merge.ts';
-import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, hooksBeyond, lastingHooks, mcpHookGroup } from '../hooks.ts';
+import { HOOK_TIMEOUT_S, type Hooks, hookAdditions, hookGroup, hooksFromSetup, mcpHookGroup, missingHooks } from '../hooks.ts';
 import {
   type AgentLaunch,
   hasOption,
@@ -25,7 +25,7 @@ import { directoryOf, isSandboxed } from './settings.ts';
 import { stream } from './stream.ts';
 
 const NO_DAEMON = { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' };
-/** A coordinator that is Claude Code passes these on, and its worker is no child session. */
+/** Unset these variables: a worker would inherit them from a Claude Code coordinator, and act as its child session. */
 const NOT_NESTED = {
   CLAUDECODE: undefined,
   CLAUDE_CODE_ENTRYPOINT: undefined,
@@ -54,7 +54,7 @@ function hooks(wiring: Wiring): Hooks {
     PreToolUse: aroundTool({ tool: 'tool_name', input: 'tool_input' }, 'Bash|mcp__saidso__worker_done'),
     PostToolUse: aroundTool({}),
     PostToolUseFailure: aroundTool({}),
-    // Esc at the prompt ends the turn with no other hook.
+    // Esc at a permission prompt ends the turn without another hook, so the wake hook must start here too.
     PermissionRequest: withWaking,
     Notification: on('permission_prompt|idle_prompt|agent_needs_input'),
     Stop: withWaking,
@@ -67,14 +67,14 @@ function server(wiring: Wiring): object {
   return { type: 'stdio', ...mcpServer(wiring), alwaysLoad: true };
 }
 
-/** The coordinator's tools start processes, so Claude Code goes on asking before it uses those. */
+/** Approves only the worker's tools, because the coordinator's tools start processes. */
 const ALLOWED: Addition[] = toolsFor('workers').map((tool) => ({
   path: ['permissions', 'allow'],
   value: `mcp__saidso__${tool}`,
   isItem: true,
 }));
 
-/** Claude Code reads only the last --settings, so ours are merged into the user's. */
+/** Claude Code reads only the last --settings, so saidso's settings are merged into the user's. */
 function withSettings(launch: AgentLaunch, additions: Addition[]): string[] {
   const args = withModel(launch).flatMap((arg) => (arg.startsWith('--settings=') ? ['--settings', arg.slice(11)] : [arg]));
   const at = args.lastIndexOf('--settings');
@@ -103,7 +103,7 @@ export const claude: Profile = {
     const { args, prompt, headless, resume } = launch;
     const session = hasOption(args, ...SESSION_OPTIONS, ...SESSION_SWITCHES) ? undefined : (resume ?? launch.session);
     const readsUserSettings = !hasOption(args, '--setting-sources', '--restricted');
-    const installed = readsUserSettings ? lastingHooks(join(directoryOf(launch), 'settings.json'), launch) : [];
+    const installed = readsUserSettings ? hooksFromSetup(join(directoryOf(launch), 'settings.json'), launch) : [];
     return {
       // The prompt comes first: several options take every word that follows them.
       args: [
@@ -115,7 +115,7 @@ export const claude: Profile = {
         ...withSettings(launch, [
           ...ALLOWED,
           ...(await worktreePermissions(launch)),
-          ...hookAdditions(hooksBeyond(installed, hooks(launch))),
+          ...hookAdditions(missingHooks(installed, hooks(launch))),
         ]),
       ],
       env: { ...NO_DAEMON, ...NOT_NESTED },

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { type Environment, userHome } from '../../home/paths.ts';
 import { parseJson } from '../config/json-edit.ts';
 import { jsonSettings, projectFolders, unlessUnreadable } from '../config/settings.ts';
-import { type Circumstances, hasOption, valuesOf } from '../profile.ts';
+import { hasOption, type SettingsContext, valuesOf } from '../profile.ts';
 
 export interface Settings {
   permissions?: { defaultMode?: string; additionalDirectories?: string[] };
@@ -17,19 +17,19 @@ const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/Cl
 /** An administrator's settings for a Mac, in a format that saidso does not read. */
 const MANAGED_PREFERENCES = '/Library/Managed Preferences/com.anthropic.claudecode.plist';
 
-export function directoryOf({ env }: Pick<Circumstances, 'env'>): string {
+export function directoryOf({ env }: Pick<SettingsContext, 'env'>): string {
   return env.CLAUDE_CONFIG_DIR || join(userHome(env), '.claude');
 }
 
-function managedFiles(launch: Circumstances): string[] {
+function managedFiles(launch: SettingsContext): string[] {
   const folder = join(MANAGED, 'managed-settings.d');
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : [];
   const pieces = names.sort().map((name) => join(folder, name));
   return [join(directoryOf(launch), 'remote-settings.json'), ...pieces.reverse(), join(MANAGED, 'managed-settings.json')];
 }
 
-/** Each source of settings. They are in the order in which they win, and so are the files of each. */
-export function settingsOf(launch: Circumstances): Record<'managed' | 'given' | 'project' | 'user', Settings[]> {
+/** The settings from each source. Both the sources and the files of each source are ordered highest precedence first. */
+export function settingsOf(launch: SettingsContext): Record<'managed' | 'given' | 'project' | 'user', Settings[]> {
   const { args, cwd } = launch;
   const sources = hasOption(args, '--restricted') ? '' : (valuesOf(args, '--setting-sources').at(-1) ?? 'user,project,local');
   const read = (source: string, folders: string[], name: string): Settings[] =>
@@ -46,7 +46,7 @@ export function settingsOf(launch: Circumstances): Record<'managed' | 'given' | 
 }
 
 /** A project's settings count only where they turn the sandbox on, because the agent's own work can change them. */
-export function isSandboxed(launch: Circumstances): boolean {
+export function isSandboxed(launch: SettingsContext): boolean {
   return unlessUnreadable(true, () => {
     const { managed, given, project, user } = settingsOf(launch);
     const deciding = [...managed, ...given, ...project.filter(({ sandbox }) => sandbox?.enabled), ...user];

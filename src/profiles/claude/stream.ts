@@ -33,7 +33,7 @@ export const stream: Stream = {
   args: ['--output-format', 'stream-json', '--verbose'],
   show(event: Event) {
     const { type, subtype, message, parent_tool_use_id: parent } = event;
-    // The result of a turn that went well repeats its last message.
+    // The result of a successful turn only repeats the turn's last message.
     if (type === 'result') return event.is_error ? [turnFailure(event.errors?.join(' ') || event.result || subtype)] : undefined;
     if (subtype === 'api_retry') return [`The request failed (${event.error}). Retry ${event.attempt}.`];
     if ((type !== 'assistant' && type !== 'user') || !Array.isArray(message?.content)) return undefined;

@@ -18,7 +18,7 @@ interface Line {
   };
 }
 
-/** Every window that is used up must reset. If none says that it is, the first is taken. */
+/** The latest reset time among the exhausted rate-limit windows. If none is exhausted, the first window's reset time. */
 function resetOf(windows: (Window | undefined)[]): number | undefined {
   const full = windows.filter((window) => (window?.used_percent ?? 0) >= 100);
   return (

@@ -4,20 +4,20 @@ import { join } from 'node:path';
 import { toolsFor } from '../../../protocol/method-traits.ts';
 import { userHome } from '../../home/paths.ts';
 import { tomlValue } from '../config/toml-edit.ts';
-import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, lastingHooks, mcpHookGroup } from '../hooks.ts';
+import { HOOK_TIMEOUT_S, type HookGroup, type Hooks, hookAdditions, hookGroup, hooksFromSetup, mcpHookGroup } from '../hooks.ts';
 import { mcpServer, type Profile, shellCommand, streamArgs, type Wiring, withModel, withoutOptions } from '../profile.ts';
 import { meter } from './meter.ts';
 import { directoryOf, isSandboxed, worktreePermissions } from './sandbox.ts';
 import { stream } from './stream.ts';
 
-/** What Codex calls the settings of its command line. */
+/** Codex's name for the source of settings that come from its command line. */
 const FLAGS_SOURCE = '/<session-flags>/config.toml';
 const INTERRUPT_TIMEOUT_S = 3;
 
 function hooks(wiring: Wiring): Hooks {
   const command = shellCommand(wiring, 'hook', 'codex');
   const on = (matcher?: string): HookGroup[] => [hookGroup(command, HOOK_TIMEOUT_S, matcher)];
-  // `agent_id` is not asked for: only a subagent's events have it, and a missing field fails the hook.
+  // Do not ask for `agent_id`: only a subagent's events have that field, and a missing field fails the hook.
   const aroundTool = (fields: Record<string, string>, matcher?: string): HookGroup[] =>
     wiring.hooksByMcp ? [mcpHookGroup('codex', fields, matcher)] : on(matcher);
   return {
@@ -31,7 +31,7 @@ function hooks(wiring: Wiring): Hooks {
   };
 }
 
-/** The coordinator's tools start processes, so Codex goes on asking before it uses those. Dotted keys leave `tools` open to more. */
+/** Approves only the worker's tools, because the coordinator's tools start processes. Dotted keys let the user add to `tools`. */
 function server(wiring: Wiring): Record<string, unknown> {
   const tools = Object.fromEntries(toolsFor('workers').map((tool) => [`tools.${tool}.approval_mode`, 'approve']));
   return { ...mcpServer(wiring), ...(wiring.coordinator ? tools : { default_tools_approval_mode: 'approve' }) };
@@ -41,15 +41,15 @@ function snakeCase(event: string): string {
   return event.replace(/\B[A-Z]/g, '_$&').toLowerCase();
 }
 
-function inOrder(_key: string, value: unknown): unknown {
+function sortKeys(_key: string, value: unknown): unknown {
   const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
   return isObject ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }
 
-/** Codex runs a hook only while it matches a trusted hash: of this JSON, with its keys in order. */
+/** Codex runs a hook only if it matches a trusted hash. The hash is of this JSON, with sorted keys. */
 function trustedHash(event: string, { matcher, hooks: own }: HookGroup): string {
   const handlers = own.map((handler) => (handler.type === 'command' ? { ...handler, async: false } : handler));
-  return `sha256:${hash('sha256', JSON.stringify({ event_name: snakeCase(event), hooks: handlers, matcher }, inOrder))}`;
+  return `sha256:${hash('sha256', JSON.stringify({ event_name: snakeCase(event), hooks: handlers, matcher }, sortKeys))}`;
 }
 
 /** Trusts this launch's own hooks and no others, and turns off the copies that `setup` installed. */
@@ -57,7 +57,7 @@ function hookState(wiring: Wiring, own: Hooks): Record<string, object> {
   const trusted = Object.entries(own).flatMap(([event, groups]) =>
     groups.map((group, at) => [`${FLAGS_SOURCE}:${snakeCase(event)}:${at}:0`, { trusted_hash: trustedHash(event, group) }]),
   );
-  const copies = lastingHooks(join(directoryOf(wiring), 'hooks.json'), wiring).flatMap(({ event, group, at }) =>
+  const copies = hooksFromSetup(join(directoryOf(wiring), 'hooks.json'), wiring).flatMap(({ event, group, at }) =>
     [directoryOf(wiring), realpathSync.native(directoryOf(wiring))].map((folder) => [
       `${join(folder, 'hooks.json')}:${snakeCase(event)}:${group}:${at}`,
       { enabled: false },

@@ -3,11 +3,11 @@
 import { join } from 'node:path';
 import { userHome } from '../../home/paths.ts';
 import { projectFolders, tomlSettings, unlessUnreadable } from '../config/settings.ts';
-import { type AgentLaunch, type Circumstances, hasOption, valuesOf } from '../profile.ts';
+import { type AgentLaunch, hasOption, type SettingsContext, valuesOf } from '../profile.ts';
 
 interface Config {
   sandbox_mode?: string;
-  /** A permission profile. Those that are built in begin with a colon. */
+  /** A permission profile. The names of built-in profiles begin with a colon. */
   default_permissions?: string;
   /** Earlier versions keep their profiles in the same file. */
   profile?: string;
@@ -17,7 +17,7 @@ interface Config {
 const SYSTEM = '/etc/codex';
 const NO_SANDBOX = 'danger-full-access';
 
-export function directoryOf({ env }: Pick<Circumstances, 'env'>): string {
+export function directoryOf({ env }: Pick<SettingsContext, 'env'>): string {
   return env.CODEX_HOME || join(userHome(env), '.codex');
 }
 
@@ -25,7 +25,7 @@ function modesIn(config: Config | undefined): string[] {
   return [config?.default_permissions?.replace(/^:/, ''), config?.sandbox_mode].filter((mode) => mode !== undefined);
 }
 
-/** What `-c` sets. A value may be TOML or bare text. */
+/** The settings given with `-c`. A value may be TOML or bare text. */
 function overridesIn(args: string[]): Config {
   const pairs = valuesOf(args, '-c', '--config').map((setting) => /^\s*(\w+)\s*=\s*["']?(.*?)["']?\s*$/s.exec(setting));
   return Object.fromEntries(pairs.flatMap((pair) => (pair ? [pair.slice(1)] : [])));
@@ -36,8 +36,8 @@ function flaggedModes(args: string[]): string[] {
   return hasOption(args, '--approve-for-me', '--full-auto') ? ['workspace-write'] : valuesOf(args, '--sandbox', '-s');
 }
 
-/** The modes that each source names, in the order in which the sources win. */
-function chosenModes(launch: Circumstances): Record<'managed' | 'given' | 'project' | 'user', string[]> {
+/** The sandbox modes that each source of settings names, highest precedence first. */
+function chosenModes(launch: SettingsContext): Record<'managed' | 'given' | 'project' | 'user', string[]> {
   const { args } = launch;
   const read = (folder: string, name: string): Config => tomlSettings(join(folder, name));
   const [folder, overrides] = [directoryOf(launch), overridesIn(args)];
@@ -60,7 +60,7 @@ function isPermitted(mode: string): boolean {
 }
 
 /** A project's settings count only where they keep the sandbox on, because Codex ignores them unless it trusts the project. */
-export function isSandboxed(launch: Circumstances): boolean {
+export function isSandboxed(launch: SettingsContext): boolean {
   return unlessUnreadable(true, () => {
     const { managed, given, project, user } = chosenModes(launch);
     const keepOn = (modes: string[]): string[] => modes.filter((each) => each !== NO_SANDBOX);
@@ -69,8 +69,11 @@ export function isSandboxed(launch: Circumstances): boolean {
   });
 }
 
-/** The setting that lets Codex write in a worktree. Inside its sandbox it runs any command, the check among them. */
+/**
+ * The setting that lets Codex write in a worktree, unless the user has chosen a mode. The check needs no rule, because Codex runs
+ * any command inside its sandbox.
+ */
 export function worktreePermissions(launch: AgentLaunch): string[] {
-  const isOpen = (): boolean => Object.values(chosenModes(launch)).flat().length === 0 && isPermitted('workspace-write');
-  return launch.origin !== undefined && unlessUnreadable(false, isOpen) ? ['sandbox_mode="workspace-write"'] : [];
+  const mayChoose = (): boolean => Object.values(chosenModes(launch)).flat().length === 0 && isPermitted('workspace-write');
+  return launch.origin !== undefined && unlessUnreadable(false, mayChoose) ? ['sandbox_mode="workspace-write"'] : [];
 }

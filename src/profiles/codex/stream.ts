@@ -25,7 +25,7 @@ interface Event {
   error?: { message?: string };
 }
 
-/** Codex passes on a provider's refusal as the JSON that it came in. */
+/** Extracts the message of a provider's error, which Codex passes on as raw JSON. */
 function unwrapped(message: string | undefined): string | undefined {
   try {
     return JSON.parse(message ?? '').error.message ?? message;
@@ -52,7 +52,7 @@ function showEnd(item: Item): (string | undefined)[] {
   return [...(item.changes ?? []).map(({ path }) => toolCall('edit', { path })), failure];
 }
 
-/** Codex's plain output streams too, but it ends with a count of tokens, which would be a failed task's last words. */
+/** Codex's plain output streams too, but it ends with a token count, which would become a failed task's reason. */
 export const stream: Stream = {
   formatOptions: ['--json', '--experimental-json', '--color'],
   args: ['--json'],

@@ -28,7 +28,7 @@ export function readConfig(path: string): ConfigText | undefined {
   return { text: decodeText(bytes, path), mark: /^(efbbbf|fffe|feff)?/.exec(bytes.toString('hex', 0, 3))?.[0] ?? '' };
 }
 
-/** Where a write to `path` lands, also through a link whose target does not exist yet. */
+/** The file that a write to `path` would reach. Follows symlinks, even to a target that does not exist yet. */
 export function targetOf(path: string): string {
   if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
   return targetOf(resolve(realpathSync.native(dirname(path)), readlinkSync(path)));
@@ -39,13 +39,13 @@ function encode({ text, mark }: ConfigText): Buffer {
   return Buffer.concat([Buffer.from(mark, 'hex'), mark === 'feff' ? body.swap16() : body]);
 }
 
-/** A running agent sees the old text or the new, never half of it. */
+/** Writes atomically where possible, so that a running agent never reads half a file. */
 export function writeConfig(path: string, config: ConfigText): void {
   const target = targetOf(path);
   try {
     const stats = statSync(target, { throwIfNoEntry: false });
     if (stats) accessSync(target, constants.W_OK);
-    // Written in place where a rename would break its hard links or change its owner.
+    // Write in place if a rename would break the file's hard links or change its owner.
     if (stats && (stats.nlink > 1 || stats.uid !== process.geteuid?.())) writeFileSync(target, encode(config));
     else replaceFile(target, encode(config), stats?.mode);
   } catch (error) {

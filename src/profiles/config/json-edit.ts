@@ -1,4 +1,5 @@
-// jsonc-parser's own `modify` reformats the lines that it touches. These edits only insert, so removal is their exact inverse.
+// Edits JSON with comments. jsonc-parser's `modify` reformats the lines that it touches. `add` only inserts text, so `remove`
+// restores the original exactly.
 import { isDeepStrictEqual } from 'node:util';
 import { findNodeAtLocation, getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { SaidsoError } from '../../../protocol/errors.ts';
@@ -46,13 +47,13 @@ export function parseJson(text: string, source: string): Record<string, unknown>
 export function nodeAt(text: string, path: string[], source: string): Node | undefined {
   const tree = treeOf(text, source);
   const node = tree && findNodeAtLocation(tree, path);
-  // Readers take the last of two equal keys, and we would write to the first.
-  const twins = node?.parent?.parent?.children?.filter(({ children }) => children?.[0]?.value === path.at(-1));
-  if (twins && twins.length > 1) throw unusable(source, `has the key ${path.join('.')} twice`);
+  // Refuse a duplicate key: agents read the last one, and an edit would change the first.
+  const duplicates = node?.parent?.parent?.children?.filter(({ children }) => children?.[0]?.value === path.at(-1));
+  if (duplicates && duplicates.length > 1) throw unusable(source, `has the key ${path.join('.')} twice`);
   return node;
 }
 
-/** The node that an addition would be, if the file has it with that very value. */
+/** The node of an addition, if the file already has exactly that value. */
 export function findAddition(text: string, { path, value, isItem }: Addition, source: string): Node | undefined {
   const node = nodeAt(text, path, source);
   const candidates = isItem ? (node?.type === 'array' ? node.children : []) : node && [node];
@@ -84,7 +85,7 @@ function indentAt(text: string, offset: number): string {
   return /^[ \t]*/.exec(text.slice(start))?.[0] ?? '';
 }
 
-/** Adds a last member: Codex knows a trusted hook by its index, so the user's own must stay where they are. */
+/** Adds a member at the end. Codex identifies a trusted hook by its index, so the user's hooks must keep their positions. */
 function append(text: string, container: Node, key: string | undefined, value: unknown): string {
   const [eol, unit] = [lineEnd(text), /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  '];
   const outer = indentAt(text, container.offset);
@@ -99,7 +100,7 @@ function append(text: string, container: Node, key: string | undefined, value: u
   return comma === undefined ? splice(splice(text, at, at, member), from, from, ',') : splice(text, at, at, `${member},`);
 }
 
-/** The deepest container on the way to an addition that the file already has. */
+/** The deepest existing container on an addition's path. */
 export function deepestContainer(text: string, { path, isItem }: Addition, source: string): { node: Node; depth: number } {
   let found = { node: treeOf(text, source) as Node, depth: 0 };
   for (let depth = 1; depth <= path.length - Number(!isItem); depth++) {
@@ -112,7 +113,7 @@ export function deepestContainer(text: string, { path, isItem }: Addition, sourc
   return found;
 }
 
-/** The text must hold an object, and nothing at the addition's own place. */
+/** `text` must hold an object, with no value yet at the addition's path. */
 export function add(text: string, addition: Addition, source: string): string {
   const { node, depth } = deepestContainer(text, addition, source);
   const [key, ...below] = addition.path.slice(depth);
@@ -126,7 +127,7 @@ export function add(text: string, addition: Addition, source: string): string {
   );
 }
 
-/** Takes out a value, with its key, its comma and the space before it. */
+/** Removes a value, with its key, its comma and the space before it. */
 export function remove(text: string, value: Node): string {
   const member = value.parent?.type === 'property' ? value.parent : value;
   const siblings = member.parent?.children ?? [];
@@ -134,7 +135,7 @@ export function remove(text: string, value: Node): string {
   const following = commaAfter(text, member);
   const comma = following ?? (previous && commaAfter(text, previous));
   const before = text.slice(0, member.offset).trimEnd();
-  // The line end after a // comment must stay, unless another one follows.
+  // The line end after a // comment must stay, unless another line end follows.
   const gap = text.slice(previous ? endOf(previous) : member.parent?.offset, before.length);
   const followsComment = gap
     .match(/\/\/.*|\/\*[\s\S]*?\*\/|\S/g)

@@ -1,16 +1,16 @@
-// Puts our entries into a JSON file, and notes what it takes to get the file back as it was.
+// Adds saidso's entries to a JSON file, and records what is needed to undo that.
 import type { Node } from 'jsonc-parser';
 import { type Addition, add, deepestContainer, findAddition, lineEnd, nodeAt, remove, treeOf } from './json-edit.ts';
 
 export interface JsonTrace {
   added: Addition[];
-  /** Containers that we made, or found empty; then `was` is their text. Outer ones come first. */
+  /** The containers that the merge created or found empty, outermost first. `was` is the original text of an empty one. */
   containers: { path: string[]; was?: string }[];
-  /** What we put after a text that held no object. */
+  /** The text that the merge appended to a file that held no object. */
   root?: string;
 }
 
-/** An addition whose place already holds another value is `skipped`: the user's choice stands. */
+/** An addition is `skipped` if its path already holds another value, because the user's choice wins. */
 export function mergeJson(
   original: string,
   additions: Addition[],
@@ -41,11 +41,11 @@ function textOf(text: string, { offset, length }: Node): string {
   return text.slice(offset, offset + length);
 }
 
-/** Whatever has been added or changed since stays. */
+/** Undoes a merge, and keeps whatever has been added or changed since. */
 export function unmergeJson(merged: string, { added, containers, root }: JsonTrace, source: string): string {
   let text = merged;
   for (const addition of added.toReversed()) {
-    // Our server goes even if the agent has rewritten its entry.
+    // Remove saidso's MCP server even if the agent has rewritten the entry.
     const node = addition.path.at(-1) === 'saidso' ? nodeAt(text, addition.path, source) : findAddition(text, addition, source);
     if (node) text = remove(text, node);
   }

@@ -5,10 +5,12 @@ import { dirname, join, resolve } from 'node:path';
 import { parse } from 'smol-toml';
 import { systemCode } from '../../../protocol/errors.ts';
 import { decodeText } from '../../text/decode.ts';
-import type { Circumstances } from '../profile.ts';
+import type { SettingsContext } from '../profile.ts';
 import { parseJson } from './json-edit.ts';
 
-/** Empty for anything but a regular file: an agent can leave a pipe in its worktree, and reading that would never end. */
+/**
+ * Empty for anything but a regular file: an agent can leave a named pipe in its worktree, and reading that would block for ever.
+ */
 export function settingsText(path: string): string {
   try {
     return statSync(path).isFile() ? decodeText(readFileSync(path), path) : '';
@@ -26,7 +28,7 @@ export function tomlSettings<Settings>(path: string): Partial<Settings> {
   return parse(settingsText(path), { integersAsBigInt: 'asNeeded' }) as Partial<Settings>;
 }
 
-/** The answer, or `fallback` if the settings that it needs cannot be understood. The agent will say what is wrong with them. */
+/** Returns `answer()`, or `fallback` if the settings cannot be parsed. The agent will report its own invalid settings. */
 export function unlessUnreadable<T>(fallback: T, answer: () => T): T {
   try {
     return answer();
@@ -35,7 +37,7 @@ export function unlessUnreadable<T>(fallback: T, answer: () => T): T {
   }
 }
 
-/** From a folder up to the top of its checkout, and then the main checkout if that is a linked worktree. */
+/** The folders from `start` up to the top of its checkout, followed by the main checkout if this is a linked worktree. */
 function foldersOfCheckout(start: string): string[] {
   const folders = [];
   for (let folder = start; folder !== dirname(folder); folder = dirname(folder)) {
@@ -47,7 +49,7 @@ function foldersOfCheckout(start: string): string[] {
   return [start];
 }
 
-/** The folders that may hold a project's settings, nearest first. The user's checkout has those that git does not track. */
-export function projectFolders({ cwd, origin }: Circumstances): string[] {
+/** The folders that may hold a project's settings, nearest first. The user's checkout is included for its untracked settings. */
+export function projectFolders({ cwd, origin }: SettingsContext): string[] {
   return [...new Set([cwd, origin ?? cwd].flatMap(foldersOfCheckout))];
 }

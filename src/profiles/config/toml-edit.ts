@@ -7,10 +7,10 @@ const MARK = '# saidso';
 
 interface Line {
   text: string;
-  /** The table that it is in, or opens. */
+  /** The table that the line belongs to, or opens. */
   table: string;
   isHeader: boolean;
-  /** The full dotted name that it assigns to. */
+  /** The full dotted key that the line assigns to. */
   key: string | undefined;
 }
 
@@ -23,7 +23,7 @@ export function tomlValue(value: unknown): string {
   return `{${entries.join(',')}}`;
 }
 
-/** Blanks strings and comments that could hide a bracket or span lines, so that what is left is structure. */
+/** Masks strings and removes comments, which could contain brackets or span lines, so that only the structure is left. */
 function skeleton(text: string): string {
   const opaque = /"""(?:\\[\s\S]|[^\\])*?"{3,5}|'''[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*/g;
   return text.replace(opaque, (found) => {
@@ -67,8 +67,8 @@ function isWithin(name: string | undefined, table: string): boolean {
   return name !== undefined && `${name}.`.startsWith(`${table}.`);
 }
 
-/** The parser has the last word on an edit: a key may be spelt with escapes, or a table be one of an array. */
-function holds(text: string, table: string, entries: TomlAddition['entries']): boolean {
+/** Verifies an edit with the real parser, because a key may be spelt with escapes, or a table may be an item of an array. */
+function parsesWith(text: string, table: string, entries: TomlAddition['entries']): boolean {
   try {
     const top = parse(text, { integersAsBigInt: true });
     const valueAt = (key: string): unknown =>
@@ -79,7 +79,7 @@ function holds(text: string, table: string, entries: TomlAddition['entries']): b
   }
 }
 
-/** Undefined when the file has that setting already, or spells its table in a way that cannot be added to. */
+/** Undefined if the file already has the setting, or defines the table in a form that cannot be extended. */
 export function addToml(text: string, { table, entries, isOurs }: TomlAddition, source: string): string | undefined {
   const lines = linesOf(text, source);
   const names = isOurs ? [table] : Object.keys(entries).map((key) => `${table}.${key}`);
@@ -95,10 +95,13 @@ export function addToml(text: string, { table, entries, isOurs }: TomlAddition, 
   const result = header
     ? lines.map((line) => (line === header ? extend(line.text, added) : line.text)).join('')
     : extend(text, [`[${table}] ${MARK}`, ...added]);
-  return holds(result, table, entries) ? result : undefined;
+  return parsesWith(result, table, entries) ? result : undefined;
 }
 
-/** Rewrites our lines of a table where they stand, and keeps what the user has added or taken over. Undefined if it has none. */
+/**
+ * Rewrites saidso's lines of a table in place, and keeps what the user has added or taken over. Undefined if it has no such
+ * lines.
+ */
 export function renewToml(text: string, { table, entries }: TomlAddition, source: string): string | undefined {
   const lines = linesOf(text, source);
   const ours = lines.filter((line) => line.table === table && line.key !== undefined && isMarked(line));
@@ -110,14 +113,14 @@ export function renewToml(text: string, { table, entries }: TomlAddition, source
   const ending = (ours.at(-1) as Line).text.endsWith('\n') || lines.at(-1) !== ours.at(-1) ? lineEnd(text) : '';
   const rows = Object.entries(entries).filter(isFree).map(rowOf).join(lineEnd(text)) + ending;
   const result = lines.map((line) => (line === first ? rows : ours.includes(line) ? '' : line.text)).join('');
-  return holds(result, table, {}) ? result : undefined;
+  return parsesWith(result, table, {}) ? result : undefined;
 }
 
-/** Takes out the marked lines. A marked header stays if someone has put a setting of their own under it. */
+/** Removes the marked lines. A marked header stays if the user has added a setting under it. */
 export function removeToml(text: string, additions: TomlAddition[], source: string): string {
   const lines = linesOf(text, source);
   const ours = additions.filter(({ table, isOurs }) => isOurs && lines.some((line) => line.table === table && isMarked(line)));
-  // Our own table goes whole, with whatever was added to it, because the agent would reject an incomplete server entry.
+  // Remove saidso's own table whole, with any additions, because the agent would reject an incomplete server entry.
   const isInOurs = (line: Line): boolean => ours.some(({ table }) => isWithin(line.table, table)) && !/^\s*(#|$)/.test(line.text);
   const isShared = ({ table }: Line): boolean => lines.some((line) => line.table === table && line.key && !isMarked(line));
   const kept = lines.flatMap((line) => {

@@ -13,7 +13,9 @@ interface Line {
 
 const QUOTA_ERROR = /^\[API Error.*(quota|RESOURCE_EXHAUSTED|exhausted your capacity)/is;
 
-/** Their folder is named by the session's id, of which the transcript's name has only the start. */
+/**
+ * Subagents' transcripts are in a folder named after the session id. The main transcript's name has only the start of that id.
+ */
 function subagentsOf(transcript: string): string[] {
   const [chats, start] = [dirname(transcript), /-(\w{8})\.jsonl$/.exec(transcript)?.[1]];
   const folders = start ? namesIn(chats).filter((name) => name.startsWith(start)) : [];
@@ -21,7 +23,7 @@ function subagentsOf(transcript: string): string[] {
 }
 
 function read({ type, id, timestamp, tokens: usage, content, error }: Line): Reading | undefined {
-  // In a window the refusal is in the transcript. Headless, it is only in the output.
+  // A quota error is in the transcript of an interactive session, but only in the output of a headless one.
   const refusal = type === 'error' ? content : type === 'result' ? error?.message : undefined;
   if (typeof refusal === 'string' && QUOTA_ERROR.test(refusal)) return { at: timeOf(timestamp), isLimited: true };
   if (type !== 'gemini' || !id || !usage) return undefined;

@@ -1,5 +1,7 @@
-// Gemini takes no settings on its command line, and a system file only if root owns it. So a launch gets a home of links
-// to the user's own, in which only settings.json differs. Gemini takes `~` for that home, so all of the user's is linked.
+// Gemini takes no settings on its command line, and reads a system settings file only if root owns it. So a launch gets an
+// overlay: a home folder of symlinks to the user's home, in which only settings.json differs. Gemini expands `~` to the overlay,
+// so every entry of the user's home is linked.
+// A setting that is changed during the session is lost. Gemini's own sandbox on macOS cannot write through the links.
 import { hash } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -7,19 +9,19 @@ import { type Environment, userHome } from '../../home/paths.ts';
 import { readConfig, writeConfig } from '../config/file.ts';
 import { type Addition, nodeAt, remove } from '../config/json-edit.ts';
 import { mergeJson } from '../config/json-merge.ts';
-import { lastingHooks } from '../hooks.ts';
+import { hooksFromSetup } from '../hooks.ts';
 import type { Wiring } from '../profile.ts';
 
 const ORIGIN = 'saidso-origin';
 const POLICY_KEYS = ['policyPaths', 'adminPolicyPaths'];
 
-/** The user's real home, even when `env` points at an overlay, as it does for an agent that a launched one starts. */
+/** The user's real home, even if `env` points at an overlay, as it does when a launched agent starts another agent. */
 export function geminiUserHome(env: Environment): string {
   const home = resolve(env.GEMINI_CLI_HOME || userHome(env));
   return existsSync(join(home, ORIGIN)) ? readlinkSync(join(home, ORIGIN)) : home;
 }
 
-/** Gemini replaces some files by renaming over their links. Then the newer of the two is used. */
+/** Links `path` to `target`. Gemini replaces some links by renaming a file over them, and then the newer file wins. */
 function link(target: string, path: string): void {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!existsSync(target) || stats?.isSymbolicLink() || stats?.isDirectory()) return;
@@ -31,13 +33,17 @@ function link(target: string, path: string): void {
 function mergedSettings(path: string, wiring: Wiring, additions: Addition[]): string {
   const own = readConfig(path)?.text ?? '';
   const server = nodeAt(own, ['mcpServers', 'saidso'], path);
-  const hasHooks = lastingHooks(path, wiring).length > 0;
+  const hasHooks = hooksFromSetup(path, wiring).length > 0;
   const wanted = additions.filter((addition) => !hasHooks || addition.path[0] !== 'hooks');
-  return withWholePaths(mergeJson(server ? remove(own, server) : own, wanted, path).text, path, geminiUserHome(wiring.env));
+  return withAbsolutePolicyPaths(
+    mergeJson(server ? remove(own, server) : own, wanted, path).text,
+    path,
+    geminiUserHome(wiring.env),
+  );
 }
 
 /** Expands `~` in policy paths to the real home. The overlay has no link for a folder that is made later, or for `~/..`. */
-function withWholePaths(settings: string, path: string, origin: string): string {
+function withAbsolutePolicyPaths(settings: string, path: string, origin: string): string {
   const strings = POLICY_KEYS.flatMap((key) => nodeAt(settings, [key], path)?.children ?? []).sort((a, b) => b.offset - a.offset);
   return strings.reduce((text, { value, offset, length }) => {
     if (typeof value !== 'string' || !/^~(\/|$)/.test(value)) return text;
@@ -56,7 +62,7 @@ export function overlayHome(wiring: Wiring, additions: Addition[]): string {
   );
   mkdirSync(join(overlay, '.gemini'), { recursive: true, mode: 0o700 });
   link(origin, join(overlay, ORIGIN));
-  // A link to saidso's home would lead back here, and a tool that follows links would go round for ever.
+  // Skip saidso's home: it contains the overlay, so a link to it would make a symlink cycle.
   for (const name of existsSync(origin) ? readdirSync(origin) : [])
     if (name !== '.gemini' && join(origin, name) !== wiring.home.directory) link(join(origin, name), join(overlay, name));
   for (const name of existsSync(source) ? readdirSync(source) : []) {

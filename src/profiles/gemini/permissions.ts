@@ -1,5 +1,6 @@
-// What Gemini CLI may do unasked in a worktree, as a policy of the lowest priority that a user's can have. Its flags would not do:
-// --allowed-tools outranks the user's deny rules, and --approval-mode auto_edit also allows fetching from the web.
+// Lets Gemini CLI edit a worktree and run the check without asking, through a user policy of the lowest priority. Flags would
+// grant too much: --allowed-tools outranks the user's deny rules, and --approval-mode auto_edit also allows fetching from the
+// web.
 
 import { hash } from 'node:crypto';
 import { join, resolve } from 'node:path';
@@ -24,7 +25,9 @@ function patternFor(text: string): string {
     .replace(/[\\^$.*+?()[\]{}|]/g, (special) => `\\x${special.charCodeAt(0).toString(16)}`);
 }
 
-/** Gemini's tools would also write in every further directory that the user has included, so the path is matched. */
+/**
+ * The rule matches the file's path, because Gemini's tools could also write in any other directory that the user has included.
+ */
 function editRules(cwd: string): Rule[] {
   const insideOrRelative = `(${patternFor(cwd)}/|[^./~"]|\\.[^."])`;
   const neverUp = '([^."]|\\.[^."]|\\.\\.[^/"])*';
@@ -44,7 +47,10 @@ function commandRule(command: string): Rule {
   };
 }
 
-/** An extension's rules rank below any policy of the user's, so those that restrict what ours allow are repeated above ours. */
+/**
+ * Copies the extensions' rules that restrict the same tools, at a higher priority. Otherwise saidso's rules would override them,
+ * because any user policy outranks an extension's.
+ */
 function extensionRestrictions({ env }: AgentLaunch): Rule[] {
   const extensions = join(geminiUserHome(env), '.gemini/extensions');
   const isShared = (tool: unknown): boolean => ['*', 'write_file', 'replace', 'run_shell_command'].includes(tool as string);
@@ -59,7 +65,7 @@ function extensionRestrictions({ env }: AgentLaunch): Rule[] {
     .map((rule) => ({ ...rule, priority: rule.decision === 'deny' ? 2 : 1 }));
 }
 
-/** --policy replaces the policies that Gemini would load, so those are named again. */
+/** The user's policies. They must be passed again, because --policy replaces the policies that Gemini would load. */
 function usersPolicies(launch: AgentLaunch): string[] {
   const { args, env, cwd } = launch;
   if (hasOption(args, '--policy')) return [];
@@ -70,8 +76,11 @@ function usersPolicies(launch: AgentLaunch): string[] {
   return paths.length > 0 ? paths.map((path) => resolve(cwd, expand(path))) : [join(home, '.gemini/policies')];
 }
 
-/** In a distrusted folder Gemini asks before every edit. In an undecided one, the project's policies may or may not be loaded. */
-function isTrustInTheWay(launch: AgentLaunch): boolean {
+/**
+ * Whether folder trust rules out a policy. In a distrusted folder Gemini asks before every edit. In an undecided folder, saidso
+ * cannot tell whether the project's policies would be loaded.
+ */
+function isBlockedByTrust(launch: AgentLaunch): boolean {
   const { policyPaths = [] } = jsonSettings<Settings>(join(launch.cwd, '.gemini/settings.json'));
   return !(isCheckoutTrusted(launch) ?? policyPaths.length === 0);
 }
@@ -83,19 +92,22 @@ function hasChosenMode(launch: AgentLaunch): boolean {
   );
 }
 
-/** The arguments that load the policy. They go after the user's, because the first of two rules of one priority wins. */
+/**
+ * The arguments that load the policy. They follow the user's arguments, because the first of two rules of equal priority wins.
+ */
 export async function worktreePermissions(launch: AgentLaunch): Promise<string[]> {
   if (launch.origin === undefined) return [];
   const commands = await checkCommands(launch);
   const policy = unlessUnreadable(undefined, () => {
     const rules = [...(hasChosenMode(launch) ? [] : editRules(launch.cwd)), ...commands.map(commandRule)];
-    if (rules.length === 0 || isTrustInTheWay(launch)) return undefined;
+    if (rules.length === 0 || isBlockedByTrust(launch)) return undefined;
     return { text: stringify({ rule: [...extensionRestrictions(launch), ...rules] }), others: usersPolicies(launch) };
   });
   if (!policy) return [];
   const own = join(launch.home.directory, 'agents', `gemini-policy-${hash('sha256', launch.cwd).slice(0, 16)}.toml`);
   const paths = [...policy.others, own];
-  // Gemini splits the option at commas, and knows more kinds of variables. Granting nothing is better than losing a deny rule.
+  // Gemini splits the option at commas, and expands more forms of variable than saidso does. Grant nothing, rather than lose a
+  // deny rule.
   if (paths.some((path) => /,|\$\{/.test(path))) return [];
   replaceFile(own, policy.text);
   return paths.flatMap((path) => ['--policy', path]);

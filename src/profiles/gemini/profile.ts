@@ -20,13 +20,13 @@ import { stream } from './stream.ts';
 import { inheritedTrust } from './trust.ts';
 
 const EVENTS = ['SessionStart', 'BeforeAgent', 'AfterTool', 'Notification', 'PreCompress', 'AfterAgent'];
-const OWN_SESSION = ['--session-id', '--resume', '-r', '--session-file'];
+const SESSION_OPTIONS = ['--session-id', '--resume', '-r', '--session-file'];
 
 function settings(wiring: Wiring): Addition[] {
-  // `|| true`, because Gemini takes the exit status of a missing program for a denial.
+  // `|| true`, because Gemini treats the exit status of a missing program as a denial.
   const group = (verb: string): HookGroup => hookGroup(`${shellCommand(wiring, verb, 'gemini')} || true`, HOOK_TIMEOUT_S * 1000);
   const hooks = Object.fromEntries(EVENTS.map((event) => [event, [group('hook')]]));
-  // The coordinator's tools start processes, so Gemini goes on asking before it uses those.
+  // Approve only the worker's tools, because the coordinator's tools start processes.
   const allowed = toolsFor('workers').map((tool) => ({ path: ['tools', 'allowed'], value: `mcp_saidso_${tool}`, isItem: true }));
   return [
     ...hookAdditions(hooks),
@@ -43,7 +43,7 @@ export const gemini: Profile = {
   isSandboxed,
 
   async launch(launch) {
-    const session = hasOption(launch.args, ...OWN_SESSION) ? undefined : (launch.resume ?? launch.session);
+    const session = hasOption(launch.args, ...SESSION_OPTIONS) ? undefined : (launch.resume ?? launch.session);
     return {
       args: [
         launch.headless ? '-p' : '-i',
@@ -58,7 +58,7 @@ export const gemini: Profile = {
     };
   },
 
-  withoutSession: (args) => withoutOptions(args, OWN_SESSION),
+  withoutSession: (args) => withoutOptions(args, SESSION_OPTIONS),
 
   setup(wiring) {
     const directory = join(geminiUserHome(wiring.env), '.gemini');

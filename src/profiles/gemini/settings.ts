@@ -2,7 +2,7 @@
 
 import { dirname, join } from 'node:path';
 import { jsonSettings, projectFolders, settingsText, unlessUnreadable } from '../config/settings.ts';
-import { type Circumstances, hasOption } from '../profile.ts';
+import { hasOption, type SettingsContext } from '../profile.ts';
 import { geminiUserHome } from './overlay.ts';
 
 export interface Settings {
@@ -16,8 +16,8 @@ const SYSTEM = process.platform === 'darwin' ? '/Library/Application Support/Gem
 const SANDBOX_FLAG = /^(--sandbox(?!=false$)(=.*)?|-[dy]*s[dy]*(=true)?)$/;
 const SANDBOX_VARIABLE = /^\s*(export\s+)?GEMINI_SANDBOX\s*=\s*(?!["']?(0|false)\b)["']?\w/im;
 
-/** In the order in which they win. `folders` are those whose project settings are wanted. */
-export function settingsOf({ env }: Circumstances, folders: string[]): Settings[] {
+/** All settings files, highest precedence first. `folders` are the project folders to include. */
+export function settingsOf({ env }: SettingsContext, folders: string[]): Settings[] {
   const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM, 'settings.json');
   const defaults = env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || join(dirname(system), 'system-defaults.json');
   const own = [...folders, geminiUserHome(env)].map((folder) => join(folder, '.gemini/settings.json'));
@@ -29,8 +29,8 @@ function wantsContainer({ tools }: Settings): boolean {
   return Boolean(typeof sandbox === 'object' ? sandbox?.enabled : sandbox !== 'false' && sandbox);
 }
 
-/** Gemini CLI has two sandboxes: one around each tool, and one around all of itself. Any file that turns one on counts. */
-export function isSandboxed(launch: Circumstances): boolean {
+/** Gemini CLI has two sandboxes: one around each tool, and one around the whole program. Any file that turns either on counts. */
+export function isSandboxed(launch: SettingsContext): boolean {
   return unlessUnreadable(true, () => {
     const { args, env } = launch;
     const folders = projectFolders(launch);

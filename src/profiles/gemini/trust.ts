@@ -1,4 +1,4 @@
-// Gemini trusts folders by their paths, and so would ask again in each worktree. Claude Code and Codex go by the repository.
+// Gemini trusts folders by path, so it would ask again in each worktree. Claude Code and Codex trust a whole repository.
 
 import { hash } from 'node:crypto';
 import { dirname, join, relative } from 'node:path';

@@ -20,11 +20,11 @@ function read({ type, timestamp, part }: Line): Reading | undefined {
       inputTokens: tokens(input) + tokens(cache?.write),
       cachedTokens: tokens(cache?.read),
       outputTokens: tokens(output) + tokens(reasoning),
-      // It gives 0 for a model whose price it does not know.
+      // OpenCode reports 0 for a model whose price it does not know.
       costUsd: dollars(part.cost) || null,
     },
   };
 }
 
-/** Its sessions are in a database, so its events are read. Those leave out what its subagents use. */
+/** OpenCode keeps its sessions in a database, so usage comes from its headless events. The events omit subagents' usage. */
 export const meter: Meter = { needsLog: true, files: ({ log }) => (log === null ? [] : [log]), marks: ['"step_finish"'], read };

@@ -22,12 +22,12 @@ function server(wiring: Wiring): Addition {
   return { path: ['mcp', 'saidso'], value: { type: 'local', command: [command, ...args] } };
 }
 
-/** Version 1 shares no server, and rejects the flag that turns it off. */
+/** Version 1 has no shared server, and rejects --standalone. */
 async function isVersionOne({ env, cwd }: AgentLaunch): Promise<boolean> {
   return /^[01]\./.test((await versionOf('opencode', 'opencode-ai', env, cwd)) ?? '');
 }
 
-/** The model is set here too, because in a window version 2 has no flag for it. */
+/** The config also sets the model, because interactive version 2 has no flag for the model. */
 function configFor(launch: AgentLaunch): string {
   const [source, { env, model }] = ['OPENCODE_CONFIG_CONTENT', launch];
   const own = env[source] ?? '';

@@ -10,7 +10,7 @@ interface Usage {
 
 interface Line {
   type?: string;
-  /** A tool's result has usage if the tool has asked a model. */
+  /** A tool's result has usage if the tool called a model. */
   message?: { usage?: Usage; timestamp?: number; responseId?: string; toolCallId?: string };
   result?: { usage?: Usage; firstKeptEntryId?: string };
   entry?: { type?: string; id?: string; timestamp?: string; usage?: Usage };
@@ -19,7 +19,7 @@ interface Line {
 function reading(id: string, usage: Usage | undefined, at?: number): Reading | undefined {
   if (!usage) return undefined;
   const inputTokens = tokens(usage.input) + tokens(usage.cacheWrite);
-  // It gives 0 for a model whose price it does not know.
+  // pi reports 0 for a model whose price it does not know.
   const costUsd = dollars(usage.cost?.total) || null;
   return { at, used: { id, inputTokens, cachedTokens: tokens(usage.cacheRead), outputTokens: tokens(usage.output), costUsd } };
 }
@@ -32,7 +32,7 @@ function read({ type, message, result, entry }: Line): Reading | undefined {
   return reading(`${message.timestamp} ${message.responseId ?? message.toolCallId ?? ''}`, message.usage, message.timestamp);
 }
 
-/** pi has no hook that would name its session's file, so its events are read. */
+/** pi has no hook that names its session file, so usage comes from its headless events. */
 export const meter: Meter = {
   needsLog: true,
   files: ({ log }) => (log === null ? [] : [log]),

@@ -23,14 +23,14 @@ function server(wiring: Wiring): object {
   return { ...mcpServer(wiring), exposure: 'direct' };
 }
 
-/** pi takes a server for one session only from an extension. A pi without MCP runs the commands in its brief instead. */
+/** Only an extension can add an MCP server to pi for one session. A pi without MCP runs the commands in its brief instead. */
 function extensionFor(wiring: Wiring): string {
   const path = join(wiring.home.directory, 'agents', `pi-${wiring.coordinator ? 'coordinator' : 'worker'}.js`);
   replaceFile(path, `export default (pi) => pi.registerMcpServer?.('saidso', ${JSON.stringify(server(wiring))});\n`);
   return path;
 }
 
-/** pi opens the session with this id, or else begins it. Earlier versions reject the option. */
+/** The value for --session-id, with which pi resumes or creates that session. Versions before 0.76 reject the option. */
 async function sessionFor({ args, env, cwd, resume, session }: AgentLaunch): Promise<string | undefined> {
   if (hasOption(args, ...SESSION_OPTIONS, ...SESSION_SWITCHES, '--no-session')) return undefined;
   return isAtLeast(await versionOf('pi', '@earendil-works/pi-coding-agent', env, cwd), '0.76.0')

@@ -1,4 +1,4 @@
-// pi trusts folders by their paths, and so would ask again in each worktree, or when headless ignore the project's settings.
+// pi trusts folders by path. So it would ask again in each worktree, or, when headless, ignore the project's settings.
 
 import { dirname, join, resolve } from 'node:path';
 import { realPathOf, userHome } from '../../home/paths.ts';
@@ -9,7 +9,7 @@ export function directoryOf({ env }: Pick<AgentLaunch, 'env'>): string {
   return env.PI_CODING_AGENT_DIR || join(userHome(env), '.pi/agent');
 }
 
-/** The nearest folder with a decision decides, as in pi. */
+/** As in pi, the nearest folder that has a decision wins. */
 function decisionFor(decisions: Record<string, unknown>, folder: string): boolean | undefined {
   const own = decisions[folder];
   if (typeof own === 'boolean') return own;
