@@ -10,7 +10,7 @@ import { commitAt, git, tryGit } from './run.ts';
 
 export interface Branch {
   tip: string;
-  /** The top of the checkout that has it, if one does. */
+  /** The top of the checkout that has this branch checked out, if any. */
   checkedOutIn: string | undefined;
 }
 
@@ -24,19 +24,19 @@ const IN_PROGRESS = {
   BISECT_LOG: 'a bisection',
 };
 
-/** These files name the branch that a checkout has left for a while, and will return to. */
-const RETURNS = ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'];
+/** During a rebase or a bisection HEAD is detached, and these files name the branch that it will return to. */
+const ORIGINAL_BRANCH_FILES = ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'];
 
 export function branchNameOf(ref: string): string {
   return ref.replace(/^refs\/heads\//, '');
 }
 
-/** The ref that a checkout is on, or HEAD if it is on none. */
+/** The checkout's current branch as a full ref, or "HEAD" if HEAD is detached. */
 export async function currentRef(checkout: GitPlace): Promise<string> {
   return (await tryGit(checkout, ['symbolic-ref', '--quiet', 'HEAD'])).stdout.toString().trim() || 'HEAD';
 }
 
-/** Undefined if there is no such branch. The ref HEAD means this checkout, for as long as it is on no branch. */
+/** Undefined if there is no such branch. The ref "HEAD" stands for this checkout's detached HEAD, while it stays detached. */
 export async function readBranch(checkout: Checkout, ref: string): Promise<Branch | undefined> {
   if (ref === 'HEAD') {
     const tip = (await currentRef(checkout)) === ref && (await commitAt(checkout, ref));
@@ -49,16 +49,16 @@ export async function readBranch(checkout: Checkout, ref: string): Promise<Branc
   ]);
   const [name, tip = '', path = ''] = listing.split('\0');
   if (name !== ref) return undefined;
-  // With a git directory that is apart from its files, git names that directory.
+  // With --separate-git-dir, %(worktreepath) is the git directory and not the work tree, so this checkout is tested first.
   if ((await currentRef(checkout).catch(() => '')) === ref) return { tip, checkedOutIn: checkout.directory };
   return { tip, checkedOutIn: existsSync(join(path, '.git')) && path !== '' ? path : undefined };
 }
 
-/** What a checkout is in the middle of. Aborting that would undo a move of its branch. */
+/** The git operation in progress, in words. Aborting such an operation would undo a move of the checkout's branch. */
 export async function operationIn(checkout: Checkout): Promise<string | undefined> {
   const isReftable = existsSync(join(checkout.commonDir, 'reftable'));
   for (const [name, operation] of Object.entries(IN_PROGRESS)) {
-    // In a reftable repository some of these are refs, and no files.
+    // In a reftable repository, some of the *_HEAD names are refs and not files.
     if (existsSync(join(checkout.gitDir, name)) || (isReftable && name.endsWith('_HEAD') && (await commitAt(checkout, name))))
       return operation;
   }
@@ -68,7 +68,7 @@ export async function operationIn(checkout: Checkout): Promise<string | undefine
 /** Whether some checkout is rebasing or bisecting the branch. git does not list the branch as checked out meanwhile. */
 export async function isBeingRewritten({ commonDir }: Checkout, ref: string): Promise<boolean> {
   const linked = (await readdir(join(commonDir, 'worktrees')).catch(() => [])).map((name) => join(commonDir, 'worktrees', name));
-  for (const file of [commonDir, ...linked].flatMap((gitDir) => RETURNS.map((name) => join(gitDir, name))))
+  for (const file of [commonDir, ...linked].flatMap((gitDir) => ORIGINAL_BRANCH_FILES.map((name) => join(gitDir, name))))
     if (existsSync(file) && branchNameOf((await readFile(file, 'utf8')).trim()) === branchNameOf(ref)) return true;
   return false;
 }

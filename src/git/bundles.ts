@@ -1,4 +1,4 @@
-// Carries a commit from one repository to another in a git bundle, with only what the other lacks.
+// Transfers a commit between repositories in a git bundle that holds only the objects that the receiver lacks.
 
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
@@ -9,17 +9,17 @@ import type { Checkout } from './checkout.ts';
 import { allEnded, git, gitLines, tryGit } from './run.ts';
 import { deleteFolders, makeGitDir } from './scratch.ts';
 
-/** Three lists of this length fit one list on the wire. */
+/** A reply holds up to three lists of this length, which together must fit the protocol's limit on one list. */
 const RECENT = 330;
 const ROOTS = 50;
 
-/** Those of the commits that the repository has. `--missing` keeps a partial clone from asking its remote for the rest. */
+/** Filters the commits to those that the repository has. `--missing` stops a partial clone from fetching the others. */
 export function presentAmong(repository: Checkout, commits: string[]): Promise<string[]> {
   const input = commits.map((commit) => `${commit}\n`).join('');
   return gitLines(repository, ['rev-list', '--missing=allow-any', '--no-walk', '--ignore-missing', '--stdin'], { input });
 }
 
-/** Whether it has the commit with all its files and history. */
+/** Whether the repository has the commit with all its files and history. */
 export async function hasWhole(repository: Checkout, commit: string): Promise<boolean> {
   if (!(await presentAmong(repository, [commit])).includes(commit)) return false;
   return (await tryGit(repository, ['rev-list', '--objects', '--quiet', commit, '--not', '--all'])).status === 0;
@@ -37,7 +37,7 @@ export async function knownCommits(repository: Checkout, { withRoots = false } =
   return [...new Set(lists.flat())];
 }
 
-/** What a sender offers, because a receiver that is far ahead would name none of these by itself. */
+/** The commits that a sender asks the receiver about. A receiver that is far ahead would list none of them in `knownCommits`. */
 export function recentAncestors(repository: Checkout, commit: string): Promise<string[]> {
   return gitLines(repository, ['rev-list', `--max-count=${RECENT}`, commit, '--']);
 }
@@ -47,9 +47,9 @@ export function isShallow({ commonDir }: Checkout): boolean {
   return existsSync(join(commonDir, 'shallow'));
 }
 
-/** Resolves to its size. `known` are commits that the receiver has. */
+/** Resolves to the bundle's size in bytes. `known` are commits that the receiver has. */
 export async function createBundle(repository: Checkout, file: string, commit: string, known: string[]): Promise<number> {
-  // git bundles only refs. A HEAD of its own leaves none in the user's repository.
+  // git can bundle only refs. The HEAD of a temporary git directory serves as one, so the user's repository gets no new ref.
   const place = { ...repository, gitDir: `${file}.git` };
   try {
     await makeGitDir(repository, place.gitDir);
@@ -62,16 +62,19 @@ export async function createBundle(repository: Checkout, file: string, commit: s
   return (await stat(file)).size;
 }
 
-/** A new folder among the objects, with a prefix that git's own clean-up knows. It first deletes those that this home's earlier daemons left. */
+/**
+ * Makes a temporary object directory, after deleting any that this home's earlier daemons left. The prefix `tmp_` lets git's own
+ * clean-up remove it too.
+ */
 async function makeQuarantine({ scratch }: Checkout, objects: string): Promise<string> {
-  const ofHome = `tmp_saidso-${hash('sha256', scratch).slice(0, 12)}-`;
-  const ofDaemon = `${ofHome}${process.pid}-`;
-  const stale = (await readdir(objects)).filter((name) => name.startsWith(ofHome) && !name.startsWith(ofDaemon));
+  const homePrefix = `tmp_saidso-${hash('sha256', scratch).slice(0, 12)}-`;
+  const daemonPrefix = `${homePrefix}${process.pid}-`;
+  const stale = (await readdir(objects)).filter((name) => name.startsWith(homePrefix) && !name.startsWith(daemonPrefix));
   if (stale.length > 0) await deleteFolders(...stale.map((name) => join(objects, name)));
-  return mkdtemp(join(objects, ofDaemon));
+  return mkdtemp(join(objects, daemonPrefix));
 }
 
-function damaged(why: string): SaidsoError {
+function badBundle(why: string): SaidsoError {
   return new SaidsoError(
     'git_failed',
     `The bundle that crossed the link cannot be used: ${why}`,
@@ -80,16 +83,16 @@ function damaged(why: string): SaidsoError {
 }
 
 /**
- * Adds a bundle's objects to the repository, but none unless it is whole and has the commit.
- * `isStrict` also refuses objects that git would not have made itself.
+ * Adds a bundle's objects to the repository. They stay in quarantine until the commit is known to be complete, so a damaged
+ * bundle adds nothing. `isStrict` also refuses malformed objects.
  */
 export async function takeBundle(repository: Checkout, file: string, commit: string, { isStrict = false } = {}): Promise<void> {
   const objects = join(repository.commonDir, 'objects');
   const quarantine = await makeQuarantine(repository, objects);
-  const apart = { ...repository, env: { ...repository.env, GIT_OBJECT_DIRECTORY: quarantine } };
+  const quarantined = { ...repository, env: { ...repository.env, GIT_OBJECT_DIRECTORY: quarantine } };
   const read = (words: string[]): Promise<string> =>
-    git(apart, words).catch((error) => {
-      throw error instanceof SaidsoError && !error.details?.isDiskFull ? damaged(error.message) : error;
+    git(quarantined, words).catch((error) => {
+      throw error instanceof SaidsoError && !error.details?.isDiskFull ? badBundle(error.message) : error;
     });
   try {
     for (const folder of ['info', 'pack']) await mkdir(join(quarantine, folder), { recursive: true });
@@ -98,8 +101,8 @@ export async function takeBundle(repository: Checkout, file: string, commit: str
     const names = await readdir(join(quarantine, 'pack'));
     for (const name of names.filter((each) => isStrict && each.endsWith('.pack')))
       await read(['index-pack', '--verify', '--strict', join(quarantine, 'pack', name)]);
-    if (!(await hasWhole(apart, commit))) throw damaged(`it does not hold commit ${commit.slice(0, 12)}.`);
-    // git finds a pack by its index, so that goes last.
+    if (!(await hasWhole(quarantined, commit))) throw badBundle(`it does not hold commit ${commit.slice(0, 12)}.`);
+    // git finds a pack by its .idx file, so that file is moved last.
     for (const name of names.sort((a, b) => Number(a.endsWith('.idx')) - Number(b.endsWith('.idx'))))
       await rename(join(quarantine, 'pack', name), join(objects, 'pack', name));
   } finally {

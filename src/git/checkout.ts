@@ -15,8 +15,8 @@ export interface Checkout extends GitPlace {
   userCheckout?: string;
 }
 
-/** What git needs to find its programs and the user's configuration. */
-const LASTING =
+/** The variables that git needs to find its programs, the user's configuration and the user's identity. */
+const ESSENTIAL_VARIABLES =
   /^(PATH|HOME|TMPDIR|XDG_CONFIG_HOME|GIT_EXEC_PATH|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 
 const FOLDERS = ['--show-toplevel', '--git-dir', '--git-common-dir'];
@@ -32,7 +32,7 @@ export async function findCheckout(start: GitPlace & Pick<Checkout, 'scratch'>):
   }
   if (status !== 0) throw gitFailure('rev-parse', stderr);
   const lines = stdout.toString().split('\n').slice(0, -1);
-  // A folder's name may hold a line end.
+  // A folder's name may contain a newline. Each path then needs its own git call.
   const paths =
     lines.length === FOLDERS.length ? lines : await Promise.all(FOLDERS.map((flag) => git(start, ['rev-parse', flag])));
   const [directory = '', gitDir = '', commonDir = ''] = await Promise.all(
@@ -42,10 +42,13 @@ export async function findCheckout(start: GitPlace & Pick<Checkout, 'scratch'>):
 }
 
 export function lastingVariables({ env }: GitPlace): Record<string, string> {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => LASTING.test(name)));
+  return Object.fromEntries(Object.entries(env).filter(([name]) => ESSENTIAL_VARIABLES.test(name)));
 }
 
-/** A place with no work tree or index of a worker's, for commands that read only commits. So no .gitattributes can hide a change. */
+/**
+ * The repository without any checkout's files or index, for commands that read only commits. A worker's .gitattributes then
+ * cannot hide a change.
+ */
 export function historyOf<Place extends Omit<Checkout, 'gitDir' | 'directory' | 'scratch'>>(
   place: Place,
 ): Place & GitPlace & { gitDir: string } {
@@ -53,7 +56,7 @@ export function historyOf<Place extends Omit<Checkout, 'gitDir' | 'directory' | 
   return withIndex({ ...place, gitDir: commonDir, directory: commonDir }, join(commonDir, 'saidso-no-index'));
 }
 
-/** The nearest folder at or above this one that has a `.git`. It runs no git, which may not be installed. */
+/** The nearest folder at or above this one that has a `.git`. Does not run git, which may not be installed. */
 export function topOfCheckout(directory: string): string | undefined {
   if (existsSync(join(directory, '.git'))) return directory;
   return dirname(directory) === directory ? undefined : topOfCheckout(dirname(directory));

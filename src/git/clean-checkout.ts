@@ -1,18 +1,23 @@
-// A checkout of saidso's own, in which checks run. It is not registered in the user's repository, so deleting its folder removes it.
-// Between two checks it is parked under another name. A worker that edits a path from a check's output then misses it.
+// The git side of a clean checkout, in which checks run. It has its own git directory, which shares the repository's objects but
+// is not registered there, so deleting the folder removes the checkout.
+// Between checks the files are "parked" under another name, so a worker that edits a path from a check's output cannot alter
+// them.
 
 import { existsSync, renameSync } from 'node:fs';
 import { copyFile, link, mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Checkout } from './checkout.ts';
-import { seeingAll } from './files.ts';
+import { withStrictComparison } from './files.ts';
 import { submodulesIn } from './nested.ts';
 import { allEnded, git, withIndex, withSettings } from './run.ts';
 import { deleteFolders, makeGitDir, shareKeys } from './scratch.ts';
 import { makeThrowawayRepository } from './throwaway.ts';
 import { IN_PARALLEL } from './worktree.ts';
 
-/** Where a check finds the files. The name is that of the user's checkout, which some tools take for the project's. */
+/**
+ * The checkout as a check sees it. Its folder is named after the user's checkout, because some tools take that for the project's
+ * name.
+ */
 export function cleanCheckoutIn(folder: string, origin: Checkout): Checkout {
   const place = { ...origin, directory: join(folder, 'open', basename(origin.directory) || 'root'), gitDir: join(folder, 'git') };
   return withSettings(place, 'core.sparseCheckout=false', 'core.splitIndex=false', IN_PARALLEL);
@@ -28,10 +33,10 @@ export function parkedFilesOf(checkout: Checkout): Checkout {
 
 /** saidso keeps its own index, so nothing that a check tells git can hide a file from the next cleaning. */
 function withOwnIndex(checkout: Checkout): Checkout {
-  return withIndex(withSettings(seeingAll(checkout), 'index.skipHash=true'), besideGitDir(checkout, 'index'));
+  return withIndex(withSettings(withStrictComparison(checkout), 'index.skipHash=true'), besideGitDir(checkout, 'index'));
 }
 
-/** Only the commits of submodules are kept of the old git directory, which saves fetching them again. */
+/** Recreates the git directory. Only `modules` is kept, to save fetching submodules again. */
 async function renewGitDir(checkout: Checkout, origin: Checkout): Promise<void> {
   const { gitDir, directory } = checkout;
   const stale = (await readdir(gitDir).catch(() => [])).filter((name) => name !== 'modules').map((name) => join(gitDir, name));
@@ -42,7 +47,9 @@ async function renewGitDir(checkout: Checkout, origin: Checkout): Promise<void> 
   await writeFile(join(directory, '.git'), `gitdir: ${gitDir}\n`);
 }
 
-/** Gives it the files of a commit. `parkedAt` is the commit that it was parked with. Without that it is made from nothing. */
+/**
+ * Checks out a commit. `parkedAt` is the commit that the checkout was parked at; without it, the checkout is made from scratch.
+ */
 export async function openCheckout(checkout: Checkout, origin: Checkout, commit: string, parkedAt?: string): Promise<void> {
   const { directory, gitDir } = checkout;
   if (parkedAt) {
@@ -60,23 +67,23 @@ export async function openCheckout(checkout: Checkout, origin: Checkout, commit:
   await link(besideGitDir(checkout, 'index'), join(gitDir, 'index'));
 }
 
-/** Points an open checkout at a repository that a confined command may change. Resolves to its path. */
+/** Points an open checkout at a throwaway repository, which a confined command may change. Resolves to that repository's path. */
 export async function giveOwnRepository(checkout: Checkout, commit: string): Promise<string> {
   const own = besideGitDir(checkout, 'own.git');
   await copyFile(await makeThrowawayRepository(checkout, own, commit), join(checkout.directory, '.git'));
   return own;
 }
 
-/** Removes every untracked file, but for those that `kept` matches, in gitignore syntax. */
+/** Removes every untracked file that does not match `kept`, which is in gitignore syntax. */
 export async function removeUntracked(checkout: Checkout, kept: string[]): Promise<void> {
   await git(withOwnIndex(checkout), ['clean', '-ffdxq', ...kept.map((pattern) => `--exclude=${pattern}`)]);
 }
 
-/** Undoes whatever a check did, but for its files that `kept` matches. */
+/** Parks the checkout and undoes whatever a check did to it, except for untracked files that match `kept`. */
 export async function parkCheckout(checkout: Checkout, origin: Checkout, commit: string, kept: string[]): Promise<void> {
   const parked = parkedFilesOf(checkout);
   await rename(checkout.directory, parked.directory);
-  // A check may have written beside its files, where tools look for node_modules and configuration too.
+  // A check may have written to the parent folder, where tools also look for node_modules and configuration.
   await rm(dirname(checkout.directory), { recursive: true, force: true });
   await mkdir(dirname(checkout.directory));
   await renewGitDir(parked, origin);

@@ -4,15 +4,15 @@ import { saidso, TEXT } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
 import { commitTree, newestAmong } from './commits.ts';
-import { mergeApart } from './merge-apart.ts';
 import { nameSome } from './paths.ts';
 import { isAncestor } from './run.ts';
 import { sharedWork, type Version } from './shared-work.ts';
+import { threeWayMerge } from './three-way-merge.ts';
 
 export interface Work {
   name: string;
   commit: string;
-  /** All of its worker's candidates, oldest first. */
+  /** All candidates of the task's worker, oldest first. */
   versions: Version[];
 }
 
@@ -46,7 +46,7 @@ export async function combine(repository: Checkout, start: { name: string; commi
         work.commit,
         works.map(({ versions }) => versions),
       );
-      const { tree, marked, unmarked } = await mergeApart(
+      const { tree, marked, unmarked } = await threeWayMerge(
         repository,
         { bases, ours: commit, theirs: work.commit },
         { names: [nameSome(ours), work.name] },
@@ -62,8 +62,8 @@ export async function combine(repository: Checkout, start: { name: string; commi
 }
 
 /**
- * Moves a task's own changes from the base that it had onto a later one. Where the two clash and git cannot mark that, the base
- * wins: `yielded` names those files.
+ * Rebases a task's own changes onto a later base. Where git cannot leave markers for a conflict, the new base wins, and `yielded`
+ * lists the file.
  */
 export async function carryOver(
   repository: Checkout,
@@ -71,6 +71,6 @@ export async function carryOver(
   { commit: base, name }: { commit: string; name: string },
 ): Promise<{ commit: string; yielded: string[] }> {
   const sides = { bases: [own.base], ours: own.tree, theirs: base };
-  const { tree, unmarked } = await mergeApart(repository, sides, { names: [own.name, name] });
+  const { tree, unmarked } = await threeWayMerge(repository, sides, { names: [own.name, name] });
   return { commit: await commitTree(repository, tree, [base], `The earlier work of ${own.name}`), yielded: unmarked };
 }

@@ -2,9 +2,9 @@
 
 import { type GitPlace, git, gitFailure, gitLines, tryGit, withSettings } from './run.ts';
 
-const NOBODY = ['user.name=saidso', 'user.email=saidso@localhost'];
+const FALLBACK_IDENTITY = ['user.name=saidso', 'user.email=saidso@localhost'];
 
-/** The commit is the user's, or saidso's where git does not know the user. */
+/** The author is the user, or saidso if git has no identity configured. */
 export async function commitTree(
   place: GitPlace,
   tree: string,
@@ -16,7 +16,7 @@ export async function commitTree(
   const options = { input: `${message.replaceAll('\0', '')}\n` };
   const { status, stdout, stderr } = await tryGit(withSettings(place, 'user.useConfigOnly=true'), args, options);
   if (status === 0) return stdout.toString().trim();
-  if (/who you are|empty ident/.test(stderr)) return git(withSettings(place, ...NOBODY), args, options);
+  if (/who you are|empty ident/.test(stderr)) return git(withSettings(place, ...FALLBACK_IDENTITY), args, options);
   throw gitFailure('commit-tree', stderr, isSigned ? 'Your git signs commits. Make its key usable without a prompt.' : undefined);
 }
 
@@ -28,7 +28,7 @@ export function treeOf(place: GitPlace, commit: string): Promise<string> {
   return git(place, ['rev-parse', `${commit}^{tree}`]);
 }
 
-/** Those that are not ancestors of the others, in the order given. */
+/** Drops each commit that is an ancestor of another, and keeps the order. */
 export async function newestAmong(place: GitPlace, commits: string[]): Promise<string[]> {
   const distinct = [...new Set(commits)];
   if (distinct.length < 2) return distinct;

@@ -1,4 +1,9 @@
-// Copies files from the user's checkout into a new one, so that no link in the copy dangles or writes through to the user's files.
+// Copies files from the user's checkout into a new checkout, with their dates and modes. No link in the copy may dangle where the
+// original did not, or let a write through to the user's files. So a link to:
+// - a place in the user's checkout leads to the same place in the new one, or becomes a copy if that place is missing;
+// - a file or a folder outside becomes a copy;
+// - an executable or a device outside stays a link;
+// - a folder that holds either checkout is left out.
 // Every path here is a RawPath, absolute ones included.
 
 import { constants, type Stats } from 'node:fs';
@@ -17,17 +22,17 @@ interface Entry {
 }
 
 interface Link extends Entry {
-  /** What the link leads to in the end. It is undefined if the link dangles. */
+  /** The link's real path. Undefined if the link dangles. */
   end: RawPath | undefined;
-  /** Whether no other link lies on the way to its end. */
+  /** Whether the link reaches `end` without passing through another link. */
   isDirect: boolean;
 }
 
 const AT_ONCE = 8;
-/** Queueing a whole node_modules at once would hold the event loop. */
+/** Queueing a whole node_modules at once would block the event loop. */
 const BATCH = 256;
-const MOST_HOPS = 40;
-/** The source has vanished, or the new checkout has something in that place. */
+const MAX_HOPS = 40;
+/** Errors that mean that the source has vanished, or that the destination is taken. */
 const SKIPPED = new Set(['ENOENT', 'ENOTDIR', 'EEXIST']);
 
 const bytes = (path: RawPath): Buffer => Buffer.from(path, 'latin1');
@@ -38,7 +43,7 @@ function skip(error: unknown): undefined {
   if (!SKIPPED.has(systemCode(error))) throw error;
 }
 
-/** It fails only once nothing is running any more, because the caller may then remove the checkout. */
+/** Rejects only after every started action has ended, because the caller may then remove the checkout. */
 async function forEach<Item>(items: Item[], action: (item: Item) => Promise<unknown>): Promise<void> {
   const limit = pLimit(AT_ONCE);
   for (let at = 0; at < items.length; at += BATCH) {
@@ -47,7 +52,7 @@ async function forEach<Item>(items: Item[], action: (item: Item) => Promise<unkn
   }
 }
 
-/** What a link names, with the folders on the way resolved. It is undefined if one of those folders is missing. */
+/** The path that a link points to, with its parent folders resolved. Undefined if one of those folders is missing. */
 async function nextHop(link: RawPath, text: RawPath): Promise<RawPath | undefined> {
   // Not `resolve`, which would apply ".." before following a link.
   const named = isAbsolute(text) ? text : `${dirname(link)}/${text}`;
@@ -59,7 +64,7 @@ async function nextHop(link: RawPath, text: RawPath): Promise<RawPath | undefine
 async function writtenFile(path: RawPath, hops = 0): Promise<RawPath | undefined> {
   const text = await fs.readlink(bytes(path), 'latin1').catch(absent);
   if (text === undefined) return path;
-  const next = hops < MOST_HOPS ? await nextHop(path, text) : undefined;
+  const next = hops < MAX_HOPS ? await nextHop(path, text) : undefined;
   return next && writtenFile(next, hops + 1);
 }
 
@@ -77,7 +82,10 @@ class Copier {
   readonly #user: RawPath;
   readonly #own: RawPath;
   readonly #copied = new Set<RawPath>();
-  /** Where the new checkout has the user's checkout, and each folder that replaced a link. No folder replaces two, so cycles end. */
+  /**
+   * Maps source folders to their copies: the user's checkout, and each folder that was copied in place of a link. Each is copied
+   * only once, so cycles of links end.
+   */
   readonly #places = new Map<RawPath, RawPath>();
   readonly #parents = new Map<RawPath, Promise<boolean>>();
   readonly #madeFolders: { to: Buffer; found: Stats }[] = [];
@@ -167,7 +175,7 @@ class Copier {
     return undefined;
   }
 
-  /** Makes the best link there is. Whether that link will do is known only once everything is copied. */
+  /** Makes a provisional link. `#repairLinks` checks it once everything has been copied. */
   async #copyLink(entry: Entry): Promise<void> {
     const to = this.#to(entry.path);
     const [text, end] = await Promise.all([fs.readlink(bytes(entry.from), 'latin1'), realPath(entry.from)]);
@@ -182,6 +190,7 @@ class Copier {
     this.#unchecked.push({ ...entry, end, isDirect: named === end });
   }
 
+  /** Whether the copied link stays inside the new checkout, dangles harmlessly, or leads to something that must stay in place. */
   async #isSafe({ path, end }: Link): Promise<boolean> {
     const reached = await (end ? realPath : writtenFile)(this.#to(path));
     if (reached === undefined) return end === undefined;
@@ -201,7 +210,7 @@ class Copier {
     }
   }
 
-  /** Puts a link's content in its place, or leaves the link out. */
+  /** Replaces an unsafe link with a copy of its target or with a safe link, or else removes it. */
   async #replace({ path, end }: Link): Promise<void> {
     const to = this.#to(path);
     await fs.unlink(bytes(to));
@@ -221,7 +230,7 @@ class Copier {
   }
 }
 
-/** Never overwrites a file of the new checkout, or writes through a link of it. Resolves to the paths that were copied. */
+/** Never overwrites a file in the new checkout or writes through one of its links. Resolves to the paths that were copied. */
 export async function copyIncluded(origin: GitPlace, directory: string, paths: RawPath[]): Promise<RawPath[]> {
   if (paths.length === 0) return [];
   const [user, own] = await Promise.all([fs.realpath(origin.directory, 'latin1'), fs.realpath(directory, 'latin1')]);

@@ -13,8 +13,16 @@ export interface ChangedFile {
 
 export const DIFF = ['diff-tree', '-r', '--no-ext-diff', '--no-textconv', '--ignore-submodules=none'];
 
-/** Whatever the user's settings say. */
-export const GREP = ['grep', '--no-color', '--no-line-number', '--no-column', '--basic-regexp'];
+/** Overrides the user's settings for git grep. */
+const GREP = ['grep', '--no-color', '--no-line-number', '--no-column', '--basic-regexp'];
+
+/** Resolves to the output, which is empty if nothing matches. */
+export async function gitGrep(place: GitPlace, args: string[]): Promise<Buffer> {
+  const { status, stdout, stderr } = await tryGit(place, [...GREP, ...args]);
+  // Status 1 means that nothing matched.
+  if (status > 1) throw gitFailure('grep', stderr);
+  return stdout;
+}
 
 export async function changedFiles(place: GitPlace, from: string, to: string): Promise<ChangedFile[]> {
   const output = await git(place, [...DIFF, '-z', '--numstat', '--no-renames', from, to]);
@@ -67,19 +75,8 @@ export function patchOf(
   return gitBytes(literally, [...DIFF, '--find-renames', ...form, from, to, '--', ...paths], { maxBytes: LIMITS.patchBytes });
 }
 
-/** Zero for a path that is no regular file in the commit. */
+/** Zero if the path is not a regular file in the commit. */
 export async function countLines(place: GitPlace, commit: string, path: string): Promise<number> {
-  const { status, stdout, stderr } = await tryGit(place, [
-    '--literal-pathspecs',
-    ...GREP,
-    '--text',
-    '-hc',
-    '-e',
-    '',
-    commit,
-    '--',
-    path,
-  ]);
-  if (status > 1) throw gitFailure('grep', stderr);
-  return Number.parseInt(stdout.toString(), 10) || 0;
+  const count = await gitGrep(place, ['--text', '-hc', '-e', '', commit, '--', `:(literal)${path}`]);
+  return Number.parseInt(count.toString(), 10) || 0;
 }

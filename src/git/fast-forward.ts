@@ -16,7 +16,7 @@ import { inScratch, isAbsent, isSubmodule } from './scratch.ts';
 import { statusOf } from './status.ts';
 
 export interface Forward {
-  /** The ref that the checkout must still be on, or HEAD for none. */
+  /** The ref that the checkout must still be on, or "HEAD" if it must still be detached. */
   ref: string;
   from: string;
   to: string;
@@ -25,8 +25,8 @@ export interface Forward {
 const FLAGS =
   '--ff-only --quiet --no-stat --no-squash --commit --no-autostash --no-overwrite-ignore --no-verify-signatures --strategy=recursive';
 
-/** git merges into whatever HEAD is, so the last look at HEAD is in the same process. */
-const MOVE = `[ "$(git rev-parse HEAD --symbolic-full-name HEAD | tr '\\n' ' ')" = "$0" ] || { echo HEAD has moved >&2; exit 1; }; exec git "$@"`;
+/** git merges into whatever HEAD is by then. To narrow that race, one shell checks HEAD against $0 and then execs git. */
+const MOVE_SCRIPT = `[ "$(git rev-parse HEAD --symbolic-full-name HEAD | tr '\\n' ' ')" = "$0" ] || { echo HEAD has moved >&2; exit 1; }; exec git "$@"`;
 
 async function pathsFrom(checkout: Checkout, command: string, ...words: string[]): Promise<Set<RawPath>> {
   return new Set(
@@ -34,17 +34,17 @@ async function pathsFrom(checkout: Checkout, command: string, ...words: string[]
   );
 }
 
-function stagedApartFrom(checkout: Checkout, commit: string): Promise<Set<RawPath>> {
+function stagedChangesFrom(checkout: Checkout, commit: string): Promise<Set<RawPath>> {
   return pathsFrom(checkout, 'diff-index', '--cached', commit);
 }
 
 /** The files that a move would change, and that the user has edited, staged, deleted or made. Ignored files count too. */
 export async function editsInTheWay(checkout: Checkout, { from, to }: Omit<Forward, 'ref'>): Promise<RawPath[]> {
-  const [changes, status, staged, notAsWanted] = await allEnded([
+  const [changes, status, staged, differsFromTarget] = await allEnded([
     differences(historyOf(checkout), from, to),
     statusOf(checkout, { isTrackedOnly: true }),
-    stagedApartFrom(checkout, from),
-    stagedApartFrom(checkout, to),
+    stagedChangesFrom(checkout, from),
+    stagedChangesFrom(checkout, to),
   ]);
   const edited = new Map(status.edits.map(({ path, mode }) => [path, mode]));
   const deleted = changes.filter(({ after }) => isAbsent(after)).map(({ path }) => path);
@@ -56,7 +56,7 @@ export async function editsInTheWay(checkout: Checkout, { from, to }: Omit<Forwa
       return undefined;
     }
   };
-  // git looks into a folder that is to become a file, and refuses if anything else is there.
+  // A folder that is to become a file is left to git, which refuses if the folder holds anything else.
   const isTaken = (path: RawPath): boolean =>
     (onDiskAs(path) !== undefined &&
       !emptied.has(`${path}/`) &&
@@ -65,28 +65,34 @@ export async function editsInTheWay(checkout: Checkout, { from, to }: Omit<Forwa
   return changes
     .filter(({ path, before, after }) => {
       if (edited.has(path)) return !(isAbsent(after) && isAbsent(edited.get(path) as string));
-      if (staged.has(path)) return notAsWanted.has(path);
+      if (staged.has(path)) return differsFromTarget.has(path);
       return isAbsent(before) && !isSubmodule(after) && isTaken(path);
     })
     .map(({ path }) => path);
 }
 
-/** Runs `work` on the checkout's files, with an index of its own that holds the commit. */
-function asIfAt<T>(checkout: Checkout, commit: string, work: (place: Checkout, scratch: string) => Promise<T>): Promise<T> {
+/** Runs `work` on the checkout's files, with a temporary index that holds the commit. */
+function withIndexAt<T>(checkout: Checkout, commit: string, work: (place: Checkout, scratch: string) => Promise<T>): Promise<T> {
   return inScratch(checkout, commit, ({ gitDir, directory }) => work(withIndex(checkout, join(gitDir, 'index')), directory));
 }
 
-/** git stops half-way at a file that a filter cannot write, as LFS cannot without its object. So each is first written apart. */
+/**
+ * Writes the new files to a scratch folder first, to find failures early. A real move stops half-way at a file that a filter
+ * cannot write, such as an LFS file without its object.
+ */
 export async function rehearse(checkout: Checkout, { from, to }: Forward): Promise<void> {
   // Only git knows which files a sparse checkout will want.
   if ((await tryGit(checkout, ['config', '--bool', 'core.sparseCheckout'])).stdout.includes('true')) return;
   const input = await gitBytes(checkout, ['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', from, to]);
-  await asIfAt(checkout, to, (place, scratch) =>
+  await withIndexAt(checkout, to, (place, scratch) =>
     git(place, ['checkout-index', `--prefix=${scratch}/`, '-z', '--stdin'], { input }),
   );
 }
 
-/** git has its own session and no pipe to the daemon, so it finishes even if the daemon dies. Resolves to its complaint, if it fails. */
+/**
+ * git runs in its own session with no pipe to the daemon, so it finishes even if the daemon dies. Resolves to git's error text on
+ * failure.
+ */
 export async function fastForward(checkout: Checkout, { ref, from, to }: Forward): Promise<string | undefined> {
   await mkdir(checkout.scratch, { recursive: true, mode: 0o700 });
   const file = join(checkout.scratch, `move-${to}`);
@@ -94,7 +100,7 @@ export async function fastForward(checkout: Checkout, { ref, from, to }: Forward
   try {
     const { words, options } = invocationOf(checkout, ['merge', ...FLAGS.split(' '), to]);
     const child = underUmask(checkout, () =>
-      spawn('/bin/sh', ['-c', MOVE, `${from} ${ref} `, ...words], {
+      spawn('/bin/sh', ['-c', MOVE_SCRIPT, `${from} ${ref} `, ...words], {
         ...options,
         detached: true,
         stdio: ['ignore', log.fd, log.fd],
@@ -109,25 +115,26 @@ export async function fastForward(checkout: Checkout, { ref, from, to }: Forward
 }
 
 /**
- * Puts back the files that a move wrote before it failed or was killed. A file is the move's if it is missing, or holds the new
- * content or the start of that. Any other is the user's, and stays. Unless git `hasRun` just now, it may never have begun, and
- * only a whole new file or its lock shows that it did.
+ * Restores the files that a move wrote before it failed or was killed. A file counts as written by the move if it is missing, or
+ * holds the new content or a prefix of it. Any other file is the user's, and stays.
+ * Without `hasRun`, git may never have started, and only a completely written new file or an index.lock proves that it did.
  */
 export async function undoHalfMove(checkout: Checkout, { from, to }: Forward, { hasRun }: { hasRun: boolean }): Promise<void> {
   const differingFrom = (commit: string): Promise<Set<RawPath>> =>
-    asIfAt(checkout, commit, async (place) => {
+    withIndexAt(checkout, commit, async (place) => {
       await tryGit(place, ['update-index', '-q', '--refresh']);
       return pathsFrom(place, 'diff-files');
     });
   const [changes, staged, notOld, notNew] = await allEnded([
     differences(historyOf(checkout), from, to),
-    stagedApartFrom(checkout, from),
+    stagedChangesFrom(checkout, from),
     differingFrom(from),
     differingFrom(to),
   ]);
-  const notAsWanted = await stagedApartFrom(checkout, to);
-  // All is written, and only the branch has not moved.
-  if (changes.every(({ path }) => !notAsWanted.has(path))) return void (await git(checkout, ['read-tree', '-m', '-u', to, from]));
+  const differsFromTarget = await stagedChangesFrom(checkout, to);
+  // The files and the index were fully updated, and only the branch did not move.
+  if (changes.every(({ path }) => !differsFromTarget.has(path)))
+    return void (await git(checkout, ['read-tree', '-m', '-u', to, from]));
   const isWhollyNew = ({ path, after }: Difference): boolean => !isAbsent(after) && !notNew.has(path) && !staged.has(path);
   if (!hasRun && !existsSync(join(checkout.gitDir, 'index.lock')) && !changes.some(isWhollyNew)) return;
   const sparse = new Set(
@@ -139,18 +146,18 @@ export async function undoHalfMove(checkout: Checkout, { from, to }: Forward, { 
     if (isSubmodule(before) || isSubmodule(after) || !(isAbsent(before) || notOld.has(path))) continue;
     const file = onDisk(checkout.directory, path);
     const found = await lstat(file).catch(() => undefined);
-    const isCutShort = async (): Promise<boolean> => {
+    const isTruncated = async (): Promise<boolean> => {
       const { stdout: whole } = await tryGit(checkout, ['cat-file', '--filters', `${to}:${shownPath(path)}`]);
       return found?.isFile() === true && found.size < whole.length && whole.subarray(0, found.size).equals(await readFile(file));
     };
-    if (!found || found.isDirectory() || isWhollyNew(change) || (await isCutShort())) written.push(change);
+    if (!found || found.isDirectory() || isWhollyNew(change) || (await isTruncated())) written.push(change);
   }
-  // New files go first, which makes room on a full disk, and so do the folders that were made for them.
+  // Delete the added files and their folders first, which makes room on a full disk.
   const added = written.filter(({ before }) => isAbsent(before)).map(({ path }) => path);
   for (const path of added) await unlink(onDisk(checkout.directory, path)).catch(() => {});
   for (const folder of [...foldersOf(added)].sort().reverse()) await rmdir(onDisk(checkout.directory, folder)).catch(() => {});
   const old = written.filter(({ before }) => !isAbsent(before)).map(({ path }) => path);
-  // With force, git would delete a folder that is in a file's place, with all that is in it.
+  // Unlink rather than use --force, which would delete a folder that has taken a file's place, with all its contents.
   for (const path of old) await unlink(onDisk(checkout.directory, path)).catch(() => {});
-  await asIfAt(checkout, from, (place) => git(place, ['checkout-index', '-z', '--stdin'], { input: asInput(old) }));
+  await withIndexAt(checkout, from, (place) => git(place, ['checkout-index', '-z', '--stdin'], { input: asInput(old) }));
 }

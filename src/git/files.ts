@@ -20,17 +20,17 @@ export interface Files extends Pick<Status, 'ignored' | 'unmerged'> {
 const ABSENT = '000000';
 const EXECUTABLE = '100755';
 const TRIES = 20;
-/** What git says of a file that goes or shrinks while git reads it, as a dev server's files do. */
-const UNSTEADY = /No such file or directory|short read|unstable object source/;
+/** git's errors for a file that vanishes or shrinks while being read, as a dev server's files do. */
+const CHANGED_WHILE_READ = /No such file or directory|short read|unstable object source/;
 
-/** Keeps the index's time. git rereads every file that is no older than its index, so a newer copy could hide a change. */
-async function copyWithAge(index: string, copy: string): Promise<void> {
+/** Keeps the index's mtime. git rereads every file that is no older than the index, so a newer copy could hide a change. */
+async function copyWithMtime(index: string, copy: string): Promise<void> {
   const writtenAt = Math.floor((await stat(index)).mtimeMs / 1000);
   await copyFile(index, copy);
   await utimes(copy, writtenAt, writtenAt);
 }
 
-/** git replaces an index and never writes into one, so a second name for it is as good as a copy. */
+/** git replaces an index and never writes into it, so a hard link is as good as a copy. */
 function tryLink(index: string, copy: string): boolean {
   try {
     linkSync(realpathSync.native(index), copy);
@@ -41,8 +41,8 @@ function tryLink(index: string, copy: string): boolean {
 }
 
 /** Makes git see every difference that the file system can show, whatever the repository's settings say. */
-export function seeingAll<Place extends GitPlace>(place: Place): Place {
-  // On a file system with no modes every file looks executable.
+export function withStrictComparison<Place extends GitPlace>(place: Place): Place {
+  // On a file system without modes every file looks executable, so the `.git` file serves as a probe.
   const marker = statSync(join(place.directory, '.git'), { throwIfNoEntry: false });
   const hasModes = !(marker?.isFile() && marker.mode & 0o100);
   return withSettings(
@@ -59,12 +59,12 @@ async function withIndexCopy<T>(worktree: Checkout, work: (place: GitPlace) => P
   const [index, copy] = [join(worktree.gitDir, 'index'), join(worktree.gitDir, `saidso-index-${randomUUID()}`)];
   // The copy needs no checksum, and must leave no shared index behind.
   const place = withIndex(
-    withSettings(seeingAll(worktree), 'index.skipHash=true', 'core.splitIndex=false', 'core.untrackedCache=false'),
+    withSettings(withStrictComparison(worktree), 'index.skipHash=true', 'core.splitIndex=false', 'core.untrackedCache=false'),
     copy,
   );
   try {
     if (!existsSync(index)) await git(place, ['read-tree', 'HEAD']);
-    else if (!tryLink(index, copy)) await copyWithAge(index, copy);
+    else if (!tryLink(index, copy)) await copyWithMtime(index, copy);
     return await work(place);
   } finally {
     await rm(copy, { force: true });
@@ -75,16 +75,19 @@ export async function updateIndex(place: GitPlace, flags: string[], paths: RawPa
   if (paths.length > 0) await git(place, ['update-index', ...flags, '-z', '--stdin'], { input: asInput(paths) });
 }
 
-/** The files that git has been told to overlook, each with its tag from `ls-files -v`. */
-async function overlooked(place: GitPlace): Promise<{ tag: string; path: RawPath }[]> {
+/** The files marked assume-unchanged or skip-worktree, each with its tag from `ls-files -v`. */
+async function filesWithSkipFlags(place: GitPlace): Promise<{ tag: string; path: RawPath }[]> {
   const listing = `\0${(await gitBytes(place, ['ls-files', '-z', '-v'])).toString('latin1')}`;
   return [...listing.matchAll(/\0([a-zS]) ([^\0]+)/g)].map(([, tag = '', path = '']) => ({ tag, path }));
 }
 
-/** Clears assume-unchanged and skip-worktree, except where a sparse checkout leaves a file out. Resolves to whether it did. */
-async function stopOverlooking(place: GitPlace): Promise<boolean> {
+/**
+ * Clears assume-unchanged and skip-worktree, except on files that a sparse checkout leaves out. Resolves to whether any was
+ * cleared.
+ */
+async function clearSkipFlags(place: GitPlace): Promise<boolean> {
   const [assumed, skipped]: [RawPath[], RawPath[]] = [[], []];
-  for (const { tag, path } of await overlooked(place)) {
+  for (const { tag, path } of await filesWithSkipFlags(place)) {
     if (tag !== 'S') assumed.push(path);
     if (/s/i.test(tag) && (await lstat(onDisk(place.directory, path)).catch(() => false))) skipped.push(path);
   }
@@ -100,11 +103,11 @@ async function addFiles(place: GitPlace, paths: RawPath[]): Promise<void> {
     });
     // After a clean filter has failed git stores the file as it is, which may be a secret in plain text.
     if (status === 0 && !/^error: .*(filter|subprocess)/m.test(stderr)) return;
-    if (status === 0 || tries === TRIES || !UNSTEADY.test(stderr)) throw gitFailure('update-index', stderr);
+    if (status === 0 || tries === TRIES || !CHANGED_WHILE_READ.test(stderr)) throw gitFailure('update-index', stderr);
   }
 }
 
-/** The untracked files that the user's git ignores only because it disregards case. */
+/** The untracked files that the user's git ignores only because of core.ignorecase. */
 async function ignoredInOtherCase(worktree: Checkout, untracked: RawPath[]): Promise<RawPath[]> {
   if (untracked.length === 0) return [];
   const input = asInput(untracked.map((path) => `./${path}`));
@@ -113,7 +116,9 @@ async function ignoredInOtherCase(worktree: Checkout, untracked: RawPath[]): Pro
   );
 }
 
-/** Where the file system disregards case, a file that was renamed only in case is still found under its old name. */
+/**
+ * The old names of files that were renamed only in case. A case-insensitive file system still finds the files under those names.
+ */
 async function renamedInCase(place: GitPlace, untracked: RawPath[]): Promise<RawPath[]> {
   if (untracked.length === 0 || !existsSync(join(place.directory, '.GIT'))) return [];
   const names = new Set(untracked.map((path) => path.toLowerCase()));
@@ -133,7 +138,10 @@ async function madeExecutableInIndex(worktree: Checkout, edits: Edit[], base: st
   return suspects.map(({ path }) => path).filter((path) => !inBase.has(path));
 }
 
-/** Stores every file of the worktree, but for ignored ones. No new file that is secret is read, so none becomes an object. */
+/**
+ * Stores the worktree's files as a tree, without ignored ones. An untracked file that `isSecret` is never read, so it never
+ * becomes an object.
+ */
 export async function storeFiles(worktree: Checkout, base: string, isSecret: (path: RawPath) => boolean): Promise<Files> {
   if (!existsSync(worktree.directory) || realpathSync.native(worktree.directory) !== worktree.directory) {
     throw new SaidsoError(
@@ -160,10 +168,10 @@ export async function storeFiles(worktree: Checkout, base: string, isSecret: (pa
       const repositories = added.filter((path) => path.endsWith('/'));
       return { tree: await git(place, ['write-tree']), repositories, ignored: [...ignored, ...alsoIgnored], unmerged };
     };
-    // `git status` uses every processor, and what follows it only one.
+    // `git status` uses every processor, so it runs alone. The two steps after it use one each, and run together.
     const status = await statusOf(place);
-    const [files, suspects] = await allEnded([store(status), overlooked(place)]);
-    if (suspects.length === 0 || !(await stopOverlooking(place))) return files;
+    const [files, suspects] = await allEnded([store(status), filesWithSkipFlags(place)]);
+    if (suspects.length === 0 || !(await clearSkipFlags(place))) return files;
     return { ...(await store(await statusOf(place))), unmerged: files.unmerged };
   });
 }

@@ -1,4 +1,5 @@
-// Finds the commit hooks of the user's checkout. `git commit` is not used, because it runs others too, and a post-commit hook may push.
+// Finds the commit hooks of the user's checkout. saidso runs them itself, because `git commit` runs other hooks too, and a
+// post-commit hook may push.
 
 import { constants } from 'node:fs';
 import { access } from 'node:fs/promises';
@@ -12,13 +13,16 @@ export type CommitHook = 'pre-commit' | 'commit-msg';
 /** For each hook, the shell commands that run it. */
 export type CommitHooks = Record<CommitHook, string[]>;
 
-/** The files are the user's own, so a change cannot weaken the hooks that it must pass. Undefined if there is no hook. */
+/**
+ * The hooks are read from the user's checkout, so a change cannot weaken the hooks that it must pass. Undefined if there are
+ * none.
+ */
 export async function commitHooksOf(checkout: Checkout): Promise<CommitHooks | undefined> {
   const [paths, configured] = await Promise.all([
     git(checkout, ['config', '-z', '--path', '--get-all', 'core.hooksPath']),
     tryGit(checkout, ['config', '--get-regexp', '^hook\\..*\\.event$']),
   ]);
-  // The last value is saidso's own, which turns hooks off.
+  // The last value is saidso's own, which turns hooks off. The user's value is the one before it.
   const folder = resolve(checkout.directory, paths.split('\0').at(-3) ?? join(checkout.commonDir, 'hooks'));
   const commandsOf = async (hook: CommitHook): Promise<string[]> => {
     // From git 2.54 a hook can be defined in the configuration too.

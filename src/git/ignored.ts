@@ -1,4 +1,4 @@
-// Saves the ignored files that a worker made, before its worktree is deleted. No ref holds those.
+// Saves the ignored files that a worker made, before its worktree is deleted, because no ref holds them.
 
 import { constants } from 'node:fs';
 import { copyFile, lstat, mkdir, readdir, readlink, symlink } from 'node:fs/promises';
@@ -18,15 +18,15 @@ export interface Salvage {
   files: File[];
   /** The files that do not fit. */
   tooLarge: RawPath[];
-  /** The same for people: a folder stands for its files, if they are many. */
+  /** `tooLarge` for display: a folder stands for its files if they are many. */
   tooLargeNames: string[];
   /** Ignored repositories that the worker has made or written in. Their files are in none of the other lists. */
   repositories: string[];
 }
 
-/** A file takes at least a block, which also bounds how many are saved. */
+/** Each file counts as at least one block, which also bounds the number of saved files. */
 const BLOCK_BYTES = 4096;
-const NAMED_IN_FOLDER = 5;
+const MAX_LISTED_PER_FOLDER = 5;
 
 /** Adds the files at or under a path that were written after `since`, and the repositories among its folders. */
 async function walk(top: string, path: RawPath, since: number, files: File[], repositories: RawPath[]): Promise<void> {
@@ -39,8 +39,11 @@ async function walk(top: string, path: RawPath, since: number, files: File[], re
     files.push({ path, bytes: Math.max(found.size, BLOCK_BYTES), isLink: found.isSymbolicLink() });
 }
 
-/** Chooses what to save of the topmost ignored paths: the files that a report `named` first, and then the smallest folders. */
-export async function chooseSalvage(
+/**
+ * Chooses which files under the `ignored` paths to save within the limit: first those that a report `named`, then the smallest
+ * folders.
+ */
+export async function chooseIgnoredToSave(
   { directory }: Checkout,
   prepared: Prepared,
   ignored: RawPath[],
@@ -69,12 +72,12 @@ export async function chooseSalvage(
   return {
     files: [...saved],
     tooLarge: left.flatMap(({ paths }) => paths),
-    tooLargeNames: left.flatMap(({ top, paths }) => (paths.length > NAMED_IN_FOLDER ? [top] : paths)).map(shownPath),
+    tooLargeNames: left.flatMap(({ top, paths }) => (paths.length > MAX_LISTED_PER_FOLDER ? [top] : paths)).map(shownPath),
     repositories,
   };
 }
 
-/** Copies them, because the worktree may yet have to stay. */
+/** Copies the files rather than moving them, because the worktree may still have to stay. */
 export async function saveIgnored({ directory }: Checkout, { files }: Salvage, folder: string): Promise<void> {
   for (const { path, isLink } of files) {
     const [from, to] = [onDisk(directory, path), onDisk(folder, path)];

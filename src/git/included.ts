@@ -16,7 +16,7 @@ async function namedAndIgnored(origin: GitPlace): Promise<RawPath[]> {
   const named = fieldsOf(await gitBytes(origin, [...LIST_IGNORED, `--exclude-from=${patterns}`]));
   // A name that starts with a colon would be read as a pattern.
   const input = asInput(named.map((path) => `./${path}`));
-  // Into a pipe, git would otherwise write each name separately.
+  // Without this, git flushes the pipe after each name.
   const buffered = { ...origin, env: { ...origin.env, GIT_FLUSH: '0' } };
   const { status, stdout, stderr } = await tryGit(buffered, ['check-ignore', '-z', '--stdin', '--no-index'], { input });
   if (status > 1) throw gitFailure('check-ignore', stderr);
@@ -30,19 +30,22 @@ async function ignoredHooks(origin: GitPlace): Promise<RawPath[]> {
   const values = [...stdout.toString().matchAll(/([^\0]*)\0([^\0]*)\0/g)].filter(([, scope]) => scope !== 'command');
   const value = values.at(-1)?.[2] ?? '';
   const folder = resolve(origin.directory, value);
-  // The top of the checkout would bring every ignored file.
+  // A hooks path at the top of the checkout is skipped, because it would include every ignored file.
   if (isAbsolute(value) || folder === origin.directory || !isWithin(origin.directory, folder) || !existsSync(folder)) return [];
   const pathspec = `:(literal)${relative(origin.directory, folder)}`;
   return fieldsOf(await gitBytes(origin, [...LIST_IGNORED, '--exclude-standard', '--', pathspec]));
 }
 
-/** Where `.git` is a file, as in a linked worktree, git in a copy would change the original's repository. */
+/**
+ * Whether the folder's `.git` is a directory. If it is a file, as in a linked worktree, git in a copy would change the original's
+ * repository.
+ */
 async function isClone(origin: GitPlace, folder: RawPath): Promise<boolean> {
   const found = await lstat(onDisk(origin.directory, `${folder}.git`)).catch(() => undefined);
   return found?.isDirectory() ?? false;
 }
 
-/** Each is a file, a link, or the folder of a git clone. */
+/** The paths to copy. Each is a file, a link, or the folder of a git clone. */
 export async function includedPaths(origin: GitPlace): Promise<RawPath[]> {
   const [named, hooks] = await Promise.all([namedAndIgnored(origin), ignoredHooks(origin)]);
   const paths: RawPath[] = [];

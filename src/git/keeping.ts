@@ -3,46 +3,53 @@
 import { existsSync } from 'node:fs';
 import { appendFile, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { groundOf, type Lineage, withoutPrepared } from './change.ts';
+import { findChangeBase, type Lineage, withoutPrepared } from './change.ts';
 import { type Checkout, historyOf } from './checkout.ts';
 import { commitTree, newestAmong, treeOf } from './commits.ts';
 import { differences } from './differences.ts';
 import { stagedTree, storeFiles } from './files.ts';
-import { chooseSalvage, type Salvage } from './ignored.ts';
+import { chooseIgnoredToSave, type Salvage } from './ignored.ts';
 import { filledSubmodules, hasOwnWork, submodulesIn, unsharedSubmoduleStores } from './nested.ts';
 import { asInput, fieldsOf, isAmong, isWithin, rawPath, shownPath } from './paths.ts';
 import { preparedIn } from './prepared.ts';
-import { keepCommit, keptAlready } from './refs.ts';
+import { findKeptCommit, keepCommit } from './refs.ts';
 import { commitAt, type GitPlace, isAncestor, withSettings } from './run.ts';
-import { beingMerged, type Trail, trailOf } from './trail.ts';
+import { mergeHeadsOf, type Trail, trailOf } from './trail.ts';
 import type { Kept } from './worktree.ts';
 
 export interface Saved extends Kept {
   trail: Trail;
-  /** For the worker's commits that `files` does not reach. */
+  /** Refs to the worker's commits that `files` does not reach. */
   otherRefs: string[];
   salvage?: Salvage;
 }
 
-/** What nothing but the worktree can hold: the work of other repositories, or ignored files that a report named. */
+/**
+ * Why a worktree must stay: it holds work in nested repositories, or ignored files that a report named and that are too large to
+ * save or would be pruned at once.
+ */
 export type Unsaved = { repositories: string[] } | { tooLarge: string[] } | { unclaimed: string[] };
 
 /** Makes git sync its writes, because the worktree is deleted next. The first setting is for git before 2.36. */
 const DURABLE = ['core.fsyncObjectFiles=true', 'core.fsync=all'];
-const NAMED = 'saidso-named';
+const NAMED_FILE = 'saidso-named';
 
-/** Notes the paths that a report names, because the worktree may outlast the report. */
+/** Records the paths that a report names in the worktree's git directory, because the worktree may outlast the report's row. */
 export async function noteNamed({ gitDir }: Checkout, paths: string[]): Promise<void> {
-  if (paths.length > 0) await appendFile(join(gitDir, NAMED), asInput(paths.map(rawPath)));
+  if (paths.length > 0) await appendFile(join(gitDir, NAMED_FILE), asInput(paths.map(rawPath)));
 }
 
-async function onlyStaged(place: Checkout, head: string, storedTree: string): Promise<string[]> {
+/** A commit of the index, if the index matches neither HEAD nor the stored files. Otherwise nothing. */
+async function commitStaged(place: Checkout, head: string, storedTree: string): Promise<string[]> {
   const staged = await stagedTree(place, (await preparedIn(place)).isIncluded);
   const isKnown = !staged || staged === storedTree || staged === (await treeOf(place, head));
   return isKnown ? [] : [await commitTree(place, staged, [head], 'What was staged')];
 }
 
-/** The reflog is deleted with the worktree, and may be the only reference to some commits. The branch is moved next. */
+/**
+ * Makes refs that reach the files, the staged commits, the whole trail and the branch's tip. The reflog, which may be the only
+ * reference to some commits, is deleted with the worktree, and the branch is about to be moved.
+ */
 export async function keepAll(
   history: GitPlace,
   path: string,
@@ -73,11 +80,11 @@ export async function keepWorktree(
   const worktree = withSettings(given, ...DURABLE);
   const [history, prepared, trail] = [historyOf(worktree), await preparedIn(worktree), await trailOf(worktree, earlier)];
   const stored = await storeFiles(worktree, lineage.base, prepared.isIncluded);
-  const named = fieldsOf(await readFile(join(worktree.gitDir, NAMED)).catch(() => Buffer.alloc(0)));
+  const named = fieldsOf(await readFile(join(worktree.gitDir, NAMED_FILE)).catch(() => Buffer.alloc(0)));
   // An included file is in no change, even if the worker has staged it.
   const isIgnored = isAmong(stored.ignored.map((path) => path.replace(/\/$/, '')));
   const unignored = prepared.included.filter((path) => !isIgnored(path));
-  const salvage = await chooseSalvage(worktree, prepared, [...stored.ignored, ...unignored], named);
+  const salvage = await chooseIgnoredToSave(worktree, prepared, [...stored.ignored, ...unignored], named);
   const known = await submoduleCommits(history, lineage.base);
   const nested = [
     ...stored.repositories.map((path) => shownPath(path.slice(0, -1))),
@@ -96,11 +103,11 @@ export async function keepWorktree(
   const unclaimed = isPruned ? namedAmong(salvage.files.map(({ path }) => path)) : [];
   if (unclaimed.length > 0) return { unclaimed };
 
-  const merging = await beingMerged(worktree);
+  const merging = await mergeHeadsOf(worktree);
   const head = trail.at(-1)?.commit ?? lineage.base;
-  const { base } = await groundOf(lineage, trail, merging);
+  const { base } = await findChangeBase(lineage, trail, merging);
   const tree = await withoutPrepared(worktree, prepared, stored.tree, await differences(history, base, stored.tree));
-  const reusable = tree === (await treeOf(history, head)) ? head : await keptAlready(history, worktree.directory, head, tree);
+  const reusable = tree === (await treeOf(history, head)) ? head : await findKeptCommit(history, worktree.directory, head, tree);
   const files = (merging.length === 0 && reusable) || (await commitTree(history, tree, [head, ...merging], message));
   // A merge in progress cannot be made again, so it is kept as if the worker had committed it.
   const kept =
@@ -108,12 +115,12 @@ export async function keepWorktree(
       ? { head, files, trail }
       : { head: files, files, trail: [...trail, { kind: 'committed' as const, commit: files, parents: [head, ...merging] }] };
   return {
-    ...(await keepAll(history, worktree.directory, branch, kept, await onlyStaged(worktree, head, stored.tree))),
+    ...(await keepAll(history, worktree.directory, branch, kept, await commitStaged(worktree, head, stored.tree))),
     salvage,
   };
 }
 
-/** For a worktree whose folder somebody has deleted or moved. What is left is its commits, its index and its last candidate. */
+/** Keeps what is left of a worktree whose folder was deleted or moved: its commits, its index and its last candidate. */
 export async function keepRemains(
   worktree: Checkout,
   branch: string,
@@ -128,6 +135,6 @@ export async function keepRemains(
   const head = trail.at(-1)?.commit ?? (await commitAt(history, `refs/heads/${branch}`)) ?? base;
   const files = last && (await isAncestor(history, head, last.head)) ? last.files : head;
   const own = { ...history, gitDir: worktree.gitDir };
-  const staged = existsSync(join(own.gitDir, 'index')) ? await onlyStaged(own, head, await treeOf(history, files)) : [];
+  const staged = existsSync(join(own.gitDir, 'index')) ? await commitStaged(own, head, await treeOf(history, files)) : [];
   return keepAll(history, worktree.directory, branch, { head, files, trail }, staged);
 }

@@ -1,9 +1,10 @@
-// Finds conflict markers in a commit. Those that saidso has left have labels, which tell them from text that only looks like one.
+// Finds conflict markers in a commit. saidso labels the markers that it leaves, to tell them from text that only looks like a
+// marker.
 
 import { type Checkout, historyOf } from './checkout.ts';
-import { DIFF } from './differences.ts';
+import { DIFF, gitGrep } from './differences.ts';
 import { asInput, fieldsOf, type RawPath, shownPath } from './paths.ts';
-import { type GitPlace, gitBytes, gitFailure, tryGit } from './run.ts';
+import { type GitPlace, gitBytes } from './run.ts';
 import { inScratch } from './scratch.ts';
 
 const MARKER = '^((<{7,}|>{7,})( .*)?|={7})\r?$';
@@ -16,11 +17,9 @@ export function labelFor(name: string): string {
 }
 
 async function markerLines(place: GitPlace, commit: string): Promise<Map<RawPath, string[]>> {
-  const plain = ['--no-color', '--no-line-number', '--no-column', '--full-name', '-z', '-I'];
-  const { status, stdout, stderr } = await tryGit(place, ['grep', ...plain, '-E', MARKER, commit, '--']);
-  if (status > 1) throw gitFailure('grep', stderr);
+  const output = await gitGrep(place, ['--full-name', '-z', '-I', '-E', MARKER, commit, '--']);
   const files = new Map<RawPath, string[]>();
-  for (const [, path = '', line = ''] of stdout.toString('latin1').matchAll(/\w+:([^\0]+)\0([^\n]*)\n/gy)) {
+  for (const [, path = '', line = ''] of output.toString('latin1').matchAll(/\w+:([^\0]+)\0([^\n]*)\n/gy)) {
     const lines = files.get(path) ?? [];
     lines.push(line);
     files.set(path, lines);
@@ -41,7 +40,7 @@ async function rawTextIn(place: GitPlace, commit: string, path: RawPath): Promis
   return (await gitBytes(place, ['cat-file', '--batch='], { input })).toString('latin1');
 }
 
-/** Each divider by the lines on either side of it, and whether it is inside a clash. */
+/** Each `=======` line, identified by the lines on either side of it, and whether it is inside a labelled conflict. */
 async function dividersIn(place: GitPlace, commit: string, path: RawPath): Promise<{ between: string; isInClash: boolean }[]> {
   const text = await rawTextIn(place, commit, path);
   let depth = 0;
@@ -64,7 +63,10 @@ async function hasDividerLeft(place: GitPlace, markedAt: string, commit: string,
   return suspectsIn(after) > suspectsIn(before);
 }
 
-/** A file that clashed in `markedAt` may keep as many lines that look like markers as it had of its own. */
+/**
+ * The files of `commit` that still hold markers from the conflicts in `markedAt`. A file may keep as many marker-like lines as it
+ * had of its own.
+ */
 export async function markersLeft(place: GitPlace, markedAt: string, commit: string): Promise<string[]> {
   const [before, after] = await Promise.all([markerLines(place, markedAt), markerLines(place, commit)]);
   const arrowsIn = (lines: string[]): number => lines.filter((line) => !isLabelled(line) && !DIVIDER.test(line)).length;

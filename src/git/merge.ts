@@ -1,17 +1,18 @@
-// Applies a candidate's change to a commit, where no checkout is touched.
+// Applies a candidate's change to a commit, without touching any checkout.
 
 import type { Checkout } from './checkout.ts';
 import { historyOf } from './checkout.ts';
-import { mergeApart } from './merge-apart.ts';
 import { gitLines } from './run.ts';
 import type { Version } from './shared-work.ts';
 import { appliedIn, contentsOf, newestBases, sharedWork } from './shared-work.ts';
+import { threeWayMerge } from './three-way-merge.ts';
 
 export type Applied = { tree: string; candidates: string[] } | { clashes: string[] };
 
 /**
- * `histories` has the candidates of its worker, and of the workers whose work it began with. What `head` lacks of that work comes too.
- * `rewritten` are commits of saidso's that a hook may have reformatted, and that the hook will be run after again.
+ * `histories` has the candidates of this worker, and of the workers whose work it began with. Any of that work which `head` lacks
+ * is applied too.
+ * `rewritten` are saidso's commits that a commit hook may have reformatted. The hook will run on the result too.
  */
 export async function applyChange(
   repository: Checkout,
@@ -23,10 +24,11 @@ export async function applyChange(
   const shared = await sharedWork(repository, head, candidate, histories);
   const { candidates, roots } = contentsOf(candidate, shared, histories);
   const sides = { bases: await newestBases(repository, [...shared.bases, ...roots], head), ours: head, theirs: candidate };
-  const { tree, marked, unmarked } = await mergeApart(repository, sides);
+  const { tree, marked, unmarked } = await threeWayMerge(repository, sides);
   if (marked.length + unmarked.length === 0) return { tree, candidates };
   if (rewritten.length > 0 && unmarked.length === 0) {
-    // If only the work that the candidate began with has touched those files, it clashes with nothing but the hook's rewriting of that.
+    // If only commits that the candidate began with have touched the conflicting files, the conflict comes from the hook's
+    // reformatting, and the candidate wins.
     const began = [...(await appliedIn(repository, head, candidate))].flatMap(([held, commit]) =>
       shared.added.has(held) ? commit : [],
     );
@@ -39,7 +41,7 @@ export async function applyChange(
       ...marked,
     ]);
     if (touching.length > 0 && touching.every((commit) => began.includes(commit) && rewritten.includes(commit)))
-      return { tree: (await mergeApart(repository, sides, { theirsWins: true })).tree, candidates };
+      return { tree: (await threeWayMerge(repository, sides, { theirsWins: true })).tree, candidates };
   }
   return { clashes: [...marked, ...unmarked].sort() };
 }

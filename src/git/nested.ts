@@ -27,7 +27,7 @@ export async function filledSubmodules(place: GitPlace, tree: string): Promise<s
   return filled;
 }
 
-/** Whether some of these commits are neither on a remote nor among `known`. If git cannot tell, they count as unshared. */
+/** Whether any of these commits is reachable from neither a remote nor `known`. True if git cannot tell. */
 async function hasUnshared(place: GitPlace, commits: string[], known: string[]): Promise<boolean> {
   const { status, stdout } = await tryGit(place, [
     'rev-list',
@@ -69,7 +69,7 @@ export async function hasOwnWork(outer: GitPlace, path: string, known: string[])
   return false;
 }
 
-/** The submodules of a tree that hold work which the tree does not. */
+/** The tree's submodules that have commits or edits which the tree does not record. */
 export async function editedSubmodules(worktree: GitPlace, tree: string): Promise<string[]> {
   const [known, edited] = [(await submodulesIn(worktree, tree)).map(({ commit }) => commit), [] as string[]];
   for (const path of await filledSubmodules(worktree, tree)) if (await hasOwnWork(worktree, path, known)) edited.push(path);
@@ -88,8 +88,8 @@ export async function unsharedSubmoduleStores(
   return (await Promise.all(names.map((name) => unsharedSubmoduleStores(worktree, known, join(folder, name))))).flat();
 }
 
-/** Whether a submodule's commit can be had neither from its remotes nor from the user's own copy of it. */
-export async function isStranded(worktree: Checkout, origin: Checkout, path: string, commit: string): Promise<boolean> {
+/** Whether a submodule's commit is in neither the submodule's remotes nor the user's copy of the submodule. */
+export async function isUnfetchable(worktree: Checkout, origin: Checkout, path: string, commit: string): Promise<boolean> {
   const [own, users] = [worktree, origin].map(({ directory }) => placeOf(worktree, join(directory, path))) as [
     GitPlace,
     GitPlace,

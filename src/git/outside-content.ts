@@ -3,28 +3,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Checkout } from './checkout.ts';
-import { DIFF, GREP, textIn } from './differences.ts';
+import { DIFF, gitGrep, textIn } from './differences.ts';
 import { submodulesIn } from './nested.ts';
 import { asInput, fieldsOf, nameSome, shownPath } from './paths.ts';
 import type { GitPlace } from './run.ts';
-import { gitBytes, gitFailure, tryGit } from './run.ts';
+import { gitBytes } from './run.ts';
 import { inScratch } from './scratch.ts';
 
 const FILTERS = { lfs: 'Git LFS', 'git-crypt': 'git-crypt', crypt: 'transcrypt' };
 
-/** What a checkout of this commit needs beside its objects, in words. Undefined if it needs nothing. */
+/** Says in words what a checkout of this commit needs besides git objects. Undefined if it needs nothing. */
 export async function outsideContentOf(history: GitPlace, commit: string): Promise<string | undefined> {
-  const { status, stdout, stderr } = await tryGit(history, [
-    ...GREP,
-    '-h',
-    '-e',
-    'filter=',
-    commit,
-    '--',
-    ':(glob)**/.gitattributes',
-  ]);
-  if (status > 1) throw gitFailure('grep', stderr);
-  const rules = stdout.toString().replace(/^\s*#.*/gm, '');
+  const lines = await gitGrep(history, ['-h', '-e', 'filter=', commit, '--', ':(glob)**/.gitattributes']);
+  const rules = lines.toString().replace(/^\s*#.*/gm, '');
   const [, filter] = Object.entries(FILTERS).find(([name]) => new RegExp(`\\sfilter=${name}\\b`).test(rules)) ?? [];
   if (filter) return `keeps files in ${filter}`;
   const submodules = await submodulesIn(history, commit);

@@ -1,6 +1,7 @@
-// A file's name is any bytes. So names go from one git command to the next as Latin-1, and become text only to be shown.
+// A file name can be any bytes. So names pass between git commands as Latin-1, and are decoded as UTF-8 only for display.
 import { salvageText } from '../text/salvage.ts';
 
+/** A path with one character for each byte. */
 export type RawPath = string;
 
 /** The fields of a command's -z output. */
@@ -8,6 +9,7 @@ export function fieldsOf(output: Buffer): RawPath[] {
   return output.toString('latin1').split('\0').slice(0, -1);
 }
 
+/** The standard input for a command's `-z --stdin`. */
 export function asInput(paths: Iterable<RawPath>): Buffer {
   return Buffer.from([...paths].map((path) => `${path}\0`).join(''), 'latin1');
 }
@@ -28,7 +30,7 @@ export function isWithin(folder: string, path: string): boolean {
   return `${path}/`.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }
 
-/** Tells whether a path is one of these, or under one. */
+/** Returns a test for whether a path is one of `paths`, or under one of them. */
 export function isAmong(paths: Iterable<string>): (path: string) => boolean {
   const known = new Set(paths);
   return (path) => {
@@ -47,10 +49,10 @@ export function foldersOf(paths: Iterable<string>): Set<string> {
   return folders;
 }
 
-const NAMED = 20;
+const MAX_LISTED = 20;
 
 /** Lists the first few names for a message, and counts the rest. */
 export function nameSome(paths: string[]): string {
-  const rest = paths.length > NAMED ? ` and ${paths.length - NAMED} more` : '';
-  return salvageText(paths.slice(0, NAMED).join(', '), 2000) + rest;
+  const rest = paths.length > MAX_LISTED ? ` and ${paths.length - MAX_LISTED} more` : '';
+  return salvageText(paths.slice(0, MAX_LISTED).join(', '), 2000) + rest;
 }

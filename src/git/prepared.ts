@@ -1,5 +1,5 @@
-// What a worktree held before its worker began: the included files, and what its set-up made. None of that is the worker's change.
-// The notes are in the worktree's git directory, and go with it.
+// Records what a worktree held before its worker began: the included files, and the set-up's output. Neither is part of the
+// worker's change. The notes are kept in the worktree's git directory, and are deleted with it.
 
 import { existsSync } from 'node:fs';
 import { lstat, readFile, stat, writeFile } from 'node:fs/promises';
@@ -17,27 +17,30 @@ interface Contents {
 }
 
 interface SetupNotes {
-  /** Set from the launch until the set-up has ended, so that a set-up that runs again after a crash is compared with the same. */
+  /**
+   * The contents before the set-up. Kept until the set-up ends, so that a rerun after a crash is compared with the same state.
+   */
   before?: Contents;
-  /** The files that the worker had changed by then. They stay the worker's, whatever the set-up does to them. */
+  /** The files that the worker had changed before the set-up. They stay in its change, whatever the set-up does to them. */
   own?: RawPath[];
+  /** The files that set-ups wrote. `untracked` has the ignored paths and repositories that they made. */
   files: [RawPath, Entry][];
   untracked: RawPath[];
 }
 
-const INCLUDED = 'saidso-included';
-const SET_UP = 'saidso-set-up';
+const INCLUDED_FILE = 'saidso-included';
+const SETUP_FILE = 'saidso-set-up';
 
 export function noteIncluded({ gitDir }: Checkout, paths: RawPath[]): Promise<void> {
-  return writeFile(join(gitDir, INCLUDED), asInput(paths));
+  return writeFile(join(gitDir, INCLUDED_FILE), asInput(paths));
 }
 
 async function includedIn({ gitDir }: Checkout): Promise<RawPath[]> {
-  return existsSync(join(gitDir, INCLUDED)) ? fieldsOf(await readFile(join(gitDir, INCLUDED))) : [];
+  return existsSync(join(gitDir, INCLUDED_FILE)) ? fieldsOf(await readFile(join(gitDir, INCLUDED_FILE))) : [];
 }
 
 async function setupNotesOf({ gitDir }: Checkout): Promise<SetupNotes> {
-  return readFile(join(gitDir, SET_UP), 'utf8')
+  return readFile(join(gitDir, SETUP_FILE), 'utf8')
     .then(JSON.parse)
     .catch(() => ({ files: [], untracked: [] }));
 }
@@ -47,7 +50,7 @@ async function contentsOf(worktree: Checkout, base: string): Promise<Contents> {
   return { tree, untracked: [...ignored, ...repositories] };
 }
 
-/** `filledFrom` is the commit of a worktree that has just been made, which saves a look at its files. */
+/** `filledFrom` is the commit that a new worktree was just filled from, which saves scanning its files. */
 export async function noteBeforeSetup(worktree: Checkout, base: string, filledFrom: string | undefined): Promise<void> {
   const notes = await setupNotesOf(worktree);
   if (notes.before) return;
@@ -55,32 +58,32 @@ export async function noteBeforeSetup(worktree: Checkout, base: string, filledFr
   const [prepared, own] = [await preparedIn(worktree), [] as RawPath[]];
   for (const difference of await differences(historyOf(worktree), base, before.tree))
     if (!(await prepared.explains(difference))) own.push(difference.path);
-  await writeFile(join(worktree.gitDir, SET_UP), JSON.stringify({ ...notes, before, own }));
+  await writeFile(join(worktree.gitDir, SETUP_FILE), JSON.stringify({ ...notes, before, own }));
 }
 
 export async function noteAfterSetup(worktree: Checkout, base: string): Promise<void> {
   const { before, own = [], ...notes } = await setupNotesOf(worktree);
   if (!before) return;
   const [after, files] = [await contentsOf(worktree, base), new Map(notes.files)];
-  const workers = new Set([...own, ...before.untracked]);
+  const workerPaths = new Set([...own, ...before.untracked]);
   for (const { path, after: entry } of await differences(historyOf(worktree), before.tree, after.tree))
-    if (!workers.has(path)) files.set(path, entry);
-  const untracked = [...notes.untracked, ...after.untracked.filter((path) => !workers.has(path))];
-  await writeFile(join(worktree.gitDir, SET_UP), JSON.stringify({ own, files: [...files], untracked }));
+    if (!workerPaths.has(path)) files.set(path, entry);
+  const untracked = [...notes.untracked, ...after.untracked.filter((path) => !workerPaths.has(path))];
+  await writeFile(join(worktree.gitDir, SETUP_FILE), JSON.stringify({ own, files: [...files], untracked }));
 }
 
 export interface Prepared {
   included: RawPath[];
   isIncluded(path: RawPath): boolean;
-  /** By the file system's clock: when the worktree was ready for its worker. */
+  /** When the worktree was ready for its worker, by the file system's clock. */
   readyAt: number;
   /** Whether an ignored path or another repository was there before the worker. */
   had(path: RawPath): boolean;
-  /** Whether a difference from the base is none of the worker's doing. */
+  /** Whether a difference from the base comes from an included file, a set-up or a sandbox, and not from the worker. */
   explains(difference: Difference): Promise<boolean>;
 }
 
-/** A sandbox keeps empty, read-only files where it forbids writing, such as .bashrc. */
+/** A sandbox creates empty, read-only files at paths that it protects, such as .bashrc. */
 async function isPlaceholder({ directory }: Checkout, { path, before }: Difference): Promise<boolean> {
   const file = isAbsent(before) ? await lstat(onDisk(directory, path)).catch(() => undefined) : undefined;
   return file?.isFile() === true && file.size === 0 && (file.mode & 0o222) === 0;
@@ -95,14 +98,14 @@ export async function preparedIn(worktree: Checkout): Promise<Prepared> {
   const [included, notes, ...times] = await Promise.all([
     includedIn(worktree),
     setupNotesOf(worktree),
-    writtenAt(INCLUDED),
-    writtenAt(SET_UP),
+    writtenAt(INCLUDED_FILE),
+    writtenAt(SETUP_FILE),
   ]);
   const [files, untracked] = [new Map(notes.files), new Set(notes.untracked)];
   const [isIncluded, folders] = [isAmong(included), foldersOf(included)];
   const [readyAt, own] = [Math.max(...times), new Set(notes.own)];
   const wasIgnored = isAmong(notes.untracked.map((path) => path.replace(/\/$/, '')));
-  // No tree has the ignored files that the set-up made, and a worker may have git stop ignoring them.
+  // The set-up's ignored files are in no tree, so if the worker stops ignoring one, only its ctime shows who wrote it.
   const isUntouched = async (path: RawPath): Promise<boolean> =>
     !own.has(path) && ((await lstat(onDisk(worktree.directory, path)).catch(() => undefined))?.ctimeMs ?? Infinity) <= readyAt;
   return {

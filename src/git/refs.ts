@@ -1,4 +1,4 @@
-// The names that saidso gives in a repository.
+// The branches and refs that saidso makes in a repository.
 
 import { basename } from 'node:path';
 import { type GitPlace, git, gitLines } from './run.ts';
@@ -25,25 +25,25 @@ function refsOf(worktreePath: string): string {
   return `refs/saidso/${basename(worktreePath)}`;
 }
 
-/** Each commit has a ref of its own, so no ref is ever moved off work. */
+/** Each commit gets its own ref, so no ref is ever moved and no work becomes unreachable. */
 export function refFor(worktreePath: string, commit: string): string {
   return `${refsOf(worktreePath)}/${commit.slice(0, 12)}`;
 }
 
-/** Holds the base of a task or a worktree, which the user may amend or reset away meanwhile. `holder` is an id. */
+/** The ref that keeps a base reachable, in case the user amends or resets it away. `holder` is the id of a task or a worktree. */
 export function baseRefFor(holder: string): string {
   return `refs/saidso/bases/${holder}`;
 }
 
-/** Resolves to the ref. */
+/** Keeps a commit reachable. Resolves to the ref that holds it. */
 export async function keepCommit(place: GitPlace, worktreePath: string, commit: string): Promise<string> {
   const ref = refFor(worktreePath, commit);
   await git(place, ['update-ref', ref, commit]);
   return ref;
 }
 
-/** A commit that is kept already, with this tree and on top of this HEAD. */
-export async function keptAlready(
+/** Finds a kept commit that has this tree and descends from `head`. */
+export async function findKeptCommit(
   place: GitPlace,
   worktreePath: string,
   head: string,
@@ -58,23 +58,23 @@ export async function keptAlready(
   return new RegExp(`^${tree} (\\w+)`, 'm').exec(listing)?.[1];
 }
 
-interface Remains {
+interface RemovedWorktree {
   path: string;
   branch: string;
   base: string;
-  /** Its files when it was removed. */
+  /** The commit of the worktree's files at its removal. */
   keptCommit: string | null;
-  /** The commits whose work a later attempt began with. They count as merged once its last files are. */
+  /** The commits whose work a later attempt began with. They count as merged once `keptCommit` does. */
   superseded: string[];
 }
 
 /**
- * Deletes the branch and refs of a worktree that the branch `into` has merged: by descent, or because they have the files of a
- * candidate that it has applied. Resolves to their names.
+ * Deletes a worktree's branch and refs if the branch `into` has merged their files, by descent or as a candidate that a trailer
+ * names. Resolves to the deleted refs.
  */
 export async function deleteMerged(
   repository: GitPlace,
-  { path, branch, base, keptCommit, superseded }: Remains,
+  { path, branch, base, keptCommit, superseded }: RemovedWorktree,
   into: string,
 ): Promise<string[]> {
   if (into === 'HEAD' || isWorkersBranch(into)) return [];

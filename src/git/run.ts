@@ -8,7 +8,10 @@ import { LIMITS } from '../../protocol/limits.ts';
 import { salvageText } from '../text/salvage.ts';
 
 export interface GitPlace {
-  /** Absent only where a checkout is being looked for. Otherwise git would believe a `.git` that a worker has rewritten. */
+  /**
+   * Absent only while searching for a checkout. Otherwise it is given, so that git does not trust a `.git` that a worker has
+   * rewritten.
+   */
   gitDir?: string | undefined;
   /** The top of the work tree, if `gitDir` is given. */
   directory: string;
@@ -29,7 +32,10 @@ export interface Finished {
   stderr: string;
 }
 
-/** The events that saidso's commands can raise. From git 2.54 a hook can be defined in the configuration too. */
+/**
+ * The hook events that saidso's git commands can raise. From git 2.54 hooks can be configured outside core.hooksPath, so each
+ * event is disabled too.
+ */
 const HOOK_EVENTS = ['post-checkout', 'post-index-change', 'post-merge', 'reference-transaction'];
 
 const SETTINGS = [
@@ -39,7 +45,7 @@ const SETTINGS = [
   'core.fsmonitor=',
   'core.ignoreStat=false',
   'core.quotePath=false',
-  // Mixed line ends are a reason for git to warn, and none to lose the work.
+  // Mixed line ends must not make git refuse to store the work.
   'core.safecrlf=false',
   'submodule.recurse=false',
   'gc.auto=0',
@@ -48,7 +54,7 @@ const SETTINGS = [
 
 const VARIABLES = { LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', GIT_NO_REPLACE_OBJECTS: '1', GIT_OPTIONAL_LOCKS: '0' };
 
-/** A caller inside a git hook has these, and they would point every command at its repository. */
+/** A caller inside a git hook has these variables, which would point every command at that hook's repository. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|PREFIX|NAMESPACE|\w+_PATHSPECS)$/;
 const OUTPUT_BYTES = 256 * 1024 * 1024;
 
@@ -64,8 +70,8 @@ export function withSettings<Place extends GitPlace>(place: Place, ...settings: 
   return { ...place, settings: [...(place.settings ?? []), ...settings] };
 }
 
-/** git has many words for a full disk, and often leaves out the system's. */
-function isOutOfRoom(stderr: string): boolean {
+/** git words a full disk in many ways, and often omits the system's error. */
+function isDiskFull(stderr: string): boolean {
   const isWriteFailure = /(unable to|couldn't|could not|failed to|cannot) write/i.test(stderr);
   const hasOtherCause = /Permission denied|not permitted|too large|too long/.test(stderr);
   return /No space left|quota exceeded|Out of diskspace/.test(stderr) || (isWriteFailure && !hasOtherCause);
@@ -81,11 +87,11 @@ export function gitFailure(
     'git_failed',
     `git ${command} failed: ${said}`,
     next,
-    isOutOfRoom(why) ? { isDiskFull: true } : undefined,
+    isDiskFull(why) ? { isDiskFull: true } : undefined,
   );
 }
 
-/** A spawn holds the daemon for some milliseconds, so other callers are served between any two. */
+/** A spawn blocks the event loop for some milliseconds, so spawns are spaced one turn apart to let other callers be served. */
 let lastSpawn: Promise<unknown> = Promise.resolve();
 
 /** The arguments of git, and where it runs. */
@@ -146,7 +152,7 @@ export async function gitBytes(place: GitPlace, args: string[], options?: Option
   return stdout;
 }
 
-/** Its output, without the last line end. */
+/** Resolves to git's output, without the final newline. Rejects if git fails. */
 export async function git(place: GitPlace, args: string[], options?: Options): Promise<string> {
   return (await gitBytes(place, args, options)).toString().replace(/\n$/, '');
 }
@@ -169,7 +175,7 @@ export async function gitLines(place: GitPlace, args: string[], options?: Option
   return (await git(place, args, options)).split('\n').filter(Boolean);
 }
 
-/** As `Promise.all`, but no git is still running when a failure is cleared away. */
+/** Like `Promise.all`, but rejects only after every step has ended, so that no git is still running during the clean-up. */
 export async function allEnded<Steps extends readonly unknown[] | []>(
   steps: Steps,
 ): Promise<{ -readonly [At in keyof Steps]: Awaited<Steps[At]> }> {

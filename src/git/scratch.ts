@@ -12,7 +12,10 @@ import { git } from './run.ts';
 /** Only folders are made writable, because a file may be a hard link into a package manager's store. */
 const DELETE = `rm -rf -- "$@" 2> /dev/null || { find "$@" -type d -exec chmod u+rwx {} \\; 2> /dev/null; rm -rf -- "$@"; }`;
 
-/** Also deletes read-only folders, such as Go's module cache. A process does it, so that the daemon's other callers do not wait. */
+/**
+ * Also deletes read-only folders, such as Go's module cache. Uses a child process, so that the daemon's other callers do not
+ * wait.
+ */
 export async function deleteFolders(...paths: string[]): Promise<void> {
   await promisify(execFile)('/bin/sh', ['-c', DELETE, 'sh', ...paths], { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` } });
 }
@@ -62,7 +65,7 @@ export function isSubmodule(entry: Entry): boolean {
   return entry.startsWith('160000');
 }
 
-/** The same tree, but for these files. */
+/** Makes a copy of the tree with these entries replaced. An absent entry deletes its file. */
 export async function editTree(repository: Checkout, tree: string, files: [RawPath, Entry][]): Promise<string> {
   if (files.length === 0) return tree;
   return inScratch(repository, tree, async (place) => {

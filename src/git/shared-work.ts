@@ -1,5 +1,5 @@
-// Finds the work that two commits both hold, which a merge of the two must not bring again. Descent alone does not show it:
-// a candidate is merged as another commit, and a worker's candidates do not descend from one another.
+// Finds the work that two commits both hold, which a merge of the two must not apply twice. git's merge base is not enough: a
+// candidate lands as a different commit, and a worker's candidates do not descend from one another.
 
 import { newestAmong } from './commits.ts';
 import { type GitPlace, git, gitLines, isAncestor, tryGit } from './run.ts';
@@ -10,12 +10,12 @@ export interface Version {
   commit: string;
   /** The worktree's HEAD at the time. */
   head: string;
-  /** The same for all attempts at one task. */
+  /** The id of the task's first dispatch, which identifies the task. */
   firstAttempt: string;
 }
 
 export interface SharedWork {
-  /** What to merge from. */
+  /** The merge bases. */
   bases: string[];
   /** The commits that only the second side has, each with its parents, newest first. */
   added: Map<string, string[]>;
@@ -23,12 +23,15 @@ export interface SharedWork {
 
 const TRAILER = 'Saidso-Change';
 
-/** A commit names the candidates that it applies. Unlike its id, that outlasts a rebase or a squash. */
+/**
+ * The trailers by which a commit names the candidates that it applies. Unlike a commit id, a trailer survives a rebase or a
+ * squash.
+ */
 export function trailersFor(candidates: string[]): string {
   return candidates.map((commit) => `${TRAILER}: ${commit}`).join('\n');
 }
 
-/** The candidates that the commits of `tip` apply, each with the commit that does. Those of `since` are left out. */
+/** Maps each candidate that a trailer names in `since..tip` to the commit with that trailer. */
 export async function appliedIn(place: GitPlace, tip: string | string[], since: string): Promise<Map<string, string>> {
   const search = ['--format=%x00%H%n%B', '--fixed-strings', `--grep=${TRAILER}:`, '--ignore-missing'];
   const messages = (await git(place, ['rev-list', ...search, ...[tip].flat(), `^${since}`, '--'])).split('\0');
@@ -38,7 +41,7 @@ export async function appliedIn(place: GitPlace, tip: string | string[], since: 
   );
 }
 
-/** The commits and the candidates that `tip` holds, and `other` does not reach. */
+/** The commits in `other..tip`, and the candidates that their trailers name. */
 export async function heldSince(place: GitPlace, tip: string, other: string): Promise<Set<string>> {
   return (await sideOf(place, tip, other)).held;
 }
@@ -52,14 +55,20 @@ async function sideOf(place: GitPlace, tip: string, other: string): Promise<{ pa
   return { parents, held: new Set([...parents.keys(), ...applied.keys()]) };
 }
 
-/** Those that none of the others holds, by descent or by trailer. git would merge the rest into a base that has some work twice. */
+/**
+ * Drops each base that another base holds, by descent or by trailer. git would otherwise merge them into a base that has some
+ * work twice.
+ */
 export async function newestBases(place: GitPlace, bases: string[], ours: string): Promise<string[]> {
   const newest = await newestAmong(place, bases);
   const applied = newest.length > 1 ? await appliedIn(place, newest, ours) : undefined;
   return newest.filter((base) => !applied?.has(base));
 }
 
-/** `histories` has each worker's candidates, oldest first. Where each side holds another of them, the newer replaces the older. */
+/**
+ * `histories` has each worker's candidates, oldest first. If the sides hold different candidates of one worker, the older becomes
+ * a merge base, so that the newer replaces it.
+ */
 export async function sharedWork(place: GitPlace, ours: string, theirs: string, histories: Version[][]): Promise<SharedWork> {
   const [our, their, common] = await Promise.all([
     sideOf(place, ours, theirs),
@@ -79,7 +88,7 @@ export async function sharedWork(place: GitPlace, ours: string, theirs: string, 
   return { bases: await newestBases(place, bases, ours), added: their.parents };
 }
 
-/** The candidates in a commit that the other side lacks, and the user's commits that they stand on. */
+/** The candidates in `tip` that the other side lacks, and as `roots` the commits that those are based on. */
 export function contentsOf(
   tip: string,
   { added }: SharedWork,
@@ -100,7 +109,7 @@ export function contentsOf(
   };
 }
 
-/** Whether a commit has a candidate, by descent or by trailer. */
+/** Whether `tip` contains the candidate, by descent or by trailer. */
 export async function holds(place: GitPlace, tip: string, candidate: string): Promise<boolean> {
   return (await isAncestor(place, candidate, tip)) || (await appliedIn(place, tip, candidate)).has(candidate);
 }

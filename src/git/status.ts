@@ -5,7 +5,7 @@ import { type GitPlace, gitFailure, tryGit } from './run.ts';
 
 export interface Edit {
   path: RawPath;
-  /** Both are all zeros where the file is absent. */
+  /** The modes in the index and on disk. A mode is all zeros if the file is absent there. */
   stagedMode: string;
   mode: string;
 }
@@ -16,7 +16,7 @@ export interface Status {
   edits: Edit[];
   unmerged: RawPath[];
   untracked: RawPath[];
-  /** Each by its topmost ignored path. */
+  /** Only the topmost ignored paths. */
   ignored: RawPath[];
 }
 

@@ -1,5 +1,5 @@
-// A repository that only borrows the user's objects, refs and settings. A confined command may do as it likes there, because
-// saidso's own git never looks at it.
+// A repository that borrows the user's objects, refs and settings. A confined command may change it freely, because saidso never
+// runs git in it.
 
 import { existsSync } from 'node:fs';
 import { cp, mkdir, symlink, writeFile } from 'node:fs/promises';
@@ -8,7 +8,9 @@ import { type Checkout, historyOf } from './checkout.ts';
 import { gitBytes } from './run.ts';
 import { deleteFolders, shareKeys } from './scratch.ts';
 
-/** It has a copy of the checkout's index. Resolves to a file that leads there if it is put in place of the checkout's `.git`. */
+/**
+ * The new repository gets a copy of the checkout's index. Resolves to a `gitdir:` file that can replace the checkout's `.git`.
+ */
 export async function makeThrowawayRepository(checkout: Checkout, folder: string, head: string): Promise<string> {
   const { commonDir, gitDir, directory } = checkout;
   const refs = await gitBytes(historyOf(checkout), [

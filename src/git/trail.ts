@@ -1,4 +1,6 @@
-// Works out whose commits a worker's files stand on, from the way that its HEAD has gone.
+// Reads a worktree's "trail", which is every move of its HEAD according to the reflog. The trail tells the worker's commits from
+// the user's, and so shows which of the user's commits the worker's files are based on. It is stored when the worktree is
+// removed.
 
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -6,40 +8,48 @@ import { type Checkout, historyOf } from './checkout.ts';
 import { isWorkersBranch } from './refs.ts';
 import { commitAt, type GitPlace, gitLines, tryGit } from './run.ts';
 
-/** After a `reset`, or whatever else git does not explain, the files may have followed HEAD or stayed behind. */
+/**
+ * `reset` also stands for any move that the reflog does not explain. After such a move, the files may or may not have followed
+ * HEAD.
+ */
 type Kind = 'committed' | 'amended' | 'switched' | 'rebasing' | 'reset';
 
 export interface Move {
   kind: Kind;
   commit: string;
   parents: string[];
-  /** Of the commit and its parents, those that the user's HEAD has been at. The trail outlasts the reflog that says so. */
+  /**
+   * Which of the commit and its parents the user's HEAD has visited. Recorded here because the trail outlasts the user's reflog.
+   */
   users?: string[];
 }
 
 /** Oldest first. The last move is to the present HEAD. */
 export type Trail = Move[];
 
-/** HEAD went from some of the user's commits to others, and the files may have stayed behind. */
-export interface Doubt {
+/** A move of HEAD between commits of the user's, in which the files may not have followed. */
+export interface AmbiguousMove {
   left: string[];
   reached: string[];
-  /** The worker's own commits may hold a copy of `left`. `reached` is then where that began, or nothing for a first commit. */
+  /**
+   * The worker's own commits may hold a copy of `left`. `reached` is then the fork point, or empty if `left` is a root commit.
+   */
   isCopy?: boolean;
 }
 
-export interface Footing {
+/** The user's commits that a worker's files are based on. */
+export interface Upstream {
   /** The newest commits under HEAD that the worker did not make. */
   commits: string[];
   /** Oldest first. */
-  doubts: Doubt[];
+  ambiguousMoves: AmbiguousMove[];
 }
 
 const KINDS: [RegExp, Kind][] = [
   [/^commit \(amend\):/, 'amended'],
   [/^checkout:|^(?!commit)[^:]*: fast-forward$|^[^:]*\((finish|abort)\):/i, 'switched'],
   [/^[^:]*\(start\):/, 'rebasing'],
-  // The words of `rebase --apply` in older gits, such as 2.30.
+  // The reflog messages of `rebase --apply` in older gits, such as 2.30.
   [/^rebase finished:|^rebase: updating HEAD$/, 'switched'],
   [/^(rebase|pull)\b[^:]*: checkout \S+$/, 'rebasing'],
   [/^(rebase|pull)\b[^:]*: (?!Merge made by)/, 'committed'],
@@ -49,23 +59,26 @@ const KINDS: [RegExp, Kind][] = [
   ],
 ];
 
-/** How far back the user's own HEAD is followed, to know the commits that the user has since rewritten. */
-const USER_MOVES = 1000;
+/** How many entries of the user's reflog are read, to recognise commits that the user has since rewritten. */
+const USER_REFLOG_ENTRIES = 1000;
 
-export function isSame(commits: string[], others: string[]): boolean {
+export function isSameSet(commits: string[], others: string[]): boolean {
   return commits.toSorted().join() === others.toSorted().join();
 }
 
-/** A walk of the reflog leaves out where its oldest entry began. A date before that entry names it. */
-async function visitedBy(place: GitPlace): Promise<string[]> {
+/**
+ * The commits that HEAD has visited. A reflog walk omits the old value of the oldest entry, so an early date is used to look that
+ * up.
+ */
+async function reflogCommits(place: GitPlace): Promise<string[]> {
   const found = await Promise.all([
-    tryGit(place, ['rev-list', '--walk-reflogs', `--max-count=${USER_MOVES}`, 'HEAD', '--']),
+    tryGit(place, ['rev-list', '--walk-reflogs', `--max-count=${USER_REFLOG_ENTRIES}`, 'HEAD', '--']),
     tryGit(place, ['rev-parse', '--quiet', '--verify', 'HEAD@{1980-01-01}']),
   ]);
   return found.flatMap(({ stdout }) => stdout.toString().match(/\w+/g) ?? []);
 }
 
-/** For a HEAD that no reflog accounts for. */
+/** Appends a move to `head` if the trail does not end there, as when the reflog is incomplete. */
 export function endingAt(trail: Trail, head: string): Trail {
   return trail.at(-1)?.commit === head ? trail : [...trail, { kind: 'reset', commit: head, parents: [] }];
 }
@@ -78,7 +91,7 @@ export async function trailOf(worktree: Checkout, earlier: Trail): Promise<Trail
     commitAt(place, 'HEAD'),
   ]);
   const entries = [...log.stdout.toString().matchAll(/^(\w+) ([\w ]*)\0(.*)$/gm)];
-  const visited = new Set(entries.length > 1 ? await visitedBy(historyOf(worktree)) : []);
+  const visited = new Set(entries.length > 1 ? await reflogCommits(historyOf(worktree)) : []);
   const moves = entries.map(([, commit = '', names = '', action = '']): Move => {
     const [kind, parents] = [KINDS.find(([pattern]) => pattern.test(action))?.[1] ?? 'reset', names.match(/\w+/g) ?? []];
     return { kind, commit, parents, users: [commit, ...parents].filter((each) => visited.has(each)) };
@@ -88,8 +101,8 @@ export async function trailOf(worktree: Checkout, earlier: Trail): Promise<Trail
   return head ? endingAt(trail, head) : trail;
 }
 
-/** The files of a merge that has not been committed are in the worktree already. */
-export async function beingMerged({ gitDir }: Checkout): Promise<string[]> {
+/** The other parents of an uncommitted merge, whose files are already in the worktree. */
+export async function mergeHeadsOf({ gitDir }: Checkout): Promise<string[]> {
   return (await readFile(join(gitDir, 'MERGE_HEAD'), 'utf8').catch(() => '')).match(/^[0-9a-f]{40,}/gm) ?? [];
 }
 
@@ -99,7 +112,7 @@ export async function userBranches(origin: GitPlace): Promise<string[]> {
   return refs.filter((ref) => !isWorkersBranch(ref));
 }
 
-/** The tips of the branches, remote ones too, that hold this commit. Nothing if it is no commit. */
+/** The tips of the local and remote branches that contain this revision. Empty if the revision is not a commit. */
 export async function tipsFrom(origin: GitPlace, revision: string): Promise<string[]> {
   const words = ['for-each-ref', '--format=%(objectname)', `--contains=${revision}`, 'refs/heads', 'refs/remotes'];
   return [...new Set((await tryGit(origin, words)).stdout.toString().match(/\w+/g))];
@@ -111,7 +124,7 @@ export interface UserHistory {
   branches: string[];
 }
 
-/** The worker's commits, each with its parents: those that it made here, and any that the user has never had. */
+/** The worker's commits, each with its parents: those made in this worktree, and any that the user has never had. */
 async function ownCommits(
   { origin, branches }: UserHistory,
   base: string,
@@ -119,7 +132,7 @@ async function ownCommits(
   tips: string[],
 ): Promise<Map<string, string[]>> {
   const history = historyOf(origin);
-  const visited = await visitedBy({ ...history, gitDir: origin.gitDir });
+  const visited = await reflogCommits({ ...history, gitDir: origin.gitDir });
   const others = [base, ...branches, ...visited, ...trail.flatMap(({ users = [] }) => users)];
   const input = `${[...tips, ...others.map((name) => `^${name}`)].join('\n')}\n`;
   const unshared = await gitLines(
@@ -134,19 +147,19 @@ async function ownCommits(
   ]);
 }
 
-/** A rebase may copy the commits that its new footing lacks, such as one that the user has since amended. */
-async function copiedByRebase({ origin }: UserHistory, from: string[], onto: string[]): Promise<Doubt[]> {
-  const doubts: Doubt[] = [];
+/** A rebase may copy the commits that its new upstream lacks, such as one that the user has since amended. */
+async function copiedByRebase({ origin }: UserHistory, from: string[], onto: string[]): Promise<AmbiguousMove[]> {
+  const ambiguousMoves: AmbiguousMove[] = [];
   for (const commit of from) {
     const fork = (await tryGit(historyOf(origin), ['merge-base', commit, ...onto])).stdout.toString().trim();
-    if (fork !== commit) doubts.push({ left: [commit], reached: fork ? [fork] : [], isCopy: true });
+    if (fork !== commit) ambiguousMoves.push({ left: [commit], reached: fork ? [fork] : [], isCopy: true });
   }
-  return doubts;
+  return ambiguousMoves;
 }
 
-export async function footingOf(user: UserHistory, base: string, trail: Trail, merging: string[]): Promise<Footing> {
+export async function upstreamOf(user: UserHistory, base: string, trail: Trail, merging: string[]): Promise<Upstream> {
   const hasStayed = trail.every(({ kind, commit }, at) => kind === 'amended' || commit === (trail[at - 1]?.commit ?? base));
-  if (hasStayed && merging.length === 0) return { commits: [base], doubts: [] };
+  if (hasStayed && merging.length === 0) return { commits: [base], ambiguousMoves: [] };
   const own = await ownCommits(user, base, trail, [...trail.map(({ commit }) => commit), ...merging]);
   const known = new Map<string, string[]>();
   const under = (tip: string): string[] => {
@@ -157,19 +170,20 @@ export async function footingOf(user: UserHistory, base: string, trail: Trail, m
     }
     return [...found];
   };
-  const doubts: Doubt[] = [];
+  const ambiguousMoves: AmbiguousMove[] = [];
   let commits = [base];
   for (const { kind, commit, parents } of trail) {
-    // An amended commit holds the files of the one that it replaces, and a first commit those that were there.
+    // An amended commit keeps the upstream of the commit that it replaces, and a root commit keeps the upstream that was there.
     const now = kind === 'amended' ? [] : under(commit);
-    const hasMoved = now.length > 0 && !isSame(now, commits);
-    if (hasMoved && kind === 'reset') doubts.push({ left: commits, reached: now });
-    if (hasMoved && kind === 'rebasing') doubts.push(...(await copiedByRebase(user, commits, now)));
-    // git no longer knows an amended commit of the user's, so a rebase or a merge brings its edits again.
+    const hasMoved = now.length > 0 && !isSameSet(now, commits);
+    if (hasMoved && kind === 'reset') ambiguousMoves.push({ left: commits, reached: now });
+    if (hasMoved && kind === 'rebasing') ambiguousMoves.push(...(await copiedByRebase(user, commits, now)));
+    // Once the worker amends a commit of the user's, git does not know the two are related, so a rebase or a merge applies its
+    // edits again.
     const below = kind === 'amended' ? [...new Set(parents.flatMap(under))] : commits;
-    if (!isSame(below, commits)) doubts.push({ left: commits, reached: below, isCopy: true });
+    if (!isSameSet(below, commits)) ambiguousMoves.push({ left: commits, reached: below, isCopy: true });
     if (hasMoved) commits = now;
     known.set(commit, commits);
   }
-  return { commits: [...new Set([...commits, ...merging.flatMap(under)])], doubts };
+  return { commits: [...new Set([...commits, ...merging.flatMap(under)])], ambiguousMoves };
 }

@@ -7,13 +7,13 @@ import { fieldsOf, onDisk } from './paths.ts';
 import { commitAt, type GitPlace, git, gitBytes, tryGit, withSettings } from './run.ts';
 import { deleteFolders } from './scratch.ts';
 
-/** The two commits from which a worktree can be made again. */
+/** The two commits from which a worktree can be made again: its HEAD, and a commit of its files. */
 export interface Kept {
   head: string;
   files: string;
 }
 
-/** From git 2.32, as many processes write files as there are processors. */
+/** From git 2.32, this writes files with one process for each processor. */
 export const IN_PARALLEL = 'checkout.workers=0';
 
 const ADD = ['worktree', 'add', '--quiet', '--no-checkout'];
@@ -69,11 +69,11 @@ export async function fillWorktree(worktree: Checkout, { head, files }: Kept): P
   );
 }
 
-/** Takes a worktree in which a worker lives from one tree to a commit. Ignored files, and those that a set-up made, stay. */
+/** Switches the files of a running worker's worktree from `tree` to `commit`. Ignored files and the set-up's output stay. */
 export async function moveInPlace(worktree: Checkout, tree: string, commit: string): Promise<void> {
   await git(worktree, ['read-tree', '--reset', tree]);
   await tryGit(worktree, ['update-index', '-q', '--refresh']);
-  // The first keeps a set-up's edits to tracked files, and refuses if one of those has to change.
+  // `-m` keeps a set-up's edits to tracked files, but fails if one of those files has to change. `--reset` is the fallback.
   if ((await tryGit(worktree, ['read-tree', '-m', '-u', tree, commit])).status !== 0)
     await git(worktree, ['read-tree', '--reset', '-u', commit]);
   for (const command of ['merge', 'cherry-pick', 'rebase']) await tryGit(worktree, [command, '--quit']);

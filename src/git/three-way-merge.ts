@@ -1,4 +1,4 @@
-// Merges two commits where no checkout is touched.
+// A three-way merge that touches no checkout.
 
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
@@ -14,37 +14,37 @@ import { asInput, fieldsOf, onDisk, type RawPath, shownPath } from './paths.ts';
 import { type GitPlace, git, gitBytes, gitFailure, tryGit, withIndex, withSettings } from './run.ts';
 import { inScratch } from './scratch.ts';
 
-/** Each may be a tree, unless there are several bases. */
+/** Commits. With a single base, trees will do too. */
 export interface Sides {
   bases: string[];
   ours: string;
   theirs: string;
 }
 
-export interface MergedApart {
+export interface MergeResult {
   tree: string;
   /** The files that clash, and have conflict markers in the tree. */
   marked: string[];
-  /** The files that clash where git cannot mark it. The tree has their side of each. */
+  /** The files that clash where git cannot leave markers. The tree has the version of `theirs`. */
   unmarked: string[];
 }
 
 /**
- * Settings for a work tree that is empty. Filters are off, because nobody reads its files. Merge drivers run in the user's
- * checkout, as they do for the user, because a driver may be a script of the repository.
+ * Settings for a merge in an empty scratch work tree. Filters are off, because nobody reads the files. Merge drivers run in the
+ * user's checkout, because a driver may be a script in the repository.
  */
 async function scratchSettings(repository: Checkout, scratch: string): Promise<string[]> {
   const { stdout } = await tryGit(repository, ['config', '-z', '--get-regexp', '^filter\\.|^merge\\..*\\.driver$']);
   const literal = (path: string): string => quote(path).replaceAll('%', '%%');
-  const home = repository.userCheckout && existsSync(repository.userCheckout) ? repository.userCheckout : scratch;
+  const driverCwd = repository.userCheckout && existsSync(repository.userCheckout) ? repository.userCheckout : scratch;
   return [...stdout.toString().matchAll(/([^\n\0]+)\n?([^\0]*)\0/g)].map(([, name = '', value = '']) => {
     if (name.startsWith('filter.')) return `${name}=`;
     const line = value.replace(/(["']?)(%[OAB])\1/g, (_all, _quote, file) => `${literal(`${scratch}/`)}${file}`);
-    return `${name}=unset GIT_DIR GIT_WORK_TREE; cd ${literal(home)} || exit; ${line}`;
+    return `${name}=unset GIT_DIR GIT_WORK_TREE; cd ${literal(driverCwd)} || exit; ${line}`;
   });
 }
 
-/** Of the files that clash, those that git could not put markers in: it can only where both sides have text. */
+/** The unmerged files that have no markers. git can leave markers only where both sides are text files. */
 async function unmarkedAmong(directory: string, unmerged: string[], label: string): Promise<RawPath[]> {
   const sides = new Map<RawPath, number>();
   for (const entry of unmerged) {
@@ -60,7 +60,7 @@ async function unmarkedAmong(directory: string, unmerged: string[], label: strin
   return unmarked;
 }
 
-/** Gives each path what it is in the commit, which may be nothing. */
+/** Resets these paths in the index to the commit, and removes any that the commit lacks. */
 async function restore(place: GitPlace, commit: string, paths: RawPath[]): Promise<void> {
   const wanted = new Set(paths);
   const entries = fieldsOf(await gitBytes(place, ['ls-tree', '-r', '-z', commit]));
@@ -69,7 +69,10 @@ async function restore(place: GitPlace, commit: string, paths: RawPath[]): Promi
   await git(place, ['update-index', '--replace', '-z', '--index-info'], { input });
 }
 
-/** Merges two sides that have only added or edited files, and not the same ones. That needs no work tree, and no search for renames. */
+/**
+ * A fast path for sides that only add or edit different files, which needs no work tree and no rename detection. Undefined for
+ * any other merge.
+ */
 async function mergeTrivially(repository: Checkout, base: string, ours: string, theirs: string): Promise<string | undefined> {
   await mkdir(repository.scratch, { recursive: true, mode: 0o700 });
   const index = join(repository.scratch, randomUUID());
@@ -82,12 +85,15 @@ async function mergeTrivially(repository: Checkout, base: string, ours: string, 
   }
 }
 
-/** It does not use `merge-tree`, which can do this only from git 2.38. `theirsWins` settles every clash of lines. */
-export async function mergeApart(
+/**
+ * Avoids `git merge-tree`, which can do this only from git 2.38. `theirsWins` resolves every conflict between lines in favour of
+ * `theirs`.
+ */
+export async function threeWayMerge(
   repository: Checkout,
   { bases, ours, theirs }: Sides,
   { names = ['ours', 'theirs'], theirsWins = false }: { names?: [ours: string, theirs: string]; theirsWins?: boolean } = {},
-): Promise<MergedApart> {
+): Promise<MergeResult> {
   if (bases.length === 0)
     throw new SaidsoError('conflict', 'That work shares no history with this branch. Nothing was changed.', 'git switch BRANCH');
   const trivial = bases.length === 1 && (await mergeTrivially(repository, bases[0] as string, ours, theirs));
@@ -109,7 +115,7 @@ export async function mergeApart(
     ]);
     if (status === 0) return { tree: await git(place, ['write-tree']), marked: [], unmarked: [] };
     const unmerged = fieldsOf(await gitBytes(place, ['ls-files', '-z', '--unmerged']));
-    // git takes a merge driver that cannot be started for a clash.
+    // git reports a merge driver that cannot be started as a conflict.
     if (unmerged.length === 0 || /not found|No such file|Permission denied/.test(stderr))
       throw gitFailure('merge', stderr || String(stdout));
     const unmarked = await unmarkedAmong(place.directory, unmerged, labelFor(names[1]));
