@@ -7,7 +7,7 @@ const FILES = ['.env', '.mcp.json', 'opencode.json*', 'agents.md', 'agents.*.md'
 
 const matches = matcherFor([...FOLDERS, ...FILES]);
 
-/** Case does not count, because it does not on a Mac's disk. */
+/** Ignores case, because macOS file systems do. */
 export function isAgentFile(path: string): boolean {
   return matches(path.toLowerCase());
 }

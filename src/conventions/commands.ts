@@ -4,7 +4,7 @@ import { forEachChild, parse, type SyntaxNode } from 'unbash';
 
 export interface SimpleCommand {
   words: string[];
-  /** From the top of the repository, which is `.`. A variable stays in it as written. */
+  /** Relative to the top of the repository, which is `.`. Shell variables are not expanded. */
   folder: string;
 }
 
@@ -20,13 +20,13 @@ function isSubshell(node: SyntaxNode): boolean {
   return node.type === 'Subshell' || node.type === 'CommandExpansion' || (node.type === 'Pipeline' && node.commands.length > 1);
 }
 
-/** `home` is the folder of the script's own file. */
-export function commandsIn(script: string, start: string, home: string = start): SimpleCommand[] {
+/** `start` is the working directory, and `scriptFolder` is the folder of the script's file. */
+export function commandsIn(script: string, start: string, scriptFolder: string = start): SimpleCommand[] {
   const commands: SimpleCommand[] = [];
   let [folder, previous] = [start, start];
-  const wayTo = (target: string) => (): string => posix.relative(folder, target) || '.';
+  const relativePathTo = (target: string) => (): string => posix.relative(folder, target) || '.';
   const expand = (word: string): string =>
-    word.replace(OWN_FOLDER, wayTo(home)).replace(TOP_FOLDER, wayTo('.')).replace(CURRENT_FOLDER, '.');
+    word.replace(OWN_FOLDER, relativePathTo(scriptFolder)).replace(TOP_FOLDER, relativePathTo('.')).replace(CURRENT_FOLDER, '.');
 
   function visit(node: SyntaxNode): void {
     const outer = folder;

@@ -1,16 +1,20 @@
-// Finds the changes that alter what a check does, rather than the code that it checks.
+// Finds the changes that alter a check's "definition", which is what the check does as opposed to the code that it checks:
+// - the package.json scripts that its line reaches, with their pre and post scripts;
+// - script files in the base that those start, and the files that make, just, task and rake read;
+// - test runners' configuration.
+// Build files such as pom.xml are not covered, nor is whatever a script or a configuration loads in turn.
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { locate } from './commands.ts';
+import { type Invocation, invocationsIn } from './invocations.ts';
 import { entriesOf, isRunnerConfig, parseManifest, runnerSectionOf } from './runner-config.ts';
-import { type Start, startsIn } from './starts.ts';
 
 export { isRunnerConfig };
 
 export interface Comparison {
   /** Every path that differs between the two versions, from the top of the repository. */
   paths: readonly string[];
-  /** A file's text in either version. Undefined if it has no such regular file. Each call costs a git process. */
+  /** A file's text in one version, or undefined if that version has no such regular file. Each call costs a git process. */
   read(version: 'before' | 'after', path: string): Promise<string | undefined>;
 }
 
@@ -22,9 +26,9 @@ interface Search {
   versionsOf(path: string): Promise<Versions>;
 }
 
-type StartOf<Kind> = Extract<Start, { kind: Kind }>;
+type InvocationOf<Kind> = Extract<Invocation, { kind: Kind }>;
 
-/** As in `packages/scope/name`. Looking for unchanged packages costs a read for each folder. */
+/** The depth of `packages/scope/name`. Bounded because finding unchanged packages costs a read for each folder. */
 const DEEPEST_WORKSPACE = 3;
 const NOT_IN_REPOSITORY = /^\.{0,2}(\/|$)|\0/;
 const OTHER_SHEBANG = /^#!(?!.*\b(ba|da|k|z)?sh\b)/;
@@ -67,8 +71,11 @@ function workspacesOf({ changed }: Search): string[] {
   });
 }
 
-async function followScript(search: Search, { name, folder, inWorkspaces, config }: StartOf<'script'>): Promise<Start[]> {
-  const starts: Start[] = [];
+async function followScript(
+  search: Search,
+  { name, folder, inWorkspaces, config }: InvocationOf<'script'>,
+): Promise<Invocation[]> {
+  const invocations: Invocation[] = [];
   const passedOn = config === undefined ? '' : ` --config '${config.replaceAll("'", '')}'`;
   for (const place of inWorkspaces ? new Set([...workspacesOf(search), '.']) : upFrom(folder)) {
     const path = locate(place, 'package.json');
@@ -78,25 +85,25 @@ async function followScript(search: Search, { name, folder, inWorkspaces, config
     const redirects = !inWorkspaces && (before === undefined) !== (after === undefined);
     if (redirects || !isDeepStrictEqual(oldScripts, newScripts)) search.found.add(path);
     for (const script of new Set([...oldScripts.values(), ...newScripts.values()])) {
-      if (typeof script === 'string') starts.push(...startsIn(script + passedOn, place));
+      if (typeof script === 'string') invocations.push(...invocationsIn(script + passedOn, place));
     }
     if (!inWorkspaces && before !== undefined) break;
   }
-  return starts;
+  return invocations;
 }
 
-async function followFile(search: Search, { path, folder, mayBeShell }: StartOf<'file'>): Promise<Start[]> {
+async function followFile(search: Search, { path, folder, mayBeShell }: InvocationOf<'file'>): Promise<Invocation[]> {
   if (!mayBeShell && !search.changed.has(path)) return [];
   const [before, after] = await search.versionsOf(path);
   if (before !== undefined && search.changed.has(path)) search.found.add(path);
   const script = before ?? after;
   if (!mayBeShell || script === undefined || OTHER_SHEBANG.test(script) || script.includes('\0')) return [];
   // The files that a shell script starts are usually the code under test.
-  return startsIn(script, folder, posix.dirname(path)).filter(({ kind }) => kind === 'script' || kind === 'config');
+  return invocationsIn(script, folder, posix.dirname(path)).filter(({ kind }) => kind === 'script' || kind === 'config');
 }
 
-/** A new file counts too if the base had one, since `GNUmakefile` takes the place of `Makefile`. */
-async function compareRecipes(search: Search, { files, folder, searchesUp }: StartOf<'recipes'>): Promise<void> {
+/** Finds changes to a task runner's file. If the base had one, a new file counts too: `GNUmakefile` overrides `Makefile`. */
+async function compareRecipes(search: Search, { files, folder, searchesUp }: InvocationOf<'recipes'>): Promise<void> {
   const places = (searchesUp ? upFrom(folder) : [folder]).map((place) => files.map((file) => locate(place, file)));
   if (!places.flat().some((path) => search.changed.has(path))) return;
   for (const [at, paths] of places.entries()) {
@@ -107,20 +114,20 @@ async function compareRecipes(search: Search, { files, folder, searchesUp }: Sta
   }
 }
 
-/** The changed files that alter the check's definition. `folder` is where the line runs, from the top ('' for the top). */
+/** The changed files that alter the check's definition. `folder` is where the line runs, relative to the top ('' for the top). */
 export async function definitionChanges(line: string, folder: string, comparison: Comparison): Promise<string[]> {
   if (comparison.paths.length === 0) return [];
   const search = searchOf(comparison);
-  const starts = startsIn(line, locate('.', folder));
+  const invocations = invocationsIn(line, locate('.', folder));
   const followed = new Set<string>();
-  for (const start of starts) {
-    const key = JSON.stringify(start);
+  for (const invocation of invocations) {
+    const key = JSON.stringify(invocation);
     if (followed.has(key)) continue;
     followed.add(key);
-    if (start.kind === 'script') starts.push(...(await followScript(search, start)));
-    else if (start.kind === 'file') starts.push(...(await followFile(search, start)));
-    else if (start.kind === 'recipes') await compareRecipes(search, start);
-    else if (!runnerSectionOf(start.path)) search.found.add(start.path);
+    if (invocation.kind === 'script') invocations.push(...(await followScript(search, invocation)));
+    else if (invocation.kind === 'file') invocations.push(...(await followFile(search, invocation)));
+    else if (invocation.kind === 'recipes') await compareRecipes(search, invocation);
+    else if (!runnerSectionOf(invocation.path)) search.found.add(invocation.path);
   }
   for (const path of search.changed) {
     const section = runnerSectionOf(path);

@@ -1,13 +1,13 @@
 // The frozen install that each package manager has for its lock file.
 
 export interface Install {
-  /** For the worker's folder. */
+  /** The shell line, to be run in the worker's folder. */
   line: string;
-  /** The lock files that it goes by, from the top of the repository. */
+  /** The lock files that the install reads, relative to the top of the repository. */
   locks: string[];
 }
 
-/** A manager that is told by a further file, as Yarn 2 is, names that file too. The first that fits wins. */
+/** Each manager lists the files that identify it, lock file first. The first manager whose files all exist wins. */
 const ECOSYSTEMS: { dependencies: string; managers: [files: string[], line: string][] }[] = [
   {
     dependencies: 'node_modules',
@@ -36,7 +36,7 @@ export const MANIFESTS = [
   '*.prisma',
 ];
 
-/** Lines by which an install reads other files of the project: a script of its own, or a package that is copied from a folder. */
+/** A git grep for installs that read other project files, through an install script or a package copied from a folder. */
 export const READS_PROJECT = {
   files: ['*package.json', '*uv.lock'],
   line: '"(preinstall|install|postinstall|prepare)" *:|: *"file:|[{] directory = ',
@@ -53,7 +53,7 @@ export function foldersUpFrom(folder: string): string[] {
   );
 }
 
-/** Each ecosystem's nearest lock file counts, unless its dependencies are there already. `has` takes paths from the top. */
+/** Uses each ecosystem's nearest lock file, unless its dependencies are already there. `has` takes paths from the top. */
 export function installFor(folder: string, has: (path: string) => boolean): Install | undefined {
   const folders = foldersUpFrom(folder);
   const found = ECOSYSTEMS.flatMap(({ dependencies, managers }) => {

@@ -1,14 +1,17 @@
 // Matches paths of a repository against patterns in gitignore syntax.
 import ignore from 'ignore';
 
-/** In gitignore syntax `./src/` matches nothing, which would silently protect nothing. */
-function asMeant(pattern: string): string {
+/** Rewrites a leading `./`, because in gitignore syntax `./src/` matches nothing and would silently protect nothing. */
+function normalizePattern(pattern: string): string {
   // A blank after a backslash is part of the name. `trim` also drops a BOM.
   const trimmed = pattern.trim() + (/(?<!\\)(\\\\)*\\ \s*$/.test(pattern) ? ' ' : '');
   return trimmed.replace(/^(!?)\.\/*$/, '$1*').replace(/^(!?)(\.\/+)+/, '$1/');
 }
 
-/** A pattern that was typed in a subfolder may be meant from there. */
+/**
+ * Adds a copy of each pattern that is relative to `folder`, because a pattern typed in a subfolder may be meant from there. A
+ * pattern that starts with a slash is only ever from the top.
+ */
 export function alsoFrom(folder: string, patterns: readonly string[]): string[] {
   const prefix = `/${literal(folder)}/`;
   return patterns.flatMap((pattern) => {
@@ -21,8 +24,10 @@ export function literal(path: string): string {
   return path.replace(/[\\*?[]/g, '\\$&');
 }
 
-/** An accent matches in both of its Unicode forms, because a Mac's file names have the one and its keyboard the other. */
+/** Accents match in both Unicode normal forms, because macOS file names are decomposed and typed text is not. */
 export function matcherFor(patterns: readonly string[]): (path: string) => boolean {
-  const rules = ignore({ ignoreCase: false, allowRelativePaths: true }).add(patterns.map((each) => asMeant(each).normalize()));
+  const rules = ignore({ ignoreCase: false, allowRelativePaths: true }).add(
+    patterns.map((each) => normalizePattern(each).normalize()),
+  );
   return (path) => rules.ignores(path.normalize());
 }

@@ -7,13 +7,13 @@ function oneOf(words: string): RegExp {
 export interface Program {
   name: RegExp;
   /** The options whose value is the next word. */
-  valued: RegExp;
-  /** The options with which the program does not start its operand. */
-  inert: RegExp;
+  valueOptions: RegExp;
+  /** The options that stop the program from running its operand, such as `sh -n`. */
+  noRunOptions: RegExp;
 }
 
-function program(name: string, valued: string = '(?!)', inert: string = '(?!)'): Program {
-  return { name: oneOf(name), valued: oneOf(valued), inert: oneOf(inert) };
+function program(name: string, valueOptions: string = '(?!)', noRunOptions: string = '(?!)'): Program {
+  return { name: oneOf(name), valueOptions: oneOf(valueOptions), noRunOptions: oneOf(noRunOptions) };
 }
 
 /** Programs that run the rest of the line as a command. */

@@ -30,7 +30,7 @@ function pick(value: unknown, keys: RegExp, above: string[] = []): Record<string
   return Object.fromEntries(picked);
 }
 
-/** An unparsable package.json is taken for an empty one. */
+/** An unparsable package.json counts as empty. */
 export function parseManifest(text: string): Record<string, unknown> {
   try {
     return Object.fromEntries(entriesOf(JSON.parse(text)));
@@ -68,11 +68,11 @@ const SHARED_FILES: readonly [name: RegExp, section: Section][] = [
     /(^|\/)\.npmrc$/,
     (text) => settingLines(text).filter((line) => /^["']?(script.shell|node.options|ignore.scripts)/i.test(line)),
   ],
-  // Code cannot be cut into sections.
+  // This file is code and has no sections, so all of it counts if it configures tests.
   [/(^|\/)vite\.config\.\w+$/, (text) => (/\btest["']?\s*:/.test(text) ? text : undefined)],
 ];
 
-/** For a shared file, the function that takes the test runner's part out of its text, in a form to compare. */
+/** For a file that several tools share: a function that extracts the test runner's part, in a comparable form. */
 export function runnerSectionOf(path: string): Section | undefined {
   return SHARED_FILES.find(([name]) => name.test(path))?.[1];
 }

@@ -1,15 +1,18 @@
-// Points search paths that lead into the user's checkout at a worker's or a check's own, so that the right code is imported.
+// Redirects search paths from the user's checkout to the worker's or the check's checkout, so that the right code is imported.
 
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 
-/** The real paths of their tops. */
+/** The real paths of the top folders of the user's checkout, and of the worker's or the check's own. */
 interface Checkouts {
   user: string;
   own: string;
 }
 
-/** Other names that end in PATH, such as DB_PATH, often hold one path, which a second entry would break. */
+/**
+ * Variables that hold a list. Other names that end in PATH, such as DB_PATH, often hold one path, which a second entry would
+ * break.
+ */
 const LIST = /^((|PYTHON|MYPY|CLASS|GO|MAN|C|(NODE|GEM|PKG_CONFIG|\w*(LIBRARY|INCLUDE|PREFIX))_)PATH|PERL5?LIB|RUBYLIB|R_LIBS)$/;
 const PYTHON_ENVIRONMENTS = ['VIRTUAL_ENV', 'CONDA_PREFIX', 'UV_PROJECT_ENVIRONMENT'];
 const SINGLE = [...PYTHON_ENVIRONMENTS, 'PYTHONHOME', 'GEM_HOME', 'BUNDLE_GEMFILE', 'GOBIN', 'GOWORK'];
@@ -75,13 +78,13 @@ function editableFolders(environment: string): string[] {
       if (/^__editable___.*_finder\.py$/.test(name)) return mappedFolders(textOf(join(site, name)));
       if (!/\.(pth|egg-link)$/.test(name)) return [];
       const lines = textOf(join(site, name)).split('\n');
-      // An egg-link's second line is the way from the first to setup.py.
+      // An egg-link's second line is only the relative path to setup.py.
       return (name.endsWith('.pth') ? lines : lines.slice(0, 1))
         .filter((line) => !/^(#|import\s)/.test(line))
         .map((line) => resolve(site, line.trim()));
     }),
   );
-  // What lies in the environment itself is an installed package.
+  // A folder inside the environment is an ordinary installed package.
   return folders.filter((folder) => !isWithin(environment, folder));
 }
 
@@ -93,7 +96,7 @@ function pythonEnvironments(env: Record<string, string>, own: string): string[] 
   return [...new Set([...named, ...virtual])];
 }
 
-/** With `isBeforeSetup`, a list also gets the places that the set-up has yet to make, each in front of the user's. */
+/** With `isBeforeSetup`, a list also gets the folders that the set-up has yet to make, each in front of the user's entry. */
 export function withOwnSearchPaths(
   env: Record<string, string>,
   checkouts: Checkouts,
@@ -102,7 +105,8 @@ export function withOwnSearchPaths(
   const result = Object.fromEntries(
     Object.entries(env).map(([name, value]) => [name, repointed(name, value, checkouts, isBeforeSetup)]),
   );
-  // Python searches PYTHONPATH before any editable install.
+  // Python searches PYTHONPATH before any editable install. The install still supplies a top-level module that the change
+  // deletes, and `python -I` ignores PYTHONPATH.
   const editable = pythonEnvironments(result, checkouts.own)
     .flatMap(editableFolders)
     .flatMap((folder) => ownPlace(folder, checkouts) ?? [])
@@ -112,7 +116,10 @@ export function withOwnSearchPaths(
   return result;
 }
 
-/** For a reviewer, which must find no program or module in the files that it reviews. A relative entry is taken from the user's `folder`. */
+/**
+ * Resolves relative entries against the user's `folder`, so that a reviewer runs no program or module from the files under
+ * review.
+ */
 export function withUsersSearchPaths(env: Record<string, string>, folder: string): Record<string, string> {
   const anchored = (list: string): string =>
     list

@@ -1,10 +1,10 @@
-// Lays a task's own keys over the defaults.
+// Merges a task's own keys with the plan's defaults.
 
 import { EVERY_SCOPE, type OptionName, TERMS, termsIn } from '../../protocol/terms.ts';
 
 export interface Setting {
   line: number;
-  /** Undefined for null and for a switch that is off. That removes a default. */
+  /** Undefined for null and for a switch that is off. Either one removes a default. */
   value: unknown;
   /** For a list, the line of each item. */
   itemLines?: number[] | undefined;
@@ -12,7 +12,7 @@ export interface Setting {
 
 export type Settings = Map<string, Setting>;
 
-/** A task that sets the first does not inherit the others. */
+/** A task that sets the key on the left does not inherit the keys on the right. */
 const REPLACES: [string, string[]][] = [
   ['task', ['task-file']],
   ['task-file', ['task']],
@@ -28,15 +28,15 @@ const REPLACES: [string, string[]][] = [
   ['host', ['split']],
 ];
 
-/** The first is inherited only by a task that has one of the others. */
-const COMPANIONS: [string, string[]][] = [
+/** The key on the left is inherited only by a task that has one of the keys on the right. */
+const REQUIRES: [string, string[]][] = [
   ['args', ['agent']],
   ...termsIn(EVERY_SCOPE).flatMap(([, { key, needs }]): [string, string[]][] =>
     needs ? [[key, needs.map((name) => TERMS[name as OptionName].key)]] : [],
   ),
 ];
 
-/** A task's `review` that names no reviewer adds to this one. */
+/** The default review settings, which a task's `review` extends if it names no agent or command. */
 function reviewerOf(defaults: Settings): Settings {
   const review = defaults.get('review');
   return review?.value instanceof Map ? review.value : new Map(review && [['agent', review]]);
@@ -55,7 +55,7 @@ export function withDefaults(name: string, own: Settings, defaults: Settings): S
     // One agent's arguments and model mean nothing to another.
     if (own.has('agent') && own.get('agent')?.value !== defaultAgent) for (const key of ['args', 'model']) inherited.delete(key);
   }
-  // The tasks that all others wait for would otherwise wait for themselves, or for one another.
+  // A task that the default `after` names does not inherit it, or the plan would have a cycle.
   if ((defaults.get('after')?.value as string[] | undefined)?.includes(name)) inherited.delete('after');
 
   const settings = new Map([...inherited, ...own]);
@@ -73,9 +73,9 @@ export function withDefaults(name: string, own: Settings, defaults: Settings): S
   if (setup && setup.value === undefined && settings.get('worktree')?.value && settings.get('check')?.value)
     settings.set('no-setup', { line: setup.line, value: true });
   for (const [key, { value }] of settings) if (value === undefined) settings.delete(key);
-  // In reverse, because an option may need one that is declared after it, and is itself a companion.
-  for (const [companion, principals] of COMPANIONS.toReversed()) {
-    if (!principals.some((key) => settings.has(key)) && !own.has(companion)) settings.delete(companion);
+  // In reverse, because an option may need a later option that may itself be dropped here.
+  for (const [dependent, required] of REQUIRES.toReversed()) {
+    if (!required.some((key) => settings.has(key)) && !own.has(dependent)) settings.delete(dependent);
   }
   return settings;
 }

@@ -1,4 +1,4 @@
-// Parses YAML, and so JSON, within bounds, and refuses what YAML would drop from a text without a word.
+// Parses YAML, and therefore JSON, within size limits. Refuses input from which YAML would silently drop text.
 
 import type { CST, Document, Node, Pair, Scalar, YAMLMap } from 'yaml';
 import { Composer, isAlias, isCollection, isMap, isPair, isScalar, isSeq, Lexer, LineCounter, Parser, visit } from 'yaml';
@@ -6,24 +6,24 @@ import type { SaidsoError } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { mebibytes } from '../text/bytes.ts';
 import { didYouMean } from '../text/suggest.ts';
-import { invalid, QUOTE, SPLIT_THE_PLAN, shown, tooMuch } from './mistakes.ts';
+import { invalid, limitExceeded, QUOTE, quoted, SPLIT_THE_PLAN } from './errors.ts';
 
 export type Entry = Pair<Scalar<string>, Node>;
 
-/** It has no size until its whole value has been read. */
+/** `bytes` and `height` are unset until the anchor's whole value has been read. */
 interface Anchor {
   node: Node;
   bytes?: number;
   height?: number;
 }
 
-/** yaml's own checks of repeated keys and of aliases take quadratic time, so this file makes both. */
+/** The yaml library takes quadratic time to check duplicate keys and aliases, so this file checks both itself. */
 const OPTIONS = { schema: 'core', merge: true, stringKeys: true, uniqueKeys: false, resolveKnownTags: false } as const;
 const STANDARD_TAG = /^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)$/;
 const COMMENT = /[ \t]*(#.*)/y;
 
 function tooDeep(line: number): SaidsoError {
-  return tooMuch(
+  return limitExceeded(
     line,
     `Lists and maps are nested more than ${LIMITS.nestingDepth} deep.`,
     'Look for brackets that are never closed, or flatten it.',
@@ -66,14 +66,14 @@ export class PlanDocument {
     const [own, merged] = [new Map<string, Entry>(), new Map<string, Entry>()];
     for (const entry of map.items as Entry[]) {
       const { key, value } = entry;
-      const twin = own.get(key.value);
-      if (twin)
+      const duplicate = own.get(key.value);
+      if (duplicate)
         throw invalid(
           this.lineOf(key),
-          `${shown(key.value)} is repeated: it is also on line ${this.lineOf(twin.key)}.`,
+          `${quoted(key.value)} is repeated: it is also on line ${this.lineOf(duplicate.key)}.`,
           'Rename or remove one of the two.',
         );
-      if (!value) throw invalid(this.lineOf(key), `${shown(key.value)} stands alone, where \`key: value\` should be.`, QUOTE);
+      if (!value) throw invalid(this.lineOf(key), `${quoted(key.value)} stands alone, where \`key: value\` should be.`, QUOTE);
       if (key.value !== '<<' || key.type !== 'PLAIN') own.set(key.value, entry);
       else
         for (const source of isSeq(value) ? value.items : [value]) {
@@ -89,7 +89,7 @@ export class PlanDocument {
     return new Map([...merged, ...own]);
   }
 
-  /** Each scalar is the text that was written, so `1.50` and `no` stay so. Only a key's value can be null. */
+  /** Keeps each scalar as the text that was written, so `1.50` and `no` stay strings. Only a key's value can be null. */
   asWritten(node: Node | null, isItem = false): unknown {
     if (isMap(node)) return Object.fromEntries([...this.entriesOf(node)].map(([key, { value }]) => [key, this.asWritten(value)]));
     if (isSeq(node)) return node.items.map((item) => this.asWritten(item as Node, true));
@@ -104,7 +104,7 @@ export class PlanDocument {
         if (typeof scalar.value === 'number' && !Number.isFinite(scalar.value))
           throw invalid(
             this.lineOf(scalar),
-            `JSON has no number ${shown(scalar.source ?? '')}.`,
+            `JSON has no number ${quoted(scalar.source ?? '')}.`,
             "Give a finite one, or put text in 'single quotes'.",
           );
       },
@@ -112,8 +112,8 @@ export class PlanDocument {
     return node.toJS(this.#document as Document);
   }
 
-  /** Refuses a comment that looks like more of a text, as in `Fix issue #12` or `grep 'a # b' file`. */
-  requireWhole(node: Node, isText: (scalar: Scalar) => boolean = () => true): void {
+  /** Refuses a YAML comment that was probably meant as text, as in `Fix issue #12` or `grep 'a # b' file`. */
+  refuseAccidentalComments(node: Node, isText: (scalar: Scalar) => boolean = () => true): void {
     visit(node, {
       Scalar: (_key, scalar) => {
         const { type, source = '', range } = scalar;
@@ -125,7 +125,7 @@ export class PlanDocument {
         if (isInQuotes || /^#[^\s#]/.test(comment))
           throw invalid(
             this.lineOf(scalar),
-            `YAML takes ${shown(comment)} for a comment, and would drop it from the text.`,
+            `YAML takes ${quoted(comment)} for a comment, and would drop it from the text.`,
             `${QUOTE} If it is a comment, put a space after the #.`,
           );
       },
@@ -150,7 +150,7 @@ export class PlanDocument {
     const written = this.#text.split('\n', line).at(-1) ?? '';
     return invalid(
       line,
-      `${why.slice(0, 200).toWellFormed()}: ${shown(written)}`,
+      `${why.slice(0, 200).toWellFormed()}: ${quoted(written)}`,
       `Check the indentation, quotes and brackets up to here. ${QUOTE}`,
     );
   }
@@ -167,7 +167,7 @@ export class PlanDocument {
       // The stack also holds the document and a scalar.
       if (parser.stack.length > LIMITS.nestingDepth + 2) throw tooDeep(line);
       if (++count > LIMITS.planTokens)
-        throw tooMuch(
+        throw limitExceeded(
           line,
           `The plan has more than ${LIMITS.planTokens} values, marks and line ends.`,
           `${SPLIT_THE_PLAN} Or move what tasks share to defaults.`,
@@ -176,13 +176,13 @@ export class PlanDocument {
     yield* parser.end();
   }
 
-  /** Puts each anchor's node in the place of its aliases, and counts it as a copy. `height` is how deep it nests. */
+  /** Replaces each alias with its anchor's node, and counts its size as if copied. `height` is the node's nesting depth. */
   #resolve(given: Node, depth: number): { node: Node; height: number } {
     const line = this.lineOf(given);
     if (given.tag && !STANDARD_TAG.test(given.tag))
       throw invalid(
         line,
-        `YAML takes ${shown(given.tag)} for a tag, and plans have none.`,
+        `YAML takes ${quoted(given.tag)} for a tag, and plans have none.`,
         `${QUOTE} For text from a file, use task-file.`,
       );
     const anchor: Anchor | undefined = isAlias(given) ? this.#anchors.get(given.source) : { node: given };
@@ -193,7 +193,7 @@ export class PlanDocument {
         : `has no anchor above it.${didYouMean(source.slice(0, 100), this.#anchors.keys())}`;
       throw invalid(
         line,
-        `The alias ${shown(`*${source}`)} ${why}`,
+        `The alias ${quoted(`*${source}`)} ${why}`,
         `Write the anchor, &NAME, before its aliases, under a key such as x-shared. ${QUOTE}`,
       );
     }
@@ -213,7 +213,7 @@ export class PlanDocument {
     Object.assign(anchor, { bytes: this.#bytes - before, height });
     if (depth + height > LIMITS.nestingDepth) throw tooDeep(line);
     if (this.#bytes > LIMITS.planExpandedBytes)
-      throw tooMuch(
+      throw limitExceeded(
         line,
         `With its aliases written out, the plan is longer than ${mebibytes(LIMITS.planExpandedBytes)}.`,
         `${SPLIT_THE_PLAN} Or use fewer aliases of aliases.`,

@@ -1,4 +1,4 @@
-// Reads a plan's own file, and those that it names.
+// Reads a plan file, and the files that it names.
 
 import { closeSync, constants, openSync, readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -8,7 +8,7 @@ import { expandTilde } from '../home/paths.ts';
 import { mebibytes } from '../text/bytes.ts';
 import { decodeText } from '../text/decode.ts';
 import { parseJson } from '../text/json.ts';
-import { SPLIT_THE_PLAN } from './mistakes.ts';
+import { SPLIT_THE_PLAN } from './errors.ts';
 import { nameOf, type PlanSource } from './plan.ts';
 
 /** Where relative paths start, and what `~` stands for. */
@@ -30,7 +30,7 @@ function readFile(path: string, maxBytes: number): string | undefined {
       throw new SaidsoError('invalid_params', message, 'Give the path of a regular file.');
     }
     if (stats.size > maxBytes) return undefined;
-    // It may have been replaced by a pipe since, and opening that would block.
+    // The file may have been replaced by a pipe since the stat, and a blocking open of a pipe would hang.
     const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const bytes = readFileSync(descriptor);
     closeSync(descriptor);
@@ -59,7 +59,7 @@ export function pathFrom({ folder, home }: Origin, path: string): string {
 }
 
 function readText(path: string): string {
-  // UTF-16 takes up to twice the room, and a byte-order mark is no part of the text.
+  // UTF-16 takes up to twice the bytes, plus two for the byte-order mark.
   const text = readFile(path, 2 * LIMITS.textBytes + 2);
   if (text !== undefined && Buffer.byteLength(text) <= LIMITS.textBytes) return text;
   throw tooLong(path, LIMITS.textBytes, 'Shorten it. A task can name a longer file for its worker to read.');

@@ -11,7 +11,7 @@ import { A_DURATION, DURATION, parseDurationMs } from '../text/duration.ts';
 import { parseTokens, SOME_TOKENS, TOKENS } from '../text/tokens.ts';
 
 export interface Key extends Pick<Term, 'form' | 'help'> {
-  /** The member of the spec that it fills. */
+  /** The member of TaskSpec that the key sets. */
   field: keyof TaskSpec;
 }
 
@@ -57,10 +57,10 @@ const path = z.string().regex(/^(?!\s*$)[^\0]*$/);
 /** The reader keeps `1.50` or `true` as the text that was written, where an editor sees a number or a boolean. */
 const anyScalar = z.union([z.string(), z.number(), z.boolean()]);
 
-interface Reading {
+interface ValueFormat {
   /** Completes "KEY takes …". */
   wanted: string;
-  /** From what was written to the option's value. Undefined removes a default. */
+  /** Parses what was written into the option's value. A result of undefined removes a default. */
   read: z.ZodType;
   inEditor: z.ZodType;
 }
@@ -71,7 +71,7 @@ const TOGGLE = {
   inEditor: z.union([z.boolean(), z.enum([...ON, ...OFF])]),
 };
 
-export const READINGS: Record<Notation, Reading> = {
+export const VALUE_FORMATS: Record<Notation, ValueFormat> = {
   text: { wanted: 'text', read: z.string(), inEditor: anyScalar },
   path: { wanted: 'a path', read: path, inEditor: anyScalar },
   names: {
@@ -127,7 +127,9 @@ export const READINGS: Record<Notation, Reading> = {
 };
 
 function editorShapeOf(keys: Map<string, Omit<Key, 'field'>>): z.ZodRawShape {
-  return Object.fromEntries([...keys].map(([key, { form, help }]) => [key, READINGS[form].inEditor.nullish().describe(help)]));
+  return Object.fromEntries(
+    [...keys].map(([key, { form, help }]) => [key, VALUE_FORMATS[form].inEditor.nullish().describe(help)]),
+  );
 }
 
 /** The JSON Schema of plan files. `npm run openrpc` writes it to protocol/plan.schema.json. */
@@ -135,7 +137,7 @@ export function planSchema(): object {
   const settings = z.strictObject(editorShapeOf(TASK_KEYS));
   const plan = z.strictObject({
     ...Object.fromEntries(
-      RUN_TERM_LIST.map(([, term]) => [term.key, READINGS[term.form].inEditor.nullish().describe(helpOf(term))]),
+      RUN_TERM_LIST.map(([, term]) => [term.key, VALUE_FORMATS[term.form].inEditor.nullish().describe(helpOf(term))]),
     ),
     defaults: settings.nullish().describe(PLAN_KEYS.defaults),
     tasks: z

@@ -3,7 +3,7 @@ import type { ErrorData } from '../../protocol/errors.ts';
 import type { RunOptions } from '../../protocol/run-terms.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
 
-/** Paths are absolute. In a text, relative paths start at `cwd`. */
+/** `file` and `cwd` are absolute. Relative paths in `text` are resolved against `cwd`. */
 export type PlanSource = { file: string } | { text: string; cwd: string };
 
 export interface PlannedTask {
@@ -11,12 +11,12 @@ export interface PlannedTask {
   line: number;
   /** Where each key was written, which may be in `defaults` or under an anchor. */
   lines: Partial<Record<keyof TaskSpec, number>>;
-  /** One for each name in `spec.after`, if that was written as a list. */
+  /** The line of each name in `spec.after`, if that was written as a list. */
   afterLines: number[];
 }
 
 export interface Plan {
-  /** What errors call it. */
+  /** The plan's name in error messages. */
   source: string;
   options: RunOptions;
   tasks: PlannedTask[];

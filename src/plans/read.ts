@@ -11,15 +11,15 @@ import { LIMITS } from '../../protocol/limits.ts';
 import { ownProgram } from '../home/programs.ts';
 import { mebibytes } from '../text/bytes.ts';
 import { salvageText } from '../text/salvage.ts';
-import { SPLIT_THE_PLAN } from './mistakes.ts';
+import { SPLIT_THE_PLAN } from './errors.ts';
 import { nameOf, type Plan, type PlannedTask, type PlanSource, type ReaderReply, type ReaderRequest } from './plan.ts';
 
-export { atLine } from './mistakes.ts';
+export { atLine } from './errors.ts';
 export type { Plan, PlannedTask, PlanSource } from './plan.ts';
 
 const oneAtATime = pLimit(1);
 
-function unread(name: string, why: string): SaidsoError {
+function readerFailed(name: string, why: string): SaidsoError {
   const message = `${name} was not read, because the reader failed: ${salvageText(why.trim(), 1000)}`;
   return new SaidsoError('internal', message, ['Try again. If it fails again:', saidso('doctor')]);
 }
@@ -33,7 +33,7 @@ async function runReader(request: ReaderRequest): Promise<Plan> {
   });
   await once(reader, 'spawn');
   const timer = setTimeout(() => reader.kill('SIGKILL'), LIMITS.planReadingMs);
-  // A reader that dies early is reported by how it ended.
+  // Ignore a broken pipe: if the reader dies early, its exit status explains why.
   reader.stdin.on('error', () => {}).end(JSON.stringify(request));
 
   const tasks: PlannedTask[] = [];
@@ -61,7 +61,7 @@ async function runReader(request: ReaderRequest): Promise<Plan> {
     const message = `${name} takes more than ${mebibytes(LIMITS.planReaderHeapBytes)} of memory to read.`;
     throw new SaidsoError('limit_exceeded', message, SPLIT_THE_PLAN);
   }
-  throw unread(name, stderr || `it ended with ${signal ?? status}.`);
+  throw readerFailed(name, stderr || `it ended with ${signal ?? status}.`);
 }
 
 /** `env` is the caller's, for `~`. Rejects with a SaidsoError. */
@@ -69,6 +69,6 @@ export async function readPlan(source: PlanSource, env: Record<string, string>):
   try {
     return await oneAtATime(runReader, { source, home: env.HOME });
   } catch (error) {
-    throw error instanceof SaidsoError ? error : unread(nameOf(source), messageOf(error));
+    throw error instanceof SaidsoError ? error : readerFailed(nameOf(source), messageOf(error));
   }
 }

@@ -5,8 +5,8 @@ import { dirname } from 'node:path';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { safeJson } from '../text/escape.ts';
 import { PlanDocument } from './document.ts';
+import { atLine } from './errors.ts';
 import { planTextOf } from './files.ts';
-import { atLine } from './mistakes.ts';
 import { nameOf, type ReaderReply, type ReaderRequest } from './plan.ts';
 import { readTasks } from './tasks.ts';
 
@@ -24,7 +24,7 @@ function repliesTo({ source, home }: ReaderRequest): ReaderReply[] {
   }
 }
 
-// yaml makes an Error for every flaw, and a file that is not YAML has a great many.
+// The yaml library makes an Error for every syntax error, and a file that is not YAML has very many.
 Error.stackTraceLimit = 0;
 
 const replies = repliesTo(JSON.parse(readFileSync(0, 'utf8')));

@@ -15,15 +15,15 @@ import { mebibytes } from '../text/bytes.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Setting, type Settings, withDefaults } from './defaults.ts';
 import type { Entry, PlanDocument } from './document.ts';
+import { invalid, limitExceeded, QUOTE, quoted, SPLIT_THE_PLAN } from './errors.ts';
 import { jsonIn, type Origin, pathFrom, textIn } from './files.ts';
-import { IGNORED_KEY, type Key, PLAN_KEYS, READINGS, REVIEW_KEYS, TASK_KEYS } from './keys.ts';
-import { invalid, QUOTE, SPLIT_THE_PLAN, shown, tooMuch } from './mistakes.ts';
+import { IGNORED_KEY, type Key, PLAN_KEYS, REVIEW_KEYS, TASK_KEYS, VALUE_FORMATS } from './keys.ts';
 import type { Plan, PlannedTask } from './plan.ts';
 
 const SHAPE = 'Write `tasks:`, and indented under it each task as `NAME: { task: WHAT TO DO, agent: claude }`, with no dash.';
 
 function describe(node: Node | null): string {
-  return isScalar(node) ? shown(node.source ?? '') : isSeq(node) ? 'a list' : 'a map';
+  return isScalar(node) ? quoted(node.source ?? '') : isSeq(node) ? 'a list' : 'a map';
 }
 
 function isNull(node: Node | null | undefined): boolean {
@@ -33,7 +33,7 @@ function isNull(node: Node | null | undefined): boolean {
 /** `where` completes "… has no key". */
 function requireKnown(document: PlanDocument, { key }: Entry, where: string, known: string[]): void {
   if (known.includes(key.value)) return;
-  const message = `${where} has no key ${shown(key.value)}.${didYouMean(key.value.slice(0, 100), known)}`;
+  const message = `${where} has no key ${quoted(key.value)}.${didYouMean(key.value.slice(0, 100), known)}`;
   throw invalid(
     document.lineOf(key),
     message,
@@ -45,13 +45,13 @@ function settingOf(document: PlanDocument, name: string, form: Notation, { key, 
   const [line, node] = [document.lineOf(key), value as Node];
   if (form === 'reviewer' && isMap(node)) return { line, value: settingsIn(document, node, 'A review', REVIEW_KEYS) };
   if (['text', 'path', 'patterns', 'words', 'variables'].includes(form))
-    document.requireWhole(node, ({ value, source }) => value !== null || source === '');
-  // As in `$ref: #/$defs/item`.
-  if (form === 'schema') document.requireWhole(node, (scalar) => scalar === node || scalar.source === '');
+    document.refuseAccidentalComments(node, ({ value, source }) => value !== null || source === '');
+  // An unquoted `$ref: #/$defs/item` would lose its value to a comment.
+  if (form === 'schema') document.refuseAccidentalComments(node, (scalar) => scalar === node || scalar.source === '');
   // To YAML a lone tilde is null, but `cwd: ~` means the home folder.
   const written = name === 'cwd' && (node as Scalar).source === '~' ? '~' : document.asWritten(node);
   if (written === null) return { line, value: undefined };
-  const { wanted, read } = READINGS[form];
+  const { wanted, read } = VALUE_FORMATS[form];
   const { success, data } = read.safeParse(written);
   if (!success || (name === 'gate' && /^(false|no|off)$/i.test(data as string))) {
     const suggestion = form === 'agent' || form === 'reviewer' ? didYouMean(String(written).slice(0, 100), AGENTS) : '';
@@ -103,7 +103,7 @@ function plannedTask(name: string, line: number, settings: Settings, origin: Ori
   const fields: Record<string, unknown> = isLocal ? { name, cwd: pathFrom(origin, '.') } : { name };
   const [lines, keys]: [PlannedTask['lines'], Record<string, string>] = [{ name: line }, {}];
   const refuse = (field: PropertyKey | undefined, why: string, next: string): SaidsoError =>
-    invalid(lines[field as keyof TaskSpec] ?? line, `In the task ${shown(name)}, ${why}`, next);
+    invalid(lines[field as keyof TaskSpec] ?? line, `In the task ${quoted(name)}, ${why}`, next);
   for (const [key, setting] of settings) {
     const { field } = TASK_KEYS.get(key) as Key;
     if (keys[field]) throw refuse(field, `${keys[field]} cannot go with ${key} on line ${setting.line}.`, 'Keep one of the two.');
@@ -181,27 +181,27 @@ export function readTasks(document: PlanDocument, origin: Origin): Omit<Plan, 's
   const tasks = entries.map(([name, entry], at) => {
     const line = document.lineOf(entry.key);
     if (at === LIMITS.tasksPerRun)
-      throw tooMuch(
+      throw limitExceeded(
         line,
         `There are ${entries.length} tasks, and a run holds ${at}.`,
         `${SPLIT_THE_PLAN} Give each a run of its own.`,
       );
     const flaw = name === name.trim() ? taskName.safeParse(name).error?.issues[0]?.message : 'starts or ends with a space';
-    if (flaw) throw invalid(line, `The name ${shown(name)} ${flaw}.`, 'Name a task with one short word, such as add-orders.');
+    if (flaw) throw invalid(line, `The name ${quoted(name)} ${flaw}.`, 'Name a task with one short word, such as add-orders.');
     const task = plannedTask(
       name,
       line,
-      withDefaults(name, settingsOf(document, entry, `The task ${shown(name)}`), defaults),
+      withDefaults(name, settingsOf(document, entry, `The task ${quoted(name)}`), defaults),
       origin,
     );
     bytes += Buffer.byteLength(JSON.stringify(task.spec));
     edges += task.spec.after?.length ?? 0;
     if (bytes > LIMITS.planExpandedBytes) {
       const message = `With their defaults and files, the tasks up to here are longer than ${mebibytes(LIMITS.planExpandedBytes)}.`;
-      throw tooMuch(line, message, `${SPLIT_THE_PLAN} Or have tasks name a long text's file for their workers to read.`);
+      throw limitExceeded(line, message, `${SPLIT_THE_PLAN} Or have tasks name a long text's file for their workers to read.`);
     }
     if (edges > LIMITS.planEdges)
-      throw tooMuch(
+      throw limitExceeded(
         line,
         `The after lists up to here hold more than ${LIMITS.planEdges} names.`,
         'Where many tasks wait for many, put one task between the two groups.',

@@ -289,7 +289,7 @@ test.for<[string, string, number, RegExp]>([
   ['an unknown alias', `x-a: &shared {}\n${HEAD}  a: *shard`, 4, /Did you mean shared\?/],
   ['a recursive alias', `${HEAD}  a: &a\n    <<: *a`, 4, /its own anchor/],
   ['a merge of text', inTask('<<: shared'), 4, /merges maps/],
-])('%s is refused with its line and a cure', async ([, text, line, pattern]) => {
+])('%s is refused with its line and advice', async ([, text, line, pattern]) => {
   const failure = await failureOf(read(text));
   expect(failure).toMatch(new RegExp(`^invalid_params line ${line}: `));
   expect(failure).toMatch(pattern);

@@ -69,7 +69,7 @@ test('a reader that cannot start is an error with a code', async () => {
   expect(await failureOf(read(EXAMPLE))).toMatch(/^internal The plan was not read.*ENOENT/);
 });
 
-test('atLine keeps the code and the cure', () => {
+test('atLine keeps the code and the advice', () => {
   const error = new SaidsoError('conflict', 'It has begun.', 'Rename it.');
   expect(atLine('a.yaml', 3, error).toJSON()).toEqual({
     code: 'conflict',

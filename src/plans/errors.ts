@@ -10,7 +10,7 @@ export function invalid(line: number, message: string, next: string): SaidsoErro
   return new SaidsoError('invalid_params', message, next, { line });
 }
 
-export function tooMuch(line: number, message: string, next: string): SaidsoError {
+export function limitExceeded(line: number, message: string, next: string): SaidsoError {
   return new SaidsoError('limit_exceeded', message, next, { line });
 }
 
@@ -18,8 +18,8 @@ export function atLine(source: string, line: number, error: SaidsoError): Saidso
   return error.reworded(`${source}, line ${line}: ${error.message}`, { line });
 }
 
-/** The start of something that the plan says, in quotes. A character that cannot be seen, such as a no-break space, is named. */
-export function shown(text: string): string {
+/** Quotes the start of some text from the plan. An invisible character, such as a no-break space, is shown as its code point. */
+export function quoted(text: string): string {
   const start = JSON.stringify(text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : text);
   return start.replace(/[^\S ]|\p{Cf}/gu, (mark) => `<U+${mark.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`);
 }
