@@ -1,3 +1,5 @@
+// Decides whether a worker's report, heartbeat, question or escalation is accepted, and for which dispatch.
+
 import type { Outcome, State } from '../../protocol/states.ts';
 import { type Caller, isParty, nearestWorker, ownRuns, type WorkerRef } from './caller.ts';
 import { admitsCalls } from './states.ts';
@@ -10,7 +12,9 @@ export interface DispatchFacts {
   settledBy: 'worker' | 'coordinator' | 'check' | 'limit' | null;
 }
 
-/** What a message says about itself. It can narrow or be refused; it never grants. */
+/**
+ * What a message states about its sender and dispatch. These values can select a dispatch or cause a refusal, but grant nothing.
+ */
 export interface Target {
   from?: string | undefined;
   dispatch?: string | undefined;
@@ -22,12 +26,13 @@ export interface Target {
 export interface Directory<D extends DispatchFacts> {
   dispatchById(idOrPrefix: string): D | undefined;
   newestDispatch(workerId: string): D | undefined;
-  /** Whether a process has had a dispatch other than this one, under any name or run. One that is another worker now does not count. */
+  /** Whether the process has had any other dispatch, under any name or run. False if it is pinned as a different worker. */
   hasHadAnother(incarnation: string, dispatch: D): boolean;
   workerNamed(name: string, runId: string): WorkerRef | undefined;
   isWorkerInAnyRun(name: string): boolean;
 }
 
+/** The reason for a refusal. */
 export type Ground =
   | 'unknown_dispatch'
   | 'another_worker'
@@ -74,7 +79,7 @@ export function verify<D extends DispatchFacts>(
   return { verdict: 'verified', target };
 }
 
-/** The one rule for all five lifecycle messages. The first check that matches decides. */
+/** The admission rule for all five lifecycle messages. The first check that matches decides. */
 export function admit<D extends DispatchFacts>(
   caller: Caller,
   stated: Target,
@@ -88,7 +93,8 @@ export function admit<D extends DispatchFacts>(
 
   if (!target) return refuse('no_dispatch');
   if (stated.taskDigest && stated.taskDigest.toLowerCase() !== target.taskDigest) return refuse('other_task');
-  // The whole chain is checked, because an agent and its wrapper may have been pinned in turn.
+  // A report that names no dispatch could be a late one for an earlier dispatch. The whole chain is checked, because an agent and
+  // its wrapper may each have been pinned in turn.
   const isAmbiguous = (): boolean => caller.chain.some(({ incarnation }) => directory.hasHadAnother(incarnation, target));
   if (stated.outcome && !stated.dispatch && isAmbiguous()) return refuse('which_dispatch');
   if (stated.outcome === target.state && target.settledBy === 'worker') return { verdict: 'duplicate', target, unknownFrom };

@@ -1,3 +1,5 @@
+// Identifies a caller from its chain of ancestor processes.
+
 import type { Actor, Role } from '../../protocol/objects.ts';
 import { type Ancestor, type Chain, isAgent, isEditor, paneRoot, programName } from './process.ts';
 
@@ -10,11 +12,11 @@ export interface WorkerRef {
 /** What one incarnation is pinned as. */
 export interface Pins {
   worker: WorkerRef | null;
-  /** The ids of the runs that it may change, newest first. */
+  /** The ids of the runs that the process may change, newest first. */
   runs: string[];
-  /** Those of them that it has joined as an operator. It owns the others. */
+  /** The subset of `runs` that the process has joined as an operator. It owns the rest. */
   operates: string[];
-  /** Workers whose pane it is the root of, or that were pinned to it before; newest first. */
+  /** The workers whose pane has this process as its root, or that were once pinned to it. Newest first. */
   intrudes: WorkerRef[];
 }
 
@@ -22,16 +24,16 @@ export interface Caller extends Pins {
   role: Role;
   /** Empty when the process that connected is gone, or cannot be seen. */
   chain: Chain;
-  /** Where the walk stopped. */
+  /** The process at which the walk up the chain stopped. */
   decidedBy: Ancestor | undefined;
 }
 
 export const UNPINNED: Pins = { worker: null, runs: [], operates: [], intrudes: [] };
 
-/** Walks up from the peer. The first party, intruder's mark or shared host decides. */
+/** Walks up from the peer. The first party, process with `intrudes`, or shared host decides the role. */
 export function identify(chain: Chain, pinsOf: (process: Ancestor) => Pins): Caller {
   for (const process of chain) {
-    // Before the pins: a pinned process that execs into a shared host starts to run other people's commands.
+    // Tested before the pins, because a pinned process that execs into a shared host starts to run other people's commands.
     if (process.sharedHost) break;
     // Every orphan is handed to pid 1, so being its child proves nothing.
     if (process.pid === 1 && process.session !== chain[0]?.session) break;
@@ -57,13 +59,16 @@ export function nearestWorker(caller: Caller): WorkerRef | undefined {
   return caller.worker ?? caller.intrudes[0];
 }
 
-/** The runs in which a name means something to this caller: those it owns, then the one it works in. */
+/** The runs in which this caller's names are looked up: first the runs that it may change, then the run that it works in. */
 export function ownRuns(caller: Caller): string[] {
   const workers = caller.worker ? [caller.worker] : caller.intrudes;
   return [...new Set([...caller.runs, ...workers.map((worker) => worker.runId)])];
 }
 
-/** The topmost ancestor in the caller's session. An editor shares that session, and would bring all its terminals along. */
+/**
+ * The topmost ancestor in the caller's session, up to the nearest coding agent. Stops below an editor, because pinning the editor
+ * would cover all its terminals.
+ */
 function topOfSession(chain: Chain): Ancestor | undefined {
   let top: Ancestor | undefined;
   for (const process of chain) {

@@ -1,4 +1,6 @@
-// The next step of a branch's landing queue. It goes by what is stored, so a crash changes none of its decisions.
+// Chooses the next step of a branch's landing queue. Only stored facts count, so a crash changes no decision.
+// Waiting work is checked in batches. A failed batch is bisected until one task is left. That task is blamed only if it fails
+// twice alone on the tip, and the failure is not the tip's own.
 
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Exit } from '../../protocol/objects.ts';
@@ -8,17 +10,18 @@ export interface CheckFailure {
   /** The same for every run of one check. */
   key: string;
   /**
-   * A `message` hook is about one commit alone. An `own` check belongs only to the task that is being landed, and may need its files:
-   * only other tasks' commits have come since that began.
-   * Any other check, and a pre-commit `hook`, is expected to pass on the branch as it is.
+   * - `message`: the commit-msg hook, which concerns only one commit.
+   * - `own`: a check that only the task being landed has, when only other tasks' commits have come since that task began. It may
+   * need the task's files.
+   * - `shared` and `hook`: any other check, and the pre-commit hook. Both are expected to pass on the branch as it is.
    */
   kind: 'own' | 'shared' | 'hook' | 'message';
-  /** The task whose check it is, if that is not confined and the check ran confined for the work being landed. */
+  /** The task that owns the check, if that task is not confined but the check ran confined because the work being landed is. */
   freeFor?: string | undefined;
   line: string;
   exit: Exit | null;
   tail: string;
-  /** Why it has no exit, or never ran. */
+  /** Why the check has no exit status, or never ran. */
   reason: string | null;
 }
 
@@ -28,12 +31,14 @@ export interface Build {
   /** The branch's tip at the time. */
   tip: string;
   /**
-   * `work` is its members, committed on the tip. `rest` is what is left of failed work whose first members have landed.
-   * `tip` and `base` run one failed check without the work: on the tip, and where its one member began.
+   * - `work`: the members, committed on the tip.
+   * - `rest`: what remains of a failed build after its first members have landed.
+   * - `tip` and `base`: a probe, which runs one failed check without the work, on the tip or on its one member's base.
    */
   subject: 'work' | 'rest' | 'tip' | 'base';
+  /** The entries that the build was asked to include. */
   offered: string[];
-  /** Those of `offered` that it holds. One that clashes with an earlier member is left for a later build. */
+  /** The entries that the build does include. An entry that clashes with an earlier member is left for a later build. */
   members: string[];
   state: 'running' | 'passed' | 'failed' | 'moving';
   failure?: Pick<CheckFailure, 'key' | 'kind'> | undefined;
@@ -46,16 +51,19 @@ export interface QueueEntry {
   follows: string[];
   /** Only entries with the same terms share a batch. */
   terms: string;
-  /** It is not to be tried now: the tip fails its check too, something of the user's is in its way, or it is behind such an entry. */
+  /**
+   * Why the entry cannot be tried yet: the tip fails its check too, the user's checkout is in the way, or another entry is
+   * blocked.
+   */
   blockedBy?: 'tip' | 'obstacle' | 'entry' | undefined;
-  /** The tip that it last clashed with. */
+  /** The tip with which the entry last clashed. */
   clashedWith?: string | undefined;
   sendBacks: number;
   files(): string[];
 }
 
 /** A task that has been sent back, and has not returned. */
-export interface Absentee {
+export interface SentBackTask {
   sendBacks: number;
   files: string[];
 }
@@ -65,13 +73,13 @@ export interface QueueFacts {
   /** Oldest first, and each after those that it follows. */
   entries: QueueEntry[];
   builds: Build[];
-  absentees: Absentee[];
+  absentees: SentBackTask[];
 }
 
 export type Step =
   | { do: 'move'; build: string }
   | { do: 'build'; ids: string[] }
-  /** These three are about the check that failed in `build`. */
+  /** These three concern the check that failed in `build`. `blame` faults the entry, and `excuse` faults the tip. */
   | { do: 'probe'; id: string; build: string; on: 'tip' | 'base' }
   | { do: 'blame' | 'excuse'; id: string; build: string }
   | { do: 'send_back'; id: string }
@@ -79,31 +87,31 @@ export type Step =
   | { do: 'wait' };
 
 /** A single failure may be a flake, so no verdict rests on one. */
-const FAILURES = 2;
+const FAILURES_FOR_VERDICT = 2;
 
-/** Decides about one entry, as the only work on the tip. */
+/** Decides whether one entry, tried alone on the tip, is at fault. */
 function judge(id: string, builds: Build[]): Step {
   const isAlone = ({ members }: Build): boolean => members.length === 1 && members[0] === id;
   const failures = builds.filter((build) => build.subject === 'work' && build.state === 'failed' && isAlone(build));
   const last = failures.at(-1);
-  if (!last?.failure || failures.length < FAILURES) return { do: 'build', ids: [id] };
+  if (!last?.failure || failures.length < FAILURES_FOR_VERDICT) return { do: 'build', ids: [id] };
   const [{ key, kind }, about] = [last.failure, { id, build: last.id }];
   const verdictOn = (subject: 'tip' | 'base'): 'passes' | 'fails' | undefined => {
     const probes = builds.filter(
       (build) => build.subject === subject && build.failure?.key === key && (subject === 'tip' || isAlone(build)),
     );
     if (probes.some(({ state }) => state === 'passed')) return 'passes';
-    return probes.length >= FAILURES ? 'fails' : undefined;
+    return probes.length >= FAILURES_FOR_VERDICT ? 'fails' : undefined;
   };
   if (kind === 'message' || verdictOn('tip') === 'passes') return { do: 'blame', ...about };
   if (!verdictOn('tip')) return { do: 'probe', on: 'tip', ...about };
   if (kind !== 'own') return { do: 'excuse', ...about };
-  // A check that also fails where the task began needs the task's files, so its failure on the tip shows no fault there.
+  // If the check also fails on the task's base, it needs the task's files, so its failure on the tip does not fault the tip.
   if (!verdictOn('base')) return { do: 'probe', on: 'base', ...about };
   return { do: verdictOn('base') === 'fails' ? 'blame' : 'excuse', ...about };
 }
 
-/** The entries that can be committed together with the first. */
+/** The next batch: the first candidate that is free to go, and the later candidates with the same terms. */
 function batchOf(candidates: QueueEntry[], all: QueueEntry[]): string[] {
   const [waiting, batch] = [new Set(all.map(({ id }) => id)), new Set<string>()];
   let batchTerms: string | undefined;
@@ -116,16 +124,16 @@ function batchOf(candidates: QueueEntry[], all: QueueEntry[]): string[] {
 }
 
 /**
- * Sorts the entries into those that can be tried, and those that clash with the tip and whose turn it is to be sent back.
- * Tasks that share files go back one after another, or each would clash again with the one before.
+ * Selects the entries that are ready to be tried, and those that clash with the tip and are due to be sent back. Tasks that share
+ * files are sent back one at a time, or each would clash again with the one before.
  */
-function sortOut({ tip, entries, absentees }: QueueFacts): { ready: QueueEntry[]; clashing: QueueEntry[] } {
+function partitionEntries({ tip, entries, absentees }: QueueFacts): { ready: QueueEntry[]; clashing: QueueEntry[] } {
   const taken = new Set(absentees.flatMap(({ files }) => files));
   const open = entries.filter(({ blockedBy }) => !blockedBy);
-  // Other work must not keep overtaking a task until that has no send-back left.
-  const isOvertaken = ({ sendBacks }: Absentee | QueueEntry): boolean => sendBacks > 1;
-  const keptAway = absentees.filter(isOvertaken).flatMap(({ files }) => files);
-  const reserved = new Set([...keptAway, ...open.filter(isOvertaken).flatMap((entry) => entry.files())]);
+  // From its second send-back a task reserves its files, so that other work cannot overtake it until its send-backs run out.
+  const isOvertaken = ({ sendBacks }: SentBackTask | QueueEntry): boolean => sendBacks > 1;
+  const sentBackFiles = absentees.filter(isOvertaken).flatMap(({ files }) => files);
+  const reserved = new Set([...sentBackFiles, ...open.filter(isOvertaken).flatMap((entry) => entry.files())]);
   const [ready, clashing]: [QueueEntry[], QueueEntry[]] = [[], []];
   for (const entry of open) {
     if (entry.clashedWith === undefined) {
@@ -146,14 +154,14 @@ function touches(entry: QueueEntry, files: Set<string>): boolean {
 export function nextStep(facts: QueueFacts): Step {
   const { tip, entries } = facts;
   const builds = facts.builds.filter((build) => build.tip === tip && build.state !== 'running');
-  const { ready, clashing } = sortOut(facts);
-  const hopeful = entries.filter((entry) => entry.blockedBy === 'tip' || ready.includes(entry));
+  const { ready, clashing } = partitionEntries(facts);
+  const viable = entries.filter((entry) => entry.blockedBy === 'tip' || ready.includes(entry));
   const holdsOnly = (some: QueueEntry[]) => (build: Build) => build.members.every((id) => some.some((entry) => entry.id === id));
 
-  const passed = builds.filter(({ subject, state }) => subject === 'work' && state === 'passed').find(holdsOnly(hopeful));
+  const passed = builds.filter(({ subject, state }) => subject === 'work' && state === 'passed').find(holdsOnly(viable));
   if (passed) return { do: 'move', build: passed.id };
   if (clashing[0]) {
-    // A task that went back now would clash again, once the obstacle to other work on its files had gone.
+    // If blocked work touches the same files, wait for it: a task sent back first would clash again once that work lands.
     const [{ id }, files] = [clashing[0], new Set(clashing[0].files())];
     const behind = entries.find((entry) => entry.blockedBy === 'obstacle' && touches(entry, files));
     return behind ? { do: 'defer', id, behind: behind.id } : { do: 'send_back', id };
@@ -162,15 +170,15 @@ export function nextStep(facts: QueueFacts): Step {
   const batch = batchOf(ready, entries);
   const failed = builds.filter(({ state }) => state === 'failed');
   if (failed.some(({ subject }) => subject === 'tip')) {
-    // On a tip that fails, a search would find nothing. All the work together may fix the tip, or else one task alone.
-    const together = batchOf(hopeful, entries);
+    // Bisecting is useless if the tip itself fails. Try all the work together, which may fix the tip, and then each task alone.
+    const together = batchOf(viable, entries);
     const isTried = failed.some(({ offered }) => together.every((id) => offered.includes(id)));
     const isNew = batch.some((id) => !failed.some(({ offered }) => offered.includes(id)));
     if (together.length > 1 && isNew && !isTried) return { do: 'build', ids: together };
     return batch[0] ? judge(batch[0], builds) : { do: 'wait' };
   }
 
-  // The first task that breaks the checks is in the shortest batch that has failed. Its first half is tried, and lands if it passes.
+  // Bisect: the shortest failed batch holds the first task that breaks the checks. Its first half lands if it passes.
   const [suspects] = failed
     .filter(({ subject }) => subject === 'work' || subject === 'rest')
     .filter(holdsOnly(ready))
@@ -181,7 +189,7 @@ export function nextStep(facts: QueueFacts): Step {
   return ids.length > 0 ? { do: 'build', ids } : { do: 'wait' };
 }
 
-/** What the earlier builds still show once the branch has moved to `tip`, by landing these entries. */
+/** The failed builds that still apply after `landed` has moved the branch to `tip`, each reduced to its remaining members. */
 export function afterMove<B extends Build>(builds: B[], landed: string[], tip: string): B[] {
   return builds
     .filter(({ state, members }) => state === 'failed' && members.length > landed.length)

@@ -11,7 +11,7 @@ export function hasProgram({ agent, command }: Options): boolean {
   return agent !== undefined || Boolean(command?.length);
 }
 
-/** `spell` names an option by its key, as a flag or as a plan has it. */
+/** The first conflict or missing prerequisite among the options. `spell` formats an option's key as a flag or a plan key. */
 export function flawIn(
   options: Options,
   spell: (key: string) => string,
@@ -23,8 +23,8 @@ export function flawIn(
   };
   const named = (name: string): string => spell(TERMS[name as OptionName].key);
   for (const [option, { needs, excludes }] of termsIn(scopes).filter(([name]) => has(name))) {
-    const rival = excludes?.find(has);
-    if (rival) return { option, message: `${named(option)} cannot go with ${named(rival)}.` };
+    const excluded = excludes?.find(has);
+    if (excluded) return { option, message: `${named(option)} cannot go with ${named(excluded)}.` };
     if (needs && !needs.some(has)) return { option, message: `${named(option)} goes with ${needs.map(named).join(' or ')}.` };
   }
   return undefined;

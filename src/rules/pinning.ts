@@ -1,3 +1,5 @@
+// Which process may be pinned as a coordinator or as a worker.
+
 import { type Advice, PID, saidso, type Word } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import { type Caller, describeCaller, lastingProcess } from './caller.ts';
@@ -30,12 +32,12 @@ export function lastingParent({ chain: [command, parent] }: Caller): Word {
 /** The process that a new coordinator is pinned to. */
 export function coordinatorPin(
   caller: Caller,
-  wish: { pin?: number | undefined; transient?: boolean | undefined },
+  request: { pin?: number | undefined; transient?: boolean | undefined },
   verb = 'run create',
 ): Ancestor | SaidsoError {
-  if (wish.pin !== undefined) return chosenOwner(caller, wish.pin);
+  if (request.pin !== undefined) return chosenOwner(caller, request.pin);
   const process = lastingProcess(caller);
-  const isOnlyTheCommand = wish.transient && caller.role === 'stranger' && process === caller.chain[0];
+  const isOnlyTheCommand = request.transient && caller.role === 'stranger' && process === caller.chain[0];
   if (process && !isOnlyTheCommand) return process;
   return new SaidsoError(
     'invalid_params',
@@ -45,8 +47,8 @@ export function coordinatorPin(
 }
 
 /**
- * Why a process cannot be pinned as a worker, if it cannot. `candidate` is who that process would be taken for today, and
- * `lineage` holds the incarnations of the caller and all its ancestors.
+ * Why a process cannot be pinned as a worker, or undefined if it can. `candidate` is that process identified as if it were a
+ * caller. `lineage` holds the incarnations of the caller and all its ancestors.
  */
 export function refuseWorkerPin(caller: Caller, lineage: ReadonlySet<string>, candidate: Caller): SaidsoError | undefined {
   const process = candidate.chain[0] as Ancestor;

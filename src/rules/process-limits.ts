@@ -1,4 +1,4 @@
-// What a process hands down to those that it starts, and whether one process can stand in for another.
+// The limits and settings that child processes inherit, and whether a daemon can give a caller's workers what the caller has.
 
 /** In the order of Linux's RLIMIT numbers. */
 export const RESOURCES = [
@@ -16,19 +16,19 @@ export const RESOURCES = [
 
 export type Resource = (typeof RESOURCES)[number];
 
-/** Null is no limit. */
+/** Null means unlimited. */
 export interface Limit {
   soft: number | null;
   hard: number | null;
 }
 
-/** What a process can set for itself, as long as it asks for no more than it has. */
+/** What a process can set for itself, within its own limits. */
 export interface Settings {
   umask: number;
   niceness: number;
   /** By RLIMIT number. */
   limits: Limit[];
-  /** The processors that it may run on, as a mask in hex. */
+  /** The CPU affinity, as a mask in hex. */
   processors: string;
   oomScoreAdjustment: number;
 }
@@ -36,14 +36,14 @@ export interface Settings {
 export interface ProcessLimits extends Settings {
   /** The id of each kind of namespace that the kernel will show us. */
   namespaces: Record<string, string>;
-  /** It can never gain privileges, as under seccomp, Landlock or bubblewrap. */
+  /** The process can never gain privileges, as under seccomp, Landlock or bubblewrap. */
   isRestricted: boolean;
-  /** Its effective capabilities, as a mask in hex. */
+  /** The effective capabilities, as a mask in hex. */
   capabilities: string;
 }
 
-/** For these the soft limit counts too: it applies to the daemon's own work, so a low one could lose workers' reports. */
-const BINDING: readonly Resource[] = ['CPU time', 'file size', 'data size', 'address space'];
+/** The resources whose soft limit counts too. It applies to the daemon's own work, so a low one could lose workers' reports. */
+const SOFT_LIMIT_COUNTS: readonly Resource[] = ['CPU time', 'file size', 'data size', 'address space'];
 
 function isLower(limit: number | null | undefined, other: number | null | undefined): boolean {
   return (limit ?? Number.POSITIVE_INFINITY) < (other ?? Number.POSITIVE_INFINITY);
@@ -57,7 +57,7 @@ function lacksSome(mask: string, other: string): boolean {
 export function shortfalls(own: ProcessLimits, other: ProcessLimits): string[] {
   const limits = RESOURCES.filter((resource, at) => {
     const [mine, theirs] = [own.limits[at], other.limits[at]];
-    return isLower(mine?.hard, theirs?.hard) || (BINDING.includes(resource) && isLower(mine?.soft, theirs?.soft));
+    return isLower(mine?.hard, theirs?.hard) || (SOFT_LIMIT_COUNTS.includes(resource) && isLower(mine?.soft, theirs?.soft));
   });
   return [
     own.niceness > other.niceness && `runs at niceness ${own.niceness}`,
@@ -68,7 +68,7 @@ export function shortfalls(own: ProcessLimits, other: ProcessLimits): string[] {
   ].filter((shortfall) => shortfall !== false);
 }
 
-/** The kinds of namespace in which `own` is apart from the whole lineage. A process outside a sandbox shares them with an ancestor. */
+/** The kinds of namespace that `own` shares with nobody in the lineage. Outside a sandbox, each is shared with some ancestor. */
 export function namespacesApart(own: ProcessLimits, lineage: readonly ProcessLimits[]): string[] {
   return Object.keys(own.namespaces).filter((kind) => {
     const known = lineage.flatMap(({ namespaces }) => namespaces[kind] ?? []);
@@ -76,7 +76,7 @@ export function namespacesApart(own: ProcessLimits, lineage: readonly ProcessLim
   });
 }
 
-/** Whether the first of a lineage has left a namespace that one of its ancestors is in. */
+/** Whether the first process of a lineage has left a namespace that one of its ancestors is in. */
 export function isSandboxed([own, ...ancestors]: readonly ProcessLimits[]): boolean {
   return own !== undefined && ancestors.some((ancestor) => namespacesApart(own, [ancestor]).length > 0);
 }
@@ -90,7 +90,7 @@ export function flawsFor(daemon: ProcessLimits, lineage: readonly ProcessLimits[
   ];
 }
 
-/** What a caller's worker starts with. Node raises its own limit on open files, so the parent's says what the caller was given. */
+/** The settings for a caller's worker. Node raises its own limit on open files, so the original limit is read from its parent. */
 export function settingsOf(caller: ProcessLimits, parentOfNode: ProcessLimits | undefined): Settings {
   const { umask, niceness, processors, oomScoreAdjustment } = caller;
   const limits = caller.limits.map((limit, at) => {

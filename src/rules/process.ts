@@ -9,7 +9,7 @@ export interface ProcessState {
   /** The controlling terminal's device number; 0 for none. */
   terminal: number;
   foregroundGroup: number;
-  /** The kernel's short name for it. */
+  /** The kernel's short name for the process (`comm` on Linux). */
   name: string;
   argv: string[];
 }
@@ -17,7 +17,7 @@ export interface ProcessState {
 export interface SharedHost {
   /** As the list spells it: a program, and perhaps the subcommand that makes it a host. */
   name: string;
-  /** How to run without it. */
+  /** Advice on how to run without this shared host. */
   cure: string | null;
 }
 
@@ -35,7 +35,7 @@ const EDITORS = new Set(
   `code code-insiders code-server codium cursor windsurf server-main bootstrap-fork electron zed zed-editor lapce sublime_text kate
    idea pycharm webstorm goland clion rider rubymine phpstorm rustrover emacs vim gvim nvim hx`.split(/\s+/),
 );
-/** The scripts that npm installs the agents as, for when one is run by its path. */
+/** The entry scripts of agents installed by npm, for an agent that is run by its path. */
 const AGENT_SCRIPT = /\/(claude-code|gemini-cli|pi-coding-agent)\/(\w+\/)?(cli|index|gemini)\.js$/;
 const SHELL_OPTION_WITH_VALUE = /^(--rcfile|--init-file|[-+][oO])$/;
 
@@ -94,7 +94,7 @@ export function paneRoot(chain: Chain): Ancestor | undefined {
 /** The shared hosts whose panes have ids that saidso can ask for. */
 const PANE_SERVERS = ['tmux', 'herdr'];
 
-/** The server, when the chain runs through one of its panes. */
+/** The terminal server at the top of the chain, if the chain runs through one of its panes. */
 export function paneServer(chain: Chain, kind?: 'tmux' | 'herdr'): Ancestor | undefined {
   const top = chain.at(-1);
   return (kind ? [kind] : PANE_SERVERS).includes(top?.sharedHost?.name ?? '') &&

@@ -1,4 +1,4 @@
-// What follows for a task whose work waits for its review.
+// Chooses the next step for a task whose work is in review.
 
 import { DEFAULTS } from '../../protocol/limits.ts';
 import type { Review } from '../../protocol/reviews.ts';
@@ -20,9 +20,9 @@ export function isInReview({ state, isAttemptOpen }: { state: TaskState; isAttem
 export interface ReviewFacts {
   hasCandidate: boolean;
   wasAskedToStop: boolean;
-  /** How many more reviews the work may have, with the present one. */
+  /** How many more reviews the work may have, including the current one. */
   roundsLeft: number;
-  /** Absent before the task's first review. `isCurrent` says whether it was given this very candidate. */
+  /** Absent before the task's first review. `isCurrent` says whether the reviewer was given the newest candidate. */
   reviewer?: { state: TaskState; isCurrent: boolean; verdict: Review['verdict'] | undefined } | undefined;
 }
 

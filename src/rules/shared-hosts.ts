@@ -8,7 +8,7 @@ function hosts(cure: string | null, ...names: string[]): SharedHost[] {
   return names.map((name) => ({ name, cure }));
 }
 
-/** Processes that run commands for several panes. docs/concepts.md lists them too. */
+/** Programs that run commands for several panes, so being a descendant of one proves nothing about a caller. */
 export const SHARED_HOSTS: readonly SharedHost[] = [
   ...hosts(null, 'tmux', 'tmate', 'screen', 'SCREEN', 'zellij', 'herdr', 'dtach', 'abduco'),
   ...hosts(null, 'wezterm-mux-server', 'wezterm-gui', 'gnome-terminal-server', 'konsole', 'kitty', 'ghostty', 'alacritty'),
@@ -20,7 +20,7 @@ export const SHARED_HOSTS: readonly SharedHost[] = [
   ...hosts('Start OpenCode with --standalone.', 'opencode serve', 'opencode web'),
 ];
 
-/** Options that these agents take before a subcommand. Any other ends the search, because what follows it may be a prompt. */
+/** Options that these agents take before a subcommand. Any other option ends the search, because a prompt may follow it. */
 const LEADING_OPTIONS = new Map<string, { withValue: RegExp; alone: RegExp }>([
   ['claude', { withValue: /^--(settings|setting-sources|debug-file)$/, alone: /^--(allow-)?dangerously-skip-permissions$/ }],
   [
@@ -43,7 +43,7 @@ function subcommandOf(program: string, args: string[]): string | undefined {
   }
 }
 
-/** Binaries are often kept under names such as tmux-3.3a. A tmux server also gives itself away by its short name. */
+/** Strips a version, as in tmux-3.3a. A tmux server is also recognised by its short name. */
 function plainName(program: string, shortName: string): string {
   if (program === 'opencode2') return 'opencode';
   return shortName === 'tmux: server' ? 'tmux' : program.replace(/[-_]?v?\d{1,9}(\.\d{1,9}){1,4}[a-z]?$/, '');
@@ -55,10 +55,10 @@ export function matchSharedHost(process: Pick<ProcessState, 'argv' | 'name'>, li
   const program = list.some(({ name }) => name.split(' ')[0] === given) ? given : plainName(given, process.name);
   const withSubcommand = `${program} ${subcommandOf(program, args)}`;
   const host = list.find(({ name }) => name === program || name === withSubcommand) ?? null;
-  // Our one-word hosts are all compiled programs, so `node screen.mjs` is somebody's own script.
+  // The built-in one-word hosts are all compiled programs, so `node screen.mjs` is an unrelated script.
   const isNamesake =
     host?.name === program && SHARED_HOSTS.includes(host) && /\.[cm]?[jt]s$/.test(process.argv.at(-args.length - 1) ?? '');
-  // With --standalone, OpenCode runs its tools under a server of its own, which only it talks to.
+  // With --standalone, OpenCode runs its tools under a private server that no other pane uses.
   const isPrivate =
     host?.name === 'opencode serve' && SHARED_HOSTS.includes(host) && args.includes('--stdio') && !args.includes('--service');
   return isNamesake || isPrivate ? null : host;

@@ -1,11 +1,11 @@
-// A hook speaks for the agent that ran it. That may be the worker's own agent, or one that the worker ran as a command.
+// Finds which agent ran a hook: the worker's own agent, or a nested agent that the worker ran as a command.
 import { AGENTS } from '../../protocol/agents.ts';
 import { type Ancestor, type Chain, commandWords, isShell } from './process.ts';
 
 // On a Mac, login stays above the shell of each terminal.
 const LAUNCHER =
   /^(login|su|sudo|doas|runuser|caffeinate|env|timeout|nice|nohup|time|script|npm|npx|pnpm|yarn|bunx|volta|mise|direnv)$/;
-// The kernel's copy of a long command line is cut, at a place that depends on the program's path.
+// The kernel truncates a long command line, at a point that depends on the length of the program's path.
 const COMPARED_CHARACTERS = 1000;
 
 export function isLauncher(process: Ancestor): boolean {
@@ -24,7 +24,7 @@ function isWrapperOf(parent: Ancestor, child: Ancestor): boolean {
   return !(AGENTS as readonly string[]).includes(program) || gist(args) === gist(commandWords(child).slice(1));
 }
 
-/** The agent that ran the hook at the foot of `chain`, if it is `top` or what `top` launched. Undefined for a nested agent. */
+/** The agent that ran the hook at `chain[0]`, if that agent is `top` or was launched by `top`. Undefined for a nested agent. */
 export function ownAgent(chain: Chain, top: Ancestor): Ancestor | undefined {
   const line = chain.slice(1, chain.indexOf(top) + 1);
   const at = line.findIndex((process) => !isLauncher(process));

@@ -1,9 +1,9 @@
 // Adds up time and tokens, and says when they have reached a limit.
 import type { Usage } from '../../protocol/usage.ts';
 
-/** A stopwatch that can be stored, so that it goes on while no daemon runs. */
+/** A stopwatch that can be stored, so that it keeps running while no daemon does. */
 export interface Clock {
-  /** Up to `workingSince`. */
+  /** The time worked before `workingSince`. */
   workedMs: number;
   workingSince: number | null;
 }
@@ -19,13 +19,13 @@ export function elapsedOn({ workedMs, workingSince }: Clock, now: number): numbe
   return workedMs + Math.max(0, now - (workingSince ?? now));
 }
 
-/** Undefined if the clock is as it should be. */
+/** Starts or stops the clock. Undefined if it is already in that state. */
 export function setClock(clock: Clock, isWorking: boolean, now: number): Clock | undefined {
   if (isWorking === (clock.workingSince !== null)) return undefined;
   return { workedMs: elapsedOn(clock, now), workingSince: isWorking ? now : null };
 }
 
-/** `total`, in which the part `before` has become `after`. */
+/** `total`, with its part `before` replaced by `after`. */
 export function withUsage(total: Usage | null, after: Usage, before: Usage | null = null): Usage {
   const [sum, old] = [total ?? NO_USAGE, before ?? NO_USAGE];
   const add = (key: keyof Usage): number => Math.max(0, (sum[key] ?? 0) + (after[key] ?? old[key] ?? 0) - (old[key] ?? 0));
@@ -41,7 +41,7 @@ export function sumOf(usages: (Usage | null)[]): Usage | null {
   return usages.reduce((total, usage) => (usage ? withUsage(total, usage) : total), null);
 }
 
-/** Those that a token limit counts. Reading from a cache costs little, and would soon outweigh the rest. */
+/** The tokens that count towards a limit. Cache reads are left out: they cost little, and would soon outweigh the rest. */
 export function countedTokens(usage: Usage | null): number {
   return usage ? usage.inputTokens + usage.outputTokens : 0;
 }

@@ -1,3 +1,5 @@
+// The state machine of a dispatch.
+
 import type { State } from '../../protocol/states.ts';
 
 export type Input =

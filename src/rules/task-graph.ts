@@ -4,12 +4,12 @@ export interface Node {
   after: readonly string[];
 }
 
-/** `nth` is the place of the culprit in the task's `after`. */
+/** `nth` is the index of the offending name in the task's `after`. */
 export type Flaw = { task: string; nth: number } & ({ is: 'unknown'; name: string } | { is: 'cycle'; names: string[] });
 
 /**
- * Sorts the named tasks and all that they depend on, with each task after its dependencies. `find` gives any task by name.
- * It keeps a stack of its own, because a chain can be longer than the call stack allows.
+ * Sorts the named tasks and all their dependencies topologically. `find` looks up any task by name. Uses an explicit stack,
+ * because a chain of tasks can be deeper than the call stack.
  */
 export function orderOf(names: Iterable<string>, find: (name: string) => Node | undefined): string[] | Flaw {
   const placed = new Set<string>();
@@ -29,8 +29,8 @@ export function orderOf(names: Iterable<string>, find: (name: string) => Node | 
         onPath.delete(task);
         path.pop();
       } else if (onPath.has(name)) {
-        const circle = path.slice(path.findIndex((each) => each.task === name));
-        return { is: 'cycle', task, nth, names: [task, ...circle.map((each) => each.task)] };
+        const cycle = path.slice(path.findIndex((each) => each.task === name));
+        return { is: 'cycle', task, nth, names: [task, ...cycle.map((each) => each.task)] };
       } else if (placed.has(name)) {
         step.nth++;
       } else {

@@ -4,29 +4,29 @@ import { DEFAULTS } from '../../protocol/limits.ts';
 import type { State, TaskCause, TaskState } from '../../protocol/states.ts';
 import { UNLAUNCHED_TASK_STATES } from '../../protocol/states.ts';
 
-/** Counts of the tasks that one is directly after. So the end of one task costs the same however large the plan is. */
+/** Counts of a task's direct dependencies that hold it back. With counts, ending a task costs the same in a plan of any size. */
 export interface Holds {
-  /** Those that have not succeeded, have yet to land, or themselves wait for another. */
+  /** Dependencies that have not succeeded, are held, have yet to land, or themselves wait for another. */
   unmet: number;
-  /** Those that failed, were cancelled, wait for approval or cannot land, or are after such a task. */
+  /** Dependencies that failed, were cancelled, are held or cannot land, or that depend on such a task. */
   broken: number;
 }
 
 export interface Standing extends Holds {
   state: TaskState;
-  /** Its work has succeeded, and waits for approval. */
+  /** The task has succeeded, and its work waits for approval. */
   isHeld: number;
-  /** In a run with `land`: its work is on its way to the branch, or needs a person to get there. */
+  /** In a run with `land`: whether the work is on its way to the branch, or needs a person to get there. */
   landing: 'pending' | 'blocked' | null;
 }
 
 /** All that differs between a planned task, one that was given by hand, and a reviewer's. */
 export interface Policy {
-  /** The daemon queues, launches and retries it by itself. */
+  /** The daemon queues, launches and retries the task unasked. */
   isScheduled: boolean;
-  /** It counts towards `jobs`, is in `task list`, and raises task events. */
+  /** The task counts towards `jobs`, appears in `task list`, and raises task events. */
   isListed: boolean;
-  /** Its worker exists for it alone: it takes no other work, is closed after each attempt, and is restarted by a retry. */
+  /** The worker exists only for this task: it takes no other work, is closed after each attempt, and is restarted by a retry. */
   ownsWorker: boolean;
   /** After this many failed attempts a retry needs force. */
   failureLimit: number;
@@ -34,7 +34,7 @@ export interface Policy {
 
 const PLANNED: Policy = { isScheduled: true, isListed: true, ownsWorker: true, failureLimit: Number.POSITIVE_INFINITY };
 const BY_HAND: Policy = { isScheduled: false, isListed: false, ownsWorker: false, failureLimit: DEFAULTS.failedAttempts };
-/** A reviewer uses its author's place, so a run of one job at a time cannot deadlock. */
+/** A reviewer runs in its author's job slot, so a run with `jobs: 1` cannot deadlock. */
 const REVIEWER: Policy = { ...PLANNED, isListed: false };
 
 type Kind = { isPlanned: number; reviewOf?: string | null };
@@ -43,14 +43,14 @@ export function policyOf({ isPlanned, reviewOf }: Kind): Policy {
   return isPlanned ? PLANNED : reviewOf ? REVIEWER : BY_HAND;
 }
 
-/** It waits for an attempt: its first, or its next. */
+/** Whether the task is waiting for its first or next attempt. */
 export function isUnlaunched(state: TaskState): boolean {
   return UNLAUNCHED_TASK_STATES.includes(state);
 }
 
 /**
- * What a task adds to the holds of each that is directly after it.
- * A task that has succeeded still passes on its own holds, because an earlier task may have been sent back since.
+ * What a task adds to the `Holds` of each direct dependent. A task that has succeeded still passes on its own holds, because one
+ * of its dependencies may have been sent back since.
  */
 export function holdOf({ state, unmet, broken, isHeld, landing }: Standing): Holds {
   return {
@@ -73,12 +73,12 @@ export interface AttemptFacts {
   state: State;
   /** Null for a dispatch that was given up because its command never ran. */
   settledBy: string | null;
-  /** A far host has yet to launch its worker again, so the exit on record is that of the attempt before. */
+  /** A far host has yet to relaunch the worker, so the recorded exit belongs to the previous attempt. */
   isBeingPlaced: boolean;
   wasAskedToStop: boolean;
 }
 
-/** The task's state by this attempt alone. One that has `failed` may still be retried. */
+/** The task's state, judging by this attempt alone. A `failed` task may still be retried. */
 export function outcomeOf({ state, settledBy, isBeingPlaced, wasAskedToStop }: AttemptFacts): TaskState {
   if (state === 'succeeded') return state;
   if (state === 'stopped' || (state === 'abandoned' && settledBy !== null)) return 'cancelled';
