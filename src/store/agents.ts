@@ -2,7 +2,7 @@ import type { Activity } from '../../protocol/agents.ts';
 import { Cache } from './cache.ts';
 import { Table } from './database.ts';
 
-/** What is known of the agent in a worker's process. Its id is the worker's. */
+/** What is known of the agent in a worker's process. `id` is the worker's id. */
 export interface AgentRow {
   id: string;
   name: string | null;
@@ -10,20 +10,20 @@ export interface AgentRow {
   sessionVerified: number;
   activity: Activity;
   activitySince: number;
-  /** Why it is idle. */
+  /** Why the agent is idle. */
   cause: string | null;
-  /** What it last said, or what it wants permission for. */
+  /** The agent's last message, or what it wants permission for. */
   detail: string | null;
   startedAt: number;
-  /** The process that runs the hooks, at or under the pinned one. This and what follows are known only on the worker's host. */
+  /** The process that runs the hooks, at or under the pinned one. Only the worker's host knows this field and those below. */
   pid: number | null;
   incarnation: string | null;
-  /** The real path of the directory that its session belongs to, and the file that holds that session. */
+  /** The real path of the session's directory. `transcript` is the file that holds the session. */
   sessionDirectory: string | null;
   transcript: string | null;
-  /** Where it works, if it has resumed a session in another directory than that of the pinned process. */
+  /** The agent's working directory, if it has resumed a session in a different directory from the pinned process's. */
   resumedIn: string | null;
-  /** Its turn has ended, and no new one has begun. */
+  /** The agent's turn has ended, and no new turn has begun. */
   isAtPrompt: number;
   needsBrief: number;
   contextTokens: number | null;
@@ -60,7 +60,7 @@ export class Agents extends Table {
     return this.db.all<{ id: string }>(sql, session).map(({ id }) => id);
   }
 
-  /** Notes that a notice has been given. Returns false if it had been already. */
+  /** Records that a notice has been given. Returns false if it had been given before. */
   markNoticeIfNew(workerId: string, notice: string): boolean {
     if (this.db.get('SELECT 1 FROM agentNotices WHERE workerId = ? AND notice = ?', workerId, notice)) return false;
     this.db.insert('agentNotices', { workerId, notice });

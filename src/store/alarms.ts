@@ -1,5 +1,5 @@
-// Finds the bad news in the journal: escalations and failures. An index by dispatch that was kept up with each entry
-// would dirty a page for every worker in every commit. So it is filled a block at a time, and the open block is kept in memory.
+// An index of the journal's "alarms": escalations and failures. Updating an index by dispatch with each entry would dirty a page
+// for every worker in every commit. So the index is written a block at a time, and the open block is cached in memory.
 
 import { type Database, Table } from './database.ts';
 import type { Stored } from './texts.ts';
@@ -26,7 +26,7 @@ export interface AlarmRow extends Key {
 }
 
 export class Alarms extends Table {
-  /** Those of the open block, up to `#readUpTo`. */
+  /** The alarms of the open block, up to the seq `#readUpTo`. */
   #recent: Key[] = [];
   #readUpTo: number | undefined;
   #isBehind = true;
@@ -36,7 +36,7 @@ export class Alarms extends Table {
     db.addCache(() => this.#forget());
   }
 
-  /** To be told of every entry of the journal. */
+  /** Must be called for every new journal entry. */
   noteEntry(seq: number, action: string): void {
     if (ALARM_ACTIONS.includes(action as AlarmAction)) this.#isBehind = true;
     if (seq % BLOCK !== 0) return;

@@ -1,13 +1,13 @@
 import type { UpItem } from '../../protocol/relay.ts';
 import { Table } from './database.ts';
 
-/** What far hosts have observed of the workers whose candidates are still on their way, in order. */
+/** Observations from far hosts that wait, in order, until their worker's candidate has been fetched. */
 export class Arrivals extends Table {
   add(item: UpItem): void {
     this.db.insert('arrivals', { workerId: item.worker, item: JSON.stringify(item) });
   }
 
-  /** Undefined unless something waits. `obstacle` is why the last transfer failed. */
+  /** Undefined if no observation of this worker is waiting. `obstacle` is why the last transfer failed. */
   waitOf(workerId: string): { obstacle: string | null } | undefined {
     return this.db.get('SELECT obstacle FROM arrivals WHERE workerId = ? ORDER BY rowid', workerId);
   }

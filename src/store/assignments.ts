@@ -1,6 +1,6 @@
 import { Table } from './database.ts';
 
-/** Which dispatches each pinned process has had. It outlasts the worker's name and run, because a late report can too. */
+/** Which dispatches each pinned process has had. A row outlasts the worker's name and run, because a late report can too. */
 export class Assignments extends Table {
   add(incarnation: string, pid: number, dispatchId: string): void {
     this.db.run(

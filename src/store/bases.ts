@@ -1,6 +1,6 @@
 import { Table } from './database.ts';
 
-/** The base of some planned tasks, which a ref holds for as long as their run lasts. */
+/** A base commit of planned tasks, which a ref keeps reachable for as long as their run lasts. */
 export interface BaseRow {
   id: string;
   runId: string;

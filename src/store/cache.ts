@@ -3,7 +3,7 @@ import type { Database } from './database.ts';
 const MAX_ENTRIES = 10_000;
 
 /**
- * Keeps what every heartbeat would otherwise query. Whatever writes a row must `forget` it. A rollback clears the whole cache.
+ * Caches rows that every heartbeat would otherwise query. Code that writes a row must `forget` it. A rollback clears the cache.
  */
 export class Cache<Value> {
   readonly #entries = new Map<string, Value>();

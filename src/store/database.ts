@@ -17,20 +17,20 @@ interface Batch {
 const MAX_BATCH = 512;
 const MAX_DEFERRALS = 8;
 
-/** For a row that another row refers to. Its absence is a broken invariant. */
+/** Asserts that a row exists. Use it for a row that another row refers to, whose absence breaks an invariant. */
 export function existing<Row>(row: Row | undefined): Row {
   if (row === undefined) throw new Error('a row that must exist is missing');
   return row;
 }
 
-/** Statements, and one commit for all the changes that arrive together. */
+/** Runs statements, with group commit: all the changes that arrive together share one transaction. */
 export class Database {
   /** Counts commits, for readers that wait for any change. */
   commits = 0;
   onCommit: Effect = () => {};
-  /** Runs on each side of a commit, and returns only if the files at the database's paths are the ones that are open. */
+  /** Runs before and after each commit. Returns only if the database's files have not been removed or replaced. */
   requireInPlace: Effect = () => {};
-  /** The change is on disk by then, so its reply and the other effects must still follow. */
+  /** Handles an effect that throws. The change is already on disk, so its reply and the other effects must still follow. */
   onEffectFailure: (error: unknown, effect: Effect) => void = (error) => {
     throw error;
   };
@@ -54,7 +54,7 @@ export class Database {
     return this.#statement(sql).all(...values) as Row[];
   }
 
-  /** Rows until their weight reaches `maxWeight`; at least one, if there is one. */
+  /** Reads rows until their total weight reaches `maxWeight`. Returns at least one row, if any matches. */
   page<Row>(maxWeight: number, weigh: (row: Row) => number, sql: string, ...values: Value[]): Row[] {
     const rows: Row[] = [];
     let weight = 0;
@@ -86,7 +86,7 @@ export class Database {
     this.run(`UPDATE ${table} SET ${columns.join()} WHERE id = ?`, ...Object.values(patch), id);
   }
 
-  /** Runs `body` whole or not at all. Nothing that it saw or did may be told to anyone before `committed`. */
+  /** Runs `body` atomically. Nothing that it read or wrote may be revealed to anyone until `committed` resolves. */
   change<T>(body: () => T): T {
     if (this.#effects) throw new Error('a change inside a change');
     const effects: Effect[] = [];
@@ -106,18 +106,18 @@ export class Database {
     return result;
   }
 
-  /** Undefined when all that can be read is already on disk. */
+  /** Resolves when the open batch is on disk. Undefined if no batch is open. */
   get committed(): Promise<void> | undefined {
     return this.#batch?.committed;
   }
 
-  /** For whatever reaches outside the database: signals, wake-ups, timers. */
+  /** Defers a side effect, such as a signal, a wake-up or a timer, until the change is on disk. */
   afterCommit(effect: Effect): void {
     if (!this.#effects) throw new Error('an effect outside a change');
     this.#effects.push(effect);
   }
 
-  /** Registers a cache, to be emptied when rows change behind its back: by a rollback, or a cascading delete. */
+  /** Registers a cache to be cleared after a rollback or a cascading delete, which change rows without its knowledge. */
   addCache(forget: Effect): void {
     this.#caches.push(forget);
   }
@@ -130,7 +130,7 @@ export class Database {
     return this.count('SELECT freelist_count AS n FROM pragma_freelist_count');
   }
 
-  /** A write, like `run`. This pragma frees one page for each row that is read from it. */
+  /** A write, like `run`. Uses `exec`, because this pragma frees only one page for each row that is read from it. */
   releasePages(count: number): void {
     this.#beginWriting();
     this.#sqlite.exec(`PRAGMA incremental_vacuum(${count})`);
@@ -152,14 +152,16 @@ export class Database {
     this.#outsideBatch(() => this.#sqlite.pragma('wal_checkpoint(FULL)'));
   }
 
-  /** Lets both files shrink: now, or after the commit that is being gathered. */
+  /** Checkpoints and truncates the -wal file, so that both files can shrink. Waits for the open batch, if there is one. */
   truncateSoon(): void {
     const truncate = (): unknown => this.#sqlite.pragma('wal_checkpoint(TRUNCATE)');
     if (this.#batch) this.#batch.effects.push(() => this.truncateSoon());
     else this.#outsideBatch(truncate);
   }
 
-  /** Drops the changes that wait for a commit. Nobody has been told of them. */
+  /**
+   * Runs `work` outside any transaction. Uncommitted changes are rolled back, which is safe because none has been acknowledged.
+   */
   #outsideBatch(work: Effect): void {
     if (this.#sqlite.inTransaction) this.#sqlite.exec('ROLLBACK');
     try {

@@ -21,33 +21,33 @@ export interface DispatchRow extends DispatchFacts, Budget, Clock {
   phase: string | null;
   lastHeartbeatAt: number | null;
   lastCallAt: number | null;
-  /** When `silent` was last raised. It holds until a later call. */
+  /** When `silent` was last raised. The dispatch counts as silent until a later call. */
   silentSince: number | null;
   reason: Stored | null;
   unreadAtReport: number;
   checkCommand: Stored | null;
   checkTimeoutMs: number | null;
-  /** Null only for one from before release 0.3 that has no check. */
+  /** Null only for a dispatch from before release 0.3 that has no check. */
   checkAttempts: number | null;
   /** As JSON. */
   dataSchema: Stored | null;
   note: Stored | null;
   handover: Stored | null;
-  /** The commit that it began at, if that has conflict markers for it to resolve. */
+  /** The commit that the attempt began at, if that commit has conflict markers for the worker to resolve. */
   markedAt: string | null;
-  /** Why its work was held, as JSON. Its task says whether it still is. */
+  /** Why the work was held, as JSON. The task's `isHeld` says whether it still is. */
   held: Stored | null;
-  /** Its work needs the approval of a reviewer or a person, and has had none. */
+  /** The work needs the approval of a reviewer or a person, and has not had it. */
   isUnapproved: number;
-  /** The reviewer's dispatch that gave the verdict on its work. */
+  /** The reviewer's dispatch that gave the verdict on this work. */
   reviewId: string | null;
-  /** Where its check runs, if it has no worktree. Only the worker's host knows. */
+  /** Where the check runs, if the worker has no worktree. Only the worker's host knows. */
   directory: string | null;
   /** As JSON. */
   usage: string | null;
-  /** The limit for which it is being stopped, or has failed. */
+  /** The limit for which the dispatch is being stopped, or has failed. */
   limitMet: LimitKind | null;
-  /** The last thing that went wrong for its worker, and the end of that worker's output. They explain a failure. */
+  /** The last thing that went wrong for the worker. With `lastWords`, the end of the worker's output, it explains a failure. */
   lastCause: string | null;
   lastWords: string | null;
   createdAt: number;
@@ -61,7 +61,7 @@ export type DispatchPatch = Partial<
   reason?: string | null;
 };
 
-/** What an attempt is held to. It is fixed when the attempt begins, whatever later becomes of its task's options. */
+/** An attempt's terms. They are fixed when the attempt begins, even if the task's options change later. */
 export interface AttemptTerms
   extends Budget,
     Pick<ChangeOf<'dispatched'>, 'task' | 'firstAttempt' | 'attempt' | 'schema' | 'note' | 'handover' | 'markedAt'> {
@@ -75,7 +75,7 @@ export class Dispatches extends TableWithTexts {
   readonly #byId = new Cache<DispatchRow | undefined>(this.db, (id) =>
     this.db.get<DispatchRow>('SELECT * FROM dispatches WHERE id = ?', id),
   );
-  /** The ids of a worker's two newest. */
+  /** The ids of each worker's two newest dispatches. */
   readonly #latest = new Cache<string[]>(this.db, (workerId) =>
     this.db
       .all<{ id: string }>('SELECT id FROM dispatches WHERE workerId = ? ORDER BY rowid DESC LIMIT 2', workerId)
@@ -90,7 +90,7 @@ export class Dispatches extends TableWithTexts {
     return existing(this.find(id));
   }
 
-  /** Up to two, which is enough to tell whether a prefix is unique. */
+  /** Returns at most two rows, which is enough to tell whether a prefix is unique. */
   startingWith(prefix: string, runId?: string): DispatchRow[] {
     const sql = 'SELECT * FROM dispatches WHERE id >= ? AND id < ? AND +runId = coalesce(?, runId) LIMIT 2';
     return this.db.all(sql, ...prefixRange(prefix), runId ?? null);
@@ -101,7 +101,7 @@ export class Dispatches extends TableWithTexts {
     return id === undefined ? undefined : this.find(id);
   }
 
-  /** The newest that the worker had by then. */
+  /** The worker's newest dispatch at that time. */
   currentAt(workerId: string, time: number): DispatchRow | undefined {
     return this.db.get('SELECT * FROM dispatches WHERE workerId = ? AND createdAt <= ? ORDER BY rowid DESC', workerId, time);
   }
@@ -124,12 +124,12 @@ export class Dispatches extends TableWithTexts {
     return this.db.all('SELECT * FROM dispatches WHERE runId = ? AND endedAt IS NULL', runId);
   }
 
-  /** Whether one can still end by itself. */
+  /** Whether any dispatch of the run can still end without the coordinator's help. */
   hasAtWork(runId: string): boolean {
     return this.db.get("SELECT 1 FROM dispatches WHERE runId = ? AND endedAt IS NULL AND state != 'exited'", runId) !== undefined;
   }
 
-  /** How many of those that were given by hand can still end by themselves. */
+  /** Counts the dispatches given by hand that can still end without the coordinator's help. */
   countAtWork(runId: string): number {
     return this.db.count(
       `SELECT count(*) AS n FROM dispatches CROSS JOIN workers ON workers.id = workerId
@@ -138,7 +138,7 @@ export class Dispatches extends TableWithTexts {
     );
   }
 
-  /** The last to end come first. */
+  /** Most recently ended first. */
   finished(limit: number, runId?: string): DispatchRow[] {
     if (runId === undefined)
       return this.db.all(
@@ -167,7 +167,7 @@ export class Dispatches extends TableWithTexts {
     return existing(this.db.get<{ text: Stored }>('SELECT text FROM dispatchTexts WHERE dispatchId = ?', id)).text;
   }
 
-  /** The first settled the dispatch. The rest are amendments. */
+  /** The first report settled the dispatch. The rest are amendments. */
   reports(id: string): ReportRow[] {
     return this.db.all(
       'SELECT outcome, summary, files, data, because, title FROM reports WHERE dispatchId = ? ORDER BY rowid',

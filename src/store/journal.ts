@@ -68,7 +68,7 @@ export class Journal extends TableWithTexts {
     })) as Event[];
   }
 
-  /** Of one run, or of all. */
+  /** The next page of entries of one run, or of all runs. */
   entries(runId: string | undefined, after: number, form: Form): LogEntry[] {
     const half = 'SELECT * FROM journal WHERE runId = ? AND seq > ? AND isEvent =';
     const rows =

@@ -5,14 +5,14 @@ import { UNPRUNED } from './pruning.ts';
 
 /** A branch, and the user's checkout whose hooks and settings apply to it. */
 export interface LandingTarget {
-  /** A whole ref, or HEAD for a checkout that is on no branch. */
+  /** A full ref, or "HEAD" for a detached checkout. */
   ref: string;
   directory: string;
   gitDir: string;
   commonDir: string;
 }
 
-/** What `merge` may ask for in place of the usual. */
+/** The overrides that `merge` may give. */
 export interface LandingTerms {
   /** Null for no check. */
   check?: string | null | undefined;
@@ -37,31 +37,31 @@ export interface LandingRow {
   dispatchId: string;
   /** The same for all work that goes to one branch. */
   queue: string;
-  /** Orders the queue. Work that was sent back keeps the place that it had. */
+  /** The sort key within the queue. Work that was sent back keeps its earlier place. */
   place: string;
   target: LandingTarget;
   terms: LandingTerms;
-  /** The saved environment of whoever ran `merge`, until this has ended. */
+  /** The saved environment of whoever ran `merge`, until the landing ends. */
   environment: string | null;
   /** The landings that must come first. */
   follows: string[];
-  /** The landing of the later task that resolved its clash. The two are one commit. */
+  /** The landing of the later task that resolved this work's clash. The two land as one commit. */
   partOf: string | null;
-  /** The run's `land` queued it. Such work waits or is sent back, where a `merge` is refused. */
+  /** Queued by the run's `land`. On a setback such work waits or is sent back, whereas a `merge` is refused. */
   isAuto: number;
   state: 'queued' | 'checking' | 'blocked' | 'landed' | 'failed';
   setback: Setback | null;
   commitId: string | null;
-  /** saidso made that commit. One that it found on the branch may have the user's edits too. */
+  /** Whether saidso made `commitId`. A commit that saidso only found on the branch may include the user's edits. */
   isMade: number;
-  /** The last commit of its batch, if checks passed on that. */
+  /** The last commit of the batch, if the checks passed on that commit. */
   checkedAt: string | null;
-  /** 0 until a `merge` has been told how it ended. */
+  /** 0 until a `merge` command has been told the outcome. */
   isShown: number;
 }
 
 export interface BuildRow extends Build {
-  /** The commit of each member. Null for one that changes nothing. */
+  /** The commit of each member. Null for a member that changes nothing. */
   commits: (string | null)[];
   /** For each member, the candidates that its commit applies. */
   candidates: string[][];
@@ -103,12 +103,12 @@ export class Landings extends Table {
     return this.#where('taskId = ? ORDER BY rowid', taskId);
   }
 
-  /** Those that have not ended, in their order. */
+  /** The queue's open landings, in order. */
   inQueue(queue: string): LandingRow[] {
     return this.#where(`queue = ? AND ${OPEN} AND ${UNPRUNED} ORDER BY place`, queue);
   }
 
-  /** The open ones that land in the same commit as this one. */
+  /** The open landings that share this landing's commit. */
   partsOf({ id, queue }: LandingRow): LandingRow[] {
     return this.#where(`partOf = ? AND queue = ? AND ${OPEN} ORDER BY place`, id, queue);
   }
@@ -117,13 +117,13 @@ export class Landings extends Table {
     return this.#where('runId = ? AND state = ? ORDER BY place', runId, state);
   }
 
-  /** Those with work that waits, or with a move that the last daemon may not have finished. */
+  /** The queues that have open landings, or a branch move that the last daemon may not have finished. */
   queues(): string[] {
     const sql = `SELECT queue FROM landings INDEXED BY open_landings WHERE ${OPEN} UNION SELECT queue FROM builds`;
     return this.db.all<{ queue: string }>(sql).map(({ queue }) => queue);
   }
 
-  /** How many can still end by themselves. */
+  /** Counts the run's landings that can still end without a person's help. */
   countAtWork(runId: string): number {
     return this.db.count("SELECT count(*) AS n FROM landings WHERE runId = ? AND state IN ('queued', 'checking')", runId);
   }
@@ -136,7 +136,7 @@ export class Landings extends Table {
     return this.db.get('SELECT 1 FROM landings WHERE environment = ?', id) !== undefined;
   }
 
-  /** It replaces an earlier landing of the same work on the same branch, as the task's newest. */
+  /** Replaces any landing with the same id, so that the row becomes its task's newest. */
   put(row: LandingRow): void {
     this.remove(row.id);
     this.db.insert('landings', columnsOf(row));
@@ -150,7 +150,7 @@ export class Landings extends Table {
     this.db.run('DELETE FROM landings WHERE id = ?', id);
   }
 
-  /** Marks these as checking, with those that are part of them, and the rest of the queue as queued. */
+  /** Marks these landings and their parts as checking, and the queue's other unblocked landings as queued. */
   markChecking(queue: string, ids: string[]): void {
     const state = "iif(coalesce(partOf, id) IN (SELECT value FROM json_each(?)), 'checking', 'queued')";
     this.db.run(

@@ -1,15 +1,15 @@
 import type { Launch, SessionName } from '../../protocol/placement.ts';
 import { Table } from './database.ts';
 
-/** How a worker was launched, but for its environment. */
+/** How a worker was launched, without its environment. */
 export interface StoredLaunch extends Omit<Launch, 'dispatch' | 'cwd'> {
-  /** Its real path. */
+  /** A real path. */
   cwd: string;
-  /** The first of its ports. */
+  /** The first of the worker's ports. */
   port?: number | undefined;
-  /** What stands in for a set-up: the install of its lock file. */
+  /** The lock file's install command, which serves as the set-up if none was given. */
   install?: string | undefined;
-  /** Where its window opened, for a restart by a caller that is in no session of its own. */
+  /** Where the worker's window opened, for a restart by a caller that is not in a session itself. */
   place?: SessionName | undefined;
 }
 

@@ -27,7 +27,7 @@ export class Messages extends TableWithTexts {
     return this.#unread.get(workerId);
   }
 
-  /** The oldest page of them. */
+  /** The oldest page of unread messages. */
   unread(workerId: string): MessageRow[] {
     const sql = 'SELECT * FROM messages WHERE workerId = ? AND isRead = 0 ORDER BY rowid LIMIT ?';
     return this.db.page<MessageRow>(LIMITS.frameBytes, (row) => sizeOf(row.text), sql, workerId, LIMITS.pageItems);

@@ -17,10 +17,10 @@ import { reviewsAndArrivals } from './migrations/013-reviews-and-arrivals.ts';
 import { openSqlite, type Sqlite } from './sqlite.ts';
 import { digestIn, storedAs } from './texts.ts';
 
-/** SQL, or a function that returns what is to be done once its change is on disk. */
+/** SQL, or a function that returns a clean-up to run once the migration has been committed. */
 type Migration = string | ((sqlite: Sqlite.Database) => () => void);
 
-/** Append only: a released migration never changes. The format's number is the count that has been applied. */
+/** Append only: a released migration never changes. A database's format number is the count of migrations applied to it. */
 const MIGRATIONS: Migration[] = [
   runsAndDispatches,
   longTexts,
@@ -41,7 +41,7 @@ const APPLICATION_ID = 0x73616964;
 const WAL_BYTES = 8 * 1024 * 1024;
 const CHECKPOINT_PAGES = 1900;
 
-/** Looks through a read-only connection, because closing a writable one would checkpoint the file. */
+/** Validates the database over a read-only connection, because closing a writable one would checkpoint the file. */
 function inspect(path: string): void {
   const sqlite = openSqlite(path, { readonly: true });
   try {
@@ -75,7 +75,9 @@ function migrate(sqlite: Sqlite.Database): void {
   }
 }
 
-/** Lets `prune` give space back. A file of format 1 must be rewritten once for that, which a full disk only puts off. */
+/**
+ * Lets `prune` give space back. A file of format 1 must be rewritten once for that; on a full disk, the next start tries again.
+ */
 function allowShrinking(sqlite: Sqlite.Database): void {
   if (sqlite.pragma('auto_vacuum', { simple: true }) !== 0) return;
   try {
@@ -91,7 +93,7 @@ function sizeOf(path: string): number {
 
 export function openDatabase(path: string): Sqlite.Database {
   const isNew = sizeOf(path) === 0;
-  // SQLite would delete the log, and with it all that is left.
+  // SQLite would delete the -wal file, and with it the only data that is left.
   if (isNew && sizeOf(`${path}-wal`) > 0) throw unusable(path, 'is damaged (it is empty or missing, and its -wal file is not)');
   // SQLite gives its other files the mode of this one.
   closeSync(openSync(path, 'a', 0o600));
@@ -106,7 +108,7 @@ export function openDatabase(path: string): Sqlite.Database {
     sqlite.pragma('fullfsync = ON');
     sqlite.pragma('foreign_keys = ON');
     sqlite.pragma(`journal_size_limit = ${WAL_BYTES}`);
-    // A checkpoint costs two more fsyncs, so it waits until the log is nearly that long.
+    // A checkpoint costs two more fsyncs, so it waits until the -wal file is nearly WAL_BYTES long.
     sqlite.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
     // In KiB. Writes touch the newest pages, and the system caches the rest.
     sqlite.pragma('cache_size = -2000');

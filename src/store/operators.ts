@@ -9,7 +9,7 @@ export interface OperatorRow {
   cursor: number;
 }
 
-/** Those who have joined a run. */
+/** The processes that have joined a run. */
 export class Operators extends Table {
   readonly #pins: PinIndex;
 
@@ -26,7 +26,7 @@ export class Operators extends Table {
     return this.db.all('SELECT * FROM operators WHERE runId = ? ORDER BY pid', runId);
   }
 
-  /** The run becomes that process's newest. One that has joined before keeps its cursor. */
+  /** Makes the run the process's newest. A process that has joined before keeps its cursor. */
   add({ incarnation, runId, pid, program, cursor }: OperatorRow): void {
     const sql = 'INSERT INTO operators VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET since = excluded.since';
     this.db.run(sql, incarnation, runId, pid, program, cursor, this.#pins.nextRank(incarnation));

@@ -1,6 +1,6 @@
 import { Table } from './database.ts';
 
-/** Which checks have passed on which files, on this host. A row lasts as long as the run that it was first of use to. */
+/** Which checks have passed on which trees, on this host. A row is deleted with the run that first added it. */
 export class Passes extends Table {
   has(checkKey: string, tree: string): boolean {
     return this.db.get('SELECT 1 FROM passes WHERE checkKey = ? AND tree = ?', checkKey, tree) !== undefined;

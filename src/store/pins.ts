@@ -4,7 +4,7 @@ import { UNPRUNED } from './pruning.ts';
 
 /** Answers "what is this process pinned as?" */
 export class PinIndex extends Table {
-  /** Changes whenever an answer might, so that a connection knows how long its caller's role holds. */
+  /** Rises whenever a pin may have changed, so that a connection knows when to identify its caller again. */
   version = 0;
 
   constructor(db: Database) {
@@ -16,7 +16,7 @@ export class PinIndex extends Table {
     this.version++;
   }
 
-  /** `pane` is for a pane's root: a respawned pane has a new root, and is still the worker's pane. */
+  /** Give `pane` if the process is a pane's root. A respawned pane has a new root, but is still the worker's pane. */
   of(incarnation: string, pane?: { server: string; id: string }): Pins {
     const db = this.db;
     const runs = this.#runsOf(incarnation);
@@ -37,7 +37,7 @@ export class PinIndex extends Table {
     };
   }
 
-  /** For a run that is to be the newest of those that a process owns or has joined. */
+  /** The rank that makes a run the newest of all that the process owns or has joined. */
   nextRank(incarnation: string): number {
     return (this.#runsOf(incarnation)[0]?.rank ?? 0) + 1;
   }

@@ -4,13 +4,13 @@ import { NO_RUN } from './texts.ts';
 /** A condition on any table that has a runId. */
 export const UNPRUNED = 'runId NOT IN (SELECT id FROM runs WHERE isPruned)';
 
-/** Few, because a row may be a megabyte, or take many others with it. */
+/** Rows deleted in one step. Few, because a row may be a megabyte, or cascade to many others. */
 const ROWS = 16;
 const SCANNED_ROWS = 200;
 const PAGES = 128;
 
 export class Pruning extends Table {
-  /** Takes a run out of sight, and out of its owner's hands. */
+  /** Hides a run and detaches its owner and operators. `deleteRun` deletes the rows later. */
   mark(runId: string): void {
     this.db.run('UPDATE runs SET parentWorkerId = NULL WHERE parentWorkerId IN (SELECT id FROM workers WHERE runId = ?)', runId);
     this.db.run('DELETE FROM operators WHERE runId = ?', runId);
@@ -22,7 +22,7 @@ export class Pruning extends Table {
     return this.db.all<{ id: string }>('SELECT id FROM runs WHERE isPruned').map(({ id }) => id);
   }
 
-  /** Receipts have no index by run, which would slow every change. So this looks through all of them, once. */
+  /** Scans all receipts once. They have no index by run, because that would slow every change. */
   *deleteReceipts(runIds: string[]): Generator<void> {
     const sql = 'DELETE FROM receipts WHERE rowid >= ? AND rowid < ? AND runId IN (SELECT value FROM json_each(?))';
     const last = this.db.count('SELECT max(rowid) AS n FROM receipts');
@@ -32,7 +32,7 @@ export class Pruning extends Table {
     }
   }
 
-  /** A row goes before those that it refers to, so whatever can still be read is whole. */
+  /** Deletes each row before the rows that it refers to, so that no reader meets a dangling reference between steps. */
   *deleteRun(runId: string): Generator<void> {
     yield* this.#deleteAll('journal', 'runId = ?', runId);
     yield* this.#deleteAll('tasks', 'runId = ?', runId);
@@ -48,7 +48,7 @@ export class Pruning extends Table {
     this.db.run('DELETE FROM runs WHERE id = ?', runId);
   }
 
-  /** What belongs to no run. Refused reports stay, and so does the newest entry, so that no seq is used twice. */
+  /** Deletes old rows that belong to no run. Refused reports stay, and so does the newest entry, so that no seq is reused. */
   *deleteStray(before: number): Generator<void> {
     yield* this.#deleteAll('refusals', 'dispatchId IS NULL AND outcome IS NULL AND at <= ?', before);
     yield* this.#deleteAll('journal', 'runId IS NULL AND at <= ? AND seq < (SELECT max(seq) FROM journal)', before);

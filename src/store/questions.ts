@@ -43,7 +43,7 @@ export class Questions extends TableWithTexts {
     );
   }
 
-  /** A question in these words whose answer the worker has not had. */
+  /** A question with this text whose answer the worker has not yet received. */
   unheard(dispatchId: string, text: string): QuestionRow | undefined {
     const sql = "SELECT * FROM questions WHERE dispatchId = ? AND stage IN ('open', 'answered') AND text = ?";
     return this.db.get(sql, dispatchId, storedAs(text));

@@ -1,4 +1,4 @@
-// What has been read from the files of the agents on this host.
+// How far the transcripts of this host's agents have been read, and the usage found in them.
 import type { Usage } from '../../protocol/usage.ts';
 import { Table } from './database.ts';
 
@@ -6,7 +6,7 @@ export interface Bookmark {
   path: string;
   inode: string;
   offset: number;
-  /** When the provider refused a request for a usage limit, unless it has served one since. */
+  /** When the provider refused a request because of a usage limit. Null once it has served a later request. */
   limitedAt: number | null;
   resetsAt: number | null;
 }
@@ -20,7 +20,7 @@ export class Readings extends Table {
     this.db.run('INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?)', workerId, path, inode, offset, limitedAt, resetsAt);
   }
 
-  /** Stores what a request has used. Returns what it had been counted as. */
+  /** Stores a model request's usage. Returns the usage stored before, because agents log one request several times. */
   replaceRequest(workerId: string, id: string, { inputTokens, cachedTokens, outputTokens, costUsd }: Usage): Usage | null {
     const sql = 'SELECT inputTokens, cachedTokens, outputTokens, costUsd FROM requests WHERE workerId = ? AND id = ?';
     const before = this.db.get<Usage>(sql, workerId, id) ?? null;

@@ -4,15 +4,15 @@ import { TableWithTexts } from './texts.ts';
 export interface Receipt {
   requestId: string;
   party: string;
-  /** Of the request's content. */
+  /** The digest of the request's content. */
   digest: string;
   runId: string | null;
 }
 
-// The oldest go in handfuls, which spares most commits a visit to the far end of the table.
+// Old receipts are deleted in batches, so that most commits do not touch the oldest pages of the table.
 const TRIM_EVERY = 1000;
 
-/** The first result of each change that carried a request id. */
+/** The result of each change that carried a request id, for replay if the request is sent again. */
 export class Receipts extends TableWithTexts {
   find(requestId: string, party: string): { digest: string; result: unknown } | undefined {
     const sql = 'SELECT digest, result FROM receipts WHERE requestId = ? AND party = ?';
@@ -20,7 +20,7 @@ export class Receipts extends TableWithTexts {
     return row && { digest: row.digest, result: this.texts.readJson(row.result) };
   }
 
-  /** `json` is that of `result`. */
+  /** `json` is `result`, already serialised. */
   add({ requestId, party, digest, runId }: Receipt, result: unknown, json: string): void {
     const stored = this.texts.putJson(runId, result, json);
     const sql = 'INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?, ?)';

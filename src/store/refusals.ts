@@ -15,7 +15,7 @@ export function isAnnounced(code: string): boolean {
 export interface RefusalRow {
   id: string;
   dispatchId: string | null;
-  /** Groups the refusals of one caller, for the limit. */
+  /** Groups the refusals of one caller, for the limit `refusalsPerCaller`. */
   callerKey: string;
   code: string;
   method: string;
@@ -51,7 +51,7 @@ export class Refusals extends TableWithTexts {
     return this.db.all<RefusalRow>(sql, limit).reverse();
   }
 
-  /** Reports are counted apart, so that refused heartbeats cannot crowd one out. */
+  /** Reports are counted separately, so that refused heartbeats cannot crowd out a report. */
   countBy(callerKey: string, dispatchId: string | null, isReport: boolean, since: number): number {
     const sql =
       'SELECT count(*) AS n FROM refusals WHERE dispatchId IS ? AND callerKey = ? AND (outcome IS NOT NULL) = ? AND at >= ?';
@@ -64,7 +64,7 @@ export class Refusals extends TableWithTexts {
     return this.db.all<{ code: string }>(sql, dispatchId, storedAs(text)).some(({ code }) => isAnnounced(code));
   }
 
-  /** The refusals that hold this very report. */
+  /** The refusals that hold exactly this report. */
   withReport(dispatchId: string | null, report: Report): Pick<RefusalRow, 'id' | 'code'>[] {
     const sql =
       'SELECT id, code, outcome, text AS summary, files, data, because, title FROM refusals WHERE dispatchId IS ? AND outcome = ? AND text = ?';
@@ -77,7 +77,7 @@ export class Refusals extends TableWithTexts {
     return rowsHolding(rows, report);
   }
 
-  /** `runId` is that of its dispatch. With no dispatch it outlives every run. */
+  /** `runId` is the run of the refusal's dispatch. A refusal with no dispatch outlives every run. */
   add(
     runId: string | null,
     refusal: Pick<RefusalRow, 'id' | 'dispatchId' | 'callerKey' | 'code' | 'method' | 'reason'> & { caller: Actor },

@@ -9,7 +9,7 @@ export interface RemoteRow {
   /** How to open a link, as JSON. */
   route: string | null;
   otherHomeId: string | null;
-  /** The last seq that we queued, the last of ours that the remote has stored, and the last of the remote's that we have. */
+  /** The last seq that we queued. `acknowledged` is our last that the remote has stored, and `received` its last that we have. */
   sent: number;
   acknowledged: number;
   received: number;
@@ -21,7 +21,7 @@ export interface RemoteRow {
 
 /** The other ends of links, and what is queued for each. */
 export class Remotes extends Table {
-  /** Tells this database from any that replaces it. */
+  /** An id that distinguishes this database from any that replaces it. */
   ownHomeId(): string {
     const stored = this.db.get<{ value: string }>("SELECT value FROM meta WHERE key = 'homeId'")?.value;
     if (stored) return stored;
@@ -67,7 +67,9 @@ export class Remotes extends Table {
     this.update(remote.id, { sent: seq, queuedBytes: remote.queuedBytes + bytes });
   }
 
-  /** The next page. Each item weighs its own size and more, so that a page of small ones stays within the values of one frame. */
+  /**
+   * The next page of queued items. Each weighs 100 bytes extra, so that many small items stay within a frame's limit on values.
+   */
   queued<Item>(remoteId: string, after: number): Item[] {
     const sql = 'SELECT bytes, item FROM outbox WHERE remoteId = ? AND seq > ? ORDER BY seq';
     const rows = this.db.page<{ bytes: number; item: string }>(

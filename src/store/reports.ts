@@ -1,4 +1,4 @@
-// A report in the columns of a table.
+// Converts a report to the columns that reports, refusals and submissions share.
 
 import type { Report } from '../../protocol/objects.ts';
 import type { Outcome } from '../../protocol/states.ts';
@@ -32,7 +32,7 @@ export function reportColumns(texts: Texts, runId: string, report: Report): Reco
   return columnsOf(report, (text) => texts.put(runId, text));
 }
 
-/** The rows that hold this very report, with its files and data. */
+/** The rows that hold exactly this report, including its files and data. */
 export function rowsHolding<Row extends ReportRow>(rows: Row[], report: Report): Row[] {
   const columns = Object.entries(columnsOf(report, storedAs));
   return rows.filter((row) => columns.every(([column, value]) => row[column as keyof ReportRow] === value));

@@ -3,11 +3,11 @@ import { Table } from './database.ts';
 /** The first process of a check, a set-up or a teardown. */
 export interface ScriptRow {
   id: string;
-  /** The worker in whose directory it runs. Empty in a clean checkout. */
+  /** The worker in whose directory the script runs. Empty in a clean checkout. */
   workerId: string;
   pid: number;
   incarnation: string;
-  /** When it was last known to live, by the kernel's clock. */
+  /** When the process was last known to be alive, by the kernel's clock. */
   aliveAt: number;
 }
 

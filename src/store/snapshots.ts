@@ -2,7 +2,7 @@ import type { Changes } from '../../protocol/proof.ts';
 import { type Stored, TableWithTexts } from './texts.ts';
 
 export interface SnapshotRow {
-  /** All of `Changes` but its lists, as JSON. */
+  /** `Changes` without its lists, as JSON. */
   totals: string;
   files: Stored;
   unchanged: Stored;
@@ -17,7 +17,7 @@ export interface SnapshotRow {
 export interface VersionRow extends Pick<Changes, 'base' | 'commit' | 'head'> {
   dispatchId: string;
   firstAttempt: string;
-  /** Into any checkout. */
+  /** Whether the candidate has been merged into any checkout. */
   isMerged: number;
 }
 
@@ -35,7 +35,7 @@ export class Snapshots extends TableWithTexts {
     return this.db.all(sql, workerId);
   }
 
-  /** It replaces one that the dispatch has, which then counts as not merged. */
+  /** Replaces the dispatch's earlier snapshot, if any, which also resets `isMerged`. */
   add(runId: string, dispatchId: string, { files, unchanged, nested, ignored, tests, later: _later, ...totals }: Changes): void {
     const lists = Object.entries({ files, unchanged, nested, ignored, tests }).map(([name, list]) => [
       name,

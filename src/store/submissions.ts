@@ -7,19 +7,19 @@ import { type Stored, TableWithTexts } from './texts.ts';
 export interface SubmissionRow extends ReportRow {
   id: string;
   dispatchId: string;
-  /** `ended` got no verdict, and uses no attempt. */
+  /** An `ended` submission was cut short before its verdict, and uses no check attempt. */
   state: 'open' | 'passed' | 'failed' | 'ended';
-  /** Whether its worker has been told that it failed. Only the worker's host knows. */
+  /** Whether the worker has been told that the submission failed. Only the worker's host knows. */
   isShown: number;
   /** As JSON, like `exit`. */
   caller: string;
   exit: string | null;
-  /** Where the caller was, which gives the names of its files a meaning. */
+  /** The caller's working directory, against which the report's file names are resolved. */
   cwd: string | null;
-  /** Where its check runs. Only the worker's host knows. */
+  /** Where the check runs. Only the worker's host knows. */
   directory: string | null;
   tail: Stored;
-  /** These two as JSON. Only the worker's host has the candidate, from the moment that it has been taken. */
+  /** As JSON, like `objection`. Set once the candidate has been made, and only on the worker's host. */
   candidate: Stored | null;
   objection: Stored | null;
 }

@@ -11,53 +11,56 @@ import { type Stored, TableWithTexts } from './texts.ts';
 export interface TaskRow extends Standing {
   id: string;
   runId: string;
-  /** That of its worker. Among a run's planned tasks it is unique. */
+  /** Also the name of the task's worker. Unique among a run's planned tasks. */
   name: string;
   /** Read it with `policyOf`. Lookups by name, state or turn, and the counts, cover only planned tasks. */
   isPlanned: number;
-  /** Rises when a planned task is added, changes state or `landing`, or has its failures set. It orders the queue. 0 for the others. */
+  /**
+   * A sequence number that orders the queue. It is renewed when a planned task is added, changes `state` or `landing`, or has
+   * `failures` set. 0 for unplanned tasks.
+   */
   turn: number;
-  /** The name of its link. Empty for this host. */
+  /** The name of the task's link. Empty for this host. */
   host: string;
   /** Empty for a command, and for a task that is not planned. */
   agent: string;
   hasWorktree: number;
   retries: number;
-  /** Since it was added, or last retried by hand. */
+  /** Failed attempts since the task was added, or last retried by hand. */
   failures: number;
-  /** How often the daemon has sent it back since it last landed, or was retried by hand. */
+  /** How often the daemon has sent the task back since it last landed, or was retried by hand. */
   sendBacks: number;
-  /** How many reviews have asked for changes since its work was last approved, or retried by hand. */
+  /** How many reviews have asked for changes since the work was last approved, or retried by hand. */
   rounds: number;
-  /** For a reviewer's task: the id of the task whose work it reads. */
+  /** For a reviewer's task: the id of the task under review. */
   reviewOf: string | null;
-  /** These two are of its newest attempt. */
+  /** The worker and the dispatch of the newest attempt. */
   workerId: string | null;
   dispatchId: string | null;
-  /** Whether its state still follows that dispatch. */
+  /** Whether the task's state still follows that dispatch. */
   isAttemptOpen: number;
   wasAskedToStop: number;
-  /** What its next attempt gets in place of the last one's worker and session: a `fresh` session, or a `new` worker. */
+  /** Set if the next attempt must not resume the last one: it gets a `fresh` session, or a `new` worker. */
   nextWorker: 'fresh' | 'new' | null;
-  /** The id of its saved environment. */
+  /** The id of the task's saved environment. */
   environment: string | null;
   /** A TaskOrigin, as JSON. */
   origin: string;
   cause: TaskCause | null;
-  /** Of all that it was given, to tell whether a plan has changed it. */
+  /** The digest of the task's whole spec, to tell whether a plan has changed it. */
   digest: string;
   gate: Stored | null;
   /** Not null once the gate is open. */
   approval: Stored | null;
   note: Stored | null;
-  /** Why its last attempt failed, or it was cancelled. */
+  /** Why the last attempt failed, or the task was cancelled. */
   reason: Stored | null;
   text: Stored;
-  /** As JSON. One that was given by hand has only those of the work, because its worker was launched apart from it. */
+  /** As JSON. A task given by hand has only the options of the work, because its worker was launched separately. */
   options: Stored;
 }
 
-/** What was found when a planned task was added, because a later launch cannot ask the caller: its folder, its HEAD and its session. */
+/** The caller's folder, HEAD and session when a planned task was added. Stored because a later launch cannot ask the caller. */
 export interface TaskOrigin {
   cwd?: string | undefined;
   base?: string | undefined;
@@ -68,11 +71,11 @@ export interface TaskOrigin {
   checkout?: string | undefined;
   /** That checkout's HEAD. It is the base only if the task's `cwd` turns out to be a clone of the same repository. */
   head?: string | undefined;
-  /** For work given by hand: the dispatch with which a review last sent it back to a process that was still alive. */
+  /** For work given by hand: the dispatch with which a review last sent the work back to a live process. */
   sentToLive?: string | undefined;
   /** The real path of the plan file that gave the task. */
   planFile?: string | undefined;
-  /** For a reviewer's task: the dispatch whose work it reads. */
+  /** For a reviewer's task: the dispatch under review. */
   reviews?: string | undefined;
 }
 
@@ -108,7 +111,7 @@ export class Tasks extends TableWithTexts {
     return this.db.all<{ name: string }>('SELECT name FROM tasks WHERE runId = ? AND isPlanned', runId).map(({ name }) => name);
   }
 
-  /** The planned ones, in the order in which they were added. */
+  /** The run's planned tasks, in the order in which they were added. */
   inRun(runId: string): TaskRow[] {
     return this.db.all('SELECT * FROM tasks WHERE runId = ? AND isPlanned ORDER BY id', runId);
   }
@@ -117,7 +120,7 @@ export class Tasks extends TableWithTexts {
     return this.db.all('SELECT * FROM tasks WHERE runId = ? AND turn = 0 AND reviewOf IS NULL ORDER BY id', runId);
   }
 
-  /** The task of its reviewer, from its first review on. */
+  /** The reviewer's task for this task. It exists from the first review on. */
   reviewerOf(id: string): TaskRow | undefined {
     return this.db.get('SELECT * FROM tasks WHERE reviewOf = ?', id);
   }
@@ -143,7 +146,7 @@ export class Tasks extends TableWithTexts {
     return this.db.count('SELECT max(turn) AS n FROM tasks WHERE runId = ?', runId);
   }
 
-  /** The first few that are queued for each host and agent. It steps through the index, and reads no queue to its end. */
+  /** The first `limit` queued tasks of each host and agent. Skips through the index, so that no queue is read to its end. */
   frontOfQueues(runId: string, limit: number): TaskRow[] {
     type Lane = Pick<TaskRow, 'host' | 'agent'>;
     const queued = "FROM tasks INDEXED BY queued_tasks WHERE runId = ? AND isPlanned AND state = 'queued' AND";
@@ -164,14 +167,14 @@ export class Tasks extends TableWithTexts {
     return front.sort((a, b) => a.turn - b.turn);
   }
 
-  /** Those with a task that has neither succeeded nor been cancelled. */
+  /** The ids of the runs with a task that has neither succeeded nor been cancelled. */
   runsWithTasksLeft(): string[] {
     const sql = `SELECT runId FROM taskCounts WHERE n > 0 AND state NOT IN ('succeeded', 'cancelled') AND ${UNPRUNED}
       UNION SELECT runId FROM ${IN_REVIEW} UNION SELECT runId FROM ${QUEUED_UNPLANNED}`;
     return this.db.all<{ runId: string }>(sql).map(({ runId }) => runId);
   }
 
-  /** Only the states that some task is in. */
+  /** The number of planned tasks in each state. States with none are left out. */
   counts(runId: string): TaskCounts {
     return this.#counts.get(runId);
   }
@@ -185,17 +188,17 @@ export class Tasks extends TableWithTexts {
     return this.count(runId, UNFINISHED_TASK_STATES);
   }
 
-  /** Planned or not. */
+  /** The tasks in review, planned or not. */
   inReview(runId: string): TaskRow[] {
     return this.db.all(`SELECT * FROM ${IN_REVIEW} AND runId = ?`, runId);
   }
 
-  /** Reviewers, and work given by hand that a review has sent back. They need no place of their own. */
+  /** Queued reviewers, and tasks given by hand that a review has sent back. Neither kind counts towards `jobs`. */
   queuedUnplanned(runId: string): TaskRow[] {
     return this.db.all(`SELECT * FROM ${QUEUED_UNPLANNED} AND runId = ?`, runId);
   }
 
-  /** How many of those given by hand have no active dispatch, and go on by themselves because of a review. */
+  /** Counts the tasks given by hand that have no active dispatch, but will continue because of a review. */
   countBetweenAttempts(runId: string): number {
     return [...this.inReview(runId), ...this.queuedUnplanned(runId)].filter((task) => !task.isPlanned && !task.reviewOf).length;
   }
@@ -205,12 +208,12 @@ export class Tasks extends TableWithTexts {
     return this.db.get(sql, host) !== undefined;
   }
 
-  /** Those whose work waits for approval, planned or not. */
+  /** The tasks whose work waits for approval, planned or not. */
   held(runId: string): TaskRow[] {
     return this.db.all('SELECT * FROM tasks INDEXED BY held_tasks WHERE runId = ? AND isHeld', runId);
   }
 
-  /** The planned ones whose work is on its way to the run's branch, or cannot get there. */
+  /** The planned tasks whose work is on its way to the run's branch (`pending`), or cannot get there (`blocked`). */
   atLanding(runId: string, landing: 'pending' | 'blocked', limit = -1): TaskRow[] {
     return this.db.all(
       'SELECT * FROM tasks INDEXED BY landing_tasks WHERE runId = ? AND landing = ? AND isPlanned LIMIT ?',
@@ -225,30 +228,30 @@ export class Tasks extends TableWithTexts {
     return this.countUnfinished(runId) > 0 || this.atLanding(runId, 'pending', 1).length > 0;
   }
 
-  /** Those that the daemon has sent back, and that are about to run or are running. */
+  /** The queued or running tasks that the daemon has sent back. */
   sentBack(): TaskRow[] {
     return this.db.all("SELECT * FROM tasks INDEXED BY sent_back_tasks WHERE sendBacks > 0 AND state IN ('queued', 'running')");
   }
 
-  /** The worktree tasks that still have their saved environment, but none while one of them has not been merged. */
+  /** The worktree tasks that still have a saved environment, once all of them have been merged. Empty until then. */
   allMerged(runId: string): TaskRow[] {
     const kept = 'FROM tasks LEFT JOIN snapshots USING (dispatchId) WHERE runId = ? AND hasWorktree AND environment IS NOT NULL';
     const hasOthers = this.db.get(`SELECT 1 ${kept} AND (state != 'succeeded' OR isMerged IS NOT 1)`, runId);
     return hasOthers ? [] : this.db.all(`SELECT tasks.* ${kept}`, runId);
   }
 
-  /** Those that it is directly after, in the order in which they were given. */
+  /** The task's direct dependencies, in the order in which they were given. */
   before(id: string): TaskRow[] {
     return this.db.all('SELECT tasks.* FROM taskEdges JOIN tasks ON id = afterId WHERE taskId = ? ORDER BY taskEdges.rowid', id);
   }
 
-  /** The ids of those that are directly after it. */
+  /** The ids of the tasks that depend directly on this task. */
   followers(id: string): string[] {
     const sql = 'SELECT taskId FROM taskEdges WHERE afterId = ? ORDER BY rowid';
     return this.db.all<{ taskId: string }>(sql, id).map(({ taskId }) => taskId);
   }
 
-  /** Directly or not. */
+  /** The task's direct and indirect dependencies. */
   allBefore(id: string): TaskRow[] {
     return this.#reachable(id, 'taskId', 'afterId');
   }
@@ -285,7 +288,10 @@ export class Tasks extends TableWithTexts {
     this.#addToCount(runId, state, 1);
   }
 
-  /** Not a trigger: that gives each statement a journal, and inside a savepoint each then costs as much as all before it wrote. */
+  /**
+   * Done here and not in a trigger, which gives each statement its own journal. Inside a savepoint, that makes a change to a
+   * whole plan quadratic.
+   */
   #addToCount(runId: string, state: TaskState, n: number): void {
     this.db.run('INSERT INTO taskCounts VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n', runId, state, n);
     this.#counts.forget(runId);

@@ -1,5 +1,5 @@
-// A long text is stored once for its run, however many rows quote it. Each of them holds a handle: the text's digest, its size and
-// its start. So rows stay small, and a caller that prints only a line of each text reads none of them whole.
+// A long text is stored once for its run, however many rows quote it. Each row holds a handle: the text's digest, size and start.
+// So rows stay small, and a caller that prints only the start of each text never reads a whole one.
 
 import { hash } from 'node:crypto';
 import { LIMITS } from '../../protocol/limits.ts';
@@ -7,7 +7,7 @@ import { type Database, Table } from './database.ts';
 
 declare const STORED: unique symbol;
 
-/** A short text as it is, or the handle of a long one. Only this file can tell which. */
+/** A short text itself, or the handle of a long text. Only this file can tell which. */
 export type Stored = { readonly [STORED]: true };
 
 /** How much of a long text a reader wants. */
@@ -26,7 +26,7 @@ const SIZE_IN_JSON = /"\\u0001text:[\w-]{43}:(\d+):/g;
 
 let latest = { text: '', handle: '' };
 
-/** A text that merely looks like a handle gets one too, so that it is never taken for one. */
+/** A short text that looks like a handle is stored as a long one, so that it is never mistaken for a handle. */
 function isInline(text: string): boolean {
   return text.length <= LONGEST_INLINE && !text.startsWith(MARK);
 }
@@ -60,7 +60,7 @@ export function sizeOf(stored: Stored | null): number {
   return Number(handleIn(text)?.[2] ?? text.length);
 }
 
-/** A reply that is too long to be built or read would make its change fail, so then its texts are cut short. */
+/** Falls back to `short` if the whole texts would make a reply too long to build or read, which would fail its change. */
 export function formThatFits(texts: (Stored | null)[], wanted: Form): Form {
   return texts.reduce((sum, text) => sum + sizeOf(text), 0) <= LIMITS.wholeTextBytes ? wanted : 'short';
 }
@@ -73,7 +73,7 @@ export function sizeOfJson(json: string): number {
 }
 
 export class Texts extends Table {
-  /** Returns what the row is to hold. */
+  /** Stores the text if it is long. Returns the value for the row's column. */
   put(runId: string, text: string): string {
     const stored = storedAs(text);
     const digest = digestIn(stored);
@@ -100,7 +100,7 @@ export class Texts extends Table {
     return JSON.parse(`[${items.join('')}"…"]`);
   }
 
-  /** For a value that was stored as JSON. The short form of a long one is nothing. */
+  /** For a value that was stored as JSON. The short form of a long value is undefined. */
   readValue(stored: Stored | null, form: Form = 'whole'): unknown {
     const json = stored as unknown as string | null;
     return json === null || (form === 'short' && handleIn(json)) ? undefined : JSON.parse(this.#read(json, 'whole'));
@@ -121,7 +121,7 @@ export class Texts extends Table {
     const handle = handleIn(stored);
     if (!handle) return form === 'short' ? startOf(stored) : stored;
     if (form === 'short') return stored.slice(handle[0].length);
-    // JSON of format 1 has no handles, so there a string that looks like one is somebody's text.
+    // Format 1 had no handles, so a string in its JSON that looks like a handle is plain text.
     return this.db.get<{ text: string }>('SELECT text FROM texts WHERE digest = ?', handle[1] as string)?.text ?? stored;
   }
 }

@@ -28,26 +28,26 @@ export interface WorkerRow {
   /** Set while a far host has yet to say how a start, adopt or rebind went. */
   placing: number;
   placementError: string | null;
-  /** These three as JSON. */
+  /** `exit`, `worktree` and `restart` are JSON. */
   exit: string | null;
   worktree: string | null;
   restart: string | null;
   closure: 'closing' | 'closed' | null;
-  /** Null if it has no set-up, or its set-up has passed. */
+  /** Null if the worker has no set-up, or the set-up has passed. */
   setup: 'running' | 'failed' | null;
-  /** When its process was last known to live, by the kernel's clock. */
+  /** When the worker's process was last known to be alive, by the kernel's clock. */
   aliveAt: number | null;
-  /** Names what was left of its tree when that was last ended. */
+  /** Describes the processes that survived the last attempt to end the worker's process tree. */
   survivors: string | null;
-  /** Its files have been written from inside a sandbox, or were begun from such files. It stays set. */
+  /** The worker's files were written from inside a sandbox, or began from such files. Never cleared. */
   isSandboxed: number;
   /** The run's last event when mail was last sent to this worker alone. */
   toldAtSeq: number;
-  /** The planned task that owns it. Only the run's home knows. */
+  /** The planned task that owns the worker. Only the run's home knows. */
   taskId: string | null;
 }
 
-/** A worker that runs here may belong to another host's run, and one of our own runs may be behind a link. */
+/** A `far` worker belongs to a run of this home and runs behind a link. A `guest` runs here for another home's run. */
 export type Whereabouts = { is: 'local' } | { is: 'far'; linkId: string } | { is: 'guest'; homeId: string };
 
 export function whereIs({ remoteId, host }: Pick<WorkerRow, 'remoteId' | 'host'>): Whereabouts {
@@ -74,7 +74,7 @@ export class Workers extends Table {
     return existing(this.find(id));
   }
 
-  /** The newest to have had the name. */
+  /** The run's newest worker with this name. */
   named(name: string, runId: string): WorkerRow | undefined {
     return this.db.get('SELECT * FROM workers WHERE name = ? AND runId = ? ORDER BY rowid DESC', name, runId);
   }
@@ -89,7 +89,7 @@ export class Workers extends Table {
     );
   }
 
-  /** The 1,000 newest, each once. */
+  /** The run's 1,000 newest distinct worker names. */
   names(runId: string): string[] {
     const rows = this.db.all<{ name: string }>(
       'SELECT name FROM workers WHERE runId = ? GROUP BY name ORDER BY max(rowid) DESC LIMIT 1000',
@@ -102,7 +102,9 @@ export class Workers extends Table {
     return this.db.get('SELECT * FROM workers WHERE incarnation = ?', incarnation);
   }
 
-  /** Those on this host with an active dispatch and one of these pids, or this pane; newest first. Either may have been reused. */
+  /**
+   * This host's workers with an active dispatch and one of these pids or this pane, newest first. Pids and panes may be reused.
+   */
   lastSeenAt(pids: number[], pane: { id: string; serverPid: number | null } | undefined): WorkerRow[] {
     return this.db.all(
       `SELECT workers.* FROM dispatches INDEXED BY dispatches_by_end CROSS JOIN workers ON workers.id = workerId
@@ -119,7 +121,7 @@ export class Workers extends Table {
     return this.db.get('SELECT 1 FROM formerPins WHERE incarnation = ? AND workerId = ?', incarnation, id) !== undefined;
   }
 
-  /** Those not known to have exited, in one run or in all. */
+  /** The workers that are not known to have exited, in one run or in all. */
   present(runId?: string): WorkerRow[] {
     if (runId === undefined)
       return this.db.all("SELECT * FROM workers INDEXED BY workers_present WHERE presence = 'present' ORDER BY rowid");
@@ -132,7 +134,7 @@ export class Workers extends Table {
     );
   }
 
-  /** The live ones on this host that have an active dispatch. */
+  /** This host's live workers that have an active dispatch. */
   atWorkHere(): WorkerRow[] {
     return this.db.all(`SELECT workers.* FROM dispatches INDEXED BY dispatches_by_end CROSS JOIN workers ON workers.id = workerId
        WHERE endedAt IS NULL AND host IS NULL AND presence = 'present'`);
@@ -158,7 +160,7 @@ export class Workers extends Table {
     return this.db.all('SELECT * FROM workers WHERE runId = ? ORDER BY rowid', runId);
   }
 
-  /** Those on this host that are being closed, or will be once their dispatch is final. */
+  /** This host's workers that are being closed, or will be once their dispatch is final. */
   dueToClose(): WorkerRow[] {
     return this.db.all(
       `SELECT workers.* FROM workers LEFT JOIN launches ON workerId = id
@@ -180,14 +182,14 @@ export class Workers extends Table {
     this.#byId.forget(id);
   }
 
-  /** The process that it was pinned to before is an intruder from now on. */
+  /** The worker's previous process, if any, becomes an intruder. */
   pin(worker: WorkerRow, pin: WorkerPin): void {
     if (worker.incarnation) this.db.run('INSERT OR IGNORE INTO formerPins VALUES (?, ?)', worker.incarnation, worker.id);
     this.update(worker.id, pin);
     this.#pins.invalidate();
   }
 
-  /** Whoever is in its pane from now on is no intruder. */
+  /** Forgets the worker's pane, so that processes in the pane stop counting as intruders. */
   leavePane(id: string): void {
     this.update(id, { paneRoot: null, paneServer: null });
     this.#pins.invalidate();
@@ -203,7 +205,7 @@ export class Workers extends Table {
     return this.db.get('SELECT 1 FROM workers INDEXED BY sandboxed_workers WHERE runId = ? AND isSandboxed', runId) !== undefined;
   }
 
-  /** Those that coordinate a run of their own, which has not been cancelled. */
+  /** The run's workers that coordinate an uncancelled run of their own. */
   leadsIn(runId: string): WorkerRow[] {
     const sql =
       'SELECT workers.* FROM runs CROSS JOIN workers ON workers.id = parentWorkerId WHERE runId = ? AND cancellation IS NULL';

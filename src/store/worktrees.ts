@@ -1,46 +1,48 @@
 import { Table } from './database.ts';
 
 export interface WorktreeRow {
-  /** Its worker's. */
+  /** The worker's id. */
   id: string;
   /**
-   * `throwaway` is a reviewer's checkout, of which nothing is kept. `far` stands for a worktree on another host: it has no folder, and
-   * names the repository here that its code comes from and returns to.
+   * `throwaway` is a reviewer's checkout, of which nothing is kept. `far` stands for a worktree on another host: it has no folder
+   * here, and names the local repository that its code comes from and returns to.
    */
   kind: 'own' | 'throwaway' | 'far';
-  /** No worker has run in one that is `making`, and all that is in one that is `removing` has been kept. */
+  /** At `making`, no worker has run in the worktree yet. At `removing`, all its work has been saved. */
   stage: 'making' | 'ready' | 'removing' | 'removed';
   path: string;
   branch: string;
   base: string;
-  /** These two are stored at its creation, because the worker can make its `.git` say anything. */
+  /** Both git directories are stored at creation, because the worker can rewrite the worktree's `.git`. */
   gitDir: string;
   commonDir: string;
-  /** The checkout that it was made from. */
+  /** The checkout that the worktree was made from. */
   origin: string;
   originGitDir: string;
   subfolder: string;
-  /** What git needs of its creator's environment, as JSON. None of it is secret. */
+  /** What git needs of the creator's environment, as JSON. None of it is secret. */
   variables: string;
-  /** The home that placed its worker here through a link. */
+  /** The home that placed the worker here through a link. */
   homeId: string | null;
-  /** When it was last removed: its HEAD, and the commit of its files. */
+  /** The HEAD and the commit of the files when the worktree was last removed. */
   keptHead: string | null;
   keptCommit: string | null;
-  /** The rest as JSON. When it was made: the user's branches, and the tips that were ahead of its base. */
+  /**
+   * The user's branches at creation, and in `ahead` the tips that were ahead of the base. From here to `yielded`, all are JSON.
+   */
   branches: string;
   ahead: string;
-  /** The way that its HEAD had gone when it was last removed. */
+  /** The moves of HEAD up to the last removal: a `Trail`. */
   trail: string;
-  /** Its line and its time limit. */
+  /** The teardown's shell line and time limit. */
   teardown: string | null;
-  /** What became of its ignored files when it was last removed. */
+  /** What became of the ignored files at the last removal. */
   ignored: string | null;
   /** The commits whose work a later attempt began with, after a move to another base. */
   superseded: string;
-  /** The paths in which a new base last replaced its edits, and the commit that has those. */
+  /** The paths where a new base last overrode the worker's edits, and the commit that still has those edits. */
   yielded: string | null;
-  /** The ref of the branch that its work last landed on. This row outlasts the run, and `prune` looks there. */
+  /** The ref of the branch that the work last landed on, which `prune` consults. This row outlasts the run. */
   landedOn: string | null;
 }
 
@@ -54,7 +56,7 @@ export class Worktrees extends Table {
     return this.db.get('SELECT * FROM worktrees WHERE id = ?', workerId);
   }
 
-  /** The one that a real path is in. */
+  /** The worktree that contains this real path. */
   holding(path: string): WorktreeRow | undefined {
     return this.db.get("SELECT * FROM worktrees WHERE instr(? || '/', path || '/') = 1", path);
   }
@@ -63,21 +65,21 @@ export class Worktrees extends Table {
     return this.db.all('SELECT * FROM worktrees WHERE stage = ?', stage);
   }
 
-  /** Those whose runs have been pruned: all, or one home's. */
+  /** The worktrees whose runs have been pruned: all, or one home's. */
   pruned(homeId?: string): WorktreeRow[] {
     const sql = `SELECT * FROM worktrees
       WHERE stage != 'making' AND id NOT IN (SELECT id FROM workers) AND homeId IS coalesce(?, homeId) ORDER BY rowid`;
     return this.db.all(sql, homeId ?? null);
   }
 
-  /** Those of a repository's sandboxed workers, but for work that has landed. */
+  /** A repository's worktrees of sandboxed workers whose work has not landed. */
   unlandedSandboxed(commonDir: string): WorktreeRow[] {
     const sql = `SELECT worktrees.* FROM workers INDEXED BY sandboxed_workers CROSS JOIN worktrees USING (id)
       WHERE isSandboxed AND commonDir = ? AND landedOn IS NULL`;
     return this.db.all(sql, commonDir);
   }
 
-  /** Whether a repository has a worktree, or a worker that may get its own back. */
+  /** Whether a repository has a worktree, or a removed one that its worker may yet need again. */
   anyIn(commonDir: string): boolean {
     return (
       this.db.get(

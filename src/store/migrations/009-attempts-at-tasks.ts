@@ -1,5 +1,5 @@
-// Gives every dispatch a task, stores each task's options whole, and gathers the saved environments in one folder.
-// It uses none of the present code but the format of long texts, so that later changes cannot alter what it does.
+// Gives every dispatch a task, stores each task's options as one value, and moves the saved environments into one folder. Of the
+// rest of the code it uses only the format of long texts, so that later changes cannot alter what it does.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Sqlite } from '../sqlite.ts';
@@ -82,7 +82,7 @@ function addFunctions(sqlite: Sqlite.Database): void {
   addJson('planned_options', (json: string, host: string) => {
     const { launch, ...terms } = JSON.parse(json);
     const { place: _place, closeOnDone: _closes, isTask: _isTask, base, ...kept } = launch;
-    // A commit has taken the place of the base that was given, if one was.
+    // The old format replaced the given base with its commit, which is kept in the task's origin instead.
     return { ...kept, host: host || undefined, base: /^[0-9a-f]{40,}$/.test(base) ? undefined : base, ...workOptions(terms) };
   });
   addJson('planned_origin', (json: string) => {
@@ -100,7 +100,7 @@ function addFunctions(sqlite: Sqlite.Database): void {
   });
 }
 
-/** Copies each file, and returns how to remove the originals. A file that cannot be read was of no use before either. */
+/** Copies each saved environment, and returns a function that removes the originals. A file that is not JSON is skipped. */
 function gatherEnvironments(sqlite: Sqlite.Database): () => void {
   const home = dirname(sqlite.name);
   const folders = ['tasks', 'checks', 'links'].map((name) => join(home, name)).filter((folder) => existsSync(folder));
