@@ -1,4 +1,4 @@
-// Runs a check on a commit, in a clean checkout. It knows nothing of workers or reports.
+// Runs a check on a commit, in a clean checkout. This file knows nothing of workers or reports.
 
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
@@ -22,7 +22,7 @@ import { pathsToKeep } from './kept-install.ts';
 export interface Check {
   /** The user's checkout. */
   origin: Checkout;
-  /** Where its lines run, from the top. */
+  /** Where the set-up and the check run, relative to the top of the checkout. */
   folder: string;
   line: string;
   timeoutMs: number;
@@ -44,7 +44,7 @@ export function preparationIn(options: Options): Pick<Check, 'setup' | 'setupTim
 /** What a set-up has left in the checkout. */
 export interface SetupEffects {
   tree: string;
-  /** The ignored paths that it made. */
+  /** The ignored paths that the set-up made. */
   ignored: string[];
 }
 
@@ -52,17 +52,17 @@ export interface Subject {
   commit: string;
   /** The commit that the change is on top of. */
   base: string;
-  /** Resolves to the files that the set-up must not have altered, and has. The check's line then does not run. */
+  /** Resolves to the files that the set-up altered and must not. If there are any, the check does not run. */
   findTampering?(effects: SetupEffects): Promise<string[]>;
-  /** Ignored paths that the check might miss. */
+  /** The worker's ignored paths, whose absence from the clean checkout may explain a failure. */
   wanted?: string[];
-  /** A further folder that the line writes to. */
+  /** An extra folder that a confined check may write to. */
   outputs?: string;
 }
 
 export interface CheckResult extends ScriptResult {
   tampered?: string[];
-  /** Those of `wanted` that the checkout did not have. */
+  /** The `wanted` paths that the checkout did not have. */
   lacking: string[];
 }
 

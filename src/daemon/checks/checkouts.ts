@@ -1,5 +1,6 @@
-// Lends the clean checkouts of each repository, one for each check that may run at once. They belong to no worker: the next check
-// reuses one, and all go when the work of the runs that used them is over.
+// A pool of clean checkouts for each repository, one for each check that may run at once. The default is one, because test suites
+// often share ports and databases. Checkouts belong to no worker: the next check reuses one, and all are removed when the runs
+// that used them have no work left.
 
 import { join } from 'node:path';
 import type { Checkout } from '../../git/checkout.ts';
@@ -11,16 +12,18 @@ import { remainingIn } from '../views/results.ts';
 import { folderFor } from '../worktrees/rows.ts';
 import type { Check } from './check.ts';
 import { CleanCheckout } from './clean-checkout.ts';
-import { Turns } from './turns.ts';
+import { Semaphore } from './semaphore.ts';
 
 interface Pool {
-  turns: Turns;
-  /** What a confined check leaves in a cache must never reach one that is not confined. */
+  semaphore: Semaphore;
+  /** Matched by `isConfined`, because what a confined check leaves in a cache must never reach an unconfined check. */
   idle: { checkout: CleanCheckout; isConfined: boolean }[];
   runIds: Set<string>;
 }
 
-/** A far host hears of a plan's next task only after the last has ended. */
+/**
+ * The delay before unused checkouts are removed. A far host hears of a plan's next task only after the previous one has ended.
+ */
 const LINGER_MS = 2000;
 
 export class Checkouts {
@@ -34,17 +37,17 @@ export class Checkouts {
     for (const notice of ['settled', 'exited', 'closed', 'released', 'tasks'] as const)
       ctx.notices.on(notice, () => this.#tidySoon());
     ctx.notices.on('tasks', () => {
-      for (const { turns } of this.#pools.values()) turns.advance();
+      for (const { semaphore } of this.#pools.values()) semaphore.advance();
     });
   }
 
-  /** Removes what the last daemon left. */
+  /** Removes the checkouts that the last daemon left. */
   recover(): void {
     const folders = this.#ctx.store.checkouts.all();
     if (folders.length > 0) this.#ctx.scripts.whenRecovered().then(() => this.#remove(folders));
   }
 
-  /** Runs `work` in its turn, as the run's `check-jobs` allows. The checkout is cleaned after `work` has resolved. */
+  /** Runs `work` with a checkout, once the run's `check-jobs` allows. The checkout is cleaned afterwards, while nobody waits. */
   async lend<T>(
     { origin, isConfined }: Pick<Check, 'origin' | 'isConfined'>,
     runId: string,
@@ -52,21 +55,21 @@ export class Checkouts {
     work: (checkout: CleanCheckout) => Promise<T>,
   ): Promise<T> {
     const ctx = this.#ctx;
-    const pool = this.#pools.get(origin.commonDir) ?? { turns: new Turns(), idle: [], runIds: new Set() };
+    const pool = this.#pools.get(origin.commonDir) ?? { semaphore: new Semaphore(), idle: [], runIds: new Set() };
     this.#pools.set(origin.commonDir, pool);
     pool.runIds.add(runId);
-    await pool.turns.take(() => ctx.store.runs.settingsOf(runId).checkJobs, signal);
+    await pool.semaphore.acquire(() => ctx.store.runs.settingsOf(runId).checkJobs, signal);
     const at = pool.idle.findLastIndex((each) => each.isConfined === isConfined);
     let checkout = at === -1 ? undefined : pool.idle.splice(at, 1)[0]?.checkout;
     try {
-      // A check that the last daemon left may still hold what the checks of this repository share.
+      // A check that the last daemon left running may still hold ports or databases that this check needs.
       await ctx.scripts.whenRecovered();
       checkout ??= await this.#add(origin);
       return await work(checkout);
     } finally {
       Promise.resolve(checkout?.park()).then(() => {
         if (checkout) pool.idle.push({ checkout, isConfined });
-        pool.turns.end();
+        pool.semaphore.release();
         this.#tidySoon();
       });
     }
@@ -75,7 +78,7 @@ export class Checkouts {
   /** Removes the checkouts that no run needs any more. */
   async tidy(): Promise<void> {
     const unused = [...this.#pools].filter(
-      ([, { turns, runIds }]) => turns.isIdle && ![...runIds].some((id) => this.#isAtWork(id)),
+      ([, { semaphore, runIds }]) => semaphore.isIdle && ![...runIds].some((id) => this.#isAtWork(id)),
     );
     for (const [repository] of unused) this.#pools.delete(repository);
     await this.#remove(unused.flatMap(([, { idle }]) => idle.map(({ checkout }) => checkout.folder)));
@@ -99,7 +102,7 @@ export class Checkouts {
     this.#timer = setTimeout(() => this.tidy(), LINGER_MS);
   }
 
-  /** If that fails, the rows stay for the next daemon. */
+  /** If a folder cannot be deleted, its row stays for the next daemon to try again. */
   async #remove(folders: string[]): Promise<void> {
     const ctx = this.#ctx;
     for (const folder of folders)

@@ -34,7 +34,7 @@ function keptOf({ cache, install }: Contents): string[] {
 
 export class CleanCheckout {
   readonly folder: string;
-  /** Both are undefined while nothing is known of its files. */
+  /** What the checkout holds while open, and while parked. Both are undefined if its contents are unknown. */
   #open: Contents | undefined;
   #parked: Contents | undefined;
 
@@ -42,7 +42,7 @@ export class CleanCheckout {
     this.folder = folder;
   }
 
-  /** Gives it a commit's files, and those that .worktreeinclude names. `installKey` names the install that it is to have. */
+  /** Checks out a commit and copies in the included files. A kept install survives only if it has this `installKey`. */
   async open(wanted: Contents, installKey: string | undefined): Promise<Opened> {
     await this.park();
     const [{ origin, commit }, parked] = [wanted, this.#parked];
@@ -59,7 +59,7 @@ export class CleanCheckout {
     return { place, included, isInstalled: contents.install !== undefined };
   }
 
-  /** Lets the next check with the same install, and the same manifests, skip it. */
+  /** Keeps the install, so that the next check with the same key and the same manifests can skip it. */
   async keepInstall({ directory }: Checkout, key: string, paths: string[]): Promise<void> {
     const install = { key, paths, listing: join(this.folder, 'installed') };
     await listInstall(directory, install);
@@ -83,7 +83,7 @@ export class CleanCheckout {
     return { origin, commit, cache };
   }
 
-  /** Undefined if it cannot be reused. */
+  /** Moves the parked checkout to the wanted commit. Undefined if the checkout cannot be reused. */
   async #reuse(
     place: Checkout,
     parked: Contents,
@@ -97,7 +97,7 @@ export class CleanCheckout {
       differences(historyOf(origin), parked.commit, commit),
     ]);
     const changed = files.map(({ path }) => shownPath(path));
-    // git has not written the other files again with their new attributes.
+    // git does not rewrite unchanged files when their attributes change.
     if (changed.some((path) => /(^|\/)\.gitattributes$/.test(path))) return undefined;
     const contents = {
       ...wanted,

@@ -1,4 +1,5 @@
-// An install that stays in a clean checkout. Its files are listed, so that nothing that a check does to them reaches the next.
+// An install that stays in a clean checkout between checks. Its files are listed, so that a check's changes to them can be
+// detected and never reach the next check.
 
 import { execFile } from 'node:child_process';
 import { readFile, rm, writeFile } from 'node:fs/promises';
@@ -10,11 +11,11 @@ import { fieldsOf, foldersOf, onDisk, shownPath } from '../../git/paths.ts';
 import { tryGit } from '../../git/run.ts';
 
 export interface KeptInstall {
-  /** Tells one install from another. */
+  /** Identifies the install's command and environment. */
   key: string;
-  /** Its topmost paths. */
+  /** The install's topmost paths. */
   paths: string[];
-  /** The file that lists all of it, and is newer than all of it. */
+  /** A file that lists every path of the install. Any installed file with a later mtime has been modified. */
   listing: string;
 }
 
@@ -24,7 +25,10 @@ function topOf(path: string): string {
   return ([...foldersOf([path])].findLast(isInstalled) ?? path).replace(/\/$/, '');
 }
 
-/** The topmost paths of an install that `made` these. Undefined if it belongs to one commit: it built something, or may have. */
+/**
+ * The topmost paths of an install that made the paths in `made`. Undefined if the install cannot be reused for another commit,
+ * because it built something or may read the project's other files.
+ */
 export async function pathsToKeep(origin: Checkout, commit: string, made: string[]): Promise<string[] | undefined> {
   if (!made.every(isInstalled)) return undefined;
   const { status } = await tryGit(historyOf(origin), ['grep', '-qE', READS_PROJECT.line, commit, '--', ...READS_PROJECT.files]);
@@ -42,18 +46,21 @@ export async function listInstall(directory: string, install: KeptInstall): Prom
   await writeFile(install.listing, await find(directory, install));
 }
 
-/** Deletes what a check has added to it, outside the cache. Resolves to false if the check has altered or deleted a file of it. */
+/**
+ * Deletes what a check added to the install, outside the cache. Resolves to false if the check altered or deleted an installed
+ * file.
+ */
 export async function restoreInstall(directory: string, install: KeptInstall, cache: string[]): Promise<boolean> {
   const [before, now] = await Promise.all([readFile(install.listing), find(directory, install)]);
   const written = fieldsOf(await find(directory, install, '-newer', install.listing, '!', '-type', 'd'));
   if (written.length === 0 && before.equals(now)) return true;
   const [installed, present, isCached] = [new Set(fieldsOf(before)), new Set(fieldsOf(now)), matcherFor(cache)];
-  const counts = (path: string): boolean => !isCached(shownPath(path.slice(2)));
-  const harmed = [...written.filter((path) => installed.has(path)), ...[...installed].filter((path) => !present.has(path))];
-  if (harmed.some(counts)) return false;
+  const isOutsideCache = (path: string): boolean => !isCached(shownPath(path.slice(2)));
+  const altered = [...written.filter((path) => installed.has(path)), ...[...installed].filter((path) => !present.has(path))];
+  if (altered.some(isOutsideCache)) return false;
   const added = [...present].filter((path) => !installed.has(path));
-  const aboveCache = foldersOf(added.filter((path) => !counts(path)));
+  const aboveCache = foldersOf(added.filter((path) => !isOutsideCache(path)));
   for (const path of added)
-    if (counts(path) && !aboveCache.has(`${path}/`)) await rm(onDisk(directory, path), { recursive: true, force: true });
+    if (isOutsideCache(path) && !aboveCache.has(`${path}/`)) await rm(onDisk(directory, path), { recursive: true, force: true });
   return true;
 }

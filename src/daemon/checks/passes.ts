@@ -1,4 +1,4 @@
-// A check that has passed on some files is not run on them again.
+// Records which checks have passed on which trees, so that landing need not run them again.
 
 import { hash } from 'node:crypto';
 import { historyOf } from '../../git/checkout.ts';
@@ -10,7 +10,7 @@ import type { Check, CheckResult, Subject } from './check.ts';
 import { runCheck } from './check.ts';
 import type { Checkouts } from './checkouts.ts';
 
-/** The same for all checks that have one line, folder, set-up, added variables and confinement, in one repository. */
+/** Identifies a check by its repository, line, folder, set-up, added variables and confinement. */
 export function keyOf({
   origin,
   line,
@@ -26,7 +26,7 @@ export function keyOf({
   );
 }
 
-/** Waits for its turn, runs a check on a commit, and notes a pass. */
+/** Waits for a free clean checkout, runs a check on a commit there, and records a pass. */
 export async function checkInTurn(
   ctx: Context,
   checkouts: Checkouts,

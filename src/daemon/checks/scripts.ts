@@ -1,4 +1,5 @@
-// Runs the shell lines of checks, set-ups and teardowns. Each is on disk before it runs, and its whole tree ends with it.
+// Runs "scripts": the shell lines of checks, set-ups and teardowns. A script's pid is stored before it runs, so that the next
+// daemon can end it after a crash. When a script ends, so does its whole process tree.
 
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -22,8 +23,9 @@ import { logPath } from '../workers/output.ts';
 import type { Trees } from '../workers/trees.ts';
 
 const GRACE_MS = 2000;
+/** How often a sandbox is started, if bubblewrap fails to set up its mounts. */
 const MOUNT_TRIES = 3;
-/** Well within the time after which a latch gives up. */
+/** How long a latch that was started ahead is kept. Well within the time after which a latch gives up by itself. */
 const WARM_MS = 30_000;
 
 interface Latch {
@@ -45,7 +47,7 @@ function outcomeOf(keeper: Keeper, timeoutMs: number, signal?: AbortSignal): Pro
 export class ScriptRunner implements Scripts {
   readonly #ctx: Context;
   readonly #trees: Trees;
-  /** The latches that wait for a script, by its log file. */
+  /** Latches that were started ahead of their script, by the script's log file. */
   readonly #warm = new Map<string | undefined, Latch>();
   #leftovers: Promise<unknown> = Promise.resolve();
   #isClosed = false;
@@ -55,14 +57,14 @@ export class ScriptRunner implements Scripts {
     this.#trees = trees;
   }
 
-  /** Ends what the last daemon left running. Nothing new runs until that is over. */
+  /** Ends the scripts that the last daemon left running. No new script runs until they have ended. */
   recover(): void {
     this.#leftovers = Promise.allSettled(
       this.#ctx.store.scripts.all().map((script) => this.#trees.endScript(script, GRACE_MS).then(() => this.#forget(script.id))),
     );
   }
 
-  /** The scripts that this cuts short never resolve, and the next daemon runs them again. */
+  /** Kills all scripts. Their promises never resolve, and the next daemon runs them again. */
   close(): void {
     this.#isClosed = true;
     for (const { id } of this.#warm.values()) new Tickets(this.#ctx.home.tickets).revoke(id);
@@ -91,7 +93,7 @@ export class ScriptRunner implements Scripts {
     setTimeout(giveUp, WARM_MS).unref();
   }
 
-  /** A latch reads its ticket only once that is open, so the first one may be blank. */
+  /** A latch reads its ticket only once the ticket is opened, so a blank one will do until the script is known. */
   #startLatch(logFile: string | undefined): Latch {
     const [{ home }, id] = [this.#ctx, newId()];
     const start = async (): Promise<Keeper> => {
@@ -111,7 +113,7 @@ export class ScriptRunner implements Scripts {
         const { command, env } = await confined(policyFor(home, confinement, place, process.platform), script.line);
         const result = await this.#run({ ...script, env }, command, signal);
         if (result.exit?.code === 0 || signal?.aborted) return result;
-        // A socket that was to be covered has gone meanwhile, so the line never ran.
+        // A socket that the sandbox was to hide has vanished, so bubblewrap failed before the line ran.
         if (tries < MOUNT_TRIES && /^bwrap: Can't .*$/.test(result.tail)) continue;
         return { ...result, tail: [result.tail, confinementNote(confinement.hasNetwork)].filter(Boolean).join('\n') };
       }
@@ -141,7 +143,7 @@ export class ScriptRunner implements Scripts {
       keepAwakeWhile(script.pid);
       const outcome = await outcomeOf(keeper, timeoutMs, signal);
       if (this.#isClosed) return await new Promise(() => {});
-      // The keeper goes on holding orphans until the line itself has ended.
+      // The keeper must go on adopting orphans until the line itself has ended.
       if (!outcome.exit) keeper.exit.then(keeper.dismiss);
       await this.#trees.endScript(script, GRACE_MS);
       return { ...outcome, tail: await keeper.lastWords() };

@@ -1,4 +1,5 @@
-// Lets a far worker's report count once its candidate has come home. It acts from what is stored, so a cut or a crash only delays it.
+// Holds back a far worker's report until its candidate has been fetched and verified here. All state is stored, so a lost link or
+// a crash only delays the report.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChangeOf, Observation } from '../../../protocol/changes.ts';
@@ -24,25 +25,25 @@ import { workOptionsOf } from '../views/proof.ts';
 import { codeErrors } from '../wording/code.ts';
 import { labelsOf } from '../worktrees/labels.ts';
 import { checkoutOf } from '../worktrees/rows.ts';
-import type { Failure, Reading } from './steps/hearing.ts';
 import { markers } from './steps/markers.ts';
 import { paths } from './steps/paths.ts';
 import { heldFor, reasons } from './steps/reasons.ts';
+import type { Failure, StaticVerification } from './steps/types.ts';
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
 
-/** What the home has found, in place of the far host's account. */
+/** The result of this host's own verification, which replaces the far host's account. */
 type Finding = { changes?: Changes | undefined; held?: Held | undefined; failure?: Failure | undefined };
 type Settling = ChangeOf<'reported' | 'judged'>;
 
-/** A verdict that lets a report pass is followed by the report, which names the candidate. */
+/** Whether an observation ends the dispatch. A passing verdict does not: the report follows it, and names the candidate. */
 function isSettling(change: Observation): change is Settling {
   return change.type === 'reported' || (change.type === 'judged' && change.isLast === true);
 }
 
-/** The steps of a verdict that read only commits are taken again here. The check runs again when the work lands. */
-async function examine(
+/** Repeats here the verification steps that only read commits. The check itself runs again when the work lands. */
+async function reverify(
   ctx: Context,
   row: WorktreeRow,
   dispatch: DispatchRow,
@@ -52,28 +53,28 @@ async function examine(
   const origin = historyOf(checkoutOf(ctx, row));
   const files = await namedDifferences(origin, changes.base, changes.commit);
   const { report } = change;
-  const reading: Reading = {
-    // The commit with the markers that the attempt began with may be only on its host.
+  const verification: StaticVerification = {
+    // `markedAt` is dropped, because that commit may exist only on the far host.
     ...{ ctx, report, dispatch: { ...dispatch, markedAt: null }, options: workOptionsOf(ctx, dispatch) },
     work: { changes, files, origin, isAside: false, subfolder: row.subfolder },
   };
   for (const step of [markers, paths, reasons]) {
-    const failure = await step(reading);
+    const failure = await step(verification);
     if (failure) return { changes, failure };
   }
-  return { changes, held: change.held ?? heldFor(reading) };
+  return { changes, held: change.held ?? heldFor(verification) };
 }
 
-async function find(ctx: Context, links: OutboundLinks, dispatch: DispatchRow, change: Settling): Promise<Finding> {
+async function fetchAndVerify(ctx: Context, links: OutboundLinks, dispatch: DispatchRow, change: Settling): Promise<Finding> {
   const row = existing(ctx.store.worktrees.find(dispatch.workerId));
   if (!change.changes) throw codeErrors.noCandidate(ctx.store.workers.get(row.id).host);
   const changes = await bringCandidate(ctx, links, row, dispatch, change.changes);
   const isSuccess = change.type === 'reported' && change.report.outcome === 'succeeded';
-  return isSuccess ? examine(ctx, row, dispatch, change, changes) : { changes };
+  return isSuccess ? reverify(ctx, row, dispatch, change, changes) : { changes };
 }
 
-/** The observations up to the report, as the home has found them. A report of failure counts even with no candidate. */
-function asFound(items: UpItem[], settling: Settling, { changes, held, failure }: Finding): UpItem[] {
+/** Rewrites the observations up to the report to match the finding. A report of failure counts even with no candidate. */
+function applyFinding(items: UpItem[], settling: Settling, { changes, held, failure }: Finding): UpItem[] {
   const isRefused = failure && settling.type === 'reported' && settling.report.outcome === 'succeeded';
   return items.flatMap((item): UpItem[] => {
     const { change } = item;
@@ -90,7 +91,9 @@ function asFound(items: UpItem[], settling: Settling, { changes, held, failure }
   });
 }
 
-/** Applies all that has waited. Without a finding the dispatch has ended here, so its report will be kept as a refusal. */
+/**
+ * Applies all waiting observations. No finding means that the dispatch has already ended here, so the report becomes a refusal.
+ */
 function release(ctx: Context, workerId: string, finding: Finding | undefined): void {
   const { arrivals, workers, remotes } = ctx.store;
   const [items, link] = [arrivals.itemsOf(workerId), remotes.find(workers.find(workerId)?.remoteId ?? '')];
@@ -98,12 +101,12 @@ function release(ctx: Context, workerId: string, finding: Finding | undefined): 
   if (!link) return;
   const upToReport = items.splice(0, finding ? items.findIndex(({ change }) => isSettling(change)) + 1 : 0);
   if (finding?.changes) noteArrived(ctx, workerId, finding.changes);
-  for (const item of finding ? asFound(upToReport, upToReport.at(-1)?.change as Settling, finding) : [])
+  for (const item of finding ? applyFinding(upToReport, upToReport.at(-1)?.change as Settling, finding) : [])
     applyObservation(ctx, link, item);
   for (const item of items) takeObservation(ctx, link, item);
 }
 
-/** Rejects if a link or a disk is in the way. */
+/** Rejects if the link is down or the disk is full, so that the caller tries again. */
 async function tryArrival(ctx: Context, links: OutboundLinks, workerId: string): Promise<void> {
   const { arrivals, dispatches } = ctx.store;
   await ctx.store.db.committed;
@@ -115,11 +118,11 @@ async function tryArrival(ctx: Context, links: OutboundLinks, workerId: string):
   ];
   if (!dispatch || dispatch.id !== first?.dispatch) return commit(ctx, () => release(ctx, workerId, undefined));
   if (!settling) return;
-  const finding = await find(ctx, links, dispatch, settling).catch((error): Finding => {
+  const finding = await fetchAndVerify(ctx, links, dispatch, settling).catch((error): Finding => {
     // A stop must not wait for room on a disk.
-    const isPassing =
+    const isTransient =
       systemCode(error) === 'link_down' || (isShortage(error) && dispatches.get(dispatch.id).state !== 'stopping');
-    if (isPassing) throw error;
+    if (isTransient) throw error;
     const next = error instanceof SaidsoError ? error.next : 'Retry the task.';
     return { failure: { reason: `Its work could not be brought home. ${oneLine(messageOf(error))} ${next}`, next } };
   });

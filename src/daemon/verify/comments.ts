@@ -1,4 +1,4 @@
-// A reviewer's comments must be about the real change.
+// Checks that a reviewer's comments refer to files and lines that are really in the change.
 
 import { posix } from 'node:path';
 import type { SaidsoError } from '../../../protocol/errors.ts';
@@ -12,7 +12,9 @@ import type { Context } from '../context.ts';
 import { reviewErrors } from '../wording/reviews.ts';
 import { checkoutOf } from '../worktrees/rows.ts';
 
-/** Why the data of a report cannot be a review of the change that this worker was given. Undefined for a worker that is no reviewer. */
+/**
+ * The error for a comment that is outside the change under review, if there is one. Undefined if the worker is not a reviewer.
+ */
 export function faultInComments(ctx: Context, workerId: string, data: unknown): Promise<SaidsoError | undefined> | undefined {
   // Data of another shape is left to the schema.
   const comments = data === undefined ? undefined : reviewData.safeParse(data).data?.comments;
@@ -28,8 +30,8 @@ async function findFault(
 ): Promise<SaidsoError | undefined> {
   const comments = given.map(({ path, line }) => ({ path: posix.normalize(path), line }));
   const changed = new Set((await changedFiles(history, base, commit)).map(({ path }) => path));
-  const strays = new Set(comments.map(({ path }) => path).filter((path) => !changed.has(path)));
-  if (strays.size > 0) return reviewErrors.notInChange([...strays], [...changed]);
+  const outside = new Set(comments.map(({ path }) => path).filter((path) => !changed.has(path)));
+  if (outside.size > 0) return reviewErrors.notInChange([...outside], [...changed]);
   const lengths = new Map<string, number>();
   for (const { path, line } of comments) {
     if (line === undefined) continue;

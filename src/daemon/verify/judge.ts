@@ -1,4 +1,4 @@
-// Gives each submission on this host its verdict. It acts from what is stored, so a crash only makes it begin again.
+// Gives each submission on this host its verdict. All state is stored, so after a crash verification simply starts again.
 
 import { messageOf } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
@@ -9,7 +9,7 @@ import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import type { Checkouts } from '../checks/checkouts.ts';
-import { Turns } from '../checks/turns.ts';
+import { Semaphore } from '../checks/semaphore.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { noteSignOfLife } from '../dispatches/calls.ts';
 import { record } from '../ledger/record.ts';
@@ -22,11 +22,11 @@ import { attemptsOf, isChecked, openSubmissionOf, takesSubmissions } from '../vi
 import { objections } from '../wording/verdicts.ts';
 import { labelsOf } from '../worktrees/labels.ts';
 import { candidateOf } from './steps/candidate.ts';
-import type { Failure, Hearing } from './steps/hearing.ts';
 import { STEPS } from './steps/index.ts';
 import { heldFor } from './steps/reasons.ts';
+import type { Failure, Verification } from './steps/types.ts';
 
-interface Ruling extends Verdict {
+interface VerdictWithWork extends Verdict {
   changes?: Changes | undefined;
   held?: Held | undefined;
 }
@@ -38,25 +38,25 @@ function isAlive({ processes }: Context, { pid, incarnation, presence }: WorkerR
   return presence === 'present' && pid !== null && incarnation !== null && processes.isAlive(pid, incarnation);
 }
 
-function recordVerdict(ctx: Context, submissionId: string, { changes, held, ...ruling }: Ruling): void {
+function recordVerdict(ctx: Context, submissionId: string, { changes, held, ...result }: VerdictWithWork): void {
   const { submissions, dispatches, workers } = ctx.store;
   const submission = submissions.find(submissionId);
   if (submission?.state !== 'open') return;
   const dispatch = dispatches.get(submission.dispatchId);
   const { id, workerId, taskDigest } = dispatch;
   const isLast =
-    ruling.verdict === 'failed' &&
+    result.verdict === 'failed' &&
     (submissions.count(id, 'failed') + 1 >= attemptsOf(dispatch) || !isAlive(ctx, workers.get(workerId)));
-  const reason = ruling.reason && salvageText(ruling.reason, LIMITS.labelBytes);
+  const reason = result.reason && salvageText(result.reason, LIMITS.labelBytes);
   record(ctx, DAEMON, workerId, {
     type: 'judged',
     dispatch: id,
     claim: submissionId,
-    ...ruling,
+    ...result,
     reason,
     ...(isLast && { isLast, changes }),
   });
-  if (ruling.verdict === 'passed') {
+  if (result.verdict === 'passed') {
     record(ctx, { signature: JSON.parse(submission.caller) }, workerId, {
       type: 'reported',
       dispatch: id,
@@ -68,7 +68,10 @@ function recordVerdict(ctx: Context, submissionId: string, { changes, held, ...r
   } else if (!isLast) noteSignOfLife(ctx, dispatch);
 }
 
-function failed({ work }: Hearing, { reason, exit = null, tail = '', paths, next, ...rest }: Failure): Ruling {
+function failedVerdict(
+  { work }: Verification,
+  { reason, exit = null, tail = '', paths, next, ...rest }: Failure,
+): VerdictWithWork {
   const objection = {
     ...rest,
     paths: paths?.length ? labelsOf(paths) : undefined,
@@ -78,21 +81,21 @@ function failed({ work }: Hearing, { reason, exit = null, tail = '', paths, next
   return { verdict: 'failed', reason: why ?? null, exit, tail, objection, changes: work?.changes };
 }
 
-async function hearSuccess(hearing: Hearing): Promise<Ruling> {
+async function verifySuccess(verification: Verification): Promise<VerdictWithWork> {
   for (const step of STEPS) {
     const failure = await againAfterSleep(() =>
-      retryOnShortage(hearing.signal, () => step(hearing)).catch(objections.unreadable),
+      retryOnShortage(verification.signal, () => step(verification)).catch(objections.unreadable),
     );
-    if (failure) return failed(hearing, failure);
+    if (failure) return failedVerdict(verification, failure);
   }
-  const { passed = NO_CHECK, work } = hearing;
-  return { verdict: 'passed', ...passed, changes: work?.changes, held: heldFor(hearing) };
+  const { passed = NO_CHECK, work } = verification;
+  return { verdict: 'passed', ...passed, changes: work?.changes, held: heldFor(verification) };
 }
 
 /** A report of failure counts even if git cannot read the worktree. */
-async function hearFailure(hearing: Hearing): Promise<Ruling> {
+async function verifyFailure(verification: Verification): Promise<VerdictWithWork> {
   try {
-    const { changes } = await retryOnShortage(hearing.signal, () => candidateOf(hearing));
+    const { changes } = await retryOnShortage(verification.signal, () => candidateOf(verification));
     return { verdict: 'passed', ...NO_CHECK, changes };
   } catch (error) {
     return { verdict: 'passed', ...NO_CHECK, reason: `No snapshot could be taken. ${messageOf(error)}` };
@@ -102,35 +105,35 @@ async function hearFailure(hearing: Hearing): Promise<Ruling> {
 export class Judge {
   readonly #ctx: Context;
   readonly #checkouts: Checkouts;
-  readonly #turns = new Turns();
-  /** By submission. */
-  readonly #hearings = new Map<string, AbortController>();
+  readonly #semaphore = new Semaphore();
+  /** The verifications in progress, by submission id. */
+  readonly #running = new Map<string, AbortController>();
 
   constructor(ctx: Context, checkouts: Checkouts) {
     const { notices, store } = ctx;
     this.#ctx = ctx;
     this.#checkouts = checkouts;
-    notices.on('claimed', (_worker, { claim: submission }) => this.#hear(submission));
-    notices.on('judged', (_worker, { claim: submission }) => this.#hearings.get(submission)?.abort());
+    notices.on('claimed', (_worker, { claim: submission }) => this.#verify(submission));
+    notices.on('judged', (_worker, { claim: submission }) => this.#running.get(submission)?.abort());
     notices.on('stopping', (_worker, id) => this.#stop(store.dispatches.get(id)));
     notices.on('settled', (_worker, id) => {
       const dispatch = store.dispatches.find(id);
       if (dispatch && takesSubmissions(ctx, dispatch))
-        for (const submission of store.submissions.of(id)) this.#hearings.get(submission.id)?.abort();
+        for (const submission of store.submissions.of(id)) this.#running.get(submission.id)?.abort();
     });
   }
 
   resume(): void {
-    for (const { id } of this.#ctx.store.submissions.allOpen()) this.#hear(id);
+    for (const { id } of this.#ctx.store.submissions.allOpen()) this.#verify(id);
   }
 
   /** Aborts the check of a dispatch that is being stopped. A report that waits only for its candidate was made in time, and counts. */
   #stop(dispatch: DispatchRow): void {
     const submission = openSubmissionOf(this.#ctx, dispatch);
-    if (submission && isChecked(dispatch, submission)) this.#hearings.get(submission.id)?.abort();
+    if (submission && isChecked(dispatch, submission)) this.#running.get(submission.id)?.abort();
   }
 
-  async #hear(submissionId: string): Promise<void> {
+  async #verify(submissionId: string): Promise<void> {
     const ctx = this.#ctx;
     const { submissions, dispatches, workers } = ctx.store;
     const submission = submissions.get(submissionId);
@@ -138,20 +141,20 @@ export class Judge {
     if (submission.state !== 'open' || whereIs(workers.get(dispatch.workerId)).is === 'far') return;
     const controller = new AbortController();
     const { signal } = controller;
-    this.#hearings.set(submissionId, controller);
-    const hearing = {
+    this.#running.set(submissionId, controller);
+    const verification = {
       ctx,
       checkouts: this.#checkouts,
-      turns: this.#turns,
+      semaphore: this.#semaphore,
       signal,
       dispatch,
       submission,
       report: reportView(ctx, submission),
       options: workOptionsOf(ctx, dispatch),
     };
-    const ruling = await (submission.outcome === 'succeeded' ? hearSuccess(hearing) : hearFailure(hearing));
-    this.#hearings.delete(submissionId);
-    const ended = { verdict: 'ended', exit: null, tail: ruling.tail, reason: STOPPED } as const;
-    commitWithRetry(ctx, () => recordVerdict(ctx, submissionId, signal.aborted ? ended : ruling));
+    const result = await (submission.outcome === 'succeeded' ? verifySuccess(verification) : verifyFailure(verification));
+    this.#running.delete(submissionId);
+    const ended = { verdict: 'ended', exit: null, tail: result.tail, reason: STOPPED } as const;
+    commitWithRetry(ctx, () => recordVerdict(ctx, submissionId, signal.aborted ? ended : result));
   }
 }

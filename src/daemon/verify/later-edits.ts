@@ -9,10 +9,10 @@ import { changesView, describeLaterEdits } from '../views/proof.ts';
 import { takesSubmissions } from '../views/submissions.ts';
 import { editedSince } from '../worktrees/snapshots.ts';
 
-const UNKNOWN =
+const GENERIC_WARNING =
   'Your earlier report settled this dispatch. Whatever you have edited since is not checked, and is not in its change.';
 
-/** Notes which files differ, for `results` and `merge`. Resolves to what the worker is told. */
+/** Records which files differ from the candidate, for `results` and `merge`. Resolves to a warning for the worker. */
 export async function noteLaterEdits(
   ctx: Context,
   actor: Requester,
@@ -23,7 +23,8 @@ export async function noteLaterEdits(
   const dispatch = dispatches.find(dispatchId);
   if (!dispatch || !takesSubmissions(ctx, dispatch)) return undefined;
   const snapshot = snapshots.of(dispatchId);
-  if (!snapshot || dispatch.state !== 'succeeded' || dispatches.newestOf(dispatch.workerId)?.id !== dispatchId) return UNKNOWN;
+  if (!snapshot || dispatch.state !== 'succeeded' || dispatches.newestOf(dispatch.workerId)?.id !== dispatchId)
+    return GENERIC_WARNING;
   const changes = changesView(ctx, snapshot);
   try {
     const paths = await editedSince(ctx, dispatch.workerId, changes, files, ctx.processes.kernel.details(actor.pid).cwd);
@@ -31,6 +32,6 @@ export async function noteLaterEdits(
       await commit(ctx, () => record(ctx, actor, dispatch.workerId, { type: 'edited_later', dispatch: dispatchId, paths }));
     return describeLaterEdits(ctx, dispatch, { isForWorker: true });
   } catch {
-    return UNKNOWN;
+    return GENERIC_WARNING;
   }
 }

@@ -1,4 +1,4 @@
-// What becomes of a report that has passed admission: it settles its dispatch, or waits as a submission, or is turned down.
+// Handles a report that has passed admission. The report settles its dispatch, waits as a submission, or is refused.
 
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
@@ -16,7 +16,7 @@ import { takeReport } from '../dispatches/reports.ts';
 import { record } from '../ledger/record.ts';
 import { isChecked, openSubmissionOf } from '../views/submissions.ts';
 import { reportErrors } from '../wording/dispatches.ts';
-import { misfitOf } from './schemas.ts';
+import { schemaMismatchOf } from './schemas.ts';
 
 type ReportCall = WorkerCall & { report: Report };
 
@@ -46,13 +46,13 @@ function schemaFault(
   { outcome, data }: Report,
 ): SaidsoError | undefined {
   if (dataSchema === null || outcome !== 'succeeded' || (endedAt !== null && data === undefined)) return undefined;
-  const misfit = misfitOf(store.texts.read(dataSchema), data);
+  const misfit = schemaMismatchOf(store.texts.read(dataSchema), data);
   return misfit === undefined ? undefined : reportErrors.misfit(misfit);
 }
 
 /**
- * Returns the id of the submission that the report is, or null if it has been taken as it stands.
- * `commentFault` is what git has found wrong with a reviewer's comments.
+ * Returns the id of the report's submission, null if the report was accepted at once, or the error that refuses it.
+ * `commentFault` is any error that was found in a reviewer's comments.
  */
 export function receiveReport(
   ctx: Context,
@@ -63,7 +63,7 @@ export function receiveReport(
 ): string | null | SaidsoError {
   const { report } = request;
   const { id, workerId, endedAt } = dispatch;
-  // So that whoever hears of the report sees what it cost.
+  // Read the usage first, so that whoever is told of the report also sees its cost.
   readUsage(ctx, workerId);
   const open = openSubmissionOf(ctx, dispatch);
   if (open && isSameReport(open, report)) return open.id;

@@ -8,7 +8,7 @@ import { messageOf, type SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { taskErrors } from '../wording/tasks.ts';
 
-/** As the standard has it, unknown keywords and `format` only annotate. */
+/** As in the standard, unknown keywords and `format` are only annotations. */
 const OPTIONS = {
   strict: false,
   allErrors: true,
@@ -17,8 +17,8 @@ const OPTIONS = {
   logger: false,
 } as const;
 const DRAFTS = { '2020-12': Ajv2020, '2019-09': Ajv2019, '07': Ajv, '06': Ajv };
-const NAMED_PLACES = 10;
-const CACHED = 100;
+const MAX_LISTED_ERRORS = 10;
+const MAX_CACHED = 100;
 
 const validators = new Map<unknown, Ajv>();
 const compiled = new Map<string, ValidateFunction>();
@@ -29,7 +29,7 @@ function invalidSchema(why: string): SaidsoError {
 
 function compile(json: string): ValidateFunction {
   const given = JSON.parse(json);
-  // With $async every answer would be a promise, and so pass.
+  // $async is dropped, because the validator would return a promise, which is truthy and would always pass.
   const { $schema = '2020-12', $async: _async, ...rest } = typeof given === 'boolean' ? { allOf: [given] } : given;
   const Draft = Object.entries(DRAFTS).find(([draft]) => new RegExp(`(^|draft.)${draft}`).test(String($schema)))?.[1];
   if (!Draft) throw invalidSchema(`its $schema is ${JSON.stringify($schema)}`);
@@ -46,7 +46,7 @@ function compile(json: string): ValidateFunction {
 
 function validatorOf(json: string): ValidateFunction {
   const validate = compiled.get(json) ?? compile(json);
-  if (compiled.size >= CACHED) compiled.clear();
+  if (compiled.size >= MAX_CACHED) compiled.clear();
   compiled.set(json, validate);
   return validate;
 }
@@ -64,16 +64,16 @@ function describe({ instancePath, message, params }: ErrorObject): string {
 }
 
 /** Why the data does not fit, if it does not. */
-export function misfitOf(schemaJson: string, data: unknown): string | undefined {
+export function schemaMismatchOf(schemaJson: string, data: unknown): string | undefined {
   if (data === undefined) return 'This task has a schema, and the report has no data.';
   const validate = validatorOf(schemaJson);
   try {
-    // A pattern can take for ever on some text, and this is the one way to interrupt it.
+    // A regular expression can backtrack for ever on some text, and only a vm timeout can interrupt it.
     if (runInNewContext('validate(data)', { validate, data }, { timeout: LIMITS.schemaValidationMs })) return undefined;
   } catch (error) {
     return `The data could not be held to the schema: ${(error as Error).message}.`;
   }
   const errors = validate.errors ?? [];
-  const more = errors.length > NAMED_PLACES ? `; and ${errors.length - NAMED_PLACES} more` : '';
-  return `The data does not fit the schema: ${errors.slice(0, NAMED_PLACES).map(describe).join('; ')}${more}.`;
+  const more = errors.length > MAX_LISTED_ERRORS ? `; and ${errors.length - MAX_LISTED_ERRORS} more` : '';
+  return `The data does not fit the schema: ${errors.slice(0, MAX_LISTED_ERRORS).map(describe).join('; ')}${more}.`;
 }

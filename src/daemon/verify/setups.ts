@@ -1,4 +1,4 @@
-// A worker with a set-up is pinned at once, and waits at its latch until the set-up has passed.
+// Runs workers' set-ups. A worker with a set-up is pinned at once, and waits at its latch until the set-up has passed.
 import { statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import pLimit from 'p-limit';
@@ -26,7 +26,9 @@ import { settleTicket } from '../workers/launching.ts';
 import { confinementOfSetup } from '../worktrees/confinement.ts';
 import { checkoutOf, withWorktree } from '../worktrees/rows.ts';
 
-/** Many installs add git hooks or settings. A confined one gets a repository to do that in, since the user's is read-only. */
+/**
+ * Many installs add git hooks or settings. A confined set-up gets a throwaway repository for that, since the user's is read-only.
+ */
 async function runInWorktree(ctx: Context, row: WorktreeRow, script: Script, signal: AbortSignal): Promise<ScriptResult> {
   const [{ confinement }, dotGit] = [script, join(row.path, '.git')];
   if (!confinement?.readable.includes(dotGit) || !statSync(dotGit).isFile()) return ctx.scripts.run(script, signal);
@@ -36,7 +38,7 @@ async function runInWorktree(ctx: Context, row: WorktreeRow, script: Script, sig
   ];
   try {
     const pointer = await makeThrowawayRepository(checkout, folder, (await commitAt(checkout, 'HEAD')) ?? row.base);
-    // A submodule that was fetched into it would be broken once it has gone, so that is made to fail.
+    // Make fetching a submodule fail, because the submodule would break when the throwaway repository is deleted.
     writeFileSync(join(folder, 'modules'), '');
     return await ctx.scripts.run(
       { ...script, confinement: { ...confinement, writable: [...confinement.writable, folder], standIn: [dotGit, pointer] } },
@@ -47,7 +49,9 @@ async function runInWorktree(ctx: Context, row: WorktreeRow, script: Script, sig
   }
 }
 
-/** In a worktree, what the set-up has made is noted, and the worker's search paths are pointed at it. Undefined if the latch has gone. */
+/**
+ * In a worktree, also records what the set-up made, and points the worker's search paths at it. Undefined if the latch has gone.
+ */
 async function runSetup(ctx: Context, workerId: string, signal: AbortSignal): Promise<ScriptResult | undefined> {
   const tickets = new Tickets(ctx.home.tickets);
   const ticket = signal.aborted ? undefined : tickets.holdForSetup(workerId);
@@ -87,7 +91,7 @@ export class Setups {
     ctx.notices.on('set_up', ({ id }) => settleTicket(ctx, id));
   }
 
-  /** Runs the set-up that the worker's present process waits for, and ends any other. */
+  /** Starts the set-up that the worker's current process waits for, and aborts any set-up of an earlier process. */
   follow(worker: WorkerRow): void {
     const { id, incarnation } = worker;
     const isWanted = worker.setup === 'running' && worker.presence === 'present' && incarnation !== null;
@@ -125,7 +129,9 @@ export class Setups {
   }
 }
 
-/** A set-up that fails soon fails the launch. A slower one is left to run, and its failure is an event. */
+/**
+ * Waits briefly, so that a set-up that fails quickly fails the launch. A slower set-up runs on, and its failure raises an event.
+ */
 export async function awaitSetup(ctx: Context, workerId: string): Promise<void> {
   await waitUntil(ctx, { topics: [workerId], timeoutMs: DEFAULTS.setupWaitMs }, (isLast) => {
     const worker = ctx.store.workers.get(workerId);

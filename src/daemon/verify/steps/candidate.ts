@@ -1,4 +1,4 @@
-// The worktree must hold finished work. It is read once, and every later step reads only commits.
+// The worktree must hold finished work. Only this step reads the worktree; all later steps read commits.
 
 import { historyOf } from '../../../git/checkout.ts';
 import { namedDifferences } from '../../../git/differences.ts';
@@ -8,10 +8,10 @@ import { commit } from '../../ledger/transactions.ts';
 import { objections } from '../../wording/verdicts.ts';
 import { checkoutOf, originOf } from '../../worktrees/rows.ts';
 import { type Candidate, makeCandidate } from '../../worktrees/snapshots.ts';
-import type { Failure, Hearing } from './hearing.ts';
+import type { Failure, Verification } from './types.ts';
 
-/** The candidate is stored with its submission, so a crash does not take in later edits. */
-export async function candidateOf({ ctx, dispatch, submission: { id, cwd }, report }: Hearing): Promise<Candidate> {
+/** The candidate is stored with its submission, so that verifying again after a crash does not pick up later edits. */
+export async function candidateOf({ ctx, dispatch, submission: { id, cwd }, report }: Verification): Promise<Candidate> {
   const { submissions, texts } = ctx.store;
   const stored = texts.readValue(submissions.get(id).candidate) as Candidate | undefined;
   if (stored) return stored;
@@ -23,13 +23,13 @@ export async function candidateOf({ ctx, dispatch, submission: { id, cwd }, repo
   return made;
 }
 
-export async function candidate(hearing: Hearing): Promise<Failure | undefined> {
-  const { ctx, dispatch } = hearing;
+export async function candidate(verification: Verification): Promise<Failure | undefined> {
+  const { ctx, dispatch } = verification;
   if (ctx.store.workers.get(dispatch.workerId).worktree === null) return undefined;
-  const { changes, isAside, flaw } = await candidateOf(hearing);
+  const { changes, isAside, flaw } = await candidateOf(verification);
   const row = existing(ctx.store.worktrees.find(dispatch.workerId));
   const origin = originOf(checkoutOf(ctx, row), row);
   const files = await namedDifferences(historyOf(origin), changes.base, changes.commit);
-  hearing.work = { changes, isAside, files, origin, subfolder: row.subfolder };
+  verification.work = { changes, isAside, files, origin, subfolder: row.subfolder };
   return flaw && objections[flaw.is](flaw.paths, { ...row, base: changes.base });
 }

@@ -3,9 +3,9 @@
 import { historyOf } from '../../../git/checkout.ts';
 import { markersLeft, newlyMarked } from '../../../git/markers.ts';
 import { objections } from '../../wording/verdicts.ts';
-import type { Failure, Reading } from './hearing.ts';
+import type { Failure, StaticVerification } from './types.ts';
 
-export async function markers({ work, dispatch: { markedAt } }: Reading): Promise<Failure | undefined> {
+export async function markers({ work, dispatch: { markedAt } }: StaticVerification): Promise<Failure | undefined> {
   if (!work) return undefined;
   const { origin, changes } = work;
   const left = markedAt ? await markersLeft(historyOf(origin), markedAt, changes.commit) : [];

@@ -4,31 +4,31 @@ import type { Held } from '../../../../protocol/proof.ts';
 import { isAbsent } from '../../../git/scratch.ts';
 import { objections } from '../../wording/verdicts.ts';
 import { labelsOf } from '../../worktrees/labels.ts';
-import { definitionAmong, existingTests } from './exam.ts';
-import type { Failure, Reading } from './hearing.ts';
+import { definitionAmong, existingTests } from './test-files.ts';
+import type { Failure, StaticVerification } from './types.ts';
 
-export async function reasons(hearing: Reading): Promise<Failure | undefined> {
-  const { work, dispatch, options, report } = hearing;
+export async function reasons(verification: StaticVerification): Promise<Failure | undefined> {
+  const { work, dispatch, options, report } = verification;
   if (!work || dispatch.checkCommand === null) return undefined;
   const { changes, files } = work;
-  const tests = existingTests(hearing, files);
+  const tests = existingTests(verification, files);
   changes.tests = labelsOf(tests.map(({ name }) => name));
   if (files.length === 0) {
     if (options.allowEmpty || dispatch.dataSchema !== null) return undefined;
     if (report.because === undefined) return objections.empty(changes.ignored);
-    hearing.excused = [];
+    verification.heldPaths = [];
   }
   if (options.allowTestEdits) return undefined;
   const deleted = tests.filter(({ after }) => isAbsent(after)).map(({ name }) => name);
-  const definition = await definitionAmong(hearing, work, files, { before: changes.base, after: changes.commit });
+  const definition = await definitionAmong(verification, work, files, { before: changes.base, after: changes.commit });
   if (deleted.length + definition.length === 0) return undefined;
   if (report.because === undefined) return objections.examChanged(deleted, definition, changes.base);
-  // The tests are not run as they were given, so whoever approves is shown the edited ones too.
-  hearing.excused = [...new Set([...definition, ...tests.map(({ name }) => name)])];
+  // The base's tests will not be run on this work, so the approver is shown the edited tests too.
+  verification.heldPaths = [...new Set([...definition, ...tests.map(({ name }) => name)])];
   return undefined;
 }
 
-/** Undefined unless the report passed only with its reason. */
-export function heldFor({ excused, report }: Reading): Held | undefined {
-  return excused && { reason: report.because as string, paths: labelsOf(excused) };
+/** Why the work is held. Undefined unless the report passed only because it gave a reason. */
+export function heldFor({ heldPaths, report }: StaticVerification): Held | undefined {
+  return heldPaths && { reason: report.because as string, paths: labelsOf(heldPaths) };
 }

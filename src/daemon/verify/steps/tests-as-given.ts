@@ -1,5 +1,5 @@
-// Work that edits existing tests must also pass them as they were in the base, or have a reason.
-// This comes after the check itself, so that work which fails anyway costs one run.
+// Work that edits existing tests must also pass the base's version of those tests, or give a reason. This step follows the check
+// itself, so that work which fails anyway costs only one run.
 
 import { historyOf } from '../../../git/checkout.ts';
 import { commitTree } from '../../../git/commits.ts';
@@ -7,13 +7,13 @@ import { editTree } from '../../../git/scratch.ts';
 import { objections } from '../../wording/verdicts.ts';
 import { checkLogPath } from '../../workers/output.ts';
 import { checkCommit } from './command.ts';
-import { existingTests } from './exam.ts';
-import type { Failure, Hearing } from './hearing.ts';
+import { existingTests } from './test-files.ts';
+import type { Failure, Verification } from './types.ts';
 
-export async function testsAsGiven(hearing: Hearing): Promise<Failure | undefined> {
-  const { ctx, work, dispatch, options, report } = hearing;
-  if (!work || dispatch.checkCommand === null || options.allowTestEdits || hearing.excused) return undefined;
-  const edited = existingTests(hearing, work.files);
+export async function testsAsGiven(verification: Verification): Promise<Failure | undefined> {
+  const { ctx, work, dispatch, options, report } = verification;
+  if (!work || dispatch.checkCommand === null || options.allowTestEdits || verification.heldPaths) return undefined;
+  const edited = existingTests(verification, work.files);
   if (edited.length === 0) return undefined;
   const { origin, changes } = work;
   const tree = await editTree(
@@ -22,11 +22,11 @@ export async function testsAsGiven(hearing: Hearing): Promise<Failure | undefine
     edited.map(({ path, before }) => [path, before]),
   );
   const commit = await commitTree(historyOf(origin), tree, [changes.base], 'The change, with the tests as they were given');
-  const { exit, tail } = await checkCommit(hearing, work, commit);
+  const { exit, tail } = await checkCommit(verification, work, commit);
   if (exit?.code === 0) return undefined;
   const names = edited.map(({ name }) => name);
   if (report.because === undefined)
     return { ...objections.testsEdited(names, changes.base), exit, tail, log: checkLogPath(ctx.home, dispatch.workerId) };
-  hearing.excused = names;
+  verification.heldPaths = names;
   return undefined;
 }

@@ -1,11 +1,11 @@
-// Lets only so many checks run at once. They begin in the order in which they came.
+// A first-in, first-out semaphore that limits how many checks run at once. Each waiter brings its own limit, which may change.
 
 interface Waiter {
   limit(): number;
   begin(): void;
 }
 
-export class Turns {
+export class Semaphore {
   readonly #waiting = new Set<Waiter>();
   #running = 0;
 
@@ -13,8 +13,8 @@ export class Turns {
     return this.#running + this.#waiting.size === 0;
   }
 
-  /** Resolves once fewer than `limit` are running, and rejects if the signal comes first. `end` must follow. */
-  take(limit: () => number, signal: AbortSignal): Promise<void> {
+  /** Resolves once fewer than `limit` are running, and must then be paired with `release`. Rejects if the signal aborts first. */
+  acquire(limit: () => number, signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
       const leave = (): void => {
@@ -29,12 +29,12 @@ export class Turns {
     });
   }
 
-  end(): void {
+  release(): void {
     this.#running--;
     this.advance();
   }
 
-  /** Call it too when a limit may have risen. */
+  /** Admits the waiters that fit. Also call this whenever a limit may have risen. */
   advance(): void {
     for (const waiter of this.#waiting) {
       if (this.#running >= waiter.limit()) return;

@@ -1,4 +1,4 @@
-// What the steps of a verdict are given, and what one answers.
+// The input and the result of a verification step.
 
 import type { Exit, Report } from '../../../../protocol/objects.ts';
 import type { Changes, Objection } from '../../../../protocol/proof.ts';
@@ -8,7 +8,7 @@ import type { NamedDifference } from '../../../git/differences.ts';
 import type { DispatchRow } from '../../../store/dispatches.ts';
 import type { SubmissionRow } from '../../../store/submissions.ts';
 import type { Checkouts } from '../../checks/checkouts.ts';
-import type { Turns } from '../../checks/turns.ts';
+import type { Semaphore } from '../../checks/semaphore.ts';
 import type { Context, ScriptResult } from '../../context.ts';
 
 /** The reported change, once the first step has found it. */
@@ -22,24 +22,24 @@ export interface Work {
   subfolder: string;
 }
 
-/** A report of success, on its way to its verdict. */
-export interface Hearing {
+/** The state of one report's verification. Steps fill in the optional members. */
+export interface Verification {
   readonly ctx: Context;
   readonly checkouts: Checkouts;
-  /** For the checks that run in a worker's own directory. */
-  readonly turns: Turns;
+  /** Limits the checks that run in a worker's own directory. */
+  readonly semaphore: Semaphore;
   readonly signal: AbortSignal;
   readonly dispatch: DispatchRow;
   readonly submission: SubmissionRow;
   readonly report: Report;
-  /** Those of its task, on top of those that its worker was launched with. */
+  /** The task's options, on top of the options that the worker was launched with. */
   readonly options: TaskOptions;
   /** Absent without a worktree. */
   work?: Work;
-  /** The run of the check on the work as it is. */
+  /** The passing run of the check on the candidate. */
   passed?: ScriptResult;
-  /** The files for which the report needed its reason. Work with such a list is held. */
-  excused?: string[];
+  /** The files for which the report needed a reason. If set, even to an empty list, the work is held. */
+  heldPaths?: string[];
 }
 
 export interface Failure extends Objection {
@@ -49,7 +49,7 @@ export interface Failure extends Objection {
 }
 
 /** Resolves to undefined if the report may go on to the next step. */
-export type Step = (hearing: Hearing) => Promise<Failure | undefined>;
+export type Step = (verification: Verification) => Promise<Failure | undefined>;
 
-/** What a step needs that reads only commits, and runs nothing. */
-export type Reading = Pick<Hearing, 'ctx' | 'dispatch' | 'report' | 'options' | 'work' | 'excused'>;
+/** The input of a step that only reads commits, and runs nothing. */
+export type StaticVerification = Pick<Verification, 'ctx' | 'dispatch' | 'report' | 'options' | 'work' | 'heldPaths'>;

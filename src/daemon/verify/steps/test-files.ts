@@ -1,4 +1,4 @@
-// Which files of a change belong to the exam that it must pass: the tests, and the check's definition.
+// Finds the files of a change that affect how it is checked: existing tests, and the check's definition.
 
 import { definitionChanges } from '../../../conventions/definition.ts';
 import { alsoFrom, matcherFor } from '../../../conventions/patterns.ts';
@@ -6,17 +6,17 @@ import { DEFAULT_TESTS } from '../../../conventions/tests.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { textIn } from '../../../git/differences.ts';
 import { isAbsent } from '../../../git/scratch.ts';
-import type { Reading, Work } from './hearing.ts';
+import type { StaticVerification, Work } from './types.ts';
 
-/** The tests among these files that were there before. */
-export function existingTests({ options: { tests }, work }: Reading, files: Work['files']): Work['files'] {
+/** The tests among these files that existed before the change. */
+export function existingTests({ options: { tests }, work }: StaticVerification, files: Work['files']): Work['files'] {
   const isTest = matcherFor(tests?.length ? alsoFrom(work?.subfolder ?? '', tests) : DEFAULT_TESTS);
   return files.filter(({ name, before }) => !isAbsent(before) && isTest(name));
 }
 
-/** The files, of those that differ between two trees, that alter the check's definition. */
+/** Which of the files that differ between two trees alter the check's definition. */
 export function definitionAmong(
-  { ctx, dispatch }: Reading,
+  { ctx, dispatch }: StaticVerification,
   { origin, subfolder }: Work,
   files: Work['files'],
   trees: Record<'before' | 'after', string>,
