@@ -31,9 +31,7 @@ export type Trail = Move[];
 export interface AmbiguousMove {
   left: string[];
   reached: string[];
-  /**
-   * The worker's own commits may hold a copy of `left`. `reached` is then the fork point, or empty if `left` is a root commit.
-   */
+  /** The worker's own commits may hold a copy of `left`. `reached` is then the fork point, or empty if there is none. */
   isCopy?: boolean;
 }
 
