@@ -16,16 +16,16 @@ import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { approverOf } from '../views/reviews.ts';
 import type { LandingCheck } from './checks.ts';
-import { distinct, Landed, runChecks } from './checks.ts';
+import { distinctChecks, LandedWork, runChecks } from './checks.ts';
 import { probeHook, runHooks } from './hooks.ts';
-import type { Words } from './message.ts';
+import type { MessageParts } from './message.ts';
 import { messageFor } from './message.ts';
 import { isObstructed } from './obstacles.ts';
 import { recordClash, recordError, recordLanded } from './outcomes.ts';
-import type { Turn, Work } from './work.ts';
-import { checkoutOfLanding, followedBy, groupOf, historiesOf } from './work.ts';
+import type { Tick, Work } from './work.ts';
+import { candidateHistoriesOf, checkoutOfLanding, groupOf, prerequisitesOf } from './work.ts';
 
-/** The commits so far. */
+/** The commits that a build has made so far. */
 interface Stack {
   head: string;
   tree: string;
@@ -35,15 +35,15 @@ interface Stack {
   checks: LandingCheck[];
 }
 
-interface Style {
+interface CommitOptions {
   checkout: Checkout;
   isSigned: boolean;
   hooks: CommitHooks | undefined;
 }
 
-type Committed = { commit: string | null; tree: string; candidates: string[] } | { clashes: string[] } | CheckFailure;
+type CommitResult = { commit: string | null; tree: string; candidates: string[] } | { clashes: string[] } | CheckFailure;
 
-function wordsOf(ctx: Context, { task, dispatch, worker }: Work): Words {
+function messagePartsOf(ctx: Context, { task, dispatch, worker }: Work): MessageParts {
   const { texts, dispatches, tasks } = ctx.store;
   const [report] = dispatches.reports(dispatch.id);
   return {
@@ -55,16 +55,16 @@ function wordsOf(ctx: Context, { task, dispatch, worker }: Work): Words {
   };
 }
 
-async function commitOn(
-  turn: Turn,
+async function commitGroup(
+  tick: Tick,
   { head, tree, commits }: Stack,
   group: Work[],
   checks: LandingCheck[],
-  style: Style,
-): Promise<Committed> {
-  const [{ ctx }, work] = [turn, group.at(-1) as Work];
+  options: CommitOptions,
+): Promise<CommitResult> {
+  const [{ ctx }, work] = [tick, group.at(-1) as Work];
   const checkout = checkoutOfLanding(ctx, work.landing);
-  const made = style.hooks
+  const ownCommits = options.hooks
     ? [
         ...commits,
         ...ctx.store.landings.inRun(work.landing.runId, 'landed').map(({ commitId, isMade }) => (isMade ? commitId : null)),
@@ -74,8 +74,8 @@ async function commitOn(
     checkout,
     head,
     work.changes.commit,
-    historiesOf(ctx, work.dispatch),
-    made.flatMap((each) => each ?? []),
+    candidateHistoriesOf(ctx, work.dispatch),
+    ownCommits.flatMap((each) => each ?? []),
   );
   if ('clashes' in applied) return applied;
   // Work that failed, or that the coordinator accepted, has had no verdict on its conflict markers.
@@ -84,25 +84,30 @@ async function commitOn(
   if (marked.length > 0) return { clashes: marked };
   if (applied.tree === tree) return { ...applied, commit: null };
   const message = messageFor(
-    group.map((each) => wordsOf(ctx, each)),
+    group.map((each) => messagePartsOf(ctx, each)),
     checks.map(({ line }) => line),
     applied.candidates,
   );
-  const draft = style.hooks
-    ? await runHooks(turn, work, style.hooks, head, { tree: applied.tree, message })
+  const draft = options.hooks
+    ? await runHooks(tick, work, options.hooks, head, { tree: applied.tree, message })
     : { ...applied, message };
   if ('key' in draft) return draft;
-  const commit = draft.tree === tree ? null : await commitTree(checkout, draft.tree, [head], draft.message || message, style);
+  const commit = draft.tree === tree ? null : await commitTree(checkout, draft.tree, [head], draft.message || message, options);
   return { ...applied, tree: draft.tree, commit };
 }
 
 /**
- * Only work that is directly on the tip is judged here. A clash or a refusal higher up may be the fault of the work below it, so
- * that task stays in the queue for a later build.
+ * Commits the landings one on top of another. Only the landing directly on the tip can be blamed here. A clash or a hook failure
+ * higher up may be caused by the work below, so that landing stays queued for a later build.
  */
-async function stackUp(turn: Turn, landed: Landed, ids: string[], style: Style): Promise<Stack & { failure?: CheckFailure }> {
-  const { ctx, branch, signal } = turn;
-  const history = historyOf(style.checkout);
+async function stackCommits(
+  tick: Tick,
+  landed: LandedWork,
+  ids: string[],
+  options: CommitOptions,
+): Promise<Stack & { failure?: CheckFailure }> {
+  const { ctx, branch, signal } = tick;
+  const history = historyOf(options.checkout);
   const stack: Stack = {
     head: branch.tip,
     tree: await treeOf(history, branch.tip),
@@ -114,13 +119,13 @@ async function stackUp(turn: Turn, landed: Landed, ids: string[], style: Style):
   const skipped = new Set<string>();
   for (const id of ids) {
     signal.throwIfAborted();
-    const group = groupOf(turn, id);
+    const group = groupOf(tick, id);
     const [work, isOnTip] = [group.at(-1) as Work, stack.members.length === 0];
     skipped.add(id);
-    if (followedBy(turn.waiting, id).some((each) => skipped.has(each))) continue;
+    if (prerequisitesOf(tick.waiting, id).some((each) => skipped.has(each))) continue;
     try {
       const checks = await landed.checksFor(group);
-      const result = await commitOn(turn, stack, group, checks, style);
+      const result = await commitGroup(tick, stack, group, checks, options);
       if ('key' in result) {
         if (isOnTip) return { ...stack, members: [id], failure: result };
       } else if ('clashes' in result) {
@@ -130,6 +135,7 @@ async function stackUp(turn: Turn, landed: Landed, ids: string[], style: Style):
             recordClash(ctx, id, { is: 'clash', tip: branch.tip, paths: result.clashes.slice(0, LIMITS.changedFiles), since }),
           );
       } else if (isOnTip && result.commit === null) {
+        // The change is empty, or the branch already has it. There is nothing to commit or check.
         const applied = (await appliedIn(history, branch.tip, work.changes.base)).get(work.changes.commit) ?? null;
         await commit(ctx, () =>
           recordLanded(ctx, id, { commit: applied, checkedAt: null, candidates: result.candidates, isNew: false }),
@@ -139,7 +145,7 @@ async function stackUp(turn: Turn, landed: Landed, ids: string[], style: Style):
         Object.assign(stack, {
           head: result.commit ?? stack.head,
           tree: result.tree,
-          checks: distinct([...stack.checks, ...checks]),
+          checks: distinctChecks([...stack.checks, ...checks]),
         });
         stack.members.push(id);
         stack.commits.push(result.commit);
@@ -154,15 +160,16 @@ async function stackUp(turn: Turn, landed: Landed, ids: string[], style: Style):
   return stack;
 }
 
+/** Whether the branch has gained commits since `base` that saidso did not make. */
 async function hasUserCommits(checkout: Checkout, tip: string, base: string): Promise<boolean> {
   return (
     (await git(historyOf(checkout), ['rev-list', '-1', '--invert-grep', '--grep=^Saidso-Task: ', tip, `^${base}`, '--'])) !== ''
   );
 }
 
-/** Resolves to the build as it has ended, or to undefined if nothing was left to check. */
-export async function runBuild(turn: Turn, build: BuildRow): Promise<BuildRow | undefined> {
-  const { ctx, queue, waiting } = turn;
+/** Resolves to the finished build, or to undefined if nothing was left to check. */
+export async function runBuild(tick: Tick, build: BuildRow): Promise<BuildRow | undefined> {
+  const { ctx, queue, waiting } = tick;
   const first = waiting.find(({ id }) => id === build.offered[0]) as LandingRow;
   const checkout = checkoutOfLanding(ctx, first);
   const [isSigned, hooks] = await allEnded([signsCommits(checkout), first.terms.noVerify ? undefined : commitHooksOf(checkout)]);
@@ -173,28 +180,28 @@ export async function runBuild(turn: Turn, build: BuildRow): Promise<BuildRow | 
     candidates,
     checks,
     failure: refusal,
-  } = await stackUp(turn, new Landed(turn), build.offered, { checkout, isSigned, hooks });
+  } = await stackCommits(tick, new LandedWork(tick), build.offered, { checkout, isSigned, hooks });
   const stacked = { ...build, members, commits, candidates, isChecked: checks.length > 0 };
   if (refusal) return { ...stacked, state: 'failed', failure: refusal };
-  // The user is told of what is in the way now, and not after a long check.
-  if (members.length === 0 || (await isObstructed(turn, stacked))) return undefined;
+  // Look for obstacles first, so that the user hears of them without waiting for a long check.
+  if (members.length === 0 || (await isObstructed(tick, stacked))) return undefined;
   await commit(ctx, () => ctx.store.landings.markChecking(queue, members));
-  const alone = members.length === 1 ? groupOf(turn, members[0] as string).at(-1) : undefined;
-  const failure = await runChecks(turn, checks, { commit: head, runId: first.runId, workerId: alone?.worker.id });
-  // A commit of the user's may have broken any check.
-  if (failure?.kind === 'own' && alone && (await hasUserCommits(checkout, turn.branch.tip, alone.changes.base)))
+  const alone = members.length === 1 ? groupOf(tick, members[0] as string).at(-1) : undefined;
+  const failure = await runChecks(tick, checks, { commit: head, runId: first.runId, workerId: alone?.worker.id });
+  // A user's commit may have broken the check, so a failure at the task's base does not prove the task at fault.
+  if (failure?.kind === 'own' && alone && (await hasUserCommits(checkout, tick.branch.tip, alone.changes.base)))
     failure.kind = 'shared';
   return { ...stacked, state: failure ? 'failed' : 'passed', failure };
 }
 
-/** Runs the check that has failed without the work: on the tip, or where the work began. */
-export async function runProbe(turn: Turn, probe: BuildRow): Promise<BuildRow> {
-  const group = groupOf(turn, probe.members[0] as string);
+/** Reruns a failed check without the work, on the branch's tip or on the task's base, to find out which is at fault. */
+export async function runProbe(tick: Tick, probe: BuildRow): Promise<BuildRow> {
+  const group = groupOf(tick, probe.members[0] as string);
   const work = group.at(-1) as Work;
-  const checks = (await new Landed(turn).checksFor(group)).filter(({ key }) => key === probe.failure?.key);
-  const commit = probe.subject === 'tip' ? turn.branch.tip : work.changes.base;
+  const checks = (await new LandedWork(tick).checksFor(group)).filter(({ key }) => key === probe.failure?.key);
+  const commit = probe.subject === 'tip' ? tick.branch.tip : work.changes.base;
   const failure = await (probe.failure?.kind === 'hook'
-    ? probeHook(turn, work, probe.failure)
-    : runChecks(turn, checks, { commit, runId: work.landing.runId, isProbe: true }));
+    ? probeHook(tick, work, probe.failure)
+    : runChecks(tick, checks, { commit, runId: work.landing.runId, isProbe: true }));
   return { ...probe, state: failure ? 'failed' : 'passed' };
 }

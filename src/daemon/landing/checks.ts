@@ -1,4 +1,4 @@
-// Which checks work must pass on a branch, and one run of them.
+// Chooses the checks that work must pass to land, and runs them.
 
 import { existsSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
@@ -20,19 +20,22 @@ import { checkTermsOf, workOptionsOf } from '../views/proof.ts';
 import { worktreeView } from '../views/rows.ts';
 import { checkLogPath } from '../workers/output.ts';
 import { originOf } from '../worktrees/rows.ts';
-import type { Turn, Work } from './work.ts';
+import type { Tick, Work } from './work.ts';
 import { callerOfLanding, checkoutOfLanding, landsConfined, workOf } from './work.ts';
 
 export interface LandingCheck extends Omit<Check, 'logFile'> {
   key: string;
   kind: CheckFailure['kind'];
-  /** Its task's variables are gone, so it runs with another's. An earlier pass does not show that it can pass with those. */
-  isBorrowed?: boolean;
+  /**
+   * The task's saved environment is gone, so the check runs in a fallback environment. A probe must not trust a cached pass,
+   * which may have needed the original.
+   */
+  usesFallbackEnvironment?: boolean;
   freeFor?: CheckFailure['freeFor'];
 }
 
-/** Where and how the lines about some work run. `landing` is what is being landed, which may be another task's work. */
-export function placeOf(
+/** Where and how a task's check and hooks run. `landing` is the work being landed, which may belong to another task. */
+export function checkSettingsOf(
   ctx: Context,
   { task, dispatch, worker }: Work,
   landing: LandingRow,
@@ -42,7 +45,7 @@ export function placeOf(
   const origin = row?.commonDir === checkout.commonDir && existsSync(row.origin) ? originOf(checkout, row) : checkout;
   const caller = savedEnvironment(ctx.home, task.environment) ?? callerOfLanding(ctx, landing);
   const folder = row?.subfolder ?? worktreeView(worker)?.folder ?? '';
-  // Any task's check runs the code that is being landed.
+  // The check runs the code being landed, so it is confined if that code is, whichever task the check belongs to.
   return {
     origin,
     folder,
@@ -59,21 +62,21 @@ export function withKey(check: Omit<Check, 'logFile'>, kind: LandingCheck['kind'
 function ownCheck(ctx: Context, work: Work, landing: LandingRow, kind: LandingCheck['kind']): LandingCheck[] {
   const terms = checkTermsOf(ctx, work.dispatch);
   if (!terms) return [];
-  const check = withKey({ ...placeOf(ctx, work, landing), line: terms.command, timeoutMs: terms.timeoutMs }, kind);
+  const check = withKey({ ...checkSettingsOf(ctx, work, landing), line: terms.command, timeoutMs: terms.timeoutMs }, kind);
   const freeFor = check.isConfined && !isConfined(ctx, work.dispatch) ? work.task.name : undefined;
-  return [{ ...check, isBorrowed: work.task.environment === null, freeFor }];
+  return [{ ...check, usesFallbackEnvironment: work.task.environment === null, freeFor }];
 }
 
 /** The line of `merge --check` or of `land-check`, or null for `--no-check`. Undefined if the tasks' own checks apply. */
-function lineInPlaceOfOwn({ store }: Context, { terms, runId }: LandingRow): string | null | undefined {
+function checkOverrideOf({ store }: Context, { terms, runId }: LandingRow): string | null | undefined {
   return terms.check === undefined ? (store.runs.settingsOf(runId).landCheck ?? undefined) : terms.check;
 }
 
-/** It runs at the top, so it gets the task's set-up only if that is meant for the top. */
+/** A check that runs at the top of the repository. It gets the task's set-up only if the task also works at the top. */
 function checkAtTop(ctx: Context, work: Work, line: string): LandingCheck {
   const { landing } = work;
   const { runs } = ctx.store;
-  const { setup, folder, extraEnv, ...place } = placeOf(ctx, work, landing);
+  const { setup, folder, extraEnv, ...place } = checkSettingsOf(ctx, work, landing);
   const given = landing.terms.check === undefined ? savedEnvironment(ctx.home, runs.get(landing.runId).environment) : undefined;
   const preparation =
     folder === '' ? { setup, extraEnv: setup ? extraEnv : undefined } : { setup: undefined, extraEnv: undefined };
@@ -84,19 +87,19 @@ function checkAtTop(ctx: Context, work: Work, line: string): LandingCheck {
   );
 }
 
-/** What one turn knows of the work that has landed on its branch. Most tasks share a base, so git is asked once for each. */
-export class Landed {
-  readonly #turn: Turn;
+/** Caches, for one tick, which work has already landed on the branch. Most tasks share a base, so git is asked once per base. */
+export class LandedWork {
+  readonly #tick: Tick;
   readonly #since = new Map<string, Work[]>();
   readonly #checks = new Map<string, LandingCheck[]>();
 
-  constructor(turn: Turn) {
-    this.#turn = turn;
+  constructor(tick: Tick) {
+    this.#tick = tick;
   }
 
-  /** The run's work that the branch holds, and the base of this work does not. */
+  /** The run's work that landed on the branch after this work's base. */
   async since({ landing, changes: { base } }: Work): Promise<Work[]> {
-    const { ctx, queue, branch } = this.#turn;
+    const { ctx, queue, branch } = this.#tick;
     const known = this.#since.get(`${landing.runId} ${base}`);
     if (known) return known;
     const landed = ctx.store.landings
@@ -115,26 +118,28 @@ export class Landed {
     return found;
   }
 
-  /** The checks of other tasks come first, because their failure shows whether the branch is sound. */
+  /**
+   * The checks that a group must pass. Other tasks' checks come first, because their failure may show that the branch is broken.
+   */
   async checksFor(group: Work[]): Promise<LandingCheck[]> {
-    const [{ ctx }, work] = [this.#turn, group.at(-1) as Work];
-    const line = lineInPlaceOfOwn(ctx, work.landing);
+    const [{ ctx }, work] = [this.#tick, group.at(-1) as Work];
+    const line = checkOverrideOf(ctx, work.landing);
     if (line !== undefined) return line === null ? [] : [checkAtTop(ctx, work, line)];
     const key = `${work.landing.runId} ${work.changes.base} ${landsConfined(ctx, work.landing)}`;
     const others =
       this.#checks.get(key) ??
-      // Work that was landed past its own check is not held to that later.
-      distinct(
+      // Work that landed with `--check` or `--no-check` need not pass its own check later.
+      distinctChecks(
         (await this.since(work)).flatMap((each) =>
           each.landing.terms.check === undefined ? ownCheck(ctx, each, work.landing, 'shared') : [],
         ),
       );
     this.#checks.set(key, others);
-    return distinct([...others, ...group.flatMap((each) => ownCheck(ctx, each, each.landing, 'own'))]);
+    return distinctChecks([...others, ...group.flatMap((each) => ownCheck(ctx, each, each.landing, 'own'))]);
   }
 }
 
-export function distinct(checks: LandingCheck[]): LandingCheck[] {
+export function distinctChecks(checks: LandingCheck[]): LandingCheck[] {
   const byKey = new Map<string, LandingCheck>();
   for (const check of checks) if (!byKey.has(check.key)) byKey.set(check.key, check);
   return [...byKey.values()];
@@ -147,7 +152,7 @@ export function failureOf(
   return exit?.code === 0 ? undefined : { key, kind, line, freeFor, exit, tail, reason };
 }
 
-/** Gives `work` a log file. The output about one task alone goes where `output --check` reads it. */
+/** Calls `work` with a log file: the worker's check log, which `output --check` reads, or with no worker a temporary file. */
 export async function withLog<T>(
   { home }: Context,
   workerId: string | undefined,
@@ -162,15 +167,15 @@ export async function withLog<T>(
   }
 }
 
-/** Runs each check that has not passed on these files yet. Resolves to the first failure. */
+/** Runs each check that has no cached pass for the commit's tree. Resolves to the first failure. */
 export async function runChecks(
-  { ctx, checkouts, branch, signal }: Turn,
+  { ctx, checkouts, branch, signal }: Tick,
   checks: LandingCheck[],
   { commit, runId, workerId, isProbe }: { commit: string; runId: string; workerId?: string | undefined; isProbe?: true },
 ): Promise<CheckFailure | undefined> {
   const tree = checks[0] && (await treeOf(historyOf(checks[0].origin), commit));
   for (const check of checks.filter(
-    ({ key, isBorrowed }) => (isProbe && isBorrowed) || !ctx.store.passes.has(key, tree as string),
+    ({ key, usesFallbackEnvironment }) => (isProbe && usesFallbackEnvironment) || !ctx.store.passes.has(key, tree as string),
   )) {
     const result = await withLog(ctx, workerId, (logFile) =>
       checkInTurn(ctx, checkouts, runId, { ...check, logFile }, { commit, base: branch.tip }, signal),

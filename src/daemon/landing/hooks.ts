@@ -14,25 +14,26 @@ import type { CheckFailure } from '../../rules/landing.ts';
 import { newId } from '../../store/ids.ts';
 import { runCheck } from '../checks/check.ts';
 import type { LandingCheck } from './checks.ts';
-import { failureOf, placeOf, withKey, withLog } from './checks.ts';
-import type { Turn, Work } from './work.ts';
+import { checkSettingsOf, failureOf, withKey, withLog } from './checks.ts';
+import type { Tick, Work } from './work.ts';
 import { checkoutOfLanding } from './work.ts';
 
-export interface Draft {
+interface Draft {
   tree: string;
   message: string;
 }
 
 type Outputs = Record<keyof Draft | 'pack', string>;
 
-/** A confined hook could leave a link to a file that it may not read. */
+/** Reads only a regular file, because a confined hook could leave a symlink to a file that the hook itself may not read. */
 async function readOutput(file: string): Promise<Buffer> {
   return (await lstat(file)).isFile() ? readFile(file) : Buffer.alloc(0);
 }
 
 /**
- * The hooks find the change staged on top of its parent, as they do in `git commit`. The tree is written between the two.
- * Confined hooks have a repository of their own, so what is new since the tree `before` is packed to be brought over.
+ * A shell script that runs the hooks with the change staged on top of its parent, as `git commit` does. The tree is written
+ * between pre-commit and commit-msg. Confined hooks run in a separate repository, so the objects that are new since the tree
+ * `before` are packed for import.
  */
 function scriptFor(hooks: CommitHooks, parent: string, files: Outputs, before: string | undefined): string {
   return [
@@ -47,18 +48,18 @@ function scriptFor(hooks: CommitHooks, parent: string, files: Outputs, before: s
   ].join('\n');
 }
 
-/** Resolves to the commit's files and message as the hooks have left them, or to their refusal. */
+/** Resolves to the commit's tree and message as the hooks left them, or to the hooks' failure. */
 export async function runHooks(
-  turn: Turn,
+  tick: Tick,
   work: Work,
   hooks: CommitHooks,
   parent: string,
   draft: Draft,
 ): Promise<Draft | CheckFailure> {
-  const { ctx, checkouts, signal } = turn;
+  const { ctx, checkouts, signal } = tick;
   const { landing, worker } = work;
   const timeoutMs = ctx.store.runs.settingsOf(landing.runId).landCheckTimeoutMs;
-  const check = withKey({ ...placeOf(ctx, work, landing), line: 'pre-commit', timeoutMs }, 'hook');
+  const check = withKey({ ...checkSettingsOf(ctx, work, landing), line: 'pre-commit', timeoutMs }, 'hook');
   const outputs = join(ctx.home.scratch, newId());
   const files = { tree: join(outputs, 'tree'), message: join(outputs, 'message'), pack: join(outputs, 'pack') };
   const commit = await commitTree(historyOf(check.origin), draft.tree, [parent], draft.message);
@@ -71,6 +72,7 @@ export async function runHooks(
         runCheck(ctx, checkout, script, { commit, base: parent, outputs }, signal),
       );
     });
+    // The tree file exists only if pre-commit passed.
     const refused: LandingCheck = existsSync(files.tree) ? { ...check, kind: 'message', line: 'commit-msg' } : check;
     const failure = failureOf(refused, result);
     if (failure) return failure;
@@ -86,13 +88,13 @@ export async function runHooks(
 }
 
 /**
- * Runs the pre-commit hook on the bare tip. Some hooks fail whenever nothing is staged, so the tip fails only if the hook says what it
- * said of the work.
+ * Runs the pre-commit hook on the tip with nothing staged. Some hooks always fail then, so the tip counts as failing only if the
+ * hook gives the same status and output, digits aside, as it gave for the work.
  */
-export async function probeHook(turn: Turn, work: Work, refusal: CheckFailure): Promise<CheckFailure | undefined> {
-  const [checkout, { tip }] = [checkoutOfLanding(turn.ctx, work.landing), turn.branch];
+export async function probeHook(tick: Tick, work: Work, refusal: CheckFailure): Promise<CheckFailure | undefined> {
+  const [checkout, { tip }] = [checkoutOfLanding(tick.ctx, work.landing), tick.branch];
   const hooks = { 'pre-commit': (await commitHooksOf(checkout))?.['pre-commit'] ?? [], 'commit-msg': [] };
-  const result = await runHooks(turn, work, hooks, tip, { tree: await treeOf(historyOf(checkout), tip), message: '' });
-  const wordsOf = ({ exit, tail }: CheckFailure): string => `${exit?.code} ${tail.replace(/\d+/g, '')}`;
-  return 'key' in result && wordsOf(result) === wordsOf(refusal) ? result : undefined;
+  const result = await runHooks(tick, work, hooks, tip, { tree: await treeOf(historyOf(checkout), tip), message: '' });
+  const signatureOf = ({ exit, tail }: CheckFailure): string => `${exit?.code} ${tail.replace(/\d+/g, '')}`;
+  return 'key' in result && signatureOf(result) === signatureOf(refusal) ? result : undefined;
 }

@@ -1,4 +1,4 @@
-// Turns a request to merge into landings: of the work that it names, and of the tasks that this work follows.
+// Turns a `merge` request into landings, for the named work and for the tasks that come before it.
 
 import { isDeepStrictEqual } from 'node:util';
 import { SaidsoError } from '../../../protocol/errors.ts';
@@ -35,12 +35,12 @@ import { changesOf, pathsOf } from './work.ts';
 
 interface Item {
   dispatch: DispatchRow;
-  /** These name other items, by their tasks. */
+  /** `follows` and `partOf` name other items by task id. */
   follows: string[];
   partOf?: string;
-  /** The branch still has the commit that it landed as. */
-  isThere?: boolean;
-  /** It was in the queue when the plan was made, so it may have landed since. */
+  /** The work has landed before, and the branch still has its commit. */
+  isOnBranch?: boolean;
+  /** The work was already queued when the merge was planned, so it may have landed since. */
   wasQueued?: boolean;
 }
 
@@ -48,7 +48,7 @@ export interface MergePlan {
   checkout: Checkout;
   target: LandingTarget;
   tip: string;
-  /** By task, each after those that it follows. */
+  /** By task id, in dependency order. */
   items: Map<string, Item>;
   refused: Map<DispatchRow, SaidsoError>;
 }
@@ -68,7 +68,7 @@ export function requireMergeable(ctx: Context, dispatch: DispatchRow, force: boo
   throw mergeErrors.noSnapshot(worker, dispatch, worktreeView(worker)?.keptAt);
 }
 
-/** Refuses work that the checkout does not have, and cannot get over a link. */
+/** Fetches remote work that the checkout lacks. Throws if the work belongs to another repository. */
 async function requirePresent(ctx: Context, links: OutboundLinks, checkout: Checkout, dispatch: DispatchRow): Promise<void> {
   const { workers, tasks } = ctx.store;
   const worker = workers.get(dispatch.workerId);
@@ -84,8 +84,8 @@ async function requirePresent(ctx: Context, links: OutboundLinks, checkout: Chec
 }
 
 /**
- * The attempt at an earlier task that lands before `follower`. That is its newest, unless that has not succeeded or is held:
- * then the one that the follower began with, whose commit the follower holds.
+ * Chooses which attempt at an earlier task lands before `follower`. Normally that is the newest. If the task is held or has not
+ * succeeded, it is the attempt that the follower began from.
  */
 function attemptBefore(ctx: Context, task: TaskRow, follower: DispatchRow): DispatchRow | undefined {
   const { store } = ctx;
@@ -98,12 +98,12 @@ function attemptBefore(ctx: Context, task: TaskRow, follower: DispatchRow): Disp
     .findLast(({ id, state, isUnapproved }) => state === 'succeeded' && !isUnapproved && (isCurrent || id < follower.id));
 }
 
-/** The chosen work and all that it follows, in the order in which the tasks were given. */
+/** The chosen work and every task before it, in dependency order and otherwise oldest first. */
 function itemsFor(ctx: Context, chosen: DispatchRow[]): MergePlan['items'] {
   const { tasks } = ctx.store;
   const items = new Map(chosen.map((dispatch): [string, Item] => [dispatch.taskId, { dispatch, follows: [] }]));
   for (const [taskId, { dispatch, follows }] of items) {
-    // Code passes over the tasks in between that have none.
+    // A task with no code to land is skipped, and the tasks before it take its place.
     const reached = new Map(tasks.before(taskId).map((task) => [task.id, task]));
     for (const task of reached.values()) {
       const attempt = items.get(task.id)?.dispatch ?? attemptBefore(ctx, task, dispatch);
@@ -116,35 +116,38 @@ function itemsFor(ctx: Context, chosen: DispatchRow[]): MergePlan['items'] {
   return new Map((order as string[]).map((id) => [id, items.get(id) as Item]));
 }
 
-/** A task that began with conflict markers has resolved a clash. The tasks in that clash, and those in between, land in its commit. */
-async function joinClashes(ctx: Context, checkout: Checkout, items: MergePlan['items']): Promise<void> {
+/**
+ * Groups the tasks that must land as one commit, so that no commit has conflict markers. A task that began with markers resolved
+ * a clash: the tasks that clashed, and the tasks in between, become part of its commit.
+ */
+async function groupClashes(ctx: Context, checkout: Checkout, items: MergePlan['items']): Promise<void> {
   const before = (id: string): string[] =>
     ctx.store.tasks
       .allBefore(id)
       .map((task) => task.id)
       .filter((each) => items.has(each));
-  for (const [taskId, { dispatch, isThere }] of items) {
-    if (dispatch.markedAt === null || isThere) continue;
+  for (const [taskId, { dispatch, isOnBranch }] of items) {
+    if (dispatch.markedAt === null || isOnBranch) continue;
     const marked = new Set(await markedFiles(historyOf(checkout), changesOf(ctx, dispatch).base));
     const earlier = new Map(before(taskId).map((id) => [id, before(id)]));
     const touching = [...earlier.keys()].filter((id) =>
       pathsOf(ctx, items.get(id)?.dispatch.id ?? null).some((path) => marked.has(path)),
     );
-    // A task that all the others began with has no part in their clash.
+    // A common ancestor of all the other tasks did not cause their clash.
     const isCommon = (id: string): boolean =>
       touching.length > 1 && touching.every((other) => other === id || earlier.get(other)?.includes(id));
     const clashing = touching.filter((id) => !isCommon(id));
     const joined = new Set(
-      [...earlier].filter(([id, its]) => [id, ...its].some((each) => clashing.includes(each))).map(([id]) => id),
+      [...earlier].filter(([id, ancestors]) => [id, ...ancestors].some((each) => clashing.includes(each))).map(([id]) => id),
     );
     for (const [id, item] of items) {
       const isJoined = item.partOf === undefined ? joined.has(id) : joined.has(item.partOf);
-      if (isJoined && !item.isThere) item.partOf = taskId;
+      if (isJoined && !item.isOnBranch) item.partOf = taskId;
     }
   }
 }
 
-/** Reads all that git knows about the request. It queues nothing. */
+/** Reads from git everything that the merge needs, and queues nothing. */
 export async function planMerge(
   ctx: Context,
   links: OutboundLinks,
@@ -173,15 +176,15 @@ export async function planMerge(
   for (const item of items.values()) {
     const earlier = ctx.store.landings.of(item.dispatch.id, queueOf(target));
     item.wasQueued = earlier !== undefined && isOpen(earlier);
-    item.isThere = earlier?.commitId ? await isAncestor(checkout, earlier.commitId, target.ref) : false;
+    item.isOnBranch = earlier?.commitId ? await isAncestor(checkout, earlier.commitId, target.ref) : false;
   }
-  await joinClashes(ctx, checkout, items);
+  await groupClashes(ctx, checkout, items);
   return { checkout, target, tip: branch.tip, items, refused };
 }
 
 /**
- * Queues the plan's work, inside a change, and returns the ids of its landings. The same request again joins the landings of the
- * first, and is told of a failure that the first did not stay to hear.
+ * Queues the plan's work and returns the landing ids. Call it in a transaction. A repeated request reuses the first request's
+ * landings, and so reports a failure that the first caller did not wait for.
  */
 export function queueMerge(
   ctx: Context,
@@ -193,8 +196,8 @@ export function queueMerge(
   const { landings } = ctx.store;
   const earlier = new Map([...items].map(([taskId, { dispatch }]) => [taskId, landings.of(dispatch.id, queueOf(target))]));
   const isResumed = [...earlier.values()].some((landing) => landing && isOpen(landing) && !landing.isAuto);
-  const stands = (landing: LandingRow, { isThere, wasQueued }: Item): boolean => {
-    if (landing.state === 'landed') return Boolean(isThere || wasQueued);
+  const isReusable = (landing: LandingRow, { isOnBranch, wasQueued }: Item): boolean => {
+    if (landing.state === 'landed') return Boolean(isOnBranch || wasQueued);
     if (landing.state === 'blocked' || !isDeepStrictEqual(landing.terms, terms)) return false;
     if (landing.state !== 'failed') return true;
     const cause = causeOf(landing.setback as Setback);
@@ -204,9 +207,9 @@ export function queueMerge(
   let environment: string | undefined;
   for (const [taskId, item] of items) {
     const [{ dispatch, follows, partOf }, landing] = [item, earlier.get(taskId)];
-    if (landing && stands(landing, item)) continue;
+    if (landing && isReusable(landing, item)) continue;
     environment ??= saveEnvironment(ctx, caller);
-    // Work that the run's `land` has queued goes on being tried if this merge is refused.
+    // Work that the run's `land` queued stays automatic, so it is still retried if this merge is refused.
     const kind =
       landing?.isAuto && isOpen(landing)
         ? { isAuto: 1 }
@@ -221,7 +224,7 @@ export function queueMerge(
   return [...ids.values()];
 }
 
-/** What `merge --all` takes: all that has succeeded and has not landed, and what an earlier call did not stay to hear of. */
+/** The work for `merge --all`: every success that has not landed, or whose landing no `merge` has reported yet. */
 export function unmergedIn({ store: { tasks, snapshots, landings, dispatches } }: Context, runId: string): DispatchRow[] {
   return [...tasks.inRun(runId), ...tasks.byHand(runId)]
     .filter(({ id, state, dispatchId }) => {
@@ -235,7 +238,7 @@ export function unmergedIn({ store: { tasks, snapshots, landings, dispatches } }
     .map(({ dispatchId }) => dispatches.get(dispatchId as string));
 }
 
-/** What the caller of a merge may not expect of work that has landed. */
+/** Warnings for the caller of `merge` about work that has landed. */
 export function warningsAbout(
   ctx: Context,
   { task, dispatch, worker, changes: { nested } }: Work,

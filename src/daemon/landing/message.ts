@@ -1,4 +1,4 @@
-// The message of the commit that a task lands as.
+// Builds the commit message for a task that lands.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import { trailersFor } from '../../git/shared-work.ts';
@@ -6,7 +6,7 @@ import { oneLine } from '../../text/describe.ts';
 import { escapeBlock, escapeLine } from '../../text/escape.ts';
 import { salvageText } from '../../text/salvage.ts';
 
-export interface Words {
+export interface MessageParts {
   name: string;
   title: string | undefined;
   text: string;
@@ -20,20 +20,20 @@ const COLUMNS = 72;
 const LONGEST_LINE = 100;
 const CHECK_BYTES = 500;
 
-/** Lines that git or saidso would read as a trailer of saidso's, or as the end of the message. */
-const MEANINGFUL = /^(?=[^\S\n]*(saidso-[\w-]+[^\S\n]*:|---(\s|$)|diff -|Index: |\S -+ >8))/gim;
+/** Matches lines that would be read as a saidso trailer, or that git would take for the end of the message. */
+const RESERVED_LINE = /^(?=[^\S\n]*(saidso-[\w-]+[^\S\n]*:|---(\s|$)|diff -|Index: |\S -+ >8))/gim;
 
-/** Once the branch was pushed, these would turn its CI off. */
+/** Markers such as `[skip ci]`, which would turn off CI when the branch is pushed. */
 const SKIPS_CI = /\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]/gi;
 
-function asText(text: string): string {
-  return escapeBlock(text).replace(MEANINGFUL, '> ').replace(SKIPS_CI, '($1)');
+function escapeMessage(text: string): string {
+  return escapeBlock(text).replace(RESERVED_LINE, '> ').replace(SKIPS_CI, '($1)');
 }
 
-/** The first line that has words, cut at a word. */
+/** The first line that is not blank, cut at a word boundary. */
 export function subjectFrom(text: string): string {
   const characters = [
-    ...asText(
+    ...escapeMessage(
       /\S[^\r\n]*/
         .exec(text)?.[0]
         .slice(0, 4 * COLUMNS)
@@ -52,12 +52,15 @@ function paragraph(text: string): string {
   const wrapped = lines.map((line) =>
     (line.length > LONGEST_LINE ? line.replace(/(.{1,72}|\S+)(\s+|$)/g, '$1\n') : line).trimEnd(),
   );
-  return asText(wrapped.join('\n'));
+  return escapeMessage(wrapped.join('\n'));
 }
 
-/** `group` has several tasks if the last resolved a clash between the others. `checks` are the lines that must pass before it lands. */
-export function messageFor(group: Words[], checks: string[], candidates: string[]): string {
-  const last = group.at(-1) as Words;
+/**
+ * `group` has several tasks if the last one resolved a clash between the others. `checks` are the check commands. The trailers
+ * name the candidates, so that saidso still recognises the work after the user has rebased.
+ */
+export function messageFor(group: MessageParts[], checks: string[], candidates: string[]): string {
+  const last = group.at(-1) as MessageParts;
   const subject = subjectFrom(last.title ?? '') || subjectFrom(last.text) || last.name;
   const body = group
     .flatMap(({ text, summary }) => [paragraph(text), paragraph(summary)])

@@ -1,4 +1,4 @@
-// The user may reset or delete a branch after work has landed there.
+// Detects landed work that has left its branch, because the user reset or deleted the branch.
 
 import { existsSync } from 'node:fs';
 import { NAME, saidso } from '../../../protocol/commands.ts';
@@ -12,7 +12,7 @@ import { spelt } from '../wording/commands.ts';
 import { checkoutOf } from '../worktrees/rows.ts';
 import { workOf } from './work.ts';
 
-/** Warns if the branch of the run's `land` no longer has the work that landed last, in any of its repositories. */
+/** Warns if the run's `land` branch lacks the most recently landed work, in any of the run's repositories. */
 export async function describeMissing(ctx: Context, runId: string): Promise<string | undefined> {
   const { landings, worktrees, runs } = ctx.store;
   const landed = runs.settingsOf(runId).land === null ? [] : landings.inRun(runId, 'landed');

@@ -1,4 +1,4 @@
-// Writes what has become of waiting work: it has landed, it is blocked, it is refused, or its task is sent back. Call each inside a change.
+// Records the outcome of a landing: landed, blocked, refused or sent back. Call each function in a transaction.
 
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
@@ -21,17 +21,17 @@ import { describeSetback, landingErrors } from '../wording/landing.ts';
 import type { Work } from './work.ts';
 import { workOf } from './work.ts';
 
-interface Arrival {
+interface LandedAs {
   commit: string | null;
   checkedAt: string | null;
-  /** The candidates that it has brought to the branch, which may include earlier attempts'. */
+  /** The candidates that the commit brought to the branch, which may include those of earlier attempts. */
   candidates: string[];
   /** False if the branch had the work already, or the change is empty. */
   isNew: boolean;
 }
 
 const FIRST_RETRY_MS = 2000;
-const LAST_RETRY_MS = 300_000;
+const LONGEST_RETRY_MS = 300_000;
 
 function openLanding({ store }: Context, id: string): LandingRow | undefined {
   const landing = store.landings.find(id);
@@ -43,12 +43,12 @@ function raise(ctx: Context, { task, landing }: Work, type: 'landed' | 'landing_
   raiseInRun(ctx, task.runId, type, { task: task.name, branch: branchNameOf(landing.target.ref), ...detail }, about);
 }
 
-/** A task follows its landing, and so do the tasks after it. */
+/** Updates a landing's task, and the tasks after it, to match the landing's state. */
 export function updateTaskOf(ctx: Context, { taskId }: LandingRow, patch: TaskPatch = {}): void {
   moveTask(ctx, ctx.store.tasks.get(taskId), patch);
 }
 
-function recordArrival(ctx: Context, landing: LandingRow, { commit, checkedAt, candidates, isNew }: Arrival): void {
+function markLanded(ctx: Context, landing: LandingRow, { commit, checkedAt, candidates, isNew }: LandedAs): void {
   const { snapshots, worktrees, tasks } = ctx.store;
   const work = workOf(ctx, landing);
   const { task, dispatch, worker } = work;
@@ -65,28 +65,29 @@ function recordArrival(ctx: Context, landing: LandingRow, { commit, checkedAt, c
       record(ctx, DAEMON, worker.id, { type: 'merged', dispatch: dispatchId });
   if (worktrees.find(worker.id)) worktrees.update(worker.id, { landedOn: landing.target.ref });
   const isCurrent = task.dispatchId === dispatch.id;
-  // A merge by force approves the work.
+  // `merge --force` counts as approval.
   if (isCurrent && (task.isHeld || isInReview(task))) approveWork(ctx, DAEMON, tasks.get(task.id));
   else if (dispatch.isUnapproved) ctx.store.dispatches.update(dispatch.id, { isUnapproved: 0 });
   if (isOntoLand(ctx, landing)) raise(ctx, work, 'landed', { commit, checked: checkedAt });
   else if (isNew)
     audit(ctx, DAEMON, task.runId, 'merged', { dispatch: dispatch.id, commit, checked: checkedAt, state: dispatch.state });
-  const isMended = task.state === 'failed' && task.cause === 'landing_failed';
-  if (isCurrent) updateTaskOf(ctx, landing, { sendBacks: 0, ...(isMended && { state: 'succeeded', cause: null, reason: null }) });
+  const hadFailedToLand = task.state === 'failed' && task.cause === 'landing_failed';
+  if (isCurrent)
+    updateTaskOf(ctx, landing, { sendBacks: 0, ...(hadFailedToLand && { state: 'succeeded', cause: null, reason: null }) });
 }
 
-/** It counts even for work that was withdrawn while the branch moved. */
-export function recordLanded(ctx: Context, id: string, arrival: Arrival): void {
+/** Also applies to a landing that was withdrawn while the branch was moving, because its commit is on the branch. */
+export function recordLanded(ctx: Context, id: string, landedAs: LandedAs): void {
   const { landings, tasks, runs } = ctx.store;
   const landing = landings.find(id);
   if (!landing || landing.state === 'landed' || !runs.find(landing.runId)) return;
-  for (const each of [...landings.partsOf(landing), landing]) recordArrival(ctx, each, arrival);
-  // A landed task's check runs for as long as other work of the run may still land.
+  for (const each of [...landings.partsOf(landing), landing]) markLanded(ctx, each, landedAs);
+  // A landed task's check may run again while the run has other work to land, so its environment is kept until then.
   if (landings.countAtWork(landing.runId) === 0)
     for (const task of tasks.allMerged(landing.runId)) moveTask(ctx, task, { environment: null });
 }
 
-function isSameNews(one: Setback | null, other: Setback): boolean {
+function isSameCause(one: Setback | null, other: Setback): boolean {
   return one?.is === other.is && (one.is !== 'check' || (other.is === 'check' && one.tip === other.tip));
 }
 
@@ -95,13 +96,13 @@ function block(ctx: Context, landing: LandingRow, setback: Setback): void {
   const { landings } = ctx.store;
   const others = landings.inRun(landing.runId, 'blocked').filter(({ queue }) => queue === landing.queue);
   landings.update(landing.id, { state: 'blocked', setback });
-  if (setback.is !== 'follows' && ![landing, ...others].some((each) => isSameNews(each.setback, setback)))
+  if (setback.is !== 'follows' && ![landing, ...others].some((each) => isSameCause(each.setback, setback)))
     raise(ctx, workOf(ctx, landing), 'landing_blocked', { reason: describeSetback(subjectOfLanding(ctx, landing), setback) });
   publish(ctx, 'news', landing.runId);
   updateTaskOf(ctx, landing);
 }
 
-/** The setback stays on the row, so that meeting it again is no news. */
+/** Keeps the setback on the row, so that the same setback raises no second event. */
 export function unblock(ctx: Context, id: string): void {
   const landing = openLanding(ctx, id);
   if (landing?.state !== 'blocked') return;
@@ -110,7 +111,7 @@ export function unblock(ctx: Context, id: string): void {
   publish(ctx, 'landings', landing.queue);
 }
 
-/** A worker cannot change a title that the user gave, and the daemon launches only planned tasks. */
+/** The daemon relaunches only planned tasks, and a worker cannot fix a title that the user gave. */
 function canBeSentBack({ store }: Context, task: TaskRow, setback: Setback): boolean {
   const isAboutTitle = setback.is === 'check' && setback.failure.kind === 'message';
   return policyOf(task).isScheduled && !(isAboutTitle && store.tasks.optionsOf(task).title !== undefined);
@@ -119,8 +120,8 @@ function canBeSentBack({ store }: Context, task: TaskRow, setback: Setback): boo
 export function recordSetback(ctx: Context, id: string, setback: Setback): void {
   const landing = openLanding(ctx, id);
   if (!landing) return;
-  const isItsFault = setback.is === 'clash' || (setback.is === 'check' && !setback.isTipFailing);
-  if (landing.isAuto && !isItsFault) block(ctx, landing, setback);
+  const isWorkAtFault = setback.is === 'clash' || (setback.is === 'check' && !setback.isTipFailing);
+  if (landing.isAuto && !isWorkAtFault) block(ctx, landing, setback);
   else fail(ctx, landing, setback);
 }
 
@@ -146,7 +147,7 @@ function fail(ctx: Context, landing: LandingRow, setback: Setback): void {
   }
 }
 
-/** Work that the daemon can send back waits in the queue for its turn at that. */
+/** If the daemon can send the task back, the landing stays queued until its turn to be sent back. Otherwise it fails. */
 export function recordClash(ctx: Context, id: string, clash: Setback): void {
   const landing = openLanding(ctx, id);
   if (landing?.isAuto && canBeSentBack(ctx, ctx.store.tasks.get(landing.taskId), clash))
@@ -154,17 +155,17 @@ export function recordClash(ctx: Context, id: string, clash: Setback): void {
   else recordSetback(ctx, id, clash);
 }
 
-/** Work that could not be tried has not passed, and is not at fault. `land` tries it again, less and less often. */
+/** Records an error that kept work from being checked. The work is not blamed, and `land` retries it with exponential backoff. */
 export function recordError(ctx: Context, ids: string[], thrown: unknown): void {
   const error = thrown instanceof SaidsoError ? thrown : landingErrors.unexpected(thrown);
   for (const { id, setback } of ids.flatMap((each) => openLanding(ctx, each) ?? [])) {
-    const delayMs = setback?.is === 'error' ? Math.min(2 * setback.delayMs, LAST_RETRY_MS) : FIRST_RETRY_MS;
+    const delayMs = setback?.is === 'error' ? Math.min(2 * setback.delayMs, LONGEST_RETRY_MS) : FIRST_RETRY_MS;
     recordSetback(ctx, id, { is: 'error', error: error.toJSON(), retryAt: Date.now() + delayMs, delayMs });
   }
 }
 
-/** Refuses the work that follows work which has been refused or is blocked. Returns whether there was any. */
-export function refuseFollowers(ctx: Context, waiting: LandingRow[]): boolean {
+/** Blocks or refuses each landing that depends on a failed or blocked one. Returns whether there were any. */
+export function failDependents(ctx: Context, waiting: LandingRow[]): boolean {
   const stranded = waiting.filter(({ id, partOf, follows }) =>
     [...follows, ...(partOf ? [partOf] : [])].some((each) => {
       const { state, setback, dispatchId = '' } = ctx.store.landings.find(each) ?? {};

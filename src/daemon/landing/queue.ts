@@ -1,4 +1,4 @@
-// Carries out each branch's queue, one step at a time. src/rules/landing.ts chooses the step, from what is stored.
+// Runs each branch's landing queue, one step at a time. src/rules/landing.ts chooses each step from the stored rows.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Branch } from '../../git/branch.ts';
@@ -12,16 +12,16 @@ import { landingErrors } from '../wording/landing.ts';
 import { makeLandBranch } from '../worktrees/land-branch.ts';
 import { recoverMove } from './move.ts';
 import { lookAgain } from './obstacles.ts';
-import { recordError, refuseFollowers } from './outcomes.ts';
-import { buildFor, carryOut, factsOf } from './steps.ts';
+import { failDependents, recordError } from './outcomes.ts';
+import { buildFor, factsOf, runStep } from './steps.ts';
 import { checkoutOfLanding } from './work.ts';
 
-/** How often a queue that has nothing to do looks at its branch, and at the user's edits. */
-const LOOK_MS = 2000;
+/** How often an idle queue polls its branch and the user's edits. */
+const POLL_MS = 2000;
 
 /** One queue's loop. */
 interface Loop {
-  /** Something has changed since its turn began. */
+  /** The queue has changed since the current tick began. */
   isStale: boolean;
   wake(): void;
   running?: { buildId: string; controller: AbortController } | undefined;
@@ -37,7 +37,7 @@ export class LandingQueues {
     this.#checkouts = checkouts;
   }
 
-  /** Takes up what the last daemon left. */
+  /** Listens for new landings, and resumes the queues that the previous daemon left. */
   begin(): void {
     this.#ctx.notices.on('landings', (queue) => this.#wake(queue));
     for (const queue of this.#ctx.store.landings.queues()) this.#wake(queue);
@@ -57,13 +57,13 @@ export class LandingQueues {
     for (;;) {
       await nextTurn();
       loop.isStale = false;
-      // Only a write that fails gets here. The step is chosen again later.
+      // A tick throws only if a database write fails. The step is then chosen again after a pause.
       const next = await this.#tick(queue, loop).catch((err) => this.#ctx.log.warn({ err }, 'a step of a landing failed'));
       if (next === 'go' || (next && loop.isStale)) continue;
       if (next === 'end') break;
       await new Promise<void>((resolve) => {
         loop.wake = resolve;
-        setTimeout(resolve, LOOK_MS);
+        setTimeout(resolve, POLL_MS);
       });
     }
     this.#loops.delete(queue);
@@ -88,26 +88,26 @@ export class LandingQueues {
     const branch = await this.#branchOf(first);
     if (!branch) return 'wait';
     const controller = new AbortController();
-    const turn = { ctx, checkouts: this.#checkouts, queue, branch, waiting: landings.inQueue(queue), signal: controller.signal };
-    // The step is chosen, and its build stored, with no await in between. So work that is withdrawn always finds its build.
+    const tick = { ctx, checkouts: this.#checkouts, queue, branch, waiting: landings.inQueue(queue), signal: controller.signal };
+    // Choose the step and store its build with no await in between, so that withdrawing work always finds the build to cancel.
     const chosen = await commit(ctx, () => {
-      if (refuseFollowers(ctx, turn.waiting)) return undefined;
+      if (failDependents(ctx, tick.waiting)) return undefined;
       forget(({ tip, state }) => tip === branch.tip && state !== 'running');
-      const step = nextStep(factsOf(turn));
-      const build = buildFor(turn, step);
+      const step = nextStep(factsOf(tick));
+      const build = buildFor(tick, step);
       if (build) builds.put(queue, build);
       loop.running = build && { buildId: build.id, controller };
-      if (step.do === 'wait' ? turn.waiting.some(({ state }) => state === 'checking') : build)
+      if (step.do === 'wait' ? tick.waiting.some(({ state }) => state === 'checking') : build)
         landings.markChecking(queue, build?.offered ?? []);
       return { step, build };
     });
     if (!chosen) return 'go';
     try {
-      await carryOut(turn, chosen.step, chosen.build);
+      await runStep(tick, chosen.step, chosen.build);
     } catch (error) {
       const build = chosen.build ?? builds.of(queue).find(({ id }) => 'build' in chosen.step && id === chosen.step.build);
       if (!build || build.state === 'moving') throw error;
-      if (!turn.signal.aborted)
+      if (!tick.signal.aborted)
         await commit(ctx, () => recordError(ctx, build.members.length > 0 ? build.members : build.offered, error));
     } finally {
       loop.running = undefined;
@@ -115,7 +115,7 @@ export class LandingQueues {
     return chosen.step.do === 'wait' ? 'wait' : 'go';
   }
 
-  /** If the branch cannot be read, none of its work can be tried. */
+  /** Reads the branch, and creates a missing `land` branch. On failure, records the error on all work that is not yet blocked. */
   async #branchOf(first: LandingRow): Promise<Branch | undefined> {
     const ctx = this.#ctx;
     const { ref } = first.target;

@@ -1,4 +1,4 @@
-// Gives the queue's rule its facts, and carries out the step that it chooses.
+// Collects the facts that `nextStep` needs, and carries out the step that it chooses.
 
 import type { QueueEntry, QueueFacts, Step } from '../../rules/landing.ts';
 import { existing } from '../../store/database.ts';
@@ -6,15 +6,15 @@ import { newId } from '../../store/ids.ts';
 import type { BuildRow, Setback } from '../../store/landings.ts';
 import { commit } from '../ledger/transactions.ts';
 import { runBuild, runProbe } from './build.ts';
-import { Landed } from './checks.ts';
+import { LandedWork } from './checks.ts';
 import { moveBranchTo } from './move.ts';
 import { recordSetback } from './outcomes.ts';
-import type { Turn, Work } from './work.ts';
-import { followedBy, groupOf, landsConfined, pathsOf } from './work.ts';
+import type { Tick, Work } from './work.ts';
+import { groupOf, landsConfined, pathsOf, prerequisitesOf } from './work.ts';
 
 const BLOCKED_BY: Partial<Record<Setback['is'], QueueEntry['blockedBy']>> = { check: 'tip', follows: 'entry' };
 
-export function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
+export function factsOf({ ctx, queue, branch, waiting }: Tick): QueueFacts {
   const entries = waiting
     .filter(({ partOf }) => partOf === null)
     .map((landing): QueueEntry => {
@@ -22,7 +22,7 @@ export function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
       let files: string[] | undefined;
       return {
         id,
-        follows: followedBy(waiting, id),
+        follows: prerequisitesOf(waiting, id),
         terms: JSON.stringify([terms, landsConfined(ctx, landing)]),
         blockedBy: state === 'blocked' && setback ? (BLOCKED_BY[setback.is] ?? 'obstacle') : undefined,
         clashedWith: setback?.is === 'clash' ? setback.tip : undefined,
@@ -37,8 +37,8 @@ export function factsOf({ ctx, queue, branch, waiting }: Turn): QueueFacts {
   return { tip: branch.tip, entries, builds: ctx.store.builds.of(queue), absentees };
 }
 
-/** The row of the build that a step runs, if it runs one. */
-export function buildFor({ ctx, queue, branch }: Turn, step: Step): BuildRow | undefined {
+/** A new build row for a `build` or `probe` step. Undefined for other steps. */
+export function buildFor({ ctx, queue, branch }: Tick, step: Step): BuildRow | undefined {
   const begun = { id: newId(), tip: branch.tip, state: 'running' as const, commits: [], candidates: [], isChecked: false };
   if (step.do === 'build') return { ...begun, subject: 'work', offered: step.ids, members: [] };
   if (step.do !== 'probe') return undefined;
@@ -46,21 +46,21 @@ export function buildFor({ ctx, queue, branch }: Turn, step: Step): BuildRow | u
   return { ...begun, subject: step.on, offered: [step.id], members: [step.id], failure };
 }
 
-export async function carryOut(turn: Turn, step: Step, begun: BuildRow | undefined): Promise<void> {
-  const { ctx, queue, branch, waiting } = turn;
+export async function runStep(tick: Tick, step: Step, begun: BuildRow | undefined): Promise<void> {
+  const { ctx, queue, branch, waiting } = tick;
   const { builds } = ctx.store;
   const earlier = 'build' in step ? builds.of(queue).find(({ id }) => id === step.build) : undefined;
   if (begun) {
-    const ended = await (step.do === 'build' ? runBuild(turn, begun) : runProbe(turn, begun));
+    const ended = await (step.do === 'build' ? runBuild(tick, begun) : runProbe(tick, begun));
     await commit(ctx, () => ended && builds.has(begun.id) && builds.put(queue, ended));
   } else if (step.do === 'send_back') {
     await commit(ctx, () => recordSetback(ctx, step.id, waiting.find(({ id }) => id === step.id)?.setback as Setback));
   } else if (step.do === 'defer') {
     const { dispatchId, setback } = existing(waiting.find(({ id }) => id === step.behind));
     await commit(ctx, () => recordSetback(ctx, step.id, { is: 'follows', dispatchId, cause: setback as Setback }));
-  } else if (step.do === 'move' && earlier) await moveBranchTo(turn, earlier);
+  } else if (step.do === 'move' && earlier) await moveBranchTo(tick, earlier);
   else if ((step.do === 'blame' || step.do === 'excuse') && earlier?.failure) {
-    const landed = await new Landed(turn).since(groupOf(turn, step.id).at(-1) as Work);
+    const landed = await new LandedWork(tick).since(groupOf(tick, step.id).at(-1) as Work);
     const about = {
       tip: branch.tip,
       failure: earlier.failure,

@@ -1,4 +1,4 @@
-// From a landing's row to the work that it is about, and to the places in which git runs for it.
+// Looks up what a landing refers to: its task, change, environment and checkout.
 
 import { existsSync } from 'node:fs';
 import type { Changes } from '../../../protocol/proof.ts';
@@ -28,15 +28,15 @@ export interface Work {
   changes: Changes;
 }
 
-/** What one turn of a queue works with. */
-export interface Turn {
+/** The state that one tick of a queue works with. */
+export interface Tick {
   ctx: Context;
   checkouts: Checkouts;
   queue: string;
   branch: Branch;
-  /** The work that waits, in its order. */
+  /** The open landings, in queue order. */
   waiting: LandingRow[];
-  /** Aborted when the build that runs is no longer wanted. */
+  /** Aborted when the running build is cancelled. */
   signal: AbortSignal;
 }
 
@@ -51,8 +51,8 @@ export function workOf(ctx: Context, landing: LandingRow): Work {
   return { landing, dispatch, changes, task: tasks.get(landing.taskId), worker: workers.get(dispatch.workerId) };
 }
 
-/** All that lands as one commit: the tasks whose clash this one resolved, and then itself. */
-export function groupOf({ ctx, waiting }: Turn, id: string): Work[] {
+/** The work that lands as one commit: the tasks whose clash landing `id` resolved, and then that landing. */
+export function groupOf({ ctx, waiting }: Tick, id: string): Work[] {
   return waiting.filter((landing) => landing.id === id || landing.partOf === id).map((landing) => workOf(ctx, landing));
 }
 
@@ -61,13 +61,13 @@ export function pathsOf(ctx: Context, dispatchId: string | null): string[] {
   return snapshot ? changesView(ctx, snapshot).files.map(({ path }) => path) : [];
 }
 
-/** The candidates of the workers whose work a dispatch may hold: its own, and those of the tasks before it. */
-export function historiesOf({ store }: Context, { taskId, workerId }: DispatchRow): VersionRow[][] {
+/** The candidates that a dispatch's work may contain, by worker: those of the earlier tasks, and then its own. */
+export function candidateHistoriesOf({ store }: Context, { taskId, workerId }: DispatchRow): VersionRow[][] {
   const ids = store.tasks.allBefore(taskId).flatMap((task) => (task.hasWorktree && task.workerId) || []);
   return [...ids, workerId].map((id) => store.snapshots.versionsOf(id));
 }
 
-/** Whoever ran `merge`, else whoever gave the task, else whoever gave the run its `land`. */
+/** The environment of the caller of `merge`, else of the task's creator, else of the caller that set the run's `land`. */
 export function findCaller({ home, store }: Context, { environment, taskId, runId }: LandingRow): CallerEnvironment | undefined {
   const saved = (id: string | null): CallerEnvironment | undefined => savedEnvironment(home, id);
   return saved(environment) ?? saved(store.tasks.get(taskId).environment) ?? saved(store.runs.get(runId).environment);
@@ -79,11 +79,11 @@ export function callerOfLanding(ctx: Context, landing: LandingRow): CallerEnviro
   return caller;
 }
 
-/** The user's checkout. If that has been deleted, as a coordinator's own worktree may be, the repository stands in for it. */
+/** The user's checkout. Falls back to the repository alone if the checkout was deleted, as a coordinator's worktree may be. */
 export function checkoutOfLanding(ctx: Context, landing: LandingRow): Checkout {
   const { directory, gitDir, commonDir } = landing.target;
   const { env, settings } = callerOfLanding(ctx, landing);
-  // A filter may need a key that only the task's variables have.
+  // A git filter may need a key that is only in the task's environment.
   const given = savedEnvironment(ctx.home, ctx.store.tasks.get(landing.taskId).environment)?.env;
   const place = {
     commonDir,
@@ -95,13 +95,13 @@ export function checkoutOfLanding(ctx: Context, landing: LandingRow): Checkout {
   return existsSync(directory) && existsSync(gitDir) ? { ...place, directory, gitDir } : historyOf(place);
 }
 
-/** The entries that must land before one. Work that is part of another's commit counts as that other. */
-export function followedBy(waiting: LandingRow[], id: string): string[] {
+/** The landings that must land before `id`. A landing that is part of another's commit counts as that other landing. */
+export function prerequisitesOf(waiting: LandingRow[], id: string): string[] {
   const follows = waiting.flatMap((landing) => ((landing.partOf ?? landing.id) === id ? landing.follows : []));
   return follows.map((each) => waiting.find((landing) => landing.id === each)?.partOf ?? each).filter((each) => each !== id);
 }
 
-/** Whether any of the work that lands in one commit with this is confined. */
+/** Whether any work in this landing's commit is confined. */
 export function landsConfined(ctx: Context, landing: LandingRow): boolean {
   const { landings, dispatches } = ctx.store;
   const whole = landings.find(landing.partOf ?? '') ?? landing;

@@ -24,7 +24,7 @@ interface Command {
   agent?: LaunchedAgent;
 }
 
-/** Arguments are public, so the prompt only points to the task. */
+/** Other users can read a process's arguments, so the prompt only points to the task. */
 function promptFor(home: Home, agent: AgentName, { dispatch, background }: Launch): string {
   const read = (flag: string, param: string): string =>
     `call the saidso MCP tool brief with ${param}, or run: saidso brief ${flag}${homeFlag(home)}`;
@@ -35,8 +35,8 @@ function promptFor(home: Home, agent: AgentName, { dispatch, background }: Launc
   return `You are a saidso worker with no task yet. Until you have one, ${read('--wait', 'wait true')}`;
 }
 
-/** Each agent marks the shell of its tools with one of these. */
-const TOOL_SHELL_MARKS = [
+/** Each agent sets one of these variables in the shell that runs its tools. */
+const TOOL_SHELL_VARIABLES = [
   'CLAUDECODE',
   'CODEX_CI',
   'CODEX_THREAD_ID',
@@ -48,14 +48,14 @@ const TOOL_SHELL_MARKS = [
 ];
 
 /**
- * The variables to unset for an agent that is launched in a window from another agent's tool. That tool's shell sets them to say
- * that nobody is watching. From a person's own shell, nothing is unset.
+ * The variables to unset when one agent's tool launches another agent in a window. A tool's shell sets them to mark itself as
+ * non-interactive. Nothing is unset for a launch from a person's shell.
  */
-function forWindow(env: Record<string, string>): Environment {
-  return TOOL_SHELL_MARKS.some((name) => name in env) ? { CI: undefined, NO_COLOR: undefined, CODEX_CI: undefined } : {};
+function unsetForWindow(env: Record<string, string>): Environment {
+  return TOOL_SHELL_VARIABLES.some((name) => name in env) ? { CI: undefined, NO_COLOR: undefined, CODEX_CI: undefined } : {};
 }
 
-/** `resume` is the id of an agent's earlier session, and `workspace` is where a tab opened before. */
+/** `resume` is the id of an agent's earlier session. `workspace` is where the worker's tab opened last time. */
 export type LaunchOrder = Launch &
   Pick<StoredLaunch, 'port' | 'install'> & { resume?: string | undefined; workspace?: Workspace | undefined };
 
@@ -87,7 +87,7 @@ export async function commandOf(
     check: launch.check,
     origin: worktree && join(worktree.origin, worktree.subfolder),
   });
-  const variables = Object.entries({ ...env, ...(!background && forWindow(env)), ...plan.env }).filter(
+  const variables = Object.entries({ ...env, ...(!background && unsetForWindow(env)), ...plan.env }).filter(
     (entry): entry is [string, string] => entry[1] !== undefined,
   );
   return { command: [name, ...plan.args], env: Object.fromEntries(variables), agent: { name, session: plan.session ?? null } };

@@ -1,4 +1,4 @@
-// Closes workers. The order is stored first, and the worker's own host carries it out, so a crash or a cut link only delays it.
+// Closes workers. The request is stored first and the worker's host carries it out, so a crash or a dropped link only delays it.
 
 import pLimit from 'p-limit';
 import { DEFAULTS, LIMITS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
@@ -21,12 +21,12 @@ import { awaitExitRecord } from './exits.ts';
 import { saveScreen } from './output.ts';
 import type { Trees } from './trees.ts';
 
-const SCRIPT_ENDING_MS = 30_000;
+const SCRIPT_WAIT_MS = 30_000;
 const LEFTOVER_GRACE_MS = 2000;
-/** Workers that have exited are closed together at this interval, to share their commits and one reading of the process table. */
+/** Exited workers are closed in batches at this interval, to share a transaction and one scan of the process table. */
 const CLOSE_INTERVAL_MS = 250;
 
-export interface Ending {
+interface EndOptions {
   graceMs?: number | undefined;
   /** Given when the daemon ends the work by itself. */
   reason?: string | undefined;
@@ -36,7 +36,7 @@ export function isClosed({ closure, presence }: WorkerRow): boolean {
   return closure === 'closed' || presence === 'released';
 }
 
-/** Whether an exited worker still has its worktree. If a close had to keep that, the worker can be closed again. */
+/** Whether an exited worker still has its worktree. If so, a closed worker can be closed again to remove it. */
 function hasWorktreeLeft(worker: WorkerRow): boolean {
   return worker.presence === 'exited' && worker.worktree !== null && worktreeView(worker)?.keptAt === undefined;
 }
@@ -45,22 +45,22 @@ export function isFinished({ store }: Context, worker: WorkerRow): boolean {
   return (store.dispatches.newestOf(worker.id)?.endedAt ?? null) !== null;
 }
 
-/** `choice` is how the command that was refused named its workers. */
+/** `choice` is the arguments with which the command selected its workers, for the error's advice. */
 export function requireClosable({ store }: Context, actor: Actor, worker: WorkerRow, choice = [worker.name]): void {
   const active = store.dispatches.activeOf(worker.id);
   if (active) throw workerErrors.busyToClose(actor, worker, active, choice);
 }
 
-/** With `force`, its active dispatch is ended first. A grace that is given can cut an earlier one short. */
+/** With `force`, ends the active dispatch first. An explicit `graceMs` can shorten a close that is in progress. */
 export function askToClose(
   ctx: Context,
   actor: Actor,
   worker: WorkerRow,
-  { force, ...ending }: Ending & { force?: boolean | undefined } = {},
+  { force, ...options }: EndOptions & { force?: boolean | undefined } = {},
 ): void {
-  const [active, { graceMs }] = [ctx.store.dispatches.activeOf(worker.id), ending];
+  const [active, { graceMs }] = [ctx.store.dispatches.activeOf(worker.id), options];
   if (!force) requireClosable(ctx, actor, worker);
-  if (active) endDispatch(ctx, actor, active, ending);
+  if (active) endDispatch(ctx, actor, active, options);
   if ((isClosed(worker) && !hasWorktreeLeft(worker)) || (worker.closure === 'closing' && graceMs === undefined)) return;
   const where = whereIs(worker);
   // With its link removed, no host is left to carry out the order.
@@ -77,7 +77,7 @@ export function endDispatch(
   ctx: Context,
   actor: Actor,
   dispatch: DispatchRow,
-  { graceMs, reason }: Ending,
+  { graceMs, reason }: EndOptions,
   abandonedFor?: string,
 ): void {
   if (admitsCalls(dispatch.state) || dispatch.limitMet) askToStop(ctx, actor, dispatch, graceMs, reason);
@@ -89,8 +89,8 @@ export class Closer {
   readonly #ctx: Context;
   readonly #trees: Trees;
   readonly #closing = new Set<string>();
-  readonly #lingering = new Map<string, NodeJS.Timeout>();
-  readonly #inTurn = pLimit(4);
+  readonly #closeTimers = new Map<string, NodeJS.Timeout>();
+  readonly #limitScreenReads = pLimit(4);
 
   constructor(ctx: Context, trees: Trees) {
     this.#ctx = ctx;
@@ -100,7 +100,7 @@ export class Closer {
     ctx.notices.on('exited', (worker) => this.#endLeftovers(worker));
   }
 
-  /** Takes up what the last daemon left. */
+  /** Resumes the closes that the previous daemon left unfinished. */
   resume(): void {
     for (const worker of this.#ctx.store.workers.dueToClose()) {
       if (worker.closure === 'closing') this.#close(worker, DEFAULTS.stopGraceMs);
@@ -110,7 +110,10 @@ export class Closer {
     for (const { state, workerId } of dispatches.active()) if (state === 'exited') this.#endLeftovers(workers.get(workerId));
   }
 
-  /** A planned task's worker that exits without a report is not closed, because its dispatch can still be rebound. */
+  /**
+   * Ends the processes left by a planned task's worker. A worker that exits without a report is not closed, because its dispatch
+   * can still be rebound.
+   */
   #endLeftovers({ id, incarnation, launched }: WorkerRow): void {
     const { launches, workers } = this.#ctx.store;
     if (!launched || incarnation === null || !launches.of(id)?.isTask) return;
@@ -126,24 +129,24 @@ export class Closer {
     const { workers, launches, dispatches, assignments } = ctx.store;
     const worker = workers.find(id);
     if (!worker?.launched || !isFinished(ctx, worker) || !launches.of(id)?.closeOnDone) return;
-    // It was restarted after its last task, to be given another.
+    // The worker was restarted after its last task, and is waiting for another.
     if (worker.presence === 'present' && !assignments.hasHadAny(worker.incarnation as string)) return;
     const dispatchId = dispatches.newestOf(id)?.id;
     const close = (): void => {
-      this.#lingering.delete(id);
+      this.#closeTimers.delete(id);
       commitWithRetry(ctx, () => {
         const now = workers.find(id);
-        // A next task, or a restart, has given it more to do.
+        // The worker has been restarted or given a new task meanwhile.
         if (now?.incarnation !== worker.incarnation || dispatches.newestOf(id)?.id !== dispatchId) return;
         if (!isClosed(now) && ctx.store.runs.find(now.runId)) askToClose(ctx, DAEMON, now);
       });
     };
-    clearTimeout(this.#lingering.get(id));
+    clearTimeout(this.#closeTimers.get(id));
     const delayMs = worker.presence === 'present' ? DEFAULTS.lingerMs : CLOSE_INTERVAL_MS - (Date.now() % CLOSE_INTERVAL_MS);
-    this.#lingering.set(id, setTimeout(close, delayMs));
+    this.#closeTimers.set(id, setTimeout(close, delayMs));
   }
 
-  /** Removes the worker's worktree, or says why it is kept. It first waits for any check or set-up there to end. */
+  /** Waits for any check or set-up in the worker's worktree to end. Then removes the worktree, or says why it is kept. */
   async #clearWorktree(id: string): Promise<{ remains?: WorktreeRemains | undefined; kept?: string | undefined }> {
     const ctx = this.#ctx;
     const { dispatches, scripts, worktrees } = ctx.store;
@@ -151,14 +154,16 @@ export class Closer {
       scripts.all().some(({ workerId }) => workerId === id) ||
       ctx.store.submissions.openOf(dispatches.activeOf(id)?.id ?? '') !== undefined;
     if (isBusy())
-      await waitUntil(ctx, { topics: [id], timeoutMs: SCRIPT_ENDING_MS }, (isLast) => isLast || !isBusy() || undefined).catch(
+      await waitUntil(ctx, { topics: [id], timeoutMs: SCRIPT_WAIT_MS }, (isLast) => isLast || !isBusy() || undefined).catch(
         () => {},
       );
     const worktree = worktrees.find(id);
     if (!worktree) return {};
     const mayBeRetried = ctx.store.launches.of(id)?.isTask && dispatches.newestOf(id)?.state !== 'succeeded';
     if (mayBeRetried && worktree.kind === 'own' && worktree.stage === 'ready')
-      return { kept: describeKept(worktree.path, 'its task has not succeeded, and a retry goes on there. It goes with prune.') };
+      return {
+        kept: describeKept(worktree.path, 'its task has not succeeded, and a retry would continue there. prune removes it.'),
+      };
     const { remains, reason, remark } = await removeWorktree(ctx, id);
     return reason ? { kept: describeKept(worktree.path, reason) } : { remains, kept: remark };
   }
@@ -173,11 +178,11 @@ export class Closer {
     }
     this.#closing.add(id);
     const warn = (err: unknown): void => ctx.log.warn({ err }, 'a step of a close failed');
-    if (worker.presence === 'present') await this.#inTurn(() => saveScreen(ctx, worker)).catch(warn);
+    if (worker.presence === 'present') await this.#limitScreenReads(() => saveScreen(ctx, worker)).catch(warn);
     const survivors = worker.launched && worker.incarnation ? await this.#trees.end(worker, graceMs) : undefined;
-    // When many close at once, their panes wait in line to be read.
+    // No timeout: when many workers close at once, their panes are queued to be read.
     await awaitExitRecord(ctx, worker, LONGEST_TIMER_MS).catch(warn);
-    const paneFault = await partWithPane(ctx, worker, 'close');
+    const paneWarning = await partWithPane(ctx, worker, 'close');
     const { remains, kept } = await this.#clearWorktree(id);
     this.#closing.delete(id);
     commitWithRetry(ctx, () => {
@@ -185,10 +190,15 @@ export class Closer {
       const dispatch = ctx.store.dispatches.activeOf(id);
       if (dispatch?.state === 'stopping') record(ctx, DAEMON, id, { type: 'stop_unproven', dispatch: dispatch.id });
       const left = salvageText(
-        [describeCancelledRuns(ctx, id), paneFault, survivors, kept].filter(Boolean).join(' '),
+        [describeCancelledRuns(ctx, id), paneWarning, survivors, kept].filter(Boolean).join(' '),
         LIMITS.labelBytes,
       );
-      record(ctx, DAEMON, id, { type: 'closed', survivors: left || undefined, isPaneLeft: paneFault !== undefined, ...remains });
+      record(ctx, DAEMON, id, {
+        type: 'closed',
+        survivors: left || undefined,
+        isPaneLeft: paneWarning !== undefined,
+        ...remains,
+      });
     });
   }
 }

@@ -1,4 +1,4 @@
-// A launched worker's pane outlasts it, so that a crash can be read where it happened. This lets those go that nobody needs.
+// A launched worker's pane stays open after its exit, so that a crash can be read there. This releases panes that are not needed.
 
 import pLimit from 'p-limit';
 import { messageOf } from '../../../protocol/errors.ts';
@@ -6,15 +6,15 @@ import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { forgetScreen, paneOf } from './output.ts';
 
-const inTurn = pLimit(4);
+const limitTerminalCalls = pLimit(4);
 
-/** `worker` is its row as it was while it had the pane. Resolves to why the terminal could not do it, if so. */
+/** `worker` is the row from when the worker had the pane. Resolves to a warning if the terminal fails. */
 export function partWithPane(ctx: Context, worker: WorkerRow, how: 'letGo' | 'close'): Promise<string | undefined> {
   const { terminal, pane } = (worker.launched && paneOf(ctx, worker)) || {};
   if (!terminal || !pane) return Promise.resolve(undefined);
-  return inTurn(() => terminal[how](pane)).then(
+  return limitTerminalCalls(() => terminal[how](pane)).then(
     () => undefined,
-    // The server goes with its last pane.
+    // An error is expected if the terminal's server exited with its last pane.
     (error) => (paneOf(ctx, worker) ? `Its pane ${pane.id} could not be closed. ${messageOf(error)}` : undefined),
   );
 }

@@ -1,4 +1,4 @@
-// The ways in which a dispatch is ended for its worker.
+// Ends a dispatch without a report from its worker: stop, abandon and accept.
 
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';
@@ -13,7 +13,7 @@ import { stopRequest } from '../ledger/workers.ts';
 import { refusalView } from '../views/rows.ts';
 import { dispatchErrors, reportErrors } from '../wording/dispatches.ts';
 
-/** The signals follow the commit. A grace that is given can cut short that of a stop in flight. */
+/** Signals are sent after the commit. An explicit `graceMs` can shorten a stop that is in progress. */
 export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, graceMs?: number, reason?: string): void {
   const { id, workerId, state, limitMet } = dispatch;
   if (state === 'stopped' || (state === 'stopping' && graceMs === undefined && !limitMet)) return;

@@ -1,5 +1,5 @@
-// The log of a headless agent holds its events as JSON, among lines of plain text. A person is shown both as text.
-// The log itself stays as it was written, because usage is read from it. A cursor never points into an event.
+// Renders a headless agent's log, which mixes JSON events with plain text, as text. The log itself is left unchanged, because
+// usage is read from it. A cursor never points into the middle of an event.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import { JoinedLog } from '../../process/joined-log.ts';
@@ -10,24 +10,27 @@ import { printsEvents } from '../../profiles/profile.ts';
 import type { Shown, Stream } from '../../profiles/stream.ts';
 import type { StoredLaunch } from '../../store/launches.ts';
 
-/** How much is read at a time. A byte that is not UTF-8 takes three once it is replaced. */
+/** Bytes read at a time. A third of the limit, because an invalid UTF-8 byte becomes three when replaced. */
 const PAGE_BYTES = Math.floor(LIMITS.outputBytes / 3);
 /** A longer event holds a file or a picture, and is not parsed. */
 const EVENT_BYTES = 4 * 1024 * 1024;
-/** Most of a log is not shown, so its last lines may lie far back. This bounds the time that looking for them takes. */
+/** How far back to search for the last lines. Most events are not shown, so those lines may be far from the end. */
 const LOOK_BACK_BYTES = 32 * PAGE_BYTES;
 const EVENT_START = /^\{"\w+":["\d]/;
-const BROKEN = "[saidso: one of the agent's events could not be read]";
+const UNREADABLE_EVENT = "[saidso: one of the agent's events could not be read]";
 
 interface Page {
   shown: Shown[];
   /** Where the next page begins. */
   end: number;
-  /** If the page ends with pieces of a message: where those begin, in the log and in `shown`. */
+  /** If the page ends in the middle of a streamed message: where that message begins, in the log and in `shown`. */
   open: { from: number; index: number } | undefined;
 }
 
-/** Undefined if the log is to be shown as it is. The agent's own stream is first; an earlier attempt may have run another. */
+/**
+ * The event formats to try, or undefined for a plain log. The agent's own is first; an earlier attempt may have run another
+ * agent.
+ */
 export function streamsOf(launch: StoredLaunch | undefined): Stream[] | undefined {
   if (!launch?.agent) return undefined;
   const own = PROFILES[launch.agent].stream;
@@ -45,7 +48,7 @@ function showLine(line: string, streams: Stream[]): Shown[] {
   try {
     event = JSON.parse(line);
   } catch {
-    return [EVENT_START.test(line) ? BROKEN : line];
+    return [EVENT_START.test(line) ? UNREADABLE_EVENT : line];
   }
   if (typeof event.type !== 'string') return [line];
   for (const stream of streams) {
@@ -53,7 +56,7 @@ function showLine(line: string, streams: Stream[]): Shown[] {
       const shown = stream.show(event as never)?.filter(isWorthShowing);
       if (shown?.length) return shown;
     } catch {
-      // The event has another shape than this agent's.
+      // The event is not in this agent's format. Try the next.
     }
   }
   return [];
@@ -94,7 +97,7 @@ function linesOf(shown: Shown[]): string[] {
   return texts.flatMap((text) => plainLines(text.replace(/\n+$/, '').toWellFormed()));
 }
 
-/** Unfinished text is shown, as in any log. */
+/** An unfinished line of plain text is shown, as in any log. An unfinished event is not, unless `isLast`. */
 function readBetween(log: JoinedLog, streams: Stream[], from: number, to: number, isLast: boolean): Omit<Page, 'open'> {
   const pages: Shown[][] = [];
   let end = from;
@@ -125,23 +128,23 @@ export function readEventsEnd(path: string, streams: Stream[], count: number, is
   });
 }
 
-/** A message that comes in pieces waits for its end, as an unfinished line does, unless it fills a page. */
+/** A streamed message is held back until it ends, like an unfinished line, unless it fills a page. */
 export function readEventsAfter(path: string, streams: Stream[], cursor: string, isLast: boolean): Excerpt {
   return JoinedLog.with(path, (log) => {
     const first = log.positionOf(cursor);
     let [from, page] = [first, readPage(log, streams, first, log.size, isLast)];
-    // An empty reply makes its reader pause, so pages with nothing to show are passed over.
+    // Skip pages with nothing to show, because an empty reply makes the reader pause.
     while (page.shown.length === 0 && page.end > from && page.end - first < LOOK_BACK_BYTES)
       [from, page] = [page.end, readPage(log, streams, page.end, log.size, isLast)];
     const isStuck = page.open?.from === from && (isLast || log.size - from > PAGE_BYTES);
     const held = isStuck || (isLast && page.end === log.size) ? undefined : page.open;
     const [lines, end] = [linesOf(page.shown.slice(0, held?.index)), held?.from ?? page.end];
     const text = lines.map((line) => `${line}\n`).join('');
-    return { text: fitted(text), cursor: log.cursorAt(end), hasMore: end < log.size };
+    return { text: truncateToReply(text), cursor: log.cursorAt(end), hasMore: end < log.size };
   });
 }
 
 /** Only a single message can be too long for a reply. */
-function fitted(text: string): string {
+function truncateToReply(text: string): string {
   return Buffer.byteLength(text) <= LIMITS.outputBytes ? text : `${text.slice(0, PAGE_BYTES - 2).toWellFormed()}…\n`;
 }

@@ -17,16 +17,16 @@ import { loggedScreen, paneOf, saveScreen } from './output.ts';
 import type { Stops } from './stopping.ts';
 import type { Trees } from './trees.ts';
 
-type Evidence = Omit<ChangeOf<'exited'>, 'type'>;
+type ExitDetails = Omit<ChangeOf<'exited'>, 'type'>;
 
 const TAIL_LINES = 20;
 const TAIL_BYTES = 4000;
-/** A terminal that does not answer holds up the news of an exit no longer than this. */
-const EVIDENCE_MS = 1500;
+/** The longest that an unresponsive terminal can delay the recording of an exit. */
+const PANE_READ_MS = 1500;
 const RECORDING_MS = 3000;
 const PANES_AT_ONCE = 4;
 
-/** Resolves once the exit of a process that has gone is on the record, so that what is decided next goes by it. */
+/** If the worker's process is dead, waits until its exit is recorded, so that the next decision sees the exit. */
 export async function awaitExitRecord(
   ctx: Context,
   worker: WorkerRow | undefined,
@@ -41,28 +41,28 @@ export async function awaitExitRecord(
   });
 }
 
-/** Watches the pinned process of each worker on this host, and records its exit with how it ended and its last words. */
+/** Watches the pinned process of each local worker, and records its exit with its status and last output. */
 export class Exits {
   readonly #ctx: Context;
   readonly #trees: Trees;
   readonly #watcher: ExitWatcher;
   /** The incarnation that is watched, by worker. */
   readonly #watched = new Map<string, string>();
-  readonly #inTurn = pLimit(PANES_AT_ONCE);
+  readonly #limitPaneReads = pLimit(PANES_AT_ONCE);
 
   constructor(ctx: Context, trees: Trees, stops: Stops, undelivered: Undelivered) {
     const { store, notices } = ctx;
     this.#ctx = ctx;
     this.#trees = trees;
-    const write = (incarnation: string, evidence: Evidence, aliveAt?: number): void => {
+    const write = (incarnation: string, details: ExitDetails, aliveAt?: number): void => {
       commitWithRetry(ctx, () => {
         const worker = store.workers.pinnedTo(incarnation);
         if (worker?.presence !== 'present') return;
         if (aliveAt !== undefined) store.workers.update(worker.id, { aliveAt });
-        stops.recordOverdue(worker.id);
-        record(ctx, DAEMON, worker.id, { type: 'exited', ...evidence });
+        stops.recordPendingStop(worker.id);
+        record(ctx, DAEMON, worker.id, { type: 'exited', ...details });
       });
-      // A report that the worker could not deliver is shown beside its exit.
+      // Collect any report that the worker could not deliver, so that it is shown with the exit.
       undelivered.collectNotes();
     };
     this.#watcher = new ExitWatcher(ctx.processes, (incarnation, seen) => {
@@ -70,8 +70,8 @@ export class Exits {
       const worker = store.workers.pinnedTo(incarnation);
       if (!worker || !(worker.launched || worker.paneServer || store.agents.of(worker.id)?.transcript)) write(incarnation, {});
       else
-        this.#gather({ ...worker, aliveAt: aliveAt ?? worker.aliveAt }, seen?.exit ?? null).then((evidence) =>
-          write(incarnation, evidence, aliveAt),
+        this.#collectDetails({ ...worker, aliveAt: aliveAt ?? worker.aliveAt }, seen?.exit ?? null).then((details) =>
+          write(incarnation, details, aliveAt),
         );
     });
     for (const change of ['pinned', 'released', 'exited', 'closed'] as const)
@@ -79,7 +79,7 @@ export class Exits {
     notices.on('exited', ({ id }) => settleTicket(ctx, id));
   }
 
-  /** Watches the process that the worker has now, in place of any other. */
+  /** Watches the worker's current process, and stops watching any previous one. */
   follow({ id, pid, incarnation, presence }: WorkerRow): void {
     const before = this.#watched.get(id);
     const now = presence === 'present' ? incarnation : null;
@@ -91,38 +91,38 @@ export class Exits {
     }
   }
 
-  /** It never fails: the exit is proven, whatever else can be learnt. */
-  async #gather(worker: WorkerRow, seen: Exit | null): Promise<Evidence> {
+  /** Collects the exit status, surviving processes and last output. Never rejects, because the exit must be recorded anyway. */
+  async #collectDetails(worker: WorkerRow, seen: Exit | null): Promise<ExitDetails> {
     const state = this.#ctx.store.dispatches.activeOf(worker.id)?.state;
     const isStopped = worker.launched === 1 && (state === 'stopping' || state === 'stop_unknown');
-    // `stopped` is said of the whole tree. If a restart of the daemon cut its ending short, that is finished now.
+    // `stopped` means that the whole tree has ended. If a daemon restart interrupted the stop, finish it here.
     const survivors = await (this.#trees.inProgress(worker) ?? (isStopped ? this.#trees.end(worker, 0) : undefined));
     const remarks = [isStopped && describeCancelledRuns(this.#ctx, worker.id), survivors].filter(Boolean).join(' ');
-    const evidence: Evidence = {
+    const details: ExitDetails = {
       exit: worker.launched ? seen : null,
       survivors: salvageText(remarks, LIMITS.labelBytes) || undefined,
     };
     await this.#ctx.meters.finish(worker.id);
     const read = (): Promise<void> =>
       new Promise((resolve) => {
-        const timer = setTimeout(resolve, EVIDENCE_MS);
-        this.#readLastWords(worker, evidence)
-          .catch((err) => this.#ctx.log.warn({ err }, "a worker's last words could not be read"))
+        const timer = setTimeout(resolve, PANE_READ_MS);
+        this.#readFinalOutput(worker, details)
+          .catch((err) => this.#ctx.log.warn({ err }, "a worker's final output could not be read"))
           .finally(() => {
             clearTimeout(timer);
             resolve();
           });
       });
-    await (worker.paneServer ? this.#inTurn(read) : read());
-    return { ...evidence };
+    await (worker.paneServer ? this.#limitPaneReads(read) : read());
+    return { ...details };
   }
 
-  async #readLastWords(worker: WorkerRow, evidence: Evidence): Promise<void> {
+  async #readFinalOutput(worker: WorkerRow, details: ExitDetails): Promise<void> {
     const { terminal, pane } = paneOf(this.#ctx, worker) ?? {};
-    const told = pane && worker.launched ? await terminal?.exitOf(pane).catch(() => null) : null;
-    evidence.exit ??= told ?? null;
-    // A pane can go while it is being read.
+    const paneExit = pane && worker.launched ? await terminal?.exitOf(pane).catch(() => null) : null;
+    details.exit ??= paneExit ?? null;
+    // The pane can close while it is being read.
     const text = (await saveScreen(this.#ctx, worker).catch(() => undefined)) ?? loggedScreen(this.#ctx, worker, TAIL_LINES);
-    evidence.tail = lastLines(text?.split('\n') ?? [], TAIL_LINES, TAIL_BYTES);
+    details.tail = lastLines(text?.split('\n') ?? [], TAIL_LINES, TAIL_BYTES);
   }
 }

@@ -1,4 +1,4 @@
-// Finds a process of this host that already runs, to make a worker of it.
+// Finds a running local process to adopt or rebind as a worker.
 
 import { type ExistingProcess, placeOf } from '../../../protocol/placement.ts';
 import { chainOf } from '../../identity/ancestry.ts';
@@ -7,7 +7,7 @@ import { paneRoot, paneServer } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { processErrors } from '../wording/workers.ts';
-import type { Candidate } from './pinning.ts';
+import type { PinCandidate } from './pinning.ts';
 
 async function foregroundOf(
   ctx: Context,
@@ -18,7 +18,7 @@ async function foregroundOf(
 ): Promise<number> {
   const { processes, terminals } = ctx;
   const { socket } = placeOf(existing);
-  // Every server has a %1. A worker's own pane means the one in its own server, which need not be the caller's.
+  // Pane ids are unique only within a server. For the worker's own pane id, use the worker's server and not the caller's.
   const { paneServer: server, paneServerPid: serverPid } =
     socket === undefined && id === worker?.pane ? worker : ({} as Partial<WorkerRow>);
   const ownServer = server && serverPid && processes.isAlive(serverPid, server) ? serverPid : undefined;
@@ -33,7 +33,7 @@ export async function findProcess(
   caller: CallerEnvironment,
   existing: ExistingProcess,
   workerId: string,
-): Promise<Candidate> {
+): Promise<PinCandidate> {
   const { processes, terminals, store } = ctx;
   if ((existing.pane === undefined) === (existing.pid === undefined)) throw processErrors.paneOrPid();
   const pid = existing.pid ?? (await foregroundOf(ctx, caller, existing.pane as string, existing, store.workers.find(workerId)));

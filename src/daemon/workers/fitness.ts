@@ -1,4 +1,5 @@
-// Whether this daemon can give a caller's workers what the caller has, and whether the caller would start a better daemon.
+// Decides whether this daemon may launch workers for a caller, and whether the caller should replace it. A worker inherits the
+// daemon's niceness, resource limits and sandbox, so those must be no worse than the caller's.
 
 import { removedPart } from '../../home/programs.ts';
 import type { CallerLimits } from '../../process/environments.ts';
@@ -11,24 +12,24 @@ export class Fitness {
   readonly wasStartedByWorker: boolean;
   readonly #ctx: Context;
   readonly #own: ProcessLimits | null;
-  /** A person ran `serve`, and so chose this environment. */
-  readonly #isChosen: boolean;
-  /** What the command of the worker that started it added to that worker's own environment. */
-  readonly #inherited: string[];
+  /** A person ran `serve`, and so chose the daemon's limits. */
+  readonly #wasStartedByHand: boolean;
+  /** If a worker's command started the daemon: the restrictions that the command had beyond the worker's own. */
+  readonly #inheritedFlaws: string[];
 
-  /** `starterPid` is the command that needed a daemon, and is absent when `serve` was run by hand. */
+  /** `starterPid` is the command that auto-started the daemon. It is undefined when `serve` was run by hand. */
   constructor(ctx: Context, starterPid: number | undefined) {
     const { kernel } = ctx.processes;
     const [worker] = workersAmong(ctx, lineageOf(ctx, starterPid ?? process.pid));
     const ofWorker = worker ? kernel.limits(worker.pid as number) : null;
     this.#ctx = ctx;
     this.#own = kernel.limits(process.pid);
-    this.#isChosen = starterPid === undefined && !worker;
-    this.#inherited = this.#own && ofWorker ? flawsFor(this.#own, [ofWorker]) : [];
+    this.#wasStartedByHand = starterPid === undefined && !worker;
+    this.#inheritedFlaws = this.#own && ofWorker ? flawsFor(this.#own, [ofWorker]) : [];
     this.wasStartedByWorker = worker !== undefined;
   }
 
-  /** Why nothing may be launched for this caller. Each completes "The daemon …". */
+  /** The reasons why the daemon must not launch for this caller. Each completes the sentence "The daemon …". */
   flawsFor(callerPid: number): string[] {
     return this.#flaws(() => this.#limitsFrom(callerPid));
   }
@@ -49,16 +50,18 @@ export class Fitness {
 
   #flaws(lineage: () => ProcessLimits[]): string[] {
     const removed = removedPart();
-    // If that worker is a subreaper it would inherit the orphans of our workers, and their reports would pass for its own.
+    // A worker above the daemon could be a subreaper. It would inherit other workers' orphans, whose reports would pass for its
+    // own.
     const [above] = workersAmong(this.#ctx, lineageOf(this.#ctx, process.pid));
-    const relative = this.#own && !this.#isChosen ? flawsFor(this.#own, lineage()) : [];
+    const relative = this.#own && !this.#wasStartedByHand ? flawsFor(this.#own, lineage()) : [];
     const flaws = [removed && `runs from ${removed}, which is gone`, above && `runs under worker ${above.name}`];
-    return [...new Set([...flaws.filter((flaw) => flaw !== undefined), ...this.#inherited, ...relative])];
+    return [...new Set([...flaws.filter((flaw) => flaw !== undefined), ...this.#inheritedFlaws, ...relative])];
   }
 
-  /** `isUrgent` says that the daemon has just failed this caller. */
+  /** Whether the caller should replace this daemon. `isUrgent` means that the daemon has just failed the caller's request. */
   wantsSuccessor(callerPid: number, flaws: string[], isUrgent: boolean): boolean {
-    // Not all that a worker hands down can be measured, so its daemon makes way even with no known flaw.
+    // Not everything inherited from a worker can be measured, so a daemon that a worker started is replaced even with no known
+    // flaw.
     if (flaws.length === 0 && (isUrgent || !this.wasStartedByWorker)) return false;
     const lineage = lineageOf(this.#ctx, callerPid);
     if (lineage.length === 0) return false;
@@ -74,14 +77,14 @@ export class Fitness {
     if (flaws.length > 0) throw daemonErrors.unfit('launch_failed', flaws);
   }
 
-  /** Two callers that are each better in one way must not take turns at replacing the daemon. */
+  /** The caller must be at least as good in every way. Otherwise two callers could keep replacing each other's daemon. */
   #isNoWorseOff(callerPid: number): boolean {
     const lineage = this.#limitsFrom(callerPid);
     const [caller] = lineage;
     return !caller || !this.#own || (shortfalls(caller, this.#own).length === 0 && !isSandboxed(lineage));
   }
 
-  /** The caller's, and those of its ancestors if it is in other namespaces than ours. */
+  /** The caller's limits, followed by its ancestors' if the caller is in other namespaces than the daemon. */
   #limitsFrom(callerPid: number): ProcessLimits[] {
     const { kernel } = this.#ctx.processes;
     const caller = kernel.limits(callerPid);

@@ -1,4 +1,4 @@
-// Types a pointer to the brief into a pane. When unsure, it types nothing.
+// Types a line into a worker's pane that tells it to read its brief or its mail. If in any doubt, types nothing.
 
 import { wakesForMail } from '../../../protocol/agents.ts';
 import { type Advice, type Command, saidso } from '../../../protocol/commands.ts';
@@ -14,7 +14,7 @@ import { workerErrors } from '../wording/workers.ts';
 
 const WAKING_MS = 1000;
 
-/** If the agent has left the foreground, the shell would run what we type. */
+/** Throws unless typing is safe. If the agent has left the foreground, a shell would run the typed line. */
 function chainInForeground(ctx: Context, worker: WorkerRow): Chain {
   const chain = chainOf(ctx.processes, worker.pid as number, ctx.sharedHosts());
   objectIf(chain[0]?.incarnation !== worker.incarnation && 'its process has exited');
@@ -39,7 +39,7 @@ async function typeLine(ctx: Context, worker: WorkerRow, line: string | undefine
   }
 }
 
-/** A hook may be waiting for news after all, and then there is no need to type. */
+/** Gives a waiting hook a moment to deliver the mail, in which case nothing need be typed. */
 async function isWokenByHook(ctx: Context, { id }: WorkerRow): Promise<boolean> {
   const { agents, messages } = ctx.store;
   const timeoutMs = wakesForMail(agents.of(id)?.name) ? WAKING_MS : 0;
@@ -50,7 +50,7 @@ async function isWokenByHook(ctx: Context, { id }: WorkerRow): Promise<boolean> 
   );
 }
 
-/** What the line that is typed points to. */
+/** What the typed line tells the worker to read. */
 export interface Pointer {
   dispatch?: string | undefined;
   mail?: boolean | undefined;

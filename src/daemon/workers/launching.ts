@@ -1,4 +1,4 @@
-// Starts the process of a worker on this host. It waits at a latch until it has been pinned.
+// Starts a local worker's process, which waits at a latch until it has been pinned.
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -21,7 +21,7 @@ import { discardUnused } from '../worktrees/making.ts';
 import { variablesFor } from '../worktrees/variables.ts';
 import { commandOf, type LaunchedAgent, type LaunchOrder } from './agent-command.ts';
 import { logPath } from './output.ts';
-import type { Candidate } from './pinning.ts';
+import type { PinCandidate } from './pinning.ts';
 import { hasOwnSandbox, needsSandbox } from './sandboxes.ts';
 
 interface LaunchPlan {
@@ -32,7 +32,7 @@ interface LaunchPlan {
   isSandboxed: boolean;
 }
 
-/** Who acts on each option of a launch. A new option does not compile until it is named here. */
+/** The code that handles each launch option. A new option does not compile until it is listed here. */
 type Handled = {
   commandOf: 'command' | 'agent' | 'model' | 'coordinator';
   planLaunch: 'background' | 'split' | 'tmuxSession' | 'tmuxSocket' | 'extraEnv';
@@ -59,7 +59,7 @@ async function planLaunch(
     launch.confine === true ||
     hasOwnSandbox(launch, { env: given, cwd: caller.cwd, origin: worktree && join(worktree.origin, worktree.subfolder) });
   if (needsSandbox(launch, isSandboxed)) await requireSandbox(given, worktree ? [worktree.path] : []);
-  // After a set-up the search paths are looked at again.
+  // If a set-up is still to run, the search paths are redirected after it instead.
   const variables =
     worktree?.kind === 'throwaway'
       ? withUsersSearchPaths(given, join(worktree.origin, worktree.subfolder))
@@ -96,18 +96,18 @@ export async function checkLaunch(ctx: Context, caller: CallerEnvironment, launc
   await terminal.check(destination);
 }
 
-/** `settlePlacement` must follow, whatever happens. */
+/** Always call `settlePlacement` afterwards, even on failure. */
 export async function launchProcess(
   ctx: Context,
   caller: CallerEnvironment,
   launch: LaunchOrder,
   { id, name }: Pick<WorkerRow, 'id' | 'name'>,
   isSettingUp: boolean,
-): Promise<Candidate> {
+): Promise<PinCandidate> {
   const { terminal, destination, ticket, agent, isSandboxed } = await planLaunch(ctx, caller, launch, id, isSettingUp);
   const latch = await latchFor(new Tickets(ctx.home.tickets).issue(id, ticket), ticket);
   const pane = await terminal.open(destination, name, latch.command);
-  // Not the usual walk: a new pane's process may still be a copy of its server, and would pass for a shared host.
+  // Not `chainOf`: a new pane's process may still be a fork of its server, and would be taken for a shared host.
   const chain = lineageOf(ctx, pane.pid ?? pane.rootPid);
   const [root, server] = chain.slice(pane.pid ? 1 : 0);
   if (root?.pid !== pane.rootPid || server?.pid !== pane.serverPid) throw processErrors.endedAtOnce();
@@ -130,7 +130,7 @@ export async function launchProcess(
   };
 }
 
-/** Lets a launched process run once it is pinned and set up, and makes it exit if it will not be. */
+/** Lets a launched process run once it is pinned and set up. Makes it exit if either step has failed. */
 export function settleTicket({ store, home }: Context, workerId: string): void {
   const tickets = new Tickets(home.tickets);
   try {
@@ -145,7 +145,7 @@ export function settleTicket({ store, home }: Context, workerId: string): void {
   }
 }
 
-/** Must follow every try at placing a worker, whatever happens. */
+/** Call after every attempt to place a worker, whether it succeeded or not. */
 export async function settlePlacement(ctx: Context, workerId: string): Promise<void> {
   settleTicket(ctx, workerId);
   await discardUnused(ctx, workerId);

@@ -1,4 +1,4 @@
-// What a worker of this host has printed: in its pane, in its log, or saved from a pane that has gone.
+// Reads a local worker's output: from its pane, its log, or the saved screen of a pane that has closed.
 
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -21,9 +21,9 @@ import { readEventsAfter, readEventsEnd, streamsOf } from './event-log.ts';
 
 type Range = Pick<Params<'output'>, 'lines' | 'after' | 'check'>;
 
-const CUT = `Only the last ${LIMITS.outputBytes} bytes are given.`;
-const GAP = "Some lines may be missing here: they left the pane's history before they were read.";
-const FORMER = 'This is the log of the process that it had before it was rebound.';
+const TRUNCATED_WARNING = `Only the last ${LIMITS.outputBytes} bytes are given.`;
+const GAP_WARNING = "Some lines may be missing here: they left the pane's history before they were read.";
+const REBOUND_WARNING = 'This log is from before the worker was rebound to another process.';
 
 export function logPath(home: Home, workerId: string): string {
   return join(home.workerLogs, `${workerId}.log`);
@@ -37,7 +37,7 @@ function screenPath(home: Home, workerId: string): string {
   return join(home.workerLogs, `${workerId}.screen`);
 }
 
-/** Undefined if it is in no terminal that saidso can ask, or that terminal's server has gone. */
+/** Undefined if the worker is in no terminal that saidso supports, or the terminal's server has exited. */
 export function paneOf({ terminals, processes }: Context, worker: WorkerRow): { terminal: Terminal; pane: Pane } | undefined {
   const { pane: id, paneRoot, paneServer, paneServerPid: serverPid, logFile, launched, pid } = worker;
   if (paneRoot && paneServer && serverPid) {
@@ -66,15 +66,15 @@ function savedScreen({ home }: Context, workerId: string): string | undefined {
   return existsSync(path) ? readFileSync(path, 'utf8') : undefined;
 }
 
-/** What a launched worker printed, for when it has no pane that can be read. */
+/** The end of a launched worker's log. The fallback for a pane that cannot be read. */
 export function loggedScreen({ home, store }: Context, { id, launched }: WorkerRow, lines: number): string | undefined {
   const path = logPath(home, id);
   return launched && existsSync(path) ? fromLog(path, true, { lines }, streamsOf(store.launches.of(id))).text : undefined;
 }
 
 /**
- * Saves the pane's screen, and returns it. During a close a shorter screen does not replace the saved one, because a full-screen
- * agent wipes its screen as it leaves.
+ * Saves the pane's screen, and returns it. During a close, a shorter screen does not replace the saved one, because a full-screen
+ * agent clears its screen as it exits.
  */
 export async function saveScreen(ctx: Context, worker: WorkerRow): Promise<string | undefined> {
   const screen = await liveScreen(ctx, worker);
@@ -104,7 +104,7 @@ function fromLog(path: string, isGone: boolean, range: Range, streams?: Stream[]
   const readEnd = (): Excerpt & { isCut: boolean } =>
     streams ? readEventsEnd(path, streams, lines, isGone) : readLogEnd(path, lines);
   const { text, cursor, hasMore, isCut } = after ? { ...readAfter(after), isCut: false } : readEnd();
-  return { text, cursor, ended: isGone && !hasMore, warning: isCut ? CUT : undefined };
+  return { text, cursor, ended: isGone && !hasMore, warning: isCut ? TRUNCATED_WARNING : undefined };
 }
 
 function fromScreen(screen: string, isGone: boolean, { lines = DEFAULTS.outputLines, after }: Range): Result<'output'> {
@@ -112,7 +112,7 @@ function fromScreen(screen: string, isGone: boolean, { lines = DEFAULTS.outputLi
   const { added, hasGap } = after ? linesAfter(all, after) : { added: undefined, hasGap: false };
   const text = added ? added.map((line) => `${line}\n`).join('') : lastLines(all, lines, LIMITS.outputBytes);
   const isCut = !after && all.length <= lines && Buffer.byteLength(screen) > LIMITS.outputBytes - 4;
-  return { text, cursor: cursorAtEnd(all), ended: isGone, warning: isCut ? CUT : hasGap ? GAP : undefined };
+  return { text, cursor: cursorAtEnd(all), ended: isGone, warning: isCut ? TRUNCATED_WARNING : hasGap ? GAP_WARNING : undefined };
 }
 
 function fromCheck({ home, store }: Context, { id }: WorkerRow, { lines = LIMITS.outputLines, after }: Range): Result<'output'> {
@@ -127,20 +127,20 @@ export async function readOutput(ctx: Context, worker: WorkerRow, range: Range):
   const isGone = worker.presence !== 'present';
   if (worker.logFile !== null && worker.pane === null) {
     const output = fromLog(worker.logFile, isGone, range, streamsOf(ctx.store.launches.of(worker.id)));
-    return { ...output, ...(!worker.launched && !range.after && { warning: FORMER }) };
+    return { ...output, ...(!worker.launched && !range.after && { warning: REBOUND_WARNING }) };
   }
-  // Once it has gone, what its pane shows may be somebody else's.
+  // After the worker has exited, its pane may show another process's output.
   const saved = isGone ? savedScreen(ctx, worker.id) : undefined;
   const screen =
     saved ?? (await liveScreen(ctx, worker)) ?? savedScreen(ctx, worker.id) ?? loggedScreen(ctx, worker, LIMITS.outputLines);
   if (screen !== undefined) return fromScreen(screen, isGone, range);
   const why = isPaneId(worker.pane)
-    ? 'Its pane went before its output could be saved.'
+    ? 'Its pane closed before its output could be saved.'
     : 'It is in no tmux pane, nor in herdr, and has no log.';
   return { text: '', cursor: range.after ?? cursorAtEnd([]), ended: isGone, warning: why };
 }
 
-/** `person` is the chain of whoever is to see the pane. */
+/** `person` is the process chain of the caller that wants to see the pane. */
 export async function focusPane(ctx: Context, worker: WorkerRow, person: Chain): Promise<Result<'relay_focus'>> {
   const { terminal, pane } = paneOf(ctx, worker) ?? {};
   try {

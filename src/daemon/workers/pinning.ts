@@ -12,12 +12,12 @@ import { record } from '../ledger/record.ts';
 import { handOver } from '../ledger/runs.ts';
 import { publish } from '../ledger/subscribers.ts';
 import { processErrors } from '../wording/workers.ts';
-import { putToUse } from '../worktrees/making.ts';
+import { markWorktreeReady } from '../worktrees/making.ts';
 import type { LaunchedAgent } from './agent-command.ts';
 import { markSandboxed, runsSandboxed } from './sandboxes.ts';
 
 /** A process that is ready to be pinned. */
-export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
+export interface PinCandidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
   chain: Chain;
   pane: string | null;
   launched: boolean;
@@ -31,8 +31,11 @@ export interface Candidate extends Pick<WorkerPin, 'paneRoot' | 'paneServer'> {
 
 const NOBODY = identify([], () => UNPINNED);
 
-/** A subreaper inherits orphans from its whole tree, past any shared host. So one worker may be in another's only as its own helper. */
-function checkApart(ctx: Context, caller: Caller, { pid, incarnation }: Ancestor): void {
+/**
+ * Refuses nested workers, because a subreaper inherits orphans from its whole tree, even past a shared host. The exception is a
+ * worker that adopts one of its own descendants.
+ */
+function requireNotNested(ctx: Context, caller: Caller, { pid, incarnation }: Ancestor): void {
   const [above] = workersAmong(ctx, lineageOf(ctx, pid).slice(1));
   if (above && above.id !== caller.worker?.id) throw processErrors.nested(pid, 'under', above);
   const isBelow = (worker: WorkerRow): boolean =>
@@ -41,7 +44,7 @@ function checkApart(ctx: Context, caller: Caller, { pid, incarnation }: Ancestor
   if (below) throw processErrors.nested(pid, 'above', below);
 }
 
-export function checkPinnable(ctx: Context, actor: Actor, { chain }: Candidate): void {
+export function checkPinnable(ctx: Context, actor: Actor, { chain }: PinCandidate): void {
   const { caller, pid } = isRequester(actor) ? actor : { caller: NOBODY, pid: process.pid };
   const candidate = chain[0] as Ancestor;
   const lineage = new Set(lineageOf(ctx, pid).map(({ incarnation }) => incarnation));
@@ -51,18 +54,18 @@ export function checkPinnable(ctx: Context, actor: Actor, { chain }: Candidate):
     identify(chain, ({ incarnation }) => ctx.store.pins.of(incarnation)),
   );
   if (refusal) throw refusal;
-  checkApart(ctx, caller, candidate);
+  requireNotNested(ctx, caller, candidate);
   if (ctx.processes.kernel.details(candidate.pid).uid !== process.geteuid?.()) throw processErrors.otherUser(candidate.pid);
 }
 
 /** Pins a worker to a process, in place of any other. */
-export function pinWorker(ctx: Context, actor: Actor, worker: WorkerRow, candidate: Candidate): void {
+export function pinWorker(ctx: Context, actor: Actor, worker: WorkerRow, candidate: PinCandidate): void {
   if (!candidate.launched) checkPinnable(ctx, actor, candidate);
   writePin(ctx, actor, worker, candidate);
 }
 
-/** For a process that is known to be fit. */
-export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidate: Candidate): void {
+/** Pins without the checks of `checkPinnable`. */
+export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidate: PinCandidate): void {
   const { chain, pane, paneRoot, paneServer, launched, logFile, agent, launch, restart } = candidate;
   const { workers, runs } = ctx.store;
   const pinned = chain[0] as Ancestor;
@@ -77,7 +80,7 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
     launched,
     logFile: logFile ?? worker.logFile,
     restart,
-    worktree: launched ? putToUse(ctx, worker.id) : undefined,
+    worktree: launched ? markWorktreeReady(ctx, worker.id) : undefined,
     isSettingUp: candidate.isSettingUp,
   });
   if (launch) ctx.store.launches.set(worker.id, launch);
@@ -90,7 +93,7 @@ export function writePin(ctx: Context, actor: Actor, worker: WorkerRow, candidat
       session: agent.session,
       verified: resumed?.sessionVerified === 1,
     });
-  // If this life ends before its first hook, the next can still resume the session.
+  // Keep the session's details, so that it can be resumed again even if this process exits before its first hook.
   if (resumed) ctx.store.agents.set(worker.id, { sessionDirectory: resumed.sessionDirectory, transcript: resumed.transcript });
   for (const run of runs.coordinatedBy(worker.id)) if (run.owner === worker.incarnation) handOver(ctx, run.id, pinned, worker.id);
 }

@@ -19,11 +19,11 @@ import { variablesFor } from '../worktrees/variables.ts';
 import type { LaunchOrder } from './agent-command.ts';
 import { findProcess } from './finding.ts';
 import { launchProcess } from './launching.ts';
-import type { Candidate } from './pinning.ts';
+import type { PinCandidate } from './pinning.ts';
 import { placeFor, planRelaunch } from './relaunching.ts';
 
 type Worker = Pick<WorkerRow, 'id' | 'name'>;
-type Prepared = Candidate & { warning?: string | undefined };
+type Prepared = PinCandidate & { warning?: string | undefined };
 
 export function placementWarning(
   ctx: Context,
@@ -40,14 +40,14 @@ async function installIn(ctx: Context, workerId: string, launch: Launch): Promis
   return row && installAt(originOf(checkoutOf(ctx, row), row), row.keptCommit ?? row.base, row.subfolder);
 }
 
-/** A worktree keeps its worker's environment and its teardown for as long as it is there, which may be longer than its run. */
+/** Saves the environment and the teardown with the worktree, which may outlive its run, and then launches the worker. */
 async function launchInPlace(
   ctx: Context,
   caller: CallerEnvironment,
   launch: LaunchOrder,
   worker: Worker,
   { isFilled, isSetUp }: { isFilled: boolean; isSetUp: boolean },
-): Promise<Candidate> {
+): Promise<PinCandidate> {
   const isSettingUp = !isSetUp && Boolean(launch.setup ?? launch.install);
   const row = launch.worktree ? ctx.store.worktrees.find(worker.id) : undefined;
   if (row) {
@@ -63,14 +63,14 @@ async function launchInPlace(
   return launchProcess(ctx, caller, launch, worker, isSettingUp);
 }
 
-/** It opens in the same kind of place as its author, with the same added variables. */
+/** A reviewer opens in the same kind of terminal as the author, with the same `--env` variables. */
 async function prepareReviewer(
   ctx: Context,
   caller: CallerEnvironment,
   launch: Launch,
   subject: ReviewSubject,
   worker: Worker,
-): Promise<Candidate> {
+): Promise<PinCandidate> {
   const author: Omit<StoredLaunch, 'cwd'> = ctx.store.launches.of(subject.worker) ?? {};
   const { background, split, tmuxSession, tmuxSocket, extraEnv } = author;
   const order = { ...launch, background, split, tmuxSession, tmuxSocket, extraEnv, ...placeFor(caller, author) };
@@ -78,7 +78,7 @@ async function prepareReviewer(
   return launchProcess(ctx, { ...caller, cwd }, { ...order, port: ctx.ports.take() }, worker, false);
 }
 
-/** A process that it starts waits at its latch. `settlePlacement` must follow, whatever happens. */
+/** A newly started process waits at its latch. Always call `settlePlacement` afterwards, even on failure. */
 export async function prepareProcess(
   ctx: Context,
   caller: CallerEnvironment,

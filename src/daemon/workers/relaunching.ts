@@ -28,10 +28,10 @@ export function requireRestartable({ store }: Context, actor: Actor, worker: Wor
 /** The session to resume, or why there is none. */
 function sessionOf({ store }: Context, workerId: string, launch: StoredLaunch): { id: string } | { reason: string } {
   const agent = store.agents.of(workerId);
-  // An agent with no hooks has the session that its launch gave it, and begins that anew if it was not saved.
+  // An agent without hooks uses the session id assigned at its launch, and starts that session anew if it was not saved.
   if (agent?.session && agent.name === launch.agent && !hasHooks(agent.name)) return { id: agent.session };
   if (!agent?.session || !agent.sessionVerified || agent.name !== launch.agent)
-    return { reason: 'no hook of its own had shown a session' };
+    return { reason: 'no hook of its agent had reported a session' };
   const { session, sessionDirectory, transcript } = agent;
   // The id becomes an argument of the agent's command, so it must not look like a flag.
   if (!/^\w[\w.-]*$/.test(session)) return { reason: 'the id of its session is not one that an agent gives' };
@@ -41,7 +41,7 @@ function sessionOf({ store }: Context, workerId: string, launch: StoredLaunch): 
   return transcript === null || existsSync(transcript) ? { id: session } : { reason: 'its agent had not saved the session' };
 }
 
-/** A window that opened in its launcher's session opens in the caller's, or in that same one if the caller is in none. */
+/** Where a relaunched window opens: in the session that `start` named, else in the caller's, else where it was before. */
 export function placeFor(
   { chain }: Pick<CallerEnvironment, 'chain'>,
   { place, background, tmuxSession }: Omit<StoredLaunch, 'cwd'>,
@@ -55,7 +55,7 @@ export function placeFor(
 
 interface RelaunchPlan {
   launch: LaunchOrder;
-  /** What the next launch begins from. It leaves out a detour to another session, which must not become the rule. */
+  /** The launch to store for next time. It omits a fallback to another tmux session, which applies only this once. */
   kept: StoredLaunch;
   restart: Restart;
 }

@@ -1,4 +1,4 @@
-// Who may join a run under which name, take work, be rebound, or leave.
+// Creates and releases workers, and checks whether a worker can take a name, take work or be rebound.
 
 import { isUnfinished } from '../../../protocol/states.ts';
 import type { Options } from '../../../protocol/terms.ts';
@@ -11,7 +11,7 @@ import { linkErrors } from '../wording/links.ts';
 import { reviewErrors } from '../wording/reviews.ts';
 import { workerErrors } from '../wording/workers.ts';
 
-/** What a worker is to be given. `taskId` is absent for a new task. */
+/** The work that a worker is about to get. `taskId` is absent for a new task. */
 type NextWork = Pick<Options, 'review'> & { taskId?: string };
 
 export function requireFreeName({ store }: Context, actor: Actor, runId: string, name: string): void {
@@ -21,7 +21,7 @@ export function requireFreeName({ store }: Context, actor: Actor, runId: string,
   if (holder && active) throw workerErrors.nameHeldByDispatch(actor, holder, active);
 }
 
-/** `link` is the one that it is behind, if any. */
+/** `link` is the link to the worker's host, or undefined for a local worker. */
 export function createWorker(
   ctx: Context,
   actor: Actor,
@@ -32,7 +32,7 @@ export function createWorker(
   const { workers, remotes, runs } = ctx.store;
   requireFreeName(ctx, actor, runId, name);
   if (link && !remotes.find(link.id)) throw linkErrors.removed();
-  // Each other host of the run can then refuse a report under the new name.
+  // Tell the run's other hosts the new name, so that they can refuse a report that falsely uses it.
   for (const linkId of workers.linksOf(runId)) {
     if (linkId !== link?.id)
       enqueue(ctx, actor, linkId, id, { type: 'named', run: { id: runId, name: runs.get(runId).name }, name });
@@ -41,8 +41,8 @@ export function createWorker(
 }
 
 /**
- * Other work in the same worktree would carry an unapproved change along. So that is allowed only once the review has ended, and
- * only for work that has a review itself, or is expressly given none.
+ * New work in the same worktree would include an earlier unapproved change. So it is allowed only after that review has ended,
+ * and only if the new work has its own review or explicitly has none.
  */
 function requireNothingUnreviewed({ store }: Context, actor: Actor, worker: WorkerRow, { taskId, review }: NextWork): void {
   const last = store.dispatches.newestOf(worker.id);

@@ -1,4 +1,4 @@
-// Finds out whether an agent has a sandbox of its own, and refuses its work if this machine could not confine that.
+// Detects whether an agent has its own sandbox, in which case its set-ups and checks must be confined too.
 
 import { basename } from 'node:path';
 import { agentNamed } from '../../../protocol/agents.ts';
@@ -13,13 +13,13 @@ import { teardownFor } from '../worktrees/confinement.ts';
 
 type Place = Pick<AgentLaunch, 'env' | 'cwd' | 'origin'>;
 
-/** An agent counts also when it is given as a plain command. */
+/** Also recognises an agent that is given as a plain command. */
 export function hasOwnSandbox({ agent, command = [] }: Options, place: Place): boolean {
   const name = agent ?? agentNamed(basename(command[0] ?? ''));
   return name !== undefined && (PROFILES[name].isSandboxed?.({ ...place, args: agent ? command : command.slice(1) }) ?? false);
 }
 
-/** Work in a worktree may meet commit hooks and a `land-check`, even if it has no check of its own. */
+/** Work in a worktree may run commit hooks and a `land-check`, even if it has no check of its own. */
 export function hasScripts({ check, setup, worktree }: Options): boolean {
   return Boolean(check || setup || worktree);
 }
@@ -28,7 +28,7 @@ export function needsSandbox(options: Options, isSandboxed: boolean): boolean {
   return options.confine ?? (isSandboxed && hasScripts(options));
 }
 
-/** `confine` is the choice of the task that it is being given, if that has made one. */
+/** `confine` is set if the worker's new task asks for confinement. */
 export function markSandboxed(ctx: Context, actor: Actor, workerId: string, confine?: true): void {
   const { workers, worktrees, launches } = ctx.store;
   if (!workers.get(workerId).isSandboxed) record(ctx, actor, workerId, { type: 'sandboxed' });
@@ -37,7 +37,7 @@ export function markSandboxed(ctx: Context, actor: Actor, workerId: string, conf
     worktrees.update(workerId, { teardown: teardownFor(ctx, row, { ...launches.of(workerId), ...(confine && { confine }) }) });
 }
 
-/** For a process that saidso did not launch as an agent. `name` is what its hook has called it. */
+/** For a process that saidso did not launch as an agent. `name` is the agent that its hook reported. */
 export function runsSandboxed(
   { processes: { kernel } }: Context,
   process: Ancestor,

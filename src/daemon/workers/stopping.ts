@@ -5,13 +5,13 @@ import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import type { Trees } from './trees.ts';
 
-const PROOF_FROM_AFAR_MS = 20_000;
+const REMOTE_STOP_TIMEOUT_MS = 20_000;
 
-/** Signals the workers that are being stopped. Their exits supply the proof, if there is to be one. */
+/** Signals the workers that are being stopped. A stop is proven only when the exit is recorded. */
 export class Stops {
   readonly #ctx: Context;
   readonly #trees: Trees;
-  /** By worker: writes a stop that was signalled while the disk was full. */
+  /** By worker id: the pending write of a stop that was signalled while the disk was full. */
   readonly #unrecorded = new Map<string, () => void>();
 
   constructor(ctx: Context, trees: Trees) {
@@ -31,16 +31,16 @@ export class Stops {
   }
 
   /**
-   * Writes a stop that was signalled while the disk was full. Call it in the change that records the worker's exit, and before
-   * that, so that the exit counts as proof of the stop.
+   * Writes a stop that was signalled while the disk was full. Call it just before recording the worker's exit, in the same
+   * transaction, so that the exit counts as proof of the stop.
    */
-  recordOverdue(workerId: string): void {
+  recordPendingStop(workerId: string): void {
     this.#unrecorded.get(workerId)?.();
   }
 
   /**
-   * Stops a worker while nothing can be stored, since it may be the one that fills the disk. The stop is recorded once there is
-   * room. Resolves to whether the process has gone.
+   * Stops a worker even though the disk is full, because that worker may be the one filling it. The stop is recorded once there
+   * is room. Resolves to whether the process has exited.
    */
   async stopUnrecorded(actor: Actor, worker: WorkerRow, dispatch: string, graceMs: number): Promise<boolean> {
     const { store } = this.#ctx;
@@ -61,13 +61,13 @@ export class Stops {
 
   async #signal(worker: WorkerRow, dispatch: string, graceMs: number): Promise<void> {
     if (whereIs(worker).is === 'far') {
-      // Its own host signals it. This only bounds the wait for that host's word.
-      setTimeout(() => this.giveUp(dispatch), Math.min(graceMs + PROOF_FROM_AFAR_MS, LONGEST_TIMER_MS));
+      // The remote host sends the signals. This timer only bounds the wait for its confirmation.
+      setTimeout(() => this.giveUp(dispatch), Math.min(graceMs + REMOTE_STOP_TIMEOUT_MS, LONGEST_TIMER_MS));
       return;
     }
     // A close saves the screen first, and then ends the tree itself.
     if (this.#ctx.store.workers.find(worker.id)?.closure === 'closing') return;
-    // If the dispatch was ended another way, the worker may be at its next task.
+    // If the dispatch has ended another way, the worker may be on its next task and must not be killed.
     const isWanted = (): boolean => this.#ctx.store.dispatches.find(dispatch)?.state === 'stopping';
     const survivors = await this.#trees.end(worker, graceMs, isWanted);
     if (this.#isAlive(worker)) this.giveUp(dispatch, survivors);

@@ -1,4 +1,6 @@
-// Ends all that a launched worker, a check or a set-up has started: SIGTERM, the grace, then SIGKILL.
+// Ends the process tree of a launched worker, a check or a set-up: SIGTERM, a grace period, then SIGKILL. Two kinds of orphan
+// cannot be found: one that left the session and cleared its environment, and one that only cleared its environment but whose
+// worker died while no daemon ran.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import { markedScript } from '../../home/hints.ts';
@@ -14,12 +16,12 @@ import { lineageOf } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
 
 const TICK_MS = 20;
-/** While nothing exits, new members are looked for this seldom. */
+/** While no process exits, the tree is scanned for new members only this often. */
 const TICKS_PER_SURVEY = 25;
-const PROOF_AFTER_KILL_MS = 3000;
+const KILL_TIMEOUT_MS = 3000;
 const FREEZING_ROUNDS = 5;
 
-/** The first process of a tree, and how to tell the rest by their variables. */
+/** The root process of a tree, and how to recognise the other members by their environment. */
 interface Root extends Pick<Bounds, 'holder' | 'aliveAt' | 'isMarked'> {
   pid: number;
   incarnation: string;
@@ -56,8 +58,8 @@ function boundsOf(ctx: Context, root: Root): Bounds {
   const sharedHosts = ctx.sharedHosts();
   const below = [process.pid, root.serverPid, ...(processes.isAlive(root.pid, root.incarnation) ? [root.pid] : [])];
   const above = [...new Set(below)].flatMap((pid) => lineageOf(ctx, pid).slice(1));
-  // Orphans are looked for under these ancestors. A shared host is left out, because its children are other people's.
-  // systemd is the exception: it inherits the orphans of a whole login.
+  // The ancestors that may have inherited the tree's orphans. Shared hosts are left out, because their children belong to others.
+  // The exception is systemd, which inherits the orphans of a whole login.
   const heirs = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
   return {
     root,
@@ -77,13 +79,13 @@ function describeSurvivors(tree: Tree): string | undefined {
   const { running, spared } = tree.remainder();
   const parts = [
     running.length > 0 && `SIGKILL did not end ${running.join(', ')}.`,
-    spared.length > 0 && `Spared, as a shared host or another party, with all below it: ${spared.join(', ')}.`,
+    spared.length > 0 && `Spared, with their descendants, as shared hosts or other parties: ${spared.join(', ')}.`,
   ];
   return salvageText(parts.filter(Boolean).join(' '), LIMITS.labelBytes) || undefined;
 }
 
-/** Runs `round` until it says that it is done, or the time is up. Resolves to whether it was done. */
-async function within(ms: number, round: () => Promise<boolean>): Promise<boolean> {
+/** Repeats `round` until it returns true or the time is up. Resolves to whether it returned true. */
+async function repeatUntil(ms: number, round: () => Promise<boolean>): Promise<boolean> {
   let isOver = ms === 0;
   const timer = setTimeout(() => (isOver = true), ms);
   try {
@@ -109,7 +111,7 @@ export class Trees {
     return this.#ending.get(incarnation ?? '');
   }
 
-  /** Resolves to words about what survives, if anything does. While the root lives, `isWanted` can call off the SIGKILL. */
+  /** Resolves to a warning about any surviving processes. While the root is alive, `isWanted` can cancel the SIGKILL. */
   end(worker: WorkerRow, graceMs: number, isWanted: () => boolean = () => true): Promise<string | undefined> {
     return this.#track(rootOfWorker(this.#ctx, worker), graceMs, isWanted);
   }
@@ -118,7 +120,7 @@ export class Trees {
     return this.#track(rootOfScript(this.#ctx, script), graceMs, () => true);
   }
 
-  /** For a daemon that has no time to wait. The next one ends whatever this misses. */
+  /** Kills at once, for a daemon that cannot wait. The next daemon ends whatever this misses. */
   killScript(script: ScriptRow): void {
     const { processes } = this.#ctx;
     const tree = new Tree(processes, boundsOf(this.#ctx, rootOfScript(this.#ctx, script)));
@@ -132,14 +134,14 @@ export class Trees {
     const ending = this.#end(root, graceMs, isWanted)
       .catch((err) => {
         this.#ctx.log.error({ err }, "a worker's processes could not be ended");
-        return `Its processes could not all be looked at, and some may survive. See ${this.#ctx.home.log}`;
+        return `Its processes could not all be inspected, and some may survive. See ${this.#ctx.home.log}`;
       })
       .finally(() => this.#ending.get(key) === ending && this.#ending.delete(key));
     this.#ending.set(key, ending);
     return ending;
   }
 
-  /** All the trees that are being ended move in step, and share one reading of the process table. */
+  /** All trees that are being ended share one timer, and one scan of the process table per tick. */
   #tick(): Promise<() => Census> {
     this.#nextTick ??= new Promise((resolve) => {
       setTimeout(() => {
@@ -154,30 +156,30 @@ export class Trees {
   async #end(root: Root, graceMs: number, isWanted: () => boolean): Promise<string | undefined> {
     const { processes } = this.#ctx;
     const bounds = boundsOf(this.#ctx, root);
-    const isCalledOff = (): boolean => !isWanted() && processes.isAlive(bounds.root.pid, bounds.root.incarnation);
+    const isCancelled = (): boolean => !isWanted() && processes.isAlive(bounds.root.pid, bounds.root.incarnation);
     const tree = new Tree(processes, bounds);
     try {
       tree.survey(this.#ending.size === 0 ? new Census(processes.kernel) : (await this.#tick())());
       // SIGCONT follows, because a suspended process does not act on SIGTERM until it is continued.
       for (const signal of ['SIGTERM', 'SIGCONT'] as const) tree.signal(signal);
       let ticks = 0;
-      const hasEnded = await within(graceMs, async () => {
+      const hasEnded = await repeatUntil(graceMs, async () => {
         const census = await this.#tick();
         if (++ticks % TICKS_PER_SURVEY === 0 || tree.hasChanged()) {
-          // A new child may be its parent's way of cleaning up. An orphan has no parent to tell it to end.
+          // Signal only new orphans, which have no parent to end them. Any other new child may be part of its parent's clean-up.
           for (const { life, isOrphan } of tree.survey(census())) if (isOrphan) life.signal('SIGTERM');
         }
-        return tree.size === 0 || isCalledOff();
+        return tree.size === 0 || isCancelled();
       });
-      if (isCalledOff()) return undefined;
-      if (!hasEnded) await within(PROOF_AFTER_KILL_MS, () => this.#kill(tree));
+      if (isCancelled()) return undefined;
+      if (!hasEnded) await repeatUntil(KILL_TIMEOUT_MS, () => this.#kill(tree));
       return describeSurvivors(tree);
     } finally {
       tree.close();
     }
   }
 
-  /** Freezes the tree first, because a child that is forked as its parent is killed would be nobody's. */
+  /** Freezes the tree first, because a child forked just as its parent is killed would escape. */
   async #kill(tree: Tree): Promise<boolean> {
     try {
       for (let round = 0; round < FREEZING_ROUNDS; round++) {

@@ -1,4 +1,4 @@
-// Holds the base of a planned task in a ref from the moment that the task is added, because its turn may come hours later.
+// Holds a planned task's base in a ref from the moment the task is added, because the task may start hours later.
 
 import { existsSync } from 'node:fs';
 import { historyOf } from '../../git/checkout.ts';
@@ -12,14 +12,14 @@ function placeOf({ commonDir, variables }: Omit<BaseRow, 'runId'>): GitPlace {
   return historyOf({ commonDir, env: JSON.parse(variables) });
 }
 
-/** The row comes first, so that no crash leaves a ref that nothing deletes. A repository that takes no ref still takes its tasks. */
+/** Store the row first, so that a crash cannot leak the ref. Failing to create the ref does not fail the task. */
 export async function holdBase(ctx: Context, row: Omit<BaseRow, 'runId'>): Promise<void> {
   await git(placeOf(row), ['update-ref', baseRefFor(row.id), row.base]).catch((err) =>
     ctx.log.warn({ err }, 'a base could not be held'),
   );
 }
 
-/** For the runs that have been pruned. A ref that cannot be deleted is tried again next time. */
+/** Deletes the base refs of pruned runs. A ref that cannot be deleted is retried at the next prune. */
 export async function releaseBases(ctx: Context): Promise<void> {
   for (const row of ctx.store.bases.pruned()) {
     const isGone =

@@ -1,4 +1,4 @@
-// Gives a task the code of the tasks before it, or a new base. This runs on the host that has their candidates.
+// Builds a task's base from the work of earlier tasks, or moves it to a new base. Runs on the host that has the candidates.
 
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
@@ -23,15 +23,15 @@ import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 import { labelsOf } from './labels.ts';
-import { ownWorkAt, planWorktree } from './making.ts';
+import { planWorktree, singleCommitColumns } from './making.ts';
 import { removeWorktree } from './removing.ts';
-import { checkoutOf, lineageOf, originOf, withWorktree } from './rows.ts';
+import { checkoutOf, originOf, withWorktree, worktreeLineageOf } from './rows.ts';
 import { snapshotOf } from './snapshots.ts';
 
 export type Beginning = Result<'relay_combine'>;
 export type CombineRequest = Omit<Params<'relay_combine'>, 'cwd'>;
 
-/** Work in another repository has nothing to add to this one. */
+/** The candidates of the given dispatches, skipping any in another repository. */
 function workIn(ctx: Context, commonDir: string, dispatchIds: string[]): Work[] {
   const { dispatches, workers, worktrees, snapshots } = ctx.store;
   return dispatchIds.toSorted().flatMap((id) => {
@@ -50,13 +50,13 @@ async function markersIn(repository: Checkout, commit: string): Promise<Beginnin
 }
 
 /** The work that `root` has not merged. */
-async function lackedBy(repository: Checkout, root: string, works: Work[]): Promise<Work[]> {
-  const lacked: Work[] = [];
-  for (const work of works) if (!(await holds(repository, root, work.commit))) lacked.push(work);
-  return lacked;
+async function missingFrom(repository: Checkout, root: string, works: Work[]): Promise<Work[]> {
+  const missing: Work[] = [];
+  for (const work of works) if (!(await holds(repository, root, work.commit))) missing.push(work);
+  return missing;
 }
 
-/** A branch comes before a tag of the same name, and HEAD is that of the user's checkout. */
+/** Resolves the REF of `--onto`. A branch wins over a tag of the same name, and HEAD means the user's checkout. */
 export async function resolveOnto(ctx: Context, row: WorktreeRow, revision: string): Promise<string> {
   const worktree = checkoutOf(ctx, row);
   const origin = existsSync(row.origin) ? originOf(worktree, row) : historyOf(worktree);
@@ -65,8 +65,8 @@ export async function resolveOnto(ctx: Context, row: WorktreeRow, revision: stri
   throw worktreeErrors.noOnto(row.origin, revision);
 }
 
-/** Keeps what a live worker has, as a removal would. Resolves to the commit of that. */
-async function keepInPlace(row: WorktreeRow, worktree: Checkout, { tree, head }: Snapshot): Promise<string> {
+/** Saves a live worker's files and commits in refs, as removing the worktree would. Resolves to the commit of its files. */
+async function saveLiveWorktree(row: WorktreeRow, worktree: Checkout, { tree, head }: Snapshot): Promise<string> {
   const history = historyOf(worktree);
   const files = await commitTree(history, tree, [head], `What was in ${basename(row.path)}`);
   await keepAll(history, row.path, row.branch, { head, files, trail: await trailOf(worktree, JSON.parse(row.trail)) }, []);
@@ -74,8 +74,8 @@ async function keepInPlace(row: WorktreeRow, worktree: Checkout, { tree, head }:
 }
 
 /**
- * Puts a worker's change on top of another base. Unless the worker is alive, its worktree is put away and the launch makes it
- * again. Either way its files are kept in a ref first, so a crash loses none.
+ * Moves a worker's change onto another base. A live worker's worktree is updated in place. Otherwise the worktree is removed, and
+ * the next launch recreates it. Either way the files are saved in a ref first, so a crash loses nothing.
  */
 async function moveOnto(
   ctx: Context,
@@ -88,11 +88,11 @@ async function moveOnto(
   if (reason) throw worktreeErrors.notUpdated(path, reason);
   return withWorktree(ctx, id, async (row) => {
     const [worktree, isLive] = [checkoutOf(ctx, row), row.stage === 'ready'];
-    const { merged, ...lineage } = lineageOf(ctx, worktree, row);
+    const { merged, ...lineage } = worktreeLineageOf(ctx, worktree, row);
     // Earlier work that has landed is left out of the change only if the new base has it.
     const isHeld = merged && (await holds(repository, base.commit, merged.commit));
     const own = await snapshotOf(ctx, row, worktree, isHeld ? { ...lineage, merged } : lineage);
-    const kept = isLive ? await keepInPlace(row, worktree, own) : (row.keptCommit as string);
+    const kept = isLive ? await saveLiveWorktree(row, worktree, own) : (row.keptCommit as string);
     const { commit: files, yielded } = await carryOver(repository, { ...own, name }, base);
     await keepCommit(repository, path, files);
     await git(repository, ['update-ref', baseRefFor(id), base.commit]);
@@ -102,7 +102,7 @@ async function moveOnto(
     } else await moveBranch(repository, row.branch, files);
     const carried = yielded.length > 0 ? [] : [kept, ...ctx.store.snapshots.versionsOf(id).map((version) => version.commit)];
     const patch = {
-      ...ownWorkAt(files, base.commit),
+      ...singleCommitColumns(files, base.commit),
       superseded: supersededWith(row, [...carried, files]),
       ...(yielded.length > 0 && { yielded: JSON.stringify({ commit: kept, paths: labelsOf(yielded) }) }),
     };
@@ -120,7 +120,9 @@ async function markersForRetry(repository: Checkout, base: string, latest: strin
   return markers && { ...markers, files: nameSome(await markersLeft(historyOf(repository), markers.commit, latest)) };
 }
 
-/** For a new worker that takes over from one whose worktree is out of reach. `files` is that one's last candidate, on the new base. */
+/**
+ * For a new worker that takes over from one whose worktree is unreachable. Returns as `files` the old candidate on the new base.
+ */
 export async function carryCandidate(
   repository: Checkout,
   { name, base, commit }: Pick<Version, 'base' | 'commit'> & { name: string },
@@ -141,7 +143,7 @@ function latestOf({ store }: Context, { id, base, stage, keptCommit, superseded 
   return (reported && !superseded.includes(reported) ? reported : keptCommit) ?? base;
 }
 
-/** If a task before it has been sent back since, their work is merged afresh: the old clashes may be gone. */
+/** If an earlier task has produced new work since the last attempt, combines the work again, because old clashes may be gone. */
 export async function baseForRetry(
   ctx: Context,
   row: WorktreeRow,
@@ -149,13 +151,13 @@ export async function baseForRetry(
 ): Promise<Pick<Beginning, 'root' | 'base'>> {
   const repository = historyOf(checkoutOf(ctx, row));
   const root = isOnto ? await resolveOnto(ctx, row, revision) : revision;
-  const works = await lackedBy(repository, root, workIn(ctx, row.commonDir, dispatches));
+  const works = await missingFrom(repository, root, workIn(ctx, row.commonDir, dispatches));
   const newest = await newestAmong(repository, [row.base, ...works.map((work) => work.commit)]);
   const isCurrent = !isOnto && newest.every((each) => each === row.base);
   return { root, base: isCurrent ? row.base : (await combine(repository, { name: 'its base', commit: root }, works)).commit };
 }
 
-async function catchUp(ctx: Context, row: WorktreeRow, request: CombineRequest): Promise<Beginning> {
+async function updateForRetry(ctx: Context, row: WorktreeRow, request: CombineRequest): Promise<Beginning> {
   const [repository, { isOnto }] = [historyOf(checkoutOf(ctx, row)), request];
   const { root, base } = await baseForRetry(ctx, row, request);
   if (base === row.base) return { root, base, markers: await markersForRetry(repository, base, latestOf(ctx, row)) };
@@ -166,12 +168,12 @@ async function catchUp(ctx: Context, row: WorktreeRow, request: CombineRequest):
   return { root, base, markers: await markersForRetry(repository, base, files), isMoved: true, undone };
 }
 
-/** For a retry, `base` is the `root` that the last attempt was given, unless it `isOnto` another. */
+/** For a retry, `request.base` is the last attempt's `root`, or with `isOnto` the REF of `--onto`. */
 export async function combineWork(ctx: Context, caller: CallerEnvironment, request: CombineRequest): Promise<Beginning> {
   const row = request.worker === undefined ? undefined : ctx.store.worktrees.find(request.worker);
-  if (row) return catchUp(ctx, row, request);
+  if (row) return updateForRetry(ctx, row, request);
   const { origin, base: root } = await planWorktree(ctx, caller, request.base);
-  const works = await lackedBy(origin, root, workIn(ctx, origin.commonDir, request.dispatches));
+  const works = await missingFrom(origin, root, workIn(ctx, origin.commonDir, request.dispatches));
   const combined = await combine(origin, { name: 'its base', commit: root }, works);
   return { root, base: combined.commit, markers: combined.hasMarkers ? await markersIn(origin, combined.commit) : undefined };
 }

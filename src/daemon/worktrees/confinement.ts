@@ -1,4 +1,4 @@
-// The room that a confined command gets in a folder that a worker works in.
+// Decides what a confined command may access when it runs in a worker's directory.
 
 import type { Options } from '../../../protocol/terms.ts';
 import { TERMS } from '../../../protocol/terms.ts';
@@ -12,7 +12,7 @@ import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { checkoutOf, originOf } from './rows.ts';
 
-/** Without a worktree that is the checkout that `cwd` is in, or else `cwd`. */
+/** The writable folder is the worker's worktree, else the checkout that contains `cwd`, else `cwd`. */
 export function confinementFor(
   { store }: Context,
   workerId: string,
@@ -37,7 +37,7 @@ export function confinementOfSetup(
   return confine ? confinementFor(ctx, workerId, cwd, { hasNetwork: true, ownVariables: Object.keys(extraEnv) }) : undefined;
 }
 
-/** As a worktree's row holds it. It has its own confinement, because a worktree may outlast its worker. */
+/** The teardown as JSON, for the worktree's row. It includes the confinement, because a worktree may outlive its worker. */
 export function teardownFor(ctx: Context, { id, path }: WorktreeRow, launch: Options): string | null {
   const { teardown: line, setupTimeoutMs: timeoutMs = TERMS.setupTimeoutMs.default } = launch;
   return line === undefined ? null : JSON.stringify({ line, timeoutMs, confinement: confinementOfSetup(ctx, id, path, launch) });

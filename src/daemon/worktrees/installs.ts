@@ -1,4 +1,4 @@
-// The set-up of a task that has a worktree and a check, and was given none.
+// Chooses the default set-up, a lock file's install, for a task that has a worktree and a check but no set-up.
 
 import { existsSync } from 'node:fs';
 import type { Options } from '../../../protocol/terms.ts';
@@ -12,7 +12,7 @@ export function wantsInstall({ worktree, setup, check }: Options): boolean {
   return Boolean(worktree && check) && setup === undefined;
 }
 
-/** For a commit's files, beside those that .worktreeinclude brings from the user's checkout. */
+/** The install for a commit's files, taking into account what .worktreeinclude copies from the user's checkout. */
 export async function installAt(origin: Checkout, commit: string, folder: string): Promise<Install | undefined> {
   const history = historyOf({ ...origin, env: { ...origin.env, GIT_LITERAL_PATHSPECS: '1' } });
   const folders = foldersUpFrom(folder).map((each) => each || '.');

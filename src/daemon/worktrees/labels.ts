@@ -4,7 +4,7 @@ import { salvageText } from '../../text/salvage.ts';
 /** Leaves room for several lists in one frame. */
 const LIST_BYTES = LIMITS.textBytes / 8;
 
-/** The first of some paths, within the limits of a list on the wire. */
+/** As many of the paths as fit in a list on the wire, each cut to the length limit. */
 export function labelsOf(paths: string[]): string[] {
   let room = LIST_BYTES;
   const labels = paths.slice(0, LIMITS.listItems).map((path) => salvageText(path, LIMITS.labelBytes));

@@ -1,4 +1,4 @@
-// The branch of a run's `land`, in each repository that the run has work in.
+// Finds or creates a run's `land` branch in a repository.
 
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
@@ -9,14 +9,14 @@ import type { Context } from '../context.ts';
 import { landingErrors } from '../wording/landing.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 
-/** Refuses a name that cannot be used. Resolves to the branch's tip, or to undefined if it has yet to be made. */
+/** Resolves to the branch's tip, or to undefined if it does not exist. Refuses the name of a remote-tracking branch. */
 export async function findLandBranch(origin: Checkout, branch: string): Promise<string | undefined> {
   const tip = await commitAt(historyOf(origin), `refs/heads/${branch}`);
   if (!tip && (await commitAt(historyOf(origin), `refs/remotes/${branch}`))) throw landingErrors.remoteBranch(branch);
   return tip;
 }
 
-/** Resolves to its tip. One that is missing is made from the checkout's HEAD, unless the run's work had landed on it. */
+/** Resolves to the branch's tip. Creates a missing branch from HEAD, but throws if the run had already landed work on it. */
 export async function makeLandBranch(ctx: Context, runId: string | undefined, origin: Checkout, branch: string): Promise<string> {
   const found = await findLandBranch(origin, branch);
   if (found) return found;

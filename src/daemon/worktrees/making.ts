@@ -1,4 +1,4 @@
-// Makes a worker's worktree. Its row is on disk before git runs, so whatever a crash leaves is listed, and is cleared away.
+// Creates a worker's worktree. The row is stored before git runs, so the next daemon can clean up whatever a crash leaves.
 
 import { existsSync } from 'node:fs';
 import { mkdir, realpath } from 'node:fs/promises';
@@ -21,14 +21,14 @@ import type { Context } from '../context.ts';
 import { releaseEnvironment } from '../ledger/environments.ts';
 import { commit } from '../ledger/transactions.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
-import { occupantsOf } from './occupants.ts';
+import { processesUsing } from './processes-using.ts';
 import { removeWorktree } from './removing.ts';
 import { checkoutAt, checkoutOf, folderFor, originOf, summaryOf, withWorktree } from './rows.ts';
 
 export type Origin = Awaited<ReturnType<typeof checkoutAt>>;
 
-/** How long a git command that has outlived its daemon is waited for. */
-const STRAGGLER_ROUNDS = 300;
+/** How many rounds to wait for a git command that has outlived its daemon. */
+const ORPHANED_GIT_ROUNDS = 300;
 const ROUND_MS = 100;
 
 async function baseIn(origin: Origin, revision: string): Promise<string> {
@@ -37,7 +37,7 @@ async function baseIn(origin: Origin, revision: string): Promise<string> {
   throw worktreeErrors.noCommit(origin.directory, revision);
 }
 
-/** Refuses what cannot work, and creates nothing. */
+/** Finds the caller's checkout and resolves the base, or throws. Creates nothing. */
 export async function planWorktree(
   ctx: Context,
   caller: CallerEnvironment,
@@ -53,7 +53,7 @@ async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<Checko
   const hasOrigin = existsSync(origin.directory) && existsSync(origin.gitDir);
   const repository = hasOrigin ? origin : { ...worktree, directory: row.commonDir, gitDir: row.commonDir };
   const kept = { head: row.keptHead ?? row.base, files: row.keptCommit ?? row.base };
-  // git stumbles over a worktree that another command has half registered.
+  // git can fail on a worktree that another command has only half registered.
   await ctx.locks.inTurn(row.commonDir, () =>
     row.kind === 'throwaway'
       ? addDetached(repository, row.path, kept.head)
@@ -90,9 +90,9 @@ export async function newRow(
   };
 }
 
-/** Resolves to the worker's directory. `discardUnused` must follow, whatever happens. */
+/** Resolves to the worker's directory. Always call `discardUnused` afterwards, even on failure. */
 export async function addAndBuild(ctx: Context, row: WorktreeRow, origin: Origin): Promise<string> {
-  // A far host is sent the same placement again after a crash.
+  // Remove what an earlier try left: after a crash, a remote host receives the same placement again.
   await discardUnused(ctx, row.id);
   await ctx.locks.inTurn(row.path, async () => {
     await commit(ctx, () => ctx.store.worktrees.add(row));
@@ -101,8 +101,11 @@ export async function addAndBuild(ctx: Context, row: WorktreeRow, origin: Origin
   return realpath(join(row.path, row.subfolder));
 }
 
-/** The columns of a worktree whose whole history is one commit of its worker's, on top of its base. */
-export function ownWorkAt(files: string, base: string): Pick<WorktreeRow, 'base' | 'keptHead' | 'keptCommit' | 'trail'> {
+/** The columns for a worktree whose history is a single commit by its worker, `files`, on top of `base`. */
+export function singleCommitColumns(
+  files: string,
+  base: string,
+): Pick<WorktreeRow, 'base' | 'keptHead' | 'keptCommit' | 'trail'> {
   return {
     base,
     keptHead: files,
@@ -122,12 +125,15 @@ export async function makeWorktree(
   const ahead = JSON.stringify(tips.filter((tip) => tip !== base));
   return addAndBuild(
     ctx,
-    { ...(await newRow(ctx, origin, worker, base, branches)), ahead, ...(files && ownWorkAt(files, base)) },
+    { ...(await newRow(ctx, origin, worker, base, branches)), ahead, ...(files && singleCommitColumns(files, base)) },
     origin,
   );
 }
 
-/** Makes a worktree that is gone again, from what was kept of it. Resolves to whether it was gone. `discardUnused` must follow. */
+/**
+ * Recreates a missing worktree from its saved commits, and resolves to whether it was missing. Always call `discardUnused`
+ * afterwards. Saved ignored files are not put back.
+ */
 export async function restoreWorktree(ctx: Context, { env, settings }: CallerEnvironment, workerId: string): Promise<boolean> {
   const before = ctx.store.worktrees.find(workerId);
   if (!before || (before.stage === 'ready' && existsSync(before.path))) return false;
@@ -143,16 +149,16 @@ export async function restoreWorktree(ctx: Context, { env, settings }: CallerEnv
 }
 
 /**
- * Marks a worktree as ready, after which it may hold work. Call it inside the change that pins its worker.
- * A reviewer counts as having no worktree, so it has no change to check, show or land.
+ * Marks a worktree as ready, after which it may hold work. Call it in the transaction that pins the worker. Returns undefined for
+ * a reviewer, which counts as having no worktree and so has no change to check, show or land.
  */
-export function putToUse({ store }: Context, workerId: string): Worktree | undefined {
+export function markWorktreeReady({ store }: Context, workerId: string): Worktree | undefined {
   const row = store.worktrees.find(workerId);
   if (row) store.worktrees.update(workerId, { stage: 'ready', homeId: store.workers.get(workerId).remoteId });
   return row?.kind === 'own' ? summaryOf({ ...row, stage: 'ready' }) : undefined;
 }
 
-/** Clears away a worktree in which no worker came to run. If that fails, its row stays for the next daemon. */
+/** Removes a worktree in which no worker was started. If that fails, the row stays and the next daemon retries. */
 export async function discardUnused(ctx: Context, workerId: string, { isLeftByCrash = false } = {}): Promise<void> {
   const { worktrees } = ctx.store;
   if (worktrees.find(workerId)?.stage !== 'making') return;
@@ -160,7 +166,7 @@ export async function discardUnused(ctx: Context, workerId: string, { isLeftByCr
     if (row.stage !== 'making') return;
     for (
       let round = 0;
-      isLeftByCrash && round < STRAGGLER_ROUNDS && (await occupantsOf(ctx, row.path, { byArgument: true })).length > 0;
+      isLeftByCrash && round < ORPHANED_GIT_ROUNDS && (await processesUsing(ctx, row.path, { byArgument: true })).length > 0;
       round++
     )
       await sleep(ROUND_MS);
@@ -182,7 +188,7 @@ export async function discardUnused(ctx: Context, workerId: string, { isLeftByCr
   );
 }
 
-/** Finishes what the last daemon left half done. */
+/** Cleans up the worktrees that the previous daemon was creating or removing. */
 export function recoverWorktrees(ctx: Context): void {
   for (const { id } of ctx.store.worktrees.at('making')) discardUnused(ctx, id, { isLeftByCrash: true });
   for (const { id } of ctx.store.worktrees.at('removing')) removeWorktree(ctx, id);

@@ -8,15 +8,18 @@ import { tryGit } from '../../git/run.ts';
 import { realPathOf } from '../../home/paths.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 
-export interface NamedFile {
+interface NamedFile {
   given: string;
-  /** What it may mean, from the top of the repository. */
+  /** The paths that `given` may mean, relative to the top of the repository. */
   paths: string[];
-  /** Whether it was given as a place in the user's checkout. */
+  /** Whether `given` points into the user's checkout. */
   isInOrigin: boolean;
 }
 
-/** A worker may name a file from where it stands, from its directory, from the top, or as it is in the user's checkout. */
+/**
+ * A path may be relative to the report's cwd, the worker's directory or the top of the worktree, or point into the user's
+ * checkout.
+ */
 export function namedFiles({ path: top, origin, subfolder }: WorktreeRow, named: string[], cwd: string | null): NamedFile[] {
   return named.map((given) => {
     const places = [cwd ?? top, join(top, subfolder), top].map((folder) => resolve(folder, given));
@@ -34,7 +37,7 @@ export function unchangedAmong(named: NamedFile[], changed: string[]): NamedFile
   return named.filter((file) => !file.paths.some((path) => touched.has(`${path.normalize()}/`)));
 }
 
-/** The named files that have been written in the user's checkout since the task was given, in place of the worktree or beside it. */
+/** The named files that were written in the user's checkout after `since`, instead of in the worktree or as well. */
 export async function editedInOrigin(
   origin: Checkout,
   named: NamedFile[],

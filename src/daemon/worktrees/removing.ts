@@ -1,4 +1,4 @@
-// Removes a worktree, but only once all that is in it is reachable from a ref.
+// Removes a worktree, but only once all its files and commits are reachable from refs.
 
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
@@ -29,27 +29,28 @@ import { releaseEnvironment } from '../ledger/environments.ts';
 import { commit } from '../ledger/transactions.ts';
 import { releaseBases } from './bases.ts';
 import { labelsOf } from './labels.ts';
-import { occupantsOf } from './occupants.ts';
-import { checkoutOf, lineageOf, originOf, remainsOf, summaryOf, withWorktree } from './rows.ts';
+import { processesUsing } from './processes-using.ts';
+import { checkoutOf, originOf, summaryOf, withWorktree, worktreeLineageOf, worktreeRemainsOf } from './rows.ts';
 
-export interface Removal {
+interface Removal {
   remains?: WorktreeRemains;
-  /** What its owner should know of one that was removed. */
+  /** A warning about a worktree that was removed. */
   remark?: string | undefined;
-  /** Why it is still there. */
+  /** Why the worktree was not removed. */
   reason?: string;
 }
 
 /** Few removals run at once, because each is heavy on the disk. */
-const fewAtOnce = pLimit(2);
+const limitRemovals = pLimit(2);
 const onePruneAtATime = pLimit(1);
 
-async function objectionTo(ctx: Context, { path, gitDir }: WorktreeRow): Promise<string | undefined> {
+/** Why the worktree cannot be removed, if it cannot. A folder moved without `git worktree move` counts as deleted. */
+async function reasonToKeep(ctx: Context, { path, gitDir }: WorktreeRow): Promise<string | undefined> {
   if (existsSync(join(gitDir, 'locked'))) return 'it is locked. To allow this: git worktree unlock PATH';
   const pointer = await readFile(join(gitDir, 'gitdir'), 'utf8').catch(() => '');
   const moved = dirname(resolve(gitDir, pointer.trimEnd()));
   if (pointer !== '' && moved !== path && existsSync(moved)) return `it has been moved to ${moved}.`;
-  const occupants = await occupantsOf(ctx, path);
+  const occupants = await processesUsing(ctx, path);
   return occupants.length > 0 ? `it is the working directory of ${nameSome(occupants)}.` : undefined;
 }
 
@@ -57,7 +58,7 @@ async function save(ctx: Context, row: WorktreeRow): Promise<Saved | Unsaved> {
   const { id, path, branch, base, commonDir, keptHead, keptCommit } = row;
   const [worktree, trail] = [checkoutOf(ctx, row), JSON.parse(row.trail)];
   if (existsSync(path))
-    return keepWorktree(worktree, branch, lineageOf(ctx, worktree, row), trail, {
+    return keepWorktree(worktree, branch, worktreeLineageOf(ctx, worktree, row), trail, {
       message: `What was left in ${basename(path)}`,
       isPruned: !ctx.store.workers.find(id),
     });
@@ -85,7 +86,7 @@ function ignoredFolderOf({ home }: Context, { path }: WorktreeRow): string {
   return join(home.ignored, basename(path));
 }
 
-/** Each removal has a folder of its own, so that a worktree that is made again overwrites nothing. */
+/** Each removal saves into a new folder, so that removing a recreated worktree overwrites nothing. */
 async function saveIgnoredFiles(
   ctx: Context,
   row: WorktreeRow,
@@ -100,7 +101,7 @@ async function saveIgnoredFiles(
   };
 }
 
-/** Resolves to words about a failure, which does not keep the worktree. */
+/** Resolves to a warning if the teardown fails. A failure does not stop the removal. */
 async function tearDown(ctx: Context, { id, path, origin, subfolder, teardown }: WorktreeRow): Promise<string | undefined> {
   const saved = savedEnvironment(ctx.home, id);
   if (teardown === null || !saved || !existsSync(path)) return undefined;
@@ -118,15 +119,15 @@ async function tearDown(ctx: Context, { id, path, origin, subfolder, teardown }:
     : `Its teardown failed${describeExit(exit)}. ${reason ?? tail.slice(-LIMITS.shortTextCharacters).toWellFormed()}`.trimEnd();
 }
 
-/** The teardown comes after all is saved, because it may delete files. */
-async function keep(ctx: Context, row: WorktreeRow): Promise<Removal> {
+/** Saves the worktree's work, and then runs the teardown, which may delete files. */
+async function saveAndTearDown(ctx: Context, row: WorktreeRow): Promise<Removal> {
   const wasGone = !existsSync(row.path);
   const saved = await save(ctx, row);
   if (!('files' in saved)) return { reason: describeUnsaved(saved) };
   const ignored = await saveIgnoredFiles(ctx, row, saved.salvage);
-  const fault = await tearDown(ctx, row);
-  // Somebody may have come in while its files were read.
-  const reason = await objectionTo(ctx, row);
+  const teardownWarning = await tearDown(ctx, row);
+  // Check again: a process may have entered the worktree while it was being saved.
+  const reason = await reasonToKeep(ctx, row);
   if (reason) return { reason };
   const kept = {
     keptHead: saved.head,
@@ -139,17 +140,17 @@ async function keep(ctx: Context, row: WorktreeRow): Promise<Removal> {
     wasGone && `The folder ${row.path} had been deleted or moved, so only what was committed, staged or reported there is kept.`,
     saved.otherRefs.length > 0 && `Other commits of that worktree are kept at ${nameSome(saved.otherRefs)}.`,
     ignored?.ignoredLost && `These ignored paths were too large to save: ${nameSome(ignored.ignoredLost)}.`,
-    fault,
+    teardownWarning,
   );
   return { remark };
 }
 
 async function remove(ctx: Context, row: WorktreeRow): Promise<Removal> {
   const current = (): WorktreeRow => existing(ctx.store.worktrees.find(row.id));
-  if (row.stage === 'making') return { reason: 'it is being made again.' };
-  if (row.stage === 'removed') return { remains: remainsOf(row) };
-  const reason = await objectionTo(ctx, row);
-  const removal = reason ? { reason } : row.stage === 'ready' && row.kind === 'own' ? await keep(ctx, row) : {};
+  if (row.stage === 'making') return { reason: 'it is being recreated.' };
+  if (row.stage === 'removed') return { remains: worktreeRemainsOf(row) };
+  const reason = await reasonToKeep(ctx, row);
+  const removal = reason ? { reason } : row.stage === 'ready' && row.kind === 'own' ? await saveAndTearDown(ctx, row) : {};
   if (removal.reason) return removal;
   const worktree = checkoutOf(ctx, row);
   await deleteWorktree(worktree);
@@ -159,12 +160,14 @@ async function remove(ctx: Context, row: WorktreeRow): Promise<Removal> {
     ctx.store.worktrees.update(row.id, { stage: 'removed' });
     releaseEnvironment(ctx, row.id);
   });
-  return { ...removal, remains: remainsOf(current()) };
+  return { ...removal, remains: worktreeRemainsOf(current()) };
 }
 
-/** It never fails: whatever goes wrong is a reason to keep the worktree. */
+/** Never rejects: any error becomes the `reason` for keeping the worktree. */
 export function removeWorktree(ctx: Context, workerId: string): Promise<Removal> {
-  return withWorktree(ctx, workerId, (row) => fewAtOnce(() => remove(ctx, row))).catch((error) => ({ reason: messageOf(error) }));
+  return withWorktree(ctx, workerId, (row) => limitRemovals(() => remove(ctx, row))).catch((error) => ({
+    reason: messageOf(error),
+  }));
 }
 
 export function describeKept(path: string, reason: string): string {
@@ -197,19 +200,19 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
     await tryGit(historyOf(worktree), ['update-ref', '-d', baseRefFor(row.id)]);
     return deleted;
   };
-  // A repository that has gone, or is busy, only keeps its refs.
+  // If the repository is missing or busy, its refs are just left.
   const deletedRefs = await ctx.locks.inTurn(row.commonDir, deleteRefs).catch(() => []);
   const keptRefs = await refsLeftBy(historyOf(worktree), row.path, row.branch).catch(() => []);
   return { ...summary, keptAt, deletedRefs, keptRefs, ...(row.kind === 'far' && { isFar: true }) };
 }
 
-/** For the worktrees of runs that have been pruned, or only those of one home. One that must be kept is tried again next time. */
+/** Prunes the worktrees of pruned runs, or only those of one home. A worktree that must be kept is retried at the next prune. */
 export function pruneWorktrees(ctx: Context, homeId?: string): Promise<PrunedWorktree[]> {
   return onePruneAtATime(async () => {
     const pruned: PrunedWorktree[] = [];
     for (const row of ctx.store.worktrees.pruned(homeId)) {
       const outcome = await prune(ctx, row);
-      // A reviewer's checkout, and the home's side of a far worktree, are news only if something is left of them.
+      // A reviewer's checkout, or the home's row for a remote worktree, is reported only if something is left of it.
       if (row.kind === 'own' || outcome.reason || outcome.keptRefs.length > 0) pruned.push(outcome);
       else await commit(ctx, () => ctx.store.worktrees.remove(row.id));
     }

@@ -1,4 +1,4 @@
-// A reviewer's checkout of a candidate. Nothing of it is kept.
+// Creates a reviewer's throwaway checkout of a candidate.
 
 import { basename } from 'node:path';
 import { agentNamed } from '../../../protocol/agents.ts';
@@ -22,11 +22,11 @@ import { worktreeErrors } from '../wording/worktrees.ts';
 import { addAndBuild, newRow } from './making.ts';
 import { checkoutOf, originOf } from './rows.ts';
 
-/** The first could hide lines from a reviewer's `git diff`, and npx would run the second. */
-const isAlwaysOwn = matcherFor(['.gitattributes', 'node_modules']);
+/** Always reset to the base: .gitattributes could hide lines from the reviewer's `git diff`, and npx runs node_modules. */
+const isAlwaysReset = matcherFor(['.gitattributes', 'node_modules']);
 
 /** The changed files that would configure the reviewer's agent, or that its command would run. */
-async function reviewersFiles(
+async function filesToReset(
   history: Checkout,
   { agent, command = [] }: Launch,
   { base, commit }: ReviewSubject,
@@ -34,7 +34,7 @@ async function reviewersFiles(
 ): Promise<NamedDifference[]> {
   const files = await namedDifferences(history, base, commit);
   const own = (isOwn: (name: string) => boolean): NamedDifference[] =>
-    files.filter(({ name }) => isAlwaysOwn(name) || isOwn(name));
+    files.filter(({ name }) => isAlwaysReset(name) || isOwn(name));
   if (agent ?? agentNamed(basename(command[0] ?? ''))) return own(isAgentFile);
   const started = await definitionChanges(command.map(quote).join(' '), folder, {
     paths: files.map(({ name }) => name).filter((name) => !isRunnerConfig(name)),
@@ -44,8 +44,8 @@ async function reviewersFiles(
 }
 
 /**
- * Its HEAD is the candidate. The reviewer's own files are as in the base, or the author could write the hook or the script that
- * approves its work. Resolves to the reviewer's directory. `discardUnused` must follow, whatever happens.
+ * Checks out the candidate as HEAD, with the files that control the reviewer reset to the base. Otherwise the author could write
+ * the hook or script that approves its work. Resolves to the reviewer's directory. Always call `discardUnused` afterwards.
  */
 export async function makeReviewCheckout(
   ctx: Context,
@@ -61,7 +61,7 @@ export async function makeReviewCheckout(
     ...{ env: withoutGitLocation(caller.env), umask: caller.settings?.umask, subfolder: author.subfolder },
   };
   const [history, { base, commit }] = [historyOf(origin), subject];
-  const undone = await reviewersFiles(history, launch, subject, author.subfolder);
+  const undone = await filesToReset(history, launch, subject, author.subfolder);
   const tree =
     undone.length > 0 &&
     (await editTree(

@@ -1,4 +1,4 @@
-// From a worktree's row to the places in which git runs, and the turns that are taken in them.
+// Turns a worktree's row into the checkouts in which git runs, and locks the worktree.
 
 import { mkdir, realpath } from 'node:fs/promises';
 import { join, relative } from 'node:path';
@@ -16,7 +16,7 @@ import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 
-/** Runs `work` in the worktree's turn, with its row as it is by then. Work that needs the repository's turn too takes this one first. */
+/** Runs `work` under the worktree's lock, with a fresh row. Lock order: the worktree first, then its repository. */
 export async function withWorktree<T>(ctx: Context, workerId: string, work: (row: WorktreeRow) => Promise<T>): Promise<T> {
   const current = (): WorktreeRow => {
     const row = ctx.store.worktrees.find(workerId);
@@ -27,8 +27,8 @@ export async function withWorktree<T>(ctx: Context, workerId: string, work: (row
 }
 
 /**
- * git runs with the variables of whoever gave the worker its newest task, or else launched it, because a filter may need a key.
- * Once both are gone, only commits are read.
+ * git gets the environment of the worker's launch, overlaid with that of its newest task, because a filter may need a key. Once
+ * both are deleted, the few variables in the row remain, which suffice for reading commits.
  */
 export function checkoutOf({ home, store }: Context, row: WorktreeRow): Checkout {
   const task = store.tasks.find(store.dispatches.newestOf(row.id)?.taskId ?? '');
@@ -46,12 +46,12 @@ export function checkoutOf({ home, store }: Context, row: WorktreeRow): Checkout
   };
 }
 
-/** The user's checkout, for a worktree's place. */
+/** The user's checkout that a worktree was made from. */
 export function originOf(worktree: Checkout, row: WorktreeRow): Checkout {
   return { ...worktree, directory: row.origin, gitDir: row.originGitDir };
 }
 
-export function lineageOf({ store }: Context, worktree: Checkout, row: WorktreeRow): Lineage {
+export function worktreeLineageOf({ store }: Context, worktree: Checkout, row: WorktreeRow): Lineage {
   const merged = store.snapshots.versionsOf(row.id).findLast(({ isMerged }) => isMerged);
   return {
     origin: originOf(worktree, row),
@@ -62,7 +62,7 @@ export function lineageOf({ store }: Context, worktree: Checkout, row: WorktreeR
   };
 }
 
-export function remainsOf({ path, kind, stage, keptCommit, ignored }: WorktreeRow): WorktreeRemains {
+export function worktreeRemainsOf({ path, kind, stage, keptCommit, ignored }: WorktreeRow): WorktreeRemains {
   return stage === 'removed' && kind !== 'throwaway' && keptCommit
     ? { keptAt: refFor(path, keptCommit), ...JSON.parse(ignored ?? '{}') }
     : {};
@@ -77,11 +77,11 @@ export function summaryOf(row: WorktreeRow): Worktree {
     repository: commonDir,
     checkout: origin,
     ...(subfolder && { folder: subfolder }),
-    ...remainsOf(row),
+    ...worktreeRemainsOf(row),
   };
 }
 
-/** The checkout that a caller's folder is in, with the caller's variables. In a worker's worktree `.git` is not believed. */
+/** The checkout that contains the caller's cwd, with the caller's environment. A worker's `.git` file is not trusted. */
 export async function checkoutAt(
   ctx: Context,
   { cwd, env, settings }: CallerEnvironment,
@@ -95,7 +95,7 @@ export async function checkoutAt(
   return { ...checkout, subfolder: relative(checkout.directory, directory) };
 }
 
-/** A folder for checkouts of saidso's: in the home, unless the home is itself in the user's checkout. */
+/** The folder for saidso's checkouts: in the home, or under XDG_STATE_HOME if the home is inside the user's checkout. */
 export async function folderFor(
   { home }: Context,
   { directory, env }: Checkout,

@@ -4,7 +4,7 @@ import { realPathOf } from '../../home/paths.ts';
 import type { Context } from '../context.ts';
 import { directoryOf } from '../dispatches/directories.ts';
 
-/** For a launch with no worktree: says so if a worker that is at a task has the same checkout. */
+/** For a launch with no worktree: warns if an active worker uses the same checkout. */
 export function sharingWarning(ctx: Context, cwd: string): string | undefined {
   const top = topOfCheckout(realPathOf(cwd) ?? '/');
   if (top === undefined) return undefined;

@@ -20,31 +20,35 @@ import type { Context } from '../context.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
 import { labelsOf } from './labels.ts';
 import { editedInOrigin, namedFiles, unchangedAmong } from './named-files.ts';
-import { checkoutOf, lineageOf, originOf, withWorktree } from './rows.ts';
+import { checkoutOf, originOf, withWorktree, worktreeLineageOf } from './rows.ts';
 
 export type DiffRange = Pick<Params<'relay_diff'>, 'commit' | 'since' | 'stat' | 'paths'>;
-type Words = Pick<Report, 'summary' | 'files'>;
+type ReportContent = Pick<Report, 'summary' | 'files'>;
 
-/** All that a verdict needs of the worktree, so that nothing that the worker does after its report can affect it. */
+/** Everything that a verdict needs from the worktree, so that later edits by the worker cannot affect the verdict. */
 export interface Candidate {
   changes: Changes;
-  /** The worker stands on commits of another branch, whose files are left out. */
+  /** The worker's HEAD includes commits of another branch, whose files are left out of the change. */
   isAside: boolean;
   flaw?: Flaw | { is: 'elsewhere'; paths: string[] } | undefined;
 }
 
 const SUBJECT_CHARACTERS = 72;
-const fewAtOnce = pLimit(4);
+const limitReads = pLimit(4);
 
-function reading<T>(ctx: Context, workerId: string, work: (row: WorktreeRow, worktree: Checkout) => Promise<T>): Promise<T> {
-  return withWorktree(ctx, workerId, (row) => fewAtOnce(() => work(row, checkoutOf(ctx, row))));
+function withWorktreeCheckout<T>(
+  ctx: Context,
+  workerId: string,
+  work: (row: WorktreeRow, worktree: Checkout) => Promise<T>,
+): Promise<T> {
+  return withWorktree(ctx, workerId, (row) => limitReads(() => work(row, checkoutOf(ctx, row))));
 }
 
 export function snapshotOf(
   ctx: Context,
   row: WorktreeRow,
   worktree: Checkout,
-  lineage = lineageOf(ctx, worktree, row),
+  lineage = worktreeLineageOf(ctx, worktree, row),
 ): Promise<Snapshot> {
   const [{ stage, keptHead: head, keptCommit: files }, trail] = [row, JSON.parse(row.trail)];
   return stage !== 'ready' && head && files
@@ -70,12 +74,17 @@ function subjectOf(name: string, summary: string): string {
   return `${name}: ${line.slice(0, SUBJECT_CHARACTERS).toWellFormed() || 'reported work'}`;
 }
 
-/** A ref holds its commit by the time that this resolves. `cwd` is where the report was made. */
-export function makeCandidate(ctx: Context, dispatch: DispatchRow, report: Words, cwd: string | null): Promise<Candidate> {
-  return reading(ctx, dispatch.workerId, async (row, worktree) => {
+/** Commits the worker's change, and holds the commit with a ref. `cwd` is where the report was made. */
+export function makeCandidate(
+  ctx: Context,
+  dispatch: DispatchRow,
+  report: ReportContent,
+  cwd: string | null,
+): Promise<Candidate> {
+  return withWorktreeCheckout(ctx, dispatch.workerId, async (row, worktree) => {
     const history = historyOf(worktree);
     const { base, tree, head, isAside, ignored, nested, flaw } = await snapshotOf(ctx, row, worktree);
-    // The dispatch's id keeps two attempts with the same files apart.
+    // The dispatch id gives two attempts with the same files different commits.
     const message = `${subjectOf(ctx.store.workers.get(row.id).name, report.summary)}\n\nDispatch ${dispatch.id}`;
     const [files, commit] = await Promise.all([changedFiles(history, base, tree), commitTree(history, tree, [base], message)]);
     const ref = await keepCommit(history, row.path, commit);
@@ -113,7 +122,7 @@ export function editedSince(
   named: string[],
   cwd: string | null,
 ): Promise<string[]> {
-  return reading(ctx, workerId, async (row, worktree) => {
+  return withWorktreeCheckout(ctx, workerId, async (row, worktree) => {
     if (row.stage === 'ready')
       await noteNamed(
         worktree,
@@ -122,19 +131,19 @@ export function editedSince(
     const now = await snapshotOf(ctx, row, worktree);
     const pathsOf = async (from: string, to: string): Promise<string[]> =>
       (await changedFiles(historyOf(worktree), from, to)).map(({ path }) => path);
-    // If the worker has moved to another base, the user's files differ too.
+    // Count only files in the worker's changes. If it moved to another base, the user's files differ too.
     const own = new Set([...(await pathsOf(now.base, now.tree)), ...(await pathsOf(base, commit))]);
     return labelsOf((await pathsOf(commit, now.tree)).filter((path) => own.has(path)));
   });
 }
 
 export function readDiff(ctx: Context, workerId: string, { commit, since, stat, paths }: DiffRange): Promise<Result<'diff'>> {
-  return reading(ctx, workerId, async (row, worktree) => {
+  return withWorktreeCheckout(ctx, workerId, async (row, worktree) => {
     const history = historyOf(worktree);
     const baseOf = (candidate: string): string =>
       ctx.store.snapshots.versionsOf(workerId).findLast((each) => each.commit === candidate)?.base ?? `${candidate}^`;
     const { base, tree } = commit ? { base: baseOf(commit), tree: commit } : await snapshotOf(ctx, row, worktree);
-    // On another base the user's files differ too.
+    // If the two candidates have different bases, limit the diff to the worker's files, because the user's differ too.
     const own =
       since && baseOf(since) !== base
         ? [...(await changedFiles(history, baseOf(since), since)), ...(await changedFiles(history, base, tree))]

@@ -5,8 +5,8 @@ import { withoutGitLocation } from '../../git/run.ts';
 type Variables = Record<string, string>;
 
 /**
- * With a `worktree`, no repository that the caller's variables point to is meant.
- * A caller that is a worker itself does not pass its own place on.
+ * With a `worktree`, drops variables such as GIT_DIR, which would point git at the caller's repository. If the caller is itself a
+ * worker, its port, base and checkout are not inherited.
  */
 export function variablesFor(
   { SAIDSO_PORT: _port, SAIDSO_BASE: _base, SAIDSO_CHECKOUT: _checkout, ...env }: Variables,

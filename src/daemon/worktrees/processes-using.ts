@@ -5,8 +5,8 @@ import type { Context } from '../context.ts';
 
 const PROCESSES_PER_TURN = 200;
 
-/** The processes that work in a folder, or were told to. */
-export async function occupantsOf(
+/** The processes whose working directory is in `folder`. With `byArgument`, also those that have `folder` as an argument. */
+export async function processesUsing(
   { processes: { kernel } }: Context,
   folder: string,
   { byArgument = false } = {},
