@@ -1,4 +1,4 @@
-// The files of the bundles that cross a link. Each is in a folder for its purpose, so a new try drops what the last one left.
+// Temporary files for the git bundles that cross a link. Each transfer has a folder, which a retry empties first.
 
 import { appendFile, constants, mkdir, open, rm, rmdir, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -15,7 +15,7 @@ function folderOf({ home }: Context, remoteId: string): string {
   return join(home.scratch, `bundles-${remoteId}`);
 }
 
-/** For a link that has been opened anew: no transfer goes on from where it was cut. */
+/** Call when a link reconnects. An interrupted transfer starts over, so its files are useless. */
 export function dropBundles(ctx: Context, remoteId: string): Promise<void> {
   return rm(folderOf(ctx, remoteId), { recursive: true, force: true, maxRetries: 3 });
 }
@@ -24,13 +24,15 @@ export class BundleFile {
   readonly id: string;
   readonly path: string;
 
-  /** `id` is that folder's name, a slash, and a name for this try. */
+  /** `id` has the form `TRANSFER/TRY`, and is also the file's relative path. */
   constructor(ctx: Context, remoteId: string, id: string) {
     this.id = id;
     this.path = join(folderOf(ctx, remoteId), id);
   }
 
-  /** A bundle that will not fit is refused before it is sent. It needs room twice: as it arrives, and in the repository. */
+  /**
+   * Prepares the folder, and refuses a bundle that will not fit. A bundle needs twice its size: as a file, and in the repository.
+   */
   async begin(size = 0): Promise<void> {
     requireWithinLimit(size);
     await rm(dirname(this.path), { recursive: true, force: true });
@@ -39,7 +41,7 @@ export class BundleFile {
     if (bavail * bsize < 2 * size) throw codeErrors.noRoom(size);
   }
 
-  /** Only the first piece makes the file, so the rest of a bundle that has been dropped is refused. */
+  /** Only the first piece creates the file, so later pieces of a dropped bundle fail. */
   append(offset: number, piece: string): Promise<void> {
     return appendFile(this.path, piece, {
       encoding: 'base64',
@@ -47,7 +49,7 @@ export class BundleFile {
     });
   }
 
-  /** The piece, in base64, and whether it is the last. */
+  /** Reads one piece, in base64. */
   async read(offset: number, length: number): Promise<{ piece: string; isLast: boolean }> {
     const file = await open(this.path);
     try {
@@ -60,7 +62,7 @@ export class BundleFile {
 
   async remove(): Promise<void> {
     await rm(this.path, { force: true });
-    // A later try may be in the folder by now.
+    // Fails harmlessly if a later try is already using the folder.
     await rmdir(dirname(this.path)).catch(() => {});
   }
 }

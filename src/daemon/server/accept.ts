@@ -39,7 +39,7 @@ export function acceptor(ctx: Context, services: Services): (socket: Socket) => 
         connection.close();
         services.undelivered.release(connection);
       });
-      services.links.meetCaller(connection.pid);
+      services.links.noteCallerSshAgent(connection.pid);
     } catch (error) {
       turnAway(socket, toCallerError(ctx, 'accept', error));
     }

@@ -1,4 +1,4 @@
-// What follows a commit can fail, though the change stands.
+// Handles failures of the side effects that run after a commit. The commit itself is not undone.
 
 import { systemCode } from '../../../protocol/errors.ts';
 import { LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
@@ -8,7 +8,7 @@ const RETRY_MS = 1000;
 
 /** Logs a failed effect. After a system error, such as a read-only home, it tries again with a growing delay. */
 export function retryEffect(ctx: Context, err: unknown, effect: () => void, delayMs = RETRY_MS): void {
-  ctx.log.error({ err }, 'a change was stored, and what follows from it failed');
+  ctx.log.error({ err }, 'a side effect of a committed change failed');
   if (!/^E[A-Z]+$/.test(systemCode(err)) || delayMs > LONGEST_TIMER_MS) return;
   setTimeout(() => {
     try {

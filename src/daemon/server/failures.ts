@@ -1,4 +1,4 @@
-// What a caller is told when its request fails, and the trace that the failure leaves.
+// Turns a failed request into the caller's error, and records the failure.
 
 import { SaidsoError, systemCode } from '../../../protocol/errors.ts';
 import { TRAITS } from '../../../protocol/method-traits.ts';
@@ -22,8 +22,8 @@ export function toCallerError(ctx: Context, method: string, err: unknown): Saids
   return requestErrors.internal(ctx.home);
 }
 
-/** A report that is too long, or is not Unicode, is kept as far as it can be. */
-export async function keepInvalidReport(call: Call, params: unknown, error: SaidsoError): Promise<SaidsoError> {
+/** Stores what can be read of an invalid report, such as one that is too long or not Unicode, as a refusal. */
+export async function recordInvalidReport(call: Call, params: unknown, error: SaidsoError): Promise<SaidsoError> {
   const { ctx } = call;
   const remains = remainsOf(params);
   if (!remains) return error;
@@ -31,8 +31,8 @@ export async function keepInvalidReport(call: Call, params: unknown, error: Said
   return reportErrors.damaged(error, id);
 }
 
-/** A refusal goes into the audit trail. A report that got no verdict is held until its sender stops trying. */
-export async function keepFailure(call: Call, params: object, error: RunRefusal): Promise<void> {
+/** Writes a refusal to the audit trail. A report that failed for another reason is held in memory while its sender retries. */
+export async function recordFailure(call: Call, params: object, error: RunRefusal): Promise<void> {
   const { ctx, actor, method, services, connection } = call;
   if (call.hasKeptRefusal) return;
   const remains = TRAITS[method].isReport && remainsOf(params);

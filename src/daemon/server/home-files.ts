@@ -1,5 +1,5 @@
-// The daemon works through open descriptors, which go on working when their files are removed or replaced. Then it would be
-// answering from a database that nobody will open again, or beside a second daemon.
+// Detects that the home's files were removed or replaced. The daemon's open descriptors would keep working, so it would serve a
+// database that nobody will open again, or run beside a second daemon.
 
 import { existsSync, fstatSync, openSync, readSync, renameSync, rmSync, statSync } from 'node:fs';
 import type { Home } from '../../home/paths.ts';
@@ -15,12 +15,14 @@ export class HomeFiles {
   readonly #home: Home;
   readonly #sideFiles: string[];
   readonly #inodes = new Map<string, number | undefined>();
-  /** The lock that was taken in place of one that was removed. */
+  /** The lock taken to replace a lock file that was removed. */
   #secondLock: number | null = null;
   /** A descriptor of SQLite's -wal file. */
   readonly #wal: number;
-  /** A -wal file with no header is damage only if we have seen it whole. SQLite begins afresh one that an earlier daemon left so. */
-  #hasSeenWalWhole = false;
+  /**
+   * A -wal file with no header counts as damage only after it was seen intact. SQLite resets one that an earlier daemon left so.
+   */
+  #hasSeenWalIntact = false;
 
   constructor(ctx: Context, lock: number) {
     const { home } = ctx;
@@ -32,30 +34,33 @@ export class HomeFiles {
     for (const path of [home.database, ...this.#sideFiles]) this.#inodes.set(path, inodeAt(path));
   }
 
-  /** Exits unless the files at the home's paths are the ones that we hold. Callers then start a new daemon. */
+  /** Exits unless the home's paths still lead to the files that this daemon has open. Callers then start a new daemon. */
   requireInPlace(): void {
-    const isWalWhole = this.#isWalWhole();
-    if (isWalWhole && [...this.#inodes.keys()].every((path) => this.#isOurs(path))) return;
-    // If this throws, as on a full disk, we hold the only copy of something. So we stay, and store nothing more.
-    if (isWalWhole && this.#isStillOurHome()) this.#rescue();
-    this.#ctx.log.error('a file of the home was removed, emptied or replaced, so this daemon makes way');
-    // No tidying up: the socket and the database at these paths may be another daemon's by now.
+    const isWalIntact = this.#isWalIntact();
+    if (isWalIntact && [...this.#inodes.keys()].every((path) => this.#isOurs(path))) return;
+    // If the rescue throws, as on a full disk, this process has the only copy of some data. It stays up, and stores nothing more.
+    if (isWalIntact && this.#isStillOurHome()) this.#rescue();
+    this.#ctx.log.error('a file of the home was removed, emptied or replaced, so this daemon exits');
+    // Exit without cleaning up: the socket and the database at these paths may belong to another daemon.
     process.exit(1);
   }
 
-  /** If somebody has emptied the -wal file, SQLite writes on past a hole where its header was, and nobody could read that. */
-  #isWalWhole(): boolean {
+  /**
+   * Detects a truncated -wal file. SQLite keeps writing at its old offset, which leaves zeros for a header and the file
+   * unreadable.
+   */
+  #isWalIntact(): boolean {
     const start = new Uint32Array(1);
-    const isWhole = readSync(this.#wal, start, { position: 0 }) === 0 || start[0] !== 0;
-    this.#hasSeenWalWhole ||= isWhole;
-    return isWhole || !this.#hasSeenWalWhole;
+    const isIntact = readSync(this.#wal, start, { position: 0 }) === 0 || start[0] !== 0;
+    this.#hasSeenWalIntact ||= isIntact;
+    return isIntact || !this.#hasSeenWalIntact;
   }
 
   #isOurs(path: string): boolean {
     return inodeAt(path) === this.#inodes.get(path);
   }
 
-  /** False if the home was wiped on purpose, or another daemon has been here. */
+  /** False if the home was wiped on purpose, or another daemon has taken its lock. */
   #isStillOurHome(): boolean {
     const { hostRecord, lock } = this.#home;
     if (!existsSync(hostRecord)) return false;
@@ -63,7 +68,7 @@ export class HomeFiles {
     return this.#isOurs(lock) || this.#secondLock !== null;
   }
 
-  /** Puts what was acknowledged where the next daemon will find it. A database that somebody has put there stays. */
+  /** Saves acknowledged data where the next daemon will find it. A database that the user has put in its place is left alone. */
   #rescue(): void {
     const { database } = this.#home;
     const { db } = this.#ctx.store;
@@ -71,7 +76,7 @@ export class HomeFiles {
     const isMissing = !existsSync(database);
     if (isMissing) db.copyTo(copy);
     else db.checkpoint();
-    // Our -wal and -shm files belong to the database that we hold, and would damage any other.
+    // The -wal and -shm files belong to the open database, and would corrupt any other.
     if (!this.#isOurs(database)) for (const path of this.#sideFiles) if (this.#isOurs(path)) rmSync(path);
     if (isMissing) renameSync(copy, database);
   }

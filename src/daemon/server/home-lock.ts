@@ -8,15 +8,15 @@ import { checkOwnership } from '../../home/ownership.ts';
 import type { Home } from '../../home/paths.ts';
 import type { Kernel } from '../../identity/kernel.ts';
 import { daemonErrors } from '../wording/requests.ts';
+import { requireUpgradable, takeLockFromDaemon } from './replacing.ts';
 import { testKernel } from './self-test.ts';
-import { displace, requireUpgradable } from './succession.ts';
 
 export interface ClaimOptions {
   /** Take a home that was last served elsewhere. */
   claim: boolean;
-  /** The daemon to take the place of. */
+  /** The pid of the daemon to replace. */
   replace?: number | 'any' | undefined;
-  /** Nobody asked for the replacement: a command has met a daemon of an older release. */
+  /** The replacement is automatic: a command found a daemon of an older release. */
   upgrade?: boolean | undefined;
 }
 
@@ -24,7 +24,7 @@ function checkHost(home: Home, host: HostRecord): void {
   const recorded = readHostRecord(home);
   if (!recorded) return;
   const refuse = (why: string): SaidsoError => daemonErrors.foreignHome(home, why);
-  // One boot is one machine, though each container on it may have a name of its own.
+  // The same boot id means the same machine, even though each container on it may have its own machine name.
   if (recorded.boot === host.boot && recorded.pidNamespace !== host.pidNamespace) {
     if (isRecordedNamespaceAlive(home, recorded)) throw otherNamespace(home);
     return;
@@ -38,7 +38,7 @@ async function recordHost(home: Home, host: HostRecord): Promise<void> {
   const isKnown = isDeepStrictEqual(readHostRecord(home), host);
   const isContainer = host.pidNamespace.startsWith('pid:') && host.pidNamespace !== FIRST_PID_NAMESPACE;
   if (isContainer && !(isKnown && existsSync(home.witness) && isRecordedNamespaceAlive(home, host))) {
-    (await import('./witness.ts')).leaveWitness(home);
+    (await import('./namespace-keeper.ts')).startNamespaceKeeper(home);
   }
   if (!isKnown) replaceFile(home.hostRecord, JSON.stringify(host));
 }
@@ -48,17 +48,17 @@ export async function claimHome(home: Home, kernel: Kernel, { claim, replace, up
   const { host } = kernel;
   mkdirSync(home.directory, { recursive: true, mode: 0o700 });
   checkOwnership(home);
-  // Loaded this late so that a system with no native library is told why by selectKernel, and not by the loader.
+  // Imported late, so that a missing native library gets selectKernel's explanation instead of a loader error.
   const { lockFile } = await import('../../identity/libc.ts');
-  // Checked first too, so that a daemon is not stopped by one that is then refused the home.
+  // Also checked before taking the lock, so that the old daemon is not stopped for a successor that will be refused.
   if (replace && !claim) checkHost(home, host);
   if (upgrade && typeof replace === 'number') requireUpgradable(kernel, replace);
-  const lock = replace ? await displace(home, kernel, replace, () => lockFile(home.lock)) : lockFile(home.lock);
+  const lock = replace ? await takeLockFromDaemon(home, kernel, replace, () => lockFile(home.lock)) : lockFile(home.lock);
   if (lock === null) throw daemonErrors.alreadyServed(home);
   if (!claim) checkHost(home, host);
   await testKernel(kernel, home.testSocket);
   await recordHost(home, host);
-  // On macOS, callers tell a busy daemon from a dead one by this.
+  // On macOS, callers use this pid to tell a busy daemon from a dead one.
   if (process.platform === 'darwin') {
     ftruncateSync(lock);
     writeSync(lock, String(process.pid));

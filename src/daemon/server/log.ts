@@ -19,7 +19,7 @@ export function openLog(path: string): Logger {
       if (bytes + Buffer.byteLength(line) > LIMITS.logBytes) renameSync(path, `${path}.1`);
       appendFileSync(path, line, { mode: 0o600 });
     } catch {
-      // A full disk must not stop the daemon from telling its callers so.
+      // A full disk must not stop the daemon from reporting that error to its callers.
     }
   };
   return pino(

@@ -11,7 +11,7 @@ import { withWarning } from '../../text/warning.ts';
 import { HANDLERS } from '../methods/index.ts';
 import { Call, type Origin } from '../rpc/call.ts';
 import { requestErrors } from '../wording/requests.ts';
-import { keepFailure, keepInvalidReport, toCallerError } from './failures.ts';
+import { recordFailure, recordInvalidReport, toCallerError } from './failures.ts';
 
 const NAMED_PARAMS = 10;
 
@@ -22,7 +22,9 @@ function parse(method: Method, given: unknown): object | SaidsoError {
   return error ? invalid(describeBadParams(error, given)) : data;
 }
 
-/** A caller of a newer release may count on a param that this one ignores. Every client sends `requestId`, whatever the method. */
+/**
+ * A newer client may rely on a param that this daemon ignores. `requestId` is exempt, because clients send it with every method.
+ */
 function unknownParamsWarning(method: Method, given: object, params: object): string | undefined {
   if (TRAITS[method].effect === 'reads') return undefined;
   const unknown = Object.keys(given).filter((name) => !Object.hasOwn(params, name) && name !== 'requestId');
@@ -38,14 +40,14 @@ async function handle(call: Call, params: object, warning: string | undefined): 
     );
   } catch (thrown) {
     const error = toCallerError(call.ctx, call.method, thrown);
-    // The caller hears of the failure even when its trace cannot be written.
-    await keepFailure(call, params, error).catch(() => {});
+    // The caller gets the error even if it cannot be recorded.
+    await recordFailure(call, params, error).catch(() => {});
     const { home, processes } = call.ctx;
     return error.forHome(homeToName(home, processes.kernel.environment(call.actor.pid)));
   }
 }
 
-/** Not async, so that a parked request does not keep `given` in memory, with all the params that were ignored. */
+/** Not async, so that a parked request does not keep the raw `given` params in memory. */
 export function answer(origin: Origin, name: string, given: unknown, token: CancellationToken): Promise<string | SaidsoError> {
   if (!Object.hasOwn(METHODS, name))
     return Promise.resolve(requestErrors.unknownMethod(name.slice(0, 100), Object.keys(METHODS)));
@@ -56,7 +58,7 @@ export function answer(origin: Origin, name: string, given: unknown, token: Canc
       return handle(new Call(origin, token, method, params), params, unknownParamsWarning(method, given as object, params));
     }
     return TRAITS[method].isReport
-      ? keepInvalidReport(new Call(origin, token, method, {}), given, params).catch(() => params)
+      ? recordInvalidReport(new Call(origin, token, method, {}), given, params).catch(() => params)
       : Promise.resolve(params);
   } catch (thrown) {
     return Promise.resolve(toCallerError(origin.ctx, method, thrown));

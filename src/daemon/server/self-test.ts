@@ -5,8 +5,8 @@ import type { Kernel } from '../../identity/kernel.ts';
 import { descriptorOf, dial, listen } from '../../transport/socket.ts';
 import { daemonErrors } from '../wording/requests.ts';
 
-function expectFact(what: string, told: unknown, ...truths: unknown[]): void {
-  if (!truths.includes(told)) throw new Error(`it gave ${told} for ${what}, which is ${truths[0]}`);
+function expectFact(what: string, actual: unknown, ...expected: unknown[]): void {
+  if (!expected.includes(actual)) throw new Error(`it gave ${actual} for ${what}, which is ${expected[0]}`);
 }
 
 function checkOwnConnection(kernel: Kernel, socket: Socket): void {
@@ -15,22 +15,23 @@ function checkOwnConnection(kernel: Kernel, socket: Socket): void {
   try {
     expectFact('our pid', pid, process.pid);
     expectFact('our uid', uid, process.geteuid?.());
-    if (!life || life.hasExited() || kernel.exitProbe([life])()) throw new Error('it takes this process for gone');
+    if (!life || life.hasExited() || kernel.exitProbe([life])()) throw new Error('it reports that this process has exited');
     expectFact('our incarnation', again?.incarnation, life.incarnation);
-    // The command that started us may exit at any moment, so the parent is right if it matches before or after.
+    // The command that started the daemon may exit at any moment, so accept the parent from before or after the look-up.
     const parentBefore = process.ppid;
     const [state, parent] = [kernel.state(pid), kernel.parentOf(pid)];
-    for (const told of [state?.parent, parent]) expectFact('our parent', told, parentBefore, process.ppid);
+    for (const actual of [state?.parent, parent]) expectFact('our parent', actual, parentBefore, process.ppid);
     expectFact('our owner', kernel.details(pid).uid, uid);
-    // The title tells shared hosts apart, and shows that the process table is that of our own PID namespace.
-    if (state?.argv[0]?.split(' ')[0] !== process.title.split(' ')[0]) throw new Error('it gave another command line than ours');
+    // The command line identifies shared hosts. A match also shows that the process table is this PID namespace's.
+    if (state?.argv[0]?.split(' ')[0] !== process.title.split(' ')[0])
+      throw new Error('it gave the wrong command line for this process');
   } finally {
     life?.close();
     again?.close();
   }
 }
 
-/** Calls ourselves through a real socket. A back end that is wrong about this process would be wrong about workers. */
+/** Tests the kernel back end by connecting to this process. A back end that misidentifies it would misidentify workers too. */
 export async function testKernel(kernel: Kernel, socketPath: string): Promise<void> {
   rmSync(socketPath, { force: true });
   let onConnection: (socket: Socket) => void = () => {};

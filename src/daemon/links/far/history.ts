@@ -1,4 +1,4 @@
-// What a far host keeps of each home's link: which changes have crossed, in each direction.
+// The remote host's side of a link's sequence numbers: checks them when a home attaches, and serves the home's pulls.
 
 import type { Params, Result } from '../../../../protocol/methods.ts';
 import type { UpItem } from '../../../../protocol/relay.ts';
@@ -6,9 +6,12 @@ import { type Context, DAEMON } from '../../context.ts';
 import { publish } from '../../ledger/subscribers.ts';
 import { linkErrors } from '../../wording/links.ts';
 import type { Attachment, InboundLinks } from './inbound.ts';
-import { obey } from './orders.ts';
+import { applyOrder } from './orders.ts';
 
-/** Each end must have stored no more than the other sent, and no less than the other saw acknowledged. */
+/**
+ * Detects a wiped or restored database at either end. Each end must have received no more than the other sent, and no less than
+ * the other saw acknowledged.
+ */
 function checkHistory({ store: { remotes } }: Context, home: Params<'relay_attach'>): void {
   const remote = remotes.find(home.link);
   if (remote?.role !== 'home' || home.farHomeId !== remotes.ownHomeId()) throw linkErrors.homeReplaced();
@@ -18,7 +21,7 @@ function checkHistory({ store: { remotes } }: Context, home: Params<'relay_attac
   if (!agreesDown || !agreesUp) throw linkErrors.historiesDiffer();
 }
 
-/** Takes a new link, or an old one whose history agrees with ours. Returns the id of this home. */
+/** Accepts a new link, or a known link whose sequence numbers agree with this host's. Returns this host's home id. */
 export function welcomeHome(ctx: Context, home: Params<'relay_attach'>): string {
   const { remotes, workers } = ctx.store;
   const farHomeId = remotes.ownHomeId();
@@ -26,10 +29,10 @@ export function welcomeHome(ctx: Context, home: Params<'relay_attach'>): string 
   if (home.farHomeId === null && !remotes.find(home.link)) remotes.add({ id: home.link, role: 'home', otherHomeId: home.homeId });
   else checkHistory(ctx, home);
 
-  // A link that was removed while it was down could not release its workers.
+  // Release the workers of the home's removed links. A link that was removed while down could not release them itself.
   for (const { id } of remotes.openedBy(home.homeId)) {
     if (id === home.link || home.otherLinks.includes(id)) continue;
-    for (const worker of workers.presentAt(id)) obey(ctx, DAEMON, id, worker.id, { type: 'released' });
+    for (const worker of workers.presentAt(id)) applyOrder(ctx, DAEMON, id, worker.id, { type: 'released' });
   }
   return farHomeId;
 }
@@ -41,7 +44,7 @@ export function acknowledgePull(ctx: Context, homeId: string, after: number): vo
   publish(ctx, 'news', homeId);
 }
 
-/** The next page of what the home has not had. */
+/** The next page of observations after sequence number `after`. */
 export function pull(
   { store: { remotes } }: Context,
   inbound: InboundLinks,
@@ -50,6 +53,6 @@ export function pull(
 ): Result<'relay_pull'> {
   const items = remotes.queued<UpItem>(attachment.homeId, after);
   const more = (items.at(-1)?.seq ?? after) < remotes.get(attachment.homeId).sent;
-  // Signs describe the present, so they follow the last of the backlog.
-  return { items, signs: more ? [] : inbound.takeSigns(attachment), more };
+  // Signs of life describe the present, so they are sent only after the whole backlog.
+  return { items, signs: more ? [] : inbound.takeSignsOfLife(attachment), more };
 }

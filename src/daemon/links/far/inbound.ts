@@ -6,24 +6,24 @@ import type { Context } from '../../context.ts';
 import { linkErrors } from '../../wording/links.ts';
 
 /** The connection of a relay. */
-interface Line {
+interface RelayConnection {
   readonly isClosed: boolean;
 }
 
 export interface Attachment {
   homeId: string;
-  line: Line;
-  /** Dispatches with a sign of life that the home has not had. However many heartbeats come, each is here once. */
+  connection: RelayConnection;
+  /** Dispatches with a sign of life that the home has not pulled. Only the newest heartbeat of each is sent. */
   touched: Set<string>;
 }
 
 /** The homes that have opened a link to this host. Each is known by the id of its link. */
 export class InboundLinks {
-  /** What each relay has said of its own environment. */
-  readonly environments = new WeakMap<Line, Params<'relay_open'>>();
+  /** The environment that each relay reported when it connected. */
+  readonly environments = new WeakMap<RelayConnection, Params<'relay_open'>>();
   readonly #ctx: Context;
   readonly #byHome = new Map<string, Attachment>();
-  readonly #byLine = new WeakMap<Line, Attachment>();
+  readonly #byConnection = new WeakMap<RelayConnection, Attachment>();
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
@@ -31,27 +31,27 @@ export class InboundLinks {
     ctx.notices.on('queued', (id) => this.#byHome.has(id) && ctx.waiters.wake(id));
   }
 
-  /** The link's former connection may be half open, and is served no more. */
-  attach(homeId: string, line: Line): void {
+  /** Replaces the link's previous connection, which may be half open. */
+  attach(homeId: string, connection: RelayConnection): void {
     const { store, waiters } = this.#ctx;
     const touched = new Set(store.workers.presentAt(homeId).flatMap(({ id }) => store.dispatches.newestOf(id)?.id ?? []));
-    const attachment = { homeId, line, touched };
+    const attachment = { homeId, connection, touched };
     this.#byHome.set(homeId, attachment);
-    this.#byLine.set(line, attachment);
+    this.#byConnection.set(connection, attachment);
     waiters.wake(homeId);
   }
 
-  of(line: Line): Attachment {
-    const attachment = this.#byLine.get(line);
+  of(connection: RelayConnection): Attachment {
+    const attachment = this.#byConnection.get(connection);
     if (attachment && this.#byHome.get(attachment.homeId) === attachment) return attachment;
     throw linkErrors.notAttached();
   }
 
   isAttached(homeId: string): boolean {
-    return this.#byHome.get(homeId)?.line.isClosed === false;
+    return this.#byHome.get(homeId)?.connection.isClosed === false;
   }
 
-  takeSigns({ touched }: Attachment): RelayedSign[] {
+  takeSignsOfLife({ touched }: Attachment): RelayedSign[] {
     const { store, heartbeats } = this.#ctx;
     const ageOf = (at: number | null): number | null => (at === null ? null : Math.max(0, Date.now() - at));
     const dispatches = [...touched].flatMap((id) => store.dispatches.find(id) ?? []);

@@ -1,4 +1,4 @@
-// This host's copies of its homes' repositories. Each is a checkout with no files, from which worktrees are made as from any clone.
+// Mirrors are this host's copies of its homes' repositories. Each is a checkout with no files, from which worktrees are made.
 
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, realpath, writeFile } from 'node:fs/promises';
@@ -14,7 +14,7 @@ import { realPathOf } from '../../../home/paths.ts';
 import type { CallerEnvironment } from '../../../process/environments.ts';
 import type { Context } from '../../context.ts';
 
-/** Holds what was last sent, so that the next transfer needs only what is new. */
+/** Points to the last commit received, so that the next transfer sends only what is new. */
 const RECEIVED = 'refs/saidso/received';
 
 function folderOf({ home }: Context, homeId: string): string {
@@ -36,7 +36,7 @@ export async function makeMirror(
     await mkdir(join(folderOf(ctx, homeId), name, folder), { recursive: true, mode: 0o700 });
     const directory = await realpath(join(folderOf(ctx, homeId), name));
     const repository = repositoryAt(ctx, caller, join(directory, '.git'));
-    // Its HEAD is written last, so a crash only makes this begin again.
+    // HEAD is written last, so a mirror that a crash left incomplete is initialised again.
     if (!existsSync(repository.commonDir) || !(await commitAt(repository, 'HEAD'))) {
       await git({ directory, env: repository.env }, [
         'init',
@@ -52,13 +52,13 @@ export async function makeMirror(
   });
 }
 
-/** In a user's own clone no ref is left. */
+/** Updates the ref only in a mirror, so that a user's own clone gains no ref. */
 export async function noteReceived(ctx: Context, repository: Checkout, commit: string): Promise<void> {
   const top = realPathOf(ctx.home.repositories);
   if (top !== null && isWithin(top, repository.commonDir)) await git(repository, ['update-ref', RECEIVED, commit]);
 }
 
-/** Removes the copies that no worker uses, unless a ref of saidso's there holds work that has not landed. */
+/** Removes the mirrors that no worker uses, unless a saidso ref there holds work that has not landed. */
 export function removeUnusedMirrors(ctx: Context, homeId: string, caller: CallerEnvironment): Promise<void> {
   return ctx.locks.inTurn(`mirrors ${homeId}`, async () => {
     const folder = realPathOf(folderOf(ctx, homeId));
@@ -71,7 +71,7 @@ export function removeUnusedMirrors(ctx: Context, homeId: string, caller: Caller
   });
 }
 
-/** For this host's own `prune`. A home that is linked prunes its own copies, and knows whether it still needs them. */
+/** For a `prune` run on this host. Skips connected homes, which know what they still need and prune their own mirrors. */
 export async function removeAbandonedMirrors(ctx: Context, caller: CallerEnvironment): Promise<void> {
   const homeIds = existsSync(ctx.home.repositories) ? await readdir(ctx.home.repositories) : [];
   for (const homeId of homeIds.filter((id) => ctx.store.remotes.find(id) && !ctx.isLinked(id)))

@@ -1,4 +1,4 @@
-// The far host's side: a home commands only the workers that it placed here.
+// Applies a home's orders on the remote host. A home may command only the workers that it placed here.
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -40,16 +40,16 @@ type PlaceOrder = Extract<DownItem['change'], { type: 'place' }>;
 export interface Relay {
   homeId: string;
   actor: Actor;
-  /** Fails once the relay has gone, and its orders are then sent again. */
+  /** Fails once the relay has disconnected. The home then sends its orders again. */
   transact: Transact;
-  /** The relay's environment. For a launch, it throws if this daemon is unfit for that. */
+  /** The relay's environment. For a launch, throws if this daemon cannot launch on the relay's behalf. */
   callerFor(placement?: Placement): CallerEnvironment;
 }
 
-/** Errors that are no fault of the order. They fail the push, so that the home sends the order again. */
+/** Errors that the order did not cause. They fail the push, so that the home sends the order again. */
 const TRANSIENT_CODES = ['cancelled', 'storage_failed', 'link_down'];
 
-/** A worker here starts in the environment of the relay, and in the background unless it is given a session. */
+/** Adapts a home's placement to this host: the relay's environment, and the background unless a tmux session is named. */
 export function onThisHost(relay: Relay, placement: Placement): [CallerEnvironment, Placement] {
   const caller = relay.callerFor(placement);
   const placed = (launch: Launch): Launch =>
@@ -77,7 +77,7 @@ function prune(ctx: Context, homeId: string, homeRunId: string): void {
   publish(ctx, 'pruned');
 }
 
-/** Refuses a placement that cannot work, and creates nothing. Resolves to a warning about one that can. */
+/** A dry run of a placement. Throws if the placement cannot work, and otherwise resolves to any warning. */
 export async function checkPlacement(
   ctx: Context,
   relay: Relay,
@@ -95,7 +95,7 @@ export async function checkPlacement(
   }
   if ('relaunch' in placement) {
     const { launch, kept } = planRelaunch(ctx, caller, guestOf(ctx, relay.homeId, workerId).id, placement.relaunch);
-    // A worktree that is gone will be made again.
+    // A missing worktree is recreated at the launch, so its directory need not exist yet.
     await checkLaunch(
       ctx,
       { ...caller, cwd: launch.worktree && !existsSync(kept.cwd) ? caller.cwd : kept.cwd },
@@ -106,7 +106,7 @@ export async function checkPlacement(
   return undefined;
 }
 
-/** A home can name only the work that it placed here. */
+/** Combines earlier work for a home, which may name only the workers that it placed here. */
 export function combineForHome(
   ctx: Context,
   relay: Relay,
@@ -118,7 +118,8 @@ export function combineForHome(
   return combineWork(ctx, onThisHost(relay, { launch: { cwd } })[0], request);
 }
 
-function mirrorOf({ runs }: Store, homeId: string, run: PlaceOrder['run']): string {
+/** The id of the local run that stands for a home's run. Creates that run on first use. */
+function localRunFor({ runs }: Store, homeId: string, run: PlaceOrder['run']): string {
   const known = runs.ofHome(homeId, run.id);
   if (known) return known.id;
   const id = newId();
@@ -131,53 +132,64 @@ function configure(ctx: Context, runId: string, options: RunOptions): void {
   publish(ctx, 'tasks', runId);
 }
 
-function isWithinItsRights({ dispatches, questions, messages }: Store, worker: WorkerRow, change: Order): boolean {
+/** An order may not reuse an id, or name another worker's dispatch or question. */
+function isPermittedOrder({ dispatches, questions, messages }: Store, worker: WorkerRow, change: Order): boolean {
   if (change.type === 'dispatched') return !dispatches.find(change.dispatch);
   if (change.type === 'told') return !messages.find(change.message);
   if (change.type === 'answered' && questions.find(change.question)?.dispatchId !== change.dispatch) return false;
   return !('dispatch' in change) || dispatches.find(change.dispatch)?.workerId === worker.id;
 }
 
-/** The worker that an order is for, if the home may give it that order. */
-function addresseeOf({ store }: Context, homeId: string, workerId: string, change: Order): WorkerRow | undefined {
+/** The order's worker, or undefined if the home may not give that order. */
+function targetWorkerOf({ store }: Context, homeId: string, workerId: string, change: Order): WorkerRow | undefined {
   const worker = store.workers.find(workerId);
-  return worker?.remoteId === homeId && store.runs.find(worker.runId) && isWithinItsRights(store, worker, change)
+  return worker?.remoteId === homeId && store.runs.find(worker.runId) && isPermittedOrder(store, worker, change)
     ? worker
     : undefined;
 }
 
-/** If the home sent a stop before it heard that the worker had exited, that exit ended the dispatch there, and not here. */
-function catchUpWithHome(ctx: Context, actor: Actor, workerId: string, { type }: Order): void {
+/**
+ * Abandons a dispatch that has ended at the home but is still active here. That happens when a stop and an exit cross on the
+ * link: the home sees an exit after a stop, and this host sees the exit first.
+ */
+function abandonIfEndedAtHome(ctx: Context, actor: Actor, workerId: string, { type }: Order): void {
   const active = ctx.store.dispatches.activeOf(workerId);
   const hasEndedAtHome =
     ['dispatched', 'released'].includes(type) || (['stop_asked', 'close_asked'].includes(type) && active?.state === 'exited');
   if (active && hasEndedAtHome) abandon(ctx, actor, active, "ended at the run's home");
 }
 
-export function obey(ctx: Context, actor: Actor, homeId: string, workerId: string, change: Exclude<Order, AttemptOrder>): void {
-  if (addresseeOf(ctx, homeId, workerId, change)) {
-    catchUpWithHome(ctx, actor, workerId, change);
+export function applyOrder(
+  ctx: Context,
+  actor: Actor,
+  homeId: string,
+  workerId: string,
+  change: Exclude<Order, AttemptOrder>,
+): void {
+  if (targetWorkerOf(ctx, homeId, workerId, change)) {
+    abandonIfEndedAtHome(ctx, actor, workerId, change);
     record(ctx, actor, workerId, change);
   }
-  // It never ran here, or has been pruned, and the home waits to hear that nothing is left of it.
+  // The worker never ran here, or was pruned. The home still waits for confirmation that it is closed.
   else if (change.type === 'close_asked') enqueue(ctx, DAEMON, homeId, workerId, { type: 'closed' });
 }
 
-/** This host keeps a task of its own for the attempts that the home orders. */
+/** The local task that groups a home's attempts at one task. Undefined before the first attempt. */
 function taskOf({ dispatches, tasks, workers }: Store, { firstAttempt }: AttemptOrder, workerId: string): TaskRow | undefined {
   const earlier = dispatches.attemptsAt(firstAttempt).find(({ runId }) => runId === workers.find(workerId)?.runId);
   return earlier && tasks.get(earlier.taskId);
 }
 
+/** Runs `body` in the transaction that stores the order's sequence number, unless the order was already applied. */
 type Once = (body: () => void) => Promise<void>;
 
 function takeAttempt(ctx: Context, actor: Actor, relay: Relay, id: string, order: AttemptOrder, once: Once): Promise<void> {
   const attempt = { worker: { id, name: '' }, readCaller: () => relay.callerFor(), order, task: taskOf(ctx.store, order, id) };
   return beginAttempt(ctx, attempt, (write) =>
     once(() => {
-      const worker = addresseeOf(ctx, relay.homeId, id, order);
+      const worker = targetWorkerOf(ctx, relay.homeId, id, order);
       if (!worker) return;
-      catchUpWithHome(ctx, actor, id, order);
+      abandonIfEndedAtHome(ctx, actor, id, order);
       write(actor, worker);
     }),
   );
@@ -205,10 +217,10 @@ async function place(
       { worker: { id, name }, readCaller: () => caller, placement, order, task: order && taskOf(store, order, id) },
       (write) =>
         once(() => {
-          const runId = mirrorOf(store, homeId, run);
+          const runId = localRunFor(store, homeId, run);
           configure(ctx, runId, options);
           for (const sibling of siblings) store.workers.addDistantName(sibling, runId);
-          if (order) catchUpWithHome(ctx, DAEMON, id, order);
+          if (order) abandonIfEndedAtHome(ctx, DAEMON, id, order);
           write(relay.actor, store.workers.find(id) ?? store.workers.add({ id, runId, name, remoteId: homeId, host: null }));
         }),
     );
@@ -218,7 +230,7 @@ async function place(
   }
 }
 
-/** Applies one item, unless it has been applied before. Its effect and its seq are stored together. */
+/** Applies one order exactly once: its effect and its sequence number are stored in one transaction. */
 async function takeOrder(ctx: Context, relay: Relay, { seq, worker, change, actor: signature }: DownItem): Promise<void> {
   const { store } = ctx;
   const { homeId, transact } = relay;
@@ -233,16 +245,16 @@ async function takeOrder(ctx: Context, relay: Relay, { seq, worker, change, acto
   if (change.type === 'place') {
     if (await transact(isNext)) await place(ctx, relay, worker, change, once);
   } else if (change.type === 'named')
-    await once(() => store.workers.addDistantName(change.name, mirrorOf(store, homeId, change.run)));
-  else if (change.type === 'configured') await once(() => configure(ctx, mirrorOf(store, homeId, change.run), change.options));
+    await once(() => store.workers.addDistantName(change.name, localRunFor(store, homeId, change.run)));
+  else if (change.type === 'configured') await once(() => configure(ctx, localRunFor(store, homeId, change.run), change.options));
   else if (change.type === 'pruned') await once(() => prune(ctx, homeId, change.run.id));
   else if (change.type === 'dispatched') await takeAttempt(ctx, actor, relay, worker, change, once);
-  else await once(() => obey(ctx, actor, homeId, worker, change));
+  else await once(() => applyOrder(ctx, actor, homeId, worker, change));
 }
 
-/** Resolves to the seq of the last order that has been applied. */
+/** Resolves to the sequence number of the last order applied. */
 export async function takeOrders(ctx: Context, relay: Relay, items: DownItem[]): Promise<number> {
-  // Plain orders share a commit. A placement or an attempt waits for those before it, and those after it wait for it.
+  // Plain orders share a transaction. A placement or an attempt is a barrier: it runs alone, after all earlier orders.
   const applying: Promise<void>[] = [];
   for (const item of items) {
     if (item.change.type === 'place' || item.change.type === 'dispatched') {

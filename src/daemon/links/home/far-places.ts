@@ -1,4 +1,4 @@
-// Finds the repository on a far host that stands for one of the home's: a clone that the user has named, or a copy of saidso's.
+// Finds the remote host's counterpart of a local repository: a clone that the user named, or a mirror that saidso makes.
 
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
@@ -21,18 +21,18 @@ import { newRow, planWorktree } from '../../worktrees/making.ts';
 import { ask } from './transfers.ts';
 import type { Uplink } from './uplink.ts';
 
-export interface FarPlace {
-  /** Where a worker's worktree is made from. */
+interface FarPlace {
+  /** The remote directory from which a worker's worktree is made. */
   cwd: string;
-  /** Its git directory. */
+  /** The remote repository's git directory. */
   repository: string;
-  /** From the top of the repository. */
+  /** The worker's subfolder, relative to the top of the repository. */
   folder: string;
-  /** For a clone: the commit that it has under the name that the task gave. */
+  /** For a clone: the commit that the task's `base` resolves to there. */
   base?: string | undefined;
 }
 
-/** The caller's checkout, if it is in one that has a commit. A task that names a clone works without. */
+/** The caller's checkout, if any. A task that names a remote clone needs none, so an unusable checkout is then no error. */
 export async function checkoutToSend(ctx: Context, caller: CallerEnvironment, hasClone: boolean): Promise<Origin | undefined> {
   if (topOfCheckout(caller.cwd) === undefined) return undefined;
   try {
@@ -43,7 +43,7 @@ export async function checkoutToSend(ctx: Context, caller: CallerEnvironment, ha
   }
 }
 
-/** Undefined if it is not a clone of the same repository. */
+/** Undefined if the remote `cwd` shares no commit with `origin`. */
 export async function findClone(link: Uplink, origin: Checkout, cwd: string, base?: string): Promise<FarPlace | undefined> {
   const head = await commitAt(origin, 'HEAD');
   if (!head) return undefined;
@@ -51,13 +51,18 @@ export async function findClone(link: Uplink, origin: Checkout, cwd: string, bas
   return hasHead || (await presentAmong(historyOf(origin), known)).length > 0 ? { ...clone, cwd } : undefined;
 }
 
-/** A copy has no remote and no keys, so it can have only what is in the commits. */
+/**
+ * Refuses a repository that uses LFS, encryption or submodules. A mirror has no remote and no keys, so it has only the commits.
+ */
 export async function requireSelfContained(origin: Checkout, commit: string, host: string): Promise<void> {
   const why = await outsideContentOf(historyOf(origin), commit);
   if (why) throw codeErrors.cannotTravel(origin.directory, why, host);
 }
 
-/** A shallow clone gets another copy whenever its history is cut off elsewhere, because git takes all history for granted. */
+/**
+ * Finds or creates the remote mirror. A shallow clone gets a separate mirror for each set of shallow boundaries, because git
+ * assumes that a repository has all history up to its boundaries.
+ */
 export async function openMirror(link: Uplink, origin: Origin, commit: string): Promise<FarPlace> {
   await requireSelfContained(origin, commit, link.name);
   const { commonDir, subfolder: folder } = origin;

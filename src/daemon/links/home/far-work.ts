@@ -1,4 +1,4 @@
-// Brings a far worker's candidate home. The far host only names the commit: what that changes is worked out here.
+// Fetches a remote worker's candidate. The remote host only names the commit, and the home computes the change itself.
 
 import { dirname, posix } from 'node:path';
 import { messageOf } from '../../../../protocol/errors.ts';
@@ -32,7 +32,10 @@ import type { OutboundLinks } from './links.ts';
 import { linkTo } from './orders.ts';
 import { fetchCommit } from './transfers.ts';
 
-/** A commit that the far host has made from other tasks' work would land with the candidate, so the change must show it. */
+/**
+ * The commit to measure the change from. Normally that is the candidate's parent. If the remote host built the parent from
+ * earlier candidates, the parent would land too, so the change is measured from the worktree's base.
+ */
 async function baseOf(ctx: Context, history: Checkout, row: WorktreeRow, dispatch: DispatchRow, commit: string): Promise<string> {
   const { tasks, snapshots, workers } = ctx.store;
   const [, parent, other] = (await git(history, ['rev-list', '--parents', '-1', commit, '--'])).split(' ');
@@ -44,7 +47,7 @@ async function baseOf(ctx: Context, history: Checkout, row: WorktreeRow, dispatc
   return parent;
 }
 
-/** `claimed` is the far host's account. A ref here holds the candidate by the time that this resolves. */
+/** Fetches the candidate, holds it with a local ref and recomputes its change. `claimed` is the remote host's version. */
 export async function bringCandidate(
   ctx: Context,
   links: OutboundLinks,
@@ -64,14 +67,14 @@ export async function bringCandidate(
   return { ...claimed, ...sizeOfChange(files), base, ref: await keepCommit(history, row.path, commit) };
 }
 
-/** Call it inside the change that stores the candidate. `prune` goes by the newest. */
+/** Call in the transaction that stores the candidate. `prune` looks at the newest candidate. */
 export function noteArrived({ store }: Context, workerId: string, { commit }: Changes): void {
   store.worktrees.update(workerId, { keptCommit: commit });
 }
 
 /**
- * For work that had no repository here when it was reported, as when its task was given outside any checkout. Brings it into this
- * one, if that is a clone of the same repository.
+ * Fetches remote work into `checkout`, if that is a clone of the same repository. For work that had no local repository when it
+ * was reported, such as a task given outside any checkout.
  */
 export async function adoptFarWork(ctx: Context, links: OutboundLinks, checkout: Checkout, workerId: string): Promise<void> {
   const { workers, worktrees, snapshots, dispatches } = ctx.store;
@@ -99,7 +102,7 @@ export async function adoptFarWork(ctx: Context, links: OutboundLinks, checkout:
   });
 }
 
-/** A candidate that has come home is read here, also while its link is down. */
+/** A candidate that has been fetched is diffed locally, so `diff` works while the link is down. */
 export async function diffOnItsHost(
   ctx: Context,
   links: OutboundLinks,
@@ -110,7 +113,7 @@ export async function diffOnItsHost(
   return link ? link.request('relay_diff', { worker: worker.id, ...range }) : readDiff(ctx, worker.id, range);
 }
 
-/** For `accept`, which stands even where no snapshot can be had. */
+/** Takes a snapshot for `accept`. A failure is only a warning, because `accept` must succeed without a snapshot. */
 export async function snapshotOnItsHost(
   ctx: Context,
   links: OutboundLinks,

@@ -1,4 +1,4 @@
-// Asks far hosts what became of the worktrees of pruned runs. A host keeps its answer until the home has it.
+// Asks remote hosts what became of pruned runs' worktrees. A host keeps its answer until the home acknowledges it.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PrunedWorktree } from '../../../../protocol/proof.ts';
@@ -8,10 +8,10 @@ import { whenDelivered } from '../delivery.ts';
 import type { OutboundLinks } from './links.ts';
 
 const REMOVING_MS = 30_000;
-/** For a host that has only what earlier prunes left, if anything. */
+/** The shorter timeout, for a host that can have only results left over from earlier prunes. */
 const LEFTOVERS_MS = 3000;
 
-/** The links behind which the runs that are being pruned have worktrees. */
+/** The ids of the links whose hosts have worktrees of the runs being pruned. */
 export function linksWithPrunedWorktrees({ store }: Context): Set<string | null> {
   const workers = store.pruning.marked().flatMap((runId) => store.workers.inRun(runId));
   return new Set(workers.filter(({ worktree }) => worktree !== null).map(({ remoteId }) => remoteId));
@@ -28,17 +28,18 @@ export async function pruneFarWorktrees(
     await whenDelivered(ctx, linkId);
     return (await link.request('relay_prune', { isIdle: !ctx.store.tasks.hasUnfinishedOn(link.name) })).worktrees;
   };
-  const hear = async ({ id, name }: RemoteRow): Promise<void> => {
-    const patience = sleep(expected.has(id) ? REMOVING_MS : LEFTOVERS_MS, undefined, { ref: false });
-    const told = await Promise.race([ask(id).catch(() => undefined), patience]);
-    if (!told && expected.has(id)) warnings.push(`${name} has not said what became of its worktrees. The next prune asks again.`);
-    if (!told?.length) return;
-    worktrees.push(...told.map((worktree) => ({ ...worktree, host: name ?? undefined })));
+  const collect = async ({ id, name }: RemoteRow): Promise<void> => {
+    const timeout = sleep(expected.has(id) ? REMOVING_MS : LEFTOVERS_MS, undefined, { ref: false });
+    const answer = await Promise.race([ask(id).catch(() => undefined), timeout]);
+    if (!answer && expected.has(id))
+      warnings.push(`${name} has not said what became of its worktrees. The next prune asks again.`);
+    if (!answer?.length) return;
+    worktrees.push(...answer.map((worktree) => ({ ...worktree, host: name ?? undefined })));
     links
       .find(id)
-      ?.request('relay_pruned', { paths: told.map(({ path }) => path) })
+      ?.request('relay_pruned', { paths: answer.map(({ path }) => path) })
       .catch(() => {});
   };
-  await Promise.all(ctx.store.remotes.links().map(hear));
+  await Promise.all(ctx.store.remotes.links().map(collect));
   return { worktrees, warnings };
 }

@@ -12,7 +12,7 @@ const OPENING_MS = 10_000;
 
 /** The links that this home keeps open to far hosts. */
 export class OutboundLinks {
-  /** The ssh-agent of the latest caller that had one, and was no worker. */
+  /** The ssh-agent socket of the most recent caller that had one and was not a worker. */
   #latestAgent: string | undefined;
   readonly #ctx: Context;
   readonly #byId = new Map<string, Uplink>();
@@ -23,8 +23,8 @@ export class OutboundLinks {
     ctx.notices.on('queued', (id) => this.find(id)?.push());
   }
 
-  /** A caller from a new login brings a new ssh-agent, which may be all that a link is waiting for. */
-  meetCaller(pid: number): void {
+  /** Remembers the caller's ssh-agent. If it is new, retries the links at once, because they may be down for lack of one. */
+  noteCallerSshAgent(pid: number): void {
     if (this.#byId.size === 0) return;
     const agent = this.#ctx.processes.kernel.environment(pid).SSH_AUTH_SOCK;
     if (!agent || agent === this.#latestAgent || !existsSync(agent)) return;
@@ -50,7 +50,7 @@ export class OutboundLinks {
     return id === null ? undefined : this.#byId.get(id);
   }
 
-  /** A link that has not failed yet, as after a restart, is given time to open. */
+  /** Waits for a link's first connection attempt to end, as after a restart. The link that it returns may be down. */
   async opened(id: string): Promise<Uplink> {
     const link = this.find(id);
     if (!link) throw linkErrors.removed();

@@ -12,7 +12,7 @@ import { linkErrors } from '../../wording/links.ts';
 import { releaseWorker } from '../../workers/roster.ts';
 import type { OutboundLinks } from './links.ts';
 import type { Route } from './stream.ts';
-import { attach } from './uplink.ts';
+import { attachLink } from './uplink.ts';
 
 const NO_HISTORY = { farHomeId: null, sent: 0, acknowledged: 0, received: 0, lastReceivedId: null };
 
@@ -20,7 +20,7 @@ export function requireNewLink({ store }: Context, name: string): void {
   if (store.remotes.links().some((link) => link.name === name)) throw linkErrors.nameTaken(name);
 }
 
-/** Opens the link, then hands `finish` the means to store it inside a change. If that is not used, nothing is left of it. */
+/** Opens the link, then calls `finish` with a function that stores it in a transaction. A link that is not stored is closed. */
 export async function addLink<T>(
   ctx: Context,
   links: OutboundLinks,
@@ -30,7 +30,7 @@ export async function addLink<T>(
 ): Promise<T> {
   const { remotes, db } = ctx.store;
   const id = newId();
-  const { stream, farHomeId } = await attach(ctx, id, route, NO_HISTORY);
+  const { stream, farHomeId } = await attachLink(ctx, id, route, NO_HISTORY);
   try {
     return await finish((actor) => {
       requireNewLink(ctx, name);

@@ -1,4 +1,4 @@
-// Applies what a far host has observed. A host speaks only for the workers placed on it, and what the home has decided stands.
+// Applies a remote host's observations. A host may speak only for its own workers, and cannot overrule the home's decisions.
 
 import type { Observation } from '../../../../protocol/changes.ts';
 import type { SaidsoError } from '../../../../protocol/errors.ts';
@@ -14,7 +14,8 @@ import { audit, raiseInRun } from '../../ledger/runs.ts';
 import { publish } from '../../ledger/subscribers.ts';
 import { isChecked, takesSubmissions } from '../../views/submissions.ts';
 
-function isWithinItsRights(ctx: Context, worker: WorkerRow, change: Observation): boolean {
+/** A host may not reuse an id, name another worker's dispatch, or add rows without bound. */
+function isPermittedObservation(ctx: Context, worker: WorkerRow, change: Observation): boolean {
   const { store } = ctx;
   if ('dispatch' in change && change.dispatch !== null && store.dispatches.find(change.dispatch)?.workerId !== worker.id)
     return false;
@@ -37,20 +38,20 @@ function isWithinItsRights(ctx: Context, worker: WorkerRow, change: Observation)
   return true;
 }
 
-/** A report that the home cannot take is kept as a refusal. */
-function asTakenHere(store: Store, change: Observation, caller: Signature): Observation {
+/** Tags a refusal with its host, and turns a report that the home cannot accept into a refusal. */
+function acceptedForm(store: Store, change: Observation, caller: Signature): Observation {
   if (change.type === 'refused')
     return { ...change, caller: { ...change.caller, host: caller.host }, callerKey: `${caller.host} ${change.callerKey}` };
   if (change.type !== 'reported') return change;
   const { dispatch, report } = change;
   const row = store.dispatches.get(dispatch);
-  const isOpenToIt = row.endedAt === null || (row.settledBy === 'worker' && row.state === report.outcome);
-  // The home takes no host's word for a success that it has not seen checked.
+  const acceptsReport = row.endedAt === null || (row.settledBy === 'worker' && row.state === report.outcome);
+  // If the task has a check, a success counts only after the host has sent a passing verdict.
   const isProven =
     !isChecked(row, report) ||
     store.submissions.of(dispatch).some(({ state, outcome }) => state === 'passed' && outcome === 'succeeded');
-  if (isOpenToIt && isProven && change.taskDigest === row.taskDigest) return change;
-  const code = change.taskDigest !== row.taskDigest ? 'dispatch_mismatch' : isOpenToIt ? 'conflict' : 'dispatch_inactive';
+  if (acceptsReport && isProven && change.taskDigest === row.taskDigest) return change;
+  const code = change.taskDigest !== row.taskDigest ? 'dispatch_mismatch' : acceptsReport ? 'conflict' : 'dispatch_inactive';
   return {
     type: 'refused',
     dispatch,
@@ -64,7 +65,7 @@ function asTakenHere(store: Store, change: Observation, caller: Signature): Obse
   };
 }
 
-/** Whether it would settle a dispatch whose candidate is to come home first. */
+/** Whether the observation would settle a dispatch whose candidate must be fetched first. */
 function needsCandidate({ store }: Context, workerId: string, change: Observation): boolean {
   const isSettling = change.type === 'reported' || (change.type === 'judged' && (change.verdict === 'passed' || change.isLast));
   return Boolean(
@@ -72,7 +73,7 @@ function needsCandidate({ store }: Context, workerId: string, change: Observatio
   );
 }
 
-/** From a report on, a worker's observations wait for its candidate, in order. Those of other workers go on. */
+/** From a report on, holds a worker's observations in order until its candidate is fetched. Other workers are not held up. */
 export function takeObservation(ctx: Context, link: RemoteRow, item: UpItem): void {
   const { arrivals, workers } = ctx.store;
   const isOwn = workers.find(item.worker)?.remoteId === link.id;
@@ -85,7 +86,7 @@ export function takeObservation(ctx: Context, link: RemoteRow, item: UpItem): vo
 export function applyObservation(ctx: Context, link: RemoteRow, { worker: workerId, change, actor }: UpItem): void {
   const { store } = ctx;
   const worker = store.workers.find(workerId);
-  if (worker?.remoteId !== link.id || !isWithinItsRights(ctx, worker, change)) {
+  if (worker?.remoteId !== link.id || !isPermittedObservation(ctx, worker, change)) {
     audit(ctx, DAEMON, null, 'link_overreach', { link: link.name, change: change.type });
     return;
   }
@@ -100,17 +101,17 @@ export function applyObservation(ctx: Context, link: RemoteRow, { worker: worker
     ...actor,
     host: link.name,
   };
-  // The caller of a placement that we ordered is only the relay.
+  // For a placement that the home ordered, the remote caller is just the relay, so the daemon is recorded as the actor.
   const isOwnOrder = change.type === 'pinned' && worker.placing === 1;
   record(
     ctx,
     (actor || change.type === 'claimed') && !isOwnOrder ? { signature: caller } : DAEMON,
     worker.id,
-    asTakenHere(store, change, caller),
+    acceptedForm(store, change, caller),
   );
 }
 
-export function takeSign({ store, heartbeats }: Context, link: RemoteRow, sign: RelayedSign): void {
+export function applySignOfLife({ store, heartbeats }: Context, link: RemoteRow, sign: RelayedSign): void {
   const dispatch = store.dispatches.find(sign.dispatch);
   if (!dispatch || store.workers.get(dispatch.workerId).remoteId !== link.id) return;
   const ago = (ageMs: number | null): number | null => (ageMs === null ? null : Date.now() - ageMs);
@@ -119,13 +120,13 @@ export function takeSign({ store, heartbeats }: Context, link: RemoteRow, sign: 
   if (!sign.silent && dispatch.silentSince !== null) store.dispatches.update(dispatch.id, { silentSince: null });
 }
 
-/** Tells each run with a worker behind the link, once for each change of state. `failure` is absent when the link is up. */
+/** Raises `link_down` or `link_up`, once per change, in each run with a worker on the link. No `failure` means up. */
 export function announceLink(ctx: Context, linkId: string, failure: SaidsoError | undefined): void {
   const { store } = ctx;
   const link = store.remotes.find(linkId);
   if (!link || (link.runsToldDown !== null) === Boolean(failure)) return;
   const workers = store.workers.presentAt(linkId);
-  // Whoever heard of the cut hears of its end, even if their workers have exited meanwhile.
+  // Every run that got `link_down` gets `link_up`, even if its workers have exited meanwhile.
   const runIds: string[] = failure ? [...new Set(workers.map(({ runId }) => runId))] : JSON.parse(link.runsToldDown as string);
   store.remotes.update(linkId, { runsToldDown: failure ? JSON.stringify(runIds) : null });
   for (const runId of runIds.filter((id) => store.runs.find(id))) {

@@ -7,7 +7,7 @@ import { whenDelivered } from '../delivery.ts';
 import type { OutboundLinks } from './links.ts';
 import type { Uplink } from './uplink.ts';
 
-const INJECTION_PATIENCE_MS = 20_000;
+const INJECTION_TIMEOUT_MS = 20_000;
 
 /** Resolves to a warning that names the hosts that do not have their orders yet. */
 export async function awaitOrders(ctx: Context, links: OutboundLinks, workerIds: string[]): Promise<string | undefined> {
@@ -21,7 +21,7 @@ export async function awaitOrders(ctx: Context, links: OutboundLinks, workerIds:
   return late.length > 0 ? `This is queued for ${late.join(', ')}, and arrives when the link is back.` : undefined;
 }
 
-/** With no pointer, only checks that typing would be safe. */
+/** With no `pointer`, only checks that typing would be safe. */
 export async function injectOnItsHost(
   ctx: Context,
   links: OutboundLinks,
@@ -32,7 +32,7 @@ export async function injectOnItsHost(
   if (where.is !== 'far') return inject(ctx, worker, pointer);
   const link = await links.opened(where.linkId);
   // The dispatch or the mail must reach that host before the line that points to it is typed.
-  if (pointer.dispatch || pointer.mail) await whenDelivered(ctx, where.linkId, INJECTION_PATIENCE_MS);
+  if (pointer.dispatch || pointer.mail) await whenDelivered(ctx, where.linkId, INJECTION_TIMEOUT_MS);
   await link.request('relay_inject', { worker: worker.id, ...pointer });
 }
 

@@ -12,7 +12,7 @@ import { linkTo } from './orders.ts';
 
 const PLACEMENT_MS = 30_000;
 
-/** The order is queued like any other, so that a cut cannot leave a process there that the home does not know. */
+/** Queues the placement like any other order, so that a dropped link cannot leave a remote process unknown to the home. */
 export function orderPlacement(
   ctx: Context,
   actor: Actor,
@@ -37,7 +37,7 @@ export function orderPlacement(
   });
 }
 
-/** Waits to hear how it went. If the link fails first, the order stands, and this resolves to a warning. */
+/** Waits for the placement's result. If the link fails first, the order stays queued and this resolves to a warning. */
 export async function awaitPlacement(ctx: Context, links: OutboundLinks, workerId: string): Promise<string | undefined> {
   const link = await linkTo(links, ctx.store.workers.get(workerId));
   if (!link) return undefined;

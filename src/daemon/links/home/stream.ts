@@ -1,4 +1,4 @@
-// One life of a link: the user's own command, with JSON-RPC over its standard streams.
+// One connection of a link: runs the user's command, and speaks JSON-RPC over its standard streams.
 
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -9,7 +9,7 @@ import { ANY_RELAY_MARKER, RELAY_VERSION } from '../../../../protocol/version.ts
 import { sendSignal } from '../../../identity/signals.ts';
 import { Channel, ChannelLost } from '../../../transport/channel.ts';
 import { linkErrors } from '../../wording/links.ts';
-import { forLink, isSsh, nameForLink } from './ssh.ts';
+import { forLink, isSsh, sshArgv0 } from './ssh.ts';
 
 export interface Route {
   command: string[];
@@ -17,17 +17,17 @@ export interface Route {
   env: Record<string, string>;
 }
 
-/** The far end answers a pull within this time even when it has nothing, so longer silence means a dead link. */
+/** The remote host answers a pull within this time even with nothing to send, so a longer silence means a dead link. */
 export const PULL_MS = 8000;
 const SILENCE_MS = 20_000;
-const LAST_WORDS_MS = 500;
-const KEPT_CHARACTERS = 4096;
+const EXIT_WAIT_MS = 500;
+const STDERR_CHARACTERS = 4096;
 
 export class LinkStream {
   readonly #route: Route;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #ended: Promise<unknown>;
-  readonly #silence = setTimeout(() => this.#fallSilent(), SILENCE_MS);
+  readonly #silence = setTimeout(() => this.#closeForSilence(), SILENCE_MS);
   #channel: Channel | undefined;
   #stderr = '';
   #failure: SaidsoError | undefined;
@@ -38,11 +38,11 @@ export class LinkStream {
     // With no terminal and no askpass, ssh fails where it would have prompted.
     const env = { ...given, SSH_ASKPASS_REQUIRE: 'never' };
     this.#route = route;
-    this.#child = spawn(program as string, args, { argv0: nameForLink(route.command), cwd: route.cwd, env, detached: true });
+    this.#child = spawn(program as string, args, { argv0: sshArgv0(route.command), cwd: route.cwd, env, detached: true });
     this.#child.on('error', ({ message }) => this.close(linkErrors.notRun(program, message)));
     this.#child.stdin.on('error', () => {});
     this.#child.stderr.on('data', (chunk) => {
-      this.#stderr = (this.#stderr + chunk).slice(-KEPT_CHARACTERS);
+      this.#stderr = (this.#stderr + chunk).slice(-STDERR_CHARACTERS);
     });
     this.#ended = new Promise((resolve) => this.#child.once('close', resolve));
   }
@@ -50,13 +50,13 @@ export class LinkStream {
   static async open(route: Route): Promise<LinkStream> {
     const stream = new LinkStream(route);
     const { stdout, stdin } = stream.#child;
-    if (!(await stream.#skipNoise())) throw await stream.#cause();
+    if (!(await stream.#awaitMarker())) throw await stream.#cause();
     stream.#channel = new Channel(stdout, stdin, 2 * LIMITS.frameBytes);
     stdout.on('data', () => stream.#silence.refresh()).resume();
     return stream;
   }
 
-  /** The far host is not trusted to keep to the protocol, so its results are checked. Its refusals pass in its own words. */
+  /** Validates each result, because the remote host is not trusted to follow the protocol. Remote errors keep their message. */
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     let result: unknown;
     try {
@@ -65,7 +65,7 @@ export class LinkStream {
       if (error instanceof SaidsoError && error.code === 'parse_error') this.close(linkErrors.garbled());
 
       if (error instanceof ChannelLost || this.#failure) throw await this.#cause();
-      // Its actions are dropped, because a program would run them on this host.
+      // Drop the error's actions, because a program would run them on this host.
       throw error instanceof SaidsoError
         ? SaidsoError.from({ ...error.toJSON(), details: undefined, actions: undefined })
         : error;
@@ -75,11 +75,11 @@ export class LinkStream {
     throw this.close(linkErrors.otherRelease(`answered ${method} with something that this release cannot read`));
   }
 
-  /** Returns the first reason that was given. */
+  /** Closes the stream. Returns the reason given to the first call. */
   close(reason: SaidsoError = linkErrors.closed()): SaidsoError {
     const { pid, exitCode, signalCode, stdin, stdout, stderr } = this.#child;
-    // Kills the command's whole group, but of ssh only ssh itself. Its children end when their pipes close, and one may be
-    // the master of a jump host that a person's sessions share.
+    // Kill the command's process group, but for ssh only the process. Its children exit when their pipes close, and one may be a
+    // jump host's master that the user's sessions share.
     if (!this.#failure && pid && exitCode === null && signalCode === null)
       sendSignal(isSsh(this.#route.command) ? pid : -pid, 'SIGKILL');
     this.#failure ??= reason;
@@ -88,8 +88,11 @@ export class LinkStream {
     return this.#failure;
   }
 
-  /** Nothing is sent before the marker, because a start-up file might read it. Resolves to whether it came. */
-  #skipNoise(): Promise<boolean> {
+  /**
+   * Skips the output of shell start-up files, up to the relay's marker, and resolves to whether the marker came. Nothing is sent
+   * before the marker, because a start-up file might read it.
+   */
+  #awaitMarker(): Promise<boolean> {
     const { stdout } = this.#child;
     let seen = '';
     return new Promise((resolve) => {
@@ -111,13 +114,13 @@ export class LinkStream {
     });
   }
 
-  #fallSilent(): void {
+  #closeForSilence(): void {
     const seconds = SILENCE_MS / 1000;
     this.close(this.#channel ? linkErrors.silent(seconds) : linkErrors.noRelay(seconds));
   }
 
   async #cause(): Promise<SaidsoError> {
-    if (!this.#failure) await Promise.race([this.#ended, sleep(LAST_WORDS_MS)]);
+    if (!this.#failure) await Promise.race([this.#ended, sleep(EXIT_WAIT_MS)]);
     return this.close(linkErrors.commandEnded(forLink(this.#route.command), this.#child.exitCode, this.#stderr));
   }
 }

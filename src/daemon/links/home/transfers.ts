@@ -1,5 +1,5 @@
-// Sends a commit to a far host, or fetches one from it. The home leads both, one piece at a time, so whatever else crosses the link
-// passes in between. A transfer that is cut is made again from its start by whoever needs the commit.
+// Sends a commit to a remote host, or fetches one. The home drives both, one piece at a time, so other traffic passes in between.
+// Nothing of a transfer is stored: after an interruption, whoever needs the commit starts over.
 
 import { hash } from 'node:crypto';
 import { SaidsoError, systemCode } from '../../../../protocol/errors.ts';
@@ -24,11 +24,11 @@ import { BundleFile } from '../bundle-files.ts';
 import type { Uplink } from './uplink.ts';
 
 const FIRST_PIECE_BYTES = 16 * 1024;
-/** How long a piece may keep the line, beyond a round trip. */
+/** How long one piece may occupy the link, beyond a round trip. */
 const PIECE_MS = 250;
 const TRIES = 3;
 
-/** The pieces grow while the line is fast, and shrink when it is slow. */
+/** Doubles the piece size while the link is fast, and halves it when the link is slow. */
 async function inPieces(size: number, carry: (offset: number, length: number) => Promise<void>): Promise<void> {
   let [length, fastestMs] = [FIRST_PIECE_BYTES, Number.POSITIVE_INFINITY];
   for (let offset = 0; offset < size; ) {
@@ -43,8 +43,8 @@ async function inPieces(size: number, carry: (offset: number, length: number) =>
 }
 
 /**
- * Transfers with the same `purpose` take turns, so commits that several tasks need are sent once. A damaged bundle is sent
- * again. On its last try a shallow receiver is sent everything.
+ * Runs transfers with the same `purpose` one at a time, so commits that several tasks need are sent once. Retries a damaged
+ * bundle. On the last try, a shallow receiver gets the whole history.
  */
 function transfer(
   ctx: Context,
@@ -67,7 +67,7 @@ function transfer(
   });
 }
 
-/** Asks the far host, and names it in an error of its own. */
+/** Makes a request, and prefixes a remote error with the host's name. */
 export function ask<M extends Method>(link: Uplink, method: M, params: Params<M>): Promise<Result<M>> {
   return link.request(method, params).catch((error) => {
     throw error instanceof SaidsoError && error.code !== 'link_down'
@@ -76,7 +76,7 @@ export function ask<M extends Method>(link: Uplink, method: M, params: Params<M>
   });
 }
 
-/** `repository` is the git directory there. */
+/** `repository` is the git directory on the remote host. */
 export function sendCommit(ctx: Context, link: Uplink, from: Checkout, repository: string, commit: string): Promise<void> {
   return transfer(ctx, link, `sending to ${repository}`, async (file, isLastTry) => {
     const ancestors = await recentAncestors(historyOf(from), commit);

@@ -10,7 +10,7 @@ import type { Context } from '../../context.ts';
 import { commit, commitWithRetry } from '../../ledger/transactions.ts';
 import { linkErrors, NEEDS_A_PERSON } from '../../wording/links.ts';
 import { requestErrors } from '../../wording/requests.ts';
-import { announceLink, takeObservation, takeSign } from './observations.ts';
+import { announceLink, applySignOfLife, takeObservation } from './observations.ts';
 import { LinkStream, PULL_MS, type Route } from './stream.ts';
 
 type History = Omit<Params<'relay_attach'>, 'homeId' | 'link' | 'otherLinks'>;
@@ -18,11 +18,11 @@ type History = Omit<Params<'relay_attach'>, 'homeId' | 'link' | 'otherLinks'>;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 10_000;
 const LONGEST_RETRY_FOR_A_PERSON_MS = 300_000;
-/** A link that stood this long, or carried something, starts its back-off afresh. */
-const STEADY_MS = 1000;
+/** The backoff resets after a connection that lasted this long, or that delivered an observation. */
+const STABLE_MS = 1000;
 
-/** Opens a link, and has the far host check that it is the one we left. */
-export async function attach(
+/** Opens a connection. The remote host checks that its identity and sequence numbers match `history`. */
+export async function attachLink(
   ctx: Context,
   link: string,
   route: Route,
@@ -40,7 +40,7 @@ export async function attach(
   }
 }
 
-/** Keeps one link open for as long as it exists: pushes orders, pulls observations, and comes back after every failure. */
+/** Keeps one link open: pushes orders, pulls observations, and reconnects after every failure. */
 export class Uplink {
   readonly id: string;
   readonly name: string;
@@ -52,8 +52,8 @@ export class Uplink {
   #stream: LinkStream | undefined;
   #wakePusher: () => void = () => {};
   /** Ends the pause before the next try. */
-  #hurry = new AbortController();
-  #hasCarried = false;
+  #backoff = new AbortController();
+  #hasDelivered = false;
   #isClosed = false;
 
   constructor(ctx: Context, latestAgent: () => string | undefined, remote: RemoteRow, attached: LinkStream | undefined) {
@@ -70,10 +70,10 @@ export class Uplink {
   }
 
   retryNow(): void {
-    this.#hurry.abort();
+    this.#backoff.abort();
   }
 
-  /** For what needs the far host now, and cannot be queued. */
+  /** For requests that cannot be queued. Fails at once if the link is down. */
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     if (this.isUp && this.#stream) return this.#stream.request(method, params);
     return Promise.reject(linkErrors.down(this.name, this.lastFailure));
@@ -88,7 +88,7 @@ export class Uplink {
   async #keepOpen(attached: LinkStream | undefined): Promise<void> {
     for (let [stream, failures] = [attached, 0]; !this.#isClosed; stream = undefined) {
       let openedAt = Number.POSITIVE_INFINITY;
-      this.#hurry = new AbortController();
+      this.#backoff = new AbortController();
       try {
         this.#stream = stream ?? (await this.#reattach());
         openedAt = performance.now();
@@ -99,22 +99,22 @@ export class Uplink {
       this.#stream?.close();
       this.#stream = undefined;
       this.#wakePusher();
-      failures = this.#hasCarried || performance.now() - openedAt > STEADY_MS ? 0 : failures + 1;
-      this.#hasCarried = false;
+      failures = this.#hasDelivered || performance.now() - openedAt > STABLE_MS ? 0 : failures + 1;
+      this.#hasDelivered = false;
       const needsPerson = this.lastFailure !== undefined && NEEDS_A_PERSON.has(this.lastFailure);
       const delayMs = Math.min(FIRST_RETRY_MS * 2 ** failures, needsPerson ? LONGEST_RETRY_FOR_A_PERSON_MS : LONGEST_RETRY_MS);
-      await sleep(delayMs * (0.5 + Math.random() / 2), undefined, { signal: this.#hurry.signal }).catch(() => {});
+      await sleep(delayMs * (0.5 + Math.random() / 2), undefined, { signal: this.#backoff.signal }).catch(() => {});
     }
   }
 
   async #reattach(): Promise<LinkStream> {
     const { otherHomeId: farHomeId, sent, acknowledged, received, lastReceivedId } = await this.#withRemote((remote) => remote);
     const history = { farHomeId, sent, acknowledged, received, lastReceivedId };
-    return (await attach(this.#ctx, this.id, { ...this.#route, env: await this.#variables() }, history)).stream;
+    return (await attachLink(this.#ctx, this.id, { ...this.#route, env: await this.#environment() }, history)).stream;
   }
 
-  /** Those of whoever added the link. If their ssh-agent has ended with its login, that of the latest caller takes its place. */
-  async #variables(): Promise<Route['env']> {
+  /** The environment of `link add`. If its ssh-agent has ended, the most recent caller's agent is used. */
+  async #environment(): Promise<Route['env']> {
     // A link that was added under database format 1 has no file, and keeps a few variables in its route.
     const env = savedEnvironment(this.#ctx.home, this.id)?.env ?? { ...(process.env as Route['env']), ...this.#route.env };
     const agent = this.#latestAgent();
@@ -124,7 +124,7 @@ export class Uplink {
     return connection ? env : { ...env, SSH_AUTH_SOCK: agent };
   }
 
-  /** Resolves once what `body` saw and did is on disk. Only then may the far host hear of it. */
+  /** Resolves once everything that `body` read and wrote is on disk. Only then may the remote host be told of it. */
   #withRemote<T>(body: (remote: RemoteRow) => T): Promise<T> {
     return commit(this.#ctx, () => {
       const remote = this.#ctx.store.remotes.find(this.id);
@@ -145,11 +145,11 @@ export class Uplink {
           [received, lastReceivedId] = [item.seq, item.id];
         }
         if (received > remote.received) this.#ctx.store.remotes.update(remote.id, { received, lastReceivedId });
-        for (const sign of signs) takeSign(this.#ctx, remote, sign);
+        for (const sign of signs) applySignOfLife(this.#ctx, remote, sign);
         return received;
       });
-      this.#hasCarried ||= after > before;
-      // Up only once we have caught up, or a worker that died meanwhile would show as alive.
+      this.#hasDelivered ||= after > before;
+      // The link is up only once the backlog is applied. Otherwise a worker that died meanwhile would show as alive.
       if (!this.isUp && !more && this.#stream === stream) this.#setIsUp(true);
     }
   }

@@ -1,13 +1,13 @@
-// In a container, leaves proof that its PID namespace lives. Without it, a sandbox inside the container could not be told from
-// the same container after a restart, and only one of the two may start a daemon.
+// In a container, keeps a pipe in the home open for as long as the PID namespace lives. One namespace cannot otherwise see
+// whether another lives, so a sandbox inside the container, which must not start a daemon, would look like a restarted container.
 
 import { spawn } from 'node:child_process';
 import { openSync, rmSync } from 'node:fs';
 import type { Home } from '../../home/paths.ts';
 import { makePipe } from '../../identity/libc.ts';
 
-// This script holds the pipe open until the kernel ends it with the namespace. bubblewrap and firejail wait for their last
-// process, so under them it exits once it is the only one left.
+// Holds the pipe open until the namespace ends or the pipe is removed. bubblewrap and firejail wait for their last process, so
+// under them the script exits once it is the only one left.
 const KEEPER = `read -r init < /proc/1/comm
 while [ -p "$1" ]; do
   case $init in
@@ -16,10 +16,10 @@ while [ -p "$1" ]; do
   esac
 done`;
 
-export function leaveWitness(home: Home): void {
+export function startNamespaceKeeper(home: Home): void {
   rmSync(home.witness, { force: true });
   makePipe(home.witness);
-  // It stays open here too, in case somebody kills the keeper.
+  // The daemon keeps the pipe open too, in case the script is killed.
   const pipe = openSync(home.witness, 'r+');
   const options = { detached: true, cwd: '/', env: { PATH: process.env.PATH } };
   spawn('/bin/sh', ['-c', KEEPER, 'saidso-witness', home.witness], { ...options, stdio: [pipe, 'ignore', 'ignore'] })

@@ -1,4 +1,5 @@
-// Takes the home's lock from a running daemon. The successor is loaded and waiting, so it gets the lock before any other.
+// Takes the home's lock from a running daemon. The successor loads first and polls the lock, so no other daemon starts in
+// between.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Home } from '../../home/paths.ts';
@@ -10,11 +11,11 @@ import { daemonErrors } from '../wording/requests.ts';
 
 const TRY_EVERY_MS = 2;
 const GRACE_MS = 5000;
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 
 /**
- * Refuses to replace a daemon that a person or a service manager runs, or one that is outside this process's sandbox.
- * A command starts its daemon through a shell that leads a new session and exits. So only that kind has lost its session's leader.
+ * Refuses to replace a daemon that a person or a service manager runs, or one that is outside this process's sandbox. An
+ * auto-started daemon is recognised by its missing session leader: the shell that started it led a new session and exited.
  */
 export function requireUpgradable(kernel: Kernel, pid: number): void {
   const [state, own, other] = [kernel.state(pid), kernel.limits(process.pid), kernel.limits(pid)];
@@ -25,7 +26,7 @@ export function requireUpgradable(kernel: Kernel, pid: number): void {
     throw daemonErrors.outsideSandbox();
 }
 
-/** The process that listens on the home's socket, by the kernel's word. It need not be answering. */
+/** The process that listens on the home's socket, according to the kernel. Works even if that process is stuck. */
 async function listener(home: Home, kernel: Kernel): Promise<Life | null> {
   const socket = await dial(home.socket).catch(() => null);
   if (!socket) return null;
@@ -36,8 +37,8 @@ async function listener(home: Home, kernel: Kernel): Promise<Life | null> {
   }
 }
 
-/** Resolves to the lock, or to null if it is held by another daemon than `predecessor`, or by one that will not go. */
-export async function displace(
+/** Resolves to the lock. Resolves to null if a daemon other than `predecessor` holds it, or the holder does not exit in time. */
+export async function takeLockFromDaemon(
   home: Home,
   kernel: Kernel,
   predecessor: number | 'any',
@@ -46,11 +47,11 @@ export async function displace(
   let holder: Life | null = null;
   let askedAt = 0;
   try {
-    for (const start = performance.now(); performance.now() - start < PATIENCE_MS; await sleep(TRY_EVERY_MS)) {
+    for (const start = performance.now(); performance.now() - start < TIMEOUT_MS; await sleep(TRY_EVERY_MS)) {
       const lock = tryLock();
       if (lock !== null) return lock;
       if (holder && !holder.hasExited()) {
-        // A daemon that is stuck is killed. That loses nothing, because all that it has acknowledged is on disk.
+        // Kill a stuck daemon. Nothing is lost, because everything it acknowledged is on disk.
         if (performance.now() - askedAt > GRACE_MS) sendSignal(holder.pid, 'SIGKILL');
         continue;
       }
