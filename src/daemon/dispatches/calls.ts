@@ -1,13 +1,13 @@
-// What it means for a dispatch that its worker has been heard from.
+// Updates a dispatch when its worker calls in.
 
 import type { Activity } from '../../../protocol/agents.ts';
 import { nextState } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Actor, Context } from '../context.ts';
-import { type Circumstances, detailOf } from '../ledger/agents.ts';
+import { type ActivityDetails, detailOf } from '../ledger/agents.ts';
 import { record } from '../ledger/record.ts';
 
-/** A call that is also a heartbeat. With no phase, the last one stands. */
+/** Marks a call as a heartbeat. Without a phase, the previous phase is kept. */
 export interface Beat {
   phase?: string | undefined;
 }
@@ -18,24 +18,24 @@ export function noteSignOfLife({ heartbeats }: Context, dispatch: DispatchRow, b
   heartbeats.set(dispatch, { lastCallAt: now, lastHeartbeatAt: beat ? now : lastHeartbeatAt, phase: beat?.phase ?? phase });
 }
 
-/** Records a change in what the agent is doing. A worker that no agent has spoken for has none. */
+/** Records a change in the agent's activity. Does nothing for a worker with no known agent. */
 export function noteActivity(
   ctx: Context,
   actor: Actor,
   workerId: string,
   activity: Activity,
-  circumstances: Circumstances = {},
+  details: ActivityDetails = {},
 ): void {
   const { agents, dispatches } = ctx.store;
   const agent = agents.of(workerId);
-  // One request for permission can follow another with nothing in between.
-  const isNewCall = circumstances.denied || (circumstances.tool !== undefined && detailOf(circumstances) !== agent?.detail);
+  // Two permission requests can come in a row, with no change of activity between them.
+  const isNewCall = details.denied || (details.tool !== undefined && detailOf(details) !== agent?.detail);
   if (!agent || (agent.activity === activity && !isNewCall)) return;
   const dispatch = dispatches.activeOf(workerId)?.id ?? null;
-  record(ctx, actor, workerId, { type: 'agent_activity', activity, dispatch, ...circumstances });
+  record(ctx, actor, workerId, { type: 'agent_activity', activity, dispatch, ...details });
 }
 
-/** Returns the dispatch as it is now. */
+/** Records a call from the worker, and returns the updated dispatch. */
 export function noteCall(ctx: Context, actor: Actor, dispatch: DispatchRow, beat?: Beat): DispatchRow {
   noteActivity(ctx, actor, dispatch.workerId, 'working');
   noteSignOfLife(ctx, dispatch, beat);

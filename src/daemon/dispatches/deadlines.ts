@@ -6,8 +6,8 @@ import { record } from '../ledger/record.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { openSubmissionOf } from '../views/submissions.ts';
 
-// Time for a parked `ask` to take its answer, which counts as a call, before silence is looked at again.
-const HEARING_MS = 1000;
+// After an answer, the time that a parked `ask` gets to collect it before silence is checked. Collecting counts as a call.
+const ANSWER_PICKUP_MS = 1000;
 
 /** One timer for all start timeouts and silences. They only raise events: no timer ends a dispatch. */
 export class Deadlines {
@@ -17,7 +17,7 @@ export class Deadlines {
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
-    ctx.notices.on('answered', () => this.arm(Date.now() + HEARING_MS));
+    ctx.notices.on('answered', () => this.arm(Date.now() + ANSWER_PICKUP_MS));
     ctx.notices.on('moved', (id) => {
       const dispatch = ctx.store.dispatches.find(id);
       if (dispatch) this.arm(this.#dueAt(dispatch));
@@ -33,7 +33,7 @@ export class Deadlines {
 
   #dueAt(dispatch: DispatchRow): number {
     const { store, heartbeats } = this.#ctx;
-    // Only the worker's own host knows whether it has called. Nor is a call due during a set-up or a check.
+    // Only the worker's own host knows whether it has called. No call is expected during a set-up or a check.
     const worker = store.workers.get(dispatch.workerId);
     if (whereIs(worker).is === 'far' || worker.setup !== null || openSubmissionOf(this.#ctx, dispatch))
       return Number.POSITIVE_INFINITY;

@@ -25,7 +25,7 @@ export class BufferedHeartbeats implements Heartbeats {
     return this.#unsaved.get(dispatch.id) ?? dispatch;
   }
 
-  /** Silence ends with the next call, before that is on disk. */
+  /** A call ends the silence at once, even before the call is on disk. */
   isSilent(dispatch: DispatchRow): boolean {
     return (
       dispatch.state === 'ready' && dispatch.silentSince !== null && dispatch.silentSince >= (this.of(dispatch).lastCallAt ?? 0)

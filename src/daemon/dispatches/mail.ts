@@ -18,7 +18,7 @@ export function markRead(ctx: Context, actor: Actor, workerId: string, messageId
   if (messages.length > 0) record(ctx, actor, workerId, { type: 'mail_read', messages });
 }
 
-/** Warns a coordinator that sends mail of each question that the worker is blocked on, because mail does not answer those. */
+/** Warnings for the sender of mail, one for each question that the worker is blocked on. Mail does not answer a question. */
 export function blockedNotices({ store, home }: Context, worker: WorkerRow): string[] {
   const dispatch = store.dispatches.activeOf(worker.id);
   const open = dispatch ? store.questions.at('open', dispatch.id) : [];

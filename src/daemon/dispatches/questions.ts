@@ -6,7 +6,10 @@ import { record } from '../ledger/record.ts';
 import { dispatchErrors } from '../wording/dispatches.ts';
 import { markShown } from './failed-checks.ts';
 
-/** The same words resume a question until its answer has been heard, so one given between two tries is not lost. */
+/**
+ * Asking the same text again resumes the earlier question until its answer is delivered, so an answer given in between is not
+ * lost.
+ */
 export function openQuestion(
   ctx: Context,
   actor: Actor,
@@ -22,7 +25,7 @@ export function openQuestion(
   return questions.get(id);
 }
 
-/** Returns false if the question already has another answer, which stands. */
+/** Returns false if the question already has a different answer. The first answer is kept. */
 export function answerQuestion(ctx: Context, actor: Actor, question: QuestionRow, answer: string): boolean {
   const dispatch = ctx.store.dispatches.get(question.dispatchId);
   const { id, workerId } = dispatch;
@@ -33,8 +36,8 @@ export function answerQuestion(ctx: Context, actor: Actor, question: QuestionRow
 }
 
 /**
- * Notes that the worker has heard these answers. An id is of a question, or of a submission whose check failed. Those that are another
- * worker's, or have no answer, are ignored.
+ * Marks answers and failed checks as delivered to the worker. Each id names a question or a submission. Unanswered questions, and
+ * ids that belong to another worker, are ignored.
  */
 export function markHeard(ctx: Context, workerId: string, ids: string[]): void {
   const { store } = ctx;

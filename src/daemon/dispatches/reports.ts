@@ -1,4 +1,4 @@
-// What an admitted report or escalation does.
+// Records a report or an escalation that has passed admission.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';

@@ -5,7 +5,7 @@ import { admitsCalls } from '../../rules/states.ts';
 import { openSubmissionOf } from '../views/submissions.ts';
 import type { Appliers, Entry } from './entry.ts';
 
-export type Circumstances = Omit<ChangeOf<'agent_activity'>, 'type' | 'activity' | 'dispatch'>;
+export type ActivityDetails = Omit<ChangeOf<'agent_activity'>, 'type' | 'activity' | 'dispatch'>;
 
 const DETAIL_CHARACTERS = 120;
 
@@ -17,14 +17,14 @@ function endOf(text: string): string {
  * What `status` shows of the agent's last message or tool call. The end of each is kept, because a message may end with a
  * question, and two commands may differ only at their ends.
  */
-export function detailOf({ lastMessage = '', tool, command = '' }: Circumstances): string | null {
+export function detailOf({ lastMessage = '', tool, command = '' }: ActivityDetails): string | null {
   const call = command.slice(0, DETAIL_CHARACTERS) + endOf(command.slice(DETAIL_CHARACTERS));
   return [endOf(lastMessage), tool, call.toWellFormed()].filter(Boolean).join(': ') || null;
 }
 
-/** What would explain a failure that follows. */
-function causeIn(activity: Activity, circumstances: Circumstances): string | undefined {
-  const [{ cause, denied }, detail] = [circumstances, detailOf(circumstances) ?? ''];
+/** Describes an activity that would explain the dispatch's failure, should it fail. */
+function causeIn(activity: Activity, details: ActivityDetails): string | undefined {
+  const [{ cause, denied }, detail] = [details, detailOf(details) ?? ''];
   if (denied) return `It was denied ${detail || 'a tool'}`;
   if (activity === 'awaiting_permission') return `It had asked permission for ${detail || 'a tool'}`;
   if (activity !== 'idle' || cause === undefined || ['no_report', 'background'].includes(cause)) return undefined;
@@ -36,7 +36,7 @@ export function canBeWoken({ store, worker }: Entry): boolean {
   return wakesForMail(agent?.name, agent?.cause);
 }
 
-export function raiseIdle(entry: Entry, dispatchId: string, ending: Pick<Circumstances, 'cause' | 'lastMessage'>): void {
+export function raiseIdle(entry: Entry, dispatchId: string, ending: Pick<ActivityDetails, 'cause' | 'lastMessage'>): void {
   const needsInject = !canBeWoken(entry) && entry.worker.pane !== null;
   entry.raise('worker_idle', dispatchId, { ...ending, ...(needsInject && { needsInject }) });
 }
@@ -55,7 +55,7 @@ export const agentAppliers: Appliers<'agent_seen' | 'agent_activity'> = {
     const lastCause = causeIn(activity, { cause, lastMessage, tool, command, denied });
     if (lastCause) dispatches.update(dispatch, { lastCause });
     if (denied || activity === 'awaiting_permission') entry.raise('permission_needed', dispatch, { tool, command, denied });
-    // Once it has reported, the verdict is what the coordinator waits for.
+    // While a report awaits its verdict, idleness is expected and raises no event.
     else if (activity === 'idle' && !openSubmissionOf(entry.ctx, dispatches.get(dispatch)))
       raiseIdle(entry, dispatch, { cause, lastMessage });
   },

@@ -11,7 +11,7 @@ import { publish } from './subscribers.ts';
 
 type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended' | 'merged';
 
-/** The steps of a verdict, and the landing, read these from the task, whose options cannot change during an attempt. */
+/** Options that the verdict and the landing read directly from the task. A task's options cannot change during an attempt. */
 type ReadByVerdict = 'review' | 'confine' | 'cache' | 'tests' | 'allowTestEdits' | 'allowEmpty' | 'protect' | 'only' | 'title';
 
 function termsOf(
@@ -47,7 +47,7 @@ export const dispatchAppliers: Appliers<Handled> = {
     entry.assign(id);
     entry.note('dispatched', id, { taskDigest, attempt });
     publish(entry.ctx, 'moved', id);
-    // The home gave this task before it heard that the worker had exited.
+    // The home sent this task before it learned that the worker had exited.
     if (worker.presence !== 'present') entry.move(id, 'exited');
   },
 
@@ -68,9 +68,9 @@ export const dispatchAppliers: Appliers<Handled> = {
   stop_asked(entry, { dispatch, graceMs, reason = null }) {
     const { worker, ctx } = entry;
     const signalled = worker.launched === 1 && isInReach(ctx, worker);
-    const isHurried = entry.store.dispatches.get(dispatch).state === 'stopping';
-    if (!isHurried && !entry.move(dispatch, signalled ? 'stop_signalled' : 'stop_unsignalled')) return;
-    // A stop that is asked for outranks one for a limit, after which the task would be tried again.
+    const isAlreadyStopping = entry.store.dispatches.get(dispatch).state === 'stopping';
+    if (!isAlreadyStopping && !entry.move(dispatch, signalled ? 'stop_signalled' : 'stop_unsignalled')) return;
+    // A requested stop overrides a stop for a limit, after which the task would be retried.
     entry.store.dispatches.update(dispatch, {
       limitMet: null,
       ...((reason || entry.store.dispatches.get(dispatch).limitMet) && { reason }),
@@ -96,7 +96,8 @@ export const dispatchAppliers: Appliers<Handled> = {
     store.snapshots.markMerged(dispatch);
     const row = whereIs(worker).is === 'guest' ? store.worktrees.find(worker.id) : undefined;
     if (!row) return;
-    // The branch is at the run's home, so here the candidate stands for it. The home also has the refs of the earlier candidates.
+    // The branch exists only at the run's home, so on this host the candidate stands in for it. The earlier candidates are
+    // superseded, because the home has their refs.
     const commits = store.snapshots
       .versionsOf(worker.id)
       .flatMap(({ dispatchId, commit }) => (dispatchId <= dispatch ? commit : []));

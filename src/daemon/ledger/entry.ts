@@ -12,11 +12,11 @@ import { closeSubmission } from './verdicts.ts';
 
 export type Appliers<T extends Change['type']> = { [Type in T]: (entry: Entry, change: ChangeOf<Type>) => void };
 
-/** One change to one worker, as it is being written. */
+/** The context in which one change to one worker is written. */
 export class Entry {
   readonly ctx: Context;
   readonly store: Store;
-  /** As it was before the change. */
+  /** The worker's row before the change. */
   readonly worker: WorkerRow;
   readonly actor: Actor;
 
@@ -27,7 +27,7 @@ export class Entry {
     this.actor = actor;
   }
 
-  /** Puts an input through the state table. Returns whether the dispatch moved. */
+  /** Applies an input to the dispatch's state machine. Returns whether the state table allowed it. */
   move(id: string, input: Input, patch: DispatchPatch = {}): boolean {
     const { dispatches, questions } = this.store;
     const state = nextState(dispatches.get(id).state, input);
@@ -42,7 +42,7 @@ export class Entry {
     return true;
   }
 
-  /** For a dispatch that has ended: a report that still waits for its verdict will get none. */
+  /** Closes any submission of an ended dispatch that is still waiting for its verdict. */
   endSubmission(dispatchId: string): void {
     const dispatch = this.store.dispatches.get(dispatchId);
     const submission = openSubmissionOf(this.ctx, dispatch);
@@ -55,7 +55,7 @@ export class Entry {
       });
   }
 
-  /** Notes that the worker's present process has this dispatch. Only the worker's own host knows that process. */
+  /** Records that the worker's current process has had this dispatch. Only the worker's own host knows that process. */
   assign(dispatchId: string): void {
     const { incarnation, pid } = this.store.workers.get(this.worker.id);
     if (incarnation !== null && pid !== null) this.store.assignments.add(incarnation, pid, dispatchId);
@@ -72,12 +72,12 @@ export class Entry {
     if (pid !== null && incarnation !== null && processes.isAlive(pid, incarnation)) this.store.workers.update(id, { aliveAt });
   }
 
-  /** For the audit trail only. */
+  /** Writes to the audit trail, without raising an event. */
   note(action: string, dispatchId: string | null, detail: object = {}): void {
     this.#write(action, dispatchId, detail, false);
   }
 
-  /** For the coordinator. */
+  /** Raises an event for the coordinator. */
   raise<T extends EventType>(type: T, dispatchId: string | null, detail: EventDetail<T>): void {
     this.#write(type, dispatchId, detail, true);
     publish(this.ctx, 'news', this.worker.runId);

@@ -1,9 +1,9 @@
-// A saved environment lasts for as long as a task, a landing, a run, a worktree or a link refers to it.
+// A saved environment is kept while a task, a landing, a run, a worktree or a link refers to it.
 import { type CallerEnvironment, removeEnvironments, writeEnvironment } from '../../process/environments.ts';
 import { newId } from '../../store/ids.ts';
 import type { Context } from '../context.ts';
 
-/** With no id, it looks at all of them, because a crash or a prune can leave any behind. */
+/** With no `id`, checks every environment, because a crash or a prune can leave any of them behind. */
 export function removeUnusedEnvironments({ home, store }: Context, id?: string): void {
   const hasWorktree = (each: string): boolean => (store.worktrees.find(each)?.stage ?? 'removed') !== 'removed';
   removeEnvironments(
@@ -16,7 +16,7 @@ export function removeUnusedEnvironments({ home, store }: Context, id?: string):
   );
 }
 
-/** Removes an environment once the present change is on disk or has been undone, unless something refers to it then. */
+/** Removes an environment after the current transaction commits or rolls back, unless something refers to it then. */
 export function releaseEnvironment(ctx: Context, id: string): void {
   const remove = (): void => removeUnusedEnvironments(ctx, id);
   setImmediate(() =>
@@ -26,7 +26,7 @@ export function releaseEnvironment(ctx: Context, id: string): void {
   );
 }
 
-/** Call it inside the change that stores the id. */
+/** Call in the transaction that stores the returned id. Otherwise the environment is removed again. */
 export function saveEnvironment(ctx: Context, environment: CallerEnvironment, id: string = newId()): string {
   writeEnvironment(ctx.home, id, environment);
   releaseEnvironment(ctx, id);

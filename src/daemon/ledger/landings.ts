@@ -1,4 +1,4 @@
-// Puts work into a branch's queue, and takes it out. In a run with `land`, that follows the task's state in the same transaction.
+// Adds work to a branch's queue, and removes it. With `land`, this happens in the transaction that changes the task's state.
 
 import { newId } from '../../store/ids.ts';
 import type { LandingRow } from '../../store/landings.ts';
@@ -11,7 +11,7 @@ import { publish } from './subscribers.ts';
 
 type NewLanding = Pick<LandingRow, 'runId' | 'taskId' | 'dispatchId' | 'target'> & Partial<LandingRow>;
 
-/** Whatever has been tried with this work, or on the bare tip, is tried anew. A move that has begun is past stopping. */
+/** Discards the builds that include this work, and the probes of the tip, so that they run again. A move cannot be cancelled. */
 export function forgetBuilds(ctx: Context, { id, queue }: LandingRow): void {
   const { builds } = ctx.store;
   publish(ctx, 'landings', queue);
@@ -20,7 +20,7 @@ export function forgetBuilds(ctx: Context, { id, queue }: LandingRow): void {
       builds.remove(build.id);
 }
 
-/** Work that has been in this queue before keeps its id, so whoever waits for it goes on waiting. */
+/** Work that has been in this queue before keeps its id, so that callers waiting on that id keep waiting. */
 export function queueLanding(ctx: Context, given: NewLanding): LandingRow {
   const queue = queueOf(given.target);
   const earlier = ctx.store.landings.of(given.dispatchId, queue);
@@ -48,7 +48,7 @@ export function withdrawLanding(ctx: Context, landing: LandingRow): void {
   forgetBuilds(ctx, landing);
 }
 
-/** `task` is what `before` is becoming. Returns how its work stands with the run's branch. */
+/** Queues or withdraws a task's landing as the task changes from `before` to `task`. Returns the task's new `landing` column. */
 export function followLanding(
   ctx: Context,
   before: TaskRow,

@@ -1,4 +1,4 @@
-// Writes what attempts and runs have spent, and what follows when an attempt meets a limit.
+// Records what attempts and runs have spent, and stops an attempt that reaches a limit.
 
 import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { Usage } from '../../../protocol/usage.ts';
@@ -13,10 +13,10 @@ import { pauseForUsageLimit } from './pauses.ts';
 import { cancelRunsOf } from './runs.ts';
 import { publish } from './subscribers.ts';
 
-/** Adds an attempt's new usage to its run, and to the runs above that. */
+/** Adds an attempt's new usage to its run and that run's ancestors. */
 function chargeRuns(ctx: Context, runId: string, after: Usage, before: Usage | null): void {
   const { runs, workers } = ctx.store;
-  // A set, because takeovers can close a circle of runs.
+  // A set, because takeovers can create a cycle of runs.
   const ids = new Set([runId]);
   for (const id of ids) {
     const run = runs.get(id);
@@ -32,7 +32,7 @@ export function failAtLimit(entry: Entry, id: string): void {
     entry.raise('limit_reached', id, { limit: limitMet, reason: entry.store.texts.read(reason) ?? '' });
 }
 
-/** A question that nobody answers stays open, also when its worker has given up waiting and works on. */
+/** An open question is not enough: it stays open even if the worker has stopped waiting and gone back to work. */
 function waitsForAnswer({ store, meters, heartbeats }: Context, dispatch: DispatchRow): boolean {
   const askedAt = store.questions.at('open', dispatch.id).at(-1)?.askedAt;
   if (askedAt === undefined) return false;
@@ -40,7 +40,7 @@ function waitsForAnswer({ store, meters, heartbeats }: Context, dispatch: Dispat
   return workedAt <= Math.max(askedAt, meters.lastAskingAt(dispatch.id));
 }
 
-/** An attempt's clock stands while its worker waits for its set-up, for an answer or for a verdict. */
+/** Starts or stops an attempt's clock. The clock is stopped while the worker waits for its set-up, an answer or a verdict. */
 export function followAttemptClock(ctx: Context, dispatch: DispatchRow): void {
   const { dispatches, workers } = ctx.store;
   const isWorking =
@@ -61,7 +61,7 @@ export const limitAppliers: Appliers<'used' | 'limit_met'> = {
   limit_met(entry, { dispatch: id, limit, reason, resetsAt, isStopped }) {
     const { ctx, store, worker } = entry;
     const dispatch = store.dispatches.get(id);
-    // The home may have ended it, or begun to stop it, before it heard of this.
+    // The home may have ended or begun to stop the dispatch before this observation arrived.
     if (!admitsCalls(dispatch.state)) return;
     entry.note('limit_met', id, { limit, reason });
     store.dispatches.update(id, isStopped ? { limitMet: limit, reason } : { lastCause: reason });
@@ -69,7 +69,7 @@ export const limitAppliers: Appliers<'used' | 'limit_met'> = {
     if (limit === 'usage') pauseForUsageLimit(ctx, dispatch, resetsAt);
     else cancelRunsOf(ctx, worker.id);
     if (!worker.launched) return failAtLimit(entry, id);
-    // It fails once its processes have gone, so that no retry works beside them.
+    // The dispatch fails only once its processes have exited, so that a retry never runs beside them.
     entry.move(id, 'stop_signalled');
     entry.noteAlive();
     publish(ctx, 'stopping', worker, id, DEFAULTS.stopGraceMs);

@@ -11,13 +11,14 @@ type Queued = Change | DownItem['change'];
 const ORDERS = new Set<string>(order.options.map(({ shape }) => shape.type.value));
 
 /**
- * A full queue refuses these, because their number has no bound. The rest, reports above all, are bounded by what exists already.
+ * A full queue refuses these changes, because their number has no bound. The others, including reports, are bounded by the
+ * workers and dispatches that already exist.
  */
 const OPEN_ENDED = new Set<Queued['type']>(['place', 'dispatched', 'told', 'asked', 'escalated']);
 
 function asSent(change: Queued): Queued {
   if (change.type !== 'ended' || !change.report) return change;
-  // An order must fit the limits of a request, and the worker's host has no use for these.
+  // Drop what the worker's host does not need, so that the order fits in a request.
   const { report, changes } = change;
   return {
     ...change,
@@ -31,7 +32,8 @@ export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: st
   const { remotes } = ctx.store;
   const remote = remotes.find(remoteId);
   if (!remote) return;
-  // Each holds the whole of an attempt's usage, and another follows the attempt's end. A long outage must leave room for the rest.
+  // Drop interim usage once the queue is a tenth full, so that a long outage leaves room for other changes. Nothing is lost: each
+  // `used` holds the attempt's total, and a last one follows the attempt's end.
   const isInterim = change.type === 'used' && ctx.store.dispatches.get(change.dispatch).endedAt === null;
   if (
     isInterim &&
@@ -42,7 +44,7 @@ export function enqueue(ctx: Context, actor: Actor, remoteId: string, worker: st
   if (remote.sent - remote.acknowledged >= LIMITS.linkQueueItems || remote.queuedBytes >= LIMITS.linkQueueBytes) {
     // A refusal with no report is not sent. It stays in this host's own audit trail.
     if (change.type === 'refused' && change.report === null) return;
-    // These are dropped, not refused: a hook cannot try again later, and the report or the exit that follows says more.
+    // Dropped instead of refused, because a hook cannot retry, and the report or exit that follows says more.
     if (change.type === 'agent_activity' || change.type === 'agent_seen') return;
     if (OPEN_ENDED.has(change.type)) throw linkErrors.queueFull();
   }

@@ -23,7 +23,10 @@ export function pauseForUsageLimit(
   runs.setPause(runId, agent, afterUsageLimit(runs.pausesOf(runId)[agent], Date.now(), resetsAt, hasWorked));
 }
 
-/** An agent's first hook calls before its model has answered, so an agent with a bad key would pass for one that works. */
+/**
+ * Whether the worker has shown that it works. An agent's first hook is not enough: it runs before the model has answered, so it
+ * runs even with a bad API key.
+ */
 export function hasCalledIn({ store, heartbeats }: Context, dispatch: DispatchRow): boolean {
   if (dispatch.state === 'starting' || dispatch.state === 'start_unknown') return false;
   const isHooked = hasHooks(store.tasks.find(dispatch.taskId)?.agent);
@@ -31,10 +34,10 @@ export function hasCalledIn({ store, heartbeats }: Context, dispatch: DispatchRo
   return !isHooked || isJudged || heartbeats.of(dispatch).lastHeartbeatAt !== null || countedTokens(usageOf(dispatch)) > 0;
 }
 
-/** For a planned task whose worker has exited without a report. `dispatch` is as it was before that. */
+/** For a planned task whose worker has exited without a report. `dispatch` is the row from before the exit. */
 export function pauseIfDiedEarly(ctx: Context, dispatch: DispatchRow): void {
   const [{ runs }, { runId }, now] = [ctx.store, dispatch, Date.now()];
-  // Its set-up comes before its command, and may be long.
+  // Measure from the end of the set-up, which may be long.
   const begunAt = dispatch.state === 'start_unknown' ? dispatch.createdAt : dispatch.changedAt;
   if (now - begunAt < EARLY_DEATH_MS && !hasCalledIn(ctx, dispatch))
     runs.setPause(runId, EVERY_AGENT, afterEarlyDeath(runs.pausesOf(runId)[EVERY_AGENT], now));

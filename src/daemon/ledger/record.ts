@@ -5,12 +5,12 @@ import { agentAppliers } from './agents.ts';
 import { dispatchAppliers } from './dispatches.ts';
 import { type Appliers, Entry } from './entry.ts';
 import { followAttemptClock, limitAppliers } from './limits.ts';
+import { messageAppliers } from './messages.ts';
 import { forward } from './outbox.ts';
 import { endPause, hasCalledIn } from './pauses.ts';
 import { reportAppliers } from './reports.ts';
 import { submissionAppliers } from './submissions.ts';
 import { publish } from './subscribers.ts';
-import { talkAppliers } from './talk.ts';
 import { followAttempt } from './tasks.ts';
 import { workerAppliers } from './workers.ts';
 
@@ -20,13 +20,13 @@ const APPLIERS: Appliers<Change['type']> = {
   ...dispatchAppliers,
   ...limitAppliers,
   ...reportAppliers,
-  ...talkAppliers,
+  ...messageAppliers,
   ...workerAppliers,
 };
 
 const SIGNS_OF_WORK: Change['type'][] = ['called', 'used', 'claimed', 'reported'];
 
-/** Writes a change to a worker that has been decided, with its events and audit trail. */
+/** Writes a change to a worker, with its events and audit entries, and forwards it over any link. The caller has validated it. */
 export function record(ctx: Context, actor: Actor, workerId: string, change: Change): void {
   const { workers, dispatches } = ctx.store;
   const [worker, dispatch] = [workers.get(workerId), dispatches.newestOf(workerId)];
@@ -38,12 +38,12 @@ export function record(ctx: Context, actor: Actor, workerId: string, change: Cha
   if (newest?.timeLimitMs) followAttemptClock(ctx, newest);
   if (newest && worker.taskId !== null && SIGNS_OF_WORK.includes(change.type) && hasCalledIn(ctx, newest))
     endPause(ctx, worker.runId, EVERY_AGENT);
-  // Rows are cached until they are written, so most changes cost their task no query.
+  // Rows are cached until written, so the same object means an unchanged dispatch, and the task needs no update.
   if (newest !== dispatch || worker.placing) updateTask(ctx, workerId);
 }
 
 /** Brings a task up to date with the newest dispatch of its worker. */
 export function updateTask(ctx: Context, workerId: string): void {
-  const sequel = followAttempt(ctx, workerId);
-  if (sequel) record(ctx, DAEMON, workerId, sequel);
+  const followUp = followAttempt(ctx, workerId);
+  if (followUp) record(ctx, DAEMON, workerId, followUp);
 }

@@ -11,8 +11,8 @@ export const reportAppliers: Appliers<'reported' | 'edited_later' | 'refused'> =
     const unread = messages.unreadCount(entry.worker.id);
     dispatches.addReport(dispatch, report);
     const row = dispatches.get(dispatch);
-    // A report that was admitted before a stop still counts. Either it waited here for its verdict, or a far host admitted it
-    // before it heard of the stop.
+    // A report admitted before a stop still counts: it was waiting for its verdict, or a remote host admitted it before learning
+    // of the stop.
     const input =
       `${row.state === 'stopping' || whereIs(entry.worker).is === 'far' ? 'accepted' : 'reported'}_${report.outcome}` as const;
     if (entry.move(dispatch, input, { settledBy: 'worker', unreadAtReport: unread })) {

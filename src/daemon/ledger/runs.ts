@@ -1,4 +1,4 @@
-// What is written of runs and of the home, apart from any worker.
+// Writes that concern a run or the whole home, and no single worker.
 
 import type { EventType } from '../../../protocol/events.ts';
 import { type Ancestor, programName } from '../../rules/process.ts';
@@ -7,7 +7,7 @@ import type { NewEntry } from '../../store/journal.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
 import { publish } from './subscribers.ts';
 
-/** For the audit trail only. `runId` is null for what concerns the whole home. */
+/** Writes to the audit trail, without raising an event. `runId` is null for an action on the whole home. */
 export function audit({ store }: Context, actor: Actor, runId: string | null, action: string, detail: object): void {
   store.journal.add({ runId, action, actor: actor.signature, detail }, false);
 }
@@ -35,7 +35,7 @@ export function handOver(ctx: Context, runId: string, owner: Ancestor, parentWor
   publish(ctx, 'news', runId);
 }
 
-/** Call it whenever a task has begun or ended. */
+/** Starts or stops a run's clock. Call whenever a task begins or ends. */
 export function followRunClock(ctx: Context, runId: string): void {
   const { runs, tasks, dispatches } = ctx.store;
   const isAtWork = tasks.isAtWork(runId) || dispatches.hasAtWork(runId) || tasks.countBetweenAttempts(runId) > 0;
@@ -45,7 +45,7 @@ export function followRunClock(ctx: Context, runId: string): void {
   publish(ctx, 'spent', runId);
 }
 
-/** Marks the runs that a worker coordinates for cancelling, which follows the commit. */
+/** Marks the runs that a worker coordinates for cancellation, which happens after the commit. */
 export function cancelRunsOf(ctx: Context, workerId: string): void {
   const { runs, workers } = ctx.store;
   for (const { id, workingSince } of runs.coordinatedBy(workerId)) {

@@ -16,8 +16,8 @@ function failDispatch(entry: Entry, { dispatch: id, claim: submission, changes }
   entry.raise('check_failed', id, { check, reason, proof: proofView(ctx, store.dispatches.get(id), changes) });
 }
 
-/** An agent that ended its turn during the check, and that no hook can wake, will not hear of the failure by itself. */
-function flagIfAsleep(entry: Entry, dispatchId: string): void {
+/** Raises `worker_idle` if the agent ended its turn during the check and no hook can wake it to see the failure. */
+function raiseIfUnwakeable(entry: Entry, dispatchId: string): void {
   const agent = entry.store.agents.of(entry.worker.id);
   if (agent?.activity === 'idle' && !canBeWoken(entry)) raiseIdle(entry, dispatchId, { cause: 'check_failed' });
 }
@@ -25,7 +25,7 @@ function flagIfAsleep(entry: Entry, dispatchId: string): void {
 export const submissionAppliers: Appliers<'claimed' | 'judged'> = {
   claimed(entry, { dispatch, claim: id, report, cwd }) {
     const { store, worker, actor } = entry;
-    // The report is checked where it was made, even if the worker moves meanwhile.
+    // Store the directory with the submission, so that the check runs there even if the worker moves meanwhile.
     const { directory } = store.dispatches.get(dispatch);
     store.submissions.add(
       worker.runId,
@@ -33,7 +33,7 @@ export const submissionAppliers: Appliers<'claimed' | 'judged'> = {
       report,
     );
     entry.note('claimed', dispatch, { claim: id, outcome: report.outcome });
-    // A far host admitted it before it heard that the home had ended the dispatch.
+    // A remote host admitted the report before it learned that the home had ended the dispatch.
     if (store.dispatches.get(dispatch).endedAt !== null) entry.endSubmission(dispatch);
   },
 
@@ -50,6 +50,6 @@ export const submissionAppliers: Appliers<'claimed' | 'judged'> = {
     if (change.isLast) failDispatch(entry, change);
     else if (worker.presence === 'exited')
       moveForExit(entry, dispatch, { reason: null, exit: JSON.parse(worker.exit ?? 'null'), tail: '' });
-    else if (verdict === 'failed') flagIfAsleep(entry, id);
+    else if (verdict === 'failed') raiseIfUnwakeable(entry, id);
   },
 };

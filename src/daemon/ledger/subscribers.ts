@@ -1,6 +1,6 @@
 import type { Context, Notices } from '../context.ts';
 
-/** Tells the subscribers once the present change is on disk. One that fails does not keep the news from the others. */
+/** Notifies the subscribers once the current transaction is on disk. A subscriber that throws does not affect the others. */
 export function publish<Name extends keyof Notices>({ store, notices }: Context, name: Name, ...notice: Notices[Name]): void {
   if (notices.listenerCount(name) === 0) return;
   for (const listener of notices.listeners(name) as ((...notice: unknown[]) => void)[])

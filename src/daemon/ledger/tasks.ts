@@ -1,4 +1,4 @@
-// Moves tasks. A task follows its dispatch in the same transaction, so nobody sees one without the other.
+// Changes the state of tasks. A task is updated in the same transaction as its dispatch, so the two always agree.
 
 import type { Change } from '../../../protocol/changes.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
@@ -18,7 +18,7 @@ import { endPause } from './pauses.ts';
 import { followRunClock, raiseInRun } from './runs.ts';
 import { publish } from './subscribers.ts';
 
-/** For the audit trail only. */
+/** Writes to the audit trail, without raising an event. */
 export function noteOnTask(
   { store }: Context,
   actor: Actor,
@@ -41,15 +41,15 @@ function announceHold(ctx: Context, { runId, name, dispatchId }: TaskRow): void 
   raiseInRun(ctx, runId, 'task_held', { task: name, held }, { worker: name, dispatchId });
 }
 
-/** Writes one task. Returns how its hold on those after it has changed. */
+/** Writes one task. Returns the change to the `unmet` and `broken` counts of the tasks directly after it. */
 function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   const { tasks } = ctx.store;
   const { state: wanted, unmet, broken, gate, approval, hasWorktree, isAttemptOpen } = { ...before, ...patch };
   const state = isUnlaunched(wanted) ? stateBeforeLaunch({ unmet, broken }, gate !== null && approval === null) : wanted;
   const { isScheduled, isListed } = policyOf(before);
-  // The daemon may send back a planned task, and work in a worktree has yet to land. Nothing else needs an ended task's environment.
-  const isSpent = !isScheduled && !hasWorktree && !isAttemptOpen;
-  const environment = isSpent ? null : patch.environment === undefined ? before.environment : patch.environment;
+  // Keep the environment of a planned task, which may be sent back, and of worktree work, which has yet to land.
+  const isEnvironmentUnused = !isScheduled && !hasWorktree && !isAttemptOpen;
+  const environment = isEnvironmentUnused ? null : patch.environment === undefined ? before.environment : patch.environment;
   const isHeld = state === 'succeeded' ? (patch.isHeld ?? before.isHeld) : 0;
   const landing = followLanding(ctx, before, { state, isHeld, unmet });
   tasks.update(before, { ...patch, state, environment, isHeld, landing });
@@ -61,7 +61,8 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
 }
 
 /**
- * Every change to a task's state passes here. If the patch names any state from before a launch, the rules choose which it gets.
+ * The only way to change a task's state. If the patch names any pre-launch state, the rules choose which one applies. The change
+ * spreads only to the tasks that it affects, so its cost does not grow with the plan.
  */
 export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { tasks } = ctx.store;
@@ -69,7 +70,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   if (!policyOf(task).isListed) {
     write(ctx, task, patch);
     followRunClock(ctx, runId);
-    // Only a review goes on from here by itself.
+    // Wake the scheduler only if a review may follow, because nothing else happens to an unlisted task automatically.
     if (task.hasWorktree || task.reviewOf) publish(ctx, 'tasks', runId);
     return;
   }
@@ -93,13 +94,13 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   publish(ctx, 'tasks', runId);
 }
 
-/** `after` are the tasks that it is directly after. */
+/** A task's `unmet` and `broken` counts, given its direct predecessors. */
 export function holdsFrom(after: Standing[]): Holds {
   const sum = (kind: keyof Holds): number => after.reduce((total, task) => total + holdOf(task)[kind], 0);
   return { unmet: sum('unmet'), broken: sum('broken') };
 }
 
-/** Adds a planned task. No other task is after it yet, so none has to be updated. */
+/** Adds a planned task. A new task has no followers, so no other task needs updating. */
 export function addTask(ctx: Context, task: TaskPatch & Pick<TaskRow, 'id' | 'runId' | 'name'>, after: TaskRow[]): void {
   const { tasks } = ctx.store;
   const holds = holdsFrom(after);
@@ -119,15 +120,15 @@ interface Failure {
   why: string;
 }
 
-/** Returns whether it will be tried again. */
+/** Fails a task, or queues it again if it has a retry left. Returns whether it was queued. */
 export function failTask(ctx: Context, task: TaskRow, { cause, why }: Failure, patch: TaskPatch = {}): boolean {
-  // A process that a review's send-back found alive may have been about to exit.
-  const wasLeaving = cause === 'exited' && task.rounds > 0 && JSON.parse(task.origin).sentToLive === task.dispatchId;
-  const isExcused = wasLeaving || (cause === 'usage_limit' && policyOf(task).isScheduled);
-  const isRetried = isExcused || task.failures < task.retries;
+  // A review may send work back to a process that was about to exit anyway. That exit uses no retry.
+  const wasAlreadyExiting = cause === 'exited' && task.rounds > 0 && JSON.parse(task.origin).sentToLive === task.dispatchId;
+  const isFreeRetry = wasAlreadyExiting || (cause === 'usage_limit' && policyOf(task).isScheduled);
+  const isRetried = isFreeRetry || task.failures < task.retries;
   const reason = salvageText(why, 4 * LIMITS.labelBytes);
   const retry = isRetried && ({ state: 'queued', isAttemptOpen: 0 } as const);
-  moveTask(ctx, task, { ...patch, state: 'failed', failures: task.failures + Number(!isExcused), reason, cause, ...retry });
+  moveTask(ctx, task, { ...patch, state: 'failed', failures: task.failures + Number(!isFreeRetry), reason, cause, ...retry });
   return isRetried;
 }
 
@@ -154,7 +155,7 @@ function failureOf({ store }: Context, dispatch: DispatchRow, worker: WorkerRow)
   return { cause: 'exited', why: withLastCause(`It exited${how} without a report.`, dispatch) };
 }
 
-/** Returns the change that must follow, if one must. */
+/** Updates a task from its worker's newest dispatch. Returns a further change for the caller to record, if one is needed. */
 export function followAttempt(ctx: Context, workerId: string): Change | undefined {
   const { tasks, workers, dispatches, texts } = ctx.store;
   const [worker, dispatch] = [workers.get(workerId), dispatches.newestOf(workerId)];
@@ -164,7 +165,7 @@ export function followAttempt(ctx: Context, workerId: string): Change | undefine
   const wasAskedToStop = task.wasAskedToStop === 1 || (isStopping && dispatch.limitMet === null);
   const state = outcomeOf({ ...dispatch, isBeingPlaced: worker.placing === 1, wasAskedToStop });
   const attempt = { isAttemptOpen: Number(dispatch.endedAt === null), wasAskedToStop: Number(wasAskedToStop) };
-  // A review is the business of the run's home.
+  // The task stays `running` during its review, which only the run's home conducts.
   if (state === 'succeeded' && tasks.optionsOf(task).review && whereIs(worker).is !== 'guest')
     moveTask(ctx, task, { ...attempt, state: 'running', cause: null, reason: null });
   else if (state === task.state) {

@@ -3,17 +3,17 @@ import type { Context } from '../context.ts';
 
 const RETRY_MS = 1000;
 
-/** Runs a body as one change, and resolves once that is on disk. The one that a request supplies also checks who is calling. */
+/** Runs `body` in a transaction, and resolves once that is on disk. A request's version also checks who is calling. */
 export type Transact = <T>(body: () => T) => Promise<T>;
 
-/** Makes a change, and resolves once all that it saw and did is on disk. */
+/** Runs `body` in a transaction, and resolves once everything that it read and wrote is on disk. */
 export async function commit<T>({ store }: Context, body: () => T): Promise<T> {
   const result = store.db.change(body);
   await store.db.committed;
   return result;
 }
 
-/** Makes a change that no caller waits for. A full disk only delays it, so `body` must be safe to run again later. */
+/** Runs a transaction that no caller waits for. It is retried on a full disk, so `body` must be safe to run again later. */
 export function commitWithRetry(ctx: Context, body: () => void): void {
   const retry = (error: unknown): void => {
     if (!(error instanceof SaidsoError)) throw error;

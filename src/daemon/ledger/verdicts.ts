@@ -5,7 +5,7 @@ import { reportView } from '../views/rows.ts';
 
 export type Verdict = Pick<ChangeOf<'judged'>, 'verdict' | 'exit' | 'tail' | 'reason' | 'objection'>;
 
-/** A submission that settles nothing is kept as a refusal with the same id, so both ends of a link have it, and `accept` can take it. */
+/** A submission that does not pass is kept as a refusal, for `accept`. The id is reused, so both ends of a link agree on it. */
 export function closeSubmission(
   ctx: Context,
   submission: SubmissionRow,

@@ -1,12 +1,12 @@
 import type { Context, Topic, Waiters } from '../context.ts';
 import { commit, type Transact } from './transactions.ts';
 
-/** Those that are parked until something changes. */
+/** The listeners that are parked until a topic is woken. */
 export class ParkedWaiters implements Waiters {
   parked = 0;
   readonly #byTopic = new Map<Topic, Set<() => void>>();
 
-  /** Returns how to stop listening. */
+  /** Returns a function that stops listening. */
   listen(topics: readonly Topic[], listener: () => void): () => void {
     for (const topic of topics) this.#byTopic.set(topic, (this.#byTopic.get(topic) ?? new Set()).add(listener));
     this.parked++;
@@ -26,14 +26,14 @@ export class ParkedWaiters implements Waiters {
   }
 }
 
-/** Gives a value to end the wait. It must give one when `isLast`. */
-export type Look<T> = (isLast: boolean) => T | undefined;
+/** Returns a value to end the wait, or undefined to keep waiting. Must return a value when `isLast`. */
+type Poll<T> = (isLast: boolean) => T | undefined;
 
 /** Ends a wait early. */
 export interface Interruption {
   /** Throws if the wait is to end. */
   check(): void;
-  /** Returns how to stop listening. */
+  /** Returns a function that stops listening. */
   listen(listener: () => void): () => void;
 }
 
@@ -44,8 +44,8 @@ interface Wait {
   interruption?: Interruption;
 }
 
-/** Looks, in a change of its own, each time that one of the topics is woken. */
-export async function waitUntil<T>(ctx: Context, { topics, timeoutMs, transact, interruption }: Wait, look: Look<T>): Promise<T> {
+/** Calls `poll` in a transaction at once, and again whenever one of the topics is woken, until it returns a value. */
+export async function waitUntil<T>(ctx: Context, { topics, timeoutMs, transact, interruption }: Wait, poll: Poll<T>): Promise<T> {
   let isLast = timeoutMs === 0;
   let wake = (): void => {};
   const expire = (): void => {
@@ -56,11 +56,11 @@ export async function waitUntil<T>(ctx: Context, { topics, timeoutMs, transact, 
   const listeners = [ctx.waiters.listen(topics, () => wake()), interruption?.listen(() => wake())];
   try {
     for (;;) {
-      // Armed before the look, so that a change during its commit is not missed.
+      // Created before the poll, so that a wake-up during its commit is not missed.
       const woken = new Promise<void>((resolve) => {
         wake = resolve;
       });
-      const body = (): T | undefined => look(isLast);
+      const body = (): T | undefined => poll(isLast);
       const value = await (transact ? transact(body) : commit(ctx, body));
       if (value !== undefined) return value;
       interruption?.check();

@@ -10,7 +10,7 @@ import { pauseIfDiedEarly } from './pauses.ts';
 import { cancelRunsOf } from './runs.ts';
 import { publish } from './subscribers.ts';
 
-/** The mail that comes with a stop. */
+/** The text of the mail that a worker gets with a stop. */
 export function stopRequest(dispatchId: string): string {
   return `The coordinator asks you to stop work on dispatch ${dispatchId}.`;
 }
@@ -18,9 +18,9 @@ export function stopRequest(dispatchId: string): string {
 const LAST_LINES = 3;
 const LAST_CHARACTERS = 300;
 
-const NEW_LIFE = { presence: 'present', exit: null, closure: null, survivors: null, aliveAt: null } as const;
+const NEW_PROCESS = { presence: 'present', exit: null, closure: null, survivors: null, aliveAt: null } as const;
 
-/** Its last lines, as one. The very last is often only a prompt or a version. */
+/** The last few lines of output, joined into one. The final line alone is often just a prompt or a version. */
 function lastWordsIn(tail = ''): string | null {
   const words = tail
     .split('\n')
@@ -31,12 +31,12 @@ function lastWordsIn(tail = ''): string | null {
   return (words.length > LAST_CHARACTERS ? `…${words.slice(-LAST_CHARACTERS).toWellFormed()}` : words) || null;
 }
 
-/** The daemon closes a planned task's worker between two attempts too. The next attempt takes over the worker's runs. */
+/** Whether the worker is only being closed between two attempts at its task. If so, its runs are kept for the next attempt. */
 function hasAttemptComing({ store, worker }: Entry): boolean {
   const dispatch = store.dispatches.newestOf(worker.id);
   if (!dispatch) return false;
   const task = store.tasks.get(dispatch.taskId);
-  // A far host has only the dispatch to go by.
+  // A remote host does not schedule the task, and can judge only by the dispatch.
   return policyOf(task).isScheduled
     ? isUnlaunched(task.state)
     : dispatch.limitMet === 'usage' || store.texts.read(dispatch.reason) === 'retried';
@@ -56,7 +56,7 @@ export function moveForExit(entry: Entry, dispatch: DispatchRow, detail: Omit<Ev
     'exited',
     wasAskedToStop ? { settledBy: 'coordinator' } : { lastWords: lastWordsIn(detail.tail) },
   );
-  // A stop in flight is answered by its own reply.
+  // The exit of a worker that is being stopped raises no event, because the reply to `stop` reports it.
   if (hasMoved && state !== 'stopping')
     entry.raise('worker_exited', id, { state: entry.store.dispatches.get(id).state, ...detail });
   else entry.note(hasMoved ? 'stopped' : 'exited', id, detail.exit ?? {});
@@ -66,18 +66,18 @@ function markExited(entry: Entry, reason: string | null, { exit = null, tail = '
   const { store, worker } = entry;
   const dispatch = store.dispatches.activeOf(worker.id);
   store.workers.update(worker.id, { presence: 'exited', exit: exit && JSON.stringify(exit), survivors: survivors ?? null });
-  // A worker that has reported is judged by its report.
+  // If a report is waiting for its verdict, the verdict decides the dispatch, and not the exit.
   if (dispatch && !openSubmissionOf(entry.ctx, dispatch)) moveForExit(entry, dispatch, { reason, exit, tail });
   else entry.note('exited', dispatch?.id ?? null, exit ?? {});
 }
 
-/** Its command never ran, so there is nothing to rebind, and its name is free again. */
-function giveUpLaunch(entry: Entry, reason: string): void {
+/** Abandons the dispatch of a worker whose command never ran. There is nothing to rebind, and this frees the name. */
+function abandonLaunch(entry: Entry, reason: string): void {
   const dispatch = entry.store.dispatches.activeOf(entry.worker.id);
   if (dispatch) entry.move(dispatch.id, 'abandoned', { reason });
 }
 
-/** Marks unread requests to stop as read, because they were meant for the process that has gone. */
+/** Marks unread stop requests as read, because they were meant for the previous process. */
 function dropStopRequests({ store: { messages, texts, dispatches }, worker }: Entry): void {
   const requests = new Set(dispatches.idsOf(worker.id).map(stopRequest));
   for (const { id, text } of messages.unread(worker.id))
@@ -99,7 +99,7 @@ export const workerAppliers: Appliers<
       setup: isSettingUp ? ('running' as const) : null,
       ...(worktree && { worktree: JSON.stringify(worktree) }),
     };
-    store.workers.update(worker.id, { ...patch, ...NEW_LIFE, restart: restart ? JSON.stringify(restart) : null });
+    store.workers.update(worker.id, { ...patch, ...NEW_PROCESS, restart: restart ? JSON.stringify(restart) : null });
     if (worker.pid === null) {
       entry.note(launched ? 'started' : 'adopted', null, { pid, pane });
       return;
@@ -128,7 +128,7 @@ export const workerAppliers: Appliers<
       return;
     }
     markExited(entry, error.message, { type: 'exited' });
-    giveUpLaunch(entry, error.message);
+    abandonLaunch(entry, error.message);
   },
 
   set_up(entry, { error }) {
@@ -137,7 +137,7 @@ export const workerAppliers: Appliers<
     store.workers.update(worker.id, { setup: error && 'failed', placementError: error && JSON.stringify(error) });
     entry.note(error ? 'setup_failed' : 'set_up', dispatch?.id ?? null);
     if (!dispatch) return;
-    // Its deadlines run from here.
+    // The dispatch's deadlines start when the set-up ends.
     store.dispatches.update(dispatch.id, { changedAt: Date.now() });
     publish(entry.ctx, 'moved', dispatch.id);
   },
@@ -145,7 +145,7 @@ export const workerAppliers: Appliers<
   exited(entry, change) {
     const { setup, restart, placementError } = entry.worker;
     markExited(entry, setup === 'failed' ? 'Its set-up failed, so its command never ran.' : null, change);
-    if (setup === 'failed' && restart === null) giveUpLaunch(entry, JSON.parse(placementError as string).message);
+    if (setup === 'failed' && restart === null) abandonLaunch(entry, JSON.parse(placementError as string).message);
   },
 
   released(entry) {
@@ -164,7 +164,7 @@ export const workerAppliers: Appliers<
     const [{ store, worker }, { keptAt }] = [entry, remains];
     const worktree = worktreeView(worker);
     if (worktree && keptAt) store.workers.update(worker.id, { worktree: JSON.stringify({ ...worktree, ...remains }) });
-    // With its process or its pane still there, it can be closed again.
+    // If the process or the pane has survived, the close failed and can be tried again.
     const hasSurvived = worker.launched === 1 && (worker.presence === 'present' || isPaneLeft);
     store.workers.update(worker.id, { closure: hasSurvived ? null : 'closed', survivors: survivors ?? null });
     if (!worker.launched) store.workers.unpin(worker.id);

@@ -1,11 +1,11 @@
 import { questionView } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';
 
-export const talkAppliers: Appliers<'asked' | 'answered' | 'escalated' | 'told' | 'mail_read'> = {
+export const messageAppliers: Appliers<'asked' | 'answered' | 'escalated' | 'told' | 'mail_read'> = {
   asked(entry, { dispatch, question: id, text, options }) {
     const { questions, dispatches } = entry.store;
     questions.add(entry.worker.runId, { id, dispatchId: dispatch, text, options });
-    // A far host took this question before it heard that the home had ended the dispatch.
+    // A remote host admitted the question before it learned that the home had ended the dispatch.
     if (dispatches.get(dispatch).endedAt !== null) questions.closeAll(dispatch);
     else entry.raise('question', dispatch, { question: questionView(entry.ctx, questions.get(id)) });
   },
