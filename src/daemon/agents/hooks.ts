@@ -1,4 +1,4 @@
-// What a hook of an agent means: who it speaks for, and what that agent is told.
+// Handles an agent's hook: works out which party the hook speaks for, and what to tell the agent.
 
 import type { Params } from '../../../protocol/methods.ts';
 import { isParty } from '../../rules/caller.ts';
@@ -8,16 +8,16 @@ import type { Context, Requester } from '../context.ts';
 import { markHeard } from '../dispatches/questions.ts';
 import { type HookReply, NOTHING } from './news.ts';
 import { type Recaps, recapForResumed } from './recaps.ts';
-import { noteSession, rebindResumed, tellIntruder, workersOwnAgent } from './sessions.ts';
+import { agentOfWorker, noteSession, rebindResumed, warnIntruder } from './sessions.ts';
 import type { Sleepers } from './sleepers.ts';
 import type { Transcripts } from './transcripts.ts';
-import { hearWorker } from './turns.ts';
+import { handleWorkerHook } from './turns.ts';
 import { newsForCoordinator, newsForWorker } from './waking.ts';
 
 type Hook = Params<'agent_hook'>;
 
-/** What the daemon keeps of agents between their hooks. */
-interface Memories {
+/** The in-memory state that the daemon keeps between hooks. */
+interface HookState {
   sleepers: Sleepers;
   recaps: Recaps;
   transcripts: Transcripts;
@@ -25,15 +25,15 @@ interface Memories {
 
 const SUBAGENT_DENIAL = 'Only the main agent reports on a saidso task. Return your result to it, and it will report.';
 
-/** The agent of the party that the caller is; undefined for one that is nested, or no party. */
+/** The agent process of the calling party. Undefined for a nested agent, or a caller that is not a party. */
 export function agentOfParty(ctx: Context, actor: Requester): Ancestor | undefined {
   const { caller } = actor;
-  if (caller.worker) return workersOwnAgent(ctx, actor, caller.worker.id);
+  if (caller.worker) return agentOfWorker(ctx, actor, caller.worker.id);
   return isParty(caller) ? ownAgent(caller.chain, caller.decidedBy as Ancestor) : undefined;
 }
 
-/** Marks the reply's answers as heard, unless `keep` says that the caller will acknowledge them itself. */
-function handOut(ctx: Context, workerId: string, reply: HookReply, keep = false): HookReply {
+/** Marks the reply's answers as delivered, unless `keep` says that the caller will acknowledge them itself. */
+function deliver(ctx: Context, workerId: string, reply: HookReply, keep = false): HookReply {
   if (!keep) markHeard(ctx, workerId, reply.answers ?? []);
   return reply;
 }
@@ -46,30 +46,30 @@ function runsHeadless({ store }: Context, workerId: string, agent: Ancestor): bo
   );
 }
 
-function hearWorkersAgent(ctx: Context, actor: Requester, workerId: string, agent: Ancestor, hook: Hook): HookReply {
+function handleOwnAgentHook(ctx: Context, actor: Requester, workerId: string, agent: Ancestor, hook: Hook): HookReply {
   const facts = { isFirstHook: ctx.store.agents.of(workerId) === null, isHeadless: () => runsHeadless(ctx, workerId, agent) };
   noteSession(ctx, actor, workerId, agent, hook);
-  return handOut(ctx, workerId, hearWorker(ctx, actor, workerId, hook, facts), hook.keep);
+  return deliver(ctx, workerId, handleWorkerHook(ctx, actor, workerId, hook, facts), hook.keep);
 }
 
-export function hearHook(ctx: Context, actor: Requester, { sleepers, recaps, transcripts }: Memories, hook: Hook): HookReply {
+export function hearHook(ctx: Context, actor: Requester, { sleepers, recaps, transcripts }: HookState, hook: Hook): HookReply {
   const { caller } = actor;
   if (hook.moment === 'before_report') return caller.worker && hook.subagent ? { text: SUBAGENT_DENIAL, messages: [] } : NOTHING;
   const resumed = caller.role === 'intruder' ? rebindResumed(ctx, actor, hook) : undefined;
-  if (caller.role === 'intruder' && !resumed) return tellIntruder(ctx, actor, hook);
+  if (caller.role === 'intruder' && !resumed) return warnIntruder(ctx, actor, hook);
   if (!resumed && !isParty(caller)) return recapForResumed(ctx, hook, NOTHING);
   const agent = resumed?.agent ?? agentOfParty(ctx, actor);
   if (!agent) return NOTHING;
   const workerId = resumed?.workerId ?? caller.worker?.id;
   if (!hook.subagent && (hook.moment === 'prompt' || hook.moment === 'after_tool')) sleepers.dismiss(agent.incarnation);
-  const reply = workerId === undefined ? NOTHING : hearWorkersAgent(ctx, actor, workerId, agent, hook);
+  const reply = workerId === undefined ? NOTHING : handleOwnAgentHook(ctx, actor, workerId, agent, hook);
   if (hook.subagent) return reply;
   if (workerId !== undefined) transcripts.follow(workerId, hook.moment === 'prompt' ? Date.now() : undefined);
   if (caller.runs.length > 0) return recaps.add(ctx, actor, agent, hook, reply);
   return recapForResumed(ctx, hook, reply);
 }
 
-/** What an idle agent should be woken for. Undefined while there is nothing yet, and something may still come. */
+/** The news to wake an idle agent with. Undefined means keep waiting, and an empty reply means that no news can come. */
 export function newsForSleeper(
   ctx: Context,
   actor: Requester,
@@ -78,7 +78,8 @@ export function newsForSleeper(
 ): HookReply | undefined {
   const { worker, runs } = actor.caller;
   const ownNews = worker && newsForWorker(ctx, actor, worker.id);
-  if (worker && ownNews) return handOut(ctx, worker.id, ownNews, keep);
-  const mayCome = worker !== null || runs.some((id) => ctx.store.workers.present(id).length > 0 || ctx.store.tasks.isAtWork(id));
-  return newsForCoordinator(ctx, actor, sleepers) ?? (mayCome ? undefined : NOTHING);
+  if (worker && ownNews) return deliver(ctx, worker.id, ownNews, keep);
+  const canGetNews =
+    worker !== null || runs.some((id) => ctx.store.workers.present(id).length > 0 || ctx.store.tasks.isAtWork(id));
+  return newsForCoordinator(ctx, actor, sleepers) ?? (canGetNews ? undefined : NOTHING);
 }

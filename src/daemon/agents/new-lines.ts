@@ -1,4 +1,4 @@
-// Reads a growing file of JSON lines a slice at a time, so that its size costs neither memory nor other callers' time.
+// Reads a growing JSON Lines file in slices, so that a large file neither fills memory nor blocks other callers.
 
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { LIMITS } from '../../../protocol/limits.ts';
@@ -6,17 +6,17 @@ import type { Bookmark } from '../../store/readings.ts';
 
 type Position = Pick<Bookmark, 'inode' | 'offset'>;
 
-export interface Slice extends Position {
+interface Slice extends Position {
   length: number;
 }
 
 const BLOCK_BYTES = 64 * 1024;
 const NEWLINE = 10;
 
-/** Shared by all reads. Its pages take no memory until a long line needs them. */
+/** Shared by all reads. The buffer is uninitialised, so its pages take no memory until a long line uses them. */
 let buffer: Buffer | undefined;
 
-/** Returns how many bytes have been dealt with. An unfinished line waits for its end, unless it is too long. */
+/** Returns the number of bytes consumed. An unfinished line is left for the next read, unless it overflows the buffer. */
 function readLines(file: number, offset: number, onLine: (line: string) => void): number {
   buffer ??= Buffer.allocUnsafeSlow(LIMITS.transcriptLineBytes);
   let [length, end] = [0, 0];
@@ -32,7 +32,7 @@ function readLines(file: number, offset: number, onLine: (line: string) => void)
     onLine(buffer.toString('utf8', start, next));
     start = next;
   }
-  // The rest of a line that was too long is no JSON, and is skipped as such.
+  // Skip an overlong line. Its remainder is read later as a line, and is ignored because it is not valid JSON.
   return end || length;
 }
 
@@ -45,8 +45,8 @@ function open(path: string): number | undefined {
 }
 
 /**
- * Reads until `room` bytes have been passed, or the file ends. A file that has been replaced or cut short is read from its start.
- * Undefined if it has nothing new, or cannot be opened.
+ * Reads about `room` bytes, or to the end of the file. A file that was replaced or truncated is read from its start. Undefined if
+ * the file has nothing new or cannot be opened.
  */
 export function readNewLines(path: string, from: Position, room: number, onLine: (line: string) => void): Slice | undefined {
   const file = open(path);

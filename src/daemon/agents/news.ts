@@ -1,4 +1,4 @@
-// What a worker's agent has not been told yet.
+// Builds a hook's reply from what the worker's agent has not seen yet: its brief, answers, failed checks and mail.
 
 import { HOOK_TEXT_SIZE } from '../../../protocol/agents.ts';
 import type { Result } from '../../../protocol/methods.ts';
@@ -11,7 +11,7 @@ import { noteCall } from '../dispatches/calls.ts';
 import { describeFailure, unshownFailure } from '../dispatches/failed-checks.ts';
 import { briefText, homeFlag, questionsOf } from '../views/brief.ts';
 import { dispatchView } from '../views/dispatches.ts';
-import { Ruler } from './ruler.ts';
+import { HookTextSizer } from './hook-text-sizer.ts';
 
 export type HookReply = Result<'agent_hook'>;
 
@@ -25,12 +25,12 @@ const FAILURE_CHARACTERS = 2000;
 const NOTICE_SIZE = 300;
 const TERM_SIZE = 800;
 
-function rulerFor({ store }: Context, workerId: string): Ruler {
-  return new Ruler(store.agents.of(workerId)?.name);
+function sizerFor({ store }: Context, workerId: string): HookTextSizer {
+  return new HookTextSizer(store.agents.of(workerId)?.name);
 }
 
-function cut(ruler: Ruler, text: string, size: number, rest: string): string {
-  return ruler.cut(text, size, `\n[Cut short here. ${rest}]`);
+function cut(sizer: HookTextSizer, text: string, size: number, rest: string): string {
+  return sizer.cut(text, size, `\n[Cut short here. ${rest}]`);
 }
 
 /** The dispatch that the worker may still report on. */
@@ -45,10 +45,10 @@ export function isUnbriefed({ store }: Context, dispatch: DispatchRow): boolean 
   );
 }
 
-/** Keeps how to report, and cuts the task, its terms and the questions to the room that this leaves. */
-function shortBrief(ctx: Context, view: Dispatch, ruler: Ruler): string {
+/** A brief that fits in a hook. Keeps the reporting instructions whole, and cuts the task, its terms and the questions. */
+function shortBrief(ctx: Context, view: Dispatch, sizer: HookTextSizer): string {
   const whole = `Before you start, read all of it with the brief tool, or: saidso brief --dispatch ${view.id}${homeFlag(ctx.home)}`;
-  const shortenTo = (size: number) => (text: string) => cut(ruler, text, size, 'See the whole brief.');
+  const shortenTo = (size: number) => (text: string) => cut(sizer, text, size, 'See the whole brief.');
   const questions = questionsOf(ctx.home, view).join('\n');
   const terms = [
     questions,
@@ -60,12 +60,12 @@ function shortBrief(ctx: Context, view: Dispatch, ruler: Ruler): string {
     ctx.store.workers.get(view.workerId).worktree,
   ];
   const room = terms.reduce(
-    (left, term) => (term ? left - Math.min(ruler.sizeOf(term), TERM_SIZE) - NOTICE_SIZE : left),
+    (left, term) => (term ? left - Math.min(sizer.sizeOf(term), TERM_SIZE) - NOTICE_SIZE : left),
     TASK_SIZE,
   );
-  const task = cut(ruler, view.task, room, whole);
+  const task = cut(sizer, view.task, room, whole);
   // The questions also get the room that the task leaves.
-  const questionsSize = TERM_SIZE + Math.max(0, room - ruler.sizeOf(task));
+  const questionsSize = TERM_SIZE + Math.max(0, room - sizer.sizeOf(task));
   // A long question must not crowd out its answer.
   const asked = questionsOf(ctx.home, view, shortenTo(Math.floor(questionsSize / 2)));
   const newestFirst = ['Your questions, newest first:', ...asked.toReversed()].join('\n');
@@ -74,7 +74,7 @@ function shortBrief(ctx: Context, view: Dispatch, ruler: Ruler): string {
     { ...view, task },
     {
       shorten: shortenTo(TERM_SIZE),
-      questions: ruler.sizeOf(questions) <= questionsSize ? questions : cut(ruler, newestFirst, questionsSize, whole),
+      questions: sizer.sizeOf(questions) <= questionsSize ? questions : cut(sizer, newestFirst, questionsSize, whole),
     },
   );
 }
@@ -83,13 +83,13 @@ export function giveBrief(ctx: Context, actor: Requester, dispatch: DispatchRow)
   noteCall(ctx, actor, dispatch);
   ctx.store.agents.set(dispatch.workerId, { needsBrief: 0 });
   const view = dispatchView(ctx, dispatch.id);
-  const ruler = rulerFor(ctx, dispatch.workerId);
+  const sizer = sizerFor(ctx, dispatch.workerId);
   const ending = `\nIf you have saidso's MCP tools (worker_done, ask, escalation), use them in place of these commands, with dispatch ${view.id}. Heartbeats and mail are automatic.`;
   const whole = briefText(ctx, view, {}) + ending;
-  return ruler.sizeOf(whole) <= HOOK_TEXT_SIZE - NOTICE_SIZE ? whole : shortBrief(ctx, view, ruler) + ending;
+  return sizer.sizeOf(whole) <= HOOK_TEXT_SIZE - NOTICE_SIZE ? whole : shortBrief(ctx, view, sizer) + ending;
 }
 
-/** A part of what an agent is told, and the question or the submission that it answers, if any. */
+/** A part of a hook's reply. `question` is the id of the question or submission that the part answers. */
 export type Section = string | { text: string; question: string };
 
 export function giveFailure(ctx: Context, dispatch: DispatchRow): Section[] {
@@ -99,13 +99,13 @@ export function giveFailure(ctx: Context, dispatch: DispatchRow): Section[] {
   return [{ text: `${message}\n${next}`, question: failure.id }];
 }
 
-/** Answers that the worker has not been seen to get. */
+/** Any failed check and answers that have not been delivered to the worker. */
 export function giveAnswers(ctx: Context, dispatch: DispatchRow): Section[] {
   const unheard = ctx.store.questions.at('answered', dispatch.id);
   const answers = unheard.slice(0, 3).map(({ id, answer }) => {
     const whole = `Read all of it with the ask tool, or: saidso ask --resume ${id}${homeFlag(ctx.home)}`;
     return {
-      text: `The coordinator has answered your question ${id}:\n${cut(rulerFor(ctx, dispatch.workerId), ctx.store.texts.read(answer) ?? '', ANSWER_SIZE, whole)}`,
+      text: `The coordinator has answered your question ${id}:\n${cut(sizerFor(ctx, dispatch.workerId), ctx.store.texts.read(answer) ?? '', ANSWER_SIZE, whole)}`,
       question: id,
     };
   });
@@ -115,14 +115,14 @@ export function giveAnswers(ctx: Context, dispatch: DispatchRow): Section[] {
 /** Adds the unread messages that fit whole, in order, and a notice of the rest. */
 export function withMail(ctx: Context, workerId: string, sections: Section[]): HookReply {
   const { store } = ctx;
-  const ruler = rulerFor(ctx, workerId);
+  const sizer = sizerFor(ctx, workerId);
   const parts: string[] = [];
   const answers: string[] = [];
   let room = HOOK_TEXT_SIZE - NOTICE_SIZE;
   for (const section of sections) {
     const { text, question } = typeof section === 'string' ? { text: section, question: undefined } : section;
-    room -= ruler.sizeOf(text) + 2;
-    // An answer that does not fit whole stays unheard, and comes with the next hook.
+    room -= sizer.sizeOf(text) + 2;
+    // An answer that does not fit whole stays undelivered, and goes with the next hook.
     if (room < 0 && question && parts.length > 0) break;
     parts.push(text);
     if (question) answers.push(question);
@@ -131,7 +131,7 @@ export function withMail(ctx: Context, workerId: string, sections: Section[]): H
   const unread = store.messages.unreadCount(workerId);
   for (const { id, text } of unread > 0 ? store.messages.unread(workerId) : []) {
     const part = `Message from the coordinator:\n${store.texts.read(text)}`;
-    room -= ruler.sizeOf(part) + 2;
+    room -= sizer.sizeOf(part) + 2;
     if (room < 0) break;
     parts.push(part);
     messages.push(id);
@@ -141,7 +141,7 @@ export function withMail(ctx: Context, workerId: string, sections: Section[]): H
     parts.push(`You have ${plural(left, 'unread message')}. Use the inbox tool, or: saidso inbox${homeFlag(ctx.home)}`);
   if (parts.length === 0) return NOTHING;
   return {
-    text: cut(ruler, parts.join('\n\n'), HOOK_TEXT_SIZE, `For the rest: saidso brief${homeFlag(ctx.home)}`),
+    text: cut(sizer, parts.join('\n\n'), HOOK_TEXT_SIZE, `For the rest: saidso brief${homeFlag(ctx.home)}`),
     messages,
     answers,
   };

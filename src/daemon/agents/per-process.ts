@@ -1,7 +1,7 @@
 import type { Processes } from '../../identity/processes.ts';
 import type { Ancestor } from '../../rules/process.ts';
 
-/** A value for each living process. Those of ended processes are dropped whenever a new process arrives. */
+/** A value for each live process. Entries for dead processes are dropped whenever a new one is added. */
 export class PerProcess<T> {
   readonly #entries = new Map<string, { pid: number; value: T }>();
   readonly #initial: () => T;

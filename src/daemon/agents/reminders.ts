@@ -1,4 +1,4 @@
-// What an agent is told when it ends its turn and its dispatch is not settled. Each reminder is given once.
+// Reminds an agent that ends its turn with its dispatch unsettled. Each reminder is given once.
 
 import type { Params } from '../../../protocol/methods.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
@@ -11,7 +11,7 @@ function hasSchemaRefusal({ store }: Context, { id, dataSchema }: DispatchRow): 
   return dataSchema !== null && store.refusals.of(id).some(({ code }) => code === 'invalid_params');
 }
 
-/** For an agent that has reported, and may take its task for finished. The key tells one such report from the next. */
+/** The reminder for an agent whose report has not counted, and that may think it is done. The key identifies the report. */
 function onUnsettledReport(ctx: Context, dispatch: DispatchRow): [key: string, text: string] | undefined {
   const [open, failure] = [openSubmissionOf(ctx, dispatch), latestFailure(ctx, dispatch)];
   const unsettled = `You are ending your turn, and dispatch ${dispatch.id} is not settled.`;
@@ -37,7 +37,7 @@ export function giveReminder(ctx: Context, dispatch: DispatchRow, { continued, c
   const { id, workerId } = dispatch;
   const [key, text] = onUnsettledReport(ctx, dispatch) ?? [];
   if (key && text) return ctx.store.agents.markNoticeIfNew(workerId, key) ? [text] : [];
-  // An agent that may only be waiting for a background command gets a separate notice, which saves the reminder for its last
+  // An agent that may just be waiting for a background command gets a separate notice, so the reminder is saved for its last
   // turn.
   const mayWait = cause === 'background';
   if (continued || !(mayWait ? ctx.store.agents.markNoticeIfNew(workerId, `background ${id}`) : markReminderIfNew(ctx, dispatch)))

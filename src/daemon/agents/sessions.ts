@@ -1,4 +1,4 @@
-// Which agent session a worker is, and what becomes of another that turns up in its pane.
+// Tracks each worker's agent session, and handles another session that appears in the worker's pane.
 
 import { decodeTime } from 'ulid';
 import { adviceText } from '../../../protocol/commands.ts';
@@ -17,8 +17,8 @@ import { type HookReply, NOTHING } from './news.ts';
 
 type Hook = Params<'agent_hook'>;
 
-/** The caller's agent, unless it is nested. Of two that the pinned process has started, the first keeps the place while it lives. */
-export function workersOwnAgent({ store, processes }: Context, { caller }: Requester, workerId: string): Ancestor | undefined {
+/** The caller's agent, unless it is nested. If the pinned process starts two agents, only the first counts while it is alive. */
+export function agentOfWorker({ store, processes }: Context, { caller }: Requester, workerId: string): Ancestor | undefined {
   const agent = ownAgent(caller.chain, caller.decidedBy as Ancestor);
   const known = store.agents.of(workerId);
   if (!agent || agent === caller.decidedBy || !known?.pid || !known.incarnation || known.incarnation === agent.incarnation)
@@ -26,7 +26,7 @@ export function workersOwnAgent({ store, processes }: Context, { caller }: Reque
   return processes.isAlive(known.pid, known.incarnation) ? undefined : agent;
 }
 
-/** A resumed session may work in another directory than the pinned process, and an adopted worker's checks go with it. */
+/** Moves an adopted worker's checks to the directory of its resumed session, which may differ from the pinned process's. */
 function followSession(ctx: Context, workerId: string, agent: Ancestor, { cwd }: Hook): void {
   const { store, processes } = ctx;
   const { pid, launched } = store.workers.get(workerId);
@@ -46,7 +46,7 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
   const shown = hook.subagent ? undefined : hook.session;
   const isNew = shown !== undefined && !(known?.session === shown && known.sessionVerified);
   const isAccepted = isNew && store.agents.holdersOf(shown).every((id) => id === workerId);
-  // A hook that comes through MCP has no session, and a model could have sent it, so it renames nothing.
+  // A hook sent through MCP has no session and could come from the model, so it cannot change the agent's name.
   if (isAccepted || !known?.name || (hook.session !== undefined && known.name !== hook.agent)) {
     const [session, verified] = isAccepted ? [shown, true] : [known?.session ?? null, known?.sessionVerified === 1];
     record(ctx, actor, workerId, { type: 'agent_seen', agent: hook.agent, session, verified });
@@ -55,10 +55,10 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
     const directory = hook.cwd ?? ctx.processes.kernel.details(agent.pid).cwd;
     store.agents.set(workerId, { sessionDirectory: realPathOf(directory), transcript: hook.transcript || null });
   } else if (!known?.transcript && !known?.sessionVerified && !hook.subagent && hook.hint?.transcript) {
-    // It was adopted in the middle of a turn.
+    // The worker was adopted in the middle of a turn.
     store.agents.set(workerId, { transcript: hook.hint.transcript });
   }
-  // An agent that saidso launched was judged by its launch.
+  // For an agent that saidso launched, the sandbox was detected at the launch.
   if (known?.incarnation !== agent.incarnation && !store.launches.of(workerId)?.agent && runsSandboxed(ctx, agent, hook.agent))
     markSandboxed(ctx, actor, workerId);
   const replacesResumed = Boolean(known?.resumedIn) && known?.incarnation !== agent.incarnation;
@@ -71,7 +71,7 @@ export function noteSession(ctx: Context, actor: Actor, workerId: string, agent:
 function resumedWorker(ctx: Context, actor: Requester, session: string): WorkerRow | undefined {
   const { store } = ctx;
   const { caller } = actor;
-  // An intruder that is not marked by its pane's root is under a former pin, which is refused for good.
+  // An intruder that was not identified by the pane's root runs under a formerly pinned process, and is never rebound.
   if (caller.decidedBy !== paneRoot(caller.chain)) return undefined;
   const matches = caller.intrudes.filter(({ id }) => store.agents.of(id)?.session === session);
   const active = matches.filter(({ id }) => store.workers.get(id).presence === 'present' || store.dispatches.activeOf(id));
@@ -97,8 +97,8 @@ export function rebindResumed(ctx: Context, actor: Requester, hook: Hook): { wor
   return { workerId: worker.id, agent };
 }
 
-/** Says once to each session who holds the dispatch, and how to take it over. */
-export function tellIntruder(ctx: Context, actor: Requester, { moment, session, hint, subagent }: Hook): HookReply {
+/** Tells each intruding session, once, who holds the dispatch and how to take it over. */
+export function warnIntruder(ctx: Context, actor: Requester, { moment, session, hint, subagent }: Hook): HookReply {
   const { store } = ctx;
   const { caller } = actor;
   const held = caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)).find(Boolean);

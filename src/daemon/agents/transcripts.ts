@@ -6,11 +6,11 @@ import { type Context, DAEMON } from '../context.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { markIdle } from './turns.ts';
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 
 interface Turn {
   promptedAt: number;
-  /** How its transcript stood when it was last read. */
+  /** The transcript's size and mtime at the last read. */
   version: string;
 }
 
@@ -23,7 +23,9 @@ function versionOf(path: string): string {
   }
 }
 
-/** Some turns end with no hook: Esc in Claude Code and Gemini CLI, and an error in Codex. So a turn's transcript is followed. */
+/**
+ * Polls transcripts during a turn, because some turns end with no hook: Esc in Claude Code and Gemini CLI, or an error in Codex.
+ */
 export class Transcripts {
   readonly #ctx: Context;
   /** By worker. */
@@ -35,11 +37,11 @@ export class Transcripts {
     ctx.notices.on('agent_activity', ({ id }) => this.follow(id));
   }
 
-  /** An ending from before `promptedAt` is that of an earlier turn. */
+  /** Starts polling a worker's transcript. An ending from before `promptedAt` belongs to an earlier turn. */
   follow(workerId: string, promptedAt = this.#turns.get(workerId)?.promptedAt ?? 0): void {
     if (!this.#agentInTurn(workerId)) return;
     this.#turns.set(workerId, { promptedAt, version: '' });
-    this.#timer ??= setTimeout(() => this.#look(), LOOK_MS);
+    this.#timer ??= setTimeout(() => this.#poll(), POLL_MS);
   }
 
   #agentInTurn(workerId: string): AgentRow | undefined {
@@ -48,13 +50,13 @@ export class Transcripts {
     return agent?.transcript && agent.activity !== 'idle' && workers.find(workerId)?.presence === 'present' ? agent : undefined;
   }
 
-  #look(): void {
+  #poll(): void {
     for (const [workerId, turn] of this.#turns) {
       const agent = this.#agentInTurn(workerId);
       if (agent) this.#read(agent, turn);
       else this.#turns.delete(workerId);
     }
-    this.#timer = this.#turns.size > 0 ? setTimeout(() => this.#look(), LOOK_MS) : undefined;
+    this.#timer = this.#turns.size > 0 ? setTimeout(() => this.#poll(), POLL_MS) : undefined;
   }
 
   #read({ id, name, transcript }: AgentRow, turn: Turn): void {

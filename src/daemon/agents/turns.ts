@@ -1,4 +1,4 @@
-// What each moment of its agent's turn does to a worker, and what the agent is told.
+// Updates a worker at each hook of its agent's turn, and builds the hook's reply.
 
 import { hash } from 'node:crypto';
 import type { Params } from '../../../protocol/methods.ts';
@@ -33,7 +33,7 @@ function isPaused({ store }: Context, workerId: string): boolean {
   return agent?.isAtPrompt === 1 && agent.activity === 'working';
 }
 
-/** A headless agent is denied at once, and goes on. The coordinator hears once of each call. */
+/** A headless agent is denied at once and keeps working. The coordinator is told once of each distinct tool call. */
 function askPermission(ctx: Context, actor: Requester, workerId: string, { tool, command }: Hook, isHeadless: boolean): void {
   if (!isHeadless) noteActivity(ctx, actor, workerId, 'awaiting_permission', { tool, command });
   else if (
@@ -60,14 +60,14 @@ function afterTool(ctx: Context, actor: Requester, workerId: string, hook: Hook,
   const { store } = ctx;
   const dispatch = openDispatch(ctx, workerId);
   if (hook.subagent) {
-    // A subagent's work is the worker's, but the task and the mail are for the main agent.
+    // A subagent's tool call counts as a heartbeat, but the brief and the mail are for the main agent.
     if (dispatch) noteSignOfLife(ctx, dispatch, {});
     if (store.agents.of(workerId)?.activity === 'awaiting_permission') noteActivity(ctx, actor, workerId, 'working');
     return NOTHING;
   }
   resumeWork(ctx, actor, workerId);
   if (!dispatch) return withMail(ctx, workerId, []);
-  // An agent that is at work before it has run any start hook got its first task from whoever launched it.
+  // If a launched agent's first hook follows a tool call, its launch command has already given it the first task.
   const cameWithTask = isFirstHook && store.workers.get(workerId).launched === 1 && !store.dispatches.hasSeveral(workerId);
   const sections =
     isUnbriefed(ctx, dispatch) && !cameWithTask
@@ -86,7 +86,7 @@ function beforeTurn(ctx: Context, actor: Requester, workerId: string, hook: Hook
   return withMail(ctx, workerId, brief.length > 0 ? brief : giveAnswers(ctx, dispatch));
 }
 
-/** Each thing that can keep a turn from ending does so once, so no agent is held in a loop. */
+/** Each reason to keep a turn going applies only once, so no agent is trapped in a loop. */
 function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook): HookReply {
   const { dispatches } = ctx.store;
   const dispatch = openDispatch(ctx, workerId);
@@ -110,7 +110,7 @@ function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook)
   return isOver ? NOTHING : reply;
 }
 
-export function hearWorker(
+export function handleWorkerHook(
   ctx: Context,
   actor: Requester,
   workerId: string,

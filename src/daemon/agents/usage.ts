@@ -1,4 +1,4 @@
-// Counts what a worker's agent has used, from the files that its profile names. Call each function inside a change.
+// Counts an agent's usage from the files that its profile names. Call each function in a transaction.
 import { isDeepStrictEqual } from 'node:util';
 
 import { agentNamed } from '../../../protocol/agents.ts';
@@ -13,14 +13,14 @@ import { type Context, DAEMON } from '../context.ts';
 import { record } from '../ledger/record.ts';
 import { readNewLines } from './new-lines.ts';
 
-/** An agent's last message comes after its report. A session that goes on for longer is no longer about the task. */
+/** Usage still counts for this long after a dispatch ends, because an agent's last message comes after its report. */
 export const AFTERWORD_MS = 60_000;
 
-/** A later time is a misread field, and would stop a plan for good. */
+/** A reset time further ahead than this is taken for a misread field, because it would stall a plan indefinitely. */
 const LONGEST_RESET_MS = 35 * 86_400_000;
 
 const ID_CHARACTERS = 200;
-const BYTES_AT_ONCE = 256 * 1024;
+const BYTES_PER_READ = 256 * 1024;
 const LINE_DELAY_MS = 1500;
 
 export function meterOf(agent: string | null | undefined): Meter | undefined {
@@ -36,7 +36,9 @@ function readingOf(meter: Meter, line: string): Reading | undefined {
   }
 }
 
-/** Adds up what each attempt has used. A request is the attempt's during which it was made, and a session may be older than any. */
+/**
+ * Sums usage per attempt. A request counts towards the attempt during which it was made, and not at all if it predates the first.
+ */
 class Tally {
   readonly #ctx: Context;
   readonly #workerId: string;
@@ -52,7 +54,7 @@ class Tally {
   /** A line with no time, such as Claude Code's cost, belongs with the line before it. */
   add({ at = this.#lastAt, used }: Reading): void {
     this.#lastAt = at;
-    // Each block of an answer repeats its usage.
+    // Each content block of a response repeats the response's usage.
     if (!used || (used.id === this.#last?.id && isDeepStrictEqual(used, this.#last))) return;
     this.#last = used;
     const { dispatches, readings } = this.#ctx.store;
@@ -76,7 +78,7 @@ function noteLimit(bookmark: Bookmark, { at = Date.now(), used, isLimited, reset
   if (resetsAt !== undefined) bookmark.resetsAt = Math.floor(resetsAt);
 }
 
-/** Reads on from each bookmark, but not so far that other callers would notice. Returns whether more is left. */
+/** Reads a bounded amount from each file's bookmark, so as not to block other callers. Returns whether more is left. */
 export function readUsage(ctx: Context, workerId: string): boolean {
   const { agents, workers, readings: stored } = ctx.store;
   const agent = agents.of(workerId);
@@ -84,13 +86,13 @@ export function readUsage(ctx: Context, workerId: string): boolean {
   if (!agent || !meter) return false;
   const bookmarks = new Map(stored.bookmarksOf(workerId).map((bookmark) => [bookmark.path, bookmark]));
   const { logFile, pane } = workers.get(workerId);
-  // The file of an earlier session may have got its last lines since.
+  // Include the files of earlier sessions, which may have gained their last lines since.
   const paths = new Set([
     ...meter.files({ transcript: agent.transcript, log: pane === null ? logFile : null }),
     ...bookmarks.keys(),
   ]);
   const tally = new Tally(ctx, workerId);
-  let room = BYTES_AT_ONCE;
+  let room = BYTES_PER_READ;
   for (const path of paths) {
     const bookmark = bookmarks.get(path) ?? { path, inode: '', offset: 0, limitedAt: null, resetsAt: null };
     const moved = readNewLines(path, bookmark, room, (line) => {
@@ -108,8 +110,8 @@ export function readUsage(ctx: Context, workerId: string): boolean {
 }
 
 /**
- * Whether the agent has met the usage limit of its account during this attempt, and can go no further.
- * An agent may get past a refusal that has no time, so that counts only once its turn is over.
+ * Whether the agent hit its account's usage limit during this attempt, and cannot continue. An agent may recover from a limit
+ * error with no reset time, so that counts only once its turn has ended.
  */
 export function usageLimitOf(
   { store }: Context,
@@ -130,7 +132,9 @@ export function usageLimitOf(
     const resetsAt = waitMs > 0 && waitMs < LONGEST_RESET_MS ? (refusal.resetsAt as number) : undefined;
     return resetsAt !== undefined || isIdle || hasExited ? { resetsAt } : undefined;
   }
-  // A hook may come before the line that has the time.
-  const isHeard = isIdle && meterOf(agent.name)?.limitCauses?.includes(agent.cause ?? '');
-  return isHeard && (hasExited || Date.now() - agent.activitySince > LINE_DELAY_MS) ? { resetsAt: undefined } : undefined;
+  // The hook may arrive before the transcript line with the reset time, so allow that line a moment.
+  const hookReportedLimit = isIdle && meterOf(agent.name)?.limitCauses?.includes(agent.cause ?? '');
+  return hookReportedLimit && (hasExited || Date.now() - agent.activitySince > LINE_DELAY_MS)
+    ? { resetsAt: undefined }
+    : undefined;
 }

@@ -8,7 +8,7 @@ import { giveAnswers, giveBrief, type HookReply, isUnbriefed, openDispatch, with
 import type { Sleepers } from './sleepers.ts';
 import { resumeWork } from './turns.ts';
 
-/** Further runs with news are announced at the next waking. */
+/** Any further runs are announced at the next wake-up. */
 const MAX_RUNS = 5;
 const MAX_EVENTS = 10;
 
@@ -19,14 +19,14 @@ export function newsForWorker(ctx: Context, actor: Requester, workerId: string):
   const dispatch = openDispatch(ctx, workerId);
   const sections = dispatch ? (isUnbriefed(ctx, dispatch) ? [giveBrief(ctx, actor, dispatch)] : giveAnswers(ctx, dispatch)) : [];
   const reply = withMail(ctx, workerId, sections);
-  // Mail that is too long to pass on stays unread, and must not wake the agent after every turn.
+  // Mail too long for a hook stays unread, and must not wake the agent after every turn.
   const hasNewMail = reply.messages.length > 0 || messages.unread(workerId).some(({ sentAt }) => sentAt >= agent.activitySince);
   if (sections.length === 0 && !hasNewMail) return undefined;
   resumeWork(ctx, actor, workerId);
   return reply;
 }
 
-/** Only points to the events: the cursor moves when `wait` has returned them. */
+/** Only summarises the events. The cursor moves when `wait` returns them. */
 export function newsForCoordinator(ctx: Context, actor: Requester, sleepers: Sleepers): HookReply | undefined {
   const { store } = ctx;
   const { runs, decidedBy } = actor.caller;

@@ -1,7 +1,7 @@
 import { HOOK_TEXT_SIZE } from '../../../protocol/agents.ts';
 
-/** Measures what a hook says in the unit that its agent counts: bytes for Codex, and characters for the others. */
-export class Ruler {
+/** Measures and cuts a hook's text in the unit that the agent limits: bytes for Codex, and characters for the others. */
+export class HookTextSizer {
   readonly #isInBytes: boolean;
 
   constructor(agent: string | null | undefined) {
