@@ -83,7 +83,11 @@ export const check = z.object({
   state: z.enum(['running', 'passed', 'failed']),
   cutShort: z.literal(true).optional().describe('It was ended before its verdict, and used no attempt'),
   exit: exit.nullable().describe('Null unless the command ended by itself'),
-  tail: z.string().describe('The end of its output, and a last line from saidso if that does not explain a failure'),
+  tail: z
+    .string()
+    .describe(
+      'The end of the output, after its first failure if that is further up. A last line from saidso may explain the failure',
+    ),
   summary: z.string().describe('What the worker claimed'),
 });
 

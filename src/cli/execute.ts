@@ -1,5 +1,5 @@
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
-import { lostDirectory } from '../home/paths.ts';
+import { deletedCwdError } from '../home/paths.ts';
 import { escapeBlock, escapeLine, safeJson } from '../text/escape.ts';
 import { encodingFault, parseArguments, withoutValues } from './arguments.ts';
 import { verbHelp } from './help.ts';
@@ -28,7 +28,7 @@ export async function execute(verb: Verb, argv: string[]): Promise<number> {
   try {
     return (await verb.run(invocation)) ?? 0;
   } catch (error) {
-    throw lostDirectory(error) ?? error;
+    throw deletedCwdError(error) ?? error;
   }
 }
 

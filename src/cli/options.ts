@@ -5,7 +5,7 @@ import type { Params } from '../../protocol/methods.ts';
 import { RUN_TERM_LIST, type RunOptions } from '../../protocol/run-terms.ts';
 import { helpOf, type Notation, type Options, type RunTerm, type Scope, termsIn, WORK } from '../../protocol/terms.ts';
 import { absolutePath, expandTilde } from '../home/paths.ts';
-import { flawIn, hasProgram } from '../rules/options.ts';
+import { hasProgram, optionErrorIn } from '../rules/options.ts';
 import { parseJson } from '../text/json.ts';
 import { parseTokens, SOME_TOKENS } from '../text/tokens.ts';
 import type { Invocation } from './invocation.ts';
@@ -94,7 +94,7 @@ export function optionsFrom<S extends Scope>(args: Invocation, scopes: readonly 
   const options: Options = valuesOf(args, termsIn(scopes));
   if (args.verb.takesCommand && !hasProgram(options))
     throw args.misuse(`${args.verb.name} needs --agent AGENT, or a command after --.`);
-  const flaw = flawIn(options, (key) => `--${key}`, ['program']);
+  const flaw = optionErrorIn(options, (key) => `--${key}`, ['program']);
   if (flaw) throw args.misuse(flaw.message);
   return options as Options<S>;
 }

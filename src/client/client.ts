@@ -41,12 +41,12 @@ type Arguments<M extends Method> =
 /** A call fails once it has lost more than this many connections in a row, each within QUICK_MS. */
 const QUICK_LOSSES = 6;
 const QUICK_MS = 2000;
-/** Errors that the daemon's own environment can cause. After one, the client replaces an unfit daemon, and tries once more. */
+/** Errors that the daemon's own environment can cause. After one, the client replaces such a daemon, and tries once more. */
 const ENVIRONMENT_ERRORS: ErrorCode[] = ['storage_failed', 'limit_exceeded', 'launch_failed'];
 
 interface Connection {
   channel: Channel;
-  /** Settles once the daemon's release and fitness have been checked, and any replacement has been tried. */
+  /** Settles once the daemon's release and environment have been checked, and any replacement has been tried. */
   daemonCheck?: Promise<DaemonCheck> | undefined;
 }
 
@@ -150,7 +150,7 @@ export class Client {
     return this.#opening;
   }
 
-  /** Asks the daemon for its release and its fitness, and replaces it if this process would start a better one. */
+  /** Asks the daemon for its release and its flaws, and replaces it if this process would start a better one. */
   async #checkDaemon({ channel }: Connection, urgent: boolean, timeoutMs?: number): Promise<DaemonCheck> {
     const asking = channel.request('daemon_status', { urgent }).catch(() => null) as Promise<Result<'daemon_status'> | null>;
     const status = await whileAlive(channel, asking, timeoutMs);

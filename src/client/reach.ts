@@ -5,7 +5,7 @@ import type { Socket } from 'node:net';
 import { saidso } from '../../protocol/commands.ts';
 import { messageOf, SaidsoError, systemCode } from '../../protocol/errors.ts';
 import { hiddenHomeError, isHidden } from '../home/hidden.ts';
-import { isInOtherNamespace, otherNamespace } from '../home/host-record.ts';
+import { isInOtherNamespace, otherNamespaceError } from '../home/host-record.ts';
 import { checkOwnership } from '../home/ownership.ts';
 import type { Home } from '../home/paths.ts';
 import { dial } from '../transport/socket.ts';
@@ -65,7 +65,7 @@ export async function dialDaemon(home: Home): Promise<Socket | null> {
 /** The reason, if any, why this process must not start a daemon. Throws for a hidden home, because waiting cannot help. */
 export function obstacleToStarting(home: Home, needsTask = false): SaidsoError | undefined {
   if (isHidden(home, needsTask)) throw hiddenHomeError(home);
-  return isInOtherNamespace(home) ? otherNamespace(home) : undefined;
+  return isInOtherNamespace(home) ? otherNamespaceError(home) : undefined;
 }
 
 export async function reachDaemon(home: Home, { mayStart, waitMs, needsTask }: ReachOptions): Promise<Socket> {

@@ -2,7 +2,7 @@
 import { saidso } from '../../protocol/commands.ts';
 import { type ErrorData, SaidsoError } from '../../protocol/errors.ts';
 import type { Home } from '../home/paths.ts';
-import { ownProgram, removedPart } from '../home/programs.ts';
+import { ownProgram, removedInstallFile } from '../home/programs.ts';
 
 // Longer than it takes to replace a stuck daemon, and to check a large database.
 const START_TIMEOUT_MS = 60_000;
@@ -21,7 +21,7 @@ function notStarted(why: string): SaidsoError {
 export function startDaemon(home: Home, predecessor?: number | 'any', { isUpgrade = false } = {}): Promise<boolean> {
   const { spawn } = process.getBuiltinModule('node:child_process');
   // A client such as the MCP server can outlive its own installation.
-  const saidso = removedPart() ? [home.launcher] : ownProgram('saidso');
+  const saidso = removedInstallFile() ? [home.launcher] : ownProgram('saidso');
   const flags = [
     '--started-by',
     String(process.pid),

@@ -6,8 +6,8 @@ import { sharedHostList } from '../identity/shared-host-file.ts';
 import { Ports } from '../process/ports.ts';
 import { Tickets } from '../process/tickets.ts';
 import { Undelivered } from './access/undelivered.ts';
+import { IdleWaits } from './agents/idle-waits.ts';
 import { Recaps } from './agents/recaps.ts';
-import { Sleepers } from './agents/sleepers.ts';
 import { Transcripts } from './agents/transcripts.ts';
 import { Checkouts } from './checks/checkouts.ts';
 import { ScriptRunner } from './checks/scripts.ts';
@@ -31,11 +31,11 @@ import { followArrivals } from './verify/arrivals.ts';
 import { Judge } from './verify/judge.ts';
 import { Setups } from './verify/setups.ts';
 import { Closer } from './workers/closing.ts';
-import { tidyDeadPanes } from './workers/dead-panes.ts';
+import { CoordinatorWatcher } from './workers/coordinator-watcher.ts';
+import { releasePanesOnExit } from './workers/dead-panes.ts';
 import { awaitExitRecord, Exits } from './workers/exits.ts';
-import { Fitness } from './workers/fitness.ts';
+import { LaunchEligibility } from './workers/launch-eligibility.ts';
 import { settleTicket } from './workers/launching.ts';
-import { Owners } from './workers/owners.ts';
 import { purgeInBackground } from './workers/pruning.ts';
 import { Stops } from './workers/stopping.ts';
 import { Trees } from './workers/trees.ts';
@@ -78,17 +78,17 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
   const limits = new AttemptLimits(ctx);
   const trees = new Trees(ctx);
   const links = new OutboundLinks(ctx);
-  const fitness = new Fitness(ctx, startedBy);
-  const scheduler = new Scheduler(ctx, links, fitness);
+  const eligibility = new LaunchEligibility(ctx, startedBy);
+  const scheduler = new Scheduler(ctx, links, eligibility);
   const services: Services = {
     links,
     inbound: new InboundLinks(ctx),
-    sleepers: new Sleepers(),
+    idleWaits: new IdleWaits(),
     recaps: new Recaps(),
     transcripts: new Transcripts(ctx),
     stops: new Stops(ctx, trees),
-    owners: new Owners(ctx),
-    fitness,
+    owners: new CoordinatorWatcher(ctx),
+    eligibility,
     checkouts: new Checkouts(ctx),
     undelivered: new Undelivered(ctx),
     server: { connections: 0, parked: () => waiters.parked, stop() {} },
@@ -98,7 +98,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
   const landings = new LandingQueues(ctx, services.checkouts);
   const exits = new Exits(ctx, trees, services.stops, services.undelivered);
   const [deadlines, closer] = [new Deadlines(ctx), new Closer(ctx, trees)];
-  tidyDeadPanes(ctx);
+  releasePanesOnExit(ctx);
   ctx.notices.on('pruned', () => purgeInBackground(ctx));
   ctx.notices.on('news', (topic) => waiters.wake(topic));
   ctx.store.db.onCommit = () => waiters.wake('any');

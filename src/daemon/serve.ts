@@ -19,7 +19,7 @@ import { loadSqlite } from '../store/sqlite.ts';
 import { openStore } from '../store/store.ts';
 import { listen } from '../transport/socket.ts';
 import { assemble, type Daemon } from './assemble.ts';
-import { acceptor } from './server/accept.ts';
+import { connectionHandler } from './server/accept.ts';
 import { retryEffect, tryOrLog } from './server/effects.ts';
 import { type ClaimOptions, claimHome } from './server/home-lock.ts';
 import { openLog } from './server/log.ts';
@@ -47,7 +47,7 @@ async function listenAndWatch(daemon: Daemon): Promise<void> {
   const { home, store, log } = ctx;
   // We hold the lock, so no live daemon owns this socket.
   rmSync(home.socket, { force: true });
-  const server = await listen(home.socket, acceptor(ctx, services));
+  const server = await listen(home.socket, connectionHandler(ctx, services));
   server.on('error', (err) => log.error({ err }, 'a connection could not be accepted'));
   services.server.stop = () => {
     // Closing removes the socket and the -wal file by their paths, so those must be ours.
@@ -92,9 +92,9 @@ export async function serve(home: Home, options: ServeOptions): Promise<void> {
     store.db.onEffectFailure = (err, effect) => retryEffect(ctx, err, effect);
     store.db.requireInPlace = () => files.requireInPlace();
     process.chdir('/');
-    (await import('../identity/libc.ts')).withholdDescriptors();
+    (await import('../identity/libc.ts')).markDescriptorsCloseOnExec();
     // A daemon that a worker started leaves the launcher alone, because it may be running on that project's own Node.
-    if (!services.fitness.wasStartedByWorker) tryOrLog(ctx, 'writing the launcher', () => writeLauncher(home, process.env));
+    if (!services.eligibility.wasStartedByWorker) tryOrLog(ctx, 'writing the launcher', () => writeLauncher(home, process.env));
     await daemon.begin();
     await listenAndWatch(daemon);
     log.info({ version: VERSION, identity: kernel.host.identity }, 'serving');

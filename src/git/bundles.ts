@@ -20,7 +20,7 @@ export function presentAmong(repository: Checkout, commits: string[]): Promise<s
 }
 
 /** Whether the repository has the commit with all its files and history. */
-export async function hasWhole(repository: Checkout, commit: string): Promise<boolean> {
+export async function hasCompleteCommit(repository: Checkout, commit: string): Promise<boolean> {
   if (!(await presentAmong(repository, [commit])).includes(commit)) return false;
   return (await tryGit(repository, ['rev-list', '--objects', '--quiet', commit, '--not', '--all'])).status === 0;
 }
@@ -86,7 +86,7 @@ function badBundle(why: string): SaidsoError {
  * Adds a bundle's objects to the repository. They stay in quarantine until the commit is known to be complete, so a damaged
  * bundle adds nothing. `isStrict` also refuses malformed objects.
  */
-export async function takeBundle(repository: Checkout, file: string, commit: string, { isStrict = false } = {}): Promise<void> {
+export async function importBundle(repository: Checkout, file: string, commit: string, { isStrict = false } = {}): Promise<void> {
   const objects = join(repository.commonDir, 'objects');
   const quarantine = await makeQuarantine(repository, objects);
   const quarantined = { ...repository, env: { ...repository.env, GIT_OBJECT_DIRECTORY: quarantine } };
@@ -101,7 +101,7 @@ export async function takeBundle(repository: Checkout, file: string, commit: str
     const names = await readdir(join(quarantine, 'pack'));
     for (const name of names.filter((each) => isStrict && each.endsWith('.pack')))
       await read(['index-pack', '--verify', '--strict', join(quarantine, 'pack', name)]);
-    if (!(await hasWhole(quarantined, commit))) throw badBundle(`it does not hold commit ${commit.slice(0, 12)}.`);
+    if (!(await hasCompleteCommit(quarantined, commit))) throw badBundle(`it does not hold commit ${commit.slice(0, 12)}.`);
     // git finds a pack by its .idx file, so that file is moved last.
     for (const name of names.sort((a, b) => Number(a.endsWith('.idx')) - Number(b.endsWith('.idx'))))
       await rename(join(quarantine, 'pack', name), join(objects, 'pack', name));

@@ -41,7 +41,7 @@ export async function findCheckout(start: GitPlace & Pick<Checkout, 'scratch'>):
   return { ...start, directory, gitDir, commonDir, userCheckout: directory };
 }
 
-export function lastingVariables({ env }: GitPlace): Record<string, string> {
+export function essentialVariables({ env }: GitPlace): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => ESSENTIAL_VARIABLES.test(name)));
 }
 

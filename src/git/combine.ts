@@ -4,7 +4,7 @@ import { saidso, TEXT } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
 import type { Checkout } from './checkout.ts';
 import { commitTree, newestAmong } from './commits.ts';
-import { nameSome } from './paths.ts';
+import { listSome } from './paths.ts';
 import { isAncestor } from './run.ts';
 import { sharedWork, type Version } from './shared-work.ts';
 import { threeWayMerge } from './three-way-merge.ts';
@@ -24,7 +24,7 @@ export interface Combined {
 function unmarkable(files: string[], names: string[], name: string): SaidsoError {
   return new SaidsoError(
     'conflict',
-    `The work of ${name} clashes with that of ${nameSome(names)} in ${nameSome(files)}, where git cannot leave conflict markers.`,
+    `The work of ${name} clashes with that of ${listSome(names)} in ${listSome(files)}, where git cannot leave conflict markers.`,
     ['Send one of them back to undo its part, then retry this task. For example:', saidso('task retry', name, '--note', TEXT)],
     { paths: files, tasks: [...names, name] },
   );
@@ -49,7 +49,7 @@ export async function combine(repository: Checkout, start: { name: string; commi
       const { tree, marked, unmarked } = await threeWayMerge(
         repository,
         { bases, ours: commit, theirs: work.commit },
-        { names: [nameSome(ours), work.name] },
+        { names: [listSome(ours), work.name] },
       );
       if (unmarked.length > 0) throw unmarkable(unmarked, ours, work.name);
       hasMarkers ||= marked.length > 0;
@@ -65,7 +65,7 @@ export async function combine(repository: Checkout, start: { name: string; commi
  * Rebases a task's own changes onto a later base. Where git cannot leave markers for a conflict, the new base wins, and `yielded`
  * lists the file.
  */
-export async function carryOver(
+export async function rebaseOwnChanges(
   repository: Checkout,
   own: { name: string; base: string; tree: string },
   { commit: base, name }: { commit: string; name: string },

@@ -15,7 +15,7 @@ import { allEnded, git, gitBytes, invocationOf, tryGit, underUmask, withIndex } 
 import { inScratch, isAbsent, isSubmodule } from './scratch.ts';
 import { statusOf } from './status.ts';
 
-export interface Forward {
+export interface FastForward {
   /** The ref that the checkout must still be on, or "HEAD" if it must still be detached. */
   ref: string;
   from: string;
@@ -39,7 +39,7 @@ function stagedChangesFrom(checkout: Checkout, commit: string): Promise<Set<RawP
 }
 
 /** The files that a move would change, and that the user has edited, staged, deleted or made. Ignored files count too. */
-export async function editsInTheWay(checkout: Checkout, { from, to }: Omit<Forward, 'ref'>): Promise<RawPath[]> {
+export async function editsInTheWay(checkout: Checkout, { from, to }: Omit<FastForward, 'ref'>): Promise<RawPath[]> {
   const [changes, status, staged, differsFromTarget] = await allEnded([
     differences(historyOf(checkout), from, to),
     statusOf(checkout, { isTrackedOnly: true }),
@@ -80,7 +80,7 @@ function withIndexAt<T>(checkout: Checkout, commit: string, work: (place: Checko
  * Writes the new files to a scratch folder first, to find failures early. A real move stops half-way at a file that a filter
  * cannot write, such as an LFS file without its object.
  */
-export async function rehearse(checkout: Checkout, { from, to }: Forward): Promise<void> {
+export async function dryRunFastForward(checkout: Checkout, { from, to }: FastForward): Promise<void> {
   // Only git knows which files a sparse checkout will want.
   if ((await tryGit(checkout, ['config', '--bool', 'core.sparseCheckout'])).stdout.includes('true')) return;
   const input = await gitBytes(checkout, ['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', from, to]);
@@ -93,7 +93,7 @@ export async function rehearse(checkout: Checkout, { from, to }: Forward): Promi
  * git runs in its own session with no pipe to the daemon, so it finishes even if the daemon dies. Resolves to git's error text on
  * failure.
  */
-export async function fastForward(checkout: Checkout, { ref, from, to }: Forward): Promise<string | undefined> {
+export async function fastForward(checkout: Checkout, { ref, from, to }: FastForward): Promise<string | undefined> {
   await mkdir(checkout.scratch, { recursive: true, mode: 0o700 });
   const file = join(checkout.scratch, `move-${to}`);
   const log = await open(file, 'w', 0o600);
@@ -119,7 +119,11 @@ export async function fastForward(checkout: Checkout, { ref, from, to }: Forward
  * holds the new content or a prefix of it. Any other file is the user's, and stays.
  * Without `hasRun`, git may never have started, and only a completely written new file or an index.lock proves that it did.
  */
-export async function undoHalfMove(checkout: Checkout, { from, to }: Forward, { hasRun }: { hasRun: boolean }): Promise<void> {
+export async function undoHalfMove(
+  checkout: Checkout,
+  { from, to }: FastForward,
+  { hasRun }: { hasRun: boolean },
+): Promise<void> {
   const differingFrom = (commit: string): Promise<Set<RawPath>> =>
     withIndexAt(checkout, commit, async (place) => {
       await tryGit(place, ['update-index', '-q', '--refresh']);

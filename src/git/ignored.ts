@@ -14,7 +14,7 @@ interface File {
   isLink: boolean;
 }
 
-export interface Salvage {
+export interface IgnoredBackup {
   files: File[];
   /** The files that do not fit. */
   tooLarge: RawPath[];
@@ -48,7 +48,7 @@ export async function chooseIgnoredToSave(
   prepared: Prepared,
   ignored: RawPath[],
   named: RawPath[],
-): Promise<Salvage> {
+): Promise<IgnoredBackup> {
   const groups: { top: RawPath; files: File[]; bytes: number }[] = [];
   const repositories: string[] = [];
   for (const entry of ignored) {
@@ -78,7 +78,7 @@ export async function chooseIgnoredToSave(
 }
 
 /** Copies the files rather than moving them, because the worktree may still have to stay. */
-export async function saveIgnored({ directory }: Checkout, { files }: Salvage, folder: string): Promise<void> {
+export async function saveIgnored({ directory }: Checkout, { files }: IgnoredBackup, folder: string): Promise<void> {
   for (const { path, isLink } of files) {
     const [from, to] = [onDisk(directory, path), onDisk(folder, path)];
     await mkdir(onDisk(folder, posix.dirname(path)), { recursive: true, mode: 0o700 });

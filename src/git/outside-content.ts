@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Checkout } from './checkout.ts';
 import { DIFF, gitGrep, textIn } from './differences.ts';
 import { submodulesIn } from './nested.ts';
-import { asInput, fieldsOf, nameSome, shownPath } from './paths.ts';
+import { asInput, fieldsOf, listSome, shownPath } from './paths.ts';
 import type { GitPlace } from './run.ts';
 import { gitBytes } from './run.ts';
 import { inScratch } from './scratch.ts';
@@ -19,7 +19,7 @@ export async function outsideContentOf(history: GitPlace, commit: string): Promi
   const [, filter] = Object.entries(FILTERS).find(([name]) => new RegExp(`\\sfilter=${name}\\b`).test(rules)) ?? [];
   if (filter) return `keeps files in ${filter}`;
   const submodules = await submodulesIn(history, commit);
-  return submodules.length > 0 ? `has submodules (${nameSome(submodules.map(({ path }) => path))})` : undefined;
+  return submodules.length > 0 ? `has submodules (${listSome(submodules.map(({ path }) => path))})` : undefined;
 }
 
 /** The files that a change has put into Git LFS, and whose content this repository lacks. */

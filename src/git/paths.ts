@@ -52,7 +52,7 @@ export function foldersOf(paths: Iterable<string>): Set<string> {
 const MAX_LISTED = 20;
 
 /** Lists the first few names for a message, and counts the rest. */
-export function nameSome(paths: string[]): string {
+export function listSome(paths: string[]): string {
   const rest = paths.length > MAX_LISTED ? ` and ${paths.length - MAX_LISTED} more` : '';
   return salvageText(paths.slice(0, MAX_LISTED).join(', '), 2000) + rest;
 }

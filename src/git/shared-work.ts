@@ -42,7 +42,7 @@ export async function appliedIn(place: GitPlace, tip: string | string[], since: 
 }
 
 /** The commits in `other..tip`, and the candidates that their trailers name. */
-export async function heldSince(place: GitPlace, tip: string, other: string): Promise<Set<string>> {
+export async function containedSince(place: GitPlace, tip: string, other: string): Promise<Set<string>> {
   return (await sideOf(place, tip, other)).held;
 }
 

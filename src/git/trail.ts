@@ -111,7 +111,7 @@ export async function userBranches(origin: GitPlace): Promise<string[]> {
 }
 
 /** The tips of the local and remote branches that contain this revision. Empty if the revision is not a commit. */
-export async function tipsFrom(origin: GitPlace, revision: string): Promise<string[]> {
+export async function tipsContaining(origin: GitPlace, revision: string): Promise<string[]> {
   const words = ['for-each-ref', '--format=%(objectname)', `--contains=${revision}`, 'refs/heads', 'refs/remotes'];
   return [...new Set((await tryGit(origin, words)).stdout.toString().match(/\w+/g))];
 }

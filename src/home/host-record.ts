@@ -23,7 +23,7 @@ export function claimAdvice(home: Home, first: string): Advice {
   return [`${first} If its workers are gone for good, take it over with:`, saidso('serve', '--claim', '--home', home.directory)];
 }
 
-export function otherNamespace(home: Home): SaidsoError {
+export function otherNamespaceError(home: Home): SaidsoError {
   return new SaidsoError(
     'home_unusable',
     `The home ${home.directory} is served from another PID namespace, and a daemon in this one would take every worker for dead.`,

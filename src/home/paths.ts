@@ -50,7 +50,7 @@ export function defaultHomeDirectory(env?: Environment): string {
 }
 
 /** The `--home` value that a command with this environment needs to reach this home. Undefined if it needs none. */
-export function homeToName({ directory }: Home, env: Environment): string | undefined {
+export function homeFlagValue({ directory }: Home, env: Environment): string | undefined {
   return resolve('/', expandTilde(env.SAIDSO_HOME || defaultHomeDirectory(env), env)) === directory ? undefined : directory;
 }
 
@@ -58,12 +58,12 @@ export function absolutePath(path: string): string {
   try {
     return resolve(path);
   } catch (error) {
-    throw lostDirectory(error) ?? error;
+    throw deletedCwdError(error) ?? error;
   }
 }
 
 /** The error to show if `error` was caused by a deleted working directory. */
-export function lostDirectory(error: unknown): SaidsoError | undefined {
+export function deletedCwdError(error: unknown): SaidsoError | undefined {
   if ((error as NodeJS.ErrnoException | null)?.syscall !== 'uv_cwd') return undefined;
   const message = `The working directory no longer exists (${systemCode(error)}), so a relative path means nothing.`;
   return new SaidsoError('invalid_params', message, 'Change to a folder that exists, or give absolute paths.');

@@ -37,6 +37,6 @@ export function findProgram(program: string, path: string | undefined, cwd: stri
 }
 
 /** The first required file of saidso or Node that has been removed since this process started. */
-export function removedPart(): string | undefined {
+export function removedInstallFile(): string | undefined {
   return [...ownProgram('saidso'), ...ownProgram('gate')].find((word) => word.startsWith('/') && !existsSync(word));
 }

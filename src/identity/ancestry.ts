@@ -2,15 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Ancestor, Chain, SharedHost } from '../rules/process.ts';
 import { matchSharedHost } from '../rules/shared-hosts.ts';
-import type { Life } from './kernel.ts';
+import type { ProcessHandle } from './kernel.ts';
 import type { Processes } from './processes.ts';
 
 const ATTEMPTS = 8;
 
-const lastSeen = new WeakMap<Life, Ancestor>();
+const lastSeen = new WeakMap<ProcessHandle, Ancestor>();
 
 /** Returns the cached record of a process if nothing has changed, so that many callers under one shell share one copy. */
-function intern(life: Life, fresh: Ancestor): Ancestor {
+function intern(life: ProcessHandle, fresh: Ancestor): Ancestor {
   const known = lastSeen.get(life);
   if (known && isDeepStrictEqual(known, fresh)) return known;
   lastSeen.set(life, fresh);
@@ -20,14 +20,14 @@ function intern(life: Life, fresh: Ancestor): Ancestor {
 /** A process and its ancestors. The chain is cached until one of its members exits. */
 export class Ancestry {
   readonly #processes: Processes;
-  readonly #start: Life | null;
+  readonly #start: ProcessHandle | null;
   readonly #sharedHosts: readonly SharedHost[];
-  #parents: Life[] = [];
+  #parents: ProcessHandle[] = [];
   #chain: Chain = [];
   #isStale: () => boolean = () => false;
 
   /** Takes ownership of the caller's reference to `start`. */
-  constructor(processes: Processes, start: Life | null, sharedHosts: readonly SharedHost[]) {
+  constructor(processes: Processes, start: ProcessHandle | null, sharedHosts: readonly SharedHost[]) {
     this.#processes = processes;
     this.#start = start;
     this.#sharedHosts = sharedHosts;
@@ -36,14 +36,14 @@ export class Ancestry {
 
   /** Returns the same array until a member exits. Empty once the starting process has exited. */
   get chain(): Chain {
-    if (this.#isStale()) this.#refresh(this.#start as Life);
+    if (this.#isStale()) this.#refresh(this.#start as ProcessHandle);
     return this.#chain;
   }
 
   /** Returns a function that says whether any member up to and including `top` has exited. Valid until `chain` is next read. */
   exitProbe(top: Ancestor | undefined): () => boolean {
     if (!top) return () => false;
-    return this.#processes.kernel.exitProbe([this.#start as Life, ...this.#parents.slice(0, this.#chain.indexOf(top))]);
+    return this.#processes.kernel.exitProbe([this.#start as ProcessHandle, ...this.#parents.slice(0, this.#chain.indexOf(top))]);
   }
 
   close(): void {
@@ -61,7 +61,7 @@ export class Ancestry {
     this.#isStale = () => false;
   }
 
-  #refresh(start: Life): void {
+  #refresh(start: ProcessHandle): void {
     // Replace the old probe first: the loop closes the descriptors that it polls, and a walk may throw.
     this.#isStale = () => true;
     for (let attempt = 0; attempt < ATTEMPTS && !start.hasExited(); attempt++) {
@@ -79,10 +79,10 @@ export class Ancestry {
   }
 
   /** Null if the process tree changed during the walk. */
-  #walk(start: Life): Chain | null {
+  #walk(start: ProcessHandle): Chain | null {
     const { kernel } = this.#processes;
     const chain: Ancestor[] = [];
-    for (let life: Life | null = start; life && chain.length < LIMITS.ancestryDepth; ) {
+    for (let life: ProcessHandle | null = start; life && chain.length < LIMITS.ancestryDepth; ) {
       const state = kernel.state(life.pid);
       if (!state) return null;
       const sharedHost = matchSharedHost(state, this.#sharedHosts);

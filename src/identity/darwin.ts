@@ -14,7 +14,7 @@ import {
   decodeSocketDescriptors,
   type ProcessRecord,
 } from './darwin-structs.ts';
-import type { HostFacts, Kernel, Life, Peer, ProcessDetails } from './kernel.ts';
+import type { HostFacts, Kernel, Peer, ProcessDetails, ProcessHandle } from './kernel.ts';
 import { callFailure, getsockopt, libc } from './libc.ts';
 import { sendSignal } from './signals.ts';
 
@@ -103,7 +103,7 @@ export function darwinKernel(system: LibSystem): Kernel {
     return record && !record.isZombie ? record.started : null;
   }
 
-  function open(pid: number): Life | null {
+  function open(pid: number): ProcessHandle | null {
     const started = startOf(pid);
     if (started === null) return null;
     return {

@@ -1,5 +1,5 @@
 import type { Exit } from '../../protocol/objects.ts';
-import type { Life } from './kernel.ts';
+import type { ProcessHandle } from './kernel.ts';
 import type { Processes } from './processes.ts';
 
 // A timer polls every watched process. Where koffi's undocumented poll API reports exits, the timer is only a slow fallback.
@@ -10,7 +10,7 @@ const POLLING_SWEEP_MS = 200;
 type OnExit = (incarnation: string, seen?: { exit: Exit | null }) => void;
 
 interface Watch {
-  life: Life;
+  life: ProcessHandle;
   stopListening: (() => void) | null;
 }
 
@@ -58,7 +58,7 @@ export class ExitWatcher {
     for (const incarnation of this.#watches.keys()) this.unwatch(incarnation);
   }
 
-  #check(life: Life): void {
+  #check(life: ProcessHandle): void {
     let exit: Exit | null;
     try {
       if (!this.#watches.has(life.incarnation) || !life.hasExited()) return;

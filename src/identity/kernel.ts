@@ -3,7 +3,7 @@ import type { ProcessState } from '../rules/process.ts';
 import type { ProcessLimits } from '../rules/process-limits.ts';
 
 /** A handle to one incarnation of a process. PID reuse never makes the handle refer to another process. */
-export interface Life {
+export interface ProcessHandle {
   readonly pid: number;
   readonly incarnation: string;
   hasExited(): boolean;
@@ -30,7 +30,7 @@ export interface Peer {
   pid: number;
   uid: number;
   /** Null when the process that connected is gone, or outside our PID namespace. */
-  life: Life | null;
+  life: ProcessHandle | null;
 }
 
 /** Facts that few operations need. A field is null if the kernel withholds it. */
@@ -54,7 +54,7 @@ export interface Kernel {
   readonly host: HostFacts;
   peer(socketDescriptor: number): Peer;
   /** Null if the process does not exist, or is a zombie. */
-  open(pid: number): Life | null;
+  open(pid: number): ProcessHandle | null;
   state(pid: number): ProcessState | null;
   parentOf(pid: number): number | null;
   /** Every visible process. Kernel threads may be left out. */
@@ -62,7 +62,7 @@ export interface Kernel {
   /** The current time on the clock of process start times. Values are comparable only within one boot. */
   clock(): number;
   /** Returns a function that says whether any of the processes has exited. It is cheap enough to call for every request. */
-  exitProbe(lives: readonly Life[]): () => boolean;
+  exitProbe(lives: readonly ProcessHandle[]): () => boolean;
   details(pid: number): ProcessDetails;
   /** The environment that the process started with. Empty if the kernel withholds it. */
   environment(pid: number): Record<string, string>;

@@ -32,7 +32,7 @@ const fcntl = libc.func('int fcntl(int fd, int command, ...)');
 const pipe = libc.func('int pipe(void *descriptors)');
 
 /** Marks inherited descriptors close-on-exec, so that children do not inherit them. Node marks only low-numbered ones. */
-export function withholdDescriptors(): void {
+export function markDescriptorsCloseOnExec(): void {
   for (const descriptor of readdirSync('/dev/fd').map(Number)) if (descriptor > 2) fcntl(descriptor, F_SETFD, 'int', FD_CLOEXEC);
 }
 
@@ -47,6 +47,6 @@ export function openPipe(): [reading: number, writing: number] {
 const mkfifo = libc.func('int mkfifo(const char *path, unsigned int mode)');
 
 /** Creates a named pipe, which Node has no API for. */
-export function makePipe(path: string): void {
+export function makeNamedPipe(path: string): void {
   if (mkfifo(path, 0o600) !== 0) throw callFailure('mkfifo');
 }

@@ -2,7 +2,7 @@ import { closeSync, fstatSync, readlinkSync, statfsSync } from 'node:fs';
 import { constants, hostname, uptime } from 'node:os';
 import koffi from 'koffi';
 import type { Exit } from '../../protocol/objects.ts';
-import type { Kernel, Life, Peer } from './kernel.ts';
+import type { Kernel, Peer, ProcessHandle } from './kernel.ts';
 import { callFailure, getsockopt, libc } from './libc.ts';
 import * as procfs from './procfs.ts';
 import { decodeExit, sendSignal } from './signals.ts';
@@ -26,7 +26,7 @@ const poll = libc.func('int poll(void *descriptors, unsigned long count, int tim
 /** How much of the pidfd interface to use: all (Linux 6.5), only pidfd_open (5.3), or none. */
 export type PidfdUse = 'all' | 'open' | 'none';
 
-interface LinuxLife extends Life {
+interface LinuxProcessHandle extends ProcessHandle {
   readonly pidfd: number | null;
 }
 
@@ -46,7 +46,7 @@ function pollProbe(pidfds: readonly number[]): () => boolean {
  * Shares one watch among listeners. The event loop allows one watch per descriptor, and a process may be watched as both a worker
  * and a coordinator.
  */
-function exitNotifier(pidfd: number): Life['onExit'] {
+function exitNotifier(pidfd: number): ProcessHandle['onExit'] {
   let listeners: (() => void)[] = [];
   let watch: { close(): void } | undefined;
   const notify = (): void => {
@@ -93,7 +93,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
   const support = supportOf(use);
   const boot = procfs.readLine('/proc/sys/kernel/random/boot_id') ?? 'unknown';
 
-  function lifeByTicks(pid: number): LinuxLife | null {
+  function lifeByTicks(pid: number): LinuxProcessHandle | null {
     const stat = procfs.readStat(pid);
     if (!stat || stat.isZombie) return null;
     const hasExited = (): boolean => {
@@ -112,7 +112,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
     };
   }
 
-  function lifeByPidfd(pid: number, pidfd: number): LinuxLife | null {
+  function lifeByPidfd(pid: number, pidfd: number): LinuxProcessHandle | null {
     const hasExited = pollProbe([pidfd]);
     let stat: procfs.Stat | null = null;
     try {
@@ -137,14 +137,14 @@ export function linuxKernel(use: PidfdUse): Kernel {
     };
   }
 
-  function open(pid: number): LinuxLife | null {
+  function open(pid: number): LinuxProcessHandle | null {
     if (!support.pidfds) return lifeByTicks(pid);
     const pidfd = Number(syscall(SYS_PIDFD_OPEN, pid, 0, 0, 0));
     return pidfd < 0 ? goneOrThrow('pidfd_open') : lifeByPidfd(pid, pidfd);
   }
 
   /** Prefers SO_PEERPIDFD, which refers to the process that connected even if its pid was reused before accept. */
-  function peerLife(socket: number, pid: number): Life | null {
+  function peerLife(socket: number, pid: number): ProcessHandle | null {
     if (use !== 'all' || !support.pidfds) return open(pid);
     const pidfd = new Int32Array(1);
     if (getsockopt(socket, SOL_SOCKET, SO_PEERPIDFD, pidfd, Uint32Array.of(4)) === 0) return lifeByPidfd(pid, pidfd[0] as number);
@@ -174,7 +174,7 @@ export function linuxKernel(use: PidfdUse): Kernel {
     parentOf: (pid) => procfs.readStat(pid)?.parent ?? null,
     exitProbe(lives) {
       if (!support.pidfds) return () => lives.some((life) => life.hasExited());
-      return pollProbe(lives.map((life) => (life as LinuxLife).pidfd as number));
+      return pollProbe(lives.map((life) => (life as LinuxProcessHandle).pidfd as number));
     },
     processes: procfs.readProcessTable,
     clock: () => Math.round(uptime() * TICKS_PER_SECOND),

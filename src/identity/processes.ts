@@ -1,17 +1,17 @@
-import type { Kernel, Life } from './kernel.ts';
+import type { Kernel, ProcessHandle } from './kernel.ts';
 
 /** Reference-counts process handles, so that a thousand callers under one shell cost one descriptor for that shell. */
 export class Processes {
   readonly kernel: Kernel;
-  readonly #referenceCounts = new Map<Life, number>();
-  readonly #byPid = new Map<number, Life>();
+  readonly #referenceCounts = new Map<ProcessHandle, number>();
+  readonly #byPid = new Map<number, ProcessHandle>();
 
   constructor(kernel: Kernel) {
     this.kernel = kernel;
   }
 
   /** Returns a handle that the caller must `release`, or null if there is no such process. */
-  hold(pid: number): Life | null {
+  hold(pid: number): ProcessHandle | null {
     const known = this.#byPid.get(pid);
     if (known && !known.hasExited()) return this.share(known);
     const life = this.kernel.open(pid);
@@ -19,7 +19,7 @@ export class Processes {
   }
 
   /** Adds a reference. Use the returned handle: `life` is closed if its incarnation already has a handle. */
-  share(life: Life): Life {
+  share(life: ProcessHandle): ProcessHandle {
     const known = this.#byPid.get(life.pid);
     const kept = known?.incarnation === life.incarnation && !this.#referenceCounts.has(life) && !known.hasExited() ? known : life;
     if (kept !== life) life.close();
@@ -28,7 +28,7 @@ export class Processes {
     return kept;
   }
 
-  release(life: Life): void {
+  release(life: ProcessHandle): void {
     const remaining = (this.#referenceCounts.get(life) as number) - 1;
     if (remaining > 0) {
       this.#referenceCounts.set(life, remaining);
@@ -40,7 +40,7 @@ export class Processes {
   }
 
   /** Like `hold`, but returns null if the pid belongs to another incarnation. */
-  holdExactly(pid: number, incarnation: string): Life | null {
+  holdExactly(pid: number, incarnation: string): ProcessHandle | null {
     const life = this.hold(pid);
     if (!life || life.incarnation === incarnation) return life;
     this.release(life);

@@ -4,10 +4,10 @@
 // its environment, if the root died while no daemon ran.
 import { type ProcessState, programName } from '../rules/process.ts';
 import type { Census } from './census.ts';
-import type { Life, ProcessEntry } from './kernel.ts';
+import type { ProcessEntry, ProcessHandle } from './kernel.ts';
 import type { Processes } from './processes.ts';
 
-export interface Bounds {
+export interface TreeBounds {
   /** The launched process, which may have exited. It leads its own session, so every process in that session descends from it. */
   root: { pid: number; incarnation: string };
   /** In herdr, the live shell that keeps the pane open. That shell leads the session instead of the root. */
@@ -15,7 +15,7 @@ export interface Bounds {
   /** When the root was last known to be alive, by `Kernel.clock`. An older orphan proves that the session id was not reused. */
   aliveAt: number | null;
   /** The pids that may have inherited the tree's orphans: init and possible subreapers. */
-  heirs: number[];
+  reapers: number[];
   /** Recognises an orphan that has also left the session, by its inherited environment. */
   isMarked(environment: Record<string, string>): boolean;
   /** Excludes a process and all its descendants from the tree. */
@@ -23,18 +23,18 @@ export interface Bounds {
 }
 
 interface Member {
-  life: Life;
+  life: ProcessHandle;
   state: ProcessState;
 }
 
 export class Tree {
   readonly #processes: Processes;
-  readonly #bounds: Bounds;
+  readonly #bounds: TreeBounds;
   #members = new Map<number, Member>();
   /** Kept between surveys, because a spared process may not be found again once its parent has exited. */
   readonly #spared = new Map<number, { state: ProcessState; incarnation: string }>();
 
-  constructor(processes: Processes, bounds: Bounds) {
+  constructor(processes: Processes, bounds: TreeBounds) {
     this.#processes = processes;
     this.#bounds = bounds;
     const life = processes.holdExactly(bounds.root.pid, bounds.root.incarnation);
@@ -53,7 +53,7 @@ export class Tree {
   }
 
   /** Drops the members that have exited, and adds new ones. Returns the new members. */
-  survey(census: Census): { life: Life; isOrphan: boolean }[] {
+  survey(census: Census): { life: ProcessHandle; isOrphan: boolean }[] {
     const before = this.#members;
     this.#members = new Map();
     try {
@@ -89,8 +89,8 @@ export class Tree {
   }
 
   #visitOrphans(census: Census, before: Map<number, Member>): void {
-    const { heirs, isMarked, root, holder, aliveAt } = this.#bounds;
-    const orphans = heirs.flatMap((heir) => census.childrenOf(heir));
+    const { reapers, isMarked, root, holder, aliveAt } = this.#bounds;
+    const orphans = reapers.flatMap((heir) => census.childrenOf(heir));
     const olderOrphans = orphans.filter(
       ({ session, startedAt }) => session === root.pid && aliveAt !== null && startedAt <= aliveAt,
     );
@@ -128,7 +128,7 @@ export class Tree {
     }
   }
 
-  #admit(pid: number, belongs: (state: ProcessState) => boolean): Life | undefined {
+  #admit(pid: number, belongs: (state: ProcessState) => boolean): ProcessHandle | undefined {
     const { root, isSpared } = this.#bounds;
     const life = this.#members.has(pid) ? null : this.#processes.hold(pid);
     if (!life) return undefined;

@@ -6,7 +6,7 @@ import { SaidsoError } from '../../protocol/errors.ts';
 import type { Exit } from '../../protocol/objects.ts';
 import { readLogEnd } from '../process/log-file.ts';
 import { spawnLogged } from '../process/logged-process.ts';
-import { type Destination, Objection, type Terminal } from './terminal.ts';
+import { type Destination, type Terminal, UnsafeToType } from './terminal.ts';
 
 /** A log that has not grown for this long counts as complete, because a child may keep the log's pipe open for ever. */
 const QUIET_MS = 60;
@@ -55,14 +55,14 @@ export const background: Terminal = {
   },
 
   async type() {
-    throw new Objection('it runs in the background');
+    throw new UnsafeToType('it runs in the background');
   },
 
   async focus() {
     throw new SaidsoError('not_found', 'A background worker has no pane to bring forward.', 'Follow its output.');
   },
 
-  async letGo({ rootPid }) {
+  async stopKeepingOpen({ rootPid }) {
     children.delete(rootPid);
   },
 

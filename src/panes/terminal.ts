@@ -50,13 +50,13 @@ export interface Recipient {
   /** The process's directory, to compare with the one on its screen. */
   cwd: string | null;
   /**
-   * Throws an Objection if the process has left the foreground, or must not get input. Called before the paste and before Enter.
+   * Throws an UnsafeToType if the process has left the foreground, or must not get input. Called before the paste and before Enter.
    */
   check(): void;
 }
 
 /** A reason not to type. */
-export class Objection extends Error {}
+export class UnsafeToType extends Error {}
 
 export interface Terminal {
   /** The pane that a process runs in. Undefined if the process is in no pane of this terminal. */
@@ -71,12 +71,12 @@ export interface Terminal {
   read(pane: Pane, lines: number): Promise<string>;
   /** The exit status of a command that `open` started, or null if unknown. Resolves once all the command's output can be read. */
   exitOf(pane: Pane): Promise<Exit | null>;
-  /** Types a line and presses Enter, or throws an Objection. With no line, only checks that typing would be safe. */
+  /** Types a line and presses Enter, or throws an UnsafeToType. With no line, only checks that typing would be safe. */
   type(pane: Pane, line: string | undefined, recipient: Recipient): Promise<void>;
   /** Focuses the pane. If `person` is in no pane of that server, resolves to a command that attaches to the server. */
   focus(pane: Pane, person: Chain): Promise<string[] | null>;
   /** Stops keeping the pane open after its command exits. The user's own terminal settings may still keep it. */
-  letGo(pane: Pane): Promise<void>;
+  stopKeepingOpen(pane: Pane): Promise<void>;
   /** Does nothing if the pane is gone, or another process has taken it over. */
   close(pane: Pane): Promise<void>;
 }

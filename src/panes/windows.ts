@@ -22,7 +22,7 @@ export function windows(kernel: Kernel, tmux: Terminal, herdr: Terminal): Termin
     exitOf: (pane) => terminalOf(pane).exitOf(pane),
     type: (pane, line, recipient) => terminalOf(pane).type(pane, line, recipient),
     focus: (pane, person) => terminalOf(pane).focus(pane, person),
-    letGo: (pane) => terminalOf(pane).letGo(pane),
+    stopKeepingOpen: (pane) => terminalOf(pane).stopKeepingOpen(pane),
     close: (pane) => terminalOf(pane).close(pane),
   };
 }

@@ -10,7 +10,7 @@ import { runOptionShape } from '../../protocol/options.ts';
 import { RUN_TERM_LIST, type RunOptions } from '../../protocol/run-terms.ts';
 import { type TaskSpec, taskSpec } from '../../protocol/tasks.ts';
 import type { Notation } from '../../protocol/terms.ts';
-import { flawIn, hasProgram } from '../rules/options.ts';
+import { hasProgram, optionErrorIn } from '../rules/options.ts';
 import { mebibytes } from '../text/bytes.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Setting, type Settings, withDefaults } from './defaults.ts';
@@ -127,7 +127,7 @@ function plannedTask(name: string, line: number, settings: Settings, origin: Ori
       `Change it, or remove the key. ${key}: ${TASK_KEYS.get(key)?.help}.`,
     );
   }
-  const flaw = flawIn(spec, (key) => `the key ${key}`);
+  const flaw = optionErrorIn(spec, (key) => `the key ${key}`);
   if (flaw) throw refuse(flaw.option, flaw.message, 'Change one of the two. In a task, null removes a default.');
   if (!hasProgram(spec))
     throw refuse(

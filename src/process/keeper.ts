@@ -6,6 +6,8 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Exit } from '../../protocol/objects.ts';
+import { startOf } from '../text/excerpt.ts';
+import { findFirstFailure } from '../text/failures.ts';
 import { readLogEnd } from './log-file.ts';
 import { spawnLogged } from './logged-process.ts';
 import { lastLines } from './plain-text.ts';
@@ -28,11 +30,20 @@ export interface Keeper {
   /** Kills a keeper that has not been given its shell command yet. */
   kill(): void;
   /** The end of the log. Call this after the whole process tree has ended. */
-  lastWords(): Promise<string>;
+  logTail(hasFailed: boolean): Promise<string>;
 }
 
 export function keeperCommand(command: string[]): string[] {
   return ['/bin/sh', '-c', KEEPER, 'saidso-job', ...command];
+}
+
+/** Test runners end with long totals and traces. So a first failure that is further up is put before the tail, within the same bounds. */
+function tailOf(lines: string[], firstFailure: string | undefined): string {
+  const { checkTailLines, checkTailBytes, shortTextCharacters } = LIMITS;
+  const tail = lastLines(lines, checkTailLines, checkTailBytes);
+  if (firstFailure === undefined || tail.includes(firstFailure.trim())) return tail;
+  const head = `${startOf(firstFailure, shortTextCharacters)}\n…\n`;
+  return head + lastLines(lines, checkTailLines - 2, checkTailBytes - Buffer.byteLength(head));
 }
 
 export async function startKeeper(logFile: string, [program, ...args]: string[]): Promise<Keeper> {
@@ -52,9 +63,10 @@ export async function startKeeper(logFile: string, [program, ...args]: string[])
     exit: Promise.race([reported, keeperDied]),
     dismiss: () => child.stdin?.destroy(),
     kill: () => child.kill('SIGKILL'),
-    async lastWords() {
+    async logTail(hasFailed) {
       await Promise.race([written, sleep(LOG_FLUSH_MS)]);
-      return lastLines(readLogEnd(logFile, LIMITS.checkTailLines).text.split('\n'), LIMITS.checkTailLines, LIMITS.checkTailBytes);
+      const lines = readLogEnd(logFile, hasFailed ? Number.POSITIVE_INFINITY : LIMITS.checkTailLines).text.split('\n');
+      return tailOf(lines, hasFailed ? lines[findFirstFailure(lines)] : undefined);
     },
   };
 }

@@ -89,9 +89,12 @@ async function shellLatchFor(stem: string, ticket: Ticket, nodeLatch: string[]):
   isEnvUsable ??= probeEnv();
   if (!(await isEnvUsable)) return undefined;
   // Imported lazily, because these modules load the native library.
-  const [{ makePipe }, { applySettingsToShell }] = await Promise.all([import('../identity/libc.ts'), import('./settings.ts')]);
+  const [{ makeNamedPipe }, { applySettingsToShell }] = await Promise.all([
+    import('../identity/libc.ts'),
+    import('./settings.ts'),
+  ]);
   rmSync(stem + WAKE_PIPE, { force: true });
-  makePipe(stem + WAKE_PIPE);
+  makeNamedPipe(stem + WAKE_PIPE);
   wakePipes.set(stem, openSync(stem + WAKE_PIPE, 'r+'));
   return {
     command: ['/bin/sh', '-c', WAIT_SCRIPT, 'saidso-latch', stem, ...nodeLatch],

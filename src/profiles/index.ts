@@ -12,7 +12,7 @@ import { isAtLeast, versionOf } from './version.ts';
 export const PROFILES: Record<AgentName, Profile> = { claude, codex, gemini, opencode, pi };
 
 /** False if the agent's version is unknown, because every version supports command hooks. */
-export async function takesHooksByMcp(agent: AgentName, env: Environment, cwd: string): Promise<boolean> {
+export async function supportsMcpHooks(agent: AgentName, env: Environment, cwd: string): Promise<boolean> {
   const { mcpHooks } = PROFILES[agent];
   if (!mcpHooks || env.SAIDSO_HOOKS === 'command') return false;
   return isAtLeast(await versionOf(agent, mcpHooks.npmPackage, env, cwd), mcpHooks.since);

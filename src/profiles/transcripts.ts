@@ -67,7 +67,7 @@ export function contextTokensIn(path: unknown): number | undefined {
 }
 
 /** Undefined unless the transcript ends with an error or an interruption. */
-export function endingIn(agent: HookedAgent, path: unknown): TurnEnding | undefined {
+export function turnEndingIn(agent: HookedAgent, path: unknown): TurnEnding | undefined {
   for (const text of tailOf(path)?.toString().trimEnd().split('\n').reverse() ?? []) {
     try {
       const line: Line = JSON.parse(text);

@@ -33,7 +33,7 @@ export interface Directory<D extends DispatchFacts> {
 }
 
 /** The reason for a refusal. */
-export type Ground =
+export type RefusalReason =
   | 'unknown_dispatch'
   | 'another_worker'
   | 'coordinator'
@@ -44,7 +44,7 @@ export type Ground =
   | 'which_dispatch'
   | 'inactive';
 
-export type Refused<D> = { verdict: 'refused'; ground: Ground; target: D | undefined };
+export type Refused<D> = { verdict: 'refused'; ground: RefusalReason; target: D | undefined };
 export type Admitted<D> = { verdict: 'accepted' | 'duplicate'; target: D; unknownFrom: boolean };
 type Verified<D> = { verdict: 'verified'; target: D | undefined };
 
@@ -65,7 +65,7 @@ export function verify<D extends DispatchFacts>(
   const named = stated.dispatch ? directory.dispatchById(stated.dispatch) : undefined;
   const workerId = named?.workerId ?? ((from && workerMeantBy(caller, from, directory)) || nearestWorker(caller))?.id;
   const target = named ?? (workerId === undefined ? undefined : directory.newestDispatch(workerId));
-  const refuse = (ground: Ground): Refused<D> => ({ verdict: 'refused', ground, target });
+  const refuse = (ground: RefusalReason): Refused<D> => ({ verdict: 'refused', ground, target });
 
   if (stated.dispatch && !named) return refuse('unknown_dispatch');
   if (isParty(caller)) {
@@ -88,7 +88,7 @@ export function admit<D extends DispatchFacts>(
   const verified = verify(caller, stated, directory);
   if (verified.verdict === 'refused') return verified;
   const { target } = verified;
-  const refuse = (ground: Ground): Refused<D> => ({ verdict: 'refused', ground, target });
+  const refuse = (ground: RefusalReason): Refused<D> => ({ verdict: 'refused', ground, target });
   const unknownFrom = Boolean(stated.from) && stated.from !== caller.worker?.name;
 
   if (!target) return refuse('no_dispatch');
@@ -102,7 +102,7 @@ export function admit<D extends DispatchFacts>(
   return { verdict: 'accepted', target, unknownFrom };
 }
 
-export const CODE_OF_GROUND = {
+export const CODE_OF_REFUSAL = {
   unknown_dispatch: 'not_found',
   another_worker: 'consumer_fenced',
   coordinator: 'consumer_fenced',
@@ -112,4 +112,4 @@ export const CODE_OF_GROUND = {
   other_task: 'dispatch_mismatch',
   which_dispatch: 'dispatch_mismatch',
   inactive: 'dispatch_inactive',
-} as const satisfies Record<Ground, string>;
+} as const satisfies Record<RefusalReason, string>;

@@ -80,7 +80,7 @@ function topOfSession(chain: Chain): Ancestor | undefined {
 }
 
 /** The ancestor that stays the same from one of a caller's commands to the next. */
-export function lastingProcess(caller: Caller): Ancestor | undefined {
+export function stableAncestor(caller: Caller): Ancestor | undefined {
   return caller.role === 'stranger' ? (paneRoot(caller.chain) ?? topOfSession(caller.chain)) : caller.decidedBy;
 }
 
@@ -91,7 +91,7 @@ export function actorOf(caller: Caller, peerPid: number): Actor {
     worker: nearestWorker(caller)?.name ?? null,
     pid: peerPid,
     program: peer ? programName(peer) : 'unknown',
-    under: (lastingProcess(caller) ?? caller.decidedBy)?.pid ?? null,
+    under: (stableAncestor(caller) ?? caller.decidedBy)?.pid ?? null,
     host: null,
   };
 }

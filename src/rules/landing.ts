@@ -73,7 +73,7 @@ export interface QueueFacts {
   /** Oldest first, and each after those that it follows. */
   entries: QueueEntry[];
   builds: Build[];
-  absentees: SentBackTask[];
+  sentBackTasks: SentBackTask[];
 }
 
 export type Step =
@@ -127,12 +127,12 @@ function batchOf(candidates: QueueEntry[], all: QueueEntry[]): string[] {
  * Selects the entries that are ready to be tried, and those that clash with the tip and are due to be sent back. Tasks that share
  * files are sent back one at a time, or each would clash again with the one before.
  */
-function partitionEntries({ tip, entries, absentees }: QueueFacts): { ready: QueueEntry[]; clashing: QueueEntry[] } {
-  const taken = new Set(absentees.flatMap(({ files }) => files));
+function partitionEntries({ tip, entries, sentBackTasks }: QueueFacts): { ready: QueueEntry[]; clashing: QueueEntry[] } {
+  const taken = new Set(sentBackTasks.flatMap(({ files }) => files));
   const open = entries.filter(({ blockedBy }) => !blockedBy);
   // From its second send-back a task reserves its files, so that other work cannot overtake it until its send-backs run out.
   const isOvertaken = ({ sendBacks }: SentBackTask | QueueEntry): boolean => sendBacks > 1;
-  const sentBackFiles = absentees.filter(isOvertaken).flatMap(({ files }) => files);
+  const sentBackFiles = sentBackTasks.filter(isOvertaken).flatMap(({ files }) => files);
   const reserved = new Set([...sentBackFiles, ...open.filter(isOvertaken).flatMap((entry) => entry.files())]);
   const [ready, clashing]: [QueueEntry[], QueueEntry[]] = [[], []];
   for (const entry of open) {

@@ -2,7 +2,7 @@
 
 import { EVERY_SCOPE, type OptionName, type Options, type Scope, TERMS, termsIn } from '../../protocol/terms.ts';
 
-export interface OptionFlaw {
+export interface OptionError {
   option: OptionName;
   message: string;
 }
@@ -12,11 +12,11 @@ export function hasProgram({ agent, command }: Options): boolean {
 }
 
 /** The first conflict or missing prerequisite among the options. `spell` formats an option's key as a flag or a plan key. */
-export function flawIn(
+export function optionErrorIn(
   options: Options,
   spell: (key: string) => string,
   scopes: readonly Scope[] = EVERY_SCOPE,
-): OptionFlaw | undefined {
+): OptionError | undefined {
   const has = (name: string): boolean => {
     const value = options[name as OptionName] ?? false;
     return value !== false && (value as unknown[]).length !== 0;

@@ -2,7 +2,7 @@
 
 import { type Advice, PID, saidso, type Word } from '../../protocol/commands.ts';
 import { SaidsoError } from '../../protocol/errors.ts';
-import { type Caller, describeCaller, lastingProcess } from './caller.ts';
+import { type Caller, describeCaller, stableAncestor } from './caller.ts';
 import { type Ancestor, isInteractiveShell, programName } from './process.ts';
 
 function nameOf(process: Ancestor): string {
@@ -25,7 +25,7 @@ function chosenOwner(caller: Caller, pin: number): Ancestor | SaidsoError {
 }
 
 /** What to suggest for --pin. */
-export function lastingParent({ chain: [command, parent] }: Caller): Word {
+export function suggestedPin({ chain: [command, parent] }: Caller): Word {
   return parent && !parent.sharedHost && (parent.pid !== 1 || parent.session === command?.session) ? String(parent.pid) : PID;
 }
 
@@ -36,13 +36,13 @@ export function coordinatorPin(
   verb = 'run create',
 ): Ancestor | SaidsoError {
   if (request.pin !== undefined) return chosenOwner(caller, request.pin);
-  const process = lastingProcess(caller);
+  const process = stableAncestor(caller);
   const isOnlyTheCommand = request.transient && caller.role === 'stranger' && process === caller.chain[0];
   if (process && !isOnlyTheCommand) return process;
   return new SaidsoError(
     'invalid_params',
     `This command has no terminal and no ancestor in its session, so nothing would be left to hold the run once it ends. Choose a process with \`${verb} --pin PID\`.`,
-    ['Name an ancestor that lasts:', saidso(verb, '--pin', lastingParent(caller))],
+    ['Name an ancestor that lasts:', saidso(verb, '--pin', suggestedPin(caller))],
   );
 }
 

@@ -69,7 +69,7 @@ export function shortfalls(own: ProcessLimits, other: ProcessLimits): string[] {
 }
 
 /** The kinds of namespace that `own` shares with nobody in the lineage. Outside a sandbox, each is shared with some ancestor. */
-export function namespacesApart(own: ProcessLimits, lineage: readonly ProcessLimits[]): string[] {
+export function unsharedNamespaces(own: ProcessLimits, lineage: readonly ProcessLimits[]): string[] {
   return Object.keys(own.namespaces).filter((kind) => {
     const known = lineage.flatMap(({ namespaces }) => namespaces[kind] ?? []);
     return known.length > 0 && !known.includes(own.namespaces[kind] as string);
@@ -78,12 +78,12 @@ export function namespacesApart(own: ProcessLimits, lineage: readonly ProcessLim
 
 /** Whether the first process of a lineage has left a namespace that one of its ancestors is in. */
 export function isSandboxed([own, ...ancestors]: readonly ProcessLimits[]): boolean {
-  return own !== undefined && ancestors.some((ancestor) => namespacesApart(own, [ancestor]).length > 0);
+  return own !== undefined && ancestors.some((ancestor) => unsharedNamespaces(own, [ancestor]).length > 0);
 }
 
 /** Why a daemon could not give a caller's workers what the caller has. `lineage` is the caller, then its ancestors. */
 export function flawsFor(daemon: ProcessLimits, lineage: readonly ProcessLimits[]): string[] {
-  const apart = namespacesApart(daemon, lineage);
+  const apart = unsharedNamespaces(daemon, lineage);
   return [
     ...(lineage[0] ? shortfalls(daemon, lineage[0]) : []),
     ...(apart.length > 0 ? [`is in a sandbox (namespaces: ${apart.join(', ')})`] : []),

@@ -12,7 +12,7 @@ export interface Holds {
   broken: number;
 }
 
-export interface Standing extends Holds {
+export interface TaskStatus extends Holds {
   state: TaskState;
   /** The task has succeeded, and its work waits for approval. */
   isHeld: number;
@@ -52,7 +52,7 @@ export function isUnlaunched(state: TaskState): boolean {
  * What a task adds to the `Holds` of each direct dependent. A task that has succeeded still passes on its own holds, because one
  * of its dependencies may have been sent back since.
  */
-export function holdOf({ state, unmet, broken, isHeld, landing }: Standing): Holds {
+export function holdOf({ state, unmet, broken, isHeld, landing }: TaskStatus): Holds {
   return {
     unmet: Number(state !== 'succeeded' || isHeld === 1 || landing !== null || unmet > 0),
     broken: Number(state === 'failed' || state === 'cancelled' || isHeld === 1 || landing === 'blocked' || broken > 0),
@@ -65,7 +65,7 @@ export function stateBeforeLaunch({ unmet, broken }: Holds, isGateShut: boolean)
   return isGateShut ? 'gated' : 'queued';
 }
 
-export function freePlaces(jobs: number, running: number): number {
+export function freeSlots(jobs: number, running: number): number {
   return Math.max(0, jobs - running);
 }
 

@@ -175,7 +175,7 @@ export class Dispatches extends TableWithTexts {
     );
   }
 
-  hasWords(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {
+  hasReportWithSummary(id: string, { outcome, summary }: Pick<Report, 'outcome' | 'summary'>): boolean {
     const sql = 'SELECT 1 FROM reports WHERE dispatchId = ? AND outcome = ? AND summary = ?';
     return this.db.get(sql, id, outcome, storedAs(summary)) !== undefined;
   }

@@ -49,7 +49,7 @@ export class Pruning extends Table {
   }
 
   /** Deletes old rows that belong to no run. Refused reports stay, and so does the newest entry, so that no seq is reused. */
-  *deleteStray(before: number): Generator<void> {
+  *deleteRunless(before: number): Generator<void> {
     yield* this.#deleteAll('refusals', 'dispatchId IS NULL AND outcome IS NULL AND at <= ?', before);
     yield* this.#deleteAll('journal', 'runId IS NULL AND at <= ? AND seq < (SELECT max(seq) FROM journal)', before);
     const isUnused =

@@ -2,13 +2,13 @@ import type { SessionName } from '../../protocol/placement.ts';
 import { TASK_STATES, type TaskCause, type TaskState, UNFINISHED_TASK_STATES } from '../../protocol/states.ts';
 import type { TaskCounts } from '../../protocol/tasks.ts';
 import type { TaskOptions } from '../../protocol/terms.ts';
-import type { Standing } from '../rules/tasks.ts';
+import type { TaskStatus } from '../rules/tasks.ts';
 import { Cache } from './cache.ts';
 import { existing } from './database.ts';
 import { UNPRUNED } from './pruning.ts';
 import { type Stored, TableWithTexts } from './texts.ts';
 
-export interface TaskRow extends Standing {
+export interface TaskRow extends TaskStatus {
   id: string;
   runId: string;
   /** Also the name of the task's worker. Unique among a run's planned tasks. */
@@ -246,17 +246,17 @@ export class Tasks extends TableWithTexts {
   }
 
   /** The ids of the tasks that depend directly on this task. */
-  followers(id: string): string[] {
+  dependentIds(id: string): string[] {
     const sql = 'SELECT taskId FROM taskEdges WHERE afterId = ? ORDER BY rowid';
     return this.db.all<{ taskId: string }>(sql, id).map(({ taskId }) => taskId);
   }
 
   /** The task's direct and indirect dependencies. */
-  allBefore(id: string): TaskRow[] {
+  allDependencies(id: string): TaskRow[] {
     return this.#reachable(id, 'taskId', 'afterId');
   }
 
-  allAfter(id: string): TaskRow[] {
+  allDependents(id: string): TaskRow[] {
     return this.#reachable(id, 'afterId', 'taskId');
   }
 

@@ -206,7 +206,7 @@ export class Workers extends Table {
   }
 
   /** The run's workers that coordinate an uncancelled run of their own. */
-  leadsIn(runId: string): WorkerRow[] {
+  subCoordinatorsIn(runId: string): WorkerRow[] {
     const sql =
       'SELECT workers.* FROM runs CROSS JOIN workers ON workers.id = parentWorkerId WHERE runId = ? AND cancellation IS NULL';
     return this.db.all(sql, runId);

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { changedFiles, patchOf } from '../../src/git/differences.ts';
-import { keepWorktree } from '../../src/git/keeping.ts';
+import { keepWorktree } from '../../src/git/preserve.ts';
 import { takeSnapshot } from '../../src/git/snapshot.ts';
 import { deleteWorktree } from '../../src/git/worktree.ts';
 import { test } from './support.ts';

@@ -16,7 +16,7 @@ import { darwinKernel } from '../../src/identity/darwin.ts';
 import { decodeArguments, decodeEnvironment } from '../../src/identity/darwin-structs.ts';
 import { Processes } from '../../src/identity/processes.ts';
 import { sendSignal } from '../../src/identity/signals.ts';
-import { afterWakingTime, againAfterSleep, keepAwakeWhile } from '../../src/process/awake.ts';
+import { keepAwakeWhile, retryIfMachineSlept, setAwakeTimeout } from '../../src/process/awake.ts';
 import { paneRoot } from '../../src/rules/process.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { openStore } from '../../src/store/store.ts';
@@ -164,8 +164,8 @@ test('no source uses the plain realpathSync, which on a Mac keeps the case that 
 
 test('a waking timer does not count the time in which its process was suspended', async ({ onTestFinished }) => {
   const script = `
-    import { afterWakingTime } from './src/process/awake.ts';
-    afterWakingTime(3000, () => console.log(performance.now() - woke));
+    import { setAwakeTimeout } from './src/process/awake.ts';
+    setAwakeTimeout(3000, () => console.log(performance.now() - woke));
     process.kill(process.pid, 'SIGSTOP');
     const woke = performance.now();`;
   const child = spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', script], { cwd: ROOT });
@@ -179,9 +179,9 @@ test('a waking timer does not count the time in which its process was suspended'
 
 test('a waking timer is never early, and can be cancelled after its first tick', async () => {
   const [action, start] = [vi.fn(), performance.now()];
-  const cancel = afterWakingTime(1500, action);
+  const cancel = setAwakeTimeout(1500, action);
   await new Promise((resolve) => setTimeout(() => resolve(cancel()), 1100));
-  await new Promise((resolve) => afterWakingTime(600, resolve));
+  await new Promise((resolve) => setAwakeTimeout(600, resolve));
   expect(performance.now() - start).toBeGreaterThan(1690);
   expect(action).not.toHaveBeenCalled();
 });
@@ -224,5 +224,5 @@ test('a step that fails across a sleep is run again, and one that fails awake is
     if (failures.length === 3) vi.setSystemTime(Date.now() + 3_600_000);
     return failures.shift();
   };
-  expect(await againAfterSleep(step)).toBe('failed awake');
+  expect(await retryIfMachineSlept(step)).toBe('failed awake');
 });

@@ -5,7 +5,7 @@ import { Processes } from '../../src/identity/processes.ts';
 import { selectKernel } from '../../src/identity/select.ts';
 import { background } from '../../src/panes/background.ts';
 import { herdrTerminal } from '../../src/panes/herdr/terminal.ts';
-import { Objection } from '../../src/panes/terminal.ts';
+import { UnsafeToType } from '../../src/panes/terminal.ts';
 import { tmuxTerminal } from '../../src/panes/tmux/terminal.ts';
 import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { Herdr } from '../support/herdr.ts';
@@ -60,9 +60,9 @@ describe.for(Object.keys(KINDS))('%s', (kind) => {
   test('types nothing once the recipient objects', async ({ world }) => {
     const { terminal, pane } = await open(world, kind, 'exec /bin/cat');
     const check = () => {
-      throw new Objection('no');
+      throw new UnsafeToType('no');
     };
-    await expect(terminal.type(pane, 'hello', { cwd: null, check })).rejects.toThrow(Objection);
+    await expect(terminal.type(pane, 'hello', { cwd: null, check })).rejects.toThrow(UnsafeToType);
     expect(await terminal.read(pane, 10)).toBe('');
   });
 
@@ -92,7 +92,7 @@ describe.for(['tmux', 'herdr'])('%s', (kind) => {
 
   test('lets a pane go with its command', async ({ world }) => {
     const { terminal, pane, pid, destination } = await open(world, kind, 'exec /bin/sleep 60');
-    await terminal.letGo(pane);
+    await terminal.stopKeepingOpen(pane);
     expect(isRunning(pid)).toBe(true);
     await kill(pid);
     await gone(pane.rootPid);

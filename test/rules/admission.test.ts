@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { admit, CODE_OF_GROUND } from '../../src/rules/admission.ts';
+import { admit, CODE_OF_REFUSAL } from '../../src/rules/admission.ts';
 
 const api = { id: 'w-api', name: 'api', runId: 'run' };
 const docs = { id: 'w-docs', name: 'docs', runId: 'run' };
@@ -29,7 +29,7 @@ function decide(caller, claim, ...own) {
     workerNamed: (name, runId) => WORKERS.find((each) => each.name === name && each.runId === runId),
     isWorkerInAnyRun: (name) => WORKERS.some((each) => each.name === name),
   });
-  const answer = admission.verdict === 'refused' ? CODE_OF_GROUND[admission.ground] : admission.verdict;
+  const answer = admission.verdict === 'refused' ? CODE_OF_REFUSAL[admission.ground] : admission.verdict;
   return `${answer} ${admission.target?.id ?? 'none'}${admission.unknownFrom ? ' warned' : ''}`;
 }
 

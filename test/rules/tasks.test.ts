@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { flawIn, isSameWorkplace } from '../../src/rules/options.ts';
+import { isSameWorkplace, optionErrorIn } from '../../src/rules/options.ts';
 import { objectionToRetry } from '../../src/rules/tasks.ts';
 
 test.for([
@@ -25,7 +25,7 @@ test.for([
   [{ base: 'main', worktree: false }, '--base goes with --worktree.'],
   [{ split: true, host: 'far' }, '--split cannot go with --host.'],
 ])('the options %j have the flaw %s', ([options, message]) => {
-  expect(flawIn(options, (key) => `--${key}`)?.message).toBe(message);
+  expect(optionErrorIn(options, (key) => `--${key}`)?.message).toBe(message);
 });
 
 test('only its host, folder, worktree and base say where a task works', () => {

@@ -3,7 +3,7 @@
 import { type HookedAgent, type Moment, quotedEnd, quotedName, quotedStart } from '../../../protocol/agents.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { describeInput } from '../../profiles/tool-input.ts';
-import { contextTokensIn, endingIn } from '../../profiles/transcripts.ts';
+import { contextTokensIn, turnEndingIn } from '../../profiles/transcripts.ts';
 import { isReport } from './reports.ts';
 
 export type HookEvent = Record<string, unknown>;
@@ -72,7 +72,7 @@ export async function paramsOf(agent: HookedAgent, event: HookEvent): Promise<Pa
   // Gemini announces a compaction before every request, and only then sees whether one is due. Its transcript knows better.
   if (moment === 'compacting' && event.trigger === 'auto' && contextTokens !== undefined) return undefined;
   // Gemini ends a turn that has failed as it ends any other.
-  const ending = name === 'AfterAgent' ? endingIn('gemini', event.transcript_path) : undefined;
+  const ending = name === 'AfterAgent' ? turnEndingIn('gemini', event.transcript_path) : undefined;
   return {
     agent,
     moment,

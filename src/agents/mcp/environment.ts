@@ -3,8 +3,8 @@
 import { chainOf } from '../../identity/ancestry.ts';
 import { Processes } from '../../identity/processes.ts';
 import { selectKernel } from '../../identity/select.ts';
+import { isLauncher } from '../../rules/hook-agent.ts';
 import { isAgent } from '../../rules/process.ts';
-import { isLauncher } from '../../rules/speaker.ts';
 
 /** Adds the variables of the agent that runs this server. Those that the server already has are kept. */
 export async function restoreEnvironment(): Promise<void> {

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { readConfig, targetOf } from '../../profiles/config/file.ts';
-import { type JsonTrace, mergeJson, unmergeJson } from '../../profiles/config/json-merge.ts';
+import { type JsonUndoRecord, mergeJson, unmergeJson } from '../../profiles/config/json-merge.ts';
 import { addToml, removeToml, renewToml } from '../../profiles/config/toml-edit.ts';
 import type { ConfigFile, Setup, Wiring } from '../../profiles/profile.ts';
 import { SKILLS } from './skills.ts';
@@ -34,7 +34,10 @@ function editOf(path: string, change: (before: string | undefined) => string | u
 /** Without a trace, as in settings copied from another machine, only what names saidso is known to be ours. */
 function withoutOurs(text: string, file: ConfigFile, earlier: Trace | undefined): string {
   if ('toml' in file) return removeToml(text, file.toml, file.path);
-  const guess: JsonTrace = { added: file.json.filter((addition) => JSON.stringify(addition).includes('saidso')), containers: [] };
+  const guess: JsonUndoRecord = {
+    added: file.json.filter((addition) => JSON.stringify(addition).includes('saidso')),
+    containers: [],
+  };
   return unmergeJson(text, earlier?.json[file.path] ?? guess, file.path);
 }
 
@@ -114,7 +117,7 @@ export function planSetup(setup: Setup, wiring: Wiring): Plan {
   return plan;
 }
 
-function isCurrent(text: string, { json, path }: Extract<ConfigFile, { json: unknown }>, known: JsonTrace): boolean {
+function isCurrent(text: string, { json, path }: Extract<ConfigFile, { json: unknown }>, known: JsonUndoRecord): boolean {
   const wanted = new Set(json.map((addition) => JSON.stringify(addition)));
   return known.added.every((addition) => wanted.has(JSON.stringify(addition))) && mergeJson(text, json, path).text === text;
 }

@@ -4,7 +4,7 @@ import type { AgentName } from '../../../protocol/agents.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { realPathOf } from '../../home/paths.ts';
 import { readConfig, targetOf } from '../../profiles/config/file.ts';
-import type { JsonTrace } from '../../profiles/config/json-merge.ts';
+import type { JsonUndoRecord } from '../../profiles/config/json-merge.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import type { Setup, Wiring } from '../../profiles/profile.ts';
 import { SKILLS } from './skills.ts';
@@ -20,7 +20,7 @@ export interface Trace {
   saidso: string[];
   /** Files and folders that did not exist. */
   created: string[];
-  json: Record<string, JsonTrace>;
+  json: Record<string, JsonUndoRecord>;
   /** The digest of each skill as we wrote it. */
   skills: Record<string, string>;
 }

@@ -1,6 +1,6 @@
 // The commands that are suggested to a person. Run as they stand, they must reach the same home as the one that printed them.
 import { type Advice, adviceText, saidso, type Word } from '../../../protocol/commands.ts';
-import { homeToName, resolveHome } from '../../home/paths.ts';
+import { homeFlagValue, resolveHome } from '../../home/paths.ts';
 import { homeIn } from '../words.ts';
 
 let known: { home: string | undefined } | undefined;
@@ -8,7 +8,7 @@ let known: { home: string | undefined } | undefined;
 function findHome(): string | undefined {
   const given = homeIn(process.argv.slice(2));
   try {
-    return given === undefined ? undefined : homeToName(resolveHome(given), process.env);
+    return given === undefined ? undefined : homeFlagValue(resolveHome(given), process.env);
   } catch {
     // The error that is being printed says what is wrong with it.
     return undefined;

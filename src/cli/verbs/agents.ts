@@ -1,7 +1,7 @@
 import { AGENTS, type AgentName } from '../../../protocol/agents.ts';
 import { diagnose } from '../../agents/doctor/doctor.ts';
 import { setUp } from '../../agents/setup/setup.ts';
-import { takesHooksByMcp } from '../../profiles/index.ts';
+import { supportsMcpHooks } from '../../profiles/index.ts';
 import { wiringFor } from '../../profiles/profile.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Invocation } from '../invocation.ts';
@@ -29,7 +29,7 @@ export const agentVerbs: Verb[] = [
     example: 'saidso setup claude --dry-run',
     async run(args) {
       const agent = agentOf(args);
-      const hooksByMcp = await takesHooksByMcp(agent, process.env, '/');
+      const hooksByMcp = await supportsMcpHooks(agent, process.env, '/');
       const wiring = { ...wiringFor(args.home, process.env, args.has('coordinator')), hooksByMcp };
       args.print(setUp(agent, wiring, { undo: args.has('undo'), dryRun: args.has('dry-run') }), renderSetup);
     },

@@ -2,8 +2,8 @@
 
 import { type Advice, type Command, saidso, type Word } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
-import { lastingProcess, nearestWorker } from '../../rules/caller.ts';
-import { coordinatorPin, lastingParent } from '../../rules/pinning.ts';
+import { nearestWorker, stableAncestor } from '../../rules/caller.ts';
+import { coordinatorPin, suggestedPin } from '../../rules/pinning.ts';
 import { type Ancestor, isInteractiveShell, paneRoot, paneServer } from '../../rules/process.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -23,7 +23,7 @@ export function adviceForWorker({ store }: Context, { caller }: Requester): Advi
 
 /** The ancestor that a caller must name to be pinned, if it has no pane or session that would last. */
 export function pinFor({ caller }: Requester): Word | undefined {
-  return coordinatorPin(caller, { transient: true }) instanceof SaidsoError ? lastingParent(caller) : undefined;
+  return coordinatorPin(caller, { transient: true }) instanceof SaidsoError ? suggestedPin(caller) : undefined;
 }
 
 export function pinFlag(actor: Requester): Word[] {
@@ -57,7 +57,7 @@ export function rebindCommand(ctx: Context, { caller }: Requester, worker: Worke
   const isBeingStopped = store.dispatches.activeOf(worker.id)?.state === 'stopping';
   if (worker.presence === 'released' || isBeingStopped || !holdsItsName(ctx, worker)) return undefined;
   const { chain } = caller;
-  const top = lastingProcess(caller);
+  const top = stableAncestor(caller);
   // A root that held the former agent is a shell or a wrapper, and no agent.
   const isAgent = (process: Ancestor): boolean => !isInteractiveShell(process) && process.incarnation !== worker.paneRoot;
   const agent = chain.slice(1, top ? chain.indexOf(top) + 1 : 0).findLast(isAgent);

@@ -2,7 +2,7 @@
 
 import { adviceText, type Command, saidso } from '../../../protocol/commands.ts';
 import type { OtherRuns } from '../../../protocol/unfinished.ts';
-import { homeToName } from '../../home/paths.ts';
+import { homeFlagValue } from '../../home/paths.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { Context, Requester } from '../context.ts';
 import { remainingIn } from '../views/results.ts';
@@ -60,6 +60,6 @@ export function listOtherRuns(ctx: Context, actor: Requester): RunListing {
 
 export function otherRunsView(ctx: Context, actor: Requester): OtherRuns {
   const listing = listOtherRuns(ctx, actor);
-  const home = homeToName(ctx.home, ctx.processes.kernel.environment(actor.pid));
+  const home = homeFlagValue(ctx.home, ctx.processes.kernel.environment(actor.pid));
   return { ...listing, unfinished: listing.unfinished.map((each) => ({ ...each, command: adviceText(each.command, home) })) };
 }

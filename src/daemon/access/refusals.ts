@@ -5,8 +5,8 @@ import type { ErrorCode, SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Report } from '../../../protocol/objects.ts';
 import type { Hint } from '../../../protocol/undelivered.ts';
-import { CODE_OF_GROUND, type Refused, type Target } from '../../rules/admission.ts';
-import { lastingProcess, nearestWorker, ownRuns } from '../../rules/caller.ts';
+import { CODE_OF_REFUSAL, type Refused, type Target } from '../../rules/admission.ts';
+import { nearestWorker, ownRuns, stableAncestor } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { newId } from '../../store/ids.ts';
 import { isAnnounced } from '../../store/refusals.ts';
@@ -115,7 +115,7 @@ export function rejectionOf(
     code,
     method,
     caller: signature,
-    callerKey: lastingProcess(caller)?.incarnation ?? 'unknown',
+    callerKey: stableAncestor(caller)?.incarnation ?? 'unknown',
     report: report ?? null,
     dispatchId: target?.id ?? null,
     workerId,
@@ -154,7 +154,7 @@ export function refusalError(
 
 /** Keeps the refusal, with the text of a report, and says so. */
 export function refuse(ctx: Context, actor: Requester, request: WorkerCall, refused: Refused<DispatchRow>): SaidsoError {
-  const rejection = rejectionOf(ctx, actor, request, CODE_OF_GROUND[refused.ground], refused.target);
+  const rejection = rejectionOf(ctx, actor, request, CODE_OF_REFUSAL[refused.ground], refused.target);
   const id = actor.caller.chain.length === 0 ? storeOnce(ctx, rejection) : storeRefusal(ctx, rejection);
   return refusalError(ctx, actor, refused, request.stated, request.report && id);
 }

@@ -8,7 +8,7 @@ import type { Report } from '../../../protocol/objects.ts';
 import { jsonValue } from '../../../protocol/proof.ts';
 import { OUTCOMES } from '../../../protocol/states.ts';
 import { hint } from '../../../protocol/undelivered.ts';
-import { CODE_OF_GROUND, verify } from '../../rules/admission.ts';
+import { CODE_OF_REFUSAL, verify } from '../../rules/admission.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context, Requester } from '../context.ts';
 import { StoreDirectory } from './admission.ts';
@@ -60,6 +60,6 @@ export function unreadReportRejection(
   reason: string,
 ): Rejection {
   const verified = verify(actor.caller, remains.stated, new StoreDirectory(ctx.store));
-  const shown = verified.verdict === 'refused' ? CODE_OF_GROUND[verified.ground] : code;
+  const shown = verified.verdict === 'refused' ? CODE_OF_REFUSAL[verified.ground] : code;
   return { ...rejectionOf(ctx, actor, { method: 'worker_done', ...remains }, shown, verified.target), reason: label(reason) };
 }

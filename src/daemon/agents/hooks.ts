@@ -2,14 +2,14 @@
 
 import type { Params } from '../../../protocol/methods.ts';
 import { isParty } from '../../rules/caller.ts';
+import { ownAgent } from '../../rules/hook-agent.ts';
 import { type Ancestor, programName } from '../../rules/process.ts';
-import { ownAgent } from '../../rules/speaker.ts';
 import type { Context, Requester } from '../context.ts';
 import { markHeard } from '../dispatches/questions.ts';
-import { type HookReply, NOTHING } from './news.ts';
+import type { IdleWaits } from './idle-waits.ts';
+import { EMPTY_REPLY, type HookReply } from './news.ts';
 import { type Recaps, recapForResumed } from './recaps.ts';
 import { agentOfWorker, noteSession, rebindResumed, warnIntruder } from './sessions.ts';
-import type { Sleepers } from './sleepers.ts';
 import type { Transcripts } from './transcripts.ts';
 import { handleWorkerHook } from './turns.ts';
 import { newsForCoordinator, newsForWorker } from './waking.ts';
@@ -18,7 +18,7 @@ type Hook = Params<'agent_hook'>;
 
 /** The in-memory state that the daemon keeps between hooks. */
 interface HookState {
-  sleepers: Sleepers;
+  idleWaits: IdleWaits;
   recaps: Recaps;
   transcripts: Transcripts;
 }
@@ -52,17 +52,18 @@ function handleOwnAgentHook(ctx: Context, actor: Requester, workerId: string, ag
   return deliver(ctx, workerId, handleWorkerHook(ctx, actor, workerId, hook, facts), hook.keep);
 }
 
-export function hearHook(ctx: Context, actor: Requester, { sleepers, recaps, transcripts }: HookState, hook: Hook): HookReply {
+export function handleHook(ctx: Context, actor: Requester, { idleWaits, recaps, transcripts }: HookState, hook: Hook): HookReply {
   const { caller } = actor;
-  if (hook.moment === 'before_report') return caller.worker && hook.subagent ? { text: SUBAGENT_DENIAL, messages: [] } : NOTHING;
+  if (hook.moment === 'before_report')
+    return caller.worker && hook.subagent ? { text: SUBAGENT_DENIAL, messages: [] } : EMPTY_REPLY;
   const resumed = caller.role === 'intruder' ? rebindResumed(ctx, actor, hook) : undefined;
   if (caller.role === 'intruder' && !resumed) return warnIntruder(ctx, actor, hook);
-  if (!resumed && !isParty(caller)) return recapForResumed(ctx, hook, NOTHING);
+  if (!resumed && !isParty(caller)) return recapForResumed(ctx, hook, EMPTY_REPLY);
   const agent = resumed?.agent ?? agentOfParty(ctx, actor);
-  if (!agent) return NOTHING;
+  if (!agent) return EMPTY_REPLY;
   const workerId = resumed?.workerId ?? caller.worker?.id;
-  if (!hook.subagent && (hook.moment === 'prompt' || hook.moment === 'after_tool')) sleepers.dismiss(agent.incarnation);
-  const reply = workerId === undefined ? NOTHING : handleOwnAgentHook(ctx, actor, workerId, agent, hook);
+  if (!hook.subagent && (hook.moment === 'prompt' || hook.moment === 'after_tool')) idleWaits.dismiss(agent.incarnation);
+  const reply = workerId === undefined ? EMPTY_REPLY : handleOwnAgentHook(ctx, actor, workerId, agent, hook);
   if (hook.subagent) return reply;
   if (workerId !== undefined) transcripts.follow(workerId, hook.moment === 'prompt' ? Date.now() : undefined);
   if (caller.runs.length > 0) return recaps.add(ctx, actor, agent, hook, reply);
@@ -70,10 +71,10 @@ export function hearHook(ctx: Context, actor: Requester, { sleepers, recaps, tra
 }
 
 /** The news to wake an idle agent with. Undefined means keep waiting, and an empty reply means that no news can come. */
-export function newsForSleeper(
+export function newsForIdleAgent(
   ctx: Context,
   actor: Requester,
-  sleepers: Sleepers,
+  idleWaits: IdleWaits,
   keep: boolean | undefined,
 ): HookReply | undefined {
   const { worker, runs } = actor.caller;
@@ -81,5 +82,5 @@ export function newsForSleeper(
   if (worker && ownNews) return deliver(ctx, worker.id, ownNews, keep);
   const canGetNews =
     worker !== null || runs.some((id) => ctx.store.workers.present(id).length > 0 || ctx.store.tasks.isAtWork(id));
-  return newsForCoordinator(ctx, actor, sleepers) ?? (canGetNews ? undefined : NOTHING);
+  return newsForCoordinator(ctx, actor, idleWaits) ?? (canGetNews ? undefined : EMPTY_REPLY);
 }

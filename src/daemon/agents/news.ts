@@ -15,7 +15,7 @@ import { HookTextSizer } from './hook-text-sizer.ts';
 
 export type HookReply = Result<'agent_hook'>;
 
-export const NOTHING: HookReply = { text: null, messages: [] };
+export const EMPTY_REPLY: HookReply = { text: null, messages: [] };
 
 /** Leaves room for the rest of a brief, and for a notice of mail. */
 const TASK_SIZE = HOOK_TEXT_SIZE - 2500;
@@ -139,7 +139,7 @@ export function withMail(ctx: Context, workerId: string, sections: Section[]): H
   const left = unread - messages.length;
   if (left > 0)
     parts.push(`You have ${plural(left, 'unread message')}. Use the inbox tool, or: saidso inbox${homeFlag(ctx.home)}`);
-  if (parts.length === 0) return NOTHING;
+  if (parts.length === 0) return EMPTY_REPLY;
   return {
     text: cut(sizer, parts.join('\n\n'), HOOK_TEXT_SIZE, `For the rest: saidso brief${homeFlag(ctx.home)}`),
     messages,

@@ -4,8 +4,8 @@ import { decodeTime } from 'ulid';
 import { adviceText } from '../../../protocol/commands.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { realPathOf } from '../../home/paths.ts';
+import { ownAgent } from '../../rules/hook-agent.ts';
 import { type Ancestor, isInteractiveShell, paneRoot } from '../../rules/process.ts';
-import { ownAgent } from '../../rules/speaker.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { holdsItsName, rebindCommand } from '../access/advice.ts';
 import type { Actor, Context, Requester } from '../context.ts';
@@ -13,7 +13,7 @@ import { updateCheckDirectory } from '../dispatches/directories.ts';
 import { record } from '../ledger/record.ts';
 import { writePin } from '../workers/pinning.ts';
 import { markSandboxed, runsSandboxed } from '../workers/sandboxes.ts';
-import { type HookReply, NOTHING } from './news.ts';
+import { EMPTY_REPLY, type HookReply } from './news.ts';
 
 type Hook = Params<'agent_hook'>;
 
@@ -102,8 +102,8 @@ export function warnIntruder(ctx: Context, actor: Requester, { moment, session, 
   const { store } = ctx;
   const { caller } = actor;
   const held = caller.intrudes.map(({ id }) => store.dispatches.activeOf(id)).find(Boolean);
-  if (!held || subagent || !['start', 'prompt', 'after_tool'].includes(moment)) return NOTHING;
-  if (!store.agents.markNoticeIfNew(held.workerId, `intruder ${session ?? hint?.session ?? ''}`)) return NOTHING;
+  if (!held || subagent || !['start', 'prompt', 'after_tool'].includes(moment)) return EMPTY_REPLY;
+  if (!store.agents.markNoticeIfNew(held.workerId, `intruder ${session ?? hint?.session ?? ''}`)) return EMPTY_REPLY;
   const worker = store.workers.get(held.workerId);
   const agent = store.agents.of(worker.id);
   const facts = [

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { type HookedAgent, quotedEnd, quotedName } from '../../../protocol/agents.ts';
-import { endingIn } from '../../profiles/transcripts.ts';
+import { turnEndingIn } from '../../profiles/transcripts.ts';
 import type { AgentRow } from '../../store/agents.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
@@ -61,7 +61,7 @@ export class Transcripts {
 
   #read({ id, name, transcript }: AgentRow, turn: Turn): void {
     const version = versionOf(transcript as string);
-    const ending = version === turn.version ? undefined : endingIn(name as HookedAgent, transcript);
+    const ending = version === turn.version ? undefined : turnEndingIn(name as HookedAgent, transcript);
     turn.version = version;
     if (!ending) return;
     commitWithRetry(this.#ctx, () => {

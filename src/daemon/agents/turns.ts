@@ -6,7 +6,7 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { noteActivity, noteCall, noteSignOfLife } from '../dispatches/calls.ts';
 import type { HookReply, Section } from './news.ts';
-import { giveAnswers, giveBrief, giveFailure, isUnbriefed, NOTHING, openDispatch, withMail } from './news.ts';
+import { EMPTY_REPLY, giveAnswers, giveBrief, giveFailure, isUnbriefed, openDispatch, withMail } from './news.ts';
 import { giveReminder, markReminderIfNew } from './reminders.ts';
 
 type Hook = Params<'agent_hook'>;
@@ -24,7 +24,7 @@ export function markIdle(
 ): HookReply {
   ctx.store.agents.set(workerId, { isAtPrompt: 1 });
   noteActivity(ctx, actor, workerId, 'idle', { cause, lastMessage });
-  return NOTHING;
+  return EMPTY_REPLY;
 }
 
 /** Whether the agent is at its prompt, where it can be woken, while its background tasks still run. */
@@ -63,7 +63,7 @@ function afterTool(ctx: Context, actor: Requester, workerId: string, hook: Hook,
     // A subagent's tool call counts as a heartbeat, but the brief and the mail are for the main agent.
     if (dispatch) noteSignOfLife(ctx, dispatch, {});
     if (store.agents.of(workerId)?.activity === 'awaiting_permission') noteActivity(ctx, actor, workerId, 'working');
-    return NOTHING;
+    return EMPTY_REPLY;
   }
   resumeWork(ctx, actor, workerId);
   if (!dispatch) return withMail(ctx, workerId, []);
@@ -107,7 +107,7 @@ function atTurnEnd(ctx: Context, actor: Requester, workerId: string, hook: Hook)
   if (isOver && !hook.paused) return markIdle(ctx, actor, workerId, hook);
   resumeWork(ctx, actor, workerId);
   if (isOver) ctx.store.agents.set(workerId, { isAtPrompt: 1 });
-  return isOver ? NOTHING : reply;
+  return isOver ? EMPTY_REPLY : reply;
 }
 
 export function handleWorkerHook(
@@ -120,10 +120,10 @@ export function handleWorkerHook(
   noteContextSize(ctx, workerId, hook.contextTokens);
   if (hook.moment === 'after_tool') return afterTool(ctx, actor, workerId, hook, isFirstHook);
   if (hook.moment === 'permission') askPermission(ctx, actor, workerId, hook, isHeadless());
-  if (hook.subagent) return NOTHING;
+  if (hook.subagent) return EMPTY_REPLY;
   if (hook.moment === 'start' || hook.moment === 'prompt') return beforeTurn(ctx, actor, workerId, hook);
   if (hook.moment === 'turn_end') return atTurnEnd(ctx, actor, workerId, hook);
   if (hook.moment === 'at_prompt' && (hook.cause || !isPaused(ctx, workerId))) return markIdle(ctx, actor, workerId, hook);
   if (hook.moment === 'compacting') ctx.store.agents.set(workerId, { needsBrief: 1 });
-  return NOTHING;
+  return EMPTY_REPLY;
 }

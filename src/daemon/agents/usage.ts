@@ -14,7 +14,7 @@ import { record } from '../ledger/record.ts';
 import { readNewLines } from './new-lines.ts';
 
 /** Usage still counts for this long after a dispatch ends, because an agent's last message comes after its report. */
-export const AFTERWORD_MS = 60_000;
+export const TRAILING_USAGE_MS = 60_000;
 
 /** A reset time further ahead than this is taken for a misread field, because it would stall a plan indefinitely. */
 const LONGEST_RESET_MS = 35 * 86_400_000;
@@ -61,7 +61,7 @@ class Tally {
     const before = readings.replaceRequest(this.#workerId, String(used.id).slice(0, ID_CHARACTERS), used);
     const newest = dispatches.newestOf(this.#workerId);
     const dispatch = at === undefined || (newest && at >= newest.createdAt) ? newest : dispatches.currentAt(this.#workerId, at);
-    if (dispatch && (at ?? 0) <= (dispatch.endedAt ?? Number.POSITIVE_INFINITY) + AFTERWORD_MS)
+    if (dispatch && (at ?? 0) <= (dispatch.endedAt ?? Number.POSITIVE_INFINITY) + TRAILING_USAGE_MS)
       this.#totals.set(dispatch.id, withUsage(this.#totals.get(dispatch.id) ?? usageOf(dispatch), used, before));
   }
 

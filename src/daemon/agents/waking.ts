@@ -4,8 +4,8 @@ import { plural } from '../../text/plural.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Context, Requester } from '../context.ts';
 import { homeFlag } from '../views/brief.ts';
+import type { IdleWaits } from './idle-waits.ts';
 import { giveAnswers, giveBrief, type HookReply, isUnbriefed, openDispatch, withMail } from './news.ts';
-import type { Sleepers } from './sleepers.ts';
 import { resumeWork } from './turns.ts';
 
 /** Any further runs are announced at the next wake-up. */
@@ -27,11 +27,11 @@ export function newsForWorker(ctx: Context, actor: Requester, workerId: string):
 }
 
 /** Only summarises the events. The cursor moves when `wait` returns them. */
-export function newsForCoordinator(ctx: Context, actor: Requester, sleepers: Sleepers): HookReply | undefined {
+export function newsForCoordinator(ctx: Context, actor: Requester, idleWaits: IdleWaits): HookReply | undefined {
   const { store } = ctx;
   const { runs, decidedBy } = actor.caller;
   if (runs.length === 0 || !decidedBy) return undefined;
-  const announced = sleepers.announced.of(ctx.processes, decidedBy);
+  const announced = idleWaits.announced.of(ctx.processes, decidedBy);
   const lines = runs
     .filter((id) => store.journal.lastEventSeq(id) > Math.max(cursorOf(ctx, actor, id), announced.get(id) ?? 0))
     .slice(0, MAX_RUNS)

@@ -27,7 +27,7 @@ export function keyOf({
 }
 
 /** Waits for a free clean checkout, runs a check on a commit there, and records a pass. */
-export async function checkInTurn(
+export async function queueCheck(
   ctx: Context,
   checkouts: Checkouts,
   runId: string,

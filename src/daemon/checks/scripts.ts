@@ -5,7 +5,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { deleteFolders } from '../../git/scratch.ts';
 import { ownProgram } from '../../home/programs.ts';
-import { afterWakingTime, keepAwakeWhile } from '../../process/awake.ts';
+import { keepAwakeWhile, setAwakeTimeout } from '../../process/awake.ts';
 import { confined } from '../../process/confinement/confine.ts';
 import { policyFor } from '../../process/confinement/policy.ts';
 import { type Keeper, keeperCommand, startKeeper } from '../../process/keeper.ts';
@@ -15,7 +15,7 @@ import { Tickets } from '../../process/tickets.ts';
 import { newId } from '../../store/ids.ts';
 import { lineageOf } from '../access/lineage.ts';
 import type { Context, Script, ScriptResult, Scripts } from '../context.ts';
-import { publish } from '../ledger/subscribers.ts';
+import { publish } from '../ledger/publish.ts';
 import { commit, commitWithRetry } from '../ledger/transactions.ts';
 import { confinementNote } from '../wording/verdicts.ts';
 import { processErrors } from '../wording/workers.ts';
@@ -37,7 +37,7 @@ function outcomeOf(keeper: Keeper, timeoutMs: number, signal?: AbortSignal): Pro
   let cancelTimer = (): void => {};
   return new Promise<Omit<ScriptResult, 'tail'>>((resolve) => {
     const cutShort = (reason: string): void => resolve({ exit: null, reason });
-    cancelTimer = afterWakingTime(timeoutMs, () => cutShort(`It timed out after ${timeoutMs / 1000} s.`));
+    cancelTimer = setAwakeTimeout(timeoutMs, () => cutShort(`It timed out after ${timeoutMs / 1000} s.`));
     signal?.addEventListener('abort', () => cutShort('It was ended.'), { once: true });
     if (signal?.aborted) cutShort('It was ended.');
     keeper.exit.then((exit) => resolve({ exit, reason: null }));
@@ -146,7 +146,7 @@ export class ScriptRunner implements Scripts {
       // The keeper must go on adopting orphans until the line itself has ended.
       if (!outcome.exit) keeper.exit.then(keeper.dismiss);
       await this.#trees.endScript(script, GRACE_MS);
-      return { ...outcome, tail: await keeper.lastWords() };
+      return { ...outcome, tail: await keeper.logTail(outcome.exit?.code !== 0) };
     } finally {
       this.#forget(id);
     }

@@ -1,6 +1,6 @@
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { Context, Heartbeats, SignOfLife } from '../context.ts';
-import { publish } from '../ledger/subscribers.ts';
+import { publish } from '../ledger/publish.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 
 const FLUSH_MS = 500;

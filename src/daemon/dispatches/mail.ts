@@ -19,7 +19,7 @@ export function markRead(ctx: Context, actor: Actor, workerId: string, messageId
 }
 
 /** Warnings for the sender of mail, one for each question that the worker is blocked on. Mail does not answer a question. */
-export function blockedNotices({ store, home }: Context, worker: WorkerRow): string[] {
+export function blockedOnQuestionWarnings({ store, home }: Context, worker: WorkerRow): string[] {
   const dispatch = store.dispatches.activeOf(worker.id);
   const open = dispatch ? store.questions.at('open', dispatch.id) : [];
   return open.map(({ id }) =>

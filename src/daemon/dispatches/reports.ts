@@ -11,7 +11,7 @@ import { reportErrors } from '../wording/dispatches.ts';
 function addsSomething({ store }: Context, dispatchId: string, report: Report): boolean {
   const earlier = store.dispatches.reports(dispatchId);
   const known = new Set(report.files.length > 0 ? earlier.flatMap(({ files }) => store.texts.readList(files)) : []);
-  const hasNewWords = report.summary !== '' && !store.dispatches.hasWords(dispatchId, report);
+  const hasNewWords = report.summary !== '' && !store.dispatches.hasReportWithSummary(dispatchId, report);
   const hasNewData = report.data !== undefined && !earlier.some(({ data }) => isSameData(data, report));
   if (!hasNewWords && !hasNewData && report.files.every((file) => known.has(file))) return false;
   if (earlier.length <= LIMITS.amendmentsPerDispatch) return true;

@@ -6,14 +6,14 @@ import { dirname, join } from 'node:path';
 import { historyOf } from '../../git/checkout.ts';
 import { treeOf } from '../../git/commits.ts';
 import { allEnded } from '../../git/run.ts';
-import { heldSince } from '../../git/shared-work.ts';
+import { containedSince } from '../../git/shared-work.ts';
 import { savedEnvironment } from '../../process/environments.ts';
 import { logFiles } from '../../process/log-file.ts';
 import type { CheckFailure } from '../../rules/landing.ts';
 import { newId } from '../../store/ids.ts';
 import type { LandingRow } from '../../store/landings.ts';
 import { type Check, type CheckResult, preparationIn } from '../checks/check.ts';
-import { checkInTurn, keyOf } from '../checks/passes.ts';
+import { keyOf, queueCheck } from '../checks/passes.ts';
 import type { Context } from '../context.ts';
 import { isConfined } from '../views/confinement.ts';
 import { checkTermsOf, workOptionsOf } from '../views/proof.ts';
@@ -110,7 +110,7 @@ export class LandedWork {
     const [onBranch, inBase] =
       landed.length === 0
         ? [none, none]
-        : await allEnded([heldSince(history, branch.tip, base), heldSince(history, base, branch.tip)]);
+        : await allEnded([containedSince(history, branch.tip, base), containedSince(history, base, branch.tip)]);
     const isNew = ({ landing: { commitId }, changes }: Work): boolean =>
       (onBranch.has(commitId as string) || onBranch.has(changes.commit)) && !inBase.has(changes.commit);
     const found = landed.map((each) => workOf(ctx, each)).filter(isNew);
@@ -178,7 +178,7 @@ export async function runChecks(
     ({ key, usesFallbackEnvironment }) => (isProbe && usesFallbackEnvironment) || !ctx.store.passes.has(key, tree as string),
   )) {
     const result = await withLog(ctx, workerId, (logFile) =>
-      checkInTurn(ctx, checkouts, runId, { ...check, logFile }, { commit, base: branch.tip }, signal),
+      queueCheck(ctx, checkouts, runId, { ...check, logFile }, { commit, base: branch.tip }, signal),
     );
     const failure = failureOf(check, result);
     if (failure) return failure;

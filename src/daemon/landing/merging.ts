@@ -6,7 +6,7 @@ import { branchNameOf, currentRef, readBranch } from '../../git/branch.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { markedFiles } from '../../git/markers.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import { commitAt, isAncestor } from '../../git/run.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { isInReview } from '../../rules/review.ts';
@@ -20,7 +20,7 @@ import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { queueLanding } from '../ledger/landings.ts';
 import { audit } from '../ledger/runs.ts';
-import { adoptFarWork } from '../links/home/far-work.ts';
+import { importFarWork } from '../links/home/far-work.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { repositoryOf } from '../views/landings.ts';
 import { describeLaterEdits, describeYielded, heldView } from '../views/proof.ts';
@@ -72,8 +72,8 @@ export function requireMergeable(ctx: Context, dispatch: DispatchRow, force: boo
 async function requirePresent(ctx: Context, links: OutboundLinks, checkout: Checkout, dispatch: DispatchRow): Promise<void> {
   const { workers, tasks } = ctx.store;
   const worker = workers.get(dispatch.workerId);
-  const earlier = worker.host === null ? [] : tasks.allBefore(dispatch.taskId).flatMap(({ workerId }) => workerId ?? []);
-  for (const workerId of [...earlier, worker.id]) await adoptFarWork(ctx, links, checkout, workerId);
+  const earlier = worker.host === null ? [] : tasks.allDependencies(dispatch.taskId).flatMap(({ workerId }) => workerId ?? []);
+  for (const workerId of [...earlier, worker.id]) await importFarWork(ctx, links, checkout, workerId);
   const row = ctx.store.worktrees.find(worker.id);
   if (row?.commonDir === checkout.commonDir || (await commitAt(checkout, changesOf(ctx, dispatch).commit))) return;
   throw mergeErrors.otherRepository(
@@ -123,7 +123,7 @@ function itemsFor(ctx: Context, chosen: DispatchRow[]): MergePlan['items'] {
 async function groupClashes(ctx: Context, checkout: Checkout, items: MergePlan['items']): Promise<void> {
   const before = (id: string): string[] =>
     ctx.store.tasks
-      .allBefore(id)
+      .allDependencies(id)
       .map((task) => task.id)
       .filter((each) => items.has(each));
   for (const [taskId, { dispatch, isOnBranch }] of items) {
@@ -239,7 +239,7 @@ export function unmergedIn({ store: { tasks, snapshots, landings, dispatches } }
 }
 
 /** Warnings for the caller of `merge` about work that has landed. */
-export function warningsAbout(
+export function landedWarnings(
   ctx: Context,
   { task, dispatch, worker, changes: { nested } }: Work,
 ): (string | false | undefined)[] {
@@ -249,7 +249,7 @@ export function warningsAbout(
       (task.state !== 'succeeded' || task.dispatchId !== dispatch.id) &&
       `Task ${name} has been ${task.state === 'cancelled' ? 'cancelled' : 'sent back'}, and this is the work that it had before.`,
     nested.length > 0 &&
-      `Any files and commits that ${name} made in ${nameSome(nested)} are not merged. They are only in ${worktreeView(worker)?.path}.`,
+      `Any files and commits that ${name} made in ${listSome(nested)} are not merged. They are only in ${worktreeView(worker)?.path}.`,
     describeLaterEdits(ctx, dispatch),
     describeYielded(ctx, task),
   ];

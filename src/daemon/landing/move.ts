@@ -5,8 +5,8 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { readBranch } from '../../git/branch.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
-import type { Forward } from '../../git/fast-forward.ts';
-import { fastForward, rehearse, undoHalfMove } from '../../git/fast-forward.ts';
+import type { FastForward } from '../../git/fast-forward.ts';
+import { dryRunFastForward, fastForward, undoHalfMove } from '../../git/fast-forward.ts';
 import { gitFailure, isAncestor, tryGit } from '../../git/run.ts';
 import { afterMove } from '../../rules/landing.ts';
 import type { BuildRow, LandingRow } from '../../store/landings.ts';
@@ -30,7 +30,7 @@ const LANDINGS_PER_TRANSACTION = 20;
 const NOTHING_WRITTEN =
   /would be overwritten|would be removed|would lose|index\.lock|HEAD has moved|Not possible to fast-forward/;
 
-function forwardOf(build: BuildRow, { target }: LandingRow): Forward {
+function forwardOf(build: BuildRow, { target }: LandingRow): FastForward {
   return { ref: target.ref, from: build.tip, to: lastCommitOf(build) };
 }
 
@@ -38,7 +38,7 @@ function forwardOf(build: BuildRow, { target }: LandingRow): Forward {
 async function advanceBranch(
   repository: Checkout,
   branchCheckout: Checkout | undefined,
-  forward: Forward,
+  forward: FastForward,
 ): Promise<string | undefined> {
   const { ref, from, to } = forward;
   if (!branchCheckout) return (await tryGit(historyOf(repository), ['update-ref', '-m', 'saidso: landed', ref, to, from])).stderr;
@@ -109,7 +109,7 @@ export async function moveBranchTo(tick: Tick, build: BuildRow): Promise<void> {
   const first = waiting.find(({ id }) => id === build.members[0]) as LandingRow;
   const [forward, branchCheckout] = [forwardOf(build, first), await checkoutOfBranch(ctx, first, branch)];
   const repository = checkoutOfLanding(ctx, first);
-  if (branchCheckout) await rehearse(branchCheckout, forward);
+  if (branchCheckout) await dryRunFastForward(branchCheckout, forward);
   if (await isObstructed(tick, build)) return;
   const isWanted = await commit(ctx, () => {
     const isStored = ctx.store.builds.has(build.id);

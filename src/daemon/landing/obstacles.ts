@@ -11,7 +11,7 @@ import type { BuildRow, LandingRow, Setback } from '../../store/landings.ts';
 import { lastCommitOf } from '../../store/landings.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
-import { labelsOf } from '../worktrees/labels.ts';
+import { boundedPaths } from '../worktrees/bounded-paths.ts';
 import { checkoutAt } from '../worktrees/rows.ts';
 import { recordSetback, unblock } from './outcomes.ts';
 import type { Tick } from './work.ts';
@@ -50,7 +50,7 @@ async function setbacksForEdits(
   const [setbacks, edited] = [new Map<string, Setback>(), new Set(edits.paths)];
   for (const [at, made] of commits.entries()) {
     const changed = made === null ? [] : await namedDifferences(history, `${made}^`, made);
-    const paths = labelsOf(changed.map(({ name }) => name).filter((name) => edited.has(name)));
+    const paths = boundedPaths(changed.map(({ name }) => name).filter((name) => edited.has(name)));
     if (paths.length > 0) setbacks.set(members[at] as string, { ...edits, paths });
   }
   return setbacks;
@@ -72,7 +72,7 @@ export async function isObstructed({ ctx, branch, waiting }: Tick, build: BuildR
 }
 
 /** Requeues blocked landings whose cause has gone. No event signals that, so the queue polls this function. */
-export async function lookAgain(ctx: Context, blocked: LandingRow[]): Promise<void> {
+export async function unblockCleared(ctx: Context, blocked: LandingRow[]): Promise<void> {
   const [branches, obstacles] = [new Map<string, Branch | undefined>(), new Map<string, Setback | undefined>()];
   const isCleared = async (landing: LandingRow, setback: Setback): Promise<boolean> => {
     const { queue, target } = landing;

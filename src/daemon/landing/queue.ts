@@ -11,7 +11,7 @@ import { commit } from '../ledger/transactions.ts';
 import { landingErrors } from '../wording/landing.ts';
 import { makeLandBranch } from '../worktrees/land-branch.ts';
 import { recoverMove } from './move.ts';
-import { lookAgain } from './obstacles.ts';
+import { unblockCleared } from './obstacles.ts';
 import { failDependents, recordError } from './outcomes.ts';
 import { buildFor, factsOf, runStep } from './steps.ts';
 import { checkoutOfLanding } from './work.ts';
@@ -75,7 +75,7 @@ export class LandingQueues {
     await db.committed;
     const moving = builds.of(queue).find(({ state }) => state === 'moving');
     if (moving) return recoverMove(ctx, moving).then(() => 'go');
-    await lookAgain(
+    await unblockCleared(
       ctx,
       landings.inQueue(queue).filter(({ state }) => state === 'blocked'),
     );

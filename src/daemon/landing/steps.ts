@@ -30,11 +30,11 @@ export function factsOf({ ctx, queue, branch, waiting }: Tick): QueueFacts {
         files: () => (files ??= pathsOf(ctx, dispatchId)),
       };
     });
-  const absentees = ctx.store.tasks.sentBack().flatMap(({ id, sendBacks }) => {
+  const sentBackTasks = ctx.store.tasks.sentBack().flatMap(({ id, sendBacks }) => {
     const last = ctx.store.landings.ofTask(id).at(-1);
     return last?.queue === queue ? { sendBacks, files: pathsOf(ctx, last.dispatchId) } : [];
   });
-  return { tip: branch.tip, entries, builds: ctx.store.builds.of(queue), absentees };
+  return { tip: branch.tip, entries, builds: ctx.store.builds.of(queue), sentBackTasks };
 }
 
 /** A new build row for a `build` or `probe` step. Undefined for other steps. */

@@ -63,7 +63,7 @@ export function pathsOf(ctx: Context, dispatchId: string | null): string[] {
 
 /** The candidates that a dispatch's work may contain, by worker: those of the earlier tasks, and then its own. */
 export function candidateHistoriesOf({ store }: Context, { taskId, workerId }: DispatchRow): VersionRow[][] {
-  const ids = store.tasks.allBefore(taskId).flatMap((task) => (task.hasWorktree && task.workerId) || []);
+  const ids = store.tasks.allDependencies(taskId).flatMap((task) => (task.hasWorktree && task.workerId) || []);
   return [...ids, workerId].map((id) => store.snapshots.versionsOf(id));
 }
 

@@ -6,8 +6,8 @@ import { whereIs } from '../../store/workers.ts';
 import { supersededWith } from '../../store/worktrees.ts';
 import { isInReach } from '../views/rows.ts';
 import type { Appliers } from './entry.ts';
+import { publish } from './publish.ts';
 import { cancelRunsOf } from './runs.ts';
-import { publish } from './subscribers.ts';
 
 type Handled = 'dispatched' | 'called' | 'start_timed_out' | 'fell_silent' | 'stop_asked' | 'stop_unproven' | 'ended' | 'merged';
 

@@ -7,7 +7,7 @@ import type { Store } from '../../store/store.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Actor, Context } from '../context.ts';
 import { openSubmissionOf } from '../views/submissions.ts';
-import { publish } from './subscribers.ts';
+import { publish } from './publish.ts';
 import { closeSubmission } from './verdicts.ts';
 
 export type Appliers<T extends Change['type']> = { [Type in T]: (entry: Entry, change: ChangeOf<Type>) => void };

@@ -7,12 +7,12 @@ import type { TaskRow } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
 import { landTargetOf } from '../views/landings.ts';
 import { releaseEnvironment } from './environments.ts';
-import { publish } from './subscribers.ts';
+import { publish } from './publish.ts';
 
 type NewLanding = Pick<LandingRow, 'runId' | 'taskId' | 'dispatchId' | 'target'> & Partial<LandingRow>;
 
 /** Discards the builds that include this work, and the probes of the tip, so that they run again. A move cannot be cancelled. */
-export function forgetBuilds(ctx: Context, { id, queue }: LandingRow): void {
+export function discardBuilds(ctx: Context, { id, queue }: LandingRow): void {
   const { builds } = ctx.store;
   publish(ctx, 'landings', queue);
   for (const build of builds.of(queue))
@@ -31,7 +31,7 @@ export function queueLanding(ctx: Context, given: NewLanding): LandingRow {
     ...given,
   };
   ctx.store.landings.put(landing);
-  if (earlier) forgetBuilds(ctx, landing);
+  if (earlier) discardBuilds(ctx, landing);
   if (earlier?.environment) releaseEnvironment(ctx, earlier.environment);
   publish(ctx, 'landings', queue);
   return landing;
@@ -45,7 +45,7 @@ export function endLanding(ctx: Context, { id, environment, runId }: LandingRow,
 
 export function withdrawLanding(ctx: Context, landing: LandingRow): void {
   endLanding(ctx, landing, { state: 'failed', setback: { is: 'withdrawn' } });
-  forgetBuilds(ctx, landing);
+  discardBuilds(ctx, landing);
 }
 
 /** Queues or withdraws a task's landing as the task changes from `before` to `task`. Returns the task's new `landing` column. */

@@ -10,8 +10,8 @@ import type { Context } from '../context.ts';
 import { openSubmissionOf } from '../views/submissions.ts';
 import type { Appliers, Entry } from './entry.ts';
 import { pauseForUsageLimit } from './pauses.ts';
+import { publish } from './publish.ts';
 import { cancelRunsOf } from './runs.ts';
-import { publish } from './subscribers.ts';
 
 /** Adds an attempt's new usage to its run and that run's ancestors. */
 function chargeRuns(ctx: Context, runId: string, after: Usage, before: Usage | null): void {
@@ -41,7 +41,7 @@ function waitsForAnswer({ store, meters, heartbeats }: Context, dispatch: Dispat
 }
 
 /** Starts or stops an attempt's clock. The clock is stopped while the worker waits for its set-up, an answer or a verdict. */
-export function followAttemptClock(ctx: Context, dispatch: DispatchRow): void {
+export function updateAttemptClock(ctx: Context, dispatch: DispatchRow): void {
   const { dispatches, workers } = ctx.store;
   const isWorking =
     admitsCalls(dispatch.state) &&

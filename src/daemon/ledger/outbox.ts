@@ -4,7 +4,7 @@ import type { DownItem } from '../../../protocol/relay.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import type { Actor, Context } from '../context.ts';
 import { linkErrors } from '../wording/links.ts';
-import { publish } from './subscribers.ts';
+import { publish } from './publish.ts';
 
 type Queued = Change | DownItem['change'];
 

@@ -6,7 +6,7 @@ import { countedTokens } from '../../rules/spending.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { usageOf } from '../../store/readings.ts';
 import type { Context } from '../context.ts';
-import { publish } from './subscribers.ts';
+import { publish } from './publish.ts';
 
 export function endPause(ctx: Context, runId: string, agent: string): void {
   if (ctx.store.runs.setPause(runId, agent, undefined)) publish(ctx, 'tasks', runId);

@@ -4,13 +4,13 @@ import { type Actor, type Context, DAEMON, type Notices } from '../context.ts';
 import { agentAppliers } from './agents.ts';
 import { dispatchAppliers } from './dispatches.ts';
 import { type Appliers, Entry } from './entry.ts';
-import { followAttemptClock, limitAppliers } from './limits.ts';
+import { limitAppliers, updateAttemptClock } from './limits.ts';
 import { messageAppliers } from './messages.ts';
 import { forward } from './outbox.ts';
 import { endPause, hasCalledIn } from './pauses.ts';
+import { publish } from './publish.ts';
 import { reportAppliers } from './reports.ts';
 import { submissionAppliers } from './submissions.ts';
-import { publish } from './subscribers.ts';
 import { followAttempt } from './tasks.ts';
 import { workerAppliers } from './workers.ts';
 
@@ -35,7 +35,7 @@ export function record(ctx: Context, actor: Actor, workerId: string, change: Cha
   publish(ctx, change.type, ...([worker, change] as Notices[Change['type']]));
   publish(ctx, 'news', workerId);
   const newest = dispatches.newestOf(workerId);
-  if (newest?.timeLimitMs) followAttemptClock(ctx, newest);
+  if (newest?.timeLimitMs) updateAttemptClock(ctx, newest);
   if (newest && worker.taskId !== null && SIGNS_OF_WORK.includes(change.type) && hasCalledIn(ctx, newest))
     endPause(ctx, worker.runId, EVERY_AGENT);
   // Rows are cached until written, so the same object means an unchanged dispatch, and the task needs no update.

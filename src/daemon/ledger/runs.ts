@@ -5,7 +5,7 @@ import { type Ancestor, programName } from '../../rules/process.ts';
 import { setClock } from '../../rules/spending.ts';
 import type { NewEntry } from '../../store/journal.ts';
 import { type Actor, type Context, DAEMON } from '../context.ts';
-import { publish } from './subscribers.ts';
+import { publish } from './publish.ts';
 
 /** Writes to the audit trail, without raising an event. `runId` is null for an action on the whole home. */
 export function audit({ store }: Context, actor: Actor, runId: string | null, action: string, detail: object): void {
@@ -36,7 +36,7 @@ export function handOver(ctx: Context, runId: string, owner: Ancestor, parentWor
 }
 
 /** Starts or stops a run's clock. Call whenever a task begins or ends. */
-export function followRunClock(ctx: Context, runId: string): void {
+export function updateRunClock(ctx: Context, runId: string): void {
   const { runs, tasks, dispatches } = ctx.store;
   const isAtWork = tasks.isAtWork(runId) || dispatches.hasAtWork(runId) || tasks.countBetweenAttempts(runId) > 0;
   const clock = setClock(runs.get(runId), isAtWork, Date.now());

@@ -4,7 +4,7 @@ import type { Change } from '../../../protocol/changes.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { TaskCause } from '../../../protocol/states.ts';
 import { EVERY_AGENT } from '../../rules/pauses.ts';
-import { type Holds, holdOf, isUnlaunched, outcomeOf, policyOf, type Standing, stateBeforeLaunch } from '../../rules/tasks.ts';
+import { type Holds, holdOf, isUnlaunched, outcomeOf, policyOf, stateBeforeLaunch, type TaskStatus } from '../../rules/tasks.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskPatch, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -15,8 +15,8 @@ import { heldView } from '../views/proof.ts';
 import { releaseEnvironment } from './environments.ts';
 import { followLanding } from './landings.ts';
 import { endPause } from './pauses.ts';
-import { followRunClock, raiseInRun } from './runs.ts';
-import { publish } from './subscribers.ts';
+import { publish } from './publish.ts';
+import { raiseInRun, updateRunClock } from './runs.ts';
 
 /** Writes to the audit trail, without raising an event. */
 export function noteOnTask(
@@ -69,7 +69,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { runId } = task;
   if (!policyOf(task).isListed) {
     write(ctx, task, patch);
-    followRunClock(ctx, runId);
+    updateRunClock(ctx, runId);
     // Wake the scheduler only if a review may follow, because nothing else happens to an unlisted task automatically.
     if (task.hasWorktree || task.reviewOf) publish(ctx, 'tasks', runId);
     return;
@@ -78,7 +78,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const moved = [{ id: task.id, ...write(ctx, task, patch) }];
   for (const { id, unmet, broken } of moved) {
     if (unmet === 0 && broken === 0) continue;
-    for (const followerId of tasks.followers(id)) {
+    for (const followerId of tasks.dependentIds(id)) {
       const follower = tasks.get(followerId);
       moved.push({
         id: followerId,
@@ -86,7 +86,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
       });
     }
   }
-  if (wasAtWork !== tasks.isAtWork(runId)) followRunClock(ctx, runId);
+  if (wasAtWork !== tasks.isAtWork(runId)) updateRunClock(ctx, runId);
   if (wasAtWork && !tasks.isAtWork(runId)) {
     endPause(ctx, runId, EVERY_AGENT);
     raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId) });
@@ -95,7 +95,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
 }
 
 /** A task's `unmet` and `broken` counts, given its direct predecessors. */
-export function holdsFrom(after: Standing[]): Holds {
+export function holdsFrom(after: TaskStatus[]): Holds {
   const sum = (kind: keyof Holds): number => after.reduce((total, task) => total + holdOf(task)[kind], 0);
   return { unmet: sum('unmet'), broken: sum('broken') };
 }

@@ -7,11 +7,11 @@ import { openSubmissionOf } from '../views/submissions.ts';
 import type { Appliers, Entry } from './entry.ts';
 import { failAtLimit } from './limits.ts';
 import { pauseIfDiedEarly } from './pauses.ts';
+import { publish } from './publish.ts';
 import { cancelRunsOf } from './runs.ts';
-import { publish } from './subscribers.ts';
 
 /** The text of the mail that a worker gets with a stop. */
-export function stopRequest(dispatchId: string): string {
+export function stopMailText(dispatchId: string): string {
   return `The coordinator asks you to stop work on dispatch ${dispatchId}.`;
 }
 
@@ -79,7 +79,7 @@ function abandonLaunch(entry: Entry, reason: string): void {
 
 /** Marks unread stop requests as read, because they were meant for the previous process. */
 function dropStopRequests({ store: { messages, texts, dispatches }, worker }: Entry): void {
-  const requests = new Set(dispatches.idsOf(worker.id).map(stopRequest));
+  const requests = new Set(dispatches.idsOf(worker.id).map(stopMailText));
   for (const { id, text } of messages.unread(worker.id))
     if (requests.has(texts.read(text, 'short'))) messages.markRead(id, worker.id);
 }

@@ -1,32 +1,32 @@
 import type { agentMethods } from '../../../protocol/methods/agents.ts';
-import { agentOfParty, hearHook, newsForSleeper } from '../agents/hooks.ts';
-import { type HookReply, NOTHING } from '../agents/news.ts';
+import { agentOfParty, handleHook, newsForIdleAgent } from '../agents/hooks.ts';
+import { EMPTY_REPLY, type HookReply } from '../agents/news.ts';
 import { newsForCoordinator } from '../agents/waking.ts';
 import type { Requester } from '../context.ts';
 import type { Handlers } from '../rpc/call.ts';
 
 export const agentHandlers: Handlers<keyof typeof agentMethods> = {
   agent_hook(call, hook) {
-    return call.step((actor) => hearHook(call.ctx, actor, call.services, hook));
+    return call.step((actor) => handleHook(call.ctx, actor, call.services, hook));
   },
 
   async agent_wake(call, { wait, timeoutMs, keep }) {
     const { ctx } = call;
-    const { sleepers } = call.services;
+    const { idleWaits } = call.services;
     const agent = await call.step((actor) => agentOfParty(ctx, actor));
-    if (!agent) return NOTHING;
-    if (!wait) return call.step((actor) => newsForCoordinator(ctx, actor, sleepers) ?? NOTHING);
+    if (!agent) return EMPTY_REPLY;
+    if (!wait) return call.step((actor) => newsForCoordinator(ctx, actor, idleWaits) ?? EMPTY_REPLY);
     // A headless agent ends with its turn, and would wait for this call first.
-    if (agent.terminal === 0) return NOTHING;
+    if (agent.terminal === 0) return EMPTY_REPLY;
     let isDismissed = false;
-    const withdraw = sleepers.enter(agent.incarnation, () => {
+    const withdraw = idleWaits.enter(agent.incarnation, () => {
       isDismissed = true;
       ctx.waiters.wake(agent.incarnation);
     });
     const { runs, worker } = call.actor.caller;
     const look = (actor: Requester, isLast: boolean): HookReply | undefined => {
-      if (isDismissed || agentOfParty(ctx, actor)?.incarnation !== agent.incarnation) return NOTHING;
-      return newsForSleeper(ctx, actor, sleepers, keep) ?? (isLast ? NOTHING : undefined);
+      if (isDismissed || agentOfParty(ctx, actor)?.incarnation !== agent.incarnation) return EMPTY_REPLY;
+      return newsForIdleAgent(ctx, actor, idleWaits, keep) ?? (isLast ? EMPTY_REPLY : undefined);
     };
     return call.until([agent.incarnation, ...runs, ...(worker ? [worker.id] : [])], timeoutMs, look).finally(withdraw);
   },

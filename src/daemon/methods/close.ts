@@ -1,6 +1,6 @@
 import type { closeMethods } from '../../../protocol/methods/close.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { ownedRun, workerIn } from '../access/lookup.ts';
@@ -60,7 +60,7 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
     }
     return withWarning(
       outcomeOf(ctx, closed),
-      cancelled.length > 0 ? `These tasks were waiting to run, and are cancelled: ${nameSome(cancelled)}.` : undefined,
+      cancelled.length > 0 ? `These tasks were waiting to run, and are cancelled: ${listSome(cancelled)}.` : undefined,
     );
   });
 }

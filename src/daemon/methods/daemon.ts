@@ -6,8 +6,8 @@ import type { Handlers } from '../rpc/call.ts';
 let document: ReturnType<typeof openRpcDocument> | undefined;
 
 export const daemonHandlers: Handlers<keyof typeof daemonMethods> = {
-  async daemon_status({ ctx, services: { server, fitness }, actor }, { urgent = false }) {
-    const flaws = fitness.flawsFor(actor.pid);
+  async daemon_status({ ctx, services: { server, eligibility }, actor }, { urgent = false }) {
+    const flaws = eligibility.flawsFor(actor.pid);
     return {
       pid: process.pid,
       version: VERSION,
@@ -17,7 +17,7 @@ export const daemonHandlers: Handlers<keyof typeof daemonMethods> = {
       connections: server.connections,
       parked: server.parked(),
       flaws,
-      wantsSuccessor: fitness.wantsSuccessor(actor.pid, flaws, urgent),
+      wantsSuccessor: eligibility.wantsSuccessor(actor.pid, flaws, urgent),
     };
   },
 

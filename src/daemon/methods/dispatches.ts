@@ -12,8 +12,8 @@ import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { onlyMatch, ownedDispatch, ownedRun, ownedTask, ownedWorker, requireOwner } from '../access/lookup.ts';
 import type { Requester } from '../context.ts';
-import { snapshotOnItsHost } from '../links/home/far-work.ts';
-import { awaitOrders, injectOnItsHost } from '../links/home/orders.ts';
+import { snapshotOnWorkerHost } from '../links/home/far-work.ts';
+import { awaitOrders, injectOnWorkerHost } from '../links/home/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf } from '../rpc/caller.ts';
 import { awaitRequeued, retry } from '../rpc/retrying.ts';
@@ -68,7 +68,7 @@ function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'a
     return { refusal, dispatch, report: acceptableReport(ctx, refusal, dispatch) };
   };
   const accepting = call.preparedChange(find, async ({ dispatch: expected, report }) => {
-    const { changes, warning } = await snapshotOnItsHost(ctx, services.links, expected, report);
+    const { changes, warning } = await snapshotOnWorkerHost(ctx, services.links, expected, report);
     return call.change((actor) => {
       const { refusal, dispatch } = find(actor);
       acceptRefusal(ctx, actor, refusal, dispatch, dispatch.workerId === expected.workerId ? changes : undefined);
@@ -87,7 +87,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
       requireMetered(worker.name, requireSoundOptions(params, worker), programOf(ctx, worker));
       await requireConfinableFor(ctx, services.links, worker, params, () => callerOf(call, params));
       requireReviewer(ctx, worker.runId, worker, params, () => callerOf(call, params));
-      if (params.inject) await injectOnItsHost(ctx, services.links, worker);
+      if (params.inject) await injectOnWorkerHost(ctx, services.links, worker);
       const result = await beginAttempt(ctx, { worker, readCaller: () => callerOf(call, params), order }, (write) =>
         call.change((actor) => {
           const now = find(actor);
@@ -97,7 +97,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
         }),
       );
       if (!params.inject || call.wasReplayed) return result;
-      await injectOnItsHost(ctx, services.links, ctx.store.workers.get(worker.id), { dispatch: order.dispatch });
+      await injectOnWorkerHost(ctx, services.links, ctx.store.workers.get(worker.id), { dispatch: order.dispatch });
       return { ...result, injected: true };
     });
     return afterDelivery(call, given);

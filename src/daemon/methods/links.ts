@@ -3,7 +3,7 @@ import type { RemoteRow } from '../../store/remotes.ts';
 import { refuseWorkers } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { whenDelivered } from '../links/delivery.ts';
-import { addLink, removeLink, requireNewLink, vacateLink } from '../links/home/managing.ts';
+import { addLink, releaseLinkWorkers, removeLink, requireNewLink } from '../links/home/managing.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { callerOf } from '../rpc/caller.ts';
 
@@ -43,7 +43,7 @@ export const linkHandlers: Handlers<keyof typeof linkMethods> = {
     const vacate = (actor: Requester): RemoteRow => {
       refuseWorkers(ctx, actor, 'use links');
       const link = links.named(name);
-      vacateLink(ctx, actor, link);
+      releaseLinkWorkers(ctx, actor, link);
       return link;
     };
     return call.preparedChange(vacate, async () => {

@@ -4,9 +4,9 @@ import { startOf } from '../../store/texts.ts';
 import { withWarning } from '../../text/warning.ts';
 import { asWorker } from '../access/admission.ts';
 import { ownedRun, requirePresent, workerIn } from '../access/lookup.ts';
-import { blockedNotices, markRead, sendMail } from '../dispatches/mail.ts';
+import { blockedOnQuestionWarnings, markRead, sendMail } from '../dispatches/mail.ts';
 import { markHeard } from '../dispatches/questions.ts';
-import { awaitOrders, injectOnItsHost } from '../links/home/orders.ts';
+import { awaitOrders, injectOnWorkerHost } from '../links/home/orders.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { messageView } from '../views/rows.ts';
 import { requestErrors } from '../wording/requests.ts';
@@ -30,14 +30,14 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
       if (!message) throw runErrors.noLiveWorker(actor, run);
       return withWarning(
         { message, messages: sent },
-        readers.flatMap((worker) => blockedNotices(ctx, worker)).join('\n') || undefined,
+        readers.flatMap((worker) => blockedOnQuestionWarnings(ctx, worker)).join('\n') || undefined,
       );
     });
     const workerIds = result.messages.flatMap(({ id }) => messages.find(id)?.workerId ?? []);
     const queued = await awaitOrders(ctx, services.links, workerIds);
     if (!inject || call.wasReplayed) return withWarning(result, queued);
     // The message is stored, so a failure to type is no error: a caller that tried again would send it twice.
-    const objection = await injectOnItsHost(ctx, services.links, workers.get(workerIds[0] as string), { mail: true }).catch(
+    const objection = await injectOnWorkerHost(ctx, services.links, workers.get(workerIds[0] as string), { mail: true }).catch(
       (error) => {
         if (error instanceof SaidsoError) return `${error.message} It has not been woken, and the message waits in its inbox.`;
         throw error;

@@ -3,12 +3,12 @@
 import { existsSync } from 'node:fs';
 import { systemCode } from '../../../protocol/errors.ts';
 import type { relayCodeMethods } from '../../../protocol/methods/relay-code.ts';
-import { createBundle, hasWhole, isShallow, knownCommits, presentAmong, takeBundle } from '../../git/bundles.ts';
+import { createBundle, hasCompleteCommit, importBundle, isShallow, knownCommits, presentAmong } from '../../git/bundles.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
 import { BundleFile, requireWithinLimit } from '../links/bundle-files.ts';
 import { makeMirror, noteReceived, repositoryAt } from '../links/far/mirrors.ts';
-import { onThisHost } from '../links/far/orders.ts';
+import { localizePlacement } from '../links/far/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { isShortage } from '../shortages.ts';
 import { codeErrors } from '../wording/code.ts';
@@ -44,7 +44,7 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
   },
 
   async relay_clone(call, { cwd, base, head }) {
-    const [caller] = onThisHost(relayOf(call), { launch: { cwd } });
+    const [caller] = localizePlacement(relayOf(call), { launch: { cwd } });
     const clone = await checkoutAt(call.ctx, caller);
     return {
       repository: clone.commonDir,
@@ -57,7 +57,7 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
 
   async relay_offer(call, { repository, commit, ancestors }) {
     const place = placeOf(call, repository);
-    const known = (await hasWhole(place, commit))
+    const known = (await hasCompleteCommit(place, commit))
       ? null
       : [...(await presentAmong(place, ancestors)), ...(await knownCommits(place))];
     return { known, isShallow: isShallow(place) };
@@ -76,7 +76,7 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
     const [file, place] = [fileOf(call, bundle), placeOf(call, repository)];
     return transferring(file, async () => {
       if (!existsSync(file.path)) throw codeErrors.cut();
-      await takeBundle(place, file.path, commit);
+      await importBundle(place, file.path, commit);
       await noteReceived(call.ctx, place, commit);
       await file.remove();
       return {};

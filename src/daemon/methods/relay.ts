@@ -4,9 +4,9 @@ import type { relayMethods } from '../../../protocol/methods/relay.ts';
 import { FEATURES, RELAY_VERSION } from '../../../protocol/version.ts';
 import { refuseWorkers } from '../access/ownership.ts';
 import { dropBundles } from '../links/bundle-files.ts';
-import { acknowledgePull, pull, welcomeHome } from '../links/far/history.ts';
+import { acceptHome, acknowledgePull, pull } from '../links/far/history.ts';
 import { removeUnusedMirrors } from '../links/far/mirrors.ts';
-import { checkPlacement, combineForHome, guestOf, type Relay, takeOrders } from '../links/far/orders.ts';
+import { checkPlacement, combineForHome, type Relay, requirePlacedWorker, takeOrders } from '../links/far/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, requireFitFor } from '../rpc/caller.ts';
 import { linkErrors } from '../wording/links.ts';
@@ -44,7 +44,7 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
     const { ctx, services, connection } = call;
     const welcome = await call.step((actor) => {
       refuseWorkers(ctx, actor, 'use links');
-      const farHomeId = welcomeHome(ctx, home);
+      const farHomeId = acceptHome(ctx, home);
       ctx.store.db.afterCommit(() => services.inbound.attach(home.link, connection));
       return { farHomeId, protocol: RELAY_VERSION as typeof RELAY_VERSION, features: [...FEATURES] };
     });
@@ -74,15 +74,15 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
   },
 
   relay_output(call, { worker, ...range }) {
-    return readOutput(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), range);
+    return readOutput(call.ctx, requirePlacedWorker(call.ctx, relayOf(call).homeId, worker), range);
   },
 
   relay_diff(call, { worker, ...range }) {
-    return readDiff(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker).id, range);
+    return readDiff(call.ctx, requirePlacedWorker(call.ctx, relayOf(call).homeId, worker).id, range);
   },
 
   async relay_snapshot(call, { worker, report }) {
-    const dispatch = call.ctx.store.dispatches.newestOf(guestOf(call.ctx, relayOf(call).homeId, worker).id);
+    const dispatch = call.ctx.store.dispatches.newestOf(requirePlacedWorker(call.ctx, relayOf(call).homeId, worker).id);
     if (!dispatch) throw linkErrors.notPlacedHere();
     return { changes: (await makeCandidate(call.ctx, dispatch, report, null)).changes };
   },
@@ -106,11 +106,11 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
   },
 
   relay_focus(call, { worker }) {
-    return focusPane(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), []);
+    return focusPane(call.ctx, requirePlacedWorker(call.ctx, relayOf(call).homeId, worker), []);
   },
 
   async relay_inject(call, { worker, ...pointer }) {
-    await inject(call.ctx, guestOf(call.ctx, relayOf(call).homeId, worker), pointer);
+    await inject(call.ctx, requirePlacedWorker(call.ctx, relayOf(call).homeId, worker), pointer);
     return {};
   },
 };

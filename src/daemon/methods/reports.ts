@@ -3,7 +3,7 @@ import { DEFAULTS } from '../../../protocol/limits.ts';
 import type { reportMethods } from '../../../protocol/methods/reports.ts';
 import type { Result } from '../../../protocol/methods.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
 import { whereIs } from '../../store/workers.ts';
 import { joinWarnings, withWarning } from '../../text/warning.ts';
@@ -14,7 +14,7 @@ import type { Context } from '../context.ts';
 import { escalate } from '../dispatches/reports.ts';
 import { whenDelivered } from '../links/delivery.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { faultInComments } from '../verify/comments.ts';
+import { reviewCommentError } from '../verify/comments.ts';
 import { noteLaterEdits } from '../verify/later-edits.ts';
 import { answerWithFailure, errorForSubmission, receiveReport } from '../verify/reporting.ts';
 import { dispatchView } from '../views/dispatches.ts';
@@ -32,10 +32,10 @@ function describeOutcome(ctx: Context, { id, state, changes, held }: Dispatch): 
       ? 'A reviewer reads your work next. If it asks for changes, you get a new dispatch. You have nothing more to do now.'
       : held && 'Your work is held until the coordinator approves your reason. You have nothing more to do.',
     changes?.ignored.length
-      ? `These paths are ignored by git, so they are not part of your change: ${nameSome(changes.ignored)}. If one should be, tell the coordinator.`
+      ? `These paths are ignored by git, so they are not part of your change: ${listSome(changes.ignored)}. If one should be, tell the coordinator.`
       : undefined,
     changes?.nested.length
-      ? `Your edits in ${nameSome(changes.nested)} are in another repository, so they are not part of your change. Tell the coordinator.`
+      ? `Your edits in ${listSome(changes.nested)} are in another repository, so they are not part of your change. Tell the coordinator.`
       : undefined,
   );
 }
@@ -78,7 +78,7 @@ export const reportHandlers: Handlers<keyof typeof reportMethods> = {
       title: params.title?.trim() || undefined,
     };
     const request = { method, stated: params, report };
-    const vetting = faultInComments(ctx, call.actor.caller.worker?.id ?? '', report.data);
+    const vetting = reviewCommentError(ctx, call.actor.caller.worker?.id ?? '', report.data);
     // Any other report is taken before the first `await`, while the kernel's word on its caller is fresh.
     const commentFault = vetting && (await vetting);
     const taken = await call.change((actor) =>

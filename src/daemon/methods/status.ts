@@ -41,7 +41,7 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
     return call.until(['any'], timeoutMs, (actor, isLast) => {
       const revision = `${process.pid}.${ctx.store.db.commits}.${services.owners.deaths}`;
       if (revision === changedSince && !isLast) return undefined;
-      const flaws = describeFlaws(services.fitness.flawsFor(actor.pid));
+      const flaws = describeFlaws(services.eligibility.flawsFor(actor.pid));
       const status = statusView(ctx, { run: readableRun(ctx, actor, run), all, finished, form });
       const shown = [...status.runs, ...status.subruns.map((subrun) => subrun.run)];
       services.owners.follow(shown);

@@ -3,14 +3,14 @@ import type { Params, Result } from '../../../protocol/methods.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { type Task, taskSpec } from '../../../protocol/tasks.ts';
 import { topOfCheckout } from '../../git/checkout.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import { isInReview } from '../../rules/review.ts';
 import { withWarning } from '../../text/warning.ts';
 import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
 import { otherRunsView } from '../access/other-runs.ts';
 import { futureRun, runFor } from '../access/ownership.ts';
 import { describeMissing } from '../landing/missing.ts';
-import { lookAgain } from '../landing/obstacles.ts';
+import { unblockCleared } from '../landing/obstacles.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf, lastingCallerOf } from '../rpc/caller.ts';
 import { addRequested, readRequested } from '../rpc/planning.ts';
@@ -61,7 +61,7 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
       const views = new TaskViews(call.ctx);
       const shown = ids.flatMap((id) => tasks.find(id) ?? []).map((task) => views.of(task));
       const untold = rows.map(({ workerId }) => ctx.store.workers.get(workerId)).filter((worker) => !isInReach(ctx, worker));
-      const warning = `A link is down, so these go on until it is back: ${nameSome(untold.map((worker) => worker.name))}.`;
+      const warning = `A link is down, so these go on until it is back: ${listSome(untold.map((worker) => worker.name))}.`;
       return { task: shown[0] ?? null, tasks: shown, warning: untold.length > 0 ? warning : undefined };
     },
   );
@@ -78,7 +78,7 @@ async function retryTasks(call: Call, params: Params<'task_retry'>): Promise<Res
   }
   return call.change((actor) => {
     const chosen = tasks.inRun(ownedRun(ctx, actor, run).id).filter(({ state }) => state === 'failed' || state === 'cancelled');
-    if (chosen.some(({ host }) => host === '')) call.services.fitness.requireFitToLaunch(actor.pid);
+    if (chosen.some(({ host }) => host === '')) call.services.eligibility.requireEligible(actor.pid);
     queueRetries(ctx, actor, chosen, params, lastingCallerOf(call, params.env));
     const views = new TaskViews(ctx);
     const shown = chosen.map(({ id }) => views.of(tasks.get(id)));
@@ -174,7 +174,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
   async results(call, { run, wait, timeoutMs }) {
     const { ctx } = call;
     const runId = await call.step((actor) => requireReadableRun(ctx, actor, run, 'results').id);
-    await lookAgain(ctx, ctx.store.landings.inRun(runId, 'blocked'));
+    await unblockCleared(ctx, ctx.store.landings.inRun(runId, 'blocked'));
     const results = await call.until(['any'], wait ? timeoutMs : 0, (_actor, isLast) => {
       if (!ctx.store.runs.find(runId)) throw runErrors.pruned();
       return remainingIn(ctx, runId) > 0 && !isLast ? undefined : resultsOf(ctx, runId, call.form);

@@ -6,7 +6,7 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { withWarning } from '../../text/warning.ts';
 import { findDispatch, readableRun } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
-import { diffOnItsHost } from '../links/home/far-work.ts';
+import { diffOnWorkerHost } from '../links/home/far-work.ts';
 import type { Handlers } from '../rpc/call.ts';
 import { merge } from '../rpc/merging.ts';
 import { changesView } from '../views/proof.ts';
@@ -50,7 +50,7 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
     const { worker, commit } = await call.step((actor) => workOf(ctx, actor, params));
     const { cwd } = ctx.processes.kernel.details(call.actor.pid);
     const range = { commit, stat: params.stat, paths: params.paths?.flatMap((path) => pathsFromTop(path, cwd)) };
-    const diff = await diffOnItsHost(ctx, services.links, worker, range);
+    const diff = await diffOnWorkerHost(ctx, services.links, worker, range);
     // As a step, so that a client that does not read is made to wait.
     return call.step(() =>
       withWarning(diff, diff.patch === '' && range.paths?.length ? 'Nothing has changed under those paths.' : undefined),

@@ -25,10 +25,10 @@ export function callerOf({ ctx, actor: { pid, caller } }: Call, given: Given = {
 
 /** For a planned task, which is launched when the caller may be long gone. */
 export function lastingCallerOf(call: Call, env: Given['env']): CallerEnvironment {
-  return { ...callerOf(call, { env }), limits: call.services.fitness.limitsOf(call.actor.pid) };
+  return { ...callerOf(call, { env }), limits: call.services.eligibility.limitsOf(call.actor.pid) };
 }
 
 /** Refuses a launch on this host if this daemon could not give its process what the caller has. */
 export function requireFitFor({ services, actor }: Call, placement: Placement | undefined, link?: Uplink): void {
-  if (placement && !link && !('existing' in placement)) services.fitness.requireFitToLaunch(actor.pid);
+  if (placement && !link && !('existing' in placement)) services.eligibility.requireEligible(actor.pid);
 }

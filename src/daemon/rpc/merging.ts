@@ -3,14 +3,14 @@
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { readBranch } from '../../git/branch.ts';
-import { homeToName } from '../../home/paths.ts';
+import { homeFlagValue } from '../../home/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { LandingRow, Setback } from '../../store/landings.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import { ownedDispatch, ownedRun, requireOwner } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import type { MergePlan } from '../landing/merging.ts';
-import { planMerge, queueMerge, requireMergeable, unmergedIn, warningsAbout } from '../landing/merging.ts';
+import { landedWarnings, planMerge, queueMerge, requireMergeable, unmergedIn } from '../landing/merging.ts';
 import { workOf } from '../landing/work.ts';
 import { subjectOfLanding } from '../views/landings.ts';
 import { landingErrors } from '../wording/landing.ts';
@@ -55,10 +55,10 @@ function resultOf(ctx: Context, { refused }: MergePlan, landings: LandingRow[], 
       name,
       code: error.code,
       reason: error.message,
-      next: error.forHome(homeToName(ctx.home, {})).next,
+      next: error.forHome(homeFlagValue(ctx.home, {})).next,
     })),
     checked: [...new Set(made.flatMap(({ landing }) => landing.checkedAt ?? []))],
-    warning: joinWarnings(...landed.flatMap((work) => warningsAbout(ctx, work))),
+    warning: joinWarnings(...landed.flatMap((work) => landedWarnings(ctx, work))),
   };
 }
 

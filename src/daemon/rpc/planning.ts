@@ -116,7 +116,7 @@ export async function addRequested(
       additions.map(({ spec }) => spec),
       isFirstWork,
     );
-  if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.fitness.requireFitToLaunch(call.actor.pid);
+  if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.eligibility.requireEligible(call.actor.pid);
   const vetter = new Vetter(ctx, services.links, callerOf(call, request), { isLenient: dryRun, lands: land !== null });
   const vetted = await vetter.vet(additions);
   if (land !== null)

@@ -2,7 +2,7 @@
 
 import type { AttemptOrder } from '../../../protocol/changes.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import { requireSandbox } from '../../process/confinement/confine.ts';
 import { policyOf } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -38,12 +38,12 @@ function shown({ ctx, form }: Call, taskId: string): Pick<Retried, 'task' | 'dis
 
 /** Call it inside a change. Warns of what the retry means for the tasks after it. */
 export function requeue(call: Call, actor: Requester, task: TaskRow, request: Request): Retried {
-  if (task.host === '') call.services.fitness.requireFitToLaunch(actor.pid);
+  if (task.host === '') call.services.eligibility.requireEligible(actor.pid);
   const { begun, shut } = queueRetries(call.ctx, actor, [task], request, lastingCallerOf(call, request.env));
   const warning = joinWarnings(
     begun.length > 0 &&
-      `These tasks have begun with its earlier work, and keep it unless you send them back too: ${nameSome(begun)}.`,
-    shut.length > 0 && `These tasks after it must be approved again: ${nameSome(shut)}.`,
+      `These tasks have begun with its earlier work, and keep it unless you send them back too: ${listSome(begun)}.`,
+    shut.length > 0 && `These tasks after it must be approved again: ${listSome(shut)}.`,
   );
   return { ...shown(call, task.id), begun, warning };
 }

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { LIMITS } from '../../../protocol/limits.ts';
 import { Exchange } from '../../transport/server/exchange.ts';
 import { FrameBudget } from '../../transport/server/intake.ts';
-import { turnAway } from '../../transport/server/replies.ts';
+import { rejectConnection } from '../../transport/server/replies.ts';
 import { descriptorOf } from '../../transport/socket.ts';
 import type { Context } from '../context.ts';
 import type { Origin } from '../rpc/call.ts';
@@ -25,7 +25,7 @@ function openConnection(ctx: Context, { server }: Services, socket: Socket): Con
   }
 }
 
-export function acceptor(ctx: Context, services: Services): (socket: Socket) => void {
+export function connectionHandler(ctx: Context, services: Services): (socket: Socket) => void {
   const budget = new FrameBudget();
   return (socket) => {
     try {
@@ -41,7 +41,7 @@ export function acceptor(ctx: Context, services: Services): (socket: Socket) => 
       });
       services.links.noteCallerSshAgent(connection.pid);
     } catch (error) {
-      turnAway(socket, toCallerError(ctx, 'accept', error));
+      rejectConnection(socket, toCallerError(ctx, 'accept', error));
     }
   };
 }

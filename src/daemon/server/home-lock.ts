@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { replaceFile } from '../../home/files.ts';
 import type { HostRecord } from '../../home/host-record.ts';
-import { FIRST_PID_NAMESPACE, isRecordedNamespaceAlive, otherNamespace, readHostRecord } from '../../home/host-record.ts';
+import { FIRST_PID_NAMESPACE, isRecordedNamespaceAlive, otherNamespaceError, readHostRecord } from '../../home/host-record.ts';
 import { checkOwnership } from '../../home/ownership.ts';
 import type { Home } from '../../home/paths.ts';
 import type { Kernel } from '../../identity/kernel.ts';
@@ -26,7 +26,7 @@ function checkHost(home: Home, host: HostRecord): void {
   const refuse = (why: string): SaidsoError => daemonErrors.foreignHome(home, why);
   // The same boot id means the same machine, even though each container on it may have its own machine name.
   if (recorded.boot === host.boot && recorded.pidNamespace !== host.pidNamespace) {
-    if (isRecordedNamespaceAlive(home, recorded)) throw otherNamespace(home);
+    if (isRecordedNamespaceAlive(home, recorded)) throw otherNamespaceError(home);
     return;
   }
   if (recorded.machine !== host.machine) throw refuse('belongs to another machine');

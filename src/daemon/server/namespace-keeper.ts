@@ -4,7 +4,7 @@
 import { spawn } from 'node:child_process';
 import { openSync, rmSync } from 'node:fs';
 import type { Home } from '../../home/paths.ts';
-import { makePipe } from '../../identity/libc.ts';
+import { makeNamedPipe } from '../../identity/libc.ts';
 
 // Holds the pipe open until the namespace ends or the pipe is removed. bubblewrap and firejail wait for their last process, so
 // under them the script exits once it is the only one left.
@@ -18,7 +18,7 @@ done`;
 
 export function startNamespaceKeeper(home: Home): void {
   rmSync(home.witness, { force: true });
-  makePipe(home.witness);
+  makeNamedPipe(home.witness);
   // The daemon keeps the pipe open too, in case the script is killed.
   const pipe = openSync(home.witness, 'r+');
   const options = { detached: true, cwd: '/', env: { PATH: process.env.PATH } };

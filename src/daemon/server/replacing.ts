@@ -3,9 +3,9 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Home } from '../../home/paths.ts';
-import type { Kernel, Life } from '../../identity/kernel.ts';
+import type { Kernel, ProcessHandle } from '../../identity/kernel.ts';
 import { sendSignal } from '../../identity/signals.ts';
-import { namespacesApart } from '../../rules/process-limits.ts';
+import { unsharedNamespaces } from '../../rules/process-limits.ts';
 import { descriptorOf, dial } from '../../transport/socket.ts';
 import { daemonErrors } from '../wording/requests.ts';
 
@@ -22,12 +22,12 @@ export function requireUpgradable(kernel: Kernel, pid: number): void {
   const leader = state && kernel.open(state.session);
   leader?.close();
   if (state && (leader || state.group !== state.session || state.session === 0)) throw daemonErrors.startedByHand(pid);
-  if (own && other && (namespacesApart(own, [other]).length > 0 || (own.isRestricted && !other.isRestricted)))
+  if (own && other && (unsharedNamespaces(own, [other]).length > 0 || (own.isRestricted && !other.isRestricted)))
     throw daemonErrors.outsideSandbox();
 }
 
 /** The process that listens on the home's socket, according to the kernel. Works even if that process is stuck. */
-async function listener(home: Home, kernel: Kernel): Promise<Life | null> {
+async function listener(home: Home, kernel: Kernel): Promise<ProcessHandle | null> {
   const socket = await dial(home.socket).catch(() => null);
   if (!socket) return null;
   try {
@@ -44,7 +44,7 @@ export async function takeLockFromDaemon(
   predecessor: number | 'any',
   tryLock: () => number | null,
 ): Promise<number | null> {
-  let holder: Life | null = null;
+  let holder: ProcessHandle | null = null;
   let askedAt = 0;
   try {
     for (const start = performance.now(); performance.now() - start < TIMEOUT_MS; await sleep(TRY_EVERY_MS)) {

@@ -5,7 +5,7 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { TRAITS } from '../../../protocol/method-traits.ts';
 import { METHODS, type Method } from '../../../protocol/methods.ts';
 import { VERSION } from '../../../protocol/version.ts';
-import { homeToName } from '../../home/paths.ts';
+import { homeFlagValue } from '../../home/paths.ts';
 import { describeBadParams } from '../../text/params.ts';
 import { withWarning } from '../../text/warning.ts';
 import { HANDLERS } from '../methods/index.ts';
@@ -43,7 +43,7 @@ async function handle(call: Call, params: object, warning: string | undefined): 
     // The caller gets the error even if it cannot be recorded.
     await recordFailure(call, params, error).catch(() => {});
     const { home, processes } = call.ctx;
-    return error.forHome(homeToName(home, processes.kernel.environment(call.actor.pid)));
+    return error.forHome(homeFlagValue(home, processes.kernel.environment(call.actor.pid)));
   }
 }
 

@@ -4,15 +4,15 @@ import type { Task } from '../../../protocol/tasks.ts';
 import { allHandled, optionsIn, START, TERMS } from '../../../protocol/terms.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import { isSameWorkplace } from '../../rules/options.ts';
-import { type Standing, stateBeforeLaunch } from '../../rules/tasks.ts';
+import { stateBeforeLaunch, type TaskStatus } from '../../rules/tasks.ts';
 import { existing } from '../../store/database.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskOrigin, TaskPatch, TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
-import { audit, followRunClock } from '../ledger/runs.ts';
-import { publish } from '../ledger/subscribers.ts';
+import { publish } from '../ledger/publish.ts';
+import { audit, updateRunClock } from '../ledger/runs.ts';
 import { addTask, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
@@ -102,14 +102,14 @@ export function addTasks(
     if (addition.replaces) replaceTask(ctx, actor, addition, columns, after);
     else addTask(ctx, { id: ids.get(name) as string, runId, name, ...columns }, after);
   }
-  followRunClock(ctx, runId);
+  updateRunClock(ctx, runId);
   publish(ctx, 'tasks', runId);
 }
 
 /** How the new and changed tasks would stand, by name. */
 export function previewTasks(ctx: Context, runId: string | undefined, all: Additions): Map<string, Task> {
   const [{ store }, views] = [ctx, new TaskViews(ctx)];
-  const rows = new Map<string, Standing & { name: string }>();
+  const rows = new Map<string, TaskStatus & { name: string }>();
   const previews = new Map<string, Task>();
   for (const { spec, after, replaces } of inOrder(all)) {
     const { name, gate, host } = spec;

@@ -2,20 +2,20 @@
 // It is the worker's host that does this, so limits hold while a link is down.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { SLEEP_MS } from '../../process/awake.ts';
+import { SLEEP_THRESHOLD_MS } from '../../process/awake.ts';
 import { countedTokens, elapsedOn, limitPassed, sumOf } from '../../rules/spending.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { usageOf } from '../../store/readings.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { whereIs } from '../../store/workers.ts';
-import { AFTERWORD_MS, meterOf, readUsage, usageLimitOf } from '../agents/usage.ts';
+import { meterOf, readUsage, TRAILING_USAGE_MS, usageLimitOf } from '../agents/usage.ts';
 import { type Context, DAEMON, type Meters } from '../context.ts';
 import { sendMail } from '../dispatches/mail.ts';
-import { followAttemptClock } from '../ledger/limits.ts';
+import { updateAttemptClock } from '../ledger/limits.ts';
 import { record } from '../ledger/record.ts';
 import { commit, commitWithRetry } from '../ledger/transactions.ts';
-import { stopRequest } from '../ledger/workers.ts';
+import { stopMailText } from '../ledger/workers.ts';
 import { openSubmissionOf } from '../views/submissions.ts';
 import { limitReasons } from '../wording/limits.ts';
 
@@ -33,14 +33,14 @@ function spentBy({ store }: Context, dispatch: DispatchRow): [ms: number, tokens
 function enforceLimits(ctx: Context, workerId: string, { hasExited, hasMore }: { hasExited: boolean; hasMore: boolean }): void {
   const { dispatches, workers, launches, agents } = ctx.store;
   const timed = dispatches.activeOf(workerId);
-  if (timed?.timeLimitMs) followAttemptClock(ctx, timed);
+  if (timed?.timeLimitMs) updateAttemptClock(ctx, timed);
   const dispatch = dispatches.activeOf(workerId);
   if (!dispatch || !admitsCalls(dispatch.state) || dispatch.limitMet || openSubmissionOf(ctx, dispatch)) return;
   const { launched } = workers.get(workerId);
   const limit = limitPassed(dispatch, ...spentBy(ctx, dispatch));
   const met = { type: 'limit_met', dispatch: dispatch.id } as const;
   if (limit) {
-    if (!launched) sendMail(ctx, DAEMON, workerId, stopRequest(dispatch.id));
+    if (!launched) sendMail(ctx, DAEMON, workerId, stopMailText(dispatch.id));
     record(ctx, DAEMON, workerId, { ...met, limit, reason: limitReasons.ofAttempt(limit, dispatch), isStopped: true });
     return;
   }
@@ -116,7 +116,7 @@ export class AttemptLimits implements Meters {
     const [worker, dispatch] = [workers.find(workerId), dispatches.newestOf(workerId)];
     if (!dispatch || worker?.presence !== 'present' || whereIs(worker).is === 'far') return false;
     if (dispatch.endedAt === null && dispatch.timeLimitMs !== null) return true;
-    const isRecent = hasExited || dispatch.endedAt === null || Date.now() < dispatch.endedAt + AFTERWORD_MS;
+    const isRecent = hasExited || dispatch.endedAt === null || Date.now() < dispatch.endedAt + TRAILING_USAGE_MS;
     return isRecent && meterOf(agents.of(workerId)?.name) !== undefined;
   }
 
@@ -129,7 +129,7 @@ export class AttemptLimits implements Meters {
 
   #tick(lateMs: number): void {
     this.#timer = undefined;
-    if (lateMs > SLEEP_MS) commitWithRetry(this.#ctx, () => this.#discount(lateMs));
+    if (lateMs > SLEEP_THRESHOLD_MS) commitWithRetry(this.#ctx, () => this.#discount(lateMs));
     // One after another, so that a large fleet does not hold up other callers.
     let turn: Promise<unknown> = Promise.resolve();
     for (const [workerId, reading] of this.#followed) {

@@ -16,7 +16,7 @@ import { type Actor, type Context, DAEMON } from '../context.ts';
 import { updateCheckDirectory } from '../dispatches/directories.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { record, updateTask } from '../ledger/record.ts';
-import { followRunClock } from '../ledger/runs.ts';
+import { updateRunClock } from '../ledger/runs.ts';
 import { moveTask } from '../ledger/tasks.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { awaitPlacement, orderPlacement } from '../links/home/placing.ts';
@@ -117,7 +117,7 @@ function recordAttempt(
       retries: 0,
       digest: '',
     });
-  followRunClock(ctx, worker.runId);
+  updateRunClock(ctx, worker.runId);
   // Its worker may have exited already.
   if (worker.presence !== 'present') updateTask(ctx, workerId);
 }

@@ -16,7 +16,7 @@ import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { whenDelivered } from '../links/delivery.ts';
 import { farRowFor, findClone, openMirror } from '../links/home/far-places.ts';
-import { adoptFarWork } from '../links/home/far-work.ts';
+import { importFarWork } from '../links/home/far-work.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { ask, fetchCommit, sendCommit } from '../links/home/transfers.ts';
 import type { Uplink } from '../links/home/uplink.ts';
@@ -63,7 +63,7 @@ function dispatchesOf(sources: TaskRow[]): string[] {
 async function gather(ctx: Context, { links }: Site, checkout: () => Promise<Checkout>, sources: TaskRow[]): Promise<string[]> {
   for (const { host, workerId } of sources)
     if (host !== '' && !ctx.store.worktrees.find(workerId as string))
-      await adoptFarWork(ctx, links, await checkout(), workerId as string);
+      await importFarWork(ctx, links, await checkout(), workerId as string);
   return dispatchesOf(sources);
 }
 
@@ -139,7 +139,7 @@ function followsBranch({ store: { runs, tasks } }: Context, task: TaskRow, { ont
 /** `checkout` is the one on this host that its code comes from, if there is one. */
 async function wishOf(ctx: Context, task: TaskRow, origin: TaskOrigin, checkout?: () => Promise<Checkout>): Promise<CodeWish> {
   const { tasks, runs, landings } = ctx.store;
-  const sources = tasks.allBefore(task.id).filter(({ hasWorktree }) => hasWorktree);
+  const sources = tasks.allDependencies(task.id).filter(({ hasWorktree }) => hasWorktree);
   if (!checkout || !followsBranch(ctx, task, origin))
     return { base: origin.onto ?? origin.base, isOnto: origin.onto !== undefined, sources };
   // What has landed is on the branch, as the user has since left it.

@@ -3,7 +3,7 @@
 import { agentNamed } from '../../../protocol/agents.ts';
 import type { RunOptions } from '../../../protocol/run-terms.ts';
 import type { Options } from '../../../protocol/terms.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import { printsEvents } from '../../profiles/profile.ts';
 import { countedTokens } from '../../rules/spending.ts';
@@ -59,7 +59,7 @@ export function describeUnmetered(all: (Options & { name: string })[], isRefusab
   const names = all.filter((options) => !canBeMetered(options)).map(({ name }) => name);
   if (names.length === 0) return undefined;
   if (isRefusable && names.length === all.length) throw limitErrors.nothingMetered();
-  return `The run's token limit does not count these tasks, whose usage cannot be read: ${nameSome(names)}.`;
+  return `The run's token limit does not count these tasks, whose usage cannot be read: ${listSome(names)}.`;
 }
 
 /** A plan that is given to a run at rest gets the whole of each limit that it names, whatever earlier plans spent. */

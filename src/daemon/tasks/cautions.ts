@@ -2,7 +2,7 @@
 
 import { NAME, saidso } from '../../../protocol/commands.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { Context } from '../context.ts';
 import { spelt } from '../wording/commands.ts';
 import type { Additions } from './adding.ts';
@@ -38,7 +38,7 @@ function leftOutWarning(
     .inRun(runId)
     .filter(({ name, state }) => !names.has(name) && (isUnfinished(state) || state === 'blocked'));
   if (left.length === 0) return undefined;
-  return `The run keeps these tasks, which are not in the plan: ${nameSome(left.map(({ name }) => name))}. To drop one: ${spelt(home, saidso('task cancel', NAME))}`;
+  return `The run keeps these tasks, which are not in the plan: ${listSome(left.map(({ name }) => name))}. To drop one: ${spelt(home, saidso('task cancel', NAME))}`;
 }
 
 function noCodeWarning(requested: RequestedTask[]): string | undefined {
@@ -47,7 +47,7 @@ function noCodeWarning(requested: RequestedTask[]): string | undefined {
     after.filter((each) => hasWorktree.get(each) === !hasWorktree.get(name)).map((each) => `${name} after ${each}`),
   );
   return pairs.length > 0
-    ? `Code is passed on only between tasks that both have a worktree. So none is for: ${nameSome(pairs)}.`
+    ? `Code is passed on only between tasks that both have a worktree. So none is for: ${listSome(pairs)}.`
     : undefined;
 }
 

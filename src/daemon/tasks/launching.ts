@@ -4,14 +4,14 @@ import type { AttemptOrder } from '../../../protocol/changes.ts';
 import { isPaneId } from '../../../protocol/states.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
 import { afterSlowLaunch, EVERY_AGENT, endOfPause } from '../../rules/pauses.ts';
-import { freePlaces, policyOf } from '../../rules/tasks.ts';
+import { freeSlots, policyOf } from '../../rules/tasks.ts';
 import { newId } from '../../store/ids.ts';
 import type { TaskOrigin, TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { type Context, DAEMON } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { waitUntil } from '../ledger/waiters.ts';
-import { injectOnItsHost } from '../links/home/orders.ts';
+import { injectOnWorkerHost } from '../links/home/orders.ts';
 import { followsConfinedWork } from '../views/confinement.ts';
 import { subjectOfReview } from '../views/reviews.ts';
 import { isInReach } from '../views/rows.ts';
@@ -62,7 +62,7 @@ async function earlierWorker(ctx: Context, task: TaskRow, { link }: Site): Promi
 function requireTurn(ctx: Context, task: TaskRow): void {
   const { tasks, runs } = ctx.store;
   const { jobs } = runs.settingsOf(task.runId);
-  const hasPlace = freePlaces(jobs, policyOf(task).isListed ? tasks.count(task.runId, ['running']) : 0) > 0;
+  const hasPlace = freeSlots(jobs, policyOf(task).isListed ? tasks.count(task.runId, ['running']) : 0) > 0;
   const pauses = runs.pausesOf(task.runId);
   const isHeldBack =
     isEnding(ctx, task.runId) || [task.agent, EVERY_AGENT].some((agent) => endOfPause(pauses, agent, Date.now()));
@@ -137,5 +137,5 @@ export async function sendBack(ctx: Context, task: TaskRow, { caller, links, lin
   // An agent that no hook can wake would sit at its prompt all night. If typing is not safe, `start_unknown` tells a person.
   const agent = ctx.store.agents.of(worker.id);
   if (!placement && isPaneId(worker.pane) && agent?.name && !wakesForMail(agent.name, agent.cause))
-    await injectOnItsHost(ctx, links, worker, { dispatch: order.dispatch }).catch(() => {});
+    await injectOnWorkerHost(ctx, links, worker, { dispatch: order.dispatch }).catch(() => {});
 }

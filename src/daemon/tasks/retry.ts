@@ -5,7 +5,7 @@ import { saidso } from '../../../protocol/commands.ts';
 import type { Placement } from '../../../protocol/placement.ts';
 import { type Options, optionsIn, type TaskOptions, WORK, type WorkOptions } from '../../../protocol/terms.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../process/environments.ts';
-import { flawIn } from '../../rules/options.ts';
+import { optionErrorIn } from '../../rules/options.ts';
 import { EVERY_AGENT } from '../../rules/pauses.ts';
 import { objectionToRetry } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -38,7 +38,7 @@ export interface RetryWish extends WorkOptions {
 
 /** Refuses options that make no sense together, and a schema that cannot be used. A `worker` that exists has its own worktree, or none. */
 export function requireSoundOptions<Given extends Options>(options: Given, worker?: WorkerRow): Given {
-  const flaw = flawIn(worker ? { ...options, worktree: worker.worktree !== null } : options, (key) => `--${key}`);
+  const flaw = optionErrorIn(worker ? { ...options, worktree: worker.worktree !== null } : options, (key) => `--${key}`);
   if (flaw) throw taskErrors.badOptions(flaw);
   if (options.schema !== undefined) requireSchema(options.schema);
   return options;
@@ -107,7 +107,7 @@ export function queueRetries(
     });
     leaveAttempt(ctx, actor, task, 'retried');
   }
-  const after = chosen.flatMap(({ id, state }) => (state === 'succeeded' ? tasks.allAfter(id) : []));
+  const after = chosen.flatMap(({ id, state }) => (state === 'succeeded' ? tasks.allDependents(id) : []));
   // What was approved was the work that has been sent back.
   const shut = after.filter(({ dispatchId, approval }) => dispatchId === null && approval !== null);
   for (const each of shut) moveTask(ctx, each, { approval: null });

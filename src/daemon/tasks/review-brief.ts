@@ -4,14 +4,14 @@ import { systemCode } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Held } from '../../../protocol/proof.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import { existing } from '../../store/database.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { reviewText } from '../../text/reviews.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
-import { diffOnItsHost } from '../links/home/far-work.ts';
+import { diffOnWorkerHost } from '../links/home/far-work.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { changesView } from '../views/proof.ts';
 import { lastReviewOf, subjectOfReview } from '../views/reviews.ts';
@@ -32,7 +32,7 @@ function section(heading: string, words: string): string {
 /** The patch if it is short, and otherwise the list of its files. */
 async function diffIn(ctx: Context, links: OutboundLinks, worker: WorkerRow, range: Range): Promise<string> {
   const read = (stat: boolean): Promise<string | undefined> =>
-    diffOnItsHost(ctx, links, worker, { ...range, stat }).then(
+    diffOnWorkerHost(ctx, links, worker, { ...range, stat }).then(
       ({ patch }) => patch,
       (error) => (systemCode(error) === 'limit_exceeded' ? undefined : Promise.reject(error)),
     );
@@ -60,8 +60,8 @@ export async function briefForReview(ctx: Context, links: OutboundLinks, reviewe
     check !== null && dispatch.settledBy === 'worker'
       ? section('It has passed this check, so you need not run that:', check)
       : 'No check has been run on it.',
-    tests.length > 0 && `It edits or deletes these existing tests: ${nameSome(tests)}`,
-    held && `It needs a reason, because it changes ${nameSome(held.paths) || 'nothing'}. Your approval accepts that reason.`,
+    tests.length > 0 && `It edits or deletes these existing tests: ${listSome(tests)}`,
+    held && `It needs a reason, because it changes ${listSome(held.paths) || 'nothing'}. Your approval accepts that reason.`,
     report.because !== undefined && section('It gives this reason:', report.because),
     last &&
       `Your last review ${last.review.verdict === 'approve' ? 'approved it, and the work has been done again since' : 'asked for changes'}:\n${salvageText(quoted(reviewText(last.review)), WORDS_BYTES)}`,

@@ -16,7 +16,7 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Actor, Context } from '../context.ts';
 import { DAEMON } from '../context.ts';
-import { publish } from '../ledger/subscribers.ts';
+import { publish } from '../ledger/publish.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { reviewReportOf } from '../views/reviews.ts';

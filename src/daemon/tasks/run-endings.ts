@@ -3,7 +3,7 @@
 
 import { LONGEST_WAIT_MS } from '../../process/awake.ts';
 import { type Context, DAEMON } from '../context.ts';
-import { cancelRunsOf, followRunClock, raiseInRun } from '../ledger/runs.ts';
+import { cancelRunsOf, raiseInRun, updateRunClock } from '../ledger/runs.ts';
 import { CAUSE_OF_LIMIT } from '../ledger/tasks.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { budgetOf, isEnding, limitReachedBy, timeLeftIn } from '../views/spending.ts';
@@ -23,7 +23,7 @@ function cancelWork(ctx: Context, runId: string, why: Cancellation): boolean {
   const unreported = running.filter((dispatch) => !openSubmissionOf(ctx, dispatch));
   for (const { taskId } of unreported) cancelTask(ctx, DAEMON, tasks.get(taskId), undefined, why);
   // A worker that has exited may have left its own runs at work.
-  for (const { id } of ctx.store.workers.leadsIn(runId)) cancelRunsOf(ctx, id);
+  for (const { id } of ctx.store.workers.subCoordinatorsIn(runId)) cancelRunsOf(ctx, id);
   return unbegun.length + unreported.length > 0;
 }
 
@@ -60,7 +60,7 @@ export class RunEndings {
     ctx.notices.on('judged', ({ runId }) => this.#look(runId));
     // A run from before release 0.3 has no clock yet.
     for (const runId of new Set([...tasks.runsWithTasksLeft(), ...dispatches.active().map((dispatch) => dispatch.runId)]))
-      commitWithRetry(ctx, () => runs.find(runId) && followRunClock(ctx, runId));
+      commitWithRetry(ctx, () => runs.find(runId) && updateRunClock(ctx, runId));
     for (const { id } of runs.atWork()) this.#look(id);
   }
 

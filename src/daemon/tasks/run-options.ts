@@ -7,10 +7,10 @@ import { newId } from '../../store/ids.ts';
 import { DEFAULT_RUN_SETTINGS, type RunSettings } from '../../store/runs.ts';
 import type { Actor, Context } from '../context.ts';
 import { releaseEnvironment, saveEnvironment } from '../ledger/environments.ts';
-import { forgetBuilds, withdrawLanding } from '../ledger/landings.ts';
+import { discardBuilds, withdrawLanding } from '../ledger/landings.ts';
 import { enqueue } from '../ledger/outbox.ts';
+import { publish } from '../ledger/publish.ts';
 import { audit } from '../ledger/runs.ts';
-import { publish } from '../ledger/subscribers.ts';
 import { moveTask } from '../ledger/tasks.ts';
 import { isOntoLand } from '../views/landings.ts';
 
@@ -63,7 +63,7 @@ function replaceEnvironment(
 /** What is being checked by the old `land-check` must pass the new one. */
 function forgetChecked(ctx: Context, runId: string): void {
   for (const state of ['queued', 'checking'] as const)
-    for (const landing of ctx.store.landings.inRun(runId, state)) forgetBuilds(ctx, landing);
+    for (const landing of ctx.store.landings.inRun(runId, state)) discardBuilds(ctx, landing);
 }
 
 /** `readCaller` is needed if the options have `land` or `land-check`. */

@@ -5,7 +5,7 @@ import { LONGEST_WAIT_MS } from '../../process/awake.ts';
 import { savedEnvironment } from '../../process/environments.ts';
 import { EVERY_AGENT, waitsIn } from '../../rules/pauses.ts';
 import { paneRoot } from '../../rules/process.ts';
-import { freePlaces, policyOf } from '../../rules/tasks.ts';
+import { freeSlots, policyOf } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { Context, Queue } from '../context.ts';
 import { endPause, hasCalledIn } from '../ledger/pauses.ts';
@@ -16,7 +16,7 @@ import { isShortage } from '../shortages.ts';
 import { isEnding } from '../views/spending.ts';
 import { daemonErrors } from '../wording/requests.ts';
 import { taskErrors } from '../wording/tasks.ts';
-import type { Fitness } from '../workers/fitness.ts';
+import type { LaunchEligibility } from '../workers/launch-eligibility.ts';
 import type { Site } from './beginnings.ts';
 import { isUnmoved, launchTask, sendBack } from './launching.ts';
 
@@ -36,7 +36,7 @@ function keyOf({ runId, host }: Pick<TaskRow, 'runId' | 'host'>): string {
 export class Scheduler implements Queue {
   readonly #ctx: Context;
   readonly #links: OutboundLinks;
-  readonly #fitness: Fitness;
+  readonly #eligibility: LaunchEligibility;
   /** By run: the tasks that are being made ready. They are still queued, and each holds a place. */
   readonly #launching = new Map<string, Set<string>>();
   readonly #obstacles = new Map<string, Obstacle>();
@@ -44,10 +44,10 @@ export class Scheduler implements Queue {
   readonly #timers = new Map<string, NodeJS.Timeout>();
   #hasBegun = false;
 
-  constructor(ctx: Context, links: OutboundLinks, fitness: Fitness) {
+  constructor(ctx: Context, links: OutboundLinks, eligibility: LaunchEligibility) {
     this.#ctx = ctx;
     this.#links = links;
-    this.#fitness = fitness;
+    this.#eligibility = eligibility;
     ctx.notices.on('tasks', (runId) => {
       // A launch that waits for an earlier worker gives up its place if its task has moved.
       if (this.#launching.has(runId)) ctx.waiters.wake(runId);
@@ -99,7 +99,7 @@ export class Scheduler implements Queue {
     // While workers die at once, they are launched one at a time.
     const turns = (pauses[EVERY_AGENT] ? 1 : LAUNCHES_AT_ONCE) - launching.size;
     if (!this.#hasBegun || turns <= 0 || jobs === 0) return;
-    const free = Math.min(freePlaces(jobs, tasks.count(runId, ['running']) + held), turns, tasks.count(runId, ['queued']));
+    const free = Math.min(freeSlots(jobs, tasks.count(runId, ['running']) + held), turns, tasks.count(runId, ['queued']));
     const unplanned = tasks.queuedUnplanned(runId);
     if (free + unplanned.length === 0 || isEnding(this.#ctx, runId)) return;
     const waits = new Map(waitsIn(pauses, Date.now()));
@@ -138,7 +138,7 @@ export class Scheduler implements Queue {
     if (task.host !== '')
       return { caller: caller ?? { cwd: '/', env: {}, chain: [] }, links, link: await links.opened(links.named(task.host).id) };
     if (!caller) throw taskErrors.noEnvironment();
-    const flaws = caller.limits ? this.#fitness.flawsAgainst(caller.limits) : [];
+    const flaws = caller.limits ? this.#eligibility.flawsForLimits(caller.limits) : [];
     if (flaws.length > 0) throw daemonErrors.unfit('daemon_unavailable', flaws);
     // Once the caller's pane has gone, its chain says nothing about where to open a window.
     const root = paneRoot(caller.chain);

@@ -10,7 +10,7 @@ import type { TaskSpec } from '../../../protocol/tasks.ts';
 import type { OptionName, Options } from '../../../protocol/terms.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
 import type { Checkout } from '../../git/checkout.ts';
-import { historyOf, lastingVariables, topOfCheckout } from '../../git/checkout.ts';
+import { essentialVariables, historyOf, topOfCheckout } from '../../git/checkout.ts';
 import { findProgram } from '../../home/programs.ts';
 import { requireSandbox } from '../../process/confinement/confine.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
@@ -166,7 +166,7 @@ export class Vetter {
 
   async #findBase(caller: CallerEnvironment, revision: string | undefined): Promise<{ origin: Origin; base: string }> {
     const { origin, base } = await planWorktree(this.#ctx, caller, revision);
-    this.bases.push({ commonDir: origin.commonDir, base, variables: JSON.stringify(lastingVariables(origin)) });
+    this.bases.push({ commonDir: origin.commonDir, base, variables: JSON.stringify(essentialVariables(origin)) });
     this.origins.push(origin);
     return { origin, base };
   }

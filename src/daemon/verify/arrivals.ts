@@ -17,13 +17,13 @@ import { oneLine } from '../../text/describe.ts';
 import { salvageText } from '../../text/salvage.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
-import { bringCandidate, noteArrived } from '../links/home/far-work.ts';
+import { fetchCandidate, noteArrived } from '../links/home/far-work.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { applyObservation, takeObservation } from '../links/home/observations.ts';
 import { isShortage } from '../shortages.ts';
 import { workOptionsOf } from '../views/proof.ts';
 import { codeErrors } from '../wording/code.ts';
-import { labelsOf } from '../worktrees/labels.ts';
+import { boundedPaths } from '../worktrees/bounded-paths.ts';
 import { checkoutOf } from '../worktrees/rows.ts';
 import { markers } from './steps/markers.ts';
 import { paths } from './steps/paths.ts';
@@ -68,7 +68,7 @@ async function reverify(
 async function fetchAndVerify(ctx: Context, links: OutboundLinks, dispatch: DispatchRow, change: Settling): Promise<Finding> {
   const row = existing(ctx.store.worktrees.find(dispatch.workerId));
   if (!change.changes) throw codeErrors.noCandidate(ctx.store.workers.get(row.id).host);
-  const changes = await bringCandidate(ctx, links, row, dispatch, change.changes);
+  const changes = await fetchCandidate(ctx, links, row, dispatch, change.changes);
   const isSuccess = change.type === 'reported' && change.report.outcome === 'succeeded';
   return isSuccess ? reverify(ctx, row, dispatch, change, changes) : { changes };
 }
@@ -83,7 +83,7 @@ function applyFinding(items: UpItem[], settling: Settling, { changes, held, fail
     const reason = salvageText(failure.reason ?? '', LIMITS.labelBytes);
     const objection = {
       next: failure.next && salvageText(failure.next, LIMITS.labelBytes),
-      paths: labelsOf(failure.paths ?? []),
+      paths: boundedPaths(failure.paths ?? []),
     };
     return [
       { ...item, change: { ...change, verdict: 'failed', isLast: true, exit: null, tail: '', reason, objection, changes } },

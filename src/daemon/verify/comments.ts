@@ -15,7 +15,7 @@ import { checkoutOf } from '../worktrees/rows.ts';
 /**
  * The error for a comment that is outside the change under review, if there is one. Undefined if the worker is not a reviewer.
  */
-export function faultInComments(ctx: Context, workerId: string, data: unknown): Promise<SaidsoError | undefined> | undefined {
+export function reviewCommentError(ctx: Context, workerId: string, data: unknown): Promise<SaidsoError | undefined> | undefined {
   // Data of another shape is left to the schema.
   const comments = data === undefined ? undefined : reviewData.safeParse(data).data?.comments;
   const subject = comments?.length ? ctx.store.launches.of(workerId)?.subject : undefined;

@@ -3,7 +3,7 @@
 import { messageOf } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Changes, Held } from '../../../protocol/proof.ts';
-import { againAfterSleep } from '../../process/awake.ts';
+import { retryIfMachineSlept } from '../../process/awake.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
@@ -20,7 +20,7 @@ import { workOptionsOf } from '../views/proof.ts';
 import { reportView } from '../views/rows.ts';
 import { attemptsOf, isChecked, openSubmissionOf, takesSubmissions } from '../views/submissions.ts';
 import { objections } from '../wording/verdicts.ts';
-import { labelsOf } from '../worktrees/labels.ts';
+import { boundedPaths } from '../worktrees/bounded-paths.ts';
 import { candidateOf } from './steps/candidate.ts';
 import { STEPS } from './steps/index.ts';
 import { heldFor } from './steps/reasons.ts';
@@ -74,7 +74,7 @@ function failedVerdict(
 ): VerdictWithWork {
   const objection = {
     ...rest,
-    paths: paths?.length ? labelsOf(paths) : undefined,
+    paths: paths?.length ? boundedPaths(paths) : undefined,
     next: next && salvageText(next, LIMITS.labelBytes),
   };
   const why = joinWarnings(reason ?? undefined, work?.isAside && objections.aside(work.changes.base));
@@ -83,7 +83,7 @@ function failedVerdict(
 
 async function verifySuccess(verification: Verification): Promise<VerdictWithWork> {
   for (const step of STEPS) {
-    const failure = await againAfterSleep(() =>
+    const failure = await retryIfMachineSlept(() =>
       retryOnShortage(verification.signal, () => step(verification)).catch(objections.unreadable),
     );
     if (failure) return failedVerdict(verification, failure);

@@ -2,7 +2,7 @@ import { quote } from '../../../protocol/commands.ts';
 import type { Dispatch } from '../../../protocol/objects.ts';
 import type { Worktree } from '../../../protocol/proof.ts';
 import type { TaskOptions } from '../../../protocol/terms.ts';
-import { type Home, homeToName } from '../../home/paths.ts';
+import { type Home, homeFlagValue } from '../../home/paths.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import { existing } from '../../store/database.ts';
 import { plural } from '../../text/plural.ts';
@@ -14,7 +14,7 @@ import { timeLeftIn } from './spending.ts';
 
 /** Agents run commands with a trimmed environment, so any home but the default one is spelt out. */
 export function homeFlag(home: Home): string {
-  return homeToName(home, {}) ? ` --home ${quote(home.directory)}` : '';
+  return homeFlagValue(home, {}) ? ` --home ${quote(home.directory)}` : '';
 }
 
 export interface BriefExtras {

@@ -13,7 +13,7 @@ export function followsConfinedWork(ctx: Context, task: TaskRow): boolean {
   const { tasks, dispatches, snapshots } = ctx.store;
   // A long plan of plain commands is spared the walk.
   if (!ctx.store.workers.hasSandboxed(task.runId)) return false;
-  return tasks.allBefore(task.id).some(({ dispatchId, hasWorktree, host }) => {
+  return tasks.allDependencies(task.id).some(({ dispatchId, hasWorktree, host }) => {
     if (dispatchId === null || hasWorktree !== task.hasWorktree || (!hasWorktree && host !== task.host)) return false;
     return snapshots.of(dispatchId)?.isMerged !== 1 && isConfined(ctx, dispatches.get(dispatchId));
   });

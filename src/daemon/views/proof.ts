@@ -6,7 +6,7 @@ import type { Check } from '../../../protocol/objects.ts';
 import type { Changes, CheckTerms, Held, Proof } from '../../../protocol/proof.ts';
 import type { TaskOptions } from '../../../protocol/terms.ts';
 import { optionsIn } from '../../../protocol/terms.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { SnapshotRow } from '../../store/snapshots.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
@@ -64,7 +64,7 @@ export function describeLaterEdits(
   if (!later) return undefined;
   const retry = saidso('retry', id, '--note', 'Report your later edits');
   const cure = isForWorker ? adviceText(retry) : spelt(home, retry);
-  return `${store.workers.get(workerId).name} edited ${nameSome(store.texts.readList(later))} after its report had succeeded. Those edits are not checked, and not included. To include them, the coordinator runs: ${cure}`;
+  return `${store.workers.get(workerId).name} edited ${listSome(store.texts.readList(later))} after its report had succeeded. Those edits are not checked, and not included. To include them, the coordinator runs: ${cure}`;
 }
 
 export function checkTermsOf({ store }: Context, dispatch: DispatchRow, form: Form = 'whole'): CheckTerms | undefined {
@@ -101,5 +101,5 @@ export function describeYielded(ctx: Context, { name, state, hasWorktree, worker
   const dropped = paths.filter((path) => !redone.has(path));
   return dropped.length === 0
     ? undefined
-    : `The earlier edits of ${name} to ${nameSome(dropped)} gave way to its new base, and it did not make them again. They are in commit ${commit.slice(0, 12)}.`;
+    : `The earlier edits of ${name} to ${listSome(dropped)} gave way to its new base, and it did not make them again. They are in commit ${commit.slice(0, 12)}.`;
 }

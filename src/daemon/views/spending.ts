@@ -2,7 +2,7 @@
 
 import { isUnfinished } from '../../../protocol/states.ts';
 import type { RunTotals, Spending } from '../../../protocol/usage.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { Budget } from '../../rules/spending.ts';
 import { countedTokens, elapsedOn, limitPassed, sumOf } from '../../rules/spending.ts';
 import { usageOf } from '../../store/readings.ts';
@@ -58,5 +58,5 @@ export function describeCancelledRuns({ store }: Context, workerId: string): str
   const names = store.runs.coordinatedBy(workerId).flatMap(({ name, cancellation }) => (cancellation ? name : []));
   return names.length === 0
     ? undefined
-    : `It coordinated ${nameSome(names)}, whose tasks are cancelled and whose workers are closed too.`;
+    : `It coordinated ${listSome(names)}, whose tasks are cancelled and whose workers are closed too.`;
 }

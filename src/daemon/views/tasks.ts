@@ -8,7 +8,7 @@ import type { Task } from '../../../protocol/tasks.ts';
 import { needsIn } from '../../rules/needs.ts';
 import { EVERY_AGENT, endOfPause, waitsIn } from '../../rules/pauses.ts';
 import { isInReview, reviewerIn } from '../../rules/review.ts';
-import { holdOf, policyOf, type Standing } from '../../rules/tasks.ts';
+import { holdOf, policyOf, type TaskStatus } from '../../rules/tasks.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
@@ -20,7 +20,7 @@ import { reviewsOf, verdictOn } from './reviews.ts';
 import { isInReach, iso, workerView } from './rows.ts';
 import { spendingOf } from './spending.ts';
 
-type Before = Standing & { name: string; id?: string };
+type Before = TaskStatus & { name: string; id?: string };
 
 type Why = Pick<Task, 'cause' | 'reason'>;
 

@@ -2,7 +2,7 @@
 
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import { mebibytes } from '../../text/bytes.ts';
 import type { Wording } from './commands.ts';
 import { conflict, invalid, linkFailure, overLimit } from './commands.ts';
@@ -36,7 +36,7 @@ export const codeErrors = {
     invalid(`${directory} ${why}, whose content cannot cross a link to ${host}.`, USE_A_CLONE),
   lfsStaysThere: (paths: string[], host: string | null) =>
     conflict(
-      `Its change keeps ${nameSome(paths)} in Git LFS, whose content cannot cross the link from ${host}.`,
+      `Its change keeps ${listSome(paths)} in Git LFS, whose content cannot cross the link from ${host}.`,
       'Run this task on the host that its work is to land on.',
       { paths },
     ),

@@ -2,7 +2,7 @@
 
 import { type Advice, adviceText, type Command, saidso, type Word } from '../../../protocol/commands.ts';
 import { type ErrorCode, type ErrorData, SaidsoError } from '../../../protocol/errors.ts';
-import { type Home, homeToName } from '../../home/paths.ts';
+import { type Home, homeFlagValue } from '../../home/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type Actor, isRequester } from '../context.ts';
 
@@ -43,7 +43,7 @@ export function commandOn(actor: Actor, verb: string, { name, runId }: Named, ..
 
 /** For a text that any process may come to read. Agents run commands with a trimmed environment, so any home but the default is named. */
 export function spelt(home: Home, advice: Advice): string {
-  return adviceText(advice, homeToName(home, {}));
+  return adviceText(advice, homeFlagValue(home, {}));
 }
 
 /** A check that has failed the work would fail the merge too. */

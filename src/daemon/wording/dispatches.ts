@@ -5,8 +5,8 @@ import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Exit } from '../../../protocol/objects.ts';
 import type { Objection } from '../../../protocol/proof.ts';
-import { nameSome } from '../../git/paths.ts';
-import { CODE_OF_GROUND, type Ground } from '../../rules/admission.ts';
+import { listSome } from '../../git/paths.ts';
+import { CODE_OF_REFUSAL, type RefusalReason } from '../../rules/admission.ts';
 import { type Caller, describeCaller } from '../../rules/caller.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RefusalRow } from '../../store/refusals.ts';
@@ -31,7 +31,7 @@ const STOP_WORK = ['Stop working on it.', ...NEXT_TASK];
 
 /** What is known of a call that admission has refused. */
 export interface RefusedCall {
-  ground: Ground;
+  ground: RefusalReason;
   caller: Caller;
   /** The id or the prefix that the call gave. */
   given: string | undefined;
@@ -104,7 +104,7 @@ function checkFailed({ endedAt, state }: DispatchRow, { next, ...details }: Fail
       : `The check failed${exit?.code ? ` with status ${exit.code}` : ''}, so your report ${count}. ${output}`,
     log && tail !== '' && `Its whole output is in ${log}`,
     ignored.length > 0 &&
-      `It ran in a clean checkout, which lacks these ignored paths of yours: ${nameSome(ignored)}. If one is part of your work, stop ignoring it, or stage it with git add -f.`,
+      `It ran in a clean checkout, which lacks these ignored paths of yours: ${listSome(ignored)}. If one is part of your work, stop ignoring it, or stage it with git add -f.`,
   ];
   const advice = `${next ?? 'Fix that and report again.'} If you cannot, report with --outcome failed.`;
   return new SaidsoError(
@@ -149,7 +149,7 @@ export const reportErrors = {
     const fate = refusal === undefined ? '' : ` Your report ${fateOf(refusal)}.`;
     const details = { role: call.caller.role, refusal, ...(call.target && aboutDispatch(call.target)) };
     return new SaidsoError(
-      CODE_OF_GROUND[call.ground],
+      CODE_OF_REFUSAL[call.ground],
       `${message} You are ${describeCaller(call.caller)}.${fate}`,
       advice,
       details,

@@ -4,7 +4,7 @@ import type { Command } from '../../../protocol/commands.ts';
 import { saidso, TEXT } from '../../../protocol/commands.ts';
 import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { Setback } from '../../store/landings.ts';
 import { oneLine } from '../../text/describe.ts';
 import { findFirstFailure } from '../../text/failures.ts';
@@ -42,11 +42,11 @@ function describeFailure({ failure: { kind, line, exit, reason, freeFor }, isTip
 function why({ cause, branch }: LandingSubject, setback: Setback): string {
   switch (setback.is) {
     case 'clash':
-      return `it clashes with ${branch} in ${nameSome(setback.paths)}.`;
+      return `it clashes with ${branch} in ${listSome(setback.paths)}.`;
     case 'check':
       return describeFailure(setback, branch);
     case 'edits':
-      return `your uncommitted edits in ${setback.checkout} are in the way: ${nameSome(setback.paths)}.`;
+      return `your uncommitted edits in ${setback.checkout} are in the way: ${listSome(setback.paths)}.`;
     case 'busy':
       return `a checkout of ${branch} is in the middle of ${setback.operation}.`;
     case 'error':
@@ -123,7 +123,7 @@ export function adviceOnSetback(subject: LandingSubject, setback: Setback): (str
 /** `merged` is the work before it that has landed all the same. */
 function errorOf(subject: LandingSubject, setback: Setback, merged: { name: string; commit: string | null }[] = []): SaidsoError {
   const [cause, output, advice] = [causeOf(setback), outputOf(setback), adviceOnSetback(subject, setback)];
-  const before = merged.length > 0 ? ` The work before it has landed: ${nameSome(merged.map(({ name }) => name))}.` : '';
+  const before = merged.length > 0 ? ` The work before it has landed: ${listSome(merged.map(({ name }) => name))}.` : '';
   const message = `The work of ${subject.work.name} has not landed: ${why(subject, setback)}${before}${output && `\n${output}`}`;
   const about = { task: subject.cause.name, branch: subject.branch, ...(merged.length > 0 && { merged }) };
   if (cause.is === 'error') return SaidsoError.from(cause.error).reworded(message, about);
@@ -141,10 +141,10 @@ function errorOf(subject: LandingSubject, setback: Setback, merged: { name: stri
 /** For the brief of a worker that is sent back. */
 export function briefOnSetback({ branch }: LandingSubject, setback: Setback): string | undefined {
   if (setback.is !== 'clash' && setback.is !== 'check') return undefined;
-  const since = setback.since.length > 0 ? `These tasks landed there after you began: ${nameSome(setback.since)}.` : '';
+  const since = setback.since.length > 0 ? `These tasks landed there after you began: ${listSome(setback.since)}.` : '';
   const what =
     setback.is === 'clash'
-      ? `it clashed with ${branch} in ${nameSome(setback.paths)}.`
+      ? `it clashed with ${branch} in ${listSome(setback.paths)}.`
       : `${describeFailure(setback, branch)}${setback.failure.tail.trim() && `\n${setback.failure.tail.trimEnd()}`}`;
   const next =
     setback.is === 'check' && setback.failure.kind === 'message'
@@ -157,7 +157,7 @@ export const landingErrors = {
   notLanded: errorOf,
   unexpected: (error: unknown) => new SaidsoError('git_failed', `${messageOf(error)}.`, 'Fix that.'),
   hiddenEdits: (paths: string[]) =>
-    conflict(`Files of yours are in the way: ${nameSome(paths)}.`, 'Move them away, or undo your edits.', { paths }),
+    conflict(`Files of yours are in the way: ${listSome(paths)}.`, 'Move them away, or undo your edits.', { paths }),
   unborn: () => conflict('This branch has no commit to merge into. Nothing was changed.', 'git switch BRANCH'),
   branchGone: (branch: string) =>
     branch === 'HEAD'

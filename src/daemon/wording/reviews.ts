@@ -3,7 +3,7 @@
 import { adviceText, saidso } from '../../../protocol/commands.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Held } from '../../../protocol/proof.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { HoldCause } from '../../rules/review.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -53,7 +53,7 @@ export const reviewWords = {
 export const reviewErrors = {
   notInChange: (strays: string[], changed: string[]) =>
     invalid(
-      `These comments are on files that are not in the change: ${nameSome(strays)}. It changes ${nameSome(changed) || 'nothing'}.`,
+      `These comments are on files that are not in the change: ${listSome(strays)}. It changes ${listSome(changed) || 'nothing'}.`,
       'Give each path from the top of the repository, or put that remark in your summary. Then report again.',
       { paths: strays.slice(0, LIMITS.listItems) },
     ),

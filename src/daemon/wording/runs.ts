@@ -4,7 +4,7 @@ import { type Advice, type Command, saidso } from '../../../protocol/commands.ts
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import type { Run } from '../../../protocol/objects.ts';
 import type { OtherRuns } from '../../../protocol/unfinished.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { Home } from '../../home/paths.ts';
 import { describeCaller } from '../../rules/caller.ts';
 import { existing } from '../../store/database.ts';
@@ -123,7 +123,7 @@ export const keptReasons = {
     const [role, { program, pid }] = owner?.alive ? ['coordinator', owner] : ['operator', existing(operator)];
     return `its ${role} is still running (${program}, pid ${pid}), and only a terminal that is in the run can prune it`;
   },
-  openWorkers: (names: string[]): string => `these workers are still open: ${nameSome(names)}`,
+  openWorkers: (names: string[]): string => `these workers are still open: ${listSome(names)}`,
   recent: (activeAt: string): string => `it was last active ${age(activeAt)} ago`,
   unread: (home: Home, handle: string): string =>
     `it has unread events. To remove it all the same: ${spelt(home, saidso('prune', handle))}`,

@@ -4,7 +4,7 @@ import { type Advice, type Command, NAME, saidso, TEXT, type Word } from '../../
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Task } from '../../../protocol/tasks.ts';
-import type { OptionFlaw } from '../../rules/options.ts';
+import type { OptionError } from '../../rules/options.ts';
 import { isInReview } from '../../rules/review.ts';
 import type { Flaw } from '../../rules/task-graph.ts';
 import { policyOf, type RetryObjection } from '../../rules/tasks.ts';
@@ -103,7 +103,7 @@ export const taskErrors = {
     new SaidsoError('launch_failed', `Task ${name}: ${reason}`, 'Fix that, and retry it.', { task: name }),
   overtaken: () => new SaidsoError('cancelled', 'The task, or the limit, has changed meanwhile.', saidso('task list')),
   noEnvironment: () => notFound('The file that held its environment is gone.', 'Retry the task.'),
-  badOptions: ({ option, message }: OptionFlaw) => invalid(message, 'Nothing was changed. Change one of the two.', { option }),
+  badOptions: ({ option, message }: OptionError) => invalid(message, 'Nothing was changed. Change one of the two.', { option }),
   needsText: (option: string) =>
     invalid(`--${option} goes with --task.`, 'Nothing was changed. Give both, or neither.', { option }),
   badSchema: (why: string, drafts: string[]) =>

@@ -1,7 +1,7 @@
 // Why a report of success does not count although its check has not failed. Each says what the worker may do next.
 
 import { messageOf } from '../../../protocol/errors.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import { startOf } from '../../store/texts.ts';
 import { findFirstFailure } from '../../text/failures.ts';
 import { salvageText } from '../../text/salvage.ts';
@@ -37,56 +37,56 @@ export const objections = {
       `Finish it with git rebase --continue, or give it up with git rebase --abort, ${AGAIN}`,
     ),
   unmerged: (paths: string[]) =>
-    refusal(paths, `These files are unmerged: ${nameSome(paths)}.`, `Resolve them, stage them with git add, ${AGAIN}`),
+    refusal(paths, `These files are unmerged: ${listSome(paths)}.`, `Resolve them, stage them with git add, ${AGAIN}`),
   clashing: (paths: string[], { base }: Place) =>
     refusal(
       paths,
-      `You have moved off the commit that your work must go on top of, and your edits clash with it in ${nameSome(paths)}.`,
+      `You have moved off the commit that your work must go on top of, and your edits clash with it in ${listSome(paths)}.`,
       `Commit your work, run git switch --detach ${base}, bring your own commits over with git cherry-pick, resolve the clash, ${AGAIN}`,
     ),
   repository: (paths: string[]) =>
     refusal(
       paths,
-      `These folders are git repositories of their own, so their files cannot be part of your change: ${nameSome(paths)}.`,
+      `These folders are git repositories of their own, so their files cannot be part of your change: ${listSome(paths)}.`,
       `If they are part of your work, delete the .git in each, and run git rm --cached on any that you have staged. If not, delete them or have git ignore them. Then report again.`,
     ),
   submodule: (paths: string[]) =>
     refusal(
       paths,
-      `These submodules are at a commit that only your worktree has, so nobody else could check it out: ${nameSome(paths)}.`,
+      `These submodules are at a commit that only your worktree has, so nobody else could check it out: ${listSome(paths)}.`,
       `Push that commit if your task allows it, or move the submodule back to a commit that its remote has, ${AGAIN}`,
     ),
   elsewhere: (paths: string[], { path }: Place) =>
     refusal(
       paths,
-      `Your report names files that were edited in the user's own checkout, and not in your worktree: ${nameSome(paths)}.`,
+      `Your report names files that were edited in the user's own checkout, and not in your worktree: ${listSome(paths)}.`,
       `Make those edits in ${path}, take only your own edits out of the user's files, ${AGAIN} If the edits are not yours, leave those files out of --file.`,
     ),
-  markersLeft: (paths: string[]) => refusal(paths, `Conflict markers are left in ${nameSome(paths)}.`, `Resolve them, ${AGAIN}`),
+  markersLeft: (paths: string[]) => refusal(paths, `Conflict markers are left in ${listSome(paths)}.`, `Resolve them, ${AGAIN}`),
   markersAdded: (paths: string[]) =>
     refusal(
       paths,
-      `Your change adds conflict markers to ${nameSome(paths)}.`,
+      `Your change adds conflict markers to ${listSome(paths)}.`,
       `Resolve them, ${AGAIN} If a file is meant to hold such lines, give it conflict-marker-size=32 in .gitattributes.`,
     ),
   forbidden(paths: string[], { protect, only }: Record<'protect' | 'only', string[]>, base: string): Refusal {
     const rules = [protect.length > 0 && `protected: ${protect.join(' ')}`, only.length > 0 && `only: ${only.join(' ')}`];
     return refusal(
       paths,
-      `This task may not change ${nameSome(paths)} (${salvageText(rules.filter(Boolean).join('; '), QUOTED_BYTES)}).`,
+      `This task may not change ${listSome(paths)} (${salvageText(rules.filter(Boolean).join('; '), QUOTED_BYTES)}).`,
       `${undo(base)} Delete any that are new. No reason changes this.`,
     );
   },
   empty: (ignored: string[]) =>
     refusal(
       [],
-      `You have changed no file${ignored.length > 0 ? `, but for ignored ones: ${nameSome(ignored)}` : ''}.`,
+      `You have changed no file${ignored.length > 0 ? `, but for ignored ones: ${listSome(ignored)}` : ''}.`,
       `Do the work in your worktree, ${AGAIN} ${orGiveReason('needs no change')}`,
     ),
-  examChanged(deleted: string[], definition: string[], base: string): Refusal {
+  testsChanged(deleted: string[], definition: string[], base: string): Refusal {
     const parts = [
-      deleted.length > 0 && `deletes tests: ${nameSome(deleted)}`,
-      definition.length > 0 && `alters what the check runs: ${nameSome(definition)}`,
+      deleted.length > 0 && `deletes tests: ${listSome(deleted)}`,
+      definition.length > 0 && `alters what the check runs: ${listSome(definition)}`,
     ];
     return refusal(
       [...new Set([...deleted, ...definition])],
@@ -97,13 +97,13 @@ export const objections = {
   testsEdited: (paths: string[], base: string) =>
     refusal(
       paths,
-      `The check passes only with your edits to ${nameSome(paths)}. Above, it ran with those tests as they were given.`,
+      `The check passes only with your edits to ${listSome(paths)}. Above, it ran with those tests as they were given.`,
       `Make the code pass those tests as they are in commit ${base.slice(0, 12)}, ${AGAIN} ${orGiveReason('calls for those edits')}`,
     ),
   tampered: (paths: string[]) =>
     refusal(
       paths,
-      `In the clean checkout, the set-up altered tests or what the check runs: ${nameSome(paths)}.`,
+      `In the clean checkout, the set-up altered tests or what the check runs: ${listSome(paths)}.`,
       `Make the set-up leave those files as your change has them, ${AGAIN}`,
     ),
   aside: (base: string): string =>

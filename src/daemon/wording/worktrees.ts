@@ -4,7 +4,7 @@ import { type Advice, type Command, saidso, TEXT } from '../../../protocol/comma
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Held } from '../../../protocol/proof.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { aboutDispatch, aboutWorker, conflict, invalid, mergeByForce, notFound, overLimit, type Wording } from './commands.ts';
@@ -70,7 +70,7 @@ export const mergeErrors = {
     ),
   held: (worker: WorkerRow, dispatch: DispatchRow, { paths, byReview }: Held) =>
     conflict(
-      `The work of ${worker.name} is held for approval, because ${byReview ? 'no review approved it' : `it changes ${nameSome(paths) || 'nothing'}`}. Nothing was merged.`,
+      `The work of ${worker.name} is held for approval, because ${byReview ? 'no review approved it' : `it changes ${listSome(paths) || 'nothing'}`}. Nothing was merged.`,
       ['Read its reason with show, and its diff. Then, to release it:', saidso('task approve', dispatch.id)],
       { ...aboutDispatch(dispatch), paths },
     ),

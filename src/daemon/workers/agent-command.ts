@@ -6,7 +6,7 @@ import { type AgentName, wakesForMail } from '../../../protocol/agents.ts';
 import type { Launch, Workspace } from '../../../protocol/placement.ts';
 import type { Environment, Home } from '../../home/paths.ts';
 import { findProgram } from '../../home/programs.ts';
-import { PROFILES, takesHooksByMcp } from '../../profiles/index.ts';
+import { PROFILES, supportsMcpHooks } from '../../profiles/index.ts';
 import { wiringFor } from '../../profiles/profile.ts';
 import type { StoredLaunch } from '../../store/launches.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
@@ -76,7 +76,7 @@ export async function commandOf(
   const prompt = promptFor(home, name, launch);
   const plan = await profile.launch({
     ...wiringFor(home, env, coordinator),
-    hooksByMcp: await takesHooksByMcp(name, env, cwd),
+    hooksByMcp: await supportsMcpHooks(name, env, cwd),
     cwd,
     prompt,
     headless: background,

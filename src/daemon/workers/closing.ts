@@ -15,7 +15,7 @@ import { worktreeView } from '../views/rows.ts';
 import { describeCancelledRuns } from '../views/spending.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { describeKept, removeWorktree } from '../worktrees/removing.ts';
-import { partWithPane } from './dead-panes.ts';
+import { releasePane } from './dead-panes.ts';
 import { abandon, askToStop } from './ending.ts';
 import { awaitExitRecord } from './exits.ts';
 import { saveScreen } from './output.ts';
@@ -182,7 +182,7 @@ export class Closer {
     const survivors = worker.launched && worker.incarnation ? await this.#trees.end(worker, graceMs) : undefined;
     // No timeout: when many workers close at once, their panes are queued to be read.
     await awaitExitRecord(ctx, worker, LONGEST_TIMER_MS).catch(warn);
-    const paneWarning = await partWithPane(ctx, worker, 'close');
+    const paneWarning = await releasePane(ctx, worker, 'close');
     const { remains, kept } = await this.#clearWorktree(id);
     this.#closing.delete(id);
     commitWithRetry(ctx, () => {

@@ -9,7 +9,7 @@ import { forgetScreen, paneOf } from './output.ts';
 const limitTerminalCalls = pLimit(4);
 
 /** `worker` is the row from when the worker had the pane. Resolves to a warning if the terminal fails. */
-export function partWithPane(ctx: Context, worker: WorkerRow, how: 'letGo' | 'close'): Promise<string | undefined> {
+export function releasePane(ctx: Context, worker: WorkerRow, how: 'stopKeepingOpen' | 'close'): Promise<string | undefined> {
   const { terminal, pane } = (worker.launched && paneOf(ctx, worker)) || {};
   if (!terminal || !pane) return Promise.resolve(undefined);
   return limitTerminalCalls(() => terminal[how](pane)).then(
@@ -19,17 +19,17 @@ export function partWithPane(ctx: Context, worker: WorkerRow, how: 'letGo' | 'cl
   );
 }
 
-export function tidyDeadPanes(ctx: Context): void {
+export function releasePanesOnExit(ctx: Context): void {
   const { notices, store, home } = ctx;
   notices.on('exited', (worker, { exit }) => {
     const state = store.dispatches.newestOf(worker.id)?.state;
     const hasCrashed = state === 'exited' || (state !== 'stopped' && exit?.code !== 0);
-    if (!hasCrashed) partWithPane(ctx, worker, 'letGo');
+    if (!hasCrashed) releasePane(ctx, worker, 'stopKeepingOpen');
   });
-  notices.on('ended', (worker) => worker.presence === 'exited' && partWithPane(ctx, worker, 'letGo'));
-  notices.on('released', (worker) => partWithPane(ctx, worker, 'letGo'));
+  notices.on('ended', (worker) => worker.presence === 'exited' && releasePane(ctx, worker, 'stopKeepingOpen'));
+  notices.on('released', (worker) => releasePane(ctx, worker, 'stopKeepingOpen'));
   notices.on('repinned', (worker, isRestart) => {
-    partWithPane(ctx, worker, isRestart ? 'close' : 'letGo');
+    releasePane(ctx, worker, isRestart ? 'close' : 'stopKeepingOpen');
     forgetScreen(home, worker.id);
   });
 }

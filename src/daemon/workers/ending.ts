@@ -9,7 +9,7 @@ import type { RefusalRow } from '../../store/refusals.ts';
 import type { Actor, Context } from '../context.ts';
 import { sendMail } from '../dispatches/mail.ts';
 import { record } from '../ledger/record.ts';
-import { stopRequest } from '../ledger/workers.ts';
+import { stopMailText } from '../ledger/workers.ts';
 import { refusalView } from '../views/rows.ts';
 import { dispatchErrors, reportErrors } from '../wording/dispatches.ts';
 
@@ -23,7 +23,7 @@ export function askToStop(ctx: Context, actor: Actor, dispatch: DispatchRow, gra
     const isIdle = worker.presence === 'present' && !ctx.store.dispatches.activeOf(workerId);
     throw isIdle ? dispatchErrors.endedWithIdleWorker(actor, dispatch, worker) : dispatchErrors.ended(dispatch);
   }
-  if (state !== 'stop_unknown' && state !== 'stopping') sendMail(ctx, actor, workerId, stopRequest(id));
+  if (state !== 'stop_unknown' && state !== 'stopping') sendMail(ctx, actor, workerId, stopMailText(id));
   record(ctx, actor, workerId, { type: 'stop_asked', dispatch: id, graceMs: graceMs ?? DEFAULTS.stopGraceMs, reason });
 }
 

@@ -3,8 +3,8 @@
 import { wakesForMail } from '../../../protocol/agents.ts';
 import { type Advice, type Command, saidso } from '../../../protocol/commands.ts';
 import { chainOf } from '../../identity/ancestry.ts';
-import { Objection } from '../../panes/terminal.ts';
-import { objectIf } from '../../panes/typing.ts';
+import { UnsafeToType } from '../../panes/terminal.ts';
+import { refuseTypingIf } from '../../panes/typing.ts';
 import { type Ancestor, type Chain, isInteractiveShell, paneRoot } from '../../rules/process.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
@@ -17,12 +17,14 @@ const WAKING_MS = 1000;
 /** Throws unless typing is safe. If the agent has left the foreground, a shell would run the typed line. */
 function chainInForeground(ctx: Context, worker: WorkerRow): Chain {
   const chain = chainOf(ctx.processes, worker.pid as number, ctx.sharedHosts());
-  objectIf(chain[0]?.incarnation !== worker.incarnation && 'its process has exited');
-  objectIf(!worker.paneServer && 'it is not in a pane that saidso can type into');
+  refuseTypingIf(chain[0]?.incarnation !== worker.incarnation && 'its process has exited');
+  refuseTypingIf(!worker.paneServer && 'it is not in a pane that saidso can type into');
   const process = chain[0] as Ancestor;
-  objectIf(process.foregroundGroup !== process.group && 'its process is not in the foreground of its pane');
-  objectIf(isInteractiveShell(process) && 'its process is a shell');
-  objectIf(ctx.store.agents.of(worker.id)?.activity === 'awaiting_permission' && 'it is waiting for a person to give permission');
+  refuseTypingIf(process.foregroundGroup !== process.group && 'its process is not in the foreground of its pane');
+  refuseTypingIf(isInteractiveShell(process) && 'its process is a shell');
+  refuseTypingIf(
+    ctx.store.agents.of(worker.id)?.activity === 'awaiting_permission' && 'it is waiting for a person to give permission',
+  );
   return chain;
 }
 
@@ -31,11 +33,11 @@ async function typeLine(ctx: Context, worker: WorkerRow, line: string | undefine
   try {
     const chain = chainInForeground(ctx, worker);
     const pane = await windows.locate(chain);
-    if (!pane || chain[0]?.terminal !== paneRoot(chain)?.terminal) throw new Objection('its pane cannot be found');
+    if (!pane || chain[0]?.terminal !== paneRoot(chain)?.terminal) throw new UnsafeToType('its pane cannot be found');
     const { cwd } = ctx.processes.kernel.details(worker.pid as number);
     await windows.type(pane, line, { cwd, check: () => chainInForeground(ctx, worker) });
   } catch (error) {
-    throw error instanceof Objection ? workerErrors.notTyped(worker, error.message, advice) : error;
+    throw error instanceof UnsafeToType ? workerErrors.notTyped(worker, error.message, advice) : error;
   }
 }
 

@@ -13,14 +13,14 @@ import { describeUnfinished, handleOf } from '../access/other-runs.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { removeUnusedEnvironments } from '../ledger/environments.ts';
 import { enqueue } from '../ledger/outbox.ts';
+import { publish } from '../ledger/publish.ts';
 import { audit } from '../ledger/runs.ts';
-import { publish } from '../ledger/subscribers.ts';
 import { commit } from '../ledger/transactions.ts';
 import { isOwnerAlive, iso, liveOperators, runView } from '../views/rows.ts';
 import { keptReasons, runErrors } from '../wording/runs.ts';
 import { removePrunedWorktrees } from '../worktrees/removing.ts';
 import { isFinished } from './closing.ts';
-import { partWithPane } from './dead-panes.ts';
+import { releasePane } from './dead-panes.ts';
 import { abandon } from './ending.ts';
 import { removeOutput } from './output.ts';
 
@@ -120,7 +120,7 @@ function* deletions(ctx: Context, strayBefore: number | undefined): Generator<vo
   if (runIds.length > 0) yield* store.pruning.deleteReceipts(runIds);
   for (const id of runIds) {
     for (const worker of store.workers.inRun(id).filter((each) => whereIs(each).is !== 'far')) {
-      partWithPane(ctx, worker, 'letGo');
+      releasePane(ctx, worker, 'stopKeepingOpen');
       removeOutput(home, worker);
       yield;
     }
@@ -130,7 +130,7 @@ function* deletions(ctx: Context, strayBefore: number | undefined): Generator<vo
     if (!processes.isAlive(pid, incarnation)) store.assignments.remove(incarnation);
     yield;
   }
-  if (strayBefore !== undefined) yield* store.pruning.deleteStray(strayBefore);
+  if (strayBefore !== undefined) yield* store.pruning.deleteRunless(strayBefore);
   yield* store.pruning.shrink();
 }
 

@@ -6,7 +6,7 @@ import { LIMITS } from '../../../protocol/limits.ts';
 import { markedScript } from '../../home/hints.ts';
 import { Census } from '../../identity/census.ts';
 import { pidIn } from '../../identity/kernel.ts';
-import { type Bounds, Tree } from '../../identity/tree.ts';
+import { Tree, type TreeBounds } from '../../identity/tree.ts';
 import { matchSharedHost } from '../../rules/shared-hosts.ts';
 import type { ScriptRow } from '../../store/scripts.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -22,7 +22,7 @@ const KILL_TIMEOUT_MS = 3000;
 const FREEZING_ROUNDS = 5;
 
 /** The root process of a tree, and how to recognise the other members by their environment. */
-interface Root extends Pick<Bounds, 'holder' | 'aliveAt' | 'isMarked'> {
+interface Root extends Pick<TreeBounds, 'holder' | 'aliveAt' | 'isMarked'> {
   pid: number;
   incarnation: string;
   serverPid: number;
@@ -53,19 +53,19 @@ function rootOfScript({ home }: Context, script: ScriptRow): Root {
   };
 }
 
-function boundsOf(ctx: Context, root: Root): Bounds {
+function boundsOf(ctx: Context, root: Root): TreeBounds {
   const { processes, store } = ctx;
   const sharedHosts = ctx.sharedHosts();
   const below = [process.pid, root.serverPid, ...(processes.isAlive(root.pid, root.incarnation) ? [root.pid] : [])];
   const above = [...new Set(below)].flatMap((pid) => lineageOf(ctx, pid).slice(1));
   // The ancestors that may have inherited the tree's orphans. Shared hosts are left out, because their children belong to others.
   // The exception is systemd, which inherits the orphans of a whole login.
-  const heirs = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
+  const reapers = above.filter((each) => (matchSharedHost(each, sharedHosts)?.name ?? 'systemd').startsWith('systemd'));
   return {
     root,
     holder: root.holder,
     aliveAt: root.incarnation.startsWith(processes.kernel.host.boot) ? root.aliveAt : null,
-    heirs: [...new Set([1, ...heirs.map(({ pid }) => pid)])],
+    reapers: [...new Set([1, ...reapers.map(({ pid }) => pid)])],
     isMarked: root.isMarked,
     isSpared(state, incarnation) {
       const pins = store.pins.of(incarnation);

@@ -4,11 +4,11 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
-import { carryOver, combine, type Work } from '../../git/combine.ts';
+import { combine, rebaseOwnChanges, type Work } from '../../git/combine.ts';
 import { commitTree, newestAmong } from '../../git/commits.ts';
-import { keepAll } from '../../git/keeping.ts';
 import { markedFiles, markersLeft } from '../../git/markers.ts';
-import { nameSome } from '../../git/paths.ts';
+import { listSome } from '../../git/paths.ts';
+import { keepAll } from '../../git/preserve.ts';
 import { baseRefFor, keepCommit } from '../../git/refs.ts';
 import { commitAt, git } from '../../git/run.ts';
 import type { Version } from '../../git/shared-work.ts';
@@ -22,7 +22,7 @@ import { supersededWith } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { commit } from '../ledger/transactions.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
-import { labelsOf } from './labels.ts';
+import { boundedPaths } from './bounded-paths.ts';
 import { planWorktree, singleCommitColumns } from './making.ts';
 import { removeWorktree } from './removing.ts';
 import { checkoutOf, originOf, withWorktree, worktreeLineageOf } from './rows.ts';
@@ -46,7 +46,7 @@ function workIn(ctx: Context, commonDir: string, dispatchIds: string[]): Work[] 
 
 async function markersIn(repository: Checkout, commit: string): Promise<Beginning['markers']> {
   const files = await markedFiles(historyOf(repository), commit);
-  return files.length > 0 ? { commit, files: nameSome(files) } : undefined;
+  return files.length > 0 ? { commit, files: listSome(files) } : undefined;
 }
 
 /** The work that `root` has not merged. */
@@ -93,7 +93,7 @@ async function moveOnto(
     const isHeld = merged && (await holds(repository, base.commit, merged.commit));
     const own = await snapshotOf(ctx, row, worktree, isHeld ? { ...lineage, merged } : lineage);
     const kept = isLive ? await saveLiveWorktree(row, worktree, own) : (row.keptCommit as string);
-    const { commit: files, yielded } = await carryOver(repository, { ...own, name }, base);
+    const { commit: files, yielded } = await rebaseOwnChanges(repository, { ...own, name }, base);
     await keepCommit(repository, path, files);
     await git(repository, ['update-ref', baseRefFor(id), base.commit]);
     if (isLive) {
@@ -104,10 +104,10 @@ async function moveOnto(
     const patch = {
       ...singleCommitColumns(files, base.commit),
       superseded: supersededWith(row, [...carried, files]),
-      ...(yielded.length > 0 && { yielded: JSON.stringify({ commit: kept, paths: labelsOf(yielded) }) }),
+      ...(yielded.length > 0 && { yielded: JSON.stringify({ commit: kept, paths: boundedPaths(yielded) }) }),
     };
     await commit(ctx, () => ctx.store.worktrees.update(id, patch));
-    return { files, undone: yielded.length > 0 ? { commit: kept, files: nameSome(yielded) } : undefined };
+    return { files, undone: yielded.length > 0 ? { commit: kept, files: listSome(yielded) } : undefined };
   });
 }
 
@@ -117,7 +117,7 @@ async function moveOnto(
  */
 async function markersForRetry(repository: Checkout, base: string, latest: string): Promise<Beginning['markers']> {
   const markers = (await markersIn(repository, latest)) ?? (await markersIn(repository, base));
-  return markers && { ...markers, files: nameSome(await markersLeft(historyOf(repository), markers.commit, latest)) };
+  return markers && { ...markers, files: listSome(await markersLeft(historyOf(repository), markers.commit, latest)) };
 }
 
 /**
@@ -129,8 +129,8 @@ export async function carryCandidate(
   beginning: Beginning,
 ): Promise<{ beginning: Beginning; files: string }> {
   const onto = { commit: beginning.base, name: 'its new base' };
-  const { commit: files, yielded } = await carryOver(repository, { name, base, tree: commit }, onto);
-  const undone = yielded.length > 0 ? { commit, files: nameSome(yielded) } : undefined;
+  const { commit: files, yielded } = await rebaseOwnChanges(repository, { name, base, tree: commit }, onto);
+  const undone = yielded.length > 0 ? { commit, files: listSome(yielded) } : undefined;
   return {
     files,
     beginning: { ...beginning, markers: await markersForRetry(repository, beginning.base, files), isMoved: true, undone },

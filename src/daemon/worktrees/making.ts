@@ -6,13 +6,13 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Launch } from '../../../protocol/placement.ts';
 import type { Worktree } from '../../../protocol/proof.ts';
-import { type Checkout, historyOf, lastingVariables } from '../../git/checkout.ts';
+import { type Checkout, essentialVariables, historyOf } from '../../git/checkout.ts';
 import { copyIncluded, includedPaths } from '../../git/included.ts';
 import { noteIncluded } from '../../git/prepared.ts';
 import { baseRefFor, branchFor, worktreeName } from '../../git/refs.ts';
 import { allEnded, commitAt, git, tryGit, withoutGitLocation } from '../../git/run.ts';
 import { shareKeys } from '../../git/scratch.ts';
-import { tipsFrom, userBranches } from '../../git/trail.ts';
+import { tipsContaining, userBranches } from '../../git/trail.ts';
 import { addDetached, addWorktree, addWorktreeAgain, deleteWorktree, fillWorktree, moveBranch } from '../../git/worktree.ts';
 import type { CallerEnvironment } from '../../process/environments.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -84,7 +84,7 @@ export async function newRow(
     path: join(await folderFor(ctx, origin, 'worktrees'), folder),
     gitDir: join(origin.commonDir, 'worktrees', folder),
     ...{ commonDir: origin.commonDir, origin: origin.directory, originGitDir: origin.gitDir, subfolder: origin.subfolder },
-    variables: JSON.stringify(lastingVariables(origin)),
+    variables: JSON.stringify(essentialVariables(origin)),
     ...{ homeId: null, keptHead: null, keptCommit: null, teardown: null, ignored: null, yielded: null, landedOn: null },
     ...{ ahead: '[]', trail: '[]', superseded: '[]' },
   };
@@ -121,7 +121,11 @@ export async function makeWorktree(
   { base: revision = 'HEAD', files }: Pick<Launch, 'base' | 'files'>,
 ): Promise<string> {
   const origin = await checkoutAt(ctx, caller);
-  const [base, branches, tips] = await Promise.all([baseIn(origin, revision), userBranches(origin), tipsFrom(origin, revision)]);
+  const [base, branches, tips] = await Promise.all([
+    baseIn(origin, revision),
+    userBranches(origin),
+    tipsContaining(origin, revision),
+  ]);
   const ahead = JSON.stringify(tips.filter((tip) => tip !== base));
   return addAndBuild(
     ctx,

@@ -10,9 +10,9 @@ import type { PrunedWorktree, WorktreeRemains } from '../../../protocol/proof.ts
 import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { currentRef } from '../../git/branch.ts';
 import { historyOf } from '../../git/checkout.ts';
-import { type Salvage, saveIgnored } from '../../git/ignored.ts';
-import { keepRemains, keepWorktree, type Saved, type Unsaved } from '../../git/keeping.ts';
-import { nameSome } from '../../git/paths.ts';
+import { type IgnoredBackup, saveIgnored } from '../../git/ignored.ts';
+import { listSome } from '../../git/paths.ts';
+import { keepDeletedWorktree, keepWorktree, type Saved, type Unsaved } from '../../git/preserve.ts';
 import { baseRefFor, deleteMerged, refsLeftBy } from '../../git/refs.ts';
 import { tryGit } from '../../git/run.ts';
 import { deleteFolders } from '../../git/scratch.ts';
@@ -28,7 +28,7 @@ import type { Context } from '../context.ts';
 import { releaseEnvironment } from '../ledger/environments.ts';
 import { commit } from '../ledger/transactions.ts';
 import { releaseBases } from './bases.ts';
-import { labelsOf } from './labels.ts';
+import { boundedPaths } from './bounded-paths.ts';
 import { processesUsing } from './processes-using.ts';
 import { checkoutOf, originOf, summaryOf, withWorktree, worktreeLineageOf, worktreeRemainsOf } from './rows.ts';
 
@@ -51,7 +51,7 @@ async function reasonToKeep(ctx: Context, { path, gitDir }: WorktreeRow): Promis
   const moved = dirname(resolve(gitDir, pointer.trimEnd()));
   if (pointer !== '' && moved !== path && existsSync(moved)) return `it has been moved to ${moved}.`;
   const occupants = await processesUsing(ctx, path);
-  return occupants.length > 0 ? `it is the working directory of ${nameSome(occupants)}.` : undefined;
+  return occupants.length > 0 ? `it is the working directory of ${listSome(occupants)}.` : undefined;
 }
 
 async function save(ctx: Context, row: WorktreeRow): Promise<Saved | Unsaved> {
@@ -69,16 +69,16 @@ async function save(ctx: Context, row: WorktreeRow): Promise<Saved | Unsaved> {
     : keptHead && keptCommit
       ? { head: keptHead, files: keptCommit }
       : undefined;
-  return keepRemains(worktree, branch, base, trail, last);
+  return keepDeletedWorktree(worktree, branch, base, trail, last);
 }
 
 function describeUnsaved(unsaved: Unsaved): string {
   const what =
     'repositories' in unsaved
-      ? `another repository has files or commits in it, which no ref can hold: ${nameSome(unsaved.repositories)}.`
-      : 'unclaimed' in unsaved
-        ? `its report named ignored files, which no ref holds: ${nameSome(unsaved.unclaimed)}.`
-        : `its report named ignored files that are larger than the ${mebibytes(LIMITS.savedIgnoredBytes)} that saidso saves: ${nameSome(unsaved.tooLarge)}.`;
+      ? `another repository has files or commits in it, which no ref can hold: ${listSome(unsaved.repositories)}.`
+      : 'namedIgnored' in unsaved
+        ? `its report named ignored files, which no ref holds: ${listSome(unsaved.namedIgnored)}.`
+        : `its report named ignored files that are larger than the ${mebibytes(LIMITS.savedIgnoredBytes)} that saidso saves: ${listSome(unsaved.tooLarge)}.`;
   return `${what} Save those, and delete the folder.`;
 }
 
@@ -90,14 +90,14 @@ function ignoredFolderOf({ home }: Context, { path }: WorktreeRow): string {
 async function saveIgnoredFiles(
   ctx: Context,
   row: WorktreeRow,
-  salvage: Salvage | undefined,
+  salvage: IgnoredBackup | undefined,
 ): Promise<WorktreeRemains | undefined> {
   if (!salvage || salvage.files.length + salvage.tooLarge.length === 0) return undefined;
   const folder = join(ignoredFolderOf(ctx, row), newId().slice(0, 10).toLowerCase());
   await saveIgnored(checkoutOf(ctx, row), salvage, folder);
   return {
     ...(salvage.files.length > 0 && { ignoredAt: folder }),
-    ...(salvage.tooLarge.length > 0 && { ignoredLost: labelsOf(salvage.tooLargeNames) }),
+    ...(salvage.tooLarge.length > 0 && { ignoredLost: boundedPaths(salvage.tooLargeNames) }),
   };
 }
 
@@ -138,8 +138,8 @@ async function saveAndTearDown(ctx: Context, row: WorktreeRow): Promise<Removal>
   await commit(ctx, () => ctx.store.worktrees.update(row.id, { stage: 'removing', ...kept }));
   const remark = joinWarnings(
     wasGone && `The folder ${row.path} had been deleted or moved, so only what was committed, staged or reported there is kept.`,
-    saved.otherRefs.length > 0 && `Other commits of that worktree are kept at ${nameSome(saved.otherRefs)}.`,
-    ignored?.ignoredLost && `These ignored paths were too large to save: ${nameSome(ignored.ignoredLost)}.`,
+    saved.otherRefs.length > 0 && `Other commits of that worktree are kept at ${listSome(saved.otherRefs)}.`,
+    ignored?.ignoredLost && `These ignored paths were too large to save: ${listSome(ignored.ignoredLost)}.`,
     teardownWarning,
   );
   return { remark };

@@ -11,14 +11,14 @@ import type { Changes } from '../../../protocol/proof.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
 import { commitTree } from '../../git/commits.ts';
 import { type ChangedFile, changedFiles, patchOf } from '../../git/differences.ts';
-import { noteNamed } from '../../git/keeping.ts';
+import { recordReportedPaths } from '../../git/preserve.ts';
 import { keepCommit } from '../../git/refs.ts';
 import { type Flaw, type Snapshot, snapshotOfKept, takeSnapshot } from '../../git/snapshot.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorktreeRow } from '../../store/worktrees.ts';
 import type { Context } from '../context.ts';
 import { worktreeErrors } from '../wording/worktrees.ts';
-import { labelsOf } from './labels.ts';
+import { boundedPaths } from './bounded-paths.ts';
 import { editedInOrigin, namedFiles, unchangedAmong } from './named-files.ts';
 import { checkoutOf, originOf, withWorktree, worktreeLineageOf } from './rows.ts';
 
@@ -95,21 +95,21 @@ export function makeCandidate(
     );
     const elsewhere = await editedInOrigin(originOf(worktree, row), named, unchanged, dispatch.createdAt);
     if (row.stage === 'ready')
-      await noteNamed(
+      await recordReportedPaths(
         worktree,
         named.flatMap(({ paths }) => paths),
       );
     const lists = {
       unchanged: unchanged.map(({ given }) => given),
-      nested: labelsOf(nested),
-      ignored: labelsOf(ignored),
+      nested: boundedPaths(nested),
+      ignored: boundedPaths(ignored),
       tests: [],
     };
     const found = flaw ?? (elsewhere.length > 0 ? { is: 'elsewhere' as const, paths: elsewhere } : undefined);
     return {
       changes: { base, commit, head, ref, ...sizeOfChange(files), ...lists },
       isAside,
-      flaw: found && { ...found, paths: labelsOf(found.paths) },
+      flaw: found && { ...found, paths: boundedPaths(found.paths) },
     };
   });
 }
@@ -124,7 +124,7 @@ export function editedSince(
 ): Promise<string[]> {
   return withWorktreeCheckout(ctx, workerId, async (row, worktree) => {
     if (row.stage === 'ready')
-      await noteNamed(
+      await recordReportedPaths(
         worktree,
         namedFiles(row, named, cwd).flatMap(({ paths }) => paths),
       );
@@ -133,7 +133,7 @@ export function editedSince(
       (await changedFiles(historyOf(worktree), from, to)).map(({ path }) => path);
     // Count only files in the worker's changes. If it moved to another base, the user's files differ too.
     const own = new Set([...(await pathsOf(now.base, now.tree)), ...(await pathsOf(base, commit))]);
-    return labelsOf((await pathsOf(commit, now.tree)).filter((path) => own.has(path)));
+    return boundedPaths((await pathsOf(commit, now.tree)).filter((path) => own.has(path)));
   });
 }
 

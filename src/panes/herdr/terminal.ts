@@ -9,7 +9,7 @@ import { lastLines } from '../../process/plain-text.ts';
 import { type Chain, paneRoot } from '../../rules/process.ts';
 import { mayBeInHerdr } from '../detect.ts';
 import { readScreenWithoutCursor } from '../screen.ts';
-import { type Destination, Objection, type Pane, type Place, type Terminal } from '../terminal.ts';
+import { type Destination, type Pane, type Place, type Terminal, UnsafeToType } from '../terminal.ts';
 import { typeLine } from '../typing.ts';
 import type { HerdrServer } from './api.ts';
 import { Holders, withoutExitNotice } from './holder.ts';
@@ -203,7 +203,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
       };
       return typeLine(keyboard, line, recipient).catch((error) => {
         ignoreNotFound(error);
-        throw new Objection('its pane has gone');
+        throw new UnsafeToType('its pane has gone');
       });
     },
 
@@ -215,7 +215,7 @@ export function herdrTerminal(processes: Processes, directory: string): Terminal
       return session ? ['herdr', '--session', session] : ['env', `HERDR_SOCKET_PATH=${server.socket}`, 'herdr'];
     },
 
-    async letGo(pane) {
+    async stopKeepingOpen(pane) {
       const { pid } = holders.noteOf(pane.rootPid);
       holders.dismiss(pane.rootPid);
       if (pid && kernel.parentOf(pid) !== pane.rootPid) await close(pane);

@@ -111,7 +111,7 @@ export function tmuxTerminal(kernel: Kernel): Terminal {
       return null;
     },
 
-    letGo: (pane) => dismissPane(kernel, pane, false),
+    stopKeepingOpen: (pane) => dismissPane(kernel, pane, false),
     close: (pane) => dismissPane(kernel, pane, true),
   };
 }

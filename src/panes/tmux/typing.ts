@@ -1,6 +1,6 @@
 import { readScreen } from '../screen.ts';
 import type { Recipient } from '../terminal.ts';
-import { type Keyboard, objectIf, typeLine } from '../typing.ts';
+import { type Keyboard, refuseTypingIf, typeLine } from '../typing.ts';
 import { type TmuxServer, tmux } from './commands.ts';
 
 export interface TypingTarget {
@@ -69,13 +69,13 @@ export function keyboardOf(target: TypingTarget): Keyboard {
         line,
       ]);
       if (objection) await tmux(server, ['delete-buffer', '-b', buffer]);
-      objectIf(objection);
+      refuseTypingIf(objection);
     },
-    pressEnter: async () => objectIf(await guarded(target, `send-keys -t ${pane} Enter`)),
+    pressEnter: async () => refuseTypingIf(await guarded(target, `send-keys -t ${pane} Enter`)),
   };
 }
 
 export async function typeIntoPane(target: TypingTarget, line: string | undefined, recipient: Recipient): Promise<void> {
-  objectIf(await objectionTo(target));
+  refuseTypingIf(await objectionTo(target));
   await typeLine(keyboardOf(target), line, recipient);
 }

@@ -2,7 +2,7 @@
 import type { Node } from 'jsonc-parser';
 import { type Addition, add, deepestContainer, findAddition, lineEnd, nodeAt, remove, treeOf } from './json-edit.ts';
 
-export interface JsonTrace {
+export interface JsonUndoRecord {
   added: Addition[];
   /** The containers that the merge created or found empty, outermost first. `was` is the original text of an empty one. */
   containers: { path: string[]; was?: string }[];
@@ -15,8 +15,8 @@ export function mergeJson(
   original: string,
   additions: Addition[],
   source: string,
-): { text: string; trace: JsonTrace; skipped: Addition[] } {
-  const trace: JsonTrace = { added: [], containers: [] };
+): { text: string; trace: JsonUndoRecord; skipped: Addition[] } {
+  const trace: JsonUndoRecord = { added: [], containers: [] };
   const skipped: Addition[] = [];
   if (!treeOf(original, source)) trace.root = `${/(^|[\r\n])$/.test(original) ? '' : lineEnd(original)}{}${lineEnd(original)}`;
   let text = original + (trace.root ?? '');
@@ -42,7 +42,7 @@ function textOf(text: string, { offset, length }: Node): string {
 }
 
 /** Undoes a merge, and keeps whatever has been added or changed since. */
-export function unmergeJson(merged: string, { added, containers, root }: JsonTrace, source: string): string {
+export function unmergeJson(merged: string, { added, containers, root }: JsonUndoRecord, source: string): string {
   let text = merged;
   for (const addition of added.toReversed()) {
     // Remove saidso's MCP server even if the agent has rewritten the entry.

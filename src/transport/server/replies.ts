@@ -13,7 +13,7 @@ export function encodeReply(id: RequestId, outcome: string | SaidsoError): strin
 }
 
 /** Sends an error in the client's own framing, and closes the connection. A silent client gets the error after LINGER_MS. */
-export function turnAway(socket: Socket, error: SaidsoError): void {
+export function rejectConnection(socket: Socket, error: SaidsoError): void {
   const sendError = (firstByte?: number): void => {
     if (socket.writable) socket.end(frame(encodeReply(null, error), framingOf(firstByte)));
   };

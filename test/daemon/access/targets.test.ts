@@ -1,6 +1,6 @@
 import { symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
-import { ownAgent } from '../../../src/rules/speaker.ts';
+import { ownAgent } from '../../../src/rules/hook-agent.ts';
 import { test } from '../../support/world.ts';
 
 test.for([

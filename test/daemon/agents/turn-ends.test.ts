@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { endingIn } from '../../../src/profiles/transcripts.ts';
+import { turnEndingIn } from '../../../src/profiles/transcripts.ts';
 import { agentOf, context, disguised, eventText, hook } from '../../support/agents.ts';
 import { FarHost } from '../../support/hosts.ts';
 import { test } from '../../support/world.ts';
@@ -134,7 +134,7 @@ test.for([
   ['records of another shape', 'null\n{"type":"user","message":{"content":7}}'],
 ])('%s is no ending', ([, text], { world }) => {
   appendFileSync(world.path('transcript'), text);
-  expect(endingIn('claude', world.path('transcript'))).toBeUndefined();
+  expect(turnEndingIn('claude', world.path('transcript'))).toBeUndefined();
 });
 
 test('a command left running does not keep a turn from being over', async ({ world }) => {

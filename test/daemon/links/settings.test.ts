@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { forLink } from '../../../src/daemon/links/home/ssh.ts';
+import { withSshOverrides } from '../../../src/daemon/links/home/ssh.ts';
 import { FarHost } from '../../support/hosts.ts';
 import { kill } from '../../support/processes.ts';
 import { appears } from '../../support/scenes.ts';
@@ -51,8 +51,8 @@ test("a link is not the master of a person's sessions with its jump host either"
 });
 
 test("what the link's own command asks for stands", () => {
-  expect(forLink(['ssh', '-R', '80:localhost:80', 'box']).join(' ')).not.toMatch(/ClearAllForwardings|RemoteCommand/);
-  expect(forLink(['docker', 'exec', '-i', 'box', 'saidso', 'relay'])).toHaveLength(6);
+  expect(withSshOverrides(['ssh', '-R', '80:localhost:80', 'box']).join(' ')).not.toMatch(/ClearAllForwardings|RemoteCommand/);
+  expect(withSshOverrides(['docker', 'exec', '-i', 'box', 'saidso', 'relay'])).toHaveLength(6);
 });
 
 test("a ProxyCommand has its adder's variables, whoever starts the daemon later", async ({ world }) => {

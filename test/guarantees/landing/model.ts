@@ -161,8 +161,8 @@ class Night {
       sendBacks,
       files: () => files,
     }));
-    const absentees = this.tasks.filter(({ stage, sendBacks }) => stage === 'working' && sendBacks > 0);
-    const step = this.rules.nextStep({ tip, entries, builds: this.builds, absentees });
+    const sentBackTasks = this.tasks.filter(({ stage, sendBacks }) => stage === 'working' && sendBacks > 0);
+    const step = this.rules.nextStep({ tip, entries, builds: this.builds, sentBackTasks });
     const [task, build] = [step.id && this.named(step.id), this.builds.find(({ id }) => id === step.build)];
     if (step.do === 'build') this.build(step.ids, happening);
     else if (step.do === 'move') this.move(build);

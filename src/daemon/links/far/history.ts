@@ -3,7 +3,7 @@
 import type { Params, Result } from '../../../../protocol/methods.ts';
 import type { UpItem } from '../../../../protocol/relay.ts';
 import { type Context, DAEMON } from '../../context.ts';
-import { publish } from '../../ledger/subscribers.ts';
+import { publish } from '../../ledger/publish.ts';
 import { linkErrors } from '../../wording/links.ts';
 import type { Attachment, InboundLinks } from './inbound.ts';
 import { applyOrder } from './orders.ts';
@@ -22,7 +22,7 @@ function checkHistory({ store: { remotes } }: Context, home: Params<'relay_attac
 }
 
 /** Accepts a new link, or a known link whose sequence numbers agree with this host's. Returns this host's home id. */
-export function welcomeHome(ctx: Context, home: Params<'relay_attach'>): string {
+export function acceptHome(ctx: Context, home: Params<'relay_attach'>): string {
   const { remotes, workers } = ctx.store;
   const farHomeId = remotes.ownHomeId();
   if (home.homeId === farHomeId) throw linkErrors.loop();

@@ -17,9 +17,9 @@ import type { TaskRow } from '../../../store/tasks.ts';
 import type { WorkerRow } from '../../../store/workers.ts';
 import { type Actor, type Context, DAEMON } from '../../context.ts';
 import { enqueue } from '../../ledger/outbox.ts';
+import { publish } from '../../ledger/publish.ts';
 import { record } from '../../ledger/record.ts';
 import { audit } from '../../ledger/runs.ts';
-import { publish } from '../../ledger/subscribers.ts';
 import type { Transact } from '../../ledger/transactions.ts';
 import { beginAttempt } from '../../tasks/attempt.ts';
 import { linkErrors } from '../../wording/links.ts';
@@ -50,7 +50,7 @@ export interface Relay {
 const TRANSIENT_CODES = ['cancelled', 'storage_failed', 'link_down'];
 
 /** Adapts a home's placement to this host: the relay's environment, and the background unless a tmux session is named. */
-export function onThisHost(relay: Relay, placement: Placement): [CallerEnvironment, Placement] {
+export function localizePlacement(relay: Relay, placement: Placement): [CallerEnvironment, Placement] {
   const caller = relay.callerFor(placement);
   const placed = (launch: Launch): Launch =>
     hasProgram(launch) ? { ...launch, background: launch.background || !launch.tmuxSession } : launch;
@@ -63,7 +63,7 @@ export function onThisHost(relay: Relay, placement: Placement): [CallerEnvironme
   ];
 }
 
-export function guestOf({ store }: Context, homeId: string, workerId: string): WorkerRow {
+export function requirePlacedWorker({ store }: Context, homeId: string, workerId: string): WorkerRow {
   const worker = store.workers.find(workerId);
   if (worker?.remoteId === homeId && store.runs.find(worker.runId)) return worker;
   throw linkErrors.notPlacedHere();
@@ -84,17 +84,17 @@ export async function checkPlacement(
   workerId: string,
   given: Placement,
 ): Promise<string | undefined> {
-  const [caller, placement] = onThisHost(relay, given);
+  const [caller, placement] = localizePlacement(relay, given);
   if ('launch' in placement) {
     const { launch } = placement;
-    if (launch.subject) guestOf(ctx, relay.homeId, launch.subject.worker);
+    if (launch.subject) requirePlacedWorker(ctx, relay.homeId, launch.subject.worker);
     const start = launch.worktree && (await planWorktree(ctx, caller, launch.base));
     await checkLaunch(ctx, caller, launch, workerId);
     const install = start && wantsInstall(launch) ? await installAt(start.origin, start.base, start.origin.subfolder) : undefined;
     return placementWarning(ctx, caller, placement, install);
   }
   if ('relaunch' in placement) {
-    const { launch, kept } = planRelaunch(ctx, caller, guestOf(ctx, relay.homeId, workerId).id, placement.relaunch);
+    const { launch, kept } = planRelaunch(ctx, caller, requirePlacedWorker(ctx, relay.homeId, workerId).id, placement.relaunch);
     // A missing worktree is recreated at the launch, so its directory need not exist yet.
     await checkLaunch(
       ctx,
@@ -114,8 +114,8 @@ export function combineForHome(
   request: Omit<Params<'relay_combine'>, 'cwd'>,
 ): Promise<Beginning> {
   const workerIds = request.dispatches.map((id) => ctx.store.dispatches.find(id)?.workerId ?? '');
-  for (const id of [...workerIds, ...(request.worker ? [request.worker] : [])]) guestOf(ctx, relay.homeId, id);
-  return combineWork(ctx, onThisHost(relay, { launch: { cwd } })[0], request);
+  for (const id of [...workerIds, ...(request.worker ? [request.worker] : [])]) requirePlacedWorker(ctx, relay.homeId, id);
+  return combineWork(ctx, localizePlacement(relay, { launch: { cwd } })[0], request);
 }
 
 /** The id of the local run that stands for a home's run. Creates that run on first use. */
@@ -207,10 +207,10 @@ async function place(
   try {
     const known = store.workers.find(id);
     if (known && (known.remoteId !== homeId || !store.runs.find(known.runId))) throw linkErrors.notItsWorker();
-    if ('relaunch' in given.placement) guestOf(ctx, homeId, id);
+    if ('relaunch' in given.placement) requirePlacedWorker(ctx, homeId, id);
     if ('launch' in given.placement && given.placement.launch.subject)
-      guestOf(ctx, homeId, given.placement.launch.subject.worker);
-    const [caller, placement] = onThisHost(relay, given.placement);
+      requirePlacedWorker(ctx, homeId, given.placement.launch.subject.worker);
+    const [caller, placement] = localizePlacement(relay, given.placement);
     const order = firstTask && !store.dispatches.find(firstTask.dispatch) ? firstTask : undefined;
     await beginAttempt(
       ctx,

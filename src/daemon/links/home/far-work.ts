@@ -5,7 +5,7 @@ import { messageOf } from '../../../../protocol/errors.ts';
 import type { Result } from '../../../../protocol/methods.ts';
 import type { Report } from '../../../../protocol/objects.ts';
 import type { Changes } from '../../../../protocol/proof.ts';
-import { hasWhole, presentAmong } from '../../../git/bundles.ts';
+import { hasCompleteCommit, presentAmong } from '../../../git/bundles.ts';
 import type { Checkout } from '../../../git/checkout.ts';
 import { historyOf } from '../../../git/checkout.ts';
 import { changedFiles } from '../../../git/differences.ts';
@@ -23,7 +23,7 @@ import { commit } from '../../ledger/transactions.ts';
 import { changesView } from '../../views/proof.ts';
 import { worktreeView } from '../../views/rows.ts';
 import { codeErrors } from '../../wording/code.ts';
-import { labelsOf } from '../../worktrees/labels.ts';
+import { boundedPaths } from '../../worktrees/bounded-paths.ts';
 import { checkoutOf } from '../../worktrees/rows.ts';
 import type { DiffRange } from '../../worktrees/snapshots.ts';
 import { makeCandidate, readDiff, sizeOfChange } from '../../worktrees/snapshots.ts';
@@ -42,13 +42,13 @@ async function baseOf(ctx: Context, history: Checkout, row: WorktreeRow, dispatc
   if (!parent || other) throw codeErrors.notACandidate(workers.get(row.id).host);
   const own = snapshots.versionsOf(row.id).filter(({ dispatchId }) => dispatchId !== dispatch.id);
   if (parent === row.base || own.some((version) => version.isMerged && version.commit === parent)) return parent;
-  const earlier = tasks.allBefore(dispatch.taskId).flatMap(({ workerId }) => snapshots.versionsOf(workerId ?? ''));
+  const earlier = tasks.allDependencies(dispatch.taskId).flatMap(({ workerId }) => snapshots.versionsOf(workerId ?? ''));
   for (const version of [...own, ...earlier]) if (await isAncestor(history, version.commit, parent)) return row.base;
   return parent;
 }
 
 /** Fetches the candidate, holds it with a local ref and recomputes its change. `claimed` is the remote host's version. */
-export async function bringCandidate(
+export async function fetchCandidate(
   ctx: Context,
   links: OutboundLinks,
   row: WorktreeRow,
@@ -56,13 +56,13 @@ export async function bringCandidate(
   claimed: Changes,
 ): Promise<Changes> {
   const [worker, history, { commit }] = [ctx.store.workers.get(row.id), historyOf(checkoutOf(ctx, row)), claimed];
-  if (!(await hasWhole(history, commit))) {
+  if (!(await hasCompleteCommit(history, commit))) {
     const link = await links.opened(worker.remoteId as string);
     await fetchCommit(ctx, link, history, worktreeView(worker)?.repository ?? '', commit, row.base);
   }
   const base = await baseOf(ctx, history, row, dispatch, commit);
   const missing = await missingLfsFiles(history, base, commit);
-  if (missing.length > 0) throw codeErrors.lfsStaysThere(labelsOf(missing), worker.host);
+  if (missing.length > 0) throw codeErrors.lfsStaysThere(boundedPaths(missing), worker.host);
   const files = await changedFiles(history, base, commit);
   return { ...claimed, ...sizeOfChange(files), base, ref: await keepCommit(history, row.path, commit) };
 }
@@ -76,7 +76,7 @@ export function noteArrived({ store }: Context, workerId: string, { commit }: Ch
  * Fetches remote work into `checkout`, if that is a clone of the same repository. For work that had no local repository when it
  * was reported, such as a task given outside any checkout.
  */
-export async function adoptFarWork(ctx: Context, links: OutboundLinks, checkout: Checkout, workerId: string): Promise<void> {
+export async function importFarWork(ctx: Context, links: OutboundLinks, checkout: Checkout, workerId: string): Promise<void> {
   const { workers, worktrees, snapshots, dispatches } = ctx.store;
   const worker = workers.get(workerId);
   const [there, versions] = [worktreeView(worker), snapshots.versionsOf(workerId)];
@@ -93,7 +93,7 @@ export async function adoptFarWork(ctx: Context, links: OutboundLinks, checkout:
     const brought = new Map<string, Changes>();
     for (const { dispatchId, base } of versions.filter(({ isMerged }) => !isMerged)) {
       const claimed = changesView(ctx, existing(snapshots.of(dispatchId)));
-      brought.set(dispatchId, await bringCandidate(ctx, links, { ...row, base }, dispatches.get(dispatchId), claimed));
+      brought.set(dispatchId, await fetchCandidate(ctx, links, { ...row, base }, dispatches.get(dispatchId), claimed));
     }
     await commit(ctx, () => {
       worktrees.add({ ...row, keptCommit: newest.commit });
@@ -103,7 +103,7 @@ export async function adoptFarWork(ctx: Context, links: OutboundLinks, checkout:
 }
 
 /** A candidate that has been fetched is diffed locally, so `diff` works while the link is down. */
-export async function diffOnItsHost(
+export async function diffOnWorkerHost(
   ctx: Context,
   links: OutboundLinks,
   worker: WorkerRow,
@@ -114,7 +114,7 @@ export async function diffOnItsHost(
 }
 
 /** Takes a snapshot for `accept`. A failure is only a warning, because `accept` must succeed without a snapshot. */
-export async function snapshotOnItsHost(
+export async function snapshotOnWorkerHost(
   ctx: Context,
   links: OutboundLinks,
   dispatch: DispatchRow,
@@ -128,7 +128,7 @@ export async function snapshotOnItsHost(
     if (!link) return { changes: (await makeCandidate(ctx, dispatch, report, null)).changes };
     const { changes: claimed } = await link.request('relay_snapshot', { worker: worker.id, report });
     if (!row) return { changes: claimed };
-    const changes = await bringCandidate(ctx, links, row, dispatch, claimed);
+    const changes = await fetchCandidate(ctx, links, row, dispatch, claimed);
     await commit(ctx, () => noteArrived(ctx, worker.id, changes));
     return { changes };
   } catch (error) {

@@ -5,8 +5,8 @@ import type { RemoteRow } from '../../../store/remotes.ts';
 import { requireOwner } from '../../access/lookup.ts';
 import type { Actor, Context, Requester } from '../../context.ts';
 import { releaseEnvironment, saveEnvironment } from '../../ledger/environments.ts';
+import { publish } from '../../ledger/publish.ts';
 import { audit } from '../../ledger/runs.ts';
-import { publish } from '../../ledger/subscribers.ts';
 import { isOwnerAlive } from '../../views/rows.ts';
 import { linkErrors } from '../../wording/links.ts';
 import { releaseWorker } from '../../workers/roster.ts';
@@ -47,7 +47,7 @@ export async function addLink<T>(
 }
 
 /** Releases the link's workers, unless one still has a task. */
-export function vacateLink(ctx: Context, actor: Requester, link: RemoteRow): void {
+export function releaseLinkWorkers(ctx: Context, actor: Requester, link: RemoteRow): void {
   const { dispatches, workers, runs } = ctx.store;
   const active = dispatches.active().filter(({ workerId }) => workers.get(workerId).remoteId === link.id);
   if (active.length > 0) {

@@ -9,9 +9,9 @@ import type { RemoteRow } from '../../../store/remotes.ts';
 import type { Store } from '../../../store/store.ts';
 import type { WorkerRow } from '../../../store/workers.ts';
 import { type Context, DAEMON, type Signature } from '../../context.ts';
+import { publish } from '../../ledger/publish.ts';
 import { record } from '../../ledger/record.ts';
 import { audit, raiseInRun } from '../../ledger/runs.ts';
-import { publish } from '../../ledger/subscribers.ts';
 import { isChecked, takesSubmissions } from '../../views/submissions.ts';
 
 /** A host may not reuse an id, name another worker's dispatch, or add rows without bound. */

@@ -22,7 +22,7 @@ export async function awaitOrders(ctx: Context, links: OutboundLinks, workerIds:
 }
 
 /** With no `pointer`, only checks that typing would be safe. */
-export async function injectOnItsHost(
+export async function injectOnWorkerHost(
   ctx: Context,
   links: OutboundLinks,
   worker: WorkerRow,

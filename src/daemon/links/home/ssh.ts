@@ -26,7 +26,7 @@ export function sshArgv0(command: string[]): string | undefined {
 }
 
 /** Adds the overrides to an ssh command. They go first, because ssh keeps the first value of each setting. */
-export function forLink(command: string[]): string[] {
+export function withSshOverrides(command: string[]): string[] {
   if (!isSsh(command)) return command;
   const args = command.slice(1);
   const settings = OVERRIDES.filter(([, chosen]) => !args.some((arg) => chosen.test(arg))).map(([setting]) => setting);

@@ -9,7 +9,7 @@ import { ANY_RELAY_MARKER, RELAY_VERSION } from '../../../../protocol/version.ts
 import { sendSignal } from '../../../identity/signals.ts';
 import { Channel, ChannelLost } from '../../../transport/channel.ts';
 import { linkErrors } from '../../wording/links.ts';
-import { forLink, isSsh, sshArgv0 } from './ssh.ts';
+import { isSsh, sshArgv0, withSshOverrides } from './ssh.ts';
 
 export interface Route {
   command: string[];
@@ -33,7 +33,7 @@ export class LinkStream {
   #failure: SaidsoError | undefined;
 
   private constructor(route: Route) {
-    const [program, ...args] = forLink(route.command);
+    const [program, ...args] = withSshOverrides(route.command);
     const { SAIDSO_HOME: _home, ...given } = route.env;
     // With no terminal and no askpass, ssh fails where it would have prompted.
     const env = { ...given, SSH_ASKPASS_REQUIRE: 'never' };
@@ -121,6 +121,6 @@ export class LinkStream {
 
   async #cause(): Promise<SaidsoError> {
     if (!this.#failure) await Promise.race([this.#ended, sleep(EXIT_WAIT_MS)]);
-    return this.close(linkErrors.commandEnded(forLink(this.#route.command), this.#child.exitCode, this.#stderr));
+    return this.close(linkErrors.commandEnded(withSshOverrides(this.#route.command), this.#child.exitCode, this.#stderr));
   }
 }

@@ -7,12 +7,12 @@ import { LIMITS } from '../../../../protocol/limits.ts';
 import type { Method, Params, Result } from '../../../../protocol/methods.ts';
 import {
   createBundle,
-  hasWhole,
+  hasCompleteCommit,
+  importBundle,
   isShallow,
   knownCommits,
   presentAmong,
   recentAncestors,
-  takeBundle,
 } from '../../../git/bundles.ts';
 import type { Checkout } from '../../../git/checkout.ts';
 import { historyOf } from '../../../git/checkout.ts';
@@ -104,7 +104,7 @@ export function fetchCommit(
 ): Promise<void> {
   const history = historyOf(into);
   return transfer(ctx, link, `fetching ${commit}`, async (file, isLastTry) => {
-    if (await hasWhole(history, commit)) return;
+    if (await hasCompleteCommit(history, commit)) return;
     const known =
       isShallow(history) && isLastTry
         ? []
@@ -114,7 +114,7 @@ export function fetchCommit(
     await inPieces(size, async (offset, length) =>
       file.append(offset, (await ask(link, 'relay_get', { bundle: file.id, offset, length })).piece),
     );
-    await takeBundle(history, file.path, commit, { isStrict: true });
+    await importBundle(history, file.path, commit, { isStrict: true });
     ctx.log.info({ link: link.name, bytes: size }, 'commits fetched');
   });
 }

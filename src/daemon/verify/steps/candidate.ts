@@ -3,7 +3,7 @@
 import { historyOf } from '../../../git/checkout.ts';
 import { namedDifferences } from '../../../git/differences.ts';
 import { existing } from '../../../store/database.ts';
-import { publish } from '../../ledger/subscribers.ts';
+import { publish } from '../../ledger/publish.ts';
 import { commit } from '../../ledger/transactions.ts';
 import { objections } from '../../wording/verdicts.ts';
 import { checkoutOf, originOf } from '../../worktrees/rows.ts';

@@ -8,7 +8,7 @@ import { namedDifferences } from '../../../git/differences.ts';
 import { type CallerEnvironment, savedEnvironment } from '../../../process/environments.ts';
 import { realDirectory } from '../../../process/ticket-for.ts';
 import { type Check, type CheckResult, preparationIn, type SetupEffects } from '../../checks/check.ts';
-import { checkInTurn } from '../../checks/passes.ts';
+import { queueCheck } from '../../checks/passes.ts';
 import { isConfined } from '../../views/confinement.ts';
 import { checkTermsOf } from '../../views/proof.ts';
 import { taskErrors } from '../../wording/tasks.ts';
@@ -56,7 +56,7 @@ export function checkCommit(verification: Verification, work: Work, commit: stri
     wanted: changes.ignored,
     findTampering: (effects: SetupEffects) => tamperingIn(verification, work, commit, effects),
   };
-  return checkInTurn(ctx, checkouts, dispatch.runId, check, subject, signal);
+  return queueCheck(ctx, checkouts, dispatch.runId, check, subject, signal);
 }
 
 async function checkInPlace(verification: Verification): Promise<CheckResult> {

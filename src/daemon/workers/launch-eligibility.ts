@@ -1,14 +1,14 @@
 // Decides whether this daemon may launch workers for a caller, and whether the caller should replace it. A worker inherits the
 // daemon's niceness, resource limits and sandbox, so those must be no worse than the caller's.
 
-import { removedPart } from '../../home/programs.ts';
+import { removedInstallFile } from '../../home/programs.ts';
 import type { CallerLimits } from '../../process/environments.ts';
-import { flawsFor, isSandboxed, namespacesApart, type ProcessLimits, shortfalls } from '../../rules/process-limits.ts';
+import { flawsFor, isSandboxed, type ProcessLimits, shortfalls, unsharedNamespaces } from '../../rules/process-limits.ts';
 import { lineageOf, workersAmong } from '../access/lineage.ts';
 import type { Context } from '../context.ts';
 import { daemonErrors } from '../wording/requests.ts';
 
-export class Fitness {
+export class LaunchEligibility {
   readonly wasStartedByWorker: boolean;
   readonly #ctx: Context;
   readonly #own: ProcessLimits | null;
@@ -39,7 +39,7 @@ export class Fitness {
     return { host: this.#host, lineage };
   }
 
-  flawsAgainst({ host, lineage }: CallerLimits): string[] {
+  flawsForLimits({ host, lineage }: CallerLimits): string[] {
     return this.#flaws(() => (host === this.#host ? lineage : []));
   }
 
@@ -49,7 +49,7 @@ export class Fitness {
   }
 
   #flaws(lineage: () => ProcessLimits[]): string[] {
-    const removed = removedPart();
+    const removed = removedInstallFile();
     // A worker above the daemon could be a subreaper. It would inherit other workers' orphans, whose reports would pass for its
     // own.
     const [above] = workersAmong(this.#ctx, lineageOf(this.#ctx, process.pid));
@@ -72,7 +72,7 @@ export class Fitness {
     return !isWorker && !isStopping && this.#isNoWorseOff(callerPid);
   }
 
-  requireFitToLaunch(callerPid: number): void {
+  requireEligible(callerPid: number): void {
     const flaws = this.flawsFor(callerPid);
     if (flaws.length > 0) throw daemonErrors.unfit('launch_failed', flaws);
   }
@@ -89,7 +89,7 @@ export class Fitness {
     const { kernel } = this.#ctx.processes;
     const caller = kernel.limits(callerPid);
     if (!caller) return [];
-    if (!this.#own || namespacesApart(this.#own, [caller]).length === 0) return [caller];
+    if (!this.#own || unsharedNamespaces(this.#own, [caller]).length === 0) return [caller];
     return lineageOf(this.#ctx, callerPid).flatMap(({ pid }) => kernel.limits(pid) ?? []);
   }
 }

@@ -8,7 +8,7 @@ import { type Checkout, historyOf } from './checkout.ts';
 import { commitTree, newestAmong, treeOf } from './commits.ts';
 import { differences } from './differences.ts';
 import { stagedTree, storeFiles } from './files.ts';
-import { chooseIgnoredToSave, type Salvage } from './ignored.ts';
+import { chooseIgnoredToSave, type IgnoredBackup } from './ignored.ts';
 import { filledSubmodules, hasOwnWork, submodulesIn, unsharedSubmoduleStores } from './nested.ts';
 import { asInput, fieldsOf, isAmong, isWithin, rawPath, shownPath } from './paths.ts';
 import { preparedIn } from './prepared.ts';
@@ -21,21 +21,21 @@ export interface Saved extends Kept {
   trail: Trail;
   /** Refs to the worker's commits that `files` does not reach. */
   otherRefs: string[];
-  salvage?: Salvage;
+  salvage?: IgnoredBackup;
 }
 
 /**
  * Why a worktree must stay: it holds work in nested repositories, or ignored files that a report named and that are too large to
  * save or would be pruned at once.
  */
-export type Unsaved = { repositories: string[] } | { tooLarge: string[] } | { unclaimed: string[] };
+export type Unsaved = { repositories: string[] } | { tooLarge: string[] } | { namedIgnored: string[] };
 
 /** Makes git sync its writes, because the worktree is deleted next. The first setting is for git before 2.36. */
 const DURABLE = ['core.fsyncObjectFiles=true', 'core.fsync=all'];
 const NAMED_FILE = 'saidso-named';
 
 /** Records the paths that a report names in the worktree's git directory, because the worktree may outlast the report's row. */
-export async function noteNamed({ gitDir }: Checkout, paths: string[]): Promise<void> {
+export async function recordReportedPaths({ gitDir }: Checkout, paths: string[]): Promise<void> {
   if (paths.length > 0) await appendFile(join(gitDir, NAMED_FILE), asInput(paths.map(rawPath)));
 }
 
@@ -100,8 +100,8 @@ export async function keepWorktree(
   const tooLarge = namedAmong(salvage.tooLarge);
   if (tooLarge.length > 0) return { tooLarge };
   // What is saved for a pruned run is deleted at once.
-  const unclaimed = isPruned ? namedAmong(salvage.files.map(({ path }) => path)) : [];
-  if (unclaimed.length > 0) return { unclaimed };
+  const namedIgnored = isPruned ? namedAmong(salvage.files.map(({ path }) => path)) : [];
+  if (namedIgnored.length > 0) return { namedIgnored };
 
   const merging = await mergeHeadsOf(worktree);
   const head = trail.at(-1)?.commit ?? lineage.base;
@@ -121,7 +121,7 @@ export async function keepWorktree(
 }
 
 /** Keeps what is left of a worktree whose folder was deleted or moved: its commits, its index and its last candidate. */
-export async function keepRemains(
+export async function keepDeletedWorktree(
   worktree: Checkout,
   branch: string,
   base: string,

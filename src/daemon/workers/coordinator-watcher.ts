@@ -3,7 +3,7 @@ import { ExitWatcher } from '../../identity/exits.ts';
 import type { Context } from '../context.ts';
 
 /** Watches coordinators and counts their exits. An exit changes what `status` shows, though nothing is written. */
-export class Owners {
+export class CoordinatorWatcher {
   deaths = 0;
   readonly #ctx: Context;
   readonly #watcher: ExitWatcher;

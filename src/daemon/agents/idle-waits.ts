@@ -1,7 +1,7 @@
 import { PerProcess } from './per-process.ts';
 
 /** Agents that wait to be woken. An agent starts a new wait after every turn, and only the newest may wake it. */
-export class Sleepers {
+export class IdleWaits {
   /** For each coordinator, the last event of each run that it has been woken for. */
   readonly announced = new PerProcess(() => new Map<string, number>());
   readonly #dismiss = new Map<string, () => void>();
