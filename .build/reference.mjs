@@ -16,11 +16,14 @@ const row = (cells) => `| ${cells.map((cell) => String(cell).replaceAll('|', '\\
 const table = (heading, rows) => [heading, heading.map(() => '---'), ...rows].map(row).join('\n');
 
 /** The options of tasks and runs have tables of their own. */
-const SHARED_FLAGS = { ...flagsFor(EVERY_SCOPE), ...RUN_FLAGS };
+const SHARED_FLAGS = [flagsFor(EVERY_SCOPE), RUN_FLAGS];
 
 function verbRow(verb) {
-  const flags = Object.entries(verb.options).filter(([flag, { help }]) => flag !== 'run' && SHARED_FLAGS[flag]?.help !== help);
-  const own = flags.map(([flag]) => code(`--${flag}`)).join(' ');
+  const isOwn = ([flag, { help }]) => flag !== 'run' && !SHARED_FLAGS.some((flags) => flags[flag]?.help === help);
+  const own = Object.entries(verb.options)
+    .filter(isOwn)
+    .map(([flag]) => code(`--${flag}`))
+    .join(' ');
   return [`${code([verb.name, ...verb.operands].join(' '))} ${own}`.trim(), headlineOf(verb)];
 }
 

@@ -25,11 +25,11 @@ export function cursorAtEnd(lines: string[]): string {
 /** `hasGap` means that the cursor's line has scrolled out of the history. */
 export function linesAfter(lines: string[], cursor: string): { added: string[]; hasGap: boolean } {
   const [place, anchor, content, top] = cursor.split(':');
-  // Search upwards: as old lines scroll away, the line's index can only fall.
-  for (let at = Math.min(Number(place), lines.length - 1); at >= 0; at--) {
-    if (anchorBefore(lines, at) === anchor)
-      return { added: lines.slice(digestOf([lines[at] as string]) === content ? at + 1 : at), hasGap: false };
-  }
+  // The line's index falls as old lines scroll away, so that is tried first. It rises when herdr adds the history after an exit.
+  const indexes = [...lines.keys()].reverse();
+  const likeliestFirst = [...indexes.filter((at) => at <= Number(place)), ...indexes.filter((at) => at > Number(place))];
+  const at = likeliestFirst.find((each) => anchorBefore(lines, each) === anchor);
+  if (at !== undefined) return { added: lines.slice(digestOf([lines[at] as string]) === content ? at + 1 : at), hasGap: false };
   if (digestOf(lines.slice(0, 1)) !== top) return { added: lines, hasGap: lines.length > MAX_SCREEN_ROWS };
   return { added: lines.slice(Math.max(0, Math.min(Number(place), lines.length) - SCREENFUL)), hasGap: false };
 }

@@ -13,14 +13,14 @@ async function reportOf(coordinator, worker) {
   return (await coordinator.dispatchOf(worker)).report.summary;
 }
 
-/** The stand-ins' own clients would replace a poor daemon, so this asks through the command line alone. */
+/** The stand-ins' own clients would replace a restricted daemon, so this asks through the command line alone. */
 async function restartFrom(world, worker, argv) {
   world.saidso(['daemon', 'stop']);
   expect((await worker.run(argv)).stderr).toBe('');
   return world.daemon().pid;
 }
 
-const POOR = {
+const RESTRICTIONS = {
   'niceness and umask': () => shell('umask 777; nice -n 19 saidso heartbeat'),
   'limits on file size and open files': () => shell('ulimit -f 9000; ulimit -n 200; saidso heartbeat'),
   'one processor': () => ['taskset', '-c', '0', 'saidso', 'heartbeat'],
@@ -28,16 +28,19 @@ const POOR = {
     sandbox(world, '--ro-bind', world.directory, world.directory, '--bind', world.home, world.home, 'saidso', 'heartbeat'),
 };
 
-test.for(Object.keys(POOR))("surroundings-are-the-askers: a worker's %s reach no other worker", async (kind, { world }) => {
-  const [coordinator, api] = await world.team('api');
-  const poor = await restartFrom(world, api, POOR[kind](world));
-  const docs = await startScript(coordinator, 'docs', `saidso done "$(${DESCRIBE})"`);
-  expect(await reportOf(coordinator, docs)).toBe((await coordinator.run(shell(DESCRIBE))).stdout.trim());
-  expect(world.daemon().pid).not.toBe(poor);
-});
+test.for(Object.keys(RESTRICTIONS))(
+  "environments-are-the-callers: a worker's %s reach no other worker",
+  async (kind, { world }) => {
+    const [coordinator, api] = await world.team('api');
+    const restricted = await restartFrom(world, api, RESTRICTIONS[kind](world));
+    const docs = await startScript(coordinator, 'docs', `saidso done "$(${DESCRIBE})"`);
+    expect(await reportOf(coordinator, docs)).toBe((await coordinator.run(shell(DESCRIBE))).stdout.trim());
+    expect(world.daemon().pid).not.toBe(restricted);
+  },
+);
 
 test.for([[['--background']], [[]]])(
-  "surroundings-are-the-askers: a worker gets its launcher's settings (%j)",
+  "environments-are-the-callers: a worker gets its launcher's settings (%j)",
   async ([flags], { world }) => {
     const [coordinator] = await world.tmuxTeam('first');
     const { pid } = world.daemon();
@@ -53,7 +56,7 @@ test.for([[['--background']], [[]]])(
   },
 );
 
-test("surroundings-are-the-askers: a start with no variables gets its caller's, not the daemon's", async ({ world }) => {
+test("environments-are-the-callers: a start with no variables gets its caller's, not the daemon's", async ({ world }) => {
   world.saidso(['status'], { env: { ...world.env, WHOSE: 'starter' } });
   const coordinator = await world.script('coordinator', ['env', 'WHOSE=asker']);
   const request = {
@@ -68,7 +71,7 @@ test("surroundings-are-the-askers: a start with no variables gets its caller's, 
   expect((await world.player('w')).env.WHOSE).toBe('asker');
 });
 
-test("surroundings-are-the-askers: --tmux-session finds and starts its caller's tmux", async ({ world }) => {
+test("environments-are-the-callers: --tmux-session finds and starts its caller's tmux", async ({ world }) => {
   const [coordinator] = await world.team('first');
   const folder = world.path('own');
   const socket = world.tmuxSocket(`own/tmux-${process.getuid()}/default`);
@@ -82,7 +85,7 @@ test("surroundings-are-the-askers: --tmux-session finds and starts its caller's 
   expect([path, /Umask:\s+(\d+)/.exec(readFileSync(`/proc/${serverPid}/status`, 'utf8'))[1]]).toEqual([socket, '0007']);
 });
 
-test('poor-daemons-make-way: one in a sandbox takes reports, launches nothing, and says so', async ({ world }) => {
+test('restricted-daemons-make-way: one in a sandbox takes reports, launches nothing, and says so', async ({ world }) => {
   const [coordinator, api, docs] = await world.team('api', 'docs');
   const inside = (...args) => sandbox(world, 'saidso', '--json', ...args);
   await restartFrom(world, api, inside('heartbeat'));
@@ -91,26 +94,26 @@ test('poor-daemons-make-way: one in a sandbox takes reports, launches nothing, a
   );
   expect(JSON.parse((await api.run(inside('start', 'w', '--background', '--', 'true'))).stdout).error.code).toBe('launch_failed');
   // Without root, one sandbox cannot see another's namespaces, so that refusal may have let a second one try its own daemon.
-  const poor = world.daemon().pid;
+  const restricted = world.daemon().pid;
   await docs.saidso('done');
   const asking = api.saidso('ask', 'Which port?');
   await world.parked(1);
-  expect(world.daemon().pid).toBe(poor);
+  expect(world.daemon().pid).toBe(restricted);
 
   expect((await coordinator.saidso('status')).warning).toBeUndefined();
   const { pid } = world.daemon();
   await coordinator.saidso('reply', (await coordinator.event('question')).question.id, '8080');
-  expect([(await asking).question.answer, pid === poor, world.daemon().pid]).toEqual(['8080', false, pid]);
+  expect([(await asking).question.answer, pid === restricted, world.daemon().pid]).toEqual(['8080', false, pid]);
 });
 
-test("poor-daemons-make-way: a worker's limit on file size costs another worker no report", async ({ world }) => {
+test("restricted-daemons-make-way: a worker's limit on file size costs another worker no report", async ({ world }) => {
   const [coordinator, api, docs] = await world.team('api', 'docs');
   await restartFrom(world, api, shell('ulimit -f 800; saidso heartbeat'));
   await docs.saidso('done', '-', { input: 'x'.repeat(900_000) });
   expect(await coordinator.dispatchOf(docs)).toMatchObject({ state: 'succeeded', refusals: [] });
 });
 
-test('poor-daemons-make-way: a sound one stays, for a worker that launches and for a caller that is worse off', async ({
+test('restricted-daemons-make-way: a sound one stays, for a worker that launches and for a caller that is worse off', async ({
   world,
 }) => {
   const [coordinator, api] = await world.team('api');
@@ -121,7 +124,7 @@ test('poor-daemons-make-way: a sound one stays, for a worker that launches and f
   expect(world.daemon().pid).toBe(pid);
 });
 
-test('poor-daemons-make-way: one that a person runs with serve is left in the surroundings that they chose', async ({
+test('restricted-daemons-make-way: one that a person runs with serve is left in the environment that they chose', async ({
   world,
 }) => {
   const [coordinator, person] = [await world.script('coordinator'), await world.script('person')];

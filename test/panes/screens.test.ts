@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { awaitsPerson, otherWorkspace, readScreen } from '../../src/panes/screen.ts';
+import { cursorAtEnd, linesAfter } from '../../src/panes/screen-cursor.ts';
 
 /** ‸ marks the cursor. */
 function screenOf(drawing) {
@@ -40,4 +41,9 @@ test.for([
   ['cwd: /etc\n/usr/share', '/etc'],
 ])('for a worker in /usr/share, %j shows the other workspace %s', ([drawing, expected]) => {
   expect(otherWorkspace(screenOf(drawing), '/usr/share')).toBe(expected);
+});
+
+test('following goes on where it was when the history is added above the screen', () => {
+  const lines = Array.from({ length: 100 }, (_, at) => `line ${at}`);
+  expect(linesAfter(lines, cursorAtEnd(lines.slice(70, 98)))).toEqual({ added: ['line 98', 'line 99'], hasGap: false });
 });

@@ -19,8 +19,19 @@ const cwd = mkdtempSync(join(tmpdir(), 'saidso-plans-'));
 const env = { HOME: '/home/ada' };
 const published = JSON.parse(readFileSync(join(ROOT, 'protocol/plan.schema.json'), 'utf8'));
 const fitsSchema = new Ajv({ strict: true, allowUnionTypes: true }).compile(published);
-const manual = readFileSync(join(ROOT, 'docs/plan-files.md'), 'utf8');
-const EXAMPLE = /```yaml\n(.*?)```/s.exec(manual)?.[1] as string;
+const EXAMPLE = `jobs: 3
+defaults: { agent: claude, worktree: true, check: npm test }
+tasks:
+  schema: Add an orders table.
+  api: { after: [schema], task: Add POST /orders. }
+  lint: { after: [schema], task: Fix the lint., command: [./fix-lint.sh], background: true }
+  ship:
+    after: [api, lint]
+    gate: Ship it?
+    task: |
+      Write the release note.
+      Mention: the new table, and the new endpoint.
+`;
 const HEAD = 'defaults: { agent: claude }\ntasks:\n';
 
 afterAll(() => rmSync(cwd, { recursive: true }));
@@ -58,7 +69,7 @@ async function failureOf(reading: Promise<Plan>): Promise<string> {
   return `${error.code} ${error.details?.line ? `line ${error.details.line}: ` : ''}${error.message} NEXT ${error.next}`;
 }
 
-test("the manual's example is read", async () => {
+test('a plan with defaults, a command and a gate is read', async () => {
   const shared = { worktree: true, check: 'npm test' };
   const agent = { agent: 'claude', ...shared };
   expect(await specsOf(EXAMPLE)).toStrictEqual({
@@ -69,8 +80,7 @@ test("the manual's example is read", async () => {
   });
 });
 
-test('the manual lists every key, and the keys fill every member of a spec', () => {
-  expect([...TASK_KEYS.keys()].filter((key) => !manual.includes(`| \`${key}\` |`))).toEqual([]);
+test('the keys fill every member of a spec', () => {
   expect(new Set(['name', ...[...TASK_KEYS.values()].map(({ field }) => field)])).toEqual(new Set(Object.keys(taskSpec.shape)));
 });
 

@@ -1,50 +1,29 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ERRORS } from '../../protocol/errors.ts';
-import { event } from '../../protocol/events.ts';
-import { METHODS } from '../../protocol/methods.ts';
+import { fillReference } from '../../.build/reference.mjs';
 import { ALL_VERBS } from '../../src/cli/all-verbs.ts';
 import { ACTIONS } from '../../src/cli/page/actions.ts';
-import { DEFAULT_TESTS } from '../../src/conventions/tests.ts';
-import { SHARED_HOSTS } from '../../src/rules/shared-hosts.ts';
 import { ROOT } from '../support/world.ts';
 
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
-const PAGES = [
-  'README.md',
-  'SECURITY.md',
-  ...readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : [])),
-];
+const MANUAL = readdirSync(join(ROOT, 'docs')).flatMap((file) => (file.endsWith('.md') ? `docs/${file}` : []));
+const PAGES = ['README.md', 'SECURITY.md', 'test/guarantees/README.md', 'docs/examples/temporal/README.md', ...MANUAL];
 
-test.for([
-  ['errors', 'error code', Object.entries(ERRORS).map(([code, { rpc }]) => `| \`${code}\` | ${rpc} |`)],
-
-  ['protocol', 'method', Object.keys(METHODS).map((name) => `\`${name.replace(/^relay_.*/, 'relay_')}\``)],
-  ['checks', 'pattern of tests', DEFAULT_TESTS],
-  ['concepts', 'event', event.options.map(({ shape }) => `\`${shape.type.value}\``)],
-  ['concepts', 'shared host', SHARED_HOSTS.map(({ name }) => `\`${name}\``)],
-])('docs/%s.md lists every %s', ([page, , entries]) => {
-  expect(entries.filter((entry) => !read(`docs/${page}.md`).includes(entry))).toEqual([]);
+test("the reference's tables are current (npm run generate)", () => {
+  expect(read('docs/reference.md')).toBe(fillReference(read('docs/reference.md')));
 });
 
-/** The verbs that begin a command in the first column of a table of verbs. A verb that is only mentioned does not count. */
-function verbsListedIn(page) {
-  const rows = [...page.matchAll(/^\| Verb \|.*\n((?:\|.*\n)+)/gm)].flatMap(([, table]) => table.split('\n'));
-  const commands = rows.flatMap((row) => row.split(/(?<!\\)\|/)[1]?.match(/`[^`]+`/g) ?? []);
-  return [...new Set(commands.map((command) => /^`([a-z]+(?: [a-z]+)?)/.exec(command)[1]))].sort();
-}
-
-test('docs/command-line.md lists every verb, and no other', () => {
-  expect(verbsListedIn(read('docs/command-line.md'))).toEqual(ALL_VERBS.map(({ name }) => name).sort());
+test('the README leads to every page', () => {
+  expect(MANUAL.filter((page) => !read('README.md').includes(`](${page}`))).toEqual([]);
 });
 
-test('a verb is missed when its row is gone, wherever else it is mentioned', () => {
-  const page = read('docs/command-line.md');
-  for (const { name } of ALL_VERBS) {
-    const without = page.replace(new RegExp(`^\\| (\`[^\`]+\`, )*\`${name}[ \`].*\\n`, 'gm'), '');
-    expect(verbsListedIn(`${without}\nSee \`${name}\`.\n`), name).not.toContain(name);
-  }
+test.for(PAGES)('every command in the text of %s has a verb and flags that exist', (page) => {
+  const wrong = [...read(page).matchAll(/`saidso ([a-z][^`]*)`/g)].filter(([, line]) => {
+    const verb = ALL_VERBS.find(({ name }) => `${line} `.startsWith(`${name} `));
+    return !verb || (line.match(/(?<= --)[a-z-]+/g) ?? []).some((flag) => !(flag in verb.options));
+  });
+  expect(wrong.map(([command]) => command)).toEqual([]);
 });
 
 test.for(PAGES)('every link in %s leads somewhere', (page) => {
@@ -65,6 +44,8 @@ test.for(PAGES)('every link in %s leads somewhere', (page) => {
   expect(broken.map(([link]) => link)).toEqual([]);
 });
 
-test('docs/page.md lists every key', () => {
-  expect(ACTIONS.filter(({ key }) => !new RegExp(`^\\| \`?${key}\`? \\|`, 'm').test(read('docs/page.md')))).toEqual([]);
+test('the reference lists every key', () => {
+  expect(
+    ACTIONS.filter(({ key }) => !new RegExp(`^\\| (\`.\`, )*\`?${key}\`?[ ,]`, 'm').test(read('docs/reference.md'))),
+  ).toEqual([]);
 });

@@ -11,7 +11,7 @@ import { killFamily, PLACES, staged } from './stage.ts';
 const README_PLAN = parse(/```yaml\n(# night\.yaml.*?)```/s.exec(readFileSync(join(ROOT, 'README.md'), 'utf8'))[1]);
 const SHOP = {
   'package.json': JSON.stringify({ scripts: { test: 'sh check.sh' } }),
-  'check.sh': 'grep -q orders schema.txt && echo "checked $(ls *.txt | wc -l) files"\n',
+  'check.sh': 'grep -q orders *.txt && echo "checked $(ls *.txt | wc -l) files"\n',
   'lint/one.sh': 'echo linted\n',
 };
 const HEADLESS = ['--background'];
@@ -61,9 +61,12 @@ describe.for(Object.keys(AGENTS))('%s, with no permission settings,', (agent) =>
         };
         await stage.plan(README_PLAN, place, '--land', 'night', '--wait');
 
-        expect(repo.git('ls-tree', '--name-only', 'night')).toMatch(/api\.txt.*schema\.txt.*tests\.txt.*ui\.txt/s);
-        expect([checks.get('schema'), checks.get('tests')]).toEqual(['checked 1 files', 'checked 4 files']);
-        expect((await coordinator.call('status')).dispatches).toHaveLength(4);
+        expect(repo.git('ls-tree', '--name-only', 'night')).toMatch(/errors\.txt.*readme\.txt.*tests\.txt/s);
+        expect([checks.get('tests'), checks.get('errors')]).toEqual([
+          'checked 1 files',
+          expect.stringMatching(/checked [23] files/),
+        ]);
+        expect((await coordinator.call('status')).dispatches).toHaveLength(3);
         expect(await coordinator.events('permission_needed')).toEqual([]);
       }),
     );

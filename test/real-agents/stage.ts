@@ -128,7 +128,8 @@ export async function openStage(world, agent, bins) {
 
     /** Adds a plan, of which every task runs the stage's agent in the project. */
     plan(plan, place, ...flags) {
-      const where = place.length > 0 ? { background: true } : { 'tmux-session': 'agents', 'tmux-socket': world.tmuxSocket() };
+      const inWindow = { background: undefined, 'tmux-session': 'agents', 'tmux-socket': world.tmuxSocket() };
+      const where = place.length > 0 ? { background: true } : inWindow;
       const defaults = { ...plan.defaults, agent, cwd: project, ...where };
       for (const name of Object.keys(plan.tasks)) views.push(async () => (await coordinator.plain('output', name)).stdout);
       return coordinator.saidso('plan', planFile(world, { ...plan, defaults }), ...flags, { env: world.env, cwd: project });

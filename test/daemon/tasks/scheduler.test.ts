@@ -254,7 +254,9 @@ test("a task gets its adder's environment from a private file, with nobody conne
   expect(filesWith(world.home, 's3cret')).toEqual([]);
 });
 
-test('a daemon in poorer surroundings than the adder launches nothing, says so, and its successor does', async ({ world }) => {
+test('a daemon with lower limits than the caller who added a task launches nothing, says so, and its successor does', async ({
+  world,
+}) => {
   const [coordinator] = await world.team();
   await add(coordinator, 'a', `${awaiting(world, 'go')}; nice -n 9 saidso done; touch reported`);
   await add(coordinator, 'b', 'nice > niceness; saidso done', '--after', 'a');
