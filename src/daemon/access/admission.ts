@@ -17,7 +17,7 @@ export class StoreDirectory implements Directory<DispatchRow> {
     const { dispatches, runs } = this.#store;
     const whole = dispatches.find(idOrPrefix);
     const [match, other] = whole ? [whole] : dispatches.startingWith(idOrPrefix);
-    // A pruned run's rows take a while to be deleted, so its dispatches are hidden here. An active one is never in such a run.
+    // Hides the dispatches of a pruned run, whose rows take a while to be deleted. Such a run has no active dispatch.
     return !match || other || (match.endedAt !== null && !runs.find(match.runId)) ? undefined : match;
   }
 
@@ -39,7 +39,7 @@ export class StoreDirectory implements Directory<DispatchRow> {
   }
 }
 
-/** Puts a lifecycle message through admission, and runs `accept` if it passes. A refusal is returned, so that its trace is kept. */
+/** Runs `accept` if a worker's call passes admission. A refusal is returned, not thrown, so that its audit entry is committed. */
 export function admitted<T extends object>(
   ctx: Context,
   actor: Requester,
@@ -61,14 +61,14 @@ export function admitted<T extends object>(
   };
 }
 
-/** For a wait that was admitted once: the dispatch may have ended, or been handed to another process, meanwhile. */
+/** Repeats admission during a wait, because the dispatch may have ended or been rebound to another process meanwhile. */
 export function requireStillAdmitted(ctx: Context, actor: Requester, dispatch: string): DispatchRow {
   const admission = admit(actor.caller, { dispatch }, new StoreDirectory(ctx.store));
   if (admission.verdict === 'refused') throw refusalError(ctx, actor, admission, { dispatch });
   return admission.target;
 }
 
-/** Runs `body` for a worker, whatever the state of its dispatch, and whether or not it has one. */
+/** Runs `body` if the caller is a verified worker. The worker may have a dispatch in any state, or none. */
 export function asWorker<T>(
   ctx: Context,
   actor: Requester,

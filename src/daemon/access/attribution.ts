@@ -1,4 +1,4 @@
-// Guesses whose report a stranger has brought. The guess grants nothing: it only chooses where the refusal is listed.
+// Guesses which worker a stranger's report came from. The guess grants no rights: it only decides where the refusal is listed.
 
 import type { Hint } from '../../../protocol/undelivered.ts';
 import { hintFromEnvironment, markedWorker } from '../../home/hints.ts';
@@ -23,12 +23,12 @@ export function hintedWorker({ store, processes }: Context, hint: Hint): WorkerR
   const pane = hint.pane === undefined ? undefined : { id: hint.pane, serverPid: hint.serverPid ?? null };
   const near = store.workers.lastSeenAt(pids, pane);
   const marked = hint.worker === undefined ? undefined : store.workers.find(hint.worker);
-  // A variable comes last, because a pane inherits it from whichever worker started its tmux server.
+  // The worker's id from the environment ranks last, because a pane inherits it from whichever worker started the tmux server.
   const nearest = pids.map((pid) => near.find((worker) => worker.pid === pid)).find(Boolean);
   return nearest ?? near[0] ?? (marked && whereIs(marked).is !== 'far' && store.runs.find(marked.runId) ? marked : undefined);
 }
 
-/** The panes of a terminal server that a worker started inherit its variables, and are not its own. */
+/** Whether the environment is from a terminal server that the worker started. Such panes only inherit the worker's variables. */
 export function isFromOtherServer({ home, processes }: Context, environment: Record<string, string>, worker: WorkerRow): boolean {
   const { worker: id, serverPid } = hintFromEnvironment(home, environment);
   return (
@@ -39,7 +39,7 @@ export function isFromOtherServer({ home, processes }: Context, environment: Rec
   );
 }
 
-/** The worker whose variables these are. */
+/** The worker that these environment variables identify, if any. */
 export function workerMarkedBy(ctx: Context, environment: Record<string, string>): WorkerRow | undefined {
   const worker = ctx.store.workers.find(markedWorker(ctx.home, environment) ?? '');
   return worker && !isFromOtherServer(ctx, environment, worker) ? worker : undefined;

@@ -1,4 +1,5 @@
-// Ancestry that does not stop at shared hosts. It grants nothing, and says only whose orphans a process could inherit.
+// A process's lineage is its whole ancestry, which does not stop at shared hosts. A lineage grants no rights. It only shows which
+// ancestors could inherit the process's orphans.
 
 import { markedScript } from '../../home/hints.ts';
 import { Ancestry, chainOf } from '../../identity/ancestry.ts';
@@ -22,7 +23,7 @@ export function workersAmong({ store }: Context, lineage: Chain): WorkerRow[] {
   return lineage.flatMap(({ incarnation }) => store.workers.pinnedTo(incarnation) ?? []);
 }
 
-/** Whether a process runs under a check or a set-up, or is the orphan of one. Those run code that an agent wrote. */
+/** Whether a process descends from a check or a set-up, or is the orphan of one. Both run code that an agent wrote. */
 export function isUnderScript(ctx: Context, pid: number): boolean {
   const scripts = ctx.store.scripts.all();
   if (scripts.length === 0) return false;

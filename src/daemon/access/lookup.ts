@@ -1,4 +1,4 @@
-// Turns what a coordinator typed into rows, and fences off what is not its own.
+// Resolves the names and ids in a request to rows, and refuses access to runs that the caller does not own.
 
 import { type Advice, saidso } from '../../../protocol/commands.ts';
 import type { SaidsoError } from '../../../protocol/errors.ts';
@@ -42,7 +42,7 @@ export function findRun({ store }: Context, { caller }: Requester, given: string
   return own[0] ?? onlyMatch(matches, 'run', given, saidso('run list'));
 }
 
-function withoutRun(ctx: Context, actor: Requester): SaidsoError {
+function noRunError(ctx: Context, actor: Requester): SaidsoError {
   const ownerless: RunRow[] = [];
   const runs = ctx.store.runs.list();
   for (const run of runs) {
@@ -58,7 +58,7 @@ function withoutRun(ctx: Context, actor: Requester): SaidsoError {
 
 export function requireOwner(ctx: Context, actor: Requester, runId: string): RunRow {
   const run = ctx.store.runs.find(runId);
-  if (!run) throw withoutRun(ctx, actor);
+  if (!run) throw noRunError(ctx, actor);
   if (actor.caller.runs.includes(runId)) return run;
   const isOwned = run.remoteId !== null || isOwnerAlive(ctx, run);
 
@@ -70,21 +70,21 @@ export function requireOwner(ctx: Context, actor: Requester, runId: string): Run
   );
 }
 
-/** The run that the caller named, or its newest. */
+/** The run that the caller named, or else the caller's newest run. */
 export function ownedRun(ctx: Context, actor: Requester, given: string | undefined): RunRow {
   const id = given === undefined ? actor.caller.runs[0] : findRun(ctx, actor, given).id;
-  if (id === undefined) throw withoutRun(ctx, actor);
+  if (id === undefined) throw noRunError(ctx, actor);
   return requireOwner(ctx, actor, id);
 }
 
-/** Anyone may read a run by naming it. Otherwise it is the one that the caller owns, or works in. */
+/** Anyone may read a run by naming it. The default is the run that the caller owns or works in. */
 export function readableRun(ctx: Context, actor: Requester, given: string | undefined): RunRow | undefined {
   if (given !== undefined) return findRun(ctx, actor, given);
   const [id] = ownRuns(actor.caller);
   return id === undefined ? undefined : ctx.store.runs.get(id);
 }
 
-function unknownName(ctx: Context, actor: Requester, run: RunRow | undefined, kind: string, name: string): SaidsoError {
+function unknownNameError(ctx: Context, actor: Requester, run: RunRow | undefined, kind: string, name: string): SaidsoError {
   const { store } = ctx;
   const { caller } = actor;
   const task = run && store.tasks.named(name, run.id);
@@ -96,7 +96,7 @@ function unknownName(ctx: Context, actor: Requester, run: RunRow | undefined, ki
 
 export function workerIn(ctx: Context, actor: Requester, run: RunRow, name: string): WorkerRow {
   const worker = ctx.store.workers.named(name, run.id);
-  if (!worker) throw unknownName(ctx, actor, run, 'worker', name);
+  if (!worker) throw unknownNameError(ctx, actor, run, 'worker', name);
   return worker;
 }
 
@@ -110,10 +110,10 @@ export function requirePresent(actor: Actor, worker: WorkerRow): WorkerRow {
   throw worker.presence === 'exited' ? workerErrors.exited(actor, worker) : workerErrors.released(worker);
 }
 
-/** Anyone may read a worker of a run that it names, or is in. */
+/** Anyone may read a worker, in the named run or else in the caller's run. */
 export function readableWorker(ctx: Context, actor: Requester, { name, run }: Named): WorkerRow {
   const scope = readableRun(ctx, actor, run);
-  if (!scope) throw unknownName(ctx, actor, scope, 'worker', name);
+  if (!scope) throw unknownNameError(ctx, actor, scope, 'worker', name);
   return workerIn(ctx, actor, scope, name);
 }
 
@@ -127,7 +127,7 @@ export function ownedWorker(ctx: Context, actor: Requester, { name, run }: Named
   return workerIn(ctx, actor, ownedRun(ctx, actor, run), name);
 }
 
-/** A whole id reaches any run. A name, or a prefix, reaches only `run`. */
+/** A full id is looked up in every run. A worker's name or an id prefix is looked up only in `run`. */
 export function findDispatch(ctx: Context, actor: Requester, given: string, run: () => RunRow | undefined): DispatchRow {
   const { dispatches, workers } = ctx.store;
   const byId = given.length === ID_LENGTH && dispatches.find(given.toUpperCase());
@@ -140,7 +140,7 @@ export function findDispatch(ctx: Context, actor: Requester, given: string, run:
     return newest;
   }
   const matches = scope ? dispatches.startingWith(given, scope.id) : [];
-  if (matches.length === 0) throw unknownName(ctx, actor, scope, 'worker or dispatch', given);
+  if (matches.length === 0) throw unknownNameError(ctx, actor, scope, 'worker or dispatch', given);
   return onlyMatch(matches, 'dispatch', given, saidso('status'));
 }
 
@@ -155,14 +155,14 @@ export function ownedDispatch(
   return dispatch;
 }
 
-/** By its id, or by the name of a worker that has one open. A name goes before a prefix of an id. */
+/** Finds a question by id, or by the name of a worker with one open question. A name wins over an id prefix. */
 export function findQuestion(ctx: Context, actor: Requester, given: string, givenRun: string | undefined): QuestionRow {
   const { questions, workers, dispatches } = ctx.store;
   const matches = questions.startingWith(given);
   const run = readableRun(ctx, actor, givenRun);
   const worker = run && matches[0]?.id.length !== given.length ? workers.named(given, run.id) : undefined;
   if (!worker) {
-    if (!run && matches.length === 0 && given.length < ID_LENGTH) throw withoutRun(ctx, actor);
+    if (!run && matches.length === 0 && given.length < ID_LENGTH) throw noRunError(ctx, actor);
     const suggestion = run ? didYouMean(given, workers.names(run.id)) : '';
     return onlyMatch(matches, 'question or worker', given, [
       `${suggestion} To list the open ones:`.trimStart(),
@@ -180,14 +180,14 @@ export function findQuestion(ctx: Context, actor: Requester, given: string, give
   );
 }
 
-/** `verb` is the command that a caller in no run is advised to give again with --run. */
+/** `verb` is the command that the error suggests repeating with --run. */
 export function requireReadableRun(ctx: Context, actor: Requester, given: string | undefined, verb: string): RunRow {
   const run = readableRun(ctx, actor, given);
   if (!run) throw runErrors.inNoRun(listOtherRuns(ctx, actor), verb);
   return run;
 }
 
-/** A planned task by its name, or else the task of a dispatch, which a worker's name stands for too. */
+/** Finds a planned task by name. Otherwise `given` is a dispatch id or a worker's name, and means that dispatch's task. */
 export function ownedTask(ctx: Context, actor: Requester, given: string, run: string | undefined): TaskRow {
   const { tasks, dispatches, workers } = ctx.store;
   if (!dispatches.find(given.toUpperCase())) {

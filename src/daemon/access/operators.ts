@@ -1,4 +1,4 @@
-// An operator may do all that a run's coordinator may, but reads its events with a cursor of its own.
+// An operator is a process that has joined a run. It has the coordinator's rights, and its own event cursor.
 
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { owns } from '../../rules/caller.ts';
@@ -12,7 +12,7 @@ import { audit } from '../ledger/runs.ts';
 import { runErrors } from '../wording/runs.ts';
 import { adviceForWorker, mayJoin } from './advice.ts';
 import { requireOwner } from './lookup.ts';
-import { type OwnerWish, refuseScripts } from './ownership.ts';
+import { type PinOptions, refuseScripts } from './ownership.ts';
 import { inRun } from './refusals.ts';
 
 function operatorIn({ store }: Context, { caller }: Requester, runId: string): OperatorRow | undefined {
@@ -33,14 +33,14 @@ export function advanceCursor(ctx: Context, actor: Requester, runId: string, cur
 /**
  * Makes the caller an operator of the run. Its cursor starts at the coordinator's, so it gets the events that are still unread.
  */
-export function joinRun(ctx: Context, actor: Requester, run: RunRow, wish: OwnerWish): void {
+export function joinRun(ctx: Context, actor: Requester, run: RunRow, options: PinOptions): void {
   const { store, processes } = ctx;
   const { caller } = actor;
   if (owns(caller, run.id)) return;
   refuseScripts(ctx, actor, 'join a run');
   if (run.remoteId !== null) requireOwner(ctx, actor, run.id);
   if (!mayJoin(ctx, actor, run)) throw inRun(run.id, runErrors.joinedByWorker(actor, adviceForWorker(ctx, actor)));
-  const process = coordinatorPin(caller, wish, `run join ${run.id}`);
+  const process = coordinatorPin(caller, options, `run join ${run.id}`);
   if (process instanceof SaidsoError) throw process;
   const { incarnation, pid } = process;
   if (incarnation === run.owner) return;

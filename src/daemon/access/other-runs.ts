@@ -12,7 +12,7 @@ import { mayJoin, pinFlag } from './advice.ts';
 
 const LISTED_RUNS = 5;
 
-/** Empty if nothing in the run can still end, and nothing waits for a person. */
+/** Counts a run's unfinished work, as in "2 running, 1 gated". Empty if nothing can still end or waits for a person. */
 export function describeUnfinished({ store: { tasks, dispatches, landings, workers } }: Context, runId: string): string {
   const { running = 0, queued, waiting, gated, blocked, failed } = tasks.counts(runId);
   const byHand = dispatches.active(runId).filter(({ workerId }) => workers.get(workerId).taskId === null);
@@ -28,19 +28,19 @@ export function describeUnfinished({ store: { tasks, dispatches, landings, worke
     .join(', ');
 }
 
-/** The run's name, unless another run has the same name. */
-export function handleOf({ store }: Context, { id, name }: RunRow): string {
+/** The run's name, or its id if another run has the same name. */
+export function nameOrIdOf({ store }: Context, { id, name }: RunRow): string {
   return store.runs.matching(name).length === 1 ? name : id;
 }
 
-/** A caller that may neither take the run over nor join it can still read it. */
+/** The command to join the run or take it over. A caller that may do neither gets the command to read it. */
 export function commandToEnter(ctx: Context, actor: Requester, run: RunRow): Command {
-  if (!mayJoin(ctx, actor, run)) return saidso('status', '--run', handleOf(ctx, run));
-  return saidso(isOwnerAlive(ctx, run) ? 'run join' : 'run takeover', handleOf(ctx, run), pinFlag(actor));
+  if (!mayJoin(ctx, actor, run)) return saidso('status', '--run', nameOrIdOf(ctx, run));
+  return saidso(isOwnerAlive(ctx, run) ? 'run join' : 'run takeover', nameOrIdOf(ctx, run), pinFlag(actor));
 }
 
 export function listOtherRuns(ctx: Context, actor: Requester): RunListing {
-  // A run from another host is steered on that host, and a live worker's own run is steered through that worker.
+  // Leaves out runs that are controlled elsewhere: from another host, or by a live worker that coordinates them.
   const runs = ctx.store.runs
     .list()
     .filter((run) => run.remoteId === null && (run.parentWorkerId === null || !isOwnerAlive(ctx, run)));

@@ -14,8 +14,10 @@ import { isUnderScript, workersAmong } from './lineage.ts';
 import { ownedRun, requireOwner } from './lookup.ts';
 import { inRun } from './refusals.ts';
 
-export interface OwnerWish {
+export interface PinOptions {
+  /** The pid of the ancestor to pin, from `--pin`. */
   pin?: number | undefined;
+  /** The calling process exits after this request, so it must not be the pinned process itself. */
   transient?: boolean | undefined;
 }
 
@@ -28,7 +30,7 @@ export function refuseScripts(ctx: Context, { pid }: Requester, what: string): v
   if (isUnderScript(ctx, pid)) throw runErrors.underScript(what);
 }
 
-/** Refuses a worker, or anything under one. It guards what affects the whole home, which only a person should do. */
+/** Refuses a worker and its descendants. Guards operations on the whole home, which only a person should run. */
 export function refuseWorkers(ctx: Context, actor: Requester, what: string): void {
   refuseScripts(ctx, actor, what);
   if (workersAmong(ctx, actor.caller.chain).length === 0 && !dispatchIntrudedOn(ctx, actor)) return;
@@ -36,11 +38,11 @@ export function refuseWorkers(ctx: Context, actor: Requester, what: string): voi
 }
 
 /** The process that would own a run for this caller. */
-export function futureOwner(ctx: Context, actor: Requester, wish: OwnerWish): Ancestor {
+function wouldBeOwner(ctx: Context, actor: Requester, options: PinOptions): Ancestor {
   refuseScripts(ctx, actor, 'own a run');
   const busy = dispatchIntrudedOn(ctx, actor);
   if (busy) throw runErrors.intruding(actor, busy);
-  const owner = coordinatorPin(actor.caller, wish);
+  const owner = coordinatorPin(actor.caller, options);
   if (owner instanceof SaidsoError) throw owner;
   return owner;
 }
@@ -56,16 +58,16 @@ function identifiedAgain({ store }: Context, { caller, pid }: Requester): Reques
   );
 }
 
-/** Also returns the actor as it is from now on: a coordinator. */
+/** Also returns the caller with its new role of coordinator. */
 export function createRun(
   ctx: Context,
   actor: Requester,
-  wish: OwnerWish & { name?: string | undefined },
+  options: PinOptions & { name?: string | undefined },
 ): { run: RunRow; actor: Requester } {
   const { runs } = ctx.store;
-  if (actor.caller.runs.some((id) => runs.get(id).name === wish.name)) throw runErrors.nameTaken(wish.name);
-  const owner = futureOwner(ctx, actor, wish);
-  const [id, name] = [newId(), wish.name ?? runs.nextDefaultName()];
+  if (actor.caller.runs.some((id) => runs.get(id).name === options.name)) throw runErrors.nameTaken(options.name);
+  const owner = wouldBeOwner(ctx, actor, options);
+  const [id, name] = [newId(), options.name ?? runs.nextDefaultName()];
   runs.add({ id, name });
   handOver(ctx, id, owner, actor.caller.worker?.id ?? null);
   const coordinator = identifiedAgain(ctx, actor);
@@ -73,55 +75,56 @@ export function createRun(
   return { run: runs.get(id), actor: coordinator };
 }
 
-type RunWish = Pick<OwnerWish, 'transient'> & { run?: string | undefined };
+type RunChoice = Pick<PinOptions, 'transient'> & { run?: string | undefined };
 
-function needsRun({ caller }: Requester, { run }: RunWish): boolean {
+function needsRun({ caller }: Requester, { run }: RunChoice): boolean {
   return run === undefined && caller.runs.length === 0;
 }
 
-/** The run that `runFor` would give, without creating one. Undefined if it would create one; throws if it would refuse. */
-export function futureRun(ctx: Context, actor: Requester, wish: RunWish): RunRow | undefined {
-  if (!needsRun(actor, wish)) return ownedRun(ctx, actor, wish.run);
-  futureOwner(ctx, actor, { transient: wish.transient });
+/** Checks `ensureRun` without writing. Returns the existing run, or undefined if one would be created. Throws if refused. */
+export function checkRunFor(ctx: Context, actor: Requester, options: RunChoice): RunRow | undefined {
+  if (!needsRun(actor, options)) return ownedRun(ctx, actor, options.run);
+  wouldBeOwner(ctx, actor, { transient: options.transient });
   return undefined;
 }
 
-export function runFor(ctx: Context, actor: Requester, wish: RunWish): { run: RunRow; actor: Requester } {
-  return needsRun(actor, wish)
-    ? createRun(ctx, actor, { transient: wish.transient })
-    : { actor, run: ownedRun(ctx, actor, wish.run) };
+/** The run that the caller named, or else its newest. Creates a run for a caller that has none. */
+export function ensureRun(ctx: Context, actor: Requester, options: RunChoice): { run: RunRow; actor: Requester } {
+  return needsRun(actor, options)
+    ? createRun(ctx, actor, { transient: options.transient })
+    : { actor, run: ownedRun(ctx, actor, options.run) };
 }
 
-/** Whether the caller, or any process above it, works in the run or intrudes on one that does. */
+/** Whether the caller or an ancestor is a worker of the run, or intrudes on such a worker. */
 function worksIn({ store }: Context, { caller }: Requester, run: RunRow): boolean {
-  const marks = [caller, ...caller.chain.map(({ incarnation }) => store.pins.of(incarnation))];
-  return marks.some(
+  const pins = [caller, ...caller.chain.map(({ incarnation }) => store.pins.of(incarnation))];
+  return pins.some(
     ({ worker, runs, intrudes }) =>
       worker?.runId === run.id || (runs.length === 0 && intrudes.some(({ runId }) => runId === run.id)),
   );
 }
 
-/** Returns the new owner. */
-function checkTakeover(ctx: Context, actor: Requester, run: RunRow, force: boolean, wish: OwnerWish): Ancestor {
+/** Throws if the takeover is not allowed. Returns the process that would become the owner. */
+function checkTakeover(ctx: Context, actor: Requester, run: RunRow, force: boolean, options: PinOptions): Ancestor {
   if (run.remoteId !== null && (!force || ctx.isLinked(run.remoteId))) requireOwner(ctx, actor, run.id);
   const isOwn = owns(actor.caller, run.id);
   if (!isOwn && worksIn(ctx, actor, run)) throw runErrors.takenOverByWorker(actor);
-  // First, because force would not help a caller that cannot own a run.
-  const owner = futureOwner(ctx, actor, wish);
+  // Checked before the live owner, because --force would not help a caller that cannot own a run.
+  const owner = wouldBeOwner(ctx, actor, options);
   if (isOwn || force || !isOwnerAlive(ctx, run)) return owner;
-  throw runErrors.hasLiveOwner(run, wish.pin);
+  throw runErrors.hasLiveOwner(run, options.pin);
 }
 
 export function takeOver(
   ctx: Context,
   actor: Requester,
   run: RunRow,
-  { force = false, ...wish }: OwnerWish & { force?: boolean | undefined },
+  { force = false, ...options }: PinOptions & { force?: boolean | undefined },
 ): { run: RunRow; actor: Requester } {
   const { runs } = ctx.store;
   let owner: Ancestor;
   try {
-    owner = checkTakeover(ctx, actor, run, force, wish);
+    owner = checkTakeover(ctx, actor, run, force, options);
   } catch (error) {
     throw error instanceof SaidsoError ? inRun(run.id, error) : error;
   }

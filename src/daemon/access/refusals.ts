@@ -1,4 +1,4 @@
-// What is kept of a call that was refused.
+// Stores refused calls, and builds the errors that their callers get.
 
 import { decodeTime } from 'ulid';
 import type { ErrorCode, SaidsoError } from '../../../protocol/errors.ts';
@@ -20,17 +20,17 @@ import { reportErrors } from '../wording/dispatches.ts';
 import { rebindCommand } from './advice.ts';
 import { hintedWorker, hintFromKernel } from './attribution.ts';
 
-// Refusals with no dispatch are limited by the hour, because no dispatch ends to give their caller a fresh count.
-const STRAY_WINDOW_MS = 3_600_000;
+// Refusals with no dispatch are limited per hour, because no end of a dispatch ever resets their count.
+const UNATTRIBUTED_WINDOW_MS = 3_600_000;
 
-/** A call, as far as a refusal of it needs to know. */
+/** The parts of a worker's call that a refusal records. */
 export interface WorkerCall {
   method: string;
   stated: Target & { hint?: Hint | undefined };
   report?: Report | undefined;
 }
 
-/** A refusal, and all that is needed to store it once its caller has gone. */
+/** A refusal that is not stored yet. Self-contained, so it can be stored after the caller has gone. */
 export interface Rejection {
   code: ErrorCode;
   method: string;
@@ -40,7 +40,7 @@ export interface Rejection {
   report: Report | null;
   reason?: string | undefined;
   dispatchId: string | null;
-  /** For one with no dispatch: the worker, or else the run, whose audit trail it belongs in. */
+  /** For a refusal with no dispatch: the worker, or else the run, whose audit trail gets the entry. */
   workerId: string | undefined;
   runId: string | null;
 }
@@ -52,11 +52,11 @@ export function inRun(runId: string, error: SaidsoError): RunRefusal {
   return Object.assign(error, { runId });
 }
 
-/** Writes a refusal to the audit trail, and to its dispatch if it has one. Returns its id, unless the caller is past its limit. */
+/** Writes a refusal to the audit trail and to its dispatch, if any. Returns its id, or null if the caller is past the limit. */
 export function storeRefusal(ctx: Context, rejection: Rejection): string | null {
   const { code, method, caller, callerKey, report, reason, dispatchId, workerId, runId } = rejection;
   const { refusals } = ctx.store;
-  const since = dispatchId ? 0 : Date.now() - STRAY_WINDOW_MS;
+  const since = dispatchId ? 0 : Date.now() - UNATTRIBUTED_WINDOW_MS;
   if (refusals.countBy(callerKey, dispatchId, report !== null, since) >= LIMITS.refusalsPerCaller) return null;
   const [id, actor] = [newId(), { signature: caller }];
   ctx.log.info({ code, method, peer: caller.pid, role: caller.role, dispatch: dispatchId }, 'refused');
@@ -80,26 +80,26 @@ export function storeRefusal(ctx: Context, rejection: Rejection): string | null 
 }
 
 /**
- * Stores a refusal unless its report is already kept. A report whose sender has gone can arrive more than once: as a request, as
- * a repeat of that, and as a note. Only a note says when it was sent.
+ * Stores a refusal unless the same report is already stored. A report whose sender has gone can arrive more than once: as a
+ * request, as a resent request, and as a note in the home. Only a note has `sentAt`.
  */
 export function storeOnce(ctx: Context, rejection: Rejection, sentAt = Number.POSITIVE_INFINITY): string | null {
   const { dispatches, refusals, submissions } = ctx.store;
   const { dispatchId, report } = rejection;
   if (!report) return storeRefusal(ctx, rejection);
   if (dispatchId) {
-    const standing = submissions.of(dispatchId).filter(({ state }) => state === 'open' || state === 'passed');
-    const taken = [...dispatches.reports(dispatchId), ...standing];
+    const unfailed = submissions.of(dispatchId).filter(({ state }) => state === 'open' || state === 'passed');
+    const taken = [...dispatches.reports(dispatchId), ...unfailed];
     if (!dispatches.find(dispatchId) || rowsHolding(taken, report).length > 0) return null;
   }
-  // After a failed check, or an impostor's try, the same words can be a new report that the coordinator has not heard of.
+  // After a failed check or an impostor's attempt, the same text may be a new report that the coordinator has not seen.
   const same = refusals
     .withReport(dispatchId, report)
     .find(({ id, code }) => isAnnounced(code) || code === rejection.code || decodeTime(id) >= sentAt);
   return same?.id ?? storeRefusal(ctx, rejection);
 }
 
-/** A report from no worker's pane is listed on the dispatch that its hints point to. */
+/** A report from outside any worker's pane is listed on the dispatch that its hints suggest. */
 export function rejectionOf(
   ctx: Context,
   { caller, signature }: Requester,
@@ -123,7 +123,7 @@ export function rejectionOf(
   };
 }
 
-/** For a report that passed admission, and still cannot be taken. */
+/** Stores a refusal for a report that passed admission but cannot be accepted, and adds that to the error. */
 export function turnDown(
   ctx: Context,
   actor: Requester,
@@ -136,7 +136,7 @@ export function turnDown(
   return reportErrors.turnedDown(error, id);
 }
 
-/** `refusal` is the id under which a report was kept. */
+/** `refusal` is the id under which the refused report was stored. */
 export function refusalError(
   ctx: Context,
   actor: Requester,
@@ -152,7 +152,7 @@ export function refusalError(
   return reportErrors.refused({ ground, caller, given, target, own, name, worker, rebind }, refusal);
 }
 
-/** Keeps the refusal, with the text of a report, and says so. */
+/** Stores the refusal, with the report's text if there is one, and returns the caller's error. */
 export function refuse(ctx: Context, actor: Requester, request: WorkerCall, refused: Refused<DispatchRow>): SaidsoError {
   const rejection = rejectionOf(ctx, actor, request, CODE_OF_REFUSAL[refused.ground], refused.target);
   const id = actor.caller.chain.length === 0 ? storeOnce(ctx, rejection) : storeRefusal(ctx, rejection);

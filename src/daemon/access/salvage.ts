@@ -1,4 +1,4 @@
-// Reads what it can from a report that is not valid as it stands.
+// Recovers the readable parts of an invalid report.
 
 import * as z from 'zod';
 import type { ErrorCode } from '../../../protocol/errors.ts';
@@ -16,7 +16,7 @@ import { type Rejection, rejectionOf, type WorkerCall } from './refusals.ts';
 
 const label = (text: string): string => salvageText(text, LIMITS.labelBytes);
 
-const remains = z.object({
+const lenientReport = z.object({
   outcome: z.enum(OUTCOMES),
   summary: z.string().catch(''),
   files: z.array(z.string()).catch([]),
@@ -28,14 +28,14 @@ const remains = z.object({
   hint: hint.optional().catch(undefined),
 });
 
-export interface Remains {
+interface SalvagedReport {
   report: Report;
   stated: WorkerCall['stated'];
 }
 
-/** Undefined if there is no outcome, without which there is no report. */
-export function remainsOf(params: unknown): Remains | undefined {
-  const { data } = remains.safeParse(params);
+/** Undefined if `params` has no valid outcome, which is the one field that a report needs. */
+export function remainsOf(params: unknown): SalvagedReport | undefined {
+  const { data } = lenientReport.safeParse(params);
   if (!data) return undefined;
   const { outcome, summary, files, data: value, because, title, ...stated } = data;
   return {
@@ -51,15 +51,15 @@ export function remainsOf(params: unknown): Remains | undefined {
   };
 }
 
-/** The refusal for a report that admission never saw. One from an impostor is still marked as such. */
+/** Builds the refusal for a report that never reached admission. An impostor's report still gets admission's error code. */
 export function unreadReportRejection(
   ctx: Context,
   actor: Requester,
-  remains: Remains,
+  salvaged: SalvagedReport,
   code: ErrorCode,
   reason: string,
 ): Rejection {
-  const verified = verify(actor.caller, remains.stated, new StoreDirectory(ctx.store));
+  const verified = verify(actor.caller, salvaged.stated, new StoreDirectory(ctx.store));
   const shown = verified.verdict === 'refused' ? CODE_OF_REFUSAL[verified.ground] : code;
-  return { ...rejectionOf(ctx, actor, { method: 'worker_done', ...remains }, shown, verified.target), reason: label(reason) };
+  return { ...rejectionOf(ctx, actor, { method: 'worker_done', ...salvaged }, shown, verified.target), reason: label(reason) };
 }

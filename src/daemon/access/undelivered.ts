@@ -1,4 +1,4 @@
-// Reports that got no answer: those that we could not store, and those whose sender left a note in the home.
+// Keeps undelivered reports as refusals: reports that the daemon could not store, and notes that senders left in the home.
 
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -18,10 +18,10 @@ interface Sender {
   readonly isClosed: boolean;
 }
 
-/** How long a report is held for a sender that stays connected. It has stopped trying by then. */
+/** How long a report is held for a sender that stays connected. The sender has stopped retrying by then. */
 const HOLD_MS = 40_000;
-/** An unreadable note is deleted at this age. A younger one may still be being written. */
-const WRITING_MS = 60_000;
+/** An unreadable note is deleted at this age. A younger note may still be half written. */
+const UNREADABLE_NOTE_MS = 60_000;
 
 function readNote(path: string): Note | undefined {
   try {
@@ -41,7 +41,7 @@ export class Undelivered {
     this.#ctx = ctx;
   }
 
-  /** Keeps a report in memory while its sender may yet try again. If that never succeeds, it becomes a refusal. */
+  /** Keeps a report in memory while its sender may still retry. If no retry succeeds, the report is stored as a refusal. */
   hold(sender: Sender, rejection: Rejection): void {
     const earlier = this.#held.get(sender);
     if (earlier && isDeepStrictEqual(earlier.rejection.report, rejection.report)) clearTimeout(earlier.timer);
@@ -72,19 +72,20 @@ export class Undelivered {
     if (this.#collecting.has(path)) return;
     const ctx = this.#ctx;
     const found = readNote(path);
-    const remains = found && remainsOf(found.params);
-    if (!found || !remains) {
-      if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - WRITING_MS) rmSync(path, { force: true });
+    const salvaged = found && remainsOf(found.params);
+    if (!found || !salvaged) {
+      if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - UNREADABLE_NOTE_MS)
+        rmSync(path, { force: true });
       return;
     }
-    const { dispatch, hint = {} } = remains.stated;
+    const { dispatch, hint = {} } = salvaged.stated;
     if (found.reason === undefined && found.until > Date.now() && !this.#hasSenderGone(hint)) return;
     const reasons = [found.params.reason, found.reason ?? 'Its sender ended before the daemon answered.'];
     this.#collecting.add(path);
     commitWithRetry(ctx, () => {
       const named = dispatch ? new StoreDirectory(ctx.store).dispatchById(dispatch) : undefined;
       const workerId = named?.workerId ?? hintedWorker(ctx, hint)?.id;
-      // Its own pids can show that it speaks for another worker. A variable cannot, because panes inherit those.
+      // The sender's pids can show that it reported for another worker. Variables cannot, because panes inherit them.
       const sender = hintedWorker(ctx, { pids: hint.pids, pidNamespace: hint.pidNamespace });
       const impostor = sender && sender.id !== workerId && named ? sender.name : null;
       const rejection: Rejection = {
@@ -100,7 +101,7 @@ export class Undelivered {
           host: null,
         },
         callerKey: 'note',
-        report: remains.report,
+        report: salvaged.report,
         reason: salvageText(`It was left as a note in the home. ${reasons.filter(Boolean).join(' ')}`, LIMITS.labelBytes),
         dispatchId: named?.id ?? (workerId && ctx.store.dispatches.currentAt(workerId, found.sentAt)?.id) ?? null,
         workerId,
@@ -117,10 +118,10 @@ export class Undelivered {
   #hasSenderGone(hint: Hint): boolean {
     const { kernel } = this.#ctx.processes;
     const [pid] = hint.pids ?? [];
-    // A sandbox's pids mean nothing here. But once its worker has exited, the report cannot be admitted anyway.
+    // A sandbox's pids mean nothing in this namespace. But once the worker has exited, its report cannot be admitted anyway.
     if (!pid || hint.pidNamespace !== kernel.host.pidNamespace) return hintedWorker(this.#ctx, hint)?.presence === 'exited';
-    const life = kernel.open(pid);
-    life?.close();
-    return life === null;
+    const handle = kernel.open(pid);
+    handle?.close();
+    return handle === null;
   }
 }

@@ -6,7 +6,7 @@ import type { Result } from '../../../protocol/methods.ts';
 import type { Run } from '../../../protocol/objects.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { withWarning } from '../../text/warning.ts';
-import { joinCommand, pinFor } from '../access/advice.ts';
+import { joinCommand, requiredPin } from '../access/advice.ts';
 import { findDispatch, readableRun } from '../access/lookup.ts';
 import { cursorOf } from '../access/operators.ts';
 import { otherRunsView } from '../access/other-runs.ts';
@@ -29,7 +29,7 @@ function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'sta
     yours,
     joins: rows.flatMap((run) => {
       const command = !yours.includes(run.id) && joinCommand(ctx, actor, run);
-      return command ? { run: run.id, command: adviceText(command), pin: Number(pinFor(actor)) || undefined } : [];
+      return command ? { run: run.id, command: adviceText(command), pin: Number(requiredPin(actor)) || undefined } : [];
     }),
     alarms: rows.flatMap((run) => (run.remoteId === null ? alarmsOf(ctx, run.id, readUpTo(run)) : [])),
   };

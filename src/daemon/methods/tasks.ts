@@ -8,7 +8,7 @@ import { isInReview } from '../../rules/review.ts';
 import { withWarning } from '../../text/warning.ts';
 import { ownedRun, ownedTask, readableRun, requireReadableRun } from '../access/lookup.ts';
 import { otherRunsView } from '../access/other-runs.ts';
-import { futureRun, runFor } from '../access/ownership.ts';
+import { checkRunFor, ensureRun } from '../access/ownership.ts';
 import { describeMissing } from '../landing/missing.ts';
 import { unblockCleared } from '../landing/obstacles.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
@@ -90,7 +90,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
   async task_add(call, params) {
     const { run, transient, env } = params;
     const { tasks, warning } = await call.preparedChange(
-      (actor) => futureRun(call.ctx, actor, params),
+      (actor) => checkRunFor(call.ctx, actor, params),
       () => addRequested(call, { run, transient, env }, [requestedTask(taskSpec.parse(params))], false),
     );
     return { task: tasks[0] as Task, warning };
@@ -98,7 +98,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
 
   plan(call, params) {
     return call.preparedChange(
-      (actor) => params.dryRun || futureRun(call.ctx, actor, params),
+      (actor) => params.dryRun || checkRunFor(call.ctx, actor, params),
       async () => {
         const { requested, options } = await readRequested(call, params);
         return addRequested(call, params, requested, true, options);
@@ -157,12 +157,12 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
   async run_set(call, params) {
     const { ctx } = call;
     if (params.land) {
-      const [runId, caller] = [await call.step((actor) => futureRun(ctx, actor, params)?.id), callerOf(call, params)];
+      const [runId, caller] = [await call.step((actor) => checkRunFor(ctx, actor, params)?.id), callerOf(call, params)];
       // In a folder that is in no checkout, the branch is made when the first task needs it.
       if (topOfCheckout(caller.cwd) !== undefined) await makeLandBranch(ctx, runId, await checkoutAt(ctx, caller), params.land);
     }
     return call.change((caller) => {
-      const { actor, run } = runFor(ctx, caller, params);
+      const { actor, run } = ensureRun(ctx, caller, params);
       const { tasks } = ctx.store;
       const unfinished = params.tokenLimit ? tasks.inRun(run.id).filter(({ state }) => isUnfinished(state)) : [];
       const specs = unfinished.map((task) => ({ ...tasks.optionsOf(task), name: task.name }));

@@ -7,7 +7,7 @@ import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import { joinWarnings, withWarning } from '../../text/warning.ts';
 import { ownedWorker } from '../access/lookup.ts';
-import { futureRun, runFor } from '../access/ownership.ts';
+import { checkRunFor, ensureRun } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { awaitOrders, linkTo } from '../links/home/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
@@ -33,7 +33,7 @@ async function addWorker<T extends { worker: Worker }>(
 ): Promise<T> {
   const { ctx, services } = call;
   const check = (actor: Requester): void => {
-    const runId = futureRun(ctx, actor, { run, transient })?.id;
+    const runId = checkRunFor(ctx, actor, { run, transient })?.id;
     if (runId === undefined) return;
     requireNoTask(ctx, runId, name);
     requireFreeName(ctx, actor, runId, name);
@@ -53,7 +53,7 @@ async function addWorker<T extends { worker: Worker }>(
         const {
           actor,
           run: { id: runId },
-        } = runFor(ctx, caller, { run, transient });
+        } = ensureRun(ctx, caller, { run, transient });
         requireNoTask(ctx, runId, name);
         const warning = write(actor, createWorker(ctx, actor, worker, runId, link));
         return withWarning(resultOf(workerView(ctx, ctx.store.workers.get(worker.id))), joinWarnings(caution, warning));
@@ -80,7 +80,7 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
     if (stray) throw taskErrors.needsText(TERMS[stray].key);
     requireMetered(params.name, params);
     if (params.review) {
-      const runId = await call.step((actor) => futureRun(call.ctx, actor, params)?.id);
+      const runId = await call.step((actor) => checkRunFor(call.ctx, actor, params)?.id);
       requireReviewer(call.ctx, runId, { name: params.name, host: params.host ?? null }, params, () => callerOf(call, params));
     }
     const order = task === undefined ? undefined : orderFor(task, params);

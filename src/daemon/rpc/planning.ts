@@ -11,8 +11,8 @@ import { newId } from '../../store/ids.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { joinWarnings } from '../../text/warning.ts';
 import { findRun } from '../access/lookup.ts';
-import { commandToEnter, describeUnfinished, handleOf } from '../access/other-runs.ts';
-import { futureRun, runFor, takeOver } from '../access/ownership.ts';
+import { commandToEnter, describeUnfinished, nameOrIdOf } from '../access/other-runs.ts';
+import { checkRunFor, ensureRun, takeOver } from '../access/ownership.ts';
 import type { Context, Requester } from '../context.ts';
 import { type Additions, addTasks, previewTasks } from '../tasks/adding.ts';
 import { describeUnmetered, renewBudget } from '../tasks/budgets.ts';
@@ -73,7 +73,7 @@ interface Destination {
 /** The run that a plan goes to. A run that is still at work on the same plan goes before the caller's own. */
 function destinationOf(ctx: Context, actor: Requester, request: Request, earlier: EarlierRun[]): Destination {
   const { dryRun, run: named } = request;
-  const runId = !dryRun ? futureRun(ctx, actor, request)?.id : named ? findRun(ctx, actor, named).id : actor.caller.runs[0];
+  const runId = !dryRun ? checkRunFor(ctx, actor, request)?.id : named ? findRun(ctx, actor, named).id : actor.caller.runs[0];
   const other = earlier.find(isAtWorkOnPlan) ?? earlier[0];
   if (!other || earlier.some(({ run }) => run.id === runId)) return { runId };
   const { run } = other;
@@ -84,7 +84,7 @@ function destinationOf(ctx: Context, actor: Requester, request: Request, earlier
   }
   if (named === undefined && !isOwnerAlive(ctx, run)) return { runId: run.id, orphaned: run };
   const advice = actor.caller.runs.includes(run.id)
-    ? `You are in that run, and need no \`run join\`. Give the plan with --run ${handleOf(ctx, run)}.`
+    ? `You are in that run, and need no \`run join\`. Give the plan with --run ${nameOrIdOf(ctx, run)}.`
     : ['To go on with that run:', enter];
   const refusal = runErrors.planAtWork(run, work, advice);
   if (dryRun) return { runId: run.id, warning: `${refusal.message} ${spelt(ctx.home, advice)}` };
@@ -153,7 +153,7 @@ export async function addRequested(
     });
   const result = await call.change((caller) => {
     const to = destination(caller);
-    const { actor, run } = to.orphaned ? takeOver(ctx, caller, to.orphaned, request) : runFor(ctx, caller, request);
+    const { actor, run } = to.orphaned ? takeOver(ctx, caller, to.orphaned, request) : ensureRun(ctx, caller, request);
     const added = compare(run.id);
     const { jobs } = setRunOptions(ctx, actor, run.id, request, planned, () => callerOf(call, request));
     renewBudget(ctx, run.id, request, planned);

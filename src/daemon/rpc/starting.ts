@@ -4,7 +4,7 @@ import type { Params } from '../../../protocol/methods.ts';
 import type { Launch } from '../../../protocol/placement.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import type { WorkerRow } from '../../store/workers.ts';
-import { futureRun } from '../access/ownership.ts';
+import { checkRunFor } from '../access/ownership.ts';
 import { checkoutToSend } from '../links/home/far-places.ts';
 import type { Uplink } from '../links/home/uplink.ts';
 import type { Attempt } from '../tasks/attempt.ts';
@@ -45,7 +45,7 @@ export async function startWithCode(
   link: Uplink | undefined,
 ): Promise<Start> {
   const { ctx, services } = call;
-  const runId = await call.step((actor) => futureRun(ctx, actor, request)?.id);
+  const runId = await call.step((actor) => checkRunFor(ctx, actor, request)?.id);
   const land = runId === undefined ? null : ctx.store.runs.settingsOf(runId).land;
   const baseIn = async (origin: () => Promise<Checkout>): Promise<string | undefined> =>
     launch.base ?? (land === null ? undefined : makeLandBranch(ctx, runId, await origin(), land));

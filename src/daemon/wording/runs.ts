@@ -38,12 +38,12 @@ function youAre({ caller }: Requester): string {
 }
 
 /** What the caller could do in place of what was refused: join the run, take it over, or see to its own task. */
-export interface Ways {
+export interface Alternatives {
   join?: Command | undefined;
   otherwise?: Advice | undefined;
 }
 
-function joinOr({ join, otherwise }: Ways, advice: Advice): Advice {
+function joinOr({ join, otherwise }: Alternatives, advice: Advice): Advice {
   return otherwise ?? (join ? ['To act beside its coordinator:', join] : advice);
 }
 
@@ -58,7 +58,7 @@ export const runErrors = {
   kept: ({ id, name }: RunRow, reason: string, advice: Advice) =>
     conflict(`Run ${name} is kept: ${reason}.`, advice, { run: id }),
   noneToLog: () => notFound('You are in no run.', saidso('log', '--all')),
-  noneOwned: (actor: Requester, ownerless: RunRow[], hasSeveral: boolean, ways: Ways) =>
+  noneOwned: (actor: Requester, ownerless: RunRow[], hasSeveral: boolean, ways: Alternatives) =>
     fenced(
       `You coordinate no run. ${youAre(actor)}${ownerless.length > 0 ? ` Runs with no owner: ${ownerless.map(({ id, name }) => `${name} (${id})`).join(', ')}.` : ''}`,
       joinOr(
@@ -70,7 +70,7 @@ export const runErrors = {
       { ownerless: ownerless.map(({ id }) => id) },
     ),
   /** `forcedTakeover` is given for a run whose home may be gone for good. */
-  notOwner: (actor: Requester, run: RunRow, isOwned: boolean, ways: Ways, forcedTakeover: Advice | false) => {
+  notOwner: (actor: Requester, run: RunRow, isOwned: boolean, ways: Alternatives, forcedTakeover: Advice | false) => {
     const owner = run.remoteId === null ? `${run.ownerProgram}, pid ${run.ownerPid}` : 'on another host';
     const here = [
       "Run this in the coordinator's pane.",

@@ -9,7 +9,7 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { cursorOf } from '../access/operators.ts';
-import { describeUnfinished, handleOf } from '../access/other-runs.ts';
+import { describeUnfinished, nameOrIdOf } from '../access/other-runs.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { removeUnusedEnvironments } from '../ledger/environments.ts';
 import { enqueue } from '../ledger/outbox.ts';
@@ -67,7 +67,7 @@ function whyKeptInSweep(ctx: Context, actor: Requester, run: RunRow, before: num
   if (activeAt > before) return keptReasons.recent(iso(activeAt));
   const cursor = isOwnerAlive(ctx, run) ? run.cursor : cursorOf(ctx, actor, run.id);
   return isAttended(ctx, run) && cursor < journal.lastEventSeq(run.id)
-    ? keptReasons.unread(ctx.home, handleOf(ctx, run))
+    ? keptReasons.unread(ctx.home, nameOrIdOf(ctx, run))
     : undefined;
 }
 
@@ -77,7 +77,7 @@ export function requirePrunable(ctx: Context, actor: Requester, run: RunRow, { m
   const finished = open.filter((worker) => mayClose && (worker.closure === 'closing' || isFinished(ctx, worker)));
   const staying = open.filter((worker) => !finished.includes(worker));
   const reason = whyKept(ctx, actor, run, staying);
-  if (reason) throw runErrors.kept(run, reason, saidso('status', '--run', handleOf(ctx, run)));
+  if (reason) throw runErrors.kept(run, reason, saidso('status', '--run', nameOrIdOf(ctx, run)));
   return finished;
 }
 
