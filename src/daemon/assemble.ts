@@ -44,13 +44,13 @@ import { recoverWorktrees } from './worktrees/making.ts';
 export interface Daemon {
   ctx: Context;
   services: Services;
-  /** Catches up with what was stored. From then on the daemon acts by itself. */
+  /** Recovers from the stored state, and starts the background work. */
   begin(): Promise<void>;
   /** Closes the links, and saves what is only in memory. */
   end(): void;
 }
 
-/** A whole daemon, but for its socket. */
+/** Builds a whole daemon, except for the socket. */
 export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'processes' | 'terminals'>, startedBy?: number): Daemon {
   const waiters = new ParkedWaiters();
   const ctx: Context = {
@@ -103,7 +103,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
   ctx.notices.on('news', (topic) => waiters.wake(topic));
   ctx.store.db.onCommit = () => waiters.wake('any');
 
-  /** Checks all that was stored against the world as it is now, and finishes what the last daemon left half done. */
+  /** Reconciles the stored state with the live processes and files, and finishes what the previous daemon left half done. */
   async function begin(): Promise<void> {
     const { workers, dispatches, remotes } = ctx.store;
     const { undelivered, stops, transcripts } = services;
@@ -115,7 +115,7 @@ export function assemble(parts: Pick<Context, 'home' | 'store' | 'log' | 'proces
     tryOrLog(ctx, 'clearing saved environments', () => removeUnusedEnvironments(ctx));
     const present = workers.present();
     for (const worker of present) exits.follow(worker);
-    // Before anybody is served, so that no dead worker is shown as alive. On a full disk they are recorded later.
+    // Records exits before serving anyone, so that no dead worker is shown as alive. On a full disk they are recorded later.
     await Promise.allSettled(present.map((worker) => awaitExitRecord(ctx, worker)));
     for (const { id } of dispatches.active()) stops.giveUp(id);
     closer.resume();

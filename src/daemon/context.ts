@@ -1,4 +1,4 @@
-// What every operation is given: the daemon's parts, and whom it acts for. No operation knows whether anybody is connected.
+// What every operation is given: the daemon's parts, and the actor. No operation knows whether a client is connected.
 
 import type { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
@@ -21,13 +21,13 @@ import type { Locks } from './locks.ts';
 export type { Signature };
 
 export interface Actor {
-  /** How the audit trail names it. Null is the daemon itself. */
+  /** The actor's name in the audit trail. Null for the daemon itself. */
   signature: Signature | null;
 }
 
 export const DAEMON: Actor = { signature: null };
 
-/** A process of this host that has asked for something, and who the kernel says it is. */
+/** A process on this host that has made a request, as identified by the kernel. */
 export interface Requester extends Actor {
   signature: Signature;
   caller: Caller;
@@ -41,7 +41,7 @@ export function isRequester(actor: Actor): actor is Requester {
 /** The id of a run, a worker or a link, an agent's incarnation, or `any` for every commit. */
 export type Topic = string;
 
-/** What the ledger publishes, once it is on disk. A change comes with its worker as that was before. */
+/** What the ledger publishes after a commit. A change comes with its worker's row from before the change. */
 export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: ChangeOf<Type>] } & {
   /** An active dispatch has a new state or sign of life, and so perhaps a new deadline. */
   moved: [dispatchId: string];
@@ -52,7 +52,7 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   repinned: [worker: WorkerRow, isRestart: boolean];
   /** A run has been marked as pruned, so its rows can be deleted. */
   pruned: [];
-  /** A task of this run has changed, or one of the run's options has. */
+  /** One of the run's tasks or options has changed. */
   tasks: [runId: string];
   /** A run has begun to work, has used more tokens, or is to be cancelled. */
   spent: [runId: string];
@@ -62,11 +62,11 @@ export type Notices = { [Type in Change['type']]: [worker: WorkerRow, change: Ch
   links: [];
   /** A far worker has reported, and its candidate has yet to arrive. */
   arriving: [workerId: string];
-  /** Something waits to cross a link. */
+  /** A link's outbox has a new item. */
   queued: [remoteId: string];
-  /** Those who wait on this topic should look again. */
+  /** Waiters on this topic should check their condition again. */
   news: [topic: Topic];
-  /** The one notice that does not wait for the disk. */
+  /** The only notice that is published without waiting for a commit. */
   heartbeat: [dispatch: DispatchRow];
 };
 
@@ -79,12 +79,12 @@ export interface Heartbeats {
 }
 
 export interface Waiters {
-  /** Returns how to stop listening. */
+  /** Returns a function that unsubscribes. */
   listen(topics: readonly Topic[], listener: () => void): () => void;
   wake(topic: Topic): void;
 }
 
-/** What only the scheduler knows of a queued task. */
+/** The scheduler's in-memory state of queued tasks. */
 export interface Queue {
   isLaunching(task: TaskRow): boolean;
   /** Why a run's queued tasks cannot be launched on a host. The limit on jobs does not count as an obstacle. */
@@ -93,20 +93,20 @@ export interface Queue {
 
 /** Measures what the workers on this host spend. */
 export interface Meters {
-  /** Reads a worker's files to their ends, and records a usage limit that they show. It never rejects. */
+  /** Reads a worker's usage files to the end, and records any usage limit that they show. Never rejects. */
   finish(workerId: string): Promise<void>;
   /** Notes that a worker is blocked in `ask` for as long as `waiting` lasts. */
   whileAsking<T>(dispatchId: string, waiting: Promise<T>): Promise<T>;
-  /** When it last was. Zero if this daemon has not seen that. */
+  /** When the worker was last blocked in `ask`. Zero if that has not happened since this daemon started. */
   lastAskingAt(dispatchId: string): number;
 }
 
 export interface Script extends Omit<CallerEnvironment, 'chain'> {
   line: string;
   timeoutMs: number;
-  /** The worker in whose directory it runs, if it runs in one. */
+  /** The worker in whose directory the script runs, if any. */
   workerId?: string | undefined;
-  /** Where its output stays. Without this only its end is kept. */
+  /** The file for the script's whole output. Without one, only the tail is kept. */
   logFile?: string | undefined;
   confinement?: Confinement | undefined;
 }
@@ -114,16 +114,16 @@ export interface Script extends Omit<CallerEnvironment, 'chain'> {
 export interface ScriptResult {
   exit: Exit | null;
   tail: string;
-  /** Why it has no exit. */
+  /** Why `exit` is null. */
   reason: string | null;
 }
 
 /** Runs the shell lines of checks, set-ups and teardowns. */
 export interface Scripts {
   run(script: Script, signal?: AbortSignal): Promise<ScriptResult>;
-  /** Starts the process for the next script with this log, which takes a while, so that the caller can prepare meanwhile. */
+  /** Starts the process for the next script with this log. That is slow, so the caller can prepare meanwhile. */
   warmUp(logFile: string): void;
-  /** Resolves once nothing that the last daemon started is left. */
+  /** Resolves once every script that the previous daemon started has ended. */
   whenRecovered(): Promise<unknown>;
 }
 
@@ -142,6 +142,6 @@ export interface Context {
   readonly scripts: Scripts;
   readonly ports: Ports;
   sharedHosts(): readonly SharedHost[];
-  /** Whether the other end of a link can be reached now: a far host of ours, or a home that has linked to us. */
+  /** Whether the other end of a link is reachable. That may be a far host, or a home that has linked to this daemon. */
   isLinked(remoteId: string): boolean;
 }

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 
-/** Runs one thing at a time for each key. */
+/** A mutex for each key. */
 export class Locks {
   readonly #queues = new Map<string, ReturnType<typeof pLimit>>();
 

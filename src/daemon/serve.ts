@@ -1,4 +1,4 @@
-// Makes this process the daemon of a home: its lock, its socket, and its end.
+// Runs this process as a home's daemon: takes the lock, listens on the socket, and shuts down.
 
 import { existsSync, rmSync } from 'node:fs';
 import type { Server } from 'node:net';
@@ -26,8 +26,8 @@ import { openLog } from './server/log.ts';
 
 const HOME_CHECK_MS = 2000;
 
-export interface ServeOptions extends ClaimOptions {
-  /** The command that needed a daemon. Absent when `serve` is run by hand. */
+interface ServeOptions extends ClaimOptions {
+  /** The pid of the command that started this daemon. Absent when `serve` is run by hand. */
   startedBy?: number | undefined;
 }
 
@@ -45,12 +45,12 @@ async function shutDown({ ctx, end }: Daemon, server: Server): Promise<never> {
 async function listenAndWatch(daemon: Daemon): Promise<void> {
   const { ctx, services } = daemon;
   const { home, store, log } = ctx;
-  // We hold the lock, so no live daemon owns this socket.
+  // This process holds the lock, so no live daemon owns this socket.
   rmSync(home.socket, { force: true });
   const server = await listen(home.socket, connectionHandler(ctx, services));
   server.on('error', (err) => log.error({ err }, 'a connection could not be accepted'));
   services.server.stop = () => {
-    // Closing removes the socket and the -wal file by their paths, so those must be ours.
+    // Closing removes the socket and the -wal file by path, so first check that the home's files are still this daemon's.
     tryOrLog(ctx, 'saving the database', store.db.requireInPlace);
     if (server.listening) shutDown(daemon, server);
   };
@@ -65,16 +65,16 @@ async function listenAndWatch(daemon: Daemon): Promise<void> {
   }, HOME_CHECK_MS);
 }
 
-/** Resolves once the socket takes calls. From then on this process is the daemon, and ends when it does. */
+/** Resolves once the socket accepts calls. The process exits when the daemon stops. */
 export async function serve(home: Home, options: ServeOptions): Promise<void> {
-  // V8 would let the heap grow to several times what is live, and never give it back.
+  // By default V8 lets the heap grow to several times the live data, and never gives the memory back.
   setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=30');
   const kernel = await selectKernel();
-  // Before the home is touched, so that a broken installation replaces no daemon.
+  // Loaded before the home is touched, so that a broken installation never replaces a working daemon.
   loadSqlite();
-  // Other daemons know this one for a shared host by its title.
+  // Other daemons recognise this process as a shared host by its title.
   process.title = `saidso serve --home ${home.directory}`;
-  // Whatever its starter's umask, the daemon can use its own files.
+  // Clears the owner's bits of the inherited umask, so that the daemon can always use its own files.
   process.umask(process.umask(0o077) & 0o077);
   try {
     const lock = await claimHome(home, kernel, options);

@@ -1,4 +1,4 @@
-// What needs a person. `status`, `wait`, the page, --notify, a task's cause and the hooks all go by this file.
+// Works out what needs a person. `status`, `wait`, the page, --notify, a task's cause and the hooks all use this file.
 
 import { wakesForMail } from '../../protocol/agents.ts';
 import type { Event, EventType } from '../../protocol/events.ts';
@@ -11,15 +11,15 @@ import type { Held } from '../../protocol/proof.ts';
 import { isFinal, isPaneId } from '../../protocol/states.ts';
 import type { Task } from '../../protocol/tasks.ts';
 
-/** As much of a status as is at hand. */
+/** The parts of a status that needs are derived from. A caller passes the parts that it has. */
 export type Situation = Partial<Pick<Status, 'runs' | 'workers' | 'dispatches' | 'alarms' | 'plans' | 'unattributed'>>;
 
-type Found = Omit<Need, 'run'> | false | undefined;
+type MaybeNeed = Omit<Need, 'run'> | false | undefined;
 
-/** So that one loud worker does not push the others out of sight. */
+/** Keeps one noisy worker's alarms from crowding out the others. */
 const ALARMS_PER_DISPATCH = 3;
 
-/** The newest refused report that `accept` could take. One from an impostor, or one that failed its check, is not offered. */
+/** The newest refused report to offer for `accept`. Skips reports from impostors, and reports that failed their check. */
 export function acceptableAmong<R extends { outcome: unknown; code: string; accepted: boolean | number }>(
   refusals: R[],
 ): R | undefined {
@@ -28,43 +28,43 @@ export function acceptableAmong<R extends { outcome: unknown; code: string; acce
   );
 }
 
-function ofDispatch(worker: Worker, dispatch: Dispatch): Found[] {
+function needsOfDispatch(worker: Worker, dispatch: Dispatch): MaybeNeed[] {
   const { state, changedAt: since } = dispatch;
-  const look: Remedy[] = worker.liveness !== 'unverifiable' && (worker.logFile || isPaneId(worker.pane)) ? ['output'] : [];
+  const viewOutput: Remedy[] = worker.liveness !== 'unverifiable' && (worker.logFile || isPaneId(worker.pane)) ? ['output'] : [];
   const agent = worker.liveness === 'alive' ? worker.agent : null;
-  const doing = agent && {
+  const activity = agent && {
     since: agent.since,
     text: [agent.cause !== 'no_report' && agent.cause, agent.detail].filter(Boolean).join(': '),
   };
   const wake = worker.pane !== null && !wakesForMail(agent?.name, agent?.cause) ? 'wake' : 'tell';
   const reassign = dispatch.attempt >= DEFAULTS.failedAttempts ? 'force_reassign' : 'reassign';
   const refused = acceptableAmong(dispatch.refusals);
-  const found: Found[] = [
+  const found: MaybeNeed[] = [
     ...dispatch.questions.map(
-      ({ open, id, text, options, askedAt }): Found =>
+      ({ open, id, text, options, askedAt }): MaybeNeed =>
         open && { type: 'question', id, text, options, since: askedAt, remedies: ['reply'] },
     ),
     refused && { type: 'report_refused', id: refused.id, text: refused.text ?? '', caller: refused.caller, remedies: ['accept'] },
-    // The failure of a planned task is a need of the task.
+    // A planned task's failure is listed by `needOfTask` instead.
     state === 'exited' &&
       !worker.isTask && {
         type: 'exited',
         since,
         exit: worker.exit,
-        remedies: [...look, worker.launched ? 'restart' : 'rebind', reassign, 'abandon'],
+        remedies: [...viewOutput, worker.launched ? 'restart' : 'rebind', reassign, 'abandon'],
       },
-    state === 'start_unknown' && { type: 'start_unknown', since: dispatch.createdAt, remedies: [...look, 'abandon'] },
+    state === 'start_unknown' && { type: 'start_unknown', since: dispatch.createdAt, remedies: [...viewOutput, 'abandon'] },
     state === 'stop_unknown' && { type: 'stop_unknown', since, remedies: ['abandon'] },
     agent?.activity === 'idle' &&
-      dispatch.checks.at(-1)?.state !== 'running' && { type: 'idle', ...doing, remedies: [...look, wake, 'abandon'] },
-    agent?.activity === 'awaiting_permission' && { type: 'permission', ...doing, remedies: [...look, 'attach'] },
-    dispatch.silent && { type: 'silent', since: dispatch.lastCallAt ?? since, remedies: [...look, 'stop'] },
+      dispatch.checks.at(-1)?.state !== 'running' && { type: 'idle', ...activity, remedies: [...viewOutput, wake, 'abandon'] },
+    agent?.activity === 'awaiting_permission' && { type: 'permission', ...activity, remedies: [...viewOutput, 'attach'] },
+    dispatch.silent && { type: 'silent', since: dispatch.lastCallAt ?? since, remedies: [...viewOutput, 'stop'] },
     worker.liveness === 'unverifiable' && { type: 'link_down', text: worker.host ?? '', remedies: ['link_list'] },
   ];
   return found.map((need) => need && { ...need, name: worker.name, dispatch: dispatch.id });
 }
 
-function ofAlarm(
+function needOfAlarm(
   { type, run, worker: name, dispatch, seq, text, at }: Alarm,
   { workers = [], dispatches = [] }: Situation,
 ): Need {
@@ -72,40 +72,40 @@ function ofAlarm(
   const isPresent = worker?.presence === 'present';
   const newest = dispatches.findLast(({ workerId }) => workerId === worker?.id);
   const canRetry = (isPresent || worker?.launched) && newest && isFinal(newest.state) && newest.attempt < DEFAULTS.failedAttempts;
-  const cure: Remedy[] = type === 'escalation' ? (isPresent ? ['tell'] : []) : canRetry ? ['retry'] : [];
-  return { type, run, name, dispatch, seq, since: at, text: text.trimStart().split('\n', 1)[0], remedies: ['show', ...cure] };
+  const fix: Remedy[] = type === 'escalation' ? (isPresent ? ['tell'] : []) : canRetry ? ['retry'] : [];
+  return { type, run, name, dispatch, seq, since: at, text: text.trimStart().split('\n', 1)[0], remedies: ['show', ...fix] };
 }
 
-function ofHeld(name: string, dispatch: string, { reason }: Held): Omit<Need, 'run'> {
+function needOfHeld(name: string, dispatch: string, { reason }: Held): Omit<Need, 'run'> {
   return { type: 'held', name, dispatch, text: reason, remedies: ['diff', 'approve', 'send_back'] };
 }
 
-function ofBlocked(name: string, dispatch: string, { reason }: Landing): Omit<Need, 'run'> {
+function needOfBlocked(name: string, dispatch: string, { reason }: Landing): Omit<Need, 'run'> {
   return { type: 'landing_blocked', name, dispatch, text: reason ?? '', remedies: ['show'] };
 }
 
-function ofTask({ name, state, reason, dispatch, held, landing }: Task): Found {
+function needOfTask({ name, state, reason, dispatch, held, landing }: Task): MaybeNeed {
   const task = { name, text: reason ?? '' };
-  if (held) return ofHeld(name, dispatch as string, held);
-  if (landing?.blocked) return ofBlocked(name, dispatch as string, landing);
+  if (held) return needOfHeld(name, dispatch as string, held);
+  if (landing?.blocked) return needOfBlocked(name, dispatch as string, landing);
   if (state === 'gated') return { type: 'gate', ...task, remedies: ['approve', 'cancel'] };
   return state === 'failed' && { type: 'task_failed', ...task, remedies: dispatch ? ['output', 'task_retry'] : ['task_retry'] };
 }
 
-function ofPlan({ jobs, counts, stuck, obstacle }: PlanStatus): Found[] {
+function needsOfPlan({ jobs, counts, stuck, obstacle }: PlanStatus): MaybeNeed[] {
   const unlisted = (counts.gated ?? 0) + (counts.failed ?? 0) - stuck.filter(({ state }) => state !== 'succeeded').length;
   return [
-    ...stuck.map(ofTask),
+    ...stuck.map(needOfTask),
     unlisted > 0 && { type: 'more_tasks', text: String(unlisted), remedies: ['task_list'] },
     obstacle !== undefined && { type: 'cannot_launch', text: obstacle, remedies: ['task_list'] },
     jobs === 0 && counts.queued !== undefined && { type: 'paused', remedies: ['resume'] },
   ];
 }
 
-/** The needs of whole runs come first, then those of plans, unread bad news, and workers. */
+/** Lists the needs of whole runs first, then those of plans, unread alarms, and workers. */
 export function needsIn(situation: Situation): Need[] {
   const { runs = [], workers = [], dispatches = [], alarms = [], plans = [], unattributed = [] } = situation;
-  const inRun = (run: string, found: Found[]): Need[] => found.flatMap((need) => (need ? { ...need, run } : []));
+  const inRun = (run: string, found: MaybeNeed[]): Need[] => found.flatMap((need) => (need ? { ...need, run } : []));
   const active = new Map(dispatches.filter(({ state }) => !isFinal(state)).map((dispatch) => [dispatch.workerId, dispatch]));
   const isBusy = (id: string): boolean =>
     workers.some((worker) => worker.run === id && active.has(worker.id)) ||
@@ -126,21 +126,21 @@ export function needsIn(situation: Situation): Need[] {
     ...runs.flatMap(({ id, owner }) =>
       inRun(id, [owner?.alive === false && isBusy(id) && { type: 'coordinator_lost', remedies: ['takeover'] }]),
     ),
-    ...plans.flatMap((plan) => inRun(plan.run, ofPlan(plan))),
-    ...alarms.filter(isRecent).map((alarm) => ofAlarm(alarm, situation)),
-    // The held or blocked work of a planned task is among the needs of its plan.
+    ...plans.flatMap((plan) => inRun(plan.run, needsOfPlan(plan))),
+    ...alarms.filter(isRecent).map((alarm) => needOfAlarm(alarm, situation)),
+    // Skips the held or blocked work of planned tasks, which `needsOfPlan` has listed.
     ...dispatches.flatMap(({ id, run, worker, held, landing }) => {
-      const need = held ? ofHeld(worker, id, held) : landing?.blocked && ofBlocked(worker, id, landing);
+      const need = held ? needOfHeld(worker, id, held) : landing?.blocked && needOfBlocked(worker, id, landing);
       return need && !plans.some(({ stuck }) => stuck.some(({ dispatch }) => dispatch === id)) ? { ...need, run } : [];
     }),
     ...workers.flatMap((worker) => {
       const dispatch = active.get(worker.id);
-      return dispatch ? inRun(worker.run, ofDispatch(worker, dispatch)) : [];
+      return dispatch ? inRun(worker.run, needsOfDispatch(worker, dispatch)) : [];
     }),
   ];
 }
 
-/** A status with the runs that its workers coordinate. */
+/** Flattens a status and its subruns, which are the runs that its workers coordinate. */
 export function situationOf({ subruns, ...status }: Status): Required<Situation> {
   const members = [status, ...subruns];
   return {
@@ -152,7 +152,7 @@ export function situationOf({ subruns, ...status }: Status): Required<Situation>
   };
 }
 
-/** The kind of need that an event announces. A planned task may be tried again by itself, so only `task_failed` tells of its failure. */
+/** The kind of need that an event announces. The daemon may retry a planned task, so only `task_failed` announces its failure. */
 export function needRaisedBy(event: Event, isOfPlannedTask: boolean): Need['type'] | false {
   const byEvent: Record<EventType, Need['type'] | false> = {
     worker_done: !isOfPlannedTask && 'report' in event && event.report.outcome === 'failed' && 'failure',

@@ -6,14 +6,14 @@ import { type Database, existing, Table } from './database.ts';
 import { prefixRange } from './ids.ts';
 import type { PinIndex } from './pins.ts';
 
-/** Its clock goes while it has unfinished work. */
+/** A run's clock advances while the run has unfinished work. */
 export interface RunRow extends Clock {
   id: string;
   name: string;
   owner: string | null;
   ownerPid: number | null;
   ownerProgram: string | null;
-  /** The session of the agent that coordinates it, as its hooks last showed. */
+  /** The coordinating agent's session, as last reported by its hooks. */
   ownerSession: string | null;
   parentWorkerId: string | null;
   remoteId: string | null;
@@ -23,20 +23,20 @@ export interface RunRow extends Clock {
   /** As JSON: the options that have been set, and those that a plan file last gave. */
   options: string;
   plannedOptions: string;
-  /** The saved environment of whoever gave its `land-check`, or else its `land`. */
+  /** The id of the saved environment of whoever set `land-check`, or else `land`. */
   environment: string | null;
-  /** What its clock showed when it was given its time limit. */
+  /** The clock's reading when the time limit was set. */
   timedFromMs: number;
-  /** The tokens of earlier plans, which its token limit leaves out. */
+  /** The tokens that earlier plans used, which do not count towards the token limit. */
   countedFrom: number;
-  /** These two are JSON. */
+  /** `usage` and `pauses` are JSON. */
   usage: string | null;
   pauses: string;
-  /** Set when the worker that coordinates it has been stopped or closed. */
+  /** Set when the run's coordinating worker has been stopped or closed: `due` until the run's work is cancelled, then `done`. */
   cancellation: 'due' | 'done' | null;
 }
 
-export type RunOwner = Pick<RunRow, 'owner' | 'ownerPid' | 'ownerProgram' | 'parentWorkerId'>;
+type RunOwner = Pick<RunRow, 'owner' | 'ownerPid' | 'ownerProgram' | 'parentWorkerId'>;
 
 export type RunSettings = { [Name in keyof RunOptions]-?: Exclude<RunOptions[Name], undefined> };
 
@@ -52,7 +52,7 @@ export class Runs extends Table {
     this.#pins = pins;
   }
 
-  /** Undefined once it has been pruned. */
+  /** Undefined for a pruned run. */
   find(id: string): RunRow | undefined {
     return this.db.get('SELECT * FROM runs WHERE id = ? AND NOT isPruned', id);
   }
@@ -117,7 +117,7 @@ export class Runs extends Table {
     this.db.update('runs', id, { ownerSession });
   }
 
-  /** Its options, with the defaults for those that are not set. */
+  /** The run's options, with defaults for those that are not set. */
   settingsOf(id: string): RunSettings {
     const { options = '{}' } = this.db.get<Pick<RunRow, 'options'>>('SELECT options FROM runs WHERE id = ?', id) ?? {};
     return { ...DEFAULT_RUN_SETTINGS, ...JSON.parse(options) };
@@ -135,7 +135,7 @@ export class Runs extends Table {
     this.db.update('runs', id, patch);
   }
 
-  /** Those that have unfinished work, or are to be cancelled. */
+  /** The runs that have unfinished work, or are due to be cancelled. */
   atWork(): RunRow[] {
     return this.db.all("SELECT * FROM runs WHERE (workingSince IS NOT NULL OR cancellation = 'due') AND NOT isPruned");
   }
@@ -144,7 +144,7 @@ export class Runs extends Table {
     return JSON.parse(this.db.get<Pick<RunRow, 'pauses'>>('SELECT pauses FROM runs WHERE id = ?', id)?.pauses ?? '{}');
   }
 
-  /** Returns whether that changed anything. */
+  /** Returns whether the pause changed. */
   setPause(id: string, agent: string, pause: Pause | undefined): boolean {
     const pauses = this.pausesOf(id);
     if (isDeepStrictEqual(pauses[agent], pause)) return false;

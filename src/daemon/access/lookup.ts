@@ -63,10 +63,10 @@ export function requireOwner(ctx: Context, actor: Requester, runId: string): Run
   const isOwned = run.remoteId !== null || isOwnerAlive(ctx, run);
 
   const mayHaveLostHome = run.remoteId !== null && !ctx.isLinked(run.remoteId) && !nearestWorker(actor.caller);
-  const ways = isOwned ? { join: joinCommand(ctx, actor, run) } : { otherwise: takeoverAdvice(ctx, actor, run) };
+  const alternatives = isOwned ? { join: joinCommand(ctx, actor, run) } : { otherwise: takeoverAdvice(ctx, actor, run) };
   throw inRun(
     runId,
-    runErrors.notOwner(actor, run, isOwned, ways, mayHaveLostHome && takeoverAdvice(ctx, actor, run, '--force')),
+    runErrors.notOwner(actor, run, isOwned, alternatives, mayHaveLostHome && takeoverAdvice(ctx, actor, run, '--force')),
   );
 }
 

@@ -16,7 +16,7 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
     const agent = await call.step((actor) => agentOfParty(ctx, actor));
     if (!agent) return EMPTY_REPLY;
     if (!wait) return call.step((actor) => newsForCoordinator(ctx, actor, idleWaits) ?? EMPTY_REPLY);
-    // A headless agent ends with its turn, and would wait for this call first.
+    // A headless agent exits when its turn ends, and a waiting call would delay that exit.
     if (agent.terminal === 0) return EMPTY_REPLY;
     let isDismissed = false;
     const withdraw = idleWaits.enter(agent.incarnation, () => {
@@ -24,10 +24,10 @@ export const agentHandlers: Handlers<keyof typeof agentMethods> = {
       ctx.waiters.wake(agent.incarnation);
     });
     const { runs, worker } = call.actor.caller;
-    const look = (actor: Requester, isLast: boolean): HookReply | undefined => {
+    const poll = (actor: Requester, isLast: boolean): HookReply | undefined => {
       if (isDismissed || agentOfParty(ctx, actor)?.incarnation !== agent.incarnation) return EMPTY_REPLY;
       return newsForIdleAgent(ctx, actor, idleWaits, keep) ?? (isLast ? EMPTY_REPLY : undefined);
     };
-    return call.until([agent.incarnation, ...runs, ...(worker ? [worker.id] : [])], timeoutMs, look).finally(withdraw);
+    return call.until([agent.incarnation, ...runs, ...(worker ? [worker.id] : [])], timeoutMs, poll).finally(withdraw);
   },
 };

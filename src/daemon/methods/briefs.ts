@@ -17,7 +17,7 @@ export const briefHandlers: Handlers<keyof typeof briefMethods> = {
     const { ctx, method } = call;
     return call.until([call.actor.caller.worker?.id ?? 'any'], stated.timeoutMs, (actor, isLast) =>
       asWorker(ctx, actor, { method, stated }, (workerId, target): Result<'brief'> | SaidsoError | undefined => {
-        // A dispatch that was named and has ended will never be active again.
+        // Waits for the next dispatch only if none was named, because a dispatch that has ended never becomes active again.
         if (stated.wait && !stated.dispatch && target?.endedAt !== null) return isLast ? { dispatch: null, text: '' } : undefined;
         if (!target) return refuse(ctx, actor, { method, stated }, { verdict: 'refused', ground: 'no_dispatch', target });
         if (admitsCalls(target.state)) {

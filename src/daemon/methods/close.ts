@@ -6,13 +6,13 @@ import { withWarning } from '../../text/warning.ts';
 import { ownedRun, workerIn } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { onceClosed } from '../rpc/closing.ts';
+import { whenClosed } from '../rpc/closing.ts';
 import { cancelUnbegun } from '../tasks/steering.ts';
 import { workerView } from '../views/rows.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { abandonUnstopped, askToClose, isClosed, isFinished, requireClosable } from '../workers/closing.ts';
 
-function chosen(ctx: Context, actor: Requester, { names = [], finished, all, run: given }: Params<'close'>): WorkerRow[] {
+function chosenWorkers(ctx: Context, actor: Requester, { names = [], finished, all, run: given }: Params<'close'>): WorkerRow[] {
   if ([names.length > 0, finished, all].filter(Boolean).length !== 1)
     throw requestErrors.needsOneOf('close', 'some names, or finished, or all');
   const run = ownedRun(ctx, actor, given);
@@ -28,12 +28,12 @@ function outcomeOf(ctx: Context, workers: WorkerRow[]): Result<'close'> {
   return { workers: workers.map((worker) => workerView(ctx, worker)), warning: warnings.join('\n') || undefined };
 }
 
-/** Nothing is closed unless all can be. */
+/** Closes nothing unless every chosen worker can be closed. */
 async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result<'close'>> {
   const { ctx, services } = call;
   const { workers, dispatches } = ctx.store;
   const choose = (actor: Requester): WorkerRow[] => {
-    const targets = chosen(ctx, actor, params);
+    const targets = chosenWorkers(ctx, actor, params);
     const choice = params.all ? ['--all'] : params.names;
     if (!params.force) for (const worker of targets) requireClosable(ctx, actor, worker, choice);
     return targets;
@@ -44,7 +44,7 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
     }
     return call.change((actor) => {
       const targets = choose(actor);
-      // First, or a place that the close frees would go to one of them.
+      // Cancelled first. Otherwise a waiting task would take a job slot that the close frees.
       const cancelled = params.all && params.force ? cancelUnbegun(ctx, actor, ownedRun(ctx, actor, params.run).id) : [];
       for (const { id } of targets) askToClose(ctx, actor, workers.get(id), params);
       return {
@@ -54,7 +54,7 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
       };
     });
   });
-  return onceClosed(call, ids, (actor, closed) => {
+  return whenClosed(call, ids, (actor, closed) => {
     for (const dispatch of stopping.flatMap((id) => dispatches.find(id) ?? [])) {
       if (actor.caller.runs.includes(dispatch.runId)) abandonUnstopped(ctx, actor, dispatch);
     }

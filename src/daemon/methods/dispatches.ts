@@ -34,12 +34,12 @@ async function afterDelivery<T extends { dispatch: Dispatch }>({ ctx, services }
   return withWarning(result, await awaitOrders(ctx, services.links, [result.dispatch.workerId]));
 }
 
-/** `body` returns the id of the dispatch that the caller is shown. */
+/** `body` returns the id of the dispatch to put in the result. */
 async function changeDispatch(call: Call, body: (actor: Requester) => string): Promise<{ dispatch: Dispatch }> {
   return afterDelivery(call, await call.change((actor) => ({ dispatch: dispatchView(call.ctx, body(actor), call.form) })));
 }
 
-/** A full disk does not prevent the signals. The stop still fails, because nothing of it is on disk yet. */
+/** Signals the worker even though the disk is full. The call still fails, because the stop is not recorded yet. */
 async function stopDespiteStorageFailure(
   { ctx, services, actor }: Call,
   error: unknown,
@@ -59,7 +59,7 @@ function accept(call: Call, { refusal: given, dispatch: target, run }: Params<'a
   const { refusals, dispatches } = ctx.store;
   const find = (actor: Requester): { refusal: RefusalRow; dispatch: DispatchRow; report: Report } => {
     const refusal = onlyMatch(refusals.startingWith(given), 'refusal', given, saidso('status', '--all'));
-    // Another run's refusal is not the caller's to take, whichever dispatch it would settle.
+    // The caller must own the refusal's run, even if the refusal is to settle a dispatch in another run.
     if (refusal.dispatchId) requireOwner(ctx, actor, dispatches.get(refusal.dispatchId).runId);
     else ownedRun(ctx, actor, run);
     const named = target ?? refusal.dispatchId;
@@ -90,9 +90,9 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
       if (params.inject) await injectOnWorkerHost(ctx, services.links, worker);
       const result = await beginAttempt(ctx, { worker, readCaller: () => callerOf(call, params), order }, (write) =>
         call.change((actor) => {
-          const now = find(actor);
-          if (now.id !== worker.id) throw workerErrors.namePassedOn(worker);
-          write(actor, now);
+          const current = find(actor);
+          if (current.id !== worker.id) throw workerErrors.namePassedOn(worker);
+          write(actor, current);
           return { dispatch: dispatchView(ctx, order.dispatch, call.form), injected: false };
         }),
       );
@@ -126,12 +126,12 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
         return { id: dispatch.id, workerId: dispatch.workerId };
       })
       .catch(despiteFullDisk);
-    const look = (): Result<'stop'> | undefined => {
+    const poll = (): Result<'stop'> | undefined => {
       if (ctx.store.dispatches.get(id).state === 'stopping') return undefined;
       const warning = ctx.store.workers.get(workerId).survivors ?? describeCancelledRuns(ctx, workerId);
       return { dispatch: dispatchView(ctx, id, call.form), warning };
     };
-    return afterDelivery(call, await call.until([workerId], undefined, look));
+    return afterDelivery(call, await call.until([workerId], undefined, poll));
   },
 
   abandon(call, params) {

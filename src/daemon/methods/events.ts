@@ -10,7 +10,7 @@ import { questionView } from '../views/rows.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { runErrors } from '../wording/runs.ts';
 
-const REMINDERS = 100;
+const MAX_OPEN_QUESTIONS = 100;
 
 export const eventHandlers: Handlers<keyof typeof eventMethods> = {
   async wait(call, params) {
@@ -19,13 +19,13 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
     const runId = await call.step((actor) => ownedRun(ctx, actor, params.run).id);
     const isNeeded = params.untilNeeded ? watchForNeeds(ctx, runId) : undefined;
     return call.until([runId], params.timeoutMs ?? DEFAULTS.waitTimeoutMs, (actor, isLast) => {
-      // Checked at every look: a takeover ends the former owner's wait, and an orphan hears nothing.
+      // Checked at every wake-up, so that the wait ends after a takeover, or once the caller is orphaned.
       requireOwner(ctx, actor, runId);
       const after = params.after ?? cursorOf(ctx, actor, runId);
-      const isAsleep = isNeeded !== undefined && !isNeeded(after);
-      const events = isAsleep ? [] : journal.events(runId, after);
-      if ((isNeeded ? isAsleep : events.length === 0) && !isLast) return undefined;
-      const open = questions.openIn(runId, REMINDERS);
+      const isNotNeeded = isNeeded !== undefined && !isNeeded(after);
+      const events = isNotNeeded ? [] : journal.events(runId, after);
+      if ((isNeeded ? isNotNeeded : events.length === 0) && !isLast) return undefined;
+      const open = questions.openIn(runId, MAX_OPEN_QUESTIONS);
       const form = formThatFits(
         open.flatMap(({ text, options }) => [text, options]),
         call.form,

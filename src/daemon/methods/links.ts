@@ -18,10 +18,10 @@ export const linkHandlers: Handlers<keyof typeof linkMethods> = {
     };
     await call.preparedChange(check, () => {
       const { cwd, env } = callerOf(call, { cwd: params.cwd });
-      return addLink(ctx, links, name, { command, cwd, env: { ...env, ...params.env } }, (store) =>
+      return addLink(ctx, links, name, { command, cwd, env: { ...env, ...params.env } }, (save) =>
         call.change((actor) => {
           check(actor);
-          return { link: links.view(store(actor)) };
+          return { link: links.view(save(actor)) };
         }),
       );
     });
@@ -40,17 +40,17 @@ export const linkHandlers: Handlers<keyof typeof linkMethods> = {
   link_remove(call, { name }) {
     const { ctx } = call;
     const { links } = call.services;
-    const vacate = (actor: Requester): RemoteRow => {
+    const releaseWorkers = (actor: Requester): RemoteRow => {
       refuseWorkers(ctx, actor, 'use links');
       const link = links.named(name);
       releaseLinkWorkers(ctx, actor, link);
       return link;
     };
-    return call.preparedChange(vacate, async () => {
-      // The far host should hear that its workers are released.
+    return call.preparedChange(releaseWorkers, async () => {
+      // Lets the release of its workers reach the far host before the link is removed.
       await whenDelivered(ctx, links.named(name).id);
       return call.change((actor) => {
-        const link = vacate(actor);
+        const link = releaseWorkers(actor);
         const result = { link: { ...links.view(link), state: 'down' as const } };
         removeLink(ctx, actor, links, link);
         return result;

@@ -21,29 +21,29 @@ export const mailHandlers: Handlers<keyof typeof mailMethods> = {
     const shown = call.form === 'short' ? startOf(text) : text;
     const result = await call.change((actor) => {
       const run = ownedRun(ctx, actor, givenRun);
-      const readers = name === undefined ? workers.present(run.id) : [requirePresent(actor, workerIn(ctx, actor, run, name))];
+      const recipients = name === undefined ? workers.present(run.id) : [requirePresent(actor, workerIn(ctx, actor, run, name))];
 
-      const sent = readers.map(({ id }) => messageView(ctx, sendMail(ctx, actor, id, text), shown));
+      const sent = recipients.map(({ id }) => messageView(ctx, sendMail(ctx, actor, id, text), shown));
       const [message] = sent;
       // A message to one worker answers its escalations so far, so status stops showing them as alarms.
-      if (!all) for (const { id } of readers) workers.update(id, { toldAtSeq: ctx.store.journal.lastEventSeq(run.id) });
+      if (!all) for (const { id } of recipients) workers.update(id, { toldAtSeq: ctx.store.journal.lastEventSeq(run.id) });
       if (!message) throw runErrors.noLiveWorker(actor, run);
       return withWarning(
         { message, messages: sent },
-        readers.flatMap((worker) => blockedOnQuestionWarnings(ctx, worker)).join('\n') || undefined,
+        recipients.flatMap((worker) => blockedOnQuestionWarnings(ctx, worker)).join('\n') || undefined,
       );
     });
     const workerIds = result.messages.flatMap(({ id }) => messages.find(id)?.workerId ?? []);
     const queued = await awaitOrders(ctx, services.links, workerIds);
     if (!inject || call.wasReplayed) return withWarning(result, queued);
-    // The message is stored, so a failure to type is no error: a caller that tried again would send it twice.
-    const objection = await injectOnWorkerHost(ctx, services.links, workers.get(workerIds[0] as string), { mail: true }).catch(
-      (error) => {
-        if (error instanceof SaidsoError) return `${error.message} It has not been woken, and the message waits in its inbox.`;
-        throw error;
-      },
-    );
-    return withWarning(withWarning({ ...result, injected: !objection }, queued), objection ?? undefined);
+    // The message is already stored, so a failure to type is only a warning. After an error, a retry would send it twice.
+    const injectFailure = await injectOnWorkerHost(ctx, services.links, workers.get(workerIds[0] as string), {
+      mail: true,
+    }).catch((error) => {
+      if (error instanceof SaidsoError) return `${error.message} It has not been woken, and the message waits in its inbox.`;
+      throw error;
+    });
+    return withWarning(withWarning({ ...result, injected: !injectFailure }, queued), injectFailure ?? undefined);
   },
 
   inbox(call, { keep }) {

@@ -12,7 +12,7 @@ export const outputHandlers: Handlers<keyof typeof outputMethods> = {
     const worker = await call.step((actor) => readableWorker(ctx, actor, { name, run }));
     const link = await linkTo(services.links, worker);
     const output = await (link ? link.request('relay_output', { worker: worker.id, ...range }) : readOutput(ctx, worker, range));
-    // As a step, so that a client that does not read is made to wait.
+    // Runs as a step to apply backpressure to a client that is not reading.
     return call.step(() => output);
   },
 

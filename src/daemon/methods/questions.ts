@@ -26,7 +26,7 @@ function openOrResume(ctx: Context, actor: Requester, params: Params<'ask'>): Re
     const question = text
       ? openQuestion(ctx, actor, dispatch, text, params.options)
       : onlyMatch(own, 'question', resume ?? '', 'Ask it again in words.');
-    // Only its id is needed later, so the receipt need not quote it.
+    // Only the question's id is needed later, so the receipt stores the short form.
     return { question: questionView(ctx, question, 'short') };
   });
 }

@@ -1,4 +1,4 @@
-// What a far host does to take a home's commits, and to give it its own.
+// The far host's handlers for receiving commits from a home, and for sending commits back.
 
 import { existsSync } from 'node:fs';
 import { systemCode } from '../../../protocol/errors.ts';
@@ -16,8 +16,11 @@ import { planWorktree } from '../worktrees/making.ts';
 import { checkoutAt } from '../worktrees/rows.ts';
 import { relayOf } from './relay.ts';
 
-/** The home waits for room, where it would give up on any other error. A file that has gone was dropped after a cut. */
-async function transferring<T>(file: BundleFile, work: () => Promise<T>): Promise<T> {
+/**
+ * Deletes the bundle on failure, and marks the errors that the home retries: a shortage, and a missing file, which was dropped
+ * when the link was cut. The home gives up on any other error.
+ */
+async function runTransferStep<T>(file: BundleFile, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -27,7 +30,7 @@ async function transferring<T>(file: BundleFile, work: () => Promise<T>): Promis
   }
 }
 
-function placeOf(call: Call, commonDir: string): Checkout {
+function repositoryFor(call: Call, commonDir: string): Checkout {
   return repositoryAt(call.ctx, relayOf(call).callerFor(), commonDir);
 }
 
@@ -56,7 +59,7 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
   },
 
   async relay_offer(call, { repository, commit, ancestors }) {
-    const place = placeOf(call, repository);
+    const place = repositoryFor(call, repository);
     const known = (await hasCompleteCommit(place, commit))
       ? null
       : [...(await presentAmong(place, ancestors)), ...(await knownCommits(place))];
@@ -65,7 +68,7 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
 
   relay_put(call, { bundle, size, offset, piece }) {
     const file = fileOf(call, bundle);
-    return transferring(file, async () => {
+    return runTransferStep(file, async () => {
       if (offset === 0) await file.begin(size);
       await file.append(offset, piece);
       return {};
@@ -73,8 +76,8 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
   },
 
   relay_unbundle(call, { bundle, repository, commit }) {
-    const [file, place] = [fileOf(call, bundle), placeOf(call, repository)];
-    return transferring(file, async () => {
+    const [file, place] = [fileOf(call, bundle), repositoryFor(call, repository)];
+    return runTransferStep(file, async () => {
       if (!existsSync(file.path)) throw codeErrors.cut();
       await importBundle(place, file.path, commit);
       await noteReceived(call.ctx, place, commit);
@@ -84,8 +87,8 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
   },
 
   relay_bundle(call, { bundle, repository, commit, known }) {
-    const [file, place] = [fileOf(call, bundle), placeOf(call, repository)];
-    return transferring(file, async () => {
+    const [file, place] = [fileOf(call, bundle), repositoryFor(call, repository)];
+    return runTransferStep(file, async () => {
       await file.begin();
       return { size: requireWithinLimit(await createBundle(place, file.path, commit, known)) };
     });
@@ -93,7 +96,7 @@ export const relayCodeHandlers: Handlers<keyof typeof relayCodeMethods> = {
 
   relay_get(call, { bundle, offset, length }) {
     const file = fileOf(call, bundle);
-    return transferring(file, async () => {
+    return runTransferStep(file, async () => {
       const { piece, isLast } = await file.read(offset, length);
       if (isLast) await file.remove();
       return { piece };

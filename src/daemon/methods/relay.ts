@@ -1,4 +1,4 @@
-// What a far host does for the homes that link to it.
+// The far host's handlers for the homes that link to it.
 
 import type { relayMethods } from '../../../protocol/methods/relay.ts';
 import { FEATURES, RELAY_VERSION } from '../../../protocol/version.ts';
@@ -8,7 +8,7 @@ import { acceptHome, acknowledgePull, pull } from '../links/far/history.ts';
 import { removeUnusedMirrors } from '../links/far/mirrors.ts';
 import { checkPlacement, combineForHome, type Relay, requirePlacedWorker, takeOrders } from '../links/far/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { callerOf, requireFitFor } from '../rpc/caller.ts';
+import { callerOf, requireEligibleFor } from '../rpc/caller.ts';
 import { linkErrors } from '../wording/links.ts';
 import { inject } from '../workers/injecting.ts';
 import { focusPane, readOutput } from '../workers/output.ts';
@@ -25,7 +25,7 @@ export function relayOf(call: Call): Relay {
     actor,
     transact: (body) => call.step(body),
     callerFor(placement) {
-      requireFitFor(call, placement);
+      requireEligibleFor(call, placement);
       return callerOf(call, inbound.environments.get(connection));
     },
   };
@@ -42,19 +42,19 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
 
   async relay_attach(call, home) {
     const { ctx, services, connection } = call;
-    const welcome = await call.step((actor) => {
+    const result = await call.step((actor) => {
       refuseWorkers(ctx, actor, 'use links');
       const farHomeId = acceptHome(ctx, home);
       ctx.store.db.afterCommit(() => services.inbound.attach(home.link, connection));
       return { farHomeId, protocol: RELAY_VERSION as typeof RELAY_VERSION, features: [...FEATURES] };
     });
     await dropBundles(ctx, home.link).catch((err) => ctx.log.warn({ err }, 'bundles could not be deleted'));
-    return welcome;
+    return result;
   },
 
   async relay_push(call, { items }) {
     const relay = relayOf(call);
-    // One page at a time, also when a new connection overlaps an old one.
+    // Applies one page of orders at a time, even when a new connection overlaps an old one.
     return { received: await call.ctx.locks.inTurn(`orders ${relay.homeId}`, () => takeOrders(call.ctx, relay, items)) };
   },
 

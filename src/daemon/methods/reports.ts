@@ -50,12 +50,16 @@ async function awaitVerdict(call: Call, submissionId: string, timeoutMs: number 
   };
   const dispatch = dispatches.get(current().dispatchId);
   const hasCheck = isChecked(dispatch, current());
-  // A short timeout is meant for a check. Until the candidate is taken, an edit would still get into it.
-  const patienceMs = timeoutMs === undefined ? undefined : Math.max(timeoutMs, DEFAULTS.deliveryMs);
-  const isTaken = ({ state, candidate }: SubmissionRow): boolean => state !== 'open' || candidate !== null;
+  // A short timeout applies only to the check. Returning before the candidate is made would let later edits into it.
+  const snapshotWaitMs = timeoutMs === undefined ? undefined : Math.max(timeoutMs, DEFAULTS.deliveryMs);
+  const hasCandidateOrVerdict = ({ state, candidate }: SubmissionRow): boolean => state !== 'open' || candidate !== null;
   if (hasCheck && timeoutMs !== undefined && workers.get(dispatch.workerId).worktree !== null)
-    await call.until([dispatch.workerId], patienceMs, (_actor, isLast) => isLast || isTaken(current()) || undefined);
-  const waitMs = hasCheck ? timeoutMs : patienceMs;
+    await call.until(
+      [dispatch.workerId],
+      snapshotWaitMs,
+      (_actor, isLast) => isLast || hasCandidateOrVerdict(current()) || undefined,
+    );
+  const waitMs = hasCheck ? timeoutMs : snapshotWaitMs;
   return call.until<Done>([dispatch.workerId], waitMs, (actor, isLast) => {
     const submission = current();
     if (submission.state === 'failed' || submission.state === 'ended') return errorForSubmission(ctx, actor, submission);
@@ -78,16 +82,16 @@ export const reportHandlers: Handlers<keyof typeof reportMethods> = {
       title: params.title?.trim() || undefined,
     };
     const request = { method, stated: params, report };
-    const vetting = reviewCommentError(ctx, call.actor.caller.worker?.id ?? '', report.data);
-    // Any other report is taken before the first `await`, while the kernel's word on its caller is fresh.
-    const commentFault = vetting && (await vetting);
-    const taken = await call.change((actor) =>
+    const commentCheck = reviewCommentError(ctx, call.actor.caller.worker?.id ?? '', report.data);
+    // Only a review with comments awaits here. Any other report is admitted at once, while its caller's identity is fresh.
+    const commentError = commentCheck && (await commentCheck);
+    const received = await call.change((actor) =>
       admitted<Done | Pending>(
         ctx,
         actor,
         request,
         (dispatch, duplicate) => {
-          const submission = receiveReport(ctx, actor, request, dispatch, commentFault);
+          const submission = receiveReport(ctx, actor, request, dispatch, commentError);
           if (submission instanceof SaidsoError) return submission;
           if (submission !== null) return { submission };
           return { dispatch: dispatchView(ctx, dispatch.id, call.form), duplicate, delivered: true };
@@ -96,9 +100,12 @@ export const reportHandlers: Handlers<keyof typeof reportMethods> = {
       ),
     );
     const result =
-      'submission' in taken
-        ? withWarning(await awaitVerdict(call, taken.submission, params.timeoutMs), taken.warning)
-        : withWarning(taken, taken.duplicate ? await noteLaterEdits(ctx, call.actor, taken.dispatch.id, report) : undefined);
+      'submission' in received
+        ? withWarning(await awaitVerdict(call, received.submission, params.timeoutMs), received.warning)
+        : withWarning(
+            received,
+            received.duplicate ? await noteLaterEdits(ctx, call.actor, received.dispatch.id, report) : undefined,
+          );
     const worker = ctx.store.workers.find(result.dispatch.workerId);
     const where = worker && whereIs(worker);
     if (where?.is !== 'guest') return result;
@@ -106,9 +113,9 @@ export const reportHandlers: Handlers<keyof typeof reportMethods> = {
   },
 
   report_damaged(call, { outcome, summary = '', files = [], data, because, title, reason, ...stated }) {
-    const remains = { report: { outcome, summary, files, data, because, title }, stated };
+    const salvaged = { report: { outcome, summary, files, data, because, title }, stated };
     return call.change((actor) => ({
-      refusal: storeRefusal(call.ctx, unreadReportRejection(call.ctx, actor, remains, 'invalid_params', reason)),
+      refusal: storeRefusal(call.ctx, unreadReportRejection(call.ctx, actor, salvaged, 'invalid_params', reason)),
     }));
   },
 

@@ -10,7 +10,7 @@ import type { Requester } from '../context.ts';
 import { linkTo } from '../links/home/orders.ts';
 import { awaitPlacement } from '../links/home/placing.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { callerOf, requireFitFor } from '../rpc/caller.ts';
+import { callerOf, requireEligibleFor } from '../rpc/caller.ts';
 import { awaitRequeued, type Retried, requeue } from '../rpc/retrying.ts';
 import { beginAttempt } from '../tasks/attempt.ts';
 import { workerView } from '../views/rows.ts';
@@ -23,7 +23,9 @@ import { afterLaunch } from './workers.ts';
 
 type Restarted = Result<'restart'>;
 
-/** The worker keeps its dispatch. With `all`, each worker is a step of its own, so a repeat finds only those that are left. */
+/**
+ * The worker keeps its dispatch. With `all` no receipt is stored, and a resent request restarts only the workers that are left.
+ */
 async function relaunch(call: Call, id: string, { all, fresh = false, env }: Params<'restart'>): Promise<Restarted> {
   const { ctx, services } = call;
   const { workers, dispatches } = ctx.store;
@@ -37,7 +39,7 @@ async function relaunch(call: Call, id: string, { all, fresh = false, env }: Par
   const [link, active] = [await linkTo(services.links, worker), dispatches.activeOf(id)];
 
   const placement = { relaunch: { fresh, dispatch: active?.id } };
-  requireFitFor(call, placement, link);
+  requireEligibleFor(call, placement, link);
   return beginAttempt(ctx, { worker, readCaller: () => callerOf(call, { env }), link, placement }, (write) => {
     const pin = (actor: Requester): Restarted => {
       write(actor, find(actor));
@@ -48,7 +50,7 @@ async function relaunch(call: Call, id: string, { all, fresh = false, env }: Par
 }
 
 /** A worker that belongs to a planned task is launched again by a retry of that task. */
-async function retryItsTask(call: Call, taskId: string, { all, fresh, env }: Params<'restart'>): Promise<Restarted> {
+async function retryWorkersTask(call: Call, taskId: string, { all, fresh, env }: Params<'restart'>): Promise<Restarted> {
   const { ctx } = call;
   const { tasks, workers } = ctx.store;
   const queue = (actor: Requester): Retried => {
@@ -62,7 +64,7 @@ async function retryItsTask(call: Call, taskId: string, { all, fresh, env }: Par
   return { workers: launched.map((worker) => workerView(ctx, worker)), failed: [], warning };
 }
 
-/** One at a time, so that two of them cannot resume the same session. One that fails does not hold up the rest. */
+/** Restarts workers one at a time, so that two cannot resume the same session. A failure does not stop the rest. */
 async function restartAll(call: Call, params: Params<'restart'>): Promise<Restarted> {
   const { ctx, services } = call;
   const { workers, dispatches } = ctx.store;
@@ -74,7 +76,7 @@ async function restartAll(call: Call, params: Params<'restart'>): Promise<Restar
     try {
       const { warning, workers: launched } = await (taskId === null
         ? relaunch(call, id, params)
-        : retryItsTask(call, taskId, params));
+        : retryWorkersTask(call, taskId, params));
       const queued = taskId === null ? await awaitPlacement(ctx, services.links, id) : undefined;
       const shown = launched.map((worker) => workerView(ctx, workers.get(worker.id)));
       result = withWarning({ ...result, workers: [...result.workers, ...shown] }, warning ?? queued);
@@ -94,7 +96,7 @@ async function restartWorkers(call: Call, params: Params<'restart'>): Promise<Re
   const find = (actor: Requester): WorkerRow => ownedWorker(ctx, actor, { name, run });
   const worker = await call.step(find);
   await awaitExitRecord(ctx, worker);
-  if (worker.taskId !== null) return retryItsTask(call, worker.taskId, params);
+  if (worker.taskId !== null) return retryWorkersTask(call, worker.taskId, params);
   const {
     workers: [pinned],
   } = await call.preparedChange(find, () => relaunch(call, worker.id, params));

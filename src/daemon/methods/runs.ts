@@ -9,7 +9,7 @@ import { removeAbandonedMirrors } from '../links/far/mirrors.ts';
 import { linksWithPrunedWorktrees, pruneFarWorktrees } from '../links/home/far-worktrees.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { callerOf } from '../rpc/caller.ts';
-import { onceClosed } from '../rpc/closing.ts';
+import { whenClosed } from '../rpc/closing.ts';
 import { runView } from '../views/rows.ts';
 import { askToClose } from '../workers/closing.ts';
 import { pruneOldRuns, pruneRuns, purge, requirePrunable } from '../workers/pruning.ts';
@@ -26,7 +26,7 @@ function pruneOne(call: Call, given: string | undefined): Promise<Result<'prune'
     return { runId: run.id, workerIds: finished.map(({ id }) => id) };
   };
   return call.preparedChange(closeFinished, async ({ runId, workerIds }) => {
-    await onceClosed(call, workerIds, () => true);
+    await whenClosed(call, workerIds, () => true);
     return call.change((actor) => {
       const run = findRun(ctx, actor, runId);
       requirePrunable(ctx, actor, run, { mayClose: false });

@@ -23,7 +23,7 @@ import { spelt } from '../wording/commands.ts';
 function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'status'>, 'yours' | 'joins' | 'alarms'> {
   const { runs: yours } = actor.caller;
   const rows = runs.map(({ id }) => ctx.store.runs.get(id));
-  // What an operator has read counts only where no coordinator is left to read it.
+  // An operator's cursor counts only if the coordinator has gone.
   const readUpTo = (run: RunRow): number => Math.max(run.cursor, isOwnerAlive(ctx, run) ? 0 : cursorOf(ctx, actor, run.id));
   return {
     yours,

@@ -12,8 +12,8 @@ import { checkRunFor, ensureRun } from '../access/ownership.ts';
 import { describeMissing } from '../landing/missing.ts';
 import { unblockCleared } from '../landing/obstacles.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { callerOf, lastingCallerOf } from '../rpc/caller.ts';
-import { addRequested, readRequested } from '../rpc/planning.ts';
+import { callerOf, callerWithLimitsOf } from '../rpc/caller.ts';
+import { addRequestedTasks, readRequestedTasks } from '../rpc/planning.ts';
 import { retry } from '../rpc/retrying.ts';
 import { describeUnmetered } from '../tasks/budgets.ts';
 import { requestedTask } from '../tasks/requested.ts';
@@ -29,7 +29,7 @@ import { abandonUnstopped } from '../workers/closing.ts';
 import { makeLandBranch } from '../worktrees/land-branch.ts';
 import { checkoutAt } from '../worktrees/rows.ts';
 
-/** Like a stop, it returns once the end of each dispatch is proven, or known to be unproven. */
+/** Like `stop`, resolves once each dispatch has ended or become `stop_unknown`. */
 async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_cancel'>): Promise<Result<'task_cancel'>> {
   const { ctx } = call;
   const { tasks, dispatches } = ctx.store;
@@ -41,7 +41,7 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
             .inRun(ownedRun(ctx, actor, run).id)
             .filter(({ state, landing }) => isUnfinished(state) || state === 'blocked' || landing !== null)
         : [ownedTask(ctx, actor, name, run)];
-    // In reverse order, so that cancelling one does not first block those after it.
+    // In reverse order, so that cancelling a task does not first block its dependents.
     for (const { id } of chosen.toReversed()) cancelTask(ctx, actor, tasks.get(id), graceMs);
     const running = chosen
       .flatMap((task) => (isInReview(task) ? (tasks.reviewerOf(task.id) ?? []) : task))
@@ -60,9 +60,9 @@ async function cancel(call: Call, { name, all, run, graceMs }: Params<'task_canc
       for (const dispatch of rows) if (actor.caller.runs.includes(dispatch.runId)) abandonUnstopped(ctx, actor, dispatch);
       const views = new TaskViews(call.ctx);
       const shown = ids.flatMap((id) => tasks.find(id) ?? []).map((task) => views.of(task));
-      const untold = rows.map(({ workerId }) => ctx.store.workers.get(workerId)).filter((worker) => !isInReach(ctx, worker));
-      const warning = `A link is down, so these go on until it is back: ${listSome(untold.map((worker) => worker.name))}.`;
-      return { task: shown[0] ?? null, tasks: shown, warning: untold.length > 0 ? warning : undefined };
+      const unreachable = rows.map(({ workerId }) => ctx.store.workers.get(workerId)).filter((worker) => !isInReach(ctx, worker));
+      const warning = `A link is down, so these go on until it is back: ${listSome(unreachable.map((worker) => worker.name))}.`;
+      return { task: shown[0] ?? null, tasks: shown, warning: unreachable.length > 0 ? warning : undefined };
     },
   );
 }
@@ -79,7 +79,7 @@ async function retryTasks(call: Call, params: Params<'task_retry'>): Promise<Res
   return call.change((actor) => {
     const chosen = tasks.inRun(ownedRun(ctx, actor, run).id).filter(({ state }) => state === 'failed' || state === 'cancelled');
     if (chosen.some(({ host }) => host === '')) call.services.eligibility.requireEligible(actor.pid);
-    queueRetries(ctx, actor, chosen, params, lastingCallerOf(call, params.env));
+    queueRetries(ctx, actor, chosen, params, callerWithLimitsOf(call, params.env));
     const views = new TaskViews(ctx);
     const shown = chosen.map(({ id }) => views.of(tasks.get(id)));
     return { task: shown[0] ?? null, tasks: shown, begun: [] };
@@ -91,7 +91,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     const { run, transient, env } = params;
     const { tasks, warning } = await call.preparedChange(
       (actor) => checkRunFor(call.ctx, actor, params),
-      () => addRequested(call, { run, transient, env }, [requestedTask(taskSpec.parse(params))], false),
+      () => addRequestedTasks(call, { run, transient, env }, [requestedTask(taskSpec.parse(params))], false),
     );
     return { task: tasks[0] as Task, warning };
   },
@@ -100,8 +100,8 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     return call.preparedChange(
       (actor) => params.dryRun || checkRunFor(call.ctx, actor, params),
       async () => {
-        const { requested, options } = await readRequested(call, params);
-        return addRequested(call, params, requested, true, options);
+        const { requested, options } = await readRequestedTasks(call, params);
+        return addRequestedTasks(call, params, requested, true, options);
       },
     );
   },
@@ -158,7 +158,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
     const { ctx } = call;
     if (params.land) {
       const [runId, caller] = [await call.step((actor) => checkRunFor(ctx, actor, params)?.id), callerOf(call, params)];
-      // In a folder that is in no checkout, the branch is made when the first task needs it.
+      // Outside a checkout, the branch is made later, when the first task needs it.
       if (topOfCheckout(caller.cwd) !== undefined) await makeLandBranch(ctx, runId, await checkoutAt(ctx, caller), params.land);
     }
     return call.change((caller) => {

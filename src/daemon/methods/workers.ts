@@ -11,8 +11,8 @@ import { checkRunFor, ensureRun } from '../access/ownership.ts';
 import type { Requester } from '../context.ts';
 import { awaitOrders, linkTo } from '../links/home/orders.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
-import { callerOf, requireFitFor } from '../rpc/caller.ts';
-import { startWithCode } from '../rpc/starting.ts';
+import { callerOf, requireEligibleFor } from '../rpc/caller.ts';
+import { placeWorktreeLaunch } from '../rpc/starting.ts';
 import { type Attempt, awaitLaunch, beginAttempt, orderFor } from '../tasks/attempt.ts';
 import { requireMetered } from '../tasks/budgets.ts';
 import { requireSoundOptions } from '../tasks/retry.ts';
@@ -24,7 +24,7 @@ import { taskErrors } from '../wording/tasks.ts';
 import { workerErrors } from '../wording/workers.ts';
 import { createWorker, releaseWorker, requireFreeName, requireRebindable } from '../workers/roster.ts';
 
-/** Adds the worker that a request names. A caller that has no run yet gets one with its first worker. */
+/** Adds the worker that a request names. Creates a run if the caller has none. */
 async function addWorker<T extends { worker: Worker }>(
   call: Call,
   { name, run, host, transient, ...given }: Pick<Params<'start'>, 'name' | 'run' | 'host' | 'transient' | 'cwd' | 'env'>,
@@ -41,13 +41,13 @@ async function addWorker<T extends { worker: Worker }>(
   const added = await call.preparedChange(check, async () => {
     const link = host === undefined ? undefined : await services.links.opened(services.links.named(host).id);
     const worker = { id: newId(), name };
-    requireFitFor(call, asked, link);
+    requireEligibleFor(call, asked, link);
     const start =
       asked &&
       'launch' in asked &&
       asked.launch.worktree &&
-      (await startWithCode(call, { run, transient, ...given }, worker, asked.launch, link));
-    const { placement = asked, farWorktree, warning: caution } = start || {};
+      (await placeWorktreeLaunch(call, { run, transient, ...given }, worker, asked.launch, link));
+    const { placement = asked, farWorktree, warning: baseWarning } = start || {};
     return beginAttempt(ctx, { worker, readCaller: () => callerOf(call, given), link, placement, farWorktree, order }, (write) =>
       call.change((caller) => {
         const {
@@ -56,14 +56,14 @@ async function addWorker<T extends { worker: Worker }>(
         } = ensureRun(ctx, caller, { run, transient });
         requireNoTask(ctx, runId, name);
         const warning = write(actor, createWorker(ctx, actor, worker, runId, link));
-        return withWarning(resultOf(workerView(ctx, ctx.store.workers.get(worker.id))), joinWarnings(caution, warning));
+        return withWarning(resultOf(workerView(ctx, ctx.store.workers.get(worker.id))), joinWarnings(baseWarning, warning));
       }),
     );
   });
   return afterLaunch(call, added);
 }
 
-/** Shows the worker as it is once its host and its set-up have been heard from. */
+/** Waits for the worker's far host and its set-up, and then refreshes the worker in the result. */
 export async function afterLaunch<T extends { worker: Worker }>({ ctx, services }: Call, result: T): Promise<T> {
   const { id, host, settingUp } = result.worker;
   if (host === null && !settingUp) return result;
@@ -74,10 +74,10 @@ export async function afterLaunch<T extends { worker: Worker }>({ ctx, services 
 export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   async start(call, params) {
     const { task } = requireSoundOptions(params);
-    const stray = (['check', 'review', 'schema', 'protect', 'only', 'timeLimitMs', 'tokenLimit'] as const).find(
+    const optionWithoutTask = (['check', 'review', 'schema', 'protect', 'only', 'timeLimitMs', 'tokenLimit'] as const).find(
       (option) => task === undefined && params[option] !== undefined,
     );
-    if (stray) throw taskErrors.needsText(TERMS[stray].key);
+    if (optionWithoutTask) throw taskErrors.needsText(TERMS[optionWithoutTask].key);
     requireMetered(params.name, params);
     if (params.review) {
       const runId = await call.step((actor) => checkRunFor(call.ctx, actor, params)?.id);
@@ -112,9 +112,9 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
       };
       return beginAttempt(ctx, attempt, (write) =>
         call.change((actor) => {
-          const now = find(actor);
-          if (now.id !== worker.id) throw workerErrors.namePassedOn(worker);
-          write(actor, now);
+          const current = find(actor);
+          if (current.id !== worker.id) throw workerErrors.namePassedOn(worker);
+          write(actor, current);
           return { worker: workerView(ctx, ctx.store.workers.get(worker.id)) };
         }),
       );

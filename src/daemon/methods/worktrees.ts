@@ -30,17 +30,20 @@ function workOf(
   };
 }
 
-/** A path may be meant from the top of the repository, as a diff prints it, or from where the caller stands, as in git. */
+/**
+ * A path may be relative to the top of the repository, as a diff prints it, or to the caller's folder, as in git. Returns each
+ * reading that is possible, relative to the top.
+ */
 function pathsFromTop(path: string, cwd: string | null): string[] {
   const absolute = resolve(cwd ?? '/', path);
   const top = topOfCheckout(absolute);
-  const meanings = [
+  const readings = [
     ...(top === undefined ? [] : [relative(top, absolute) || '.']),
     ...(isAbsolute(path) || (top !== undefined && /^\.(\/|$)/.test(path)) || normalize(path).split('/')[0] === '..'
       ? []
       : [path]),
   ];
-  if (meanings.length > 0) return meanings;
+  if (readings.length > 0) return readings;
   throw worktreeErrors.outsideCheckout(path);
 }
 
@@ -51,7 +54,7 @@ export const worktreeHandlers: Handlers<keyof typeof worktreeMethods> = {
     const { cwd } = ctx.processes.kernel.details(call.actor.pid);
     const range = { commit, stat: params.stat, paths: params.paths?.flatMap((path) => pathsFromTop(path, cwd)) };
     const diff = await diffOnWorkerHost(ctx, services.links, worker, range);
-    // As a step, so that a client that does not read is made to wait.
+    // Runs as a step to apply backpressure to a client that is not reading.
     return call.step(() =>
       withWarning(diff, diff.patch === '' && range.paths?.length ? 'Nothing has changed under those paths.' : undefined),
     );

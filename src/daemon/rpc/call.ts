@@ -20,24 +20,27 @@ export interface Origin {
 
 export type Handlers<M extends Method> = { [Name in M]: (call: Call, params: Params<Name>) => Promise<Result<Name>> };
 
-/** A body throws an error to undo what it wrote, and returns one to keep it: a refusal with its audit trail. */
+/** Throwing an error rolls back the body's writes. Returning an error commits them, which is how a refusal is recorded. */
 type Body<T> = (actor: Requester) => T | SaidsoError;
 
-/** One request. Each step identifies the caller anew, decides and writes with no `await` in between, and ends after its commit. */
+/**
+ * One request, handled in steps. Each step identifies the caller again, decides and writes with no `await` in between, and
+ * resolves after its commit.
+ */
 export class Call {
   readonly ctx: Context;
   readonly services: Services;
   readonly connection: Connection;
   readonly method: Method;
-  /** As of the latest step. */
+  /** The caller, as identified by the latest step. */
   actor: Requester;
   wasReplayed = false;
   hasKeptRefusal = false;
   readonly #outflow: Outflow;
   readonly #token: CancellationToken;
   readonly #params: { requestId?: string | undefined; short?: boolean | undefined };
-  /** True until the handler's first `await`: the kernel has just been asked who is calling. */
-  #isFresh = false;
+  /** Whether `actor` was only just identified, so that the first step can reuse it. True until the handler's first `await`. */
+  #isActorFresh = false;
   #lastValue: unknown;
   #lastJson = '';
 
@@ -66,11 +69,11 @@ export class Call {
         return handler(this, this.#params);
       });
     }
-    this.#isFresh = true;
+    this.#isActorFresh = true;
     try {
       return handler(this, this.#params);
     } finally {
-      this.#isFresh = false;
+      this.#isActorFresh = false;
     }
   }
 
@@ -79,8 +82,8 @@ export class Call {
     const { db } = this.ctx.store;
     while (outflow.isFull) await outflow.room();
     if (this.connection.isClosed) throw requestErrors.cancelled();
-    if (!this.#isFresh) this.actor = this.connection.identify();
-    this.#isFresh = false;
+    if (!this.#isActorFresh) this.actor = this.connection.identify();
+    this.#isActorFresh = false;
     const value = db.change(() => body(this.actor));
     const { committed } = db;
     const bytes = this.encode(value).length;
@@ -95,7 +98,10 @@ export class Call {
     throw value;
   }
 
-  /** A step that happens once for each request id. */
+  /**
+   * An idempotent step: a repeat with the same request id gets the stored result, and does not run `body`. Refusals are not
+   * stored, so a repeat decides them again.
+   */
   change<T>(body: Body<T>): Promise<T> {
     const { requestId } = this.#params;
     if (requestId === undefined) return this.step(body);
@@ -108,7 +114,7 @@ export class Call {
       const pinsVersion = pins.version;
       journal.latestRunId = actor.caller.worker?.runId ?? actor.caller.runs[0] ?? null;
       const value = body(actor);
-      // The change itself may have made a coordinator of the caller.
+      // The change itself may have made the caller a coordinator.
       const party = partyOf(pins.version === pinsVersion ? actor : this.connection.identify());
       if (party && !(value instanceof SaidsoError))
         receipts.add({ requestId, party, digest, runId: journal.latestRunId }, value, this.encode(value));
@@ -116,7 +122,9 @@ export class Call {
     });
   }
 
-  /** For a change that needs slow preparation, which a replay must not repeat. */
+  /**
+   * For a change with slow preparation. Runs `check` in a step and then `prepareAndChange`, but neither for a replayed request.
+   */
   async preparedChange<C, T>(check: (actor: Requester) => C, prepareAndChange: (checked: C) => Promise<T>): Promise<T> {
     const { requestId } = this.#params;
     let checked!: C;
@@ -129,11 +137,14 @@ export class Call {
     return earlier ?? prepareAndChange(checked);
   }
 
-  /** Repeats a step each time a topic is woken, until it gives a value. It must give one when `isLast`. */
+  /**
+   * Runs `poll` in a step each time a topic is woken, until it returns a value, which it must do when `isLast`. Each step
+   * identifies the caller again, so a takeover, a rebind or being orphaned can end a wait.
+   */
   until<T>(
     topics: Topic[],
     timeoutMs: number | undefined,
-    look: (actor: Requester, isLast: boolean) => T | SaidsoError | undefined,
+    poll: (actor: Requester, isLast: boolean) => T | SaidsoError | undefined,
   ): Promise<T> {
     const token = this.#token;
     const interruption: Interruption = {
@@ -146,10 +157,10 @@ export class Call {
       },
     };
     const wait = { topics, timeoutMs, interruption, transact: <Value>(body: () => Value) => this.step(body) };
-    return waitUntil(this.ctx, wait, (isLast) => look(this.actor, isLast) as T | undefined);
+    return waitUntil(this.ctx, wait, (isLast) => poll(this.actor, isLast) as T | undefined);
   }
 
-  /** Keeps the last value's JSON, because the receipt, the output limit and the reply all need it. */
+  /** Caches the last value's JSON, because the receipt, the output limit and the reply all need it. */
   encode(value: unknown): string {
     if (value !== this.#lastValue) {
       this.#lastValue = value;

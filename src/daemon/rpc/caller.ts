@@ -1,4 +1,4 @@
-// Turns what depends on the calling process into plain data, for an operation that may outlast it.
+// Captures the calling process's folder, variables and limits as plain data, for an operation that may outlive the process.
 
 import { basename } from 'node:path';
 import type { Placement } from '../../../protocol/placement.ts';
@@ -9,7 +9,7 @@ import type { Call } from './call.ts';
 
 type Given = { cwd?: string | undefined; env?: CallerEnvironment['env'] | undefined };
 
-/** What the request does not give is read from the calling process. */
+/** Anything that the request does not give is read from the calling process. */
 export function callerOf({ ctx, actor: { pid, caller } }: Call, given: Given = {}): CallerEnvironment {
   const { kernel } = ctx.processes;
   const { cwd, executable } = kernel.details(pid);
@@ -23,12 +23,12 @@ export function callerOf({ ctx, actor: { pid, caller } }: Call, given: Given = {
   };
 }
 
-/** For a planned task, which is launched when the caller may be long gone. */
-export function lastingCallerOf(call: Call, env: Given['env']): CallerEnvironment {
+/** Adds the caller's limits, because a planned task may be launched long after the caller has gone. */
+export function callerWithLimitsOf(call: Call, env: Given['env']): CallerEnvironment {
   return { ...callerOf(call, { env }), limits: call.services.eligibility.limitsOf(call.actor.pid) };
 }
 
-/** Refuses a launch on this host if this daemon could not give its process what the caller has. */
-export function requireFitFor({ services, actor }: Call, placement: Placement | undefined, link?: Uplink): void {
+/** Refuses a launch on this host if the daemon's limits are worse than the caller's, because the worker would inherit them. */
+export function requireEligibleFor({ services, actor }: Call, placement: Placement | undefined, link?: Uplink): void {
   if (placement && !link && !('existing' in placement)) services.eligibility.requireEligible(actor.pid);
 }

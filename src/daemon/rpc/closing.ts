@@ -4,7 +4,7 @@ import { isInReach } from '../views/rows.ts';
 import type { Call } from './call.ts';
 
 /** Runs `then` in a step, once each of these workers has closed or is behind a link that is down. */
-export async function onceClosed<T>(
+export async function whenClosed<T>(
   call: Call,
   workerIds: string[],
   then: (actor: Requester, workers: WorkerRow[]) => T,

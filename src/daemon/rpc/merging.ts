@@ -1,4 +1,4 @@
-// Takes a request to merge from its names to the end of its landings.
+// Handles `merge`: resolves the names, queues the landings and waits for them to end.
 
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
@@ -21,7 +21,11 @@ import { callerOf } from './caller.ts';
 
 type Merged = Result<'merge'>;
 
-function chosenBy(ctx: Context, actor: Requester, { name, names, all, run, force = false }: Params<'merge'>): DispatchRow[] {
+function chosenDispatches(
+  ctx: Context,
+  actor: Requester,
+  { name, names, all, run, force = false }: Params<'merge'>,
+): DispatchRow[] {
   if ([name, names, all || undefined].filter((given) => given !== undefined).length !== 1)
     throw requestErrors.needsOneOf('merge', 'one of name, names and all');
   if (all) return unmergedIn(ctx, ownedRun(ctx, actor, run).id);
@@ -46,10 +50,10 @@ function resultOf(ctx: Context, { refused }: MergePlan, landings: LandingRow[], 
     ...[...refused].map(([{ workerId }, error]) => [ctx.store.workers.get(workerId).name, error] as const),
     ...failed.map((landing) => [workOf(ctx, landing).worker.name, errorOf(ctx, landing)] as const),
   ];
-  const made = landed.filter(({ landing }) => !landing.isShown);
+  const newlyLanded = landed.filter(({ landing }) => !landing.isShown);
   return {
     commit,
-    alreadyMerged: made.length === 0 && landed.length === landings.length && errors.length === 0,
+    alreadyMerged: newlyLanded.length === 0 && landed.length === landings.length && errors.length === 0,
     merged: landed.map(({ worker, landing }) => ({ name: worker.name, commit: landing.commitId })),
     left: errors.map(([name, error]) => ({
       name,
@@ -57,19 +61,19 @@ function resultOf(ctx: Context, { refused }: MergePlan, landings: LandingRow[], 
       reason: error.message,
       next: error.forHome(homeFlagValue(ctx.home, {})).next,
     })),
-    checked: [...new Set(made.flatMap(({ landing }) => landing.checkedAt ?? []))],
+    checked: [...new Set(newlyLanded.flatMap(({ landing }) => landing.checkedAt ?? []))],
     warning: joinWarnings(...landed.flatMap((work) => landedWarnings(ctx, work))),
   };
 }
 
-/** The landing goes on whatever becomes of the call, and the same call again waits for it. */
+/** The landing continues if the call times out or is interrupted. Repeating the call waits for the same landing. */
 export function merge(call: Call, params: Params<'merge'>): Promise<Merged> {
   const { ctx } = call;
   const { landings } = ctx.store;
   const { name, check, noVerify, timeoutMs, force = false } = params;
   const terms = { ...(check !== undefined && { check }), ...(noVerify && { noVerify }) };
   return call.preparedChange(
-    (actor) => chosenBy(ctx, actor, params),
+    (actor) => chosenDispatches(ctx, actor, params),
     async (chosen) => {
       const caller = callerOf(call, params);
       const plan = await planMerge(ctx, call.services.links, await checkoutAt(ctx, caller), chosen, force);

@@ -1,4 +1,4 @@
-// Takes a request for new tasks from reading them to storing them.
+// Handles `plan` and `task add`: reads the tasks, validates them and stores them.
 
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -30,20 +30,20 @@ import { planWarnings, runErrors } from '../wording/runs.ts';
 import { holdBase } from '../worktrees/bases.ts';
 import { findLandBranch, makeLandBranch } from '../worktrees/land-branch.ts';
 import type { Call } from './call.ts';
-import { callerOf, lastingCallerOf } from './caller.ts';
+import { callerOf, callerWithLimitsOf } from './caller.ts';
 
 type Request = Pick<Params<'plan'>, 'run' | 'transient' | 'cwd' | 'env' | 'dryRun' | 'tasks'> & RunOptions;
 
 /**
- * Tasks begin in their plan's folder, so every spelling of that folder must give the same tasks. A file that is itself a link stays
- * in the link's folder. The reader says what is wrong with a path that leads nowhere.
+ * Resolves symlinks in the plan's folder, because tasks start there and every path to that folder must give the same tasks. A
+ * plan file that is itself a symlink stays in the symlink's folder. A path that does not exist is left for `readPlan` to report.
  */
-async function locate(given: string): Promise<{ path: string; realPath: string }> {
+async function resolvePlanPath(given: string): Promise<{ path: string; realPath: string }> {
   const path = join(await realpath(dirname(given)).catch(() => dirname(given)), basename(given));
   return { path, realPath: await realpath(path).catch(() => path) };
 }
 
-export async function readRequested(
+export async function readRequestedTasks(
   call: Call,
   params: Params<'plan'>,
 ): Promise<{ requested: RequestedTask[]; options?: RunOptions }> {
@@ -52,7 +52,7 @@ export async function readRequested(
     throw requestErrors.needsOneOf('plan', 'one of file, text and tasks');
   if (tasks) return { requested: tasks.map((spec) => requestedTask(spec)) };
   const { cwd, env } = callerOf(call, params);
-  const place = file === undefined ? undefined : await locate(resolve(cwd, file));
+  const place = file === undefined ? undefined : await resolvePlanPath(resolve(cwd, file));
   const plan = await readPlan(place ? { file: place.path } : { text: text as string, cwd }, env);
   const requested = plan.tasks.map(({ spec, line, lines, afterLines }) => ({
     ...requestedTask(spec, (error, key, nth) => atLine(plan.source, afterLines[nth ?? -1] ?? (key && lines[key]) ?? line, error)),
@@ -65,12 +65,12 @@ export async function readRequested(
 interface Destination {
   /** Undefined if a run is to be created. */
   runId?: string | undefined;
-  /** The caller is to take this run over. */
+  /** A run whose coordinator has gone, and which the caller is to take over. */
   orphaned?: RunRow;
   warning?: string | undefined;
 }
 
-/** The run that a plan goes to. A run that is still at work on the same plan goes before the caller's own. */
+/** Chooses the run for a plan. A run that is still working on the same plan takes priority over the caller's own. */
 function destinationOf(ctx: Context, actor: Requester, request: Request, earlier: EarlierRun[]): Destination {
   const { dryRun, run: named } = request;
   const runId = !dryRun ? checkRunFor(ctx, actor, request)?.id : named ? findRun(ctx, actor, named).id : actor.caller.runs[0];
@@ -91,8 +91,8 @@ function destinationOf(ctx: Context, actor: Requester, request: Request, earlier
   throw refusal;
 }
 
-/** A caller that has no run yet gets one with its first task. `planned` are the run's options that a file gives. */
-export async function addRequested(
+/** Creates a run if the caller has none. `planned` holds the run options from the plan file. */
+export async function addRequestedTasks(
   call: Call,
   request: Request,
   requested: RequestedTask[],
@@ -102,11 +102,11 @@ export async function addRequested(
   const { ctx, services } = call;
   const { tasks, bases } = ctx.store;
   const { dryRun = false } = request;
-  // A program that builds its tasks may well give the same ones to several runs.
+  // A list of `tasks` is not matched against earlier runs, because a program may well give the same list to several runs.
   const destination = (actor: Requester): Destination =>
     destinationOf(ctx, actor, request, isPlan && !request.tasks ? runsGiven(ctx, requested) : []);
   const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, requested, { isPlan });
-  // Compared outside the step, because a step encodes its value as JSON. The change compares again.
+  // The tasks are compared outside the step, because a step encodes its value as JSON. The final change compares them again.
   const { runId: knownRun } = await call.step(destination);
   const [{ additions }, { land, tokenLimit }] = [compare(knownRun), settingsAfter(ctx, knownRun, request, planned)];
   const isFirstWork = isPlan && (knownRun === undefined || tasks.count(knownRun) === 0);
@@ -158,7 +158,7 @@ export async function addRequested(
     const { jobs } = setRunOptions(ctx, actor, run.id, request, planned, () => callerOf(call, request));
     renewBudget(ctx, run.id, request, planned);
     for (const base of vetter.bases) bases.add({ ...base, id: newId(), runId: run.id });
-    addTasks(ctx, actor, run.id, added, vetted, lastingCallerOf(call, request.env));
+    addTasks(ctx, actor, run.id, added, vetted, callerWithLimitsOf(call, request.env));
     return resultOf({ ...to, runId: run.id }, added, jobs);
   });
   if (vetter.bases.length > 0) for (const base of bases.of(result.run as string)) await holdBase(ctx, base);

@@ -1,4 +1,4 @@
-// A change that is sent again with its request id takes effect once, and gets its first result again.
+// A change that is resent with the same request id takes effect once, and returns the first result again.
 
 import { hash } from 'node:crypto';
 import type { Method } from '../../../protocol/methods.ts';
@@ -7,9 +7,9 @@ import type { Context, Requester } from '../context.ts';
 import { requestErrors } from '../wording/requests.ts';
 
 export function digestOf(method: Method, params: Record<string, unknown>): string {
-  // These are left out, because a repeat waits only for the time that is left, and may come from another process.
+  // These params may differ in a repeat, which waits only for the remaining time and may come from another process.
   const { timeoutMs: _timeout, hint: _hint, short: _short, ...content } = params;
-  // Stored receipts have digests that leave out the `keep` of a question, and the `env` of a retry.
+  // Also left out, to match the digests of stored receipts: the `keep` of a question, and the `env` of a retry.
   if (method !== 'inbox') delete content.keep;
   if (method === 'retry') delete content.env;
   return hash('sha256', method + JSON.stringify(content), 'base64');

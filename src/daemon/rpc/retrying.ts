@@ -1,4 +1,4 @@
-// Takes a request for a retry from its task to its next attempt. `retry`, `task retry` and `restart` share it.
+// Handles a request to retry a task. Shared by `retry`, `task retry` and `restart`.
 
 import type { AttemptOrder } from '../../../protocol/changes.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
@@ -22,13 +22,13 @@ import { workerErrors } from '../wording/workers.ts';
 import { awaitExitRecord } from '../workers/exits.ts';
 import { resolveOnto } from '../worktrees/combining.ts';
 import type { Call } from './call.ts';
-import { callerOf, lastingCallerOf, requireFitFor } from './caller.ts';
+import { callerOf, callerWithLimitsOf, requireEligibleFor } from './caller.ts';
 
 type Request = RetryWish & Pick<Params<'retry'>, 'env'>;
 
 export type Retried = Result<'retry'> & Pick<Result<'task_retry'>, 'begun'>;
 
-function shown({ ctx, form }: Call, taskId: string): Pick<Retried, 'task' | 'dispatch'> {
+function taskAndDispatchView({ ctx, form }: Call, taskId: string): Pick<Retried, 'task' | 'dispatch'> {
   const task = ctx.store.tasks.get(taskId);
   return {
     task: new TaskViews(ctx).of(task),
@@ -36,20 +36,20 @@ function shown({ ctx, form }: Call, taskId: string): Pick<Retried, 'task' | 'dis
   };
 }
 
-/** Call it inside a change. Warns of what the retry means for the tasks after it. */
+/** Queues a planned task again, and warns of the effect on its dependents. Must be called inside a change. */
 export function requeue(call: Call, actor: Requester, task: TaskRow, request: Request): Retried {
   if (task.host === '') call.services.eligibility.requireEligible(actor.pid);
-  const { begun, shut } = queueRetries(call.ctx, actor, [task], request, lastingCallerOf(call, request.env));
+  const { begun, shut } = queueRetries(call.ctx, actor, [task], request, callerWithLimitsOf(call, request.env));
   const warning = joinWarnings(
     begun.length > 0 &&
       `These tasks have begun with its earlier work, and keep it unless you send them back too: ${listSome(begun)}.`,
     shut.length > 0 && `These tasks after it must be approved again: ${listSome(shut)}.`,
   );
-  return { ...shown(call, task.id), begun, warning };
+  return { ...taskAndDispatchView(call, task.id), begun, warning };
 }
 
-/** Puts the change of a task that was given by hand on top of `onto`. Resolves to what its next brief must say of that. */
-async function movedOnto(
+/** Moves the change of an unplanned task on top of `onto`, if given. Resolves to the matching parts of the next brief. */
+async function moveOnto(
   { ctx, services }: Call,
   { worker, task, readCaller }: Attempt,
   onto: string | undefined,
@@ -68,26 +68,26 @@ async function retryAtOnce(call: Call, find: (actor: Requester) => TaskRow, requ
   const attempt = await call.step(next);
   const { worker, placement, task } = attempt;
   const link = placement && (await linkTo(services.links, worker));
-  requireFitFor(call, placement, link);
+  requireEligibleFor(call, placement, link);
   await requireConfinableFor(ctx, services.links, worker, attempt.order.options, () => caller);
-  const order = { ...attempt.order, ...(await movedOnto(call, attempt, request.onto)) };
+  const order = { ...attempt.order, ...(await moveOnto(call, attempt, request.onto)) };
   return beginAttempt(ctx, { ...attempt, order, link }, (write) =>
     call.change((actor) => {
-      const now = next(actor);
-      if (now.worker.id !== worker.id) throw workerErrors.namePassedOn(worker);
-      if (now.order.attempt !== attempt.order.attempt || !now.placement !== !placement)
+      const current = next(actor);
+      if (current.worker.id !== worker.id) throw workerErrors.namePassedOn(worker);
+      if (current.order.attempt !== attempt.order.attempt || !current.placement !== !placement)
         throw taskErrors.changedMeanwhile(worker.name);
-      write(actor, now.worker);
-      return { ...shown(call, task?.id as string), begun: [], warning: retryWarning(ctx, attempt, request) };
+      write(actor, current.worker);
+      return { ...taskAndDispatchView(call, task?.id as string), begun: [], warning: retryWarning(ctx, attempt, request) };
     }),
   );
 }
 
-/** Resolves once a planned task is queued, or once any other has its new attempt on its worker's host. */
+/** Resolves once a planned task is queued, or once an unplanned task's new attempt has reached the worker's host. */
 export async function retry(call: Call, find: (actor: Requester) => TaskRow, given: Request): Promise<Retried> {
   const { ctx, services } = call;
   const task = await call.step(find);
-  // A name such as HEAD means what it does now, though the launch may come later.
+  // Resolves a name such as HEAD at once, because it may have moved by the time of the launch.
   const worktree = given.onto === undefined ? undefined : ctx.store.worktrees.find(task.workerId ?? '');
   const request = worktree ? { ...given, onto: await resolveOnto(ctx, worktree, given.onto as string) } : given;
   await awaitExitRecord(ctx, ctx.store.workers.find(task.workerId ?? ''));
@@ -97,10 +97,10 @@ export async function retry(call: Call, find: (actor: Requester) => TaskRow, giv
   const { id, placing, setup } = ctx.store.workers.get(retried.dispatch?.workerId as string);
   if (!placing && !setup) return withWarning(retried, await awaitOrders(ctx, services.links, [id]));
   const warning = await awaitLaunch(ctx, services.links, id);
-  return withWarning({ ...retried, ...shown(call, task.id) }, warning);
+  return withWarning({ ...retried, ...taskAndDispatchView(call, task.id) }, warning);
 }
 
-/** Waits for the scheduler to launch a task that has been queued again, but only if it can do that now. */
+/** Waits for a requeued task to be launched, but only while the scheduler is launching it. */
 export async function awaitRequeued(call: Call, taskId: string, queued: Retried): Promise<Retried> {
   const { tasks } = call.ctx.store;
   if (!policyOf(tasks.get(taskId)).isScheduled) return queued;
@@ -108,10 +108,10 @@ export async function awaitRequeued(call: Call, taskId: string, queued: Retried)
     const task = tasks.get(taskId);
     const isNew = task.dispatchId !== queued.task.dispatch;
     if (!isNew && call.ctx.queue.isLaunching(task)) return undefined;
-    const now = { ...queued, ...shown(call, taskId) };
+    const current = { ...queued, ...taskAndDispatchView(call, taskId) };
     return withWarning(
-      now,
-      isNew ? undefined : `Task ${task.name} is ${task.state}, and has no new attempt yet. ${now.task.reason ?? ''}`,
+      current,
+      isNew ? undefined : `Task ${task.name} is ${task.state}, and has no new attempt yet. ${current.task.reason ?? ''}`,
     );
   });
 }

@@ -9,7 +9,7 @@ import type { CoordinatorWatcher } from '../workers/coordinator-watcher.ts';
 import type { LaunchEligibility } from '../workers/launch-eligibility.ts';
 import type { Stops } from '../workers/stopping.ts';
 
-/** The parts that only handlers reach, and hand to an operation that needs one. */
+/** The daemon's parts that only handlers can reach. A handler passes one to an operation that needs it. */
 export interface Services {
   readonly links: OutboundLinks;
   readonly inbound: InboundLinks;

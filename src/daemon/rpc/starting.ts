@@ -1,4 +1,4 @@
-// Finds the base of a worktree that `start` makes, and sends that to the worker's host.
+// Finds the base commit of a worktree that `start` makes, and sends that commit to the worker's host.
 import { systemCode } from '../../../protocol/errors.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Launch } from '../../../protocol/placement.ts';
@@ -19,25 +19,25 @@ import { callerOf } from './caller.ts';
 type Request = Pick<Params<'start'>, 'run' | 'transient' | 'cwd' | 'env'>;
 type Start = Pick<Attempt, 'placement' | 'farWorktree'> & { warning?: string | undefined };
 
-/** How long `start` waits for a link that was cut in mid-transfer, and how often. */
-const REOPENING_MS = 30_000;
-const CUTS = 3;
+/** How long, and how many times, `start` waits for a link that drops during a transfer. */
+const RECONNECT_WAIT_MS = 30_000;
+const MAX_RECONNECTS = 3;
 
-/** The scheduler does the same for a planned task. */
-async function despiteCuts<T>(call: Call, link: Uplink, send: () => Promise<T>): Promise<T> {
-  for (let cuts = 0; ; cuts++) {
+/** Repeats `send` once a dropped link is back. For a planned task, the scheduler repeats the launch instead. */
+async function retryOnLinkDown<T>(call: Call, link: Uplink, send: () => Promise<T>): Promise<T> {
+  for (let reconnects = 0; ; reconnects++) {
     const wasUp = link.isUp;
     try {
       return await send();
     } catch (error) {
-      if (systemCode(error) !== 'link_down' || !wasUp || cuts === CUTS) throw error;
-      await call.until([link.id], REOPENING_MS, (_actor, isLast) => link.isUp || isLast || undefined);
+      if (systemCode(error) !== 'link_down' || !wasUp || reconnects === MAX_RECONNECTS) throw error;
+      await call.until([link.id], RECONNECT_WAIT_MS, (_actor, isLast) => link.isUp || isLast || undefined);
     }
   }
 }
 
 /** In a run with `land`, a worktree begins at that branch's tip. */
-export async function startWithCode(
+export async function placeWorktreeLaunch(
   call: Call,
   request: Request,
   worker: Pick<WorkerRow, 'id' | 'name'>,
@@ -55,7 +55,7 @@ export async function startWithCode(
   const clone = launch.cwd === undefined ? undefined : { cwd: launch.cwd, base: launch.base };
   const origin = await checkoutToSend(ctx, site.caller, clone !== undefined);
   const wish = { base: origin && (await baseIn(async () => origin)), sources: [] };
-  const departure = origin && (await despiteCuts(call, link, () => depart(ctx, site, origin, worker, wish, clone)));
+  const departure = origin && (await retryOnLinkDown(call, link, () => depart(ctx, site, origin, worker, wish, clone)));
   if (!departure) {
     if (land !== null) throw codeErrors.cannotLand(worker.name, link.name);
     return { warning: origin && clone && describeUnrelated(link.name, clone.cwd, origin.directory) };

@@ -58,11 +58,11 @@ export const runErrors = {
   kept: ({ id, name }: RunRow, reason: string, advice: Advice) =>
     conflict(`Run ${name} is kept: ${reason}.`, advice, { run: id }),
   noneToLog: () => notFound('You are in no run.', saidso('log', '--all')),
-  noneOwned: (actor: Requester, ownerless: RunRow[], hasSeveral: boolean, ways: Alternatives) =>
+  noneOwned: (actor: Requester, ownerless: RunRow[], hasSeveral: boolean, alternatives: Alternatives) =>
     fenced(
       `You coordinate no run. ${youAre(actor)}${ownerless.length > 0 ? ` Runs with no owner: ${ownerless.map(({ id, name }) => `${name} (${id})`).join(', ')}.` : ''}`,
       joinOr(
-        ways,
+        alternatives,
         hasSeveral
           ? ['Join one with `run join RUN`. To see them:', saidso('run list')]
           : "Run this in the coordinator's pane, or begin a run with `start`.",
@@ -70,7 +70,7 @@ export const runErrors = {
       { ownerless: ownerless.map(({ id }) => id) },
     ),
   /** `forcedTakeover` is given for a run whose home may be gone for good. */
-  notOwner: (actor: Requester, run: RunRow, isOwned: boolean, ways: Alternatives, forcedTakeover: Advice | false) => {
+  notOwner: (actor: Requester, run: RunRow, isOwned: boolean, alternatives: Alternatives, forcedTakeover: Advice | false) => {
     const owner = run.remoteId === null ? `${run.ownerProgram}, pid ${run.ownerPid}` : 'on another host';
     const here = [
       "Run this in the coordinator's pane.",
@@ -78,7 +78,7 @@ export const runErrors = {
     ];
     return fenced(
       `Only the coordinator of run ${run.name} (${owner}${isOwned ? '' : ', now gone'}) can do that. ${youAre(actor)}`,
-      joinOr(ways, here),
+      joinOr(alternatives, here),
       { run: run.id },
     );
   },

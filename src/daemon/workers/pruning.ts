@@ -1,4 +1,4 @@
-// Removes finished runs. One change takes them out of sight, and then many short ones delete them and shrink the file.
+// Removes finished runs. One transaction hides them, and then many short transactions delete their rows and shrink the database.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
@@ -24,7 +24,7 @@ import { releasePane } from './dead-panes.ts';
 import { abandon } from './ending.ts';
 import { removeOutput } from './output.ts';
 
-/** How long one change may hold up other callers, before its commit. */
+/** How long one transaction may block other callers, not counting its commit. */
 const SLICE_MS = 4;
 
 const oneAtATime = pLimit(1);
@@ -32,7 +32,7 @@ const oneAtATime = pLimit(1);
 const LISTED_KEPT_RUNS = 20;
 
 function hasUnfinishedWork({ store }: Context, runId: string): boolean {
-  // The exited dispatch of a failed task waits only for a retry.
+  // A failed planned task keeps its exited dispatch open only for a retry or `accept`, so that is not unfinished work.
   const isOver = ({ state, workerId }: DispatchRow): boolean => state === 'exited' && store.workers.get(workerId).taskId !== null;
   const tasks = store.tasks.countUnfinished(runId) + store.tasks.countBetweenAttempts(runId);
   const landings = store.landings.countAtWork(runId) + store.landings.inRun(runId, 'blocked').length;
@@ -47,31 +47,34 @@ export function isAtRest(ctx: Context, runId: string): boolean {
   return !hasUnfinishedWork(ctx, runId) && openWorkers(ctx, runId).length === 0;
 }
 
-function isAttended(ctx: Context, run: RunRow): boolean {
+function hasLiveOwnerOrOperator(ctx: Context, run: RunRow): boolean {
   return isOwnerAlive(ctx, run) || liveOperators(ctx, run.id).length > 0;
 }
 
-/** Why the caller cannot remove a run in which `open` are the workers that stay open. Undefined if it can. */
+/** Why the caller cannot prune the run, or undefined if it can. `open` lists the workers that would stay open. */
 function whyKept(ctx: Context, actor: Requester, run: RunRow, open: WorkerRow[]): string | undefined {
   if (hasUnfinishedWork(ctx, run.id)) return keptReasons.unfinished(describeUnfinished(ctx, run.id));
-  if (isAttended(ctx, run) && !actor.caller.runs.includes(run.id)) return keptReasons.attended(runView(ctx, run));
+  if (hasLiveOwnerOrOperator(ctx, run) && !actor.caller.runs.includes(run.id)) return keptReasons.attended(runView(ctx, run));
   return open.length > 0 ? keptReasons.openWorkers(open.map(({ name }) => name)) : undefined;
 }
 
-/** A sweep by age also keeps what is recent, and what its live coordinator, or else the operator who prunes, has yet to hear of. */
-function whyKeptInSweep(ctx: Context, actor: Requester, run: RunRow, before: number): string | undefined {
+/**
+ * Pruning by age also keeps recent runs, and runs with unread events. The live coordinator's cursor decides what is unread, or
+ * else the cursor of the operator who prunes.
+ */
+function whyKeptByAge(ctx: Context, actor: Requester, run: RunRow, before: number): string | undefined {
   const { journal } = ctx.store;
   const obstacle = whyKept(ctx, actor, run, openWorkers(ctx, run.id));
   if (obstacle) return obstacle;
   const activeAt = Math.max(run.createdAt, journal.lastActivityAt(run.id));
   if (activeAt > before) return keptReasons.recent(iso(activeAt));
   const cursor = isOwnerAlive(ctx, run) ? run.cursor : cursorOf(ctx, actor, run.id);
-  return isAttended(ctx, run) && cursor < journal.lastEventSeq(run.id)
+  return hasLiveOwnerOrOperator(ctx, run) && cursor < journal.lastEventSeq(run.id)
     ? keptReasons.unread(ctx.home, nameOrIdOf(ctx, run))
     : undefined;
 }
 
-/** Refuses a run that cannot be removed. Returns its workers that have finished and are still open, which must be closed first. */
+/** Refuses a run that cannot be pruned. Returns the finished workers that are still open, which must be closed first. */
 export function requirePrunable(ctx: Context, actor: Requester, run: RunRow, { mayClose }: { mayClose: boolean }): WorkerRow[] {
   const open = openWorkers(ctx, run.id);
   const finished = open.filter((worker) => mayClose && (worker.closure === 'closing' || isFinished(ctx, worker)));
@@ -81,7 +84,7 @@ export function requirePrunable(ctx: Context, actor: Requester, run: RunRow, { m
   return finished;
 }
 
-/** Takes a run out of sight, and tells each host that it had workers on to do the same. */
+/** Hides a run, and tells each far host that had workers of the run to do the same. */
 export function markPruned(ctx: Context, actor: Actor, { id, name }: Pick<RunRow, 'id' | 'name'>): void {
   const { workers, pruning } = ctx.store;
   const far = workers.inRun(id).filter((worker) => whereIs(worker).is === 'far');
@@ -92,10 +95,10 @@ export function markPruned(ctx: Context, actor: Actor, { id, name }: Pick<RunRow
   publish(ctx, 'news', id);
 }
 
-/** Returns the runs as they were. `purge` deletes them. */
+/** Hides the runs, and returns their views from before that. `purge` deletes the rows. */
 export function pruneRuns(ctx: Context, actor: Requester, finished: RunRow[]): Run[] {
   const runs = finished.map((run) => runView(ctx, run));
-  // Written first, so that the newest seq outlives the rows that go.
+  // Written first, so that the row with the highest seq is not among the rows to be deleted.
   audit(ctx, actor, null, 'pruned', { runs: runs.length });
   for (const run of finished) {
     for (const dispatch of ctx.store.dispatches.active(run.id)) abandon(ctx, actor, dispatch, 'pruned');
@@ -105,7 +108,7 @@ export function pruneRuns(ctx: Context, actor: Requester, finished: RunRow[]): R
 }
 
 export function pruneOldRuns(ctx: Context, actor: Requester, before: number): Pick<Result<'prune'>, 'runs' | 'kept'> {
-  const all = ctx.store.runs.list().map((run) => ({ run, reason: whyKeptInSweep(ctx, actor, run, before) }));
+  const all = ctx.store.runs.list().map((run) => ({ run, reason: whyKeptByAge(ctx, actor, run, before) }));
   const kept = all.flatMap(({ run, reason }) => (reason ? { run, reason } : []));
   const finished = all.flatMap(({ run, reason }) => (reason ? [] : run));
   return {
@@ -114,7 +117,7 @@ export function pruneOldRuns(ctx: Context, actor: Requester, before: number): Pi
   };
 }
 
-function* deletions(ctx: Context, strayBefore: number | undefined): Generator<void> {
+function* deletions(ctx: Context, runlessBefore: number | undefined): Generator<void> {
   const { store, processes, home } = ctx;
   const runIds = store.pruning.marked();
   if (runIds.length > 0) yield* store.pruning.deleteReceipts(runIds);
@@ -130,15 +133,15 @@ function* deletions(ctx: Context, strayBefore: number | undefined): Generator<vo
     if (!processes.isAlive(pid, incarnation)) store.assignments.remove(incarnation);
     yield;
   }
-  if (strayBefore !== undefined) yield* store.pruning.deleteRunless(strayBefore);
+  if (runlessBefore !== undefined) yield* store.pruning.deleteRunless(runlessBefore);
   yield* store.pruning.shrink();
 }
 
-/** Deletes the runs that have been pruned, and what belongs to no run and is older than `strayBefore`. If it is cut short, run it again. */
-export function purge(ctx: Context, strayBefore?: number): Promise<void> {
+/** Deletes pruned runs, and rows from before `runlessBefore` that belong to no run. Safe to run again after an interruption. */
+export function purge(ctx: Context, runlessBefore?: number): Promise<void> {
   const { db } = ctx.store;
   return oneAtATime(async () => {
-    const steps = deletions(ctx, strayBefore);
+    const steps = deletions(ctx, runlessBefore);
     const slice = (): boolean => {
       let isDone = false;
       for (const start = performance.now(); !isDone && performance.now() - start < SLICE_MS; )
