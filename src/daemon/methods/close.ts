@@ -7,7 +7,7 @@ import { ownedRun, workerIn } from '../access/lookup.ts';
 import type { Context, Requester } from '../context.ts';
 import type { Call, Handlers } from '../rpc/call.ts';
 import { whenClosed } from '../rpc/closing.ts';
-import { cancelUnbegun } from '../tasks/steering.ts';
+import { cancelPending } from '../tasks/steering.ts';
 import { workerView } from '../views/rows.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { abandonUnstopped, askToClose, isClosed, isFinished, requireClosable } from '../workers/closing.ts';
@@ -45,7 +45,7 @@ async function closeWorkers(call: Call, params: Params<'close'>): Promise<Result
     return call.change((actor) => {
       const targets = choose(actor);
       // Cancelled first. Otherwise a waiting task would take a job slot that the close frees.
-      const cancelled = params.all && params.force ? cancelUnbegun(ctx, actor, ownedRun(ctx, actor, params.run).id) : [];
+      const cancelled = params.all && params.force ? cancelPending(ctx, actor, ownedRun(ctx, actor, params.run).id) : [];
       for (const { id } of targets) askToClose(ctx, actor, workers.get(id), params);
       return {
         cancelled,

@@ -19,9 +19,9 @@ import { callerOf } from '../rpc/caller.ts';
 import { awaitRequeued, retry } from '../rpc/retrying.ts';
 import { beginAttempt, orderFor } from '../tasks/attempt.ts';
 import { programOf, requireMetered } from '../tasks/budgets.ts';
-import { requireSoundOptions } from '../tasks/retry.ts';
+import { requireValidOptions } from '../tasks/retry.ts';
 import { requireReviewer } from '../tasks/reviews.ts';
-import { requireConfinableFor } from '../tasks/vetting.ts';
+import { requireConfinableFor } from '../tasks/validating.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { describeCancelledRuns } from '../views/spending.ts';
 import { reportErrors } from '../wording/dispatches.ts';
@@ -84,7 +84,7 @@ export const dispatchHandlers: Handlers<keyof typeof dispatchMethods> = {
     const order = orderFor(params.task, params);
     const find = (actor: Requester): WorkerRow => requireAvailable(ctx, actor, ownedWorker(ctx, actor, params), params);
     const given = await call.preparedChange(find, async (worker) => {
-      requireMetered(worker.name, requireSoundOptions(params, worker), programOf(ctx, worker));
+      requireMetered(worker.name, requireValidOptions(params, worker), programOf(ctx, worker));
       await requireConfinableFor(ctx, services.links, worker, params, () => callerOf(call, params));
       requireReviewer(ctx, worker.runId, worker, params, () => callerOf(call, params));
       if (params.inject) await injectOnWorkerHost(ctx, services.links, worker);

@@ -15,7 +15,7 @@ import { callerOf, requireEligibleFor } from '../rpc/caller.ts';
 import { placeWorktreeLaunch } from '../rpc/starting.ts';
 import { type Attempt, awaitLaunch, beginAttempt, orderFor } from '../tasks/attempt.ts';
 import { requireMetered } from '../tasks/budgets.ts';
-import { requireSoundOptions } from '../tasks/retry.ts';
+import { requireValidOptions } from '../tasks/retry.ts';
 import { requireReviewer } from '../tasks/reviews.ts';
 import { requireNoTask } from '../tasks/steering.ts';
 import { dispatchView } from '../views/dispatches.ts';
@@ -73,7 +73,7 @@ export async function afterLaunch<T extends { worker: Worker }>({ ctx, services 
 
 export const workerHandlers: Handlers<keyof typeof workerMethods> = {
   async start(call, params) {
-    const { task } = requireSoundOptions(params);
+    const { task } = requireValidOptions(params);
     const optionWithoutTask = (['check', 'review', 'schema', 'protect', 'only', 'timeLimitMs', 'tokenLimit'] as const).find(
       (option) => task === undefined && params[option] !== undefined,
     );

@@ -16,12 +16,12 @@ import { checkRunFor, ensureRun, takeOver } from '../access/ownership.ts';
 import type { Context, Requester } from '../context.ts';
 import { type Additions, addTasks, previewTasks } from '../tasks/adding.ts';
 import { describeUnmetered, renewBudget } from '../tasks/budgets.ts';
-import { cautionsFor } from '../tasks/cautions.ts';
+import { planWarningsFor } from '../tasks/plan-warnings.ts';
 import { additionsTo, type RequestedTask, requestedTask } from '../tasks/requested.ts';
 import { setRunOptions, settingsAfter } from '../tasks/run-options.ts';
 import type { EarlierRun } from '../tasks/same-plan.ts';
-import { isAtWorkOnPlan, runsGiven } from '../tasks/same-plan.ts';
-import { Vetter } from '../tasks/vetting.ts';
+import { isAtWorkOnPlan, runsWithSamePlan } from '../tasks/same-plan.ts';
+import { TaskValidator } from '../tasks/validating.ts';
 import { isOwnerAlive } from '../views/rows.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { spelt } from '../wording/commands.ts';
@@ -104,7 +104,7 @@ export async function addRequestedTasks(
   const { dryRun = false } = request;
   // A list of `tasks` is not matched against earlier runs, because a program may well give the same list to several runs.
   const destination = (actor: Requester): Destination =>
-    destinationOf(ctx, actor, request, isPlan && !request.tasks ? runsGiven(ctx, requested) : []);
+    destinationOf(ctx, actor, request, isPlan && !request.tasks ? runsWithSamePlan(ctx, requested) : []);
   const compare = (runId: string | undefined): Additions => additionsTo(ctx, runId, requested, { isPlan });
   // The tasks are compared outside the step, because a step encodes its value as JSON. The final change compares them again.
   const { runId: knownRun } = await call.step(destination);
@@ -117,11 +117,11 @@ export async function addRequestedTasks(
       isFirstWork,
     );
   if (!dryRun && additions.some(({ spec }) => spec.host === undefined)) services.eligibility.requireEligible(call.actor.pid);
-  const vetter = new Vetter(ctx, services.links, callerOf(call, request), { isLenient: dryRun, lands: land !== null });
-  const vetted = await vetter.vet(additions);
+  const validator = new TaskValidator(ctx, services.links, callerOf(call, request), { isDryRun: dryRun, hasLand: land !== null });
+  const origins = await validator.validate(additions);
   if (land !== null)
-    for (const origin of vetter.origins)
-      await (dryRun ? findLandBranch(origin, land) : makeLandBranch(ctx, knownRun, origin, land));
+    for (const checkout of validator.checkouts)
+      await (dryRun ? findLandBranch(checkout, land) : makeLandBranch(ctx, knownRun, checkout, land));
   const resultOf = (
     { runId, orphaned, warning }: Destination,
     added: Additions,
@@ -138,9 +138,9 @@ export async function addRequestedTasks(
       land: land ?? undefined,
       warning: joinWarnings(
         warning,
-        vetter.warning,
+        validator.warning,
         unmetered,
-        ...cautionsFor(ctx, runId, requested, added, { isPlan, dryRun, land }),
+        ...planWarningsFor(ctx, runId, requested, added, { isPlan, dryRun, land }),
       ),
     };
   };
@@ -157,10 +157,10 @@ export async function addRequestedTasks(
     const added = compare(run.id);
     const { jobs } = setRunOptions(ctx, actor, run.id, request, planned, () => callerOf(call, request));
     renewBudget(ctx, run.id, request, planned);
-    for (const base of vetter.bases) bases.add({ ...base, id: newId(), runId: run.id });
-    addTasks(ctx, actor, run.id, added, vetted, callerWithLimitsOf(call, request.env));
+    for (const base of validator.bases) bases.add({ ...base, id: newId(), runId: run.id });
+    addTasks(ctx, actor, run.id, added, origins, callerWithLimitsOf(call, request.env));
     return resultOf({ ...to, runId: run.id }, added, jobs);
   });
-  if (vetter.bases.length > 0) for (const base of bases.of(result.run as string)) await holdBase(ctx, base);
+  if (validator.bases.length > 0) for (const base of bases.of(result.run as string)) await holdBase(ctx, base);
   return result;
 }

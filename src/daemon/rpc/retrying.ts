@@ -11,10 +11,10 @@ import type { Requester } from '../context.ts';
 import { awaitOrders, linkTo } from '../links/home/orders.ts';
 import type { Attempt } from '../tasks/attempt.ts';
 import { awaitLaunch, beginAttempt } from '../tasks/attempt.ts';
-import { beginningOf } from '../tasks/beginnings.ts';
 import { handoverFor } from '../tasks/handover.ts';
-import { nextAttempt, queueRetries, type RetryWish, retryWarning } from '../tasks/retry.ts';
-import { requireConfinableFor } from '../tasks/vetting.ts';
+import { nextAttempt, queueRetries, type RetryOptions, retryWarning } from '../tasks/retry.ts';
+import { prepareBeginning } from '../tasks/starting-code.ts';
+import { requireConfinableFor } from '../tasks/validating.ts';
 import { dispatchView } from '../views/dispatches.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
@@ -24,7 +24,7 @@ import { resolveOnto } from '../worktrees/combining.ts';
 import type { Call } from './call.ts';
 import { callerOf, callerWithLimitsOf, requireEligibleFor } from './caller.ts';
 
-type Request = RetryWish & Pick<Params<'retry'>, 'env'>;
+type Request = RetryOptions & Pick<Params<'retry'>, 'env'>;
 
 export type Retried = Result<'retry'> & Pick<Result<'task_retry'>, 'begun'>;
 
@@ -57,7 +57,7 @@ async function moveOnto(
   if (onto === undefined) return { handover: handoverFor(ctx, task as TaskRow, undefined), markedAt: undefined };
   const link = await linkTo(services.links, ctx.store.workers.get(worker.id));
   const site = { caller: readCaller(), links: services.links, link };
-  const beginning = await beginningOf(ctx, site, worker, { base: onto, isOnto: true, sources: [] });
+  const beginning = await prepareBeginning(ctx, site, worker, { base: onto, isOnto: true, sources: [] });
   return { handover: handoverFor(ctx, task as TaskRow, beginning), markedAt: beginning?.markers?.commit };
 }
 

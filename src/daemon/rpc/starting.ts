@@ -8,7 +8,7 @@ import { checkRunFor } from '../access/ownership.ts';
 import { checkoutToSend } from '../links/home/far-places.ts';
 import type { Uplink } from '../links/home/uplink.ts';
 import type { Attempt } from '../tasks/attempt.ts';
-import { depart } from '../tasks/beginnings.ts';
+import { sendStartingCode } from '../tasks/starting-code.ts';
 import { codeErrors, describeUnrelated } from '../wording/code.ts';
 import { beginsOnConfinedWork } from '../worktrees/confinement.ts';
 import { makeLandBranch } from '../worktrees/land-branch.ts';
@@ -54,13 +54,13 @@ export async function placeWorktreeLaunch(
   const site = { caller: callerOf(call, { env: request.env }), links: services.links, link };
   const clone = launch.cwd === undefined ? undefined : { cwd: launch.cwd, base: launch.base };
   const origin = await checkoutToSend(ctx, site.caller, clone !== undefined);
-  const wish = { base: origin && (await baseIn(async () => origin)), sources: [] };
-  const departure = origin && (await retryOnLinkDown(call, link, () => depart(ctx, site, origin, worker, wish, clone)));
-  if (!departure) {
+  const code = { base: origin && (await baseIn(async () => origin)), sources: [] };
+  const farStart = origin && (await retryOnLinkDown(call, link, () => sendStartingCode(ctx, site, origin, worker, code, clone)));
+  if (!farStart) {
     if (land !== null) throw codeErrors.cannotLand(worker.name, link.name);
     return { warning: origin && clone && describeUnrelated(link.name, clone.cwd, origin.directory) };
   }
-  const { cwd, row } = departure;
+  const { cwd, row } = farStart;
   const confine = launch.confine ?? ((await beginsOnConfinedWork(ctx, row)) || undefined);
   return { placement: { launch: { ...launch, cwd, base: row.base, confine } }, farWorktree: row };
 }

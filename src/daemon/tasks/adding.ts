@@ -1,4 +1,4 @@
-// Writes the tasks that have been vetted: all of them, in one change.
+// Stores validated tasks, all in one change.
 
 import type { Task } from '../../../protocol/tasks.ts';
 import { allHandled, optionsIn, START, TERMS } from '../../../protocol/terms.ts';
@@ -16,7 +16,7 @@ import { audit, updateRunClock } from '../ledger/runs.ts';
 import { addTask, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
-import { leaveAttempt } from './attempt.ts';
+import { detachLastAttempt } from './attempt.ts';
 import { requireWithinLimits } from './budgets.ts';
 import { type Addition, hasNeverRun } from './requested.ts';
 
@@ -53,16 +53,17 @@ function columnsOf({ spec, digest, file }: Addition, origin: TaskOrigin | undefi
 }
 
 /**
- * Rewrites a task that has failed or has not begun, which then waits anew unless it is cancelled. It loses its approval, which was
- * for the old task. It goes on with its worker and its files, if it has run and is still to work in the same place.
+ * Replaces the spec of a task that has failed or has not begun. The task then waits again, unless it is cancelled. It loses its
+ * approval, which was for the old spec. A task that has run keeps its worker and files, unless `host`, `cwd`, `worktree` or
+ * `base` has changed.
  */
 function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, columns: TaskPatch, after: TaskRow[]): void {
   const { tasks } = ctx.store;
   const task = tasks.get(existing(replaces).id);
   const [own, { base }, found] = [tasks.optionsOf(task), JSON.parse(task.origin), JSON.parse(columns.origin as string)];
-  // Another name for the same commit is no other base.
+  // A different name for the same commit is not a change of base.
   const place = base !== undefined && base === found.base ? { ...spec, base: own.base } : spec;
-  const goesOn = !hasNeverRun(ctx, task) && task.nextWorker !== 'new' && isSameWorkplace(own, place);
+  const keepsWorker = !hasNeverRun(ctx, task) && task.nextWorker !== 'new' && isSameWorkplace(own, place);
   tasks.setAfter(
     task.id,
     after.map(({ id }) => id),
@@ -72,10 +73,10 @@ function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, c
     ...columns,
     ...holdsFrom(after),
     ...(task.state !== 'cancelled' && { state: 'waiting', reason: null, cause: null }),
-    ...(goesOn ? { origin: JSON.stringify({ ...found, base }) } : { nextWorker: 'new' }),
+    ...(keepsWorker ? { origin: JSON.stringify({ ...found, base }) } : { nextWorker: 'new' }),
     ...{ approval: null, failures: 0, sendBacks: 0, rounds: 0, isAttemptOpen: 0 },
   });
-  leaveAttempt(ctx, actor, task, 'retried');
+  detachLastAttempt(ctx, actor, task, 'retried');
 }
 
 export function addTasks(
@@ -83,7 +84,7 @@ export function addTasks(
   actor: Actor,
   runId: string,
   all: Additions,
-  vetted: Map<string, TaskOrigin>,
+  origins: Map<string, TaskOrigin>,
   caller: CallerEnvironment,
 ): void {
   const { tasks } = ctx.store;
@@ -91,13 +92,13 @@ export function addTasks(
   requireWithinLimits(ctx, runId);
   let saved: string | undefined;
   const environment = (): string => (saved ??= saveEnvironment(ctx, caller));
-  // Ids rise, so they keep the order in which the tasks were given.
+  // Ids are increasing, so they keep the order in which the tasks were given.
   const ids = new Map(all.additions.map(({ spec }) => [spec.name, newId()]));
   const names = [...ids.keys()];
   audit(ctx, actor, runId, 'tasks_added', { count: names.length, names: names.slice(0, AUDITED_NAMES) });
   for (const addition of inOrder(all)) {
     const { name } = addition.spec;
-    const columns = columnsOf(addition, vetted.get(name), environment);
+    const columns = columnsOf(addition, origins.get(name), environment);
     const after = addition.after.map((each) => existing(tasks.named(each, runId)));
     if (addition.replaces) replaceTask(ctx, actor, addition, columns, after);
     else addTask(ctx, { id: ids.get(name) as string, runId, name, ...columns }, after);
@@ -106,7 +107,7 @@ export function addTasks(
   publish(ctx, 'tasks', runId);
 }
 
-/** How the new and changed tasks would stand, by name. */
+/** For a dry run: the views that the new and changed tasks would have, by name. */
 export function previewTasks(ctx: Context, runId: string | undefined, all: Additions): Map<string, Task> {
   const [{ store }, views] = [ctx, new TaskViews(ctx)];
   const rows = new Map<string, TaskStatus & { name: string }>();

@@ -1,5 +1,5 @@
-// Reads what each attempt on this host has spent, once a second, and stops an attempt that has met a limit.
-// It is the worker's host that does this, so limits hold while a link is down.
+// Reads the time and tokens of each attempt on this host once a second, and stops an attempt that has reached a limit. This runs
+// on the worker's host, so limits still apply while a link is down.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SLEEP_THRESHOLD_MS } from '../../process/awake.ts';
@@ -21,7 +21,7 @@ import { limitReasons } from '../wording/limits.ts';
 
 const TICK_MS = 1000;
 
-/** An attempt that resumes after a usage limit goes on with the time and the tokens that were left. */
+/** Includes the directly preceding attempts that a usage limit ended, because a resumed attempt gets only what they had left. */
 function spentBy({ store }: Context, dispatch: DispatchRow): [ms: number, tokens: number] {
   const earlier =
     dispatch.attempt === 1 ? [] : store.dispatches.attemptsAt(dispatch.firstAttempt).filter(({ id }) => id !== dispatch.id);
@@ -29,7 +29,7 @@ function spentBy({ store }: Context, dispatch: DispatchRow): [ms: number, tokens
   return [parts.reduce((sum, part) => sum + elapsedOn(part, Date.now()), 0), countedTokens(sumOf(parts.map(usageOf)))];
 }
 
-/** A report that waits for its verdict was made in time. */
+/** Skips a dispatch whose report is waiting for its verdict, because that report was made in time. */
 function enforceLimits(ctx: Context, workerId: string, { hasExited, hasMore }: { hasExited: boolean; hasMore: boolean }): void {
   const { dispatches, workers, launches, agents } = ctx.store;
   const timed = dispatches.activeOf(workerId);
@@ -44,10 +44,10 @@ function enforceLimits(ctx: Context, workerId: string, { hasExited, hasMore }: {
     record(ctx, DAEMON, workerId, { ...met, limit, reason: limitReasons.ofAttempt(limit, dispatch), isStopped: true });
     return;
   }
-  // A later line may show that the agent has gone on.
-  const refusal = hasMore ? undefined : usageLimitOf(ctx, dispatch, hasExited);
-  if (!refusal) return;
-  const { resetsAt } = refusal;
+  // While lines are unread, a later one may show that the agent got past the usage limit.
+  const usageLimit = hasMore ? undefined : usageLimitOf(ctx, dispatch, hasExited);
+  if (!usageLimit) return;
+  const { resetsAt } = usageLimit;
   const reason = limitReasons.ofAccount(agents.of(workerId)?.name ?? '', resetsAt);
   const isStopped = launched === 1 && launches.of(workerId)?.isTask === true;
   if (isStopped || reason !== dispatch.lastCause)
@@ -56,7 +56,7 @@ function enforceLimits(ctx: Context, workerId: string, { hasExited, hasMore }: {
 
 export class AttemptLimits implements Meters {
   readonly #ctx: Context;
-  /** By worker: the reading that is under way, if one is. */
+  /** By worker: the usage read that is in progress, if any. */
   readonly #followed = new Map<string, Promise<void> | undefined>();
   /** By dispatch: how many of its calls are blocked in `ask`, and when the last one ended. */
   readonly #asking = new Map<string, { calls: number; endedAt: number }>();
@@ -70,7 +70,7 @@ export class AttemptLimits implements Meters {
     ctx.notices.on('settled', (_worker, dispatchId) => this.#asking.delete(dispatchId));
   }
 
-  /** Takes up what the last daemon left, with any stop that it did not finish. */
+  /** Resumes watching the stored workers, and repeats any stop that the previous daemon did not finish. */
   begin(): void {
     const ctx = this.#ctx;
     const { workers, dispatches, texts } = ctx.store;
@@ -84,7 +84,7 @@ export class AttemptLimits implements Meters {
   }
 
   async finish(workerId: string): Promise<void> {
-    if (this.#needsLook(workerId, true)) await this.#look(workerId, true);
+    if (this.#needsMeasuring(workerId, true)) await this.#measure(workerId, true);
   }
 
   whileAsking<T>(dispatchId: string, waiting: Promise<T>): Promise<T> {
@@ -99,7 +99,7 @@ export class AttemptLimits implements Meters {
     return calls > 0 ? Date.now() : endedAt;
   }
 
-  /** The outbox drops interim totals during a long outage. */
+  /** Sends the home a worker's final usage, because the outbox drops interim totals during a long outage. */
   #sendTotal(workerId: string): void {
     const ctx = this.#ctx;
     const [worker, dispatch] = [ctx.store.workers.find(workerId), ctx.store.dispatches.newestOf(workerId)];
@@ -110,8 +110,10 @@ export class AttemptLimits implements Meters {
     });
   }
 
-  /** An agent may have written its last lines, and exited, while no daemon ran. */
-  #needsLook(workerId: string, hasExited = false): boolean {
+  /**
+   * `hasExited` allows a read however old the dispatch is, because an agent may have written its last lines while no daemon ran.
+   */
+  #needsMeasuring(workerId: string, hasExited = false): boolean {
     const { workers, dispatches, agents } = this.#ctx.store;
     const [worker, dispatch] = [workers.find(workerId), dispatches.newestOf(workerId)];
     if (!dispatch || worker?.presence !== 'present' || whereIs(worker).is === 'far') return false;
@@ -121,7 +123,7 @@ export class AttemptLimits implements Meters {
   }
 
   #follow(workerId: string): void {
-    if (!this.#followed.has(workerId) && this.#needsLook(workerId)) this.#followed.set(workerId, undefined);
+    if (!this.#followed.has(workerId) && this.#needsMeasuring(workerId)) this.#followed.set(workerId, undefined);
     if (this.#followed.size === 0 || this.#timer) return;
     const armedAt = Date.now();
     this.#timer = setTimeout(() => this.#tick(Date.now() - armedAt - TICK_MS), TICK_MS);
@@ -129,25 +131,25 @@ export class AttemptLimits implements Meters {
 
   #tick(lateMs: number): void {
     this.#timer = undefined;
-    if (lateMs > SLEEP_THRESHOLD_MS) commitWithRetry(this.#ctx, () => this.#discount(lateMs));
-    // One after another, so that a large fleet does not hold up other callers.
+    if (lateMs > SLEEP_THRESHOLD_MS) commitWithRetry(this.#ctx, () => this.#discountSleep(lateMs));
+    // Reads one worker per turn of the event loop, so that a large fleet does not block other callers.
     let turn: Promise<unknown> = Promise.resolve();
     for (const [workerId, reading] of this.#followed) {
       if (reading) continue;
-      if (!this.#needsLook(workerId)) {
+      if (!this.#needsMeasuring(workerId)) {
         this.#followed.delete(workerId);
         continue;
       }
       turn = turn.then(() => nextTurn());
-      const looking = turn.then(() => this.#look(workerId, false)).then(() => void this.#followed.set(workerId, undefined));
-      this.#followed.set(workerId, looking);
+      const measuring = turn.then(() => this.#measure(workerId, false)).then(() => void this.#followed.set(workerId, undefined));
+      this.#followed.set(workerId, measuring);
     }
     const [any] = this.#followed.keys();
     if (any) this.#follow(any);
   }
 
-  /** Time in which the machine slept is nobody's work. */
-  #discount(sleptMs: number): void {
+  /** Takes the time that the machine slept off the clock of each attempt. */
+  #discountSleep(sleptMs: number): void {
     const { dispatches } = this.#ctx.store;
     for (const workerId of this.#followed.keys()) {
       const { id, workingSince } = dispatches.activeOf(workerId) ?? {};
@@ -155,8 +157,8 @@ export class AttemptLimits implements Meters {
     }
   }
 
-  /** A failure, as on a full disk, leaves the rest for the next tick. */
-  async #look(workerId: string, hasExited: boolean): Promise<void> {
+  /** Reads new usage and enforces the limits. After a failure, as on a full disk, the next tick reads the rest. */
+  async #measure(workerId: string, hasExited: boolean): Promise<void> {
     const ctx = this.#ctx;
     const readSlice = (): boolean => {
       if (ctx.store.workers.find(workerId)?.presence !== 'present') return false;

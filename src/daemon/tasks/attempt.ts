@@ -1,6 +1,6 @@
-// Begins an attempt at a task, gives a worker a process, or both. `start`, `dispatch`, `retry`, `restart`, the scheduler and the
-// far end of a link all come here. A new process waits at its latch until one commit has pinned it and made its dispatch.
-// So a crash before that commit leaves a task that never ran, and one after it a task that runs once.
+// Begins an attempt at a task, gives a worker a process, or both. Used by `start`, `dispatch`, `retry`, `restart`, the scheduler
+// and the far end of a link. A new process waits at its latch until a single commit has pinned it and created its dispatch. So
+// after a crash before that commit the task has never run, and after a later crash it runs exactly once.
 
 import type { AttemptOrder } from '../../../protocol/changes.ts';
 import type { Placement } from '../../../protocol/placement.ts';
@@ -33,17 +33,17 @@ import { requireWithinLimits } from './budgets.ts';
 
 export interface Attempt {
   worker: Pick<WorkerRow, 'id' | 'name'>;
-  /** Whose environment the process and the check get, if the worker is on this host. A function, because a plain dispatch needs none. */
+  /** The environment for the process and the check, if the worker is on this host. Lazy, because a plain dispatch needs none. */
   readCaller(): CallerEnvironment;
   /** The link to the worker's host, if a process is to be placed there. */
   link?: Uplink | undefined;
-  /** How the worker gets its process. Absent if it has one. */
+  /** How the worker gets its process. Absent if the worker already has one. */
   placement?: Placement | undefined;
-  /** For a new far worker whose code has come from this host. */
+  /** The worktree row of a new far worker whose code came from this host. */
   farWorktree?: WorktreeRow | undefined;
   /** Absent if the worker only gets a process. */
   order?: AttemptOrder | undefined;
-  /** Absent for the first attempt at work that is given by hand. */
+  /** Absent for the first attempt at an unplanned task. */
   task?: TaskRow | undefined;
 }
 
@@ -53,27 +53,27 @@ export type Write = (actor: Actor, worker: WorkerRow) => string | undefined;
 /** `earlier` is the task's last attempt. */
 export function orderFor(task: string, options: TaskOptions, earlier?: DispatchRow, note?: string): AttemptOrder {
   const [dispatch, { schema, ...work }] = [newId(), optionsIn(options, WORK)];
-  const lineage = { firstAttempt: earlier?.firstAttempt ?? dispatch, attempt: (earlier?.attempt ?? 0) + 1 };
-  return { type: 'dispatched', dispatch, task, ...lineage, options: work, schema: JSON.stringify(schema), note };
+  const numbering = { firstAttempt: earlier?.firstAttempt ?? dispatch, attempt: (earlier?.attempt ?? 0) + 1 };
+  return { type: 'dispatched', dispatch, task, ...numbering, options: work, schema: JSON.stringify(schema), note };
 }
 
-/** Ends a task's hold on its last attempt, and abandons that if its worker has exited. */
-export function leaveAttempt(ctx: Context, actor: Actor, task: TaskRow, reason: string): void {
+/** If the worker of the task's last attempt has exited, detaches the task from that dispatch and abandons the dispatch. */
+export function detachLastAttempt(ctx: Context, actor: Actor, task: TaskRow, reason: string): void {
   const dispatch = ctx.store.dispatches.find(task.dispatchId ?? '');
   if (dispatch?.state !== 'exited') return;
-  // First, or the end of the dispatch would cancel the task.
+  // Detached first. Otherwise the end of the dispatch would cancel the task.
   ctx.store.tasks.update(task, { isAttemptOpen: 0 });
   abandon(ctx, actor, dispatch, reason);
 }
 
-/** A task that is not scheduled is whatever its newest attempt was given. */
-function givenByHand(
+/** An unplanned task takes its name, options and environment from its newest attempt. */
+function unplannedColumns(
   ctx: Context,
   worker: WorkerRow,
   { options, schema, note }: AttemptOrder,
   readCaller: Attempt['readCaller'],
 ): TaskPatch {
-  // A far host tells of a worktree only once it has made it.
+  // A far host reports a worktree only after making it, so this host's own row is checked too.
   const hasWorktree = worker.worktree !== null || ctx.store.worktrees.find(worker.id) !== undefined;
   const needsEnvironment = hasWorktree || (whereIs(worker).is !== 'far' && options.check !== undefined);
   return {
@@ -95,7 +95,7 @@ function recordAttempt(
   const { tasks, workers, dispatches } = ctx.store;
   const [worker, taskId] = [workers.get(workerId), task?.id ?? order.dispatch];
   const attempt: TaskPatch = {
-    ...(!(task && policyOf(task).isScheduled) && givenByHand(ctx, worker, order, readCaller)),
+    ...(!(task && policyOf(task).isScheduled) && unplannedColumns(ctx, worker, order, readCaller)),
     ...{ workerId, dispatchId: order.dispatch, isAttemptOpen: 1, wasAskedToStop: 0, nextWorker: null, reason: null, cause: null },
   };
   requireWithinLimits(ctx, worker.runId);
@@ -118,13 +118,13 @@ function recordAttempt(
       digest: '',
     });
   updateRunClock(ctx, worker.runId);
-  // Its worker may have exited already.
+  // The worker may have exited already.
   if (worker.presence !== 'present') updateTask(ctx, workerId);
 }
 
 /**
- * `commit` makes the one change and calls `write` in it. Only it knows whether the attempt is still requested by then, and by whom.
- * A launched process runs if that change was made, and exits if not.
+ * `commit` makes the single change and calls `write` inside it. The caller supplies `commit`, because only the caller knows
+ * whether the attempt is still wanted, and by whom. A launched process runs if the change commits, and exits otherwise.
  */
 export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: Write) => Promise<T>): Promise<T> {
   const { worker, readCaller, link, placement, farWorktree, order, task } = attempt;
@@ -144,7 +144,7 @@ export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: 
       const result = await commit((actor, row) => {
         if (farWorktree) ctx.store.worktrees.add(farWorktree);
         if (isRelaunch) requireRestartable(ctx, actor, row);
-        if (task) leaveAttempt(ctx, actor, ctx.store.tasks.get(task.id), 'retried');
+        if (task) detachLastAttempt(ctx, actor, ctx.store.tasks.get(task.id), 'retried');
         if (candidate) pinWorker(ctx, actor, row, candidate);
         else if (placement && link) orderPlacement(ctx, actor, link.id, row, placement, order);
         if (order) recordAttempt(ctx, actor, { worker, task, readCaller: () => caller || readCaller() }, order);
@@ -159,7 +159,9 @@ export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: 
   });
 }
 
-/** Waits to hear how a placement went: from the worker's host, and from its set-up. Resolves to a warning if it is still queued. */
+/**
+ * Waits for the worker's host to place it, and for its set-up. Resolves to a warning if the placement is still queued for a link.
+ */
 export async function awaitLaunch(ctx: Context, links: OutboundLinks, workerId: string): Promise<string | undefined> {
   const warning = await awaitPlacement(ctx, links, workerId);
   if (ctx.store.workers.get(workerId).setup !== null) await awaitSetup(ctx, workerId);

@@ -1,4 +1,4 @@
-// Refuses a limit that could not be kept, and work for a run that has reached its own.
+// Refuses token limits that cannot be enforced, and new work for a run that has reached a limit.
 
 import { agentNamed } from '../../../protocol/agents.ts';
 import type { RunOptions } from '../../../protocol/run-terms.ts';
@@ -16,7 +16,7 @@ import { limitErrors } from '../wording/limits.ts';
 
 interface Program {
   agent: string | undefined;
-  /** Its events go to a log: it is headless, and has not been given an output format of the user's. */
+  /** Whether the agent's events go to a log. That needs a headless agent, with no output format set by the user. */
   hasEventLog: boolean;
 }
 
@@ -25,7 +25,7 @@ function programWith(agent: string | undefined, isHeadless: boolean, args: strin
   return { agent, hasEventLog: isHeadless && name !== undefined && printsEvents(PROFILES[name].stream, args) };
 }
 
-/** On another host a worker is headless unless it is given a session. */
+/** On a far host, a worker is headless unless it is given a tmux session. */
 function programIn({ agent, command, background, host, tmuxSession }: Options): Program {
   return programWith(agent, background === true || (host !== undefined && tmuxSession === undefined), command);
 }
@@ -43,7 +43,7 @@ export function canBeMetered(options: Options): boolean {
   return isMetered(programIn(options));
 }
 
-/** `program` is that of a worker that exists already. */
+/** Refuses a token limit if usage cannot be read. Pass `program` for a worker that already exists. */
 export function requireMetered(name: string, options: Options, program: Program = programIn(options)): void {
   if (options.tokenLimit && !isMetered(program)) throw limitErrors.unmetered(name, meterOf(program.agent) && program.agent);
 }
@@ -54,7 +54,10 @@ export function requireWithinLimits(ctx: Context, runId: string): void {
   if (limit) throw limitErrors.runReached(run, limit, budgetOf(ctx, run));
 }
 
-/** For a run with a token limit. Scripts may stand beside agents, so the limit is refused only if it would count nothing. */
+/**
+ * Warns of tasks that a run's token limit cannot count. A plan may mix scripts and agents, so the limit is refused only if it
+ * would count nothing.
+ */
 export function describeUnmetered(all: (Options & { name: string })[], isRefusable: boolean): string | undefined {
   const names = all.filter((options) => !canBeMetered(options)).map(({ name }) => name);
   if (names.length === 0) return undefined;
@@ -62,7 +65,7 @@ export function describeUnmetered(all: (Options & { name: string })[], isRefusab
   return `The run's token limit does not count these tasks, whose usage cannot be read: ${listSome(names)}.`;
 }
 
-/** A plan that is given to a run at rest gets the whole of each limit that it names, whatever earlier plans spent. */
+/** A plan that is given to an idle run gets the full amount of each limit that it names, whatever earlier plans spent. */
 export function renewBudget({ store: { runs } }: Context, runId: string, ...named: RunOptions[]): void {
   const run = runs.get(runId);
   if (run.workingSince !== null) return;

@@ -1,4 +1,4 @@
-// What a task's brief says of its gate, of the tasks before it, and of why its last attempt was sent back.
+// Writes a brief's handover: why the last attempt was sent back, the answer at the gate, and the dependencies' results.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -14,7 +14,7 @@ import { briefOnSetback } from '../wording/landing.ts';
 import { quoted } from '../wording/reviews.ts';
 import type { Beginning } from '../worktrees/combining.ts';
 
-/** For the heading of a result, and the pointer to the rest of it. */
+/** Space reserved for a result's heading, and for the command that shows the rest of it. */
 const FRAME_BYTES = 400;
 
 function resultOf({ store, home }: Context, { name, dispatchId, workerId }: TaskRow, room: number): string {
@@ -25,7 +25,7 @@ function resultOf({ store, home }: Context, { name, dispatchId, workerId }: Task
     ...(data === null ? [] : [{ label: 'Its data: ', stored: data }]),
   ]);
   const branch = worktreeView(store.workers.get(workerId as string))?.branch;
-  const heading = `This task comes after task ${name}${branch ? ', which had a worktree' : ''}. That one reported:`;
+  const heading = `This task comes after task ${name}${branch ? ', which had a worktree' : ''}. That task reported:`;
   const text = pieces
     .map(
       ({ label, stored }) =>
@@ -37,7 +37,7 @@ function resultOf({ store, home }: Context, { name, dispatchId, workerId }: Task
   return `${heading}\n${salvageText(text, Math.max(room, 100))}\nFor all of it: saidso show ${dispatchId}${homeFlag(home)}`;
 }
 
-/** The short results go in whole, and the long ones share the room that is left. */
+/** Short results are included whole, and the long ones share the remaining space. */
 function resultsOf(ctx: Context, before: TaskRow[], maxBytes: number): string[] {
   const sizeIn = ({ dispatchId }: TaskRow): number =>
     ctx.store.dispatches
@@ -70,7 +70,7 @@ export function handoverFor(ctx: Context, task: TaskRow, beginning: Beginning | 
     markers?.files &&
       `The code that you begin with clashed, and git left conflict markers in: ${markers.files}\nResolve them. A report of success does not count while any is left.`,
     undone &&
-      `Your base has changed since your last attempt, and where git could not mark a clash its files have replaced yours: ${undone.files}\nYours is in commit ${undone.commit}.`,
+      `Your base has changed since your last attempt. git could not mark the clash in these files, so the base's versions have replaced yours: ${undone.files}\nYours is in commit ${undone.commit}.`,
     task.gate !== null &&
       `Before this task began, the coordinator was asked: ${texts.read(task.gate).trimEnd()}\nThey approved${approval ? `, and said: ${approval}` : '.'}`,
   ].filter(Boolean);

@@ -3,7 +3,7 @@ import { keepAwakeWhile } from '../../process/awake.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { Context } from '../context.ts';
 
-const LOOK_MS = 1000;
+const DEBOUNCE_MS = 1000;
 
 /** A task that waits for a usage limit is queued, and needs the machine awake when the limit resets. */
 function hasWork({ store: { runs, tasks, dispatches, landings } }: Context): boolean {
@@ -20,7 +20,7 @@ export function keepAwakeForWork(ctx: Context, platform: string = process.platfo
   if (platform !== 'darwin') return;
   let release: (() => void) | undefined;
   let timer: NodeJS.Timeout | undefined;
-  const look = (): void => {
+  const update = (): void => {
     timer = undefined;
     if (hasWork(ctx)) release ??= keepAwakeWhile(process.pid, platform);
     else {
@@ -30,7 +30,7 @@ export function keepAwakeForWork(ctx: Context, platform: string = process.platfo
   };
   for (const notice of ['news', 'tasks', 'landings'] as const)
     ctx.notices.on(notice, () => {
-      if (!timer) timer = setTimeout(look, LOOK_MS);
+      if (!timer) timer = setTimeout(update, DEBOUNCE_MS);
     });
-  look();
+  update();
 }

@@ -1,4 +1,4 @@
-// Compares the tasks that somebody wants to add with those that the run has.
+// Compares requested tasks with the tasks that the run already has.
 
 import { hash } from 'node:crypto';
 import type { SaidsoError } from '../../../protocol/errors.ts';
@@ -20,57 +20,57 @@ export interface RequestedTask {
   folder?: string | undefined;
   /** The real path of the plan file. */
   file?: string | undefined;
-  /** Adds to an error the place in the plan where `key`, or the nth name in `after`, was written. */
-  blame(error: SaidsoError, key?: keyof TaskSpec, nth?: number): SaidsoError;
+  /** Adds to an error the plan's line for `key`, or for the nth name in `after`. */
+  locate(error: SaidsoError, key?: keyof TaskSpec, nth?: number): SaidsoError;
 }
 
 export interface Addition extends RequestedTask {
-  /** The task of that name, which has failed or has not begun. */
+  /** The existing task of that name, which has failed or has not begun. */
   replaces: TaskRow | undefined;
 }
 
-export function requestedTask(spec: TaskSpec, blame: RequestedTask['blame'] = (error) => error): RequestedTask {
+export function requestedTask(spec: TaskSpec, locate: RequestedTask['locate'] = (error) => error): RequestedTask {
   const after = [...new Set(spec.after)];
   const isSet = ([key, value]: [string, unknown]): boolean =>
     value !== undefined &&
     (value !== false || key === 'schema' || key === 'confine') &&
     (value as unknown[] | null)?.length !== 0;
   const given = Object.entries({ ...spec, after: after.toSorted() }).filter(isSet);
-  return { spec, after, digest: hash('sha256', JSON.stringify(given.sort(([a], [b]) => (a < b ? -1 : 1))), 'base64'), blame };
+  return { spec, after, digest: hash('sha256', JSON.stringify(given.sort(([a], [b]) => (a < b ? -1 : 1))), 'base64'), locate };
 }
 
-function requireFreeName({ store }: Context, runId: string, { spec: { name }, blame }: RequestedTask): void {
+function requireFreeName({ store }: Context, runId: string, { spec: { name }, locate }: RequestedTask): void {
   const holder = store.workers.named(name, runId);
   if (holder && (holder.presence === 'present' || store.dispatches.activeOf(holder.id)))
-    throw blame(taskErrors.nameOfWorker(name));
+    throw locate(taskErrors.nameOfWorker(name));
 }
 
-/** No task may have the name of another's reviewer. */
-function requireReviewersNames(
+/** No task may have the name of another task's reviewer. */
+function requireFreeReviewerNames(
   { store }: Context,
   requested: Map<string, RequestedTask>,
   stored: (name: string) => TaskRow | undefined,
 ): void {
-  for (const [name, { spec, blame }] of requested) {
+  for (const [name, { spec, locate }] of requested) {
     const [reviewer, author] = [reviewerNameOf(name), name.slice(0, -reviewerNameOf('').length)];
     if (spec.review && (requested.has(reviewer) || stored(reviewer)))
-      throw blame(reviewErrors.nameTaken(name, reviewer), 'review');
+      throw locate(reviewErrors.nameTaken(name, reviewer), 'review');
     const other = name === reviewerNameOf(author) && !requested.has(author) ? stored(author) : undefined;
-    if (other && store.tasks.optionsOf(other).review) throw blame(reviewErrors.nameTaken(author, name));
+    if (other && store.tasks.optionsOf(other).review) throw locate(reviewErrors.nameTaken(author, name));
   }
 }
 
-/** Each attempt, if it has had any, failed in its set-up or at its launch on another host. */
+/** Whether the task's command has never run: any attempts failed in the set-up, or at the launch on a far host. */
 export function hasNeverRun({ store }: Context, task: TaskRow): boolean {
   return store.dispatches.attemptsOfTask(task).every((attempt) => attempt.state === 'abandoned' && attempt.settledBy === null);
 }
 
 /** A task that a plan has changed, and that waits for its new worker, may be changed again. */
-function isUnbegun(ctx: Context, task: TaskRow): boolean {
+function hasNotBegun(ctx: Context, task: TaskRow): boolean {
   return task.dispatchId === null || (isUnlaunched(task.state) && (task.nextWorker === 'new' || hasNeverRun(ctx, task)));
 }
 
-/** Those that are new or changed, in the order given, and the names of all in an order in which they can run. */
+/** Returns the new and changed tasks in the order given, and the names of all requested tasks in dependency order. */
 export function additionsTo(
   ctx: Context,
   runId: string | undefined,
@@ -84,15 +84,15 @@ export function additionsTo(
   for (const each of requested) {
     const { name } = each.spec;
     const replaces = stored(name);
-    if (byName.has(name)) throw each.blame(taskErrors.repeated(name));
+    if (byName.has(name)) throw each.locate(taskErrors.repeated(name));
     byName.set(name, each);
     if (replaces && !isPlan) throw taskErrors.holdsName(replaces);
     if (replaces?.digest === each.digest) continue;
-    if (replaces && replaces.state !== 'failed' && !isUnbegun(ctx, replaces)) throw each.blame(taskErrors.begun(replaces));
+    if (replaces && replaces.state !== 'failed' && !hasNotBegun(ctx, replaces)) throw each.locate(taskErrors.begun(replaces));
     if (!replaces && runId !== undefined) requireFreeName(ctx, runId, each);
     additions.push({ ...each, replaces });
   }
-  requireReviewersNames(ctx, byName, stored);
+  requireFreeReviewerNames(ctx, byName, stored);
   const total = (runId === undefined ? 0 : tasks.count(runId)) + additions.filter(({ replaces }) => !replaces).length;
   if (total > LIMITS.tasksPerRun) throw taskErrors.tooMany(total);
   const find = (name: string): Node | undefined => {
@@ -104,8 +104,8 @@ export function additionsTo(
   const order = orderOf(byName.keys(), find);
   if (Array.isArray(order)) return { additions, order };
   const error = taskErrors.badOrder(order, [...byName.keys(), ...(runId === undefined ? [] : tasks.names(runId))], isPlan);
-  // A cycle can close at a task that the run had before.
+  // A cycle can close at an existing task, so the error points at the first task of the cycle that is in the request.
   const culprit = [order.task, ...(order.is === 'cycle' ? order.names : [])].flatMap((name) => byName.get(name) ?? [])[0];
   const nth = culprit?.spec.name === order.task ? culprit.spec.after?.indexOf(culprit.after[order.nth] as string) : undefined;
-  throw culprit?.blame(error, 'after', nth) ?? error;
+  throw culprit?.locate(error, 'after', nth) ?? error;
 }

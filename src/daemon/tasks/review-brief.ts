@@ -1,4 +1,4 @@
-// What a reviewer's brief says of the work that it is to read.
+// Writes the part of a reviewer's brief that describes the work under review.
 
 import { systemCode } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
@@ -18,15 +18,15 @@ import { lastReviewOf, subjectOfReview } from '../views/reviews.ts';
 import { reportView } from '../views/rows.ts';
 import { quoted } from '../wording/reviews.ts';
 
-/** Room in an agent's context. A longer diff is read with git. */
+/** The longest diff to put into an agent's context. The reviewer reads a longer diff with git. */
 const PATCH_BYTES = 24 * 1024;
-/** Each quoted text has this much, so that together they fit in a brief. */
-const WORDS_BYTES = LIMITS.textBytes / 8;
+/** The limit for each quoted text, so that all of them fit in a brief. */
+const QUOTE_BYTES = LIMITS.textBytes / 8;
 
 type Range = Pick<Params<'relay_diff'>, 'commit' | 'since'>;
 
 function section(heading: string, words: string): string {
-  return `${heading}\n${salvageText(quoted(words), WORDS_BYTES)}`;
+  return `${heading}\n${salvageText(quoted(words), QUOTE_BYTES)}`;
 }
 
 /** The patch if it is short, and otherwise the list of its files. */
@@ -64,7 +64,7 @@ export async function briefForReview(ctx: Context, links: OutboundLinks, reviewe
     held && `It needs a reason, because it changes ${listSome(held.paths) || 'nothing'}. Your approval accepts that reason.`,
     report.because !== undefined && section('It gives this reason:', report.because),
     last &&
-      `Your last review ${last.review.verdict === 'approve' ? 'approved it, and the work has been done again since' : 'asked for changes'}:\n${salvageText(quoted(reviewText(last.review)), WORDS_BYTES)}`,
+      `Your last review ${last.review.verdict === 'approve' ? 'approved it, and the work has been done again since' : 'asked for changes'}:\n${salvageText(quoted(reviewText(last.review)), QUOTE_BYTES)}`,
     since &&
       `What has changed since then${since.base === base ? '' : ', in part because it has a new base'} (git diff ${since.commit} ${commit}):\n${await diffIn(ctx, links, worker, { commit, since: since.commit })}`,
     `The whole change (git diff ${base} ${commit}):\n${await diffIn(ctx, links, worker, { commit })}`,

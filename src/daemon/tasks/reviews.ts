@@ -1,5 +1,5 @@
-// Takes work through its review. A reviewer is a task of its own, which the scheduler launches, and a send-back is the author's next
-// attempt. Each step follows from what is stored, so a crash only delays it.
+// Takes work through its review. A reviewer is a separate task that the scheduler launches, and a request for changes becomes the
+// author's next attempt. Each step is derived from the store, so a crash only delays it.
 
 import * as z from 'zod';
 import type { Review } from '../../../protocol/reviews.ts';
@@ -21,11 +21,11 @@ import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { commitWithRetry } from '../ledger/transactions.ts';
 import { reviewReportOf } from '../views/reviews.ts';
 import { reviewErrors, reviewWords } from '../wording/reviews.ts';
-import { leaveAttempt } from './attempt.ts';
+import { detachLastAttempt } from './attempt.ts';
 import { canBeMetered } from './budgets.ts';
 import { approveWork } from './steering.ts';
 
-/** The reviewer has its author's limits, and no set-up or check: whatever it runs could report in its name. */
+/** A reviewer gets the author's limits. It gets no set-up or check, because any code that it runs could report in its name. */
 function optionsFor(ctx: Context, author: TaskRow, { agent, command, args, model }: Reviewer): TaskOptions {
   const { timeLimitMs, tokenLimit, startTimeoutMs, silentAfterMs } = ctx.store.tasks.optionsOf(author);
   const background = ctx.store.workers.get(author.workerId as string).pane === null;
@@ -35,7 +35,7 @@ function optionsFor(ctx: Context, author: TaskRow, { agent, command, args, model
   return { ...program, ...limits, schema };
 }
 
-/** Each review has a new worker, so that none begins with another's edits or session. */
+/** Each review gets a new worker, so that none begins with an earlier review's edits or session. */
 function askForReview(ctx: Context, author: TaskRow, terms: Reviewer, reviewer: TaskRow | undefined): void {
   const { id, runId, name, host, environment, dispatchId } = author;
   const patch: TaskPatch = {
@@ -55,7 +55,9 @@ function askForReview(ctx: Context, author: TaskRow, terms: Reviewer, reviewer: 
   }
 }
 
-/** A report that the coordinator has accepted is no verdict: anybody may have made it, and its comments were not checked. */
+/**
+ * A refused report that the coordinator accepted is not a verdict: anyone may have sent it, and its comments were not checked.
+ */
 function verdictOf({ store: { dispatches, texts } }: Context, { state, dispatchId }: TaskRow): Review['verdict'] | undefined {
   const isOwn = state === 'succeeded' && dispatches.get(dispatchId as string).settledBy === 'worker';
   const [report] = isOwn ? dispatches.reports(dispatchId as string) : [];
@@ -90,7 +92,7 @@ function takeStep(ctx: Context, author: TaskRow): void {
   if (reviewer) {
     if (step.is !== 'hold' || step.cause === 'rounds') dispatches.update(dispatchId, { reviewId: reviewer.dispatchId });
     // A reviewer that has exited is closed only once its dispatch has ended.
-    leaveAttempt(ctx, DAEMON, reviewer, 'its review has ended');
+    detachLastAttempt(ctx, DAEMON, reviewer, 'its review has ended');
     moveTask(ctx, tasks.get(reviewer.id), { environment: null });
   }
   if (step.is === 'hold') {
@@ -104,7 +106,7 @@ function takeStep(ctx: Context, author: TaskRow): void {
   }
 }
 
-/** Refuses work that is given by hand if its reviewer could not be launched. A plan's is vetted with the rest of it. */
+/** Refuses an unplanned task whose reviewer could not be launched. `TaskValidator` checks the reviewers of planned tasks. */
 export function requireReviewer(
   { store }: Context,
   runId: string | undefined,
@@ -123,7 +125,7 @@ export function requireReviewer(
     throw reviewErrors.noReviewer(terms.agent);
 }
 
-/** For a retry of a reviewer: puts the work that was held for want of its verdict back into review. */
+/** For a retry of a reviewer: puts work that was held for lack of a verdict back into review. */
 export function reopenReview(ctx: Context, actor: Actor, { reviewOf, origin }: TaskRow): void {
   const author = ctx.store.tasks.get(reviewOf as string);
   const { id, reviewId } = ctx.store.dispatches.get(author.dispatchId as string);
@@ -133,12 +135,12 @@ export function reopenReview(ctx: Context, actor: Actor, { reviewOf, origin }: T
 
 export function followReviews(ctx: Context): void {
   const { tasks } = ctx.store;
-  const look = (runId: string): void => {
+  const advance = (runId: string): void => {
     if (tasks.inReview(runId).some((author) => stepFor(ctx, author).is !== 'wait'))
       commitWithRetry(ctx, () => {
         for (const { id } of tasks.inReview(runId)) takeStep(ctx, tasks.get(id));
       });
   };
-  ctx.notices.on('tasks', look);
-  for (const runId of tasks.runsWithTasksLeft()) look(runId);
+  ctx.notices.on('tasks', advance);
+  for (const runId of tasks.runsWithTasksLeft()) advance(runId);
 }

@@ -1,5 +1,5 @@
-// Ends all the work of a run that has reached a limit, or whose coordinating worker has been stopped or closed.
-// Both follow from what is stored, so a crash only delays the ending.
+// Ends all the work of a run that has reached a limit, or whose coordinating worker has been stopped or closed. Both conditions
+// are read from the store, so a crash only delays the ending.
 
 import { LONGEST_WAIT_MS } from '../../process/awake.ts';
 import { type Context, DAEMON } from '../context.ts';
@@ -11,29 +11,32 @@ import { openSubmissionOf } from '../views/submissions.ts';
 import { limitReasons } from '../wording/limits.ts';
 import { askToClose } from '../workers/closing.ts';
 import type { Cancellation } from './steering.ts';
-import { cancelTask, cancelUnbegun } from './steering.ts';
+import { cancelPending, cancelTask } from './steering.ts';
 
-/** Work that has succeeded is left to land, and a report that was made in time gets its verdict. Returns whether anything was ended. */
+/**
+ * Work that has succeeded still lands, and a report that was made in time still gets its verdict. Returns whether any task was
+ * cancelled.
+ */
 function cancelWork(ctx: Context, runId: string, why: Cancellation): boolean {
   const { tasks, dispatches } = ctx.store;
-  const unbegun = cancelUnbegun(ctx, DAEMON, runId, why);
+  const pending = cancelPending(ctx, DAEMON, runId, why);
   const running = dispatches
     .active(runId)
     .filter(({ state, limitMet }) => state !== 'exited' && (state !== 'stopping' || limitMet));
   const unreported = running.filter((dispatch) => !openSubmissionOf(ctx, dispatch));
   for (const { taskId } of unreported) cancelTask(ctx, DAEMON, tasks.get(taskId), undefined, why);
-  // A worker that has exited may have left its own runs at work.
+  // A worker that has exited may have left its own runs working.
   for (const { id } of ctx.store.workers.subCoordinatorsIn(runId)) cancelRunsOf(ctx, id);
-  return unbegun.length + unreported.length > 0;
+  return pending.length + unreported.length > 0;
 }
 
 function endIfDue(ctx: Context, runId: string): void {
   const { runs, workers } = ctx.store;
   const run = runs.find(runId);
   if (run?.cancellation === 'due') {
-    const reason = limitReasons.leadEnded(workers.find(run.parentWorkerId ?? '')?.name ?? '');
+    const reason = limitReasons.coordinatorEnded(workers.find(run.parentWorkerId ?? '')?.name ?? '');
     cancelWork(ctx, runId, { cause: 'cancelled', reason });
-    // An adopted worker keeps its pin, which spares it when the tree that it is in is ended.
+    // Adopted workers are not closed. They stay pinned, which spares them when the surrounding process tree is killed.
     for (const worker of workers.present(runId).filter(({ launched }) => launched))
       askToClose(ctx, DAEMON, worker, { force: true, reason });
     runs.update(runId, { cancellation: 'done' });
@@ -56,16 +59,16 @@ export class RunEndings {
   begin(): void {
     const ctx = this.#ctx;
     const { tasks, dispatches, runs } = ctx.store;
-    for (const notice of ['spent', 'tasks'] as const) ctx.notices.on(notice, (runId: string) => this.#look(runId));
-    ctx.notices.on('judged', ({ runId }) => this.#look(runId));
-    // A run from before release 0.3 has no clock yet.
+    for (const notice of ['spent', 'tasks'] as const) ctx.notices.on(notice, (runId: string) => this.#schedule(runId));
+    ctx.notices.on('judged', ({ runId }) => this.#schedule(runId));
+    // A run that was stored before release 0.3 has no clock yet.
     for (const runId of new Set([...tasks.runsWithTasksLeft(), ...dispatches.active().map((dispatch) => dispatch.runId)]))
       commitWithRetry(ctx, () => runs.find(runId) && updateRunClock(ctx, runId));
-    for (const { id } of runs.atWork()) this.#look(id);
+    for (const { id } of runs.atWork()) this.#schedule(id);
   }
 
-  /** The many notices of one commit share a look. */
-  #look(runId: string): void {
+  /** Schedules the run's ending, or a check at its time limit. Replacing the timer merges the many notices of one commit. */
+  #schedule(runId: string): void {
     const ctx = this.#ctx;
     clearTimeout(this.#timers.get(runId));
     this.#timers.delete(runId);
@@ -80,7 +83,7 @@ export class RunEndings {
     else if (leftMs !== undefined)
       this.#timers.set(
         runId,
-        setTimeout(() => this.#look(runId), Math.min(leftMs, LONGEST_WAIT_MS)),
+        setTimeout(() => this.#schedule(runId), Math.min(leftMs, LONGEST_WAIT_MS)),
       );
   }
 }

@@ -14,7 +14,7 @@ import { audit } from '../ledger/runs.ts';
 import { moveTask } from '../ledger/tasks.ts';
 import { isOntoLand } from '../views/landings.ts';
 
-function differing(options: RunOptions, from: RunOptions): RunOptions {
+function changedOptions(options: RunOptions, from: RunOptions): RunOptions {
   return Object.fromEntries(
     RUN_TERM_LIST.flatMap(([name]) =>
       options[name] === undefined || options[name] === (from[name] ?? null) ? [] : [[name, options[name]]],
@@ -22,7 +22,10 @@ function differing(options: RunOptions, from: RunOptions): RunOptions {
   );
 }
 
-/** `planned` are a plan file's. Each applies only when it is new, so that giving the file again does not undo a pause. */
+/**
+ * The run's settings once the options are applied. `planned` holds a plan file's options. Each of those applies only when it has
+ * changed, so that giving the file again does not undo a pause.
+ */
 export function settingsAfter(
   { store: { runs } }: Context,
   runId: string | undefined,
@@ -31,16 +34,19 @@ export function settingsAfter(
 ): RunSettings {
   const [settings, known] =
     runId === undefined ? [DEFAULT_RUN_SETTINGS, {}] : [runs.settingsOf(runId), JSON.parse(runs.get(runId).plannedOptions)];
-  return { ...settings, ...differing(planned, known), ...runOptionsIn(given) } as RunSettings;
+  return { ...settings, ...changedOptions(planned, known), ...runOptionsIn(given) } as RunSettings;
 }
 
-/** Gives the branch all the work that has succeeded, and has what is blocked tried anew. Work on its way elsewhere is withdrawn. */
-function landAnew(ctx: Context, runId: string): void {
+/**
+ * Queues all succeeded work for the run's `land` branch, including blocked and failed landings. Withdraws automatic landings onto
+ * any other branch.
+ */
+function requeueLandings(ctx: Context, runId: string): void {
   const { tasks, landings } = ctx.store;
   const succeeded = [...tasks.inRun(runId), ...tasks.byHand(runId)].filter(
     ({ state, hasWorktree }) => state === 'succeeded' && hasWorktree,
   );
-  // In the order of their launches, so that each task comes after those that it follows.
+  // In launch order, so that each task comes after its dependencies.
   for (const { id, dispatchId } of succeeded.sort((a, b) => ((a.dispatchId as string) < (b.dispatchId as string) ? -1 : 1))) {
     for (const landing of landings.ofTask(id).filter((each) => each.dispatchId === dispatchId && each.state !== 'landed'))
       if (isOntoLand(ctx, landing) ? ['blocked', 'failed'].includes(landing.state) : landing.isAuto)
@@ -60,8 +66,8 @@ function replaceEnvironment(
   if (environment !== null) releaseEnvironment(ctx, environment);
 }
 
-/** What is being checked by the old `land-check` must pass the new one. */
-function forgetChecked(ctx: Context, runId: string): void {
+/** Discards the builds that used the previous `land-check`, because queued work must pass the new one. */
+function discardRunBuilds(ctx: Context, runId: string): void {
   for (const state of ['queued', 'checking'] as const)
     for (const landing of ctx.store.landings.inRun(runId, state)) discardBuilds(ctx, landing);
 }
@@ -77,15 +83,15 @@ export function setRunOptions(
 ): RunSettings {
   const { runs, workers } = ctx.store;
   const settings = settingsAfter(ctx, runId, given, planned);
-  const options = differing(settings, runs.settingsOf(runId));
+  const options = changedOptions(settings, runs.settingsOf(runId));
   runs.setOptions(runId, 'plannedOptions', planned);
   runs.setOptions(runId, 'options', options);
   const asked = { ...options, ...runOptionsIn(given) };
   if (asked.land !== undefined || asked.landCheck !== undefined) {
     // A land-check keeps the variables of whoever gave it.
     if (asked.landCheck || !settings.landCheck) replaceEnvironment(ctx, runId, settings, readCaller);
-    if (options.landCheck !== undefined) forgetChecked(ctx, runId);
-    landAnew(ctx, runId);
+    if (options.landCheck !== undefined) discardRunBuilds(ctx, runId);
+    requeueLandings(ctx, runId);
   }
   if (asked.timeLimitMs !== undefined) {
     runs.update(runId, { timedFromMs: elapsedOn(runs.get(runId), Date.now()) });

@@ -13,8 +13,8 @@ export interface EarlierRun {
 }
 
 /**
- * A plan is known by its file, so an edited file is the same plan and a copy is another. Text from a pipe has no file, and neither
- * have the tasks that release 0.2 stored. There, it is the same plan only if the run has every task unchanged.
+ * A plan is identified by its file, so an edited file is the same plan and a copy is not. Text from a pipe has no file, nor do
+ * tasks stored by release 0.2. In those cases the plan is the same only if the run has every task unchanged.
  */
 function tasksFromPlan({ store }: Context, runId: string, requested: RequestedTask[]): TaskRow[] {
   const pairs = requested.flatMap((given) => {
@@ -29,7 +29,7 @@ function tasksFromPlan({ store }: Context, runId: string, requested: RequestedTa
 }
 
 /** Newest first. A run in which all of the plan has succeeded or been cancelled is left out. */
-export function runsGiven(ctx: Context, requested: RequestedTask[]): EarlierRun[] {
+export function runsWithSamePlan(ctx: Context, requested: RequestedTask[]): EarlierRun[] {
   const { runs, tasks, landings } = ctx.store;
   const withTasksLeft = new Set(tasks.runsWithTasksLeft());
   const hasWorkLeft = ({ id }: RunRow): boolean =>

@@ -1,4 +1,5 @@
-// Launches queued tasks while their run has a free place. It acts only when the ledger nudges it, and on what is stored.
+// Launches queued tasks while their run has a free job slot. The scheduler does not poll: it reacts to the ledger's notices, and
+// its timers only end a pause or retry after an obstacle.
 
 import { messageOf, SaidsoError, systemCode } from '../../../protocol/errors.ts';
 import { LONGEST_WAIT_MS } from '../../process/awake.ts';
@@ -17,15 +18,16 @@ import { isEnding } from '../views/spending.ts';
 import { daemonErrors } from '../wording/requests.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import type { LaunchEligibility } from '../workers/launch-eligibility.ts';
-import type { Site } from './beginnings.ts';
 import { isUnmoved, launchTask, sendBack } from './launching.ts';
+import type { Site } from './starting-code.ts';
 
-const LAUNCHES_AT_ONCE = 16;
+const MAX_PARALLEL_LAUNCHES = 16;
 const PAUSE_MS = 1000;
 
-/** What keeps a run's tasks from being launched on one host, through no fault of theirs. */
+/** A problem that stops a run's launches on one host, and is not the tasks' fault. */
 interface Obstacle {
   reason: string;
+  /** False once the launch may be tried again. The reason is still shown until a launch gets past the obstacle. */
   isPausing: boolean;
 }
 
@@ -37,10 +39,10 @@ export class Scheduler implements Queue {
   readonly #ctx: Context;
   readonly #links: OutboundLinks;
   readonly #eligibility: LaunchEligibility;
-  /** By run: the tasks that are being made ready. They are still queued, and each holds a place. */
+  /** By run: the tasks whose launch is being prepared. They are still `queued`, but each holds a job slot. */
   readonly #launching = new Map<string, Set<string>>();
   readonly #obstacles = new Map<string, Obstacle>();
-  /** By run: for the end of its next pause. */
+  /** By run: the timer for the end of its next pause. */
   readonly #timers = new Map<string, NodeJS.Timeout>();
   #hasBegun = false;
 
@@ -49,12 +51,13 @@ export class Scheduler implements Queue {
     this.#links = links;
     this.#eligibility = eligibility;
     ctx.notices.on('tasks', (runId) => {
-      // A launch that waits for an earlier worker gives up its place if its task has moved.
+      // Wakes launches that wait for a previous worker, so that each gives up its slot if its task has changed.
       if (this.#launching.has(runId)) ctx.waiters.wake(runId);
       this.#fill(runId);
     });
     ctx.notices.on('links', () => this.#fillAll());
-    // A heartbeat is a call too, and passes the ledger by.
+    // A heartbeat shows that a worker has called in, which ends the launch pause. Heartbeats bypass the ledger, so that is done
+    // here.
     ctx.notices.on('heartbeat', (dispatch) => {
       const { runId, workerId } = dispatch;
       if (
@@ -66,7 +69,7 @@ export class Scheduler implements Queue {
     });
   }
 
-  /** For when the daemon has caught up with what the last one left. */
+  /** Starts launching. Call this once the daemon has recovered its stored state. */
   begin(): void {
     this.#hasBegun = true;
     this.#fillAll();
@@ -77,11 +80,11 @@ export class Scheduler implements Queue {
   }
 
   obstacleTo(task: Pick<TaskRow, 'runId' | 'host'>): string | undefined {
-    return this.#isCutOff(task.host) ? `The link ${task.host} is down.` : this.#obstacles.get(keyOf(task))?.reason;
+    return this.#isLinkDown(task.host) ? `The link ${task.host} is down.` : this.#obstacles.get(keyOf(task))?.reason;
   }
 
-  /** A task whose link has been removed does not wait for it, but fails. */
-  #isCutOff(host: string): boolean {
+  /** False for a link that has been removed, so that its tasks fail instead of waiting. */
+  #isLinkDown(host: string): boolean {
     const link = host === '' ? undefined : this.#ctx.store.remotes.links().find(({ name }) => name === host);
     return link !== undefined && !this.#links.isUp(link.id);
   }
@@ -94,12 +97,12 @@ export class Scheduler implements Queue {
     const { tasks, runs } = this.#ctx.store;
     const launching = this.#launching.get(runId) ?? new Set();
     const [{ jobs }, pauses] = [runs.settingsOf(runId), runs.pausesOf(runId)];
-    // One that has just been claimed is among those that run.
+    // Counts the slots held by launches. A task whose launch has just committed is already counted as `running`.
     const held = [...launching].map((id) => tasks.find(id)).filter((task) => task?.isPlanned && task.state !== 'running').length;
-    // While workers die at once, they are launched one at a time.
-    const turns = (pauses[EVERY_AGENT] ? 1 : LAUNCHES_AT_ONCE) - launching.size;
-    if (!this.#hasBegun || turns <= 0 || jobs === 0) return;
-    const free = Math.min(freeSlots(jobs, tasks.count(runId, ['running']) + held), turns, tasks.count(runId, ['queued']));
+    // While workers keep dying right after launch, only one is launched at a time.
+    const maxLaunches = (pauses[EVERY_AGENT] ? 1 : MAX_PARALLEL_LAUNCHES) - launching.size;
+    if (!this.#hasBegun || maxLaunches <= 0 || jobs === 0) return;
+    const free = Math.min(freeSlots(jobs, tasks.count(runId, ['running']) + held), maxLaunches, tasks.count(runId, ['queued']));
     const unplanned = tasks.queuedUnplanned(runId);
     if (free + unplanned.length === 0 || isEnding(this.#ctx, runId)) return;
     const waits = new Map(waitsIn(pauses, Date.now()));
@@ -109,9 +112,9 @@ export class Scheduler implements Queue {
       !launching.has(task.id) &&
       !waits.has(task.agent) &&
       !this.#obstacles.get(keyOf(task))?.isPausing &&
-      !this.#isCutOff(task.host);
+      !this.#isLinkDown(task.host);
     const planned = free === 0 ? [] : tasks.frontOfQueues(runId, launching.size + free);
-    const next = [...unplanned.filter(isReady), ...planned.filter(isReady).slice(0, free)].slice(0, turns);
+    const next = [...unplanned.filter(isReady), ...planned.filter(isReady).slice(0, free)].slice(0, maxLaunches);
     for (const task of next) {
       this.#launching.set(runId, launching.add(task.id));
       this.#launch(task).then(() => {
@@ -140,7 +143,7 @@ export class Scheduler implements Queue {
     if (!caller) throw taskErrors.noEnvironment();
     const flaws = caller.limits ? this.#eligibility.flawsForLimits(caller.limits) : [];
     if (flaws.length > 0) throw daemonErrors.unfit('daemon_unavailable', flaws);
-    // Once the caller's pane has gone, its chain says nothing about where to open a window.
+    // Once the caller's pane has gone, the saved ancestry cannot say where to open a window.
     const root = paneRoot(caller.chain);
     return { links, caller: root && this.#ctx.processes.isAlive(root.pid, root.incarnation) ? caller : { ...caller, chain: [] } };
   }
@@ -169,7 +172,7 @@ export class Scheduler implements Queue {
     }
   }
 
-  /** Nothing announces that a disk has room again, so this looks from time to time. It costs the task no attempt. */
+  /** Retries after a delay, because nothing announces that a disk has space again. The task loses no attempt. */
   #pause(task: TaskRow, reason: string): void {
     const obstacle = { reason, isPausing: true };
     this.#obstacles.set(keyOf(task), obstacle);

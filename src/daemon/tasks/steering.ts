@@ -1,4 +1,4 @@
-// What a coordinator can do to a task that has been added.
+// Approves and cancels tasks.
 
 import type { TaskCause } from '../../../protocol/states.ts';
 import { isUnfinished, UNLAUNCHED_TASK_STATES } from '../../../protocol/states.ts';
@@ -13,14 +13,14 @@ import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { reviewErrors } from '../wording/reviews.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { askToClose, endDispatch } from '../workers/closing.ts';
-import { leaveAttempt } from './attempt.ts';
+import { detachLastAttempt } from './attempt.ts';
 
 function endReview(ctx: Context, actor: Actor, { id }: TaskRow, graceMs?: number, why?: Cancellation): void {
   const reviewer = ctx.store.tasks.reviewerOf(id);
   if (reviewer && isUnfinished(reviewer.state)) cancelTask(ctx, actor, reviewer, graceMs, why);
 }
 
-/** For work that is held, or in review. */
+/** Approves work that is held or in review, and ends any review of it. */
 export function approveWork(ctx: Context, actor: Actor, task: TaskRow, text = ''): void {
   noteOnTask(ctx, actor, task, 'task_released', { dispatch: task.dispatchId, text: startOf(text) });
   ctx.store.dispatches.update(task.dispatchId as string, { isUnapproved: 0 });
@@ -60,7 +60,7 @@ export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: n
   noteOnTask(ctx, actor, task, 'task_cancelled', { from: task.state, reason });
   if (task.state !== 'running' || isInReview(task)) {
     moveTask(ctx, task, { state: 'cancelled', isAttemptOpen: 0, reason: reason ?? null, cause });
-    leaveAttempt(ctx, actor, task, 'its task was cancelled');
+    detachLastAttempt(ctx, actor, task, 'its task was cancelled');
     endReview(ctx, actor, task, graceMs, why);
     if (task.workerId !== null && policyOf(task).ownsWorker) cancelRunsOf(ctx, task.workerId);
     return;
@@ -71,18 +71,18 @@ export function cancelTask(ctx: Context, actor: Actor, task: TaskRow, graceMs: n
   else endDispatch(ctx, actor, dispatches.get(task.dispatchId as string), { graceMs, reason }, 'its task was cancelled');
 }
 
-/** Cancels the tasks that wait for an attempt, or for a review. Returns their names. */
-export function cancelUnbegun(ctx: Context, actor: Actor, runId: string, why?: Cancellation): string[] {
+/** Cancels the tasks that wait for an attempt or a review. Returns their names. */
+export function cancelPending(ctx: Context, actor: Actor, runId: string, why?: Cancellation): string[] {
   const { tasks } = ctx.store;
   const planned =
     tasks.count(runId, UNLAUNCHED_TASK_STATES) === 0 ? [] : tasks.inRun(runId).filter(({ state }) => isUnlaunched(state));
-  const unbegun = [...tasks.inReview(runId), ...tasks.queuedUnplanned(runId).filter(({ reviewOf }) => !reviewOf), ...planned];
-  // In reverse order, so that cancelling one does not first block those after it.
-  for (const { id } of unbegun.toReversed()) cancelTask(ctx, actor, tasks.get(id), undefined, why);
-  return unbegun.map(({ name }) => name);
+  const pending = [...tasks.inReview(runId), ...tasks.queuedUnplanned(runId).filter(({ reviewOf }) => !reviewOf), ...planned];
+  // In reverse order, so that cancelling a task does not first block its dependents.
+  for (const { id } of pending.toReversed()) cancelTask(ctx, actor, tasks.get(id), undefined, why);
+  return pending.map(({ name }) => name);
 }
 
-/** A name belongs to its task for as long as the run lasts. */
+/** Refuses the name of a planned task, which stays reserved for as long as the run exists. */
 export function requireNoTask({ store }: Context, runId: string, name: string): void {
   const task = store.tasks.named(name, runId);
   if (task) throw taskErrors.holdsName(task);

@@ -26,7 +26,7 @@ export const limitReasons = {
     `${agent} met its usage limit${resetsAt === undefined ? '' : `, which resets at ${timeOf(resetsAt)}`}.`,
   waitsForAccount: (agent: string, until: number) => `It waits until ${timeOf(until)}, for the usage limit of ${agent}.`,
   waitsAfterDeaths: (until: number) => `Workers have died soon after their launch, so the next waits until ${timeOf(until)}.`,
-  leadEnded: (lead: string) => `Worker ${lead}, which coordinated its run, was stopped or closed.`,
+  coordinatorEnded: (lead: string) => `Worker ${lead}, which coordinated its run, was stopped or closed.`,
 };
 
 export function describeLimits(task: Budget, runTimeLeftMs: number | undefined): string | false {

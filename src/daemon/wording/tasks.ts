@@ -101,7 +101,7 @@ export const taskErrors = {
     ]),
   notLaunched: ({ name, reason }: Task) =>
     new SaidsoError('launch_failed', `Task ${name}: ${reason}`, 'Fix that, and retry it.', { task: name }),
-  overtaken: () => new SaidsoError('cancelled', 'The task, or the limit, has changed meanwhile.', saidso('task list')),
+  launchObsolete: () => new SaidsoError('cancelled', 'The task, or the limit, has changed meanwhile.', saidso('task list')),
   noEnvironment: () => notFound('The file that held its environment is gone.', 'Retry the task.'),
   badOptions: ({ option, message }: OptionError) => invalid(message, 'Nothing was changed. Change one of the two.', { option }),
   needsText: (option: string) =>

@@ -1,5 +1,5 @@
-// Checks tasks as they are added, so that a mistake is refused now and does not fail a launch hours later. It also records what
-// a later launch cannot ask the caller: its terminal session and its HEAD.
+// Validates tasks as they are added, so that a mistake is refused at once and does not fail a launch hours later. Also records
+// what a later launch cannot ask the caller for: the terminal session and HEAD.
 
 import { resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -33,27 +33,36 @@ import type { Origin } from '../worktrees/making.ts';
 import { planWorktree } from '../worktrees/making.ts';
 import { requireMetered } from './budgets.ts';
 import type { RequestedTask } from './requested.ts';
-import { requireSoundOptions } from './retry.ts';
+import { requireValidOptions } from './retry.ts';
 
-/** How long a large plan may hold up other callers. */
+/** How long a large plan may block other callers. */
 const SLICE_MS = 10;
-const WARNINGS = 10;
+const MAX_WARNINGS = 10;
 
-function requireSound({ spec, blame }: RequestedTask): void {
-  if (!hasProgram(spec)) throw blame(taskErrors.nothingToRun(spec.name));
+interface FoundBase {
+  origin: Origin;
+  base: string;
+}
+
+function requireValidSpec({ spec, locate }: RequestedTask): void {
+  if (!hasProgram(spec)) throw locate(taskErrors.nothingToRun(spec.name));
   try {
-    requireMetered(spec.name, requireSoundOptions(spec));
+    requireMetered(spec.name, requireValidOptions(spec));
   } catch (error) {
-    throw error instanceof SaidsoError ? blame(error, error.details?.option as OptionName) : error;
+    throw error instanceof SaidsoError ? locate(error, error.details?.option as OptionName) : error;
   }
 }
 
+/** The options that decide whether a task is confined, as a cache key. */
 function confinementFacts(options: Options): unknown[] {
   const { agent, command, extraEnv, confine } = options;
   return [agent, agent ? command : command?.[0], extraEnv, confine, hasScripts(options)];
 }
 
-/** Any other fault is left to the launch, because an earlier task may yet make the folder or install the program. */
+/**
+ * Refuses only a host that cannot confine. Other errors wait for the launch, because an earlier task may still create the folder
+ * or install the program.
+ */
 async function requireConfinableAt(link: Uplink, options: Options): Promise<void> {
   const launch = { ...optionsIn(options, LAUNCH), check: options.check, confine: options.confine };
   await link.request('relay_check', { worker: newId(), placement: { launch } }).catch((error) => {
@@ -62,7 +71,7 @@ async function requireConfinableAt(link: Uplink, options: Options): Promise<void
   });
 }
 
-/** For a task that is given to a worker which has its process. */
+/** Refuses a task for an existing worker if the task needs a sandbox and the worker's host has none. */
 export async function requireConfinableFor(
   ctx: Context,
   links: OutboundLinks,
@@ -81,120 +90,128 @@ export async function requireConfinableFor(
   if (link?.isUp) await requireConfinableAt(link, { command: ['true'], confine: true });
 }
 
-/** Looks at the machine for one request. Most tasks of a plan ask the same of it, so each thing is looked at once. */
-export class Vetter {
+/**
+ * Validates the tasks of one request against the machine. Most tasks of a plan need the same checks, so each result is cached.
+ */
+export class TaskValidator {
   readonly #ctx: Context;
   readonly #links: OutboundLinks;
   readonly #caller: CallerEnvironment;
-  /** A dry run is only warned of what is wrong with the machine. */
-  readonly #isLenient: boolean;
+  /** In a dry run, problems with the machine are warnings and not errors. */
+  readonly #isDryRun: boolean;
   /** Whether the run has `land`. */
-  readonly #lands: boolean;
-  readonly #answers = new Map<string, unknown>();
+  readonly #hasLand: boolean;
+  readonly #results = new Map<string, unknown>();
   readonly #warnings = new Set<string>();
   readonly #confined = new Set<RequestedTask>();
-  /** The bases of the worktree tasks, as far as they are on this host. */
+  /** The base commits of the worktree tasks, for those whose base is on this host. */
   readonly bases: Omit<BaseRow, 'id' | 'runId'>[] = [];
-  /** The checkouts that those tasks are in. */
-  readonly origins: Checkout[] = [];
+  /** The checkouts that those bases are in. */
+  readonly checkouts: Checkout[] = [];
 
   constructor(
     ctx: Context,
     links: OutboundLinks,
     caller: CallerEnvironment,
-    { isLenient, lands }: Record<'isLenient' | 'lands', boolean>,
+    { isDryRun, hasLand }: Record<'isDryRun' | 'hasLand', boolean>,
   ) {
     this.#ctx = ctx;
     this.#links = links;
     this.#caller = caller;
-    this.#isLenient = isLenient;
-    this.#lands = lands;
+    this.#isDryRun = isDryRun;
+    this.#hasLand = hasLand;
   }
 
   get warning(): string | undefined {
-    return [...this.#warnings].slice(0, WARNINGS).join('\n') || undefined;
+    return [...this.#warnings].slice(0, MAX_WARNINGS).join('\n') || undefined;
   }
 
   /** Returns each task's origin, by its name. */
-  async vet(all: RequestedTask[]): Promise<Map<string, TaskOrigin>> {
-    const vetted = new Map<string, TaskOrigin>();
+  async validate(all: RequestedTask[]): Promise<Map<string, TaskOrigin>> {
+    const origins = new Map<string, TaskOrigin>();
     let sliceStart = performance.now();
     for (const requested of all) {
-      requireSound(requested);
+      requireValidSpec(requested);
       const { name, host } = requested.spec;
-      vetted.set(name, await (host === undefined ? this.#here(requested) : this.#far(requested, host)));
+      origins.set(name, await (host === undefined ? this.#validateLocal(requested) : this.#validateFar(requested, host)));
       if (performance.now() - sliceStart < SLICE_MS) continue;
       await nextTurn();
       sliceStart = performance.now();
     }
-    if (this.#confined.size > 0) await this.#followersOfConfined(all);
-    return vetted;
+    if (this.#confined.size > 0) await this.#checkDependentsOfConfined(all);
+    return origins;
   }
 
-  /** A task that has nothing to confine may still be followed by one that has. */
-  async #followersOfConfined(all: RequestedTask[]): Promise<void> {
-    const followers = new Map(all.map(({ spec }): [string, RequestedTask[]] => [spec.name, []]));
-    for (const requested of all) for (const name of requested.after) followers.get(name)?.push(requested);
+  /** Confinement passes on to dependents. So a sandbox may be needed even if the confined task itself has no script to run. */
+  async #checkDependentsOfConfined(all: RequestedTask[]): Promise<void> {
+    const dependents = new Map(all.map(({ spec }): [string, RequestedTask[]] => [spec.name, []]));
+    for (const requested of all) for (const name of requested.after) dependents.get(name)?.push(requested);
     for (const requested of this.#confined) {
       const { spec } = requested;
       if (spec.host === undefined && !spec.worktree && needsSandbox(spec, true))
-        await this.#once(requested, 'confine', [], () => requireSandbox(this.#caller.env));
-      for (const follower of followers.get(spec.name) ?? []) this.#confined.add(follower);
+        await this.#checkOnce(requested, 'confine', [], () => requireSandbox(this.#caller.env));
+      for (const dependent of dependents.get(spec.name) ?? []) this.#confined.add(dependent);
     }
   }
 
-  async #once<T>(
-    { blame }: RequestedTask,
+  /**
+   * Runs `check` once for each `key` and `inputs`. A failure is reported at the option `key`. If it is only a warning, the result
+   * is undefined.
+   */
+  async #checkOnce<T>(
+    { locate }: RequestedTask,
     key: keyof TaskSpec,
-    question: unknown[],
-    look: () => T | Promise<T>,
+    inputs: unknown[],
+    check: () => T | Promise<T>,
   ): Promise<T | undefined> {
-    const asked = JSON.stringify([key, ...question]);
-    if (this.#answers.has(asked)) return this.#answers.get(asked) as T | undefined;
-    this.#answers.set(asked, undefined);
+    const cacheKey = JSON.stringify([key, ...inputs]);
+    if (this.#results.has(cacheKey)) return this.#results.get(cacheKey) as T | undefined;
+    this.#results.set(cacheKey, undefined);
     try {
-      this.#answers.set(asked, await look());
+      this.#results.set(cacheKey, await check());
     } catch (error) {
       if (!(error instanceof SaidsoError)) throw error;
-      const blamed = blame(error, key);
-      // Whatever runs before the task may yet install its program.
-      if (!this.#isLenient && key !== 'command') throw blamed;
-      this.#warnings.add(`${blamed.message} ${blamed.next}`);
+      const located = locate(error, key);
+      // A missing program is only a warning, because something that runs before the task may still install it.
+      if (!this.#isDryRun && key !== 'command') throw located;
+      this.#warnings.add(`${located.message} ${located.next}`);
     }
-    return this.#answers.get(asked) as T | undefined;
+    return this.#results.get(cacheKey) as T | undefined;
   }
 
-  async #findBase(caller: CallerEnvironment, revision: string | undefined): Promise<{ origin: Origin; base: string }> {
+  async #findBase(caller: CallerEnvironment, revision: string | undefined): Promise<FoundBase> {
     const { origin, base } = await planWorktree(this.#ctx, caller, revision);
     this.bases.push({ commonDir: origin.commonDir, base, variables: JSON.stringify(essentialVariables(origin)) });
-    this.origins.push(origin);
+    this.checkouts.push(origin);
     return { origin, base };
   }
 
-  async #here(requested: RequestedTask): Promise<TaskOrigin> {
+  async #validateLocal(requested: RequestedTask): Promise<TaskOrigin> {
     const { spec, after } = requested;
     const { terminals } = this.#ctx;
     const { background, split, worktree, setup, base: revision } = spec;
     const cwd = resolve(this.#caller.cwd, spec.cwd ?? '.');
     const caller = { ...this.#caller, cwd };
-    // A task before it may make the folder.
-    if (after.length === 0 && !worktree) await this.#once(requested, 'cwd', [cwd], () => realDirectory(cwd));
+    // A dependency may still create the folder.
+    if (after.length === 0 && !worktree) await this.#checkOnce(requested, 'cwd', [cwd], () => realDirectory(cwd));
     const start = worktree
-      ? await this.#once(requested, revision ? 'base' : 'worktree', [cwd, revision], () => this.#findBase(caller, revision))
+      ? await this.#checkOnce(requested, revision ? 'base' : 'worktree', [cwd, revision], () => this.#findBase(caller, revision))
       : undefined;
     const install =
       start && wantsInstall(spec)
-        ? await this.#once(requested, 'setup', [cwd, revision], () => installAt(start.origin, start.base, start.origin.subfolder))
+        ? await this.#checkOnce(requested, 'setup', [cwd, revision], () =>
+            installAt(start.origin, start.base, start.origin.subfolder),
+          )
         : undefined;
     if (install) this.#warnings.add(describeInstall(install));
     const destination = { ...placeOf(spec), split };
-    const place = await this.#once(requested, 'tmuxSession', [background, destination], () =>
+    const place = await this.#checkOnce(requested, 'tmuxSession', [background, destination], () =>
       (background ? terminals.background : terminals.windows).check({ ...caller, ...destination, logFile: '' }),
     );
     const program = spec.agent ?? (spec.command?.[0] as string);
     const env = { ...caller.env, ...spec.extraEnv };
     const { PATH } = env;
-    const isSandboxed = await this.#once(requested, 'confine', [confinementFacts(spec), cwd], async () => {
+    const isSandboxed = await this.#checkOnce(requested, 'confine', [confinementFacts(spec), cwd], async () => {
       const hasOwn = hasOwnSandbox(spec, { env, cwd });
       if (needsSandbox(spec, hasOwn)) await requireSandbox(env);
       return spec.confine ?? hasOwn;
@@ -203,47 +220,71 @@ export class Vetter {
     const mayAppear =
       Boolean(setup ?? install) || program === 'saidso' || (program.includes('/') && (worktree || after.length > 0));
     if (!mayAppear)
-      await this.#once(requested, 'command', [program, cwd, PATH], () => {
+      await this.#checkOnce(requested, 'command', [program, cwd, PATH], () => {
         if (!findProgram(program, PATH, cwd)) throw taskErrors.noProgram(spec.name, program);
       });
     const { agent, command } = reviewerIn(spec) ?? {};
     const reviewer = agent ?? command?.[0];
     if (reviewer && reviewer !== 'saidso' && !reviewer.includes('/'))
-      await this.#once(requested, 'command', [reviewer, cwd, PATH], () => {
+      await this.#checkOnce(requested, 'command', [reviewer, cwd, PATH], () => {
         if (!findProgram(reviewer, PATH, cwd)) throw taskErrors.noProgram(reviewerNameOf(spec.name), reviewer);
       });
     return { cwd, base: start?.base, place };
   }
 
-  /** A link that is down refuses nothing: the task waits for it. */
-  async #far(requested: RequestedTask, host: string): Promise<TaskOrigin> {
+  /** A link that is down is no error, because the task waits for it. */
+  async #validateFar(requested: RequestedTask, host: string): Promise<TaskOrigin> {
     const { spec, folder } = requested;
-    const { cwd, base, worktree, setup, check } = spec;
-    const link = await this.#once(requested, 'host', [host], () => this.#links.opened(this.#links.named(host).id));
+    const { cwd } = spec;
+    const link = await this.#checkOnce(requested, 'host', [host], () => this.#links.opened(this.#links.named(host).id));
     if (link?.isUp && (spec.agent || spec.confine))
-      await this.#once(requested, 'confine', [host, confinementFacts(spec), cwd], () => requireConfinableAt(link, spec));
-    if (!worktree) return {};
+      await this.#checkOnce(requested, 'confine', [host, confinementFacts(spec), cwd], () => requireConfinableAt(link, spec));
+    if (!spec.worktree) return {};
 
     const caller = folder !== undefined && topOfCheckout(folder) !== undefined ? { ...this.#caller, cwd: folder } : this.#caller;
-    // With a clone, the name of a base is that clone's.
+    const start = await this.#findBaseToSend(requested, host, caller);
+    if (start && cwd === undefined) {
+      await this.#warnOfFarInstall(requested, host, caller, start);
+      return { checkout: caller.cwd, base: start.base };
+    }
+    await this.#checkFarClone(requested, host, link, caller, start);
+    return start ? { checkout: caller.cwd, head: start.base } : {};
+  }
+
+  /** A far task's base in the caller's checkout. Undefined if the caller has no usable checkout. */
+  #findBaseToSend(requested: RequestedTask, host: string, caller: CallerEnvironment): Promise<FoundBase | undefined> {
+    const { cwd, base } = requested.spec;
+    // If the task names a clone, its `base` is resolved in that clone and not here.
     const revision = cwd === undefined ? base : undefined;
-    const start = await this.#once(requested, revision ? 'base' : 'worktree', [host, caller.cwd, revision, !cwd], async () => {
+    return this.#checkOnce(requested, revision ? 'base' : 'worktree', [host, caller.cwd, revision, !cwd], async () => {
       if (!(await checkoutToSend(this.#ctx, caller, cwd !== undefined))) return undefined;
       const found = await this.#findBase(caller, revision);
       if (cwd === undefined) await requireSelfContained(found.origin, found.base, host);
       return found;
     });
-    if (start && cwd === undefined) {
-      // Nothing that .worktreeinclude names goes along.
-      const install = await this.#once(requested, 'setup', [host, caller.cwd, base, wantsInstall(spec)], () =>
-        wantsInstall(spec) ? installAt(historyOf(start.origin), start.base, start.origin.subfolder) : undefined,
-      );
-      if (install) this.#warnings.add(`On ${host}: ${describeInstall(install)}`);
-      return { checkout: caller.cwd, base: start.base };
-    }
+  }
 
+  /** Looks only at committed files, because the files that .worktreeinclude names never cross a link. */
+  async #warnOfFarInstall(requested: RequestedTask, host: string, caller: CallerEnvironment, start: FoundBase): Promise<void> {
+    const { spec } = requested;
+    const install = await this.#checkOnce(requested, 'setup', [host, caller.cwd, spec.base, wantsInstall(spec)], () =>
+      wantsInstall(spec) ? installAt(historyOf(start.origin), start.base, start.origin.subfolder) : undefined,
+    );
+    if (install) this.#warnings.add(`On ${host}: ${describeInstall(install)}`);
+  }
+
+  /** Checks that the far folder can have a worktree. Work in a clone of another repository cannot land, so `land` refuses it. */
+  async #checkFarClone(
+    requested: RequestedTask,
+    host: string,
+    link: Uplink | undefined,
+    caller: CallerEnvironment,
+    start: FoundBase | undefined,
+  ): Promise<void> {
+    const { spec } = requested;
+    const { cwd, base, worktree, setup, check } = spec;
     const placement = { launch: { command: ['true'], cwd, base, worktree, check: setup === undefined ? check : undefined } };
-    await this.#once(requested, 'worktree', [host, placement, caller.cwd], async () => {
+    await this.#checkOnce(requested, 'worktree', [host, placement, caller.cwd], async () => {
       if (link?.isUp) {
         const { warning } = await link.request('relay_check', { worker: newId(), placement }).catch((error) => {
           throw error instanceof SaidsoError ? error.reworded(`Task ${spec.name}, on ${host}: ${error.message}`) : error;
@@ -251,9 +292,8 @@ export class Vetter {
         if (warning) this.#warnings.add(`On ${host}: ${warning}`);
       }
       if (start && (!link?.isUp || (await findClone(link, start.origin, cwd as string)))) return;
-      if (this.#lands) throw codeErrors.cannotLand(spec.name, host);
+      if (this.#hasLand) throw codeErrors.cannotLand(spec.name, host);
       if (start) this.#warnings.add(describeUnrelated(host, cwd as string, start.origin.directory));
     });
-    return start ? { checkout: caller.cwd, head: start.base } : {};
   }
 }

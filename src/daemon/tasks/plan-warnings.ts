@@ -1,4 +1,4 @@
-// Warnings about what a plan may do, but its author seldom means.
+// Warnings about plans that are valid, but probably not what their author meant.
 
 import { NAME, saidso } from '../../../protocol/commands.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
@@ -12,8 +12,8 @@ const COMPARED_TASKS = 20;
 
 const NOTHING_TO_LAND = 'Only tasks that have a worktree can land, and this plan has none. Give them worktree: true.';
 
-/** Warns if another run is at work on some of the same tasks, which it got from another plan. */
-function twinRunWarning({ store, home }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
+/** Warns if another run is working on some of the same tasks, from a different plan. */
+function duplicateRunWarning({ store, home }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
   const { tasks, runs } = store;
   const sample = additions.slice(0, COMPARED_TASKS);
   const other = tasks
@@ -22,10 +22,10 @@ function twinRunWarning({ store, home }: Context, runId: string | undefined, { a
     .find((id) => sample.some(({ spec, digest }) => tasks.named(spec.name, id)?.digest === digest));
   if (other === undefined) return undefined;
   const fix = spelt(home, ['To go on with that run, cancel these with `task cancel --all`, then:', saidso('run join', other)]);
-  return `Run ${runs.get(other).name} is still at work on the same tasks, and each run does its own. ${fix}`;
+  return `Run ${runs.get(other).name} is still at work on the same tasks, so the work will be done twice. ${fix}`;
 }
 
-/** Warns of unfinished tasks that a plan no longer lists. A wholly new plan gets no warning, since a run may have several. */
+/** Warns of the run's unfinished tasks that the plan omits. A wholly new plan gets no warning, since a run may have several. */
 function leftOutWarning(
   { store, home }: Context,
   runId: string,
@@ -47,11 +47,11 @@ function noCodeWarning(requested: RequestedTask[]): string | undefined {
     after.filter((each) => hasWorktree.get(each) === !hasWorktree.get(name)).map((each) => `${name} after ${each}`),
   );
   return pairs.length > 0
-    ? `Code is passed on only between tasks that both have a worktree. So none is for: ${listSome(pairs)}.`
+    ? `Code is passed on only between tasks that both have a worktree. So no code is passed on for: ${listSome(pairs)}.`
     : undefined;
 }
 
-export function cautionsFor(
+export function planWarningsFor(
   ctx: Context,
   runId: string | undefined,
   requested: RequestedTask[],
@@ -61,7 +61,7 @@ export function cautionsFor(
   if (!isPlan) return [];
   return [
     land !== null && !requested.some(({ spec }) => spec.worktree) ? NOTHING_TO_LAND : undefined,
-    twinRunWarning(ctx, runId, added),
+    duplicateRunWarning(ctx, runId, added),
     runId && leftOutWarning(ctx, runId, requested, added),
     dryRun ? noCodeWarning(requested) : undefined,
   ];

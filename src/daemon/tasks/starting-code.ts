@@ -1,5 +1,5 @@
-// Works out the commit that an attempt begins at, and gets that to the worker's host. Code is combined at the run's home, unless it
-// is in a far clone of a repository that the home does not have.
+// Works out the commit that an attempt begins at, and sends it to the worker's host. The dependencies' code is combined at the
+// run's home, unless it is in a far clone of a repository that the home does not have.
 
 import type { Checkout } from '../../git/checkout.ts';
 import { historyOf } from '../../git/checkout.ts';
@@ -31,28 +31,30 @@ import { checkoutAt, checkoutOf, originOf } from '../worktrees/rows.ts';
 
 type Worker = Pick<WorkerRow, 'id' | 'name'>;
 
+/** Where a launch comes from, and which host it goes to. */
 export interface Site {
-  /** On this host. For a far worker, its `cwd` is in the checkout that the code comes from. */
+  /** The caller on this host. For a far worker, `caller.cwd` is in the checkout that the code comes from. */
   caller: CallerEnvironment;
   links: OutboundLinks;
   link?: Uplink | undefined;
 }
 
-/** What an attempt is to begin with. */
-export interface CodeWish extends Pick<CombineRequest, 'base' | 'isOnto'> {
-  /** The worktree tasks before it whose code `base` may lack. */
+/** The code that an attempt should begin with. */
+interface CodeRequest extends Pick<CombineRequest, 'base' | 'isOnto'> {
+  /** The dependencies with worktrees whose code `base` may lack. */
   sources: TaskRow[];
-  /** The worker of its last attempt, if a new one takes over its work, as when its link was removed and added again. */
+  /** The last attempt's worker, if a new worker takes over its work, as after the link was removed and added again. */
   predecessor?: string | null;
 }
 
-export interface Departure {
+/** The result of sending a new far worker its code. */
+interface FarStart {
   beginning: Beginning;
-  /** On the far host. */
+  /** The folder on the far host. */
   cwd: string;
-  /** What its worktree begins with, if that is more than its base. */
+  /** The commit with the worktree's first files, if they include more than the base. */
   files?: string | undefined;
-  /** For the change that creates the worker. */
+  /** To be stored in the change that creates the worker. */
   row: WorktreeRow;
 }
 
@@ -60,35 +62,48 @@ function dispatchesOf(sources: TaskRow[]): string[] {
   return sources.map(({ dispatchId }) => dispatchId as string);
 }
 
-async function gather(ctx: Context, { links }: Site, checkout: () => Promise<Checkout>, sources: TaskRow[]): Promise<string[]> {
+/** Fetches the work of far sources that this host has no worktree row for. Returns the dispatch ids of all the sources. */
+async function importSources(
+  ctx: Context,
+  { links }: Site,
+  checkout: () => Promise<Checkout>,
+  sources: TaskRow[],
+): Promise<string[]> {
   for (const { host, workerId } of sources)
     if (host !== '' && !ctx.store.worktrees.find(workerId as string))
       await importFarWork(ctx, links, await checkout(), workerId as string);
   return dispatchesOf(sources);
 }
 
-/** For any worker but a new far one whose code comes from here. `farCwd` is for one whose code does not. */
-export async function beginningOf(
+/**
+ * Combines a worker's base with its sources. A new far worker whose code comes from this host uses `sendStartingCode` instead.
+ * `farCwd` is the clone of a far worker whose code does not come from this host.
+ */
+export async function prepareBeginning(
   ctx: Context,
   site: Site,
   worker: Worker,
-  { sources, ...root }: CodeWish,
+  { sources, ...root }: CodeRequest,
   farCwd?: string,
 ): Promise<Beginning> {
   const [{ caller, link }, row] = [site, ctx.store.worktrees.find(worker.id)];
   const checkout = async (): Promise<Checkout> => (row ? originOf(checkoutOf(ctx, row), row) : checkoutAt(ctx, caller));
   if (!link)
-    return combineWork(ctx, caller, { ...root, worker: worker.id, dispatches: await gather(ctx, site, checkout, sources) });
-  // An `accept` may still be on its way there, with its snapshot.
+    return combineWork(ctx, caller, {
+      ...root,
+      worker: worker.id,
+      dispatches: await importSources(ctx, site, checkout, sources),
+    });
+  // An `accept`, with its snapshot, may still be on its way to that host.
   await whenDelivered(ctx, link.id);
-  if (row) return moveFarWorker(ctx, link, row, { ...root, dispatches: await gather(ctx, site, checkout, sources) });
+  if (row) return moveFarWorker(ctx, link, row, { ...root, dispatches: await importSources(ctx, site, checkout, sources) });
   const foreign = sources.find(({ host }) => host !== link.name);
   if (foreign) throw codeErrors.otherRepository(worker.name, foreign.name);
   const known = ctx.store.workers.find(worker.id)?.id;
   return link.request('relay_combine', { cwd: farCwd, ...root, worker: known, dispatches: dispatchesOf(sources) });
 }
 
-/** The worker's own edits are on its host, so that is where they are put on top of the new base. */
+/** Sends the new base to the worker's host and moves the worker's edits onto it there, because only that host has them. */
 async function moveFarWorker(ctx: Context, link: Uplink, row: WorktreeRow, request: CombineRequest): Promise<Beginning> {
   const { workers, worktrees, snapshots } = ctx.store;
   const history = historyOf(checkoutOf(ctx, row));
@@ -102,22 +117,22 @@ async function moveFarWorker(ctx: Context, link: Uplink, row: WorktreeRow, reque
 }
 
 /**
- * Sends a new far worker the code that it begins with. `clone` is the folder that its task names there, with the name of its base if
- * it gave one. Resolves to undefined if that folder is no clone of the caller's repository.
+ * Sends a new far worker the code that it begins with. `clone` is the far folder that the task names, with the name of the task's
+ * base, if any. Resolves to undefined if that folder is not a clone of the caller's repository.
  */
-export async function depart(
+export async function sendStartingCode(
   ctx: Context,
   site: Site & { link: Uplink },
   origin: Origin,
   worker: Worker,
-  { base, sources, predecessor }: CodeWish,
+  { base, sources, predecessor }: CodeRequest,
   clone?: { cwd: string; base: string | undefined },
-): Promise<Departure | undefined> {
+): Promise<FarStart | undefined> {
   const { caller, link } = site;
   const found = clone && (await findClone(link, origin, clone.cwd, clone.base));
   if (clone && !found) return undefined;
   if (found?.base) await fetchCommit(ctx, link, origin, found.repository, found.base);
-  const dispatches = await gather(ctx, site, async () => origin, sources);
+  const dispatches = await importSources(ctx, site, async () => origin, sources);
   const combined = await combineWork(ctx, caller, { base: found?.base ?? base, dispatches });
   const isHere = ctx.store.worktrees.find(predecessor ?? '')?.commonDir === origin.commonDir;
   const last = isHere ? ctx.store.snapshots.versionsOf(predecessor as string).at(-1) : undefined;
@@ -130,19 +145,27 @@ export async function depart(
   return { beginning, files, cwd, row: await farRowFor(ctx, origin, worker, { folder, base: beginning.base }) };
 }
 
-/** Whether its worktree begins at, or is moved to, the tip of the run's branch. A task that is sent back goes there whatever base it named. */
+/**
+ * Whether the task's worktree begins at, or is moved to, the tip of the run's `land` branch. A task that is sent back moves there
+ * even if it named another base.
+ */
 function followsBranch({ store: { runs, tasks } }: Context, task: TaskRow, { onto }: TaskOrigin): boolean {
   const hasOwnBase = tasks.optionsOf(task).base !== undefined && task.sendBacks === 0;
   return runs.settingsOf(task.runId).land !== null && onto === undefined && !hasOwnBase;
 }
 
-/** `checkout` is the one on this host that its code comes from, if there is one. */
-async function wishOf(ctx: Context, task: TaskRow, origin: TaskOrigin, checkout?: () => Promise<Checkout>): Promise<CodeWish> {
+/** `checkout` is the checkout on this host that the task's code comes from, if there is one. */
+async function codeRequestFor(
+  ctx: Context,
+  task: TaskRow,
+  origin: TaskOrigin,
+  checkout?: () => Promise<Checkout>,
+): Promise<CodeRequest> {
   const { tasks, runs, landings } = ctx.store;
   const sources = tasks.allDependencies(task.id).filter(({ hasWorktree }) => hasWorktree);
   if (!checkout || !followsBranch(ctx, task, origin))
     return { base: origin.onto ?? origin.base, isOnto: origin.onto !== undefined, sources };
-  // What has landed is on the branch, as the user has since left it.
+  // Landed work is not merged in again. The branch has it, with any changes that the user has made since.
   const isOnBranch = (source: TaskRow): boolean => {
     const target = landTargetOf(ctx, source);
     return target !== undefined && landings.of(source.dispatchId as string, queueOf(target))?.state === 'landed';
@@ -151,26 +174,35 @@ async function wishOf(ctx: Context, task: TaskRow, origin: TaskOrigin, checkout?
   return { base, isOnto: true, sources: sources.filter((source) => !isOnBranch(source)) };
 }
 
-/** Gives it its root, with the code of the worktree tasks before it. With no `beginning`, that is just the base that it was added with. */
+/**
+ * Prepares a task's starting code: its base, combined with the code of its dependencies. A result with no `beginning` means just
+ * the base that the task was added with.
+ */
 export async function prepareCode(
   ctx: Context,
   task: TaskRow,
   origin: TaskOrigin,
   site: Site,
   worker: Pick<WorkerRow, 'id' | 'name'>,
-): Promise<Partial<Departure>> {
+): Promise<Partial<FarStart>> {
   const { caller, link } = site;
   const row = ctx.store.worktrees.find(worker.id);
   if (link && origin.checkout !== undefined && !ctx.store.workers.find(worker.id)) {
     const checkout = await checkoutAt(ctx, caller);
-    const wish = await wishOf(ctx, task, origin, async () => checkout);
-    const clone = origin.cwd === undefined ? undefined : { cwd: origin.cwd, base: wish.isOnto ? undefined : wish.base };
-    const start = { ...wish, base: wish.base ?? origin.head, predecessor: task.nextWorker === 'new' ? null : task.workerId };
-    const departure = await depart(ctx, { ...site, link }, checkout, worker, start, clone);
-    if (departure) return departure;
+    const request = await codeRequestFor(ctx, task, origin, async () => checkout);
+    const clone = origin.cwd === undefined ? undefined : { cwd: origin.cwd, base: request.isOnto ? undefined : request.base };
+    const start = {
+      ...request,
+      base: request.base ?? origin.head,
+      predecessor: task.nextWorker === 'new' ? null : task.workerId,
+    };
+    const farStart = await sendStartingCode(ctx, { ...site, link }, checkout, worker, start, clone);
+    if (farStart) return farStart;
   }
   if (link && !row && ctx.store.runs.settingsOf(task.runId).land !== null) throw codeErrors.cannotLand(task.name, link.name);
   const checkout = link ? row && (async () => originOf(checkoutOf(ctx, row), row)) : () => checkoutAt(ctx, caller);
-  const wish = await wishOf(ctx, task, origin, checkout);
-  return wish.sources.length === 0 && !wish.isOnto ? {} : { beginning: await beginningOf(ctx, site, worker, wish, origin.cwd) };
+  const request = await codeRequestFor(ctx, task, origin, checkout);
+  return request.sources.length === 0 && !request.isOnto
+    ? {}
+    : { beginning: await prepareBeginning(ctx, site, worker, request, origin.cwd) };
 }
