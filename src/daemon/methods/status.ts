@@ -66,7 +66,7 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
     return call.step((actor) => {
       const view = dispatchView(ctx, findDispatch(ctx, actor, dispatch, () => readableRun(ctx, actor, run)).id, form);
       const isCut = view.abridged && form === 'whole';
-      const cut = `Its texts pass ${LIMITS.wholeTextBytes} bytes in all, so all but the task and the report are cut short. The log has them whole.`;
+      const cut = `Its texts exceed ${LIMITS.wholeTextBytes} bytes in all, so all but the task and the report are cut short. The log has them whole.`;
       return {
         dispatch: view,
         worktree: worktreeView(ctx.store.workers.get(view.workerId)) ?? undefined,

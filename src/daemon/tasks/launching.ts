@@ -33,7 +33,7 @@ import { prepareCode } from './starting-code.ts';
 const CLOSING_MS = 60_000;
 
 /** Whether the stored task still matches `task`, the row that its launch began with. False after a cancel, retry or edit. */
-export function isUnmoved({ store }: Context, task: TaskRow): boolean {
+export function isTaskUnchanged({ store }: Context, task: TaskRow): boolean {
   const current = store.tasks.find(task.id);
   // An unplanned task has no `turn`, so the other columns are compared too.
   return (['turn', 'state', 'dispatchId', 'failures', 'origin'] as const).every((column) => current?.[column] === task[column]);
@@ -47,7 +47,7 @@ async function earlierWorker(ctx: Context, task: TaskRow, { link }: Site): Promi
   const { workerId } = task;
   if (workerId === null) return undefined;
   const found = await waitUntil(ctx, { topics: [workerId, task.runId, link?.id ?? ''], timeoutMs: CLOSING_MS }, (isLast) => {
-    if (!isUnmoved(ctx, task)) throw taskErrors.launchObsolete();
+    if (!isTaskUnchanged(ctx, task)) throw taskErrors.launchObsolete();
     if (link && !link.isUp) throw linkErrors.down(link.name, link.lastFailure);
     const worker = ctx.store.workers.get(workerId);
     const isOurs = worker.launched && worker.presence !== 'released';
@@ -69,7 +69,7 @@ function requireStillLaunchable(ctx: Context, task: TaskRow): void {
   const pauses = runs.pausesOf(task.runId);
   const isHeldBack =
     isEnding(ctx, task.runId) || [task.agent, EVERY_AGENT].some((agent) => endOfPause(pauses, agent, Date.now()));
-  if (!isUnmoved(ctx, task) || !hasSlot || isHeldBack) throw taskErrors.launchObsolete();
+  if (!isTaskUnchanged(ctx, task) || !hasSlot || isHeldBack) throw taskErrors.launchObsolete();
   const slowed = pauses[EVERY_AGENT];
   if (slowed) runs.setPause(task.runId, EVERY_AGENT, afterSlowLaunch(slowed, Date.now()));
 }
@@ -89,7 +89,7 @@ export async function launchTask(ctx: Context, task: TaskRow, { caller: saved, l
   const worker = earlier ?? { id: newId(), name: task.name };
   const { beginning, cwd = origin.cwd, files, row } = task.hasWorktree ? await prepareCode(ctx, task, origin, site, worker) : {};
   const handover = task.reviewOf ? await briefForReview(ctx, links, task) : handoverFor(ctx, task, beginning);
-  if (!isUnmoved(ctx, task)) throw taskErrors.launchObsolete();
+  if (!isTaskUnchanged(ctx, task)) throw taskErrors.launchObsolete();
 
   const order = { ...nextOrder(ctx, task), handover, markedAt: beginning?.markers?.commit };
   const launch = {

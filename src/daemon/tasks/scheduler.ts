@@ -18,7 +18,7 @@ import { isEnding } from '../views/spending.ts';
 import { daemonErrors } from '../wording/requests.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import type { LaunchEligibility } from '../workers/launch-eligibility.ts';
-import { isUnmoved, launchTask, sendBack } from './launching.ts';
+import { isTaskUnchanged, launchTask, sendBack } from './launching.ts';
 import type { Site } from './starting-code.ts';
 
 const MAX_PARALLEL_LAUNCHES = 16;
@@ -166,7 +166,7 @@ export class Scheduler implements Queue {
       await commit(
         ctx,
         () =>
-          isUnmoved(ctx, task) &&
+          isTaskUnchanged(ctx, task) &&
           failTask(ctx, ctx.store.tasks.get(task.id), { cause: 'launch_failed', why: `It could not be launched. ${why}` }),
       ).catch((error) => this.#pause(task, messageOf(error)));
     }

@@ -1,4 +1,4 @@
-// The bad news of a run that nobody has read, or done anything about.
+// A run's alarms: escalations and failures that nobody has read or dealt with.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Alarm } from '../../../protocol/objects.ts';
@@ -12,7 +12,7 @@ import { iso } from './rows.ts';
 function isDealtWith({ dispatches, workers, tasks }: Store, { action, dispatchId, seq }: AlarmRow): boolean {
   const { taskId, settledBy, workerId } = dispatches.get(dispatchId);
   const task = tasks.get(taskId);
-  // A planned task that has failed is listed as such, for as long as it stays so.
+  // A failed planned task needs no alarm, because `status` lists it for as long as it stays failed.
   if (action !== 'escalation' && policyOf(task).isScheduled) return true;
   const isRetried = task.dispatchId !== dispatchId;
   return isRetried || (action === 'escalation' && (settledBy === 'coordinator' || workers.get(workerId).toldAtSeq >= seq));
@@ -20,7 +20,7 @@ function isDealtWith({ dispatches, workers, tasks }: Store, { action, dispatchId
 
 /** Oldest first. `cursor` is how far the run's events have been read. */
 export function alarmsOf({ store }: Context, runId: string, cursor: number): Alarm[] {
-  // Each kind is counted apart, so that a flood of one hides none of the other.
+  // Each kind has its own limit, so that a flood of one kind does not hide the other.
   return ALARM_ACTIONS.flatMap((action) => store.alarms.after(cursor, runId, action, LIMITS.listedEscalations))
     .filter((row) => !isDealtWith(store, row))
     .sort((a, b) => a.seq - b.seq)

@@ -1,4 +1,4 @@
-// How an attempt stands with its task, and with the attempts before it.
+// How an attempt relates to its task, and to earlier attempts.
 
 import type { EarlierSuccess } from '../../../protocol/objects.ts';
 import type { TaskState } from '../../../protocol/states.ts';

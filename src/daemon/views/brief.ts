@@ -12,16 +12,16 @@ import { isConfined } from './confinement.ts';
 import { worktreeView } from './rows.ts';
 import { timeLeftIn } from './spending.ts';
 
-/** Agents run commands with a trimmed environment, so any home but the default one is spelt out. */
+/** Agents run commands with a trimmed environment, so any home except the default is passed as a flag. */
 export function homeFlag(home: Home): string {
   return homeFlagValue(home, {}) ? ` --home ${quote(home.directory)}` : '';
 }
 
-export interface BriefExtras {
+interface BriefExtras {
   unread?: number;
-  /** Shortens one of the terms, where room is scarce. */
+  /** Shortens each long section of the brief, where space is limited. */
   shorten?(text: string): string;
-  /** Stands in for `questionsOf`, likewise. */
+  /** Replaces the text from `questionsOf`, where space is limited. */
   questions?: string;
 }
 
@@ -33,7 +33,7 @@ function rulesOf(
   const reasons = [
     !allowTestEdits && `deleting a test file${tests.length > 0 ? ` (${tests.join(' ')})` : ''}`,
     !allowTestEdits && "changing the check's scripts or a test runner's configuration",
-    !allowTestEdits && 'editing existing tests so that they would fail as they were',
+    !allowTestEdits && 'editing existing tests, if the check would fail without those edits',
     !allowEmpty && schema === undefined && 'changing nothing',
   ].filter(Boolean);
   const rules = [
@@ -60,7 +60,7 @@ function termsOf(
     note !== undefined && `This work was sent back, with this note:\n${shorten(note.trimEnd())}`,
     handover !== undefined && shorten(handover),
     worktree !== null &&
-      `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report takes in its files as they are, committed or not, so leave none behind that is not part of the work and that git does not ignore. Ignored files are left out. Do not use git stash, which all worktrees share.`,
+      `You work in a git worktree of your own, ${worktree.path}, on branch ${worktree.branch}. Your report includes its files as they are, committed or not, so remove any that you made and that are not part of the work. Files that git ignores are left out. Do not use git stash, which all worktrees share.`,
     check !== undefined &&
       `A report of success counts only once this check exits 0 in ${worktree ? 'a clean checkout of your work' : 'your directory'}. saidso runs it when you report, and allows ${plural(check.attempts, 'attempt')}, so run it yourself first:\n${shorten(check.command)}`,
     worktree !== null && shorten(rulesOf(dispatch, options)),
@@ -78,7 +78,7 @@ function termsOf(
 /**
  * Says how to see an earlier attempt that another worker made in its own worktree, because this one does not have those files.
  */
-function inheritanceOf(
+function describeOtherWorkersAttempt(
   { dispatches, snapshots, worktrees }: Context['store'],
   { id, workerId, attempt }: Dispatch,
 ): string | false {
@@ -106,7 +106,9 @@ export function questionsOf(home: Home, dispatch: Dispatch, shortenQuestion = (t
   ];
 }
 
-/** The task, and all that a worker needs to report on it. The quoted heredocs keep the shell out of its text. */
+/**
+ * The task, and all that a worker needs to report on it. The heredocs are quoted so that the shell does not expand their text.
+ */
 export function briefText(
   ctx: Context,
   dispatch: Dispatch,
@@ -138,12 +140,12 @@ export function briefText(
       isConfined(ctx, row) &&
       'That check runs in a sandbox, with no network, no credentials and no writing outside its checkout.',
     describeLimits(row, timeLeftIn(ctx, store.runs.get(row.runId))),
-    inheritanceOf(store, dispatch),
+    describeOtherWorkersAttempt(store, dispatch),
     notices.filter(Boolean).join('\n'),
     `When you finish, report once. If you could not do it, make that --outcome failed.\n${withText(`done - --outcome succeeded ${dispatch.schema === undefined ? '' : "--data 'JSON' "}${flags}`, 'What you did, and what is left.')}`,
-    `To ask the coordinator and wait. After exit status 4, run it again.\n${withText(`ask - ${flags}`, 'Your question.')}`,
+    `To ask the coordinator and wait for the answer. If it exits with status 4, run it again.\n${withText(`ask - ${flags}`, 'Your question.')}`,
     `To flag a problem and carry on:\n${withText(`escalate - ${flags}`, 'The problem.')}`,
-    `Every few minutes; it also tells you of mail:\nsaidso heartbeat --phase working ${flags}`,
+    `Run this every few minutes. It also tells you of mail:\nsaidso heartbeat --phase working ${flags}`,
   ];
   return `${sections.filter(Boolean).join('\n\n')}\n`;
 }

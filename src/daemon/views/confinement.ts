@@ -1,4 +1,4 @@
-// Whose code runs in a sandbox. saidso gives an agent's code no more room than the agent had.
+// Decides whose checks and set-ups run in a sandbox. An agent's code never gets more access than the agent had.
 
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { TaskRow } from '../../store/tasks.ts';
@@ -11,7 +11,7 @@ export function isConfined({ store: { tasks, launches, workers } }: Context, { t
 /** Whether a task begins with confined work that has not landed. Tasks without a worktree may share their files. */
 export function followsConfinedWork(ctx: Context, task: TaskRow): boolean {
   const { tasks, dispatches, snapshots } = ctx.store;
-  // A long plan of plain commands is spared the walk.
+  // Saves walking the dependencies in a run with no sandboxed worker.
   if (!ctx.store.workers.hasSandboxed(task.runId)) return false;
   return tasks.allDependencies(task.id).some(({ dispatchId, hasWorktree, host }) => {
     if (dispatchId === null || hasWorktree !== task.hasWorktree || (!hasWorktree && host !== task.host)) return false;

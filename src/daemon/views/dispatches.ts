@@ -84,23 +84,23 @@ function textsIn({
   ];
 }
 
-export function fittingForm(all: DispatchRows[], wanted: Form): Form {
+export function formThatFitsRows(all: DispatchRows[], wanted: Form): Form {
   return wanted === 'short' ? wanted : formThatFits(all.flatMap(textsIn), wanted);
 }
 
-/** A dispatch names the same run on both ends of a link. */
+/** The run's id at its home, so that a dispatch names the same run at both ends of a link. */
 function homeRunId({ workers, runs }: Store, { runId, workerId }: DispatchRow): string {
   return whereIs(workers.get(workerId)).is === 'guest' ? (runs.get(runId).homeRunId ?? runId) : runId;
 }
 
-/** `core` is the form of the task and of the first report. */
+/** `core` is the form for the main texts, such as the task and the first report. `form` is for the rest. */
 export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form = form): Dispatch {
   const { store, heartbeats } = ctx;
   const { dispatch } = rows;
   const { phase, lastHeartbeatAt, lastCallAt } = heartbeats.of(dispatch);
   const [report, ...amendments] = rows.reports;
   const worker = store.workers.get(dispatch.workerId);
-  // A first attempt at plain work that was given by hand is spared the query.
+  // Saves the query for the task where it could add nothing: a first, unplanned attempt with no change, hold or limit.
   const isPlain = !(worker.taskId || rows.snapshot || dispatch.isUnapproved || dispatch.attempt > 1 || dispatch.limitMet);
   const task = isPlain ? undefined : store.tasks.find(dispatch.taskId);
   return {
@@ -146,5 +146,5 @@ export function viewOf(ctx: Context, rows: DispatchRows, form: Form, core: Form 
 
 export function dispatchView(ctx: Context, id: string, wanted: Form = 'whole'): Dispatch {
   const rows = rowsOf(ctx, id, wanted);
-  return viewOf(ctx, rows, fittingForm([rows], wanted), wanted);
+  return viewOf(ctx, rows, formThatFitsRows([rows], wanted), wanted);
 }

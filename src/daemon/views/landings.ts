@@ -1,4 +1,4 @@
-// Where work stands with a branch, as callers see it.
+// The state of landings, as callers see it.
 
 import type { Landing } from '../../../protocol/landing.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
@@ -12,7 +12,9 @@ import type { LandingSubject } from '../wording/landing.ts';
 import { adviceOnSetback, describeSetback } from '../wording/landing.ts';
 import { worktreeView } from './rows.ts';
 
-/** Where the run's `land` takes a task's work. Undefined without `land`, and for a task whose code is not on this host. */
+/**
+ * The branch that the run's `land` puts a task's work on. Undefined without `land`, or if the task's code is not on this host.
+ */
 export function landTargetOf(
   { store }: Context,
   { runId, workerId }: Pick<TaskRow, 'runId' | 'workerId'>,
@@ -27,7 +29,7 @@ export function isOntoLand({ store }: Context, { runId, target }: LandingRow): b
   return target.ref === `refs/heads/${store.runs.settingsOf(runId).land ?? ''}`;
 }
 
-/** What the words about a setback need to know. */
+/** The names that a message about a setback needs. */
 export function subjectOfLanding(ctx: Context, { dispatchId, target, setback }: LandingRow): LandingSubject {
   const about = (id: string): LandingSubject['work'] => {
     const { workerId } = ctx.store.dispatches.get(id);
@@ -41,27 +43,27 @@ export function subjectOfLanding(ctx: Context, { dispatchId, target, setback }: 
   };
 }
 
-function cureFor(ctx: Context, landing: LandingRow, setback: Setback): string {
+function fixFor(ctx: Context, landing: LandingRow, setback: Setback): string {
   const advice = adviceOnSetback(subjectOfLanding(ctx, landing), setback);
-  return spelt(ctx.home, landing.state === 'blocked' ? ['It lands by itself once this is put right.', ...advice] : advice);
+  return spelt(ctx.home, landing.state === 'blocked' ? ['It lands by itself once this is fixed.', ...advice] : advice);
 }
 
 function viewOf(ctx: Context, landing: LandingRow, task: TaskRow): Landing {
   const { state, setback, target, commitId, isAuto, dispatchId } = landing;
-  const isTelling = state === 'blocked' || state === 'failed' || (state === 'queued' && setback?.is === 'clash');
-  const reason = setback && isTelling ? describeSetback(subjectOfLanding(ctx, landing), setback) : null;
-  const isStranded = state === 'failed' && isAuto === 1 && task.state === 'succeeded' && task.dispatchId === dispatchId;
+  const showsReason = state === 'blocked' || state === 'failed' || (state === 'queued' && setback?.is === 'clash');
+  const reason = setback && showsReason ? describeSetback(subjectOfLanding(ctx, landing), setback) : null;
+  const isFailedForGood = state === 'failed' && isAuto === 1 && task.state === 'succeeded' && task.dispatchId === dispatchId;
   return {
     state: state === 'blocked' ? 'queued' : state,
     branch: branchNameOf(target.ref),
     commit: commitId,
     reason: reason && state === 'queued' ? `${reason} It waits for other work on those files, and is then sent back.` : reason,
-    ...(setback && (state === 'blocked' || isStranded) && { blocked: true, next: cureFor(ctx, landing, setback) }),
+    ...(setback && (state === 'blocked' || isFailedForGood) && { blocked: true, next: fixFor(ctx, landing, setback) }),
     ...(state === 'failed' && isUnfinished(task.state) && { sentBack: true }),
   };
 }
 
-/** The landing that says most about one attempt. While a task is at work again, that is the failure which sent it back. */
+/** The most relevant landing of one attempt. While a task is working again, that is the failed landing that sent it back. */
 export function landingRowOf(ctx: Context, task: TaskRow, dispatchId = task.dispatchId): LandingRow | undefined {
   const all = task.hasWorktree ? ctx.store.landings.ofTask(task.id).filter(({ setback }) => setback?.is !== 'withdrawn') : [];
   if (dispatchId === task.dispatchId && isUnfinished(task.state)) return all.at(-1)?.state === 'failed' ? all.at(-1) : undefined;
@@ -76,7 +78,7 @@ export function landingView(ctx: Context, task: TaskRow, dispatchId = task.dispa
   return landing ? viewOf(ctx, landing, task) : null;
 }
 
-/** The repository that has a worker's candidates: the one on this host, if they come back here. */
+/** The repository that holds a worker's candidates. For a far worker that is the local repository, if they are fetched to it. */
 export function repositoryOf({ store }: Context, workerId: string): string | undefined {
   return store.worktrees.find(workerId)?.commonDir ?? worktreeView(store.workers.get(workerId))?.repository;
 }

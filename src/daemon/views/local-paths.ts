@@ -1,11 +1,11 @@
-// Shortens the local paths in a text that will be published. They would tell the user's name, and mean nothing to a reader.
+// Shortens local paths in text that will be published. They would reveal the user's name, and mean nothing to a reader.
 
 import { basename, dirname } from 'node:path';
 import type { Worktree } from '../../../protocol/proof.ts';
 import { realPathOf, userHome } from '../../home/paths.ts';
 import type { Context } from '../context.ts';
 
-function literal(text: string): string {
+function escapeRegExp(text: string): string {
   return text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
 }
 
@@ -14,14 +14,14 @@ export function pathShortener({ home }: Context, worktrees: Worktree[]): (text: 
   const spellings = (path: string): string[] => [path, realPathOf(path) ?? path];
   const anyOf = (paths: string[]): string => {
     const longestFirst = [...new Set(paths)].filter((path) => !['', '/'].includes(path)).sort((a, b) => b.length - a.length);
-    return `(?:${longestFirst.map(literal).join('|') || '(?!)'})`;
+    return `(?:${longestFirst.map(escapeRegExp).join('|') || '(?!)'})`;
   };
   const rule = (pattern: string, short: string) => ({
     short,
     path: new RegExp(`(?:(?<![\\w.~-])|(?<=(?:^|\\s)-[A-Z]))${pattern}(?!\\.?[\\w-])`, 'g'),
   });
   const checkouts = worktrees.flatMap(({ checkout }) => checkout ?? []);
-  // A worktree is at worktrees/NAME-ID, and beside it a clean checkout is at checkouts/ID/open/ with the name of the user's.
+  // A worktree is at worktrees/NAME-ID. A clean checkout is at checkouts/ID/open/FOLDER, named after the user's checkout.
   const folders = anyOf(worktrees.map(({ path }) => dirname(dirname(path))));
   const cleanCheckout = `checkouts/\\w+/open/${anyOf(checkouts.map((path) => basename(path)))}`;
   const rules = [

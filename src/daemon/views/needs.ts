@@ -12,7 +12,7 @@ import { remainingIn } from './results.ts';
 import { workerView } from './rows.ts';
 import { TaskViews } from './tasks.ts';
 
-/** Of these dispatches, only the active ones, and those whose work is held or cannot land, can need anybody. */
+/** Considers only the dispatches that can need a person: active ones, and those whose work is held or cannot land. */
 export function needsOf(ctx: Context, rows: DispatchRow[], more: Situation): Need[] {
   const active = rows.filter(
     ({ endedAt, isUnapproved, taskId }) =>
@@ -25,9 +25,9 @@ export function needsOf(ctx: Context, rows: DispatchRow[], more: Situation): Nee
   });
 }
 
-/** What the dispatches and tasks that these events are about need now. Events are history, and a need may have been met since. */
+/** The current needs of the dispatches and tasks in these events. A need that an event announced may have been met since. */
 export function needsAfter(ctx: Context, runId: string, events: Event[], tasks: TaskRow[]): Need[] {
-  // An escalation is dealt with by being read, so it is spared the queries.
+  // Escalations are skipped to save queries, because reading one deals with it.
   const ids = events.flatMap((event) => (event.type !== 'escalation' && needRaisedBy(event, false) && event.dispatch) || []);
   const views = new TaskViews(ctx);
   const stuck = tasks.filter(({ state }) => state === 'gated' || state === 'failed').map((task) => views.of(task));
@@ -40,8 +40,8 @@ export function needsAfter(ctx: Context, runId: string, events: Event[], tasks: 
 }
 
 /**
- * Returns a test of whether the coordinator is needed: for an event past `after`, or because nothing can still end.
- * The test reads each routine event only once.
+ * Returns a predicate for whether the coordinator is needed: an event past `after` raises a need, or nothing can still end. The
+ * predicate reads each routine event only once.
  */
 export function watchForNeeds(ctx: Context, runId: string): (after: number) => boolean {
   const { journal, dispatches, tasks } = ctx.store;

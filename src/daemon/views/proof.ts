@@ -1,4 +1,4 @@
-// What was asked of a dispatch, and what its check and git said, as callers see it.
+// A dispatch's check, changes and hold, as callers see them.
 
 import { adviceText, saidso } from '../../../protocol/commands.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
@@ -54,7 +54,7 @@ export function heldView({ store }: Context, { id, held, taskId, isUnapproved }:
   };
 }
 
-/** A worker is not told the home, because its coordinator's may be on another host. */
+/** The text for a worker has no --home, because the coordinator's home may be on another host. */
 export function describeLaterEdits(
   { store, home }: Context,
   { id, workerId }: DispatchRow,
@@ -63,8 +63,8 @@ export function describeLaterEdits(
   const later = store.snapshots.of(id)?.later;
   if (!later) return undefined;
   const retry = saidso('retry', id, '--note', 'Report your later edits');
-  const cure = isForWorker ? adviceText(retry) : spelt(home, retry);
-  return `${store.workers.get(workerId).name} edited ${listSome(store.texts.readList(later))} after its report had succeeded. Those edits are not checked, and not included. To include them, the coordinator runs: ${cure}`;
+  const fix = isForWorker ? adviceText(retry) : spelt(home, retry);
+  return `${store.workers.get(workerId).name} edited ${listSome(store.texts.readList(later))} after its report had succeeded. Those edits are not checked, and not included. To include them, the coordinator runs: ${fix}`;
 }
 
 export function checkTermsOf({ store }: Context, dispatch: DispatchRow, form: Form = 'whole'): CheckTerms | undefined {
@@ -91,7 +91,7 @@ export function workOptionsOf({ store: { launches, tasks } }: Context, { workerI
   return { ...optionsIn(launches.of(workerId) ?? {}, ['preparation']), ...tasks.optionsOf(tasks.get(taskId)) };
 }
 
-/** Edits that gave way to a new base, where git could not mark the clash, and that the worker has not made again. */
+/** Warns of edits that a new base replaced, because git could not mark the clash, and that the worker has not made again. */
 export function describeYielded(ctx: Context, { name, state, hasWorktree, workerId, dispatchId }: TaskRow): string | undefined {
   const yielded = hasWorktree && state === 'succeeded' ? ctx.store.worktrees.find(workerId as string)?.yielded : undefined;
   const snapshot = yielded ? ctx.store.snapshots.of(dispatchId as string) : undefined;
@@ -101,5 +101,5 @@ export function describeYielded(ctx: Context, { name, state, hasWorktree, worker
   const dropped = paths.filter((path) => !redone.has(path));
   return dropped.length === 0
     ? undefined
-    : `The earlier edits of ${name} to ${listSome(dropped)} gave way to its new base, and it did not make them again. They are in commit ${commit.slice(0, 12)}.`;
+    : `The earlier edits of ${name} to ${listSome(dropped)} were replaced by its new base, and it did not make them again. They are in commit ${commit.slice(0, 12)}.`;
 }

@@ -1,4 +1,4 @@
-// How all the work of a run has come out: its tasks, and what was dispatched by hand.
+// The outcomes of a run's tasks, both planned and unplanned.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Result } from '../../../protocol/methods.ts';
@@ -28,7 +28,7 @@ export function remainingIn({ store }: Context, runId: string): number {
   );
 }
 
-/** Whether its newest attempt has a change that has not landed, and is not on its way to a branch. */
+/** Whether the task's newest attempt has a change that has not landed, and is not queued to land. */
 function isUnmerged({ store }: Context, { id, dispatchId }: TaskRow): boolean {
   const snapshot = store.snapshots.of(dispatchId ?? '');
   return snapshot?.isMerged === 0 && JSON.parse(snapshot.totals).fileCount > 0 && !store.landings.ofTask(id).some(isOpen);
@@ -50,16 +50,17 @@ function landOf(ctx: Context, runId: string, all: TaskRow[]): Results['land'] {
 }
 
 /**
- * The worktree tasks to merge, oldest first: those that succeeded and have not landed, less any whose code a later one already contains.
- * A task is left out while a task before it has been sent back and has not succeeded again.
+ * The worktree tasks to merge, oldest first: those that succeeded and have not landed, except any whose code a later task
+ * contains. A task is left out while one of its dependencies has been sent back and has not succeeded again.
  */
-function lastWorktreeTasks(ctx: Context, all: TaskRow[]): TaskRow[] {
+function tasksToMerge(ctx: Context, all: TaskRow[]): TaskRow[] {
   const { store } = ctx;
   const done = all.filter((task) => holdOf(task).unmet === 0 && task.hasWorktree && isUnmerged(ctx, task));
   const seen = new Set<string>();
   const covered = new Set<string>();
   const last: TaskRow[] = [];
-  // Newest dispatch first, so a task is met before those whose code it contains. One that ran again since is met earlier, and kept.
+  // Newest dispatch first, so a task is visited before the dependencies whose code it contains. A dependency that has run again
+  // since is visited earlier, and so is kept.
   for (const task of done.toSorted((a, b) => ((a.dispatchId as string) < (b.dispatchId as string) ? 1 : -1))) {
     const repository = repositoryOf(ctx, task.workerId as string);
     if (!covered.has(`${repository} ${task.id}`)) last.unshift(task);
@@ -124,11 +125,11 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
     results,
     totals: totalsOf(ctx, runId),
     remaining: remainingIn(ctx, runId),
-    toMerge: [...lastWorktreeTasks(ctx, planned).map(({ name }) => name), ...mergeable],
+    toMerge: [...tasksToMerge(ctx, planned).map(({ name }) => name), ...mergeable],
     land: landOf(ctx, runId, all),
     warning: joinWarnings(
       form !== wanted &&
-        `The reports pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one at a time with show.`,
+        `The reports exceed ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one at a time with show.`,
       ...all.map((task) => describeYielded(ctx, task)),
       ...results.map(
         ({ dispatch, proof }) => proof?.changes?.later && describeLaterEdits(ctx, dispatches.get(dispatch as string)),

@@ -35,13 +35,13 @@ export function reviewsOf(ctx: Context, task: TaskRow, form: Form = 'whole'): Re
   return reviewReportsOf(ctx, task).map((report) => reviewView(ctx, report, form));
 }
 
-/** Null unless that very attempt has been reviewed. */
+/** Null unless this particular attempt has been reviewed. */
 export function verdictOn(ctx: Context, dispatch: DispatchRow | undefined): Review['verdict'] | null {
   const report = dispatch && reviewReportOf(ctx, dispatch);
   return report ? reviewView(ctx, report, 'short').verdict : null;
 }
 
-/** The name of the reviewer, if that approved this attempt. */
+/** The reviewer's name, if the review approved this attempt. */
 export function approverOf(ctx: Context, dispatch: DispatchRow): string | undefined {
   const { dispatches, workers } = ctx.store;
   return verdictOn(ctx, dispatch) === 'approve'

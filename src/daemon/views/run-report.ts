@@ -67,8 +67,8 @@ function reviewerOf(ctx: Context, task: TaskRow): ReportedTask['reviewer'] {
   return reviewer ? { name: reviewer.name, attempts: attemptsAt(ctx, reviewer), ...spendingOf(ctx, reviewer) } : null;
 }
 
-/** As in `status`, but of every task, where that lists only the first few. */
-function everyNeed(ctx: Context, run: RunRow, views: TaskViews, work: { task: TaskRow; line: Line }[]): Need[] {
+/** The needs as in `status`, but for every task and not only the first few. */
+function allNeeds(ctx: Context, run: RunRow, views: TaskViews, work: { task: TaskRow; line: Line }[]): Need[] {
   const { dispatches } = ctx.store;
   const stuck = work.filter(
     ({ task: { state }, line }) => line.held || line.landing?.blocked || state === 'gated' || state === 'failed',
@@ -137,7 +137,7 @@ export function runReportOf(ctx: Context, run: RunRow, warning?: string): RunRep
     land: land ? { branch: land.branch, inBatches: land.inBatches } : null,
     counts,
     remaining,
-    needs: everyNeed(ctx, run, views, work),
+    needs: allNeeds(ctx, run, views, work),
     toMerge,
     totals,
     tasks: reported,

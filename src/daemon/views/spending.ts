@@ -1,4 +1,4 @@
-// The time and the tokens of tasks and runs, and how they stand against a run's limits.
+// The time and tokens that tasks and runs have used, and how those compare with a run's limits.
 
 import { isUnfinished } from '../../../protocol/states.ts';
 import type { RunTotals, Spending } from '../../../protocol/usage.ts';
@@ -28,7 +28,7 @@ export function totalsOf({ store: { runs } }: Context, runId: string): RunTotals
   return { run: runId, workedMs: run.workedMs, workingSince, usage: usageOf(run), timeLimitMs, tokenLimit };
 }
 
-/** A run's limits are kept at its home, so a far host's copy of the run has none. */
+/** A run's limits are enforced at its home, so a far host's copy of the run has none. */
 export function budgetOf({ store }: Context, run: RunRow): Budget {
   return run.remoteId === null ? store.runs.settingsOf(run.id) : { timeLimitMs: null, tokenLimit: null };
 }
@@ -53,7 +53,7 @@ export function isEnding(ctx: Context, runId: string): boolean {
   return run.cancellation === 'due' || limitReachedBy(ctx, run) !== undefined;
 }
 
-/** Words about the runs that were cancelled with a worker, if any were. */
+/** A warning that names the runs that were cancelled along with a worker, if any. */
 export function describeCancelledRuns({ store }: Context, workerId: string): string | undefined {
   const names = store.runs.coordinatedBy(workerId).flatMap(({ name, cancellation }) => (cancellation ? name : []));
   return names.length === 0

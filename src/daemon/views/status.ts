@@ -1,4 +1,4 @@
-// The live part of a home, and the latest of what has ended. Its cost does not grow with history.
+// The view for `status`: everything that is live, and the latest of what has ended. Its cost does not grow with history.
 
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Status } from '../../../protocol/methods/status.ts';
@@ -6,7 +6,7 @@ import type { Worker } from '../../../protocol/objects.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { Form } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
-import { type DispatchRows, fittingForm, rowsOf, viewOf } from './dispatches.ts';
+import { type DispatchRows, formThatFitsRows, rowsOf, viewOf } from './dispatches.ts';
 import { refusalView, runView, workerView } from './rows.ts';
 
 interface Members {
@@ -15,7 +15,7 @@ interface Members {
   moreFinished: boolean;
 }
 
-export interface StatusScope {
+interface StatusScope {
   run: RunRow | undefined;
   all: boolean;
   /** How many finished dispatches to list. */
@@ -46,7 +46,7 @@ function membersOf(ctx: Context, runId: string | undefined, { finished: finished
 function subrunsBelow(ctx: Context, top: Members, seen: Set<string>, scope: StatusScope): (Members & { run: RunRow })[] {
   const runs = top.workers.flatMap(({ id }) => ctx.store.runs.coordinatedBy(id));
   return runs.flatMap((run) => {
-    // Takeovers can close a circle of runs.
+    // Takeovers can create a cycle of runs.
     if (seen.has(run.id)) return [];
     seen.add(run.id);
     const members = membersOf(ctx, run.id, scope);
@@ -64,7 +64,7 @@ export function statusView(
   const planned = all ? ctx.store.tasks.runsWithTasksLeft() : [];
   const runIds = new Set([...(run ? [run.id] : []), ...members.workers.map((worker) => worker.run), ...planned]);
   const subruns = all ? [] : subrunsBelow(ctx, members, new Set(runIds), scope);
-  const form = fittingForm(
+  const form = formThatFitsRows(
     [members, ...subruns].flatMap(({ dispatches }) => dispatches),
     wanted,
   );
@@ -82,6 +82,6 @@ export function statusView(
     warning:
       form === wanted
         ? undefined
-        : `The texts pass ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one dispatch at a time with show.`,
+        : `The texts exceed ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one dispatch at a time with show.`,
   };
 }

@@ -5,7 +5,7 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
 import type { Context } from '../context.ts';
 
-/** Most dispatches can have no submission, and are spared the queries. */
+/** Only a dispatch with a check or a worktree has submissions. Testing this first saves queries for the rest. */
 export function takesSubmissions({ store }: Context, { checkCommand, workerId }: DispatchRow): boolean {
   return checkCommand !== null || store.workers.get(workerId).worktree !== null;
 }
@@ -18,12 +18,12 @@ export function isChecked({ checkCommand }: DispatchRow, { outcome }: Pick<Submi
   return checkCommand !== null && outcome === 'succeeded';
 }
 
-/** How often a report may fail before its dispatch does. */
+/** How many reports may fail before the dispatch fails. */
 export function attemptsOf({ checkAttempts }: DispatchRow): number {
   return checkAttempts ?? TERMS.checkAttempts.default;
 }
 
-/** A report with no check can still fail as a check does. Its dispatch lists its reports of success once one has. */
+/** The submissions to list as checks. A dispatch with no check lists none until a report fails, as with conflict markers. */
 export function checksOf({ store }: Context, dispatch: DispatchRow): SubmissionRow[] {
   const all = store.submissions.of(dispatch.id).filter(({ outcome }) => outcome === 'succeeded');
   return dispatch.checkCommand !== null || all.some(({ state }) => state === 'failed') ? all : [];

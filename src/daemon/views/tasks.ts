@@ -1,4 +1,4 @@
-// Tasks as callers see them, each with why it waits.
+// Tasks as callers see them, each with the reason for its state.
 
 import type { PlanStatus } from '../../../protocol/methods/status.ts';
 import type { Need } from '../../../protocol/needs.ts';
@@ -20,13 +20,13 @@ import { reviewsOf, verdictOn } from './reviews.ts';
 import { isInReach, iso, workerView } from './rows.ts';
 import { spendingOf } from './spending.ts';
 
-type Before = TaskStatus & { name: string; id?: string };
+type Dependency = TaskStatus & { name: string; id?: string };
 
 type Why = Pick<Task, 'cause' | 'reason'>;
 
 const NO_CAUSE: Why = { cause: null, reason: null };
-/** These name no age, so that a task's line changes only when the task does. */
-const NEEDS_IN_WORDS = {
+/** These reasons give no duration, so that a task's line changes only when the task does. */
+const REASON_OF_NEED = {
   report_refused: 'It has a refused report.',
   permission: 'It waits for permission.',
   idle: 'It is idle, with no report.',
@@ -38,14 +38,14 @@ const BLOCKED_BY: Partial<Record<TaskState, string>> = {
   cancelled: 'was cancelled',
   succeeded: 'is held for approval',
 };
-const NAMED = 5;
+const MAX_NAMED = 5;
 const STUCK_IN_STATUS = 20;
 
-/** Use one only while the store does not change, because it caches which task holds up which. */
+/** Use an instance only while the store does not change, because it caches which task blocks which. */
 export class TaskViews {
   readonly #ctx: Context;
 
-  readonly #causes = new Map<string, Before>();
+  readonly #causes = new Map<string, Dependency>();
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
@@ -120,23 +120,23 @@ export class TaskViews {
     }
   }
 
-  /** `before` are the tasks that it is directly after. Null if they do not hold it. */
-  describeWait(before: Before[]): string | null {
+  /** `before` lists the task's direct dependencies. Null if none of them holds the task back. */
+  describeWait(before: Dependency[]): string | null {
     const broken = before.find((each) => holdOf(each).broken > 0);
     if (broken) {
-      const { name, state, landing } = this.#causeBehind(broken, 'broken');
+      const { name, state, landing } = this.#rootCause(broken, 'broken');
       return `It is after ${name}, which ${landing ? 'cannot land' : (BLOCKED_BY[state] ?? 'is blocked')}.`;
     }
     const held = before.filter((each) => holdOf(each).unmet > 0);
-    const names = [...new Set(held.slice(0, NAMED).map((each) => this.#causeBehind(each, 'unmet').name))];
+    const names = [...new Set(held.slice(0, MAX_NAMED).map((each) => this.#rootCause(each, 'unmet').name))];
     return held.length === 0
       ? null
-      : `It waits for ${names.join(', ')}${held.length > NAMED ? ` and ${held.length - NAMED} more` : ''}.`;
+      : `It waits for ${names.join(', ')}${held.length > MAX_NAMED ? ` and ${held.length - MAX_NAMED} more` : ''}.`;
   }
 
-  /** Finds the task that causes a wait or a block, going back past those that only pass it on. */
-  #causeBehind(start: Before, kind: 'unmet' | 'broken'): Before {
-    const passesOn = ({ state, isHeld, landing }: Before): boolean =>
+  /** Finds the root cause of a wait or a block, skipping dependencies that only pass it on. */
+  #rootCause(start: Dependency, kind: 'unmet' | 'broken'): Dependency {
+    const passesOn = ({ state, isHeld, landing }: Dependency): boolean =>
       !isHeld &&
       (kind === 'unmet'
         ? !landing && state === 'succeeded'
@@ -198,8 +198,8 @@ export class TaskViews {
     if (row.setup === 'running') return { cause: 'setup_running', reason: 'Its set-up runs.' };
     for (const { type, text } of needsIn({ workers: [workerView(ctx, row)], dispatches: [dispatch] })) {
       if (type === 'question') return { cause: type, reason: `It asks: ${text}` };
-      if (type in NEEDS_IN_WORDS)
-        return { cause: type as TaskCause, reason: NEEDS_IN_WORDS[type as keyof typeof NEEDS_IN_WORDS] };
+      if (type in REASON_OF_NEED)
+        return { cause: type as TaskCause, reason: REASON_OF_NEED[type as keyof typeof REASON_OF_NEED] };
     }
     if (dispatch.checks.at(-1)?.state === 'running') return { cause: 'check_running', reason: 'Its check runs.' };
     return dispatch.phase ? { cause: 'phase', reason: `Its phase: ${startOf(dispatch.phase)}` } : NO_CAUSE;

@@ -1,4 +1,4 @@
-// What the daemon's errors and warnings are made of. Each command must work for whoever is told it, in the state that it is in.
+// Building blocks for the daemon's errors and warnings. A suggested command must work as it is for the caller who gets it.
 
 import { type Advice, adviceText, type Command, saidso, type Word } from '../../../protocol/commands.ts';
 import { type ErrorCode, type ErrorData, SaidsoError } from '../../../protocol/errors.ts';
@@ -8,7 +8,7 @@ import { type Actor, isRequester } from '../context.ts';
 
 type Named = { name: string; runId: string };
 
-/** Errors by name. An operation gives one its facts, and only this folder has the words. */
+/** A table of named errors. An operation passes the facts, and only this folder has the words. */
 export type Wording = Record<string, (...facts: never[]) => SaidsoError>;
 
 function withCode(code: ErrorCode) {
@@ -32,7 +32,7 @@ export function aboutDispatch({ id, state }: DispatchRow): ErrorData['details'] 
   return { dispatch: id, state };
 }
 
-/** The flag that a name in this run needs, if it needs one. */
+/** The `--run` flag that the actor needs to reach a name in this run. Empty for the actor's default run. */
 export function runFlag(actor: Actor, runId: string): string[] {
   return isRequester(actor) && actor.caller.runs[0] === runId ? [] : ['--run', runId];
 }
@@ -41,12 +41,15 @@ export function commandOn(actor: Actor, verb: string, { name, runId }: Named, ..
   return saidso(verb, name, rest, runFlag(actor, runId));
 }
 
-/** For a text that any process may come to read. Agents run commands with a trimmed environment, so any home but the default is named. */
+/**
+ * Formats advice for text that any process may read. Names any home except the default, because agents run commands with a
+ * trimmed environment.
+ */
 export function spelt(home: Home, advice: Advice): string {
   return adviceText(advice, homeFlagValue(home, {}));
 }
 
-/** A check that has failed the work would fail the merge too. */
+/** Adds --no-check if the work failed its check, because that check would fail the merge too. */
 export function mergeByForce({ id, settledBy }: DispatchRow): Command {
   return saidso('merge', id, '--force', settledBy === 'check' ? ['--no-check'] : []);
 }

@@ -30,7 +30,7 @@ const NEXT_TASK = ['For the next task:', saidso('brief', '--wait')];
 const STOP_WORK = ['Stop working on it.', ...NEXT_TASK];
 
 /** What is known of a call that admission has refused. */
-export interface RefusedCall {
+interface RefusedCall {
   ground: RefusalReason;
   caller: Caller;
   /** The id or the prefix that the call gave. */
@@ -38,7 +38,7 @@ export interface RefusedCall {
   target: DispatchRow | undefined;
   /** The caller's own newest dispatch. */
   own: DispatchRow | undefined;
-  /** The worker that was spoken for. */
+  /** The name of the worker that the call claimed to be from. */
   name: string | undefined;
   worker: WorkerRow | undefined;
   rebind: Command | undefined;
@@ -46,8 +46,8 @@ export interface RefusedCall {
 
 function explain({ ground, caller, given, target, own, name, worker, rebind }: RefusedCall): [message: string, advice: Advice] {
   const handOver = rebind ? [`If you are ${worker?.name} now, have the coordinator run:`, rebind] : saidso('whoami');
-  const isItsToEnd = target?.endedAt === null && caller.runs.includes(target.runId);
-  const asCoordinator = isItsToEnd ? ['To end the dispatch yourself:', saidso('abandon', target.id)] : saidso('status');
+  const mayAbandon = target?.endedAt === null && caller.runs.includes(target.runId);
+  const asCoordinator = mayAbandon ? ['To end the dispatch yourself:', saidso('abandon', target.id)] : saidso('status');
   switch (ground) {
     case 'unknown_dispatch':
       return [`No single dispatch has the id ${given}.${own ? ` Yours is ${own.id}.` : ''}`, saidso(own ? 'brief' : 'whoami')];
@@ -68,7 +68,7 @@ function explain({ ground, caller, given, target, own, name, worker, rebind }: R
     case 'no_dispatch':
       return ['You have no dispatch yet.', saidso('brief', '--wait')];
     case 'other_task':
-      return [`That digest is not of the task of dispatch ${target?.id}.`, saidso('brief', '--dispatch', target?.id ?? '')];
+      return [`That digest does not match the task of dispatch ${target?.id}.`, saidso('brief', '--dispatch', target?.id ?? '')];
     case 'which_dispatch':
       return ['Your process has had more than one dispatch, so a report must name its own with --dispatch.', saidso('brief')];
     case 'inactive':
@@ -76,13 +76,13 @@ function explain({ ground, caller, given, target, own, name, worker, rebind }: R
   }
 }
 
-/** What a worker, or whoever is in its pane, can do in place of something that is not theirs to do. */
+/** Advice for a worker, or another process in its pane, that tried something it may not do. */
 export function ownTaskAdvice(hasTask: boolean): Advice {
   return hasTask ? ['For your own task, see:', saidso('brief')] : saidso('whoami');
 }
 
-/** What became of a refused report. */
-export function fateOf(refusalId: string | null): string {
+/** Says whether a refused report was stored. Completes "Your report …". */
+function describeRefusalRecord(refusalId: string | null): string {
   return refusalId
     ? `is kept as refusal ${refusalId}`
     : `was not kept: you are past the limit of ${LIMITS.refusalsPerCaller} refused reports`;
@@ -119,7 +119,7 @@ export const dispatchErrors = {
   ended,
   exited: (dispatch: DispatchRow) => ended(dispatch, saidso('abandon', dispatch.id)),
   endedWithIdleWorker: (actor: Actor, dispatch: DispatchRow, worker: WorkerRow) =>
-    ended(dispatch, ['To let its worker go:', commandOn(actor, 'close', worker)]),
+    ended(dispatch, ['To close its worker:', commandOn(actor, 'close', worker)]),
   endedWithWork: (dispatch: DispatchRow) => ended(dispatch, ['To take its work all the same:', mergeByForce(dispatch)]),
   noOpenQuestion: (actor: Actor, worker: WorkerRow) =>
     notFound(`Worker ${worker.name} has no open question.`, saidso('status', runFlag(actor, worker.runId)), aboutWorker(worker)),
@@ -143,22 +143,22 @@ export const dispatchErrors = {
 } satisfies Wording;
 
 export const reportErrors = {
-  /** `refusal` is the id under which a report was kept, null if it was not, and absent for a call with no report. */
+  /** `refusal` is the stored report's id. Null if the report was not stored, and absent for a call with no report. */
   refused: (call: RefusedCall, refusal?: string | null) => {
     const [message, advice] = explain(call);
-    const fate = refusal === undefined ? '' : ` Your report ${fateOf(refusal)}.`;
+    const stored = refusal === undefined ? '' : ` Your report ${describeRefusalRecord(refusal)}.`;
     const details = { role: call.caller.role, refusal, ...(call.target && aboutDispatch(call.target)) };
     return new SaidsoError(
       CODE_OF_REFUSAL[call.ground],
-      `${message} You are ${describeCaller(call.caller)}.${fate}`,
+      `${message} You are ${describeCaller(call.caller)}.${stored}`,
       advice,
       details,
     );
   },
   turnedDown: (error: SaidsoError, refusal: string | null) =>
-    error.reworded(`${error.message} It settled nothing, and ${fateOf(refusal)}.`, { refusal }),
+    error.reworded(`${error.message} It settled nothing, and ${describeRefusalRecord(refusal)}.`, { refusal }),
   damaged: (error: SaidsoError, refusal: string | null) =>
-    error.reworded(`${error.message} It settled nothing. What could be read ${fateOf(refusal)}.`, { refusal }),
+    error.reworded(`${error.message} It settled nothing. What could be read ${describeRefusalRecord(refusal)}.`, { refusal }),
   misfit: (why: string) => invalid(why, ['Report again, with --data JSON. To see the schema:', saidso('brief')]),
   stillJudged: () =>
     conflict(
@@ -167,10 +167,14 @@ export const reportErrors = {
     ),
   checkFailed,
   earlierCheckFailed: (error: SaidsoError, refusal: string | null) =>
-    error.reworded(`This is about your earlier report. The new one was not checked, and ${fateOf(refusal)}. ${error.message}`, {
-      refusal,
-    }),
-  noVerdict: ({ id, reason }: RefusalRow) => inactive(`${reason} Your report ${fateOf(id)}.`, STOP_WORK, { refusal: id }),
+    error.reworded(
+      `This is about your earlier report. The new one was not checked, and ${describeRefusalRecord(refusal)}. ${error.message}`,
+      {
+        refusal,
+      },
+    ),
+  noVerdict: ({ id, reason }: RefusalRow) =>
+    inactive(`${reason} Your report ${describeRefusalRecord(id)}.`, STOP_WORK, { refusal: id }),
   amendedTooOften: () =>
     overLimit(`This report has been amended ${LIMITS.amendmentsPerDispatch} times, and takes no more. This one was not kept.`, [
       'The dispatch is settled.',
@@ -178,7 +182,7 @@ export const reportErrors = {
     ]),
   pruned: () => notFound('The run of that report has been pruned.', saidso('whoami')),
   notAReport: ({ id, method }: RefusalRow) =>
-    invalid(`Refusal ${id} is of a ${method}, not of a report.`, saidso('status', '--all'), { refusal: id }),
+    invalid(`Refusal ${id} is a refused ${method} call, not a report.`, saidso('status', '--all'), { refusal: id }),
   unattributed: ({ id }: RefusalRow) =>
     invalid(`Refusal ${id} named no dispatch.`, saidso('accept', id, '--dispatch', ID), { refusal: id }),
   acceptedAlready: ({ id, dispatchId }: RefusalRow) =>

@@ -19,7 +19,7 @@ interface Work {
 
 export interface LandingSubject {
   work: Work;
-  /** The work that met the setback. It is that of another task if this one only follows it. */
+  /** The work that had the setback. That is a dependency's work if this task is only waiting behind it. */
   cause: Work;
   branch: string;
 }
@@ -50,7 +50,7 @@ function why({ cause, branch }: LandingSubject, setback: Setback): string {
     case 'busy':
       return `a checkout of ${branch} is in the middle of ${setback.operation}.`;
     case 'error':
-      return `it could not be tried. ${setback.error.message}`;
+      return `the landing could not be attempted. ${setback.error.message}`;
     case 'follows':
       return `it comes after the work of ${cause.name}, which has not landed either: ${why({ work: cause, cause, branch }, setback.cause)}`;
     case 'withdrawn':
@@ -102,7 +102,7 @@ export function adviceOnSetback(subject: LandingSubject, setback: Setback): (str
       if (kind === 'message') return ['To give it another subject:', { words: [...back.words, '--title', TEXT] }];
       if (!cause.isTipFailing) return ['To send it back:', back];
       if (cause.failure.freeFor)
-        return ['To land it, send it back and let its checks have all your rights:', { words: [...back.words, '--no-confine'] }];
+        return ['To land it, send it back and run its checks outside the sandbox:', { words: [...back.words, '--no-confine'] }];
       if (exit?.code === 127 && isHook(cause.failure))
         return ['Hooks run in a clean checkout. Install what yours needs in the set-up, or name it in .worktreeinclude.'];
       return isHook(cause.failure)
@@ -120,7 +120,7 @@ export function adviceOnSetback(subject: LandingSubject, setback: Setback): (str
   }
 }
 
-/** `merged` is the work before it that has landed all the same. */
+/** `merged` lists the dependencies' work that did land. */
 function errorOf(subject: LandingSubject, setback: Setback, merged: { name: string; commit: string | null }[] = []): SaidsoError {
   const [cause, output, advice] = [causeOf(setback), outputOf(setback), adviceOnSetback(subject, setback)];
   const before = merged.length > 0 ? ` The work before it has landed: ${listSome(merged.map(({ name }) => name))}.` : '';
@@ -173,5 +173,5 @@ export const landingErrors = {
     ),
   notMade: (branch: string, why: string) =>
     invalid(`The branch ${branch} cannot be made: ${why}`, 'Give land another name.', { branch }),
-  noEnvironment: () => notFound('The file that held its environment is gone.', 'Merge it, or give the run its land again.'),
+  noEnvironment: () => notFound('The file that held its environment is gone.', "Merge it, or set the run's land option again."),
 } satisfies Wording;

@@ -1,4 +1,4 @@
-// What is said of limits: saidso's own on time and tokens, and the usage limit of an agent's account.
+// Messages about limits: saidso's own on time and tokens, and the usage limit of an agent's account.
 
 import { saidso } from '../../../protocol/commands.ts';
 import type { Budget } from '../../rules/spending.ts';
@@ -26,7 +26,7 @@ export const limitReasons = {
     `${agent} met its usage limit${resetsAt === undefined ? '' : `, which resets at ${timeOf(resetsAt)}`}.`,
   waitsForAccount: (agent: string, until: number) => `It waits until ${timeOf(until)}, for the usage limit of ${agent}.`,
   waitsAfterDeaths: (until: number) => `Workers have died soon after their launch, so the next waits until ${timeOf(until)}.`,
-  coordinatorEnded: (lead: string) => `Worker ${lead}, which coordinated its run, was stopped or closed.`,
+  coordinatorEnded: (worker: string) => `Worker ${worker}, which coordinated its run, was stopped or closed.`,
 };
 
 export function describeLimits(task: Budget, runTimeLeftMs: number | undefined): string | false {
@@ -50,10 +50,10 @@ export const limitErrors = {
       limit === 'time' ? 'To give it more time:' : 'To raise the limit:',
       saidso('run set', limit === 'time' ? ['--time-limit', { blank: 'D' }] : ['--token-limit', { blank: 'N' }], '--run', run.id),
     ]),
-  /** `agent` is given if its usage could be read in another way. */
+  /** `agent` is given if that agent's usage could be read with other options. */
   unmetered: (name: string, agent: string | undefined) =>
     invalid(
-      `${name} cannot have a token limit, because ${agent ? `the usage of ${agent} is read only in the background, with no output format of yours` : 'it is no agent whose usage saidso can read'}.`,
+      `${name} cannot have a token limit, because ${agent ? `the usage of ${agent} is read only in the background, and only if you set no output format` : 'it does not run an agent whose usage saidso can read'}.`,
       'Nothing was changed. Give it a time limit instead.',
       { option: 'tokenLimit' },
     ),

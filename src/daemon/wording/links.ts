@@ -7,41 +7,41 @@ import { plural } from '../../text/plural.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import { conflict, invalid, linkFailure, notFound, overLimit, type Wording } from './commands.ts';
 
-/** A failure that trying again will not fix, so tries should be few: servers ban clients for failed logins. */
+/** Failures that a retry will not fix. These are retried rarely, because servers ban clients for failed logins. */
 export const NEEDS_A_PERSON = new WeakSet<SaidsoError>();
 
-function lastingFailure(message: string, next: Advice): SaidsoError {
+function persistentFailure(message: string, next: Advice): SaidsoError {
   const failure = linkFailure(message, next);
   NEEDS_A_PERSON.add(failure);
   return failure;
 }
 
-/** Names the cause of a link command's end, and the cure, from what it printed. */
+/** Works out from its output why a link's command ended, and suggests the fix. */
 function commandEnded(command: string[], status: number | null, stderr: string): SaidsoError {
   const lines = stderr.split(/[\r\n]+/).filter((line) => line.trim() !== '');
-  const said = (pattern: RegExp): string | undefined => lines.findLast((line) => pattern.test(line))?.slice(0, 300);
+  const lastLineMatching = (pattern: RegExp): string | undefined => lines.findLast((line) => pattern.test(line))?.slice(0, 300);
   const byHand = { words: command };
 
-  if (said(/HOST IDENTIFICATION HAS CHANGED/)) {
-    return lastingFailure(
+  if (lastLineMatching(/HOST IDENTIFICATION HAS CHANGED/)) {
+    return persistentFailure(
       "The host's key has changed.",
       'Find out why. If the change is genuine, remove the old key with ssh-keygen -R HOST, then connect once by hand.',
     );
   }
-  if (said(/Host key verification failed/)) {
-    return lastingFailure('The host key is unknown, and saidso will not accept it for you.', [
+  if (lastLineMatching(/Host key verification failed/)) {
+    return persistentFailure('The host key is unknown, and saidso will not accept it for you.', [
       'Connect once by hand to check it and add it to known_hosts:',
       byHand,
     ]);
   }
-  const denied = said(/Permission denied \(|Too many authentication failures/);
+  const denied = lastLineMatching(/Permission denied \(|Too many authentication failures/);
   if (denied) {
-    return lastingFailure(
+    return persistentFailure(
       `The login failed, and saidso never answers a password prompt: ${denied}`,
       'Use a key (ssh-copy-id HOST), and load it into your agent (ssh-add).',
     );
   }
-  const missing = said(
+  const missing = lastLineMatching(
     /(saidso|node)\W{0,3}: (command )?not found|not found: saidso|Unknown command\W+saidso|(saidso|node)\W{0,3}: (No such file|executable file not found)/,
   );
   if (missing || status === 127) {
@@ -61,7 +61,7 @@ function commandEnded(command: string[], status: number | null, stderr: string):
 }
 
 const QUIET_SHELL = "Make the host's shell start-up files neither print nor read when the shell is not interactive.";
-const START_AFRESH = 'Nothing was replayed into it. Abandon its dispatches, then remove the link and add it again.';
+const RELINK = 'No queued changes were sent to that host. Abandon its dispatches, then remove the link and add it again.';
 const LIST = saidso('link list');
 
 export const linkErrors = {
@@ -89,7 +89,7 @@ export const linkErrors = {
     linkFailure(`The link's command could not be run: ${why}.`, `Check that ${program} is installed.`),
   garbled: () => linkFailure('Something else wrote into the link.', QUIET_SHELL),
   throughTerminal: () =>
-    lastingFailure(
+    persistentFailure(
       'The link runs through a terminal, which changes bytes.',
       'Use ssh -T, and docker or kubectl exec without -t.',
     ),
@@ -110,12 +110,12 @@ export const linkErrors = {
   skipped: (from: number, to: number) =>
     linkFailure(`The host skipped from change ${from} to ${to}.`, 'Remove the link and add it again.'),
   notTaken: () => linkFailure('The host did not take what it was sent.', 'See the log of its daemon.'),
-  homeReplaced: () => linkFailure("That host's saidso home was wiped or replaced since the link was added.", START_AFRESH),
+  homeReplaced: () => linkFailure("That host's saidso home was wiped or replaced since the link was added.", RELINK),
   historiesDiffer: () =>
-    linkFailure('The two homes disagree on what has crossed the link: one was restored from a backup.', START_AFRESH),
+    linkFailure('The two homes disagree on what has crossed the link: one was restored from a backup.', RELINK),
   loop: () => linkFailure('The link leads back to this same home.', 'Workers on this host need no link.'),
   notAttached: () => linkFailure('This connection is not the current one of any link.', 'Call relay_attach first.'),
-  neverSent: (seq: number) => invalid(`Nothing as late as ${seq} was sent.`, 'Attach again.'),
+  neverSent: (seq: number) => invalid(`Change ${seq} has not been sent.`, 'Attach again.'),
   notPlacedHere: () => notFound('That worker has not been placed on its host, or has been pruned there.', saidso('status')),
   notItsWorker: () => conflict('That worker belongs to another home, or is being pruned on its host.', 'Start another.'),
 } satisfies Wording;

@@ -25,8 +25,9 @@ export const requestErrors = {
   noMatch: (kind: string, given: string, advice: Advice) =>
     notFound(`There is no ${kind} ${given || 'with an empty id'}.`, advice),
   ambiguous: (kind: string, given: string, ids: string[]) =>
-    notFound(`${given} fits more than one ${kind}: ${ids.join(', ')}.`, 'Give the whole id.', { ids }),
-  lateCursor: (cursor: number) => invalid(`This run has no event as late as ${cursor}.`, 'Pass the cursor that wait returned.'),
+    notFound(`${given} matches more than one ${kind}: ${ids.join(', ')}.`, 'Give the whole id.', { ids }),
+  lateCursor: (cursor: number) =>
+    invalid(`The cursor ${cursor} is past this run's last event.`, 'Pass the cursor that wait returned.'),
   tooManyConnections: () => overLimit(`The daemon has ${LIMITS.connections} connections open.`, 'Close some, and try again.'),
   otherUser: (uid: number) =>
     new SaidsoError('denied', `Access denied: this daemon serves another user than uid ${uid}.`, 'Use a home of your own.'),
@@ -56,7 +57,7 @@ export const daemonErrors = {
   failedSelfTest: (why: string) =>
     new SaidsoError(
       'unsupported_system',
-      `The kernel's word on who is calling failed the self-test, so saidso will not serve: ${why}.`,
+      `The daemon will not start, because its self-test could not identify a caller through the kernel: ${why}.`,
       'In a sandbox or container, mount a /proc of its own or start saidso outside. Otherwise please report it.',
     ),
 } satisfies Wording;

@@ -37,14 +37,14 @@ function youAre({ caller }: Requester): string {
   return `You are ${describeCaller(caller)}.`;
 }
 
-/** What the caller could do in place of what was refused: join the run, take it over, or see to its own task. */
-export interface Alternatives {
+/** What a refused caller could do instead: join the run, take it over, or work on its own task. */
+interface Alternatives {
   join?: Command | undefined;
   otherwise?: Advice | undefined;
 }
 
 function joinOr({ join, otherwise }: Alternatives, advice: Advice): Advice {
-  return otherwise ?? (join ? ['To act beside its coordinator:', join] : advice);
+  return otherwise ?? (join ? ['To join the run:', join] : advice);
 }
 
 export const runErrors = {
@@ -84,11 +84,11 @@ export const runErrors = {
   },
   notInRun: ({ id }: DispatchRow, run: string) => notFound(`Dispatch ${id} is not in run ${run}.`, 'Leave out --run.'),
   nameTaken: (name: string | undefined) =>
-    conflict(`You already have a run named ${name}.`, 'Choose another name, or name that one with --run.'),
+    conflict(`You already have a run named ${name}.`, 'Choose another name, or select that run with --run.'),
   underScript: (what: string) =>
     fenced(`Nothing under a check or a set-up can ${what}.`, 'If it tests saidso itself, give it a home of its own with --home.'),
   underWorker: (actor: Requester, what: string) =>
-    fenced(`Workers cannot ${what}. ${youAre(actor)}`, "Run this in a pane that is no worker's."),
+    fenced(`Workers cannot ${what}. ${youAre(actor)}`, 'Run this in a pane that does not belong to a worker.'),
   intruding: (actor: Requester, dispatch: string) =>
     fenced(
       `${youAre(actor)} While its dispatch is active you cannot become a coordinator.`,

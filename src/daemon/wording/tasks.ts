@@ -1,4 +1,4 @@
-// Errors about tasks, and about plans of them.
+// Errors about tasks and plans.
 
 import { type Advice, type Command, NAME, saidso, TEXT, type Word } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
@@ -27,8 +27,8 @@ function listOf(actor: Actor, runId: string): Command {
   return saidso('task list', runFlag(actor, runId));
 }
 
-/** `again` is the retry that was asked for. */
-function notRetried(actor: Actor, task: TaskRow, objection: RetryObjection, again: Word[]): SaidsoError {
+/** `flags` are the refused retry's flags, to repeat in the suggested command. */
+function notRetried(actor: Actor, task: TaskRow, objection: RetryObjection, flags: Word[]): SaidsoError {
   const { dispatchId, state } = task;
   switch (objection) {
     case 'running':
@@ -40,11 +40,11 @@ function notRetried(actor: Actor, task: TaskRow, objection: RetryObjection, agai
     case 'unlaunched':
       return refuse(task, `is ${state}, and has an attempt coming`, ['To see what it waits for:', listOf(actor, task.runId)]);
     case 'succeeded':
-      return refuse(task, 'has succeeded', ['To send it back:', saidso('retry', dispatchId as string, again, '--note', TEXT)]);
+      return refuse(task, 'has succeeded', ['To send it back:', saidso('retry', dispatchId as string, flags, '--note', TEXT)]);
     case 'failed_often':
       return refuse(task, `has failed ${policyOf(task).failureLimit} times or more`, [
         'To go ahead anyway:',
-        saidso('retry', dispatchId as string, again, '--force'),
+        saidso('retry', dispatchId as string, flags, '--force'),
       ]);
   }
 }
@@ -57,13 +57,13 @@ function badOrder(flaw: Flaw, known: string[], isPlan: boolean): SaidsoError {
       known.filter((name) => name !== task),
     )}`;
     return isPlan
-      ? invalid(message, 'Add that task to the plan, or take it out of after.', { task })
+      ? invalid(message, 'Add that task to the plan, or remove it from the after list.', { task })
       : notFound(message, ['Add that task first. To see the rest:', saidso('task list')], { task });
   }
   const { names } = flaw;
   const shown = names.length > NAMES_IN_CYCLE ? [...names.slice(0, NAMES_IN_CYCLE - 2), '…', task] : names;
-  const cure = `Take ${names[1]} out of the after of ${task}, or break the cycle elsewhere.`;
-  return invalid(`These tasks are in a cycle, so none could start: ${shown.join(' is after ')}.`, cure, { task });
+  const fix = `Remove ${names[1]} from the after list of ${task}, or break the cycle elsewhere.`;
+  return invalid(`These tasks are in a cycle, so none could start: ${shown.join(' is after ')}.`, fix, { task });
 }
 
 export const taskErrors = {
@@ -73,12 +73,12 @@ export const taskErrors = {
     notFound(`There is no task ${name} in run ${run.name}.${didYouMean(name, names)}`, listOf(actor, run.id)),
   noWorkerYet: (actor: Actor, { name, state, runId }: TaskRow) =>
     notFound(`Task ${name} is ${state}, and has had no worker.`, ['To see why:', listOf(actor, runId)], { task: name, state }),
-  holdsName: (task: TaskRow) => refuse(task, `has that name, and is ${task.state}`, 'Choose another name.'),
+  holdsName: (task: TaskRow) => refuse(task, `already exists, and is ${task.state}`, 'Choose another name.'),
   noGate: (actor: Actor, task: TaskRow) =>
     refuse(task, `has no gate and is not held: it is ${task.state}`, listOf(actor, task.runId)),
   approvedAlready: (actor: Actor, task: TaskRow) =>
-    refuse(task, 'has been approved already, in other words', [
-      'To add to them once it runs:',
+    refuse(task, 'has been approved already, with a different text', [
+      'To tell its worker more once it runs:',
       commandOn(actor, 'tell', task, TEXT),
     ]),
   pastItsGate: (actor: Actor, task: TaskRow) =>
@@ -95,13 +95,14 @@ export const taskErrors = {
       saidso('retry', task.dispatchId as string, '--worker', NAME),
     ),
   otherWorktree: (task: TaskRow) =>
-    refuse(task, 'was of an earlier worker of that name, whose worktree the present one does not have', [
+    refuse(task, 'ran on an earlier worker of that name, and the current worker does not have that worktree', [
       'To give it the task all the same:',
       saidso('retry', task.dispatchId as string, '--worker', task.name, '--note', TEXT),
     ]),
   notLaunched: ({ name, reason }: Task) =>
     new SaidsoError('launch_failed', `Task ${name}: ${reason}`, 'Fix that, and retry it.', { task: name }),
-  launchObsolete: () => new SaidsoError('cancelled', 'The task, or the limit, has changed meanwhile.', saidso('task list')),
+  launchObsolete: () =>
+    new SaidsoError('cancelled', "The task or the run's limits changed during the launch.", saidso('task list')),
   noEnvironment: () => notFound('The file that held its environment is gone.', 'Retry the task.'),
   badOptions: ({ option, message }: OptionError) => invalid(message, 'Nothing was changed. Change one of the two.', { option }),
   needsText: (option: string) =>
@@ -109,7 +110,7 @@ export const taskErrors = {
   badSchema: (why: string, drafts: string[]) =>
     invalid(
       `The schema cannot be used: ${salvageText(why, 1000)}.`,
-      `Give a JSON Schema of draft ${drafts.join(', ')} that is whole in itself.`,
+      `Give a JSON Schema of draft ${drafts.join(', ')} that refers to no other document.`,
       { option: 'schema' },
     ),
   nothingToRun: (task: string) => invalid(`Task ${task} has nothing to run.`, 'Give it an agent, or a command.', { task }),
@@ -124,7 +125,7 @@ export const taskErrors = {
     conflict(`The name ${task} is in use by a worker.`, 'Choose another name, or close it.', { task }),
   begun: (task: TaskRow) =>
     refuse(task, `has begun (it is ${task.state}), and the plan now changes it. Nothing was added`, [
-      'Undo that change, or give the new task another name. To steer this one:',
+      'Undo that change, or give the new task another name. To send this task back with a note:',
       saidso('task retry', task.name, '--note', TEXT),
     ]),
   changedMeanwhile: (task: string) => conflict(`Task ${task} was changed by another command meanwhile.`, 'Try again.', { task }),

@@ -50,7 +50,7 @@ export const workerErrors = {
       ['Wait for its report, or:', saidso('abandon', active.id)],
       active,
     ),
-  /** `choice` is how the command that was refused named its workers. */
+  /** `choice` holds the arguments with which the refused command chose its workers. */
   busyToClose: (actor: Actor, worker: WorkerRow, active: DispatchRow, choice: string[]) =>
     refuse(
       worker,
@@ -118,7 +118,7 @@ export const processErrors = {
   endedAtOnce: () => new SaidsoError('launch_failed', 'The new process ended before it was pinned.', 'Try again.'),
   serverUnderWorker: ({ name }: WorkerRow) =>
     conflict(
-      `That terminal server runs under worker ${name}, which could inherit the new worker's orphans and be settled by them.`,
+      `That terminal server runs under worker ${name}, so the new worker's orphaned processes could report as ${name}.`,
       'Name another server, or use --background.',
     ),
   setupFailed: ({ name }: WorkerRow, { exit, tail, reason }: { exit: Exit | null; tail: string; reason: string | null }) => {
@@ -132,7 +132,7 @@ export const processErrors = {
   },
   paneOrPid: () => invalid('Name the process by its pane or by its pid, and not by both.', 'Give --pane ID or --pid N.'),
   leaderless: (pane: string) =>
-    notFound(`The job in the foreground of pane ${pane} has lost its first process.`, "Give the agent's --pid."),
+    notFound(`The first process of the foreground job in pane ${pane} has exited.`, "Give the agent's --pid."),
   noProcess: (pid: number) => notFound(`No process has pid ${pid}.`, 'Check that the agent is still running.', { pid }),
   otherUser: (pid: number) =>
     conflict(`Pid ${pid} belongs to another user, who cannot call this daemon.`, 'Name a process of your own.', { pid }),

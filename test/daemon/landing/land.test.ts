@@ -308,7 +308,7 @@ test('blocked work says what to do, keeps its run from being pruned, and can be 
   const s = await landingScene(world);
   s.repo.write({ a: 'mine\n' });
   await s.plan({ a: writes('a') }, { land: 'main' }, 1);
-  expect((await s.plain('results')).stdout).toContain('next: It lands by itself once this is put right. Commit those edits');
+  expect((await s.plain('results')).stdout).toContain('next: It lands by itself once this is fixed. Commit those edits');
   expect((await pruneAll(s.coordinator)).runs).toEqual([]);
   expect((await s.ok('task', 'cancel', '--all')).tasks).toMatchObject([{ state: 'cancelled', landing: null }]);
   expect([(await pruneAll(s.coordinator)).runs.length, s.subjects()]).toEqual([1, []]);
@@ -321,7 +321,7 @@ test('results warn of a branch that has lost the work, and of an edit that gave 
   await appears(world, 'began');
   s.repo.commit({ logo: '\0mine' });
   touch(world, 'go');
-  const [, kept] = /edits of a to logo gave way.* commit (\w+)\.$/.exec((await s.ok('results', '--wait')).warning);
+  const [, kept] = /edits of a to logo were replaced.* commit (\w+)\.$/.exec((await s.ok('results', '--wait')).warning);
   expect([s.repo.git('show', `${kept}:logo`), s.repo.read('logo')]).toEqual(['\0theirs', '\0mine']);
   s.repo.git('reset', '-q', '--hard', 'HEAD~');
   expect((await s.ok('results')).warning).toContain('main has been reset or deleted, and no longer has the work of a');

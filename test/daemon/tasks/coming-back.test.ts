@@ -124,7 +124,7 @@ test('a copy, or other tasks in the same file, are another plan', async ({ world
   const { file, morning } = await halfway(world);
   copyFileSync(file, world.path('copy.yaml'));
   const copy = await morning.saidso('plan', 'copy.yaml', '--jobs', 0);
-  expect(copy).toMatchObject({ added: ['first', 'second'], warning: expect.stringContaining('each run does its own') });
+  expect(copy).toMatchObject({ added: ['first', 'second'], warning: expect.stringContaining('the work will be done twice') });
   expect((await morning.saidso('plan', planFile(world, { tasks: { other: script('true') } }))).added).toEqual(['other']);
 });
 
