@@ -74,7 +74,7 @@ export const objections = {
     return failure(
       paths,
       `This task may not change ${listSome(paths)} (${salvageText(rules.filter(Boolean).join('; '), QUOTED_BYTES)}).`,
-      `${undo(base)} Delete any that are new. Giving --because does not allow it.`,
+      `${undo(base)} Delete any that are new. This rule holds whatever reason you give.`,
     );
   },
   empty: (ignored: string[]) =>
