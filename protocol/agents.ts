@@ -2,7 +2,7 @@ export const AGENTS = ['claude', 'codex', 'gemini', 'opencode', 'pi'] as const;
 export const HOOKED_AGENTS = ['claude', 'codex', 'gemini'] as const;
 export const ACTIVITIES = ['working', 'idle', 'awaiting_permission'] as const;
 
-/** What a hook event means, whatever its agent calls it. */
+/** The kinds of hook event, under names that are the same for every agent. */
 export const MOMENTS = [
   'start',
   'prompt',
@@ -48,7 +48,7 @@ export function quotedStart(text: string | undefined): string | undefined {
   return text && (text.length > QUOTED_CHARACTERS ? `${text.slice(0, QUOTED_CHARACTERS)}…` : text).toWellFormed();
 }
 
-/** For an agent's message, in which a question to the reader comes last. */
+/** Keeps the end of an agent's message, because a question to the reader comes last. */
 export function quotedEnd(text: string | undefined): string | undefined {
   return text && (text.length > QUOTED_CHARACTERS ? `…${text.slice(-QUOTED_CHARACTERS)}` : text).toWellFormed();
 }

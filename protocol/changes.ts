@@ -16,13 +16,13 @@ export const dispatched = z.object({
   firstAttempt: id,
   attempt: count,
   options: z.object(optionShape(WORK)).omit({ schema: true }),
-  schema: text.optional().describe('As JSON, so that no depth of nesting can pass the limits of a frame'),
+  schema: text.optional().describe('The schema as JSON text, so that its nesting cannot exceed the limits of a frame'),
   note: text.optional(),
   handover: text.optional(),
   markedAt: commitId.optional(),
 });
 
-/** Decided by the run's home. These travel to the worker's host. */
+/** A change that the run's home decides. Orders travel to the worker's host. */
 export const order = z.discriminatedUnion('type', [
   dispatched,
   z.object({ type: z.literal('answered'), dispatch: id, question: id, answer: text }),
@@ -40,11 +40,11 @@ export const order = z.discriminatedUnion('type', [
   z.object({ type: z.literal('close_asked'), graceMs: durationMs }),
 ]);
 
-/** Names what is left of a tree that was ended. */
+/** Names the processes that are still running after a process tree was ended. */
 const survivors = label.optional();
 const error = z.object({ code: label, message: text, next: text });
 
-/** Seen by the worker's host. These travel to the run's home. */
+/** A change that the worker's host sees. Observations travel to the run's home. */
 export const observation = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('pinned'),
@@ -75,7 +75,7 @@ export const observation = z.discriminatedUnion('type', [
     tail: text,
     reason: label.nullable(),
     objection: objection.optional(),
-    isLast: z.boolean().optional().describe('The dispatch fails with it'),
+    isLast: z.boolean().optional().describe('This verdict fails the dispatch, so the worker cannot report again'),
     changes: changes.optional(),
   }),
   z.object({
@@ -107,8 +107,10 @@ export const observation = z.discriminatedUnion('type', [
     resetsAt: count
       .max(2 ** 45)
       .optional()
-      .describe("By the provider's clock, in milliseconds since 1970"),
-    isStopped: z.boolean().describe('The attempt ends. A worker that was started by hand stays at its usage limit'),
+      .describe("When the usage limit resets, in milliseconds since 1970 by the provider's clock"),
+    isStopped: z
+      .boolean()
+      .describe('Whether the attempt is stopped. A worker that was started by hand is left running at its usage limit'),
   }),
   z.object({ type: z.literal('mail_read'), messages: z.array(id) }),
   z.object({

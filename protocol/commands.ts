@@ -1,6 +1,6 @@
 // Commands that saidso suggests, as data. Only this file spells them out, so nothing has to read one back out of a sentence.
 
-/** A word that the reader must fill in. */
+/** A placeholder that the reader must fill in. */
 export interface Blank {
   blank: string;
 }
@@ -39,7 +39,7 @@ function wordsOf({ words }: Command, home: string | undefined): Word[] {
   return words.toSpliced(words.includes('--') ? words.indexOf('--') : words.length, 0, '--home', home);
 }
 
-/** `home` is given when a command would not reach that home without its flag. */
+/** Pass `home` when the commands need a `--home` flag to reach the right home. */
 export function adviceText(advice: Advice, home?: string): string {
   const spell = (word: Word): string => (typeof word === 'string' ? quote(word) : word.blank);
   return [advice]
@@ -48,7 +48,7 @@ export function adviceText(advice: Advice, home?: string): string {
     .join(' ');
 }
 
-/** A command with a blank is no action, because a program would run it unfilled. */
+/** Leaves out commands with a placeholder, because a program would run them unfilled. */
 export function actionsIn(advice: Advice, home?: string): Action[] {
   return [advice].flat().flatMap((part) => {
     const argv = typeof part === 'string' ? undefined : wordsOf(part, home);

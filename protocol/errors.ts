@@ -1,33 +1,33 @@
 import { type Action, type Advice, actionsIn, adviceText } from './commands.ts';
 
-/** Each code, with its JSON-RPC number and the exit status of a command that ends in it. */
+/** Each error code, with its JSON-RPC number and the command line's exit status. */
 export const ERRORS = {
   consumer_fenced: { rpc: 1001, exit: 3, when: 'You spoke for another worker, or for a run that you are not in' },
-  worker_identity_changed: { rpc: 1002, exit: 3, when: "You are in the worker's pane, but not under its process" },
-  caller_unverified: { rpc: 1003, exit: 3, when: 'You are under no worker or coordinator' },
+  worker_identity_changed: { rpc: 1002, exit: 3, when: "You are in the worker's pane, but do not descend from its process" },
+  caller_unverified: { rpc: 1003, exit: 3, when: 'Your process descends from no worker or coordinator' },
   dispatch_mismatch: { rpc: 1004, exit: 3, when: 'The report is for another task, or does not say which of several' },
   dispatch_inactive: { rpc: 1005, exit: 3, when: 'The attempt has ended, or is being stopped' },
   conflict: { rpc: 1006, exit: 3, when: 'Something is taken, busy or in the way, such as a name or a clash' },
   check_failed: { rpc: 1007, exit: 3, when: 'The check failed, or the change cannot be taken as it is' },
 
   not_found: { rpc: 1101, exit: 1, when: 'No such task, worker, run, link or file' },
-  limit_exceeded: { rpc: 1102, exit: 1, when: 'A limit was passed' },
+  limit_exceeded: { rpc: 1102, exit: 1, when: 'A limit was exceeded' },
   launch_failed: { rpc: 1103, exit: 1, when: 'A window could not be opened, or a set-up failed' },
   storage_failed: { rpc: 1104, exit: 1, when: 'The disk is full or read-only. Nothing was stored' },
   link_down: { rpc: 1105, exit: 1, when: 'The other host cannot be reached' },
   denied: { rpc: 1106, exit: 1, when: "A sandbox blocks the socket, or the home is another user's" },
   daemon_unavailable: { rpc: 1107, exit: 1, when: 'The daemon did not start, or does not answer' },
   home_unusable: { rpc: 1108, exit: 1, when: 'The home is damaged, hidden, open to others or from another machine' },
-  unsupported_system: { rpc: 1109, exit: 1, when: 'A native part cannot load, or the kernel cannot say who calls' },
+  unsupported_system: { rpc: 1109, exit: 1, when: 'A native module cannot load, or the kernel cannot identify callers' },
   version_mismatch: { rpc: 1110, exit: 1, when: 'The daemon, the database or the other host is of another release' },
   usage: { rpc: 1111, exit: 2, when: 'A verb, flag or value is wrong' },
   git_failed: { rpc: 1112, exit: 1, when: 'git is missing, too old or failed' },
 
   parse_error: { rpc: -32700, exit: 1, when: 'The frame or its JSON is broken' },
-  invalid_request: { rpc: -32600, exit: 1, when: 'The JSON is no JSON-RPC request' },
+  invalid_request: { rpc: -32600, exit: 1, when: 'The JSON is not a JSON-RPC request' },
   method_not_found: { rpc: -32601, exit: 1, when: 'No such method' },
   invalid_params: { rpc: -32602, exit: 1, when: "A value, a plan or a report's data is wrong" },
-  internal: { rpc: -32603, exit: 1, when: 'A fault in saidso. Please report it' },
+  internal: { rpc: -32603, exit: 1, when: 'A bug in saidso. Please report it' },
   cancelled: { rpc: -32800, exit: 1, when: 'The caller cancelled a wait' },
 } as const;
 
@@ -54,7 +54,7 @@ export class SaidsoError extends Error {
   readonly actions: ErrorData['actions'];
   readonly #advice: Advice;
 
-  /** `actions` are for an error that was worded elsewhere. */
+  /** Pass `actions` only when `advice` is already plain text, as for an error that came over the wire. */
   constructor(code: ErrorCode, message: string, advice: Advice, details?: ErrorData['details'], actions = actionsIn(advice)) {
     super(message);
     this.code = code;

@@ -31,29 +31,29 @@ export const event = z.discriminatedUnion('type', [
     ...ofWorker,
     report,
     taskDigest: z.string(),
-    unproven: z.literal(true).optional().describe('The first report was checked or snapshotted, and this one is not'),
+    unproven: z.literal(true).optional().describe('The first report was checked or snapshotted, and this amendment was not'),
   }),
   eventOf('report_refused', 'A report was refused, and can be accepted', { ...ofWorker, refusal }),
-  eventOf('question', 'A worker asks', { ...ofWorker, question }),
+  eventOf('question', 'A worker asked a question', { ...ofWorker, question }),
   eventOf('escalation', 'A worker flags a problem, and carries on', { ...ofWorker, text: z.string() }),
   eventOf('worker_exited', 'A worker exited without a report', {
     ...ofWorker,
     state: z.string(),
     reason: z.string().nullable(),
-    exit: exit.nullable().optional().describe('Null where it cannot be known'),
-    tail: z.string().optional().describe('Its last lines'),
+    exit: exit.nullable().optional().describe('Null if the exit status is unknown'),
+    tail: z.string().optional().describe("The last lines of the worker's output"),
   }),
   eventOf('start_unknown', 'A new worker has not called in', { ...ofWorker }),
   eventOf('silent', 'A worker has stopped calling', { ...ofWorker }),
   eventOf('worker_idle', 'An agent ended its turn without a report', {
     ...ofWorker,
     ...turnEnd,
-    needsInject: z.literal(true).optional().describe('Mail alone does not wake this agent: give `tell` its `inject`'),
+    needsInject: z.literal(true).optional().describe('A message alone does not wake this agent. Call `tell` with `inject`'),
   }),
   eventOf('permission_needed', 'An agent waits for permission, or was denied it', {
     ...ofWorker,
     ...toolCall,
-    denied: z.literal(true).optional().describe('It has no terminal to ask in, so the call was denied'),
+    denied: z.literal(true).optional().describe('The agent is headless and cannot ask, so the tool call was denied'),
   }),
   eventOf('rebound', 'A worker has a new process', {
     ...ofWorker,
@@ -70,7 +70,10 @@ export const event = z.discriminatedUnion('type', [
     ...ofTask,
     branch: z.string(),
     commit: z.string().nullable().describe('Null for an empty change'),
-    checked: z.string().nullable().describe('The last commit of its batch, on which the checks passed. Null if it had none'),
+    checked: z
+      .string()
+      .nullable()
+      .describe("The last commit of the task's batch, on which the checks passed. Null if no check ran"),
   }),
   eventOf('landing_blocked', 'Work cannot land until you act', { ...ofTask, branch: z.string(), reason: z.string() }),
   eventOf('limit_reached', 'A limit on time or tokens ended work', {
@@ -80,10 +83,10 @@ export const event = z.discriminatedUnion('type', [
     limit: limitKind,
     reason: z.string(),
   }),
-  eventOf('run_settled', 'No task can still end', { ...ofRun, counts: taskCounts }),
+  eventOf('run_settled', 'No task is left to run or to wait for', { ...ofRun, counts: taskCounts }),
 ]);
 
-/** One line of the audit trail. Every event is one too. */
+/** One entry of the audit trail. Every event is also an entry. */
 export const logEntry = z.object({
   seq: count,
   at: time,
@@ -91,8 +94,8 @@ export const logEntry = z.object({
   action: z.string(),
   dispatch: z.string().nullable(),
   worker: z.string().nullable(),
-  by: z.enum([...role.options, 'daemon']).describe('Who did it'),
-  actor: actor.nullable().describe('The process that did it. Null when that is the daemon'),
+  by: z.enum([...role.options, 'daemon']).describe('The role of whoever acted'),
+  actor: actor.nullable().describe('The process that acted. Null for the daemon'),
   detail: z.record(z.string(), z.unknown()),
 });
 

@@ -11,11 +11,11 @@ function stringOf(maxBytes: number): z.ZodString {
 }
 
 export const text = stringOf(LIMITS.textBytes);
-export const filledText = text.refine((value) => /\S/.test(value), 'is empty');
+export const nonBlankText = text.refine((value) => /\S/.test(value), 'is empty');
 export const label = stringOf(LIMITS.labelBytes);
 export const labels = z.array(label).max(LIMITS.listItems);
 
-/** What the kernel takes as an argument, a variable or a path. */
+/** Text that the kernel accepts as an argument, a variable or a path. */
 export const word = text.refine((value) => !value.includes('\0'), 'holds a NUL character');
 export const command = z.array(word).min(1);
 export const environment = z.record(word, word);
@@ -30,7 +30,7 @@ function nameOf(maxCharacters: number): z.ZodString {
 }
 
 export const name = nameOf(LIMITS.nameCharacters);
-/** A name that was given, or that of its reviewer. */
+/** Leaves room for the suffix of a reviewer's name. */
 export const workerName = nameOf(LIMITS.nameCharacters + reviewerNameOf('').length);
 
 /** An id, a prefix or a name, as someone typed it. */
@@ -42,8 +42,8 @@ export const pid = z
   .max(2 ** 31 - 1);
 export const count = z.int().min(0);
 export const durationMs = z.int().min(0).max(LONGEST_TIMER_MS, 'is longer than 24 days');
-export const timeLimitMs = durationMs.min(1, 'is no time at all');
-export const tokenLimit = count.min(1, 'is no tokens at all');
+export const timeLimitMs = durationMs.min(1, 'must be more than zero');
+export const tokenLimit = count.min(1, 'must be more than zero');
 export const isOn = z.boolean();
 export const agentName = z.enum(AGENTS);
 export const modelName = label
@@ -58,9 +58,9 @@ export const reviewer = z
     command: command.optional().describe('A program and its arguments, in place of an agent'),
     args: z.array(word).optional().describe('Further arguments for the agent'),
     model: modelName.optional(),
-    task: filledText.optional().describe('What the reviewer is to look for, beyond the usual'),
+    task: nonBlankText.optional().describe('Extra instructions for the reviewer'),
     rounds: count
-      .min(1, 'has no rounds at all')
+      .min(1, 'must have at least one round')
       .max(LIMITS.reviewRounds, `has more than ${LIMITS.reviewRounds} rounds`)
       .optional()
       .describe(`After this many reviews without approval the work is held (default: ${DEFAULTS.reviewRounds})`),
@@ -84,7 +84,7 @@ export const branchName = word
 const pattern = label
   .trim()
   .min(1, 'is empty')
-  .refine((value) => !/[\0\n]/.test(value), 'holds a line end or a NUL character; give each pattern apart')
+  .refine((value) => !/[\0\n]/.test(value), 'holds a line end or a NUL character; give each pattern separately')
   .refine((value) => !value.split('/').includes('..'), 'leads out of the repository');
 export const patterns = z.array(pattern).max(LIMITS.patterns);
 export const innerPaths = z
@@ -107,34 +107,43 @@ export const requestId = z
   .min(1)
   .max(200)
   .optional()
-  .describe('The same id and content replays the first result, to the same party only');
+  .describe(
+    'Makes the call safe to repeat: the same caller, id and params get the first result again, and other params are a `conflict`. `timeoutMs` and `hint` may differ. A refusal is not replayed',
+  );
 export const runReference = reference.optional().describe("A run's id or name; the default is the caller's newest");
-export const short = z.boolean().optional().describe('Give only the start of each long text or list');
+export const short = z
+  .boolean()
+  .optional()
+  .describe('Return only the start of each long text or list, and mark such a dispatch `abridged`');
 export const warning = z.string().optional();
 
-/** What every coordinator's change takes. */
-export const changeInRun = { run: runReference, requestId };
-/** What every message of a worker takes. */
+/** The params of every method by which a coordinator changes a run. */
+export const runChangeParams = { run: runReference, requestId };
+/** The params of every message from a worker. */
 export const target = {
-  from: reference.optional().describe("The worker's name. It can narrow the call, and never grants"),
-  dispatch: reference.optional().describe("The dispatch's id. It can narrow the call, and never grants"),
+  from: reference.optional().describe("The caller's worker name. The call is refused if the caller is not that worker"),
+  dispatch: reference
+    .optional()
+    .describe("The id of the caller's dispatch. The call is refused if the dispatch is another worker's"),
   requestId,
 };
 export const transient = z
   .boolean()
   .optional()
-  .describe('The caller is a short-lived command, so its own process cannot own a run');
+  .describe('The caller is a short-lived command, so an ancestor of its process is to own the run');
 
-/** What an agent's hook says of a turn that has ended. */
+/** What an agent's hook reports about a turn that has ended. */
 export const turnEnd = {
   cause: label
     .optional()
-    .describe("no_report, background, interrupted, check_failed, or the agent's own name for an error, such as rate_limit"),
-  lastMessage: text.optional().describe('The end of what the agent last said, or of the error'),
+    .describe(
+      "Why the turn ended: `no_report` (the model stopped), `background` (it stopped with a command still running), `interrupted`, `check_failed` (the check failed after the turn), or the agent's name for an error, such as `rate_limit`",
+    ),
+  lastMessage: text.optional().describe("The end of the agent's last message, or of the error"),
 };
 
-/** What an agent's hook says of a call that needs permission. */
+/** What an agent's hook reports about a tool call that needs permission. */
 export const toolCall = {
   tool: label.optional(),
-  command: text.optional().describe('The start of its command, or of whatever else it was given'),
+  command: text.optional().describe("The start of the tool's command, or of its other input"),
 };

@@ -20,7 +20,7 @@ import { taskMethods } from './methods/tasks.ts';
 import { workerMethods } from './methods/workers.ts';
 import { worktreeMethods } from './methods/worktrees.ts';
 
-/** The one table. Handlers, MCP tools, the client's types, traits.json and the OpenRPC document derive from it. */
+/** Every method. Handlers, MCP tools, the client's types, traits.json and the OpenRPC document derive from this table. */
 export const METHODS = {
   ...briefMethods,
   ...reportMethods,

@@ -5,33 +5,37 @@ import { count, time } from './fields.ts';
 import { actor, exit } from './objects.ts';
 
 export const need = z.object({
-  type: z.enum([
-    'question',
-    'report_refused',
-    'exited',
-    'start_unknown',
-    'stop_unknown',
-    'idle',
-    'permission',
-    'silent',
-    'link_down',
-    'escalation',
-    'failure',
-    'gate',
-    'held',
-    'landing_blocked',
-    'task_failed',
-    'more_tasks',
-    'cannot_launch',
-    'paused',
-    'coordinator_lost',
-    'unattributed',
-  ]),
+  type: z
+    .enum([
+      'question',
+      'report_refused',
+      'exited',
+      'start_unknown',
+      'stop_unknown',
+      'idle',
+      'permission',
+      'silent',
+      'link_down',
+      'escalation',
+      'failure',
+      'gate',
+      'held',
+      'landing_blocked',
+      'task_failed',
+      'more_tasks',
+      'cannot_launch',
+      'paused',
+      'coordinator_lost',
+      'unattributed',
+    ])
+    .describe(
+      '`failure` is for work that was given by hand, `more_tasks` counts gated or failed tasks that are not listed, and `unattributed` is a refused report that named no dispatch',
+    ),
   run: z.string(),
   name: z.string().optional().describe('The worker or the task. Absent for the run itself'),
   dispatch: z.string().optional(),
-  id: z.string().optional().describe('Of the question or the refusal'),
-  seq: count.optional().describe('Of the event, for an escalation or a failure'),
+  id: z.string().optional().describe('The id of the question or the refusal'),
+  seq: count.optional().describe('The `seq` of the event, for an escalation or a failure'),
   since: time.optional(),
   text: z.string().optional().describe('The start of the question, report or reason; or the name of the link'),
   options: z.array(z.string()).optional(),
@@ -66,7 +70,9 @@ export const need = z.object({
         'cancel',
       ]),
     )
-    .describe('What would deal with it'),
+    .describe(
+      'The verbs that would deal with the need. `attribute` is accept with a dispatch, `wake` is tell with inject, `reassign` is retry with another worker, `send_back` is retry with a note, and `resume` raises `jobs` from 0',
+    ),
 });
 
 export type Need = z.infer<typeof need>;

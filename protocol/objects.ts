@@ -7,13 +7,19 @@ import { review } from './reviews.ts';
 import { OUTCOMES, STATES, TASK_STATES } from './states.ts';
 import { spending, usage } from './usage.ts';
 
-export const role = z.enum(['worker', 'coordinator', 'operator', 'intruder', 'stranger']);
-export const liveness = z.enum(['alive', 'exited', 'unverifiable']);
+export const role = z
+  .enum(['worker', 'coordinator', 'operator', 'intruder', 'stranger'])
+  .describe(
+    "An operator has joined a run. An intruder is in a worker's pane, but does not descend from its process. A stranger has no role",
+  );
+export const liveness = z
+  .enum(['alive', 'exited', 'unverifiable'])
+  .describe('A worker is `unverifiable` while the link to its host is down');
 
 /** Who the kernel says made a call. */
 export const actor = z.object({
   role,
-  worker: label.nullable().describe('The worker that it is, or intrudes on'),
+  worker: label.nullable().describe('The worker that the caller is, or in whose pane an intruder runs'),
   pid: count.describe('The process that connected'),
   program: label,
   under: count.nullable().describe('The pid of the ancestor that decided the role'),
@@ -21,20 +27,23 @@ export const actor = z.object({
 });
 
 export const exit = z.object({
-  code: z.int().nullable().describe('Null when a signal ended it'),
+  code: z.int().nullable().describe('Null if a signal ended the process'),
   signal: label.nullable().describe('Such as SIGKILL'),
 });
 
 export const restart = z.object({
-  resumed: z.boolean().describe('Its agent was given its earlier session'),
-  reason: label.nullable().describe('Why an agent was not'),
+  resumed: z.boolean().describe('The agent resumed its earlier session'),
+  reason: label.nullable().describe('Why the agent did not resume its session'),
 });
 
 export const run = z.object({
   id: z.string(),
   name: z.string(),
-  owner: z.object({ pid: count, program: z.string(), alive: z.boolean() }).nullable().describe('Null for a run of another host'),
-  operators: z.array(z.object({ pid: count, program: z.string() })).describe('Those that are alive'),
+  owner: z
+    .object({ pid: count, program: z.string(), alive: z.boolean() })
+    .nullable()
+    .describe("The coordinator's process. Null for a run of another host"),
+  operators: z.array(z.object({ pid: count, program: z.string() })).describe('The live processes that have joined the run'),
   parentWorker: z.string().nullable().describe('The id of the worker that coordinates this run'),
   createdAt: time,
 });
@@ -42,32 +51,35 @@ export const run = z.object({
 export const agent = z.object({
   name: z.string(),
   session: z.string().nullable(),
-  sessionVerified: z.boolean().describe("The agent's own hook has shown that id"),
+  sessionVerified: z.boolean().describe("The agent's own hook has confirmed the session id"),
   activity: z.enum(ACTIVITIES),
   since: time,
-  cause: z.string().optional().describe('Why it is idle, as in worker_idle'),
-  detail: z.string().optional().describe('The end of what it last said, or the call that it wants permission for'),
+  cause: z.string().optional().describe('Why the agent is idle, as in the event worker_idle'),
+  detail: z.string().optional().describe("The end of the agent's last message, or the tool call that needs permission"),
 });
 
 export const worker = z.object({
   id: z.string(),
   run: z.string(),
   name: z.string(),
-  host: z.string().nullable().describe('The link that it is behind; null on this host'),
+  host: z.string().nullable().describe("The name of the link to the worker's host. Null on this host"),
   pid: count.nullable(),
-  pane: z.string().nullable().describe('Its id in tmux or herdr, such as %3 or w1:p2; the device in another terminal'),
+  pane: z
+    .string()
+    .nullable()
+    .describe("The pane's id in tmux or herdr, such as %3 or w1:p2. In another terminal, the tty device"),
   liveness,
   presence: z.enum(['present', 'exited', 'released', 'closed']),
-  exit: exit.nullable().describe('Null while it runs, and where it cannot be known'),
-  restart: restart.optional().describe('Set if its present process came of a restart'),
-  launched: z.boolean().describe('Started by saidso, and so signalled by stop'),
+  exit: exit.nullable().describe('Null while the worker runs, and if its exit status is unknown'),
+  restart: restart.optional().describe("Set if the worker's current process was started by a restart"),
+  launched: z.boolean().describe('saidso started the process, so `stop` signals it. False for an adopted worker'),
   logFile: z.string().nullable(),
   worktree: worktree.nullable(),
-  settingUp: z.literal(true).optional().describe('Its command waits for its set-up'),
-  isTask: z.literal(true).optional().describe('It was started for the task of its name'),
+  settingUp: z.literal(true).optional().describe("The set-up is still running, so the worker's command has not begun"),
+  isTask: z.literal(true).optional().describe('The worker was started for the planned task of the same name'),
   isReviewer: z.literal(true).optional(),
-  unread: count,
-  agent: agent.nullable().describe('Null unless it was started with `agent`, or a hook has spoken for it'),
+  unread: count.describe('How many messages in its inbox are unread'),
+  agent: agent.nullable().describe("Null unless the worker was started with `agent`, or an agent's hook has called for it"),
 });
 
 export const report = z.object({
@@ -81,14 +93,17 @@ export const report = z.object({
 
 export const check = z.object({
   state: z.enum(['running', 'passed', 'failed']),
-  cutShort: z.literal(true).optional().describe('It was ended before its verdict, and used no attempt'),
+  cutShort: z
+    .literal(true)
+    .optional()
+    .describe('The check was ended before its verdict, and does not count towards `check-attempts`'),
   exit: exit.nullable().describe('Null unless the command ended by itself'),
   tail: z
     .string()
     .describe(
-      'The end of the output, after its first failure if that is further up. A last line from saidso may explain the failure',
+      'The end of the output, preceded by the first failure if that is further up. A last line from saidso may explain the failure',
     ),
-  summary: z.string().describe('What the worker claimed'),
+  summary: z.string().describe('The summary of the report that was checked'),
 });
 
 export const question = z.object({
@@ -125,12 +140,12 @@ export const earlierSuccess = z
   .object({
     dispatch: z.string(),
     attempt: count,
-    summary: z.string().describe('The start of its report'),
+    summary: z.string().describe("The start of that attempt's report"),
     landing: landing.nullable(),
-    canMerge: z.boolean().describe('It has a change that has not been given to a branch'),
+    canMerge: z.boolean().describe('That attempt has a change that has not been queued for a branch'),
   })
   .optional()
-  .describe('Set if the task was sent back after this attempt had succeeded, and has not succeeded since');
+  .describe('An earlier attempt that succeeded. Set if the task was then sent back, and has not succeeded since');
 
 export type EarlierSuccess = NonNullable<z.infer<typeof earlierSuccess>>;
 
@@ -139,7 +154,11 @@ export const dispatch = z.object({
   run: z.string(),
   worker: z.string(),
   workerId: z.string(),
-  state: z.enum(STATES),
+  state: z
+    .enum(STATES)
+    .describe(
+      '`ready` means at work. `start_unknown` and `stop_unknown` mean that a start or a stop is unconfirmed, and `exited` that the worker has gone without a report',
+    ),
   taskState: z.enum(TASK_STATES).optional().describe('Set for the newest attempt at a planned task, and for work in review'),
   task: z.string(),
   taskDigest: z.string().describe('SHA-256 of the task, in hex'),
@@ -149,22 +168,24 @@ export const dispatch = z.object({
   lastCallAt: time.nullable(),
   silent: z.boolean(),
   report: report.nullable(),
-  amendments: z.array(report).describe('Later reports with the same outcome and other words'),
-  unreadAtReport: count.describe('Mail that the worker had not read when it reported'),
+  amendments: z.array(report).describe('Later reports with the same outcome and different text'),
+  unreadAtReport: count.describe('How many messages the worker had not read when it reported'),
   settledBy: z.enum(['worker', 'coordinator', 'check', 'limit']).nullable(),
   note: z.string().optional().describe('Why the work was sent back'),
-  handover: z.string().optional().describe('For a task: the answer at its gate, and what the tasks before it pass on'),
+  handover: z.string().optional().describe('For a planned task: the answer at its gate, and what the tasks before it pass on'),
   schema: z.unknown().optional(),
   check: checkTerms.optional(),
-  checks: z.array(check).describe('One for each attempt'),
-  changes: changes.nullable().describe('Null without a worktree, and before it is settled'),
-  held: held.optional().describe('Set while its work waits for approval'),
-  inReview: z.literal(true).optional().describe('It has succeeded, and its task waits for the review'),
+  checks: z.array(check).describe('One for each report that was checked'),
+  changes: changes.nullable().describe('Null without a worktree, and before the dispatch is settled'),
+  held: held.optional().describe('Set while the work waits for approval'),
+  inReview: z.literal(true).optional().describe('The dispatch has succeeded, and its task waits for the review'),
   review: review.optional().describe('Set once a reviewer has given its verdict on this attempt'),
-  landing: landing.optional().describe('Set once its work is given to a branch'),
+  landing: landing.optional().describe('Set once the work is queued for a branch'),
   earlierSuccess,
-  usage: usage.optional().describe('What its agent has used in this attempt'),
-  total: spending.optional().describe('Of its task, if this is its newest attempt and there is or may be another'),
+  usage: usage.optional().describe('What the agent has used in this attempt'),
+  total: spending
+    .optional()
+    .describe("The time and usage of all the task's attempts. Set on the newest attempt, if the task has or may have others"),
   reason: z.string().nullable(),
   questions: z.array(question),
   escalations: z.array(z.object({ text: z.string(), at: time })).describe('The latest, oldest first'),
@@ -174,7 +195,7 @@ export const dispatch = z.object({
   abridged: z
     .literal(true)
     .optional()
-    .describe('Its long texts are cut short: `short` was asked for, or they are too long for one reply'),
+    .describe('Long texts are cut, because the call had `short` or they are too long for one reply'),
 });
 
 export const dispatchState = dispatch.pick({ id: true, state: true });
@@ -186,7 +207,7 @@ export const alarm = z.object({
   run: z.string(),
   dispatch: z.string(),
   worker: z.string(),
-  text: z.string().describe('Its start'),
+  text: z.string().describe('The start of the escalation or the report'),
   at: time,
 });
 

@@ -20,7 +20,7 @@ export const callerVariables = fields.environment
   .optional()
   .describe("The whole environment, in place of the caller's. Never sent to another host. To add to it, give `extraEnv`");
 
-/** The same shape with `env` behind one of its members, where stored receipts' digests have it. */
+/** Inserts `env` after the named member. The digests of stored receipts depend on that order. */
 export function withEnvAfter<S extends object>(name: keyof S, shape: S): S & { env: typeof callerVariables } {
   const entries = Object.entries(shape).flatMap((entry) => (entry[0] === name ? [entry, ['env', callerVariables]] : [entry]));
   return Object.fromEntries(entries);

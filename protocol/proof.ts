@@ -1,4 +1,4 @@
-// What is asked of a piece of work, and what git saw of it.
+// The evidence about a piece of work: its check, its worktree and its change.
 
 import * as z from 'zod';
 import { count, label, labels, shellLine, text, timeLimitMs } from './fields.ts';
@@ -25,14 +25,14 @@ export const worktree = z.object({
   path: label,
   branch: label,
   base: commitId,
-  repository: label.describe("The git directory that it shares with the user's checkout"),
+  repository: label.describe("The git directory that the worktree shares with the user's checkout"),
   checkout: label.optional().describe("The user's checkout"),
-  folder: label.optional().describe('Where its worker began, from the top. Absent for the top itself'),
-  keptAt: label.optional().describe('Set once it has been removed: the ref that holds its files and commits'),
+  folder: label.optional().describe("The worker's directory, relative to the top of the worktree. Absent for the top itself"),
+  keptAt: label.optional().describe('Set once the worktree is removed: the ref that holds its files and commits'),
   ignoredAt: label
     .optional()
-    .describe('Set once it has been removed: the folder that has the ignored files that its worker made'),
-  ignoredLost: labels.optional().describe('The ignored paths that were too large for that folder'),
+    .describe('Set once the worktree is removed: the folder with the ignored files that the worker made'),
+  ignoredLost: labels.optional().describe('The ignored paths that were too large to save in `ignoredAt`'),
 });
 
 /** What is left of a worktree that has been removed. */
@@ -42,12 +42,12 @@ const lineCount = count.nullable().describe('Null for a binary file');
 
 export const changes = z.object({
   base: commitId.describe('The commit that the change is on top of'),
-  commit: commitId.describe('The candidate: a commit of saidso that holds the change'),
-  head: commitId.describe("The worktree's own HEAD at the time"),
-  ref: label.describe('Keeps that commit'),
+  commit: commitId.describe('The candidate: the commit that saidso made to hold the change'),
+  head: commitId.describe("The worktree's own HEAD when the change was recorded"),
+  ref: label.describe('The ref that keeps `commit` reachable'),
   files: z
     .array(z.object({ path: text, added: lineCount, removed: lineCount }))
-    .describe('The first of them, if `fileCount` is larger'),
+    .describe('The changed files. The list is cut if `fileCount` is larger'),
   fileCount: count,
   added: count,
   removed: count,
@@ -56,22 +56,24 @@ export const changes = z.object({
     'Other repositories in the worktree, submodules with edits or commits of their own included. Their files are not in the commit',
   ),
   ignored: labels.default([]).describe('The ignored paths that the worker made. They are not in the commit'),
-  tests: labels.default([]).describe('The existing tests that it edits or deletes, if the task has a check'),
+  tests: labels.default([]).describe('The existing tests that the change edits or deletes, if the task has a check'),
   later: labels
     .optional()
-    .describe('The files that the worker had edited since, when it reported again. Those edits are not in the commit'),
+    .describe(
+      'The files that the worker edited after its success, as seen when it reported again. Those edits are not in the commit',
+    ),
 });
 
 /** Work that waits for a person's approval: it passed its check only with a reason, or no review approved it. */
 export const held = z.object({
-  reason: text.describe("The worker's own words, or why no review approved it"),
+  reason: text.describe("The worker's reason, or why no review approved the work"),
   paths: labels.describe('The files for which the worker needed a reason'),
-  byReview: z.literal(true).optional().describe('No review approved it'),
+  byReview: z.literal(true).optional().describe('The work is held because no review approved it'),
 });
 
 /** Why a report failed, beyond its check's output. */
 export const objection = z.object({
-  paths: labels.optional().describe('The files that it is about'),
+  paths: labels.optional().describe('The files that the failure is about'),
   next: label.optional().describe('What the worker may do. Set if the check is not what failed'),
   ignored: labels.optional().describe('The ignored paths that the worker has, and the clean checkout lacks'),
   log: label.optional().describe("The file that has the check's whole output, on the worker's host"),
@@ -79,18 +81,21 @@ export const objection = z.object({
 
 /** What was verified about a report. Events and results show it beside the report. */
 export const proof = z.object({
-  checkRuns: count.describe('How many attempts its check has had. 0 if it has none'),
+  checkRuns: count.describe('How many times the check has run in this attempt. 0 if the task has no check'),
   branch: label.nullable(),
   needsReview: z.literal(true).optional().describe('The work counts only once a review approves it'),
   changes: changes.omit({ files: true }).nullable(),
 });
 
 export const prunedWorktree = worktree.extend({
-  reason: z.string().optional().describe('Why it is still there'),
+  reason: z.string().optional().describe('Why the worktree was not removed'),
   host: label.optional(),
-  isFar: z.literal(true).optional().describe('It was on another host. These are the refs of the work that came home'),
-  deletedRefs: z.array(z.string()).describe('Its branch and refs that had been merged'),
-  keptRefs: z.array(z.string()).describe('Those that had not'),
+  isFar: z
+    .literal(true)
+    .optional()
+    .describe('The worktree was on another host. The refs are those of the work that was fetched from there'),
+  deletedRefs: z.array(z.string()).describe("The worktree's branch and refs that were deleted, because they had been merged"),
+  keptRefs: z.array(z.string()).describe('The branch and refs that were kept, because they had not been merged'),
 });
 
 export type CheckTerms = z.infer<typeof checkTerms>;

@@ -10,7 +10,7 @@ import { placement } from './placement.ts';
 const run = z.object({ id, name });
 const runOptions = z.object(runOptionShape);
 
-/** Start, adopt or rebind a worker. Its first task comes along, because it may report as its very first act. */
+/** Starts, adopts or rebinds a worker. The first task is included, because the worker may report at once. */
 const place = z.object({
   type: z.literal('place'),
   run,
@@ -21,7 +21,7 @@ const place = z.object({
   firstTask: dispatched.optional(),
 });
 
-/** The run has a new worker on another host, whose name nobody here may claim. */
+/** The run has a new worker on another host, so no caller on this host may use that name. */
 const named = z.object({ type: z.literal('named'), run, name: workerName });
 
 const configured = z.object({ type: z.literal('configured'), run, options: runOptions });
@@ -34,7 +34,7 @@ const envelope = { seq: count, id, worker: id, actor: actor.nullable() };
 export const downItem = z.object({ ...envelope, change: z.union([order, place, named, configured, pruned]) });
 export const upItem = z.object({ ...envelope, change: observation });
 
-/** The newest sign of life of a dispatch. Ages stand in for times, because two hosts' clocks need not agree. */
+/** A dispatch's latest activity. It has ages in place of times, because two hosts' clocks need not agree. */
 export const sign = z.object({
   dispatch: id,
   phase: label.nullable(),

@@ -3,7 +3,7 @@ import * as z from 'zod';
 
 const comment = z.object({
   path: z.string().describe('A file of the change, from the top of the repository'),
-  line: z.int().min(1).optional().describe('A line of that file, as the change leaves it'),
+  line: z.int().min(1).optional().describe('A line number in the changed version of that file'),
   text: z.string(),
 });
 export const verdict = z.enum(['approve', 'changes']);

@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import { DEFAULTS, LIMITS } from './limits.ts';
 import type { RunTerm } from './terms.ts';
 
-/** They are top-level keys of a plan, and flags of `plan` and `run set`. */
+/** These options are top-level keys of a plan, and flags of `plan` and `run set`. */
 export const RUN_TERMS = {
   jobs: {
     key: 'jobs',
@@ -27,7 +27,7 @@ export const RUN_TERMS = {
     placeholder: 'BRANCH',
     schema: ({ branchName }) => branchName.nullable(),
     help: 'Land each worktree task on this branch when it succeeds. A new branch begins at your HEAD',
-    helpForNone: 'Land nothing more',
+    helpForNone: 'Stop landing tasks automatically',
   },
   landCheck: {
     key: 'land-check',
@@ -67,7 +67,7 @@ export type RunOptionName = keyof typeof RUN_TERMS;
 export type RunOptions = { [N in RunOptionName]?: z.output<ReturnType<(typeof RUN_TERMS)[N]['schema']>> | undefined };
 export const RUN_TERM_LIST = Object.entries<RunTerm>(RUN_TERMS) as [RunOptionName, RunTerm][];
 
-/** The run's options among these params that have a value. */
+/** Picks the run's options that have a value. */
 export function runOptionsIn(given: RunOptions): RunOptions {
   return Object.fromEntries(RUN_TERM_LIST.flatMap(([name]) => (given[name] === undefined ? [] : [[name, given[name]]])));
 }

@@ -10,7 +10,7 @@ export function isFinal(state: State): boolean {
   return (FINAL_STATES as readonly State[]).includes(state);
 }
 
-/** A task in one of these can still end, with no help but the opening of a gate. */
+/** A task in one of these states will end by itself, except that a gate needs approval. */
 export const UNFINISHED_TASK_STATES = ['waiting', 'gated', 'queued', 'running'] as const;
 export const TASK_STATES = [...UNFINISHED_TASK_STATES, 'succeeded', 'failed', 'blocked', 'cancelled'] as const;
 
@@ -18,26 +18,51 @@ export type TaskState = (typeof TASK_STATES)[number];
 
 export const UNLAUNCHED_TASK_STATES: readonly TaskState[] = ['waiting', 'gated', 'queued', 'blocked'];
 
-export const TASK_CAUSES = [
+/** Why a task is in its state. The texts go into the OpenRPC document. */
+export const TASK_CAUSES = {
   // Before a launch.
-  ...(['earlier_task', 'gate', 'paused', 'no_place', 'launching', 'retrying', 'cannot_launch', 'usage_limit'] as const),
+  earlier_task: 'a task that it is after has not succeeded or landed',
+  gate: 'it waits for approval at its gate',
+  paused: "the run's `jobs` is 0",
+  no_place: 'as many tasks are running as `jobs` allows',
+  launching: 'its worker is about to start',
+  retrying: 'its last attempt failed, and the next has not begun',
+  cannot_launch: 'something prevents its launch, such as a link that is down',
+  usage_limit: "its agent's account is at a usage limit",
   // During an attempt.
-  ...(['link_down', 'stop_asked', 'setup_running', 'check_running', 'arriving', 'review', 'phase'] as const),
-  ...(['question', 'report_refused', 'permission', 'idle', 'start_unknown', 'silent'] as const),
-  // After one.
-  ...(['launch_failed', 'setup_failed', 'check_failed', 'reported_failure', 'exited', 'cancelled', 'held'] as const),
-  ...(['time_limit', 'token_limit'] as const),
-  // On its way to the run's branch.
-  'landing_failed',
-] as const;
+  link_down: 'the link to its host is down',
+  stop_asked: 'it is being stopped',
+  setup_running: 'its set-up is running',
+  check_running: 'its check is running',
+  arriving: 'its change is being fetched from another host',
+  review: 'it is in review',
+  phase: 'its worker has named a phase in a heartbeat',
+  question: 'its worker waits for an answer',
+  report_refused: 'it has a refused report that could be accepted',
+  permission: 'its agent waits for permission',
+  idle: 'its agent ended a turn without a report',
+  start_unknown: 'its worker has not called in',
+  silent: 'its worker has stopped calling',
+  // After an attempt.
+  launch_failed: 'its worker could not be started',
+  setup_failed: 'its set-up failed',
+  check_failed: 'its check failed for the last time',
+  reported_failure: 'its worker reported failure',
+  exited: 'its worker exited without a report',
+  cancelled: 'it was cancelled',
+  held: 'its work waits for approval',
+  time_limit: 'it or its run reached a time limit',
+  token_limit: 'it or its run reached a token limit',
+  landing_failed: "its work could not land on the run's branch",
+} as const;
 
-export type TaskCause = (typeof TASK_CAUSES)[number];
+export type TaskCause = keyof typeof TASK_CAUSES;
 
 export function isUnfinished(state: TaskState): boolean {
   return (UNFINISHED_TASK_STATES as readonly TaskState[]).includes(state);
 }
 
-/** Whether a worker's `pane` is one that saidso can ask its terminal about, and not only a device. */
+/** Whether a worker's `pane` is a tmux or herdr pane id, and not the tty device of another terminal. */
 export function isPaneId(pane: string | null): boolean {
   return pane !== null && !/^(pts\/|tty)/.test(pane);
 }

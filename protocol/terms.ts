@@ -6,8 +6,8 @@ import type * as fields from './fields.ts';
 import { LIMITS } from './limits.ts';
 
 /**
- * What an option concerns: when a planned task runs, what is started and in which terminal, in which files it works,
- * what it is given first, and what each attempt must meet.
+ * What an option concerns. `turn`: when a planned task runs. `program`: what is started, and in which terminal.
+ * `workplace`: the host and the files. `preparation`: variables, set-up and teardown. `attempt`: what each attempt must meet.
  */
 export type Scope = 'turn' | 'program' | 'workplace' | 'preparation' | 'attempt';
 
@@ -38,7 +38,7 @@ export interface Term {
   placeholder?: string;
   schema(from: typeof fields): z.ZodType;
   default?: number;
-  /** This option would do nothing without one of those. */
+  /** The option is valid only together with one of these options. */
   needs?: readonly string[];
   excludes?: readonly string[];
   help: string;
@@ -46,7 +46,7 @@ export interface Term {
   helpForNone?: string;
 }
 
-/** By the name of the param. A new one may go anywhere, but the rest keep their order, which stored receipts' digests depend on. */
+/** Keyed by param name. A new option may go anywhere, but do not reorder the rest: stored receipts' digests depend on it. */
 export const TERMS = {
   after: {
     key: 'after',
@@ -61,7 +61,7 @@ export const TERMS = {
     scope: 'turn',
     form: 'text',
     placeholder: 'QUESTION',
-    schema: ({ filledText }) => filledText,
+    schema: ({ nonBlankText }) => nonBlankText,
     help: 'A question for you. The task starts once you approve it',
   },
   retries: {
@@ -71,7 +71,7 @@ export const TERMS = {
     placeholder: 'N',
     schema: ({ count }) => count.max(LIMITS.taskRetries),
     default: 0,
-    help: 'How often a failed task is tried again by itself',
+    help: 'How many times a failed task is retried automatically',
   },
   command: {
     key: 'command',
@@ -149,7 +149,7 @@ export const TERMS = {
     scope: 'program',
     form: 'switch',
     schema: ({ isOn }) => isOn,
-    help: 'Close the worker 5s after its attempt ends. Planned tasks always are',
+    help: "Close the worker 5s after its attempt ends. A planned task's worker is always closed",
   },
   worktree: {
     key: 'worktree',
@@ -165,7 +165,7 @@ export const TERMS = {
     placeholder: 'REF',
     schema: ({ label, word }) => label.trim().min(1, 'is empty').pipe(word),
     needs: ['worktree'],
-    help: 'Where that branch begins (default: HEAD)',
+    help: "Where the worktree's branch begins (default: HEAD)",
   },
   extraEnv: {
     key: 'env',
@@ -209,7 +209,7 @@ export const TERMS = {
     form: 'toggle',
     schema: ({ isOn }) => isOn,
     help: 'Run set-ups, checks and commit hooks in a sandbox (default: if the agent has a sandbox)',
-    helpForNone: 'Run them without a sandbox',
+    helpForNone: 'Run set-ups, checks and commit hooks without a sandbox',
   },
   check: {
     key: 'check',
@@ -343,7 +343,7 @@ export const TERMS = {
     placeholder: 'D',
     schema: ({ durationMs }) => durationMs,
     default: 120_000,
-    help: 'Raise start_unknown if the worker has not called by then',
+    help: 'Raise the event start_unknown if the worker has not called saidso within this time',
   },
   silentAfterMs: {
     key: 'silent-after',
@@ -352,7 +352,7 @@ export const TERMS = {
     placeholder: 'D',
     schema: ({ durationMs }) => durationMs,
     default: 600_000,
-    help: 'Raise silent after this long without a call',
+    help: 'Raise the event silent once the worker has not called saidso for this long',
   },
   host: {
     key: 'host',
@@ -396,5 +396,5 @@ export function helpOf({ help, form, default: value }: RunTerm): string {
   return value === undefined ? help : `${help} (default: ${form === 'duration' ? `${value / 60_000}m` : value})`;
 }
 
-/** Give it what is left of some options after each has been taken out. It stops compiling when a new option is not handled. */
+/** Pass the rest of a destructured options object. The call stops compiling when a new option is not handled. */
 export function allHandled(_rest: Record<string, never>): void {}

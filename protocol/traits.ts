@@ -2,17 +2,17 @@
 // This file loads no zod, so that a worker's command can use it.
 
 export interface Traits {
-  /** `changes` gets a request id from the client. `refreshes` is a change that is harmless twice. */
+  /** The client adds a request id to a method that `changes` state. One that `refreshes` state is safe to repeat without. */
   effect: 'reads' | 'changes' | 'refreshes';
-  /** It waits for something, always or `when` that param is given, for `timeoutMs` or else `defaultMs`. */
+  /** The method blocks: always, or only if the param named by `when` is given. It waits `timeoutMs`, or else `defaultMs`. */
   blocks?: { when?: string; defaultMs?: number };
-  /** Who gets it as a tool. A method that starts a process must never be for `workers`. */
+  /** Who gets the method as an MCP tool. A method that starts a process must never be for `workers`. */
   mcp?: 'workers' | 'coordinators';
-  /** It means nothing in a home where the caller has no task. */
+  /** The method is useless in a home where the caller has no task. */
   needsTask?: true;
-  /** It carries a report, which must not be lost whatever becomes of the call. */
+  /** The call carries a report, which must not be lost even if the call fails. */
   isReport?: true;
-  /** The client sends it at once, and asks whether the daemon is fit only if it fails. */
+  /** The client sends the call at once, and checks whether the daemon should be replaced only if the call fails. */
   skipsReview?: true;
 }
 

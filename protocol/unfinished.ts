@@ -7,7 +7,7 @@ import { run } from './objects.ts';
 const unfinishedRun = z.object({
   run,
   work: z.string().describe('The unfinished work, in words'),
-  command: z.string().describe('Takes the run over if its coordinator has gone, and otherwise joins it'),
+  command: z.string().describe('A command that takes the run over if its coordinator has gone, and otherwise joins it'),
 });
 
 export const otherRuns = z

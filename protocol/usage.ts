@@ -3,24 +3,26 @@ import * as z from 'zod';
 import { count, time } from './fields.ts';
 
 export const usage = z.object({
-  inputTokens: count.describe('All input but that read from a cache'),
-  cachedTokens: count.describe('Input that was read from a cache'),
+  inputTokens: count.describe('Input tokens, except those read from a cache'),
+  cachedTokens: count.describe('Input tokens that were read from a cache'),
   outputTokens: count,
   costUsd: z.number().min(0).nullable().describe("The agent's own figure, if it gives one"),
 });
 
-/** Of all the attempts at a task. */
+/** The time and usage of all the attempts at a task. */
 export const spending = z.object({
-  startedAt: time.nullable().describe('When its first attempt began'),
-  endedAt: time.nullable().describe('When its last attempt ended. Null while it may have another'),
-  usage: usage.nullable().describe("Summed over its attempts. Null if its agent's usage cannot be read, or none has been yet"),
+  startedAt: time.nullable().describe("When the task's first attempt began"),
+  endedAt: time.nullable().describe("When the task's last attempt ended. Null while the task may have another"),
+  usage: usage
+    .nullable()
+    .describe("Summed over the task's attempts. Null if the agent's usage cannot be read, or has not been read yet"),
 });
 
 export const runTotals = z.object({
   run: z.string(),
-  workedMs: count.describe('How long it had unfinished work, up to `workingSince`'),
-  workingSince: time.nullable().describe('Null while it has none'),
-  usage: usage.nullable().describe('With that of the runs that its workers coordinate on this host'),
+  workedMs: count.describe('How long the run has had unfinished work, not counting the time since `workingSince`'),
+  workingSince: time.nullable().describe('When the current stretch of work began. Null while the run has no unfinished work'),
+  usage: usage.nullable().describe("Includes the usage of the runs that this run's workers coordinate on this host"),
   timeLimitMs: count.nullable(),
   tokenLimit: count.nullable(),
 });

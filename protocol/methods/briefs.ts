@@ -15,7 +15,7 @@ export const briefMethods = {
     result: z.object({ dispatch: dispatch.nullable().describe('Null when the wait timed out'), text: z.string(), warning }),
   },
   whoami: {
-    summary: 'Say who the daemon takes the caller for, and why',
+    summary: "Return the caller's role, and the chain of processes that decided it",
     traits: { effect: 'reads', mcp: 'workers' },
     params: z.object({}),
     result: z.object({
@@ -23,14 +23,19 @@ export const briefMethods = {
       worker: z.string().nullable(),
       run: z.string().nullable(),
       coordinates: z.array(z.string()).describe('The names of the runs that the caller owns, newest first'),
-      operates: z.array(z.string()).optional().describe('The names of the runs that it has joined'),
+      operates: z.array(z.string()).optional().describe('The names of the runs that the caller has joined'),
       reason: z.string(),
       chain: z.array(
         z.object({
           pid: count,
           program: z.string(),
-          decided: z.boolean(),
-          sharedHost: z.object({ name: z.string(), cure: z.string().nullable() }).nullable(),
+          decided: z.boolean().describe('This process decided the role'),
+          sharedHost: z
+            .object({ name: z.string(), cure: z.string().nullable() })
+            .nullable()
+            .describe(
+              'Set for a program that runs commands for several panes, where the walk stops. `cure` says how to avoid it',
+            ),
         }),
       ),
     }),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { changeInRun, durationMs, reference, warning } from '../fields.ts';
+import { durationMs, reference, runChangeParams, warning } from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import { worker } from '../objects.ts';
 import type { Topic } from './declare.ts';
@@ -10,11 +10,11 @@ export const closeMethods = {
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       names: z.array(reference).max(LIMITS.listItems).optional(),
-      finished: z.boolean().optional().describe('Every worker whose newest dispatch is final'),
+      finished: z.boolean().optional().describe('Every worker whose newest dispatch has ended'),
       all: z.boolean().optional(),
       force: z.boolean().optional().describe('Stop an active dispatch first, and abandon it if it is still active'),
       graceMs: durationMs.optional(),
-      ...changeInRun,
+      ...runChangeParams,
     }),
     result: z.object({ workers: z.array(worker), warning }),
   },

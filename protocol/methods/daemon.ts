@@ -6,17 +6,19 @@ export const daemonMethods = {
   daemon_status: {
     summary: 'Describe the daemon',
     traits: { effect: 'reads', skipsReview: true },
-    params: z.object({ urgent: z.boolean().optional().describe('The daemon has just failed this caller') }),
+    params: z.object({ urgent: z.boolean().optional().describe('A call has just failed in a way that a new daemon might fix') }),
     result: z.object({
       pid: count,
       version: z.string(),
       features: z.array(z.string()),
       home: z.string(),
-      identity: z.string().describe('How it tells one life of a process from another'),
+      identity: z.string().describe('How the daemon tells apart processes that have had the same pid'),
       connections: count,
       parked: count.describe('Requests that are blocked, waiting for something to happen'),
-      flaws: z.array(z.string()).describe('Why it would launch nothing for this caller'),
-      wantsSuccessor: z.boolean().describe('A daemon that this caller started would be better, so it should replace this one'),
+      flaws: z.array(z.string()).describe('Why the daemon would refuse to launch workers for this caller'),
+      wantsSuccessor: z
+        .boolean()
+        .describe('The caller should replace this daemon, because one that the caller starts would have a better environment'),
     }),
   },
   daemon_stop: {

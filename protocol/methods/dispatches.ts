@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { changeInRun, durationMs, filledText, reference, short, text, warning } from '../fields.ts';
+import { durationMs, nonBlankText, reference, runChangeParams, short, text, warning } from '../fields.ts';
 import { dispatch } from '../objects.ts';
 import { optionShape, withEnvAfter } from '../options.ts';
 import { task } from '../tasks.ts';
@@ -7,7 +7,7 @@ import type { Topic } from './declare.ts';
 import { retryParams } from './tasks.ts';
 
 const target = reference.describe("A dispatch's id, a unique prefix of it, or a worker's name");
-const change = { ...changeInRun, short };
+const change = { ...runChangeParams, short };
 const result = z.object({ dispatch, warning });
 
 export const dispatchMethods = {
@@ -16,15 +16,16 @@ export const dispatchMethods = {
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       name: reference,
-      task: filledText,
-      inject: z.boolean().optional().describe("Type a pointer to the brief into the worker's pane"),
+      task: nonBlankText,
+      inject: z.boolean().optional().describe("Type a line into the worker's pane that tells it to read its brief"),
       ...withEnvAfter('schema', optionShape(['attempt'])),
       ...change,
     }),
     result: z.object({ dispatch, injected: z.boolean(), warning }),
   },
   retry: {
-    summary: 'Give a task another attempt, launching its worker again if need be. Options that are given replace its own',
+    summary:
+      "Give a task another attempt, and launch its worker again if that has exited. Options that are given replace the task's own",
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       dispatch: target,
@@ -38,7 +39,7 @@ export const dispatchMethods = {
     }),
   },
   stop: {
-    summary: 'Stop a dispatch, and wait until that is proven or known to be unproven',
+    summary: 'Stop a dispatch, and wait for its processes to end. The state is `stop_unknown` if that cannot be confirmed',
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({ dispatch: target, graceMs: durationMs.optional(), ...change }),
     result,

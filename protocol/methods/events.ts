@@ -9,30 +9,33 @@ import type { Topic } from './declare.ts';
 
 export const eventMethods = {
   wait: {
-    summary: "Block until there is an event past the run's cursor. The cursor moves only on wait_ack",
+    summary:
+      "Block until there is an event past the run's cursor, or return none at the timeout. The cursor moves only on wait_ack",
     traits: { effect: 'refreshes', blocks: { defaultMs: DEFAULTS.waitTimeoutMs }, mcp: 'coordinators' },
     params: z.object({
       run: runReference,
-      after: count.optional(),
+      after: count.optional().describe("Read the events after this `seq`, in place of the run's cursor"),
       untilNeeded: z
         .boolean()
         .optional()
-        .describe('Sleep through routine events, until one needs the coordinator or nothing can still end. No event is skipped'),
+        .describe('Keep waiting until an event needs the coordinator, or no work is left. The routine events are returned too'),
       timeoutMs: durationMs.optional(),
-      short: short.describe('Give only the start of each of `openQuestions`. Events are always whole'),
+      short: short.describe('Return only the start of each of `openQuestions`. Events are never cut'),
     }),
     result: z.object({
       run: z.string(),
       events: z.array(event),
       cursor: count,
       openQuestions: z.array(question),
-      remaining: count.describe('How many dispatches and tasks can still end. One that is `exited` or `blocked` cannot'),
+      remaining: count.describe(
+        'How many tasks, dispatches and landings are unfinished, not counting those that are `exited` or `blocked`',
+      ),
       dispatches: z.array(dispatchState).describe('The dispatches that the events are about, as they are now'),
       tasks: z
         .array(task.pick({ name: true, state: true }))
         .optional()
-        .describe('The same for tasks'),
-      needs: z.array(need).optional().describe('What those dispatches and tasks need of a person now, if anything'),
+        .describe('The tasks that the events are about, as they are now'),
+      needs: z.array(need).optional().describe('What those dispatches and tasks need from a person now, if anything'),
       warning,
     }),
   },

@@ -5,13 +5,13 @@ import type { Topic } from './declare.ts';
 
 export const linkMethods = {
   link_add: {
-    summary: 'Link another host, once it has answered',
+    summary: 'Link another host. The link is stored only if that host answers',
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       name,
       command: command
         .optional()
-        .describe('Gives a byte stream to `saidso relay` there. The default is: ssh -T NAME saidso relay'),
+        .describe('A command that runs `saidso relay` on that host. The default is: ssh -T NAME saidso relay'),
       cwd: word.optional(),
       env: environment.optional().describe("Variables for the command, on top of the caller's"),
       requestId,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { changeInRun, count, filledText, labels, reference, requestId, short, warning } from '../fields.ts';
+import { count, labels, nonBlankText, reference, requestId, runChangeParams, short, warning } from '../fields.ts';
 import { message } from '../objects.ts';
 import type { Topic } from './declare.ts';
 
@@ -10,15 +10,15 @@ export const mailMethods = {
     params: z.object({
       name: reference.optional(),
       all: z.boolean().optional(),
-      text: filledText,
-      inject: z.boolean().optional().describe("Also type a pointer to the inbox into the worker's pane"),
-      ...changeInRun,
+      text: nonBlankText,
+      inject: z.boolean().optional().describe("Also type a line into the worker's pane that tells it to read its inbox"),
+      ...runChangeParams,
       short,
     }),
     result: z.object({
       message,
       messages: z.array(message),
-      injected: z.boolean().optional().describe('With `inject`: whether it was woken'),
+      injected: z.boolean().optional().describe('With `inject`: whether the line was typed'),
       warning,
     }),
   },
@@ -29,9 +29,9 @@ export const mailMethods = {
     result: z.object({ messages: z.array(message), warning }),
   },
   inbox_ack: {
-    summary: 'Mark messages as read, and answers as heard',
+    summary: 'Mark messages and answers as read',
     traits: { effect: 'refreshes' },
-    params: z.object({ messages: labels, answers: labels.optional().describe('The ids of their questions') }),
+    params: z.object({ messages: labels, answers: labels.optional().describe('The ids of the answered questions') }),
     result: z.object({ unread: count, warning }),
   },
 } satisfies Topic;

@@ -5,12 +5,12 @@ import { worker } from '../objects.ts';
 import type { Topic } from './declare.ts';
 
 export const outputRange = {
-  lines: z.int().min(1).max(LIMITS.outputLines).optional().describe('How many of its last lines. The default is 200'),
-  after: label.optional().describe('A `cursor`: give only what has come since'),
+  lines: z.int().min(1).max(LIMITS.outputLines).optional().describe('How many lines to return, from the end. The default is 200'),
+  after: label.optional().describe('The `cursor` of an earlier result. Only newer output is returned'),
   check: z
     .boolean()
     .optional()
-    .describe('The output of its newest check, in place of its own. With `after` "start", from the beginning'),
+    .describe('Read the output of the worker\'s newest check instead. With "start" as `after`, read it from the beginning'),
 };
 
 export const output = z.object({
@@ -21,22 +21,22 @@ export const output = z.object({
 });
 
 export const focus = z.object({
-  focused: z.boolean().describe('False when it has no pane. Follow its `output` then'),
+  focused: z.boolean().describe('False if the worker has no pane. Follow its `output` instead'),
   command: z
     .array(label)
     .nullable()
-    .describe("For a caller outside the pane's server: shows the pane when run on the worker's host"),
+    .describe("For a caller outside the pane's terminal server: a command that shows the pane, to run on the worker's host"),
 });
 
 export const outputMethods = {
   output: {
-    summary: "Read the last lines of a worker's pane or log, as plain text; also after it has gone",
+    summary: "Read the last lines of a worker's pane or log as plain text, also after the worker has exited",
     traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({ name: reference, ...outputRange, run: runReference }),
     result: output,
   },
   attach: {
-    summary: "Bring a worker's pane before the person",
+    summary: "Switch the terminal to a worker's pane",
     traits: { effect: 'refreshes', mcp: 'coordinators' },
     params: z.object({ name: reference, run: runReference }),
     result: focus.extend({ worker, warning }),

@@ -10,12 +10,12 @@ import type { Topic } from './declare.ts';
 import { focus, output, outputRange } from './output.ts';
 import { diff, diffRange } from './worktrees.ts';
 
-const filesAt = z.object({ commit: commitId, files: text.describe('Named for people') });
+const filesAt = z.object({ commit: commitId, files: text.describe("The files' names, as text for people") });
 
-/** Called by a run's home on a far host. None of them hands a report to the daemon that answers it. */
+/** The methods that a run's home calls on a far host. None of them delivers a report to that host's daemon. */
 export const relayMethods = {
   relay_open: {
-    summary: 'Give the environment and directory in which workers start on this host',
+    summary: 'Set the environment and directory in which workers start on this host',
     traits: { effect: 'refreshes' },
     params: z.object({ env: environment, cwd: word }),
     result: z.object({}),
@@ -26,7 +26,9 @@ export const relayMethods = {
     params: z.object({
       link: id,
       homeId: id,
-      otherLinks: z.array(id).describe("The home's other links. What it placed here through any link that is gone is released"),
+      otherLinks: z
+        .array(id)
+        .describe("The home's other links. Workers that the home placed here through any link not listed are released"),
       farHomeId: id.nullable().describe('Null for a new link'),
       sent: count,
       acknowledged: count,
@@ -61,7 +63,7 @@ export const relayMethods = {
     result: output,
   },
   relay_diff: {
-    summary: 'Read what a worker has changed: in that commit, or else now',
+    summary: "Read a worker's change: in `commit` if that is given, else in its worktree",
     traits: { effect: 'reads' },
     params: z.object({
       worker: id,
@@ -79,32 +81,34 @@ export const relayMethods = {
     result: z.object({ changes }),
   },
   relay_combine: {
-    summary: 'Merge the snapshots of some dispatches, as the place at which a task begins',
+    summary: 'Merge the snapshots of some dispatches into the commit at which a task begins',
     traits: { effect: 'refreshes' },
     params: z.object({
       ...launch.pick({ cwd: true, base: true }).shape,
       dispatches: z.array(id).max(LIMITS.tasksPerRun),
-      worker: id.optional().describe('For a retry: its worktree is brought up to them'),
-      isOnto: z.boolean().optional().describe('For a retry: its change is moved on top of `base`'),
+      worker: id.optional().describe('For a retry: the worker whose worktree is updated to include the snapshots'),
+      isOnto: z.boolean().optional().describe("For a retry: move the worker's change on top of `base`"),
     }),
     result: z.object({
-      root: commitId.describe('What they were merged onto. A retry gives it as `base`'),
+      root: commitId.describe('The commit that the snapshots were merged onto. A retry passes it as `base`'),
       base: commitId,
       isMoved: z.boolean().optional().describe("The worker's earlier change has been put on top of `base`"),
-      markers: filesAt.optional().describe('Where they clash'),
-      undone: filesAt.optional().describe("The worker's own changes that had to give way to their new work"),
+      markers: filesAt.optional().describe('The files in which the snapshots clash'),
+      undone: filesAt
+        .optional()
+        .describe("The worker's own edits that were undone, because they clash with newer work in the snapshots"),
     }),
   },
   relay_prune: {
     summary: "Remove the worktrees of the home's pruned runs, and say what became of each",
     traits: { effect: 'refreshes' },
     params: z.object({
-      isIdle: z.boolean().optional().describe('No task is coming, so unused copies of repositories may go too'),
+      isIdle: z.boolean().optional().describe('No task is about to start, so unused copies of repositories may be removed too'),
     }),
     result: z.object({ worktrees: z.array(prunedWorktree) }),
   },
   relay_pruned: {
-    summary: 'Forget the removed worktrees that the home has now been told of',
+    summary: 'Forget the removed worktrees that relay_prune has reported to the home',
     traits: { effect: 'refreshes' },
     params: z.object({ paths: z.array(label) }),
     result: z.object({}),
@@ -117,7 +121,7 @@ export const relayMethods = {
   },
   relay_inject: {
     summary:
-      "Type a pointer to a dispatch into a worker's pane, or one to its mail; with neither, only check that it would be safe",
+      "Type a line into a worker's pane that points to `dispatch` or to its mail. With neither, only check that typing is safe",
     traits: { effect: 'changes' },
     params: z.object({ worker: id, dispatch: id.optional(), mail: z.boolean().optional() }),
     result: z.object({}),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { count, durationMs, filledText, label, labels, reference, short, target, text, warning } from '../fields.ts';
+import { count, durationMs, label, labels, nonBlankText, reference, short, target, text, warning } from '../fields.ts';
 import { dispatch, dispatchState } from '../objects.ts';
 import { jsonValue } from '../proof.ts';
 import { OUTCOMES } from '../states.ts';
@@ -13,7 +13,7 @@ const report = {
   data: jsonValue.optional().describe('Any JSON value. The brief shows the schema that it must fit, if there is one'),
   because: text
     .optional()
-    .describe("Why tests or the check's definition had to change, or nothing did. The work then waits for approval"),
+    .describe("Why tests or the check's definition had to change, or why the change is empty. The work then waits for approval"),
   title: label.optional().describe('The subject of the commit that the work lands as'),
 };
 const origin = { hint: hint.optional().catch(undefined) };
@@ -43,14 +43,13 @@ export const reportMethods = {
       checking: z
         .literal(true)
         .optional()
-        .describe('It is stored, and has no verdict yet. The same report again waits for the same check'),
+        .describe('The report is stored, and has no verdict yet. Send the same report again to go on waiting for the check'),
       delivered: z.boolean().describe("False while a report on a linked host waits to reach the run's home"),
       warning,
     }),
   },
   report_damaged: {
-    summary:
-      "Keep what is left of a report whose text could not be read whole. It becomes a refusal, for the coordinator's accept",
+    summary: 'Store the readable part of a report whose text is damaged. It becomes a refusal, which the coordinator can accept',
     traits: { effect: 'changes', needsTask: true, isReport: true, skipsReview: true },
     params: z.object({ ...report, reason: label, ...target, ...origin }),
     result: z.object({ refusal: z.string().nullable().describe('Null when the caller is past its limit of refusals'), warning }),
@@ -64,7 +63,7 @@ export const reportMethods = {
   escalation: {
     summary: 'Tell the coordinator of a problem, and carry on',
     traits: { effect: 'changes', mcp: 'workers', needsTask: true },
-    params: z.object({ text: filledText, ...target }),
+    params: z.object({ text: nonBlankText, ...target }),
     result: z.object({ dispatch: dispatchState, warning }),
   },
 } satisfies Topic;

@@ -10,13 +10,15 @@ import type { Topic } from './declare.ts';
 
 const outcome = z
   .enum(['failed', 'not_landed', 'held', 'cancelled', 'blocked', 'unfinished', 'landing', 'succeeded', 'landed'])
-  .describe('Its state, its hold and its landing in one word. `succeeded` is for work that no branch has been given');
+  .describe(
+    "The task's state, hold and landing in one word. `succeeded` work has not been queued for a branch, `landing` work is on its way to one, and `not_landed` work failed to land or is blocked from landing",
+  );
 
 const attempt = z.object({
   dispatch: z.string(),
   state: z.enum(STATES),
   startedAt: time,
-  endedAt: time.nullable().describe('Null while it runs'),
+  endedAt: time.nullable().describe('Null while the attempt runs'),
   usage: usage.nullable(),
 });
 
@@ -29,8 +31,8 @@ const reportedTask = z.object({
   outcome,
   state: z.enum(TASK_STATES),
   cause: taskCause,
-  reason: z.string().nullable().describe('Why it waits or has failed, or what it is doing'),
-  summary: z.string().nullable().describe("Of its worker's report"),
+  reason: z.string().nullable().describe('Why the task waits or has failed, or what it is doing'),
+  summary: z.string().nullable().describe("The summary in the worker's report"),
   earlierSuccess,
   because: z.string().nullable().describe("The worker's reason for editing tests, or for an empty change"),
   held: taskHeld,
@@ -38,17 +40,17 @@ const reportedTask = z.object({
   changes: changes
     .pick({ commit: true, fileCount: true, added: true, removed: true, tests: true })
     .nullable()
-    .describe('Null without a worktree, and before its report. The commit on the branch is in `landing`'),
+    .describe('Null without a worktree, and before the worker reports. The commit on the branch is in `landing`'),
   check: z
     .object({
       command: z.string(),
       state: z.enum(['not_run', 'running', 'passed', 'failed']),
       runs: count,
       exit: exit.nullable(),
-      output: z.string().nullable().describe('Its end, if it failed'),
+      output: z.string().nullable().describe("The end of the check's output, if the check failed"),
     })
     .nullable()
-    .describe('In its newest attempt. Null if it has no check'),
+    .describe("The check in the task's newest attempt. Null if the task has no check"),
   reviews: taskReviews,
   verdict: taskVerdict,
   attempts,
@@ -56,7 +58,7 @@ const reportedTask = z.object({
   reviewer: z
     .object({ name: z.string(), attempts, ...spending.shape })
     .nullable()
-    .describe("Null before its first review. The reviewer's usage is no part of the task's own"),
+    .describe("Null before the task's first review. The reviewer's usage is not included in the task's own"),
 });
 
 const runReport = z.object({
@@ -65,11 +67,11 @@ const runReport = z.object({
   land: z
     .object({
       branch: z.string(),
-      inBatches: count.describe('How many landed inside a batch, of which only the last commit was checked'),
+      inBatches: count.describe('How many tasks landed inside a batch, of which only the last commit was checked'),
     })
     .nullable(),
   counts: z.partialRecord(outcome, count),
-  remaining: count.describe('How many can still end'),
+  remaining: count.describe('As in `results`'),
   needs: z.array(need),
   toMerge: z.array(z.string()).describe('As in `results`'),
   totals: runTotals,
@@ -80,7 +82,7 @@ const runReport = z.object({
 export const runReportMethods = {
   run_report: {
     summary:
-      'Read the facts of a run for a pull request or for CI: every task, and what needs a person. Texts are bounded, and local paths are shortened',
+      'Read the facts of a run for a pull request or for CI: every task, and what needs a person. Long texts are cut and local paths are shortened, but secrets are not removed',
     traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({ run: runReference }),
     result: runReport,

@@ -10,7 +10,7 @@ export const runMethods = {
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({
       name: name.optional(),
-      pin: pid.optional().describe('The caller or an ancestor, to own the run'),
+      pin: pid.optional().describe('The process that is to own the run: the caller, or one of its ancestors'),
       transient,
       requestId,
     }),
@@ -23,9 +23,9 @@ export const runMethods = {
     result: z.object({
       runs: z.array(
         run.extend({
-          mine: z.boolean().describe('The caller may change it'),
-          joined: z.boolean().describe('As an operator'),
-          active: count,
+          mine: z.boolean().describe('The caller may change this run'),
+          joined: z.boolean().describe('The caller has joined this run as an operator'),
+          active: count.describe("How many of the run's dispatches are active"),
         }),
       ),
     }),
@@ -37,7 +37,7 @@ export const runMethods = {
     result: z.object({ run, warning }),
   },
   run_join: {
-    summary: 'Become an operator of a run, who may do all that its coordinator may, and has a cursor of its own',
+    summary: 'Become an operator of a run. An operator may do all that the coordinator may, and has its own cursor for events',
     traits: { effect: 'changes', mcp: 'coordinators' },
     params: z.object({ run: reference, pin: pid.optional(), transient, requestId }),
     result: z.object({ run, warning }),
@@ -45,7 +45,7 @@ export const runMethods = {
   run_leave: {
     summary: 'Stop being an operator of a run',
     traits: { effect: 'changes', mcp: 'coordinators' },
-    params: z.object({ run: reference.optional().describe('The default is the one that the caller joined last'), requestId }),
+    params: z.object({ run: reference.optional().describe('The default is the run that the caller joined last'), requestId }),
     result: z.object({ run, warning }),
   },
   prune: {

@@ -13,19 +13,15 @@ const members = { workers: z.array(worker), dispatches: z.array(dispatch) };
 const plan = z.object({
   run: z.string(),
   jobs,
-  land: z.string().optional().describe('The branch that its work lands on'),
+  land: z.string().optional().describe("The branch that the run's work lands on"),
   counts: taskCounts,
   held: heldCount,
-  stuck: z
-    .array(task)
-    .describe(
-      'The first of the tasks that are gated, of those that are held, of those that cannot land, and of those that have failed',
-    ),
+  stuck: z.array(task).describe('The first few tasks of each kind that needs a person: gated, held, unable to land, and failed'),
   waits: z
     .array(z.object({ agent: z.string().nullable(), until: time }))
     .optional()
-    .describe('Launches wait for the usage limit of this agent; or, with none, because workers have died at once'),
-  obstacle: z.string().optional().describe('Why the daemon cannot launch those that are queued'),
+    .describe('Delayed launches. `agent` is at its usage limit; null means that workers have died right after their launch'),
+  obstacle: z.string().optional().describe('Why the daemon cannot launch the queued tasks'),
 });
 
 export const statusMethods = {
@@ -44,19 +40,21 @@ export const statusMethods = {
       run: run.nullable(),
       runs: z.array(run).describe('The runs that `workers` and `dispatches` belong to'),
       ...members,
-      subruns: z.array(z.object({ run, ...members })).describe("Runs that this run's workers coordinate, and so on down"),
+      subruns: z.array(z.object({ run, ...members })).describe("The runs that this run's workers coordinate, at any depth"),
       unattributed: z.array(refusal).describe('With `all`: refused reports that named no dispatch'),
       yours: z.array(z.string()).describe('The ids of the runs that the caller may change'),
       joins: z
-        .array(z.object({ run: z.string(), command: z.string(), pin: count.optional().describe('For run_join') }))
-        .describe('How the caller could join each of the others'),
+        .array(
+          z.object({ run: z.string(), command: z.string(), pin: count.optional().describe('The `pin` to pass to run_join') }),
+        )
+        .describe('How the caller could join each listed run that it may not change'),
       alarms: z.array(alarm),
-      plans: z.array(plan).optional().describe('One for each of those runs that has tasks'),
-      totals: z.array(runTotals).describe('One for each of those runs'),
+      plans: z.array(plan).optional().describe('One for each listed run that has tasks'),
+      totals: z.array(runTotals).describe('One for each listed run'),
       otherRuns,
-      moreFinished: z.boolean(),
-      revision: z.string(),
-      lastSeq: count.describe('Where the audit trail ends. `log` with this as `after` gives what is newer'),
+      moreFinished: z.boolean().describe('Older finished dispatches were left out'),
+      revision: z.string().describe('Pass it as `changedSince` to wait for a change'),
+      lastSeq: count.describe("The `seq` of the audit trail's last entry. Pass it to `log` as `after` to read newer entries"),
       warning,
     }),
   },
@@ -64,7 +62,7 @@ export const statusMethods = {
     summary: 'Read one dispatch',
     traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({ dispatch: reference, run: runReference, short }),
-    result: z.object({ dispatch, worktree: worktree.optional().describe("Its worker's"), warning }),
+    result: z.object({ dispatch, worktree: worktree.optional().describe("The worktree of the dispatch's worker"), warning }),
   },
 } satisfies Topic;
 

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import * as fields from '../fields.ts';
 import {
-  changeInRun,
   count,
   durationMs,
-  filledText,
+  nonBlankText,
   reference,
+  runChangeParams,
   runReference,
   short,
   text,
@@ -41,24 +41,24 @@ const env = callerVariables;
 /** `retry` and `task_retry` are one operation. */
 export const retryParams = {
   worker: reference.optional().describe('A live, idle worker, for work that was given by hand. The default is the same one'),
-  force: z.boolean().optional().describe('Even after three failed attempts, or one that succeeded'),
-  note: filledText.optional().describe('What to do differently. With it, work that succeeded can be sent back too'),
+  force: z.boolean().optional().describe('Retry even after three failed attempts, or after a success'),
+  note: nonBlankText.optional().describe('What to do differently. With a note, work that succeeded can be sent back too'),
   onto: TERMS.base
     .schema(fields)
     .optional()
-    .describe('Put its change on top of this branch or commit, with conflict markers where it clashes'),
+    .describe("Put the task's change on top of this branch or commit, with conflict markers where it clashes"),
   ...optionShape(WORK),
   env,
-  ...changeInRun,
+  ...runChangeParams,
 };
 const result = z.object({ task, warning });
 const several = z.object({ task: task.nullable().describe('The first of `tasks`'), tasks: z.array(task), warning });
 
 export const taskMethods = {
   task_add: {
-    summary: 'Add a task. When its turn comes the daemon starts a worker for it, and closes that when it is done',
+    summary: "Add a task. The daemon starts a worker when the task's turn comes, and closes the worker when the task ends",
     traits: changes,
-    params: z.object({ ...taskSpec.shape, env, transient, ...changeInRun }),
+    params: z.object({ ...taskSpec.shape, env, transient, ...runChangeParams }),
     result,
   },
   plan: {
@@ -66,25 +66,33 @@ export const taskMethods = {
     traits: changes,
     params: z.object({
       file: word.min(1).optional().describe('A plan in YAML or JSON'),
-      text: text.optional().describe('In place of `file`: what it would hold'),
-      tasks: z.array(taskSpec.strict()).max(LIMITS.tasksPerRun).optional().describe('In place of `file`: each as for task_add'),
-      cwd: word.optional().describe("Where relative paths start, but for those in a file. The default is the caller's"),
+      text: text.optional().describe("In place of `file`: the plan's text"),
+      tasks: z
+        .array(taskSpec.strict())
+        .max(LIMITS.tasksPerRun)
+        .optional()
+        .describe('In place of `file`: the tasks, each with the params of task_add'),
+      cwd: word
+        .optional()
+        .describe("Where relative paths start, except those inside a plan file. The default is the caller's directory"),
       ...runOptionShape,
       dryRun: z.boolean().optional().describe('Change nothing, and say what would be added'),
       env,
       transient,
-      ...changeInRun,
+      ...runChangeParams,
     }),
     result: z.object({
       run: z.string().nullable().describe('Null for a dry run by a caller that has no run'),
-      tasks: z.array(task).describe("The plan's, in its own order"),
+      tasks: z.array(task).describe("The plan's tasks, in the plan's order"),
       tookOver: z
         .string()
         .optional()
-        .describe("The run's name, if the run was at work on this plan and had lost its coordinator"),
-      added: z.array(z.string()).describe('The names of those that are new, or changed'),
+        .describe(
+          'The name of the run that the caller took over, because it was working on this plan and had lost its coordinator',
+        ),
+      added: z.array(z.string()).describe('The names of the tasks that are new or changed'),
       jobs,
-      land: z.string().optional().describe('The branch that their work lands on'),
+      land: z.string().optional().describe("The branch that the tasks' work lands on"),
       warning,
     }),
   },
@@ -95,33 +103,42 @@ export const taskMethods = {
       run: runReference,
       changedSince: count
         .optional()
-        .describe('A `revision`: list only the tasks that have changed state since, or are running or landing'),
-      timeoutMs: durationMs.optional().describe('Block this long while none has'),
+        .describe(
+          'The `revision` of an earlier result. Only tasks that have changed state since, or are running or landing, are listed',
+        ),
+      timeoutMs: durationMs.optional().describe('Block this long if no task has changed'),
     }),
     result: z.object({ tasks: z.array(task), counts: taskCounts, held: heldCount, jobs, revision: count, otherRuns }),
   },
   task_approve: {
-    summary: "Open a task's gate, or release its work if that is held",
+    summary: "Open a task's gate, or release its held work",
     traits: changes,
-    params: z.object({ name: reference, text: text.optional().describe('Goes into its brief'), ...changeInRun }),
+    params: z.object({ name: reference, text: text.optional().describe("A note for the task's brief"), ...runChangeParams }),
     result,
   },
   task_retry: {
-    summary: 'The same as retry, by name; or with `all`, for every planned task that failed or was cancelled',
+    summary: 'Retry a task by name, as `retry` does. With `all`, retry every planned task that failed or was cancelled',
     traits: changes,
     params: z.object({ name: reference.optional(), all: z.boolean().optional(), ...retryParams }),
-    result: several.extend({ begun: z.array(z.string()).describe('The tasks after it that have begun with its earlier work') }),
+    result: several.extend({
+      begun: z.array(z.string()).describe("The dependent tasks that have already begun on the retried task's earlier work"),
+    }),
   },
   task_cancel: {
-    summary: 'Cancel a task, or with `all` every one that has not ended. One that runs is stopped',
+    summary: 'Cancel a task, or with `all` every task that has not ended. A running task is stopped',
     traits: changes,
-    params: z.object({ name: reference.optional(), all: z.boolean().optional(), graceMs: durationMs.optional(), ...changeInRun }),
+    params: z.object({
+      name: reference.optional(),
+      all: z.boolean().optional(),
+      graceMs: durationMs.optional(),
+      ...runChangeParams,
+    }),
     result: several,
   },
   run_jobs: {
-    summary: 'Set how many tasks run at once. Those that run already go on',
+    summary: 'Set how many tasks run at once. Tasks that are already running go on',
     traits: changes,
-    params: z.object({ jobs, ...changeInRun }),
+    params: z.object({ jobs, ...runChangeParams }),
     result: z.object({ run, jobs, warning }),
   },
   run_set: {
@@ -132,16 +149,17 @@ export const taskMethods = {
       cwd: word.optional().describe("A new `land` branch begins at this checkout's HEAD. The default is the caller's"),
       env,
       transient,
-      ...changeInRun,
+      ...runChangeParams,
     }),
     result: z.object({ run, ...z.object(runOptionShape).required().shape, warning }),
   },
   results: {
-    summary: 'Read the outcome of every task, and of the newest attempt at all that was dispatched by hand. It moves no cursor',
+    summary:
+      'Read the outcome of every task, and of the newest attempt at all work that was given by hand. It marks no event as read',
     traits: { ...changes, effect: 'reads', blocks: { when: 'wait' } },
     params: z.object({
       run: runReference,
-      wait: z.boolean().optional().describe('Block until nothing can still end'),
+      wait: z.boolean().optional().describe('Block until `remaining` is 0'),
       timeoutMs: durationMs.optional(),
       short,
     }),
@@ -149,7 +167,9 @@ export const taskMethods = {
       results: z.array(
         z.object({
           name: z.string(),
-          state: z.enum([...new Set([...TASK_STATES, ...STATES])]).describe("A task's, or else its dispatch's"),
+          state: z
+            .enum([...new Set([...TASK_STATES, ...STATES])])
+            .describe("The task's state, or the dispatch's for work that was given by hand"),
           dispatch: z.string().nullable(),
           report: report.nullable(),
           reason: z.string().nullable(),
@@ -159,15 +179,17 @@ export const taskMethods = {
           reviews: taskReviews,
           verdict: taskVerdict,
           ...spending.shape,
-          refusal: z.string().optional().describe('The id of a refused report, which `accept` could settle it with'),
+          refusal: z.string().optional().describe('The id of a refused report, with which `accept` could settle the task'),
           proof: proof.optional(),
-          check: check.shape.state.optional().describe('Of the last run of its check in this attempt'),
+          check: check.shape.state.optional().describe('The state of the last check in the newest attempt'),
           earlierSuccess,
-          isTask: z.boolean(),
+          isTask: z.boolean().describe('False for work that was given by hand'),
         }),
       ),
       totals: runTotals,
-      remaining: count.describe('How many can still end'),
+      remaining: count.describe(
+        'How many tasks, dispatches and landings are unfinished, not counting those that are `exited` or `blocked`',
+      ),
       toMerge: z
         .array(z.string())
         .describe('Merging these names, in this order, brings in all the work that succeeded and has not landed'),
@@ -175,7 +197,7 @@ export const taskMethods = {
         .object({
           branch: z.string(),
           checkouts: z.array(z.string()).describe('One for each repository in which work has landed'),
-          inBatches: count.describe('How many landed inside a batch, of which only the last commit was checked'),
+          inBatches: count.describe('How many tasks landed inside a batch, of which only the last commit was checked'),
           left: count.describe('How many of the tasks that have a worktree have not landed'),
         })
         .optional()

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { changeInRun, filledText, name, reference, short, transient, warning } from '../fields.ts';
+import { name, nonBlankText, reference, runChangeParams, short, transient, warning } from '../fields.ts';
 import { dispatch, worker } from '../objects.ts';
 import { optionShape, withEnvAfter } from '../options.ts';
 import { existingProcess } from '../placement.ts';
@@ -11,37 +11,37 @@ const result = z.object({ worker, warning });
 
 export const workerMethods = {
   start: {
-    summary: 'Start a worker, pinned before it runs',
+    summary: 'Start a worker. Its process is registered before it runs, so that only it and its descendants can report',
     traits: {
       effect: 'changes',
       mcp: 'coordinators',
     },
     params: z.object({
       name,
-      task: filledText.optional(),
+      task: nonBlankText.optional(),
       ...withEnvAfter('cwd', optionShape(START)),
       transient,
-      ...changeInRun,
+      ...runChangeParams,
       short,
     }),
     result: z.object({ worker, dispatch: dispatch.nullable(), warning }),
   },
   adopt: {
-    summary: 'Pin a running process as a worker',
+    summary: 'Make a worker of a process that is already running',
     traits: { effect: 'changes', mcp: 'coordinators' },
-    params: z.object({ name, ...existingProcess.shape, host, transient, ...changeInRun }),
+    params: z.object({ name, ...existingProcess.shape, host, transient, ...runChangeParams }),
     result,
   },
   rebind: {
     summary: 'Hand a worker over to a new process',
     traits: { effect: 'changes', mcp: 'coordinators' },
-    params: z.object({ name: reference, ...existingProcess.shape, ...changeInRun }),
+    params: z.object({ name: reference, ...existingProcess.shape, ...runChangeParams }),
     result,
   },
   release: {
-    summary: 'Unpin an idle worker and free its name; the process lives on',
+    summary: "Free an idle worker's name, and leave its process running",
     traits: { effect: 'changes', mcp: 'coordinators' },
-    params: z.object({ name: reference, ...changeInRun }),
+    params: z.object({ name: reference, ...runChangeParams }),
     result,
   },
 } satisfies Topic;

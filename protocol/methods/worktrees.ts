@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { changeInRun, durationMs, environment, reference, runReference, shellLine, warning, word } from '../fields.ts';
+import { durationMs, environment, reference, runChangeParams, runReference, shellLine, warning, word } from '../fields.ts';
 import { LIMITS } from '../limits.ts';
 import type { Topic } from './declare.ts';
 
@@ -11,14 +11,16 @@ export const diffRange = {
     .array(word.min(1))
     .max(LIMITS.listItems)
     .optional()
-    .describe("Only these files or folders: from the top of the repository, from the caller's folder, or absolute"),
+    .describe(
+      "Only these files or folders. Each path is absolute, or relative to the top of the repository or to the caller's folder",
+    ),
 };
 
 export const diff = z.object({ patch: z.string(), warning });
 
 export const worktreeMethods = {
   diff: {
-    summary: 'Read what a worker with a worktree has changed: as it reported it, or before a report as it is now',
+    summary: "Read a worker's change: as it was reported, or before a report as it is in the worktree",
     traits: { effect: 'reads', mcp: 'coordinators' },
     params: z.object({ name, ...diffRange, run: runReference }),
     result: diff,
@@ -29,31 +31,38 @@ export const worktreeMethods = {
     traits: { effect: 'changes', blocks: {}, mcp: 'coordinators' },
     params: z.object({
       name: name.optional(),
-      names: z.array(name).min(1).max(LIMITS.tasksPerRun).optional().describe('In place of `name`: lands what it can of these'),
-      all: z.boolean().optional().describe('In place of `name`: lands what it can of all that has succeeded and has not landed'),
-      cwd: word.optional().describe("A folder of the checkout. The default is the caller's"),
-      force: z.boolean().optional().describe('Even if the dispatch has failed, or its work is held'),
+      names: z
+        .array(name)
+        .min(1)
+        .max(LIMITS.tasksPerRun)
+        .optional()
+        .describe('In place of `name`: land as many of these as possible'),
+      all: z
+        .boolean()
+        .optional()
+        .describe('In place of `name`: land as much as possible of the work that has succeeded and has not landed'),
+      cwd: word.optional().describe("A folder of the checkout to merge into. The default is the caller's directory"),
+      force: z.boolean().optional().describe('Merge even if the dispatch has failed, or its work is held'),
       check: shellLine
         .nullable()
         .optional()
-        .describe("Runs at the top of the repository, in place of the tasks' checks. Null for no check"),
+        .describe("A shell line that runs at the top of the repository, in place of the tasks' checks. Null for no check"),
       noVerify: z.boolean().optional().describe('Run no pre-commit or commit-msg hook'),
-      timeoutMs: durationMs.optional().describe('How long to wait. The landing goes on. The default is until it has ended'),
+      timeoutMs: durationMs.optional().describe('How long to wait. The landing goes on after a timeout. The default is no limit'),
       env: environment.optional(),
-      ...changeInRun,
+      ...runChangeParams,
     }),
     result: z.object({
       commit: z.string().describe("The branch's tip afterwards"),
       alreadyMerged: z.boolean(),
       merged: z
         .array(z.object({ name: z.string(), commit: z.string().nullable().describe('Null for an empty change') }))
-        .describe('What has landed, with the tasks before it'),
-      left: z.array(z.object({ name: z.string(), code: z.string(), reason: z.string(), next: z.string() })),
+        .describe('The tasks that have landed, including those that the named tasks are after'),
+      left: z
+        .array(z.object({ name: z.string(), code: z.string(), reason: z.string(), next: z.string() }))
+        .describe('The tasks that did not land, each with its error'),
       checked: z.array(z.string()).describe('The commits on which the checks passed: the last of each batch'),
-      checking: z
-        .literal(true)
-        .optional()
-        .describe('It is stored, and has not ended. The same call again waits for the same landing'),
+      checking: z.literal(true).optional().describe('The merge is still in the queue. Make the same call again to go on waiting'),
       warning,
     }),
   },
