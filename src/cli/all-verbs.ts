@@ -59,8 +59,8 @@ export function verbsByGroup(): Record<string, Verb[]> {
   return Object.fromEntries(Object.entries(GROUPS).map(([title, names]) => [title, names.split(', ').flatMap(named)]));
 }
 
-/** What other tools call these verbs. */
-const NAMESAKES = new Map([
+/** Other tools' names for saidso's verbs. They are only suggested, never run. */
+const FOREIGN_VERBS = new Map([
   ['ls', 'status'],
   ['ps', 'status'],
   ['kill', 'stop'],
@@ -72,9 +72,9 @@ const NAMESAKES = new Map([
 export async function runAnyVerb(argv: string[]): Promise<number> {
   const found = findVerb(ALL_VERBS, argv);
   if (found) return execute(found.verb, found.rest);
-  const places = leadingWords(argv);
-  const [first, second] = places.map((at) => argv[at]);
-  if (first === 'help') return runAnyVerb(['--help', ...argv.filter((_, at) => at !== places[0])]);
+  const indexes = leadingWords(argv);
+  const [first, second] = indexes.map((at) => argv[at]);
+  if (first === 'help') return runAnyVerb(['--help', ...argv.filter((_, at) => at !== indexes[0])]);
   if (first === undefined) {
     if (beforeDashes(argv).includes('--version')) return printPlain(argv, 'version', VERSION);
     if (wantsHelp(argv)) return printPlain(argv, 'help', overview(verbsByGroup()));
@@ -82,7 +82,7 @@ export async function runAnyVerb(argv: string[]): Promise<number> {
   }
   const family = ALL_VERBS.filter(({ name }) => name.startsWith(`${first} `));
   if (family.length === 0) {
-    const meant = NAMESAKES.get(first);
+    const meant = FOREIGN_VERBS.get(first);
     if (meant) throw new SaidsoError('usage', `There is no verb ${first}. Did you mean ${meant}?`, `saidso ${meant} --help`);
     const suggestion = didYouMean(
       first,

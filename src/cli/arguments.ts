@@ -1,4 +1,4 @@
-// util.parseArgs takes "- fixed it" for a row of short options, and summaries often start that way.
+// Parses the command line. util.parseArgs would take "- fixed it" for short options, and summaries often start that way.
 
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
@@ -20,8 +20,10 @@ export function usageError(verb: Syntax, message: string): SaidsoError {
   return new SaidsoError('usage', message, `saidso ${verb.name} --help`);
 }
 
-/** Node has already put U+FFFD for bytes that are not UTF-8. Only Linux can say whether that is what was typed. */
-export function encodingFault(argv: string[]): SaidsoError | undefined {
+/**
+ * Node has already replaced invalid UTF-8 with U+FFFD. Only on Linux can the original bytes be read, to tell it from a real one.
+ */
+export function encodingError(argv: string[]): SaidsoError | undefined {
   if (process.platform !== 'linux' || !argv.some((word) => word.includes('\ufffd'))) return undefined;
   const given = readFileSync('/proc/self/cmdline', 'latin1')
     .split('\0')
@@ -32,7 +34,7 @@ export function encodingFault(argv: string[]): SaidsoError | undefined {
   return new SaidsoError('invalid_params', message, 'Convert it: iconv -f ENCODING -t UTF-8');
 }
 
-/** Orca's commands start with this word. */
+/** Drops the word `orchestration`, with which Orca's commands start. */
 export function withoutOrcaPrefix(argv: string[]): string[] {
   const [at = -1] = leadingWords(argv);
   return argv[at] === 'orchestration' ? argv.toSpliced(at, 1) : argv;
@@ -48,10 +50,10 @@ export function withoutValues(verb: Syntax, argv: string[]): (string | null)[] {
 }
 
 export function findVerb<V extends Syntax>(verbs: V[], argv: string[]): { verb: V; rest: string[] } | undefined {
-  const places = leadingWords(argv);
+  const indexes = leadingWords(argv);
   for (const verb of verbs) {
     const words = verb.name.split(' ');
-    const own = places.filter((at) => !takesValue(verb, argv[at - 1])).slice(0, words.length);
+    const own = indexes.filter((at) => !takesValue(verb, argv[at - 1])).slice(0, words.length);
     if (words.every((word, at) => argv[own[at] ?? -1] === word)) return { verb, rest: argv.filter((_, at) => !own.includes(at)) };
   }
   return undefined;
@@ -73,7 +75,7 @@ export function parseArguments(verb: Syntax, argv: string[]): Arguments {
   for (let at = 0; at < words.length; at++) {
     const word = words[at] as string;
     const [, name, attached] = OPTION.exec(word) ?? [];
-    // An editor's dash would turn "--outcome=failed" into the summary of a success.
+    // An editor may turn "--" into a long dash. "--outcome=failed" would then become the summary of a success.
     const smartDashed = /^[\u2013\u2014]-?([\w-]+)(=|$)/.exec(word)?.[1] ?? '';
     if (known.has(smartDashed)) throw usageError(verb, `--${smartDashed} starts with two hyphens, and not with a long dash.`);
     if (name === undefined) {

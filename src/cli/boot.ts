@@ -6,7 +6,7 @@ import { isNodeTooOld, runWithLauncher } from './old-node.ts';
 
 if (isNodeTooOld()) process.exit(runWithLauncher(process.argv.slice(2)));
 
-/** Runs a bundle from its saved bytecode. Each is a function, and loads the next through here. */
+/** Runs a bundle from its saved bytecode. Each bundle is a function, and gets `load` as its `require`. */
 function load(id: string): unknown {
   if (!['./main.cjs', './verbs.cjs', './daemon.cjs'].includes(id)) return require(id);
   const stem = import.meta.filename.slice(0, -'saidso.cjs'.length) + id.slice('./'.length, -'.cjs'.length);

@@ -17,7 +17,7 @@ function choicesOf(placeholder: string | undefined): string[] {
   return placeholder?.includes('|') ? placeholder.replace(/[[\]]/g, '').split('|') : [];
 }
 
-/** What may follow each run of leading words: nothing, a verb, or the first half of one. */
+/** The words that can come next, by what has been typed: nothing, a verb, or the first word of a two-word verb. */
 function wordsAfter(verbs: Verb[]): Map<string, Set<string>> {
   const following = new Map<string, Set<string>>();
   const add = (before: string, word: string): unknown => following.set(before, (following.get(before) ?? new Set()).add(word));
@@ -29,7 +29,7 @@ function wordsAfter(verbs: Verb[]): Map<string, Set<string>> {
   return following;
 }
 
-/** Sets `choices` from `typed`, the words before the cursor. bash and zsh read it alike. */
+/** Shell code for bash and zsh that sets `choices` from `typed`, the words before the cursor. */
 function caseTable(verbs: Verb[]): string {
   const values = verbs.flatMap((verb) =>
     optionsOf(verb).flatMap(([flag, { value }]) =>
@@ -98,7 +98,7 @@ export function completionVerb(verbs: () => Verb[]): Verb {
     async run(args) {
       const shell = args.operand(0).toLowerCase();
       if (!Object.hasOwn(SHELLS, shell))
-        throw args.misuse(`There are completions for bash, zsh and fish, and none for ${shell}.`);
+        throw args.usageError(`There are completions for bash, zsh and fish, and none for ${shell}.`);
       args.print({ script: SHELLS[shell as keyof typeof SHELLS](verbs()) }, ({ script }) => script);
     },
   };

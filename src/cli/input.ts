@@ -7,16 +7,16 @@ import { salvageText } from '../text/salvage.ts';
 import { retryOnEagain, write } from './streams.ts';
 
 export const STANDARD_INPUT = 0;
-// UTF-16 takes up to twice the room, and a byte-order mark is no part of the text.
+// UTF-16 takes up to twice the room of UTF-8, plus two bytes for its byte-order mark.
 const MAX_BYTES = 2 * LIMITS.textBytes + 2;
 
 export interface ReadText {
-  /** With `damage`, only what could be made out. */
+  /** If `damage` is set, only the part that could be read. */
   text: string;
   damage?: SaidsoError;
 }
 
-/** Stops reading once it has more than can be used. */
+/** Stops reading once the input is known to be too long. */
 function readBytes(descriptor: number): Buffer {
   if (fstatSync(descriptor).isCharacterDevice() && process.getBuiltinModule('node:tty').isatty(descriptor)) {
     write(2, 'Type the text, then Ctrl-D on a line of its own.\n');

@@ -3,29 +3,29 @@ import type { Method, Params, Result } from '../../protocol/methods.ts';
 import { type CallOptions, Client } from '../client/client.ts';
 import { type Home, resolveHome } from '../home/paths.ts';
 import { A_DURATION, parseDurationMs } from '../text/duration.ts';
-import { harmless, safeJson } from '../text/escape.ts';
+import { escapeTexts, safeJson } from '../text/escape.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Arguments, usageError } from './arguments.ts';
 import { readText, STANDARD_INPUT } from './input.ts';
 import { write } from './streams.ts';
 import type { Syntax } from './syntax.ts';
 
-export interface Invoked extends Syntax {
-  /** A report goes on with damaged text, so that what is left of it can be kept. */
+export interface VerbSpec extends Syntax {
+  /** Whether the call is a report. A report is sent even if its text is damaged, so that the readable part is kept. */
   isReport?(args: Invocation): boolean;
 }
 
-/** One run of one verb: what was typed, the way to the daemon, and the way to the screen. */
+/** One run of one verb: its parsed arguments, its client for the daemon, and its output. */
 export class Invocation {
-  readonly verb: Invoked;
+  readonly verb: VerbSpec;
   readonly operands: string[];
   readonly command: string[];
-  /** Why the text of a report is not as it was written. */
+  /** Set if a report's text could not be read whole, or is not valid. */
   damage: SaidsoError | undefined;
   readonly #options: Map<string, string[]>;
   #client: Client | undefined;
 
-  constructor(verb: Invoked, { operands, options, command }: Arguments) {
+  constructor(verb: VerbSpec, { operands, options, command }: Arguments) {
     this.verb = verb;
     this.operands = operands;
     this.command = command;
@@ -34,16 +34,16 @@ export class Invocation {
 
   get home(): Home {
     // `--home "$DIR"` with DIR unset is an error, and must not mean the default home.
-    if (this.value('home') === '') throw this.misuse('--home is empty.');
+    if (this.value('home') === '') throw this.usageError('--home is empty.');
     return resolveHome(this.value('home'));
   }
 
-  /** The `short` param, for a verb that prints only a little of each text. With --json a program gets them whole. */
+  /** The `short` param, for a verb that prints only a little of each text. With --json the texts are not cut. */
   get short(): true | undefined {
     return this.has('json') ? undefined : true;
   }
 
-  misuse(message: string): SaidsoError {
+  usageError(message: string): SaidsoError {
     return usageError(this.verb, message);
   }
 
@@ -67,7 +67,7 @@ export class Invocation {
   /** For a verb that takes NAME or --all. */
   get nameOrAll(): { name: string | undefined; all: boolean } {
     const [[name], all] = [this.operands, this.has('all')];
-    if ((name === undefined) !== all) throw this.misuse(`${this.verb.name} needs NAME or --all, and not both.`);
+    if ((name === undefined) !== all) throw this.usageError(`${this.verb.name} needs NAME or --all, and not both.`);
     return { name, all };
   }
 
@@ -96,7 +96,7 @@ export class Invocation {
     const given = this.value(name);
     const choice = choices.find((each) => each === given?.trim().toLowerCase().replaceAll('-', '_'));
     if (given === undefined || choice) return choice;
-    throw this.misuse(`--${name} is one of ${choices.join(', ')}, and not "${given}".${didYouMean(given, choices)}`);
+    throw this.usageError(`--${name} is one of ${choices.join(', ')}, and not "${given}".${didYouMean(given, choices)}`);
   }
 
   integer(name: string): number | undefined {
@@ -105,7 +105,7 @@ export class Invocation {
   }
 
   wholeNumber(what: string, given: string): number {
-    if (!/^\s*\d{1,15}\s*$/.test(given)) throw this.misuse(`${what} takes a whole number, and not "${given}".`);
+    if (!/^\s*\d{1,15}\s*$/.test(given)) throw this.usageError(`${what} takes a whole number, and not "${given}".`);
     return Number(given);
   }
 
@@ -113,7 +113,7 @@ export class Invocation {
     const given = this.value(name);
     if (given === undefined) return undefined;
     const durationMs = parseDurationMs(given);
-    if (durationMs === undefined) throw this.misuse(`--${name} takes ${A_DURATION}, and not "${given}".`);
+    if (durationMs === undefined) throw this.usageError(`--${name} takes ${A_DURATION}, and not "${given}".`);
     return durationMs;
   }
 
@@ -132,7 +132,7 @@ export class Invocation {
       write(1, `${safeJson(result)}\n`);
       return;
     }
-    const shown = harmless(result);
+    const shown = escapeTexts(result);
     const text = render(shown).trimEnd();
     if (text !== '') write(1, `${text}\n`);
     if ('warning' in shown && shown.warning) write(2, `warning: ${shown.warning}\n`);
@@ -143,8 +143,8 @@ export class Invocation {
     this.print(await this.call(method, { run: this.value('run'), ...params }), render);
   }
 
-  /** For a verb whose output goes on without end. */
+  /** Refuses --json together with a flag that streams output, such as --follow. */
   refuseJsonWith(name: string): void {
-    if (this.has('json') && this.has(name)) throw this.misuse(`--json prints one object, so it cannot go with --${name}.`);
+    if (this.has('json') && this.has(name)) throw this.usageError(`--json prints one object, so it cannot go with --${name}.`);
   }
 }

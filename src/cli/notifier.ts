@@ -1,4 +1,4 @@
-// Tells a person of the events that need one. It reads the audit trail, which anyone may, and so moves no cursor.
+// Notifies a person of the events that need one. It reads the audit trail, so it marks no event as read.
 
 import { spawn } from 'node:child_process';
 import { text } from 'node:stream/consumers';
@@ -13,22 +13,22 @@ import type { Invocation } from './invocation.ts';
 type RunEvent = Event & { run: string | null };
 
 const COMMAND_TIMEOUT_MS = 30_000;
-/** No event tells of these needs, so they are read from `status`. */
+/** No event announces these needs, so they are read from `status`. */
 const STALLS: Need['type'][] = ['coordinator_lost', 'cannot_launch'];
 
-/** Resolves to what went wrong, if anything did. */
+/** Resolves to a message if the command failed. */
 async function runNotifyCommand(command: string, event: object): Promise<string | undefined> {
-  // In a session of its own, so that it cannot write to the page's terminal.
+  // The command gets a session of its own, so that it cannot write to the page's terminal.
   const child = spawn('/bin/sh', ['-c', command], {
     stdio: ['pipe', 'ignore', 'pipe'],
     detached: true,
   });
   child.stdin.on('error', () => {}).end(`${safeJson(event)}\n`);
-  const said = text(child.stderr).catch(() => '');
+  const stderr = text(child.stderr).catch(() => '');
   let timer: NodeJS.Timeout | undefined;
   const failure = await new Promise<string | undefined>((resolve) => {
     timer = setTimeout(() => {
-      resolve(`no end after ${COMMAND_TIMEOUT_MS / 1000} s`);
+      resolve(`a timeout after ${COMMAND_TIMEOUT_MS / 1000} s`);
       process.kill(-(child.pid as number), 'SIGKILL');
     }, COMMAND_TIMEOUT_MS);
     child.on('error', ({ message }) => resolve(message));
@@ -36,33 +36,35 @@ async function runNotifyCommand(command: string, event: object): Promise<string 
   });
   clearTimeout(timer);
   if (!failure) return undefined;
-  const words = await Promise.race([said, new Promise<string>((resolve) => setTimeout(resolve, 100, ''))]);
-  return escapeLine(`--notify failed with ${failure}. ${words.trim().slice(-200)}`);
+  const errorText = await Promise.race([stderr, new Promise<string>((resolve) => setTimeout(resolve, 100, ''))]);
+  return escapeLine(`--notify failed with ${failure}. ${errorText.trim().slice(-200)}`);
 }
 
-export interface Audience {
+export interface NotifierOutput {
   ring?(): void;
   warn(message: string): void;
 }
 
 export class Notifier {
   readonly #args: Invocation;
-  readonly #audience: Audience;
+  readonly #output: NotifierOutput;
   #stalled = new Set<string>();
   #after: number | undefined;
   /** One command at a time, in the order of the events. */
   #running: Promise<unknown> = Promise.resolve();
 
-  constructor(args: Invocation, audience: Audience) {
+  constructor(args: Invocation, output: NotifierOutput) {
     this.#args = args;
-    this.#audience = audience;
+    this.#output = output;
   }
 
-  /** Announces what is new since the last status. The first status only sets the starting point. */
-  async hear(status: Status): Promise<void> {
+  /**
+   * Announces what is new since the last status. The first status only sets the starting point, so earlier events are skipped.
+   */
+  async update(status: Status): Promise<void> {
     const command = this.#args.value('notify');
     const { lastSeq } = status;
-    if (!command && !this.#audience.ring) return;
+    if (!command && !this.#output.ring) return;
     const situation = situationOf(status);
     const stalls = needsIn(situation).filter(({ type }) => STALLS.includes(type));
     const fresh = stalls.filter(({ type, run }) => this.#after !== undefined && !this.#stalled.has(`${type} ${run}`));
@@ -92,10 +94,10 @@ export class Notifier {
 
   #announce(events: object[]): void {
     const command = this.#args.value('notify');
-    if (events.length > 0) this.#audience.ring?.();
+    if (events.length > 0) this.#output.ring?.();
     for (const event of command ? events : [])
       this.#running = this.#running
         .then(() => runNotifyCommand(command as string, event))
-        .then((failure) => failure && this.#audience.warn(failure));
+        .then((failure) => failure && this.#output.warn(failure));
   }
 }

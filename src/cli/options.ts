@@ -24,14 +24,14 @@ export function pathIn(args: Invocation, flag: string): string {
 
 function schemaIn(args: Invocation, flag: string): unknown {
   const file = args.value(flag) as string;
-  if (file.trimStart().startsWith('{')) throw args.misuse(`--${flag} takes the name of a file that holds the schema.`);
+  if (file.trimStart().startsWith('{')) throw args.usageError(`--${flag} takes the name of a file that holds the schema.`);
   return parseJson(args.read(expandTilde(file)), file);
 }
 
 function variablesIn(args: Invocation, flag: string): Record<string, string> {
   const pairs = (args.values(flag) ?? []).map((given) => {
     const at = given.indexOf('=');
-    if (at < 1) throw args.misuse(`--${flag} takes NAME=VALUE, and not "${given.slice(0, 60)}".`);
+    if (at < 1) throw args.usageError(`--${flag} takes NAME=VALUE, and not "${given.slice(0, 60)}".`);
     return [given.slice(0, at), given.slice(at + 1)];
   });
   return Object.fromEntries(pairs);
@@ -40,7 +40,7 @@ function variablesIn(args: Invocation, flag: string): Record<string, string> {
 function tokensIn(args: Invocation, flag: string): number {
   const given = args.value(flag) as string;
   const tokens = parseTokens(given);
-  if (tokens === undefined) throw args.misuse(`--${flag} takes ${SOME_TOKENS}, and not "${given.slice(0, 60)}".`);
+  if (tokens === undefined) throw args.usageError(`--${flag} takes ${SOME_TOKENS}, and not "${given.slice(0, 60)}".`);
   return tokens;
 }
 
@@ -61,7 +61,7 @@ const READERS: Record<Notation, (args: Invocation, flag: string) => unknown> = {
   variables: variablesIn,
 };
 
-/** The words of a command follow `--`, and have no flag. */
+/** A `words` option gets no flag, because its value follows `--`. */
 function flagsOf(terms: [string, RunTerm][]): Record<string, Option> {
   const flags = terms.flatMap(([, term]) => {
     const { key, form, placeholder, helpForNone } = term;
@@ -74,7 +74,7 @@ function flagsOf(terms: [string, RunTerm][]): Record<string, Option> {
 function valuesOf(args: Invocation, terms: [string, RunTerm][]): object {
   const values = terms.flatMap(([name, { key, form }]) => {
     if (!args.has(`no-${key}`)) return form === 'words' || args.has(key) ? [[name, READERS[form](args, key)]] : [];
-    if (args.has(key)) throw args.misuse(`--${key} cannot go with --no-${key}.`);
+    if (args.has(key)) throw args.usageError(`--${key} cannot go with --no-${key}.`);
     return [[name, form === 'toggle' ? false : null]];
   });
   return Object.fromEntries(values);
@@ -93,25 +93,25 @@ export function runOptionsFrom(args: Invocation): RunOptions {
 export function optionsFrom<S extends Scope>(args: Invocation, scopes: readonly S[]): Options<S> {
   const options: Options = valuesOf(args, termsIn(scopes));
   if (args.verb.takesCommand && !hasProgram(options))
-    throw args.misuse(`${args.verb.name} needs --agent AGENT, or a command after --.`);
-  const flaw = optionErrorIn(options, (key) => `--${key}`, ['program']);
-  if (flaw) throw args.misuse(flaw.message);
+    throw args.usageError(`${args.verb.name} needs --agent AGENT, or a command after --.`);
+  const error = optionErrorIn(options, (key) => `--${key}`, ['program']);
+  if (error) throw args.usageError(error.message);
   return options as Options<S>;
 }
 
 export const RETRY_OPTIONS: Record<string, Option> = {
-  note: { value: 'TEXT', help: 'What to do differently. With it, work that succeeded can be sent back too' },
+  note: { value: 'TEXT', help: 'What to do differently. With a note, work that succeeded can be sent back too' },
   onto: {
     value: 'REF',
-    help: 'Send it back with its change on top of this branch or commit, and conflict markers where it clashes',
+    help: 'Send the task back with its change on top of this branch or commit, and conflict markers where it clashes',
   },
   worker: { value: 'NAME', help: 'A live, idle worker, for work that was given by hand (default: the same one)' },
-  force: { help: 'Even after three failed attempts, or one that succeeded' },
+  force: { help: 'Retry even after three failed attempts, or after a success' },
   ...flagsFor(WORK),
   ...RUN_OPTION,
 };
 
 export function retryOf(args: Invocation): Omit<Params<'retry'>, 'dispatch'> {
-  const wish = { worker: args.value('worker'), force: args.has('force'), onto: args.value('onto') };
-  return { ...wish, ...optionsFrom(args, WORK), note: args.text(args.value('note')) };
+  const params = { worker: args.value('worker'), force: args.has('force'), onto: args.value('onto') };
+  return { ...params, ...optionsFrom(args, WORK), note: args.text(args.value('note')) };
 }

@@ -2,7 +2,7 @@
 import { fstatSync, readSync, statSync, writeSync } from 'node:fs';
 import { messageOf, systemCode } from '../../protocol/errors.ts';
 
-/** Our output cannot be written. The message is empty when its reader has simply gone. */
+/** Standard output cannot be written. The message is empty if the reader has only closed the pipe. */
 export class OutputLost extends Error {
   override readonly name = 'OutputLost';
 
@@ -24,7 +24,7 @@ export function retryOnEagain(transfer: () => number): number {
   }
 }
 
-/** Node puts /dev/null, open for reading too, in place of a closed standard output. A shell's >/dev/null only writes. */
+/** Node replaces a closed standard output with /dev/null, opened for reading too. A shell's >/dev/null is write-only. */
 export function isOutputClosed(): boolean {
   try {
     const output = fstatSync(1);

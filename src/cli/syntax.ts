@@ -1,5 +1,5 @@
 export interface Option {
-  /** The placeholder of its value; a switch has none. */
+  /** The placeholder for the option's value. A switch has none. */
   value?: string | undefined;
   help: string;
   repeats?: boolean;

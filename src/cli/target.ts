@@ -7,7 +7,7 @@ import type { Option } from './syntax.ts';
 export type Target = Pick<Params<'heartbeat'>, 'from' | 'dispatch' | 'requestId'>;
 
 export const TARGET = {
-  from: { value: 'NAME', help: 'Your name. It can only narrow: the kernel says who you are' },
+  from: { value: 'NAME', help: "Your worker's name. The call is refused if you are not that worker" },
   dispatch: { value: 'ID', help: 'Your dispatch, as the brief gives it' },
 } satisfies Record<string, Option>;
 
@@ -21,14 +21,14 @@ export const ORCA_ADDRESS: Record<string, Option> = {
 
 export const ORCA_TARGET: Record<string, Option> = {
   'dispatch-id': { value: 'ID', help: 'The same as --dispatch' },
-  'retry-request': { value: 'ID', help: 'A request id: sent again with it, this takes effect once' },
+  'retry-request': { value: 'ID', help: 'A request id. A message that is sent again with the same id takes effect once' },
   'task-id': { value: 'ID', help: IGNORED },
-  'dispatch-capability': { value: 'X', help: 'Ignored: no token grants anything' },
+  'dispatch-capability': { value: 'X', help: 'Ignored, because saidso identifies you by your process' },
   ...ORCA_ADDRESS,
 };
 
 export function targetOf(args: Invocation, dispatchInPayload?: string): Target {
   const [dispatch, other] = new Set([args.value('dispatch'), args.value('dispatch-id'), dispatchInPayload].filter(Boolean));
-  if (other) throw args.misuse(`This names two different dispatches: ${dispatch} and ${other}.`);
+  if (other) throw args.usageError(`This names two different dispatches: ${dispatch} and ${other}.`);
   return { from: args.value('from'), dispatch, requestId: args.value('retry-request') || undefined };
 }

@@ -1,14 +1,14 @@
-import type { Invocation, Invoked } from './invocation.ts';
+import type { Invocation, VerbSpec } from './invocation.ts';
 import type { Option } from './syntax.ts';
 
-export interface Verb extends Invoked {
-  /** Resolves to the exit status; nothing means 0. */
+export interface Verb extends VerbSpec {
+  /** Resolves to the exit status. Undefined means 0. */
   run(args: Invocation): Promise<number | undefined>;
 }
 
 export const TIMED_OUT = 4;
 
-/** So that a script can pass one --run to every coordinator's verb. */
+/** Adds a --run flag that is ignored, so that a script can pass the same --run to every coordinator's verb. */
 export function ignoringRun(verb: Verb): Verb {
   return { ...verb, options: { ...verb.options, run: { value: 'RUN', help: 'Ignored: this verb is about the whole home' } } };
 }

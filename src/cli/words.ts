@@ -4,7 +4,7 @@ export function beforeDashes(argv: string[]): string[] {
   return argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
 }
 
-/** The places of the words that could name a verb. Global options may come before and between them. */
+/** The indexes of the words that could name a verb. Global options may come before and between them. */
 export function leadingWords(argv: string[]): number[] {
   return beforeDashes(argv).flatMap((word, at) => (word.startsWith('-') || argv[at - 1] === '--home' ? [] : [at]));
 }

@@ -10,7 +10,7 @@ function seconds(ms: number): string {
   return (ms / 1000).toFixed(3);
 }
 
-/** A task that a run's limit cancelled is a failure, or a run that ran out of time would look green. */
+/** A task that a run's limit cancelled counts as a failure. Otherwise a run that ran out of time would look green. */
 function verdictOf(task: ReportedTask): 'passed' | 'failure' | 'skipped' {
   const { outcome, cause } = task;
   if (isDone(task)) return 'passed';
@@ -56,7 +56,7 @@ export function reportAsJunit(report: RunReport): string {
   return new XmlBuilder({
     attributeNamePrefix: '@',
     ignoreAttributes: false,
-    // Or a task that is named "true" would get an attribute with no value.
+    // Otherwise a task that is named "true" would get an attribute with no value.
     suppressBooleanAttributes: false,
     suppressEmptyNode: true,
     format: true,

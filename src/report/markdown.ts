@@ -1,4 +1,4 @@
-// A run's report as GitHub's Markdown, within a size.
+// A run's report as GitHub's Markdown, within a size limit. Needs and the tasks that went worst get the room first.
 
 import { adviceText, saidso } from '../../protocol/commands.ts';
 import type { ReportedTask, RunReport } from '../../protocol/methods/run-report.ts';
@@ -33,16 +33,16 @@ const OUTPUT_CHARACTERS = 1000;
 const LEFT_OUT_CHARACTERS = 1200;
 
 export interface MarkdownOptions {
-  /** The default fits a pull request's body, and `Infinity` leaves out no task. The first lines are printed whatever it is. */
+  /** The default fits a pull request's body, and `Infinity` leaves out no task. The overview is always printed. */
   maxCharacters?: number | undefined;
 }
 
 interface Section {
   heading: string;
   entries: string[];
-  /** Its part of the room, before any section gets what the others have left. */
+  /** The fraction of the room that is reserved for this section. Unused room then goes to the sections in order. */
   share: number;
-  /** Names the entries from this one on. */
+  /** Describes the entries from this index on, for the list of what was left out. */
   describeRest(from: number): string;
 }
 

@@ -10,16 +10,16 @@ import { describeNeed, mainRemedy, remedyCommand } from '../text/needs.ts';
 import { plural } from '../text/plural.ts';
 import { describeUsage } from '../text/usage.ts';
 import { type Quoting, visibleLine } from './quoting.ts';
-import { isDone, OUTCOME_WORDS, OUTCOMES_WORST_FIRST, outcomeWord, someOf, whyNotDone, worstFirst } from './task.ts';
+import { isDone, OUTCOME_WORDS, OUTCOMES_WORST_FIRST, outcomeWord, quoteSome, whyNotDone, worstFirst } from './task.ts';
 
-const NAMED = 8;
-const EXPLAINED = 5;
+const MAX_NAMES = 8;
+const MAX_EXPLAINED = 5;
 const REASON_CHARACTERS = 160;
 
 function namesOf(tasks: ReportedTask[], quote: Quoting): string {
-  return someOf(
+  return quoteSome(
     tasks.map(({ name }) => name),
-    NAMED,
+    MAX_NAMES,
     quote,
   );
 }
@@ -43,20 +43,20 @@ function landedItem({ tasks, land }: RunReport, quote: Quoting): string | false 
   const batches = land?.inBatches
     ? ` ${land.inBatches} of them landed inside a batch, of which only the last commit was checked.`
     : '';
-  return `Landed on ${someOf(branches, NAMED, quote)}: ${namesOf(landed, quote)}.${batches}`;
+  return `Landed on ${quoteSome(branches, MAX_NAMES, quote)}: ${namesOf(landed, quote)}.${batches}`;
 }
 
 function notDoneItem(report: RunReport, quote: Quoting): string | false {
   const tasks = worstFirst(report.tasks).filter((task) => !isDone(task));
-  const explained = tasks.slice(0, EXPLAINED).map((task) => {
+  const explained = tasks.slice(0, MAX_EXPLAINED).map((task) => {
     const why = startOf(visibleLine(whyNotDone(task, report) ?? ''), REASON_CHARACTERS);
     return `${quote.line(task.name)} ${outcomeWord(task)}${why && `: ${quote.line(why)}`}`;
   });
-  const rest = tasks.length > EXPLAINED ? [`and ${tasks.length - EXPLAINED} more`] : [];
+  const rest = tasks.length > MAX_EXPLAINED ? [`and ${tasks.length - MAX_EXPLAINED} more`] : [];
   return tasks.length > 0 && [report.land ? 'Not landed:' : 'Not done:', ...explained, ...rest].join('\n  - ');
 }
 
-/** Work that waits for a merge is no fault, but only a person moves it on. */
+/** Work that waits for a merge has not failed, but it still needs a person. */
 function awaitsMerge({ toMerge, land }: RunReport): boolean {
   return toMerge.length > 0 && land === null;
 }
@@ -65,7 +65,7 @@ function needsItem(report: RunReport, quote: Quoting): string {
   const names = [...new Set(report.needs.flatMap(({ name }) => name ?? []))];
   const parts = [
     report.needs.some(({ name }) => name === undefined) && 'the run itself',
-    someOf(names, NAMED, quote),
+    quoteSome(names, MAX_NAMES, quote),
     awaitsMerge(report) && 'a merge',
   ];
   return `Needs a person: ${parts.filter(Boolean).join('; ') || 'nothing'}.`;
@@ -91,25 +91,25 @@ export function overview(report: RunReport, quote: Quoting): string {
 function needWords(need: Need, quote: Quoting): string {
   const { type, text = '', options, caller, exit } = need;
   const quoted = (word: string | null): string | null => word && quote.line(word);
-  // `describeNeed` sets only `text` apart, and these members hold somebody's words too.
+  // `describeNeed` quotes only `text`, but these members also hold untrusted text.
   const shown = {
     ...need,
     text: type === 'link_down' || type === 'more_tasks' ? quote.line(text) : text,
-    options: options && (options.length > NAMED ? [...options.slice(0, NAMED), '…'] : options).map(quote.line),
+    options: options && (options.length > MAX_NAMES ? [...options.slice(0, MAX_NAMES), '…'] : options).map(quote.line),
     caller: caller && { ...caller, worker: quoted(caller.worker), host: quoted(caller.host) },
     exit: exit && { ...exit, signal: quoted(exit.signal) },
   };
   return describeNeed(shown, quote.line);
 }
 
-/** One item of a list for each need, with a command that deals with it. */
+/** One list item for each need, with a command that deals with the need. */
 export function needItems(report: RunReport, quote: Quoting): string[] {
   const spell = (command: Command): string => quote.line(adviceText(command));
-  const cures = new Map(report.tasks.map(({ attempts, landing }) => [attempts.at(-1)?.dispatch, landing?.next]));
+  const landingFixes = new Map(report.tasks.map(({ attempts, landing }) => [attempts.at(-1)?.dispatch, landing?.next]));
   const items = report.needs.map((need) => {
     const remedy = mainRemedy(need) ?? need.remedies[0];
-    const cure = need.type === 'landing_blocked' ? cures.get(need.dispatch) : undefined;
-    const next = cure ? quote.line(cure) : remedy && spell(remedyCommand(need, remedy, false));
+    const fix = need.type === 'landing_blocked' ? landingFixes.get(need.dispatch) : undefined;
+    const next = fix ? quote.line(fix) : remedy && spell(remedyCommand(need, remedy, false));
     const subject = need.name === undefined ? 'The run' : quote.line(need.name);
     return `- ${subject} ${needWords(need, quote)}${next ? `\n  - Next: ${next}` : ''}`;
   });

@@ -1,13 +1,13 @@
-// How somebody's text is set apart from saidso's words, in each format.
+// How each format quotes text from workers, users and programs, so that it cannot pass for saidso's own words.
 
 import { oneLine } from '../text/describe.ts';
 import { escapeBlock } from '../text/escape.ts';
 import { endOf, startOf } from '../text/excerpt.ts';
 
 export interface Quoting {
-  /** A name, a command or prose: its start, on one line. */
+  /** Quotes a name, a command or prose on one line. A long text keeps its start. */
   line(text: string): string;
-  /** A program's output: its end, as lines under a list's item. */
+  /** Quotes a program's output as lines under a list item. A long output keeps its end. */
   output(text: string): string;
 }
 
@@ -36,7 +36,8 @@ function codeSpan(line: string): string {
 
 /**
  * Every text becomes code. Backslash escapes would not do, because GitHub finds mentions, issue numbers, links and emoji
- * after it has parsed the Markdown, everywhere but in code.
+ * after it has parsed the Markdown, everywhere but in code. This does not protect a commit message, which is not Markdown:
+ * there a worker's "Fixes #1" would count.
  */
 export function markdownQuoting(textLength: number, outputLength: number): Quoting {
   return {

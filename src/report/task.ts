@@ -10,7 +10,7 @@ import { verdictWord } from '../text/reviews.ts';
 import { describeUsage } from '../text/usage.ts';
 import type { Quoting } from './quoting.ts';
 
-/** In the order in which a reader should meet them. */
+/** Worst first, which is the order of the report. */
 export const OUTCOME_WORDS: Record<TaskOutcome, string> = {
   failed: 'failed',
   not_landed: 'not landed',
@@ -52,16 +52,16 @@ export function elapsedMs({ startedAt, endedAt }: Pick<Spending, 'startedAt' | '
   return startedAt === null ? 0 : Math.max(0, Date.parse(endedAt ?? at) - Date.parse(startedAt));
 }
 
-export function someOf(words: string[], most: number, quote: Quoting): string {
+export function quoteSome(words: string[], most: number, quote: Quoting): string {
   const rest = words.length - most;
   return words.slice(0, most).map(quote.line).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
-/** Why a task is not done. It is somebody's text, or holds some. */
+/** Why a task is not done. The result may hold untrusted text, so it must be quoted. */
 export function whyNotDone({ outcome, reason, held, landing }: ReportedTask, { land }: RunReport): string | null {
   if (held) return held.reason;
   if (outcome === 'landing') return landing?.reason ?? `It is on its way to ${landing?.branch ?? land?.branch}.`;
-  if (outcome === 'not_landed') return landing?.reason ?? `Its work has not been given to ${land?.branch ?? landing?.branch}.`;
+  if (outcome === 'not_landed') return landing?.reason ?? `Its work has not been queued for ${land?.branch ?? landing?.branch}.`;
   return reason ?? landing?.reason ?? null;
 }
 
@@ -90,12 +90,12 @@ function reviewItems(reviews: Review[], quote: Quoting): string[] {
   return earlier > 0 ? [`${plural(earlier, 'earlier review')} left out`, ...items.slice(earlier)] : items;
 }
 
-export function describeSpending(work: Spending & Pick<ReportedTask, 'attempts'>, at: string): string {
+function describeSpending(work: Spending & Pick<ReportedTask, 'attempts'>, at: string): string {
   const time = `${plural(work.attempts.length, 'attempt')} in ${describeDuration(elapsedMs(work, at))}`;
   return work.usage ? `${time}, ${describeUsage(work.usage)}` : time;
 }
 
-/** A list of what there is to say about a task. Empty if there is nothing. */
+/** A task's details as list items. Empty if it has none. */
 export function taskDetails(task: ReportedTask, report: RunReport, quote: Quoting): string {
   const { summary, because, held, check, changes, reviews, reviewer, host, earlierSuccess: earlier } = task;
   const why = isDone(task) ? null : whyNotDone(task, report);
@@ -107,8 +107,8 @@ export function taskDetails(task: ReportedTask, report: RunReport, quote: Quotin
     earlier &&
       `Attempt ${earlier.attempt} had succeeded${earlier.landing?.state === 'landed' ? ' and landed' : ''}: ${quote.line(earlier.summary)}`,
     check && checkItem(check, quote),
-    tests.length > 0 && `Existing tests edited: ${someOf(tests, LISTED_PATHS, quote)}`,
-    heldPaths.length > 0 && `Held for: ${someOf(heldPaths, LISTED_PATHS, quote)}`,
+    tests.length > 0 && `Existing tests edited: ${quoteSome(tests, LISTED_PATHS, quote)}`,
+    heldPaths.length > 0 && `Held for: ${quoteSome(heldPaths, LISTED_PATHS, quote)}`,
     because && because !== why && `The worker's reason: ${quote.line(because)}`,
     ...reviewItems(reviews, quote),
     reviewer && task.verdict === null && 'Its newest attempt has no verdict from a reviewer',
@@ -118,7 +118,7 @@ export function taskDetails(task: ReportedTask, report: RunReport, quote: Quotin
   return items.flatMap((item) => (item ? `- ${item}` : [])).join('\n');
 }
 
-/** As `taskDetails`, with what the Markdown has in its table. */
+/** `taskDetails`, followed by the facts that the Markdown has in its table. */
 export function plainDetails(task: ReportedTask, report: RunReport, quote: Quoting): string {
   const { landing, changes, attempts } = task;
   const commit = landing?.commit ? `as ${shortCommit(landing.commit)}` : 'with no commit';

@@ -5,10 +5,10 @@ import { startOf } from '../text/excerpt.ts';
 import { visibleLine } from './quoting.ts';
 import { worstFirst } from './task.ts';
 
-/** More cannot be read, and these stay far below Mermaid's limit of 50,000 characters. */
-const MOST_BARS = 60;
+/** A chart with more bars is unreadable. This many also stay far below Mermaid's limit of 50,000 characters. */
+const MAX_BARS = 60;
 /** So that one task with many retries does not take the whole chart. */
-const MOST_BARS_OF_A_TASK = 12;
+const MAX_BARS_PER_TASK = 12;
 const NAME_CHARACTERS = 32;
 /** Mermaid draws nothing for a bar of no length, so each takes at least this share of the axis. */
 const NARROWEST_SHARE = 1 / 200;
@@ -54,19 +54,19 @@ function axisFormatFor(spanMs: number): string {
   return spanMs < HOUR ? '%H:%M:%S' : spanMs < 24 * HOUR ? '%H:%M' : '%b %d %H:%M';
 }
 
-/** With no zone, because Mermaid would convert the time to the reader's own, and the legend could not say which that is. */
+/** Omits the zone. With one, Mermaid would convert to the reader's own zone, which the legend cannot name. */
 function clockTime(ms: number): string {
   return new Date(ms).toISOString().slice(0, -1);
 }
 
-/** Where not all attempts fit, those of the tasks that went worst are drawn. */
+/** If not all attempts fit, the tasks that went worst are drawn first. */
 export function timelineOf({ tasks, at }: RunReport): Timeline {
   const all = worstFirst(tasks).map((task) => barsOfTask(task, at));
   const attempts = all.reduce((sum, bars) => sum + bars.length, 0);
   const chosen: Bar[][] = [];
-  let room = MOST_BARS;
+  let room = MAX_BARS;
   for (const bars of all) {
-    const count = Math.min(bars.length, room, attempts > MOST_BARS ? MOST_BARS_OF_A_TASK : room);
+    const count = Math.min(bars.length, room, attempts > MAX_BARS ? MAX_BARS_PER_TASK : room);
     if (count > 0) chosen.push(bars.slice(-count));
     room -= count;
   }

@@ -1,12 +1,12 @@
 import { SaidsoError } from '../../protocol/errors.ts';
 
-/** Only a byte-order mark selects another encoding than UTF-8. That of UTF-32 starts like UTF-16's, and selects none. */
+/** UTF-8, unless a byte-order mark says UTF-16. UTF-32's mark starts like UTF-16's, and is not taken for it. */
 function encodingOf(bytes: Buffer): string {
   const mark = bytes.toString('hex', 0, 4);
   return mark.startsWith('feff') ? 'utf-16be' : /^fffe(?!0000)/.test(mark) ? 'utf-16le' : 'utf-8';
 }
 
-/** Text as someone saved it. The byte-order mark is no part of it. */
+/** Decodes a file or standard input, and drops its byte-order mark. Throws if the bytes are invalid. */
 export function decodeText(bytes: Buffer, source: string): string {
   try {
     return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
@@ -16,7 +16,7 @@ export function decodeText(bytes: Buffer, source: string): string {
   }
 }
 
-/** With U+FFFD for whatever cannot be read. */
+/** As decodeText, but invalid bytes become U+FFFD. */
 export function decodeLoosely(bytes: Buffer): string {
   return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }

@@ -1,4 +1,4 @@
-// Small facts in words.
+// Short phrases for times, callers, exits and changes.
 
 import type { Actor, Exit } from '../../protocol/objects.ts';
 import type { Changes } from '../../protocol/proof.ts';
@@ -21,7 +21,7 @@ export function describeActor({ role, worker, pid, host }: Actor): string {
   return `${who} (pid ${pid}${host ? ` on ${host}` : ''})`;
 }
 
-/** Completes "exited …". Empty where it is not known. */
+/** Completes "exited …". Empty if the exit status is unknown. */
 export function describeExit(exit: Exit | null | undefined): string {
   return !exit ? '' : exit.signal ? ` on ${oneLine(exit.signal)}` : ` with status ${exit.code}`;
 }

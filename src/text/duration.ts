@@ -3,13 +3,13 @@ const UNIT_MS: Record<string, number> = { ms: 1, '': 1000, s: 1000, m: 60_000, h
 export const DURATION = /^(\d+|\d*\.\d+) ?(ms|s|m|h|d)?$/;
 export const A_DURATION = 'a duration such as 500ms, 30s, 10m, 2h or 7d';
 
-/** A bare number is seconds. Undefined for what is no duration. */
+/** A bare number is seconds. Undefined if the text is not a duration. */
 export function parseDurationMs(text: string): number | undefined {
   const [, amount, unit = ''] = DURATION.exec(text.trim().toLowerCase()) ?? [];
   return amount === undefined ? undefined : Math.round(Number(amount) * (UNIT_MS[unit] as number));
 }
 
-/** In its two largest units, as in 45s, 3m 20s or 8h. */
+/** Uses the two largest units, as in 45s, 3m 20s or 8h. */
 export function describeDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   const seconds = Math.floor(ms / 1000);

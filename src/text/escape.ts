@@ -25,8 +25,8 @@ export function safeJson(value: unknown): string {
   return JSON.stringify(value).replace(UNSAFE, (found) => `\\u${hex(found, 4)}`);
 }
 
-/** Renderers get only this copy, so no one's control characters can reach the terminal. */
-export function harmless<T>(value: T): T {
+/** Escapes every string in a JSON value. Renderers get only such copies, so no control character reaches the terminal. */
+export function escapeTexts<T>(value: T): T {
   return mapTexts(value, escapeBlock);
 }
 

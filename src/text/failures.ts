@@ -1,7 +1,7 @@
 // Finds the line of a check's output that says what failed first. The last line is mostly a total, a duration or a hint.
 
-/** Passing tests print errors too, so a runner's own verdict goes before an error, and an error before a mere word. */
-const SIGNS = [
+/** In order of trust, because passing tests print errors too: a runner's own verdict, then an error, then a mere word. */
+const FAILURE_PATTERNS = [
   // TAP; node:test, Vitest, Jest, AVA and Bun; pytest, unittest, Go and Gradle; Cargo; Mocha and RSpec.
   /^\s*not ok\b(?!.*# (?:TODO|SKIP))|^\s*(?:[✖✗✘×✕]|\(fail\)) (?!\d+ problem)|^\s*(?:--- )?FAIL(?:ED)?\b:? *\S|^ERROR: |\bFAILED(?: +\[ *\d+%\])?$|^ +\d+\) \S/,
   // Compilers, linters and exceptions.
@@ -9,7 +9,7 @@ const SIGNS = [
   /(?<!\b0 |\bno )\b(?:fail(?:s|ed|ure)?|error|not found)\b(?!:? +0\b)/i,
 ];
 
-/** A test that passed may have any of those signs in its name, and npm ends every failed script with the same lines. */
+/** Lines to skip: a passing test's name may match those patterns, and npm ends every failed script with the same lines. */
 const NO_FAILURE =
   /^\s*(?:[✓✔√]|ok\b|PASS\b|# Subtest|npm (?:error|ERR!) (?:Lifecycle|code|path|workspace|location|command|A complete))/;
 const READ_CHARACTERS = 500;
@@ -17,6 +17,6 @@ const READ_CHARACTERS = 500;
 /** The line's index, or -1 if no line looks like a failure. */
 export function findFirstFailure(lines: string[]): number {
   const starts = lines.map((line) => line.slice(0, READ_CHARACTERS).trimEnd());
-  const found = SIGNS.map((sign) => starts.findIndex((line) => sign.test(line) && !NO_FAILURE.test(line)));
+  const found = FAILURE_PATTERNS.map((pattern) => starts.findIndex((line) => pattern.test(line) && !NO_FAILURE.test(line)));
   return found.find((at) => at >= 0) ?? -1;
 }

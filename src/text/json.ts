@@ -1,6 +1,6 @@
 import { messageOf, SaidsoError } from '../../protocol/errors.ts';
 
-/** JSON that someone typed or saved. A number too large to hold would come out as null, so it is refused. */
+/** Parses JSON from a user. A number that overflows is refused, because it would be serialised as null. */
 export function parseJson(text: string, source: string): unknown {
   try {
     return JSON.parse(text, (key, value) => {

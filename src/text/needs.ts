@@ -5,7 +5,7 @@ import { DEFAULTS } from '../../protocol/limits.ts';
 import type { Need, Remedy } from '../../protocol/needs.ts';
 import { age, describeActor, describeExit, describeOptions, oneLine } from './describe.ts';
 
-/** Completes a sentence that begins with the name of its worker or task. `show` sets somebody's text apart. */
+/** Completes a sentence that begins with the name of the need's worker or task. `show` quotes text from other people. */
 export function describeNeed(need: Need, show: (text: string) => string = oneLine): string {
   const [since, text] = [age(need.since), need.text?.trim() ? `: ${show(need.text)}` : ''];
   const from = need.caller && describeActor(need.caller);
@@ -18,14 +18,14 @@ export function describeNeed(need: Need, show: (text: string) => string = oneLin
     idle: `has been idle for ${since}, with no report${text}`,
     permission: `has been waiting for permission for ${since}${text}`,
     silent: `has been silent for ${since}`,
-    link_down: `cannot be seen on ${need.text}`,
+    link_down: `cannot be reached on ${need.text}`,
     escalation: `escalated (${since})${text}`,
     failure: `failed (${since})${text}`,
     gate: `waits at its gate${text}`,
     held: `is held for approval${text}`,
     landing_blocked: `cannot land${text}`,
     task_failed: `failed${text}`,
-    more_tasks: `has ${need.text} more that are gated or have failed`,
+    more_tasks: `has ${need.text} more tasks that are gated or have failed`,
     cannot_launch: `cannot launch its tasks${text}`,
     paused: 'is paused',
     coordinator_lost: 'has lost its coordinator',
@@ -71,7 +71,7 @@ export function remedyCommand({ run, name = '', dispatch = '', id = '' }: Need, 
   return commands[remedy]();
 }
 
-/** Where only one remedy is shown, it is the first that moves the work on, and none that only looks or gives up. */
+/** The remedy to show when there is room for only one: the first that neither only inspects the work nor gives it up. */
 export function mainRemedy({ remedies }: Need): Remedy | undefined {
   return remedies.find((remedy) => !['output', 'show', 'diff', 'abandon', 'stop', 'cancel'].includes(remedy));
 }

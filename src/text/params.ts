@@ -3,7 +3,7 @@
 import type * as z from 'zod';
 import { taskSpec } from '../../protocol/tasks.ts';
 
-const NAMED_ISSUES = 3;
+const MAX_ISSUES = 3;
 
 const KINDS: Record<string, string> = {
   string: 'text',
@@ -42,7 +42,7 @@ function describeIssue(issue: z.core.$ZodIssue, params: unknown): string {
 
 export function describeBadParams({ issues }: z.ZodError, params: unknown): string {
   return `Invalid params: ${issues
-    .slice(0, NAMED_ISSUES)
+    .slice(0, MAX_ISSUES)
     .map((issue) => describeIssue(issue, params))
     .join('; ')}.`;
 }

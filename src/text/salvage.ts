@@ -2,7 +2,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 
 const CUT = '\n[saidso: the rest was cut]';
 
-/** As much of a text as fits, as valid Unicode. */
+/** Cuts a text to `maxBytes`, marks the cut, and replaces invalid Unicode. */
 export function salvageText(text: string, maxBytes: number = LIMITS.textBytes): string {
   const whole = text.toWellFormed();
   if (Buffer.byteLength(whole) <= maxBytes) return whole;

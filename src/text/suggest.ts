@@ -5,7 +5,7 @@ export function didYouMean(given: string, candidates: Iterable<string>): string 
   let best: string | undefined;
   let bestDistance = Math.min(given.length, Math.max(2, Math.floor(given.length / 3)) + 1);
   for (const candidate of candidates) {
-    // Of two that are as near, the one of the same length wins, as it does after two letters were swapped.
+    // A tie goes to the candidate of the same length, because swapping two letters keeps the length.
     const apart = distance(given.toLowerCase(), candidate.toLowerCase()) + (candidate.length === given.length ? 0 : 0.5);
     if (apart < bestDistance) [best, bestDistance] = [candidate, apart];
   }

@@ -11,14 +11,14 @@ async function doctor(player, status, options = {}) {
   return Object.fromEntries(checks.map((check) => [check.name, check]));
 }
 
-test('a healthy system passes, and the cure for a loose socket works', async ({ world }) => {
+test('a healthy system passes, and the fix for a loose socket works', async ({ world }) => {
   const player = await world.script('user');
   expect(Object.keys(await doctor(player, 0))).toEqual(
     expect.arrayContaining(['daemon', 'kernel', 'caller', 'home', 'socket', 'sandbox', 'tmux']),
   );
   chmodSync(world.socket, 0o666);
   const { socket } = await doctor(player, 1);
-  expect((await player.plain('doctor')).stdout).toContain(`cure: ${socket.cure}`);
+  expect((await player.plain('doctor')).stdout).toContain(`fix: ${socket.cure}`);
   await player.run(['sh', '-c', socket.cure]);
   await doctor(player, 0);
 });
@@ -31,7 +31,7 @@ test('with a home that cannot be used, the other checks still run', async ({ wor
   expect(checks).toMatchObject({ daemon: { status: 'failed' }, home: { cure: expect.stringContaining('chmod 700') }, tmux: {} });
 });
 
-test('a denied socket is put down to the sandbox, and the cure leaves that on', async ({ world }) => {
+test('a denied socket is put down to the sandbox, and the fix leaves that on', async ({ world }) => {
   const [, api] = await world.team('api');
   const deny =
     "require('net').Socket.prototype.connect = function () { return this.destroy(Object.assign(new Error('denied'), { code: 'EPERM' })); };";

@@ -3,9 +3,10 @@ import { messageOf, SaidsoError } from '../../../protocol/errors.ts';
 
 export interface Check {
   name: string;
-  /** A warning is something that works less well, or only matters for some uses. */
+  /** A warning means that something works less well, or matters only for some uses. `doctor` exits 1 only for `failed`. */
   status: 'ok' | 'warning' | 'failed';
   detail: string;
+  /** The fix. `doctor --json` prints it under this name. */
   cure: Advice | null;
 }
 
@@ -21,8 +22,8 @@ export function failed(name: string, detail: string, cure: Advice): Check {
   return { name, status: 'failed', detail, cure };
 }
 
-/** A check that cannot be made is a failure too, and the others still run. */
-export async function attempt(name: string, check: () => Check[] | Promise<Check[]>): Promise<Check[]> {
+/** Turns an exception into a failed check, so that the other checks still run. */
+export async function runCheck(name: string, check: () => Check[] | Promise<Check[]>): Promise<Check[]> {
   try {
     return await check();
   } catch (error) {

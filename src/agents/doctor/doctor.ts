@@ -8,7 +8,7 @@ import { VERSION } from '../../../protocol/version.ts';
 import { type Client, connect } from '../../client/client.ts';
 import { pause } from '../../client/reach.ts';
 import type { Environment, Home } from '../../home/paths.ts';
-import { attempt, type Check, failed, passed, warned } from './check.ts';
+import { type Check, failed, passed, runCheck, warned } from './check.ts';
 import { checkPermissions, checkSandbox, checkTmux } from './machine.ts';
 import { checkSetup } from './setups.ts';
 
@@ -16,17 +16,17 @@ const LINK_OPENING_MS = 5000;
 
 function checkDaemon({ pid, version, identity, flaws }: Result<'daemon_status'>): Check[] {
   const running = `Pid ${pid}, version ${version}.`;
-  const faults = [version !== VERSION && `This command is ${VERSION}.`, describeFlaws(flaws)].filter(Boolean);
-  const kernel = `A process is known by its ${identity}.`;
+  const problems = [version !== VERSION && `This command is ${VERSION}.`, describeFlaws(flaws)].filter(Boolean);
+  const kernel = `Processes are identified by ${identity}.`;
   return [
-    faults.length === 0 ? passed('daemon', running) : warned('daemon', [running, ...faults].join(' '), RESTART_ADVICE),
+    problems.length === 0 ? passed('daemon', running) : warned('daemon', [running, ...problems].join(' '), RESTART_ADVICE),
     identity.includes('pidfs')
       ? passed('kernel', kernel)
       : warned('kernel', kernel, 'That works. Linux 6.9 or later adds an id that is never reused.'),
   ];
 }
 
-/** A terminal or a multiplexer above the caller is normal. Only a shared host that has a cure fails this check. */
+/** A terminal or a multiplexer above the caller is normal. Only a shared host that the user can avoid fails this check. */
 function checkCaller({ role, reason, chain }: Result<'whoami'>): Check {
   const host = chain.at(-1)?.sharedHost;
   if (role === 'stranger' && host?.cure) return failed('caller', reason, host.cure);
@@ -34,7 +34,9 @@ function checkCaller({ role, reason, chain }: Result<'whoami'>): Check {
     return warned('caller', reason, ['To see the command that hands the worker over to you:', saidso('brief')]);
   return passed(
     'caller',
-    chain.length === 0 || role !== 'stranger' ? reason : 'You are no party yet, and no shared agent daemon is above you.',
+    chain.length === 0 || role !== 'stranger'
+      ? reason
+      : 'You are not a worker or a coordinator yet, and you do not run under a shared agent daemon.',
   );
 }
 
@@ -56,26 +58,26 @@ async function checkLinks(client: Client): Promise<Check[]> {
   }
 }
 
-async function askDaemon(home: Home): Promise<Check[]> {
+async function checkThroughDaemon(home: Home): Promise<Check[]> {
   const client = await connect({ home: home.directory });
-  // whoami goes first: it makes the client replace an unfit daemon, and daemon_status does not.
+  // whoami goes first, because it makes the client replace a daemon that cannot launch workers. daemon_status does not.
   const caller = await client.call('whoami', {});
   return [
     ...checkDaemon(await client.call('daemon_status', {})),
     checkCaller(caller),
-    ...(await attempt('links', () => checkLinks(client))),
+    ...(await runCheck('links', () => checkLinks(client))),
   ];
 }
 
 export async function diagnose(home: Home, env: Environment): Promise<Check[]> {
   let failure: SaidsoError | undefined;
-  const daemon = await attempt('daemon', () =>
-    askDaemon(home).catch((error) => {
+  const daemon = await runCheck('daemon', () =>
+    checkThroughDaemon(home).catch((error) => {
       if (error instanceof SaidsoError) failure = error;
       throw error;
     }),
   );
-  const permissions = await attempt('home', () => checkPermissions(home));
-  const setups = await Promise.all(AGENTS.map((agent) => attempt(agent, () => checkSetup(agent, home, env))));
+  const permissions = await runCheck('home', () => checkPermissions(home));
+  const setups = await Promise.all(AGENTS.map((agent) => runCheck(agent, () => checkSetup(agent, home, env))));
   return [...daemon, ...permissions, checkSandbox(home, env, failure), checkTmux(env), ...setups.flat()];
 }

@@ -37,16 +37,14 @@ export function checkSandbox(home: Home, env: Environment, failure: SaidsoError 
     return (failure ? failed : warned)('sandbox', "This command is outside the daemon's PID namespace.", USE_MCP);
   if (env.CODEX_SANDBOX_NETWORK_DISABLED)
     return warned('sandbox', "This is Codex's sandbox, which can deny Unix sockets.", USE_MCP);
-  return passed('sandbox', 'No denial was met.');
+  return passed('sandbox', 'No sandbox blocked this command.');
 }
 
 export function checkTmux(env: Environment): Check {
   const program = findProgram('tmux', env.PATH, '/');
-  const cure = 'Install tmux 3.0 or later, or start workers with --background.';
-  if (!program) return warned('tmux', 'tmux is not on the PATH, so no worker can get a window.', cure);
+  const fix = 'Install tmux 3.0 or later, or start workers with --background.';
+  if (!program) return warned('tmux', 'tmux is not on the PATH, so no worker can get a window.', fix);
   const { stdout, status } = spawnSync(program, ['-V'], { encoding: 'utf8', timeout: 5000 });
-  if (status !== 0) return warned('tmux', `${program} does not run.`, cure);
-  return /^tmux [012]\./.test(stdout)
-    ? warned('tmux', `${stdout.trim()} is too old.`, cure)
-    : passed('tmux', `${stdout.trim()}.`);
+  if (status !== 0) return warned('tmux', `${program} does not run.`, fix);
+  return /^tmux [012]\./.test(stdout) ? warned('tmux', `${stdout.trim()} is too old.`, fix) : passed('tmux', `${stdout.trim()}.`);
 }

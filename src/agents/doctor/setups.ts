@@ -6,29 +6,31 @@ import { findProgram } from '../../home/programs.ts';
 import { PROFILES } from '../../profiles/index.ts';
 import { wiringFor } from '../../profiles/profile.ts';
 import { planSetup } from '../setup/plan.ts';
-import { readTrace } from '../setup/trace.ts';
+import { readSetupRecord } from '../setup/record.ts';
 import { type Check, failed, passed, warned } from './check.ts';
 
-/** Nothing for an agent that is neither installed nor set up. */
+/** Returns no check for an agent that is neither installed nor set up. */
 export function checkSetup(agent: AgentName, home: Home, env: Environment): Check[] {
   const { title, setup } = PROFILES[agent];
   const wiring = wiringFor(home, env, false);
-  const trace = readTrace(setup(wiring));
-  const flags = trace?.coordinator ? ['--coordinator'] : [];
-  const cure = saidso('setup', agent, flags);
-  if (!trace) {
+  const record = readSetupRecord(setup(wiring));
+  const flags = record?.coordinator ? ['--coordinator'] : [];
+  const fix = saidso('setup', agent, flags);
+  if (!record) {
     const isInstalled = findProgram(agent, env.PATH, '/');
-    return isInstalled ? [warned(agent, `${title} is not set up. That matters only when you start it by hand.`, cure)] : [];
+    return isInstalled ? [warned(agent, `${title} is not set up. That matters only when you start it by hand.`, fix)] : [];
   }
-  const gone = trace.saidso.find((word) => word.startsWith('/') && !existsSync(word));
-  if (gone) return [failed(agent, `The set-up of ${title} runs ${gone}, which is gone.`, cure)];
+  const gone = record.saidso.find((word) => word.startsWith('/') && !existsSync(word));
+  if (gone) return [failed(agent, `The set-up of ${title} runs ${gone}, which is gone.`, fix)];
 
-  const asMade = { ...trace, home: resolveHome(trace.home), env };
-  const stale = planSetup(setup(asMade), asMade).edits.flatMap(({ path, before, after }) => (before === after ? [] : path));
-  if (stale.length > 0) return [failed(agent, `The set-up of ${title} is damaged or out of date in ${stale.join(', ')}.`, cure)];
-  if (trace.home !== home.directory)
+  const originalWiring = { ...record, home: resolveHome(record.home), env };
+  const stale = planSetup(setup(originalWiring), originalWiring).edits.flatMap(({ path, before, after }) =>
+    before === after ? [] : path,
+  );
+  if (stale.length > 0) return [failed(agent, `The set-up of ${title} is damaged or out of date in ${stale.join(', ')}.`, fix)];
+  if (record.home !== home.directory)
     return [
-      warned(agent, `${title} is set up for the home ${trace.home}.`, saidso('setup', agent, flags, '--home', home.directory)),
+      warned(agent, `${title} is set up for the home ${record.home}.`, saidso('setup', agent, flags, '--home', home.directory)),
     ];
   return [passed(agent, `${title} is set up.`)];
 }

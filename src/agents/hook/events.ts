@@ -1,4 +1,4 @@
-// What each agent's hook events mean, and how it wants to be answered.
+// Translates each agent's hook events for the daemon, and the daemon's reply for the agent.
 
 import { type HookedAgent, type Moment, quotedEnd, quotedName, quotedStart } from '../../../protocol/agents.ts';
 import type { Params } from '../../../protocol/methods.ts';
@@ -31,18 +31,18 @@ const MOMENT_OF_NOTIFICATION = new Map<unknown, Moment>([
   ['idle_prompt', 'at_prompt'],
 ]);
 
-/** A command or a monitor may never end. Any other task, such as a subagent, ends and resumes the turn. */
+/** Background tasks that may never end. Any other task, such as a subagent, ends and then resumes the turn. */
 const OPEN_ENDED: unknown[] = ['shell', 'monitor'];
 
-export function textIn(...candidates: unknown[]): string | undefined {
+export function firstText(...candidates: unknown[]): string | undefined {
   return candidates.find((each): each is string => typeof each === 'string' && each.trim() !== '');
 }
 
 function turnEndOf(event: HookEvent): Pick<Params<'agent_hook'>, 'cause' | 'lastMessage' | 'paused'> {
   const { hook_event_name: name, background_tasks: given } = event;
   const tasks: ({ type?: unknown } | null)[] = Array.isArray(given) ? given : [];
-  const error = name === 'StopFailure' ? (textIn(event.error) ?? 'error') : undefined;
-  const said = textIn(event.last_assistant_message, event.prompt_response, event.error_details);
+  const error = name === 'StopFailure' ? (firstText(event.error) ?? 'error') : undefined;
+  const said = firstText(event.last_assistant_message, event.prompt_response, event.error_details);
   return {
     cause: quotedName(error) ?? (name === 'Interrupt' ? 'interrupted' : tasks.length > 0 ? 'background' : undefined),
     lastMessage: quotedEnd(said),
@@ -50,18 +50,21 @@ function turnEndOf(event: HookEvent): Pick<Params<'agent_hook'>, 'cause' | 'last
   };
 }
 
-/** Gemini CLI describes the call in a notification. Claude Code's only repeats its request, unless it tells of a dialog. */
+/**
+ * The tool call that needs permission. Gemini CLI describes the call in a notification. Claude Code's notification only repeats
+ * its earlier request, unless it is about a dialog.
+ */
 function toolCallOf(event: HookEvent): Pick<Params<'agent_hook'>, 'tool' | 'command'> {
   const { tool_name: name, tool_input: input, details } = event;
-  if (event.notification_type === 'agent_needs_input') return { tool: 'dialog', command: quotedStart(textIn(event.message)) };
+  if (event.notification_type === 'agent_needs_input') return { tool: 'dialog', command: quotedStart(firstText(event.message)) };
   const { toolName, type } = (details ?? {}) as Record<string, unknown>;
   return {
-    tool: quotedName(textIn(name, toolName, type)),
+    tool: quotedName(firstText(name, toolName, type)),
     command: quotedStart(describeInput(input ?? details)),
   };
 }
 
-/** Undefined for an event that the daemon need not hear of. */
+/** Undefined for an event that the daemon does not need. */
 export async function paramsOf(agent: HookedAgent, event: HookEvent): Promise<Params<'agent_hook'> | undefined> {
   const { hook_event_name: name, session_id: session } = event;
   const moment = name === 'Notification' ? MOMENT_OF_NOTIFICATION.get(event.notification_type) : MOMENT_OF.get(name);
@@ -69,9 +72,9 @@ export async function paramsOf(agent: HookedAgent, event: HookEvent): Promise<Pa
   if (!moment || (moment === 'before_report' && !(subagent && (await isReport(event.tool_name, event.tool_input)))))
     return undefined;
   const contextTokens = agent === 'gemini' ? contextTokensIn(event.transcript_path) : undefined;
-  // Gemini announces a compaction before every request, and only then sees whether one is due. Its transcript knows better.
+  // Gemini announces a compaction before every request, whether or not one is due. Its transcript's token count is used instead.
   if (moment === 'compacting' && event.trigger === 'auto' && contextTokens !== undefined) return undefined;
-  // Gemini ends a turn that has failed as it ends any other.
+  // Gemini's event is the same for a turn that failed, so the cause is read from the transcript.
   const ending = name === 'AfterAgent' ? turnEndingIn('gemini', event.transcript_path) : undefined;
   return {
     agent,
@@ -90,7 +93,7 @@ export async function paramsOf(agent: HookedAgent, event: HookEvent): Promise<Pa
 }
 
 /** Codex rejects a field that it does not know, so each answer has only what it needs. */
-export function answerOf({ agent, moment }: Params<'agent_hook'>, event: HookEvent, text: string): object {
+export function hookOutputOf({ agent, moment }: Params<'agent_hook'>, event: HookEvent, text: string): object {
   const hookEventName = event.hook_event_name;
   if (moment === 'turn_end') return { decision: 'block', reason: text };
   if (moment === 'before_report')

@@ -4,54 +4,54 @@ import type { Result } from '../../../protocol/methods.ts';
 import { type Client, connect } from '../../client/client.ts';
 import { pause } from '../../client/reach.ts';
 import type { Home } from '../../home/paths.ts';
-import { answerOf, type HookEvent, paramsOf } from './events.ts';
+import { type HookEvent, hookOutputOf, paramsOf } from './events.ts';
 
-/** Returns only once the text is written. */
-export type Say = (text: string) => void;
+/** Writes to the agent, and returns only once the text is written. */
+export type Print = (text: string) => void;
 
 /** A hook gives up after this long, because the agent is held up until it ends. */
-export const HOOK_PATIENCE_MS = 3000;
+export const HOOK_TIMEOUT_MS = 3000;
 
-const REDIAL_MS = 1000;
-const REDIALS = 3600;
+const RECONNECT_MS = 1000;
+const MAX_RECONNECTS = 3600;
 
 /** Mail and answers count as read only once the agent has them. */
 export async function acknowledge(client: Client, { messages, answers = [] }: Result<'agent_hook'>): Promise<void> {
   if (messages.length + answers.length > 0) await client.call('inbox_ack', { messages, answers });
 }
 
-async function deliver(client: Client, reply: Result<'agent_hook'>, say: Say): Promise<void> {
+async function deliver(client: Client, reply: Result<'agent_hook'>, print: Print): Promise<void> {
   if (reply.text === null) return;
-  say(reply.text);
+  print(reply.text);
   await acknowledge(client, reply);
 }
 
-export async function answerHook(agent: HookedAgent, event: HookEvent, home: Home, print: Say): Promise<void> {
+export async function answerHook(agent: HookedAgent, event: HookEvent, home: Home, print: Print): Promise<void> {
   const params = await paramsOf(agent, event);
   if (!params) return;
   const client = await connect({ home: home.directory, start: false });
   await deliver(client, await client.call('agent_hook', { ...params, keep: true }), (text) =>
-    print(JSON.stringify(answerOf(params, event, text))),
+    print(JSON.stringify(hookOutputOf(params, event, text))),
   );
 }
 
 /** For an agent that cannot be woken later: keeps a coordinator's turn from ending while events wait. */
-export async function announceEvents(event: HookEvent, home: Home, print: Say): Promise<void> {
+export async function announceEvents(event: HookEvent, home: Home, print: Print): Promise<void> {
   if (event.agent_id) return;
   const client = await connect({ home: home.directory, start: false });
   await deliver(client, await client.call('agent_wake', {}), (reason) => print(JSON.stringify({ decision: 'block', reason })));
 }
 
-/** Waits for something to wake Claude Code with. It redials if the daemon restarts, but fails at once if none runs. */
-export async function awaitNews(home: Home, say: Say): Promise<void> {
+/** Waits for something to wake Claude Code with. Reconnects if the daemon restarts, but fails at once if none runs. */
+export async function awaitNews(home: Home, print: Print): Promise<void> {
   const client = await connect({ home: home.directory, start: false });
   const parent = process.ppid;
-  for (let redials = 0; redials < REDIALS && process.ppid === parent; redials++) {
+  for (let reconnects = 0; reconnects < MAX_RECONNECTS && process.ppid === parent; reconnects++) {
     try {
-      return await deliver(client, await client.call('agent_wake', { wait: true, keep: true }), say);
+      return await deliver(client, await client.call('agent_wake', { wait: true, keep: true }), print);
     } catch (error) {
       if (!(error instanceof SaidsoError) || error.code !== 'daemon_unavailable') throw error;
-      await pause(REDIAL_MS);
+      await pause(RECONNECT_MS);
     }
   }
 }

@@ -10,7 +10,7 @@ type Arguments = Record<string, unknown>;
 
 export interface Outcome {
   result: object;
-  /** Marks what the result holds as seen. To be run only once the agent has it. */
+  /** Marks the result's events, mail or answers as read. Call it only once the agent has the result. */
   acknowledge?: (() => Promise<unknown>) | undefined;
 }
 
@@ -40,7 +40,7 @@ export async function callTool(
 ): Promise<Outcome> {
   if (method === 'stop') return stop(client, args, signal, maxWaitMs);
   const { timeoutMs: asked = maxWaitMs, short: _short, ...rest } = args;
-  // A timeout that is no number goes on to the daemon, which says what is wrong with it.
+  // A timeout that is not a number is passed on to the daemon, which says what is wrong with it.
   const timeout = isBlocking(TRAITS[method], args) && {
     timeoutMs: typeof asked === 'number' ? Math.min(asked, maxWaitMs) : asked,
   };

@@ -1,4 +1,4 @@
-// What `mcp --compact` lists. Every description is in its agent's context all the time, so it has only what the job needs.
+// The tools that `mcp --compact` lists. Every description stays in the agent's context, so each is as short as possible.
 
 import type { Tool } from '@modelcontextprotocol/sdk/types.js';
 import type { Method, Params } from '../../../protocol/methods.ts';
@@ -71,7 +71,7 @@ const FOR_COORDINATORS: Listing = {
     { untilNeeded: 'Sleep until you are needed, or all has ended' },
   ],
   status: ['See what needs you, and each worker', {}],
-  results: ['See how everything came out, and what to merge', { wait: 'Block until nothing can still end' }],
+  results: ['See how everything came out, and what to merge', { wait: 'Block until no work is left' }],
   run_report: ['The run as Markdown, for a pull request', {}],
   reply: ['Answer a question', { name: '', answer: '', question: 'Its id, in place of name' }],
   tell: ['Send a worker a message', { name: '', text: '', inject: 'Also type at its prompt, to wake it' }],
@@ -101,19 +101,19 @@ interface Shape {
   anyOf?: Shape[];
 }
 
-/** Of a choice of shapes, only the first is offered. */
-function bare({ type, anyOf: [first] = [], enum: choices, items }: Shape): Shape {
-  return type === undefined && first ? bare(first) : { type, enum: choices, items: items && bare(items) };
+/** Keeps only a schema's type, enum and items. Of a union, only the first member is kept. */
+function simplified({ type, anyOf: [first] = [], enum: choices, items }: Shape): Shape {
+  return type === undefined && first ? simplified(first) : { type, enum: choices, items: items && simplified(items) };
 }
 
 export function compactTools(isForCoordinator: boolean): Tool[] {
   return Object.entries({ ...FOR_WORKERS, ...(isForCoordinator && FOR_COORDINATORS) }).map(([name, [description, params]]) => {
     const { inputSchema, annotations } = toolOf(name as Method);
-    // Advice names the run whenever that is not the caller's newest.
+    // Suggested commands name the run whenever it is not the caller's newest, so the tools must take `run`.
     const run = name in FOR_COORDINATORS && 'run' in (inputSchema.properties ?? {}) && { run: '' };
     const properties = Object.entries({ ...params, ...run }).map(([key, words]) => [
       key,
-      { ...bare(inputSchema.properties?.[key] as Shape), description: words || undefined },
+      { ...simplified(inputSchema.properties?.[key] as Shape), description: words || undefined },
     ]);
     const { required } = inputSchema;
     return {

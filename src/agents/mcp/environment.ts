@@ -6,11 +6,11 @@ import { selectKernel } from '../../identity/select.ts';
 import { isLauncher } from '../../rules/hook-agent.ts';
 import { isAgent } from '../../rules/process.ts';
 
-/** Adds the variables of the agent that runs this server. Those that the server already has are kept. */
+/** Adds the variables of the agent that runs this server. Variables that the server already has are kept. */
 export async function restoreEnvironment(): Promise<void> {
   const kernel = await selectKernel();
   const above = chainOf(new Processes(kernel), process.ppid, []);
-  // An agent can make itself unreadable. The shim that started it has the same variables.
+  // An agent can make its environment unreadable. The shim that started it has the same variables.
   for (const each of above.slice(above.findIndex((ancestor) => !isLauncher(ancestor)))) {
     if (!isAgent(each)) return;
     const variables = Object.entries(kernel.environment(each.pid));

@@ -12,23 +12,23 @@ export const MORE_TOOL: Tool = {
   annotations: { readOnlyHint: true },
 };
 
-const GOES_ON = '\n[There is more. Call the tool more.]';
+const MORE_NOTICE = '\n[There is more. Call the tool more.]';
 
 export interface Answer {
   text: string;
-  /** Marks what the answer holds as seen. */
+  /** Marks the events or mail in the answer as read. */
   acknowledge?: (() => Promise<unknown>) | undefined;
 }
 
 export class Pages {
   #rest: Answer | undefined;
 
-  /** Only the last page acknowledges, so what is not read to its end is given again. */
+  /** Only the last page acknowledges, so events and mail are delivered again unless the agent reads to the end. */
   first(answer: Answer): Answer {
     const { read } = new TextEncoder().encodeInto(answer.text, new Uint8Array(HOOK_TEXT_SIZE));
     if (read === answer.text.length) return answer;
     this.#rest = { ...answer, text: answer.text.slice(read) };
-    return { text: answer.text.slice(0, read) + GOES_ON };
+    return { text: answer.text.slice(0, read) + MORE_NOTICE };
   }
 
   next(): Answer {

@@ -19,7 +19,7 @@ export const PARAM_FOR_NAME: Partial<Record<Method, string>> = {
   close: 'names',
 };
 
-/** Every client may send the first, and Gemini CLI adds the second to every tool. */
+/** Any client may send `requestId`, and Gemini CLI adds `wait_for_previous` to every tool. */
 const IGNORED = ['requestId', 'wait_for_previous'];
 
 /** `listed` are the params that the agent was shown. */
@@ -31,9 +31,9 @@ export function toolParams(method: Method, args: Arguments, listed: string[]): A
   const { name, ...rest } = args;
   if (target && name !== undefined && rest[target] !== undefined) throw refuse(`Give name or ${target}, and not both.`);
   const params = target && name !== undefined ? { ...rest, [target]: target === 'names' ? [name].flat() : name } : args;
-  // The daemon must see a worker's every call, because it keeps the text of a report that it refuses.
+  // A worker's calls go to the daemon unchecked, because the daemon keeps the text of a report that it refuses.
   if (TRAITS[method].mcp === 'workers') return params;
-  // The daemon would go on without an unknown param, and so start work without its check.
+  // The daemon ignores an unknown param, so a misspelt `check` would start work with no check.
   const unknown = Object.keys(params)
     .find((key) => !Object.hasOwn(schema.shape, key) && !IGNORED.includes(key))
     ?.slice(0, 100);

@@ -28,7 +28,7 @@ export interface McpOptions {
   home: string;
   coordinator: boolean;
   maxWaitMs: number;
-  /** Given for --compact: fewer tools are listed, and each answers with this text in place of JSON. */
+  /** Set for --compact: fewer tools are listed, and each answers with this function's text in place of JSON. */
   render?: ((method: Method, result: object, args: Record<string, unknown>) => string) | undefined;
 }
 
@@ -46,7 +46,7 @@ const FOR_COORDINATORS =
   'End with `results`, `diff` and `merge`, and `close` the workers that you started. ' +
   'Advice is written as a command: `saidso task retry` is the tool task_retry, and `saidso show` is dispatch_show.';
 /** How long calls that are under way get to finish, once the agent has closed our input. */
-const PARTING_MS = 5000;
+const SHUTDOWN_MS = 5000;
 
 function toolResult(value: object, isError: boolean): CallToolResult {
   const text = JSON.stringify(value);
@@ -73,19 +73,19 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
   const calls = new Set<Promise<unknown>>();
   const pages = new Pages();
   const isPaged = (): boolean => render !== undefined && server.getClientVersion()?.name === CODEX_CLIENT;
-  let isParting = false;
+  let isClosing = false;
   let tools: Tool[] | undefined;
   const listTools = (): Tool[] => (tools ??= render ? compactTools(coordinator) : offered.map(toolOf));
   const [client, hookClient] = [new Client({ home }), new Client({ home, start: false })];
-  // With no kernel to ask, no daemon would start either, and the first call says so.
+  // A failure is ignored. If the kernel cannot be queried, no daemon starts either, and the first call reports that.
   if (coordinator) await restoreEnvironment().catch(() => {});
 
   /** Marks an answer's events or mail as read, once the reply has been written. */
   function acknowledgeAfterReply({ acknowledge }: Pick<Answer, 'acknowledge'>, { requestId, signal }: Request): void {
-    if (acknowledge && !isParting) transport.afterReply(requestId, signal, acknowledge);
+    if (acknowledge && !isClosing) transport.afterReply(requestId, signal, acknowledge);
   }
 
-  function say(answer: Answer | undefined, request: Request): CallToolResult {
+  function replyWith(answer: Answer | undefined, request: Request): CallToolResult {
     if (answer) acknowledgeAfterReply(answer, request);
     return textResult(answer?.text);
   }
@@ -95,14 +95,14 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
     request: Request,
   ): Promise<CallToolResult> {
     await transport.acknowledged;
-    if (name === HOOK_TOOL) return say(await answerHookTool(hookClient, given, meta?.threadId), request);
-    if (name === MORE_TOOL.name && isPaged()) return say(pages.next(), request);
+    if (name === HOOK_TOOL) return replyWith(await answerHookTool(hookClient, given, meta?.threadId), request);
+    if (name === MORE_TOOL.name && isPaged()) return replyWith(pages.next(), request);
     try {
       const method = name as Method;
       if (!offered.includes(method)) throw unknownTool(name, offered);
       const { inputSchema } = listTools().find((tool) => tool.name === name) ?? toolOf(method);
       const args = toolParams(method, given, Object.keys(inputSchema.properties ?? {}));
-      // Whoever asks for one dispatch wants its texts whole.
+      // dispatch_show is the way to read a dispatch's texts in full.
       const isShort = render && method !== 'dispatch_show' && 'short' in METHODS[method].params.shape;
       const outcome = await callTool(client, method, isShort ? { short: true, ...args } : args, request.signal, maxWaitMs);
       if (!render) {
@@ -110,7 +110,7 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
         return toolResult(outcome.result, false);
       }
       const whole = { text: render(method, outcome.result, args), acknowledge: outcome.acknowledge };
-      return say(isPaged() ? pages.first(whole) : whole, request);
+      return replyWith(isPaged() ? pages.first(whole) : whole, request);
     } catch (thrown) {
       const error = thrown instanceof SaidsoError ? thrown : new SaidsoError('internal', messageOf(thrown), saidso('doctor'));
       return render
@@ -131,12 +131,12 @@ export async function serveMcp({ home, coordinator, maxWaitMs, render }: McpOpti
   });
   await server.connect(transport);
   await closed;
-  // Nobody may be reading any more, so what is sent from here on stays unread.
-  isParting = true;
-  const turn = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
-  const drained = turn()
+  // The agent may have stopped reading, so later replies mark nothing as read.
+  isClosing = true;
+  const nextTick = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
+  const drained = nextTick()
     .then(() => Promise.all(calls))
-    .then(turn)
+    .then(nextTick)
     .then(() => transport.acknowledged);
-  await Promise.race([drained, new Promise((resolve) => setTimeout(resolve, PARTING_MS))]);
+  await Promise.race([drained, new Promise((resolve) => setTimeout(resolve, SHUTDOWN_MS))]);
 }

@@ -2,7 +2,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/sdk/types.js';
 
-/** Knows when a reply has been written, which the SDK's own transport does not say. */
+/** Runs a callback once a reply has been written. The SDK's own transport does not say when that is. */
 export class AcknowledgingTransport extends StdioServerTransport {
   /** Resolves once every reply written so far has been acknowledged. */
   acknowledged: Promise<unknown> = Promise.resolve();

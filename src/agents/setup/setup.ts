@@ -6,8 +6,8 @@ import { fileFailure, readConfig, targetOf, writeConfig } from '../../profiles/c
 import { PROFILES } from '../../profiles/index.ts';
 import type { Wiring } from '../../profiles/profile.ts';
 import { type Edit, planSetup, planUndo } from './plan.ts';
+import { launcherPath, launcherWiring, recordPath } from './record.ts';
 import { SKILLS } from './skills.ts';
-import { lastingWiring, launcherPath, tracePath } from './trace.ts';
 
 export interface SetupResult {
   agent: AgentName;
@@ -23,7 +23,7 @@ function linesOnlyIn(text: string | undefined, other: string | undefined): strin
   return (text?.split(/\r\n|\r|\n/) ?? []).filter((line) => /saidso|DISABLE_AGENT_VIEW/.test(line) && !known.has(bare(line)));
 }
 
-function put(path: string, text: string | undefined, mark: string): void {
+function writeOrRemove(path: string, text: string | undefined, mark: string): void {
   try {
     if (text === undefined) rmSync(targetOf(path), { force: true });
     else mkdirSync(dirname(targetOf(path)), { recursive: true });
@@ -39,16 +39,16 @@ function removeEmptyFolders(paths: string[]): void {
   }
 }
 
-/** All of the edits, or none. */
+/** Applies all of the edits, or rolls back to none. */
 function apply(edits: Edit[], created: string[]): void {
   const made: Edit[] = [];
   try {
     for (const edit of edits) {
-      put(edit.path, edit.after, edit.mark);
+      writeOrRemove(edit.path, edit.after, edit.mark);
       made.unshift(edit);
     }
   } catch (error) {
-    for (const { path, before, mark } of made) put(path, before, mark);
+    for (const { path, before, mark } of made) writeOrRemove(path, before, mark);
     throw error;
   } finally {
     removeEmptyFolders(created);
@@ -56,7 +56,7 @@ function apply(edits: Edit[], created: string[]): void {
 }
 
 export function setUp(agent: AgentName, given: Wiring, { undo, dryRun }: { undo: boolean; dryRun: boolean }): SetupResult {
-  const wiring = lastingWiring(agent, given);
+  const wiring = launcherWiring(agent, given);
   const setup = PROFILES[agent].setup(wiring);
   const plan = undo ? planUndo(setup, wiring) : planSetup(setup, wiring);
   if (plan.hasOwnServer && given.hooksByMcp) return setUp(agent, { ...given, hooksByMcp: false }, { undo, dryRun });
@@ -68,12 +68,12 @@ export function setUp(agent: AgentName, given: Wiring, { undo, dryRun }: { undo:
     after: undo ? undefined : text,
   });
   const own = [
-    ownFile(tracePath(setup), `${JSON.stringify(plan.trace)}\n`),
+    ownFile(recordPath(setup), `${JSON.stringify(plan.record)}\n`),
     ownFile(launcherPath(setup), launcherText(wiring.env, wiring.home.launcher)),
   ];
-  // The trace comes first and goes last, so that a set-up that is cut short can still be undone.
+  // The record is written first and removed last, so that an interrupted set-up can still be undone.
   const all = (undo ? [...edits, ...own.toReversed()] : [...own, ...edits]).filter(({ before, after }) => before !== after);
-  if (!dryRun) apply(all, [...plan.trace.created, ...Object.keys(SKILLS).map((name) => join(setup.skills, name))]);
+  if (!dryRun) apply(all, [...plan.record.created, ...Object.keys(SKILLS).map((name) => join(setup.skills, name))]);
   const changes = edits.map(({ path, before, after }): SetupResult['changes'][number] => {
     const action = before === undefined ? 'create' : after === undefined ? 'remove' : 'edit';
     const isSkill = path.endsWith('SKILL.md');

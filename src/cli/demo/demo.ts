@@ -4,13 +4,13 @@ import { paint } from '../render/style.ts';
 import { write } from '../streams.ts';
 import type { Verb } from '../verb.ts';
 import type { Finished } from './run-command.ts';
-import { type Player, Stage } from './stage.ts';
+import { DemoWorld, type Participant } from './world.ts';
 
 type Expected = [status: number, output: RegExp];
 
 const FENCED: Expected = [3, /^consumer_fenced/];
 
-/** Prints each command with its real output, and stops at the first that goes otherwise than the story says. */
+/** Prints each command with its real output, and stops at the first whose result is not the expected one. */
 class Narrator {
   readonly steps: (Finished & { who: string; command: string })[] = [];
   readonly #say: (text: string) => void;
@@ -23,14 +23,14 @@ class Narrator {
     this.#say(paint('bold', `${this.steps.length > 0 ? '\n' : ''}# ${title}`));
   }
 
-  prompt(player: Player, argv: string[]): void {
+  prompt(participant: Participant, argv: string[]): void {
     this.#say(
-      `${paint('cyan', `${player.name}$`)} ${argv.map((word) => (/^\w+=\S*$/.test(word) ? word : quote(word))).join(' ')}`,
+      `${paint('cyan', `${participant.name}$`)} ${argv.map((word) => (/^\w+=\S*$/.test(word) ? word : quote(word))).join(' ')}`,
     );
   }
 
-  outcome(player: Player, argv: string[], finished: Finished, [status, output]: Expected): string {
-    this.steps.push({ who: player.name, command: argv.join(' '), ...finished });
+  outcome(participant: Participant, argv: string[], finished: Finished, [status, output]: Expected): string {
+    this.steps.push({ who: participant.name, command: argv.join(' '), ...finished });
     this.#say(`${finished.output}${finished.status === 0 ? '' : paint('dim', `(exit status ${finished.status})`)}`.trimEnd());
     if (finished.status === status && output.test(finished.output)) return finished.output;
     throw new SaidsoError(
@@ -40,19 +40,19 @@ class Narrator {
     );
   }
 
-  async step(player: Player, argv: string[], expected: Expected): Promise<string> {
-    this.prompt(player, argv);
-    return this.outcome(player, argv, await player.run(argv), expected);
+  async step(participant: Participant, argv: string[], expected: Expected): Promise<string> {
+    this.prompt(participant, argv);
+    return this.outcome(participant, argv, await participant.run(argv), expected);
   }
 }
 
-async function play(stage: Stage, narrator: Narrator): Promise<void> {
-  const { coordinator } = stage;
-  await stage.createProject();
-  const saidso = (player: Player, args: string[], expected: Expected): Promise<string> =>
-    narrator.step(player, ['saidso', ...args], expected);
-  const start = (name: string, task: string, ...flags: string[]): Promise<Player> =>
-    stage.enter(name, () =>
+async function play(world: DemoWorld, narrator: Narrator): Promise<void> {
+  const { coordinator } = world;
+  await world.createProject();
+  const saidso = (participant: Participant, args: string[], expected: Expected): Promise<string> =>
+    narrator.step(participant, ['saidso', ...args], expected);
+  const start = (name: string, task: string, ...flags: string[]): Promise<Participant> =>
+    world.startWorker(name, () =>
       saidso(coordinator, ['start', name, '--background', '--task', task, ...flags, '--', 'agent'], [0, /starting/]),
     );
 
@@ -63,7 +63,7 @@ async function play(stage: Stage, narrator: Narrator): Promise<void> {
 
   narrator.scene('The coordinator tries to report as a worker, with and without its environment.');
   await saidso(coordinator, ['done', 'All good', '--from', 'api'], FENCED);
-  const bare = ['env', '-i', `${stage.directory}/bin/saidso`, '--home', stage.home];
+  const bare = ['env', '-i', `${world.directory}/bin/saidso`, '--home', world.home];
   await narrator.step(coordinator, [...bare, 'done', 'All good', '--from', 'api'], FENCED);
 
   narrator.scene('A sibling tries.');
@@ -103,7 +103,8 @@ async function play(stage: Stage, narrator: Narrator): Promise<void> {
   const checked = ['--worktree', '--check', 'sh test.sh'];
   const rename = await start('rename', 'Rename add() to plus()', ...checked, '--allow-test-edits');
   const twice = await start('twice', 'Add twice()', ...checked);
-  const edit = (player: Player, line: string): Promise<string> => narrator.step(player, ['sh', '-c', line], [0, /^$/]);
+  const edit = (participant: Participant, line: string): Promise<string> =>
+    narrator.step(participant, ['sh', '-c', line], [0, /^$/]);
   await edit(rename, 'for f in add.sh test/add.sh; do sed "s/add\\([( ]\\)/plus\\1/g" $f > new && mv new $f; done');
   await saidso(rename, ['done', 'Renamed'], [0, /^succeeded/]);
   await edit(
@@ -140,13 +141,13 @@ export const demoVerb: Verb = {
   options: {},
   example: 'saidso demo',
   async run(args) {
-    const stage = new Stage();
+    const world = new DemoWorld();
     const narrator = new Narrator(args.has('json'));
-    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stage.tearDown().finally(() => process.exit(1)));
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => world.tearDown().finally(() => process.exit(1)));
     try {
-      await play(stage, narrator);
+      await play(world, narrator);
     } finally {
-      await stage.tearDown();
+      await world.tearDown();
     }
     args.print(
       { steps: narrator.steps },

@@ -1,4 +1,4 @@
-// The demo's agent: it runs the commands that the demo sends it, and leaves when the demo does.
+// The demo's agent: it runs the commands that the demo sends it, and exits when the demo does.
 import { connect } from 'node:net';
 import { createInterface } from 'node:readline';
 import { runCommand } from './run-command.ts';

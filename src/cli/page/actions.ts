@@ -7,7 +7,7 @@ import type { Question } from '../../../protocol/objects.ts';
 import { isFinal, isPaneId } from '../../../protocol/states.ts';
 import { reportAsText } from '../../report/plain.ts';
 import { oneLine } from '../../text/describe.ts';
-import { escapeBlock, harmless } from '../../text/escape.ts';
+import { escapeBlock, escapeTexts } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import { renderChanged, renderClose, renderRestart, renderTold } from '../render/changes.ts';
 import { renderDispatch } from '../render/dispatch.ts';
@@ -15,30 +15,30 @@ import { renderMerge } from '../render/landing.ts';
 import { taskLine } from '../render/tasks.ts';
 import type { Item } from './items.ts';
 
-/** What an action may ask of the page. A dialog that is called off resolves to undefined, or to false. */
+/** What an action may ask of the page. A cancelled dialog resolves to undefined, or to false. */
 export interface PageUi {
   call: Invocation['call'];
   ask(label: string, options?: { text?: string | undefined; mayBeEmpty?: boolean }): Promise<string | undefined>;
   confirm(question: string): Promise<boolean>;
   show(title: string, text: string): void;
-  /** Shows its output as it comes. */
+  /** Shows the item's live output. */
   follow(item: Item): void;
   hide(item: Item): void;
   /** Gives the terminal to a command, until that ends. Rejects if it fails. */
   handOver(command: string[]): Promise<void>;
-  /** Says what came of a call, with its warning. */
+  /** Shows a call's result, with its warning. */
   showResult<T extends object>(result: T, render: (result: T) => string): void;
 }
 
 export interface Action {
   key: string;
   label: string;
-  /** It changes the run, so only the run's coordinator and its operators may use it. */
+  /** The action changes the run, so only the run's coordinator and its operators may use it. */
   changes?: true;
   takesText?: true;
-  /** It is listed only where it applies. */
-  isRare?: true;
-  /** Why it does not apply, if it does not. */
+  /** The key is listed only for lines to which it applies. */
+  isHiddenIfUnusable?: true;
+  /** Why the action does not apply, as words that follow the item's name. False if it applies. */
   whyNot(item: Item, status: Status): string | false;
   run(item: Item, ui: PageUi, status: Status, pressed: string): Promise<unknown>;
 }
@@ -86,7 +86,7 @@ async function attach(item: Item, ui: PageUi): Promise<void> {
 
 async function answer(item: Item, ui: PageUi, _status: Status, pressed: string): Promise<void> {
   const { id, dispatch, text: asked } = openQuestion(item) as Question;
-  // The page has only the start of a long option, and has it escaped.
+  // The page's copy of an option is cut and escaped, so the exact text is fetched.
   const whole = /\d/.test(pressed) ? (await ui.call('dispatch_show', { dispatch })).dispatch.questions : undefined;
   const text = whole?.find((question) => question.id === id)?.options[Number(pressed) - 1];
   if (whole && text === undefined) return ui.showResult({}, () => `That question has no option ${pressed}.`);
@@ -120,7 +120,7 @@ async function retry({ name, run, task, dispatch }: Item, ui: PageUi): Promise<v
   if (given === undefined) return;
   const note = given || undefined;
   const result = await ui.call('task_retry', { name: task ? name : (dispatch?.id as string), run, note });
-  // Its new state is not named: that passes in a moment, and would then contradict the list.
+  // The message names no state, because the state changes in a moment and would then contradict the list.
   ui.showResult(result, () => (isSentBack ? `sent ${name} back` : `retried ${name}`));
 }
 
@@ -140,7 +140,7 @@ async function close(item: Item, ui: PageUi): Promise<void> {
 async function merge(item: Item, ui: PageUi): Promise<void> {
   const { name, run } = item;
   const { worktree } = item.worker ?? (await ui.call('dispatch_show', { dispatch: dispatchIdOf(item) as string, short: true }));
-  // The checkout of a task on another host is not here.
+  // A task on another host has no checkout here, so its work goes to the checkout in which the page was opened.
   const cwd = (!(item.task?.host ?? item.worker?.host) && worktree?.checkout) || process.cwd();
   if (!(await ui.confirm(`Merge ${name} into the checkout at ${escapeBlock(cwd)}?`))) return;
   ui.showResult(await ui.call('merge', { name: dispatchIdOf(item) as string, run, cwd }), renderMerge);
@@ -175,7 +175,7 @@ export const ACTIONS: Action[] = [
     key: 'A',
     label: 'approve',
     changes: true,
-    isRare: true,
+    isHiddenIfUnusable: true,
     whyNot: ({ task, dispatch }) => !(task ?? dispatch)?.held && 'is not held',
     run: approve,
   },
@@ -192,7 +192,7 @@ export const ACTIONS: Action[] = [
     label: 'view',
     whyNot: lacksDispatch,
     run: async (item, ui) =>
-      ui.show(item.name, renderDispatch(harmless(await ui.call('dispatch_show', { dispatch: dispatchIdOf(item) as string })))),
+      ui.show(item.name, renderDispatch(escapeTexts(await ui.call('dispatch_show', { dispatch: dispatchIdOf(item) as string })))),
   },
   {
     key: 'd',
@@ -260,14 +260,14 @@ export const ACTIONS: Action[] = [
   {
     key: 'h',
     label: 'hide',
-    isRare: true,
+    isHiddenIfUnusable: true,
     whyNot: ({ need }) => need?.seq === undefined && 'has no escalation or failure on this line',
     run: async (item, ui) => ui.hide(item),
   },
   {
     key: 'J',
     label: 'join',
-    isRare: true,
+    isHiddenIfUnusable: true,
     whyNot: ({ run }, { joins, yours }) =>
       !joins.some((each) => each.run === run) &&
       (yours.includes(run) ? 'is in your run already' : 'is in a run that you cannot join'),
@@ -275,7 +275,7 @@ export const ACTIONS: Action[] = [
   },
 ];
 
-/** Why an action cannot be used on this line, as a sentence. Undefined if it can. */
+/** Why an action cannot be used on this line, as a sentence. Undefined if it can be used. */
 export function refusalOf(action: Action, item: Item | undefined, status: Status): string | undefined {
   if (!item) return 'Nothing is selected.';
   const whyNot = action.whyNot(item, status);

@@ -1,12 +1,12 @@
 // The page's state, and what each key does to it. It knows no terminal: it is given keys, and asked for frames.
 
 import type { Key } from 'node:readline';
-import { harmless } from '../../text/escape.ts';
+import { escapeTexts } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Layout } from '../render/status.ts';
 import type { Colour } from '../render/style.ts';
 import { ACTIONS, ANSWER, type PageUi, refusalOf } from './actions.ts';
-import { confirmation, type Dialog, isEnter, prompt, remark } from './dialog.ts';
+import { confirmation, type Dialog, isEnter, messageDialog, prompt } from './dialog.ts';
 import { describeError, type Feed } from './feed.ts';
 import { Inspector } from './inspector.ts';
 import { type Item, itemsOf } from './items.ts';
@@ -23,9 +23,9 @@ export interface ScreenControls {
 }
 
 const SIDE_BY_SIDE_COLUMNS = 140;
-/** When the details are below the list, the list can count on this share of the height. It also gets what the details leave empty. */
+/** The list's minimum share of the height when the details are below it. The list also gets what the details leave empty. */
 const LIST_SHARE = 0.6;
-const FAR = Number.MAX_SAFE_INTEGER / 2;
+const ALL_LINES = Number.MAX_SAFE_INTEGER / 2;
 
 export class Controller {
   readonly #feed: Feed;
@@ -38,11 +38,11 @@ export class Controller {
   #dialog: (Dialog & { settle(answer: string | null): void }) | undefined;
   #pager: Pager | undefined;
   readonly #notices = new Notices();
-  /** The keys of the lines that the person has put away. */
+  /** The keys of the lines that the person has hidden. They stay hidden until the page is closed. */
   readonly #hidden = new Set<string>();
   /** A text whose call failed, to be offered again under the same label. */
   #unsent: { label: string; text: string | undefined } | undefined;
-  /** Keys that are typed ahead of a dialog belong to it. */
+  /** Keys that were typed before a dialog opened. They are replayed into that dialog. */
   #typedAhead: (Key | string)[] | undefined;
   #pageLines = 1;
 
@@ -75,7 +75,7 @@ export class Controller {
       },
       handOver: screen.handOver,
       showResult: (result, render) => {
-        const shown = harmless(result);
+        const shown = escapeTexts(result);
         this.#unsent = undefined;
         const { warning } = shown as { warning?: string };
         this.notify([render(shown), warning].filter(Boolean).join('. '), warning ? 'yellow' : undefined);
@@ -84,7 +84,7 @@ export class Controller {
     this.update();
   }
 
-  /** For when the fleet has changed, or only the time. */
+  /** Rebuilds the lines, after the fleet has changed or time has passed. */
   update(): void {
     const { needs, members } = itemsOf(this.#feed.fleet, this.#layout);
     this.#items = { needs: needs.filter(({ key }) => !this.#hidden.has(key)), members };
@@ -97,7 +97,7 @@ export class Controller {
     this.#screen.redraw();
   }
 
-  /** A string was pasted, and so is never taken for keys. */
+  /** A string is pasted text, which is never taken for keys. */
   press(key: Key | string): void {
     if (this.#typedAhead) this.#typedAhead.push(key);
     else if (this.#dialog) this.#pressInDialog(key);
@@ -154,7 +154,7 @@ export class Controller {
     const worker = this.#selection.item?.worker;
     const answer = await new Promise<string | null>((settle) => {
       this.#dialog = { ...dialog, settle };
-      this.#releaseKeys();
+      this.#replayKeys();
     });
     // Some calls address the worker by name, and would reach the new one if the name changed hands during the dialog.
     if (answer !== null && this.#items.members.some((item) => item.worker?.id === worker?.id && item.isFormer))
@@ -163,7 +163,7 @@ export class Controller {
     return answer ?? undefined;
   }
 
-  #releaseKeys(): void {
+  #replayKeys(): void {
     const keys = this.#typedAhead ?? [];
     this.#typedAhead = undefined;
     for (const key of keys) this.press(key);
@@ -189,8 +189,8 @@ export class Controller {
       ' ': page,
       pageup: -page,
       b: -page,
-      end: FAR,
-      home: -FAR,
+      end: ALL_LINES,
+      home: -ALL_LINES,
     };
     const pressed = isEnter(key) ? 'Enter' : /^\P{Cc}$/u.test(sequence) ? sequence : name;
     const step = steps[pressed];
@@ -212,7 +212,7 @@ export class Controller {
     const refusal = refusalOf(action, item, status);
     if (refusal) {
       // The person may already be typing the text, so a dialog swallows it. Otherwise its letters would act as keys.
-      if (action.takesText && item && status.yours.includes(item.run)) this.#open(remark(refusal));
+      if (action.takesText && item && status.yours.includes(item.run)) this.#open(messageDialog(refusal));
       else this.notify(refusal, 'yellow');
       return;
     }

@@ -9,7 +9,7 @@ const HINT = 'Enter sends, Esc cancels';
 
 /** A question at the foot of the page. */
 export interface Dialog {
-  /** Returns the answer once there is one, and null if it is called off. A string was pasted. */
+  /** Returns the answer, null if the dialog is cancelled, or undefined while it stays open. A string is pasted text. */
   press(key: Key | string): string | null | undefined;
   render(width: number): string[];
 }
@@ -39,8 +39,8 @@ export function confirmation(question: string): Dialog {
   };
 }
 
-/** Takes every key, until Enter or Esc. */
-export function remark(text: string): Dialog {
+/** A message that swallows every key until Enter or Esc. */
+export function messageDialog(text: string): Dialog {
   return {
     press: (key) => (typeof key !== 'string' && (isEnter(key) || isEscape(key)) ? null : undefined),
     render: (width) => [fitted(text, width, 'yellow'), fitted('Press Enter or Esc.', width)],

@@ -52,7 +52,7 @@ export class Editor {
     [this.#before, this.#after] = edits[`${ctrl ? '^' : ''}${name}`] ?? [before + typed, after];
   }
 
-  /** As much as fits, with the cursor in sight. */
+  /** Renders as much of the line as fits, keeping the cursor visible. */
   render(width: number): string {
     const before = characters(escapeLine(this.#before.slice(-4 * width).toWellFormed()));
     const [cursor = ' ', ...after] = characters(escapeLine(this.#after.slice(0, 4 * width).toWellFormed()));

@@ -5,7 +5,7 @@ import type { Status } from '../../../protocol/methods/status.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { pause } from '../../client/reach.ts';
-import { escapeLine, harmless } from '../../text/escape.ts';
+import { escapeLine, escapeTexts } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Notifier } from '../notifier.ts';
 import { refreshDelayMs } from '../render/status.ts';
@@ -14,13 +14,13 @@ export interface Fleet {
   status: Status;
   /** By run, and then by name, in the order in which they were added. */
   tasks: Map<string, Map<string, Task>>;
-  /** Once a plan has nothing left to run: the tasks that hold its work. */
+  /** The tasks to merge. Empty until the plan has nothing left to run. */
   toMerge: string[];
 }
 
 const RETRY_MS = 1000;
 /** A run's whole list is fetched again after this long per task, because a task's `reason` can change with no new revision. */
-const RELIST_MS_FOR_A_TASK = 2;
+const RELIST_MS_PER_TASK = 2;
 
 export function describeError(error: unknown): string {
   return escapeLine(error instanceof SaidsoError ? `${error.message} ${error.next}` : messageOf(error));
@@ -28,11 +28,11 @@ export function describeError(error: unknown): string {
 
 export class Feed {
   fleet: Fleet;
-  /** Why `fleet` is out of date, while it is. */
-  trouble: string | undefined;
+  /** The error that keeps `fleet` out of date, while it lasts. */
+  lastError: string | undefined;
   readonly #args: Invocation;
   readonly #params: Params<'status'>;
-  readonly #listed = new Map<string, { revision: number; wholeAt: number }>();
+  readonly #lastListing = new Map<string, { revision: number; fullListAt: number }>();
 
   private constructor(args: Invocation, params: Params<'status'>, status: Status) {
     this.#args = args;
@@ -46,23 +46,22 @@ export class Feed {
     return feed;
   }
 
-  /** Never ends. */
   async follow(notifier: Notifier, onChange: () => void): Promise<never> {
     for (;;) {
       try {
-        await notifier.hear(this.fleet.status);
+        await notifier.update(this.fleet.status);
         await pause(refreshDelayMs(this.fleet.status));
-        await this.#refresh(this.trouble ? undefined : this.fleet.status.revision);
-        this.trouble = undefined;
+        await this.#refresh(this.lastError ? undefined : this.fleet.status.revision);
+        this.lastError = undefined;
       } catch (error) {
-        this.trouble = describeError(error);
+        this.lastError = describeError(error);
       }
       onChange();
-      if (this.trouble) await pause(RETRY_MS);
+      if (this.lastError) await pause(RETRY_MS);
     }
   }
 
-  /** Someone who is in no run is shown them all. */
+  /** A caller that is in no run is shown every run. */
   async #refresh(changedSince: string | undefined): Promise<void> {
     const isInNoRun = this.fleet.status.run === null;
     let status = await this.#args.call('status', { ...this.#params, all: this.#params.all || isInNoRun, changedSince });
@@ -73,14 +72,14 @@ export class Feed {
     const counts = status.plans?.find(({ run }) => run === status.run?.id)?.counts;
     const isOver = counts && !(counts.waiting || counts.gated || counts.queued || counts.running);
     const toMerge = isOver ? (await this.#args.call('results', { run: status.run?.id, short: true })).toMerge : [];
-    this.fleet = { status: harmless(status), tasks, toMerge: harmless(toMerge) };
+    this.fleet = { status: escapeTexts(status), tasks, toMerge: escapeTexts(toMerge) };
   }
 
   async #tasksOf(run: string): Promise<Map<string, Task>> {
-    const [known, last] = [this.fleet.tasks.get(run), this.#listed.get(run)];
-    const kept = known && last && Date.now() - last.wholeAt < known.size * RELIST_MS_FOR_A_TASK ? last : undefined;
+    const [known, last] = [this.fleet.tasks.get(run), this.#lastListing.get(run)];
+    const kept = known && last && Date.now() - last.fullListAt < known.size * RELIST_MS_PER_TASK ? last : undefined;
     const { tasks, revision } = await this.#args.call('task_list', { run, changedSince: kept?.revision });
-    this.#listed.set(run, { revision, wholeAt: kept?.wholeAt ?? Date.now() });
-    return new Map([...((kept && known) || []), ...harmless(tasks).map((task): [string, Task] => [task.name, task])]);
+    this.#lastListing.set(run, { revision, fullListAt: kept?.fullListAt ?? Date.now() });
+    return new Map([...((kept && known) || []), ...escapeTexts(tasks).map((task): [string, Task] => [task.name, task])]);
   }
 }

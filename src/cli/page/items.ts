@@ -17,15 +17,15 @@ export interface Item {
   worker?: Worker | undefined;
   dispatch?: Dispatch | undefined;
   row?: Row | undefined;
-  /** Its name has passed to a newer worker. */
+  /** A newer worker has this worker's name. */
   isFormer?: boolean;
   /** Set on a line that needs a person. */
   need?: Need;
-  /** The commands for those of its remedies that have no key. */
+  /** The commands for the need's remedies that have no key. */
   commands?: string[];
 }
 
-/** The label of the key that applies each of these remedies. Output needs none, because the page shows it. */
+/** The label of the key that applies each remedy. `output` needs no key, because the page shows the output. */
 export const KEYED_REMEDIES: Partial<Record<Remedy, string | null>> = {
   ...{ output: null, show: 'view', attach: 'attach', tell: 'tell', wake: 'tell' },
   ...{ restart: 'restart', retry: 'retry', task_retry: 'retry', stop: 'stop' },

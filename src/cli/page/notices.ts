@@ -1,4 +1,4 @@
-// The lines above the keys: what came of the last action, or else what holds for the whole page.
+// The lines above the keys: the result of the last action, or else a notice about the whole page.
 
 import { oneLine } from '../../text/describe.ts';
 import { type Colour, paint } from '../render/style.ts';
@@ -6,16 +6,16 @@ import type { Feed } from './feed.ts';
 import type { Item } from './items.ts';
 import { wrapped } from './panels.ts';
 
-const MOST_LINES = 3;
-/** What went well is soon out of date. A warning or an error stays until the next key. */
-const FRESH_MS = 5000;
+const MAX_LINES = 3;
+/** How long a message of success is shown. A warning or an error stays until the next key. */
+const SUCCESS_MS = 5000;
 
 interface Notice {
   text: string;
   colour?: Colour | undefined;
 }
 
-function standingNotice({ fleet: { status, toMerge } }: Feed, item: Item | undefined): Notice {
+function pageNotice({ fleet: { status, toMerge } }: Feed, item: Item | undefined): Notice {
   const { yours, joins, warning } = status;
   const offer = joins.some(({ run }) => run === item?.run) ? ' Press J to join it, and steer it from here.' : '';
   if (warning || (item && !yours.includes(item.run)))
@@ -34,10 +34,10 @@ export class Notices {
   }
 
   render(feed: Feed, item: Item | undefined, width: number): string[] {
-    const latest = this.#latest && (this.#latest.colour || Date.now() - this.#latest.at < FRESH_MS) ? this.#latest : undefined;
-    const trouble: Notice | undefined = feed.trouble ? { text: `Out of date: ${feed.trouble}`, colour: 'red' } : undefined;
-    const { text, colour } = trouble ?? latest ?? standingNotice(feed, item);
+    const latest = this.#latest && (this.#latest.colour || Date.now() - this.#latest.at < SUCCESS_MS) ? this.#latest : undefined;
+    const stale: Notice | undefined = feed.lastError ? { text: `Out of date: ${feed.lastError}`, colour: 'red' } : undefined;
+    const { text, colour } = stale ?? latest ?? pageNotice(feed, item);
     const lines = text === '' ? [] : wrapped(oneLine(text.slice(0, 1000)), width);
-    return lines.slice(0, MOST_LINES).map((line) => paint(colour, line));
+    return lines.slice(0, MAX_LINES).map((line) => paint(colour, line));
   }
 }

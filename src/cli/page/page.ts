@@ -10,17 +10,19 @@ import { Controller } from './controller.ts';
 import { Feed } from './feed.ts';
 import { Screen } from './screen.ts';
 
-/** How often an idle page is redrawn to update its ages. It is seldom, because Ink lays out the whole screen each time. */
+/**
+ * How often an idle page is redrawn to update its ages. The interval is long, because Ink lays out the whole screen each time.
+ */
 const TICK_MS = 10_000;
 
 async function runInTerminal([program = '', ...words]: string[]): Promise<void> {
   const { TMUX: _outer, ...env } = process.env;
   const child = spawn(program, words, { stdio: ['inherit', 'inherit', 'pipe'], env });
-  let said = '';
-  child.stderr.on('data', (bytes) => (said += bytes));
-  // An ssh that it leaves behind can keep the pipe open, so this does not wait for its end.
+  let stderr = '';
+  child.stderr.on('data', (bytes) => (stderr += bytes));
+  // Waits for the exit and not for the pipe to close, because an ssh that the command leaves behind can keep it open.
   const [status] = await once(child, 'exit');
-  if (status !== 0) throw new Error(`That command failed. ${said.trim().slice(0, 300)}`);
+  if (status !== 0) throw new Error(`That command failed. ${stderr.trim().slice(0, 300)}`);
 }
 
 export async function showPage(args: Invocation, params: Params<'status'>, layout: Layout): Promise<never> {
@@ -28,7 +30,7 @@ export async function showPage(args: Invocation, params: Params<'status'>, layou
   const controller: Controller = new Controller(args, feed, layout, {
     redraw: () => screen.redraw(),
     quit: () => process.exit(0),
-    handOver: (command) => screen.lend(() => runInTerminal(command)),
+    handOver: (command) => screen.releaseDuring(() => runInTerminal(command)),
   });
   const screen: Screen = new Screen(
     (width, height) => controller.frame(width, height),

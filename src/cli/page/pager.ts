@@ -8,9 +8,9 @@ const DIFF_COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'c
 export class Pager {
   readonly #title: string;
   readonly #text: string | undefined;
-  /** The first line in sight. Infinity follows the end as the text grows. */
+  /** The first visible line. Infinity follows the end as the text grows. */
   #top: number;
-  #last = 0;
+  #maxTop = 0;
   #laidOut = { text: '', width: 0, lines: [] as { text: string; colour: Colour | undefined }[] };
 
   constructor(title: string, text: string | undefined) {
@@ -20,8 +20,8 @@ export class Pager {
   }
 
   scroll(lines: number): void {
-    const top = Math.max(0, Math.min(this.#top, this.#last) + lines);
-    this.#top = top < this.#last ? top : this.#text === undefined ? Number.POSITIVE_INFINITY : this.#last;
+    const top = Math.max(0, Math.min(this.#top, this.#maxTop) + lines);
+    this.#top = top < this.#maxTop ? top : this.#text === undefined ? Number.POSITIVE_INFINITY : this.#maxTop;
   }
 
   render(output: string, height: number, width: number): { heading: string; lines: string[] } {
@@ -37,8 +37,8 @@ export class Pager {
       this.#laidOut = { text, width, lines };
     }
     const { lines } = this.#laidOut;
-    this.#last = Math.max(0, lines.length - height);
-    const top = Math.min(this.#top, this.#last);
+    this.#maxTop = Math.max(0, lines.length - height);
+    const top = Math.min(this.#top, this.#maxTop);
     const shown = lines.slice(top, top + height);
     return {
       heading: fitted(`${this.#title} · lines ${top + 1}-${top + shown.length} of ${lines.length}`, width, 'bold'),

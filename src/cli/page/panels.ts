@@ -1,4 +1,4 @@
-// The text of each part of the page. Every line that leaves here fits its width.
+// The text of each part of the page. Every returned line fits its width.
 
 import wrapAnsi from 'wrap-ansi';
 import type { Status } from '../../../protocol/methods/status.ts';
@@ -20,8 +20,8 @@ import type { Details } from './inspector.ts';
 import { type Item, KEYED_REMEDIES } from './items.ts';
 
 /** A long line is wrapped in pieces, because the time to wrap it grows faster than its length. */
-const LONGEST_RUN = /.{1,2000}/gsu;
-const OPTIONS = 9;
+const WRAP_PIECE = /.{1,2000}/gsu;
+const MAX_OPTIONS = 9;
 const CHECK_LINES = 4;
 
 function withoutTabs(text: string): string {
@@ -38,7 +38,7 @@ export function wrapped(text: string, width: number): string[] {
     .flatMap((line) =>
       line.length <= width / 2
         ? line
-        : (line.match(LONGEST_RUN) ?? []).flatMap((run) => wrapAnsi(run, width, { hard: true, trim: false }).split('\n')),
+        : (line.match(WRAP_PIECE) ?? []).flatMap((run) => wrapAnsi(run, width, { hard: true, trim: false }).split('\n')),
     );
 }
 
@@ -57,7 +57,7 @@ export function heading(status: Status, needs: Item[], members: Item[], width: n
 function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Status): Cell[] {
   const { landing, state } = task ?? dispatch ?? {};
   const isAtWork = dispatch !== undefined && !isFinal(dispatch.state);
-  // A task's own line is read again only when its state changes, and its agent's last tokens come later.
+  // The dispatch's usage is preferred: a task is fetched again only when its state changes, and its last tokens come later.
   const spending = dispatch ? spendingIn(dispatch) : task;
   const hasAttempt = !task || ['running', 'succeeded'].includes(task.state);
   const notes = [
@@ -99,14 +99,14 @@ export function list(items: Item[], selected: Item | undefined, status: Status, 
   ];
 }
 
-/** Someone's text, behind a bar, so that none of its lines can pass for ours. */
+/** Puts a bar before each line of untrusted text, so that none can pass for saidso's own. */
 function quoted(lines: string[], width: number): string[] {
   return lines.map((line) => `${paint('dim', '│')} ${fitted(line, width - 2)}`);
 }
 
-function paragraph(title: string, text: string, most: number, width: number, colour?: Colour): string[] {
-  const lines = wrapped(text.slice(0, most * width * 2).trim(), width - 2);
-  const shown = lines.length > most ? [...lines.slice(0, most - 1), `${lines[most - 1]?.slice(0, -2)}…`] : lines;
+function paragraph(title: string, text: string, maxLines: number, width: number, colour?: Colour): string[] {
+  const lines = wrapped(text.slice(0, maxLines * width * 2).trim(), width - 2);
+  const shown = lines.length > maxLines ? [...lines.slice(0, maxLines - 1), `${lines[maxLines - 1]?.slice(0, -2)}…`] : lines;
   return [fitted(title, width, colour ?? 'dim'), ...quoted(shown, width)];
 }
 
@@ -117,12 +117,12 @@ function remedies({ need, commands = [] }: Item): string[] {
   return [...(presses.length > 0 ? [`Press ${presses.join(', or ')}.`] : []), ...commands];
 }
 
-/** What the person is asked, or else what has come of the task. */
+/** The question for the person, or else the task's latest result. */
 function mainText(item: Item, { dispatch = item.dispatch }: Details, height: number, width: number): string[] {
   const question = openQuestion({ ...item, dispatch });
-  const most = Math.max(2, Math.floor(height / 3));
+  const maxLines = Math.max(2, Math.floor(height / 3));
   if (question) {
-    const options = question.options.slice(0, OPTIONS).map((option, at) => `[${at + 1}] ${clip(oneLine(option), width - 4)}`);
+    const options = question.options.slice(0, MAX_OPTIONS).map((option, at) => `[${at + 1}] ${clip(oneLine(option), width - 4)}`);
     const picks = options.length > 0 ? wrapped(options.join('  '), width) : [];
     return [...paragraph('asks:', question.text, Math.max(2, height - 4 - picks.length), width, 'yellow'), ...picks];
   }
@@ -130,24 +130,24 @@ function mainText(item: Item, { dispatch = item.dispatch }: Details, height: num
   if (task?.gate) return paragraph('its gate asks:', task.gate, height - 2, width, 'yellow');
   if (need)
     return [
-      ...paragraph('needs you:', describeNeed(need), most, width, 'yellow'),
+      ...paragraph('needs you:', describeNeed(need), maxLines, width, 'yellow'),
       ...remedies(item).map((each) => fitted(each, width, 'dim')),
     ];
   const { landing } = task ?? dispatch ?? {};
   if (landing?.reason && task?.state !== 'failed')
-    return paragraph(`${describeLanding(landing)}:`, landing.reason, most, width, 'yellow');
+    return paragraph(`${describeLanding(landing)}:`, landing.reason, maxLines, width, 'yellow');
   const review = task?.reviews.at(-1) ?? dispatch?.review;
   if (review?.verdict === 'changes' && task?.state !== 'failed')
-    return paragraph(`${describeVerdict(review)}:`, reviewText(review), most, width, 'yellow');
-  if (task?.reason && task.state !== 'running') return paragraph(`${stateWord(task)}:`, task.reason, most, width);
-  if (dispatch?.report?.summary) return paragraph('report:', dispatch.report.summary, most, width);
+    return paragraph(`${describeVerdict(review)}:`, reviewText(review), maxLines, width, 'yellow');
+  if (task?.reason && task.state !== 'running') return paragraph(`${stateWord(task)}:`, task.reason, maxLines, width);
+  if (dispatch?.report?.summary) return paragraph('report:', dispatch.report.summary, maxLines, width);
   return dispatch ? paragraph('task:', dispatch.task, 2, width) : [];
 }
 
 function proof({ dispatch: listed, worker }: Item, { dispatch = listed, change }: Details, width: number): string[] {
   if (!dispatch) return [];
   const check = dispatch.checks.at(-1);
-  const [summary, ...doubts] = proofSummary(
+  const [summary, ...caveats] = proofSummary(
     { ...dispatch, landing: dispatch.landing && { ...dispatch.landing, reason: null } },
     worker?.worktree,
   );
@@ -157,7 +157,7 @@ function proof({ dispatch: listed, worker }: Item, { dispatch = listed, change }
   const colour = check?.state === 'failed' ? 'red' : check?.state === 'passed' ? 'green' : undefined;
   return [
     ...(line ? [fitted(line, width, colour)] : []),
-    ...doubts.map((doubt) => fitted(doubt, width, 'yellow')),
+    ...caveats.map((caveat) => fitted(caveat, width, 'yellow')),
     ...(check?.state === 'failed' && check.tail ? quoted(check.tail.trimEnd().split('\n').slice(-CHECK_LINES), width) : []),
   ];
 }
@@ -175,12 +175,12 @@ export function detail(item: Item | undefined, details: Details, height: number,
   return [...top, ...output].slice(0, height);
 }
 
-/** The legend of keys. Those that do not apply to this item are dim. */
+/** The legend of keys. Keys that do not apply to this item are dim. */
 export function keys(item: Item | undefined, status: Status, width: number): string[] {
   const ofActions = ACTIONS.flatMap((action) => {
     const isUsable = refusalOf(action, item, status) === undefined;
     const own = { text: `${action.key} ${action.label}`, isUsable };
-    if (action.isRare && !isUsable) return [];
+    if (action.isHiddenIfUnusable && !isUsable) return [];
     return action.key === 'a' ? [own, { text: '1-9 option', isUsable }] : own;
   });
   const all = [

@@ -16,30 +16,30 @@ export class Screen {
   #ink: Instance | undefined;
   #drawn = '';
   #isTaken = false;
-  #isDue = false;
+  #isRedrawPending = false;
 
   /** `onKey` gets pasted text as a string. */
   constructor(frameOf: (width: number, height: number) => Frame, onKey: (key: Key | string) => void) {
     this.#frameOf = frameOf;
     process.on('exit', () => this.#leave());
     for (const signal of ['SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(0));
-    // While the terminal is lent, these come from keys that are meant for the borrower.
+    // While another command has the terminal, these signals come from keys that are meant for that command.
     for (const signal of ['SIGINT', 'SIGQUIT']) process.on(signal, () => this.#isTaken && process.exit(0));
     const suspend = (): unknown => process.kill(process.pid, 'SIGSTOP');
-    process.on('SIGTSTP', () => (this.#isTaken ? this.lend(suspend) : suspend()));
+    process.on('SIGTSTP', () => (this.#isTaken ? this.releaseDuring(suspend) : suspend()));
     // The terminal has gone.
     for (const stream of [process.stdin, process.stdout]) stream.on('error', () => process.exit(0));
     // The terminal has rewrapped what was drawn, so Ink no longer knows where that is.
-    process.stdout.on('resize', () => setImmediate(() => this.#startAfresh()));
+    process.stdout.on('resize', () => setImmediate(() => this.#resetScreen()));
     if (process.stdin.isTTY) this.#listen(onKey);
     this.#enter();
   }
 
   redraw(): void {
-    if (this.#isDue) return;
-    this.#isDue = true;
+    if (this.#isRedrawPending) return;
+    this.#isRedrawPending = true;
     setImmediate(() => {
-      this.#isDue = false;
+      this.#isRedrawPending = false;
       if (this.#isTaken) this.#draw();
     });
   }
@@ -48,7 +48,7 @@ export class Screen {
     process.stdout.write('\x07');
   }
 
-  async lend(work: () => unknown): Promise<void> {
+  async releaseDuring(work: () => unknown): Promise<void> {
     this.#leave();
     try {
       await work();
@@ -75,7 +75,7 @@ export class Screen {
     this.#isTaken = true;
     if (process.stdin.isTTY) process.stdin.setRawMode(true).resume();
     write(1, ENTER);
-    this.#startAfresh();
+    this.#resetScreen();
   }
 
   #leave(): void {
@@ -96,7 +96,7 @@ export class Screen {
     [this.#ink, this.#drawn] = [undefined, ''];
   }
 
-  #startAfresh(): void {
+  #resetScreen(): void {
     if (!this.#isTaken) return;
     this.#unmount();
     write(1, CLEAR);

@@ -1,18 +1,18 @@
 import { type Item, keyOf } from './items.ts';
 
-/** Which line is selected, and which are in sight. It keeps to its line while those round it come and go. */
+/** Which line is selected, and which lines are visible. The selection stays on its line while others come and go. */
 export class Selection {
   item: Item | undefined;
   #items: Item[] = [];
   #top = 0;
-  /** Until the person moves it, it goes to the first need that comes. */
-  #isChosen = false;
+  /** Whether the person has moved the selection. Until then, it jumps to the first need that appears. */
+  #wasMoved = false;
 
-  /** If the selected need goes, a worker or task is preferred to another need, which the next key was not meant for. */
+  /** If the selected need disappears, a worker or task is selected and not another need, which the next key was not meant for. */
   update(items: Item[], isInUse: boolean): void {
     const before = this.item;
     const at = before ? this.#items.indexOf(before) : 0;
-    const isFirstNeed = items[0]?.need && !this.#items[0]?.need && !this.#isChosen && !isInUse;
+    const isFirstNeed = items[0]?.need && !this.#items[0]?.need && !this.#wasMoved && !isInUse;
     const same = items.find(({ key }) => key === before?.key);
     const itsWorker = items.find(({ key }) => before && key === keyOf(before.run, before.name));
     const nearest = items.slice(Math.min(at, items.length - 1)).find(({ need }) => !need);
@@ -27,7 +27,7 @@ export class Selection {
   move(lines: number): void {
     const at = this.item ? this.#items.indexOf(this.item) : 0;
     this.item = this.#items[Math.max(0, Math.min(at + lines, this.#items.length - 1))];
-    this.#isChosen = true;
+    this.#wasMoved = true;
   }
 
   toNextNeed(): void {
@@ -35,7 +35,7 @@ export class Selection {
     this.item = [next, this.#items[0]].find((item) => item?.need) ?? this.item;
   }
 
-  /** The lines in sight, and where they stand among all. */
+  /** The visible lines, and the selection's position, such as "3 of 40". */
   window(size: number): { items: Item[]; place: string } {
     const [at, count] = [this.#items.indexOf(this.item as Item), this.#items.length];
     this.#top = Math.max(0, Math.min(this.#top, at, count - size), at - size + 1);

@@ -6,10 +6,10 @@ export interface Frame {
   width: number;
   height: number;
   heading: string;
-  /** Where the selection stands in a list that is longer than the screen. */
+  /** The selection's position, if the list is longer than the screen. */
   place?: string;
   list: string[];
-  /** `from` is the column at which it begins if it is beside the list, and otherwise the row. */
+  /** `from` is the column at which the details begin if they are beside the list, and otherwise the row. */
   detail?: { lines: string[]; isBeside: boolean; from: number };
   footer: string[];
 }
@@ -18,7 +18,7 @@ function box(props: BoxProps, ...children: ReactNode[]): ReactElement {
   return createElement(Box, props, ...children);
 }
 
-/** Ink keeps every text that it has measured, for good. These lines fit already, so it is given blanks to measure. */
+/** Ink caches every text that it measures, and never frees it. These lines already fit, so Ink gets blanks to measure. */
 function text(...lines: string[]): ReactElement {
   return createElement(Transform, { transform: (_blank, at) => lines[at] ?? '' }, lines.map(() => ' ').join('\n'));
 }

@@ -11,7 +11,7 @@ export function renderChecks({ checks }: { checks: (Omit<Check, 'cure'> & { cure
   return lines(
     ...checks.flatMap(({ name, status, detail, cure }) => [
       `${paint(COLOURS[status], status.padEnd(7))}  ${name.padEnd(width)}  ${oneLine(detail)}`,
-      cure && `${' '.repeat(width + 11)}cure: ${oneLine(cure)}`,
+      cure && `${' '.repeat(width + 11)}fix: ${oneLine(cure)}`,
     ]),
   );
 }

@@ -1,4 +1,4 @@
-// What a coordinator is told of a change that it has made.
+// What a coordinator's commands print after they have changed something.
 
 import type { Result } from '../../../protocol/methods.ts';
 import type { Dispatch, Worker } from '../../../protocol/objects.ts';

@@ -1,35 +1,35 @@
-// The commands that are suggested to a person. Run as they stand, they must reach the same home as the one that printed them.
+// Formats suggested commands. Run unchanged, they must reach the same home as the command that printed them.
 import { type Advice, adviceText, saidso, type Word } from '../../../protocol/commands.ts';
 import { homeFlagValue, resolveHome } from '../../home/paths.ts';
 import { homeIn } from '../words.ts';
 
-let known: { home: string | undefined } | undefined;
+let cached: { home: string | undefined } | undefined;
 
 function findHome(): string | undefined {
   const given = homeIn(process.argv.slice(2));
   try {
     return given === undefined ? undefined : homeFlagValue(resolveHome(given), process.env);
   } catch {
-    // The error that is being printed says what is wrong with it.
+    // The error that is being printed already says what is wrong with the home.
     return undefined;
   }
 }
 
-/** Found once, because `status` suggests several commands for each of a thousand workers. */
-export function homeToSpell(): string | undefined {
-  known ??= { home: findHome() };
-  return known.home;
+/** The `--home` value that suggested commands need, if any. It is cached, because `status` may suggest thousands of commands. */
+export function homeForAdvice(): string | undefined {
+  cached ??= { home: findHome() };
+  return cached.home;
 }
 
 export function spell(advice: Advice): string {
-  return adviceText(advice, homeToSpell());
+  return adviceText(advice, homeForAdvice());
 }
 
 export function command(verb: string, ...words: (Word | Word[])[]): string {
   return spell(saidso(verb, ...words));
 }
 
-/** The --run flag for a name, if the verb was given one. */
+/** The --run flag for a suggested command, if the verb was given one. */
 export function scopeFor(run: unknown): string[] {
   return run === undefined ? [] : ['--run', String(run)];
 }

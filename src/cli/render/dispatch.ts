@@ -3,7 +3,7 @@ import type { Dispatch, Question, Refusal, Report, Worker } from '../../../proto
 import { age, describeActor, describeOptions, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
 import { describeUsage } from '../../text/usage.ts';
-import { dataLine, describeEarlierSuccess, proofSection, UNPROVEN } from './proof.ts';
+import { dataLine, describeEarlierSuccess, NOT_RECHECKED, proofSection } from './proof.ts';
 import { paintState } from './states.ts';
 import { indent, lines, paint } from './style.ts';
 
@@ -69,7 +69,9 @@ export function renderDispatch({ dispatch, worktree }: Result<'dispatch_show'>):
         `${heading}${unreadAtReport > 0 ? `, made with ${plural(unreadAtReport, 'message')} unread` : ''}:`,
         reportBody(report) || '  (no summary)',
       ),
-    ...dispatch.amendments.map((amendment) => `amended${dispatch.check || worktree ? UNPROVEN : ''}:\n${reportBody(amendment)}`),
+    ...dispatch.amendments.map(
+      (amendment) => `amended${dispatch.check || worktree ? NOT_RECHECKED : ''}:\n${reportBody(amendment)}`,
+    ),
     proofSection(dispatch, worktree),
     dispatch.earlierSuccess && describeEarlierSuccess(dispatch.earlierSuccess),
     dispatch.reason && `reason:\n${indent(dispatch.reason)}`,

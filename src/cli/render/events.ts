@@ -9,7 +9,7 @@ import { plural } from '../../text/plural.ts';
 import { command, spell } from './commands.ts';
 import { refusalBody, reportBody } from './dispatch.ts';
 import { describeBatch } from './landing.ts';
-import { heldLines, proofLines, UNPROVEN } from './proof.ts';
+import { heldLines, NOT_RECHECKED, proofLines } from './proof.ts';
 import { describeCounts, paintState } from './states.ts';
 import { indent, lines, paint } from './style.ts';
 import { clip } from './table.ts';
@@ -25,7 +25,7 @@ function describeCause(cause = 'no_report'): string {
   return CAUSES.get(cause) ?? `an error ended its turn (${oneLine(cause)})`;
 }
 
-/** What happened, and its text. */
+/** An event's heading, and its body if it has one. */
 function describe(event: Event): [string, string?] {
   switch (event.type) {
     case 'worker_done': {
@@ -38,11 +38,11 @@ function describe(event: Event): [string, string?] {
     }
     case 'check_failed':
       return [
-        `${paint('red', 'failed its check')}, having claimed success`,
+        `${paint('red', 'failed its check')}, after reporting success`,
         lines(indent(event.check.summary), proofLines(event.proof, 'failed'), indent(event.check.tail)),
       ];
     case 'report_amended':
-      return [`amended its report${event.unproven ? UNPROVEN : ''}`, reportBody(event.report)];
+      return [`amended its report${event.unproven ? NOT_RECHECKED : ''}`, reportBody(event.report)];
     case 'report_refused': {
       const { caller, code } = event.refusal;
       return [`had a report refused (${code}), from ${describeActor(caller)}`, refusalBody(event.refusal)];
@@ -94,16 +94,16 @@ function describe(event: Event): [string, string?] {
         indent(event.reason),
       ];
     case 'run_settled':
-      return [`no task can still end: ${describeCounts(event.counts)}`];
+      return [`no task is left to run: ${describeCounts(event.counts)}`];
     default:
       // From a newer daemon. An event of this release that has no case above does not compile.
       return [(event satisfies never as Event).type];
   }
 }
 
-/** The command for each event that still needs one. A need is shown at the last event that tells of it. */
+/** The command for each event that still needs one. A need is shown at the last event that announces it. */
 function nextSteps({ events, needs = [] }: Result<'wait'>, scope: string[]): Map<Event | undefined, string> {
-  const tellsOf = (need: Need, event: Event): boolean =>
+  const announces = (need: Need, event: Event): boolean =>
     needRaisedBy(event, false) === need.type &&
     (need.dispatch ? need.dispatch === event.dispatch : need.name === event.worker) &&
     (event.type !== 'question' || event.question.id === need.id);
@@ -115,7 +115,7 @@ function nextSteps({ events, needs = [] }: Result<'wait'>, scope: string[]): Map
     const remedy = mainRemedy(need);
     if (remedy)
       steps.set(
-        events.findLast((event) => tellsOf(need, event)),
+        events.findLast((event) => announces(need, event)),
         spell(remedyCommand(need, remedy, scope.length === 0)),
       );
   }

@@ -1,4 +1,4 @@
-// The top of the status page: what needs somebody, each with commands that work in the pane that shows it.
+// The top of `status`: what needs a person, each with commands that work in the reader's pane.
 
 import type { Status } from '../../../protocol/methods/status.ts';
 import type { Need, Remedy } from '../../../protocol/needs.ts';
@@ -19,7 +19,7 @@ export function remedyLine({ run, joins }: Status, isDefaultRun: boolean, need: 
   return spell(remedyCommand(need, remedy, isDefaultRun && need.run === run?.id && joins.length === 0));
 }
 
-/** A reader who is not in a run is first shown the `run join`. One who cannot join it is shown no commands. */
+/** A reader who is not in a run is first shown `run join`. A reader who cannot join the run is shown no commands. */
 export function headlineLines(
   status: Status,
   needs: Need[],

@@ -1,4 +1,4 @@
-// Where work stands with a branch, and what a merge has come to.
+// Describes landings, and the result of a merge.
 
 import type { Landing } from '../../../protocol/landing.ts';
 import type { Result } from '../../../protocol/methods.ts';
@@ -32,7 +32,7 @@ export function landingCell(landing: Landing | null | undefined): Cell {
   return landing ? { text: landingWord(landing), colour: LANDING_COLOURS[landingWord(landing)] } : '';
 }
 
-/** Its state and its branch, without the reason. */
+/** A landing's state and branch, without the reason. */
 export function describeLanding(landing: Landing): string {
   const { branch, commit } = landing;
   const words = {
@@ -70,11 +70,11 @@ export function renderMerge(result: Result<'merge'>): string {
     merged.length > 0 && `${alreadyMerged ? 'already merged' : 'merged'} ${names}: HEAD is ${short(commit)}`,
     describeChecked(result),
     ...left.map(({ name, code, reason, next }) => `left ${name} (${code}):\n${indent(reason)}\nnext: ${oneLine(next)}`),
-    checking && 'It is still in the queue, and goes on. To wait for it, give the same merge again.',
+    checking && 'It is still in the queue, and goes on. To wait for it, run the same merge again.',
   );
 }
 
-/** The end of the results of a run with `land`. saidso never pushes, so it says how. */
+/** The last lines of the results of a run with `land`. saidso never pushes, so they include the command to push. */
 export function landLines(
   { branch, checkouts, left, inBatches }: NonNullable<Result<'results'>['land']>,
   landed: number,

@@ -1,4 +1,4 @@
-// What a check and git say of a report.
+// Describes the evidence for a report: its checks, its change and its review.
 import type { Check, Dispatch, EarlierSuccess } from '../../../protocol/objects.ts';
 import type { Changes, Held, Proof, Worktree } from '../../../protocol/proof.ts';
 import type { Review } from '../../../protocol/reviews.ts';
@@ -13,12 +13,15 @@ import { clip } from './table.ts';
 
 type Totals = NonNullable<Proof['changes']>;
 
-export const UNPROVEN = ', with no new check or snapshot';
+export const NOT_RECHECKED = ', with no new check or snapshot';
 const LISTED_FILES = 50;
 const VERDICT_COLOURS = { running: 'cyan', passed: 'green', failed: 'red', 'cut short': 'yellow' } as const;
 
-/** A daemon of an earlier release sends no `ignored` and no `tests`. */
-function doubtsAbout({ unchanged, nested, ignored = [], tests = [], later = [] }: Totals): string[] {
+/**
+ * What the change leaves out, and what the report got wrong. An event that an earlier release stored has no `ignored` or
+ * `tests`.
+ */
+function caveatsOf({ unchanged, nested, ignored = [], tests = [], later = [] }: Totals): string[] {
   const some = (what: string, paths: string[]): string[] =>
     paths.length > 0 ? [`${paint('yellow', what)}: ${clip(oneLine(paths.join(', ')), 300)}`] : [];
   return [
@@ -44,7 +47,7 @@ export function describeVerdict({ verdict }: Review): string {
   return verdict === 'approve' ? 'approved in review' : 'its review asked for changes';
 }
 
-function remainsLines({ keptAt = '', ignoredAt, ignoredLost }: Worktree): string {
+function removedWorktreeLines({ keptAt = '', ignoredAt, ignoredLost }: Worktree): string {
   return lines(
     `worktree removed, and kept at ${oneLine(keptAt)}`,
     ignoredAt && `its ignored files are in ${oneLine(ignoredAt)}, until prune`,
@@ -57,7 +60,7 @@ export function proofLines({ checkRuns, branch, changes, needsReview }: Proof, v
   return lines(
     verdict && checkRuns > 0 && `check: ${verdict}${checkRuns > 1 ? ` at attempt ${checkRuns}` : ''}`,
     branch && `git: ${changes ? describeSize(changes) : 'no snapshot'}, branch ${oneLine(branch)}`,
-    ...(changes ? doubtsAbout(changes) : []),
+    ...(changes ? caveatsOf(changes) : []),
     needsReview && 'review: it counts once its reviewer approves',
   );
 }
@@ -74,7 +77,7 @@ function checkLines(check: Check, at: number): string {
   const { state, exit, tail, summary } = check;
   const verdict = verdictOf(check);
   return lines(
-    `check ${at + 1} ${paint(VERDICT_COLOURS[verdict], verdict)}${exit?.code ? ` with status ${exit.code}` : ''}${summary && `, of the claim: ${clip(oneLine(summary), 80)}`}`,
+    `check ${at + 1} ${paint(VERDICT_COLOURS[verdict], verdict)}${exit?.code ? ` with status ${exit.code}` : ''}${summary && `, for the report: ${clip(oneLine(summary), 80)}`}`,
     state === 'failed' && indent(tail),
   );
 }
@@ -86,7 +89,7 @@ function changeLines(changes: Changes, { id }: Dispatch, branch: string | undefi
     `git: ${describeSize(changes)}, commit ${changes.commit.slice(0, 12)}${branch ? `, branch ${oneLine(branch)}` : ''}`,
     ...listed.map(({ path, added, removed }) => `  ${added === null ? 'binary' : `+${added} -${removed}`} ${oneLine(path)}`),
     rest > 0 && `and ${rest} more: ${command('diff', id, '--stat')}`,
-    ...doubtsAbout(changes),
+    ...caveatsOf(changes),
   );
 }
 
@@ -104,12 +107,12 @@ export function proofSection(dispatch: Dispatch, worktree: Worktree | null | und
     landing?.next && `next: ${oneLine(landing.next)}`,
     worktree &&
       (worktree.keptAt
-        ? remainsLines(worktree)
+        ? removedWorktreeLines(worktree)
         : `worktree ${oneLine(worktree.path)}${changes ? '' : `, branch ${oneLine(worktree.branch)}`}`),
   );
 }
 
-/** For the status page, under a worker's row. Empty for a dispatch that has no check and no worktree. */
+/** The lines under a worker's row in `status`. Empty for a dispatch that has no check and no worktree. */
 export function proofSummary(
   { check, checks, changes, inReview, review, landing, earlierSuccess }: Dispatch,
   worktree: Worktree | null | undefined,

@@ -1,4 +1,4 @@
-// What is said to someone who is in no run.
+// What a caller that is in no run is shown.
 
 import type { OtherRuns } from '../../../protocol/unfinished.ts';
 import { describeUnfinishedRun } from '../../text/runs.ts';

@@ -9,7 +9,7 @@ import { describeDuration } from '../../text/duration.ts';
 import { shortTokens } from '../../text/tokens.ts';
 import { describeCost } from '../../text/usage.ts';
 
-/** Its task's, unless it is an earlier attempt. */
+/** The time and usage of the dispatch's whole task. An earlier attempt has only its own. */
 export function spendingIn({ total, createdAt, changedAt, state, usage }: Dispatch): Spending {
   return (
     total ?? { startedAt: createdAt, endedAt: isFinal(state) || state === 'exited' ? changedAt : null, usage: usage ?? null }
@@ -56,6 +56,6 @@ export function describeWaits({ waits = [] }: PlanStatus): string[] {
     const when = `${at.toTimeString().slice(0, 5)} (in ${inSeconds(at.getTime() - Date.now())})`;
     return agent
       ? `${agent} is at its usage limit, and its tasks wait until ${when}`
-      : `workers die at once, so the next launch waits until ${when}`;
+      : `workers die right after their launch, so the next launch waits until ${when}`;
   });
 }

@@ -94,7 +94,7 @@ export function treesOf(status: Status, layout: Layout, needs: Need[]): { run: R
     ? dispatches.filter((dispatch) => newest.get(dispatch.workerId) !== dispatch).reverse()
     : [];
   const unplaced = new Set(runs);
-  // Its verdict is on its author's line.
+  // A reviewer that has finished gets no row, because its verdict is on the author's.
   const hasReviewed = ({ id, isReviewer, presence }: Worker): boolean =>
     isReviewer === true && presence === 'closed' && newest.get(id)?.state === 'succeeded';
   const rowsOf = (run: Run, depth: number): Row[] => {
@@ -135,7 +135,7 @@ function countActive(rows: Row[]): number {
   return rows.filter(({ dispatch, isEarlier }) => !isEarlier && dispatch && !isFinal(dispatch.state)).length;
 }
 
-/** Each look costs the daemon a little for every worker, so a large fleet is looked at less often. */
+/** Each refresh costs the daemon a little for every worker, so a large fleet is refreshed less often. */
 export function refreshDelayMs({ workers }: Status): number {
   return REDRAW_MS + workers.length / 2;
 }
@@ -160,13 +160,13 @@ function runSection(status: Status, layout: Layout, run: Run, rows: Row[], needs
 export function statusLines(status: Status, layout: Layout): string[] {
   if (status.otherRuns) return otherRunsLines(status.otherRuns);
   const needs = needsOfStatus(status);
-  const stray = headlineLines(
+  const unattributed = headlineLines(
     status,
     needs.filter(({ type }) => type === 'unattributed'),
     layout,
   );
   const sections = [
-    stray,
+    unattributed,
     ...treesOf(status, layout, needs).map(({ run, rows }) => runSection(status, layout, run, rows, needs)),
   ].filter(({ length }) => length > 0);
   if (sections.length === 0) return ['No run has a worker or an unfinished task.'];

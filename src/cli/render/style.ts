@@ -6,7 +6,7 @@ export type Colour = keyof typeof CODES;
 
 let isColoured: boolean | undefined;
 
-/** Agents read through a pipe, which can be told without loading node:tty. */
+/** Agents read through a pipe, and fstat detects that without loading node:tty. */
 function isTerminal(): boolean {
   return fstatSync(1).isCharacterDevice() && process.getBuiltinModule('node:tty').isatty(1);
 }
@@ -16,7 +16,7 @@ export function paint(colour: Colour | undefined, text: string): string {
   return isColoured && colour && text !== '' ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text;
 }
 
-/** Sets someone's text apart, so that none of its lines can pass for one of ours. */
+/** Indents untrusted text, so that none of its lines can pass for saidso's own. */
 export function indent(text: string): string {
   return text.trimEnd().replace(/^(?=.)/gm, '  ');
 }

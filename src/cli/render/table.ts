@@ -5,18 +5,18 @@ import { type Colour, paint } from './style.ts';
 export type Cell = string | { text: string; colour: Colour | undefined };
 
 const GAP = 2;
-const NARROWEST = 6;
-const NARROWEST_FILLER = 14;
-/** Each of these takes one column. Splitting other text into characters is most of the time that a long table takes. */
-const NARROW = /^[ -~…│├└]*$/;
+const MIN_WIDTH = 6;
+const MIN_FILLER_WIDTH = 14;
+/** Text in which every character takes one column. Measuring any other text is most of the time that a long table takes. */
+const SINGLE_WIDTH = /^[ -~…│├└]*$/;
 
 function widthOf(text: string): number {
-  return NARROW.test(text) ? text.length : stringWidth(text);
+  return SINGLE_WIDTH.test(text) ? text.length : stringWidth(text);
 }
 
 /** Cuts between whole characters, by the columns that they take on a terminal. */
 export function clip(text: string, width: number): string {
-  if (width > 0 && NARROW.test(text)) return text.length > width ? `${text.slice(0, width - 1)}…` : text;
+  if (width > 0 && SINGLE_WIDTH.test(text)) return text.length > width ? `${text.slice(0, width - 1)}…` : text;
   // A long text is cut roughly first, because measuring is slow. 16 code units for each column is enough even for joined emoji.
   return cliTruncate(text.length > width * 16 ? `${text.slice(0, width * 16).toWellFormed()}…` : text, width);
 }
@@ -25,7 +25,7 @@ function textOf(cell: Cell | undefined): string {
   return typeof cell === 'object' ? cell.text : (cell ?? '');
 }
 
-/** Aligned rows under a dim heading. Past `maxWidth`, the `filler` column gives way first, then the widest; empty ones are left out. */
+/** Aligned rows under a dim heading, without empty columns. Past `maxWidth`, `filler` shrinks first, then the widest column. */
 export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSITIVE_INFINITY, filler?: string): string[] {
   const shown = heading.map((_, at) => at).filter((at) => rows.some((row) => textOf(row[at]) !== ''));
   const all = [heading.map((text): Cell => ({ text, colour: 'dim' })), ...rows];
@@ -33,8 +33,8 @@ export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSIT
   const fillerAt = shown.findIndex((at) => heading[at] === filler);
   while (widths.reduce((sum, width) => sum + width + GAP, -GAP) > maxWidth) {
     const widest = Math.max(...widths);
-    if ((widths[fillerAt] ?? 0) > NARROWEST_FILLER) widths[fillerAt] = (widths[fillerAt] as number) - 1;
-    else if (widest > NARROWEST) widths[widths.lastIndexOf(widest)] = widest - 1;
+    if ((widths[fillerAt] ?? 0) > MIN_FILLER_WIDTH) widths[fillerAt] = (widths[fillerAt] as number) - 1;
+    else if (widest > MIN_WIDTH) widths[widths.lastIndexOf(widest)] = widest - 1;
     else if (widths.length > 1) widths.pop();
     else break;
   }
@@ -50,7 +50,7 @@ export function table(heading: string[], rows: Cell[][], maxWidth = Number.POSIT
   );
 }
 
-/** A pipe has no edge, and its reader wants whole lines. */
+/** The terminal's width. A pipe gets whole lines. */
 export function pageWidth(): number {
   return process.stdout.columns || Number.POSITIVE_INFINITY;
 }

@@ -18,9 +18,9 @@ import { type Cell, clip, table } from './table.ts';
 
 type Outcome = Result<'results'>['results'][number];
 
-/** A long chain would otherwise walk off the page. */
-const DEEPEST = 10;
-const ADVISED = 5;
+/** The tree is indented no deeper than this, so that a long chain of tasks stays on the page. */
+const MAX_DEPTH = 10;
+const MAX_ADVISED = 5;
 
 const CHECK_COLOURS = { running: 'cyan', passed: 'green', failed: 'red' } as const;
 
@@ -29,7 +29,7 @@ export function describeTasks({ counts, held, jobs }: Pick<PlanStatus, 'counts' 
   return `${plural(total, 'task')}: ${describeCounts(counts, held)}; ${jobs === 0 ? 'paused' : `${jobs} at once`}`;
 }
 
-/** A failed task's own reason tells of its landing already. */
+/** The landing to show. A failed task has none, because its own reason already describes the landing. */
 function landingOf({ state, landing }: Pick<Outcome, 'state' | 'landing'>): Landing | undefined {
   return (state !== 'failed' && landing) || undefined;
 }
@@ -41,37 +41,39 @@ export function taskLine(task: Pick<Task, 'name' | 'state' | 'reason' | 'landing
   return `${name} ${stateWord(task)}${why ? `: ${oneLine(why)}` : ''}`;
 }
 
-/** Each task's children in the tree, with the roots under null. A task hangs under the last of those that it is after. */
-function branchesOf(tasks: Task[]): Map<string | null, Task[]> {
-  const followers = new Map(tasks.map(({ name }): [string, Task[]] => [name, []]));
-  const unplaced = new Map(tasks.map((task) => [task, task.after.filter((name) => followers.get(name)?.push(task)).length]));
+/** Each task's children in the tree, with the roots under null. A task is the child of the last task that it is after. */
+function childrenOf(tasks: Task[]): Map<string | null, Task[]> {
+  const dependents = new Map(tasks.map(({ name }): [string, Task[]] => [name, []]));
+  const unplaced = new Map(tasks.map((task) => [task, task.after.filter((name) => dependents.get(name)?.push(task)).length]));
   const placed = tasks.filter((task) => unplaced.get(task) === 0);
-  const branches = new Map<string | null, Task[]>([[null, [...placed]]]);
+  const children = new Map<string | null, Task[]>([[null, [...placed]]]);
   for (const { name } of placed) {
-    const freed = (followers.get(name) ?? []).filter((task) => unplaced.set(task, (unplaced.get(task) ?? 0) - 1).get(task) === 0);
-    branches.set(name, freed);
+    const freed = (dependents.get(name) ?? []).filter(
+      (task) => unplaced.set(task, (unplaced.get(task) ?? 0) - 1).get(task) === 0,
+    );
+    children.set(name, freed);
     for (const task of freed) placed.push(task);
   }
-  return branches;
+  return children;
 }
 
 export function taskTree(tasks: Task[], width: number): string[] {
-  const branches = branchesOf(tasks);
+  const children = childrenOf(tasks);
   const rows: Cell[][] = [];
-  const pending = (branches.get(null) ?? []).map((task) => ({ task, twig: '', trunk: '' })).reverse();
+  const pending = (children.get(null) ?? []).map((task) => ({ task, prefix: '', childIndent: '' })).reverse();
   for (let next = pending.pop(); next; next = pending.pop()) {
-    const { task, twig, trunk } = next;
+    const { task, prefix, childIndent } = next;
     const gate = task.gate && task.state === 'waiting' ? ` Then it asks: ${task.gate}` : '';
     rows.push([
-      twig + task.name,
+      prefix + task.name,
       stateCell(task),
       landingCell(task.landing),
       task.host ?? '',
       oneLine((landingOf(task)?.reason ?? task.reason ?? '') + gate),
     ]);
-    const kept = trunk.slice(0, 2 * DEEPEST);
-    for (const [at, child] of (branches.get(task.name) ?? []).toReversed().entries())
-      pending.push({ task: child, twig: kept + (at === 0 ? '└ ' : '├ '), trunk: kept + (at === 0 ? '  ' : '│ ') });
+    const kept = childIndent.slice(0, 2 * MAX_DEPTH);
+    for (const [at, child] of (children.get(task.name) ?? []).toReversed().entries())
+      pending.push({ task: child, prefix: kept + (at === 0 ? '└ ' : '├ '), childIndent: kept + (at === 0 ? '  ' : '│ ') });
   }
   return table(['TASK', 'STATE', 'LANDING', 'HOST', 'WHY'], rows, width, 'WHY');
 }
@@ -124,7 +126,7 @@ export function renderResults(
     .filter(
       ({ isTask, state, held, landing }) => held || landing?.blocked || (isTask && (state === 'failed' || state === 'gated')),
     )
-    .slice(0, ADVISED);
+    .slice(0, MAX_ADVISED);
   return lines(
     ...table(
       ['NAME', 'STATE', 'CHECK', 'REVIEW', 'CHANGED', 'LANDING', 'TIME', 'TOKENS', 'SUMMARY'],
@@ -134,7 +136,7 @@ export function renderResults(
     ),
     ...results.flatMap((outcome) => earlierSuccessLines(outcome, width)),
     describeTotals(totals) && `spent: ${describeTotals(totals)}`,
-    `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} can still end` : ''}`,
+    `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} still to finish` : ''}`,
     ...new Set(stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`)),
     remaining === 0 && toMerge.length > 0 && `next: ${command('merge', toMerge.length > 1 ? '--all' : toMerge, scope)}`,
     ...(land ? landLines(land, results.filter(({ landing }) => landing?.state === 'landed').length, remaining === 0) : []),

@@ -2,7 +2,7 @@
 
 import type { Method, Result } from '../../../protocol/methods.ts';
 import { reportAsMarkdown } from '../../report/markdown.ts';
-import { harmless, safeJson } from '../../text/escape.ts';
+import { escapeTexts, safeJson } from '../../text/escape.ts';
 import { renderChanged, renderClose, renderRestart, renderRetried, renderStarted, renderTold } from './changes.ts';
 import { scopeFor } from './commands.ts';
 import { renderDispatch } from './dispatch.ts';
@@ -57,11 +57,11 @@ const RENDERERS: { [M in Method]?: (result: Result<M>, args: Arguments) => strin
   run_takeover: ({ run }) => `You coordinate run ${run.name}.`,
 };
 
-/** A tool that is not listed can still be called, and answers in JSON. */
+/** A tool that has no renderer can still be called, and answers in JSON. */
 export function renderToolResult(method: Method, raw: object, args: Arguments): string {
   const render = RENDERERS[method] as ((result: object, args: Arguments) => string) | undefined;
   if (!render) return safeJson(raw);
-  const result = harmless(raw);
+  const result = escapeTexts(raw);
   const { warning, next, remaining } = result as { warning?: string; next?: string; remaining?: number };
   return lines(render(result, args).trimEnd(), warning && `warning: ${warning}`, remaining !== 0 && next) || '(nothing)';
 }

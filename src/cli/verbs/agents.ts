@@ -12,7 +12,7 @@ import type { Verb } from '../verb.ts';
 function agentOf(args: Invocation): AgentName {
   const given = args.operand(0);
   const agent = AGENTS.find((name) => name === given.trim().toLowerCase());
-  if (!agent) throw args.misuse(`AGENT is one of ${AGENTS.join(', ')}, and not "${given}".${didYouMean(given, AGENTS)}`);
+  if (!agent) throw args.usageError(`AGENT is one of ${AGENTS.join(', ')}, and not "${given}".${didYouMean(given, AGENTS)}`);
   return agent;
 }
 
@@ -24,7 +24,7 @@ export const agentVerbs: Verb[] = [
     options: {
       coordinator: { help: "Offer the coordinator's tools too. They start processes outside the agent's sandbox" },
       'dry-run': { help: 'Say what would change, and change nothing' },
-      undo: { help: 'Take it all out again' },
+      undo: { help: 'Remove what setup added, and keep your own changes' },
     },
     example: 'saidso setup claude --dry-run',
     async run(args) {
@@ -36,7 +36,8 @@ export const agentVerbs: Verb[] = [
   },
   {
     name: 'doctor',
-    summary: 'Find faults in the system, daemon, agents and links. It names the fix for each',
+    summary:
+      'Find problems in the system, daemon, agents and links. It names the fix for each, and exits 1 if a check has failed',
     operands: [],
     options: {},
     example: 'saidso doctor',

@@ -6,7 +6,7 @@ import { RUN_OPTION, type Verb } from '../verb.ts';
 async function close(args: Invocation): Promise<number> {
   const choice = { names: args.operands, finished: args.has('finished'), all: args.has('all') };
   if ([choice.names.length > 0, choice.finished, choice.all].filter(Boolean).length !== 1)
-    throw args.misuse('close needs one of NAME…, --finished and --all.');
+    throw args.usageError('close needs one of NAME…, --finished and --all.');
   const params = { ...choice, force: args.has('force'), graceMs: args.durationMs('grace'), run: args.value('run') };
   const result = await args.call('close', params);
   args.print(result, renderClose);
@@ -19,7 +19,7 @@ export const closeVerb: Verb = {
   summary: 'End workers and close their panes, keeping their output',
   operands: ['[NAME…]'],
   options: {
-    finished: { help: 'Every worker whose newest dispatch is final' },
+    finished: { help: 'Every worker whose newest dispatch has ended' },
     all: { help: 'Every worker of the run' },
     force: { help: 'Stop or abandon an active dispatch first' },
     ...GRACE_OPTION,

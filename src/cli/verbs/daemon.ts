@@ -8,9 +8,9 @@ import type { Verb } from '../verb.ts';
 async function status(args: Invocation): Promise<undefined> {
   const daemon = await describeDaemon(args.home);
   if (!daemon) return args.print({ running: false, pid: null }, () => 'Not running.');
-  const fault = daemon.version === VERSION ? describeFlaws(daemon.flaws) : `This command is ${VERSION}.`;
+  const problem = daemon.version === VERSION ? describeFlaws(daemon.flaws) : `This command is ${VERSION}.`;
   return args.print(
-    { running: true, ...daemon, warning: fault && `${fault} ${spell(RESTART_ADVICE)}` },
+    { running: true, ...daemon, warning: problem && `${problem} ${spell(RESTART_ADVICE)}` },
     ({ pid, version, home }) => `Running: pid ${pid}, version ${version}, home ${home}`,
   );
 }

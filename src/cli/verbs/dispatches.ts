@@ -14,7 +14,7 @@ export const dispatchVerbs: Verb[] = [
     summary: 'Give a task to an idle worker',
     operands: ['NAME', 'TEXT'],
     options: {
-      inject: { help: 'Type a pointer to the brief at its prompt, if that is safe' },
+      inject: { help: "Type a line at the worker's prompt that tells it to read its brief, if that is safe" },
       ...flagsFor(['attempt']),
       ...RUN_OPTION,
     },

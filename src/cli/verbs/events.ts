@@ -25,7 +25,7 @@ async function wait(args: Invocation): Promise<number> {
       : error;
   }
   if (result.events.length === 0) return TIMED_OUT;
-  // The events are out. If this fails they are only shown again.
+  // The events have been printed. If the acknowledgement fails, they are only shown again.
   if (after === undefined) await args.call('wait_ack', { run: result.run, cursor: result.cursor }).catch(() => {});
   return 0;
 }
@@ -52,7 +52,7 @@ export const eventVerbs: Verb[] = [
     options: {
       timeout: { value: 'D', help: 'Exit with status 4 after this long (default: 100s)' },
       'until-needed': { help: 'Sleep through routine events, until one needs you or nothing is at work' },
-      after: { value: 'SEQ', help: 'Read from this place, and leave the cursor where it is' },
+      after: { value: 'SEQ', help: 'Show the events after this number, and mark none as read' },
       ...RUN_OPTION,
     },
     example: 'saidso wait --timeout 10m',
@@ -65,7 +65,7 @@ export const eventVerbs: Verb[] = [
     options: {
       follow: { help: 'Stay open, and print entries as they come' },
       ...ALL_OPTION,
-      after: { value: 'SEQ', help: 'Start past this entry' },
+      after: { value: 'SEQ', help: 'Start after the entry with this number' },
       ...RUN_OPTION,
     },
     example: 'saidso log --follow',

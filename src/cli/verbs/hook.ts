@@ -1,7 +1,7 @@
 // The verbs that an agent's hooks run. They hide failures and soon give up, so as not to disturb the agent.
 // Only `wake claude` waits long, because Claude Code runs it in the background.
 import { HOOKED_AGENTS, type HookedAgent } from '../../../protocol/agents.ts';
-import { announceEvents, answerHook, awaitNews, HOOK_PATIENCE_MS } from '../../agents/hook/hook.ts';
+import { announceEvents, answerHook, awaitNews, HOOK_TIMEOUT_MS } from '../../agents/hook/hook.ts';
 import { readEvent } from '../../agents/hook/input.ts';
 import type { Invocation } from '../invocation.ts';
 import { write } from '../streams.ts';
@@ -12,7 +12,7 @@ const REWAKE = 2;
 
 function agentOf(args: Invocation): HookedAgent {
   const agent = HOOKED_AGENTS.find((name) => name === args.operand(0));
-  if (!agent) throw args.misuse(`AGENT is one of ${HOOKED_AGENTS.join(', ')}, and not "${args.operand(0)}".`);
+  if (!agent) throw args.usageError(`AGENT is one of ${HOOKED_AGENTS.join(', ')}, and not "${args.operand(0)}".`);
   return agent;
 }
 
@@ -20,10 +20,10 @@ function print(line: string): void {
   write(1, `${line}\n`);
 }
 
-function quietly(work: () => Promise<void>): Promise<undefined> {
+function silentlyWithTimeout(work: () => Promise<void>): Promise<undefined> {
   return new Promise((resolve) => {
     const end = (): void => resolve(undefined);
-    setTimeout(end, HOOK_PATIENCE_MS);
+    setTimeout(end, HOOK_TIMEOUT_MS);
     work().then(end, end);
   });
 }
@@ -32,7 +32,7 @@ async function wakeClaude(args: Invocation): Promise<number> {
   // Without a terminal, Claude Code runs this hook in the foreground, and would wait for it.
   if (process.env.CLAUDE_CODE_ENTRYPOINT?.startsWith('sdk')) return 0;
   let status = 0;
-  await quietly(async () => void (await readEvent()));
+  await silentlyWithTimeout(async () => void (await readEvent()));
   await awaitNews(args.home, (text) => {
     write(2, `${text}\n`);
     status = REWAKE;
@@ -48,7 +48,7 @@ export const hookVerb: Verb = {
   example: 'saidso hook claude < event.json',
   run(args) {
     const agent = agentOf(args);
-    return quietly(async () => {
+    return silentlyWithTimeout(async () => {
       const event = await readEvent();
       if (event) await answerHook(agent, event, args.home, print);
     });
@@ -57,12 +57,12 @@ export const hookVerb: Verb = {
 
 export const wakeVerb: Verb = {
   name: 'wake',
-  summary: 'As a hook, wake an agent when there is news for it',
+  summary: 'As a hook, wake an idle agent for a task, message or event',
   operands: ['AGENT'],
   options: {},
   example: 'saidso wake claude < event.json',
   run(args) {
     if (agentOf(args) === 'claude') return wakeClaude(args);
-    return quietly(async () => announceEvents((await readEvent()) ?? {}, args.home, print));
+    return silentlyWithTimeout(async () => announceEvents((await readEvent()) ?? {}, args.home, print));
   },
 };

@@ -35,13 +35,13 @@ export const tellVerb: Verb = {
   operands: ['[NAME]', 'TEXT'],
   options: {
     all: { help: 'Every live worker of the run, in place of NAME' },
-    inject: { help: 'Also type a pointer to the inbox at its prompt, if that is safe' },
+    inject: { help: "Also type a line at the worker's prompt that tells it to read its inbox, if that is safe" },
     ...RUN_OPTION,
   },
   example: "saidso tell api 'Use port 8080'",
   run(args) {
     const all = args.has('all');
-    if (args.operands.length !== (all ? 1 : 2)) throw args.misuse('tell needs NAME and TEXT, or --all and TEXT.');
+    if (args.operands.length !== (all ? 1 : 2)) throw args.usageError('tell needs NAME and TEXT, or --all and TEXT.');
     const params = {
       all,
       name: all ? undefined : args.operand(0),

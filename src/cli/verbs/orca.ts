@@ -21,7 +21,7 @@ interface Payload {
 }
 
 function payloadOf(args: Invocation): Payload {
-  const malformed = (why: string): Error => args.misuse(`--payload ${why}. For example: {"filesModified": ["src/api.ts"]}`);
+  const malformed = (why: string): Error => args.usageError(`--payload ${why}. For example: {"filesModified": ["src/api.ts"]}`);
   let value: unknown;
   try {
     value = JSON.parse(args.value('payload') || '{}');
@@ -46,7 +46,7 @@ function payloadOf(args: Invocation): Payload {
 function bodyOf(args: Invocation): string | undefined {
   const file = args.value('body-file');
   if (file === undefined) return args.text(args.value('body'));
-  if (args.has('body')) throw args.misuse('Give --body or --body-file, and not both.');
+  if (args.has('body')) throw args.usageError('Give --body or --body-file, and not both.');
   return args.read(file === '-' ? STANDARD_INPUT : file);
 }
 
@@ -54,14 +54,14 @@ function outcomeOf(args: Invocation, payload: Payload): Outcome {
   const flag = args.choice('outcome', OUTCOMES);
   const member = OUTCOMES.find((outcome) => outcome === payload.outcome?.trim().toLowerCase());
   if (payload.outcome !== undefined && (!member || (flag && flag !== member)))
-    throw args.misuse(`The outcome in --payload is "${payload.outcome}", where ${flag ?? OUTCOMES.join(' or ')} belongs.`);
-  // Orca's older prompts have no outcome, and tell a worker that could not finish to begin its subject so.
+    throw args.usageError(`The outcome in --payload is "${payload.outcome}", where ${flag ?? OUTCOMES.join(' or ')} belongs.`);
+  // Some of Orca's prompts give no outcome, and tell a worker that could not finish to begin its subject with "Failed".
   return flag ?? member ?? (/^\W*failed/i.test(args.value('subject') ?? '') ? 'failed' : 'succeeded');
 }
 
 async function send(args: Invocation): Promise<number | undefined> {
   const type = args.choice('type', TYPES);
-  if (!type) throw args.misuse(`send needs --type: ${TYPES.join(', ')}.`);
+  if (!type) throw args.usageError(`send needs --type: ${TYPES.join(', ')}.`);
   const payload = payloadOf(args);
   const target = targetOf(args, payload.dispatch);
   if (type === 'heartbeat') return heartbeat(args, { phase: args.value('phase') ?? payload.phase, ...target });
@@ -76,7 +76,7 @@ async function send(args: Invocation): Promise<number | undefined> {
     });
   }
   if (!['subject', 'body', 'body-file'].some((name) => args.has(name)))
-    throw args.misuse(`send --type ${type} needs --subject or --body.`);
+    throw args.usageError(`send --type ${type} needs --subject or --body.`);
   if (type === 'escalation') return escalate(args, { text, ...target });
   return printAnswer(
     args,
@@ -97,7 +97,10 @@ export const orcaVerbs: Verb[] = [
       outcome: { value: 'succeeded|failed', help: 'How it went (default: failed if the subject starts with "Failed")' },
       'files-modified': { value: 'A,B', help: 'The files that you changed', repeats: true },
       'report-path': { value: 'PATH', help: 'A longer report; it is listed with those files' },
-      payload: { value: 'JSON', help: 'An object with dispatchId, outcome, filesModified, reportPath or phase' },
+      payload: {
+        value: 'JSON',
+        help: 'An object with dispatchId, outcome, filesModified, reportPath or phase. Other members, except taskId, are added to the text',
+      },
       phase: PHASE,
       options: OPTIONS,
       ...TARGET,

@@ -7,14 +7,14 @@ import type { Invocation } from '../invocation.ts';
 import { write } from '../streams.ts';
 import { RUN_OPTION, type Verb } from '../verb.ts';
 
-const LOOK_EVERY_MS = 200;
+const POLL_MS = 200;
 
-/** Ends when the worker does. */
+/** Prints the output as it comes, until the worker ends. */
 async function follow(args: Invocation, params: Params<'output'>): Promise<undefined> {
   let page = await args.call('output', params);
   args.print(page, ({ text }) => text);
   while (!page.ended) {
-    if (page.text === '') await pause(LOOK_EVERY_MS);
+    if (page.text === '') await pause(POLL_MS);
     page = await args.call('output', { ...params, after: page.cursor });
     const text = escapeBlock(page.text);
     if (page.warning && text !== '') write(2, `warning: ${escapeLine(page.warning)}\n`);
@@ -22,7 +22,7 @@ async function follow(args: Invocation, params: Params<'output'>): Promise<undef
   }
 }
 
-/** One reply holds only so much of a log. */
+/** Reads a whole log page by page, because one reply's size is limited. */
 async function wholeLog(args: Invocation, params: Params<'output'>): Promise<undefined> {
   let page = await args.call('output', { ...params, after: 'start' });
   let { text } = page;
@@ -69,8 +69,8 @@ export const outputVerbs: Verb[] = [
     summary: "Print the last lines of a worker's pane or log. It also works after the worker has gone",
     operands: ['NAME'],
     options: {
-      lines: { value: 'N', help: 'How many (default: 200)' },
-      check: { help: 'The whole output of its newest check, in place of its own' },
+      lines: { value: 'N', help: 'How many lines (default: 200)' },
+      check: { help: "Print the whole output of the worker's newest check instead" },
       follow: { help: 'Go on printing until the worker ends' },
       ...RUN_OPTION,
     },

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { saidso } from '../../../protocol/commands.ts';
 import type { Params, Result } from '../../../protocol/methods.ts';
 import { expandTilde } from '../../home/paths.ts';
-import { harmless } from '../../text/escape.ts';
+import { escapeTexts } from '../../text/escape.ts';
 import { STANDARD_INPUT } from '../input.ts';
 import { onInterrupt } from '../interrupt.ts';
 import type { Invocation } from '../invocation.ts';
@@ -21,7 +21,7 @@ const TIMEOUT_OPTION: Record<string, Option> = {
 };
 
 function timeoutOf(args: Invocation): number | undefined {
-  if (args.has('timeout') && !args.has('wait')) throw args.misuse('--timeout goes with --wait.');
+  if (args.has('timeout') && !args.has('wait')) throw args.usageError('--timeout goes with --wait.');
   return args.durationMs('timeout');
 }
 
@@ -33,8 +33,8 @@ function scopeOf(args: Invocation, run: string | undefined): string[] {
 function sourceOf(args: Invocation): Pick<Params<'plan'>, 'file' | 'text'> {
   const file = expandTilde(args.operand(0));
   if (file === '-') return { text: args.read(STANDARD_INPUT) };
-  const isOwn = /^\/(dev|proc\/self)\/(fd\/|stdin)/.test(file) && statSync(file, { throwIfNoEntry: false });
-  return isOwn ? { text: args.read(file) } : { file };
+  const isOwnDescriptor = /^\/(dev|proc\/self)\/(fd\/|stdin)/.test(file) && statSync(file, { throwIfNoEntry: false });
+  return isOwnDescriptor ? { text: args.read(file) } : { file };
 }
 
 function leaveOnSignal(progress: Progress | undefined, run: string | undefined): void {
@@ -63,7 +63,7 @@ function printResults(args: Invocation, run: string | undefined, result: Result<
 
 async function plan(args: Invocation): Promise<number | undefined> {
   const dryRun = args.has('dry-run');
-  if (dryRun && args.has('wait')) throw args.misuse('--dry-run starts nothing, so there is nothing to --wait for.');
+  if (dryRun && args.has('wait')) throw args.usageError('--dry-run starts nothing, so there is nothing to --wait for.');
   // Rejects a bad --timeout before any task is added.
   timeoutOf(args);
   const params = { ...sourceOf(args), ...runOptionsFrom(args), dryRun, run: args.value('run'), transient: true };
@@ -78,7 +78,7 @@ async function plan(args: Invocation): Promise<number | undefined> {
         !dryRun && `next: ${command('results', '--wait', scopeOf(args, run))}`,
       ),
     );
-  write(2, `${lines(describeAdded(result), result.warning && `warning: ${harmless(result.warning)}`)}\n`);
+  write(2, `${lines(describeAdded(result), result.warning && `warning: ${escapeTexts(result.warning)}`)}\n`);
   return printResults(args, run, await awaitResults(args, run, true));
 }
 
@@ -94,10 +94,11 @@ async function results(args: Invocation): Promise<number> {
 export const planVerbs: Verb[] = [
   {
     name: 'plan',
-    summary: 'Run the tasks of a YAML or JSON file. Giving the file again continues its run, and adds what is new',
+    summary:
+      'Run the tasks of a YAML or JSON file. Giving the file again continues its run, and adds what is new. FILE may be - for standard input',
     operands: ['FILE'],
     options: {
-      wait: { help: 'Show progress until nothing can still end, then the results' },
+      wait: { help: 'Show progress until no work is left, then the results' },
       'dry-run': { help: 'Check the file and draw its order, and add nothing' },
       ...RUN_FLAGS,
       ...TIMEOUT_OPTION,
@@ -109,9 +110,9 @@ export const planVerbs: Verb[] = [
   {
     name: 'results',
     summary:
-      'Show how each task came out. It exits 0 if all succeeded and has landed where it should, 1 if not, and 4 while work goes on',
+      'Show how each task came out. It exits 0 if every task succeeded and landed where it should, 1 if not, and 4 while work goes on',
     operands: [],
-    options: { wait: { help: 'Block until nothing can still end' }, ...TIMEOUT_OPTION, ...RUN_OPTION },
+    options: { wait: { help: 'Block until no work is left' }, ...TIMEOUT_OPTION, ...RUN_OPTION },
     example: 'saidso results --wait',
     run: results,
   },

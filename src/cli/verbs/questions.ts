@@ -16,8 +16,8 @@ export function printAnswer(args: Invocation, result: Result<'ask'>): Promise<un
 
 async function ask(args: Invocation): Promise<number> {
   const given = [args.operands[0], args.value('question'), args.value('resume')].filter((each) => each !== undefined);
-  if (given.length !== 1) throw args.misuse('ask needs TEXT or --resume ID, and not both.');
-  if (args.has('timeout') && args.has('timeout-ms')) throw args.misuse('Give --timeout or --timeout-ms, and not both.');
+  if (given.length !== 1) throw args.usageError('ask needs TEXT or --resume ID, and not both.');
+  if (args.has('timeout') && args.has('timeout-ms')) throw args.usageError('Give --timeout or --timeout-ms, and not both.');
   const result = await args.call('ask', {
     resume: args.value('resume'),
     options: args.list('options'),

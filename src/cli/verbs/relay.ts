@@ -13,7 +13,7 @@ export const relayVerb: Verb = {
     if (process.stdin.isTTY) {
       // The marker is still sent: a terminal changes its line ends, which tells the link's other end what is wrong.
       write(1, RELAY_MARKER);
-      throw args.misuse('relay is run by a link, and cannot work through a terminal. Use ssh -T, or exec without -t.');
+      throw args.usageError('relay is run by a link, and cannot work through a terminal. Use ssh -T, or exec without -t.');
     }
     await relay(args.home);
   },

@@ -14,7 +14,7 @@ const OUTCOME: Option = { value: 'succeeded|failed', help: 'How it went (default
 
 export const PHASE: Option = { value: 'P', help: 'What you are doing now, in a word or two' };
 
-/** A report whose text is damaged settles nothing. What is left of it goes to the coordinator. */
+/** Sends a report. If its text is damaged, it settles nothing, and the readable part is kept as a refusal. */
 export async function report(args: Invocation, params: Params<'worker_done'>): Promise<number | undefined> {
   const options = { patienceMs: args.durationMs('timeout') };
   const { damage } = args;
@@ -25,13 +25,13 @@ export async function report(args: Invocation, params: Params<'worker_done'>): P
     return result.checking && TIMED_OUT;
   }
   const { taskDigest: _digest, requestId: _id, summary = '', ...rest } = params;
-  const remains = { ...rest, summary: salvageText(summary), reason: damage.message };
-  const fate = await args.call('report_damaged', remains, options).then(
+  const salvaged = { ...rest, summary: salvageText(summary), reason: damage.message };
+  const storage = await args.call('report_damaged', salvaged, options).then(
     ({ refusal }) =>
       refusal ? `What could be read is kept as refusal ${refusal}.` : 'You are past the limit of refused reports.',
     ({ message }) => message,
   );
-  throw damage.reworded(`${damage.message} It settled nothing. ${fate}`);
+  throw damage.reworded(`${damage.message} It settled nothing. ${storage}`);
 }
 
 export async function heartbeat(args: Invocation, params: Params<'heartbeat'>): Promise<undefined> {
@@ -42,10 +42,10 @@ export async function escalate(args: Invocation, params: Params<'escalation'>): 
   args.print(await args.call('escalation', params), () => 'The coordinator has been told.');
 }
 
-/** Data that cannot be read damages the report, and is kept as the text that it was. */
+/** Parses --data. Invalid JSON marks the report as damaged, and is kept as text. */
 function dataOf(args: Invocation): unknown {
   if (args.value('data') === '-' && args.operands[0] === '-')
-    throw args.misuse('Standard input can give the summary or --data, and not both.');
+    throw args.usageError('Standard input can give the summary or --data, and not both.');
   const given = args.text(args.value('data'));
   try {
     return given === undefined ? undefined : parseJson(given, '--data');
@@ -77,9 +77,12 @@ export const reportVerbs: Verb[] = [
       outcome: OUTCOME,
       file: { value: 'PATH', help: 'A file that you changed; may be repeated', repeats: true },
       data: { value: 'JSON', help: 'Any JSON value, or - for standard input. The brief shows its schema, if it has one' },
-      because: { value: 'TEXT', help: 'Why tests or the check had to change, or nothing did. The work then waits for approval' },
+      because: {
+        value: 'TEXT',
+        help: 'Why tests or the check had to change, or why the change is empty. The work then waits for approval',
+      },
       title: { value: 'TEXT', help: 'The subject of the commit that your work lands as' },
-      'task-digest': { value: 'HEX', help: 'Refuse unless the task has this SHA-256' },
+      'task-digest': { value: 'HEX', help: "Refuse the report unless the task's text has this SHA-256" },
       timeout: { value: 'D', help: 'How long to wait for the check (default: 100s), and for a daemon or room on the disk (30s)' },
       ...TARGET,
     },

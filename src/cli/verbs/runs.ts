@@ -51,7 +51,7 @@ function renderPrune({ runs, kept, worktrees = [] }: Result<'prune'>): string {
 export const runVerbs: Verb[] = [
   {
     name: 'run create',
-    summary: 'Begin a new run. Without one, `plan`, `task add`, `start` and `adopt` begin it themselves',
+    summary: 'Begin a new run. If you have none, `plan`, `task add`, `start` and `adopt` begin one themselves',
     operands: ['[NAME]'],
     options: { pin: PIN },
     example: 'saidso run create nightly --pin $$',
@@ -67,9 +67,9 @@ export const runVerbs: Verb[] = [
   },
   {
     name: 'run takeover',
-    summary: 'Become the coordinator of a run whose own has gone',
+    summary: 'Take over a run whose coordinator has gone',
     operands: ['RUN'],
-    options: { force: { help: 'Even while its coordinator lives' }, pin: PIN },
+    options: { force: { help: 'Take the run even if its coordinator is alive' }, pin: PIN },
     example: 'saidso run takeover nightly',
     run(args) {
       const params = { run: args.operand(0), force: args.has('force'), pin: args.integer('pin'), transient: true };
@@ -106,7 +106,7 @@ export const runVerbs: Verb[] = [
     example: 'saidso prune --older-than 7d',
     run(args) {
       const [olderThanMs, [run]] = [args.durationMs('older-than'), args.operands];
-      if (run !== undefined && olderThanMs !== undefined) throw args.misuse('prune takes RUN or --older-than, and not both.');
+      if (run !== undefined && olderThanMs !== undefined) throw args.usageError('prune takes RUN or --older-than, and not both.');
       return args.show('prune', { olderThanMs, run: run ?? args.value('run') }, renderPrune);
     },
   },

@@ -7,8 +7,11 @@ export const serveVerb: Verb = {
   options: {
     claim: { help: 'Take over a home that was last served on another machine or in another PID namespace' },
     replace: { value: 'PID', help: 'Take the place of this running daemon, or of `any`' },
-    upgrade: { help: 'With --replace PID: leave a daemon that a person runs, or that is outside this sandbox' },
-    'started-by': { value: 'PID', help: 'For commands that start a daemon: a better-placed caller may then replace it' },
+    upgrade: { help: 'With --replace PID: refuse if a person started that daemon, or it is outside this sandbox' },
+    'started-by': {
+      value: 'PID',
+      help: 'Set by a command that starts the daemon. A caller with a better environment may then replace it',
+    },
   },
   example: 'saidso serve --home ~/.saidso',
   async run(args) {
@@ -19,7 +22,7 @@ export const serveVerb: Verb = {
     try {
       args.print({ running: true, pid: process.pid }, () => `Serving on ${home.socket} (pid ${process.pid}).`);
     } catch {
-      // The command that started us has gone, and others may be connected already.
+      // The command that started this daemon has gone. The daemon carries on, because others may be connected already.
     }
     return new Promise(() => {});
   },

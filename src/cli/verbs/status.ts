@@ -1,6 +1,6 @@
 import type { Params } from '../../../protocol/methods.ts';
 import { pause } from '../../client/reach.ts';
-import { harmless } from '../../text/escape.ts';
+import { escapeTexts } from '../../text/escape.ts';
 import type { Invocation } from '../invocation.ts';
 import { Notifier } from '../notifier.ts';
 import { renderDispatch } from '../render/dispatch.ts';
@@ -17,13 +17,13 @@ async function printChanges(args: Invocation, params: Params<'status'>): Promise
   const notifier = new Notifier(args, { warn: (text) => write(2, `warning: ${text}\n`) });
   let last = '';
   for (let changedSince: string | undefined; ; ) {
-    const status = harmless(await args.call('status', { ...params, changedSince }));
+    const status = escapeTexts(await args.call('status', { ...params, changedSince }));
     changedSince = status.revision;
     const warning = status.warning ? [`warning: ${status.warning}`] : [];
     const text = `${[...warning, ...statusLines(status, layoutOf(args, 80))].join('\n')}\n\n`;
     if (text !== last) write(1, text);
     last = text;
-    await notifier.hear(status);
+    await notifier.update(status);
     await pause(refreshDelayMs(status));
   }
 }
@@ -36,8 +36,8 @@ async function watch(args: Invocation, params: Params<'status'>): Promise<never>
 async function status(args: Invocation): Promise<undefined> {
   const params = { run: args.value('run'), all: args.has('all'), finished: args.integer('finished'), short: args.short };
   args.refuseJsonWith('watch');
-  if (args.has('notify') && !args.has('watch')) throw args.misuse('--notify needs --watch.');
-  if (args.value('notify')?.trim() === '') throw args.misuse('--notify is empty.');
+  if (args.has('notify') && !args.has('watch')) throw args.usageError('--notify needs --watch.');
+  if (args.value('notify')?.trim() === '') throw args.usageError('--notify is empty.');
   if (args.has('watch')) return watch(args, params);
   const layout = layoutOf(args, process.stdout.columns || 80);
   return args.show('status', params, (result) => statusLines(result, layout).join('\n'));
@@ -50,9 +50,12 @@ export const statusVerbs: Verb[] = [
     operands: [],
     options: {
       ...ALL_OPTION,
-      watch: { help: 'Stay open, as a page to run the fleet from' },
-      notify: { value: 'CMD', help: 'With --watch: run this shell line, with the event as JSON, when something needs a person' },
-      finished: { value: 'N', help: 'List the last N finished dispatches, earlier ones of the same worker too' },
+      watch: { help: 'Stay open, as an interactive page. To a pipe or a file, print the status again whenever it changes' },
+      notify: {
+        value: 'CMD',
+        help: 'With --watch: run this shell line when something needs a person. It gets the event as JSON on standard input, and has 30s',
+      },
+      finished: { value: 'N', help: "List the last N finished dispatches, including a worker's earlier ones" },
       ...RUN_OPTION,
     },
     example: 'saidso status --watch',

@@ -16,7 +16,7 @@ const EXISTING: Record<string, Option> = {
 };
 
 function existingOf(args: Invocation): ExistingProcess {
-  if (args.has('pane') === args.has('pid')) throw args.misuse(`${args.verb.name} needs --pane %N or --pid N, and not both.`);
+  if (args.has('pane') === args.has('pid')) throw args.usageError(`${args.verb.name} needs --pane %N or --pid N, and not both.`);
   return {
     pane: args.value('pane'),
     pid: args.integer('pid'),
@@ -30,7 +30,7 @@ export const workerVerbs: Verb[] = [
     summary: 'Start a worker, in a window or in the background',
     operands: ['NAME'],
     takesCommand: true,
-    options: { task: { value: 'TEXT', help: 'Its first task' }, ...flagsFor(START), ...RUN_OPTION },
+    options: { task: { value: 'TEXT', help: "The worker's first task" }, ...flagsFor(START), ...RUN_OPTION },
     example: "saidso start api --task 'Add a /health endpoint' --agent claude",
     run(args) {
       const params = { name: args.operand(0), ...optionsFrom(args, START), transient: true, short: args.short };
@@ -41,7 +41,7 @@ export const workerVerbs: Verb[] = [
     name: 'adopt',
     summary: 'Make a worker of an agent that already runs',
     operands: ['NAME'],
-    options: { ...EXISTING, host: { value: 'LINK', help: 'On the host behind this link' }, ...RUN_OPTION },
+    options: { ...EXISTING, host: { value: 'LINK', help: 'The linked host that the process is on' }, ...RUN_OPTION },
     example: 'saidso adopt api --pane %3',
     run(args) {
       const params = { name: args.operand(0), ...existingOf(args), host: args.value('host'), transient: true };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { saidso } from '../../../protocol/commands.ts';
-import { escapeBlock, harmless } from '../../text/escape.ts';
+import { escapeBlock, escapeTexts } from '../../text/escape.ts';
 import { withWarning } from '../../text/warning.ts';
 import { onInterrupt } from '../interrupt.ts';
 import type { Invocation } from '../invocation.ts';
@@ -10,16 +10,16 @@ import { write } from '../streams.ts';
 import { RUN_OPTION, TIMED_OUT, type Verb } from '../verb.ts';
 
 const PROGRESS_MS = 700;
-const INEXACT =
+const ESCAPED_WARNING =
   'Line ends or control characters were changed for display, so do not apply this patch. --json has them as they are.';
 
 async function diff(args: Invocation): Promise<undefined> {
   const [name = '', ...paths] = args.operands;
   const result = await args.call('diff', { name, stat: args.has('stat'), paths, run: args.value('run') });
   const shown = args.has('json') ? result.patch : escapeBlock(result.patch);
-  // Its blank last lines are part of a patch, and `print` would trim them.
+  // Trailing blank lines are part of a patch, and `print` would trim them.
   if (!args.has('json')) write(1, shown);
-  args.print(withWarning(result, shown === result.patch ? undefined : INEXACT), () => '');
+  args.print(withWarning(result, shown === result.patch ? undefined : ESCAPED_WARNING), () => '');
 }
 
 /** Prints a line on standard error whenever a landing of the run changes. A merge that is over at once prints none. */
@@ -27,7 +27,7 @@ async function showProgress(args: Invocation, signal: AbortSignal): Promise<neve
   const shown = new Map<string | null, string>();
   for (;;) {
     await sleep(PROGRESS_MS, undefined, { signal });
-    const { results } = harmless(await args.call('results', { run: args.value('run'), short: true }, { signal }));
+    const { results } = escapeTexts(await args.call('results', { run: args.value('run'), short: true }, { signal }));
     const news = new Map<string, string[]>();
     for (const { name, dispatch, landing } of results) {
       const isAtWork = landing?.state === 'queued' || landing?.state === 'checking';
@@ -42,15 +42,15 @@ async function showProgress(args: Invocation, signal: AbortSignal): Promise<neve
 
 async function merge(args: Invocation): Promise<number> {
   const [names, all] = [args.operands, args.has('all')];
-  if (names.length > 0 === all) throw args.misuse('merge needs NAME… or --all, and not both.');
-  if (args.has('check') && args.has('no-check')) throw args.misuse('--check cannot go with --no-check.');
+  if (names.length > 0 === all) throw args.usageError('merge needs NAME… or --all, and not both.');
+  if (args.has('check') && args.has('no-check')) throw args.usageError('--check cannot go with --no-check.');
   const params = {
     ...(all ? { all } : names.length > 1 ? { names } : { name: names[0] }),
     ...{ force: args.has('force'), check: args.has('no-check') ? null : args.value('check'), noVerify: args.has('no-verify') },
     ...{ cwd: args.value('cwd'), run: args.value('run'), timeoutMs: args.durationMs('timeout') },
   };
   const progress = new AbortController();
-  // An error there also fails the merge's own call, or does not concern it.
+  // An error in showProgress is ignored: either it also fails the merge's own call, or it does not affect the merge.
   showProgress(args, progress.signal).catch(() => {});
   onInterrupt('Only this wait has ended. The merge goes on.', [
     'To wait for it, give the same command again, or:',
@@ -75,13 +75,13 @@ export const worktreeVerbs: Verb[] = [
     summary: 'Land finished tasks on your branch, if the checks pass. Each task becomes one commit',
     operands: ['[NAME…]'],
     options: {
-      all: { help: 'All that has succeeded and has not landed' },
+      all: { help: 'Every task that has succeeded and has not landed' },
       check: { value: 'CMD', help: "Run this at the top of the repository, in place of the tasks' checks" },
       'no-check': { help: 'Run no check' },
       'no-verify': { help: 'Run no pre-commit or commit-msg hook' },
       timeout: { value: 'D', help: 'Exit with status 4 after this long. The merge goes on (default: no limit)' },
-      cwd: { value: 'DIR', help: 'A folder of that checkout (default: yours)' },
-      force: { help: 'Even if it has failed, is held, or no review has approved it' },
+      cwd: { value: 'DIR', help: 'A folder of the checkout to merge into (default: yours)' },
+      force: { help: 'Merge even if the task has failed, is held, or no review has approved it' },
       ...RUN_OPTION,
     },
     example: 'saidso merge api',

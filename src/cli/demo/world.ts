@@ -1,4 +1,4 @@
-// A scratch home with a real daemon, and processes to play the parts.
+// The demo's scratch home, with a real daemon and a stand-in process for each worker.
 
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -13,14 +13,14 @@ import { resolveHome } from '../../home/paths.ts';
 import { ownProgram } from '../../home/programs.ts';
 import { type Finished, runCommand } from './run-command.ts';
 
-export interface Player {
+export interface Participant {
   name: string;
   pid: number;
   env: NodeJS.ProcessEnv;
   run(argv: string[]): Promise<Finished>;
 }
 
-const ARRIVAL_MS = 30_000;
+const CONNECT_TIMEOUT_MS = 30_000;
 const PROJECT = {
   'add.sh': 'add() { expr $1 - $2; }\n',
   'test/add.sh': '. ./add.sh\n[ "$(add 2 3)" = 5 ] && echo ok && exit\necho "FAIL: add 2 3 gave $(add 2 3)"; exit 1\n',
@@ -28,11 +28,11 @@ const PROJECT = {
   'README.md': '# add\n',
 };
 
-export class Stage {
+export class DemoWorld {
   readonly directory = mkdtempSync(join(tmpdir(), 'saidso-'));
   readonly home = join(this.directory, 'home');
   readonly project = join(this.directory, 'project');
-  readonly coordinator: Player;
+  readonly coordinator: Participant;
   readonly #server = createServer().listen(join(this.directory, 'stage'));
   readonly #sockets: Socket[] = [];
 
@@ -47,7 +47,7 @@ export class Stage {
     this.coordinator = { name: 'coordinator', pid: process.pid, env, run: (argv) => runCommand(argv, env, this.project) };
   }
 
-  /** A repository with a fault, and a test that shows it. */
+  /** Creates a repository with a bug, and a test that shows the bug. */
   async createProject(): Promise<void> {
     mkdirSync(join(this.project, 'test'), { recursive: true });
     for (const [name, text] of Object.entries(PROJECT)) writeFileSync(join(this.project, name), text);
@@ -62,9 +62,9 @@ export class Stage {
   }
 
   /** Calls `start`, and resolves once the stand-in agent that it launches has connected. */
-  async enter(name: string, start: () => Promise<unknown>): Promise<Player> {
+  async startWorker(name: string, start: () => Promise<unknown>): Promise<Participant> {
     const [[socket]] = await Promise.all([
-      once(this.#server, 'connection', { signal: AbortSignal.timeout(ARRIVAL_MS) }),
+      once(this.#server, 'connection', { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) }),
       start(),
     ]);
     this.#sockets.push(socket.on('error', () => {}));
@@ -74,7 +74,7 @@ export class Stage {
       socket.write(`${JSON.stringify(argv)}\n`);
       return next();
     };
-    return { name, run, ...(await next<Pick<Player, 'pid' | 'env'>>()) };
+    return { name, run, ...(await next<Pick<Participant, 'pid' | 'env'>>()) };
   }
 
   async tearDown(): Promise<void> {

@@ -12,8 +12,8 @@ import { SKILLS } from './skills.ts';
 const LAUNCHER_SHELL = '/bin/sh';
 
 /** What a set-up did, kept beside the agent's own files until it is undone. It holds none of the user's settings. */
-export interface Trace {
-  /** What it was made with, so that `doctor` can tell whether it is still whole. */
+export interface SetupRecord {
+  /** This and the next three are the set-up's inputs, so that `doctor` can tell whether it is still intact. */
   coordinator: boolean;
   hooksByMcp?: boolean | undefined;
   home: string;
@@ -21,11 +21,11 @@ export interface Trace {
   /** Files and folders that did not exist. */
   created: string[];
   json: Record<string, JsonUndoRecord>;
-  /** The digest of each skill as we wrote it. */
+  /** The SHA-256 of each skill as it was written. A skill that differs was edited by the user, and is left alone. */
   skills: Record<string, string>;
 }
 
-export function tracePath({ directory }: Setup): string {
+export function recordPath({ directory }: Setup): string {
   return join(directory, 'saidso-setup.json');
 }
 
@@ -33,33 +33,33 @@ export function skillPath({ skills }: Setup, name: string): string {
   return join(skills, name, 'SKILL.md');
 }
 
-/** Beside the agent's own files, so that its hooks do not fail when saidso's home is removed. */
+/** The launcher is beside the agent's own files, so that the agent's hooks do not fail when saidso's home is removed. */
 export function launcherPath({ directory }: Setup): string {
   return join(directory, 'saidso');
 }
 
 /** Runs saidso through the launcher beside the agent's files, which still works after Node or saidso has moved. */
-export function lastingWiring(agent: AgentName, wiring: Wiring): Wiring {
+export function launcherWiring(agent: AgentName, wiring: Wiring): Wiring {
   return { ...wiring, saidso: [LAUNCHER_SHELL, launcherPath(PROFILES[agent].setup(wiring))] };
 }
 
-/** `rename` gives a path's new name, or none to leave it out. */
-function renamed(trace: Trace, rename: (path: string) => string[]): Trace {
+/** `rename` returns a path's new name, or an empty list to drop the path. */
+function renamed(record: SetupRecord, rename: (path: string) => string[]): SetupRecord {
   const renameKeys = <T>(byPath: Record<string, T>): Record<string, T> =>
     Object.fromEntries(Object.entries(byPath).flatMap(([path, value]) => rename(path).map((key) => [key, value])));
-  return { ...trace, created: trace.created.flatMap(rename), json: renameKeys(trace.json), skills: renameKeys(trace.skills) };
+  return { ...record, created: record.created.flatMap(rename), json: renameKeys(record.json), skills: renameKeys(record.skills) };
 }
 
-/** The agent's folder, as it was named when the trace was written. */
-function folderOf({ saidso: [shell, launcher], json }: Trace): string | undefined {
+/** The path that the agent's folder had when the record was written. */
+function folderOf({ saidso: [shell, launcher], json }: SetupRecord): string | undefined {
   if (shell === LAUNCHER_SHELL && launcher) return dirname(launcher);
-  // A set-up from before the launcher. The only file that an agent keeps outside its folder is above it.
+  // The record names no launcher. An agent's files are in its folder or above it, so the deepest directory is the folder.
   return Object.keys(json)
     .map(dirname)
     .sort((a, b) => b.length - a.length)[0];
 }
 
-/** A folder that we may not look at, as in another user's home, is not known to be gone. */
+/** False for a folder that cannot be examined, as in another user's home. */
 function isGone(folder: string): boolean {
   try {
     return statSync(folder, { throwIfNoEntry: false }) === undefined;
@@ -68,39 +68,45 @@ function isGone(folder: string): boolean {
   }
 }
 
-/** A trace in a copied or moved folder names the original's files. What lies outside stays the original's, while that exists. */
-function movedTo(directory: string, trace: Trace): Trace {
-  const original = folderOf(trace);
-  if (original === undefined || realPathOf(original) === realPathOf(directory)) return trace;
-  return renamed(trace, (path) => {
+/**
+ * Rewrites the paths of a record in a copied or moved folder, which still name the original's files. Paths outside the folder
+ * are dropped while the original exists, because they belong to its set-up.
+ */
+function movedTo(directory: string, record: SetupRecord): SetupRecord {
+  const original = folderOf(record);
+  if (original === undefined || realPathOf(original) === realPathOf(directory)) return record;
+  return renamed(record, (path) => {
     if (path.startsWith(`${original}/`)) return [join(directory, path.slice(original.length))];
     return isGone(original) ? [path] : [];
   });
 }
 
-/** Through a symlink, a trace may know a file by another name. With two names it would get two edits, and one would be lost. */
-function withNamesOf(setup: Setup, trace: Trace): Trace {
+/**
+ * Gives each file in the record the path that the set-up uses for it. Through a symlink a file can have two paths. It would then
+ * get two edits, and one would be lost.
+ */
+function withPathsOf(setup: Setup, record: SetupRecord): SetupRecord {
   const names = [...setup.files.map(({ path }) => path), ...Object.keys(SKILLS).map((name) => skillPath(setup, name))];
   const nameOf = (path: string): string => {
     const real = names.includes(path) ? null : realPathOf(path);
     return (real && names.find((name) => realPathOf(name) === real)) ?? path;
   };
-  // Where the name is itself a link, what was created is the file behind it.
-  const created = trace.created.map((path) => {
+  // If the set-up's path is itself a symlink, what was created is the file behind it.
+  const created = record.created.map((path) => {
     const name = nameOf(path);
     return name !== path && targetOf(name) === name ? name : path;
   });
-  return { ...renamed(trace, (path) => [nameOf(path)]), created };
+  return { ...renamed(record, (path) => [nameOf(path)]), created };
 }
 
-export function readTrace(setup: Setup): Trace | undefined {
-  const path = tracePath(setup);
+export function readSetupRecord(setup: Setup): SetupRecord | undefined {
+  const path = recordPath(setup);
   const text = readConfig(path)?.text;
   if (text === undefined) return undefined;
   try {
-    const trace: Trace = JSON.parse(text);
-    if (Array.isArray(trace.created) && Array.isArray(trace.saidso) && trace.json && trace.skills)
-      return withNamesOf(setup, movedTo(setup.directory, trace));
+    const record: SetupRecord = JSON.parse(text);
+    if (Array.isArray(record.created) && Array.isArray(record.saidso) && record.json && record.skills)
+      return withPathsOf(setup, movedTo(setup.directory, record));
   } catch {}
   throw new SaidsoError('invalid_params', `${path} is damaged. Nothing was changed.`, 'Remove it, then run the command again.');
 }
