@@ -40,15 +40,15 @@ export function wakesForMail(agent: string | null | undefined, cause?: string | 
   return agent === 'claude' && cause !== 'interrupted';
 }
 
-export function quotedName(text: string | undefined): string | undefined {
+export function clippedName(text: string | undefined): string | undefined {
   return text?.slice(0, 100).toWellFormed();
 }
 
-export function quotedStart(text: string | undefined): string | undefined {
+export function clippedStart(text: string | undefined): string | undefined {
   return text && (text.length > QUOTED_CHARACTERS ? `${text.slice(0, QUOTED_CHARACTERS)}…` : text).toWellFormed();
 }
 
 /** Keeps the end of an agent's message, because a question to the reader comes last. */
-export function quotedEnd(text: string | undefined): string | undefined {
+export function clippedEnd(text: string | undefined): string | undefined {
   return text && (text.length > QUOTED_CHARACTERS ? `…${text.slice(-QUOTED_CHARACTERS)}` : text).toWellFormed();
 }

@@ -5,7 +5,7 @@ import { ACTIVITIES } from './agents.ts';
 import { count, durationMs, id, label, labels, pid, text, toolCall, turnEnd } from './fields.ts';
 import { actor, exit, report, restart } from './objects.ts';
 import { optionShape } from './options.ts';
-import { changes, commitId, held, objection, worktree, worktreeRemains } from './proof.ts';
+import { changes, commitId, held, objection, worktree, worktreeBackup } from './proof.ts';
 import { WORK } from './terms.ts';
 import { limitKind, usage } from './usage.ts';
 
@@ -60,7 +60,7 @@ export const observation = z.discriminatedUnion('type', [
   z.object({ type: z.literal('placement_failed'), error }),
   z.object({ type: z.literal('set_up'), error: error.nullable() }),
   z.object({ type: z.literal('exited'), exit: exit.nullable().optional(), tail: text.optional(), survivors }),
-  z.object({ type: z.literal('closed'), survivors, isPaneLeft: z.boolean().optional(), ...worktreeRemains.shape }),
+  z.object({ type: z.literal('closed'), survivors, isPaneLeft: z.boolean().optional(), ...worktreeBackup.shape }),
   z.object({ type: z.literal('called'), dispatch: id }),
   z.object({ type: z.literal('start_timed_out'), dispatch: id }),
   z.object({ type: z.literal('stop_unproven'), dispatch: id }),

@@ -72,6 +72,6 @@ export function placeOf(request: Pick<Launch, 'tmuxSocket' | 'tmuxSession'>): {
   return { socket: request.tmuxSocket, session: request.tmuxSession };
 }
 
-export function existingIn(request: ExistingProcess): ExistingProcess {
+export function pickExistingProcess(request: ExistingProcess): ExistingProcess {
   return existingProcess.parse(request);
 }

@@ -36,7 +36,7 @@ export const worktree = z.object({
 });
 
 /** What is left of a worktree that has been removed. */
-export const worktreeRemains = worktree.pick({ keptAt: true, ignoredAt: true, ignoredLost: true });
+export const worktreeBackup = worktree.pick({ keptAt: true, ignoredAt: true, ignoredLost: true });
 
 const lineCount = count.nullable().describe('Null for a binary file');
 
@@ -100,7 +100,7 @@ export const prunedWorktree = worktree.extend({
 
 export type CheckTerms = z.infer<typeof checkTerms>;
 export type Worktree = z.infer<typeof worktree>;
-export type WorktreeRemains = z.infer<typeof worktreeRemains>;
+export type WorktreeBackup = z.infer<typeof worktreeBackup>;
 export type Held = z.infer<typeof held>;
 export type Objection = z.infer<typeof objection>;
 export type Changes = z.infer<typeof changes>;

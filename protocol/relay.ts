@@ -45,4 +45,4 @@ export const sign = z.object({
 
 export type DownItem = z.infer<typeof downItem>;
 export type UpItem = z.infer<typeof upItem>;
-export type RelayedSign = z.infer<typeof sign>;
+export type RelayedActivity = z.infer<typeof sign>;

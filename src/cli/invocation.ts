@@ -2,7 +2,7 @@ import type { SaidsoError } from '../../protocol/errors.ts';
 import type { Method, Params, Result } from '../../protocol/methods.ts';
 import { type CallOptions, Client } from '../client/client.ts';
 import { type Home, resolveHome } from '../home/paths.ts';
-import { A_DURATION, parseDurationMs } from '../text/duration.ts';
+import { DURATION_HINT, parseDurationMs } from '../text/duration.ts';
 import { escapeTexts, safeJson } from '../text/escape.ts';
 import { didYouMean } from '../text/suggest.ts';
 import { type Arguments, usageError } from './arguments.ts';
@@ -113,7 +113,7 @@ export class Invocation {
     const given = this.value(name);
     if (given === undefined) return undefined;
     const durationMs = parseDurationMs(given);
-    if (durationMs === undefined) throw this.usageError(`--${name} takes ${A_DURATION}, and not "${given}".`);
+    if (durationMs === undefined) throw this.usageError(`--${name} takes ${DURATION_HINT}, and not "${given}".`);
     return durationMs;
   }
 

@@ -7,7 +7,7 @@ import { helpOf, type Notation, type Options, type RunTerm, type Scope, termsIn,
 import { absolutePath, expandTilde } from '../home/paths.ts';
 import { hasProgram, optionErrorIn } from '../rules/options.ts';
 import { parseJson } from '../text/json.ts';
-import { parseTokens, SOME_TOKENS } from '../text/tokens.ts';
+import { parseTokens, TOKENS_HINT } from '../text/tokens.ts';
 import type { Invocation } from './invocation.ts';
 import type { Option } from './syntax.ts';
 import { RUN_OPTION } from './verb.ts';
@@ -40,7 +40,7 @@ function variablesIn(args: Invocation, flag: string): Record<string, string> {
 function tokensIn(args: Invocation, flag: string): number {
   const given = args.value(flag) as string;
   const tokens = parseTokens(given);
-  if (tokens === undefined) throw args.usageError(`--${flag} takes ${SOME_TOKENS}, and not "${given.slice(0, 60)}".`);
+  if (tokens === undefined) throw args.usageError(`--${flag} takes ${TOKENS_HINT}, and not "${given.slice(0, 60)}".`);
   return tokens;
 }
 

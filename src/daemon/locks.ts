@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 export class Locks {
   readonly #queues = new Map<string, ReturnType<typeof pLimit>>();
 
-  inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
+  withLock<T>(key: string, work: () => Promise<T>): Promise<T> {
     const queue = this.#queues.get(key) ?? pLimit(1);
     this.#queues.set(key, queue);
     return queue(async () => {

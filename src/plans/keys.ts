@@ -7,8 +7,8 @@ import { DEFAULTS, LIMITS } from '../../protocol/limits.ts';
 import { RUN_TERM_LIST } from '../../protocol/run-terms.ts';
 import type { TaskSpec } from '../../protocol/tasks.ts';
 import { EVERY_SCOPE, helpOf, type Notation, type Term, termsIn } from '../../protocol/terms.ts';
-import { A_DURATION, DURATION, parseDurationMs } from '../text/duration.ts';
-import { parseTokens, SOME_TOKENS, TOKENS } from '../text/tokens.ts';
+import { DURATION, DURATION_HINT, parseDurationMs } from '../text/duration.ts';
+import { parseTokens, TOKENS, TOKENS_HINT } from '../text/tokens.ts';
 
 export interface Key extends Pick<Term, 'form' | 'help'> {
   /** The member of TaskSpec that the key sets. */
@@ -95,12 +95,12 @@ export const VALUE_FORMATS: Record<Notation, ValueFormat> = {
     inEditor: z.union([z.int().min(0), z.string().regex(/^\d+$/)]),
   },
   tokens: {
-    wanted: SOME_TOKENS,
+    wanted: TOKENS_HINT,
     read: z.string().transform(parseTokens).pipe(z.number()),
     inEditor: z.union([z.int().min(0), z.string().regex(TOKENS)]),
   },
   duration: {
-    wanted: A_DURATION,
+    wanted: DURATION_HINT,
     read: word.regex(DURATION).transform(parseDurationMs),
     inEditor: z.union([z.string().regex(DURATION), z.number().min(0)]),
   },

@@ -1,7 +1,7 @@
 const UNIT_MS: Record<string, number> = { ms: 1, '': 1000, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export const DURATION = /^(\d+|\d*\.\d+) ?(ms|s|m|h|d)?$/;
-export const A_DURATION = 'a duration such as 500ms, 30s, 10m, 2h or 7d';
+export const DURATION_HINT = 'a duration such as 500ms, 30s, 10m, 2h or 7d';
 
 /** A bare number is seconds. Undefined if the text is not a duration. */
 export function parseDurationMs(text: string): number | undefined {

@@ -1,7 +1,7 @@
 const UNITS: Record<string, number> = { '': 1, k: 1e3, m: 1e6 };
 
 export const TOKENS = /^(\d{1,15}(?:\.0)?|\d{1,3}(?:[_,]\d{3}){1,4}|\d{1,9}(?:\.\d+)?(?= ?[kKmM])) ?([kKmM])?$/;
-export const SOME_TOKENS = 'a number of tokens such as 500000, 500k or 1.5M';
+export const TOKENS_HINT = 'a number of tokens such as 500000, 500k or 1.5M';
 
 /** Undefined if the text is not a number of tokens. */
 export function parseTokens(text: string): number | undefined {

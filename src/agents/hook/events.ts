@@ -1,6 +1,6 @@
 // Translates each agent's hook events for the daemon, and the daemon's reply for the agent.
 
-import { type HookedAgent, type Moment, quotedEnd, quotedName, quotedStart } from '../../../protocol/agents.ts';
+import { clippedEnd, clippedName, clippedStart, type HookedAgent, type Moment } from '../../../protocol/agents.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import { describeInput } from '../../profiles/tool-input.ts';
 import { contextTokensIn, turnEndingIn } from '../../profiles/transcripts.ts';
@@ -44,8 +44,8 @@ function turnEndOf(event: HookEvent): Pick<Params<'agent_hook'>, 'cause' | 'last
   const error = name === 'StopFailure' ? (firstText(event.error) ?? 'error') : undefined;
   const said = firstText(event.last_assistant_message, event.prompt_response, event.error_details);
   return {
-    cause: quotedName(error) ?? (name === 'Interrupt' ? 'interrupted' : tasks.length > 0 ? 'background' : undefined),
-    lastMessage: quotedEnd(said),
+    cause: clippedName(error) ?? (name === 'Interrupt' ? 'interrupted' : tasks.length > 0 ? 'background' : undefined),
+    lastMessage: clippedEnd(said),
     paused: tasks.some((task) => !OPEN_ENDED.includes(task?.type)),
   };
 }
@@ -56,11 +56,11 @@ function turnEndOf(event: HookEvent): Pick<Params<'agent_hook'>, 'cause' | 'last
  */
 function toolCallOf(event: HookEvent): Pick<Params<'agent_hook'>, 'tool' | 'command'> {
   const { tool_name: name, tool_input: input, details } = event;
-  if (event.notification_type === 'agent_needs_input') return { tool: 'dialog', command: quotedStart(firstText(event.message)) };
+  if (event.notification_type === 'agent_needs_input') return { tool: 'dialog', command: clippedStart(firstText(event.message)) };
   const { toolName, type } = (details ?? {}) as Record<string, unknown>;
   return {
-    tool: quotedName(firstText(name, toolName, type)),
-    command: quotedStart(describeInput(input ?? details)),
+    tool: clippedName(firstText(name, toolName, type)),
+    command: clippedStart(describeInput(input ?? details)),
   };
 }
 
@@ -87,7 +87,7 @@ export async function paramsOf(agent: HookedAgent, event: HookEvent): Promise<Pa
     ...(moment === 'start' && { resumed: event.source === 'resume' }),
     ...(moment === 'permission' && toolCallOf(event)),
     ...((moment === 'turn_end' || moment === 'at_prompt') && turnEndOf(event)),
-    ...(ending && { moment: 'at_prompt', cause: ending.cause, lastMessage: quotedEnd(ending.lastMessage) }),
+    ...(ending && { moment: 'at_prompt', cause: ending.cause, lastMessage: clippedEnd(ending.lastMessage) }),
     contextTokens: contextTokens || undefined,
   };
 }

@@ -124,7 +124,7 @@ export function rejectionOf(
 }
 
 /** Stores a refusal for a report that passed admission but cannot be accepted, and adds that to the error. */
-export function turnDown(
+export function refuseAdmittedReport(
   ctx: Context,
   actor: Requester,
   request: WorkerCall,

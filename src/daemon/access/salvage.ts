@@ -34,7 +34,7 @@ interface SalvagedReport {
 }
 
 /** Undefined if `params` has no valid outcome, which is the one field that a report needs. */
-export function remainsOf(params: unknown): SalvagedReport | undefined {
+export function salvageReport(params: unknown): SalvagedReport | undefined {
   const { data } = lenientReport.safeParse(params);
   if (!data) return undefined;
   const { outcome, summary, files, data: value, because, title, ...stated } = data;

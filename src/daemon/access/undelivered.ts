@@ -11,7 +11,7 @@ import { commitWithRetry } from '../ledger/transactions.ts';
 import { StoreDirectory } from './admission.ts';
 import { hintedWorker } from './attribution.ts';
 import { type Rejection, storeOnce } from './refusals.ts';
-import { remainsOf } from './salvage.ts';
+import { salvageReport } from './salvage.ts';
 
 /** The connection that a report came on. */
 interface Sender {
@@ -72,7 +72,7 @@ export class Undelivered {
     if (this.#collecting.has(path)) return;
     const ctx = this.#ctx;
     const found = readNote(path);
-    const salvaged = found && remainsOf(found.params);
+    const salvaged = found && salvageReport(found.params);
     if (!found || !salvaged) {
       if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - UNREADABLE_NOTE_MS)
         rmSync(path, { force: true });

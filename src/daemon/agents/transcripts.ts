@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { type HookedAgent, quotedEnd, quotedName } from '../../../protocol/agents.ts';
+import { clippedEnd, clippedName, type HookedAgent } from '../../../protocol/agents.ts';
 import { turnEndingIn } from '../../profiles/transcripts.ts';
 import type { AgentRow } from '../../store/agents.ts';
 import { type Context, DAEMON } from '../context.ts';
@@ -67,7 +67,7 @@ export class Transcripts {
     commitWithRetry(this.#ctx, () => {
       const agent = this.#agentInTurn(id);
       if (agent && ending.at >= Math.max(turn.promptedAt, agent.activitySince))
-        markIdle(this.#ctx, DAEMON, id, { cause: quotedName(ending.cause), lastMessage: quotedEnd(ending.lastMessage) });
+        markIdle(this.#ctx, DAEMON, id, { cause: clippedName(ending.cause), lastMessage: clippedEnd(ending.lastMessage) });
     });
   }
 }

@@ -7,7 +7,7 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
 import type { Context } from '../context.ts';
 import { checkView } from '../views/proof.ts';
-import { attemptsOf, takesSubmissions } from '../views/submissions.ts';
+import { maxCheckAttemptsOf, takesSubmissions } from '../views/submissions.ts';
 import { reportErrors } from '../wording/dispatches.ts';
 
 export function latestFailure(ctx: Context, dispatch: DispatchRow): SubmissionRow | undefined {
@@ -38,7 +38,7 @@ export function describeFailure(ctx: Context, submission: SubmissionRow, tailCha
   const objection = (ctx.store.texts.readValue(submission.objection) ?? {}) as Objection;
   return reportErrors.checkFailed(
     dispatch,
-    { attempt, attempts: attemptsOf(dispatch), exit, ...objection },
+    { attempt, attempts: maxCheckAttemptsOf(dispatch), exit, ...objection },
     tail.slice(-tailCharacters).toWellFormed(),
   );
 }

@@ -4,7 +4,7 @@ import type { MessageRow } from '../../store/messages.ts';
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Actor, Context } from '../context.ts';
 import { record } from '../ledger/record.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 
 export function sendMail(ctx: Context, actor: Actor, workerId: string, text: string): MessageRow {
   const id = newId();
@@ -23,6 +23,6 @@ export function blockedOnQuestionWarnings({ store, home }: Context, worker: Work
   const dispatch = store.dispatches.activeOf(worker.id);
   const open = dispatch ? store.questions.at('open', dispatch.id) : [];
   return open.map(({ id }) =>
-    spelt(home, [`${worker.name} is blocked on question ${id}, and mail does not answer it:`, saidso('reply', id, TEXT)]),
+    formatAdvice(home, [`${worker.name} is blocked on question ${id}, and mail does not answer it:`, saidso('reply', id, TEXT)]),
   );
 }

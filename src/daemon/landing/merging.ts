@@ -23,7 +23,7 @@ import { audit } from '../ledger/runs.ts';
 import { importFarWork } from '../links/home/far-work.ts';
 import type { OutboundLinks } from '../links/home/links.ts';
 import { repositoryOf } from '../views/landings.ts';
-import { describeLaterEdits, describeYielded, heldView } from '../views/proof.ts';
+import { describeLaterEdits, describeReplacedEdits, heldView } from '../views/proof.ts';
 import { worktreeView } from '../views/rows.ts';
 import { causeOf, landingErrors } from '../wording/landing.ts';
 import { reviewErrors } from '../wording/reviews.ts';
@@ -251,6 +251,6 @@ export function landedWarnings(
     nested.length > 0 &&
       `Any files and commits that ${name} made in ${listSome(nested)} are not merged. They are only in ${worktreeView(worker)?.path}.`,
     describeLaterEdits(ctx, dispatch),
-    describeYielded(ctx, task),
+    describeReplacedEdits(ctx, task),
   ];
 }

@@ -8,7 +8,7 @@ import { isAncestor } from '../../git/run.ts';
 import { holds } from '../../git/shared-work.ts';
 import type { Context } from '../context.ts';
 import { isOntoLand } from '../views/landings.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 import { checkoutOf } from '../worktrees/rows.ts';
 import { workOf } from './work.ts';
 
@@ -23,7 +23,7 @@ export async function describeMissing(ctx: Context, runId: string): Promise<stri
     if (!row || !existsSync(row.commonDir)) continue;
     const history = historyOf(checkoutOf(ctx, row));
     if ((await isAncestor(history, landing.commitId as string, ref)) || (await holds(history, ref, changes.commit))) continue;
-    const again = spelt(ctx.home, saidso('merge', NAME));
+    const again = formatAdvice(ctx.home, saidso('merge', NAME));
     return `${branchNameOf(ref)} has been reset or deleted, and no longer has the work of ${worker.name}. To land a task again, on the branch that you are on: ${again}`;
   }
   return undefined;

@@ -55,7 +55,7 @@ export const relayHandlers: Handlers<keyof typeof relayMethods> = {
   async relay_push(call, { items }) {
     const relay = relayOf(call);
     // Applies one page of orders at a time, even when a new connection overlaps an old one.
-    return { received: await call.ctx.locks.inTurn(`orders ${relay.homeId}`, () => takeOrders(call.ctx, relay, items)) };
+    return { received: await call.ctx.locks.withLock(`orders ${relay.homeId}`, () => takeOrders(call.ctx, relay, items)) };
   },
 
   async relay_pull(call, { after, timeoutMs }) {

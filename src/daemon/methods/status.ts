@@ -18,7 +18,7 @@ import { isOwnerAlive, worktreeView } from '../views/rows.ts';
 import { totalsOf } from '../views/spending.ts';
 import { statusView } from '../views/status.ts';
 import { TaskViews } from '../views/tasks.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 
 function asSeenBy(ctx: Context, actor: Requester, runs: Run[]): Pick<Result<'status'>, 'yours' | 'joins' | 'alarms'> {
   const { runs: yours } = actor.caller;
@@ -56,7 +56,7 @@ export const statusHandlers: Handlers<keyof typeof statusMethods> = {
           revision,
           lastSeq: ctx.store.journal.lastSeq(),
         },
-        flaws && `${flaws} ${spelt(ctx.home, RESTART_ADVICE)}`,
+        flaws && `${flaws} ${formatAdvice(ctx.home, RESTART_ADVICE)}`,
       );
     });
   },

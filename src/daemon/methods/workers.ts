@@ -1,7 +1,7 @@
 import type { workerMethods } from '../../../protocol/methods/workers.ts';
 import type { Params } from '../../../protocol/methods.ts';
 import type { Worker } from '../../../protocol/objects.ts';
-import { existingIn } from '../../../protocol/placement.ts';
+import { pickExistingProcess } from '../../../protocol/placement.ts';
 import { LAUNCH, optionsIn, TERMS } from '../../../protocol/terms.ts';
 import { newId } from '../../store/ids.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -98,7 +98,8 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
     }));
   },
 
-  adopt: (call, params) => addWorker(call, params, { placement: { existing: existingIn(params) } }, (worker) => ({ worker })),
+  adopt: (call, params) =>
+    addWorker(call, params, { placement: { existing: pickExistingProcess(params) } }, (worker) => ({ worker })),
 
   async rebind(call, params) {
     const { ctx, services } = call;
@@ -108,7 +109,7 @@ export const workerHandlers: Handlers<keyof typeof workerMethods> = {
         worker,
         readCaller: () => callerOf(call),
         link: await linkTo(services.links, worker),
-        placement: { existing: existingIn(params) },
+        placement: { existing: pickExistingProcess(params) },
       };
       return beginAttempt(ctx, attempt, (write) =>
         call.change((actor) => {

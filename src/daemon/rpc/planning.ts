@@ -24,7 +24,7 @@ import { isAtWorkOnPlan, runsWithSamePlan } from '../tasks/same-plan.ts';
 import { TaskValidator } from '../tasks/validating.ts';
 import { isOwnerAlive } from '../views/rows.ts';
 import { TaskViews } from '../views/tasks.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 import { requestErrors } from '../wording/requests.ts';
 import { planWarnings, runErrors } from '../wording/runs.ts';
 import { holdBase } from '../worktrees/bases.ts';
@@ -87,7 +87,7 @@ function destinationOf(ctx: Context, actor: Requester, request: Request, earlier
     ? `You are in that run, and need no \`run join\`. Give the plan with --run ${nameOrIdOf(ctx, run)}.`
     : ['To go on with that run:', enter];
   const refusal = runErrors.planAtWork(run, work, advice);
-  if (dryRun) return { runId: run.id, warning: `${refusal.message} ${spelt(ctx.home, advice)}` };
+  if (dryRun) return { runId: run.id, warning: `${refusal.message} ${formatAdvice(ctx.home, advice)}` };
   throw refusal;
 }
 

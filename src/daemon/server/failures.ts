@@ -4,7 +4,7 @@ import { SaidsoError, systemCode } from '../../../protocol/errors.ts';
 import { TRAITS } from '../../../protocol/method-traits.ts';
 import { homeFailure, isHomeFailure } from '../../home/ownership.ts';
 import { type RunRefusal, rejectionOf, storeRefusal } from '../access/refusals.ts';
-import { remainsOf, unreadReportRejection } from '../access/salvage.ts';
+import { salvageReport, unreadReportRejection } from '../access/salvage.ts';
 import type { Context } from '../context.ts';
 import type { Call } from '../rpc/call.ts';
 import { reportErrors } from '../wording/dispatches.ts';
@@ -25,7 +25,7 @@ export function toCallerError(ctx: Context, method: string, err: unknown): Saids
 /** Stores what can be read of an invalid report, such as one that is too long or not Unicode, as a refusal. */
 export async function recordInvalidReport(call: Call, params: unknown, error: SaidsoError): Promise<SaidsoError> {
   const { ctx } = call;
-  const remains = remainsOf(params);
+  const remains = salvageReport(params);
   if (!remains) return error;
   const id = await call.step((actor) => storeRefusal(ctx, unreadReportRejection(ctx, actor, remains, error.code, error.message)));
   return reportErrors.damaged(error, id);
@@ -35,7 +35,7 @@ export async function recordInvalidReport(call: Call, params: unknown, error: Sa
 export async function recordFailure(call: Call, params: object, error: RunRefusal): Promise<void> {
   const { ctx, actor, method, services, connection } = call;
   if (call.hasKeptRefusal) return;
-  const remains = TRAITS[method].isReport && remainsOf(params);
+  const remains = TRAITS[method].isReport && salvageReport(params);
   const lost = remains && unreadReportRejection(ctx, actor, remains, error.code, error.message);
   if (error.isRefusal) {
     const rejection = lost || rejectionOf(ctx, actor, { method, stated: {} }, error.code);

@@ -132,7 +132,7 @@ export function beginAttempt<T>(ctx: Context, attempt: Attempt, commit: (write: 
   const caller = placement && !link && readCaller();
 
   // Two launches of one worker would share its ticket.
-  return ctx.locks.inTurn(`placing ${worker.id}`, async () => {
+  return ctx.locks.withLock(`placing ${worker.id}`, async () => {
     if (isRelaunch) requireRestartable(ctx, DAEMON, ctx.store.workers.get(worker.id));
     try {
       // Prepare. A far host is only asked whether the placement can work, and makes its process when the order reaches it.

@@ -4,7 +4,7 @@ import { NAME, saidso } from '../../../protocol/commands.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { listSome } from '../../git/paths.ts';
 import type { Context } from '../context.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 import type { Additions } from './adding.ts';
 import type { RequestedTask } from './requested.ts';
 
@@ -21,7 +21,10 @@ function duplicateRunWarning({ store, home }: Context, runId: string | undefined
     .filter((id) => id !== runId && tasks.countUnfinished(id) > 0)
     .find((id) => sample.some(({ spec, digest }) => tasks.named(spec.name, id)?.digest === digest));
   if (other === undefined) return undefined;
-  const fix = spelt(home, ['To go on with that run, cancel these with `task cancel --all`, then:', saidso('run join', other)]);
+  const fix = formatAdvice(home, [
+    'To go on with that run, cancel these with `task cancel --all`, then:',
+    saidso('run join', other),
+  ]);
   return `Run ${runs.get(other).name} is still at work on the same tasks, so the work will be done twice. ${fix}`;
 }
 
@@ -38,7 +41,7 @@ function leftOutWarning(
     .inRun(runId)
     .filter(({ name, state }) => !names.has(name) && (isUnfinished(state) || state === 'blocked'));
   if (left.length === 0) return undefined;
-  return `The run keeps these tasks, which are not in the plan: ${listSome(left.map(({ name }) => name))}. To drop one: ${spelt(home, saidso('task cancel', NAME))}`;
+  return `The run keeps these tasks, which are not in the plan: ${listSome(left.map(({ name }) => name))}. To drop one: ${formatAdvice(home, saidso('task cancel', NAME))}`;
 }
 
 function noCodeWarning(requested: RequestedTask[]): string | undefined {

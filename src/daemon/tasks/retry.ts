@@ -17,7 +17,7 @@ import { saveEnvironment } from '../ledger/environments.ts';
 import { endPause } from '../ledger/pauses.ts';
 import { moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { requireSchema } from '../verify/schemas.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { requireRestartable } from '../workers/relaunching.ts';
 import { requireAvailable } from '../workers/roster.ts';
@@ -170,7 +170,7 @@ export function retryWarning(
   const leavesFiles = earlier.workerId !== worker.id && store.workers.get(earlier.workerId).worktree !== null;
   return joinWarnings(
     leavesFiles &&
-      spelt(home, [
+      formatAdvice(home, [
         "The earlier attempt's files are in another worker's worktree, and this one starts without them. To see them:",
         saidso('diff', earlier.id),
       ]),

@@ -142,7 +142,7 @@ export class Scheduler implements Queue {
       return { caller: caller ?? { cwd: '/', env: {}, chain: [] }, links, link: await links.opened(links.named(task.host).id) };
     if (!caller) throw taskErrors.noEnvironment();
     const flaws = caller.limits ? this.#eligibility.flawsForLimits(caller.limits) : [];
-    if (flaws.length > 0) throw daemonErrors.unfit('daemon_unavailable', flaws);
+    if (flaws.length > 0) throw daemonErrors.cannotLaunchFor('daemon_unavailable', flaws);
     // Once the caller's pane has gone, the saved ancestry cannot say where to open a window.
     const root = paneRoot(caller.chain);
     return { links, caller: root && this.#ctx.processes.isAlive(root.pid, root.incarnation) ? caller : { ...caller, chain: [] } };

@@ -18,7 +18,7 @@ import type { Verdict } from '../ledger/verdicts.ts';
 import { retryOnShortage } from '../shortages.ts';
 import { workOptionsOf } from '../views/proof.ts';
 import { reportView } from '../views/rows.ts';
-import { attemptsOf, isChecked, openSubmissionOf, takesSubmissions } from '../views/submissions.ts';
+import { isChecked, maxCheckAttemptsOf, openSubmissionOf, takesSubmissions } from '../views/submissions.ts';
 import { objections } from '../wording/verdicts.ts';
 import { boundedPaths } from '../worktrees/bounded-paths.ts';
 import { candidateOf } from './steps/candidate.ts';
@@ -46,7 +46,7 @@ function recordVerdict(ctx: Context, submissionId: string, { changes, held, ...r
   const { id, workerId, taskDigest } = dispatch;
   const isLast =
     result.verdict === 'failed' &&
-    (submissions.count(id, 'failed') + 1 >= attemptsOf(dispatch) || !isAlive(ctx, workers.get(workerId)));
+    (submissions.count(id, 'failed') + 1 >= maxCheckAttemptsOf(dispatch) || !isAlive(ctx, workers.get(workerId)));
   const reason = result.reason && salvageText(result.reason, LIMITS.labelBytes);
   record(ctx, DAEMON, workerId, {
     type: 'judged',
@@ -77,7 +77,7 @@ function failedVerdict(
     paths: paths?.length ? boundedPaths(paths) : undefined,
     next: next && salvageText(next, LIMITS.labelBytes),
   };
-  const why = joinWarnings(reason ?? undefined, work?.isAside && objections.aside(work.changes.base));
+  const why = joinWarnings(reason ?? undefined, work?.isAside && objections.otherBranchLeftOut(work.changes.base));
   return { verdict: 'failed', reason: why ?? null, exit, tail, objection, changes: work?.changes };
 }
 

@@ -8,7 +8,7 @@ import { newId } from '../../store/ids.ts';
 import { isSameReport } from '../../store/reports.ts';
 import type { SubmissionRow } from '../../store/submissions.ts';
 import { salvageText } from '../../text/salvage.ts';
-import { rejectionOf, storeRefusal, turnDown, type WorkerCall } from '../access/refusals.ts';
+import { refuseAdmittedReport, rejectionOf, storeRefusal, type WorkerCall } from '../access/refusals.ts';
 import { readUsage } from '../agents/usage.ts';
 import type { Context, Requester } from '../context.ts';
 import { describeFailure, markShown, unshownFailure } from '../dispatches/failed-checks.ts';
@@ -47,7 +47,7 @@ function schemaFault(
 ): SaidsoError | undefined {
   if (dataSchema === null || outcome !== 'succeeded' || (endedAt !== null && data === undefined)) return undefined;
   const misfit = schemaMismatchOf(store.texts.read(dataSchema), data);
-  return misfit === undefined ? undefined : reportErrors.misfit(misfit);
+  return misfit === undefined ? undefined : reportErrors.schemaMismatch(misfit);
 }
 
 /**
@@ -68,7 +68,7 @@ export function receiveReport(
   const open = openSubmissionOf(ctx, dispatch);
   if (open && isSameReport(open, report)) return open.id;
   if (open && (report.outcome === 'succeeded' || !isChecked(dispatch, open)))
-    return turnDown(ctx, actor, request, dispatch, reportErrors.stillJudged());
+    return refuseAdmittedReport(ctx, actor, request, dispatch, reportErrors.verdictPending());
   if (open)
     record(ctx, actor, workerId, {
       type: 'judged',
@@ -82,7 +82,7 @@ export function receiveReport(
   const failure = answerWithFailure(ctx, actor, request, dispatch);
   if (failure) return failure;
   const fault = schemaFault(ctx, dispatch, report) ?? (report.outcome === 'succeeded' ? commentFault : undefined);
-  if (fault) return turnDown(ctx, actor, request, dispatch, fault);
+  if (fault) return refuseAdmittedReport(ctx, actor, request, dispatch, fault);
   if (endedAt !== null || !(isChecked(dispatch, report) || ctx.store.workers.get(workerId).worktree)) {
     takeReport(ctx, actor, dispatch, report);
     return null;

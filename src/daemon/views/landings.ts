@@ -7,7 +7,7 @@ import type { LandingRow, LandingTarget, Setback } from '../../store/landings.ts
 import { isOpen } from '../../store/landings.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 import type { LandingSubject } from '../wording/landing.ts';
 import { adviceOnSetback, describeSetback } from '../wording/landing.ts';
 import { worktreeView } from './rows.ts';
@@ -45,7 +45,7 @@ export function subjectOfLanding(ctx: Context, { dispatchId, target, setback }: 
 
 function fixFor(ctx: Context, landing: LandingRow, setback: Setback): string {
   const advice = adviceOnSetback(subjectOfLanding(ctx, landing), setback);
-  return spelt(ctx.home, landing.state === 'blocked' ? ['It lands by itself once this is fixed.', ...advice] : advice);
+  return formatAdvice(ctx.home, landing.state === 'blocked' ? ['It lands by itself once this is fixed.', ...advice] : advice);
 }
 
 function viewOf(ctx: Context, landing: LandingRow, task: TaskRow): Landing {

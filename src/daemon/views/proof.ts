@@ -13,7 +13,7 @@ import type { SubmissionRow } from '../../store/submissions.ts';
 import type { TaskRow } from '../../store/tasks.ts';
 import { type Form, startOf } from '../../store/texts.ts';
 import type { Context } from '../context.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 import { reviewWords } from '../wording/reviews.ts';
 import { worktreeView } from './rows.ts';
 import { isChecked } from './submissions.ts';
@@ -63,7 +63,7 @@ export function describeLaterEdits(
   const later = store.snapshots.of(id)?.later;
   if (!later) return undefined;
   const retry = saidso('retry', id, '--note', 'Report your later edits');
-  const fix = isForWorker ? adviceText(retry) : spelt(home, retry);
+  const fix = isForWorker ? adviceText(retry) : formatAdvice(home, retry);
   return `${store.workers.get(workerId).name} edited ${listSome(store.texts.readList(later))} after its report had succeeded. Those edits are not checked, and not included. To include them, the coordinator runs: ${fix}`;
 }
 
@@ -92,7 +92,10 @@ export function workOptionsOf({ store: { launches, tasks } }: Context, { workerI
 }
 
 /** Warns of edits that a new base replaced, because git could not mark the clash, and that the worker has not made again. */
-export function describeYielded(ctx: Context, { name, state, hasWorktree, workerId, dispatchId }: TaskRow): string | undefined {
+export function describeReplacedEdits(
+  ctx: Context,
+  { name, state, hasWorktree, workerId, dispatchId }: TaskRow,
+): string | undefined {
   const yielded = hasWorktree && state === 'succeeded' ? ctx.store.worktrees.find(workerId as string)?.yielded : undefined;
   const snapshot = yielded ? ctx.store.snapshots.of(dispatchId as string) : undefined;
   if (!yielded || !snapshot) return undefined;

@@ -11,7 +11,7 @@ import { joinWarnings } from '../../text/warning.ts';
 import type { Context } from '../context.ts';
 import { earlierSuccessOf, taskStateOf } from './attempts.ts';
 import { landingView, repositoryOf } from './landings.ts';
-import { changesView, checkView, describeLaterEdits, describeYielded, heldView, proofView } from './proof.ts';
+import { changesView, checkView, describeLaterEdits, describeReplacedEdits, heldView, proofView } from './proof.ts';
 import { reviewReportsOf, reviewsOf, verdictOn } from './reviews.ts';
 import { reportView } from './rows.ts';
 import { spendingOf, totalsOf } from './spending.ts';
@@ -130,7 +130,7 @@ export function resultsOf(ctx: Context, runId: string, wanted: Form): Results {
     warning: joinWarnings(
       form !== wanted &&
         `The reports exceed ${LIMITS.wholeTextBytes} bytes in all, so each is cut short. Read one at a time with show.`,
-      ...all.map((task) => describeYielded(ctx, task)),
+      ...all.map((task) => describeReplacedEdits(ctx, task)),
       ...results.map(
         ({ dispatch, proof }) => proof?.changes?.later && describeLaterEdits(ctx, dispatches.get(dispatch as string)),
       ),

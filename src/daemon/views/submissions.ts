@@ -19,7 +19,7 @@ export function isChecked({ checkCommand }: DispatchRow, { outcome }: Pick<Submi
 }
 
 /** How many reports may fail before the dispatch fails. */
-export function attemptsOf({ checkAttempts }: DispatchRow): number {
+export function maxCheckAttemptsOf({ checkAttempts }: DispatchRow): number {
   return checkAttempts ?? TERMS.checkAttempts.default;
 }
 

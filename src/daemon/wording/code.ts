@@ -32,9 +32,9 @@ export const codeErrors = {
     error instanceof SaidsoError && error.code === 'storage_failed'
       ? error
       : new SaidsoError('storage_failed', `The commits could not be stored: ${messageOf(error)}`, 'Free some space.'),
-  cannotTravel: (directory: string, why: string, host: string) =>
+  cannotCrossLink: (directory: string, why: string, host: string) =>
     invalid(`${directory} ${why}, whose content cannot cross a link to ${host}.`, USE_A_CLONE),
-  lfsStaysThere: (paths: string[], host: string | null) =>
+  lfsCannotCrossLink: (paths: string[], host: string | null) =>
     conflict(
       `Its change keeps ${listSome(paths)} in Git LFS, whose content cannot cross the link from ${host}.`,
       'Run this task on the host that its work is to land on.',

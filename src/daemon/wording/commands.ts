@@ -45,7 +45,7 @@ export function commandOn(actor: Actor, verb: string, { name, runId }: Named, ..
  * Formats advice for text that any process may read. Names any home except the default, because agents run commands with a
  * trimmed environment.
  */
-export function spelt(home: Home, advice: Advice): string {
+export function formatAdvice(home: Home, advice: Advice): string {
   return adviceText(advice, homeFlagValue(home, {}));
 }
 

@@ -159,8 +159,8 @@ export const reportErrors = {
     error.reworded(`${error.message} It settled nothing, and ${describeRefusalRecord(refusal)}.`, { refusal }),
   damaged: (error: SaidsoError, refusal: string | null) =>
     error.reworded(`${error.message} It settled nothing. What could be read ${describeRefusalRecord(refusal)}.`, { refusal }),
-  misfit: (why: string) => invalid(why, ['Report again, with --data JSON. To see the schema:', saidso('brief')]),
-  stillJudged: () =>
+  schemaMismatch: (why: string) => invalid(why, ['Report again, with --data JSON. To see the schema:', saidso('brief')]),
+  verdictPending: () =>
     conflict(
       'Your earlier report still waits for its verdict, and this one differs from it.',
       'To wait for that verdict, send the earlier report again, word for word.',

@@ -42,7 +42,7 @@ export const requestErrors = {
 } satisfies Wording;
 
 export const daemonErrors = {
-  unfit: (code: 'launch_failed' | 'daemon_unavailable', flaws: string[]) =>
+  cannotLaunchFor: (code: 'launch_failed' | 'daemon_unavailable', flaws: string[]) =>
     new SaidsoError(code, describeFlaws(flaws) as string, RESTART_ADVICE, { flaws }),
   /** `why` completes "The home …". */
   foreignHome: (home: Home, why: string) =>

@@ -79,7 +79,7 @@ export const reviewErrors = {
       ['Wait for the review. Or, to end it:', commandOn(actor, 'task cancel', task)],
       { task: task.name, state: task.state, run: task.runId },
     ),
-  carriedAlong: (worker: WorkerRow) =>
+  hasUnreviewedChange: (worker: WorkerRow) =>
     conflict(
       `The worktree of ${worker.name} has a change that no review approved, which would land with this task.`,
       'Give this task --review AGENT, whose reviewer then reads both. Or give --no-review, to take that change as it is.',

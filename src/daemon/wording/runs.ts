@@ -14,7 +14,7 @@ import { age } from '../../text/describe.ts';
 import { describeUnfinishedRun } from '../../text/runs.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor, Requester } from '../context.ts';
-import { conflict, fenced, notFound, runFlag, spelt, type Wording } from './commands.ts';
+import { conflict, fenced, formatAdvice, notFound, runFlag, type Wording } from './commands.ts';
 
 export interface RunListing extends Omit<OtherRuns, 'unfinished'> {
   unfinished: { run: Run; work: string; command: Command }[];
@@ -113,7 +113,7 @@ export const runErrors = {
 
 export const planWarnings = {
   endedBefore: (home: Home, { name }: RunRow, work: string, enter: Command): string =>
-    `Run ${name} had this plan before (${work}), and this run does all of it again. To go on with ${name} instead, run \`task cancel --all\`, then: ${spelt(home, enter)}`,
+    `Run ${name} had this plan before (${work}), and this run does all of it again. To go on with ${name} instead, run \`task cancel --all\`, then: ${formatAdvice(home, enter)}`,
 };
 
 /** Each completes "The run is kept: …". */
@@ -126,5 +126,5 @@ export const keptReasons = {
   openWorkers: (names: string[]): string => `these workers are still open: ${listSome(names)}`,
   recent: (activeAt: string): string => `it was last active ${age(activeAt)} ago`,
   unread: (home: Home, handle: string): string =>
-    `it has unread events. To remove it all the same: ${spelt(home, saidso('prune', handle))}`,
+    `it has unread events. To remove it all the same: ${formatAdvice(home, saidso('prune', handle))}`,
 };

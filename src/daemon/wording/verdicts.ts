@@ -106,7 +106,7 @@ export const objections = {
       `In the clean checkout, the set-up altered tests or what the check runs: ${listSome(paths)}.`,
       `Make the set-up leave those files as your change has them, ${AGAIN}`,
     ),
-  aside: (base: string): string =>
+  otherBranchLeftOut: (base: string): string =>
     `You have merged or moved to another branch, and its files are left out of your change. If the task needs them, commit your work and run: git switch --detach ${base.slice(0, 12)} && git merge --squash HEAD@{1}`,
   unreadable: (error: unknown) => failure([], `It could not be checked. ${messageOf(error)}`, `Fix that, ${AGAIN}`),
   setupFailed: (line: string, why: string | null): string =>

@@ -2,7 +2,7 @@
 
 import pLimit from 'p-limit';
 import { DEFAULTS, LIMITS, LONGEST_TIMER_MS } from '../../../protocol/limits.ts';
-import type { WorktreeRemains } from '../../../protocol/proof.ts';
+import type { WorktreeBackup } from '../../../protocol/proof.ts';
 import { admitsCalls } from '../../rules/states.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
@@ -147,7 +147,7 @@ export class Closer {
   }
 
   /** Waits for any check or set-up in the worker's worktree to end. Then removes the worktree, or says why it is kept. */
-  async #clearWorktree(id: string): Promise<{ remains?: WorktreeRemains | undefined; kept?: string | undefined }> {
+  async #clearWorktree(id: string): Promise<{ remains?: WorktreeBackup | undefined; kept?: string | undefined }> {
     const ctx = this.#ctx;
     const { dispatches, scripts, worktrees } = ctx.store;
     const isBusy = (): boolean =>

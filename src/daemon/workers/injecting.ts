@@ -9,7 +9,7 @@ import { type Ancestor, type Chain, isInteractiveShell, paneRoot } from '../../r
 import type { WorkerRow } from '../../store/workers.ts';
 import type { Context } from '../context.ts';
 import { waitUntil } from '../ledger/waiters.ts';
-import { spelt } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 import { workerErrors } from '../wording/workers.ts';
 
 const WAKING_MS = 1000;
@@ -66,9 +66,9 @@ export async function inject(ctx: Context, worker: WorkerRow, { dispatch, mail }
   const [news, command, stored]: [string, Command, string] = mail
     ? ['a message', saidso('inbox'), 'The message is in its inbox']
     : ['a new task', saidso('brief', '--dispatch', dispatch as string), 'The dispatch was made'];
-  const line = spelt(ctx.home, [`You have ${news}. Read it with:`, command]);
+  const line = formatAdvice(ctx.home, [`You have ${news}. Read it with:`, command]);
   // One line at a time for each pane.
-  await ctx.locks.inTurn(`typing ${worker.paneRoot ?? worker.id}`, () =>
+  await ctx.locks.withLock(`typing ${worker.paneRoot ?? worker.id}`, () =>
     typeLine(ctx, worker, line, [`${stored}. Have the worker run:`, command]),
   );
 }

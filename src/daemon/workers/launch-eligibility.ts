@@ -74,7 +74,7 @@ export class LaunchEligibility {
 
   requireEligible(callerPid: number): void {
     const flaws = this.flawsFor(callerPid);
-    if (flaws.length > 0) throw daemonErrors.unfit('launch_failed', flaws);
+    if (flaws.length > 0) throw daemonErrors.cannotLaunchFor('launch_failed', flaws);
   }
 
   /** The caller must be at least as good in every way. Otherwise two callers could keep replacing each other's daemon. */

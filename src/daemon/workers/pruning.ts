@@ -43,7 +43,7 @@ function openWorkers({ store }: Context, runId: string): WorkerRow[] {
   return store.workers.inRun(runId).filter(({ presence, closure }) => presence === 'present' || closure === 'closing');
 }
 
-export function isAtRest(ctx: Context, runId: string): boolean {
+export function isRunIdle(ctx: Context, runId: string): boolean {
   return !hasUnfinishedWork(ctx, runId) && openWorkers(ctx, runId).length === 0;
 }
 

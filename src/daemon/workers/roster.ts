@@ -49,7 +49,7 @@ function requireNothingUnreviewed({ store }: Context, actor: Actor, worker: Work
   const task = last?.isUnapproved && last.taskId !== taskId ? store.tasks.get(last.taskId) : undefined;
   if (!task || !store.tasks.optionsOf(task).review) return;
   if (isUnfinished(task.state)) throw reviewErrors.inReview(actor, task);
-  if (review === undefined) throw reviewErrors.carriedAlong(worker);
+  if (review === undefined) throw reviewErrors.hasUnreviewedChange(worker);
 }
 
 /** For work that is given by hand. */

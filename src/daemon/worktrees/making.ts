@@ -54,7 +54,7 @@ async function build(ctx: Context, row: WorktreeRow, { env, umask }: Pick<Checko
   const repository = hasOrigin ? origin : { ...worktree, directory: row.commonDir, gitDir: row.commonDir };
   const kept = { head: row.keptHead ?? row.base, files: row.keptCommit ?? row.base };
   // git can fail on a worktree that another command has only half registered.
-  await ctx.locks.inTurn(row.commonDir, () =>
+  await ctx.locks.withLock(row.commonDir, () =>
     row.kind === 'throwaway'
       ? addDetached(repository, row.path, kept.head)
       : row.keptCommit
@@ -94,7 +94,7 @@ export async function newRow(
 export async function addAndBuild(ctx: Context, row: WorktreeRow, origin: Origin): Promise<string> {
   // Remove what an earlier try left: after a crash, a remote host receives the same placement again.
   await discardUnused(ctx, row.id);
-  await ctx.locks.inTurn(row.path, async () => {
+  await ctx.locks.withLock(row.path, async () => {
     await commit(ctx, () => ctx.store.worktrees.add(row));
     await build(ctx, row, origin);
   });
@@ -187,7 +187,7 @@ export async function discardUnused(ctx: Context, workerId: string, { isLeftByCr
       releaseEnvironment(ctx, row.id);
     });
   };
-  await withWorktree(ctx, workerId, (row) => ctx.locks.inTurn(row.commonDir, () => discard(row))).catch((err) =>
+  await withWorktree(ctx, workerId, (row) => ctx.locks.withLock(row.commonDir, () => discard(row))).catch((err) =>
     ctx.log.error({ err }, 'an unused worktree could not be removed'),
   );
 }

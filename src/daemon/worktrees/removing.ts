@@ -6,7 +6,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
-import type { PrunedWorktree, WorktreeRemains } from '../../../protocol/proof.ts';
+import type { PrunedWorktree, WorktreeBackup } from '../../../protocol/proof.ts';
 import { withOwnSearchPaths } from '../../conventions/search-paths.ts';
 import { currentRef } from '../../git/branch.ts';
 import { historyOf } from '../../git/checkout.ts';
@@ -33,7 +33,7 @@ import { processesUsing } from './processes-using.ts';
 import { checkoutOf, originOf, summaryOf, withWorktree, worktreeLineageOf, worktreeRemainsOf } from './rows.ts';
 
 interface Removal {
-  remains?: WorktreeRemains;
+  remains?: WorktreeBackup;
   /** A warning about a worktree that was removed. */
   remark?: string | undefined;
   /** Why the worktree was not removed. */
@@ -91,7 +91,7 @@ async function saveIgnoredFiles(
   ctx: Context,
   row: WorktreeRow,
   salvage: IgnoredBackup | undefined,
-): Promise<WorktreeRemains | undefined> {
+): Promise<WorktreeBackup | undefined> {
   if (!salvage || salvage.files.length + salvage.tooLarge.length === 0) return undefined;
   const folder = join(ignoredFolderOf(ctx, row), newId().slice(0, 10).toLowerCase());
   await saveIgnored(checkoutOf(ctx, row), salvage, folder);
@@ -155,7 +155,7 @@ async function remove(ctx: Context, row: WorktreeRow): Promise<Removal> {
   const worktree = checkoutOf(ctx, row);
   await deleteWorktree(worktree);
   if (row.kind === 'own' && existsSync(row.commonDir))
-    await ctx.locks.inTurn(row.commonDir, () => moveBranch(historyOf(worktree), row.branch, current().keptCommit as string));
+    await ctx.locks.withLock(row.commonDir, () => moveBranch(historyOf(worktree), row.branch, current().keptCommit as string));
   await commit(ctx, () => {
     ctx.store.worktrees.update(row.id, { stage: 'removed' });
     releaseEnvironment(ctx, row.id);
@@ -201,7 +201,7 @@ async function prune(ctx: Context, row: WorktreeRow): Promise<PrunedWorktree> {
     return deleted;
   };
   // If the repository is missing or busy, its refs are just left.
-  const deletedRefs = await ctx.locks.inTurn(row.commonDir, deleteRefs).catch(() => []);
+  const deletedRefs = await ctx.locks.withLock(row.commonDir, deleteRefs).catch(() => []);
   const keptRefs = await refsLeftBy(historyOf(worktree), row.path, row.branch).catch(() => []);
   return { ...summary, keptAt, deletedRefs, keptRefs, ...(row.kind === 'far' && { isFar: true }) };
 }

@@ -2,7 +2,7 @@
 
 import { mkdir, realpath } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import type { Worktree, WorktreeRemains } from '../../../protocol/proof.ts';
+import type { Worktree, WorktreeBackup } from '../../../protocol/proof.ts';
 import type { Lineage } from '../../git/change.ts';
 import { type Checkout, findCheckout } from '../../git/checkout.ts';
 import { isWithin } from '../../git/paths.ts';
@@ -23,7 +23,7 @@ export async function withWorktree<T>(ctx: Context, workerId: string, work: (row
     if (!row) throw worktreeErrors.pruned();
     return row;
   };
-  return ctx.locks.inTurn(current().path, async () => work(current()));
+  return ctx.locks.withLock(current().path, async () => work(current()));
 }
 
 /**
@@ -62,7 +62,7 @@ export function worktreeLineageOf({ store }: Context, worktree: Checkout, row: W
   };
 }
 
-export function worktreeRemainsOf({ path, kind, stage, keptCommit, ignored }: WorktreeRow): WorktreeRemains {
+export function worktreeRemainsOf({ path, kind, stage, keptCommit, ignored }: WorktreeRow): WorktreeBackup {
   return stage === 'removed' && kind !== 'throwaway' && keptCommit
     ? { keptAt: refFor(path, keptCommit), ...JSON.parse(ignored ?? '{}') }
     : {};

@@ -1,5 +1,5 @@
 import type { Params } from '../../../../protocol/methods.ts';
-import type { RelayedSign } from '../../../../protocol/relay.ts';
+import type { RelayedActivity } from '../../../../protocol/relay.ts';
 import type { DispatchRow } from '../../../store/dispatches.ts';
 import { whereIs } from '../../../store/workers.ts';
 import type { Context } from '../../context.ts';
@@ -51,7 +51,7 @@ export class InboundLinks {
     return this.#byHome.get(homeId)?.connection.isClosed === false;
   }
 
-  takeSignsOfLife({ touched }: Attachment): RelayedSign[] {
+  takeSignsOfLife({ touched }: Attachment): RelayedActivity[] {
     const { store, heartbeats } = this.#ctx;
     const ageOf = (at: number | null): number | null => (at === null ? null : Math.max(0, Date.now() - at));
     const dispatches = [...touched].flatMap((id) => store.dispatches.find(id) ?? []);

@@ -32,7 +32,7 @@ export async function makeMirror(
   caller: CallerEnvironment,
   { name, isSha256, shallow, folder }: Params<'relay_mirror'>,
 ): Promise<Result<'relay_mirror'>> {
-  return ctx.locks.inTurn(`mirrors ${homeId}`, async () => {
+  return ctx.locks.withLock(`mirrors ${homeId}`, async () => {
     await mkdir(join(folderOf(ctx, homeId), name, folder), { recursive: true, mode: 0o700 });
     const directory = await realpath(join(folderOf(ctx, homeId), name));
     const repository = repositoryAt(ctx, caller, join(directory, '.git'));
@@ -60,7 +60,7 @@ export async function noteReceived(ctx: Context, repository: Checkout, commit: s
 
 /** Removes the mirrors that no worker uses, unless a saidso ref there holds work that has not landed. */
 export function removeUnusedMirrors(ctx: Context, homeId: string, caller: CallerEnvironment): Promise<void> {
-  return ctx.locks.inTurn(`mirrors ${homeId}`, async () => {
+  return ctx.locks.withLock(`mirrors ${homeId}`, async () => {
     const folder = realPathOf(folderOf(ctx, homeId));
     for (const name of folder === null ? [] : await readdir(folder)) {
       const repository = repositoryAt(ctx, caller, join(folder as string, name, '.git'));

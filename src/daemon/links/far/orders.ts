@@ -28,7 +28,7 @@ import { findProcess } from '../../workers/finding.ts';
 import { checkLaunch } from '../../workers/launching.ts';
 import { checkPinnable } from '../../workers/pinning.ts';
 import { placementWarning } from '../../workers/preparing.ts';
-import { isAtRest, markPruned } from '../../workers/pruning.ts';
+import { isRunIdle, markPruned } from '../../workers/pruning.ts';
 import { planRelaunch } from '../../workers/relaunching.ts';
 import { type Beginning, combineWork } from '../../worktrees/combining.ts';
 import { installAt, wantsInstall } from '../../worktrees/installs.ts';
@@ -71,7 +71,7 @@ export function requirePlacedWorker({ store }: Context, homeId: string, workerId
 
 function prune(ctx: Context, homeId: string, homeRunId: string): void {
   const run = ctx.store.runs.ofHome(homeId, homeRunId);
-  if (!run || !isAtRest(ctx, run.id)) return;
+  if (!run || !isRunIdle(ctx, run.id)) return;
   audit(ctx, DAEMON, null, 'pruned', { runs: 1 });
   markPruned(ctx, DAEMON, run);
   publish(ctx, 'pruned');

@@ -56,7 +56,7 @@ export async function findClone(link: Uplink, origin: Checkout, cwd: string, bas
  */
 export async function requireSelfContained(origin: Checkout, commit: string, host: string): Promise<void> {
   const why = await outsideContentOf(historyOf(origin), commit);
-  if (why) throw codeErrors.cannotTravel(origin.directory, why, host);
+  if (why) throw codeErrors.cannotCrossLink(origin.directory, why, host);
 }
 
 /**

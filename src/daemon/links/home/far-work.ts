@@ -62,7 +62,7 @@ export async function fetchCandidate(
   }
   const base = await baseOf(ctx, history, row, dispatch, commit);
   const missing = await missingLfsFiles(history, base, commit);
-  if (missing.length > 0) throw codeErrors.lfsStaysThere(boundedPaths(missing), worker.host);
+  if (missing.length > 0) throw codeErrors.lfsCannotCrossLink(boundedPaths(missing), worker.host);
   const files = await changedFiles(history, base, commit);
   return { ...claimed, ...sizeOfChange(files), base, ref: await keepCommit(history, row.path, commit) };
 }
@@ -82,7 +82,7 @@ export async function importFarWork(ctx: Context, links: OutboundLinks, checkout
   const [there, versions] = [worktreeView(worker), snapshots.versionsOf(workerId)];
   const newest = versions.at(-1);
   if (whereIs(worker).is !== 'far' || !there || !newest) return;
-  await ctx.locks.inTurn(`adopting ${workerId}`, async () => {
+  await ctx.locks.withLock(`adopting ${workerId}`, async () => {
     if (worktrees.find(workerId)) return;
     const isSame =
       (await presentAmong(historyOf(checkout), [there.base, newest.base])).length > 0 ||

@@ -3,7 +3,7 @@
 import type { Observation } from '../../../../protocol/changes.ts';
 import type { SaidsoError } from '../../../../protocol/errors.ts';
 import { LIMITS } from '../../../../protocol/limits.ts';
-import type { RelayedSign, UpItem } from '../../../../protocol/relay.ts';
+import type { RelayedActivity, UpItem } from '../../../../protocol/relay.ts';
 import { newId } from '../../../store/ids.ts';
 import type { RemoteRow } from '../../../store/remotes.ts';
 import type { Store } from '../../../store/store.ts';
@@ -111,7 +111,7 @@ export function applyObservation(ctx: Context, link: RemoteRow, { worker: worker
   );
 }
 
-export function applySignOfLife({ store, heartbeats }: Context, link: RemoteRow, sign: RelayedSign): void {
+export function applySignOfLife({ store, heartbeats }: Context, link: RemoteRow, sign: RelayedActivity): void {
   const dispatch = store.dispatches.find(sign.dispatch);
   if (!dispatch || store.workers.get(dispatch.workerId).remoteId !== link.id) return;
   const ago = (ageMs: number | null): number | null => (ageMs === null ? null : Date.now() - ageMs);

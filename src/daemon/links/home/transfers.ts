@@ -52,7 +52,7 @@ function transfer(
   purpose: string,
   carry: (file: BundleFile, isLastTry: boolean) => Promise<void>,
 ): Promise<void> {
-  return ctx.locks.inTurn(`${link.id} ${purpose}`, async () => {
+  return ctx.locks.withLock(`${link.id} ${purpose}`, async () => {
     for (let tries = 1; ; tries++) {
       const file = new BundleFile(ctx, link.id, `${hash('sha256', purpose).slice(0, 32)}/${newId()}`);
       try {
