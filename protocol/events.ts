@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { count, time, toolCall, turnEnd } from './fields.ts';
 import { actor, check, exit, question, refusal, report, restart, role } from './objects.ts';
 import { held, proof } from './proof.ts';
-import { taskCounts } from './tasks.ts';
+import { heldCount, taskCounts } from './tasks.ts';
 import { limitKind } from './usage.ts';
 
 const ofWorker = { seq: count, at: time, dispatch: z.string(), worker: z.string() };
@@ -83,7 +83,7 @@ export const event = z.discriminatedUnion('type', [
     limit: limitKind,
     reason: z.string(),
   }),
-  eventOf('run_settled', 'No task is left to run or to wait for', { ...ofRun, counts: taskCounts }),
+  eventOf('run_settled', 'No task is left to run or to wait for', { ...ofRun, counts: taskCounts, held: heldCount }),
 ]);
 
 /** One entry of the audit trail. Every event is also an entry. */

@@ -34,6 +34,7 @@ export const need = z.object({
   run: z.string(),
   name: z.string().optional().describe('The worker or the task. Absent for the run itself'),
   dispatch: z.string().optional(),
+  isTask: z.literal(true).optional().describe('Set for the held or blocked work of a planned task, which `name` reaches too'),
   id: z.string().optional().describe('The id of the question or the refusal'),
   seq: count.optional().describe('The `seq` of the event, for an escalation or a failure'),
   since: time.optional(),

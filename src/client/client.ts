@@ -165,9 +165,9 @@ export class Client {
       return await this.#send(request);
     } catch (error) {
       const connection = this.#connection;
-      const mayBeUnfit =
+      const mayBeRestricted =
         error instanceof SaidsoError && ENVIRONMENT_ERRORS.includes(error.code) && this.#mayStart && connection !== undefined;
-      if (!mayBeUnfit || !(await this.#checkDaemon(connection, true).catch(() => undefined))?.triedReplacing) throw error;
+      if (!mayBeRestricted || !(await this.#checkDaemon(connection, true).catch(() => undefined))?.triedReplacing) throw error;
       return this.#send(request);
     }
   }

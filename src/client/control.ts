@@ -101,7 +101,7 @@ export async function checkDaemon(
   }
 }
 
-/** Replaces an older or unfit daemon. A relay needs a daemon of this release that can launch workers. */
+/** Replaces a daemon that is older, or more restricted than this process. A relay needs a daemon of this release that can launch workers. */
 export async function replaceDaemonIfNeeded(home: Home): Promise<void> {
   await withDaemon(
     home,

@@ -107,6 +107,6 @@ export function describeCaller(caller: Caller): string {
   if (role === 'intruder')
     return `an intruder on worker ${caller.intrudes[0]?.name}: under ${where}, but not under its pinned process`;
   if (decidedBy.sharedHost)
-    return `a stranger: no party is above you before the shared host ${decidedBy.sharedHost.name} (pid ${decidedBy.pid})`;
+    return `a stranger: no worker or coordinator is above you before the shared host ${decidedBy.sharedHost.name} (pid ${decidedBy.pid})`;
   return 'a stranger: no worker or coordinator is among your ancestors';
 }

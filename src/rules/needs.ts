@@ -86,8 +86,8 @@ function needOfBlocked(name: string, dispatch: string, { reason }: Landing): Omi
 
 function needOfTask({ name, state, reason, dispatch, held, landing }: Task): MaybeNeed {
   const task = { name, text: reason ?? '' };
-  if (held) return needOfHeld(name, dispatch as string, held);
-  if (landing?.blocked) return needOfBlocked(name, dispatch as string, landing);
+  if (held) return { ...needOfHeld(name, dispatch as string, held), isTask: true };
+  if (landing?.blocked) return { ...needOfBlocked(name, dispatch as string, landing), isTask: true };
   if (state === 'gated') return { type: 'gate', ...task, remedies: ['approve', 'cancel'] };
   return state === 'failed' && { type: 'task_failed', ...task, remedies: dispatch ? ['output', 'task_retry'] : ['task_retry'] };
 }

@@ -39,13 +39,17 @@ export function subjectOf({ name, type }: Need): string {
 }
 
 /** `isDefaultRun` says whether a bare name would mean a worker of the need's run. */
-export function remedyCommand({ run, name = '', dispatch = '', id = '' }: Need, remedy: Remedy, isDefaultRun: boolean): Command {
+export function remedyCommand(need: Need, remedy: Remedy, isDefaultRun: boolean): Command {
+  const { run, name = '', dispatch = '', id = '', isTask } = need;
   const scope = isDefaultRun ? [] : ['--run', run];
   const on = (verb: string, ...rest: Word[]): Command => saidso(verb, name, rest, scope);
+  // The name of a worker without a plan may have passed to another worker.
+  const onWork = (verb: string, ...rest: Word[]): Command =>
+    isTask || !dispatch ? on(verb, ...rest) : saidso(verb, dispatch, rest);
   const commands: Record<Remedy, () => Command> = {
     output: () => on('output'),
-    show: () => saidso('show', dispatch),
-    diff: () => saidso('diff', dispatch),
+    show: () => onWork('show'),
+    diff: () => onWork('diff'),
     task_list: () => saidso('task list', scope),
     link_list: () => saidso('link list'),
     attach: () => on('attach'),
@@ -60,8 +64,8 @@ export function remedyCommand({ run, name = '', dispatch = '', id = '' }: Need, 
     reassign: () => on('retry', '--worker', NAME),
     force_reassign: () => on('retry', '--worker', NAME, '--force'),
     task_retry: () => on('task retry'),
-    approve: () => (dispatch ? saidso('task approve', dispatch) : on('task approve')),
-    send_back: () => saidso('retry', dispatch, '--note', TEXT),
+    approve: () => onWork('task approve'),
+    send_back: () => onWork('retry', '--note', TEXT),
     resume: () => saidso('run jobs', String(DEFAULTS.jobs), scope),
     takeover: () => saidso('run takeover', run),
     abandon: () => on('abandon'),

@@ -32,6 +32,7 @@ test('status, results, task list, show and the page have the same word for each 
   await expect.poll(() => wordsIn(page.screen(), Object.keys(all))).toEqual(all);
   for (const shown of [await text('status'), await text('task', 'list'), page.screen()])
     expect(shown).toContain('1 running, 1 failed, 1 cancelled, 1 held');
+  expect(await text('status')).toMatch(/^run-1: 5 workers, 2 active\n.*saidso diff cheat\n +saidso task approve cheat\n/s);
   expect((await scene.ok('show', 'byhand')).dispatch.state).toBe('ready');
   expect(await text('log')).not.toContain('[object');
 });
@@ -68,4 +69,21 @@ test('log prints nested facts as words', async ({ world }) => {
   expect(stdout).toMatch(/check_failed +api .*state=failed code=1/);
   expect(stdout).toMatch(/tasks_added .*names=api,docs/);
   expect(stdout).not.toContain('[object');
+});
+
+test('on a narrow terminal, results repeats below its table why a task needs a person', async ({ world }) => {
+  const scene = await landingScene(world);
+  const check = 'echo FAIL the basket total is one cent short; exit 1';
+  await scene.plan({ api: writes('api', { check, 'check-attempts': 1 }), docs: writes('docs') }, {}, 1);
+  const pane = world.shell('-x', 80);
+  world.type(pane, 'saidso results --run run-1');
+  await expect
+    .poll(() => world.screen(pane))
+    .toContain('\napi failed: Its check failed: FAIL the basket total is one cent short\n');
+});
+
+test('the end of a run does not count held work as succeeded', async ({ world }) => {
+  const scene = await landingScene(world);
+  await scene.plan({ idle: script('saidso done --because fine', { check: CHECK }), docs: writes('docs') }, {}, 1);
+  expect((await scene.plain('wait')).stdout).toContain(': 1 succeeded, 1 held');
 });

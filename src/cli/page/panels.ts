@@ -11,7 +11,7 @@ import { describePlace } from '../render/dispatch.ts';
 import { describeLanding, landingCell } from '../render/landing.ts';
 import { describeVerdict, proofSummary } from '../render/proof.ts';
 import { describeTotals, spendingIn, timeCell, tokensCell } from '../render/spending.ts';
-import { describeCounts, stateCell, stateWord } from '../render/states.ts';
+import { describeCounts, isActive, stateCell, stateWord } from '../render/states.ts';
 import { notesOn, workerStateCell } from '../render/status.ts';
 import { type Colour, paint } from '../render/style.ts';
 import { type Cell, clip, table } from '../render/table.ts';
@@ -56,7 +56,7 @@ export function heading(status: Status, needs: Item[], members: Item[], width: n
 
 function cellsOf({ name, run, task, row, worker, dispatch }: Item, { runs }: Status): Cell[] {
   const { landing, state } = task ?? dispatch ?? {};
-  const isAtWork = dispatch !== undefined && !isFinal(dispatch.state);
+  const isAtWork = dispatch !== undefined && isActive(dispatch);
   // The dispatch's usage is preferred: a task is fetched again only when its state changes, and its last tokens come later.
   const spending = dispatch ? spendingIn(dispatch) : task;
   const hasAttempt = !task || ['running', 'succeeded'].includes(task.state);

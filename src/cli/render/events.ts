@@ -94,7 +94,7 @@ function describe(event: Event): [string, string?] {
         indent(event.reason),
       ];
     case 'run_settled':
-      return [`no task is left to run: ${describeCounts(event.counts)}`];
+      return [`no task is left to run: ${describeCounts(event.counts, event.held)}`];
     default:
       // From a newer daemon. An event of this release that has no case above does not compile.
       return [(event satisfies never as Event).type];

@@ -46,8 +46,13 @@ export function describeLanding(landing: Landing): string {
   return words[landingWord(landing)];
 }
 
+/** A reason is a sentence, and then perhaps a check's output from its first failure on. */
+export function briefReason({ reason }: Landing): string {
+  return oneLine(reason?.split('\n', 2).join('\n') ?? '');
+}
+
 export function landingLine(landing: Landing): string {
-  return `${describeLanding(landing)}${landing.reason ? `: ${oneLine(landing.reason)}` : ''}`;
+  return `${describeLanding(landing)}${landing.reason ? `: ${briefReason(landing)}` : ''}`;
 }
 
 export function describeBatch(commit: string | null, checked: string | null | undefined): string {

@@ -1,4 +1,5 @@
 // Describes the evidence for a report: its checks, its change and its review.
+
 import type { Check, Dispatch, EarlierSuccess } from '../../../protocol/objects.ts';
 import type { Changes, Held, Proof, Worktree } from '../../../protocol/proof.ts';
 import type { Review } from '../../../protocol/reviews.ts';
@@ -7,7 +8,7 @@ import { safeJson } from '../../text/escape.ts';
 import { plural } from '../../text/plural.ts';
 import { reviewText } from '../../text/reviews.ts';
 import { command } from './commands.ts';
-import { describeLanding } from './landing.ts';
+import { briefReason, describeLanding } from './landing.ts';
 import { indent, lines, paint } from './style.ts';
 import { clip } from './table.ts';
 
@@ -39,6 +40,8 @@ export function heldLines({ reason, paths, byReview }: Held): string {
 }
 
 export function describeEarlierSuccess({ dispatch, attempt, summary, landing }: EarlierSuccess): string {
+  if (landing?.state === 'failed')
+    return `attempt ${attempt} (${dispatch}) had succeeded, but did not land: ${briefReason(landing)}`;
   const landed = landing?.state === 'landed' ? ` and ${describeLanding(landing)}` : '';
   return `attempt ${attempt} (${dispatch}) had succeeded${landed}${summary.trim() && `: ${oneLine(summary)}`}`;
 }

@@ -1,6 +1,8 @@
 // The one word for each state, wherever a person reads it. JSON keeps the states of dispatches and of tasks apart.
 
+import type { Dispatch } from '../../../protocol/objects.ts';
 import type { State, TaskState } from '../../../protocol/states.ts';
+import { isFinal } from '../../../protocol/states.ts';
 import type { TaskCounts } from '../../../protocol/tasks.ts';
 import { type Colour, paint } from './style.ts';
 import type { Cell } from './table.ts';
@@ -27,6 +29,11 @@ const COLOURS: Record<string, Colour> = {
 
 export function stateWord({ state, taskState, held }: Work): string {
   return held ? 'held' : (taskState ?? WORDS[state] ?? state);
+}
+
+/** A task that has failed keeps its exited dispatch open, in case a refused report is accepted. */
+export function isActive({ state, taskState }: Pick<Dispatch, 'state' | 'taskState'>): boolean {
+  return !isFinal(state) && taskState !== 'failed';
 }
 
 export function stateColour(work: Work): Colour | undefined {

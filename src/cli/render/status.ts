@@ -9,7 +9,7 @@ import { headlineLines, needsOfStatus } from './headlines.ts';
 import { proofSummary } from './proof.ts';
 import { otherRunsLines } from './runs.ts';
 import { describeTotals, describeWaits, spendingIn, timeCell, tokensCell } from './spending.ts';
-import { stateCell } from './states.ts';
+import { isActive, stateCell } from './states.ts';
 import { paint } from './style.ts';
 import { type Cell, clip, table } from './table.ts';
 import { describeTasks } from './tasks.ts';
@@ -132,7 +132,7 @@ function tableOf(rows: Row[], width: number): string[] {
 }
 
 function countActive(rows: Row[]): number {
-  return rows.filter(({ dispatch, isEarlier }) => !isEarlier && dispatch && !isFinal(dispatch.state)).length;
+  return rows.filter(({ dispatch, isEarlier }) => !isEarlier && dispatch && isActive(dispatch)).length;
 }
 
 /** Each refresh costs the daemon a little for every worker, so a large fleet is refreshed less often. */

@@ -22,6 +22,7 @@ type Outcome = Result<'results'>['results'][number];
 const MAX_DEPTH = 10;
 const MAX_ADVISED = 5;
 
+const REASON_LINES = 2;
 const CHECK_COLOURS = { running: 'cyan', passed: 'green', failed: 'red' } as const;
 
 export function describeTasks({ counts, held, jobs }: Pick<PlanStatus, 'counts' | 'held' | 'jobs'>): string {
@@ -78,8 +79,14 @@ export function taskTree(tasks: Task[], width: number): string[] {
   return table(['TASK', 'STATE', 'LANDING', 'HOST', 'WHY'], rows, width, 'WHY');
 }
 
+function summaryOf(outcome: Outcome): string {
+  const { state, report, reason, refusal, held } = outcome;
+  const why = landingOf(outcome)?.reason ?? (state === 'succeeded' ? held?.reason : reason);
+  return oneLine(`${refusal ? 'It has a refused report. ' : ''}${why ?? report?.summary ?? ''}`);
+}
+
 function outcomeCells(outcome: Outcome): Cell[] {
-  const { name, state, report, reason, refusal, proof, check, held, landing } = outcome;
+  const { name, proof, check, landing } = outcome;
   return [
     name,
     stateCell(outcome),
@@ -89,9 +96,7 @@ function outcomeCells(outcome: Outcome): Cell[] {
     landingCell(landing),
     timeCell(outcome),
     tokensCell(outcome),
-    oneLine(
-      `${refusal ? 'It has a refused report. ' : ''}${landingOf(outcome)?.reason ?? (state === 'succeeded' ? (held?.reason ?? report?.summary) : (reason ?? report?.summary)) ?? ''}`,
-    ),
+    summaryOf(outcome),
   ];
 }
 
@@ -127,13 +132,15 @@ export function renderResults(
       ({ isTask, state, held, landing }) => held || landing?.blocked || (isTask && (state === 'failed' || state === 'gated')),
     )
     .slice(0, MAX_ADVISED);
+  const heading = ['NAME', 'STATE', 'CHECK', 'REVIEW', 'CHANGED', 'LANDING', 'TIME', 'TOKENS', 'SUMMARY'];
+  const rows = table(heading, results.map(outcomeCells), width, 'SUMMARY');
+  // The table has little room for why a task needs a person, so a reason that it cuts is repeated below.
+  const isCut = (outcome: Outcome): boolean => !rows[results.indexOf(outcome) + 1]?.includes(summaryOf(outcome));
   return lines(
-    ...table(
-      ['NAME', 'STATE', 'CHECK', 'REVIEW', 'CHANGED', 'LANDING', 'TIME', 'TOKENS', 'SUMMARY'],
-      results.map(outcomeCells),
-      width,
-      'SUMMARY',
-    ),
+    ...rows,
+    ...stuck
+      .filter(isCut)
+      .map((outcome) => clip(`${outcome.name} ${stateWord(outcome)}: ${summaryOf(outcome)}`, REASON_LINES * width)),
     ...results.flatMap((outcome) => earlierSuccessLines(outcome, width)),
     describeTotals(totals) && `spent: ${describeTotals(totals)}`,
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} still to finish` : ''}`,

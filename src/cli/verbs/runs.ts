@@ -29,21 +29,17 @@ function renderRuns({ runs }: Result<'run_list'>): string {
   return rows.length > 0 ? lines(...table(['RUN', 'ID', 'COORDINATOR', 'ACTIVE', 'AGE'], rows)) : 'No runs.';
 }
 
-function renderPruned({ path, host, repository, isFar, reason, deletedRefs, keptRefs }: PrunedWorktree): string {
-  if (reason !== undefined) return '';
-  return lines(
-    isFar
-      ? `work from another host, in ${oneLine(repository)}`
-      : `removed the worktree ${oneLine(host ? `${host}:${path}` : path)}`,
-    ...keptRefs.map((ref) => `  kept: ${oneLine(ref)}`),
-    ...deletedRefs.map((ref) => `  deleted, as merged: ${oneLine(ref)}`),
-  );
-}
-
 function renderPrune({ runs, kept, worktrees = [] }: Result<'prune'>): string {
+  // The warning names the worktrees that stay.
+  const removed = worktrees.filter(({ reason }) => reason === undefined);
+  const folders = removed.filter(({ isFar }) => !isFar).length;
+  const names = runs.length > 0 ? `: ${clip(runs.map(({ name }) => name).join(', '), 200)}` : '';
+  const refsOf = ({ keptRefs, host, repository }: PrunedWorktree): string[] =>
+    keptRefs.map((ref) => `kept work that has not landed: ${oneLine(`${ref} in ${host ? `${host}:` : ''}${repository}`)}`);
   return lines(
-    `removed ${plural(runs.length, 'run')}${runs.length > 0 ? `: ${clip(runs.map(({ name }) => name).join(', '), 200)}` : ''}`,
-    ...worktrees.map(renderPruned),
+    `removed ${plural(runs.length, 'run')}${names}`,
+    folders > 0 && `removed ${plural(folders, 'worktree')}`,
+    ...removed.flatMap(refsOf),
     ...kept.map(({ run, reason }) => `kept ${run.name}: ${reason}`),
   );
 }

@@ -9,6 +9,7 @@ import { reviewerNameOf } from '../../../protocol/states.ts';
 import type { TaskSpec } from '../../../protocol/tasks.ts';
 import type { OptionName, Options } from '../../../protocol/terms.ts';
 import { LAUNCH, optionsIn } from '../../../protocol/terms.ts';
+import type { Install } from '../../conventions/installs.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { essentialVariables, historyOf, topOfCheckout } from '../../git/checkout.ts';
 import { findProgram } from '../../home/programs.ts';
@@ -28,7 +29,7 @@ import type { Uplink } from '../links/home/uplink.ts';
 import { codeErrors, describeUnrelated } from '../wording/code.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { hasOwnSandbox, hasScripts, needsSandbox } from '../workers/sandboxes.ts';
-import { describeInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
+import { describeInstall, describeMissingInstall, installAt, wantsInstall } from '../worktrees/installs.ts';
 import type { Origin } from '../worktrees/making.ts';
 import { planWorktree } from '../worktrees/making.ts';
 import { requireMetered } from './budgets.ts';
@@ -179,6 +180,13 @@ export class TaskValidator {
     return this.#results.get(cacheKey) as T | undefined;
   }
 
+  async #announceInstall({ origin, base }: FoundBase): Promise<Install | undefined> {
+    const install = await installAt(origin, base, origin.subfolder);
+    const notice = install ? describeInstall(install) : await describeMissingInstall(origin, origin.subfolder);
+    if (notice) this.#warnings.add(notice);
+    return install;
+  }
+
   async #findBase(caller: CallerEnvironment, revision: string | undefined): Promise<FoundBase> {
     const { origin, base } = await planWorktree(this.#ctx, caller, revision);
     this.bases.push({ commonDir: origin.commonDir, base, variables: JSON.stringify(essentialVariables(origin)) });
@@ -199,11 +207,8 @@ export class TaskValidator {
       : undefined;
     const install =
       start && wantsInstall(spec)
-        ? await this.#checkOnce(requested, 'setup', [cwd, revision], () =>
-            installAt(start.origin, start.base, start.origin.subfolder),
-          )
+        ? await this.#checkOnce(requested, 'setup', [cwd, revision], () => this.#announceInstall(start))
         : undefined;
-    if (install) this.#warnings.add(describeInstall(install));
     const destination = { ...placeOf(spec), split };
     const place = await this.#checkOnce(requested, 'tmuxSession', [background, destination], () =>
       (background ? terminals.background : terminals.windows).check({ ...caller, ...destination, logFile: '' }),
@@ -270,7 +275,7 @@ export class TaskValidator {
     const install = await this.#checkOnce(requested, 'setup', [host, caller.cwd, spec.base, wantsInstall(spec)], () =>
       wantsInstall(spec) ? installAt(historyOf(start.origin), start.base, start.origin.subfolder) : undefined,
     );
-    if (install) this.#warnings.add(`On ${host}: ${describeInstall(install)}`);
+    if (install) this.#warnings.add(describeInstall(install));
   }
 
   /** Checks that the far folder can have a worktree. Work in a clone of another repository cannot land, so `land` refuses it. */

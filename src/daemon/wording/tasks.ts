@@ -127,6 +127,7 @@ export const taskErrors = {
     refuse(task, `has begun (it is ${task.state}), and the plan now changes it. Nothing was added`, [
       'Undo that change, or give the new task another name. To send this task back with a note:',
       saidso('task retry', task.name, '--note', TEXT),
+      ...(task.state === 'cancelled' ? ['Or, to begin the whole plan afresh, first:', saidso('run create')] : []),
     ]),
   changedMeanwhile: (task: string) => conflict(`Task ${task} was changed by another command meanwhile.`, 'Try again.', { task }),
   tooMany: (total: number) =>

@@ -1,6 +1,7 @@
 // Chooses the default set-up, a lock file's install, for a task that has a worktree and a check but no set-up.
 
 import { existsSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import type { Options } from '../../../protocol/terms.ts';
 import { foldersUpFrom, type Install, installFor } from '../../conventions/installs.ts';
 import { type Checkout, historyOf } from '../../git/checkout.ts';
@@ -26,5 +27,15 @@ export async function installAt(origin: Checkout, commit: string, folder: string
 }
 
 export function describeInstall({ line, locks }: Install): string {
-  return `With a check and no set-up, ${locks.join(' and ')} will be installed for the worker and for the check, by: ${line}. To change that, give --setup CMD or --no-setup (in a plan, setup: null).`;
+  return `Workers and checks will first install ${locks.join(' and ')}, with: ${line}. To change that, give --setup CMD or --no-setup (in a plan, setup: null).`;
+}
+
+/** For a task that gets no install. Its check would fail all night for lack of the packages that the user's checkout has. */
+export async function describeMissingInstall(origin: Checkout, folder: string): Promise<string | undefined> {
+  const packages = posix.join(folder, 'node_modules');
+  if (!existsSync(join(origin.directory, packages))) return undefined;
+  const isBrought = (await includedPaths(origin)).some((path) => `${path}/`.startsWith(`${rawPath(packages)}/`));
+  return isBrought
+    ? undefined
+    : `Your checkout has ${packages}, but no lock file is committed, so workers and checks get no packages. If they need them, give --setup 'npm install' (in a plan, setup: npm install).`;
 }

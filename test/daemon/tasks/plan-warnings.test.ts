@@ -1,6 +1,7 @@
 // What people get wrong with plans, and what they are told.
 import { expect } from 'vitest';
 import { FarHost } from '../../support/hosts.ts';
+import { landingScene, writes } from '../../support/landing.ts';
 import { becomes, planFile, script, states } from '../../support/plans.ts';
 import { touch } from '../../support/scenes.ts';
 import { test } from '../../support/world.ts';
@@ -83,4 +84,16 @@ test('a cancel that cannot reach its host says that the task goes on', async ({ 
   await expect.poll(async () => (await coordinator.call('status')).dispatches[0]?.state).toBe('ready');
   await far.cut();
   expect((await coordinator.saidso('task', 'cancel', 'a')).warning).toContain('go on until it is back: a');
+});
+
+test('a plan warns when the checkout has packages that no lock file or .worktreeinclude would bring', async ({ world }) => {
+  const scene = await landingScene(world, { '.gitignore': 'node_modules\n', 'package.json': '{}' });
+  const warningFor = async (more) =>
+    (await scene.ok('plan', scene.file({ a: writes('a', { check: 'true', ...more }) }), '--dry-run')).warning;
+  expect(await warningFor()).toBeUndefined();
+  scene.repo.write({ 'node_modules/left-pad/index.js': '' });
+  expect(await warningFor()).toContain('setup: npm install');
+  expect(await warningFor({ setup: 'npm install' })).toBeUndefined();
+  scene.repo.write({ '.worktreeinclude': 'node_modules\n' });
+  expect(await warningFor()).toBeUndefined();
 });

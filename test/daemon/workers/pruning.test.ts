@@ -41,7 +41,7 @@ test('a run is cleared by name only once its coordinator has gone, and its unmer
   await morning.refused('conflict', 'prune', 'run-1');
   await morning.refused('usage', 'prune', 'run-1', '--older-than', '1d');
   await kill(scene.coordinator.pid);
-  expect((await morning.saidso('prune', 'run-1')).runs).toHaveLength(1);
+  expect((await morning.plain('prune', 'run-1')).stdout).toMatch(/^removed 1 run.*\nkept work that has not landed: refs\//s);
   expect(scene.repo.holds('precious', 'precious')).toBe(true);
 });
 
