@@ -3,6 +3,7 @@ import { ERRORS } from '../protocol/errors.ts';
 import { event } from '../protocol/events.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { RUN_TERM_LIST } from '../protocol/run-terms.ts';
+import { TASK_CAUSES } from '../protocol/states.ts';
 import { EVERY_SCOPE, helpOf, TERMS } from '../protocol/terms.ts';
 import { verbsByGroup } from '../src/cli/all-verbs.ts';
 import { headlineOf } from '../src/cli/help.ts';
@@ -48,6 +49,7 @@ const PARTS = {
       RUN_TERM_LIST.map(([, term]) => optionRow(term.key, helpOf(term), [term])),
     ),
   'test files': () => DEFAULT_TESTS.map(code).join(' '),
+  causes: () => Object.keys(TASK_CAUSES).map(code).join(' '),
   events: () =>
     table(
       ['Event', 'When'],
@@ -61,7 +63,7 @@ const PARTS = {
   limits: () =>
     `A task, report or message may have ${mebibytes(LIMITS.textBytes)}, a name ${LIMITS.nameCharacters} characters, and a run ${LIMITS.tasksPerRun.toLocaleString('en')} tasks. ` +
     `\`diff\` prints up to ${mebibytes(LIMITS.patchBytes)}, and a worker's log keeps up to ${mebibytes(LIMITS.workerLogBytes)}.\n` +
-    'Past [any limit](../protocol/limits.ts), a call is refused in words, and no task is settled with text that was cut.',
+    '[limits.ts](../protocol/limits.ts) has the others. Input past a limit is refused in words, and no task is settled with text that was cut.',
 };
 
 export function fillReference(page) {

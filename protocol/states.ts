@@ -70,3 +70,18 @@ export function isPaneId(pane: string | null): boolean {
 export function reviewerNameOf(author: string): string {
   return `${author}.review`;
 }
+
+export function isCancelledAtLimit({ state, cause }: { state: string; cause: TaskCause | null }): boolean {
+  return state === 'cancelled' && (cause === 'time_limit' || cause === 'token_limit');
+}
+
+const WORDS: Partial<Record<State | TaskState, string>> = {
+  ready: 'running',
+  start_unknown: 'starting',
+  stop_unknown: 'stopping',
+};
+
+/** The word that people read for a state. */
+export function wordFor(state: State | TaskState): string {
+  return WORDS[state] ?? state;
+}

@@ -74,7 +74,7 @@ export interface DaemonCheck {
   mismatch?: SaidsoError;
 }
 
-/** Replaces the daemon if it is of an older release, or if it reports that this process would start a fitter one. */
+/** Replaces the daemon if it is of an older release, or if it reports that this process would start a less restricted one. */
 export async function checkDaemon(
   home: Home,
   channel: Channel,

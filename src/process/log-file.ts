@@ -4,6 +4,8 @@ import { systemCode } from '../../protocol/errors.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { lastLines, plainLines } from './plain-text.ts';
 
+export const RESTART_MARK = '[saidso: restarted]';
+
 const BLOCK_BYTES = 65_536;
 const BLOCKS = 64;
 /** A log is rotated above this size. The margin covers one more dd run in each of the two files, and the rest of the home. */
@@ -33,7 +35,7 @@ export function logFiles(path: string): [older: string, newer: string] {
 /** Creates the log, or marks a restart in an existing log. Returns the command that copies its standard input to the log. */
 export function logWriterCommand(path: string): [string, ...string[]] {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  appendFileSync(path, statSync(path, { throwIfNoEntry: false })?.size ? '\n[saidso: restarted]\n' : '', { mode: 0o600 });
+  appendFileSync(path, statSync(path, { throwIfNoEntry: false })?.size ? `\n${RESTART_MARK}\n` : '', { mode: 0o600 });
   return ['/bin/sh', '-c', LOG_WRITER, 'saidso-log', path];
 }
 

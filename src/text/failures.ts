@@ -3,9 +3,9 @@
 /** In order of trust, because passing tests print errors too: a runner's own verdict, then an error, then a mere word. */
 const FAILURE_PATTERNS = [
   // TAP; node:test, Vitest, Jest, AVA and Bun; pytest, unittest, Go and Gradle; Cargo; Mocha and RSpec.
-  /^\s*not ok\b(?!.*# (?:TODO|SKIP))|^\s*(?:[✖✗✘×✕]|\(fail\)) (?!\d+ problem)|^\s*(?:--- )?FAIL(?:ED)?\b:? *\S|^ERROR: |\bFAILED(?: +\[ *\d+%\])?$|^ +\d+\) \S/,
+  /^\s*not ok\b(?!.*# (?:TODO|SKIP))|^\s*(?:[✖✗✘×✕]|\(fail\)) (?!\d+ problem)|^\s*(?:--- )?FAIL(?:ED)?\b:? *\S|^ERROR: test\w* \(|\bFAILED(?: +\[ *\d+%\])?$|^ +\d+\) \S/,
   // Compilers, linters and exceptions.
-  /\berror(?: TS\d+|\[\w+\])?:|^\s*\d+:\d+ +error |^\[ERROR\] \S|\b\w*(?:Error|Exception)(?: \[\w+\])?: |^(?:panic|fatal): /,
+  /\berror(?: TS\d+|\[\w+\])?:|^\s*\d+:\d+ +error |^\[ERROR\] \S|\b\w*(?:Error|Exception)(?: \[\w+\])?: |^(?:panic|fatal|ERROR): /,
   /(?<!\b0 |\bno )\b(?:fail(?:s|ed|ure)?|error|not found)\b(?!:? +0\b)/i,
 ];
 

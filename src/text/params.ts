@@ -1,6 +1,7 @@
 // What is wrong with a request's params, in plain words.
 
 import type * as z from 'zod';
+import { reviewer } from '../../protocol/fields.ts';
 import { taskSpec } from '../../protocol/tasks.ts';
 
 const MAX_ISSUES = 3;
@@ -23,10 +24,11 @@ function kindOf(value: unknown): string {
 function describeIssue(issue: z.core.$ZodIssue, params: unknown): string {
   const where = issue.path.map(String).join('.').slice(0, 100).toWellFormed() || 'params';
   const value = issue.path.reduce<unknown>((outer, key) => (outer as Record<PropertyKey, unknown> | null)?.[key], params);
-  // Only the tasks of a plan are strict: a misspelt `after` or `gate` must not let a task run early.
+  // The tasks of a plan and reviews are strict: a misspelt `after` or `gate` must not let a task run early.
   if (issue.code === 'unrecognized_keys') {
     const key = (issue.keys[0] as string).slice(0, 100).toWellFormed();
-    return `${where} has no key ${key}. Its keys are ${Object.keys(taskSpec.shape).join(', ')}`;
+    const { shape } = issue.path.at(-1) === 'review' ? reviewer : taskSpec;
+    return `${where} has no key ${key}. Its keys are ${Object.keys(shape).join(', ')}`;
   }
   const choices = issue.code === 'invalid_value' ? issue.values.join(', ') : undefined;
   if (value === undefined) return `${where} is missing${choices ? `. Give one of ${choices}` : ''}`;

@@ -87,3 +87,10 @@ test('the end of a run does not count held work as succeeded', async ({ world })
   await scene.plan({ idle: script('saidso done --because fine', { check: CHECK }), docs: writes('docs') }, {}, 1);
   expect((await scene.plain('wait')).stdout).toContain(': 1 succeeded, 1 held');
 });
+
+test("a failed attempt's last words are its own, and not those of the attempt before", async ({ world }) => {
+  const scene = await landingScene(world);
+  await scene.plan({ api: script('[ -e tried ] && { echo second; exit 1; }; touch tried; echo first; saidso done') });
+  await scene.ok('retry', 'api', '--note', 'Again');
+  expect((await scene.results(1)).api.reason).toMatch(/Its last words: second$/);
+});

@@ -5,7 +5,7 @@ import { findFirstFailure } from '../../src/text/failures.ts';
 test.for(
   Object.entries({
     'node:test as TAP': `TAP version 13\n# Subtest: throws Error: bad input\nok 1 - throws Error: bad input\nnot ok 2 - later # TODO\n>>not ok 3 - adds\nnot ok 4 - doubles\n# fail 2\n# duration_ms 80`,
-    'node:test': `Error: logged by a test that passes\n✔ fails politely (1ms)\n>>✖ adds (2ms)\nℹ fail 1\nℹ duration_ms 80`,
+    'node:test': `Error: logged by a test that passes\nERROR: db unreachable\n✔ fails politely (1ms)\n>>✖ adds (2ms)\nℹ fail 1\nℹ duration_ms 80`,
     Vitest: ` ❯ sum.test.js (2 tests | 1 failed) 5ms\n>>   × adds 3ms\n FAIL  sum.test.js > adds\n   Duration  210ms`,
     Jest: `PASS ./error.test.js\n>>FAIL ./sum.test.js\n  ● adds\nRan all test suites.`,
     Mocha: `  sum\n    ✔ doubles\n>>    1) adds\n  1 failing\n      at process.processImmediate`,

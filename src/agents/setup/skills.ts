@@ -32,7 +32,8 @@ name: saidso-coordinator
 description: Use when asked to split work among several coding agents with saidso. Covers plans, checks, waiting until you are needed, landing, and coming back to a run.
 ---
 
-In a sandbox, use the MCP tools of the same names, which \`saidso setup AGENT --coordinator\` offers. Each takes a task's name as \`name\`.
+In a sandbox, use the MCP tools, which \`saidso setup AGENT --coordinator\` offers. Each takes a task's name as \`name\`.
+They are named as the commands are, with \`_\` for a space. \`show\` is \`dispatch_show\`, and \`report\` is \`run_report\`.
 
 1. Run \`saidso status\`. If it names a run with unfinished work that is your job, run the command under it, and go to step 3.
 2. Write a plan. Each task must stand alone, because its worker has none of your context. A task starts once the tasks in its \`after\` have
@@ -53,7 +54,7 @@ In a sandbox, use the MCP tools of the same names, which \`saidso setup AGENT --
    With \`review: codex\` under \`defaults\`, a second agent must approve each change. Giving the same plan again adds only what is new.
    For one worker: \`saidso start NAME --agent claude --worktree --check 'npm test' --task TEXT\`.
 3. Run \`saidso wait --until-needed\` (the tool \`wait\` with \`untilNeeded\`) until it says that nothing is at work. It sleeps through
-   routine events. Exit status 4, or "still waiting", means that nothing needs you yet: wait again.
+   routine events. Exit status 4, or "still waiting", means that nothing new needs you. Deal with whatever is "still open", and wait again.
 
    | Event | Do |
    | --- | --- |

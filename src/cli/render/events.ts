@@ -4,7 +4,7 @@ import type { Result } from '../../../protocol/methods.ts';
 import type { Need } from '../../../protocol/needs.ts';
 import { needRaisedBy } from '../../rules/needs.ts';
 import { age, describeActor, describeExit, describeOptions, oneLine } from '../../text/describe.ts';
-import { mainRemedy, remedyCommand } from '../../text/needs.ts';
+import { describeNeed, mainRemedy, remedyCommand, subjectOf } from '../../text/needs.ts';
 import { plural } from '../../text/plural.ts';
 import { command, spell } from './commands.ts';
 import { refusalBody, reportBody } from './dispatch.ts';
@@ -101,12 +101,27 @@ function describe(event: Event): [string, string?] {
   }
 }
 
-/** The command for each event that still needs one. A need is shown at the last event that announces it. */
-function nextSteps({ events, needs = [] }: Result<'wait'>, scope: string[]): Map<Event | undefined, string> {
-  const announces = (need: Need, event: Event): boolean =>
+function announces(need: Need, event: Event): boolean {
+  return (
     needRaisedBy(event, false) === need.type &&
     (need.dispatch ? need.dispatch === event.dispatch : need.name === event.worker) &&
-    (event.type !== 'question' || event.question.id === need.id);
+    (event.type !== 'question' || event.question.id === need.id)
+  );
+}
+
+/** The needs whose events were read earlier. Open questions have reminders of their own. */
+function earlierNeeds({ events, needs = [] }: Result<'wait'>, scope: string[]): string[] {
+  return needs
+    .filter((need) => need.type !== 'question' && !events.some((event) => announces(need, event)))
+    .map((need) => {
+      const remedy = mainRemedy(need) ?? need.remedies[0];
+      const next = remedy && `next: ${spell(remedyCommand(need, remedy, scope.length === 0))}`;
+      return lines(clip(`still open: ${subjectOf(need)} ${describeNeed(need)}`, 200), next);
+    });
+}
+
+/** The command for each event that still needs one. A need is shown at the last event that announces it. */
+function nextSteps({ events, needs = [] }: Result<'wait'>, scope: string[]): Map<Event | undefined, string> {
   // A restart would give up the chance to accept a refused report.
   const isOutranked = ({ type, dispatch }: Need): boolean =>
     type === 'exited' && needs.some((other) => other.type === 'report_refused' && other.dispatch === dispatch);
@@ -148,8 +163,9 @@ export function renderWait(result: Result<'wait'>, scope: string[], untilNeeded 
   return lines(
     ...(events.length > 0
       ? events.map((event) => renderEvent(event, steps.get(event)))
-      : [untilNeeded ? 'Nothing needs you.' : 'No events yet.']),
+      : [untilNeeded ? 'Nothing new needs you.' : 'No events yet.']),
     ...reminders,
+    ...(untilNeeded ? earlierNeeds(result, scope) : []),
     result.remaining === 0 && 'Nothing is at work.',
   );
 }

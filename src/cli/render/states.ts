@@ -2,7 +2,7 @@
 
 import type { Dispatch } from '../../../protocol/objects.ts';
 import type { State, TaskState } from '../../../protocol/states.ts';
-import { isFinal } from '../../../protocol/states.ts';
+import { isFinal, wordFor } from '../../../protocol/states.ts';
 import type { TaskCounts } from '../../../protocol/tasks.ts';
 import { type Colour, paint } from './style.ts';
 import type { Cell } from './table.ts';
@@ -13,8 +13,6 @@ interface Work {
   taskState?: TaskState | undefined;
   held?: unknown;
 }
-
-const WORDS: Partial<Record<Work['state'], string>> = { ready: 'running', start_unknown: 'starting', stop_unknown: 'stopping' };
 
 const COLOURS: Record<string, Colour> = {
   running: 'cyan',
@@ -28,7 +26,7 @@ const COLOURS: Record<string, Colour> = {
 };
 
 export function stateWord({ state, taskState, held }: Work): string {
-  return held ? 'held' : (taskState ?? WORDS[state] ?? state);
+  return held ? 'held' : wordFor(taskState ?? state);
 }
 
 /** A task that has failed keeps its exited dispatch open, in case a refused report is accepted. */

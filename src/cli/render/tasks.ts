@@ -3,6 +3,7 @@
 import type { Landing } from '../../../protocol/landing.ts';
 import type { PlanStatus } from '../../../protocol/methods/status.ts';
 import type { Result } from '../../../protocol/methods.ts';
+import { isCancelledAtLimit } from '../../../protocol/states.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { describeSize, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
@@ -145,6 +146,8 @@ export function renderResults(
     describeTotals(totals) && `spent: ${describeTotals(totals)}`,
     `${describeCounts(counts)}${remaining > 0 ? `; ${remaining} still to finish` : ''}`,
     ...new Set(stuck.map((outcome) => `next: ${adviceOn(outcome, scope)}`)),
+    results.some(isCancelledAtLimit) &&
+      `next: raise the limit with ${command('run set', scope)}, then ${command('task retry', '--all', scope)}`,
     remaining === 0 && toMerge.length > 0 && `next: ${command('merge', toMerge.length > 1 ? '--all' : toMerge, scope)}`,
     ...(land ? landLines(land, results.filter(({ landing }) => landing?.state === 'landed').length, remaining === 0) : []),
   );
@@ -154,7 +157,7 @@ export function describeAdded({ tasks, added, jobs, land, tookOver }: Result<'pl
   const known = tasks.length - added.length;
   const limit = jobs === 0 ? 'the run is paused' : `${jobs} at once`;
   return lines(
-    tookOver && `${isDryRun ? 'would take' : 'took'} over run ${tookOver}, which is at work on this plan`,
+    tookOver && `${isDryRun ? 'would take' : 'took'} over run ${tookOver}, which has not finished this plan`,
     `${isDryRun ? 'would add' : 'added'} ${plural(added.length, 'task')}${known > 0 ? ` (${known} already there)` : ''}; ${limit}${land ? `; landing on ${land}` : ''}`,
   );
 }

@@ -35,7 +35,7 @@ function renderPrune({ runs, kept, worktrees = [] }: Result<'prune'>): string {
   const folders = removed.filter(({ isFar }) => !isFar).length;
   const names = runs.length > 0 ? `: ${clip(runs.map(({ name }) => name).join(', '), 200)}` : '';
   const refsOf = ({ keptRefs, host, repository }: PrunedWorktree): string[] =>
-    keptRefs.map((ref) => `kept work that has not landed: ${oneLine(`${ref} in ${host ? `${host}:` : ''}${repository}`)}`);
+    keptRefs.map((ref) => `kept, because no branch has it: ${oneLine(`${ref} in ${host ? `${host}:` : ''}${repository}`)}`);
   return lines(
     `removed ${plural(runs.length, 'run')}${names}`,
     folders > 0 && `removed ${plural(folders, 'worktree')}`,

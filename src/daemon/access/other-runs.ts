@@ -1,6 +1,7 @@
 // Finds the runs that have unfinished work, for a caller that is in no run.
 
 import { adviceText, type Command, saidso } from '../../../protocol/commands.ts';
+import { isCancelledAtLimit } from '../../../protocol/states.ts';
 import type { OtherRuns } from '../../../protocol/unfinished.ts';
 import { homeFlagValue } from '../../home/paths.ts';
 import type { RunRow } from '../../store/runs.ts';
@@ -12,20 +13,29 @@ import { mayJoin, pinFlag } from './advice.ts';
 
 const LISTED_RUNS = 5;
 
-/** Counts a run's unfinished work, as in "2 running, 1 gated". Empty if nothing can still end or waits for a person. */
-export function describeUnfinished({ store: { tasks, dispatches, landings, workers } }: Context, runId: string): string {
-  const { running = 0, queued, waiting, gated, blocked, failed } = tasks.counts(runId);
+function describeCounts(counts: Record<string, number | undefined>): string[] {
+  return Object.entries(counts).flatMap(([state, count]) => (count ? `${count} ${state}` : []));
+}
+
+/** The work that can still end or land, as in "2 running" and "1 gated". An exited worker without a plan can be restarted. */
+export function openWorkIn({ store: { tasks, dispatches, landings, workers } }: Context, runId: string): string[] {
+  const { running = 0, queued, waiting, gated } = tasks.counts(runId);
   const byHand = dispatches.active(runId).filter(({ workerId }) => workers.get(workerId).taskId === null);
   const exited = byHand.filter(({ state }) => state === 'exited').length;
-  const counts = {
+  return describeCounts({
     running: running + byHand.length - exited + tasks.countBetweenAttempts(runId),
-    ...{ queued, waiting, gated, blocked, failed, exited },
-    held: tasks.held(runId).length,
+    ...{ queued, waiting, gated, exited },
     'yet to land': landings.countAtWork(runId) + landings.inRun(runId, 'blocked').length,
-  };
-  return Object.entries(counts)
-    .flatMap(([state, count]) => (count ? `${count} ${state}` : []))
-    .join(', ');
+  });
+}
+
+/** The open work, and the tasks that have ended and wait for a person. Empty for a run that has finished. */
+export function describeUnfinished(ctx: Context, runId: string): string {
+  const { tasks } = ctx.store;
+  const { blocked, failed, cancelled } = tasks.counts(runId);
+  const atLimit = cancelled && tasks.inState(runId, 'cancelled').filter(isCancelledAtLimit).length;
+  const ended = describeCounts({ blocked, failed, held: tasks.held(runId).length, 'cancelled at a limit': atLimit });
+  return [...openWorkIn(ctx, runId), ...ended].join(', ');
 }
 
 /** The run's name, or its id if another run has the same name. */

@@ -1,5 +1,6 @@
 import type { ChangeOf } from '../../../protocol/changes.ts';
 import type { EventDetail } from '../../../protocol/events.ts';
+import { RESTART_MARK } from '../../process/log-file.ts';
 import { isUnlaunched, policyOf } from '../../rules/tasks.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import { worktreeView } from '../views/rows.ts';
@@ -20,9 +21,9 @@ const LAST_CHARACTERS = 300;
 
 const NEW_PROCESS = { presence: 'present', exit: null, closure: null, survivors: null, aliveAt: null } as const;
 
-/** The last few lines of output, joined into one. The final line alone is often just a prompt or a version. */
+/** The last few lines of this process's output, joined into one. The final line alone is often just a prompt or a version. */
 function lastWordsIn(tail = ''): string | null {
-  const words = tail
+  const words = (tail.split(RESTART_MARK).at(-1) ?? '')
     .split('\n')
     .map((line) => line.trim())
     .filter(Boolean)

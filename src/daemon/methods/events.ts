@@ -4,7 +4,7 @@ import { formThatFits } from '../../store/texts.ts';
 import { ownedRun, readableRun, requireOwner } from '../access/lookup.ts';
 import { advanceCursor, cursorOf } from '../access/operators.ts';
 import type { Handlers } from '../rpc/call.ts';
-import { needsAfter, watchForNeeds } from '../views/needs.ts';
+import { needsAfter, openNeeds, watchForNeeds } from '../views/needs.ts';
 import { remainingIn } from '../views/results.ts';
 import { questionView } from '../views/rows.ts';
 import { requestErrors } from '../wording/requests.ts';
@@ -32,7 +32,7 @@ export const eventHandlers: Handlers<keyof typeof eventMethods> = {
       );
       const names = new Set(tasks.count(runId) > 0 ? events.flatMap(({ worker }) => worker ?? []) : []);
       const concerned = [...names].flatMap((name) => tasks.named(name, runId) ?? []);
-      const needs = needsAfter(ctx, runId, events, concerned);
+      const needs = params.untilNeeded ? openNeeds(ctx, runId) : needsAfter(ctx, runId, events, concerned);
       return {
         run: runId,
         events,

@@ -20,13 +20,13 @@ import { planWarningsFor } from '../tasks/plan-warnings.ts';
 import { additionsTo, type RequestedTask, requestedTask } from '../tasks/requested.ts';
 import { setRunOptions, settingsAfter } from '../tasks/run-options.ts';
 import type { EarlierRun } from '../tasks/same-plan.ts';
-import { isAtWorkOnPlan, runsWithSamePlan } from '../tasks/same-plan.ts';
+import { isAtWorkOnPlan, runsWithSamePlan, waitsForPerson } from '../tasks/same-plan.ts';
 import { TaskValidator } from '../tasks/validating.ts';
 import { isOwnerAlive } from '../views/rows.ts';
 import { TaskViews } from '../views/tasks.ts';
-import { formatAdvice } from '../wording/commands.ts';
+import { BEGIN_AFRESH, formatAdvice } from '../wording/commands.ts';
 import { requestErrors } from '../wording/requests.ts';
-import { planWarnings, runErrors } from '../wording/runs.ts';
+import { runErrors } from '../wording/runs.ts';
 import { holdBase } from '../worktrees/bases.ts';
 import { findLandBranch, makeLandBranch } from '../worktrees/land-branch.ts';
 import type { Call } from './call.ts';
@@ -70,24 +70,30 @@ interface Destination {
   warning?: string | undefined;
 }
 
-/** Chooses the run for a plan. A run that is still working on the same plan takes priority over the caller's own. */
+/**
+ * Chooses the run for a plan, so that no work is paid for twice. A run that is still working on the same plan goes before the
+ * caller's own. So does one that waits for a person, unless the caller has named a run or has just created one.
+ */
 function destinationOf(ctx: Context, actor: Requester, request: Request, earlier: EarlierRun[]): Destination {
   const { dryRun, run: named } = request;
   const runId = !dryRun ? checkRunFor(ctx, actor, request)?.id : named ? findRun(ctx, actor, named).id : actor.caller.runs[0];
-  const other = earlier.find(isAtWorkOnPlan) ?? earlier[0];
+  const beginsAfresh = named !== undefined || (runId !== undefined && ctx.store.tasks.count(runId) === 0);
+  const atWork = earlier.find(isAtWorkOnPlan);
+  const other = atWork ?? (beginsAfresh ? undefined : earlier.slice(0, 1).find(waitsForPerson));
   if (!other || earlier.some(({ run }) => run.id === runId)) return { runId };
   const { run } = other;
-  const [work, enter] = [describeUnfinished(ctx, run.id), commandToEnter(ctx, actor, run)];
-  if (!isAtWorkOnPlan(other)) {
-    const isBegunAgain = runId === undefined || !other.tasks.some(({ name }) => ctx.store.tasks.named(name, runId));
-    return { runId, warning: isBegunAgain ? planWarnings.endedBefore(ctx.home, run, work, enter) : undefined };
-  }
-  if (named === undefined && !isOwnerAlive(ctx, run)) return { runId: run.id, orphaned: run };
-  const advice = actor.caller.runs.includes(run.id)
-    ? `You are in that run, and need no \`run join\`. Give the plan with --run ${nameOrIdOf(ctx, run)}.`
-    : ['To go on with that run:', enter];
-  const refusal = runErrors.planAtWork(run, work, advice);
-  if (dryRun) return { runId: run.id, warning: `${refusal.message} ${formatAdvice(ctx.home, advice)}` };
+  const afresh = atWork ? [] : BEGIN_AFRESH;
+  if (named === undefined && !isOwnerAlive(ctx, run))
+    return {
+      runId: run.id,
+      orphaned: run,
+      warning: atWork ? undefined : formatAdvice(ctx.home, ['Nothing is done again.', ...afresh]),
+    };
+  const enter = actor.caller.runs.includes(run.id)
+    ? [`You are in that run, and need no \`run join\`. Give the plan with --run ${nameOrIdOf(ctx, run)}.`]
+    : ['To go on with that run:', commandToEnter(ctx, actor, run)];
+  const refusal = runErrors.planUnfinished(run, describeUnfinished(ctx, run.id), [...enter, ...afresh]);
+  if (dryRun) return { runId: run.id, warning: `${refusal.message} ${formatAdvice(ctx.home, [...enter, ...afresh])}` };
   throw refusal;
 }
 

@@ -4,6 +4,7 @@ import { NAME, saidso } from '../../../protocol/commands.ts';
 import { isUnfinished } from '../../../protocol/states.ts';
 import { listSome } from '../../git/paths.ts';
 import type { Context } from '../context.ts';
+import { isOwnerAlive } from '../views/rows.ts';
 import { formatAdvice } from '../wording/commands.ts';
 import type { Additions } from './adding.ts';
 import type { RequestedTask } from './requested.ts';
@@ -13,7 +14,8 @@ const COMPARED_TASKS = 20;
 const NOTHING_TO_LAND = 'Only tasks that have a worktree can land, and this plan has none. Give them worktree: true.';
 
 /** Warns if another run is working on some of the same tasks, from a different plan. */
-function duplicateRunWarning({ store, home }: Context, runId: string | undefined, { additions }: Additions): string | undefined {
+function duplicateRunWarning(ctx: Context, runId: string | undefined, { additions }: Additions): string | undefined {
+  const { store, home } = ctx;
   const { tasks, runs } = store;
   const sample = additions.slice(0, COMPARED_TASKS);
   const other = tasks
@@ -23,7 +25,7 @@ function duplicateRunWarning({ store, home }: Context, runId: string | undefined
   if (other === undefined) return undefined;
   const fix = formatAdvice(home, [
     'To go on with that run, cancel these with `task cancel --all`, then:',
-    saidso('run join', other),
+    saidso(isOwnerAlive(ctx, runs.get(other)) ? 'run join' : 'run takeover', other),
   ]);
   return `Run ${runs.get(other).name} is still at work on the same tasks, so the work will be done twice. ${fix}`;
 }

@@ -1,6 +1,5 @@
 // Finds the runs that were given the same plan before, so that its work is not done twice.
-
-import { isUnfinished } from '../../../protocol/states.ts';
+import { isCancelledAtLimit, isUnfinished } from '../../../protocol/states.ts';
 import type { RunRow } from '../../store/runs.ts';
 import type { TaskOrigin, TaskRow } from '../../store/tasks.ts';
 import type { Context } from '../context.ts';
@@ -17,8 +16,9 @@ export interface EarlierRun {
  * tasks stored by release 0.2. In those cases the plan is the same only if the run has every task unchanged.
  */
 function tasksFromPlan({ store }: Context, runId: string, requested: RequestedTask[]): TaskRow[] {
+  const names = new Set(store.tasks.names(runId));
   const pairs = requested.flatMap((given) => {
-    const task = store.tasks.named(given.spec.name, runId);
+    const task = names.has(given.spec.name) && store.tasks.named(given.spec.name, runId);
     return task ? { given, task, file: (JSON.parse(task.origin) as TaskOrigin).planFile } : [];
   });
   const isSameFile = pairs.some(({ given, file }) => file !== undefined && file === given.file);
@@ -28,21 +28,19 @@ function tasksFromPlan({ store }: Context, runId: string, requested: RequestedTa
   return isSameFile || isSameText ? pairs.map(({ task }) => task) : [];
 }
 
-/** Newest first. A run in which all of the plan has succeeded or been cancelled is left out. */
+/** Newest first. */
 export function runsWithSamePlan(ctx: Context, requested: RequestedTask[]): EarlierRun[] {
-  const { runs, tasks, landings } = ctx.store;
-  const withTasksLeft = new Set(tasks.runsWithTasksLeft());
-  const hasWorkLeft = ({ id }: RunRow): boolean =>
-    withTasksLeft.has(id) || tasks.held(id).length > 0 || landings.countAtWork(id) + landings.inRun(id, 'blocked').length > 0;
-  const isLeft = ({ state, isHeld, landing }: TaskRow): boolean =>
-    (state !== 'succeeded' && state !== 'cancelled') || isHeld === 1 || landing !== null;
-  return runs
+  return ctx.store.runs
     .list()
-    .filter(hasWorkLeft)
     .map((run) => ({ run, tasks: tasksFromPlan(ctx, run.id, requested) }))
-    .filter((earlier) => earlier.tasks.some(isLeft));
+    .filter(({ tasks }) => tasks.length > 0);
 }
 
 export function isAtWorkOnPlan({ tasks }: EarlierRun): boolean {
   return tasks.some(({ state, landing }) => isUnfinished(state) || landing !== null);
+}
+
+/** Whether the plan has ended with work that a person has yet to approve or retry. */
+export function waitsForPerson({ tasks }: EarlierRun): boolean {
+  return tasks.some((task) => task.state === 'failed' || task.isHeld === 1 || isCancelledAtLimit(task));
 }

@@ -30,13 +30,25 @@ export function needsAfter(ctx: Context, runId: string, events: Event[], tasks: 
   // Escalations are skipped to save queries, because reading one deals with it.
   const ids = events.flatMap((event) => (event.type !== 'escalation' && needRaisedBy(event, false) && event.dispatch) || []);
   const views = new TaskViews(ctx);
-  const stuck = tasks.filter(({ state }) => state === 'gated' || state === 'failed').map((task) => views.of(task));
+  const stuck = tasks
+    .filter(({ state, isHeld, landing }) => state === 'gated' || state === 'failed' || isHeld || landing === 'blocked')
+    .map((task) => views.of(task));
   const plans = [{ run: runId, jobs: 1, counts: {}, stuck }];
   return needsOf(
     ctx,
     [...new Set(ids)].map((id) => ctx.store.dispatches.get(id)),
     { plans },
   );
+}
+
+/** All that a run needs now, also where the event that announced it has been read. */
+export function openNeeds(ctx: Context, runId: string): Need[] {
+  const { dispatches, tasks } = ctx.store;
+  const [plan, held] = [
+    new TaskViews(ctx).planOf(runId),
+    tasks.held(runId).map(({ dispatchId }) => dispatches.get(dispatchId as string)),
+  ];
+  return needsOf(ctx, [...dispatches.active(runId), ...held], { plans: plan ? [plan] : [] });
 }
 
 /**

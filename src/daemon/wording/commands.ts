@@ -16,6 +16,8 @@ function withCode(code: ErrorCode) {
     new SaidsoError(code, message, advice, details);
 }
 
+export const BEGIN_AFRESH = ['To begin the whole plan afresh, first:', saidso('run create')];
+
 export const conflict = withCode('conflict');
 export const notFound = withCode('not_found');
 export const invalid = withCode('invalid_params');

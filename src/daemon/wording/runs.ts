@@ -53,8 +53,8 @@ export const runErrors = {
   pruned: () => notFound('That run has been pruned.', saidso('run list')),
   inNoRun,
   /** `enter` is the command that lets the caller go on with that run. */
-  planAtWork: (run: RunRow, work: string, enter: Advice) =>
-    conflict(`Run ${run.name} is still at work on this plan (${work}), so it cannot be begun again.`, enter, { run: run.id }),
+  planUnfinished: (run: RunRow, work: string, enter: Advice) =>
+    conflict(`Run ${run.name} has not finished this plan (${work}), so it is not begun again.`, enter, { run: run.id }),
   kept: ({ id, name }: RunRow, reason: string, advice: Advice) =>
     conflict(`Run ${name} is kept: ${reason}.`, advice, { run: id }),
   noneToLog: () => notFound('You are in no run.', saidso('log', '--all')),
@@ -110,11 +110,6 @@ export const runErrors = {
   noLiveWorker: (actor: Actor, { id, name }: RunRow) =>
     notFound(`Run ${name} has no live worker.`, saidso('status', runFlag(actor, id))),
 } satisfies Wording;
-
-export const planWarnings = {
-  endedBefore: (home: Home, { name }: RunRow, work: string, enter: Command): string =>
-    `Run ${name} had this plan before (${work}), and this run does all of it again. To go on with ${name} instead, run \`task cancel --all\`, then: ${formatAdvice(home, enter)}`,
-};
 
 /** Each completes "The run is kept: …". */
 export const keptReasons = {

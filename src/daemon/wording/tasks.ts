@@ -3,6 +3,7 @@
 import { type Advice, type Command, NAME, saidso, TEXT, type Word } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
+import { isUnfinished } from '../../../protocol/states.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import type { OptionError } from '../../rules/options.ts';
 import { isInReview } from '../../rules/review.ts';
@@ -14,7 +15,7 @@ import type { WorkerRow } from '../../store/workers.ts';
 import { salvageText } from '../../text/salvage.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor } from '../context.ts';
-import { commandOn, conflict, invalid, notFound, overLimit, runFlag, type Wording } from './commands.ts';
+import { BEGIN_AFRESH, commandOn, conflict, invalid, notFound, overLimit, runFlag, type Wording } from './commands.ts';
 import { reviewErrors } from './reviews.ts';
 
 const NAMES_IN_CYCLE = 10;
@@ -127,7 +128,7 @@ export const taskErrors = {
     refuse(task, `has begun (it is ${task.state}), and the plan now changes it. Nothing was added`, [
       'Undo that change, or give the new task another name. To send this task back with a note:',
       saidso('task retry', task.name, '--note', TEXT),
-      ...(task.state === 'cancelled' ? ['Or, to begin the whole plan afresh, first:', saidso('run create')] : []),
+      ...(isUnfinished(task.state) ? [] : BEGIN_AFRESH),
     ]),
   changedMeanwhile: (task: string) => conflict(`Task ${task} was changed by another command meanwhile.`, 'Try again.', { task }),
   tooMany: (total: number) =>

@@ -3,6 +3,7 @@
 import { type Advice, PID, saidso, TEXT } from '../../../protocol/commands.ts';
 import { SaidsoError } from '../../../protocol/errors.ts';
 import type { Exit } from '../../../protocol/objects.ts';
+import { wordFor } from '../../../protocol/states.ts';
 import type { SharedHost } from '../../rules/process.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RunRow } from '../../store/runs.ts';
@@ -46,7 +47,7 @@ export const workerErrors = {
   busy: (worker: WorkerRow, active: DispatchRow) =>
     refuse(
       worker,
-      `still has dispatch ${active.id}, which is ${active.state}`,
+      `still has dispatch ${active.id}, which is ${wordFor(active.state)}`,
       ['Wait for its report, or:', saidso('abandon', active.id)],
       active,
     ),
@@ -54,7 +55,7 @@ export const workerErrors = {
   busyToClose: (actor: Actor, worker: WorkerRow, active: DispatchRow, choice: string[]) =>
     refuse(
       worker,
-      `still has dispatch ${active.id}, which is ${active.state}. Nothing was closed`,
+      `still has dispatch ${active.id}, which is ${wordFor(active.state)}. Nothing was closed`,
       ['To end that too:', saidso('close', choice, '--force', runFlag(actor, worker.runId))],
       active,
     ),

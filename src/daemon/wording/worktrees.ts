@@ -4,6 +4,7 @@ import { type Advice, type Command, saidso, TEXT } from '../../../protocol/comma
 import type { SaidsoError } from '../../../protocol/errors.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Held } from '../../../protocol/proof.ts';
+import { wordFor } from '../../../protocol/states.ts';
 import { listSome } from '../../git/paths.ts';
 import type { DispatchRow } from '../../store/dispatches.ts';
 import type { WorkerRow } from '../../store/workers.ts';
@@ -54,7 +55,7 @@ export const mergeErrors = {
   notSucceeded: (worker: WorkerRow, dispatch: DispatchRow) =>
     notMerged(worker, dispatch, `has ${dispatch.state}`, ['To take its work all the same:', mergeByForce(dispatch)]),
   notReported: (worker: WorkerRow, dispatch: DispatchRow) =>
-    notMerged(worker, dispatch, `is ${dispatch.state}, and has no snapshot yet`, saidso('show', dispatch.id)),
+    notMerged(worker, dispatch, `is ${wordFor(dispatch.state)}, and has no snapshot yet`, saidso('show', dispatch.id)),
   noSnapshot: (worker: WorkerRow, dispatch: DispatchRow, keptAt: string | undefined) =>
     notMerged(
       worker,

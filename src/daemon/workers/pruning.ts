@@ -9,7 +9,7 @@ import type { DispatchRow } from '../../store/dispatches.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { type WorkerRow, whereIs } from '../../store/workers.ts';
 import { cursorOf } from '../access/operators.ts';
-import { describeUnfinished, nameOrIdOf } from '../access/other-runs.ts';
+import { nameOrIdOf, openWorkIn } from '../access/other-runs.ts';
 import type { Actor, Context, Requester } from '../context.ts';
 import { removeUnusedEnvironments } from '../ledger/environments.ts';
 import { enqueue } from '../ledger/outbox.ts';
@@ -53,7 +53,8 @@ function hasLiveOwnerOrOperator(ctx: Context, run: RunRow): boolean {
 
 /** Why the caller cannot prune the run, or undefined if it can. `open` lists the workers that would stay open. */
 function whyKept(ctx: Context, actor: Requester, run: RunRow, open: WorkerRow[]): string | undefined {
-  if (hasUnfinishedWork(ctx, run.id)) return keptReasons.unfinished(describeUnfinished(ctx, run.id));
+  if (hasUnfinishedWork(ctx, run.id))
+    return keptReasons.unfinished(openWorkIn(ctx, run.id).join(', ') || 'a worker is being stopped');
   if (hasLiveOwnerOrOperator(ctx, run) && !actor.caller.runs.includes(run.id)) return keptReasons.attended(runView(ctx, run));
   return open.length > 0 ? keptReasons.openWorkers(open.map(({ name }) => name)) : undefined;
 }

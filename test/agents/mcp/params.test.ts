@@ -41,6 +41,7 @@ test('a wrong param gets a plain answer, and nothing is done', async ({ world })
     ],
     ['start', { ...start, command: 'true' }, /command must be a list, and not text/],
     ['start', { ...start, agent: 'clod' }, /agent must be one of claude, codex/],
+    ['start', { ...start, review: { agnt: 'codex' } }, /review has no key agnt. Its keys are agent, /],
     ['output', { name: 'api', lines: 0 }, /lines must be at least 1/],
     ['diff', {}, /name is missing\.\nnext: Nothing was done. diff takes name, stat, run\./],
     ['stop', {}, /stop needs the name of a task or a worker, as name/],
@@ -79,5 +80,5 @@ test('wait sleeps through routine events until the coordinator is needed, and sk
   await mcp.call('reply', { name: 'asks', answer: '80' });
   expect(await types()).toEqual(['worker_done', 'run_settled']);
   expect(await mcp.call('wait', { untilNeeded: true })).toEqual(expect.not.objectContaining({ stillWaiting: true }));
-  expect((await coordinator.plain('wait', '--until-needed')).stdout).toBe('Nothing needs you.\nNothing is at work.\n');
+  expect((await coordinator.plain('wait', '--until-needed')).stdout).toBe('Nothing new needs you.\nNothing is at work.\n');
 });

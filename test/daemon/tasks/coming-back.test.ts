@@ -1,6 +1,6 @@
 import { copyFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
-import { landingScene, writes } from '../../support/landing.ts';
+import { does, landingScene, writes } from '../../support/landing.ts';
 import { becomes, planFile, read, script } from '../../support/plans.ts';
 import { kill } from '../../support/processes.ts';
 import { test } from '../../support/world.ts';
@@ -72,7 +72,7 @@ test('a plan is refused while its coordinator lives, and continued once that has
   await kill(night.pid);
   expect(await said(morning, 'plan', file, '--dry-run')).toContain('would take over run nightly');
   expect((await morning.saidso('whoami')).role).toBe('stranger');
-  expect(await said(morning, 'plan', file)).toContain('took over run nightly, which is at work on this plan\nadded 0 tasks');
+  expect(await said(morning, 'plan', file)).toContain('took over run nightly, which has not finished this plan\nadded 0 tasks');
   expect((await morning.saidso('run', 'list')).runs).toMatchObject([{ name: 'nightly', mine: true }]);
   expect(await finish(morning)).toBe(2);
 });
@@ -128,22 +128,61 @@ test('a copy, or other tasks in the same file, are another plan', async ({ world
   expect((await morning.saidso('plan', planFile(world, { tasks: { other: script('true') } }))).added).toEqual(['other']);
 });
 
-test('a plan that has ended is begun again, with a warning if the earlier run left work', async ({ world }) => {
-  const file = planFile(world, { tasks: { a: script(`[ -e ${world.path('fixed')} ] && saidso done`) } });
+const ENDINGS = {
+  '1 failed': { tasks: { b: script('exit 1', { after: 'a' }) } },
+  '1 held': { tasks: { b: script('saidso done --because fine', { after: 'a', check: 'true' }) } },
+  '1 cancelled at a limit': { tasks: { b: script('true', { after: 'a', gate: 'Go?' }) }, limit: true },
+};
+
+test.for(Object.keys(ENDINGS))(
+  'a plan that has ended with %s is continued, and begun afresh only in a new run',
+  async (work, { world }) => {
+    const scene = await landingScene(world);
+    const file = scene.file({ a: does(`${scene.notes('launches')}; echo a > a`), ...ENDINGS[work].tasks });
+    await scene.ok('plan', file);
+    if (ENDINGS[work].limit) {
+      await becomes(scene.coordinator, 'b', 'gated');
+      await scene.ok('run', 'set', '--time-limit', '1ms');
+    }
+    await scene.results(1);
+    const morning = await world.script('morning');
+    expect(await said(morning, 'status')).toContain(`run-1: ${work};`);
+    const { actions } = await morning.refused('conflict', 'plan', file);
+    expect(actions.map(({ argv }) => argv.join(' '))).toEqual(['saidso run join run-1', 'saidso run create']);
+    await kill(scene.coordinator.pid);
+    expect(await morning.saidso('plan', file)).toMatchObject({
+      tookOver: 'run-1',
+      added: [],
+      warning: expect.stringContaining('run create'),
+    });
+    expect(await said(morning, 'results')).toMatch(/^next: .*saidso task (retry|approve)/m);
+    expect(scene.lines('launches')).toHaveLength(1);
+    await morning.saidso('run', 'create');
+    expect((await morning.saidso('plan', file)).added).toEqual(['a', 'b']);
+  },
+);
+
+test('a failed task that is changed in the file is retried in its run, and a plan that has succeeded is begun again', async ({
+  world,
+}) => {
+  const give = (body) => planFile(world, { tasks: { a: script('saidso done'), b: script(body) } });
   const [first, second, third] = await Promise.all(['first', 'second', 'third'].map((name) => world.script(name)));
-  await first.exits(1, 'plan', file, '--wait');
+  await first.exits(1, 'plan', give('exit 1'), '--wait');
   await kill(first.pid);
-  planFile(world, '', 'fixed');
-  const again = await second.saidso('plan', file);
-  expect(again).toMatchObject({
-    added: ['a'],
-    warning: expect.stringMatching(/run-1 had this plan before \(1 failed\).*run takeover run-1/),
-  });
+  expect(await second.saidso('plan', give('saidso done'))).toMatchObject({ tookOver: 'run-1', added: ['b'] });
   await second.saidso('results', '--wait');
-  expect((await second.saidso('plan', file)).warning).toBeUndefined();
-  await second.saidso('prune', 'run-1');
-  const fresh = await third.saidso('plan', file);
-  expect([fresh.added, fresh.warning]).toEqual([['a'], undefined]);
+  expect((await third.saidso('plan', give('saidso done'))).added).toEqual(['a', 'b']);
+});
+
+test('a coordinator that comes back is reminded of the needs that the last one had read', async ({ world }) => {
+  const [night, morning] = [await world.script('night'), await world.script('morning')];
+  await night.saidso('plan', planFile(world, { tasks: { ship: script('true', { gate: 'Ship it?' }) } }));
+  expect(await said(night, 'wait', '--until-needed')).not.toContain('still open');
+  await kill(night.pid);
+  await morning.saidso('run', 'takeover', 'run-1');
+  expect(await said(morning, 'wait', '--until-needed', '--timeout', '0')).toBe(
+    'Nothing new needs you.\nstill open: ship waits at its gate: Ship it?\nnext: saidso task approve ship\n',
+  );
 });
 
 test('a run whose work only waits to land is still at work on its plan', async ({ world }) => {

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { landingScene, writes } from '../../support/landing.ts';
+import { becomes, script } from '../../support/plans.ts';
 import { isRunning, kill } from '../../support/processes.ts';
 import { test } from '../../support/world.ts';
 
@@ -9,10 +10,13 @@ test('a sweep says why it keeps each run', async ({ world }) => {
   const [coordinator, api] = await world.team('api');
   const other = await world.script('other');
   expect(await sweep(coordinator)).toBe('removed 0 runs\nkept run-1: it has unfinished work (1 running)\n');
+  await coordinator.call('plan', { tasks: [{ name: 'dead', ...script('exit 1') }] });
+  await becomes(coordinator, 'dead', 'failed');
+  expect(await sweep(coordinator)).toContain('unfinished work (1 running)');
   await api.saidso('done');
   expect(await sweep(other)).toContain(`kept run-1: its coordinator is still running (stand-in, pid ${coordinator.pid})`);
   expect(await sweep(coordinator)).toContain('kept run-1: these workers are still open: api');
-  await coordinator.saidso('close', 'api');
+  await coordinator.saidso('close', '--all', '--force');
   expect(await sweep(coordinator, '1h')).toMatch(/kept run-1: it was last active \d+s ago/);
   expect(await sweep(coordinator)).toContain('kept run-1: it has unread events. To remove it all the same: saidso prune run-1');
   await coordinator.saidso('wait');
@@ -41,7 +45,7 @@ test('a run is cleared by name only once its coordinator has gone, and its unmer
   await morning.refused('conflict', 'prune', 'run-1');
   await morning.refused('usage', 'prune', 'run-1', '--older-than', '1d');
   await kill(scene.coordinator.pid);
-  expect((await morning.plain('prune', 'run-1')).stdout).toMatch(/^removed 1 run.*\nkept work that has not landed: refs\//s);
+  expect((await morning.plain('prune', 'run-1')).stdout).toMatch(/^removed 1 run.*\nkept, because no branch has it: refs\//s);
   expect(scene.repo.holds('precious', 'precious')).toBe(true);
 });
 
