@@ -60,7 +60,7 @@ export const reviewer = z
     model: modelName.optional(),
     task: nonBlankText.optional().describe('Extra instructions for the reviewer'),
     rounds: count
-      .min(1, 'must have at least one round')
+      .min(1, 'needs rounds of at least 1')
       .max(LIMITS.reviewRounds, `has more than ${LIMITS.reviewRounds} rounds`)
       .optional()
       .describe(`After this many reviews without approval the work is held (default: ${DEFAULTS.reviewRounds})`),

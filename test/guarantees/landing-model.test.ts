@@ -37,7 +37,7 @@ test('N tasks that edit one place cost at most N - 1 send-backs, whenever each b
 });
 
 test.for([
-  ['a second failure before a verdict', 'FAILURES = 2', 'FAILURES = 1'],
+  ['a second failure before a verdict', 'FAILURES_FOR_VERDICT = 2', 'FAILURES_FOR_VERDICT = 1'],
   ['a look at the bare tip', "kind === 'message' ||", 'true ||'],
   ["the user's newer commit", 'build.tip === tip &&', ''],
   ['a pass before a move', "subject === 'work' && state === 'passed'", "subject === 'work'"],

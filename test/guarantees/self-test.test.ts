@@ -16,7 +16,7 @@ const FAULTS = {
   'our uid': { peer: (socket) => ({ ...real.peer(socket), uid: process.getuid() + 1 }) },
   'our parent': { state: (pid) => ({ ...real.state(pid), parent: pid }) },
   'our incarnation': { open: () => real.open(process.ppid) },
-  'for gone': { exitProbe: () => () => true },
+  'has exited': { exitProbe: () => () => true },
   'command line': { state: (pid) => ({ ...real.state(pid), argv: ['another'] }) },
 };
 

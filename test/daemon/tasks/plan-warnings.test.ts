@@ -14,17 +14,17 @@ test('a misspelt key of a task that is given as data adds nothing', async ({ wor
     { name: 'a', ...gated() },
     { name: 'b', ...script('saidso done'), depends_on: ['a'] },
   ];
-  await expect(coordinator.call('plan', { tasks })).rejects.toThrow(/tasks\.1: it has no key depends_on\. Its keys are .*after/);
+  await expect(coordinator.call('plan', { tasks })).rejects.toThrow(/tasks\.1 has no key depends_on\. Its keys are .*after/);
   expect(await states(coordinator)).toEqual({});
 });
 
-test('a plan that another run is at work on is named as that', async ({ world }) => {
+test('a dry run warns of a plan that another of its runs is at work on', async ({ world }) => {
   const [coordinator] = await world.team();
   const file = planFile(world, { tasks: { deploy: gated() } });
-  const { run, warning } = await coordinator.saidso('plan', file);
+  const { warning } = await coordinator.saidso('plan', file);
   expect([warning, (await coordinator.saidso('plan', file)).warning]).toEqual([undefined, undefined]);
   await coordinator.saidso('run', 'create', 'second');
-  expect((await coordinator.saidso('plan', file, '--dry-run')).warning).toContain(`saidso run join ${run}`);
+  expect((await coordinator.saidso('plan', file, '--dry-run')).warning).toContain('Give the plan with --run run-1');
 });
 
 test('a task that has left the plan is named, but not one of another plan', async ({ world }) => {

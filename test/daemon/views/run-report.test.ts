@@ -60,7 +60,7 @@ test('a run with land says first what landed, what did not and why, and what nee
   expect(Object.fromEntries(verdicts)).toEqual({ good: 'passed', bad: 'failure', next: 'skipped', edits: 'failure' });
   expect(cases[1].children[0].text).toContain('FAIL test/bad.sh');
 
-  const [, approve] = /`saidso (task approve \w+)`/.exec(markdown);
+  const [, approve] = /`saidso (task approve \w+ --run \w+)`/.exec(markdown);
   await s.ok(...approve.split(' '));
   await s.results(1);
   expect((await reportOf(s.coordinator)).facts.counts).toEqual({ landed: 2, failed: 1, blocked: 1 });
