@@ -305,9 +305,9 @@ test.for([
 ])('where bubblewrap %s, work that needs it is refused when it is given', async ([, isInstalled, words], { world }) => {
   installAgent(world, 'codex');
   const repo = Repository.create(world);
+  symlinkSync(process.execPath, world.path('bin/node'));
   for (const name of readdirSync('/usr/bin').filter((each) => each !== 'bwrap' && !existsSync(world.path(`bin/${each}`))))
     symlinkSync(`/usr/bin/${name}`, world.path(`bin/${name}`));
-  if (!existsSync(world.path('bin/node'))) symlinkSync(process.execPath, world.path('bin/node'));
   if (isInstalled)
     writeFileSync(world.path('bin/bwrap'), '#!/bin/sh\necho "bwrap: No permissions to create new namespace" >&2; exit 1', {
       mode: 0o755,
