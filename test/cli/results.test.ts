@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { CHECK, does, landingScene, writes } from '../support/landing.ts';
 import { becomes, script } from '../support/plans.ts';
+import { awaiting } from '../support/scenes.ts';
 import { test } from '../support/world.ts';
 import { openPage } from './page/support.ts';
 
@@ -13,9 +14,9 @@ test('status, results, task list, show and the page have the same word for each 
   const byHand = await world.start(scene.coordinator, 'byhand');
   await byHand.call('heartbeat');
   await scene.give({
-    busy: script('saidso heartbeat; sleep 600'),
+    busy: script(`saidso heartbeat; ${awaiting(world, 'never')}`),
     dead: script('exit 1'),
-    dropped: script('sleep 600'),
+    dropped: script(awaiting(world, 'never')),
     cheat: script('rm test/first.sh; echo true > test/b.sh; saidso done --because obsolete', { check: CHECK }),
   });
   await becomes(scene.coordinator, 'dropped', 'running');

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { openMcp } from '../../support/agents.ts';
 import { becomes, script } from '../../support/plans.ts';
+import { awaiting } from '../../support/scenes.ts';
 import { test } from '../../support/world.ts';
 
 const MODES = [[['--coordinator']], [['--coordinator', '--compact']]];
@@ -67,7 +68,7 @@ test('wait sleeps through routine events until the coordinator is needed, and sk
   const flaky = `[ -e ${world.path('tried')} ] && exec saidso done; touch ${world.path('tried')}`;
   const tasks = {
     flaky: script(flaky, { retries: 1 }),
-    asks: script(`until [ -e ${world.path('go')} ]; do sleep 0.05; done; saidso ask Port?; saidso done`, { after: 'flaky' }),
+    asks: script(`${awaiting(world, 'go')}; saidso ask Port?; saidso done`, { after: 'flaky' }),
   };
   await mcp.call('plan', { text: JSON.stringify({ tasks }) });
   await becomes(coordinator, 'asks', 'running');

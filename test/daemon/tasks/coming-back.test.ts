@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { does, landingScene, writes } from '../../support/landing.ts';
 import { becomes, planFile, read, script } from '../../support/plans.ts';
 import { kill } from '../../support/processes.ts';
+import { awaiting } from '../../support/scenes.ts';
 import { test } from '../../support/world.ts';
 
 /** The run `nightly` has finished `first`, and `second` runs until the file `go` exists. */
@@ -10,7 +11,7 @@ async function halfway(world) {
   const counted = (body) => `echo >> ${world.path('launches')}; ${body}; saidso done`;
   const tasks = {
     first: script(counted('true')),
-    second: script(counted(`until [ -e ${world.path('go')} ]; do sleep 0.05; done`), { after: 'first' }),
+    second: script(counted(awaiting(world, 'go')), { after: 'first' }),
   };
   const file = planFile(world, { tasks });
   const [night, morning] = [await world.script('night'), await world.script('morning')];
