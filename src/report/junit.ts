@@ -2,6 +2,7 @@
 
 import XmlBuilder from 'fast-xml-builder';
 import type { ReportedTask, RunReport } from '../../protocol/methods/run-report.ts';
+import { isCancelledAtLimit } from '../../protocol/states.ts';
 import { headline, needItems, overview, workedMs } from './overview.ts';
 import { PLAIN, visibleLine } from './quoting.ts';
 import { elapsedMs, isDone, outcomeWord, plainDetails, whyNotDone } from './task.ts';
@@ -14,7 +15,7 @@ function seconds(ms: number): string {
 function verdictOf(task: ReportedTask): 'passed' | 'failure' | 'skipped' {
   const { outcome, cause } = task;
   if (isDone(task)) return 'passed';
-  const isOverLimit = outcome === 'cancelled' && (cause === 'time_limit' || cause === 'token_limit');
+  const isOverLimit = isCancelledAtLimit({ state: outcome, cause });
   return outcome === 'failed' || outcome === 'not_landed' || outcome === 'held' || isOverLimit ? 'failure' : 'skipped';
 }
 

@@ -213,6 +213,10 @@ export class Tasks extends TableWithTexts {
     return this.db.all('SELECT * FROM tasks INDEXED BY held_tasks WHERE runId = ? AND isHeld', runId);
   }
 
+  heldPlanned(runId: string): TaskRow[] {
+    return this.held(runId).filter(({ isPlanned }) => isPlanned);
+  }
+
   /** The planned tasks whose work is on its way to the run's branch (`pending`), or cannot get there (`blocked`). */
   atLanding(runId: string, landing: 'pending' | 'blocked', limit = -1): TaskRow[] {
     return this.db.all(

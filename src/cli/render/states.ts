@@ -4,6 +4,7 @@ import type { Dispatch } from '../../../protocol/objects.ts';
 import type { State, TaskState } from '../../../protocol/states.ts';
 import { isFinal, wordFor } from '../../../protocol/states.ts';
 import type { TaskCounts } from '../../../protocol/tasks.ts';
+import { listCounts } from '../../text/plural.ts';
 import { type Colour, paint } from './style.ts';
 import type { Cell } from './table.ts';
 
@@ -48,7 +49,5 @@ export function paintState(work: Work): string {
 
 /** `held` says how many of the tasks that succeeded are held. */
 export function describeCounts(counts: TaskCounts, held = 0): string {
-  return Object.entries({ ...counts, ...(held > 0 && { succeeded: (counts.succeeded ?? 0) - held, held }) })
-    .flatMap(([state, count]) => (count > 0 ? `${count} ${state}` : []))
-    .join(', ');
+  return listCounts({ ...counts, ...(held > 0 && { succeeded: (counts.succeeded ?? 0) - held, held }) }).join(', ');
 }

@@ -5,6 +5,7 @@ import { isCancelledAtLimit } from '../../../protocol/states.ts';
 import type { OtherRuns } from '../../../protocol/unfinished.ts';
 import { homeFlagValue } from '../../home/paths.ts';
 import type { RunRow } from '../../store/runs.ts';
+import { listCounts } from '../../text/plural.ts';
 import type { Context, Requester } from '../context.ts';
 import { remainingIn } from '../views/results.ts';
 import { isOwnerAlive, runView } from '../views/rows.ts';
@@ -13,16 +14,12 @@ import { mayJoin, pinFlag } from './advice.ts';
 
 const LISTED_RUNS = 5;
 
-function describeCounts(counts: Record<string, number | undefined>): string[] {
-  return Object.entries(counts).flatMap(([state, count]) => (count ? `${count} ${state}` : []));
-}
-
 /** The work that can still end or land, as in "2 running" and "1 gated". An exited worker without a plan can be restarted. */
 export function openWorkIn({ store: { tasks, dispatches, landings, workers } }: Context, runId: string): string[] {
   const { running = 0, queued, waiting, gated } = tasks.counts(runId);
   const byHand = dispatches.active(runId).filter(({ workerId }) => workers.get(workerId).taskId === null);
   const exited = byHand.filter(({ state }) => state === 'exited').length;
-  return describeCounts({
+  return listCounts({
     running: running + byHand.length - exited + tasks.countBetweenAttempts(runId),
     ...{ queued, waiting, gated, exited },
     'yet to land': landings.countAtWork(runId) + landings.inRun(runId, 'blocked').length,
@@ -34,7 +31,7 @@ export function describeUnfinished(ctx: Context, runId: string): string {
   const { tasks } = ctx.store;
   const { blocked, failed, cancelled } = tasks.counts(runId);
   const atLimit = cancelled && tasks.inState(runId, 'cancelled').filter(isCancelledAtLimit).length;
-  const ended = describeCounts({ blocked, failed, held: tasks.held(runId).length, 'cancelled at a limit': atLimit });
+  const ended = listCounts({ blocked, failed, held: tasks.held(runId).length, 'cancelled at a limit': atLimit });
   return [...openWorkIn(ctx, runId), ...ended].join(', ');
 }
 

@@ -6,7 +6,7 @@ import type { Need } from '../../../protocol/needs.ts';
 import type { Ancestor } from '../../rules/process.ts';
 import type { RunRow } from '../../store/runs.ts';
 import { describeNeed, mainRemedy, remedyCommand, subjectOf } from '../../text/needs.ts';
-import { plural } from '../../text/plural.ts';
+import { listCounts, plural } from '../../text/plural.ts';
 import { cursorOf } from '../access/operators.ts';
 import type { Context, Requester } from '../context.ts';
 import { alarmsOf } from '../views/alarms.ts';
@@ -43,7 +43,7 @@ function recapOf(ctx: Context, { id, name }: RunRow, heading: string, cursor: nu
   };
   // Each kind of need is truncated separately, so that a flood of one kind cannot hide another.
   const kinds = [...new Set(needs.map(({ type }) => type))].sort((a, b) => Number(b === 'question') - Number(a === 'question'));
-  const counts = Object.entries(tasks.counts(id)).map(([state, count]) => `${count} ${state}`);
+  const counts = listCounts(tasks.counts(id));
   const active = dispatches.active(id).map(({ workerId, state }) => {
     const activity = state === 'ready' ? agents.of(workerId)?.activity : undefined;
     return `${workers.get(workerId).name} (${activity ?? state})`;

@@ -89,7 +89,7 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   if (wasAtWork !== tasks.isAtWork(runId)) updateRunClock(ctx, runId);
   if (wasAtWork && !tasks.isAtWork(runId)) {
     endPause(ctx, runId, EVERY_AGENT);
-    const held = tasks.held(runId).filter(({ isPlanned }) => isPlanned).length;
+    const held = tasks.heldPlanned(runId).length;
     raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId), held: held || undefined });
   }
   publish(ctx, 'tasks', runId);

@@ -125,7 +125,7 @@ export const taskHandlers: Handlers<keyof typeof taskMethods> = {
       return {
         tasks: rows.map((task) => views.of(task)),
         counts: tasks.counts(runId),
-        held: views.heldIn(runId).length || undefined,
+        held: tasks.heldPlanned(runId).length || undefined,
         jobs: runs.settingsOf(runId).jobs,
         revision,
         otherRuns: runId === '' ? otherRunsView(call.ctx, actor) : undefined,

@@ -70,18 +70,13 @@ export class TaskViews {
     };
   }
 
-  /** The planned tasks whose work is held. */
-  heldIn(runId: string): TaskRow[] {
-    return this.#ctx.store.tasks.held(runId).filter(({ isPlanned }) => isPlanned);
-  }
-
   /** Undefined for a run with no task. */
   planOf(runId: string): PlanStatus | undefined {
     const { tasks } = this.#ctx.store;
     const counts = tasks.counts(runId);
     if (Object.keys(counts).length === 0) return undefined;
     const stuck = (['gated', 'failed'] as const).flatMap((state) => tasks.inState(runId, state, STUCK_IN_STATUS));
-    const held = this.heldIn(runId);
+    const held = tasks.heldPlanned(runId);
     const front = tasks.frontOfQueues(runId, 1);
     const obstacles = new Set(front.flatMap((task) => this.#ctx.queue.obstacleTo(task) ?? []));
     const waits = waitsIn(this.#ctx.store.runs.pausesOf(runId), Date.now())
