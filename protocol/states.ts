@@ -85,3 +85,8 @@ const WORDS: Partial<Record<State | TaskState, string>> = {
 export function wordFor(state: State | TaskState): string {
   return WORDS[state] ?? state;
 }
+
+/** Whether the work goes on without a person. An exited worker waits for one. */
+export function isUnderWay(state: State | TaskState): boolean {
+  return state !== 'exited' && ([...ACTIVE_STATES, ...UNFINISHED_TASK_STATES] as string[]).includes(state);
+}

@@ -27,6 +27,11 @@ export class Snapshots extends TableWithTexts {
     return this.db.get('SELECT * FROM snapshots WHERE dispatchId = ?', dispatchId);
   }
 
+  hasUnmergedChange(dispatchId: string): boolean {
+    const snapshot = this.of(dispatchId);
+    return snapshot?.isMerged === 0 && JSON.parse(snapshot.totals).fileCount > 0;
+  }
+
   /** Oldest first. */
   versionsOf(workerId: string): VersionRow[] {
     const sql = `SELECT totals ->> '$.base' AS base, totals ->> '$.commit' AS "commit", totals ->> '$.head' AS head,

@@ -3,7 +3,7 @@
 import type { Landing } from '../../../protocol/landing.ts';
 import type { PlanStatus } from '../../../protocol/methods/status.ts';
 import type { Result } from '../../../protocol/methods.ts';
-import { isCancelledAtLimit } from '../../../protocol/states.ts';
+import { isCancelledAtLimit, isUnderWay } from '../../../protocol/states.ts';
 import type { Task } from '../../../protocol/tasks.ts';
 import { describeSize, oneLine } from '../../text/describe.ts';
 import { plural } from '../../text/plural.ts';
@@ -113,10 +113,9 @@ function adviceOn({ name, state, refusal, held, isTask, dispatch, landing }: Out
 
 function earlierSuccessLines({ name, state, earlierSuccess: earlier }: Outcome, width: number): string[] {
   if (!earlier) return [];
-  const hasEnded = !['waiting', 'gated', 'queued', 'running', 'starting', 'ready'].includes(state);
   return [
     clip(`${name}: ${describeEarlierSuccess(earlier)}`, width),
-    ...(hasEnded && earlier.canMerge ? [`  To land that attempt: ${command('merge', earlier.dispatch)}`] : []),
+    ...(!isUnderWay(state) && earlier.canMerge ? [`  To land that attempt: ${command('merge', earlier.dispatch)}`] : []),
   ];
 }
 

@@ -24,9 +24,9 @@ import { isAtWorkOnPlan, runsWithSamePlan, waitsForPerson } from '../tasks/same-
 import { TaskValidator } from '../tasks/validating.ts';
 import { isOwnerAlive } from '../views/rows.ts';
 import { TaskViews } from '../views/tasks.ts';
-import { BEGIN_AFRESH, formatAdvice } from '../wording/commands.ts';
+import { formatAdvice } from '../wording/commands.ts';
 import { requestErrors } from '../wording/requests.ts';
-import { runErrors } from '../wording/runs.ts';
+import { runErrors, samePlanAdvice } from '../wording/runs.ts';
 import { holdBase } from '../worktrees/bases.ts';
 import { findLandBranch, makeLandBranch } from '../worktrees/land-branch.ts';
 import type { Call } from './call.ts';
@@ -82,18 +82,14 @@ function destinationOf(ctx: Context, actor: Requester, request: Request, earlier
   const other = atWork ?? (beginsAfresh ? undefined : earlier.slice(0, 1).find(waitsForPerson));
   if (!other || earlier.some(({ run }) => run.id === runId)) return { runId };
   const { run } = other;
-  const afresh = atWork ? [] : BEGIN_AFRESH;
+  const hasEnded = !atWork;
   if (named === undefined && !isOwnerAlive(ctx, run))
-    return {
-      runId: run.id,
-      orphaned: run,
-      warning: atWork ? undefined : formatAdvice(ctx.home, ['Nothing is done again.', ...afresh]),
-    };
-  const enter = actor.caller.runs.includes(run.id)
-    ? [`You are in that run, and need no \`run join\`. Give the plan with --run ${nameOrIdOf(ctx, run)}.`]
-    : ['To go on with that run:', commandToEnter(ctx, actor, run)];
-  const refusal = runErrors.planUnfinished(run, describeUnfinished(ctx, run.id), [...enter, ...afresh]);
-  if (dryRun) return { runId: run.id, warning: `${refusal.message} ${formatAdvice(ctx.home, [...enter, ...afresh])}` };
+    return { runId: run.id, orphaned: run, warning: hasEnded ? formatAdvice(ctx.home, samePlanAdvice.continued) : undefined };
+  const advice = actor.caller.runs.includes(run.id)
+    ? samePlanAdvice.nameRun(nameOrIdOf(ctx, run), hasEnded)
+    : samePlanAdvice.enterRun(commandToEnter(ctx, actor, run), hasEnded);
+  const refusal = runErrors.planUnfinished(run, describeUnfinished(ctx, run.id), advice);
+  if (dryRun) return { runId: run.id, warning: `${refusal.message} ${formatAdvice(ctx.home, advice)}` };
   throw refusal;
 }
 

@@ -21,12 +21,12 @@ export function earlierSuccessOf(ctx: Context, task: TaskRow | undefined, newest
     .attemptsOfTask(task)
     .findLast(({ id, state, isUnapproved }) => id !== newest.id && state === 'succeeded' && !isUnapproved);
   if (!earlier) return undefined;
-  const [landing, snapshot] = [landingView(ctx, task, earlier.id), snapshots.of(earlier.id)];
+  const landing = landingView(ctx, task, earlier.id);
   return {
     dispatch: earlier.id,
     attempt: earlier.attempt,
     summary: texts.read(dispatches.reports(earlier.id)[0]?.summary ?? null, 'short') ?? '',
     landing,
-    canMerge: landing === null && snapshot?.isMerged === 0 && JSON.parse(snapshot.totals).fileCount > 0,
+    canMerge: landing === null && snapshots.hasUnmergedChange(earlier.id),
   };
 }

@@ -30,8 +30,7 @@ export function remainingIn({ store }: Context, runId: string): number {
 
 /** Whether the task's newest attempt has a change that has not landed, and is not queued to land. */
 function isUnmerged({ store }: Context, { id, dispatchId }: TaskRow): boolean {
-  const snapshot = store.snapshots.of(dispatchId ?? '');
-  return snapshot?.isMerged === 0 && JSON.parse(snapshot.totals).fileCount > 0 && !store.landings.ofTask(id).some(isOpen);
+  return store.snapshots.hasUnmergedChange(dispatchId ?? '') && !store.landings.ofTask(id).some(isOpen);
 }
 
 function landOf(ctx: Context, runId: string, all: TaskRow[]): Results['land'] {

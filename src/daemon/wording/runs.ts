@@ -14,7 +14,7 @@ import { age } from '../../text/describe.ts';
 import { describeUnfinishedRun } from '../../text/runs.ts';
 import { didYouMean } from '../../text/suggest.ts';
 import type { Actor, Requester } from '../context.ts';
-import { conflict, fenced, formatAdvice, notFound, runFlag, type Wording } from './commands.ts';
+import { BEGIN_AFRESH, conflict, fenced, formatAdvice, notFound, runFlag, type Wording } from './commands.ts';
 
 export interface RunListing extends Omit<OtherRuns, 'unfinished'> {
   unfinished: { run: Run; work: string; command: Command }[];
@@ -52,9 +52,8 @@ export const runErrors = {
     notFound(`There is no run ${given}.${didYouMean(given, names)}`, saidso('run list')),
   pruned: () => notFound('That run has been pruned.', saidso('run list')),
   inNoRun,
-  /** `enter` is the command that lets the caller go on with that run. */
-  planUnfinished: (run: RunRow, work: string, enter: Advice) =>
-    conflict(`Run ${run.name} has not finished this plan (${work}), so it is not begun again.`, enter, { run: run.id }),
+  planUnfinished: (run: RunRow, work: string, advice: Advice) =>
+    conflict(`Run ${run.name} has not finished this plan (${work}), so it is not begun again.`, advice, { run: run.id }),
   kept: ({ id, name }: RunRow, reason: string, advice: Advice) =>
     conflict(`Run ${name} is kept: ${reason}.`, advice, { run: id }),
   noneToLog: () => notFound('You are in no run.', saidso('log', '--all')),
@@ -110,6 +109,16 @@ export const runErrors = {
   noLiveWorker: (actor: Actor, { id, name }: RunRow) =>
     notFound(`Run ${name} has no live worker.`, saidso('status', runFlag(actor, id))),
 } satisfies Wording;
+
+/** For a plan that an earlier run has not finished. A fresh start is offered only once that run's work has ended. */
+export const samePlanAdvice = {
+  continued: ['An unchanged task is not run again.', ...BEGIN_AFRESH],
+  nameRun: (run: string, hasEnded: boolean): Advice => [
+    `You are in that run, and need no \`run join\`. Give the plan with --run ${run}.`,
+    ...(hasEnded ? BEGIN_AFRESH : []),
+  ],
+  enterRun: (enter: Command, hasEnded: boolean): Advice => ['To go on with that run:', enter, ...(hasEnded ? BEGIN_AFRESH : [])],
+};
 
 /** Each completes "The run is kept: …". */
 export const keptReasons = {

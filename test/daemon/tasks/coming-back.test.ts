@@ -122,10 +122,12 @@ test('of several terminals that give one plan at once, only one begins it', asyn
 });
 
 test('a copy, or other tasks in the same file, are another plan', async ({ world }) => {
-  const { file, morning } = await halfway(world);
+  const { file, night, morning } = await halfway(world);
+  await kill(night.pid);
   copyFileSync(file, world.path('copy.yaml'));
   const copy = await morning.saidso('plan', 'copy.yaml', '--jobs', 0);
   expect(copy).toMatchObject({ added: ['first', 'second'], warning: expect.stringContaining('the work will be done twice') });
+  expect(copy.warning).toContain('saidso run takeover');
   expect((await morning.saidso('plan', planFile(world, { tasks: { other: script('true') } }))).added).toEqual(['other']);
 });
 
@@ -170,7 +172,11 @@ test('a failed task that is changed in the file is retried in its run, and a pla
   const [first, second, third] = await Promise.all(['first', 'second', 'third'].map((name) => world.script(name)));
   await first.exits(1, 'plan', give('exit 1'), '--wait');
   await kill(first.pid);
-  expect(await second.saidso('plan', give('saidso done'))).toMatchObject({ tookOver: 'run-1', added: ['b'] });
+  expect(await second.saidso('plan', give('saidso done'))).toMatchObject({
+    tookOver: 'run-1',
+    added: ['b'],
+    warning: expect.stringMatching(/^An unchanged task is not run again/),
+  });
   await second.saidso('results', '--wait');
   expect((await third.saidso('plan', give('saidso done'))).added).toEqual(['a', 'b']);
 });

@@ -31,7 +31,8 @@ test('one active dispatch refuses the whole close, and --force ends each in the 
   const adopted = await world.adopt(coordinator, 'adopted');
   await idle.saidso('done');
   await kill(dead.pid);
-  await coordinator.refused('conflict', 'close', '--all');
+  await busy.saidso('heartbeat');
+  expect((await coordinator.refused('conflict', 'close', '--all')).message).toMatch(/which is running. Nothing was closed/);
   await coordinator.refused('not_found', 'close', 'idle', 'nobody');
   await busy.refused('consumer_fenced', 'close', 'idle');
   expect(isRunning(idle.pid)).toBe(true);
