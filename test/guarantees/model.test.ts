@@ -27,6 +27,7 @@ test.for(SEEDS)(
         'relaunched by a retry',
         'join refused',
         'signalled',
+        'run cancelled',
         'daemon under a worker',
       ].filter((what) => !tally[what]),
     ).toEqual([]);

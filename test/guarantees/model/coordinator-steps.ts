@@ -29,12 +29,7 @@ function on(choices, runOf, step) {
   };
 }
 
-const onRun = (step) =>
-  on(
-    ({ model }) => model.runs,
-    (run) => run,
-    step,
-  );
+const onRun = (step, choices = ({ model }) => model.runs) => on(choices, (run) => run, step);
 const onDispatch = (step) =>
   on(
     ({ model }) => model.dispatches,
@@ -75,9 +70,10 @@ function hire({ model }, run, name, { id, process }) {
   return worker;
 }
 
-async function becomeOwner(scene, method, params) {
-  const { model, kernel } = scene;
-  const caller = model.runs.length === 0 || scene.oneIn(2) ? scene.newAgent() : scene.pick(kernel.living);
+const anyone = (scene) => (scene.model.runs.length === 0 || scene.oneIn(2) ? scene.newAgent() : scene.pick(scene.kernel.living));
+
+async function becomeOwner(scene, method, params, caller = anyone(scene)) {
+  const { model } = scene;
   const owner = scene.pick(lineOf(caller)) ?? caller;
   const { worker, intrudes } = model.who(caller);
   const { result } = await scene.bench.call(caller, method, { ...params, pin: owner.pid });
@@ -87,10 +83,32 @@ async function becomeOwner(scene, method, params) {
   return { id: result.run.id, owner, parent: worker };
 }
 
+async function createRun(scene, caller) {
+  const run = await becomeOwner(scene, 'run_create', { name: scene.unique('run') }, caller);
+  if (run) scene.model.runs.push({ ...run, operators: new Map() });
+}
+
+async function startWorker({ scene, call }, run) {
+  const [name, task] = [scene.pick(NAMES), scene.unique('task')];
+  const holder = scene.model.named(name, run);
+  const isNameFree = !holder || (!holder.process?.isAlive && isIdle(holder));
+
+  const params = { name, task, command: ['agent'], env: {}, background: true, ...scene.terms() };
+  const { result, code } = await call('start', params, isNameFree && !isDaemonUnderWorker(scene));
+  if (code === 'launch_failed') scene.count('daemon under a worker');
+  if (!result) return;
+  const worker = hire(scene, run, name, { id: result.worker.id, process: scene.bench.launched });
+  addDispatch(Object.assign(worker, { launched: true }), result.dispatch, task, params);
+}
+
 export const COORDINATOR_STEPS = {
-  async run_create(scene) {
-    const run = await becomeOwner(scene, 'run_create', { name: scene.unique('run') });
-    if (run) scene.model.runs.push({ ...run, operators: new Map() });
+  run_create: (scene) => createRun(scene),
+
+  /** A worker begins a run of its own and starts a worker in it, which random steps seldom achieve. */
+  async nest(scene) {
+    const busy = scene.model.workers.filter((worker) => worker.process?.isAlive && !isIdle(worker));
+    await createRun(scene, scene.pick(busy)?.process);
+    await onRun(startWorker, ({ model }) => model.runs.slice(-1))(scene);
   },
 
   run_takeover: onRun(async ({ scene }, run) => {
@@ -136,18 +154,7 @@ export const COORDINATOR_STEPS = {
     hire(scene, run, name, pinned);
   }),
 
-  start: onRun(async ({ scene, call }, run) => {
-    const [name, task] = [scene.pick(NAMES), scene.unique('task')];
-    const holder = scene.model.named(name, run);
-    const isNameFree = !holder || (!holder.process?.isAlive && isIdle(holder));
-
-    const params = { name, task, command: ['agent'], env: {}, background: true, ...scene.terms() };
-    const { result, code } = await call('start', params, isNameFree && !isDaemonUnderWorker(scene));
-    if (code === 'launch_failed') scene.count('daemon under a worker');
-    if (!result) return;
-    const worker = hire(scene, run, name, { id: result.worker.id, process: scene.bench.launched });
-    addDispatch(Object.assign(worker, { launched: true }), result.dispatch, task, params);
-  }),
+  start: onRun(startWorker),
 
   rebind: onWorker(async (step, worker) => {
     const { scene } = step;
@@ -203,20 +210,19 @@ export const COORDINATOR_STEPS = {
       { dispatch: dispatch.id },
       admits(dispatch) || state === 'stopping' || state === 'stopped',
     );
-    const isNew = isDone && admits(dispatch);
-    if (isNew && worker.launched && dispatch.check) dispatch.check.claim = undefined;
-    if (isNew && worker.launched && !worker.process.isAlive) {
-      worker.process.wasStopped = true;
-      dispatch.state = 'stopped';
-      return;
-    }
-    if (isNew && worker.launched) {
-      worker.process.wasStopped = true;
+    if (!isDone || !admits(dispatch)) return scene.checkSignals();
+    if (worker.launched) scene.model.signalled(dispatch);
+    else dispatch.state = 'stop_unknown';
+    const isSignalled = dispatch.state === 'stopping';
+    const cancelled = scene.model.cancelRunsOf(worker);
+    if (isSignalled) {
       await scene.bench.elapse(20);
       assert.ok(scene.kernel.signalled.has(worker.process), 'a launched worker is signalled');
     }
-    scene.checkSignals();
-    if (isNew) dispatch.state = worker.launched ? 'stopping' : 'stop_unknown';
+    if (cancelled.size === 0) return scene.checkSignals();
+    if (scene.model.workers.some(({ run }) => cancelled.has(run))) scene.count('run cancelled');
+    // The model does not follow a close that is in progress.
+    await scene.elapse();
   }),
 
   abandon: onDispatch(async ({ call }, dispatch) => {

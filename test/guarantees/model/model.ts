@@ -107,6 +107,30 @@ export class Model {
     this.move(dispatches, { ...gone, stopping: 'stopped', stop_unknown: 'stopped' });
   }
 
+  /** Cancels the runs that a stopped worker coordinates, and those below them. Returns those runs. */
+  cancelRunsOf(coordinator, cancelled = new Set()) {
+    for (const run of this.runs) {
+      if (run.parent !== coordinator || cancelled.has(run)) continue;
+      cancelled.add(run);
+      for (const worker of this.workers.filter((each) => each.run === run)) {
+        const open = worker.dispatches.filter(admits);
+        if (worker.launched && worker.process?.isAlive) {
+          worker.process.wasStopped = true;
+          for (const dispatch of open) this.signalled(dispatch);
+        } else for (const dispatch of open) if (!dispatch.check?.claim) dispatch.state = 'abandoned';
+        this.cancelRunsOf(worker, cancelled);
+      }
+    }
+    return cancelled;
+  }
+
+  /** A report that waits for its check does not outlive a signal. */
+  signalled(dispatch) {
+    dispatch.worker.process.wasStopped = true;
+    dispatch.state = dispatch.worker.process.isAlive ? 'stopping' : 'stopped';
+    if (dispatch.check) dispatch.check.claim = undefined;
+  }
+
   pin(worker, process) {
     const old = worker.process;
     if (old) worker.former.push(old);

@@ -54,6 +54,13 @@ export class Scene {
       : this.kernel.spawn(this.kernel.spawn(host, 'shell', true), 'agent');
   }
 
+  /** Past the start timeout and the grace of a stop. */
+  async elapse() {
+    await this.bench.elapse(125_000);
+    this.checkSignals();
+    this.model.move(this.model.dispatches, { starting: 'start_unknown', stopping: 'stop_unknown' });
+  }
+
   /** The same request id gives the same party its first result, and anyone else a fresh decision. */
   async once(caller, method, params, decide) {
     const { party } = this.model.who(caller);

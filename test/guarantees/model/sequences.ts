@@ -15,13 +15,6 @@ function exit(scene) {
   return process;
 }
 
-/** Past the start timeout and the grace of a stop. */
-async function elapse(scene) {
-  await scene.bench.elapse(125_000);
-  scene.checkSignals();
-  scene.model.move(scene.model.dispatches, { starting: 'start_unknown', stopping: 'stop_unknown' });
-}
-
 const WORLD_STEPS = {
   spawn(scene) {
     const parent = scene.oneIn(10) ? null : scene.pick(scene.kernel.living);
@@ -30,10 +23,10 @@ const WORLD_STEPS = {
 
   /** The exit of a worker that is being stopped counts once the rest of its tree has had its time. */
   async exit(scene) {
-    if (exit(scene)?.wasStopped) await elapse(scene);
+    if (exit(scene)?.wasStopped) await scene.elapse();
   },
 
-  elapse,
+  elapse: (scene) => scene.elapse(),
 
   async restart(scene) {
     let exited = null;
@@ -46,7 +39,7 @@ const WORLD_STEPS = {
       daemon.parent = starter && !above(starter).includes(daemon) ? starter : null;
     });
     scene.model.move(scene.model.dispatches, { stopping: 'stop_unknown' });
-    if (exited?.wasStopped) await elapse(scene);
+    if (exited?.wasStopped) await scene.elapse();
   },
 
   check_ends(scene) {
@@ -80,6 +73,8 @@ const WEIGHTS = {
   rebind: 3,
   restart: 3,
   start: 4,
+  nest: 3,
+  stop: 3,
   release: 4,
   elapse: 1,
   prune: 1,
