@@ -33,8 +33,22 @@ export class SimulatedKernel {
     this.#byPid.delete(process.pid);
     let heir = process.parent;
     while (heir && !heir.isSubreaper) heir = heir.parent;
-    for (const child of this.table) if (child.parent === process) child.parent = heir;
+    for (const child of this.#childrenOf(process)) {
+      child.parent = heir;
+      if (heir?.wasLaunched) this.#markBelowLaunched(child);
+    }
     for (const listener of [...process.listeners]) listener();
+  }
+
+  #childrenOf(process) {
+    return this.table.filter(({ parent }) => parent === process);
+  }
+
+  /** An orphan that a launched subreaper inherits joins its tree, down to any shared host. */
+  #markBelowLaunched(process) {
+    if (process.kind === 'host') return;
+    process.wasBelowLaunched = true;
+    for (const child of this.#childrenOf(process)) this.#markBelowLaunched(child);
   }
 
   /** The daemon under test asks after itself by its real pid. */
