@@ -162,8 +162,10 @@ export function nextStep(facts: QueueFacts): Step {
   if (passed) return { do: 'move', build: passed.id };
   if (clashing[0]) {
     // If blocked work touches the same files, wait for it: a task sent back first would clash again once that work lands.
-    const [{ id }, files] = [clashing[0], new Set(clashing[0].files())];
-    const behind = entries.find((entry) => entry.blockedBy === 'obstacle' && touches(entry, files));
+    // The exception is a first send-back while the tip fails, because this task may be the one that fixes the tip.
+    const [{ id, sendBacks }, files] = [clashing[0], new Set(clashing[0].files())];
+    const goesFirst = ({ blockedBy }: QueueEntry): boolean => blockedBy === 'obstacle' || (blockedBy === 'tip' && sendBacks > 0);
+    const behind = entries.find((entry) => goesFirst(entry) && touches(entry, files));
     return behind ? { do: 'defer', id, behind: behind.id } : { do: 'send_back', id };
   }
 

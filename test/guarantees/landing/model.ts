@@ -105,9 +105,16 @@ class Night {
           clashedWith: undefined,
           blockedBy: undefined,
         });
+    const isStillBlocked = ({ stage, blockedBy, blockedAt, behind }) =>
+      stage === 'waiting' &&
+      (blockedBy === 'entry'
+        ? isStillBlocked(behind)
+        : blockedBy === 'tip'
+          ? blockedAt === this.tip
+          : blockedBy && this.isEdited);
     for (const each of this.waiting.filter(({ blockedBy }) => blockedBy)) {
       each.wasBlocked = true;
-      if (each.blockedBy === 'tip' ? each.blockedAt !== this.tip : !this.isEdited) each.blockedBy = undefined;
+      if (!isStillBlocked(each)) each.blockedBy = undefined;
     }
   }
 
@@ -178,7 +185,12 @@ class Night {
     } else if (step.do === 'excuse') {
       assert.ok(!this.isSound(this.branch), 'work is blocked only by a branch that fails');
       Object.assign(task, { blockedBy: this.count('excused') && 'tip', blockedAt: tip });
-    } else if (step.do === 'defer') Object.assign(task, { blockedBy: this.count('deferred') && 'entry', clashedWith: undefined });
+    } else if (step.do === 'defer')
+      Object.assign(task, {
+        blockedBy: this.count('deferred') && 'entry',
+        behind: this.named(step.behind),
+        clashedWith: undefined,
+      });
     else if (step.do === 'send_back') {
       assert.ok(this.clashes(task, this.branch), 'only a task that clashes with the branch is sent back for that');
       assert.ok(++task.clashes < SEND_BACKS || task.wasBlocked, 'newer work does not use up the send-backs of a task');
