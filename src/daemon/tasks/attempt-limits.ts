@@ -61,6 +61,7 @@ export class AttemptLimits implements Meters {
   /** By dispatch: how many of its calls are blocked in `ask`, and when the last one ended. */
   readonly #asking = new Map<string, { calls: number; endedAt: number }>();
   #timer: NodeJS.Timeout | undefined;
+  #tickDueAt = 0;
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
@@ -125,13 +126,13 @@ export class AttemptLimits implements Meters {
   #follow(workerId: string): void {
     if (!this.#followed.has(workerId) && this.#needsMeasuring(workerId)) this.#followed.set(workerId, undefined);
     if (this.#followed.size === 0 || this.#timer) return;
-    const armedAt = Date.now();
-    this.#timer = setTimeout(() => this.#tick(Date.now() - armedAt - TICK_MS), TICK_MS);
+    this.#tickDueAt = Date.now() + TICK_MS;
+    this.#timer = setTimeout(() => this.#tick(), TICK_MS);
   }
 
-  #tick(lateMs: number): void {
+  #tick(): void {
     this.#timer = undefined;
-    if (lateMs > SLEEP_THRESHOLD_MS) commitWithRetry(this.#ctx, () => this.#discountSleep(lateMs));
+    this.#discountSleep();
     // Reads one worker per turn of the event loop, so that a large fleet does not block other callers.
     let turn: Promise<unknown> = Promise.resolve();
     for (const [workerId, reading] of this.#followed) {
@@ -148,13 +149,18 @@ export class AttemptLimits implements Meters {
     if (any) this.#follow(any);
   }
 
-  /** Takes the time that the machine slept off the clock of each attempt. */
-  #discountSleep(sleptMs: number): void {
+  /** Takes the time that the machine slept off the clock of each attempt. An overdue tick is the sign of a sleep. */
+  #discountSleep(): void {
     const { dispatches } = this.#ctx.store;
-    for (const workerId of this.#followed.keys()) {
-      const { id, workingSince } = dispatches.activeOf(workerId) ?? {};
-      if (id && workingSince) dispatches.update(id, { workingSince: Math.min(workingSince + sleptMs, Date.now()) });
-    }
+    const sleptMs = Date.now() - this.#tickDueAt;
+    if (sleptMs <= SLEEP_THRESHOLD_MS) return;
+    this.#tickDueAt = Date.now();
+    commitWithRetry(this.#ctx, () => {
+      for (const workerId of this.#followed.keys()) {
+        const { id, workingSince } = dispatches.activeOf(workerId) ?? {};
+        if (id && workingSince) dispatches.update(id, { workingSince: Math.min(workingSince + sleptMs, Date.now()) });
+      }
+    });
   }
 
   /** Reads new usage and enforces the limits. After a failure, as on a full disk, the next tick reads the rest. */
@@ -166,8 +172,13 @@ export class AttemptLimits implements Meters {
       enforceLimits(ctx, workerId, { hasExited, hasMore });
       return hasMore;
     };
+    const measureSlice = (): Promise<boolean> => {
+      // The machine may have slept since the last tick.
+      this.#discountSleep();
+      return commit(ctx, readSlice);
+    };
     try {
-      while (await commit(ctx, readSlice)) await nextTurn();
+      while (await measureSlice()) await nextTurn();
     } catch (err) {
       ctx.log.warn({ err }, "a worker's usage could not be stored");
     }

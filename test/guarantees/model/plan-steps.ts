@@ -213,7 +213,10 @@ export const PLAN_STEPS = {
   /** The machine sleeps for as long, which costs no attempt its time. */
   async sleep(scene) {
     if (scene.model.hasTimeLimit) return;
+    // The sleep may begin between a tick and the measuring that the tick has scheduled.
+    if (scene.oneIn(2)) vi.advanceTimersByTime(1000);
     vi.setSystemTime(Date.now() + LIMIT_MS);
+    await scene.bench.settle();
     await scene.elapse();
     await scene.elapse([60_000, 100]);
     if (scene.model.inState('running').some(({ isTimed }) => isTimed)) scene.count('slept');
