@@ -60,21 +60,26 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   return { unmet: now.unmet - old.unmet, broken: now.broken - old.broken };
 }
 
-/**
- * The only way to change a task's state. If the patch names any pre-launch state, the rules choose which one applies. The change
- * spreads only to the tasks that it affects, so its cost does not grow with the plan.
- */
-export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
+/** Runs a change to a run's planned tasks, and announces the run's end if the whole change leaves it with no work. */
+export function changePlan(ctx: Context, runId: string, change: () => void): void {
   const { tasks } = ctx.store;
-  const { runId } = task;
-  if (!policyOf(task).isListed) {
-    write(ctx, task, patch);
-    updateRunClock(ctx, runId);
-    // Wake the scheduler only if a review may follow, because nothing else happens to an unlisted task automatically.
-    if (task.hasWorktree || task.reviewOf) publish(ctx, 'tasks', runId);
-    return;
-  }
   const wasAtWork = tasks.isAtWork(runId);
+  change();
+  if (wasAtWork !== tasks.isAtWork(runId)) updateRunClock(ctx, runId);
+  if (wasAtWork && !tasks.isAtWork(runId)) {
+    endPause(ctx, runId, EVERY_AGENT);
+    const held = tasks.heldPlanned(runId).length;
+    raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId), held: held || undefined });
+  }
+  publish(ctx, 'tasks', runId);
+}
+
+/**
+ * Must be called inside `changePlan`. The move spreads only to the tasks that it affects, so its cost does not grow with the
+ * plan.
+ */
+export function movePlannedTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
+  const { tasks } = ctx.store;
   const moved = [{ id: task.id, ...write(ctx, task, patch) }];
   for (const { id, unmet, broken } of moved) {
     if (unmet === 0 && broken === 0) continue;
@@ -86,13 +91,19 @@ export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
       });
     }
   }
-  if (wasAtWork !== tasks.isAtWork(runId)) updateRunClock(ctx, runId);
-  if (wasAtWork && !tasks.isAtWork(runId)) {
-    endPause(ctx, runId, EVERY_AGENT);
-    const held = tasks.heldPlanned(runId).length;
-    raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId), held: held || undefined });
+}
+
+/** Changes a task's state. If the patch names any pre-launch state, the rules choose which one applies. */
+export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
+  const { runId } = task;
+  if (policyOf(task).isListed) {
+    changePlan(ctx, runId, () => movePlannedTask(ctx, task, patch));
+    return;
   }
-  publish(ctx, 'tasks', runId);
+  write(ctx, task, patch);
+  updateRunClock(ctx, runId);
+  // Wake the scheduler only if a review may follow, because nothing else happens to an unlisted task automatically.
+  if (task.hasWorktree || task.reviewOf) publish(ctx, 'tasks', runId);
 }
 
 /** A task's `unmet` and `broken` counts, given its direct predecessors. */

@@ -11,9 +11,8 @@ import type { TaskOrigin, TaskPatch, TaskRow } from '../../store/tasks.ts';
 import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
-import { publish } from '../ledger/publish.ts';
-import { audit, updateRunClock } from '../ledger/runs.ts';
-import { addTask, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
+import { audit } from '../ledger/runs.ts';
+import { addTask, changePlan, holdsFrom, movePlannedTask, noteOnTask } from '../ledger/tasks.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { detachLastAttempt } from './attempt.ts';
@@ -69,7 +68,7 @@ function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, c
     after.map(({ id }) => id),
   );
   if (task.state === 'failed') noteOnTask(ctx, actor, task, 'task_retried', { from: task.state });
-  moveTask(ctx, task, {
+  movePlannedTask(ctx, task, {
     ...columns,
     ...holdsFrom(after),
     ...(task.state !== 'cancelled' && { state: 'waiting', reason: null, cause: null }),
@@ -96,15 +95,15 @@ export function addTasks(
   const ids = new Map(all.additions.map(({ spec }) => [spec.name, newId()]));
   const names = [...ids.keys()];
   audit(ctx, actor, runId, 'tasks_added', { count: names.length, names: names.slice(0, AUDITED_NAMES) });
-  for (const addition of inOrder(all)) {
-    const { name } = addition.spec;
-    const columns = columnsOf(addition, origins.get(name), environment);
-    const after = addition.after.map((each) => existing(tasks.named(each, runId)));
-    if (addition.replaces) replaceTask(ctx, actor, addition, columns, after);
-    else addTask(ctx, { id: ids.get(name) as string, runId, name, ...columns }, after);
-  }
-  updateRunClock(ctx, runId);
-  publish(ctx, 'tasks', runId);
+  changePlan(ctx, runId, () => {
+    for (const addition of inOrder(all)) {
+      const { name } = addition.spec;
+      const columns = columnsOf(addition, origins.get(name), environment);
+      const after = addition.after.map((each) => existing(tasks.named(each, runId)));
+      if (addition.replaces) replaceTask(ctx, actor, addition, columns, after);
+      else addTask(ctx, { id: ids.get(name) as string, runId, name, ...columns }, after);
+    }
+  });
 }
 
 /** For a dry run: the views that the new and changed tasks would have, by name. */

@@ -169,3 +169,16 @@ test('by MCP alone: give a plan, outwait it, open its gate and read the results'
   await expect.poll(() => boss.call('results', { wait: true })).toMatchObject({ remaining: 0 });
   expect((await boss.call('task_list', {})).counts).toEqual({ succeeded: 3 });
 });
+
+test('a plan that blocks the last task and adds another does not end the run in between', async ({ world }) => {
+  const [coordinator] = await world.team();
+  const gated = (more) => script('saidso done', { gate: 'Now?', ...more });
+  const ends = async () => (await coordinator.events()).filter(({ type }) => type === 'run_settled');
+  await coordinator.saidso('plan', planFile(world, { tasks: { dropped: gated(), last: gated() } }));
+  await coordinator.saidso('task', 'cancel', 'dropped');
+  await coordinator.saidso('plan', planFile(world, { tasks: { last: gated({ after: 'dropped' }), added: gated() } }));
+  expect(await states(coordinator)).toEqual({ dropped: 'cancelled', last: 'blocked', added: 'gated' });
+  expect(await ends()).toEqual([]);
+  await coordinator.saidso('plan', planFile(world, { tasks: { added: gated({ after: 'dropped' }) } }));
+  expect(await ends()).toHaveLength(1);
+});
