@@ -82,7 +82,8 @@ export type Step =
   /** These three concern the check that failed in `build`. `blame` faults the entry, and `excuse` faults the tip. */
   | { do: 'probe'; id: string; build: string; on: 'tip' | 'base' }
   | { do: 'blame' | 'excuse'; id: string; build: string }
-  | { do: 'send_back'; id: string }
+  /** A free send-back does not count towards the task's limit. */
+  | { do: 'send_back'; id: string; isFree: boolean }
   | { do: 'defer'; id: string; behind: string }
   | { do: 'wait' };
 
@@ -151,6 +152,19 @@ function touches(entry: QueueEntry, files: Set<string>): boolean {
   return files.size > 0 && entry.files().some((file) => files.has(file));
 }
 
+/**
+ * A task that is sent back while blocked work touches its files will clash again once that work lands, so it waits. But if the
+ * tip blocks that work, this task may be the one that fixes the tip. It then goes back, and only its first send-back counts.
+ */
+function stepForClash(clashing: QueueEntry, entries: QueueEntry[]): Step {
+  const [{ id, sendBacks }, files] = [clashing, new Set(clashing.files())];
+  const blockedBy = (cause: QueueEntry['blockedBy']): QueueEntry | undefined =>
+    entries.find((entry) => entry.blockedBy === cause && touches(entry, files));
+  const behind = blockedBy('obstacle');
+  if (behind) return { do: 'defer', id, behind: behind.id };
+  return { do: 'send_back', id, isFree: sendBacks > 0 && blockedBy('tip') !== undefined };
+}
+
 export function nextStep(facts: QueueFacts): Step {
   const { tip, entries } = facts;
   const builds = facts.builds.filter((build) => build.tip === tip && build.state !== 'running');
@@ -160,14 +174,7 @@ export function nextStep(facts: QueueFacts): Step {
 
   const passed = builds.filter(({ subject, state }) => subject === 'work' && state === 'passed').find(holdsOnly(viable));
   if (passed) return { do: 'move', build: passed.id };
-  if (clashing[0]) {
-    // If blocked work touches the same files, wait for it: a task sent back first would clash again once that work lands.
-    // The exception is a first send-back while the tip fails, because this task may be the one that fixes the tip.
-    const [{ id, sendBacks }, files] = [clashing[0], new Set(clashing[0].files())];
-    const goesFirst = ({ blockedBy }: QueueEntry): boolean => blockedBy === 'obstacle' || (blockedBy === 'tip' && sendBacks > 0);
-    const behind = entries.find((entry) => goesFirst(entry) && touches(entry, files));
-    return behind ? { do: 'defer', id, behind: behind.id } : { do: 'send_back', id };
-  }
+  if (clashing[0]) return stepForClash(clashing[0], entries);
 
   const batch = batchOf(ready, entries);
   const failed = builds.filter(({ state }) => state === 'failed');

@@ -21,7 +21,8 @@ export interface LandingTerms {
 
 /** Why work waits, or has not landed. `tip` is where the branch was, and `since` names the tasks that had landed meanwhile. */
 export type Setback =
-  | { is: 'clash'; tip: string; paths: string[]; since: string[] }
+  /** `isFree` is set when the task is sent back, if that does not count towards its limit. */
+  | { is: 'clash'; tip: string; paths: string[]; since: string[]; isFree?: boolean }
   | { is: 'check'; tip: string; failure: CheckFailure; isTipFailing: boolean; since: string[] }
   | { is: 'edits'; tip: string; commit: string; paths: string[]; checkout: string }
   | { is: 'busy'; operation: string }

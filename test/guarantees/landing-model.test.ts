@@ -36,16 +36,6 @@ test('N tasks that edit one place cost at most N - 1 send-backs, whenever each b
   );
 });
 
-test('while the branch fails, a task is sent back once for a clash, and then waits behind the work that it would clash with', () => {
-  const entry = (id, more) => ({ id, follows: [], terms: '', sendBacks: 0, files: () => ['a'], ...more });
-  const stepAfter = (sendBacks) => {
-    const entries = [entry('blocked', { blockedBy: 'tip' }), entry('clashing', { clashedWith: 'red', sendBacks })];
-    return rules.nextStep({ tip: 'red', entries, builds: [], sentBackTasks: [] });
-  };
-  expect(stepAfter(0)).toEqual({ do: 'send_back', id: 'clashing' });
-  expect(stepAfter(1)).toEqual({ do: 'defer', id: 'clashing', behind: 'blocked' });
-});
-
 test.for([
   ['a second failure before a verdict', 'FAILURES_FOR_VERDICT = 2', 'FAILURES_FOR_VERDICT = 1'],
   ['a look at the bare tip', "kind === 'message' ||", 'true ||'],

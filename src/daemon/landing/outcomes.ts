@@ -132,15 +132,16 @@ function fail(ctx: Context, landing: LandingRow, setback: Setback): void {
   endLanding(ctx, landing, { state: 'failed', setback });
   const [work, reason] = [workOf(ctx, landing), describeSetback(subjectOfLanding(ctx, { ...landing, setback }), setback)];
   const { task } = work;
+  const sendBacks = task.sendBacks + (setback.is === 'clash' && setback.isFree ? 0 : 1);
   if (!landing.isAuto) {
     audit(ctx, DAEMON, task.runId, 'merge_refused', { dispatch: landing.dispatchId, reason });
     updateTaskOf(ctx, landing);
   } else if (!canBeSentBack(ctx, task, setback)) {
     raise(ctx, work, 'landing_blocked', { reason });
     updateTaskOf(ctx, landing);
-  } else if (task.sendBacks < LIMITS.sendBacks) {
+  } else if (sendBacks <= LIMITS.sendBacks) {
     noteOnTask(ctx, DAEMON, task, 'task_sent_back', { reason });
-    updateTaskOf(ctx, landing, { state: 'queued', isAttemptOpen: 0, sendBacks: task.sendBacks + 1 });
+    updateTaskOf(ctx, landing, { state: 'queued', isAttemptOpen: 0, sendBacks });
   } else {
     const why = `It was sent back ${LIMITS.sendBacks} times, and still cannot land. ${reason}`;
     updateTaskOf(ctx, landing, { state: 'failed', isAttemptOpen: 0, cause: 'landing_failed', reason: why });

@@ -54,7 +54,8 @@ export async function runStep(tick: Tick, step: Step, begun: BuildRow | undefine
     const ended = await (step.do === 'build' ? runBuild(tick, begun) : runProbe(tick, begun));
     await commit(ctx, () => ended && builds.has(begun.id) && builds.put(queue, ended));
   } else if (step.do === 'send_back') {
-    await commit(ctx, () => recordSetback(ctx, step.id, waiting.find(({ id }) => id === step.id)?.setback as Setback));
+    const clash = waiting.find(({ id }) => id === step.id)?.setback as Setback & { is: 'clash' };
+    await commit(ctx, () => recordSetback(ctx, step.id, { ...clash, isFree: step.isFree }));
   } else if (step.do === 'defer') {
     const { dispatchId, setback } = existing(waiting.find(({ id }) => id === step.behind));
     await commit(ctx, () => recordSetback(ctx, step.id, { is: 'follows', dispatchId, cause: setback as Setback }));

@@ -87,10 +87,11 @@ class Night {
     this.branch.push({ name: `user${this.#ids++}`, files: [], saw: [], ...more });
   }
 
-  sendBack(task, why) {
+  sendBack(task, why, isFree = false) {
     this.count(why);
-    const stage = task.sendBacks === SEND_BACKS ? 'failed' : 'working';
-    Object.assign(task, { stage, left: task.pace, sendBacks: task.sendBacks + 1, saw: this.branch.map(({ name }) => name) });
+    const sendBacks = task.sendBacks + (isFree ? 0 : 1);
+    const stage = sendBacks > SEND_BACKS ? 'failed' : 'working';
+    Object.assign(task, { stage, left: task.pace, sendBacks, saw: this.branch.map(({ name }) => name) });
   }
 
   work() {
@@ -105,16 +106,9 @@ class Night {
           clashedWith: undefined,
           blockedBy: undefined,
         });
-    const isStillBlocked = ({ stage, blockedBy, blockedAt, behind }) =>
-      stage === 'waiting' &&
-      (blockedBy === 'entry'
-        ? isStillBlocked(behind)
-        : blockedBy === 'tip'
-          ? blockedAt === this.tip
-          : blockedBy && this.isEdited);
     for (const each of this.waiting.filter(({ blockedBy }) => blockedBy)) {
       each.wasBlocked = true;
-      if (!isStillBlocked(each)) each.blockedBy = undefined;
+      if (each.blockedBy === 'tip' ? each.blockedAt !== this.tip : !this.isEdited) each.blockedBy = undefined;
     }
   }
 
@@ -185,16 +179,12 @@ class Night {
     } else if (step.do === 'excuse') {
       assert.ok(!this.isSound(this.branch), 'work is blocked only by a branch that fails');
       Object.assign(task, { blockedBy: this.count('excused') && 'tip', blockedAt: tip });
-    } else if (step.do === 'defer')
-      Object.assign(task, {
-        blockedBy: this.count('deferred') && 'entry',
-        behind: this.named(step.behind),
-        clashedWith: undefined,
-      });
+    } else if (step.do === 'defer') Object.assign(task, { blockedBy: this.count('deferred') && 'entry', clashedWith: undefined });
     else if (step.do === 'send_back') {
       assert.ok(this.clashes(task, this.branch), 'only a task that clashes with the branch is sent back for that');
-      assert.ok(++task.clashes < SEND_BACKS || task.wasBlocked, 'newer work does not use up the send-backs of a task');
-      this.sendBack(task, 'clashed');
+      if (step.isFree) assert.ok(!this.isSound(this.branch), 'a send-back is free only while the branch fails');
+      else assert.ok(++task.clashes < SEND_BACKS || task.wasBlocked, 'newer work does not use up the send-backs of a task');
+      this.sendBack(task, 'clashed', step.isFree);
     }
     if (happening === 'commit') this.userCommits();
     if (happening === 'break' || happening === 'mend') this.userCommits({ isBroken: happening === 'break' });
