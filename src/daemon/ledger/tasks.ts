@@ -60,11 +60,25 @@ function write(ctx: Context, before: TaskRow, patch: TaskPatch): Holds {
   return { unmet: now.unmet - old.unmet, broken: now.broken - old.broken };
 }
 
-/** Runs a change to a run's planned tasks, and announces the run's end if the whole change leaves it with no work. */
+const runsBeingChanged = new Set<string>();
+
+/**
+ * Runs a change to a run's planned tasks, and announces the run's end if that leaves it with no work. Only the outermost call
+ * announces, because a later part of its change may add work again.
+ */
 export function changePlan(ctx: Context, runId: string, change: () => void): void {
+  if (runsBeingChanged.has(runId)) {
+    change();
+    return;
+  }
   const { tasks } = ctx.store;
   const wasAtWork = tasks.isAtWork(runId);
-  change();
+  runsBeingChanged.add(runId);
+  try {
+    change();
+  } finally {
+    runsBeingChanged.delete(runId);
+  }
   if (wasAtWork !== tasks.isAtWork(runId)) updateRunClock(ctx, runId);
   if (wasAtWork && !tasks.isAtWork(runId)) {
     endPause(ctx, runId, EVERY_AGENT);
@@ -74,11 +88,8 @@ export function changePlan(ctx: Context, runId: string, change: () => void): voi
   publish(ctx, 'tasks', runId);
 }
 
-/**
- * Must be called inside `changePlan`. The move spreads only to the tasks that it affects, so its cost does not grow with the
- * plan.
- */
-export function movePlannedTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
+/** The move spreads only to the tasks that it affects, so its cost does not grow with the plan. */
+function movePlannedTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { tasks } = ctx.store;
   const moved = [{ id: task.id, ...write(ctx, task, patch) }];
   for (const { id, unmet, broken } of moved) {
@@ -93,7 +104,7 @@ export function movePlannedTask(ctx: Context, task: TaskRow, patch: TaskPatch): 
   }
 }
 
-/** Changes a task's state. If the patch names any pre-launch state, the rules choose which one applies. */
+/** The only way to change a task's state. If the patch names any pre-launch state, the rules choose which one applies. */
 export function moveTask(ctx: Context, task: TaskRow, patch: TaskPatch): void {
   const { runId } = task;
   if (policyOf(task).isListed) {

@@ -14,6 +14,7 @@ import { findRun } from '../access/lookup.ts';
 import { commandToEnter, describeUnfinished, nameOrIdOf } from '../access/other-runs.ts';
 import { checkRunFor, ensureRun, takeOver } from '../access/ownership.ts';
 import type { Context, Requester } from '../context.ts';
+import { changePlan } from '../ledger/tasks.ts';
 import { type Additions, addTasks, previewTasks } from '../tasks/adding.ts';
 import { describeUnmetered, renewBudget } from '../tasks/budgets.ts';
 import { planWarningsFor } from '../tasks/plan-warnings.ts';
@@ -157,11 +158,13 @@ export async function addRequestedTasks(
     const to = destination(caller);
     const { actor, run } = to.orphaned ? takeOver(ctx, caller, to.orphaned, request) : ensureRun(ctx, caller, request);
     const added = compare(run.id);
-    const { jobs } = setRunOptions(ctx, actor, run.id, request, planned, () => callerOf(call, request));
-    renewBudget(ctx, run.id, request, planned);
-    for (const base of validator.bases) bases.add({ ...base, id: newId(), runId: run.id });
-    addTasks(ctx, actor, run.id, added, origins, callerWithLimitsOf(call, request.env));
-    return resultOf({ ...to, runId: run.id }, added, jobs);
+    changePlan(ctx, run.id, () => {
+      setRunOptions(ctx, actor, run.id, request, planned, () => callerOf(call, request));
+      renewBudget(ctx, run.id, request, planned);
+      for (const base of validator.bases) bases.add({ ...base, id: newId(), runId: run.id });
+      addTasks(ctx, actor, run.id, added, origins, callerWithLimitsOf(call, request.env));
+    });
+    return resultOf({ ...to, runId: run.id }, added, ctx.store.runs.settingsOf(run.id).jobs);
   });
   if (validator.bases.length > 0) for (const base of bases.of(result.run as string)) await holdBase(ctx, base);
   return result;

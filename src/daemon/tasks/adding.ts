@@ -12,7 +12,7 @@ import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { audit } from '../ledger/runs.ts';
-import { addTask, changePlan, holdsFrom, movePlannedTask, noteOnTask } from '../ledger/tasks.ts';
+import { addTask, changePlan, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { detachLastAttempt } from './attempt.ts';
@@ -68,7 +68,7 @@ function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, c
     after.map(({ id }) => id),
   );
   if (task.state === 'failed') noteOnTask(ctx, actor, task, 'task_retried', { from: task.state });
-  movePlannedTask(ctx, task, {
+  moveTask(ctx, task, {
     ...columns,
     ...holdsFrom(after),
     ...(task.state !== 'cancelled' && { state: 'waiting', reason: null, cause: null }),

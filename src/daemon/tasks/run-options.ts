@@ -11,7 +11,7 @@ import { discardBuilds, withdrawLanding } from '../ledger/landings.ts';
 import { enqueue } from '../ledger/outbox.ts';
 import { publish } from '../ledger/publish.ts';
 import { audit } from '../ledger/runs.ts';
-import { moveTask } from '../ledger/tasks.ts';
+import { changePlan, moveTask } from '../ledger/tasks.ts';
 import { isOntoLand } from '../views/landings.ts';
 
 function changedOptions(options: RunOptions, from: RunOptions): RunOptions {
@@ -91,7 +91,7 @@ export function setRunOptions(
     // A land-check keeps the variables of whoever gave it.
     if (asked.landCheck || !settings.landCheck) replaceEnvironment(ctx, runId, settings, readCaller);
     if (options.landCheck !== undefined) discardRunBuilds(ctx, runId);
-    requeueLandings(ctx, runId);
+    changePlan(ctx, runId, () => requeueLandings(ctx, runId));
   }
   if (asked.timeLimitMs !== undefined) {
     runs.update(runId, { timedFromMs: elapsedOn(runs.get(runId), Date.now()) });
