@@ -79,8 +79,9 @@ export function changePlan(ctx: Context, runId: string, change: () => void): voi
   } finally {
     runsBeingChanged.delete(runId);
   }
-  if (wasAtWork !== tasks.isAtWork(runId)) updateRunClock(ctx, runId);
-  if (wasAtWork && !tasks.isAtWork(runId)) {
+  const isAtWork = tasks.isAtWork(runId);
+  if (wasAtWork !== isAtWork) updateRunClock(ctx, runId);
+  if (wasAtWork && !isAtWork) {
     endPause(ctx, runId, EVERY_AGENT);
     const held = tasks.heldPlanned(runId).length;
     raiseInRun(ctx, runId, 'run_settled', { counts: tasks.counts(runId), held: held || undefined });

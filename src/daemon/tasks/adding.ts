@@ -12,7 +12,7 @@ import { startOf } from '../../store/texts.ts';
 import type { Actor, Context } from '../context.ts';
 import { saveEnvironment } from '../ledger/environments.ts';
 import { audit } from '../ledger/runs.ts';
-import { addTask, changePlan, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
+import { addTask, holdsFrom, moveTask, noteOnTask } from '../ledger/tasks.ts';
 import { TaskViews } from '../views/tasks.ts';
 import { taskErrors } from '../wording/tasks.ts';
 import { detachLastAttempt } from './attempt.ts';
@@ -78,6 +78,7 @@ function replaceTask(ctx: Context, actor: Actor, { spec, replaces }: Addition, c
   detachLastAttempt(ctx, actor, task, 'retried');
 }
 
+/** Must be called inside `changePlan`, which starts the run's clock and wakes the scheduler. */
 export function addTasks(
   ctx: Context,
   actor: Actor,
@@ -95,15 +96,13 @@ export function addTasks(
   const ids = new Map(all.additions.map(({ spec }) => [spec.name, newId()]));
   const names = [...ids.keys()];
   audit(ctx, actor, runId, 'tasks_added', { count: names.length, names: names.slice(0, AUDITED_NAMES) });
-  changePlan(ctx, runId, () => {
-    for (const addition of inOrder(all)) {
-      const { name } = addition.spec;
-      const columns = columnsOf(addition, origins.get(name), environment);
-      const after = addition.after.map((each) => existing(tasks.named(each, runId)));
-      if (addition.replaces) replaceTask(ctx, actor, addition, columns, after);
-      else addTask(ctx, { id: ids.get(name) as string, runId, name, ...columns }, after);
-    }
-  });
+  for (const addition of inOrder(all)) {
+    const { name } = addition.spec;
+    const columns = columnsOf(addition, origins.get(name), environment);
+    const after = addition.after.map((each) => existing(tasks.named(each, runId)));
+    if (addition.replaces) replaceTask(ctx, actor, addition, columns, after);
+    else addTask(ctx, { id: ids.get(name) as string, runId, name, ...columns }, after);
+  }
 }
 
 /** For a dry run: the views that the new and changed tasks would have, by name. */

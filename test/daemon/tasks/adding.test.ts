@@ -173,12 +173,11 @@ test('by MCP alone: give a plan, outwait it, open its gate and read the results'
 test('a plan that blocks the last task and adds another does not end the run in between', async ({ world }) => {
   const [coordinator] = await world.team();
   const gated = (more) => script('saidso done', { gate: 'Now?', ...more });
-  const ends = async () => (await coordinator.events()).filter(({ type }) => type === 'run_settled');
   await coordinator.saidso('plan', planFile(world, { tasks: { dropped: gated(), last: gated() } }));
   await coordinator.saidso('task', 'cancel', 'dropped');
   await coordinator.saidso('plan', planFile(world, { tasks: { last: gated({ after: 'dropped' }), added: gated() } }));
   expect(await states(coordinator)).toEqual({ dropped: 'cancelled', last: 'blocked', added: 'gated' });
-  expect(await ends()).toEqual([]);
+  expect(await coordinator.events('run_settled')).toEqual([]);
   await coordinator.saidso('plan', planFile(world, { tasks: { added: gated({ after: 'dropped' }) } }));
-  expect(await ends()).toHaveLength(1);
+  expect(await coordinator.events('run_settled')).toHaveLength(1);
 });

@@ -121,15 +121,21 @@ test('of several terminals that give one plan at once, only one begins it', asyn
   expect(outcomes.filter((outcome) => outcome === 'conflict')).toHaveLength(2);
 });
 
-test('a copy, or other tasks in the same file, are another plan', async ({ world }) => {
-  const { file, night, morning } = await halfway(world);
-  await kill(night.pid);
-  copyFileSync(file, world.path('copy.yaml'));
-  const copy = await morning.saidso('plan', 'copy.yaml', '--jobs', 0);
-  expect(copy).toMatchObject({ added: ['first', 'second'], warning: expect.stringContaining('the work will be done twice') });
-  expect(copy.warning).toContain('saidso run takeover');
-  expect((await morning.saidso('plan', planFile(world, { tasks: { other: script('true') } }))).added).toEqual(['other']);
-});
+test.for([
+  ['lives', 'join'],
+  ['has gone', 'takeover'],
+])(
+  'a copy, or other tasks in the same file, are another plan, when the coordinator %s',
+  async ([coordinator, verb], { world }) => {
+    const { file, night, morning } = await halfway(world);
+    if (coordinator === 'has gone') await kill(night.pid);
+    copyFileSync(file, world.path('copy.yaml'));
+    const copy = await morning.saidso('plan', 'copy.yaml', '--jobs', 0);
+    expect(copy).toMatchObject({ added: ['first', 'second'], warning: expect.stringContaining('the work will be done twice') });
+    expect(copy.warning).toContain(`saidso run ${verb}`);
+    expect((await morning.saidso('plan', planFile(world, { tasks: { other: script('true') } }))).added).toEqual(['other']);
+  },
+);
 
 const ENDINGS = {
   '1 failed': { tasks: { b: script('exit 1', { after: 'a' }) } },
